@@ -1,0 +1,102 @@
+//! How a Rust function becomes a JavaScript one.
+//!
+//! A native is a plain function that takes the scope and typed arguments, and returns a [`Result`].
+//! [`natives!`] lists natives under their JavaScript names and generates the glue. Natives are
+//! reachable only from `js/`, which checks users' arguments first; the conversions here are the
+//! second line, and make a mistake throw instead of crash.
+
+mod from_js;
+mod into_js;
+mod throw;
+mod view;
+
+pub use from_js::FromJs;
+pub use into_js::{Bytes, IntoJs, Record};
+pub use throw::{ErrorClass, Result, Throw};
+pub use view::View;
+
+/// The right to touch V8: a handle scope inside an entered isolate and its context.
+pub type Js<'s, 'i> = v8::PinScope<'s, 'i>;
+
+/// A handle to any JavaScript value.
+pub type Value<'s> = v8::Local<'s, v8::Value>;
+
+/// What `internalBinding(name)` returns.
+pub struct Binding {
+    pub name: &'static str,
+    pub natives: &'static [Native],
+}
+
+/// One function of a [`Binding`].
+pub struct Native {
+    pub name: &'static str,
+    pub callback: v8::FunctionCallback,
+}
+
+/// Builds a `&[Native]` from entries like `"readFile" => read_file(path, flags)`.
+macro_rules! natives {
+    ($($name:literal => $function:ident($($argument:ident),*)),* $(,)?) => {
+        &[$($crate::engine::native::Native {
+            name: $name,
+            callback: {
+                unsafe extern "C" fn callback(info: *const v8::FunctionCallbackInfo) {
+                    // SAFETY: V8 passes call information that stays valid until this returns.
+                    let info = unsafe { &*info };
+                    v8::callback_scope!(unsafe js, info);
+                    #[allow(unused_mut, unused_variables)]
+                    let mut arguments = $crate::engine::native::Arguments::new(info);
+                    #[allow(clippy::redundant_closure_call)]
+                    let result = (|| {
+                        $(let $argument = arguments.next(js, stringify!($argument))?;)*
+                        $crate::engine::native::IntoJs::into_js($function(js, $($argument),*)?, js)
+                    })();
+                    match result {
+                        Ok(value) => v8::ReturnValue::from_function_callback_info(info).set(value),
+                        Err(throw) => $crate::engine::native::Throw::raise(throw, js),
+                    }
+                }
+                callback
+            },
+        }),*]
+    };
+}
+pub(crate) use natives;
+
+/// The arguments of a call, taken from left to right.
+pub struct Arguments<'s> {
+    all: v8::FunctionCallbackArguments<'s>,
+    taken: i32,
+}
+
+impl<'s> Arguments<'s> {
+    #[inline]
+    pub fn new(info: &'s v8::FunctionCallbackInfo) -> Self {
+        Self { all: v8::FunctionCallbackArguments::from_function_callback_info(info), taken: 0 }
+    }
+
+    #[inline]
+    pub fn next<T: FromJs<'s>>(&mut self, js: &mut Js<'s, '_>, name: &str) -> Result<T> {
+        self.taken += 1;
+        convert(js, self.all.get(self.taken - 1), name)
+    }
+}
+
+/// Reads and converts one property of an object.
+pub fn get<'s, T: FromJs<'s>>(js: &mut Js<'s, '_>, object: v8::Local<v8::Object>, name: &str) -> Result<T> {
+    let key = key(js, name)?;
+    let value = object.get(js, key.into()).ok_or(Throw::Pending)?;
+    convert(js, value, name)
+}
+
+/// An internalized string, for use as a property name.
+pub fn key<'s>(js: &Js<'s, '_>, name: &str) -> Result<v8::Local<'s, v8::String>> {
+    v8::String::new_from_utf8(js, name.as_bytes(), v8::NewStringType::Internalized)
+        .ok_or_else(Throw::string_too_long)
+}
+
+#[inline]
+fn convert<'s, T: FromJs<'s>>(js: &mut Js<'s, '_>, value: Value<'s>, name: &str) -> Result<T> {
+    T::from_js(js, value).ok_or_else(|| {
+        Throw::type_error("ERR_INVALID_ARG_TYPE", format!("The \"{name}\" argument must be {}", T::EXPECTED))
+    })
+}

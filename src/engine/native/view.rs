@@ -1,0 +1,45 @@
+//! The bytes behind a typed array or a `DataView`, without a copy.
+
+use super::{FromJs, Js, Value};
+
+/// Any `ArrayBufferView`. A detached or out-of-bounds one is empty.
+///
+/// A slice taken from it must not be held while JavaScript runs, since a script can detach or
+/// shrink the buffer. Another isolate may write to shared memory at any time, so a native must not
+/// rely on reading the same bytes twice: copy them before validating them.
+#[derive(Clone, Copy)]
+pub struct View<'s>(v8::Local<'s, v8::ArrayBufferView>);
+
+impl<'s> FromJs<'s> for View<'s> {
+    const EXPECTED: &'static str = "a Buffer, a typed array or a DataView";
+
+    #[inline]
+    fn from_js(_: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
+        value.try_into().ok().map(Self)
+    }
+}
+
+impl View<'_> {
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the handle keeps the backing store alive, and backing stores do not move.
+        unsafe { &*self.raw() }
+    }
+
+    /// # Safety
+    /// No other slice of the same buffer may be in use, and two views may share one.
+    #[inline]
+    pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`, and the caller rules out aliases.
+        unsafe { &mut *self.raw() }
+    }
+
+    /// Asking for the address moves a small array's bytes off V8's heap, where they could move.
+    #[inline]
+    fn raw(&self) -> *mut [u8] {
+        match self.0.byte_length() {
+            0 => &mut [],
+            length => std::ptr::slice_from_raw_parts_mut(self.0.data().cast(), length),
+        }
+    }
+}
