@@ -1,0 +1,77 @@
+// Errors with Node's codes and wording. In the snapshot.
+
+/**
+ * @template {Error} E
+ * @param {new (message: string) => E} Class
+ * @param {string} code
+ * @param {string} message
+ * @returns {E & { code: string }}
+ */
+function coded(Class, code, message) {
+  const error = new Class(message);
+  // The first line of the stack shows the code, and the first frame is the caller's.
+  Object.defineProperty(error, 'name', { value: `${error.name} [${code}]`, configurable: true });
+  Error.captureStackTrace(error, coded);
+  void error.stack;
+  Reflect.deleteProperty(error, 'name');
+  return Object.assign(error, { code });
+}
+
+/**
+ * @param {string} name
+ * @param {string} expected Completes "must be", as in 'of type string'.
+ * @param {unknown} actual
+ */
+function invalidArgType(name, expected, actual) {
+  const message = `The "${name}" ${roleOf(name)} must be ${expected}. Received ${describeType(actual)}`;
+  return coded(TypeError, 'ERR_INVALID_ARG_TYPE', message);
+}
+
+/**
+ * @param {string} name
+ * @param {unknown} value
+ * @param {string} [reason]
+ */
+function invalidArgValue(name, value, reason = 'is invalid') {
+  return coded(TypeError, 'ERR_INVALID_ARG_VALUE', `The ${roleOf(name)} '${name}' ${reason}. Received ${show(value, 128)}`);
+}
+
+/**
+ * @param {string} name
+ * @param {string} range Completes "It must be".
+ * @param {unknown} actual
+ */
+function outOfRange(name, range, actual) {
+  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${show(actual, 128)}`;
+  return coded(RangeError, 'ERR_OUT_OF_RANGE', message);
+}
+
+/** @param {string} what A feature that Node has and isoproc lacks. */
+function unsupported(what) {
+  return coded(Error, 'ERR_UNSUPPORTED_OPERATION', `${what} is not supported by isoproc`);
+}
+
+/** @param {string} name */
+function roleOf(name) {
+  return name.includes('.') ? 'property' : 'argument';
+}
+
+/**
+ * @param {unknown} value
+ * @param {number} width
+ * @returns {string}
+ */
+function show(value, width) {
+  const text = require('internal/inspect').inspect(value);
+  return text.length > width ? `${text.slice(0, width)}...` : text;
+}
+
+/** @param {any} value */
+function describeType(value) {
+  if (value === null || value === undefined) return String(value);
+  if (typeof value === 'function') return `function ${value.name}`;
+  if (typeof value !== 'object') return `type ${typeof value} (${show(value, 28)})`;
+  return value.constructor?.name ? `an instance of ${value.constructor.name}` : show(value, 28);
+}
+
+module.exports = { coded, invalidArgType, invalidArgValue, outOfRange, unsupported };
