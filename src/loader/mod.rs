@@ -1,1 +1,120 @@
 //! Finds, reads and classifies modules, and shares the results between isolates. Knows nothing of V8.
+//!
+//! Every call is synchronous and may touch the disk, so callers on the scheduler wrap it in a blocking
+//! section. Nothing is served stale: a cached answer is checked against the file system on each use.
+//! No lock is held during I/O or parsing, so two threads that miss together both do the work.
+
+mod builtins;
+mod cache;
+mod commonjs;
+mod error;
+mod file_cache;
+mod fs;
+mod import;
+mod lookup;
+mod package;
+mod package_map;
+mod require;
+mod source;
+#[cfg(test)]
+mod tests;
+mod typescript;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use url::Url;
+
+pub use builtins::builtin_names;
+pub use error::{ErrorClass, LoadError};
+use lookup::{Lookup, Resolutions};
+use package::Packages;
+use source::Sources;
+pub use source::{Compiled, Format, Source};
+
+type Result<T, E = LoadError> = std::result::Result<T, E>;
+
+/// The module loader. One serves the whole process.
+#[derive(Default)]
+pub struct Loader {
+    packages: Packages,
+    imports: Resolutions<Url>,
+    requires: Resolutions<Resolved>,
+    sources: Sources,
+}
+
+/// What a `require` request names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Resolved {
+    /// A builtin module, without the `node:` prefix.
+    Builtin(String),
+    /// A file, with symbolic links resolved.
+    File(PathBuf),
+}
+
+impl Loader {
+    /// Resolves an `import` to a `file:`, `data:` or `node:` URL. `parent` is the importing module, or a
+    /// directory if it ends in `/`.
+    pub fn resolve_import(&self, specifier: &str, parent: &Url) -> Result<Url> {
+        let parent_path = fs::path_of(parent).ok();
+        let resolved = match (import::absolute(specifier), &parent_path) {
+            (Some(url), _) => import::finish(&mut Lookup::new(&self.packages), url),
+            (None, Some(parent)) => {
+                let directory = directory_of(parent);
+                self.imports.get(&self.packages, directory, specifier, import::resolve)
+            }
+            (None, None) => Err(LoadError::type_error(
+                "ERR_UNSUPPORTED_RESOLVE_REQUEST",
+                format!("Only a file can import a path or a package, so '{specifier}' cannot be"),
+            )),
+        };
+        resolved.map_err(|error| match &parent_path {
+            Some(path) => error.followed_by(format_args!(" imported from {}", path.display())),
+            None => error.followed_by(format_args!(" imported from {}", error::abridged(parent.as_str()))),
+        })
+    }
+
+    /// Resolves a `require`. `parent` is the requiring file, which need not exist, or a directory if it ends
+    /// in `/`. The program's entry point has no parent, and is requested by its absolute path.
+    pub fn resolve_require(&self, request: &str, parent: Option<&Path>) -> Result<Resolved> {
+        let directory = parent.map_or(Path::new("/"), directory_of);
+        let resolved = match builtins::find(request) {
+            Some(name) => Ok(Resolved::Builtin(name.to_owned())),
+            None => self.requires.get(&self.packages, directory, request, require::resolve),
+        };
+        resolved.map_err(|error| match parent {
+            Some(parent) => error.followed_by(format_args!("\nRequire stack:\n- {}", parent.display())),
+            None => error,
+        })
+    }
+
+    /// Reads and classifies a `file:` or `data:` URL for `import`.
+    pub fn load_import(&self, url: &Url) -> Result<Arc<Source>> {
+        if url.scheme() == "data" {
+            return self.sources.data(url);
+        }
+        let path = fs::path_of(url)?;
+        let format = Format::for_import(&self.packages, &path)?;
+        self.sources.file(&path, format, "ERR_MODULE_NOT_FOUND")
+    }
+
+    /// Reads and classifies a file for `require`.
+    pub fn load_require(&self, path: &Path) -> Result<Arc<Source>> {
+        let format = Format::for_require(&self.packages, path)?;
+        self.sources.file(path, format, "MODULE_NOT_FOUND")
+    }
+
+    /// The names that a CommonJS file visibly exports or re-exports, each once. `default` is among them only
+    /// if the file assigns it.
+    pub fn commonjs_exports(&self, path: &Path, source: &Source) -> Vec<String> {
+        commonjs::exports(self, path, source)
+    }
+}
+
+fn directory_of(parent: &Path) -> &Path {
+    if parent.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        parent
+    } else {
+        parent.parent().unwrap_or(parent)
+    }
+}

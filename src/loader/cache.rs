@@ -1,0 +1,74 @@
+//! A map shared between threads, which forgets what has not been used lately.
+//!
+//! New and used entries go into the young generation. When that is full it becomes the old one, and the old
+//! one is dropped. Rejected: exact LRU, which reorders a list on every hit.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::mem;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Charged to each entry on top of its own weight, for its slot and allocations.
+const ENTRY_OVERHEAD: usize = 256;
+
+/// Holds about `BUDGET` bytes. Values are cloned under the lock, so they should be `Arc`s.
+pub struct Cache<K, V, const BUDGET: usize>(Mutex<Generations<K, V>>);
+
+type Generation<K, V> = HashMap<K, (V, usize)>;
+
+struct Generations<K, V> {
+    young: Generation<K, V>,
+    young_weight: usize,
+    old: Generation<K, V>,
+}
+
+impl<K: Hash + Eq, V: Clone, const BUDGET: usize> Cache<K, V, BUDGET> {
+    pub fn get(&self, key: &K) -> Option<V> {
+        // Declared before the guard, so that it is freed after the lock is released.
+        let _evicted;
+        let mut generations = self.lock();
+        if let Some((value, _)) = generations.young.get(key) {
+            return Some(value.clone());
+        }
+        let (key, (value, weight)) = generations.old.remove_entry(key)?;
+        _evicted = generations.add(key, value.clone(), weight, BUDGET);
+        Some(value)
+    }
+
+    /// Stores and returns what `merge` makes of the present value, if there is one. It runs under the lock.
+    pub fn update(&self, key: K, weight: usize, merge: impl FnOnce(Option<&V>) -> V) -> V {
+        let (replaced, _evicted);
+        let mut generations = self.lock();
+        replaced = generations.remove(&key);
+        let value = merge(replaced.as_ref());
+        _evicted = generations.add(key, value.clone(), weight + ENTRY_OVERHEAD, BUDGET);
+        value
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Generations<K, V>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<K: Hash + Eq, V> Generations<K, V> {
+    fn remove(&mut self, key: &K) -> Option<V> {
+        let young = self.young.remove(key).inspect(|(_, weight)| self.young_weight -= weight);
+        young.or_else(|| self.old.remove(key)).map(|(value, _)| value)
+    }
+
+    fn add(&mut self, key: K, value: V, weight: usize, budget: usize) -> Option<Generation<K, V>> {
+        let evicted = (self.young_weight + weight > budget / 2).then(|| {
+            self.young_weight = 0;
+            mem::replace(&mut self.old, mem::take(&mut self.young))
+        });
+        self.young_weight += weight;
+        self.young.insert(key, (value, weight));
+        evicted
+    }
+}
+
+impl<K, V, const BUDGET: usize> Default for Cache<K, V, BUDGET> {
+    fn default() -> Self {
+        Self(Mutex::new(Generations { young: HashMap::new(), young_weight: 0, old: HashMap::new() }))
+    }
+}

@@ -1,0 +1,55 @@
+//! Finds the names that `import { name }` can take from a CommonJS file, without running it.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use super::{Format, Loader, Resolved, Source};
+
+/// What one file says of its exports.
+#[derive(Default)]
+pub struct Scan {
+    names: Vec<String>,
+    /// The requests in `module.exports = require(...)` and its like.
+    reexports: Vec<String>,
+}
+
+/// A file that cannot be found, read or scanned adds no names: running it will report what is wrong.
+pub fn exports(loader: &Loader, path: &Path, source: &Source) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut visit = |path: &Path, source: &Source| -> Vec<PathBuf> {
+        let scan = scan(source);
+        names.extend_from_slice(&scan.names);
+        let files =
+            scan.reexports.iter().filter_map(|request| match loader.resolve_require(request, Some(path)) {
+                Ok(Resolved::File(file)) => Some(file),
+                _ => None,
+            });
+        files.collect()
+    };
+
+    let mut visited = HashSet::from([path.to_owned()]);
+    let mut pending = visit(path, source);
+    while let Some(file) = pending.pop() {
+        if visited.insert(file.clone())
+            && let Ok(source) = loader.load_require(&file)
+            && matches!(source.format, Format::CommonJs | Format::Ambiguous)
+        {
+            pending.extend(visit(&file, &source));
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+fn scan(source: &Source) -> &Scan {
+    if let Some(scan) = source.compiled.scan.get() {
+        return scan;
+    }
+    // Made outside the cell, which would have other threads wait for this one.
+    let scan = merve::parse_commonjs(&source.text).map(|found| Scan {
+        names: found.exports().map(|export| export.name.to_owned()).collect(),
+        reexports: found.reexports().map(|export| export.name.to_owned()).collect(),
+    });
+    source.compiled.scan.get_or_init(|| scan.unwrap_or_default())
+}

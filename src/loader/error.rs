@@ -1,0 +1,53 @@
+//! The loader's failures, with Node's error types and codes.
+
+use std::fmt::{Display, Write};
+
+/// A module could not be found, read or understood.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct LoadError {
+    /// The `code` of the JavaScript error.
+    pub code: &'static str,
+    /// Names the file at fault and, for a failed resolution, the importer.
+    pub message: String,
+    /// The constructor of the JavaScript error.
+    pub class: ErrorClass,
+    /// The URL that an import resolved to, if no file is there. `import.meta.resolve` returns it.
+    pub url: Option<String>,
+}
+
+/// `Error`, `TypeError` or `SyntaxError`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorClass {
+    Error,
+    Type,
+    Syntax,
+}
+
+impl LoadError {
+    pub(super) fn new(code: &'static str, message: String) -> Self {
+        Self { code, message, class: ErrorClass::Error, url: None }
+    }
+
+    pub(super) fn type_error(code: &'static str, message: String) -> Self {
+        Self { class: ErrorClass::Type, ..Self::new(code, message) }
+    }
+
+    pub(super) fn invalid_specifier(specifier: &str, reason: &str) -> Self {
+        Self::type_error("ERR_INVALID_MODULE_SPECIFIER", format!("Invalid module '{specifier}' ({reason})"))
+    }
+
+    pub(super) fn followed_by(mut self, context: impl Display) -> Self {
+        // Writing to a string cannot fail.
+        let _ = write!(self.message, "{context}");
+        self
+    }
+}
+
+/// The start of a text that may be a whole program, as a `data:` URL is.
+pub fn abridged(text: &str) -> String {
+    match text.char_indices().nth(100) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,138 @@
+//! All of the loader's access to the file system.
+
+use std::ffi::CString;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Component, Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use url::Url;
+
+use super::{LoadError, Result};
+
+/// Covers the coarsest timestamps in use, FAT's two seconds, and the kernel's tick.
+const SETTLING_SECONDS: i64 = 3;
+
+/// What is at a path, after following symbolic links.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// Anything but a directory. [`read`] refuses pipes and devices.
+    File,
+    Directory,
+    Missing,
+}
+
+pub fn kind(path: &Path) -> Kind {
+    match fs::metadata(path) {
+        Ok(metadata) if metadata.is_dir() => Kind::Directory,
+        Ok(_) => Kind::File,
+        Err(_) => Kind::Missing,
+    }
+}
+
+/// Identifies one version of a regular file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    device: u64,
+    inode: u64,
+    size: u64,
+    modified: (i64, i64),
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    fn new(metadata: &Metadata) -> io::Result<Self> {
+        if metadata.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is a pipe, socket or device, not a regular file"));
+        }
+        Ok(Self {
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            size: metadata.size(),
+            modified: (metadata.mtime(), metadata.mtime_nsec()),
+            changed: (metadata.ctime(), metadata.ctime_nsec()),
+        })
+    }
+
+    /// Whether the next write is sure to change the stamp. One that follows the last within a tick of the
+    /// file system's clock does not.
+    fn is_settled(&self) -> bool {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |now| now.as_secs().cast_signed());
+        now.saturating_sub(self.changed.0) >= SETTLING_SECONDS
+    }
+}
+
+pub fn stamp(path: &Path) -> io::Result<Stamp> {
+    Stamp::new(&fs::metadata(path)?)
+}
+
+/// Reads a regular file of at most `limit` bytes. The stamp is given only if it vouches for the content: as
+/// long as the file has that stamp, it has these bytes.
+pub fn read(path: &Path, limit: usize) -> io::Result<(Vec<u8>, Option<Stamp>)> {
+    // Opening a pipe would otherwise wait for a writer.
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let stamp = Stamp::new(&file.metadata()?)?;
+    let vouching = stamp.is_settled().then_some(stamp);
+    let too_large = || {
+        io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {} MiB", limit >> 20))
+    };
+    if stamp.size > limit as u64 {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(stamp.size as usize);
+    // The file may grow while it is read.
+    file.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit { Err(too_large()) } else { Ok((bytes, vouching)) }
+}
+
+/// Resolves the symbolic links in an absolute path.
+pub fn real_path(path: &Path) -> Option<PathBuf> {
+    if !path.components().any(|part| part == Component::ParentDir) && is_free_of_links(path) {
+        return Some(path.components().collect());
+    }
+    fs::canonicalize(path).ok()
+}
+
+/// Answers for the whole path at once, where `realpath` makes a system call for each component.
+fn is_free_of_links(path: &Path) -> bool {
+    let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return false };
+    // The flags, mode and resolve fields of `open_how`, which `libc` does not let us construct.
+    let how: [u64; 3] = [(libc::O_PATH | libc::O_CLOEXEC) as u64, 0, libc::RESOLVE_NO_SYMLINKS];
+    // SAFETY: both pointers outlive the call, and the size is that of `how`.
+    let fd = unsafe {
+        libc::syscall(libc::SYS_openat2, libc::AT_FDCWD, path.as_ptr(), how.as_ptr(), size_of_val(&how))
+    };
+    if fd >= 0 {
+        // SAFETY: the descriptor was just opened, and nothing else knows of it.
+        drop(unsafe { OwnedFd::from_raw_fd(fd as RawFd) });
+    }
+    fd >= 0
+}
+
+/// The path that a `file:` URL names.
+pub fn path_of(url: &Url) -> Result<PathBuf> {
+    if url.scheme() != "file" {
+        let message = format!("Only file:, data: and node: URLs can be imported, not '{url}'");
+        return Err(LoadError::new("ERR_UNSUPPORTED_ESM_URL_SCHEME", message));
+    }
+    url.to_file_path().map_err(|()| {
+        let message = format!("The host of a file: URL must be empty or localhost: '{url}'");
+        LoadError::type_error("ERR_INVALID_FILE_URL_HOST", message)
+    })
+}
+
+/// The `file:` URL of an absolute path.
+pub fn url_of(path: &Path) -> Result<Url> {
+    Url::from_file_path(path).map_err(|()| {
+        LoadError::type_error(
+            "ERR_INVALID_ARG_VALUE",
+            format!("'{}' is not an absolute path", path.display()),
+        )
+    })
+}

@@ -1,0 +1,184 @@
+//! Turns a file or a `data:` URL into source text of a known format.
+
+use std::borrow::Cow;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
+
+use data_url::DataUrl;
+use url::Url;
+
+use super::cache::Cache;
+use super::commonjs::Scan;
+use super::error::abridged;
+use super::file_cache::{Failure, FileCache};
+use super::package::{self, Packages};
+use super::{LoadError, Result, typescript};
+
+/// Fits in a V8 string (512 MiB) even if every byte is invalid, and so becomes three.
+const MAX_BYTES: usize = 128 << 20;
+const FILES_BUDGET: usize = 128 << 20;
+const DATA_BUDGET: usize = 16 << 20;
+
+/// One version of a module's content.
+pub struct Source {
+    /// Without byte order mark or TypeScript types, and with invalid UTF-8 replaced. Empty for WebAssembly.
+    pub text: Arc<str>,
+    /// The content of a WebAssembly module. Empty for the other formats.
+    pub bytes: Box<[u8]>,
+    pub format: Format,
+    pub compiled: Compiled,
+}
+
+/// How a source is to be evaluated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    CommonJs,
+    Module,
+    Json,
+    Wasm,
+    /// JavaScript that no extension or `"type"` speaks for. The engine tells by its syntax.
+    Ambiguous,
+}
+
+/// What has been learnt from a source. It lives exactly as long as that content.
+#[derive(Default)]
+pub struct Compiled {
+    /// How often the engine has compiled it.
+    pub uses: AtomicU32,
+    /// What the engine found an ambiguous source to be.
+    pub is_module: OnceLock<bool>,
+    /// The engine's code cache.
+    pub code: OnceLock<Box<[u8]>>,
+    pub(super) scan: OnceLock<Scan>,
+}
+
+#[derive(Default)]
+pub struct Sources {
+    /// The format is part of the key, so that a change of `"type"` does not meet code compiled for the other.
+    files: FileCache<Format, Source, FILES_BUDGET>,
+    data: Cache<Url, Arc<Source>, DATA_BUDGET>,
+}
+
+impl Sources {
+    /// `missing` is the error code for a file that is not there.
+    pub fn file(&self, path: &Path, format: Format, missing: &'static str) -> Result<Arc<Source>> {
+        let parse = |bytes: Vec<u8>| match extension(path) {
+            b"ts" | b"mts" | b"cts" => Ok(Source::text(&typescript::strip(path, &decode(&bytes))?, format)),
+            _ => Ok(Source::new(bytes, format)),
+        };
+        self.files.get(path, format, MAX_BYTES, parse).map_err(|failure| match failure {
+            Failure::Read(error) => unreadable(path, &error, missing),
+            Failure::Parse(error) => error,
+        })
+    }
+
+    pub fn data(&self, url: &Url) -> Result<Arc<Source>> {
+        if let Some(source) = self.data.get(url) {
+            return Ok(source);
+        }
+        let source = Arc::new(Source::from_data(url)?);
+        let weight = 2 * url.as_str().len();
+        if weight > DATA_BUDGET / 2 {
+            return Ok(source);
+        }
+        Ok(self.data.update(url.clone(), weight, |present| present.unwrap_or(&source).clone()))
+    }
+}
+
+impl Source {
+    fn new(bytes: Vec<u8>, format: Format) -> Self {
+        match format {
+            Format::Wasm => Self { bytes: bytes.into(), ..Self::text("", format) },
+            _ => Self::text(&decode(&bytes), format),
+        }
+    }
+
+    fn text(text: &str, format: Format) -> Self {
+        Self { text: text.into(), bytes: Box::default(), format, compiled: Compiled::default() }
+    }
+
+    fn from_data(url: &Url) -> Result<Self> {
+        let shown = abridged(url.as_str());
+        if url.as_str().len() > MAX_BYTES {
+            let message = format!("Cannot load {shown}: it is over the limit of {} MiB", MAX_BYTES >> 20);
+            return Err(LoadError::new("ERR_FS_FILE_TOO_LARGE", message));
+        }
+        let invalid =
+            |reason| LoadError::type_error("ERR_INVALID_URL", format!("Invalid URL {shown}: {reason}"));
+        let data = DataUrl::process(url.as_str()).map_err(|error| invalid(error.to_string()))?;
+        let mime = data.mime_type();
+        let format = match (mime.type_.as_str(), mime.subtype.as_str()) {
+            ("text" | "application", "javascript") => Format::Module,
+            ("application", "json") => Format::Json,
+            ("application", "wasm") => Format::Wasm,
+            (kind, subtype) => {
+                let message = format!("Unknown module format {kind}/{subtype} for {shown}");
+                return Err(LoadError::new("ERR_UNKNOWN_MODULE_FORMAT", message));
+            }
+        };
+        let (bytes, _fragment) = data.decode_to_vec().map_err(|error| invalid(error.to_string()))?;
+        Ok(Self::new(bytes, format))
+    }
+}
+
+impl Format {
+    pub(super) fn for_import(packages: &Packages, path: &Path) -> Result<Self> {
+        match extension(path) {
+            b"" => Self::of_scope(packages, path),
+            b"wasm" => Ok(Self::Wasm),
+            unknown => Self::of_extension(packages, path)?.ok_or_else(|| {
+                let message =
+                    format!("Unknown file extension \".{}\" for {}", decode(unknown), path.display());
+                LoadError::type_error("ERR_UNKNOWN_FILE_EXTENSION", message)
+            }),
+        }
+    }
+
+    pub(super) fn for_require(packages: &Packages, path: &Path) -> Result<Self> {
+        Ok(Self::of_extension(packages, path)?.unwrap_or(Self::Ambiguous))
+    }
+
+    fn of_extension(packages: &Packages, path: &Path) -> Result<Option<Self>> {
+        Ok(Some(match extension(path) {
+            b"js" | b"ts" => Self::of_scope(packages, path)?,
+            b"mjs" | b"mts" => Self::Module,
+            b"cjs" | b"cts" => Self::CommonJs,
+            b"json" => Self::Json,
+            b"node" => {
+                let message =
+                    format!("Cannot load {}: isoproc does not support native addons", path.display());
+                return Err(LoadError::new("ERR_DLOPEN_DISABLED", message));
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn of_scope(packages: &Packages, path: &Path) -> Result<Self> {
+        let scope = package::nearest(path.parent().unwrap_or(path), |directory| packages.get(directory))
+            .map_err(|error| error.followed_by(format_args!(" while loading {}", path.display())))?;
+        Ok(scope.map_or(Self::Ambiguous, |package| package.format))
+    }
+}
+
+/// The text of a file, without its byte order mark.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+}
+
+fn extension(path: &Path) -> &[u8] {
+    path.extension().unwrap_or_default().as_encoded_bytes()
+}
+
+fn unreadable(path: &Path, error: &io::Error, missing: &'static str) -> LoadError {
+    let code = match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory => missing,
+        ErrorKind::PermissionDenied => "EACCES",
+        ErrorKind::IsADirectory => "EISDIR",
+        ErrorKind::FileTooLarge => "ERR_FS_FILE_TOO_LARGE",
+        _ if error.raw_os_error() == Some(libc::EMFILE) => "EMFILE",
+        _ => "ERR_MODULE_UNREADABLE",
+    };
+    LoadError::new(code, format!("Cannot load {}: {error}", path.display()))
+}
