@@ -1,1 +1,3 @@
+//! Embeds `js/` and makes the start-up snapshot.
+
 fn main() {}

@@ -6,3 +6,4 @@ mod bindings;
 mod engine;
 #[cfg(feature = "js")]
 mod loader;
+pub mod sched;

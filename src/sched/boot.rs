@@ -1,0 +1,85 @@
+//! Boot and shutdown.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::sync::{Arc, mpsc};
+use std::task::Waker;
+
+use futures_lite::FutureExt;
+
+use super::config::{Config, Procs};
+use super::m::{M, STACK_SIZE, mstart};
+use super::os::{NEVER, Os, osinit};
+use super::p::retry;
+use super::scheduler::{Sched, Scheduler};
+use super::{Spawn, sysmon};
+
+impl Config {
+    /// Makes the calling thread m0, and runs `main` as the main G.
+    ///
+    /// When `main` finishes the scheduler stops, and, as in Go, nothing waits for the other Gs.
+    /// This returns only once m0 is between turns, which may be never: a program should end the
+    /// process from `main`, and a library should use [`block_on`](Self::block_on).
+    pub fn boot(self, main: impl Future<Output = ()> + Send + 'static) -> io::Result<()> {
+        let os = osinit();
+        let sched = schedinit(os, &self)?;
+        let p0 = sched.pidleget();
+        sysmon::start(&sched, self.schedtrace)?;
+        newproc(&sched, main);
+        mstart(sched, M::new(0), p0, false);
+        Ok(())
+    }
+
+    /// Like [`boot`](Self::boot), but gives m0 a thread of its own and returns what `main` returns.
+    pub fn block_on<T: Send + 'static>(self, main: impl Future<Output = T> + Send + 'static) -> io::Result<T> {
+        let (finished, outcome) = mpsc::channel();
+        let m0 = std::thread::Builder::new().name("isoproc-m0".into()).stack_size(STACK_SIZE);
+        let m0 = m0.spawn(|| self.boot(async move { drop(finished.send(AssertUnwindSafe(main).catch_unwind().await)) }))?;
+        match outcome.recv() {
+            Ok(outcome) => Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))),
+            Err(_) => Err(m0.join().unwrap_or_else(|panic| resume_unwind(panic)).expect_err("main never ran")),
+        }
+    }
+}
+
+pub(super) fn schedinit(os: Os, config: &Config) -> io::Result<Arc<Sched>> {
+    let procs = config.procs.unwrap_or(Procs::clamped(os.ncpu));
+    let sched = Sched::new(os, config)?;
+    sched.procresize(procs);
+    Ok(sched)
+}
+
+/// Queues the main G. No M is woken for it, since m0 is about to look.
+fn newproc(sched: &Arc<Sched>, main: impl Future<Output = ()> + Send + 'static) {
+    let scheduler = Scheduler(sched.clone());
+    let (runnable, _detached) = Spawn::on(scheduler.clone(), "main").essential().prepare(async move {
+        let _stop = StopOnDrop(scheduler);
+        main.await;
+    });
+    sched.global.push(runnable);
+}
+
+/// Stops the scheduler when the main G ends, by panic too.
+struct StopOnDrop(Scheduler);
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.0.stop();
+    }
+}
+
+impl Sched {
+    /// Makes every M exit at the end of its turn, and drops the Gs that are queued or asleep.
+    pub(super) fn stop(self: &Arc<Self>) {
+        self.idle.stop();
+        self.netpoll.interrupt();
+        self.sysmon.wakeup(());
+        let allgs: Vec<_> = self.allgs.lock().iter().map(|(_, g)| g.clone()).collect();
+        allgs.iter().for_each(|g| g.kill());
+        // A G that is woken from now on is dropped.
+        self.due_timers(NEVER).into_iter().chain(self.netpoll.all_waiters()).for_each(Waker::wake);
+        self.allp.iter().flat_map(|p| p.drain()).for_each(drop);
+        std::iter::from_fn(|| retry(|| self.global.steal())).for_each(drop);
+        self.fair.clear();
+    }
+}

@@ -1,0 +1,155 @@
+//! Whether the process has room for one more thread or isolate.
+//!
+//! Running out of mappings, memory or address space kills the process, or fails in code that cannot
+//! recover, so whatever needs a lot of them asks first. Measuring is slow (counting mappings takes
+//! tens of milliseconds near the limit), so each measurement gives an allowance that is then spent
+//! by estimate.
+
+use std::fs::{File, read_to_string};
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::os::{Nanos, nanotime};
+
+/// What something is expected to take.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// Entries in the process's memory map.
+    pub mappings: u64,
+    /// Resident bytes.
+    pub memory: u64,
+    /// Bytes of address space.
+    pub address_space: u64,
+    /// Serves what is running already, and so may use half of the margin that is kept for that.
+    pub essential: bool,
+}
+
+/// The process is too close to one of its limits.
+#[derive(Debug, thiserror::Error)]
+#[error("the process is near its limit of {0}")]
+pub struct Exhausted(&'static str);
+
+/// Room that is promised and not yet used. Drop it once the allocations have been made.
+pub struct Reservation([u64; 3]);
+
+/// Reserves room, or says which limit is near.
+pub fn reserve(cost: Cost) -> Result<Reservation, Exhausted> {
+    let mut reservation = Reservation([0; 3]);
+    for (index, amount) in [cost.mappings, cost.memory, cost.address_space].into_iter().enumerate() {
+        GAUGES[index].spend(amount, cost.essential)?;
+        reservation.0[index] = amount;
+    }
+    Ok(reservation)
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        for (gauge, amount) in GAUGES.iter().zip(self.0) {
+            gauge.promised.fetch_sub(amount, Relaxed);
+        }
+    }
+}
+
+static GAUGES: [Gauge; 3] = [
+    Gauge::new("memory mappings (vm.max_map_count)", free_mappings, 6000, 10_000_000_000),
+    Gauge::new("memory", free_memory, 96 << 20, 100_000_000),
+    Gauge::new("address space (ulimit -v)", free_address_space, 256 << 20, 100_000_000),
+];
+
+/// A refusal stands this long, so that a loop of attempts does not become a loop of measurements.
+const REFUSAL_LASTS: Nanos = 20_000_000;
+
+struct Gauge {
+    name: &'static str,
+    /// How much is free. `None` if there is no limit, or none that can be read.
+    measure: fn() -> Option<u64>,
+    /// Kept free for the growth of what is running.
+    margin: u64,
+    /// How long an allowance is good for.
+    shelf_life: Nanos,
+    allowance: AtomicU64,
+    /// What was free at the last measurement, less what was promised.
+    room: AtomicU64,
+    measured_at: AtomicU64,
+    promised: AtomicU64,
+}
+
+impl Gauge {
+    const fn new(name: &'static str, measure: fn() -> Option<u64>, margin: u64, shelf_life: Nanos) -> Self {
+        const fn zero() -> AtomicU64 {
+            AtomicU64::new(0)
+        }
+        Self { name, measure, margin, shelf_life, allowance: zero(), room: zero(), measured_at: zero(), promised: zero() }
+    }
+
+    fn spend(&self, amount: u64, essential: bool) -> Result<(), Exhausted> {
+        let age = nanotime().saturating_sub(self.measured_at.load(Relaxed));
+        let allowed = age < self.shelf_life && self.allowance.try_update(Relaxed, Relaxed, |left| left.checked_sub(amount)).is_ok();
+        if !allowed {
+            let needed = amount + if essential { self.margin / 2 } else { self.margin };
+            if (age < REFUSAL_LASTS && self.room.load(Relaxed) < needed) || self.remeasure(amount) < needed {
+                return Err(Exhausted(self.name));
+            }
+        }
+        self.promised.fetch_add(amount, Relaxed);
+        Ok(())
+    }
+
+    fn remeasure(&self, spending: u64) -> u64 {
+        let promised = self.promised.load(Relaxed);
+        let room = (self.measure)().unwrap_or(u64::MAX).saturating_sub(promised);
+        // A quarter, so that the margin survives estimates that are four times too low.
+        self.allowance.store(room.saturating_sub(self.margin + spending) / 4, Relaxed);
+        self.room.store(room, Relaxed);
+        self.measured_at.store(nanotime(), Relaxed);
+        room
+    }
+}
+
+fn free_mappings() -> Option<u64> {
+    let used = BufReader::with_capacity(1 << 16, File::open("/proc/self/maps").ok()?).split(b'\n').map_while(Result::ok).count();
+    Some(number_in("/proc/sys/vm/max_map_count", "")?.saturating_sub(used as u64))
+}
+
+/// The least that the machine, or any cgroup that this process is in, has left.
+fn free_memory() -> Option<u64> {
+    let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let own = cgroups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
+    let in_cgroups = Path::new(own).ancestors().filter_map(|cgroup| {
+        let folder = Path::new("/sys/fs/cgroup").join(cgroup);
+        let limit = number_in(folder.join("memory.max"), "")?;
+        let reclaimable = number_in(folder.join("memory.stat"), "inactive_file ").unwrap_or(0);
+        Some((limit + reclaimable).saturating_sub(number_in(folder.join("memory.current"), "")?))
+    });
+    in_cgroups.chain(number_in("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10)).min()
+}
+
+fn free_address_space() -> Option<u64> {
+    let limit = number_in("/proc/self/limits", "Max address space")?;
+    Some(limit.saturating_sub(number_in("/proc/self/status", "VmSize:")? << 10))
+}
+
+/// The number that follows `label` at the start of a line.
+fn number_in(file: impl AsRef<Path>, label: &str) -> Option<u64> {
+    read_to_string(file).ok()?.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn promises_count_against_what_is_free() {
+        let gauge = Gauge::new("seats", || Some(100), 20, 1_000_000_000);
+        let admitted = |essential| (0..100).take_while(|_| gauge.spend(10, essential).is_ok()).count();
+        assert_eq!((admitted(false), admitted(true)), (8, 1));
+        assert_eq!(gauge.spend(10, false).unwrap_err().to_string(), "the process is near its limit of seats");
+    }
+
+    #[test]
+    fn the_kernel_reports_mappings_and_memory() {
+        assert!(free_mappings().unwrap() > 1000);
+        assert!(free_memory().unwrap() > 1 << 20);
+    }
+}

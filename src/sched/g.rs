@@ -1,0 +1,175 @@
+//! G: one task, and what the scheduler knows about it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use crossbeam_utils::atomic::AtomicCell;
+
+use super::group::{Account, Group};
+use super::os::Nanos;
+use super::policy::Standing;
+use super::preempt::Ticket;
+use super::scheduler::Sched;
+
+/// The right to poll a G once. It exists only while the G is queued or about to run.
+pub(super) type Runnable = async_task::Runnable<Arc<G>>;
+
+pub(super) type Interrupt = Box<dyn Fn() + Send + Sync>;
+
+/// A task's record, which outlives its future.
+pub struct G {
+    pub(super) id: u64,
+    pub(super) name: Cow<'static, str>,
+    pub(super) sched: Arc<Sched>,
+    pub(super) group: Arc<Group>,
+    pub(super) account: Account,
+    pub(super) status: AtomicCell<Status>,
+    /// The M of its last turn, or [`G::NO_M`].
+    pub(super) last_m: AtomicU64,
+    /// Makes the running code call [`checkpoint`](super::checkpoint) soon.
+    pub(super) interrupt: Option<Interrupt>,
+    /// May use the Ms that are kept back at the ceiling.
+    pub(super) essential: bool,
+    pub(super) ticket: Ticket,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub(super) enum State {
+    /// In a queue, between turns.
+    Runnable,
+    Running,
+    /// Between turns, until something wakes it.
+    Waiting,
+    /// In a blocking call, in the middle of a turn.
+    Syscall,
+    /// In the middle of a turn, locked to its M and waiting for a P.
+    Preempted,
+    /// Stopped for good in the middle of a turn, together with its M.
+    Abandoned,
+}
+
+/// Why a G is not using the CPU.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u8)]
+pub enum Wait {
+    /// For a waker that gave no reason.
+    Wakeup,
+    /// For a deadline.
+    Timer,
+    /// For a descriptor to become ready.
+    Io,
+    /// For another G to finish.
+    Join,
+    /// For a message.
+    Message,
+    /// For the file system.
+    File,
+    /// For a write to standard output or error.
+    Output,
+    /// For a word of shared memory to change.
+    Futex,
+    /// For a long computation in native code.
+    Native,
+}
+
+/// Aligned so that it is stored with one instruction.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(align(2))]
+pub(super) struct Status(pub State, pub Wait);
+
+impl G {
+    pub(super) const NO_M: u64 = u64::MAX;
+
+    /// The number that dumps show.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// The group that this G's time is charged to.
+    pub fn group(&self) -> &Arc<Group> {
+        &self.group
+    }
+
+    /// The time for which it has held a P, plus the CPU time that it has used without one.
+    pub fn cpu_time(&self) -> Duration {
+        self.account.used()
+    }
+
+    pub(super) fn set_state(&self, state: State) {
+        self.status.store(Status(state, Wait::Wakeup));
+    }
+
+    pub(super) fn state(&self) -> State {
+        self.status.load().0
+    }
+
+    pub(super) fn note_m(&self, m: u64) {
+        let last = self.last_m.load(Relaxed);
+        if last != m {
+            self.last_m.store(m, Relaxed);
+            if last != Self::NO_M {
+                self.sched.counters.migrations.add(1);
+            }
+        }
+    }
+
+    pub(super) fn request_interrupt(&self) {
+        if let Some(interrupt) = &self.interrupt {
+            interrupt();
+        }
+    }
+
+    #[inline]
+    pub(super) fn standing(&self) -> Standing {
+        self.account.standing(&self.group.floor, 1, &self.sched.policy)
+    }
+
+    #[inline]
+    pub(super) fn group_standing(&self) -> Standing {
+        self.group.standing(&self.sched.fair.floor, &self.sched.policy)
+    }
+
+    pub(super) fn charge(&self, time: Nanos) {
+        self.account.charge(self.standing(), time);
+        self.group.account.charge(self.group_standing(), time);
+    }
+
+    /// Records that everyone who was behind this G has been served.
+    pub(super) fn raise_floors(&self) {
+        self.group.floor.raise(self.standing());
+        self.sched.fair.floor.raise(self.group_standing());
+    }
+
+    pub(super) fn within_share(&self) -> bool {
+        let policy = &self.sched.policy;
+        policy.within_share(self.group_standing()) && policy.within_share(self.standing())
+    }
+
+    /// Whether it has had less than the competitors that were last served.
+    pub(super) fn is_owed(&self) -> bool {
+        self.within_share() && [self.group_standing(), self.standing()].iter().any(|at| at.vtime < at.floor)
+    }
+
+    /// Whether this G, on waking, should interrupt `running`.
+    pub(super) fn contests(&self, running: &Self) -> bool {
+        if Arc::ptr_eq(&self.group, &running.group) {
+            self.sched.policy.contests(self.standing(), running.standing())
+        } else {
+            self.sched.policy.contests(self.group_standing(), running.group_standing())
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let text = match self {
+            Self(state @ (State::Waiting | State::Syscall), wait) => format!("{state:?}: {wait:?}"),
+            Self(state, _) => format!("{state:?}"),
+        };
+        f.write_str(&text.to_lowercase())
+    }
+}

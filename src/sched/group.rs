@@ -1,0 +1,76 @@
+//! Groups and virtual time: who has had how much of the CPU.
+//!
+//! This is start-time fair queueing, on two levels: groups compete by weight, and the Gs of a group
+//! compete as equals. Each level has a *floor*, the virtual time of whoever the fair queue served
+//! last. Nobody counts as further behind the floor than `max_credit`, so sleep cannot be hoarded.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::os::Nanos;
+use super::policy::{Policy, Standing};
+
+/// Gs that share one claim on the CPU, such as a tenant and all that it starts.
+pub struct Group {
+    weight: NonZeroU32,
+    pub(super) account: Account,
+    /// The floor among this group's Gs.
+    pub(super) floor: Floor,
+}
+
+impl Group {
+    /// When Ps are scarce, groups get CPU time in proportion to their weights.
+    pub fn new(weight: NonZeroU32) -> Arc<Self> {
+        Arc::new(Self { weight, account: Account::default(), floor: Floor::new() })
+    }
+
+    /// The time charged to this group's Gs, past and present.
+    pub fn cpu_time(&self) -> Duration {
+        self.account.used()
+    }
+
+    pub(super) fn standing(&self, floor: &Floor, policy: &Policy) -> Standing {
+        self.account.standing(floor, self.weight.get().into(), policy)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Account {
+    used: AtomicU64,
+    vtime: AtomicU64,
+}
+
+impl Account {
+    pub fn used(&self) -> Duration {
+        Duration::from_nanos(self.used.load(Relaxed))
+    }
+
+    #[inline]
+    pub fn standing(&self, floor: &Floor, weight: Nanos, policy: &Policy) -> Standing {
+        let floor = floor.0.load(Relaxed);
+        let vtime = self.vtime.load(Relaxed).max(floor.saturating_sub(policy.max_credit / weight));
+        Standing { vtime, floor, weight }
+    }
+
+    #[inline]
+    pub fn charge(&self, standing: Standing, time: Nanos) {
+        self.used.fetch_add(time, Relaxed);
+        let step = time.div_ceil(standing.weight);
+        self.vtime.update(Relaxed, Relaxed, |vtime| vtime.max(standing.vtime) + step);
+    }
+}
+
+pub(super) struct Floor(AtomicU64);
+
+impl Floor {
+    /// Starts high enough for the first comers to have their full credit too.
+    pub fn new() -> Self {
+        Self(AtomicU64::new(1 << 40))
+    }
+
+    pub fn raise(&self, to: Standing) {
+        self.0.fetch_max(to.vtime, Relaxed);
+    }
+}

@@ -1,0 +1,132 @@
+//! Starting Ms, and going on at the ceiling where no more can be started.
+//!
+//! A G that is stopped in the middle of a turn ties up its M. Near the ceiling, interruptible Gs
+//! therefore start no new turn until a tied-up M is free. The last Ms are kept for Gs that do I/O
+//! and for essential ones, which can still end the hogs. With no M at all, the Gs that already hold
+//! one take turns.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
+use super::{Idle, Lists};
+use crate::sched::ceiling::{self, Cost};
+use crate::sched::g::Runnable;
+use crate::sched::m::{M, Machine, STACK_SIZE, newm};
+use crate::sched::p::Processor;
+use crate::sched::scheduler::Sched;
+use crate::sched::sync::Guard;
+
+/// Ms kept back, beyond one for each P.
+const RESERVED_MS: usize = 4;
+
+/// This many Ms are started without asking whether the process has room, which is slow to find out.
+const UNCHECKED_MS: usize = 64;
+
+/// A stack and a signal stack, each with a guard page.
+const THREAD: Cost = Cost { mappings: 4, memory: 64 << 10, address_space: STACK_SIZE as u64, essential: true };
+
+impl Sched {
+    /// Hands the P to an M that is already counted as spinning.
+    pub(super) fn startm(self: &Arc<Self>, mut lists: Guard<Lists>, processor: Processor) {
+        let m = match lists.ms.pop() {
+            Some(m) => {
+                drop(lists);
+                Some(m)
+            }
+            None => self.allocm(lists),
+        };
+        match m {
+            Some(m) => m.note.wakeup(Some(processor)),
+            None => self.do_without_m(processor),
+        }
+    }
+
+    fn allocm(self: &Arc<Self>, mut lists: Guard<Lists>) -> Option<Arc<M>> {
+        if lists.mcount >= self.idle.maxmcount || self.idle.is_stopping() {
+            return None;
+        }
+        lists.mcount += 1;
+        lists.last_m += 1;
+        let (count, id) = (lists.mcount, lists.last_m);
+        drop(lists);
+        let has_room = count <= UNCHECKED_MS || ceiling::reserve(THREAD).is_ok();
+        let m = if has_room { newm(self, id).ok() } else { None };
+        if m.is_none() {
+            self.idle.lists.lock().mcount -= 1;
+        }
+        m
+    }
+
+    #[cold]
+    fn do_without_m(self: &Arc<Self>, mut processor: Processor) {
+        self.idle.spinning.fetch_sub(1, SeqCst);
+        loop {
+            while let Some(g) = self.fair.pop_parked(&self.policy) {
+                match g.resume(processor) {
+                    Ok(()) => return,
+                    Err(unused) => processor = unused,
+                }
+            }
+            self.pidleput(processor);
+            // The M in the netpoller can take the P. Failing that, sysmon tries again.
+            self.netpoll.interrupt();
+            // While the P was in hand, an M may have gone to sleep or a G may have parked.
+            let has_m = !self.idle.lists.lock().ms.is_empty();
+            if has_m {
+                return self.wakep();
+            }
+            match self.fair.has_parked().then(|| self.pidleget()).flatten() {
+                Some(idle) => processor = idle,
+                None => return,
+            }
+        }
+    }
+
+    /// A turn that tied up its M has ended.
+    pub fn untie(self: &Arc<Self>) {
+        self.idle.tied_up.fetch_sub(1, Relaxed);
+        self.release_deferred();
+    }
+
+    /// Lets every deferred G try again.
+    pub fn release_deferred(self: &Arc<Self>) {
+        let deferred = std::mem::take(&mut self.idle.lists.lock().deferred);
+        if !deferred.is_empty() {
+            deferred.into_iter().for_each(|runnable| self.global.push(runnable));
+            self.wakep();
+        }
+    }
+}
+
+impl Machine {
+    /// Notes that the turn in progress is about to be without a P.
+    pub fn tie_up(&self) {
+        if !self.tied_up.replace(true) {
+            self.sched.idle.tied_up.fetch_add(1, Relaxed);
+        }
+    }
+}
+
+impl Idle {
+    /// Gives the G back if it may start a turn now, and defers it if not.
+    #[inline]
+    pub fn admit(&self, runnable: Runnable) -> Option<Runnable> {
+        let g = runnable.metadata();
+        if !self.threads_are_scarce() || g.interrupt.is_none() || g.essential {
+            return Some(runnable);
+        }
+        // `untie` and `kill` change these before they take the lock, so neither can be missed.
+        let mut lists = self.lists.lock();
+        if !self.threads_are_scarce() || g.is_killed() {
+            return Some(runnable);
+        }
+        lists.deferred.push(runnable);
+        None
+    }
+
+    #[inline]
+    fn threads_are_scarce(&self) -> bool {
+        let tied_up = self.tied_up.load(Relaxed);
+        tied_up > 0 && tied_up + self.nprocs() + RESERVED_MS >= self.maxmcount
+    }
+}

@@ -1,0 +1,130 @@
+//! M: a thread. [`M`] is what other threads may see of it, and [`Machine`] is its private state.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
+
+use super::g::G;
+use super::os::{CpuClock, NEVER, Nanos};
+use super::p::{P, Processor};
+use super::scheduler::Sched;
+use super::sync::atomic::AtomicBool;
+use super::sync::{Note, thread, thread_local};
+
+/// The stack of every M but a program's first thread. Only the pages that are touched cost memory.
+pub const STACK_SIZE: usize = if cfg!(loom) { 1 << 16 } else { 8 << 20 };
+
+pub struct M {
+    pub id: u64,
+    /// Where a sleeping M is handed a P. `None` wakes it without one.
+    pub note: Note<Option<Processor>>,
+    /// Tells the turn in progress to stop at its next [`checkpoint`](super::checkpoint).
+    pub preempt: AtomicBool,
+    /// What the CPU clock read when the turn in progress lost its P, or [`NEVER`].
+    pub strayed_at: AtomicU64,
+    clock: OnceLock<CpuClock>,
+}
+
+impl M {
+    pub fn new(id: u64) -> Arc<Self> {
+        let (preempt, strayed_at) = (AtomicBool::new(false), AtomicU64::new(NEVER));
+        Arc::new(Self { id, note: Note::new(), preempt, strayed_at, clock: OnceLock::new() })
+    }
+
+    pub fn cpu_time(&self) -> Nanos {
+        self.clock.get().map_or(0, |clock| clock.read())
+    }
+}
+
+pub struct Machine {
+    pub sched: Arc<Sched>,
+    pub m: Arc<M>,
+    /// The G whose turn is in progress: Go's `curg`.
+    pub curg: RefCell<Option<Arc<G>>>,
+    /// The P that this M last lent. It may have been taken since.
+    pub lent: RefCell<Option<Arc<P>>>,
+    /// This M's P while it runs wakers between turns, so that the Gs they wake can queue on it.
+    pub waking_on: RefCell<Option<Processor>>,
+    /// Counted in `Idle::spinning`.
+    pub spinning: Cell<bool>,
+    /// The turn in progress has been without a P, and so is counted in `Idle::tied_up`.
+    pub tied_up: Cell<bool>,
+    /// The sum of every P's `chained` when this M last looked.
+    pub chains_seen: Cell<u64>,
+    pinned_to: Cell<Option<usize>>,
+}
+
+thread_local!(
+    // loom's macro takes no `const` block.
+    #[allow(clippy::missing_const_for_thread_local)]
+    static CURRENT: RefCell<Option<Rc<Machine>>> = RefCell::new(None)
+);
+
+/// Starts a thread, which sleeps until it is handed a P.
+pub fn newm(sched: &Arc<Sched>, id: u64) -> io::Result<Arc<M>> {
+    let m = M::new(id);
+    let (sched, own) = (sched.clone(), m.clone());
+    thread::Builder::new().name(format!("isoproc-m{id}")).stack_size(STACK_SIZE).spawn(move || {
+        let processor = own.note.sleep();
+        mstart(sched, own, processor, true);
+    })?;
+    Ok(m)
+}
+
+/// Makes the calling thread an M, until it retires or the scheduler stops.
+pub fn mstart(sched: Arc<Sched>, m: Arc<M>, processor: Option<Processor>, spinning: bool) {
+    m.clock.get_or_init(CpuClock::of_this_thread);
+    let machine = Rc::new(Machine {
+        sched,
+        m,
+        curg: RefCell::new(None),
+        lent: RefCell::new(None),
+        waking_on: RefCell::new(None),
+        spinning: Cell::new(spinning),
+        tied_up: Cell::new(false),
+        chains_seen: Cell::new(0),
+        pinned_to: Cell::new(None),
+    });
+    CURRENT.with(|current| current.replace(Some(machine.clone())));
+    let _abort = AbortOnPanic;
+    machine.schedule(processor);
+    CURRENT.with(RefCell::take);
+}
+
+impl Machine {
+    /// The calling thread's state, if it is an M.
+    #[inline]
+    pub fn current() -> Option<Rc<Self>> {
+        CURRENT.try_with(|current| current.borrow().clone()).ok().flatten()
+    }
+
+    /// The calling thread's state and its G, if it is in the middle of a turn.
+    #[inline]
+    pub fn in_turn() -> Option<(Rc<Self>, Arc<G>)> {
+        let machine = Self::current()?;
+        let g = machine.curg.borrow().clone()?;
+        Some((machine, g))
+    }
+
+    /// With pinning on, moves this thread to the core of the P that it is about to use.
+    #[inline]
+    pub fn follow(&self, p: &P) {
+        if self.sched.pin && self.pinned_to.replace(Some(p.id)) != Some(p.id) {
+            self.sched.os.pin(p.id);
+        }
+    }
+}
+
+/// A G's panic goes to whoever joins it. One that reaches the scheduler is a broken invariant, and
+/// unwinding would lose a P.
+pub struct AbortOnPanic;
+
+impl Drop for AbortOnPanic {
+    fn drop(&mut self) {
+        if std::thread::panicking() && !cfg!(loom) {
+            std::process::abort();
+        }
+    }
+}

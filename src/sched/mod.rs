@@ -1,0 +1,66 @@
+//! An M:N scheduler in the manner of Go's. It knows nothing of V8 or JavaScript.
+//!
+//! A **G** is a future, an **M** is a thread, and a **P** is the right to run Gs. One poll of a G is
+//! a *turn*. Unlike an async executor, this scheduler can stop a G in the middle of a turn, and can
+//! take the P from a turn that blocks or does not answer.
+//!
+//! ```
+//! use isoproc::sched::{self, Config};
+//!
+//! let sum = Config::default().block_on(async {
+//!     let halves = [0..500, 500..1000].map(|range| sched::spawn("sum", async { range.sum::<u32>() }));
+//!     let [low, high] = halves;
+//!     low.await + high.await
+//! });
+//! assert_eq!(sum.unwrap(), 499_500);
+//! ```
+//!
+//! Start reading at `boot.rs`, then `schedule.rs`. `DESIGN.md` has the map.
+
+// The model checker swaps out the parts that talk to the kernel.
+#![cfg_attr(loom, allow(dead_code, unused_imports))]
+
+mod boot;
+mod ceiling;
+mod config;
+mod dump;
+mod fair;
+mod g;
+mod group;
+mod idle;
+mod io;
+mod m;
+#[cfg(all(test, loom))]
+mod model;
+mod netpoll;
+mod os;
+mod p;
+mod policy;
+mod preempt;
+mod ready;
+mod resize;
+mod schedule;
+mod scheduler;
+mod spawn;
+mod stats;
+mod steal;
+mod sync;
+mod syscall;
+mod sysmon;
+mod timer;
+mod turn;
+
+pub use ceiling::{Cost, Exhausted, Reservation, reserve};
+pub use config::{Config, InvalidProcs, Procs};
+pub use g::{G, Wait};
+pub use group::Group;
+pub use io::{Direction, Io};
+pub use m::STACK_SIZE;
+pub use os::{Nanos, nanotime};
+pub use policy::Policy;
+pub use preempt::checkpoint;
+pub use scheduler::Scheduler;
+pub use spawn::{JoinHandle, Spawn, park, spawn, yield_now};
+pub use stats::Stats;
+pub use syscall::{abandon, blocking, entersyscall, exitsyscall};
+pub use timer::{Sleep, sleep, sleep_until};

@@ -1,0 +1,69 @@
+//! What the scheduler asks of Linux: the machine's shape, clocks and affinity.
+
+use std::time::Duration;
+
+use core_affinity::CoreId;
+
+/// Nanoseconds: a duration, or a reading of [`nanotime`].
+pub type Nanos = u64;
+
+/// A deadline that never comes.
+pub const NEVER: Nanos = Nanos::MAX;
+
+pub struct Os {
+    /// The CPUs that this process may use, counting its affinity mask and its cgroup's quota.
+    pub ncpu: usize,
+    cores: Vec<CoreId>,
+}
+
+/// Must run before any thread is pinned, since a pinned thread sees only its own core.
+pub fn osinit() -> Os {
+    Os { ncpu: num_cpus::get(), cores: core_affinity::get_core_ids().unwrap_or_default() }
+}
+
+impl Os {
+    /// Ties the calling thread to the core of P number `index`.
+    pub fn pin(&self, index: usize) {
+        if !self.cores.is_empty() {
+            core_affinity::set_for_current(self.cores[index % self.cores.len()]);
+        }
+    }
+}
+
+/// The monotonic clock.
+#[inline]
+pub fn nanotime() -> Nanos {
+    // A model must behave the same on every run.
+    if cfg!(loom) { 1 } else { read(libc::CLOCK_MONOTONIC) }
+}
+
+#[inline]
+pub fn nanos(duration: Duration) -> Nanos {
+    duration.as_nanos().try_into().unwrap_or(NEVER)
+}
+
+/// The CPU time of one thread, readable from any other.
+#[derive(Clone, Copy)]
+pub struct CpuClock(libc::clockid_t);
+
+impl CpuClock {
+    pub fn of_this_thread() -> Self {
+        let mut clock = 0;
+        // SAFETY: the thread is our own, and `clock` is a valid place for the answer.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
+        Self(clock)
+    }
+
+    /// Zero once the thread has exited.
+    pub fn read(self) -> Nanos {
+        if cfg!(loom) { 0 } else { read(self.0) }
+    }
+}
+
+#[inline]
+fn read(clock: libc::clockid_t) -> Nanos {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is a valid place for the answer.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as Nanos * 1_000_000_000 + time.tv_nsec as Nanos
+}

@@ -1,0 +1,153 @@
+//! Stopping a G in the middle of a turn.
+//!
+//! The G's stack belongs to its thread, so it parks *locked to its M*, as Go's locked goroutines do.
+//! It arms its [`Ticket`], joins the fair queue, hands its P on and sleeps. Whoever takes it from
+//! the queue claims the ticket and hands over their own P. A kill claims the ticket too, and wakes
+//! the M with no P. The ticket can be claimed once, so the M is woken once; a killed G never parks
+//! again, so the entry that it leaves in the queue can never resume a later park.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::fair::Entry;
+use super::g::{G, State};
+use super::m::{M, Machine};
+use super::os::nanotime;
+use super::p::Processor;
+use super::scheduler::Sched;
+use super::sync::Lock;
+use super::sync::atomic::Ordering::SeqCst;
+
+/// A point at which the calling G may be preempted, or may wait for a P if its own was taken.
+///
+/// It costs one load unless the scheduler has asked for something. The caller must hold nothing
+/// that another G needs. Outside a G it does nothing.
+pub fn checkpoint() {
+    if Machine::current().is_some_and(|machine| machine.m.preempt.load(SeqCst))
+        && let Some((machine, g)) = Machine::in_turn()
+    {
+        machine.gopreempt(g);
+    }
+}
+
+impl Machine {
+    #[cold]
+    fn gopreempt(&self, g: Arc<G>) {
+        let sched = &self.sched;
+        let processor = match self.reclaim(&g, nanotime()) {
+            Some(own) => {
+                sched.counters.preemptions.add(1);
+                self.park_locked(&g, Some(own))
+            }
+            None => sched.pidleget().or_else(|| self.park_locked(&g, None)),
+        };
+        g.set_state(State::Running);
+        if let Some(processor) = processor {
+            self.lend(processor, g, nanotime());
+        }
+    }
+
+    /// Gives up `own` and waits for a P. A killed G goes on at once, with or without one.
+    fn park_locked(&self, g: &Arc<G>, own: Option<Processor>) -> Option<Processor> {
+        let sched = &self.sched;
+        if !g.ticket.arm(&self.m) {
+            return own;
+        }
+        self.tie_up();
+        g.set_state(State::Preempted);
+        sched.fair.push(Entry::Parked(g.clone()));
+        match own {
+            Some(processor) => sched.handoffp(processor),
+            None => {
+                sched.wakep();
+                sched.preempt_for(g);
+            }
+        }
+        self.m.note.sleep()
+    }
+}
+
+impl Sched {
+    /// Finds a use for a P whose M is staying with its G.
+    pub fn handoffp(self: &Arc<Self>, mut processor: Processor) {
+        // From one hog straight to the next, without a third thread to choose it.
+        if !self.is_surplus(&processor.p)
+            && !processor.p.has_work()
+            && self.global.is_empty()
+            && let Some(g) = self.fair.pop_if_parked(nanotime(), &self.policy)
+        {
+            match g.resume(processor) {
+                Ok(()) => return,
+                Err(unused) => processor = unused,
+            }
+        }
+        self.pidleput(processor);
+        self.wakep_if_needed();
+    }
+
+    /// Wake-up preemption: if every P is busy, interrupts a hog on behalf of a G in a shared queue.
+    pub fn preempt_for(&self, woken: &G) {
+        if self.idle.npidle() > 0 || self.idle.spinning() > 0 {
+            return;
+        }
+        let now = nanotime();
+        for p in self.allp.iter() {
+            let Some(mut slot) = p.turn.try_lock() else { continue };
+            let Some(turn) = slot.as_mut().filter(|turn| turn.asked.is_none() && woken.contests(&turn.g)) else {
+                continue;
+            };
+            // Sysmon sees to a turn that is too young.
+            turn.contested = true;
+            if turn.long && now.saturating_sub(turn.since) >= self.policy.min_run {
+                let hog = turn.ask(now);
+                drop(slot);
+                return hog.request_interrupt();
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Ticket {
+    /// The M to wake, while the G is parked and unclaimed.
+    parked: Lock<Option<Arc<M>>>,
+    /// Written under the lock.
+    killed: AtomicBool,
+}
+
+impl Ticket {
+    /// False if the G has been killed, and so must not park.
+    #[must_use]
+    fn arm(&self, m: &Arc<M>) -> bool {
+        let mut parked = self.parked.lock();
+        *parked = (!self.killed.load(Relaxed)).then(|| m.clone());
+        parked.is_some()
+    }
+}
+
+impl G {
+    /// Makes sure that the G gets to run, so that it can notice that it must end: it is unparked if
+    /// it was preempted, and never parks again. Stopping its code is up to the caller.
+    pub fn kill(&self) {
+        let mut parked = self.ticket.parked.lock();
+        self.ticket.killed.store(true, Relaxed);
+        let m = parked.take();
+        drop(parked);
+        match m {
+            Some(m) => m.note.wakeup(None),
+            None => self.sched.release_deferred(),
+        }
+    }
+
+    /// Whether [`kill`](Self::kill) has been called.
+    pub fn is_killed(&self) -> bool {
+        self.ticket.killed.load(Relaxed)
+    }
+
+    /// Hands a P to the M on which this G is parked. Gives the P back if a kill came first.
+    pub(super) fn resume(&self, processor: Processor) -> Result<(), Processor> {
+        let Some(m) = self.ticket.parked.lock().take() else { return Err(processor) };
+        m.note.wakeup(Some(processor));
+        Ok(())
+    }
+}

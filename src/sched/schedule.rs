@@ -1,0 +1,160 @@
+//! The loop that every M runs.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+
+use super::fair::Entry;
+use super::g::Runnable;
+use super::m::Machine;
+use super::os::{Nanos, nanotime};
+use super::p::{Processor, increment, retry};
+
+impl Machine {
+    /// Returns when this M retires or the scheduler stops.
+    pub fn schedule(&self, mut held: Option<Processor>) {
+        let sched = &self.sched;
+        // The end of one turn is the start of the next, so a busy M reads the clock once a turn.
+        let mut ended = None;
+        while !sched.idle.is_stopping() {
+            let Some(processor) = held.take() else {
+                ended = None;
+                match self.await_processor() {
+                    Some(processor) => held = Some(processor),
+                    None => return,
+                }
+                continue;
+            };
+            let mut now = ended.take().unwrap_or_else(nanotime);
+            let (processor, found) = self.findrunnable(processor, &mut now);
+            match found {
+                None => sched.pidleput(processor),
+                Some(Entry::Parked(g)) => {
+                    self.stop_spinning();
+                    held = g.resume(processor).err();
+                }
+                Some(Entry::Ready(runnable)) => {
+                    self.stop_spinning();
+                    held = self.execute(processor, runnable, &mut now);
+                    ended = Some(now);
+                }
+            }
+        }
+    }
+
+    /// Runs one turn, and returns the P that this M has at its end, if any.
+    fn execute(&self, processor: Processor, runnable: Runnable, now: &mut Nanos) -> Option<Processor> {
+        let Some(runnable) = self.sched.idle.admit(runnable) else { return Some(processor) };
+        let g = runnable.metadata().clone();
+        g.note_m(self.m.id);
+        self.lend(processor, g.clone(), *now);
+        self.curg.replace(Some(g));
+
+        runnable.run();
+
+        let g = self.curg.take().expect("set before the turn");
+        *now = nanotime();
+        let processor = self.reclaim(&g, *now);
+        if self.tied_up.replace(false) {
+            self.sched.untie();
+        }
+        processor
+    }
+
+    /// Finds the next thing for this P to do. Updates `now` if the search was long.
+    fn findrunnable(&self, mut processor: Processor, now: &mut Nanos) -> (Processor, Option<Entry>) {
+        let sched = &self.sched;
+        while !sched.is_surplus(&processor.p) && !sched.idle.is_stopping() {
+            let wakers = sched.due_timers_of(&processor.p, *now);
+            processor = self.wake_on(processor, wakers);
+
+            // A P that always has work of its own must not starve the shared queues or the network.
+            if processor.p.ticks.load(Relaxed).is_multiple_of(sched.policy.global_interval) {
+                processor = self.wake_on(processor, sched.netpoll.poll_now(*now));
+                if let Some(entry) = self.overdue(&processor, *now) {
+                    return found(processor, entry);
+                }
+            }
+            if let Some(runnable) = processor.pop(*now, sched.policy.slice).or_else(|| self.globrunqget(&processor)) {
+                return found(processor, Entry::Ready(runnable));
+            }
+
+            let mut wakers = sched.due_timers(*now);
+            wakers.append(&mut sched.netpoll.poll_now(*now));
+            if !wakers.is_empty() {
+                processor = self.wake_on(processor, wakers);
+                continue;
+            }
+
+            // Light work that waits on another P comes before a hog, but is not worth spinning for.
+            let stolen = if sched.fair.is_empty() { self.spin(&processor) } else { self.steal_once(&processor) };
+            *now = nanotime();
+            if let Some(entry) = stolen.map(Entry::Ready).or_else(|| self.serve_fair(&processor, *now)) {
+                return found(processor, entry);
+            }
+            if !self.nap() {
+                break;
+            }
+            *now = nanotime();
+        }
+        (processor, None)
+    }
+
+    /// What has waited too long in the shared queues.
+    fn overdue(&self, processor: &Processor, now: Nanos) -> Option<Entry> {
+        let sched = &self.sched;
+        let from_global = retry(|| sched.global.steal());
+        let Some(entry) = sched.fair.pop_overdue(now, &sched.policy) else { return from_global.map(Entry::Ready) };
+        if let Some(runnable) = from_global {
+            processor.push_next(runnable);
+        }
+        Some(entry)
+    }
+
+    fn globrunqget(&self, processor: &Processor) -> Option<Runnable> {
+        let global = &self.sched.global;
+        if global.is_empty() {
+            return None;
+        }
+        let runnable = retry(|| global.steal_batch_and_pop(&processor.queue))?;
+        self.share_surplus(processor);
+        Some(runnable)
+    }
+
+    /// Serving a G raises the floor, which may bring others of its group back within their share.
+    fn serve_fair(&self, processor: &Processor, now: Nanos) -> Option<Entry> {
+        let entry = self.sched.fair.pop(now, &self.sched.policy)?;
+        for runnable in self.sched.fair.release(entry.g()) {
+            processor.queue.push(runnable);
+        }
+        self.share_surplus(processor);
+        Some(entry)
+    }
+
+    /// Runs wakers so that the Gs they wake queue on this P.
+    #[inline]
+    pub fn wake_on(&self, processor: Processor, wakers: Vec<Waker>) -> Processor {
+        if wakers.is_empty() {
+            return processor;
+        }
+        self.waking_on.replace(Some(processor));
+        wakers.into_iter().for_each(Waker::wake);
+        let processor = self.waking_on.take().expect("only this function takes it");
+        // This M will run one of them itself.
+        if processor.p.queued() > 1 {
+            self.sched.wakep();
+        }
+        processor
+    }
+
+    /// Gs that move between queues are in neither for a moment, and an M may go to sleep in that moment.
+    pub fn share_surplus(&self, processor: &Processor) {
+        if !processor.queue.is_empty() {
+            self.sched.wakep();
+        }
+    }
+}
+
+fn found(processor: Processor, entry: Entry) -> (Processor, Option<Entry>) {
+    increment(&processor.p.ticks);
+    (processor, Some(entry))
+}

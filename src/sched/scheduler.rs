@@ -1,0 +1,114 @@
+//! The state that all Ms share, which is Go's `sched`, and the public handle to it.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use slab::Slab;
+
+use super::config::{Config, Procs};
+use super::fair::FairQueue;
+use super::g::{G, Runnable};
+use super::group::Group;
+use super::idle::Idle;
+use super::m::Machine;
+use super::netpoll::Netpoll;
+use super::os::{Nanos, Os, nanotime};
+use super::p::{AllP, P};
+use super::policy::Policy;
+use super::stats::{Counters, Stats};
+use super::sync::{Injector, Lock, Note};
+
+pub(super) struct Sched {
+    pub os: Os,
+    pub policy: Policy,
+    pub pin: bool,
+    pub booted: Nanos,
+    pub allp: AllP,
+    /// Gs that were woken by a thread without a P.
+    pub global: Injector<Runnable>,
+    pub fair: FairQueue,
+    pub idle: Idle,
+    pub netpoll: Netpoll,
+    pub sysmon: Note<()>,
+    pub allgs: Lock<Slab<Arc<G>>>,
+    pub last_g: AtomicU64,
+    /// The group of the main G, and of Gs that foreign threads spawn.
+    pub root: Arc<Group>,
+    pub counters: Counters,
+}
+
+impl Sched {
+    /// A scheduler with no P yet.
+    pub fn new(os: Os, config: &Config) -> std::io::Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            os,
+            policy: config.policy.clone(),
+            pin: config.pin,
+            booted: nanotime(),
+            allp: AllP::new(),
+            global: Injector::new(),
+            fair: FairQueue::new(),
+            idle: Idle::new(config.max_threads),
+            netpoll: Netpoll::new()?,
+            sysmon: Note::new(),
+            allgs: Lock::default(),
+            last_g: AtomicU64::new(0),
+            root: Group::new(NonZeroU32::MIN),
+            counters: Counters::default(),
+        }))
+    }
+
+    /// Whether any queue holds a G.
+    pub fn has_work(&self) -> bool {
+        self.has_shared_work() || self.allp.iter().any(|p| p.has_work())
+    }
+
+    pub fn has_shared_work(&self) -> bool {
+        !self.global.is_empty() || !self.fair.is_empty()
+    }
+
+    /// Whether `procresize` has removed this P.
+    #[inline]
+    pub fn is_surplus(&self, p: &P) -> bool {
+        p.id >= self.idle.nprocs()
+    }
+}
+
+/// A handle to a running scheduler. It may be cloned, and used from any thread.
+#[derive(Clone)]
+pub struct Scheduler(pub(super) Arc<Sched>);
+
+impl Scheduler {
+    /// The scheduler that runs the calling G.
+    ///
+    /// # Panics
+    /// If the calling thread is not an M.
+    pub fn current() -> Self {
+        Self(Machine::current().expect("this must be called from a G").sched.clone())
+    }
+
+    /// The number of Ps.
+    pub fn procs(&self) -> usize {
+        self.0.idle.nprocs()
+    }
+
+    /// Changes the number of Ps, and returns the previous number.
+    ///
+    /// A turn in progress on a removed P is preempted, the caller's included.
+    pub fn procresize(&self, procs: Procs) -> usize {
+        let previous = self.0.procresize(procs);
+        super::checkpoint();
+        previous
+    }
+
+    /// Counters since boot, and the present state.
+    pub fn stats(&self) -> Stats {
+        Stats::of(&self.0)
+    }
+
+    /// The scheduler's summary line, then every G with its state and wait reason.
+    pub fn dump(&self) -> String {
+        super::dump::dump(&self.0)
+    }
+}

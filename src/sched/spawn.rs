@@ -1,0 +1,175 @@
+//! Starting a G, and waiting for one.
+
+use std::borrow::Cow;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::{Context, Poll};
+
+use async_task::{ScheduleInfo, Task, WithInfo};
+use crossbeam_utils::atomic::AtomicCell;
+
+use super::g::{G, Interrupt, Runnable, State, Status, Wait};
+use super::group::{Account, Group};
+use super::m::Machine;
+use super::preempt::Ticket;
+use super::ready::{Reason, ready};
+use super::scheduler::Scheduler;
+
+/// Starts a G in the calling G's group. Dumps show its name.
+pub fn spawn<T: Send + 'static>(name: &'static str, future: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+    Spawn::new(name).spawn(future)
+}
+
+/// A G with more settings than [`spawn`] takes.
+#[must_use]
+pub struct Spawn {
+    scheduler: Scheduler,
+    name: Cow<'static, str>,
+    group: Option<Arc<Group>>,
+    interrupt: Option<Interrupt>,
+    essential: bool,
+}
+
+impl Spawn {
+    /// A G on the calling G's scheduler.
+    pub fn new(name: impl Into<Cow<'static, str>>) -> Self {
+        Self::on(Scheduler::current(), name)
+    }
+
+    /// A G on the given scheduler. This works from any thread.
+    pub fn on(scheduler: Scheduler, name: impl Into<Cow<'static, str>>) -> Self {
+        Self { scheduler, name: name.into(), group: None, interrupt: None, essential: false }
+    }
+
+    /// Charges the G to this group instead of its spawner's.
+    pub fn group(self, group: Arc<Group>) -> Self {
+        Self { group: Some(group), ..self }
+    }
+
+    /// Gives the scheduler a way to make the G's code call [`checkpoint`](super::checkpoint) soon.
+    /// It is called from other threads, also when the turn it was meant for is over, and must not block.
+    pub fn interrupt(self, interrupt: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { interrupt: Some(Box::new(interrupt)), ..self }
+    }
+
+    /// Lets the G run at the ceiling of Ms, where other interruptible Gs wait. Few Gs may be essential.
+    pub fn essential(self) -> Self {
+        Self { essential: true, ..self }
+    }
+
+    /// Queues the G.
+    pub fn spawn<T: Send + 'static>(self, future: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+        let (runnable, handle) = self.prepare(future);
+        runnable.schedule();
+        handle
+    }
+
+    pub(super) fn prepare<T: Send + 'static>(
+        self,
+        future: impl Future<Output = T> + Send + 'static,
+    ) -> (Runnable, JoinHandle<T>) {
+        let sched = self.scheduler.0;
+        let inherited = || Machine::in_turn().map_or_else(|| sched.root.clone(), |(_, g)| g.group.clone());
+        let g = Arc::new(G {
+            id: sched.last_g.fetch_add(1, Relaxed) + 1,
+            name: self.name,
+            group: self.group.unwrap_or_else(inherited),
+            sched,
+            account: Account::default(),
+            status: AtomicCell::new(Status(State::Runnable, Wait::Wakeup)),
+            last_m: AtomicU64::new(G::NO_M),
+            interrupt: self.interrupt,
+            essential: self.essential,
+            ticket: Ticket::default(),
+        });
+        let listed = Listed::new(g.clone());
+        let schedule = WithInfo(|runnable, info: ScheduleInfo| {
+            ready(runnable, if info.woken_while_running { Reason::Yielded } else { Reason::Woken });
+        });
+        let builder = async_task::Builder::new().metadata(g).propagate_panic(true);
+        let (runnable, task) = builder.spawn(|_| listed.run(future), schedule);
+        (runnable, JoinHandle(Some(task)))
+    }
+}
+
+/// Keeps a G in `allgs` for as long as its future exists.
+struct Listed {
+    g: Arc<G>,
+    key: usize,
+}
+
+impl Listed {
+    fn new(g: Arc<G>) -> Self {
+        let key = g.sched.allgs.lock().insert(g.clone());
+        Self { g, key }
+    }
+
+    /// The status is set inside the poll, since the G may be running elsewhere once the poll returns.
+    async fn run<T>(self, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        poll_fn(|cx| {
+            self.g.set_state(State::Running);
+            let poll = future.as_mut().poll(cx);
+            self.g.status.store(Status(State::Waiting, self.g.status.load().1));
+            poll
+        })
+        .await
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        self.g.sched.allgs.lock().remove(self.key);
+    }
+}
+
+/// Resolves to a G's result, or resumes its panic. Dropping it lets the G run on.
+pub struct JoinHandle<T>(Option<Task<T, Arc<G>>>);
+
+impl<T> JoinHandle<T> {
+    /// The G that this waits for.
+    pub fn g(&self) -> &Arc<G> {
+        self.0.as_ref().expect("the task leaves only with the handle").metadata()
+    }
+
+    /// Drops the G's future instead of giving it another turn.
+    pub fn cancel(mut self) {
+        self.0 = None;
+    }
+}
+
+impl<T> Future for JoinHandle<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<T> {
+        match Pin::new(self.0.as_mut().expect("the task leaves only with the handle")).poll(cx) {
+            Poll::Pending => park(Wait::Join),
+            ready => ready,
+        }
+    }
+}
+
+impl<T> Drop for JoinHandle<T> {
+    fn drop(&mut self) {
+        if let Some(task) = self.0.take() {
+            task.detach();
+        }
+    }
+}
+
+/// [`Poll::Pending`], with the reason that dumps show for the calling G.
+pub fn park<T>(reason: Wait) -> Poll<T> {
+    if let Some(machine) = Machine::current()
+        && let Some(g) = &*machine.curg.borrow()
+    {
+        g.status.store(Status(State::Running, reason));
+    }
+    Poll::Pending
+}
+
+/// Ends this turn and goes to the back of the queue: Go's `Gosched`.
+pub async fn yield_now() {
+    futures_lite::future::yield_now().await;
+}

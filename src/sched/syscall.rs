@@ -1,0 +1,60 @@
+//! Blocking calls: the thread stays with the G, and the P goes on without them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::g::{State, Status, Wait};
+use super::m::Machine;
+use super::os::nanotime;
+use super::preempt::checkpoint;
+use super::sync::atomic::{Ordering::SeqCst, fence};
+
+/// Makes a call that may block. If it does, sysmon hands the P to another M.
+///
+/// A call that returns quickly costs a few stores. The caller must hold nothing that another G needs,
+/// since it may have to wait for a P afterwards.
+pub fn blocking<T>(reason: Wait, call: impl FnOnce() -> T) -> T {
+    if let Some((_, g)) = Machine::in_turn() {
+        g.status.store(Status(State::Syscall, reason));
+    }
+    let result = call();
+    exitsyscall();
+    result
+}
+
+/// Hands the P on now, before a call that is sure to block: Go's `entersyscallblock`.
+pub fn entersyscall(reason: Wait) {
+    leave(Status(State::Syscall, reason));
+}
+
+/// Gets a P again after a blocking call, if the G has lost its own. The turn may also end without one.
+pub fn exitsyscall() {
+    if let Some((_, g)) = Machine::in_turn() {
+        g.set_state(State::Running);
+        // Pairs with the fence in `Sysmon::watch_strays`: either sysmon sees that the call is over and
+        // keeps watching this thread, or the checkpoint sees that the P is gone.
+        fence(SeqCst);
+        checkpoint();
+    }
+}
+
+/// Hands the P on and stops this thread for good, for a G whose code cannot go on or unwind.
+/// The M, and everything that the G owns, is leaked.
+pub fn abandon() -> ! {
+    leave(Status(State::Abandoned, Wait::Wakeup));
+    loop {
+        std::thread::park();
+    }
+}
+
+fn leave(status: Status) {
+    let Some((machine, g)) = Machine::in_turn() else { return };
+    g.status.store(status);
+    let processor = machine.reclaim(&g, nanotime());
+    machine.tie_up();
+    machine.m.strayed_at.store(machine.m.cpu_time(), Relaxed);
+    machine.m.preempt.store(true, SeqCst);
+    if let Some(processor) = processor {
+        machine.sched.counters.handoffs.add(1);
+        machine.sched.handoffp(processor);
+    }
+}

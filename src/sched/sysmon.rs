@@ -1,0 +1,193 @@
+//! Sysmon: the thread without a P that watches those with one.
+//!
+//! It ends time slices, takes Ps from turns that sleep or do not answer, and stands in for Ps that are
+//! too busy to see to timers and the network. It sleeps for as long as every P is idle.
+
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+
+use super::g::{G, State};
+use super::m::{AbortOnPanic, M};
+use super::os::{NEVER, Nanos, nanos, nanotime};
+use super::p::P;
+use super::policy::{TurnView, Verdict};
+use super::scheduler::Sched;
+use super::sync::atomic::{Ordering::SeqCst, fence};
+
+/// Sysmon stays awake for this many ticks after the last turn, since waking it costs an M a system call.
+const LINGER_TICKS: u32 = 8;
+
+/// A retake is often followed by more, as when many Gs make blocking calls, so the next tick comes sooner.
+const TICK_AFTER_RETAKE: Nanos = 50_000;
+
+/// How often an otherwise idle sysmon looks whether a sleeping stray has woken.
+const STRAY_TICK: Nanos = 20_000_000;
+
+pub fn start(sched: &Arc<Sched>, schedtrace: Option<Duration>) -> io::Result<()> {
+    let sysmon = Sysmon::new(sched.clone());
+    std::thread::Builder::new().name("isoproc-sysmon".into()).spawn(move || sysmon.run(schedtrace.map(nanos)))?;
+    Ok(())
+}
+
+pub struct Sysmon {
+    sched: Arc<Sched>,
+    strays: Vec<Stray>,
+    turns_seen: u64,
+    quiet_ticks: u32,
+}
+
+/// A turn that lost its P and may be running all the same.
+struct Stray {
+    m: Arc<M>,
+    g: Arc<G>,
+    cpu_seen: Nanos,
+}
+
+/// What a look at a P found.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seen {
+    /// Between turns, or in one that may be short.
+    Nothing,
+    LongTurn,
+    Retaken,
+}
+
+impl Sysmon {
+    pub fn new(sched: Arc<Sched>) -> Self {
+        Self { sched, strays: Vec::new(), turns_seen: 0, quiet_ticks: 0 }
+    }
+
+    fn run(mut self, schedtrace: Option<Nanos>) {
+        let _abort = AbortOnPanic;
+        let sched = self.sched.clone();
+        let mut next_trace = schedtrace.map_or(NEVER, |_| sched.booted);
+        while !sched.idle.is_stopping() {
+            let now = nanotime();
+            if let Some(period) = schedtrace.filter(|_| now >= next_trace) {
+                next_trace = now.saturating_add(period);
+                let _ = io::stderr().write_all(super::dump::schedtrace(&sched).as_bytes());
+            }
+            let seen: Vec<_> = sched.allp.iter().map(|p| self.retake(p, now)).collect();
+            self.watch_strays();
+            self.stand_in(now);
+
+            let tick = if seen.contains(&Seen::Retaken) { TICK_AFTER_RETAKE } else { sched.policy.sysmon_tick };
+            if seen.iter().filter(|&&seen| seen == Seen::LongTurn).count() >= sched.idle.nprocs() {
+                self.watch_network(tick);
+            } else if self.may_sleep() {
+                let until_trace = next_trace.saturating_sub(now);
+                self.sleep(if self.strays.is_empty() { until_trace } else { until_trace.min(STRAY_TICK) });
+            } else {
+                self.sleep(tick);
+            }
+        }
+    }
+
+    /// Charges the turn in progress on this P, and preempts it if the policy says so.
+    pub fn retake(&mut self, p: &P, now: Nanos) -> Seen {
+        let sched = &self.sched;
+        let work_waits = sched.idle.npidle() == 0 && (p.has_work() || sched.has_shared_work());
+        let Some(mut slot) = p.turn.try_lock() else { return Seen::Nothing };
+        let Some(turn) = slot.as_mut() else { return Seen::Nothing };
+        turn.charge(now);
+
+        let cpu = turn.m.cpu_time();
+        let cpu_before = turn.cpu_seen.replace(cpu);
+        turn.long |= cpu_before.is_some();
+        let verdict = sched.policy.judge(&TurnView {
+            age: now.saturating_sub(turn.since),
+            asleep: cpu_before.is_some_and(|before| before == cpu || turn.g.state() == State::Syscall),
+            asked: turn.asked.map(|asked| now.saturating_sub(asked)),
+            contested: turn.contested,
+            work_waits,
+            surplus: sched.is_surplus(p),
+        });
+        let seen = if turn.long { Seen::LongTurn } else { Seen::Nothing };
+        match verdict {
+            Verdict::Leave => {}
+            Verdict::Renew => {
+                turn.since = now;
+                turn.g.raise_floors();
+            }
+            Verdict::Interrupt => {
+                let g = turn.ask(now);
+                drop(slot);
+                g.request_interrupt();
+            }
+            Verdict::Retake => {
+                turn.stray();
+                let turn = slot.take().expect("borrowed above");
+                drop(slot);
+                sched.counters.retakes.add(1);
+                sched.handoffp(turn.processor);
+                self.strays.retain(|stray| !Arc::ptr_eq(&stray.m, &turn.m));
+                self.strays.push(Stray { m: turn.m, g: turn.g, cpu_seen: cpu });
+                return Seen::Retaken;
+            }
+        }
+        seen
+    }
+
+    /// Interrupts strays that are using the CPU, so that they queue for a P.
+    fn watch_strays(&mut self) {
+        // Pairs with the fence in `exitsyscall`, where a G in a blocking call finds out for itself.
+        fence(SeqCst);
+        self.strays.retain_mut(|stray| {
+            if stray.m.strayed_at.load(Relaxed) == NEVER || stray.g.state() != State::Running {
+                return false;
+            }
+            let cpu = stray.m.cpu_time();
+            if std::mem::replace(&mut stray.cpu_seen, cpu) != cpu {
+                stray.g.request_interrupt();
+            }
+            true
+        });
+    }
+
+    /// Does what busy Ps have left undone.
+    fn stand_in(&self, now: Nanos) {
+        let sched = &self.sched;
+        let neglected = sched.netpoll.unwatched_for(now) >= sched.policy.sysmon_tick;
+        let mut wakers = sched.due_timers(now);
+        if neglected {
+            wakers.append(&mut sched.netpoll.poll_now(now));
+        }
+        wakers.into_iter().for_each(Waker::wake);
+        // An M that finds nothing to do ends up waiting in the netpoller.
+        if neglected { sched.wakep() } else { sched.wakep_if_needed() }
+    }
+
+    /// With every P in a long turn, only sysmon can notice an event in time to preempt one.
+    fn watch_network(&self, tick: Nanos) {
+        let sched = &self.sched;
+        sched.netpoll.set_alarm(sched.next_timer());
+        match sched.netpoll.poll_blocking(Some(Duration::from_nanos(tick))) {
+            Some(wakers) => wakers.into_iter().for_each(Waker::wake),
+            None => return self.sleep(tick),
+        }
+        // An M that went idle meanwhile found the netpoller taken.
+        sched.wakep();
+    }
+
+    /// If nothing has run for a while, asks to be woken when a P is next taken.
+    fn may_sleep(&mut self) -> bool {
+        let sched = &self.sched;
+        let turns = sched.allp.iter().map(|p| p.ticks.load(Relaxed)).sum();
+        let quiet = std::mem::replace(&mut self.turns_seen, turns) == turns;
+        self.quiet_ticks = if quiet { self.quiet_ticks.saturating_add(1) } else { 0 };
+        if self.quiet_ticks < LINGER_TICKS || sched.has_work() {
+            return false;
+        }
+        sched.netpoll.set_alarm(sched.next_timer());
+        let mut lists = sched.idle.lists.lock();
+        lists.sysmon_asleep = lists.ps.len() + lists.retired.len() == sched.allp.len() && sched.netpoll.is_watched();
+        lists.sysmon_asleep
+    }
+
+    fn sleep(&self, time: Nanos) {
+        self.sched.sysmon.sleep_for(Duration::from_nanos(time));
+    }
+}

@@ -1,0 +1,155 @@
+//! Timers. Each P has its own, so setting one contends with nobody.
+//!
+//! A busy P fires its timers between turns, an M that runs out of work fires anyone's, sysmon fires
+//! those that a long turn holds up, and an idle process sleeps in the netpoller until the first is due.
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::g::Wait;
+use super::m::Machine;
+use super::os::{NEVER, Nanos, nanos, nanotime};
+use super::p::P;
+use super::scheduler::Sched;
+use super::spawn::park;
+use super::sync::Lock;
+
+/// Waits for at least `duration`.
+pub fn sleep(duration: Duration) -> Sleep {
+    sleep_until(nanotime().saturating_add(nanos(duration)))
+}
+
+/// Waits until [`nanotime`] reaches `deadline`.
+pub fn sleep_until(deadline: Nanos) -> Sleep {
+    Sleep { deadline, set: None }
+}
+
+/// A timer. It must be polled by a G, and dropping it cancels it.
+#[must_use]
+pub struct Sleep {
+    deadline: Nanos,
+    set: Option<(Arc<P>, Key)>,
+}
+
+impl Sleep {
+    /// The reading of [`nanotime`] at which it is due.
+    pub fn deadline(&self) -> Nanos {
+        self.deadline
+    }
+
+    fn cancel(&mut self) {
+        if let Some((p, key)) = self.set.take() {
+            p.timers.remove(key);
+        }
+    }
+}
+
+impl Future for Sleep {
+    type Output = ();
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<()> {
+        if nanotime() >= self.deadline {
+            self.cancel();
+            return Poll::Ready(());
+        }
+        if !self.set.as_ref().is_some_and(|(p, key)| p.timers.will_wake(*key, cx.waker())) {
+            self.cancel();
+            let lent = Machine::current().and_then(|machine| machine.lent.borrow().clone());
+            let p = lent.expect("a timer must be polled by a G");
+            let key = p.timers.insert(self.deadline, cx.waker().clone());
+            self.set = Some((p, key));
+        }
+        park(Wait::Timer)
+    }
+}
+
+impl Drop for Sleep {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
+
+impl Sched {
+    /// Takes the due timers of this P, and of the retired Ps that it looks after.
+    #[inline]
+    pub fn due_timers_of(&self, own: &P, now: Nanos) -> Vec<Waker> {
+        let mut wakers = Vec::new();
+        for id in (own.id..self.allp.len()).step_by(self.idle.nprocs()) {
+            self.allp.get(id).timers.take_due(now, &mut wakers);
+        }
+        wakers
+    }
+
+    /// Takes the due timers of every P.
+    pub fn due_timers(&self, now: Nanos) -> Vec<Waker> {
+        let mut wakers = Vec::new();
+        self.allp.iter().for_each(|p| p.timers.take_due(now, &mut wakers));
+        wakers
+    }
+
+    pub fn next_timer(&self) -> Nanos {
+        self.allp.iter().map(|p| p.timers.next()).min().unwrap_or(NEVER)
+    }
+}
+
+/// A deadline, and a serial number that keeps equal ones in order.
+type Key = (Nanos, u64);
+
+pub struct Timers {
+    queue: Lock<Queue>,
+    /// The earliest deadline. Written under the lock.
+    next: std::sync::atomic::AtomicU64,
+}
+
+#[derive(Default)]
+struct Queue {
+    wakers: BTreeMap<Key, Waker>,
+    serial: u64,
+}
+
+impl Default for Timers {
+    fn default() -> Self {
+        Self { queue: Lock::default(), next: NEVER.into() }
+    }
+}
+
+impl Timers {
+    #[inline]
+    fn next(&self) -> Nanos {
+        self.next.load(std::sync::atomic::Ordering::Acquire)
+    }
+
+    #[inline]
+    fn take_due(&self, now: Nanos, due: &mut Vec<Waker>) {
+        if self.next() <= now {
+            self.update(|queue| due.extend(queue.wakers.extract_if(..=(now, u64::MAX), |_, _| true).map(|(_, waker)| waker)));
+        }
+    }
+
+    pub fn insert(&self, deadline: Nanos, waker: Waker) -> Key {
+        self.update(|queue| {
+            queue.serial += 1;
+            queue.wakers.insert((deadline, queue.serial), waker);
+            (deadline, queue.serial)
+        })
+    }
+
+    fn remove(&self, key: Key) -> Option<Waker> {
+        self.update(|queue| queue.wakers.remove(&key))
+    }
+
+    fn will_wake(&self, key: Key, waker: &Waker) -> bool {
+        self.queue.lock().wakers.get(&key).is_some_and(|set| set.will_wake(waker))
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Queue) -> T) -> T {
+        let mut queue = self.queue.lock();
+        let result = change(&mut queue);
+        let next = queue.wakers.first_key_value().map_or(NEVER, |((deadline, _), _)| *deadline);
+        self.next.store(next, std::sync::atomic::Ordering::Release);
+        result
+    }
+}
