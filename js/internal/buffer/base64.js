@@ -1,0 +1,35 @@
+// `atob` and `btoa`. Apart from the rest, so that the globals do not load Buffer.
+
+const { coded } = require('internal/errors');
+
+const binding = internalBinding('buffer');
+
+/** @param {unknown} input */
+function atob(input) {
+  if (arguments.length === 0) throw missingInput();
+  const text = `${input}`;
+  const decoded = binding.atob(text);
+  if (decoded !== undefined) return decoded;
+  const digits = text.replace(/[\t\n\f\r ]/g, '');
+  const isCutShort = digits.length % 4 === 1 && !/[^A-Za-z0-9+/]/.test(digits);
+  throw invalidCharacter(isCutShort ? 'The string to be decoded is not correctly encoded.' : 'Invalid character');
+}
+
+/** @param {unknown} input */
+function btoa(input) {
+  if (arguments.length === 0) throw missingInput();
+  const encoded = binding.btoa(`${input}`);
+  if (encoded === undefined) throw invalidCharacter('Invalid character');
+  return encoded;
+}
+
+function missingInput() {
+  return coded(TypeError, 'ERR_MISSING_ARGS', 'The "input" argument must be specified');
+}
+
+/** @param {string} message */
+function invalidCharacter(message) {
+  return new (require('web/dom_exception').DOMException)(message, 'InvalidCharacterError');
+}
+
+module.exports = { atob, btoa };

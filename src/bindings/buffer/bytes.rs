@@ -1,0 +1,71 @@
+//! Searching, comparing and moving bytes.
+
+use memchr::memmem;
+
+use super::clamp;
+use crate::engine::native::{Js, Result, Throw, View};
+
+/// The smallest page of any supported machine.
+const PAGE: usize = 4096;
+
+pub fn copy(
+    _: &mut Js,
+    source: View,
+    start: usize,
+    end: usize,
+    mut target: View,
+    target_start: usize,
+) -> Result<usize> {
+    let source: *const [u8] = &source.bytes()[clamp(start, end, source.bytes().len())];
+    // SAFETY: only a pointer is left of the source.
+    let target = unsafe { target.bytes_mut() }.get_mut(target_start..).unwrap_or_default();
+    let count = source.len().min(target.len());
+    // SAFETY: both ranges hold `count` bytes, and `copy` lets them overlap.
+    unsafe { std::ptr::copy(source.cast(), target.as_mut_ptr(), count) };
+    Ok(count)
+}
+
+pub fn compare(_: &mut Js, left: View, right: View) -> Result<i32> {
+    Ok(left.bytes().cmp(right.bytes()) as i32)
+}
+
+pub fn find(
+    _: &mut Js,
+    haystack: View,
+    start: usize,
+    end: usize,
+    needle: View,
+    backwards: bool,
+) -> Result<i64> {
+    let haystack = haystack.bytes();
+    let range = clamp(start, end, haystack.len());
+    let (start, haystack) = (range.start, &haystack[range]);
+    let found = match (needle.bytes(), backwards) {
+        (&[byte], false) => memchr::memchr(byte, haystack),
+        (&[byte], true) => memchr::memrchr(byte, haystack),
+        (needle, false) => memmem::find(haystack, needle),
+        (needle, true) => memmem::rfind(haystack, needle),
+    };
+    Ok(found.map_or(-1, |index| (start + index) as i64))
+}
+
+pub fn swap(_: &mut Js, mut target: View, width: u8) -> Result<()> {
+    fn reverse_each<const WIDTH: usize>(bytes: &mut [u8]) {
+        bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|word| word.reverse());
+    }
+
+    // SAFETY: this is the only view.
+    let bytes = unsafe { target.bytes_mut() };
+    match width {
+        2 => reverse_each::<2>(bytes),
+        4 => reverse_each::<4>(bytes),
+        8 => reverse_each::<8>(bytes),
+        _ => return Err(Throw::range_error("ERR_OUT_OF_RANGE", "The width must be 2, 4 or 8")),
+    }
+    Ok(())
+}
+
+/// Tells a script no more of an address than its place in a page, which is not randomised.
+pub fn distance_to_page(_: &mut Js, view: View) -> Result<usize> {
+    Ok(view.bytes().as_ptr().addr().wrapping_neg() % PAGE)
+}

@@ -1,0 +1,68 @@
+//! The natives behind `Buffer`: text encodings, and searching, comparing and moving bytes.
+
+mod bytes;
+mod text;
+
+use std::ops::Range;
+
+use bytes::{compare, copy, distance_to_page, find, swap};
+use text::{atob, btoa, decode, encode, is_ascii, is_utf8, max_string_length, utf8_length};
+
+use crate::engine::native::{Binding, Js, Result, Throw, Value, natives};
+
+pub const BINDING: Binding = Binding {
+    name: "buffer",
+    natives: natives! {
+        "utf8Length" => utf8_length(text),
+        "encode" => encode(text, encoding, target, start, end),
+        "decode" => decode(source, encoding, start, end),
+        "atob" => atob(text),
+        "btoa" => btoa(text),
+        "isUtf8" => is_utf8(source),
+        "isAscii" => is_ascii(source),
+        "maxStringLength" => max_string_length(),
+        "copy" => copy(source, start, end, target, target_start),
+        "compare" => compare(left, right),
+        "find" => find(haystack, start, end, needle, backwards),
+        "swap" => swap(target, width),
+        "distanceToPage" => distance_to_page(view),
+        "namedKeys" => named_keys(object),
+        "isArrayBuffer" => is_array_buffer(value),
+    },
+};
+
+/// Listing keys from JavaScript would make a string for every index first.
+fn named_keys<'s>(js: &mut Js<'s, '_>, object: v8::Local<v8::Object>) -> Result<v8::Local<'s, v8::Array>> {
+    let filter = v8::GetPropertyNamesArgs {
+        mode: v8::KeyCollectionMode::OwnOnly,
+        property_filter: v8::PropertyFilter::ONLY_ENUMERABLE,
+        index_filter: v8::IndexFilter::SkipIndices,
+        key_conversion: v8::KeyConversionMode::KeepNumbers,
+    };
+    object.get_property_names(js, filter).ok_or(Throw::Pending)
+}
+
+fn is_array_buffer(_: &mut Js, value: Value) -> Result<bool> {
+    Ok(value.is_array_buffer() || value.is_shared_array_buffer())
+}
+
+/// The part of `start..end` that exists. A script can shrink a buffer after its length was checked.
+fn clamp(start: usize, end: usize, length: usize) -> Range<usize> {
+    let end = end.min(length);
+    start.min(end)..end
+}
+
+/// An empty vector with room for `capacity` items. A script chooses the size, so failure must throw.
+fn try_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items
+        .try_reserve_exact(capacity)
+        .map_err(|_| Throw::error("ERR_MEMORY_ALLOCATION_FAILED", "Failed to allocate memory"))?;
+    Ok(items)
+}
+
+fn try_collect<T>(source: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    let mut items = try_with_capacity(source.len())?;
+    items.extend(source);
+    Ok(items)
+}

@@ -1,0 +1,208 @@
+//! Strings to bytes and back, in each of Node's encodings.
+
+use base64_simd::{AsOut, Base64, STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use v8::{NewStringType::Normal, ValueViewData, WriteFlags};
+
+use super::{clamp, try_collect, try_with_capacity};
+use crate::engine::native::{FromJs, Js, Result, Throw, Value, View};
+
+type Text<'s> = v8::Local<'s, v8::String>;
+
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    Utf8,
+    Utf16,
+    Latin1,
+    Ascii,
+    Base64,
+    Base64Url,
+    Hex,
+}
+
+/// Numbered as in `js/internal/buffer/encodings.js`.
+impl<'s> FromJs<'s> for Encoding {
+    const EXPECTED: &'static str = "the number of an encoding";
+
+    #[inline]
+    fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
+        use Encoding::*;
+        [Utf8, Utf16, Latin1, Ascii, Base64, Base64Url, Hex].get(usize::from_js(js, value)?).copied()
+    }
+}
+
+/// Writes as much of `text` as fits, and returns the number of bytes.
+pub fn encode(
+    js: &mut Js,
+    text: Text,
+    encoding: Encoding,
+    mut target: View,
+    start: usize,
+    end: usize,
+) -> Result<usize> {
+    // SAFETY: this is the only view.
+    let target = unsafe { target.bytes_mut() };
+    let range = clamp(start, end, target.len());
+    let target = &mut target[range];
+    match encoding {
+        Encoding::Utf8 => Ok(text.write_utf8_v2(js, target, WriteFlags::kReplaceInvalidUtf8, None)),
+        Encoding::Utf16 => Ok(2 * match v8::ValueView::new(js, text).data() {
+            ValueViewData::OneByte(units) => write_utf16(units, target),
+            ValueViewData::TwoByte(units) => write_utf16(units, target),
+        }),
+        Encoding::Latin1 | Encoding::Ascii => {
+            text.write_one_byte_v2(js, 0, target, WriteFlags::empty());
+            Ok(text.length().min(target.len()))
+        }
+        Encoding::Base64 => with_low_bytes(js, text, |digits| write_base64(digits, &STANDARD_NO_PAD, target)),
+        Encoding::Base64Url => {
+            with_low_bytes(js, text, |digits| write_base64(digits, &URL_SAFE_NO_PAD, target))
+        }
+        Encoding::Hex => with_low_bytes(js, text, |digits| Ok(write_hex(digits, target))),
+    }
+}
+
+pub fn decode<'s>(
+    js: &mut Js<'s, '_>,
+    source: View,
+    encoding: Encoding,
+    start: usize,
+    end: usize,
+) -> Result<Text<'s>> {
+    let bytes = source.bytes();
+    let bytes = &bytes[clamp(start, end, bytes.len())];
+    check_length(match encoding {
+        Encoding::Utf16 => bytes.len() / 2,
+        Encoding::Hex => bytes.len() * 2,
+        Encoding::Base64 => STANDARD.encoded_length(bytes.len()),
+        Encoding::Base64Url => URL_SAFE_NO_PAD.encoded_length(bytes.len()),
+        _ => bytes.len(),
+    })?;
+    match encoding {
+        Encoding::Latin1 => latin1(js, bytes),
+        Encoding::Utf8 | Encoding::Ascii if bytes.is_ascii() => latin1(js, bytes),
+        Encoding::Ascii => latin1(js, &try_collect(bytes.iter().map(|byte| byte & 0x7f))?),
+        // V8 measures the text and then decodes it, and shared memory could change in between.
+        Encoding::Utf8 => v8::String::new_from_utf8(js, &try_collect(bytes.iter().copied())?, Normal)
+            .ok_or_else(Throw::string_too_long),
+        Encoding::Utf16 => {
+            let units = try_collect(bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)))?;
+            v8::String::new_from_two_byte(js, &units, Normal).ok_or_else(Throw::string_too_long)
+        }
+        Encoding::Base64 => latin1(js, &to_base64(bytes, &STANDARD)?),
+        Encoding::Base64Url => latin1(js, &to_base64(bytes, &URL_SAFE_NO_PAD)?),
+        Encoding::Hex => {
+            let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
+            let pairs = try_collect(bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 0xf)]))?;
+            latin1(js, pairs.as_flattened())
+        }
+    }
+}
+
+pub fn atob<'s>(js: &mut Js<'s, '_>, text: Text) -> Result<Option<Text<'s>>> {
+    if !text.contains_only_onebyte() {
+        return Ok(None);
+    }
+    let mut digits = with_low_bytes(js, text, |digits| try_collect(digits.iter().copied()))?;
+    base64_simd::forgiving_decode_inplace(&mut digits).ok().map(|bytes| latin1(js, bytes)).transpose()
+}
+
+pub fn btoa<'s>(js: &mut Js<'s, '_>, text: Text) -> Result<Option<Text<'s>>> {
+    if !text.contains_only_onebyte() {
+        return Ok(None);
+    }
+    check_length(STANDARD.encoded_length(text.length()))?;
+    let digits = with_low_bytes(js, text, |bytes| to_base64(bytes, &STANDARD))?;
+    latin1(js, &digits).map(Some)
+}
+
+pub fn utf8_length(js: &mut Js, text: Text) -> Result<usize> {
+    Ok(text.utf8_length(js))
+}
+
+pub fn is_utf8(_: &mut Js, source: View) -> Result<bool> {
+    Ok(simdutf8::basic::from_utf8(source.bytes()).is_ok())
+}
+
+pub fn is_ascii(_: &mut Js, source: View) -> Result<bool> {
+    Ok(source.bytes().is_ascii())
+}
+
+pub fn max_string_length(_: &mut Js) -> Result<usize> {
+    Ok(v8::String::MAX_LENGTH)
+}
+
+/// Refuses a string before any memory is spent on it.
+fn check_length(length: usize) -> Result<()> {
+    if length > v8::String::MAX_LENGTH { Err(Throw::string_too_long()) } else { Ok(()) }
+}
+
+fn latin1<'s>(js: &Js<'s, '_>, bytes: &[u8]) -> Result<Text<'s>> {
+    v8::String::new_from_one_byte(js, bytes, Normal).ok_or_else(Throw::string_too_long)
+}
+
+/// `read` sees the low byte of each code unit, in place when V8 stores no more than that.
+fn with_low_bytes<T>(js: &mut Js, text: Text, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    match v8::ValueView::new(js, text).data() {
+        ValueViewData::OneByte(bytes) => read(bytes),
+        ValueViewData::TwoByte(units) => read(&try_collect(units.iter().map(|&unit| unit as u8))?),
+    }
+}
+
+fn write_utf16(units: &[impl Into<u16> + Copy], target: &mut [u8]) -> usize {
+    let pairs = target.as_chunks_mut().0;
+    pairs.iter_mut().zip(units).for_each(|(pair, &unit)| *pair = unit.into().to_le_bytes());
+    pairs.len().min(units.len())
+}
+
+/// Stops at the first pair that is not hexadecimal.
+fn write_hex(digits: &[u8], target: &mut [u8]) -> usize {
+    const INVALID: u8 = 0xff;
+    const NIBBLES: [u8; 256] = {
+        let (mut nibbles, mut byte) = ([INVALID; 256], 0);
+        while byte < nibbles.len() {
+            if let Some(nibble) = (byte as u8 as char).to_digit(16) {
+                nibbles[byte] = nibble as u8;
+            }
+            byte += 1;
+        }
+        nibbles
+    };
+
+    let pairs = digits.as_chunks::<2>().0.iter().map(|pair| pair.map(|digit| NIBBLES[usize::from(digit)]));
+    let mut written = 0;
+    for (byte, [high, low]) in target.iter_mut().zip(pairs.take_while(|[high, low]| high | low != INVALID)) {
+        *byte = high << 4 | low;
+        written += 1;
+    }
+    written
+}
+
+/// As lenient as Node: either alphabet will do, other characters are skipped, and `=` ends the text.
+fn write_base64(text: &[u8], likely: &Base64, target: &mut [u8]) -> Result<usize> {
+    let text = &text[..memchr::memchr(b'=', text).unwrap_or(text.len())];
+    // Not in `target` itself, since an attempt that fails leaves rubbish behind.
+    let mut scratch: Vec<u8> = try_with_capacity(text.len())?;
+    let bytes = match likely.decode(text, scratch.spare_capacity_mut().as_out()) {
+        Ok(bytes) => bytes,
+        Err(_) => {
+            scratch.extend(text.iter().filter_map(|&digit| match digit {
+                b'+' | b'-' => Some(b'+'),
+                b'/' | b'_' => Some(b'/'),
+                _ => digit.is_ascii_alphanumeric().then_some(digit),
+            }));
+            if scratch.len() % 4 == 1 {
+                scratch.pop();
+            }
+            base64_simd::forgiving_decode_inplace(&mut scratch).unwrap_or_default()
+        }
+    };
+    let count = bytes.len().min(target.len());
+    target[..count].copy_from_slice(&bytes[..count]);
+    Ok(count)
+}
+
+fn to_base64(bytes: &[u8], alphabet: &Base64) -> Result<Vec<u8>> {
+    let mut digits = try_with_capacity(alphabet.encoded_length(bytes.len()))?;
+    alphabet.encode_append(bytes, &mut digits);
+    Ok(digits)
+}
