@@ -1,6 +1,5 @@
 // What the POSIX and Windows flavours of node:path share: everything that comes after a path's root.
 
-const { unsupported } = require('internal/errors');
 const { validateObject, validateString } = require('internal/validators');
 
 const SLASH = 0x2f;
@@ -94,6 +93,13 @@ function createPathModule({ rootLength, fold, sep, delimiter, resolve, normalize
     return { root: path.slice(0, root), dir, base, ext, name: base.slice(0, base.length - ext.length) };
   }
 
+  /** @type {(path: string, pattern: string) => boolean} */
+  function matchesGlob(path, pattern) {
+    validateString(path, 'path');
+    validateString(pattern, 'pattern');
+    return require('internal/path/glob').matches(path.replaceAll(sep, '/'), pattern.replaceAll('\\', '/'));
+  }
+
   return {
     resolve,
     normalize,
@@ -117,13 +123,6 @@ function createPathModule({ rootLength, fold, sep, delimiter, resolve, normalize
     },
     _makeLong: toNamespacedPath,
   };
-}
-
-/** @type {(path: string, pattern: string) => never} */
-function matchesGlob(path, pattern) {
-  validateString(path, 'path');
-  validateString(pattern, 'pattern');
-  throw unsupported('path.matchesGlob()');
 }
 
 /** @param {string} base */

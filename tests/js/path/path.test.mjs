@@ -76,6 +76,25 @@ test('a path must be a string', () => {
   }
 });
 
-test('matchesGlob says that it is unsupported', () => {
-  if (process.versions.isoproc) throws(() => path.matchesGlob('a', '*'), { code: 'ERR_UNSUPPORTED_OPERATION' });
+test('matchesGlob', () => {
+  const cases = [
+    ['*.js', ['a.js', 'é ü.js'], ['.a.js', 'a/b.js', 'a.json']],
+    ['src/**/*.ts', ['src/a.ts', 'src/a//b/./c.ts'], ['src/.git/a.ts', 'src/../a.ts']],
+    ['a/**', ['a/', 'a/b/c'], ['a']],
+    ['?[!a-c][[:digit:]]', ['xd1'], ['xb1', 'xdd']],
+    ['[*].(a', ['*.(a'], ['x.(a']],
+    ['{a,b{c,d}}/{08..12..2}', ['a/08', 'bd/12'], ['b/08', 'a/8', 'a/09']],
+    ['+(ab|c).!(js|ts)', ['abcab.json'], ['.md', 'c.js']],
+  ];
+  for (const [pattern, matching, others] of cases) {
+    deepEqual([...matching, ...others].filter((name) => posix.matchesGlob(name, pattern)), matching, pattern);
+  }
+  equal(win32.matchesGlob('a\\b', 'a/*'), true);
+});
+
+test('a glob that would take too much work is refused', () => {
+  if (!process.versions.isoproc) return;
+  for (const pattern of ['{a,b}'.repeat(40), '{1..99999999999}', '!(a)'.repeat(40), '*'.repeat(5000)]) {
+    throws(() => path.matchesGlob('a', pattern), { code: 'ERR_INVALID_ARG_VALUE' });
+  }
 });
