@@ -43,6 +43,7 @@ impl Packages {
                 NotFound | NotADirectory | IsADirectory | PermissionDenied => Ok(None),
                 // A specifier that is too long for a path, or holds a NUL.
                 InvalidFilename | InvalidInput => Ok(None),
+                _ if error.raw_os_error() == Some(libc::ELOOP) => Ok(None),
                 _ => Err(invalid(directory, error)),
             },
         }

@@ -168,7 +168,8 @@ fn restate(value: &mut Value, allow_dependencies: bool) {
 fn disguise(text: &str) -> String {
     // The `#` that starts a name in `"imports"` stays.
     let (start, rest) = text.split_at(usize::from(text.starts_with('#')));
-    start.to_owned() + &rest.replace('?', QUERY).replace('#', FRAGMENT)
+    // A `.` segment is forbidden, and must not be tidied away before it is seen.
+    start.to_owned() + &rest.replace('?', QUERY).replace('#', FRAGMENT).replace("/./", "/%2e/")
 }
 
 fn reveal(text: &str) -> String {

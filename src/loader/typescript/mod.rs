@@ -1,5 +1,8 @@
 //! Strips TypeScript's types. They become spaces, so every line and column stays where it was.
 
+mod limits;
+mod metered;
+
 use std::path::Path;
 use std::sync::mpsc::{self, Sender};
 use std::thread;
@@ -7,12 +10,12 @@ use std::thread;
 use swc_common::errors::{DiagnosticBuilder, Emitter, HANDLER, Handler};
 use swc_common::sync::Lrc;
 use swc_common::{GLOBALS, Globals, SourceMap};
+use swc_ecma_parser::TsSyntax;
 use swc_ts_fast_strip::{ErrorCode, Options};
 
 use super::{ErrorClass, LoadError, Result};
 
 const MAX_BYTES: usize = 4 << 20;
-const STACK_BYTES: usize = 256 << 20;
 
 const INVALID: &str = "ERR_INVALID_TYPESCRIPT_SYNTAX";
 const UNSUPPORTED: &str = "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX";
@@ -40,7 +43,7 @@ pub fn strip(path: &Path, text: &str) -> Result<String> {
     }
     // The parser recurses, and the caller may have little stack left. Only the pages it touches cost memory.
     thread::scope(|scope| {
-        let builder = thread::Builder::new().name("typescript".into()).stack_size(STACK_BYTES);
+        let builder = thread::Builder::new().name("typescript".into()).stack_size(limits::stack_bytes(text));
         let parser = builder
             .spawn_scoped(scope, || GLOBALS.set(&Globals::new(), || erase_types(text)))
             .map_err(|error| refuse("ERR_SYSTEM_ERROR", &error.to_string()))?;
@@ -50,9 +53,12 @@ pub fn strip(path: &Path, text: &str) -> Result<String> {
 }
 
 fn erase_types(text: &str) -> Result<String, Problem> {
+    let parser = TsSyntax { decorators: true, ..TsSyntax::default() };
+    let options = Options { parser, deprecated_ts_module_as_error: Some(true), ..Options::default() };
+    limits::check(text, parser)?;
+
     let (sender, diagnostics) = mpsc::channel();
     let handler = Handler::with_emitter(false, false, Box::new(Collector(sender)));
-    let options = Options { deprecated_ts_module_as_error: Some(true), ..Options::default() };
     let files = Lrc::new(SourceMap::default());
     let outcome =
         HANDLER.set(&handler, || swc_ts_fast_strip::operate(&files, &handler, text.to_owned(), options));

@@ -1,23 +1,20 @@
 //! Finds the names that `import { name }` can take from a CommonJS file, without running it.
 
+mod cursor;
+mod scan;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub use scan::Scan;
+
 use super::{Format, Loader, Resolved, Source};
 
-/// What one file says of its exports.
-#[derive(Default)]
-pub struct Scan {
-    names: Vec<String>,
-    /// The requests in `module.exports = require(...)` and its like.
-    reexports: Vec<String>,
-}
-
-/// A file that cannot be found, read or scanned adds no names: running it will report what is wrong.
+/// A file that cannot be found or read adds no names: running it will report what is wrong.
 pub fn exports(loader: &Loader, path: &Path, source: &Source) -> Vec<String> {
     let mut names = Vec::new();
     let mut visit = |path: &Path, source: &Source| -> Vec<PathBuf> {
-        let scan = scan(source);
+        let scan = scan_of(source);
         names.extend_from_slice(&scan.names);
         let files =
             scan.reexports.iter().filter_map(|request| match loader.resolve_require(request, Some(path)) {
@@ -42,14 +39,11 @@ pub fn exports(loader: &Loader, path: &Path, source: &Source) -> Vec<String> {
     names
 }
 
-fn scan(source: &Source) -> &Scan {
+fn scan_of(source: &Source) -> &Scan {
     if let Some(scan) = source.compiled.scan.get() {
         return scan;
     }
     // Made outside the cell, which would have other threads wait for this one.
-    let scan = merve::parse_commonjs(&source.text).map(|found| Scan {
-        names: found.exports().map(|export| export.name.to_owned()).collect(),
-        reexports: found.reexports().map(|export| export.name.to_owned()).collect(),
-    });
-    source.compiled.scan.get_or_init(|| scan.unwrap_or_default())
+    let scan = scan::scan(&source.text);
+    source.compiled.scan.get_or_init(|| scan)
 }

@@ -1,0 +1,186 @@
+//! Recognises the ways in which people and compilers write CommonJS exports: the forms that Node detects.
+//!
+//! Rejected: Node's own lexer, the `merve` crate. Version 1.2.2 writes past its fixed stack of brackets when
+//! they nest over 2,048 deep, so any script could corrupt the process.
+
+use std::collections::HashMap;
+
+use super::cursor::{Cursor, is_word};
+
+/// What one file says of its exports.
+#[derive(Default)]
+pub struct Scan {
+    pub names: Vec<String>,
+    /// The requests in `module.exports = require(...)` and its like.
+    pub reexports: Vec<String>,
+}
+
+#[derive(PartialEq)]
+enum Bracket {
+    /// The `(` of `if`, `for`, `while` or `with`, after whose `)` a statement starts.
+    Condition,
+    /// `${`
+    Substitution,
+    Other,
+}
+
+pub fn scan(text: &str) -> Scan {
+    let mut scanner = Scanner::default();
+    let mut cursor = Cursor(text);
+    let mut open = Vec::new();
+    let mut previous = ";";
+    while let Some(mut token) = cursor.token() {
+        // What is skipped here stands as `;` if an operand may come next, and as `0` if an operator may.
+        match token {
+            "(" if matches!(previous, "if" | "for" | "while" | "with") => open.push(Bracket::Condition),
+            "(" | "{" => open.push(Bracket::Other),
+            ")" => token = if open.pop() == Some(Bracket::Condition) { ";" } else { "0" },
+            "}" if open.pop() != Some(Bracket::Substitution) => {}
+            "}" | "`" if cursor.skip_template() => {
+                open.push(Bracket::Substitution);
+                token = ";";
+            }
+            "}" | "`" => token = "0",
+            "/" if precedes_operand(previous) => {
+                cursor.skip_regex();
+                token = "0";
+            }
+            "__export" | "__exportStar" if open.is_empty() => _ = scanner.star_helper(cursor),
+            _ if previous == "." => token = "0",
+            "exports" => _ = scanner.property(cursor),
+            "module" => _ = scanner.module(cursor),
+            "Object" if cursor.eat(". defineProperty") => _ = scanner.definition(cursor),
+            "Object" if open.is_empty() => _ = scanner.copying_loop(cursor),
+            "var" | "let" | "const" if open.is_empty() => _ = scanner.binding(cursor),
+            _ => {}
+        }
+        previous = token;
+    }
+    scanner.found
+}
+
+/// Whether a `/` after this token starts a regular expression, rather than dividing.
+fn precedes_operand(token: &str) -> bool {
+    const KEYWORDS: &str = "await case delete do else in instanceof new of return throw typeof void yield";
+    let ends_operand = token.starts_with(|c| is_word(c) || matches!(c, '"' | '\'' | ']'));
+    KEYWORDS.split(' ').any(|keyword| keyword == token) || !(ends_operand || matches!(token, "++" | "--"))
+}
+
+/// Each method starts after the first word of its form, and gives `None` where the text departs from it.
+#[derive(Default)]
+struct Scanner<'a> {
+    found: Scan,
+    /// The request that each top-level variable was set from.
+    required: HashMap<&'a str, String>,
+}
+
+impl<'a> Scanner<'a> {
+    /// `exports.name =` and `exports['name'] =`
+    fn property(&mut self, mut at: Cursor<'a>) -> Option<()> {
+        let name = member(&mut at)?;
+        at.expect("=").map(|()| self.found.names.push(name))
+    }
+
+    /// `module.exports.name =`, `module.exports = require('x')` and `module.exports = { a, b: c, ...d }`
+    fn module(&mut self, mut at: Cursor<'a>) -> Option<()> {
+        at.expect(". exports")?;
+        if !at.eat("=") {
+            return self.property(at);
+        }
+        self.found.reexports.clear();
+        if !at.eat("{") {
+            return self.reexport(&mut at);
+        }
+        loop {
+            if at.eat("...") {
+                self.reexport(&mut at).or_else(|| at.name().map(drop))?;
+            } else {
+                let key = at.name().map(str::to_owned).or_else(|| at.string())?;
+                let is_getter = key == "get" && { at }.name().is_some();
+                if is_getter {
+                    return None;
+                }
+                if at.eat(":") {
+                    // Node takes even `key: require('x')` for a re-export.
+                    self.reexport(&mut { at });
+                    at.name()?;
+                }
+                self.found.names.push(key);
+            }
+            at.expect(",")?;
+        }
+    }
+
+    /// `Object.defineProperty(exports, 'name', {`, with a value or with a getter that only reads a variable.
+    /// Importing reads every name, which must not run anything else.
+    fn definition(&mut self, mut at: Cursor<'a>) -> Option<()> {
+        at.expect("( exports ,").or_else(|| at.expect("( module . exports ,"))?;
+        let name = at.string()?;
+        at.expect(", {")?;
+        at.eat("enumerable : true ,");
+        if !at.eat("value :") {
+            at.expect("get")?;
+            if at.eat(": function") {
+                at.name();
+            }
+            at.expect("( ) { return")?;
+            at.name()?;
+            let mut ahead = at;
+            if member(&mut ahead).is_some() {
+                at = ahead;
+            }
+            at.eat(";");
+            at.expect("} } )").or_else(|| at.expect("} , } )"))?;
+        }
+        self.found.names.push(name);
+        Some(())
+    }
+
+    /// TypeScript's `__exportStar(require('x'), exports)`
+    fn star_helper(&mut self, mut at: Cursor<'a>) -> Option<()> {
+        at.expect("(")?;
+        self.reexport(&mut at)
+    }
+
+    /// `var x = require('x')`, which a copying loop may go on to use
+    fn binding(&mut self, mut at: Cursor<'a>) -> Option<()> {
+        let variable = at.name()?;
+        at.expect("=")?;
+        at.eat("_interopRequireWildcard (");
+        self.required.insert(variable, request(&mut at)?);
+        Some(())
+    }
+
+    /// Babel's and Rollup's `Object.keys(x).forEach(function (key) { if (key !== 'default'`
+    fn copying_loop(&mut self, mut at: Cursor<'a>) -> Option<()> {
+        at.expect(". keys (")?;
+        let variable = at.name()?;
+        at.expect(") . forEach ( function (")?;
+        let key = at.name()?;
+        at.expect(") { if (")?;
+        at.expect(key)?;
+        at.expect("= = =").or_else(|| at.expect("! = ="))?;
+        at.string().filter(|skipped| skipped == "default")?;
+        self.found.reexports.push(self.required.remove(variable)?);
+        Some(())
+    }
+
+    fn reexport(&mut self, at: &mut Cursor<'a>) -> Option<()> {
+        request(at).map(|request| self.found.reexports.push(request))
+    }
+}
+
+/// `require('request')`
+fn request(at: &mut Cursor<'_>) -> Option<String> {
+    at.expect("require (")?;
+    at.string().filter(|_| at.eat(")"))
+}
+
+/// `.name` or `['name']`
+fn member(at: &mut Cursor<'_>) -> Option<String> {
+    match at.token()? {
+        "." => at.name().map(str::to_owned),
+        "[" => at.string().filter(|_| at.eat("]")),
+        _ => None,
+    }
+}
