@@ -1,3 +1,17 @@
-//! Embeds `js/` and makes the start-up snapshot.
+//! Embeds `js/` and the libraries that it uses, and makes the start-up snapshot.
 
-fn main() {}
+#[cfg(feature = "js")]
+#[path = "../src/engine/bootstrap.rs"]
+mod bootstrap;
+#[cfg(feature = "js")]
+mod embed;
+#[cfg(feature = "js")]
+mod snapshot;
+#[cfg(feature = "js")]
+mod vendor;
+
+fn main() {
+    println!("cargo::rerun-if-changed=build");
+    #[cfg(feature = "js")]
+    embed::generate();
+}

@@ -1,4 +1,6 @@
-//! A JavaScript runtime with a Go-style scheduler.
+//! A JavaScript runtime that runs thousands of V8 isolates on a few threads.
+//!
+//! [`sched`] is the Go-style scheduler, which works without V8. `Runtime` runs JavaScript on it.
 
 #[cfg(feature = "js")]
 mod bindings;
@@ -6,4 +8,9 @@ mod bindings;
 mod engine;
 #[cfg(feature = "js")]
 mod loader;
+#[cfg(feature = "js")]
+mod runtime;
 pub mod sched;
+
+#[cfg(feature = "js")]
+pub use runtime::{RunError, Runtime, Script};

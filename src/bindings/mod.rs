@@ -1,9 +1,30 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
 mod buffer;
+mod env;
+mod event_loop;
+mod messaging;
+mod modules;
 mod os_error;
+mod process;
+mod program;
+mod scheduler;
+mod stdio;
+mod worker;
+
+pub use program::{Member, Program};
 
 use crate::engine::native::Binding;
 
 /// Every native builtin.
-pub const BINDINGS: &[Binding] = &[buffer::BINDING];
+pub const BINDINGS: &[Binding] = &[
+    buffer::BINDING,
+    env::BINDING,
+    event_loop::BINDING,
+    messaging::BINDING,
+    modules::BINDING,
+    process::BINDING,
+    scheduler::BINDING,
+    stdio::BINDING,
+    worker::BINDING,
+];

@@ -1,3 +1,25 @@
 //! V8: the platform, isolates, the event loop, limits and module linking.
+//!
+//! An isolate and its event loop are one G. [`Launch::spawn`] starts one, and [`Handle`] is how other
+//! threads reach it. Which natives it has is up to the caller of [`init`].
 
+mod boot;
+mod bootstrap;
+pub mod builtins;
+pub mod compile;
+pub mod event_loop;
+pub mod fatal;
+mod handle;
+mod isolate;
+mod launch;
+mod limits;
+pub mod modules;
 pub mod native;
+pub mod ops;
+mod platform;
+pub mod realm;
+
+pub use handle::{Exit, Handle};
+pub use launch::Launch;
+pub use limits::Limits;
+pub use platform::init;

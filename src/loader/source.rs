@@ -95,7 +95,8 @@ impl Source {
         }
     }
 
-    fn text(text: &str, format: Format) -> Self {
+    /// A source that is already text.
+    pub fn text(text: &str, format: Format) -> Self {
         Self { text: text.into(), bytes: Box::default(), format, compiled: Compiled::default() }
     }
 

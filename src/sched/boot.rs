@@ -31,13 +31,20 @@ impl Config {
     }
 
     /// Like [`boot`](Self::boot), but gives m0 a thread of its own and returns what `main` returns.
-    pub fn block_on<T: Send + 'static>(self, main: impl Future<Output = T> + Send + 'static) -> io::Result<T> {
+    pub fn block_on<T: Send + 'static>(
+        self,
+        main: impl Future<Output = T> + Send + 'static,
+    ) -> io::Result<T> {
         let (finished, outcome) = mpsc::channel();
         let m0 = std::thread::Builder::new().name("isoproc-m0".into()).stack_size(STACK_SIZE);
-        let m0 = m0.spawn(|| self.boot(async move { drop(finished.send(AssertUnwindSafe(main).catch_unwind().await)) }))?;
+        let m0 = m0.spawn(|| {
+            self.boot(async move { drop(finished.send(AssertUnwindSafe(main).catch_unwind().await)) })
+        })?;
         match outcome.recv() {
             Ok(outcome) => Ok(outcome.unwrap_or_else(|panic| resume_unwind(panic))),
-            Err(_) => Err(m0.join().unwrap_or_else(|panic| resume_unwind(panic)).expect_err("main never ran")),
+            Err(_) => {
+                Err(m0.join().unwrap_or_else(|panic| resume_unwind(panic)).expect_err("main never ran"))
+            }
         }
     }
 }

@@ -80,12 +80,22 @@ impl Gauge {
         const fn zero() -> AtomicU64 {
             AtomicU64::new(0)
         }
-        Self { name, measure, margin, shelf_life, allowance: zero(), room: zero(), measured_at: zero(), promised: zero() }
+        Self {
+            name,
+            measure,
+            margin,
+            shelf_life,
+            allowance: zero(),
+            room: zero(),
+            measured_at: zero(),
+            promised: zero(),
+        }
     }
 
     fn spend(&self, amount: u64, essential: bool) -> Result<(), Exhausted> {
         let age = nanotime().saturating_sub(self.measured_at.load(Relaxed));
-        let allowed = age < self.shelf_life && self.allowance.try_update(Relaxed, Relaxed, |left| left.checked_sub(amount)).is_ok();
+        let allowed = age < self.shelf_life
+            && self.allowance.try_update(Relaxed, Relaxed, |left| left.checked_sub(amount)).is_ok();
         if !allowed {
             let needed = amount + if essential { self.margin / 2 } else { self.margin };
             if (age < REFUSAL_LASTS && self.room.load(Relaxed) < needed) || self.remeasure(amount) < needed {
@@ -108,7 +118,10 @@ impl Gauge {
 }
 
 fn free_mappings() -> Option<u64> {
-    let used = BufReader::with_capacity(1 << 16, File::open("/proc/self/maps").ok()?).split(b'\n').map_while(Result::ok).count();
+    let used = BufReader::with_capacity(1 << 16, File::open("/proc/self/maps").ok()?)
+        .split(b'\n')
+        .map_while(Result::ok)
+        .count();
     Some(number_in("/proc/sys/vm/max_map_count", "")?.saturating_sub(used as u64))
 }
 
@@ -132,7 +145,14 @@ fn free_address_space() -> Option<u64> {
 
 /// The number that follows `label` at the start of a line.
 fn number_in(file: impl AsRef<Path>, label: &str) -> Option<u64> {
-    read_to_string(file).ok()?.lines().find_map(|line| line.strip_prefix(label))?.split_whitespace().next()?.parse().ok()
+    read_to_string(file)
+        .ok()?
+        .lines()
+        .find_map(|line| line.strip_prefix(label))?
+        .split_whitespace()
+        .next()?
+        .parse()
+        .ok()
 }
 
 #[cfg(all(test, not(loom)))]

@@ -33,7 +33,8 @@ pub fn dump(sched: &Sched) -> String {
             (_, m) => format!(" on M{m}"),
         };
         // A name may come from a script, and must not be able to forge a line.
-        let _ = writeln!(text, "G{} [{status}]{place} cpu={:.1?}: {}", g.id, g.cpu_time(), g.name.escape_debug());
+        let _ =
+            writeln!(text, "G{} [{status}]{place} cpu={:.1?}: {}", g.id, g.cpu_time(), g.name.escape_debug());
     }
     text
 }

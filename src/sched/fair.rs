@@ -147,7 +147,12 @@ impl FairQueue {
         drop(all);
     }
 
-    fn pop_if(&self, now: Nanos, policy: &Policy, wanted: impl FnOnce(&Entry, bool) -> bool) -> Option<Entry> {
+    fn pop_if(
+        &self,
+        now: Nanos,
+        policy: &Policy,
+        wanted: impl FnOnce(&Entry, bool) -> bool,
+    ) -> Option<Entry> {
         if self.is_empty() {
             return None;
         }
@@ -172,7 +177,9 @@ impl FairQueue {
             let (&key, _) = line.entries.iter().find(|(_, entry)| eligible(entry))?;
             Some((index, key))
         });
-        heads.min_by_key(|&(index, key)| (all.lines[index].group.standing(&self.floor, policy).vtime, key.arrival))
+        heads.min_by_key(|&(index, key)| {
+            (all.lines[index].group.standing(&self.floor, policy).vtime, key.arrival)
+        })
     }
 
     fn remove(&self, all: &mut Lines, (index, key): Place) -> Option<Entry> {
@@ -192,6 +199,8 @@ impl Lines {
 
     fn oldest(&self) -> Option<Place> {
         let lines = self.lines.iter().enumerate();
-        lines.flat_map(|(index, line)| line.entries.keys().map(move |&key| (index, key))).min_by_key(|(_, key)| key.arrival)
+        lines
+            .flat_map(|(index, line)| line.entries.keys().map(move |&key| (index, key)))
+            .min_by_key(|(_, key)| key.arrival)
     }
 }

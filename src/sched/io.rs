@@ -34,7 +34,11 @@ impl<S: Source> Io<S> {
     /// Registers the source with the calling G's scheduler.
     pub fn new(mut source: S) -> io::Result<Self> {
         let (scheduler, readiness) = (Scheduler::current(), Arc::<Readiness>::default());
-        let token = scheduler.0.netpoll.register(&mut source, Interest::READABLE | Interest::WRITABLE, readiness.clone())?;
+        let token = scheduler.0.netpoll.register(
+            &mut source,
+            Interest::READABLE | Interest::WRITABLE,
+            readiness.clone(),
+        )?;
         Ok(Self { source, token, readiness, scheduler })
     }
 
@@ -44,7 +48,11 @@ impl<S: Source> Io<S> {
     }
 
     /// Repeats `operation`, waiting in between, until it does not fail with `WouldBlock`.
-    pub async fn when_ready<T>(&self, direction: Direction, mut operation: impl FnMut(&S) -> io::Result<T>) -> io::Result<T> {
+    pub async fn when_ready<T>(
+        &self,
+        direction: Direction,
+        mut operation: impl FnMut(&S) -> io::Result<T>,
+    ) -> io::Result<T> {
         poll_fn(|cx| self.poll_with(cx, direction, &mut operation)).await
     }
 
@@ -56,7 +64,9 @@ impl<S: Source> Io<S> {
         mut operation: impl FnMut(&S) -> io::Result<T>,
     ) -> Poll<io::Result<T>> {
         loop {
-            let Some(edge) = self.readiness.edge_or_wait(direction, cx.waker()) else { return park(Wait::Io) };
+            let Some(edge) = self.readiness.edge_or_wait(direction, cx.waker()) else {
+                return park(Wait::Io);
+            };
             match operation(&self.source) {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                     self.readiness.0.lock()[direction as usize].spent = Some(edge);

@@ -60,7 +60,7 @@ pub use os::{Nanos, nanotime};
 pub use policy::Policy;
 pub use preempt::checkpoint;
 pub use scheduler::Scheduler;
-pub use spawn::{JoinHandle, Spawn, park, spawn, yield_now};
+pub use spawn::{JoinHandle, Spawn, park, spawn, waiting, yield_now};
 pub use stats::Stats;
 pub use syscall::{abandon, blocking, entersyscall, exitsyscall};
 pub use timer::{Sleep, sleep, sleep_until};

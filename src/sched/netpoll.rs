@@ -102,14 +102,29 @@ impl Netpoll {
         let mut alarm = self.alarm.lock();
         if deadline < *alarm {
             *alarm = deadline;
-            let at = |nanos: Nanos| libc::timespec { tv_sec: (nanos / 1_000_000_000) as _, tv_nsec: (nanos % 1_000_000_000) as _ };
+            let at = |nanos: Nanos| libc::timespec {
+                tv_sec: (nanos / 1_000_000_000) as _,
+                tv_nsec: (nanos % 1_000_000_000) as _,
+            };
             let setting = libc::itimerspec { it_interval: at(0), it_value: at(deadline) };
             // SAFETY: `setting` is valid for the call, and the old one is not asked for.
-            unsafe { libc::timerfd_settime(self.timerfd.as_raw_fd(), libc::TFD_TIMER_ABSTIME, &setting, std::ptr::null_mut()) };
+            unsafe {
+                libc::timerfd_settime(
+                    self.timerfd.as_raw_fd(),
+                    libc::TFD_TIMER_ABSTIME,
+                    &setting,
+                    std::ptr::null_mut(),
+                )
+            };
         }
     }
 
-    pub fn register(&self, source: &mut impl Source, interest: Interest, readiness: Arc<Readiness>) -> io::Result<Token> {
+    pub fn register(
+        &self,
+        source: &mut impl Source,
+        interest: Interest,
+        readiness: Arc<Readiness>,
+    ) -> io::Result<Token> {
         let token = Token(self.sources.lock().insert(readiness));
         self.source_count.fetch_add(1, Relaxed);
         self.registry.register(source, token, interest).inspect_err(|_| self.forget(token))?;

@@ -100,7 +100,8 @@ impl Policy {
     /// Whether a woken G should interrupt a running one. It takes a lead of a whole slice, so that
     /// a crowd of newcomers do not park one another, each holding a thread.
     pub(super) fn contests(&self, woken: Standing, running: Standing) -> bool {
-        self.wakeup_preemption && running.vtime.saturating_sub(woken.vtime).saturating_mul(woken.weight) > self.slice
+        self.wakeup_preemption
+            && running.vtime.saturating_sub(woken.vtime).saturating_mul(woken.weight) > self.slice
     }
 
     pub(super) fn judge(&self, turn: &TurnView) -> Verdict {
@@ -145,8 +146,14 @@ mod tests {
 
     #[test]
     fn verdicts() {
-        const YOUNG: TurnView =
-            TurnView { age: MILLIS, asleep: false, asked: None, contested: false, work_waits: true, surplus: false };
+        const YOUNG: TurnView = TurnView {
+            age: MILLIS,
+            asleep: false,
+            asked: None,
+            contested: false,
+            work_waits: true,
+            surplus: false,
+        };
         const OLD: TurnView = TurnView { age: 10 * MILLIS, ..YOUNG };
         for (turn, verdict) in [
             (YOUNG, Verdict::Leave),

@@ -93,7 +93,8 @@ impl Sched {
         let now = nanotime();
         for p in self.allp.iter() {
             let Some(mut slot) = p.turn.try_lock() else { continue };
-            let Some(turn) = slot.as_mut().filter(|turn| turn.asked.is_none() && woken.contests(&turn.g)) else {
+            let Some(turn) = slot.as_mut().filter(|turn| turn.asked.is_none() && woken.contests(&turn.g))
+            else {
                 continue;
             };
             // Sysmon sees to a turn that is too young.

@@ -74,7 +74,9 @@ impl Machine {
                     return found(processor, entry);
                 }
             }
-            if let Some(runnable) = processor.pop(*now, sched.policy.slice).or_else(|| self.globrunqget(&processor)) {
+            if let Some(runnable) =
+                processor.pop(*now, sched.policy.slice).or_else(|| self.globrunqget(&processor))
+            {
                 return found(processor, Entry::Ready(runnable));
             }
 
@@ -86,7 +88,8 @@ impl Machine {
             }
 
             // Light work that waits on another P comes before a hog, but is not worth spinning for.
-            let stolen = if sched.fair.is_empty() { self.spin(&processor) } else { self.steal_once(&processor) };
+            let stolen =
+                if sched.fair.is_empty() { self.spin(&processor) } else { self.steal_once(&processor) };
             *now = nanotime();
             if let Some(entry) = stolen.map(Entry::Ready).or_else(|| self.serve_fair(&processor, *now)) {
                 return found(processor, entry);
@@ -103,7 +106,9 @@ impl Machine {
     fn overdue(&self, processor: &Processor, now: Nanos) -> Option<Entry> {
         let sched = &self.sched;
         let from_global = retry(|| sched.global.steal());
-        let Some(entry) = sched.fair.pop_overdue(now, &sched.policy) else { return from_global.map(Entry::Ready) };
+        let Some(entry) = sched.fair.pop_overdue(now, &sched.policy) else {
+            return from_global.map(Entry::Ready);
+        };
         if let Some(runnable) = from_global {
             processor.push_next(runnable);
         }

@@ -18,7 +18,10 @@ use super::ready::{Reason, ready};
 use super::scheduler::Scheduler;
 
 /// Starts a G in the calling G's group. Dumps show its name.
-pub fn spawn<T: Send + 'static>(name: &'static str, future: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
+pub fn spawn<T: Send + 'static>(
+    name: &'static str,
+    future: impl Future<Output = T> + Send + 'static,
+) -> JoinHandle<T> {
     Spawn::new(name).spawn(future)
 }
 
@@ -167,6 +170,16 @@ pub fn park<T>(reason: Wait) -> Poll<T> {
         g.status.store(Status(State::Running, reason));
     }
     Poll::Pending
+}
+
+/// Awaits a future that knows nothing of this scheduler, with the reason that dumps show meanwhile.
+pub async fn waiting<T>(reason: Wait, future: impl Future<Output = T>) -> T {
+    let mut future = pin!(future);
+    poll_fn(|cx| match future.as_mut().poll(cx) {
+        Poll::Pending => park(reason),
+        ready => ready,
+    })
+    .await
 }
 
 /// Ends this turn and goes to the back of the queue: Go's `Gosched`.

@@ -6,17 +6,17 @@ use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
 use std::time::Duration;
 
-#[cfg(not(loom))]
-pub use {
-    crossbeam_deque::{Injector, Stealer, Worker},
-    std::sync::{Condvar, Mutex, MutexGuard, atomic},
-    std::{thread, thread_local},
-};
 #[cfg(loom)]
 pub use {
     super::model::deque::{Injector, Stealer, Worker},
     loom::sync::{Condvar, Mutex, MutexGuard, atomic},
     loom::{thread, thread_local},
+};
+#[cfg(not(loom))]
+pub use {
+    crossbeam_deque::{Injector, Stealer, Worker},
+    std::sync::{Condvar, Mutex, MutexGuard, atomic},
+    std::{thread, thread_local},
 };
 
 /// Locks are taken in this order. Nothing is taken under a leaf, and no waker, interrupt or

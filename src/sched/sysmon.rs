@@ -28,7 +28,9 @@ const STRAY_TICK: Nanos = 20_000_000;
 
 pub fn start(sched: &Arc<Sched>, schedtrace: Option<Duration>) -> io::Result<()> {
     let sysmon = Sysmon::new(sched.clone());
-    std::thread::Builder::new().name("isoproc-sysmon".into()).spawn(move || sysmon.run(schedtrace.map(nanos)))?;
+    std::thread::Builder::new()
+        .name("isoproc-sysmon".into())
+        .spawn(move || sysmon.run(schedtrace.map(nanos)))?;
     Ok(())
 }
 
@@ -74,7 +76,8 @@ impl Sysmon {
             self.watch_strays();
             self.stand_in(now);
 
-            let tick = if seen.contains(&Seen::Retaken) { TICK_AFTER_RETAKE } else { sched.policy.sysmon_tick };
+            let tick =
+                if seen.contains(&Seen::Retaken) { TICK_AFTER_RETAKE } else { sched.policy.sysmon_tick };
             if seen.iter().filter(|&&seen| seen == Seen::LongTurn).count() >= sched.idle.nprocs() {
                 self.watch_network(tick);
             } else if self.may_sleep() {
@@ -183,7 +186,8 @@ impl Sysmon {
         }
         sched.netpoll.set_alarm(sched.next_timer());
         let mut lists = sched.idle.lists.lock();
-        lists.sysmon_asleep = lists.ps.len() + lists.retired.len() == sched.allp.len() && sched.netpoll.is_watched();
+        lists.sysmon_asleep =
+            lists.ps.len() + lists.retired.len() == sched.allp.len() && sched.netpoll.is_watched();
         lists.sysmon_asleep
     }
 

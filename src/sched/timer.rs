@@ -125,7 +125,9 @@ impl Timers {
     #[inline]
     fn take_due(&self, now: Nanos, due: &mut Vec<Waker>) {
         if self.next() <= now {
-            self.update(|queue| due.extend(queue.wakers.extract_if(..=(now, u64::MAX), |_, _| true).map(|(_, waker)| waker)));
+            self.update(|queue| {
+                due.extend(queue.wakers.extract_if(..=(now, u64::MAX), |_, _| true).map(|(_, waker)| waker))
+            });
         }
     }
 

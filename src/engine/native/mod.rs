@@ -33,6 +33,14 @@ pub struct Native {
     pub callback: v8::FunctionCallback,
 }
 
+impl Native {
+    pub fn instantiate<'s>(&self, js: &mut Js<'s, '_>) -> Result<v8::Local<'s, v8::Function>> {
+        let builder =
+            v8::Function::builder_raw(self.callback).constructor_behavior(v8::ConstructorBehavior::Throw);
+        builder.build(js).ok_or(Throw::Pending)
+    }
+}
+
 /// Builds a `&[Native]` from entries like `"readFile" => read_file(path, flags)`.
 macro_rules! natives {
     ($($name:literal => $function:ident($($argument:ident),*)),* $(,)?) => {

@@ -47,7 +47,10 @@ impl Throw {
 
     pub fn string_too_long() -> Self {
         let limit = v8::String::MAX_LENGTH;
-        Self::error("ERR_STRING_TOO_LONG", format!("Cannot create a string longer than {limit:#x} characters"))
+        Self::error(
+            "ERR_STRING_TOO_LONG",
+            format!("Cannot create a string longer than {limit:#x} characters"),
+        )
     }
 
     /// Adds a string property to the error.

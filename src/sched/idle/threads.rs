@@ -23,7 +23,8 @@ const RESERVED_MS: usize = 4;
 const UNCHECKED_MS: usize = 64;
 
 /// A stack and a signal stack, each with a guard page.
-const THREAD: Cost = Cost { mappings: 4, memory: 64 << 10, address_space: STACK_SIZE as u64, essential: true };
+const THREAD: Cost =
+    Cost { mappings: 4, memory: 64 << 10, address_space: STACK_SIZE as u64, essential: true };
 
 impl Sched {
     /// Hands the P to an M that is already counted as spinning.

@@ -1,0 +1,56 @@
+// The globals. Most are loaded when first touched. In the snapshot.
+
+const { structuredClone } = require('internal/clone');
+const { defineLazily } = require('internal/lazy');
+const { queueMicrotask } = require('internal/ticks');
+const { clearInterval, clearTimeout, setInterval, setTimeout } = require('internal/timers');
+const { clearImmediate, setImmediate } = require('internal/timers/immediate');
+
+const scheduler = internalBinding('scheduler');
+
+Object.assign(globalThis, {
+  global: globalThis,
+  clearImmediate,
+  setImmediate,
+  clearInterval,
+  clearTimeout,
+  setInterval,
+  setTimeout,
+  queueMicrotask,
+  structuredClone,
+});
+Object.defineProperty(globalThis, 'process', { value: process, writable: true, configurable: true });
+Object.defineProperty(globalThis, Symbol.toStringTag, { value: 'global', configurable: true });
+
+defineLazily(globalThis, {
+  'internal/console/global': ['console'],
+  'node/buffer': ['Buffer', 'atob', 'btoa'],
+  'node/worker_threads': ['BroadcastChannel', 'MessageChannel', 'MessagePort'],
+  'web/dom_exception': ['DOMException'],
+  'web/event': ['CustomEvent', 'ErrorEvent', 'Event', 'MessageEvent'],
+  'web/event_target': ['EventTarget'],
+  'web/performance': ['performance'],
+  'web/url': ['URL', 'URLSearchParams'],
+});
+
+const { wait } = Atomics;
+Object.assign(Atomics, {
+  /**
+   * V8 tells nobody that a thread is about to wait, so this hands the P on itself.
+   * @type {(array: any, index: number, value: any, timeout?: number) => string}
+   */
+  wait(array, index, value, timeout) {
+    // Converting an object would run a script's code without a P. Sysmon notices such a wait by itself.
+    if (Object(index) === index || Object(value) === value || Object(timeout) === timeout) {
+      return wait(array, index, value, timeout);
+    }
+    const outcome = wait(array, index, value, 0);
+    if (outcome !== 'timed-out' || /** @type {number} */ (timeout) <= 0) return outcome;
+    scheduler.beginWait();
+    try {
+      return wait(array, index, value, timeout);
+    } finally {
+      scheduler.endWait();
+    }
+  },
+});

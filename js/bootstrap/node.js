@@ -1,0 +1,26 @@
+// Sets up `process` and the globals, and lists the hooks that the engine calls. In the snapshot.
+
+require('bootstrap/process');
+require('bootstrap/globals');
+
+const { fields } = require('internal/event_loop');
+const { onDrained } = require('internal/exit');
+const { importDynamically, initImportMeta } = require('internal/modules/esm');
+const { evaluateSynthetic } = require('internal/modules/records');
+const { onRejection, runTicks } = require('internal/ticks');
+const { runTimers } = require('internal/timers');
+const { runImmediates } = require('internal/timers/immediate');
+
+module.exports = {
+  fields: fields.buffer,
+  runTicks,
+  runTimers,
+  runImmediates,
+  onDrained,
+  onRejection,
+  /** @type {(error: unknown, place?: Place) => void} */
+  onUncaught: (error, place) => require('internal/uncaught').reportUncaught(error, place),
+  importDynamically,
+  initImportMeta,
+  evaluateSynthetic,
+};

@@ -1,0 +1,27 @@
+// The `process` object. Whatever needs a native is loaded when first touched. In the snapshot.
+
+const { EventEmitter } = require('internal/events/emitter');
+const { exit, exitCodeProperty } = require('internal/exit');
+const { defineLazily } = require('internal/lazy');
+const { nextTick } = require('internal/ticks');
+
+const Process = class process extends /** @type {any} */ (EventEmitter) {};
+Object.setPrototypeOf(process, Process.prototype);
+Reflect.apply(EventEmitter, process, []);
+
+Object.assign(process, { title: 'isoproc', platform: 'linux', exit, nextTick });
+Object.defineProperty(process, 'exitCode', exitCodeProperty);
+Object.defineProperty(process, Symbol.toStringTag, { value: 'process', writable: true, configurable: true });
+
+defineLazily(
+  process,
+  {
+    'internal/modules/builtins': ['getBuiltinModule'],
+    'internal/process/env': ['env'],
+    'internal/process/identity': ['arch', 'argv', 'argv0', 'execArgv', 'execPath', 'pid', 'ppid', 'release', 'version', 'versions'],
+    'internal/process/methods': ['chdir', 'cpuUsage', 'cwd', 'hrtime', 'memoryUsage', 'uptime'],
+    'internal/process/streams': ['stderr', 'stdout'],
+    'internal/warnings': ['emitWarning'],
+  },
+  true,
+);

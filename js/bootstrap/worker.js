@@ -1,0 +1,21 @@
+// The main script of a worker. Its first message says what to run. In the snapshot.
+
+const { adoptPort, receiveMessageOnPort } = require('internal/messaging/port');
+const { runFile } = require('internal/modules/entry');
+const current = require('internal/worker/current');
+const workerThreads = require('node/worker_threads');
+
+const binding = internalBinding('worker');
+
+module.exports = function main() {
+  const [portId, threadId] = binding.goOnline();
+  current.isMainThread = false;
+  const parentPort = adoptPort(portId);
+  /** @type {WorkerStart} */
+  const { kind, entry, workerData, threadName, environmentData } = receiveMessageOnPort(parentPort)?.message;
+  current.environmentData = environmentData;
+  Object.assign(workerThreads, { isMainThread: false, parentPort, threadId, threadName, workerData });
+  if (kind === 'file') runFile(entry);
+  else if (kind === 'url') require('internal/modules/eval').runURL(entry);
+  else require('internal/modules/eval').runSource(entry, '[worker eval]');
+};

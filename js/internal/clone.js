@@ -1,0 +1,101 @@
+// The JavaScript half of the structured clone: transfer lists and host objects. In the snapshot.
+
+const { coded, invalidArgType } = require('internal/errors');
+
+const binding = internalBinding('messaging');
+
+/** @type {WeakSet<object>} */
+const untransferable = new WeakSet();
+
+/** What `src/bindings/messaging` calls. `internal/messaging/port` adds the hooks for ports. */
+const hooks = {
+  throwCloneError,
+
+  /**
+   * @param {object} object
+   * @param {string} kind The id of the module that knows how to clone it. Empty if nothing may.
+   * @param {TransferList} [transfer]
+   */
+  describeHost(object, kind, transfer) {
+    if (kind === '') throwCloneError('Cannot clone object of unsupported type.');
+    return [kind, require(kind).serialize(object, transfer)];
+  },
+
+  /**
+   * @param {[string, unknown]} description
+   * @param {object[]} [ports] Those that came with the message.
+   */
+  reviveHost(description, ports) {
+    return require(description[0]).deserialize(description[1], ports);
+  },
+};
+
+let connected = false;
+
+/** The binding, once it knows the hooks. */
+function messaging() {
+  if (!connected) binding.setHooks(hooks);
+  connected = true;
+  return binding;
+}
+
+/**
+ * @param {unknown} value
+ * @param {{ transfer?: Iterable<object> } | null} [options]
+ */
+function structuredClone(value, options = undefined) {
+  if (arguments.length === 0) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "value" argument must be specified');
+  if (options != null && Object(options) !== options) throw invalidArgType('options', 'of type object', options);
+  return messaging().clone(value, sortTransfers(options?.transfer));
+}
+
+/**
+ * @param {any} list
+ * @returns {TransferList | undefined}
+ */
+function sortTransfers(list) {
+  return list === undefined ? undefined : require('internal/messaging/transfer').sort(list);
+}
+
+/**
+ * @param {string} message
+ * @returns {never}
+ */
+function throwCloneError(message) {
+  throw new (require('web/dom_exception').DOMException)(message, 'DataCloneError');
+}
+
+/**
+ * @param {object} object
+ * @param {string} id A module that exports `serialize(object)`, giving cloneable data, and `deserialize(data)`.
+ */
+function markCloneable(object, id) {
+  binding.markHost(object, id);
+}
+
+/** @param {any} object */
+function markAsUncloneable(object) {
+  if (Object(object) === object) binding.markHost(object, '');
+}
+
+/** @param {any} object */
+function markAsUntransferable(object) {
+  if (Object(object) === object) untransferable.add(object);
+}
+
+/** @param {any} object */
+function isMarkedAsUntransferable(object) {
+  return untransferable.has(object);
+}
+
+module.exports = {
+  hooks,
+  isMarkedAsUntransferable,
+  markAsUncloneable,
+  markAsUntransferable,
+  markCloneable,
+  messaging,
+  sortTransfers,
+  structuredClone,
+  throwCloneError,
+};

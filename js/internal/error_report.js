@@ -1,0 +1,81 @@
+// Shows an error with its file, its line and the source there.
+
+const modules = internalBinding('modules');
+
+/** A longer line, as in minified code, is cut down to the part around the error. */
+const MAX_EXCERPT = 200;
+
+/** What `excerpt` begins with. */
+const EXCERPT = /^.*:\d+\n.*\n\s*\^+\n/;
+
+/**
+ * The text for standard error.
+ * @param {any} error
+ * @param {Place} [thrownAt]
+ */
+function describeUncaught(error, thrownAt) {
+  try {
+    const stack = typeof error?.stack === 'string' ? error.stack : '';
+    const place = isUsers(thrownAt) ? thrownAt : firstUserFrame(stack);
+    const shown = typeof error === 'string' ? error : require('internal/inspect').inspect(error, { depth: 5, customInspect: false });
+    const heading = place === undefined || EXCERPT.test(stack) ? '' : `${excerpt(place)}\n`;
+    return `${heading}${stack ? '' : 'Uncaught '}${shown}\n`;
+  } catch {
+    return 'Uncaught exception, which cannot be shown because looking at it throws\n';
+  }
+}
+
+/**
+ * Puts the place of a syntax or link error at the top of its stack, which otherwise shows only the loader.
+ * @template T
+ * @param {T} error
+ * @returns {T}
+ */
+function locate(error) {
+  if (error instanceof SyntaxError && !EXCERPT.test(`${error.stack}`)) {
+    const place = internalBinding('event_loop').placeOf(error);
+    if (isUsers(place)) error.stack = `${excerpt(place)}\n${error.stack}`;
+  }
+  return error;
+}
+
+/** @type {(place: Place | undefined) => place is Place} */
+function isUsers(place) {
+  return typeof place?.file === 'string' && !place.file.startsWith('node:') && place.text !== undefined;
+}
+
+/**
+ * @param {string} stack
+ * @returns {Place | undefined}
+ */
+function firstUserFrame(stack) {
+  const frame = /^ {4}at (?:.*? \(|async )?((?:\/|file:|\[).*):(\d+):(\d+)\)?$/m.exec(stack);
+  if (frame === null) return undefined;
+  const [file, line, start] = [frame[1], Number(frame[2]), Number(frame[3]) - 1];
+  const text = sourceOf(file)?.split(/\r\n|[\n\r\u2028\u2029]/)[line - 1];
+  return text === undefined ? undefined : { file, line, text, start, end: start + 1 };
+}
+
+/** @param {string} file A path or a URL. A worker's files are not loaded in this isolate yet. */
+function sourceOf(file) {
+  const known = modules.text(file);
+  if (known !== undefined) return known;
+  try {
+    const path = file.startsWith('file:') ? require('internal/modules/records').pathOf(file) : file;
+    modules.loadRequire(path);
+    return modules.text(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @param {Place} place */
+function excerpt({ file, line, text, start, end }) {
+  const from = text.length > MAX_EXCERPT ? Math.max(0, start - MAX_EXCERPT / 2) : 0;
+  const shown = text.slice(from, from + MAX_EXCERPT);
+  const indent = shown.slice(0, start - from).replace(/[^\t]/g, ' ');
+  const width = Math.max(1, Math.min(end - start, shown.length - indent.length));
+  return `${file.slice(0, 1024)}:${line}\n${shown}\n${indent}${'^'.repeat(width)}\n`;
+}
+
+module.exports = { describeUncaught, locate };

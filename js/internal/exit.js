@@ -1,0 +1,67 @@
+// How an isolate ends by itself: `beforeExit`, `exit` and the exit code. In the snapshot.
+
+const { validateInteger } = require('internal/validators');
+
+const binding = internalBinding('event_loop');
+
+/** @type {number | undefined} */
+let exitCode;
+let exiting = false;
+
+const entry = {
+  /** The entry module is an ES module that has not finished. */
+  pending: false,
+};
+
+const exitCodeProperty = {
+  enumerable: true,
+  get: () => exitCode,
+  /** @param {any} code */
+  set(code) {
+    if (typeof code === 'string' && code !== '' && !Number.isNaN(Number(code))) code = Number(code);
+    if (code !== undefined && code !== null) validateInteger(code, 'code');
+    exitCode = code ?? undefined;
+  },
+};
+
+/** @param {number | string | null} [code] */
+function exit(code) {
+  if (code !== undefined) exitCodeProperty.set(code);
+  emitExit();
+  halt(exitCode ?? 0);
+}
+
+/** Only the first call emits. */
+function emitExit() {
+  if (exiting) return;
+  exiting = true;
+  process.emit('exit', exitCode ?? 0);
+}
+
+/**
+ * @param {number} code
+ * @returns {never}
+ */
+function halt(code) {
+  binding.exit(code | 0);
+  // V8 acts on the termination at its next interrupt check, and every loop has one.
+  for (;;);
+}
+
+/** @param {boolean} last Whether `beforeExit` has been emitted and has made no new work. */
+function onDrained(last) {
+  if (!last) {
+    process.emit('beforeExit', exitCode ?? 0);
+    return;
+  }
+  if (entry.pending && exitCode === undefined) {
+    require('internal/stdio').write(2, 'Warning: Detected unsettled top-level await\n');
+    exitCode = 13;
+  }
+  emitExit();
+  // As in Node, promises that `exit` listeners resolve still get their turn.
+  binding.runMicrotasks();
+  halt(exitCode ?? 0);
+}
+
+module.exports = { emitExit, entry, exit, exitCodeProperty, halt, onDrained };

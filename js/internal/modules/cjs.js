@@ -1,0 +1,261 @@
+// CommonJS. Tools patch `Module._load`, `_resolveFilename`, `_extensions` and `_compile`, so every
+// `require` goes through them as it does in Node.
+
+const { invalidArgValue } = require('internal/errors');
+const { SafeMap, apply } = require('internal/intrinsics');
+const { requireBuiltin } = require('internal/modules/builtins');
+const { validateArray, validateString } = require('internal/validators');
+
+const binding = internalBinding('modules');
+
+/** @type {Map<string, string>} What a request from a directory led to, which holds for as long as that module is cached. */
+const resolutions = new SafeMap();
+/** @type {Map<string, Function>} By filename: compiled to find out its format, and not yet run. */
+const precompiled = new SafeMap();
+/** The file that was loaded last. If `_compile` gets this very text, code that is shared between isolates fits it. */
+let loaded = { filename: '', text: '' };
+
+class Module {
+  /** @type {Record<string, Module>} */
+  static _cache = Object.create(null);
+
+  /** @type {Record<string, (module: Module, filename: string) => void>} */
+  static _extensions = Object.assign(Object.create(null), { '.js': loadJavaScript, '.json': loadJSON, '.node': loadJavaScript });
+
+  /** @type {Module | null | undefined} */
+  #parent;
+
+  /**
+   * @param {string} [id]
+   * @param {Module | null} [parent]
+   */
+  constructor(id = '', parent = undefined) {
+    this.id = id;
+    this.path = dirname(id);
+    /** @type {any} */
+    this.exports = {};
+    /** @type {string | null} */
+    this.filename = null;
+    this.loaded = false;
+    /** @type {Module[]} */
+    this.children = [];
+    /** @type {string[]} */
+    this.paths = [];
+    this.#parent = parent;
+    parent?.children?.push(this);
+  }
+
+  get parent() {
+    return this.#parent;
+  }
+
+  set parent(parent) {
+    this.#parent = parent;
+  }
+
+  /**
+   * @param {string} request
+   * @param {Module | null} [parent]
+   * @param {boolean} [isMain]
+   * @returns {any}
+   */
+  static _load(request, parent, isMain = false) {
+    const key = `${parent?.path}\0${request}`;
+    let filename = resolutions.get(key);
+    if (filename === undefined || !(filename in Module._cache || filename.startsWith('node:'))) {
+      filename = Module._resolveFilename(request, parent, isMain);
+      if (filename[0] !== '/' && require('internal/modules/builtins').isBuiltin(`node:${filename}`)) filename = `node:${filename}`;
+      resolutions.set(key, filename);
+    }
+    if (filename.startsWith('node:')) return requireBuiltin(filename);
+
+    const cached = Module._cache[filename];
+    if (cached !== undefined) {
+      if (parent?.children?.includes(cached) === false) parent.children.push(cached);
+      return cached.exports;
+    }
+    const module = new Module(filename, parent);
+    if (isMain) Object.assign((process.mainModule = module), { id: '.' });
+    Module._cache[filename] = module;
+    let failed = true;
+    // Not `catch`, which would make this the place where the error was thrown.
+    try {
+      module.load(filename);
+      failed = false;
+    } finally {
+      if (failed) delete Module._cache[filename];
+      if (failed && parent?.children) parent.children = parent.children.filter((child) => child !== module);
+    }
+    return module.exports;
+  }
+
+  /**
+   * @param {string} request
+   * @param {Module | null} [parent]
+   * @param {boolean} [_isMain]
+   * @param {{ paths?: string[] }} [options]
+   * @returns {string}
+   */
+  static _resolveFilename(request, parent, _isMain, options) {
+    let failure;
+    for (const from of startingPoints(parent, options?.paths)) {
+      for (const extension of ['', ...Object.keys(Module._extensions).slice(3)]) {
+        try {
+          const resolved = binding.resolveRequire(request + extension, from);
+          return resolved.startsWith('node:') ? request : resolved;
+        } catch (error) {
+          failure ??= Object.assign(error, error.code === 'MODULE_NOT_FOUND' && { requireStack: requireStack(parent) });
+        }
+      }
+    }
+    throw failure;
+  }
+
+  /** @param {string} directory */
+  static _nodeModulePaths(directory) {
+    const parts = directory.split('/').filter(Boolean);
+    const ancestors = parts.map((_, index) => `/${parts.slice(0, parts.length - index).join('/')}`);
+    return [...ancestors.filter((path) => !path.endsWith('/node_modules')), ''].map((path) => `${path}/node_modules`);
+  }
+
+  /** @param {string} filename */
+  load(filename) {
+    this.filename = filename;
+    this.paths = Module._nodeModulePaths(dirname(filename));
+    const extension = Object.keys(Module._extensions).findLast((candidate) => filename.endsWith(candidate));
+    Module._extensions[extension ?? '.js'](this, filename);
+    this.loaded = true;
+  }
+
+  /** @param {string} id */
+  require(id) {
+    validateString(id, 'id');
+    if (id === '') throw invalidArgValue('id', id, 'must be a non-empty string');
+    return Module._load(id, this, false);
+  }
+
+  /**
+   * @param {string} content
+   * @param {string} filename
+   */
+  _compile(content, filename) {
+    if (filename !== loaded.filename || content !== loaded.text) {
+      binding.define(filename, content, 'ambiguous');
+      precompiled.delete(filename);
+    }
+    loaded = { filename: '', text: '' };
+    if (!precompiled.has(filename) && !precompile(filename, filename)) return loadESM(this, filename);
+    const wrapper = /** @type {Function} */ (precompiled.get(filename));
+    precompiled.delete(filename);
+    return apply(wrapper, this.exports, [this.exports, makeRequire(this), this, filename, dirname(filename)]);
+  }
+}
+
+/** @type {(module: Module, filename: string) => void} */
+function loadJavaScript(module, filename) {
+  if (binding.loadRequire(filename) === 'module') return loadESM(module, filename);
+  loaded = { filename, text: /** @type {string} */ (binding.text(filename)) };
+  module._compile(loaded.text, filename);
+}
+
+/** @type {(module: Module, filename: string) => void} */
+function loadJSON(module, filename) {
+  binding.loadRequire(filename);
+  module.exports = parseJSON(filename);
+}
+
+/** @type {(module: Module, filename: string) => void} */
+function loadESM(module, filename) {
+  // Out of the cache meanwhile, so that a cycle is reported instead of being given an empty object.
+  delete Module._cache[filename];
+  if (module === process.mainModule) {
+    delete process.mainModule;
+    require('internal/modules/entry').runModule(binding.fileURL(filename), filename);
+  } else {
+    module.exports = require('internal/modules/require_esm').requireESM(filename, module.parent?.filename ?? undefined);
+    Module._cache[filename] = module;
+  }
+}
+
+/** @param {string} key */
+function parseJSON(key) {
+  try {
+    return JSON.parse(/** @type {string} */ (binding.text(key)));
+  } catch (error) {
+    throw new SyntaxError(`${key.slice(0, 1024)}: ${error.message}`);
+  }
+}
+
+/**
+ * Returns false if the source turns out to be an ES module.
+ * @param {string} key
+ * @param {string} filename
+ */
+function precompile(key, filename) {
+  try {
+    const wrapper = binding.compileCommonJS(key, filename);
+    if (wrapper !== undefined && !(key !== filename && filename in Module._cache)) precompiled.set(filename, wrapper);
+    return wrapper !== undefined;
+  } catch (error) {
+    throw require('internal/error_report').locate(error);
+  }
+}
+
+/** @param {Module} module */
+function makeRequire(module) {
+  /** @param {string} id */
+  const userRequire = (id) => module.require(id);
+
+  /** @type {(request: string, options?: { paths?: string[] }) => string} */
+  function resolve(request, options) {
+    validateString(request, 'request');
+    return Module._resolveFilename(request, module, false, options);
+  }
+  /** @param {string} request */
+  resolve.paths = (request) => {
+    validateString(request, 'request');
+    if (require('internal/modules/builtins').isBuiltin(request)) return null;
+    return /^\.\.?(?:\/|$)/.test(request) ? [module.path] : module.paths;
+  };
+  return Object.assign(userRequire, { resolve, main: process.mainModule, extensions: Module._extensions, cache: Module._cache });
+}
+
+/**
+ * The files, or directories ending in a slash, from which to resolve.
+ * @param {Module | null | undefined} parent
+ * @param {string[]} [paths]
+ */
+function startingPoints(parent, paths) {
+  if (paths === undefined) return [parent?.filename ?? `${process.cwd()}/`];
+  validateArray(paths, 'options.paths');
+  return paths.length > 0 ? paths.map((path) => `${require('node/path').resolve(path)}/`) : ['/'];
+}
+
+/** @param {Module | null | undefined} module */
+function requireStack(module) {
+  const stack = [];
+  for (; module; module = module.parent) stack.push(module.filename ?? module.id);
+  return stack;
+}
+
+/** @param {string} path */
+function dirname(path) {
+  const slash = path.lastIndexOf('/');
+  return slash < 0 ? '.' : path.slice(0, slash) || '/';
+}
+
+/**
+ * A module that stands for a file which is not loaded, to `require` from.
+ * @param {string} filename
+ */
+function moduleAt(filename) {
+  const module = new Module(filename);
+  return Object.assign(module, { filename, paths: Module._nodeModulePaths(module.path) });
+}
+
+/** @param {string} filename */
+function runMain(filename) {
+  Module._load(filename, null, true);
+}
+
+module.exports = { Module, makeRequire, moduleAt, parseJSON, precompile, runMain };

@@ -1,0 +1,119 @@
+// Loads graphs of ES modules. In the snapshot.
+//
+// A graph is loaded in waves: all the imports of one level go to the loader as one task. `loadGraph`
+// holds no state but the records, so `import` and `require` can be at work on the same modules at once.
+
+const { SavedPromise } = require('internal/intrinsics');
+const { byId, pathOf, recordFor } = require('internal/modules/records');
+
+const binding = internalBinding('modules');
+
+/** @typedef {import('internal/modules/records').ModuleRecord} ModuleRecord */
+/** @typedef {{ specifiers: string[], parents: string[] }} Wave */
+
+/**
+ * Yields each wave to be fetched, and leaves the graph instantiated.
+ * @param {ModuleRecord} root
+ * @returns {Generator<Wave, void, Fetched[]>}
+ */
+function* loadGraph(root) {
+  const seen = new Set([root]);
+  for (let level = [root]; level.length > 0; ) {
+    const unlinked = level.filter((record) => record.dependencies === undefined);
+    /** @type {Wave} */
+    const wave = { specifiers: [], parents: [] };
+    for (const { url, requests } of unlinked) {
+      for (const [specifier] of requests) {
+        if (specifier.startsWith('node:')) continue;
+        wave.specifiers.push(specifier);
+        wave.parents.push(url);
+      }
+    }
+    const fetched = wave.specifiers.length > 0 ? yield wave : [];
+    let next = 0;
+    for (const record of unlinked) {
+      const { id, requests } = record;
+      record.dependencies = requests.map(([specifier, attributes]) =>
+        admit(specifier.startsWith('node:') ? [specifier, 'builtin'] : fetched[next++], attributes),
+      );
+      binding.link(id, requests.map((request) => request[0]), record.dependencies.map((dependency) => dependency.id));
+    }
+    level = level
+      .flatMap((record) => record.dependencies ?? [])
+      .filter((record) => !seen.has(record) && seen.add(record) && binding.status(record.id) === 'new');
+  }
+  try {
+    binding.instantiate(root.id);
+  } catch (error) {
+    throw require('internal/error_report').locate(error);
+  }
+}
+
+/** @type {(fetched: Fetched, attributes: Attributes) => ModuleRecord} */
+function admit([url, format], attributes) {
+  if (format === 'json' || attributes.length > 0) require('internal/modules/interop').checkAttributes(url, format, attributes);
+  return recordFor(url, url, format);
+}
+
+/** @type {(wave: Wave) => Promise<Fetched[]>} */
+function fetch({ specifiers, parents }) {
+  return new SavedPromise((resolve, reject) => {
+    binding.fetch(specifiers, parents, (error, fetched) => (error ? reject(error) : resolve(fetched)));
+  });
+}
+
+/**
+ * Loads the rest of a module's graph and evaluates it.
+ * @param {ModuleRecord} record
+ */
+async function importLoaded(record) {
+  const loading = loadGraph(record);
+  for (let step = loading.next(); !step.done; ) step = loading.next(await fetch(step.value));
+  // As in Node, a module always runs as a microtask, and so its own microtasks come before its ticks.
+  await undefined;
+  await binding.evaluate(record.id);
+}
+
+/**
+ * @param {string} specifier
+ * @param {string} [referrer] The name of the script that calls `import()`: a URL, a path, or neither.
+ * @param {Attributes} [attributes]
+ */
+async function importDynamically(specifier, referrer = '', attributes = []) {
+  /** @type {Fetched[]} */
+  const [fetched] = specifier.startsWith('node:')
+    ? [[specifier, 'builtin']]
+    : await fetch({ specifiers: [specifier], parents: [urlOfReferrer(referrer)] });
+  await undefined;
+  const record = admit(fetched, attributes);
+  await importLoaded(record);
+  return binding.namespace(record.id);
+}
+
+/** @param {string | null} name */
+function urlOfReferrer(name) {
+  if (name?.startsWith('file:') || name?.startsWith('data:')) return name;
+  return binding.fileURL(name?.startsWith('/') ? name : `${internalBinding('process').cwd()}/[eval]`);
+}
+
+/** @type {(id: number, meta: Record<string, unknown>) => void} */
+function initImportMeta(id, meta) {
+  const { url, isMain } = byId[id];
+  if (url.startsWith('file:')) {
+    const filename = pathOf(url);
+    meta.dirname = filename.slice(0, filename.lastIndexOf('/')) || '/';
+    meta.filename = filename;
+  }
+  meta.main = isMain;
+  meta.resolve = function resolve(/** @type {unknown} */ specifier) {
+    try {
+      return binding.resolveImport(`${specifier}`, url);
+    } catch (error) {
+      if (error.url === undefined) throw error;
+      return error.url;
+    }
+  };
+  meta.url = url;
+}
+
+module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph };

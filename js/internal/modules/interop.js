@@ -1,0 +1,59 @@
+// Importing what is not an ES module: CommonJS and JSON.
+
+const { coded, unsupported } = require('internal/errors');
+const { compile, pathOf, synthesize } = require('internal/modules/records');
+
+const binding = internalBinding('modules');
+
+/**
+ * @param {string} url
+ * @param {string} key Under which its source has been loaded.
+ * @param {Format} format
+ */
+function wrap(url, key, format) {
+  if (format === 'wasm') throw unsupported(`Importing WebAssembly (${url})`);
+  const { Module, parseJSON, precompile } = require('internal/modules/cjs');
+  const load = () => Module._load(pathOf(url), null, false);
+  if (format === 'json') {
+    // A file's object is the one that `require` gives.
+    const value = /^file:[^?#]*$/.test(url) ? load() : parseJSON(key);
+    return synthesize(url, format, [], () => value, Reflect.get);
+  }
+  const filename = pathOf(url);
+  if (!precompile(key, filename)) return compile(url, key);
+  const names = new Set([...binding.commonjsExports(key, filename), 'module.exports']);
+  names.delete('default');
+  return synthesize(url, 'commonjs', [...names], load, namedExport);
+}
+
+/**
+ * @param {any} exports
+ * @param {string} name It was found in the source, and need not be there after all.
+ */
+function namedExport(exports, name) {
+  if (name === 'module.exports') return exports;
+  try {
+    return Object.hasOwn(exports, name) ? exports[name] : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
+ * @param {string} url
+ * @param {Format} format
+ * @param {Attributes} attributes
+ */
+function checkAttributes(url, format, attributes) {
+  for (const [key, value] of attributes) {
+    if (key !== 'type' || value !== 'json') {
+      throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_UNSUPPORTED', `Import attribute "${key}" with value "${value}" is not supported in ${url}`);
+    }
+    if (format !== 'json') throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_TYPE_INCOMPATIBLE', `Module "${url}" is not of type "json"`);
+  }
+  if (attributes.length === 0) {
+    throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_MISSING', `Module "${url}" needs an import attribute of "type: json"`);
+  }
+}
+
+module.exports = { checkAttributes, wrap };

@@ -1,0 +1,98 @@
+// This isolate's ES modules, by URL. In the snapshot.
+
+const { SafeMap } = require('internal/intrinsics');
+
+const binding = internalBinding('modules');
+
+/** @type {Map<string, ModuleRecord>} */
+const byURL = new SafeMap();
+/** @type {ModuleRecord[]} By V8's number for the module. */
+const byId = [];
+
+class ModuleRecord {
+  /** @type {ModuleRecord[] | undefined} What each request leads to, once that is known. */
+  dependencies;
+  /** @type {(() => unknown[]) | undefined} For a module without source: its names and values in turn. */
+  getExports;
+  isMain = false;
+
+  /**
+   * @param {string} url
+   * @param {Format} format
+   * @param {number} id
+   * @param {ModuleRequest[]} requests
+   */
+  constructor(url, format, id, requests) {
+    this.url = url;
+    this.format = format;
+    this.id = id;
+    this.requests = requests;
+    this.dependencies = requests.length === 0 ? [] : undefined;
+    byId[id] = this;
+  }
+}
+
+/**
+ * @param {string} url
+ * @param {string} key Under which its source has been loaded.
+ * @param {Format} format
+ * @returns {ModuleRecord}
+ */
+function recordFor(url, key, format) {
+  let record = byURL.get(url);
+  if (record === undefined) {
+    if (format === 'module') record = compile(url, key);
+    else if (format === 'builtin') record = wrapBuiltin(url);
+    else record = require('internal/modules/interop').wrap(url, key, format);
+    byURL.set(url, record);
+  }
+  return record;
+}
+
+/** @type {(url: string, key: string) => ModuleRecord} */
+function compile(url, key) {
+  try {
+    const compiled = binding.compileModule(key, url);
+    return new ModuleRecord(url, 'module', compiled[0], compiled[1]);
+  } catch (error) {
+    throw require('internal/error_report').locate(error);
+  }
+}
+
+/**
+ * A module without source.
+ * @param {string} url
+ * @param {Format} format
+ * @param {string[]} names Without `default`.
+ * @param {() => any} getDefault
+ * @param {(value: any, name: string) => unknown} getNamed Given the default export.
+ */
+function synthesize(url, format, names, getDefault, getNamed) {
+  const record = new ModuleRecord(url, format, binding.syntheticModule(url, ['default', ...names]), []);
+  record.getExports = () => {
+    const value = getDefault();
+    const exports = ['default', value];
+    for (const name of names) exports.push(name, getNamed(value, name));
+    return exports;
+  };
+  return record;
+}
+
+/** @param {string} url */
+function wrapBuiltin(url) {
+  const exports = require('internal/modules/builtins').requireBuiltin(url);
+  const names = Object.keys(exports).filter((name) => name !== 'default');
+  return synthesize(url, 'builtin', names, () => exports, Reflect.get);
+}
+
+/** @param {number} id */
+function evaluateSynthetic(id) {
+  return byId[id].getExports?.();
+}
+
+/** @param {string} url A `file:` URL that the loader has made. */
+function pathOf(url) {
+  return decodeURIComponent(url.slice('file://'.length).split(/[?#]/, 1)[0]);
+}
+
+module.exports = { ModuleRecord, byId, compile, evaluateSynthetic, pathOf, recordFor, synthesize };

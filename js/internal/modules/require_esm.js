@@ -1,0 +1,66 @@
+// `require` of an ES module, which works if nothing in its graph has top-level `await`.
+
+const { coded } = require('internal/errors');
+const { promiseThen } = require('internal/intrinsics');
+const { loadGraph } = require('internal/modules/esm');
+const { compile, recordFor } = require('internal/modules/records');
+
+const binding = internalBinding('modules');
+
+/** @typedef {import('internal/modules/records').ModuleRecord} ModuleRecord */
+
+/**
+ * @param {string} filename Its source has been loaded.
+ * @param {string} [parent]
+ */
+function requireESM(filename, parent) {
+  const record = recordFor(binding.fileURL(filename), filename, 'module');
+  const from = parent ? ` from ${parent}` : '';
+  const loading = loadGraph(record);
+  for (let step = loading.next(); !step.done; ) {
+    step = loading.next(binding.fetch(step.value.specifiers, step.value.parents, undefined));
+  }
+  if (binding.isAsync(record.id)) {
+    const message = `Cannot require() ${filename}${from}: it, or a module that it imports, has top-level await. Use import() instead.`;
+    throw coded(Error, 'ERR_REQUIRE_ASYNC_MODULE', message);
+  }
+  if (reachesEvaluating(record)) {
+    throw coded(Error, 'ERR_REQUIRE_CYCLE_MODULE', `Cannot require() ES Module ${filename}${from} in a cycle.`);
+  }
+  const namespace = evaluateNow(record);
+  if ('module.exports' in namespace) return namespace['module.exports'];
+  return 'default' in namespace && !('__esModule' in namespace) ? markAsES(record) : namespace;
+}
+
+/** @param {ModuleRecord} root */
+function reachesEvaluating(root) {
+  const reached = new Set([root]);
+  for (const record of reached) {
+    const status = binding.status(record.id);
+    if (status === 'evaluating') return true;
+    if (status !== 'evaluated') record.dependencies?.forEach((dependency) => reached.add(dependency));
+  }
+  return false;
+}
+
+/** @param {ModuleRecord} record */
+function evaluateNow(record) {
+  // What the module threw is thrown by `namespace`, and must not also count as an unhandled rejection.
+  promiseThen(binding.evaluate(record.id), undefined, () => {});
+  return binding.namespace(record.id);
+}
+
+/**
+ * Code that was compiled from ES modules to CommonJS looks for `__esModule` before it takes `default`.
+ * @param {ModuleRecord} record
+ */
+function markAsES(record) {
+  const key = 'node:internal/modules/facade';
+  binding.define(key, "export * from 'it'; export { default } from 'it'; export const __esModule = true;", 'module');
+  const facade = compile(key, key);
+  binding.link(facade.id, ['it'], [record.id]);
+  binding.instantiate(facade.id);
+  return evaluateNow(facade);
+}
+
+module.exports = { requireESM };

@@ -1,0 +1,45 @@
+// `process.env`: an object whose properties are this isolate's environment variables.
+
+const { coded } = require('internal/errors');
+
+const binding = internalBinding('env');
+
+/** @param {string | symbol} name */
+const lookUp = (name) => (typeof name === 'string' ? binding.get(name) : undefined);
+
+/**
+ * @param {any} name
+ * @param {unknown} value
+ */
+function assign(name, value) {
+  if (`${name}` !== '') binding.set(name, `${value}`);
+  return true;
+}
+
+// Inspection looks at a proxy's target, and would show it empty.
+const target = Object.create({ [Symbol.for('nodejs.util.inspect.custom')]: () => ({ ...env }) });
+
+/** @type {Record<string, string | undefined>} */
+const env = new Proxy(target, {
+  get: (_, name) => lookUp(name) ?? target[name],
+  has: (_, name) => lookUp(name) !== undefined || name in target,
+  set: (_, name, value) => assign(name, value),
+  ownKeys: () => binding.names(),
+  getPrototypeOf: () => Object.prototype,
+  preventExtensions: () => false,
+  deleteProperty(_, name) {
+    if (typeof name === 'string') binding.set(name, undefined);
+    return true;
+  },
+  getOwnPropertyDescriptor(_, name) {
+    const value = lookUp(name);
+    return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true };
+  },
+  defineProperty(_, name, { value, writable, enumerable, configurable }) {
+    if (writable && enumerable && configurable) return assign(name, value);
+    const message = "'process.env' only accepts a configurable, writable, and enumerable data descriptor";
+    throw coded(TypeError, 'ERR_INVALID_OBJECT_DEFINE_PROPERTY', message);
+  },
+});
+
+module.exports = { env };

@@ -1,0 +1,91 @@
+// What runs after every callback: ticks, then microtasks, then the check for unhandled rejections.
+// In the snapshot.
+
+const { TICKS, fields } = require('internal/event_loop');
+const { SafeMap, apply, promiseThen } = require('internal/intrinsics');
+const { validateFunction } = require('internal/validators');
+
+const binding = internalBinding('event_loop');
+
+/** @typedef {{ callback: Function, args: unknown[], next: Tick | null }} Tick */
+/** @type {Tick | null} */
+let first = null;
+/** @type {Tick | null} */
+let last = null;
+
+/** @type {Map<Promise<unknown>, unknown>} Rejected promises that have no handler yet. */
+const unhandled = new SafeMap();
+
+/**
+ * @param {Function} callback
+ * @param {...unknown} args
+ */
+function nextTick(callback, ...args) {
+  validateFunction(callback, 'callback');
+  const tick = { callback, args, next: null };
+  if (last === null) first = tick;
+  else last.next = tick;
+  last = tick;
+  fields[TICKS] = 1;
+}
+
+/** If a tick throws, the engine reports that and calls this again. */
+function runTicks() {
+  do {
+    while (first !== null) {
+      const { callback, args } = first;
+      first = first.next;
+      if (first === null) last = null;
+      apply(callback, undefined, args);
+    }
+    binding.runMicrotasks();
+  } while (first !== null || reportRejections());
+  fields[TICKS] = 0;
+}
+
+/** What the engine does after a callback, for a queue that runs several in one call. */
+function afterCallback() {
+  if (fields[TICKS] === 0) binding.runMicrotasks();
+  if (fields[TICKS] !== 0) runTicks();
+}
+
+/** With no `constructor`, its `then` consults nothing that a script can change. */
+const resolved = Object.defineProperty(Promise.resolve(), 'constructor', { value: undefined });
+
+/** @param {() => void} callback */
+function queueMicrotask(callback) {
+  validateFunction(callback, 'callback');
+  promiseThen(resolved, () => {
+    try {
+      callback();
+    } catch (error) {
+      require('internal/uncaught').reportUncaught(error);
+    }
+  });
+}
+
+/**
+ * @param {Promise<unknown>} promise
+ * @param {unknown} reason
+ * @param {boolean} handled Whether this is news of a handler, rather than of the rejection.
+ */
+function onRejection(promise, reason, handled) {
+  if (!handled) {
+    unhandled.set(promise, reason);
+    fields[TICKS] = 1;
+  } else if (!unhandled.delete(promise)) {
+    nextTick(() => require('internal/uncaught').reportLateHandler(promise));
+  }
+}
+
+/** Returns whether there were any. */
+function reportRejections() {
+  if (unhandled.size === 0) return false;
+  // A copy, since a rejection that a listener causes must get its chance to be handled.
+  for (const [promise, reason] of [...unhandled]) {
+    if (unhandled.delete(promise)) require('internal/uncaught').reportRejection(promise, reason);
+  }
+  return true;
+}
+
+module.exports = { afterCallback, nextTick, onRejection, queueMicrotask, runTicks };

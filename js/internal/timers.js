@@ -1,0 +1,168 @@
+// `setTimeout` and `setInterval`. The engine sees only the earliest deadline. In the snapshot.
+
+const { KeepAlive, NEXT_TIMER, fields } = require('internal/event_loop');
+const { SafeMap, apply } = require('internal/intrinsics');
+const { afterCallback } = require('internal/ticks');
+const { TimerHeap } = require('internal/timers/heap');
+const { clearImmediate, setImmediate } = require('internal/timers/immediate');
+const { validateFunction } = require('internal/validators');
+
+const binding = internalBinding('event_loop');
+
+const MAX_DELAY = 2 ** 31 - 1;
+
+/** @type {TimerHeap<Timer>} */
+const heap = new TimerHeap();
+/** @type {Map<string, Timer>} Timers that have been turned into numbers. */
+const numbered = new SafeMap();
+let lastId = 0;
+let lastOrder = 0;
+/** Timers that fall due after the phase has begun wait for the next, so that I/O gets its turn. */
+let phaseStart = 0;
+
+/** The state behind a `Timeout`. */
+class Timer extends KeepAlive {
+  id = ++lastId;
+  due = 0;
+  order = 0;
+  heapIndex = -1;
+  cleared = false;
+
+  /**
+   * @param {Function} callback
+   * @param {number} delay
+   * @param {unknown[]} args
+   * @param {boolean} repeats
+   */
+  constructor(callback, delay, args, repeats) {
+    super();
+    this.callback = callback;
+    this.delay = delay;
+    this.args = args;
+    this.repeats = repeats;
+    this.timeout = new Timeout(this);
+    this.arm();
+  }
+
+  arm() {
+    heap.remove(this);
+    this.due = binding.now() + this.delay;
+    this.order = ++lastOrder;
+    heap.insert(this);
+    this.#changed(true);
+  }
+
+  disarm() {
+    heap.remove(this);
+    if (numbered.size > 0) numbered.delete(`${this.id}`);
+    this.#changed(false);
+  }
+
+  /** @param {boolean} active */
+  #changed(active) {
+    this.setActive(active);
+    fields[NEXT_TIMER] = heap.first()?.due ?? Infinity;
+  }
+}
+
+/** @type {(value: unknown) => Timer | undefined} */
+let timerOf;
+
+class Timeout {
+  #timer;
+
+  static {
+    timerOf = (value) => (typeof value === 'object' && value !== null && #timer in value ? value.#timer : undefined);
+  }
+
+  /** @param {Timer} timer */
+  constructor(timer) {
+    this.#timer = timer;
+  }
+
+  ref() {
+    this.#timer.setReferenced(true);
+    return this;
+  }
+
+  unref() {
+    this.#timer.setReferenced(false);
+    return this;
+  }
+
+  hasRef() {
+    return this.#timer.referenced;
+  }
+
+  refresh() {
+    if (!this.#timer.cleared) this.#timer.arm();
+    return this;
+  }
+
+  close() {
+    clearTimeout(this);
+    return this;
+  }
+
+  [Symbol.dispose]() {
+    clearTimeout(this);
+  }
+
+  [Symbol.toPrimitive]() {
+    const timer = this.#timer;
+    if (timer.active) numbered.set(`${timer.id}`, timer);
+    return timer.id;
+  }
+}
+
+/**
+ * @param {Function} callback
+ * @param {any} delay
+ * @param {unknown[]} args
+ * @param {boolean} repeats
+ */
+function startTimer(callback, delay, args, repeats) {
+  validateFunction(callback, 'callback');
+  delay *= 1;
+  if (delay > MAX_DELAY) {
+    const message = `${delay} does not fit into a 32-bit signed integer.\nTimeout duration was set to 1.`;
+    require('internal/warnings').emitWarning(message, 'TimeoutOverflowWarning');
+  }
+  return new Timer(callback, delay >= 1 && delay <= MAX_DELAY ? delay | 0 : 1, args, repeats).timeout;
+}
+
+/** @type {(callback: Function, delay?: number, ...args: unknown[]) => Timeout} */
+function setTimeout(callback, delay, ...args) {
+  return startTimer(callback, delay, args, false);
+}
+
+/** @type {(callback: Function, delay?: number, ...args: unknown[]) => Timeout} */
+function setInterval(callback, delay, ...args) {
+  return startTimer(callback, delay, args, true);
+}
+
+/** @param {unknown} timeout A `Timeout`, or the number that it converts to. */
+function clearTimeout(timeout) {
+  const timer = typeof timeout === 'number' || typeof timeout === 'string' ? numbered.get(`${timeout}`) : timerOf(timeout);
+  if (timer === undefined) return;
+  timer.cleared = true;
+  timer.disarm();
+}
+
+/** @param {unknown} timeout */
+function clearInterval(timeout) {
+  clearTimeout(timeout);
+}
+
+/** @param {boolean} resuming Whether a callback of this phase has thrown. */
+function runTimers(resuming) {
+  if (!resuming) phaseStart = binding.now();
+  for (let timer; (timer = heap.first()) !== undefined && timer.due <= phaseStart; ) {
+    if (timer.repeats) timer.arm();
+    else timer.disarm();
+    apply(timer.callback, timer.timeout, timer.args);
+    afterCallback();
+  }
+}
+
+module.exports = { clearImmediate, clearInterval, clearTimeout, runTimers, setImmediate, setInterval, setTimeout };

@@ -1,0 +1,86 @@
+// `setImmediate`. In the snapshot.
+
+const { IMMEDIATES, KeepAlive, fields } = require('internal/event_loop');
+const { apply } = require('internal/intrinsics');
+const { afterCallback } = require('internal/ticks');
+const { validateFunction } = require('internal/validators');
+
+/** @type {Immediate[]} For the next phase. */
+let queued = [];
+/** @type {Immediate[]} This phase's, up to which `position` has got. */
+let running = [];
+let position = 0;
+
+/** @type {(immediate: unknown, run: boolean) => void} Does nothing to one that has ended already. */
+let end;
+
+class Immediate {
+  #alive = new KeepAlive();
+  #callback;
+  #args;
+
+  static {
+    end = (immediate, run) => {
+      if (typeof immediate !== 'object' || immediate === null || !(#alive in immediate) || !immediate.#alive.active) return;
+      immediate.#alive.setActive(false);
+      if (run) apply(immediate.#callback, immediate, immediate.#args);
+    };
+  }
+
+  /**
+   * @param {Function} callback
+   * @param {unknown[]} args
+   */
+  constructor(callback, args) {
+    this.#callback = callback;
+    this.#args = args;
+    this.#alive.setActive(true);
+  }
+
+  ref() {
+    this.#alive.setReferenced(true);
+    return this;
+  }
+
+  unref() {
+    this.#alive.setReferenced(false);
+    return this;
+  }
+
+  hasRef() {
+    return this.#alive.active && this.#alive.referenced;
+  }
+
+  [Symbol.dispose]() {
+    end(this, false);
+  }
+}
+
+/** @type {(callback: Function, ...args: unknown[]) => Immediate} */
+function setImmediate(callback, ...args) {
+  validateFunction(callback, 'callback');
+  fields[IMMEDIATES] = 1;
+  return (queued[queued.length] = new Immediate(callback, args));
+}
+
+/** @param {unknown} immediate */
+function clearImmediate(immediate) {
+  end(immediate, false);
+}
+
+/** @param {boolean} resuming Whether a callback of this phase has thrown. */
+function runImmediates(resuming) {
+  if (!resuming) {
+    running = queued;
+    queued = [];
+    position = 0;
+    fields[IMMEDIATES] = 0;
+  }
+  while (position < running.length) {
+    end(running[position++], true);
+    afterCallback();
+  }
+  running.length = 0;
+}
+
+module.exports = { clearImmediate, runImmediates, setImmediate };

@@ -1,0 +1,70 @@
+// Exceptions and rejections that nothing caught.
+
+const { coded } = require('internal/errors');
+const { emitExit, halt } = require('internal/exit');
+const current = require('internal/worker/current');
+
+/** @type {WeakSet<Promise<unknown>>} Promises whose rejection has been reported. */
+const reported = new WeakSet();
+
+/**
+ * Returns only if a listener takes the error.
+ * @param {unknown} error
+ * @param {Place} [place] Where it was thrown.
+ * @param {'uncaughtException' | 'unhandledRejection'} [origin]
+ */
+function reportUncaught(error, place, origin = 'uncaughtException') {
+  try {
+    process.emit('uncaughtExceptionMonitor', error, origin);
+    if (process.emit('uncaughtException', error, origin)) return;
+  } catch (second) {
+    announce(second);
+    halt(current.isMainThread ? 7 : 1);
+  }
+  announce(error, place);
+  process.exitCode = 1;
+  try {
+    emitExit();
+  } catch {
+    // The first error is the one to report.
+  }
+  halt(process.exitCode ?? 1);
+}
+
+/**
+ * @param {unknown} error
+ * @param {Place} [place]
+ */
+function announce(error, place) {
+  if (current.isMainThread) {
+    internalBinding('stdio').write(2, require('internal/error_report').describeUncaught(error, place));
+  } else {
+    require('internal/worker/errors').sendToParent(error);
+  }
+}
+
+/**
+ * @param {Promise<unknown>} promise
+ * @param {any} reason
+ */
+function reportRejection(promise, reason) {
+  reported.add(promise);
+  if (process.emit('unhandledRejection', reason, promise)) return;
+  const isError = typeof reason === 'object' && reason !== null && Object.hasOwn(reason, 'stack');
+  reportUncaught(isError ? reason : wrapReason(reason), undefined, 'unhandledRejection');
+}
+
+/** @param {unknown} reason */
+function wrapReason(reason) {
+  const shown = typeof reason === 'string' ? reason : require('internal/inspect').inspect(reason);
+  return coded(Error, 'ERR_UNHANDLED_REJECTION', `A promise was rejected with the reason "${shown}", and nothing handled it.`);
+}
+
+/** @param {Promise<unknown>} promise It has been given a handler after its turn ended. */
+function reportLateHandler(promise) {
+  if (reported.delete(promise) && !process.emit('rejectionHandled', promise)) {
+    require('internal/warnings').emitWarning('Promise rejection was handled asynchronously', 'PromiseRejectionHandledWarning');
+  }
+}
+
+module.exports = { reportLateHandler, reportRejection, reportUncaught };

@@ -1,0 +1,108 @@
+// A parent's side of a running worker: starts it, and turns what happens to it into the `Worker`'s events.
+
+const { KeepAlive } = require('internal/event_loop');
+const { adoptPort, endpointOf, receiveMessageOnPort } = require('internal/messaging/port');
+const { nextTick } = require('internal/ticks');
+const { readOptions } = require('internal/worker/options');
+
+const binding = internalBinding('worker');
+const messaging = internalBinding('messaging');
+
+class Child extends KeepAlive {
+  /** @type {number | undefined} Undefined once it has exited. */
+  #id;
+  #worker;
+  /** @type {((code: number) => void)[]} */
+  #awaitingExit = [];
+
+  /**
+   * @param {any} worker
+   * @param {unknown} filename
+   * @param {any} options
+   */
+  constructor(worker, filename, options) {
+    super();
+    const { start, launch, transferList } = readOptions(filename, options);
+    const [ownEnd, workersEnd] = messaging.channel();
+    this.#worker = worker;
+    this.port = adoptPort(ownEnd);
+    try {
+      this.port.postMessage(start, transferList);
+    } catch (error) {
+      messaging.close(workersEnd);
+      throw error;
+    }
+    const [id, threadId] = binding.spawn(workersEnd, launch, (event, value) => this.#on(event, value));
+    this.#id = id;
+    this.threadId = threadId;
+    /** @type {string | null} */
+    this.threadName = start.threadName;
+    this.setActive(true);
+    this.#forwardMessages();
+    nextTick(() => process.emit('worker', worker));
+  }
+
+  /** Messages wait in the port for as long as the worker has no listener for them. */
+  #forwardMessages() {
+    const { port } = this;
+    const worker = this.#worker;
+    const endpoint = /** @type {import('internal/messaging/endpoint').Endpoint} */ (endpointOf(port));
+    port.on('message', (/** @type {unknown} */ message) => worker.emit('message', message));
+    port.on('messageerror', (/** @type {unknown} */ error) => worker.emit('messageerror', error));
+    port.unref();
+    endpoint.listen(false);
+    worker.on('newListener', (/** @type {unknown} */ event) => event === 'message' && endpoint.listen(true));
+    worker.on('removeListener', (/** @type {unknown} */ event) => event === 'message' && endpoint.listen(worker.listenerCount(event) > 0));
+  }
+
+  /**
+   * @param {'online' | 'error' | 'exit'} event
+   * @param {any} value
+   */
+  #on(event, value) {
+    if (event === 'online') {
+      this.#worker.emit('online');
+    } else if (event === 'error') {
+      this.#drain();
+      this.#worker.emit('error', value instanceof Error ? value : require('internal/worker/errors').revive(value));
+    } else {
+      this.#id = undefined;
+      this.setActive(false);
+      try {
+        this.#drain();
+      } finally {
+        this.#exited(value);
+      }
+    }
+  }
+
+  /** What a worker sent before it ended comes before the news of its end. */
+  #drain() {
+    for (let received; (received = receiveMessageOnPort(this.port)) !== undefined; ) {
+      this.#worker.emit('message', received.message);
+    }
+  }
+
+  /** @param {number} code */
+  #exited(code) {
+    endpointOf(this.port)?.close();
+    this.threadId = -1;
+    this.threadName = null;
+    for (const resolve of this.#awaitingExit) resolve(code);
+    this.#worker.emit('exit', code);
+  }
+
+  /** @returns {Promise<number | undefined>} */
+  terminate() {
+    if (this.#id === undefined) return Promise.resolve(undefined);
+    this.setReferenced(true);
+    binding.terminate(this.#id);
+    return new Promise((resolve) => this.#awaitingExit.push(resolve));
+  }
+
+  resourceLimits() {
+    return this.#id === undefined ? {} : binding.limitsOf(this.#id);
+  }
+}
+
+module.exports = { Child };

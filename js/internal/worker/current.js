@@ -1,0 +1,7 @@
+// What this isolate is. `bootstrap/worker` changes it before any script runs. In the snapshot.
+
+module.exports = {
+  isMainThread: true,
+  /** @type {Map<unknown, unknown> | undefined} What `setEnvironmentData` has stored, here or in an ancestor. */
+  environmentData: undefined,
+};

@@ -1,0 +1,23 @@
+// The `isoproc` module.
+
+const { validateNumber } = require('internal/validators');
+
+const scheduler = internalBinding('scheduler');
+
+const runtime = Object.freeze({
+  /**
+   * Sets how many isolates may run at once, if given a number. Returns the previous setting.
+   * @param {number} [count]
+   */
+  maxProcs(count) {
+    if (count !== undefined) validateNumber(count, 'count');
+    return scheduler.maxProcs(count);
+  },
+
+  /** The scheduler's counters since the process started, and its present state. */
+  stats() {
+    return scheduler.stats();
+  },
+});
+
+module.exports = { runtime };

@@ -1,0 +1,3 @@
+// `node:process`.
+
+module.exports = process;

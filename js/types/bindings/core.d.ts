@@ -1,0 +1,50 @@
+// The natives of the realm, the event loop, the process and the scheduler.
+
+/** Where an error is. `start` and `end` are columns in `text`, the source of that line. */
+interface Place {
+  file: string;
+  line: number;
+  text: string;
+  start: number;
+  end: number;
+}
+
+interface InternalBindings {
+  builtins: {
+    /** Loads a builtin, if one has that id. */
+    find(id: string): { exports: any } | undefined;
+  };
+  event_loop: {
+    /** Milliseconds since the process's time origin. */
+    now(): number;
+    runMicrotasks(): void;
+    exit(code: number): void;
+    placeOf(syntaxError: unknown): Place;
+  };
+  env: {
+    get(name: string): string | undefined;
+    set(name: string, value: string | undefined): void;
+    names(): string[];
+  };
+  process: {
+    argv(): string[];
+    execPath(): string;
+    identity(): { pid: number; ppid: number; arch: string; isoproc: string; v8: string };
+    cwd(): string;
+    chdir(directory: string): void;
+    rss(): number;
+    heapUsage(): [total: number, used: number, external: number];
+    cpuUsage(): [user: number, system: number];
+    timeOrigin(): number;
+  };
+  scheduler: {
+    maxProcs(count: number | undefined): number;
+    stats(): Record<string, number>;
+    beginWait(): void;
+    endWait(): void;
+  };
+  stdio: {
+    write(fd: 1 | 2, chunk: string | ArrayBufferView): void;
+    windowSize(fd: number): [columns: number, rows: number] | undefined;
+  };
+}

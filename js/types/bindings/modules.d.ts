@@ -1,0 +1,34 @@
+// `src/bindings/modules`. A loaded source is named by a key, and an ES module by a number.
+
+type Format = 'commonjs' | 'module' | 'json' | 'wasm' | 'ambiguous' | 'builtin';
+type Attributes = [key: string, value: string][];
+type ModuleRequest = [specifier: string, attributes: Attributes];
+type Fetched = [url: string, format: Format];
+
+interface InternalBindings {
+  modules: {
+    resolveRequire(request: string, parent: string | undefined): string;
+    resolveImport(specifier: string, parentURL: string): string;
+    loadRequire(path: string): Format;
+    fetch(specifiers: string[], parents: string[], done: undefined): Fetched[];
+    fetch(specifiers: string[], parents: string[], done: (error: Error | null, fetched: Fetched[]) => void): void;
+    commonjsExports(key: string, path: string): string[];
+    fileURL(path: string): string;
+    builtinNames(): string[];
+
+    define(key: string, text: string, format: Format): void;
+    text(key: string): string | undefined;
+    compileCommonJS(key: string, filename: string): Function | undefined;
+    compileScript(key: string): number | undefined;
+    runScript(script: number): unknown;
+
+    compileModule(key: string, url: string): [id: number, requests: ModuleRequest[]];
+    syntheticModule(url: string, names: string[]): number;
+    link(id: number, specifiers: string[], targets: number[]): void;
+    instantiate(id: number): void;
+    evaluate(id: number): Promise<void>;
+    status(id: number): 'new' | 'instantiated' | 'evaluating' | 'evaluated';
+    isAsync(id: number): boolean;
+    namespace(id: number): Record<string, any>;
+  };
+}

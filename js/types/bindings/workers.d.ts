@@ -1,0 +1,48 @@
+// `src/bindings/messaging` and `src/bindings/worker.rs`. Ports and workers are named by numbers.
+
+interface TransferList {
+  buffers: ArrayBuffer[];
+  ports: object[];
+}
+
+/** A worker's first message. */
+interface WorkerStart {
+  kind: 'file' | 'url' | 'source';
+  entry: string;
+  workerData: unknown;
+  threadName: string;
+  environmentData: Map<unknown, unknown> | undefined;
+}
+
+interface WorkerLaunch {
+  argv: string[];
+  title: string;
+  env: string[] | undefined;
+  shareEnv: boolean;
+  resourceLimits: object | undefined;
+}
+
+interface InternalBindings {
+  messaging: {
+    setHooks(hooks: object): void;
+    markHost(object: object, kind: string): void;
+    clone(value: unknown, transfer: TransferList | undefined): any;
+    channel(): [number, number];
+    broadcast(name: string): number;
+    post(port: number | undefined, value: unknown, transfer: TransferList | undefined): void;
+    receive(port: number): [unknown] | undefined;
+    listen(port: number, started: boolean): void;
+    close(port: number): void;
+  };
+  worker: {
+    spawn(
+      port: number,
+      launch: WorkerLaunch,
+      listener: (event: 'online' | 'error' | 'exit', value: any) => void,
+    ): [id: number, threadId: number];
+    terminate(id: number): void;
+    limitsOf(id: number | undefined): Record<string, number>;
+    goOnline(): [port: number, threadId: number];
+    reportError(description: unknown): void;
+  };
+}

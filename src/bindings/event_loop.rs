@@ -1,0 +1,39 @@
+//! What the JavaScript half of the event loop needs: the clock, microtasks, and a way out.
+
+use crate::engine::native::{Binding, Js, Result, Value, natives};
+use crate::engine::realm::Realm;
+use crate::engine::{Exit, compile, event_loop};
+
+pub const BINDING: Binding = Binding {
+    name: "event_loop",
+    natives: natives! {
+        "now" => now(),
+        "runMicrotasks" => run_microtasks(),
+        "exit" => exit(code),
+        "placeOf" => place_of(error),
+    },
+};
+
+fn now(_: &mut Js) -> Result<f64> {
+    Ok(event_loop::now())
+}
+
+fn run_microtasks(js: &mut Js) -> Result<()> {
+    js.perform_microtask_checkpoint();
+    Realm::of(js).resume_stopping(js);
+    Ok(())
+}
+
+/// Takes effect at the caller's next interrupt check.
+fn exit(js: &mut Js, code: i32) -> Result<()> {
+    let realm = Realm::of(js);
+    realm.handle.stop(Exit::Code(code));
+    realm.resume_stopping(js);
+    Ok(())
+}
+
+/// Where V8 says that a syntax error is.
+fn place_of<'s>(js: &mut Js<'s, '_>, error: Value<'s>) -> Result<Value<'s>> {
+    let message = v8::Exception::create_message(js, error);
+    compile::place_of(js, message)
+}

@@ -1,0 +1,46 @@
+//! The `BroadcastChannel`s of one program, by name.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::channel::Queue;
+use super::message::Message;
+
+#[derive(Default)]
+pub struct Broadcasts(Mutex<HashMap<String, Vec<Arc<Queue>>>>);
+
+/// One channel's membership, which ends when this is dropped.
+pub struct Subscription {
+    broadcasts: Arc<Broadcasts>,
+    name: String,
+    own: Arc<Queue>,
+}
+
+impl Broadcasts {
+    pub(super) fn subscribe(self: &Arc<Self>, name: String, own: Arc<Queue>) -> Arc<Subscription> {
+        self.0.lock().unwrap().entry(name.clone()).or_default().push(own.clone());
+        Arc::new(Subscription { broadcasts: self.clone(), name, own })
+    }
+}
+
+impl Subscription {
+    pub fn publish(&self, message: &Message) {
+        let queues = self.broadcasts.0.lock().unwrap().get(&self.name).cloned().unwrap_or_default();
+        queues
+            .iter()
+            .filter(|queue| !Arc::ptr_eq(queue, &self.own))
+            .for_each(|queue| queue.push(message.copy()));
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut all = self.broadcasts.0.lock().unwrap();
+        if let Some(queues) = all.get_mut(&self.name) {
+            queues.retain(|queue| !Arc::ptr_eq(queue, &self.own));
+            if queues.is_empty() {
+                all.remove(&self.name);
+            }
+        }
+    }
+}

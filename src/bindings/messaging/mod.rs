@@ -1,0 +1,202 @@
+//! Message ports and the structured clone. JavaScript names an isolate's ports by number.
+
+mod broadcast;
+mod channel;
+mod message;
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub use broadcast::Broadcasts;
+pub use channel::Port;
+use channel::{Next, Queue};
+pub use message::Message;
+use message::{Transfer, host_kind_key};
+use slab::Slab;
+
+use super::program::Member;
+use crate::engine::event_loop::callback;
+use crate::engine::native::{Binding, IntoJs, Js, Result, Throw, Value, get, natives};
+use crate::engine::realm::{Realm, State, state};
+
+pub const BINDING: Binding = Binding {
+    name: "messaging",
+    natives: natives! {
+        "setHooks" => set_hooks(hooks),
+        "markHost" => mark_host(object, kind),
+        "clone" => clone(value, transfer),
+        "channel" => channel(),
+        "broadcast" => broadcast(name),
+        "post" => post(id, value, transfer),
+        "receive" => receive(id),
+        "listen" => listen(id, started),
+        "close" => close(id),
+    },
+};
+
+pub type PortId = usize;
+
+#[derive(Default)]
+pub struct Ports {
+    open: RefCell<Slab<Port>>,
+    /// The functions of `internal/clone` that this binding calls.
+    hooks: OnceCell<v8::Global<v8::Object>>,
+    on_event: OnceCell<v8::Global<v8::Function>>,
+}
+
+impl State for Ports {
+    fn release(&self) {
+        let _closed_unborrowed = self.open.try_borrow_mut().map(|mut open| std::mem::take(&mut *open));
+    }
+}
+
+impl Ports {
+    pub fn of(isolate: &v8::Isolate) -> Rc<Self> {
+        state(isolate)
+    }
+
+    /// Makes this isolate the port's owner.
+    pub fn adopt(&self, realm: &Realm, port: Port) -> PortId {
+        let queue = port.queue().clone();
+        let id = self.open.borrow_mut().insert(port);
+        queue.attach(realm.handle.clone(), id);
+        id
+    }
+
+    /// Takes a port away from this isolate, with the messages that it has not delivered.
+    pub fn disown(&self, id: PortId) -> Option<Port> {
+        self.open.borrow_mut().try_remove(id).inspect(|port| port.queue().detach())
+    }
+
+    fn queue(&self, id: PortId) -> Option<Arc<Queue>> {
+        Some(self.open.borrow().get(id)?.queue().clone())
+    }
+
+    fn call_hook<'s>(&self, js: &mut Js<'s, '_>, name: &str, arguments: &[Value]) -> Result<Value<'s>> {
+        let hooks = self
+            .hooks
+            .get()
+            .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "internal/clone has not started"))?;
+        let hooks = v8::Local::new(js, hooks);
+        let hook: v8::Local<v8::Function> = get(js, hooks, name)?;
+        hook.call(js, hooks.into(), arguments).ok_or(Throw::Pending)
+    }
+}
+
+/// What `onPortEvent` is told.
+#[derive(Clone, Copy)]
+enum PortEvent {
+    Message,
+    MessageError,
+    Close,
+}
+
+/// Delivers the messages that were waiting when it began. Later ones get a later turn, so that a port
+/// cannot starve timers.
+fn deliver(js: &mut Js, id: PortId, queue: &Arc<Queue>) -> Result<()> {
+    let ports = Ports::of(js);
+    let is_ours = || ports.open.borrow().get(id).is_some_and(|port| Arc::ptr_eq(port.queue(), queue));
+    if !is_ours() {
+        return Ok(());
+    }
+    for _ in 0..queue.begin_delivery() {
+        match is_ours().then(|| queue.next()).flatten() {
+            Some(Next::Message(message)) => callback(js, |js| emit_message(js, &ports, id, message))?,
+            Some(Next::Closed) => {
+                ports.disown(id);
+                return callback(js, |js| emit(js, &ports, id, PortEvent::Close, None, None));
+            }
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+fn emit_message(js: &mut Js, ports: &Ports, id: PortId, message: Message) -> Result<()> {
+    let (event, value, transferred) = {
+        v8::tc_scope!(let js, js);
+        match message.deserialize(js) {
+            Ok((value, transferred)) => (PortEvent::Message, Some(value), transferred),
+            Err(throw) => {
+                throw.raise(js);
+                (PortEvent::MessageError, js.exception(), None)
+            }
+        }
+    };
+    emit(js, ports, id, event, value, transferred)
+}
+
+fn emit<'s>(
+    js: &mut Js<'s, '_>,
+    ports: &Ports,
+    id: PortId,
+    event: PortEvent,
+    value: Option<Value<'s>>,
+    transferred: Option<Value<'s>>,
+) -> Result<()> {
+    let Some(on_event) = ports.on_event.get() else { return Ok(()) };
+    let on_event = v8::Local::new(js, on_event);
+    let arguments =
+        [id.into_js(js)?, (event as u32).into_js(js)?, value.into_js(js)?, transferred.into_js(js)?];
+    Realm::of(js).invoke(js, on_event, &arguments).map(drop)
+}
+
+fn set_hooks<'s>(js: &mut Js<'s, '_>, hooks: v8::Local<'s, v8::Object>) -> Result<()> {
+    let on_event: v8::Local<v8::Function> = get(js, hooks, "onPortEvent")?;
+    let ports = Ports::of(js);
+    ports.hooks.get_or_init(|| v8::Global::new(js, hooks));
+    ports.on_event.get_or_init(|| v8::Global::new(js, on_event));
+    Ok(())
+}
+
+/// Makes the clone hand this object to `describeHost`.
+fn mark_host(js: &mut Js, object: v8::Local<v8::Object>, kind: Value) -> Result<()> {
+    let key = host_kind_key(js);
+    object.set_private(js, key, kind).map(drop).ok_or(Throw::Pending)
+}
+
+fn clone<'s>(js: &mut Js<'s, '_>, value: Value<'s>, transfer: Option<Transfer<'s>>) -> Result<Value<'s>> {
+    Ok(Message::serialize(js, value, transfer)?.deserialize(js)?.0)
+}
+
+fn channel(js: &mut Js) -> Result<(PortId, PortId)> {
+    let (ports, realm, [one, other]) = (Ports::of(js), Realm::of(js), Port::pair());
+    Ok((ports.adopt(&realm, one), ports.adopt(&realm, other)))
+}
+
+fn broadcast(js: &mut Js, name: String) -> Result<PortId> {
+    Ok(Ports::of(js).adopt(&Realm::of(js), Port::subscribe(&Member::of(js).program.broadcasts, name)))
+}
+
+/// A message for a closed port is still checked, and what it transfers is still given up.
+fn post<'s>(
+    js: &mut Js<'s, '_>,
+    id: Option<PortId>,
+    value: Value<'s>,
+    transfer: Option<Transfer<'s>>,
+) -> Result<()> {
+    // Looked up first, since a getter in `value` may close the port, and its number may be used again.
+    let peer = id.and_then(|id| Some(Ports::of(js).open.borrow().get(id)?.peer()));
+    let message = Message::serialize(js, value, transfer)?;
+    if let Some(peer) = peer {
+        peer.send(message);
+    }
+    Ok(())
+}
+
+/// `[value]`, or `undefined` if no message is waiting.
+fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<Vec<Value<'s>>>> {
+    let message = Ports::of(js).queue(id).and_then(|queue| queue.pop());
+    message.map(|message| Ok(vec![message.deserialize(js)?.0])).transpose()
+}
+
+fn listen(js: &mut Js, id: PortId, started: bool) -> Result<()> {
+    Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_started(started));
+    Ok(())
+}
+
+fn close(js: &mut Js, id: PortId) -> Result<()> {
+    Ports::of(js).disown(id);
+    Ok(())
+}

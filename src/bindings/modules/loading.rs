@@ -1,0 +1,107 @@
+//! Finding and reading modules. Every call to the loader may touch the disk, and so may lose its P.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use url::Url;
+
+use super::sources;
+use crate::bindings::program::Member;
+use crate::engine::native::{ErrorClass, IntoJs, Js, Result, Throw, Value};
+use crate::engine::ops;
+use crate::loader::{self, LoadError, Loader, Resolved, Source};
+use crate::sched::{Wait, blocking};
+
+/// A path, or `node:` and a name.
+pub fn resolve_require(js: &mut Js, request: String, parent: Option<PathBuf>) -> Result<PathBuf> {
+    Ok(match with_loader(js, |loader| loader.resolve_require(&request, parent.as_deref()))? {
+        Resolved::Builtin(name) => format!("node:{name}").into(),
+        Resolved::File(path) => path,
+    })
+}
+
+pub fn resolve_import(js: &mut Js, specifier: String, parent: String) -> Result<String> {
+    with_loader(js, |loader| Ok(loader.resolve_import(&specifier, &parse(&parent)?)?.into()))
+}
+
+/// Keeps the source under its path, and returns its format.
+pub fn load_require(js: &mut Js, path: String) -> Result<&'static str> {
+    let source = with_loader(js, |loader| loader.load_require(Path::new(&path)))?;
+    Ok(sources::keep(js, path, source))
+}
+
+/// Resolves and reads a batch of imports, keeping each source under its URL, and gives `[url, format]`
+/// for each. With `done`, this is a task of its own.
+pub fn fetch(
+    js: &mut Js,
+    specifiers: Vec<String>,
+    parents: Vec<String>,
+    done: Option<v8::Local<v8::Function>>,
+) -> Result<Option<Vec<Fetched>>> {
+    let loader = Member::of(js).program.loader.clone();
+    let fetch_all = move || -> Result<Vec<Fetched>> {
+        let requests = specifiers.iter().zip(&parents);
+        requests
+            .map(|(specifier, parent)| blocking(Wait::File, || fetch_one(&loader, specifier, parent)))
+            .collect()
+    };
+    let Some(done) = done else { return fetch_all().map(Some) };
+    ops::start(js, done, async move { fetch_all() });
+    Ok(None)
+}
+
+pub struct Fetched(Url, Option<Arc<Source>>);
+
+fn fetch_one(loader: &Loader, specifier: &str, parent: &str) -> Result<Fetched> {
+    let url = loader.resolve_import(specifier, &parse(parent)?)?;
+    let source = (url.scheme() != "node").then(|| loader.load_import(&url)).transpose()?;
+    Ok(Fetched(url, source))
+}
+
+impl<'s> IntoJs<'s> for Fetched {
+    fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
+        let format = self.1.map_or("builtin", |source| sources::keep(js, self.0.to_string(), source));
+        (self.0.as_str(), format).into_js(js)
+    }
+}
+
+pub fn commonjs_exports(js: &mut Js, key: String, path: PathBuf) -> Result<Vec<String>> {
+    let source = sources::find(js, &key)?;
+    Ok(with_loader(js, |loader| loader.commonjs_exports(&path, &source)))
+}
+
+/// The URL under which `import` knows an absolute path.
+pub fn file_url(_: &mut Js, path: PathBuf) -> Result<String> {
+    let url = Url::from_file_path(&path);
+    Ok(url
+        .map_err(|()| {
+            Throw::type_error("ERR_INVALID_ARG_VALUE", format!("{} is not absolute", path.display()))
+        })?
+        .into())
+}
+
+pub fn builtin_names(_: &mut Js) -> Result<Vec<&'static str>> {
+    Ok(loader::builtin_names().collect())
+}
+
+fn with_loader<T>(js: &mut Js, call: impl FnOnce(&Loader) -> T) -> T {
+    let member = Member::of(js);
+    blocking(Wait::File, || call(&member.program.loader))
+}
+
+fn parse(url: &str) -> Result<Url> {
+    Url::parse(url)
+        .map_err(|error| Throw::type_error("ERR_INVALID_URL", format!("Invalid URL {url}: {error}")))
+}
+
+impl From<LoadError> for Throw {
+    fn from(error: LoadError) -> Self {
+        let class = match error.class {
+            loader::ErrorClass::Error => ErrorClass::Error,
+            loader::ErrorClass::Type => ErrorClass::Type,
+            loader::ErrorClass::Syntax => ErrorClass::Syntax,
+        };
+        let throw = Self::new(class, error.message).with("code", error.code);
+        error.url.into_iter().fold(throw, |throw, url| throw.with("url", url))
+    }
+}

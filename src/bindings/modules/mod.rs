@@ -1,0 +1,39 @@
+//! The loader, V8's compiler and its module objects, for `js/internal/modules/`.
+
+mod linking;
+mod loading;
+mod sources;
+
+use linking::{compile_module, evaluate, instantiate, is_async, link, namespace, status, synthetic_module};
+use loading::{
+    builtin_names, commonjs_exports, fetch, file_url, load_require, resolve_import, resolve_require,
+};
+use sources::{compile_commonjs, compile_script, define, run_script, text};
+
+use crate::engine::native::{Binding, natives};
+
+pub const BINDING: Binding = Binding {
+    name: "modules",
+    natives: natives! {
+        "resolveRequire" => resolve_require(request, parent),
+        "resolveImport" => resolve_import(specifier, parent),
+        "loadRequire" => load_require(path),
+        "fetch" => fetch(specifiers, parents, done),
+        "commonjsExports" => commonjs_exports(key, path),
+        "fileURL" => file_url(path),
+        "builtinNames" => builtin_names(),
+        "define" => define(key, text, format),
+        "text" => text(key),
+        "compileCommonJS" => compile_commonjs(key, filename),
+        "compileScript" => compile_script(key),
+        "runScript" => run_script(script),
+        "compileModule" => compile_module(key, url),
+        "syntheticModule" => synthetic_module(url, names),
+        "link" => link(id, specifiers, targets),
+        "instantiate" => instantiate(id),
+        "evaluate" => evaluate(id),
+        "status" => status(id),
+        "isAsync" => is_async(id),
+        "namespace" => namespace(id),
+    },
+};

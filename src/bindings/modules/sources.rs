@@ -1,0 +1,79 @@
+//! The sources that an isolate has loaded. JavaScript names them by key: a path or a URL.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use slab::Slab;
+
+use crate::engine::compile;
+use crate::engine::native::{Js, Result, Throw, Value};
+use crate::engine::realm::{State, state};
+use crate::loader::{Format, Source};
+
+#[derive(Default)]
+struct Sources(RefCell<HashMap<String, Arc<Source>>>);
+
+impl State for Sources {}
+
+const FORMATS: [(Format, &str); 5] = [
+    (Format::CommonJs, "commonjs"),
+    (Format::Module, "module"),
+    (Format::Json, "json"),
+    (Format::Wasm, "wasm"),
+    (Format::Ambiguous, "ambiguous"),
+];
+
+/// Returns the name of its format.
+pub fn keep(js: &mut Js, key: String, source: Arc<Source>) -> &'static str {
+    let format =
+        FORMATS.iter().find(|(format, _)| *format == source.format).expect("every format has a name").1;
+    state::<Sources>(js).0.borrow_mut().insert(key, source);
+    format
+}
+
+pub fn find(js: &mut Js, key: &str) -> Result<Arc<Source>> {
+    let source = state::<Sources>(js).0.borrow().get(key).cloned();
+    source.ok_or_else(|| Throw::error("ERR_INVALID_STATE", format!("{key} has not been loaded")))
+}
+
+/// A source that comes from no file.
+pub fn define(js: &mut Js, key: String, text: String, format: String) -> Result<()> {
+    let format =
+        FORMATS.iter().find(|(_, name)| *name == format).map_or(Format::Ambiguous, |(format, _)| *format);
+    keep(js, key, Arc::new(Source::text(&text, format)));
+    Ok(())
+}
+
+pub fn text<'s>(js: &mut Js<'s, '_>, key: String) -> Result<Option<v8::Local<'s, v8::String>>> {
+    find(js, &key).ok().map(|source| compile::text(js, &source.text)).transpose()
+}
+
+/// `undefined` if the source turns out to be an ES module.
+pub fn compile_commonjs<'s>(
+    js: &mut Js<'s, '_>,
+    key: String,
+    filename: String,
+) -> Result<Option<v8::Local<'s, v8::Function>>> {
+    let source = find(js, &key)?;
+    compile::unless_module(js, &source, |js| compile::commonjs(js, &source, &filename))
+}
+
+/// Classic scripts that are compiled and have not run.
+#[derive(Default)]
+struct Scripts(RefCell<Slab<v8::Global<v8::Script>>>);
+
+impl State for Scripts {}
+
+/// A number for `run_script`, or `undefined` if the source turns out to be an ES module.
+pub fn compile_script(js: &mut Js, key: String) -> Result<Option<usize>> {
+    let source = find(js, &key)?;
+    let script = compile::unless_module(js, &source, |js| compile::script(js, &source, &key))?;
+    Ok(script.map(|script| state::<Scripts>(js).0.borrow_mut().insert(v8::Global::new(js, script))))
+}
+
+pub fn run_script<'s>(js: &mut Js<'s, '_>, script: usize) -> Result<Value<'s>> {
+    let script = state::<Scripts>(js).0.borrow_mut().try_remove(script);
+    let script = script.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "The script has run already"))?;
+    v8::Local::new(js, script).run(js).ok_or(Throw::Pending)
+}

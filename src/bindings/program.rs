@@ -1,0 +1,90 @@
+//! What the isolates of one program share, and what each is told about itself.
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use super::env::Env;
+use super::messaging::Broadcasts;
+use super::stdio::Output;
+use crate::engine::realm::{Realm, State};
+use crate::engine::{Handle, Limits};
+use crate::loader::Loader;
+
+/// A main isolate and all its workers.
+pub struct Program {
+    pub loader: Arc<Loader>,
+    pub output: Output,
+    pub(super) broadcasts: Arc<Broadcasts>,
+    pub(super) main: OnceLock<Arc<Handle>>,
+    next_thread_id: AtomicU32,
+    isolates: AtomicUsize,
+}
+
+impl Program {
+    pub fn new(loader: Arc<Loader>) -> Arc<Self> {
+        Arc::new(Self {
+            loader,
+            output: Output::default(),
+            broadcasts: Arc::default(),
+            main: OnceLock::new(),
+            next_thread_id: AtomicU32::new(0),
+            isolates: AtomicUsize::new(0),
+        })
+    }
+
+    pub(super) fn has_workers(&self) -> bool {
+        self.isolates.load(Relaxed) > 1
+    }
+}
+
+/// One isolate of a program.
+pub struct Member {
+    pub(super) program: Arc<Program>,
+    /// `worker_threads.threadId`, which is zero for the main isolate.
+    pub(super) thread_id: u32,
+    /// `process.argv` after the executable.
+    pub(super) argv: Vec<String>,
+    pub(super) env: Env,
+    pub(super) limits: Limits,
+}
+
+impl Member {
+    /// The first to join is the main isolate.
+    pub fn join(program: &Arc<Program>, argv: Vec<String>, env: Env, limits: Limits) -> Self {
+        program.isolates.fetch_add(1, Relaxed);
+        Self {
+            program: program.clone(),
+            thread_id: program.next_thread_id.fetch_add(1, Relaxed),
+            argv,
+            env,
+            limits,
+        }
+    }
+
+    pub fn install(self, realm: &Realm) {
+        if self.is_main() {
+            self.program.main.get_or_init(|| realm.handle.clone());
+        }
+        realm.insert(self);
+    }
+
+    pub(super) fn of(isolate: &v8::Isolate) -> std::rc::Rc<Self> {
+        Realm::of(isolate).find().expect("every isolate is launched as a member of a program")
+    }
+
+    pub(super) fn is_main(&self) -> bool {
+        self.thread_id == 0
+    }
+}
+
+impl State for Member {
+    fn release(&self) {
+        self.program.output.flush(self.thread_id);
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        self.program.isolates.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,0 +1,70 @@
+//! Standard output and standard error.
+
+mod output;
+
+use std::io::ErrorKind;
+use std::time::Duration;
+
+pub use output::Output;
+use output::Stream;
+
+use super::os_error::os_error;
+use super::program::Member;
+use crate::engine::Exit;
+use crate::engine::native::{Binding, FromJs, Js, Result, Throw, Value, View, natives};
+use crate::engine::realm::Realm;
+use crate::sched;
+
+pub const BINDING: Binding = Binding {
+    name: "stdio",
+    natives: natives! {
+        "write" => write(fd, chunk),
+        "windowSize" => window_size(fd),
+    },
+};
+
+/// How long an unfinished line is held back. The main isolate's is often a prompt or a progress bar.
+const MAIN_PATIENCE: Duration = Duration::from_millis(1);
+const WORKER_PATIENCE: Duration = Duration::from_secs(1);
+
+fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
+    let stream = if fd == 2 { Stream::Error } else { Stream::Output };
+    let bytes = match View::from_js(js, chunk) {
+        Some(view) => view.bytes().to_vec(),
+        None => String::from_js(js, chunk)
+            .ok_or_else(|| Throw::type_error("ERR_INVALID_ARG_TYPE", "not a chunk"))?
+            .into_bytes(),
+    };
+    let member = Member::of(js);
+    let program = &member.program;
+    match program.output.write(member.thread_id, stream, &bytes, program.has_workers()) {
+        Ok(None) => Ok(()),
+        Ok(Some(line)) => {
+            let patience = if member.is_main() { MAIN_PATIENCE } else { WORKER_PATIENCE };
+            let handle = Realm::of(js).handle.clone();
+            sched::spawn("unfinished line", async move {
+                sched::sleep(patience).await;
+                // From the isolate's own loop, so that a line written in one callback is never split.
+                handle.post(move |js| {
+                    Member::of(js).program.output.flush_line(line);
+                    Ok(())
+                });
+            });
+            Ok(())
+        }
+        // Nobody is reading any more, as after `| head`.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            program.main.get().into_iter().for_each(|main| main.stop(Exit::Code(0)));
+            Ok(())
+        }
+        Err(error) => Err(os_error(error, "write", None)),
+    }
+}
+
+/// Columns and rows, if the descriptor is a terminal.
+fn window_size(_: &mut Js, fd: i32) -> Result<Option<(u16, u16)>> {
+    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
+    // SAFETY: `size` is the structure that this request fills in.
+    let is_terminal = unsafe { libc::ioctl(fd, libc::TIOCGWINSZ, &mut size) } == 0;
+    Ok(is_terminal.then_some((size.ws_col, size.ws_row)))
+}

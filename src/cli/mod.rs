@@ -1,0 +1,58 @@
+//! Arguments, signals and exit codes.
+
+mod args;
+mod signals;
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::ExitCode;
+
+use args::{Args, Command};
+use clap::Parser;
+use isoproc::{RunError, Runtime, Script};
+
+/// What a shell reports for a program that aborted, as Node does when it runs out of memory.
+const OUT_OF_MEMORY: u8 = 134;
+
+pub fn main() -> ExitCode {
+    let Args { scheduler, command: Command::Run { program } } = Args::parse();
+    raise_open_file_limit();
+    let config = scheduler.config();
+    let runtime = Runtime::new(&config);
+    runtime.catch_traps();
+    let script = Script::file(&program[0]).args(&program[1..]);
+
+    let booted = config.boot(async move {
+        signals::dump_on_sigquit();
+        exit(match runtime.run(script).await {
+            Ok(code) => code,
+            Err(error @ RunError::OutOfMemory(_)) => fail(error, OUT_OF_MEMORY).into(),
+            Err(error) => fail(error, 1).into(),
+        });
+    });
+    booted.map_or_else(|error| fail(format_args!("cannot start the scheduler: {error}"), 1), |()| 1).into()
+}
+
+fn fail(reason: impl Display, code: u8) -> u8 {
+    let _ = writeln!(std::io::stderr(), "isoproc: {reason}");
+    code
+}
+
+/// Ends the process from any M. It runs no C++ destructors, since other threads are still inside V8.
+fn exit(code: i32) -> ! {
+    // SAFETY: output is unbuffered, so there is nothing to flush.
+    unsafe { libc::_exit(code) }
+}
+
+/// As Node does. Rust's own start-up has already opened `/dev/null` on a closed descriptor 0 to 2,
+/// and ignores `SIGPIPE`.
+fn raise_open_file_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: `limit` is valid for both calls. If either fails, the old limit stays.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            limit.rlim_cur = limit.rlim_max;
+            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! The part of starting V8 that the build script shares with the engine, since a snapshot is valid
+//! only for the flags and the code that made it. This file may use nothing but the `v8` crate.
+
+use v8::script_compiler::{CachedData, CompileOptions, NoCacheReason, Source, compile_function};
+
+const FLAGS: &str = "";
+
+/// The modules that every isolate starts with, the realm first. Each byte here costs a byte in every isolate.
+pub const SNAPSHOT: &[&str] = &[
+    "bootstrap/realm",
+    "bootstrap/node",
+    "bootstrap/globals",
+    "bootstrap/process",
+    "bootstrap/worker",
+    "internal/clone",
+    "internal/errors",
+    "internal/event_loop",
+    "internal/events/emitter",
+    "internal/events/node_target",
+    "internal/exit",
+    "internal/intrinsics",
+    "internal/lazy",
+    "internal/messaging/broadcast",
+    "internal/messaging/endpoint",
+    "internal/messaging/port",
+    "internal/modules/builtins",
+    "internal/modules/entry",
+    "internal/modules/esm",
+    "internal/modules/records",
+    "internal/ticks",
+    "internal/timers",
+    "internal/timers/heap",
+    "internal/timers/immediate",
+    "internal/validators",
+    "internal/webidl",
+    "internal/worker/current",
+    "internal/worker/worker",
+    "node/worker_threads",
+    "web/event_target",
+];
+
+/// Call once, before any thread that will run JavaScript is started.
+pub fn init_v8(platform: v8::UniqueRef<v8::Platform>) {
+    v8::icu::set_common_data_77(deno_core_icudata::ICU_DATA).expect("the ICU data matches V8's ICU");
+    v8::V8::set_flags_from_string(FLAGS);
+    v8::V8::initialize_platform(platform.make_shared());
+    v8::V8::initialize();
+}
+
+/// Listed as external references, sources stay in the binary instead of being copied into each isolate.
+pub fn external_references(
+    sources: impl Iterator<Item = &'static v8::OneByteConst>,
+) -> Vec<v8::ExternalReference> {
+    let pointers = sources.map(|source| std::ptr::from_ref(source).cast_mut().cast());
+    pointers.chain([std::ptr::null_mut()]).map(|pointer| v8::ExternalReference { pointer }).collect()
+}
+
+/// Runs the modules of [`SNAPSHOT`], and returns the object through which the engine drives them.
+pub fn create_realm<'s>(
+    js: &mut v8::PinScope<'s, '_>,
+    source_of: impl Fn(&str) -> &'static v8::OneByteConst,
+) -> Option<v8::Local<'s, v8::Object>> {
+    let modules = v8::Map::new(js);
+    for id in SNAPSHOT {
+        let function = compile_builtin(js, id, source_of(id), Compile::Eagerly)?;
+        modules.set(js, v8::String::new(js, id)?.into(), function.into())?;
+    }
+    // Until the realm exists there is no `require`, so this does its job for the first module.
+    let (nothing, module) = (v8::undefined(js).into(), v8::Object::new(js));
+    let first = modules.get(js, v8::String::new(js, SNAPSHOT[0])?.into())?.cast::<v8::Function>();
+    first.call(js, nothing, &[nothing, module.into()])?;
+    let create = module.get(js, v8::String::new(js, "exports")?.into())?.cast::<v8::Function>();
+    let extras = js.get_current_context().get_extras_binding_object(js);
+    create.call(js, nothing, &[modules.into(), extras.into()])?.try_cast().ok()
+}
+
+pub enum Compile<'a> {
+    /// With inner functions, so that they end up in the snapshot or the code cache.
+    Eagerly,
+    /// V8 compiles the source instead if it rejects the cache.
+    FromCache(&'a [u8]),
+}
+
+pub fn compile_builtin<'s>(
+    js: &mut v8::PinScope<'s, '_>,
+    id: &str,
+    source: &'static v8::OneByteConst,
+    how: Compile,
+) -> Option<v8::Local<'s, v8::Function>> {
+    let parameters = ["require", "module", "process", "internalBinding", "exports"];
+    let parameters = parameters.iter().map(|name| v8::String::new(js, name)).collect::<Option<Vec<_>>>()?;
+    // Libraries that tidy stack traces know a runtime's frames by this prefix.
+    let name = v8::String::new(js, &format!("node:{}", id.strip_prefix("node/").unwrap_or(id)))?;
+    let origin = v8::ScriptOrigin::new(js, name.into(), 0, 0, false, -1, None, false, false, false, None);
+    let text = v8::String::new_from_onebyte_const(js, source)?;
+    let (mut source, options) = match how {
+        Compile::Eagerly => (Source::new(text, Some(&origin)), CompileOptions::EagerCompile),
+        Compile::FromCache(code) => (
+            Source::new_with_cached_data(text, Some(&origin), CachedData::new(code)),
+            CompileOptions::ConsumeCodeCache,
+        ),
+    };
+    compile_function(js, &mut source, &parameters, &[], options, NoCacheReason::NoReason)
+}

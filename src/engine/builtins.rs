@@ -1,0 +1,64 @@
+//! The modules of `js/`, which the build script embeds with their compiled code.
+
+use super::bootstrap::{Compile, SNAPSHOT, compile_builtin};
+use super::native::{Binding, Js, Native, Result, Throw, natives};
+use super::platform;
+
+pub struct Builtin {
+    pub id: &'static str,
+    pub source: &'static v8::OneByteConst,
+    /// A code cache. Empty for a module in the snapshot.
+    code: &'static [u8],
+}
+
+/// V8 copies a code cache unless it is aligned for pointers.
+macro_rules! aligned {
+    ($bytes:expr) => {{
+        const ALIGNED: &Aligned<[u8]> = &Aligned(*$bytes);
+        &ALIGNED.0
+    }};
+}
+
+#[repr(align(8))]
+struct Aligned<T: ?Sized>(T);
+
+// Defines `BUILTINS`, sorted by id, and `SNAPSHOT_BLOB`.
+include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
+
+pub fn find(id: &str) -> Option<&'static Builtin> {
+    BUILTINS.binary_search_by_key(&id, |builtin| builtin.id).ok().map(|index| &BUILTINS[index])
+}
+
+pub(super) fn snapshot_source(id: &str) -> &'static v8::OneByteConst {
+    find(id).expect("the build checks that the snapshot's modules exist").source
+}
+
+pub(super) fn external_references() -> Vec<v8::ExternalReference> {
+    super::bootstrap::external_references(SNAPSHOT.iter().map(|id| snapshot_source(id)))
+}
+
+/// The two natives that the realm starts with. It gets all others through them.
+pub(super) const LOADERS: &[Native] = natives! {
+    "compileBuiltin" => compile(id),
+    "createNative" => create_native(binding, name),
+};
+
+fn compile<'s>(js: &mut Js<'s, '_>, id: String) -> Result<Option<v8::Local<'s, v8::Function>>> {
+    let Some(builtin) = find(&id) else { return Ok(None) };
+    compile_builtin(js, &id, builtin.source, Compile::FromCache(builtin.code)).map(Some).ok_or(Throw::Pending)
+}
+
+fn create_native<'s>(
+    js: &mut Js<'s, '_>,
+    binding: String,
+    name: String,
+) -> Result<Option<v8::Local<'s, v8::Function>>> {
+    let natives =
+        platform::bindings().iter().find(|Binding { name, .. }| *name == binding).map(|found| found.natives);
+    natives
+        .into_iter()
+        .flatten()
+        .find(|native| native.name == name)
+        .map(|native| native.instantiate(js))
+        .transpose()
+}

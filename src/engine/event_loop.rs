@@ -1,0 +1,246 @@
+//! The event loop. One turn of the isolate's G is one pass through Node's phases: timers, I/O,
+//! immediates. Ticks and microtasks run after every callback.
+//!
+//! The queues of timers, immediates and ticks live in JavaScript. This side only needs to know when
+//! to call them, and reads that from the realm's shared fields.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::pin::Pin;
+use std::sync::LazyLock;
+use std::task::{Context, Poll};
+
+use super::builtins::LOADERS;
+use super::handle::Event;
+use super::isolate::Entered;
+use super::native::{IntoJs, Js, Result, Throw, Value};
+use super::realm::{Field, Hook, Realm, State, state};
+use super::{compile, fatal, ops};
+use crate::sched::{self, Nanos, Sleep, Wait, nanotime};
+
+pub(super) struct EventLoop {
+    /// The main script, until the first turn has run it.
+    main: Option<&'static str>,
+    batch: VecDeque<Event>,
+    alarm: Option<Sleep>,
+}
+
+impl EventLoop {
+    pub fn new(main: &'static str) -> Self {
+        Self { main: Some(main), batch: VecDeque::new(), alarm: None }
+    }
+
+    /// Ready once the isolate has stopped.
+    pub fn turn(&mut self, isolate: &mut Entered, cx: &mut Context) -> Poll<()> {
+        let realm = Realm::of(isolate);
+        let _blame = fatal::Blame::new(&realm.handle, Some(&realm));
+        v8::scope!(let scope, &mut **isolate);
+        let context = v8::Local::new(scope, &realm.context);
+        let js = &mut v8::ContextScope::new(scope, context);
+        if self.run_phases(js, &realm).is_err() {
+            return Poll::Ready(());
+        }
+
+        let deadline = next_timer(&realm).min(next_delayed_task(&realm));
+        if realm.field(Field::Immediates) > 0.0
+            || !self.sleep_until(deadline, cx)
+            || !realm.handle.wait(cx.waker())
+        {
+            cx.waker().wake_by_ref();
+        }
+        sched::park(match ops::waiting_for(&realm) {
+            Some(reason) => reason,
+            None if next_timer(&realm) != Nanos::MAX => Wait::Timer,
+            None => Wait::Message,
+        })
+    }
+
+    fn run_phases(&mut self, js: &mut Js, realm: &Realm) -> Result<()> {
+        if let Some(main) = self.main.take() {
+            callback(js, |js| start(js, realm, main))?;
+        } else {
+            self.run_timers(js, realm)?;
+            realm.handle.take_events(&mut self.batch);
+            while let Some(event) = self.batch.pop_front() {
+                realm.check_running()?;
+                event(js)?;
+            }
+            run_queue(js, realm, Hook::RunImmediates, || realm.field(Field::Immediates) > 0.0)?;
+        }
+        // The hook emits `beforeExit`. If that makes no new work, it is called again, and exits.
+        for last in [false, true] {
+            if is_alive(js, realm) {
+                break;
+            }
+            callback(js, |js| {
+                let last = last.into_js(js)?;
+                realm.call(js, Hook::Drained, &[last]).map(drop)
+            })?;
+        }
+        realm.check_running()
+    }
+
+    fn run_timers(&mut self, js: &mut Js, realm: &Realm) -> Result<()> {
+        if next_timer(realm).min(next_delayed_task(realm)) == Nanos::MAX {
+            return Ok(());
+        }
+        let now = nanotime();
+        run_queue(js, realm, Hook::RunTimers, || next_timer(realm) <= now)?;
+        while let Some(task) = realm.find::<DelayedTasks>().and_then(|delayed| delayed.pop_due(now)) {
+            run_task(js, task)?;
+        }
+        Ok(())
+    }
+
+    /// False if the deadline has passed.
+    fn sleep_until(&mut self, deadline: Nanos, cx: &mut Context) -> bool {
+        self.alarm.take_if(|alarm| alarm.deadline() != deadline);
+        deadline == Nanos::MAX
+            || Pin::new(self.alarm.get_or_insert_with(|| sched::sleep_until(deadline))).poll(cx).is_pending()
+    }
+}
+
+fn start(js: &mut Js, realm: &Realm, main: &str) -> Result<()> {
+    let [compile, create_native] = [0, 1].map(|index| LOADERS[index].instantiate(js));
+    let arguments = [compile?.into(), create_native?.into(), main.into_js(js)?];
+    realm.call(js, Hook::Start, &arguments).map(drop)
+}
+
+/// Calls a hook that runs a queue of callbacks. After one of them has thrown, it is told to resume.
+fn run_queue(js: &mut Js, realm: &Realm, hook: Hook, is_due: impl Fn() -> bool) -> Result<()> {
+    let mut unfinished = is_due();
+    let mut resuming = false;
+    while unfinished {
+        callback(js, |js| {
+            let resuming = resuming.into_js(js)?;
+            realm.call(js, hook, &[resuming])?;
+            unfinished = false;
+            Ok(())
+        })?;
+        resuming = true;
+    }
+    Ok(())
+}
+
+fn is_alive(js: &mut Js, realm: &Realm) -> bool {
+    realm.field(Field::Refs) > 0.0
+        || ops::waiting_for(realm).is_some()
+        // In this order: a compilation posts its result before it stops counting as pending.
+        || js.has_pending_background_tasks()
+        || realm.handle.has_events()
+}
+
+/// Runs `body` as one callback of the loop: an exception that it leaves is an uncaught one, and ticks
+/// and microtasks run after it. Fails only if the isolate is stopping.
+#[inline]
+pub fn callback(js: &mut Js, body: impl FnOnce(&mut Js) -> Result<()>) -> Result<()> {
+    v8::scope!(let js, js);
+    let realm = Realm::of(js);
+    catching(js, &realm, body)?;
+    if realm.field(Field::Ticks) == 0.0 {
+        js.perform_microtask_checkpoint();
+    }
+    while realm.field(Field::Ticks) > 0.0 {
+        catching(js, &realm, |js| realm.call(js, Hook::RunTicks, &[]).map(drop))?;
+    }
+    realm.check_running()
+}
+
+#[inline]
+fn catching(js: &mut Js, realm: &Realm, body: impl FnOnce(&mut Js) -> Result<()>) -> Result<()> {
+    v8::tc_scope!(let js, js);
+    if let Err(throw) = body(js) {
+        throw.raise(js);
+        realm.check_running()?;
+        if let Some(exception) = js.exception() {
+            let message = js.message();
+            js.reset();
+            report_uncaught(js, realm, exception, message);
+        }
+    }
+    realm.check_running()
+}
+
+#[cold]
+fn report_uncaught(js: &mut Js, realm: &Realm, exception: Value, message: Option<v8::Local<v8::Message>>) {
+    v8::tc_scope!(let js, js);
+    let place =
+        message.and_then(|message| compile::place_of(js, message).ok()).unwrap_or(v8::undefined(js).into());
+    if realm.call(js, Hook::Uncaught, &[exception, place]).is_err() {
+        // Node's code for a failure inside its own handler of failures.
+        realm.handle.stop(super::Exit::Code(7));
+    }
+}
+
+pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
+    /// An exception that no code of ours is below, such as one from a `FinalizationRegistry` callback.
+    extern "C" fn on_message(message: v8::Local<v8::Message>, exception: Value) {
+        v8::callback_scope!(unsafe js, message);
+        v8::scope!(let js, js);
+        report_uncaught(js, &Realm::of(js), exception, Some(message));
+    }
+
+    extern "C" fn on_rejection(message: v8::PromiseRejectMessage) {
+        let handled = match message.get_event() {
+            v8::PromiseRejectEvent::PromiseRejectWithNoHandler => false,
+            v8::PromiseRejectEvent::PromiseHandlerAddedAfterReject => true,
+            _ => return,
+        };
+        v8::callback_scope!(unsafe js, &message);
+        // V8 allows no exception here, and the hook can overflow the stack like any function.
+        v8::tc_scope!(let js, js);
+        let reason = message.get_value().unwrap_or(v8::undefined(js).into());
+        let arguments = [message.get_promise().into(), reason, v8::Boolean::new(js, handled).into()];
+        let _: Result<_, Throw> = Realm::of(js).call(js, Hook::Rejection, &arguments);
+    }
+
+    isolate.set_microtasks_policy(v8::MicrotasksPolicy::Explicit);
+    isolate.add_message_listener(on_message);
+    isolate.set_promise_reject_callback(on_rejection);
+}
+
+/// When the process's JavaScript clock read zero.
+pub static TIME_ORIGIN: LazyLock<Nanos> = LazyLock::new(nanotime);
+
+/// The clock of timers and of `performance.now`, in milliseconds.
+#[inline]
+pub fn now() -> f64 {
+    let origin = *TIME_ORIGIN;
+    (nanotime() - origin) as f64 / 1e6
+}
+
+fn next_timer(realm: &Realm) -> Nanos {
+    // The cast takes the infinity that stands for "no timer" to `Nanos::MAX`.
+    TIME_ORIGIN.saturating_add((realm.field(Field::NextTimer) * 1e6).ceil() as Nanos)
+}
+
+/// V8's own timers. They do not keep the loop alive.
+#[derive(Default)]
+struct DelayedTasks(RefCell<BTreeMap<Nanos, Vec<v8::Task>>>);
+
+impl State for DelayedTasks {}
+
+impl DelayedTasks {
+    fn pop_due(&self, now: Nanos) -> Option<v8::Task> {
+        let mut tasks = self.0.borrow_mut();
+        let mut first = tasks.first_entry().filter(|first| *first.key() <= now)?;
+        if first.get().len() > 1 { first.get_mut().pop() } else { first.remove().pop() }
+    }
+}
+
+fn next_delayed_task(realm: &Realm) -> Nanos {
+    realm
+        .find::<DelayedTasks>()
+        .and_then(|delayed| delayed.0.borrow().keys().next().copied())
+        .unwrap_or(Nanos::MAX)
+}
+
+pub(super) fn delay_task(js: &mut Js, deadline: Nanos, task: v8::Task) -> Result<()> {
+    state::<DelayedTasks>(js).0.borrow_mut().entry(deadline).or_default().push(task);
+    Ok(())
+}
+
+pub(super) fn run_task(js: &mut Js, task: v8::Task) -> Result<()> {
+    task.run();
+    callback(js, |_| Ok(()))
+}

@@ -1,0 +1,105 @@
+//! Surviving V8's fatal errors.
+//!
+//! Some scripts make V8 abort whatever the heap limit: it calls an out-of-memory handler that must
+//! not return, or it traps. The thread cannot go on or unwind, so it reports its isolate's exit, gives
+//! up its P and sleeps for good. That leaks the thread and the isolate's heap, and the process lives.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int};
+use std::io::Write;
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use super::handle::{Exit, Handle};
+use super::realm::Realm;
+use crate::sched;
+
+type Culprit = (NonNull<Handle>, Option<NonNull<Realm>>);
+
+thread_local!(static CULPRIT: Cell<Option<Culprit>> = const { Cell::new(None) });
+
+/// While this exists, a fatal error on this thread ends the given isolate.
+pub(super) struct Blame<'a>(PhantomData<(&'a Handle, &'a Realm)>);
+
+impl<'a> Blame<'a> {
+    #[inline]
+    pub fn new(handle: &'a Handle, realm: Option<&'a Realm>) -> Self {
+        CULPRIT.set(Some((handle.into(), realm.map(NonNull::from))));
+        Self(PhantomData)
+    }
+}
+
+impl Drop for Blame<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        CULPRIT.set(None);
+    }
+}
+
+/// Returns only if this thread is not running an isolate.
+fn abandon_isolate(cause: &'static str) {
+    let Some((handle, realm)) = CULPRIT.take() else { return };
+    // SAFETY: a `Blame` further up this thread's stack borrows both, and that frame never returns.
+    let (handle, realm) = unsafe { (handle.as_ref(), realm.map(|realm| realm.as_ref())) };
+    handle.stop_without_v8(Exit::OutOfMemory(cause));
+    if let Some(realm) = realm {
+        realm.release();
+    }
+    handle.report_exit();
+    handle.close();
+    sched::abandon();
+}
+
+const GAVE_UP: &str = "V8 gave up on the isolate, as it does when an object is too large";
+
+pub(super) fn install_handlers() {
+    // The `v8` crate binds only the handler of one isolate, which misses errors during its creation.
+    unsafe extern "C" {
+        #[link_name = "_ZN2v82V827SetFatalMemoryErrorCallbackEPFvPKcRKNS_10OOMDetailsEE"]
+        fn set_fatal_memory_error_callback(callback: v8::OomErrorCallback);
+    }
+    extern "C" fn out_of_memory(_location: *const c_char, details: &v8::OomDetails) {
+        abandon_isolate(if details.is_heap_oom {
+            "JS heap out of memory"
+        } else {
+            "V8 could not get memory"
+        });
+        die("V8 ran out of memory outside any isolate");
+    }
+    fn check_failed(file: &str, line: i32, message: &str) {
+        abandon_isolate(GAVE_UP);
+        die(&format!("{message} ({file}:{line})"));
+    }
+    // SAFETY: the declaration matches V8's, and the callback lives as long as the process.
+    unsafe { set_fatal_memory_error_callback(out_of_memory) };
+    v8::V8::set_fatal_error_handler(check_failed);
+}
+
+/// Also survives the errors for which V8 executes a trap instruction and calls no handler. This takes
+/// over `SIGTRAP` for the whole process.
+pub fn catch_traps() {
+    extern "C" fn on_trap(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::c_void) {
+        // SAFETY: the kernel passes valid information, and both calls are safe in a handler.
+        unsafe {
+            // A trap is raised by V8's own instruction, so unlike a signal that someone sends, it cannot
+            // find the thread inside the allocator or holding a lock of ours.
+            if (*info).si_code > 0 {
+                abandon_isolate(GAVE_UP);
+            }
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+    // SAFETY: an all-zero `sigaction` is valid, and the handler has the form that `SA_SIGINFO` calls for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_trap as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO;
+        libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut());
+    }
+}
+
+fn die(reason: &str) -> ! {
+    let _ = writeln!(std::io::stderr(), "isoproc: fatal error: {reason}");
+    std::process::abort()
+}

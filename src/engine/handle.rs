@@ -1,0 +1,158 @@
+//! The part of an isolate that other threads may touch.
+
+use std::collections::VecDeque;
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Waker;
+
+use super::native::{Js, Result};
+use crate::sched::{self, G};
+
+/// Work for an isolate's event loop. It fails only if the isolate is stopping.
+pub type Event = Box<dyn FnOnce(&mut Js) -> Result<()> + Send>;
+
+pub(super) type OnExit = Box<dyn FnOnce(Exit) + Send>;
+
+/// How an isolate ended.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Exit {
+    /// It ran out of work, called `process.exit`, or did not catch an exception.
+    Code(i32),
+    /// Someone else ended it.
+    Terminated,
+    /// It outgrew its heap, or V8 gave up on it. The text says which.
+    OutOfMemory(&'static str),
+}
+
+pub struct Handle {
+    inbox: Mutex<Inbox>,
+    /// The first reason to stop.
+    exit: OnceLock<Exit>,
+    on_exit: Mutex<Option<OnExit>>,
+    /// V8 has an interrupt of ours in its queue.
+    interrupt_queued: AtomicBool,
+    v8: OnceLock<v8::IsolateHandle>,
+    g: OnceLock<Arc<G>>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    events: VecDeque<Event>,
+    /// Taken by whoever wakes the loop, so that a burst of events wakes it once.
+    waker: Option<Waker>,
+    closed: bool,
+}
+
+impl Handle {
+    pub(super) fn new(on_exit: OnExit) -> Self {
+        Self {
+            inbox: Mutex::default(),
+            exit: OnceLock::new(),
+            on_exit: Mutex::new(Some(on_exit)),
+            interrupt_queued: AtomicBool::new(false),
+            v8: OnceLock::new(),
+            g: OnceLock::new(),
+        }
+    }
+
+    /// Queues work for the loop's I/O phase. It is dropped if the isolate ends first.
+    pub fn post(&self, event: impl FnOnce(&mut Js) -> Result<()> + Send + 'static) {
+        let mut inbox = self.inbox.lock().unwrap();
+        if inbox.closed {
+            return;
+        }
+        inbox.events.push_back(Box::new(event));
+        let waker = inbox.waker.take();
+        drop(inbox);
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+    }
+
+    /// Ends the isolate, wherever it is: idle, running, preempted or not yet created.
+    pub fn stop(&self, exit: Exit) {
+        if self.exit.set(exit).is_err() {
+            return;
+        }
+        // The lock orders this against `attach`: either it has stored the V8 handle, or the loop sees `exit`.
+        let waker = self.inbox.lock().unwrap().waker.take();
+        if let Some(v8) = self.v8.get() {
+            v8.terminate_execution();
+        }
+        // V8 cannot wake a thread that the scheduler has parked.
+        if let Some(g) = self.g.get() {
+            g.kill();
+        }
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+    }
+
+    /// Records the reason, for an isolate whose thread will never return to it.
+    pub(super) fn stop_without_v8(&self, exit: Exit) {
+        self.exit.get_or_init(|| exit);
+    }
+
+    /// Why the isolate is stopping, if it is.
+    #[inline]
+    pub fn exit(&self) -> Option<&Exit> {
+        self.exit.get()
+    }
+
+    pub(super) fn set_g(&self, g: Arc<G>) {
+        self.g.get_or_init(|| g);
+    }
+
+    pub(super) fn attach(&self, isolate: &v8::Isolate) {
+        let _inbox = self.inbox.lock().unwrap();
+        self.v8.get_or_init(|| isolate.thread_safe_handle());
+    }
+
+    /// Moves the queued events into `batch`, which is empty.
+    pub(super) fn take_events(&self, batch: &mut VecDeque<Event>) {
+        std::mem::swap(&mut self.inbox.lock().unwrap().events, batch);
+    }
+
+    pub(super) fn has_events(&self) -> bool {
+        !self.inbox.lock().unwrap().events.is_empty()
+    }
+
+    /// Asks to be woken by the next event. False if there is one already, or the isolate must stop.
+    pub(super) fn wait(&self, waker: &Waker) -> bool {
+        let mut inbox = self.inbox.lock().unwrap();
+        let idle = inbox.events.is_empty() && self.exit().is_none();
+        if idle && inbox.waker.is_none() {
+            inbox.waker = Some(waker.clone());
+        }
+        idle
+    }
+
+    /// Makes running JavaScript call the scheduler's checkpoint.
+    pub(super) fn interrupt(&self) {
+        unsafe extern "C" fn answer(_: v8::UnsafeRawIsolatePtr, handle: *mut c_void) {
+            // SAFETY: the isolate that runs this callback keeps its handle alive.
+            unsafe { &*handle.cast::<Handle>() }.interrupt_queued.store(false, SeqCst);
+            sched::checkpoint();
+        }
+        if let Some(v8) = self.v8.get()
+            && !self.interrupt_queued.swap(true, SeqCst)
+        {
+            v8.request_interrupt(answer, std::ptr::from_ref(self).cast_mut().cast());
+        }
+    }
+
+    /// Tells whoever started the isolate that it has ended. Only the first call does anything.
+    pub(super) fn report_exit(&self) {
+        let on_exit = self.on_exit.lock().unwrap().take();
+        if let Some(on_exit) = on_exit {
+            on_exit(self.exit.get_or_init(|| Exit::Terminated).clone());
+        }
+    }
+
+    /// Drops what is queued and whatever is posted later.
+    pub(super) fn close(&self) {
+        let _dropped_unlocked =
+            std::mem::replace(&mut *self.inbox.lock().unwrap(), Inbox { closed: true, ..Inbox::default() });
+    }
+}

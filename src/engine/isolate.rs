@@ -1,0 +1,111 @@
+//! An isolate that moves between threads.
+//!
+//! V8's manual asks for a `v8::Locker` around every use of an isolate that has more than one thread.
+//! We use `Enter`, `SetStackLimit` and `Exit` instead, because a fresh Locker clears pending
+//! interrupts: terminations that are sent between turns get lost, and so do V8's requests to install
+//! optimised code, which leaves short handlers in the interpreter.
+//!
+//! A Locker provides three things, and each has a replacement here:
+//!
+//! 1. *Mutual exclusion and memory ordering.* [`Isolate::enter`] takes `&mut self`, and the scheduler's
+//!    queues order one turn after the last.
+//! 2. *Saving a thread's frames, handle scopes and try-catch blocks when another thread takes over.*
+//!    An isolate moves only between turns, when it has none. A turn that is preempted stays on its thread.
+//! 3. *The new thread's stack bounds.* `Enter` records the stack's start, and we set its limit.
+//!
+//! cppgc's `Persistent` and the inspector check the creating thread, so neither may be used.
+//! `tests/migration.rs` guards all this against upgrades of V8.
+
+use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use super::handle::Handle;
+use super::platform::Route;
+use super::realm::Realm;
+
+// The `v8` crate binds neither of these.
+unsafe extern "C" {
+    #[link_name = "_ZN2v87Isolate13SetStackLimitEm"]
+    fn set_stack_limit(isolate: *mut c_void, limit: usize);
+    #[link_name = "_ZN2v87Isolate29DiscardThreadSpecificMetadataEv"]
+    fn discard_thread_specific_metadata(isolate: *mut c_void);
+}
+
+pub struct Isolate {
+    owned: ManuallyDrop<v8::OwnedIsolate>,
+    stack_size: usize,
+    _route: Route,
+}
+
+// SAFETY: see the top of this file. The isolate's `Realm` holds `Rc`s and V8 handles, but they can
+// be reached only through the entered isolate, and so they all move together.
+unsafe impl Send for Isolate {}
+
+/// The right to touch V8. It cannot leave its thread.
+pub struct Entered<'a>(&'a mut v8::OwnedIsolate);
+
+impl Isolate {
+    /// JavaScript may use `stack_size` bytes below the frame that enters the isolate.
+    pub fn new(params: v8::CreateParams, stack_size: usize, handle: &Arc<Handle>) -> Self {
+        let (owned, _route) = Route::create_isolate(params, handle);
+        // SAFETY: `v8::Isolate::new` leaves the isolate entered, and nothing has been entered since.
+        unsafe { owned.exit() };
+        Self { owned: ManuallyDrop::new(owned), stack_size, _route }
+    }
+
+    #[inline]
+    pub fn enter(&mut self) -> Entered<'_> {
+        let here = 0u8;
+        let limit = std::ptr::from_ref(&here).addr() - self.stack_size;
+        // SAFETY: `&mut self` shows that no other thread is inside, and `Entered` exits on this one.
+        // `Limits` keeps `stack_size` well within an M's stack.
+        unsafe {
+            self.owned.enter();
+            set_stack_limit(address(&self.owned), limit);
+        }
+        Entered(&mut self.owned)
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: this is the isolate that the thread entered last. The record that V8 keeps for each
+        // thread that has entered is unused after `exit`, and would pile up as Ms come and go.
+        unsafe {
+            self.0.exit();
+            discard_thread_specific_metadata(address(self.0));
+        }
+    }
+}
+
+impl Drop for Isolate {
+    fn drop(&mut self) {
+        let mut entered = ManuallyDrop::new(self.enter());
+        Realm::uninstall(&mut entered);
+        // SAFETY: `owned` is not used again. Its own `drop` needs it entered, and exits it.
+        unsafe { ManuallyDrop::drop(&mut self.owned) };
+    }
+}
+
+impl Deref for Entered<'_> {
+    type Target = v8::OwnedIsolate;
+
+    fn deref(&self) -> &Self::Target {
+        self.0
+    }
+}
+
+impl DerefMut for Entered<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.0
+    }
+}
+
+/// The C++ `v8::Isolate*`.
+pub fn address(isolate: &v8::Isolate) -> *mut c_void {
+    // SAFETY: `UnsafeRawIsolatePtr` is a transparent wrapper of that pointer.
+    unsafe { std::mem::transmute::<v8::UnsafeRawIsolatePtr, *mut c_void>(isolate.as_raw_isolate_ptr()) }
+}

@@ -1,0 +1,77 @@
+//! The life of an isolate, as a G: created in its first turn, polled until it stops, then disposed of.
+
+use std::future::poll_fn;
+use std::sync::{Arc, Weak};
+
+use super::boot;
+use super::event_loop::EventLoop;
+use super::handle::{Exit, Handle, OnExit};
+use super::isolate::Isolate;
+use super::limits::Limits;
+use super::realm::Realm;
+use crate::sched::{self, Cost, Exhausted, Spawn};
+
+/// An idle isolate with some room to grow. V8 reserves address space for its code and its tables.
+const ISOLATE: Cost = Cost { mappings: 8, memory: 2 << 20, address_space: 400 << 20, essential: false };
+
+/// An isolate that is yet to be started.
+pub struct Launch {
+    /// What dumps call it.
+    pub name: String,
+    /// The builtin module whose export starts the program.
+    pub main: &'static str,
+    pub limits: Limits,
+    /// The program's first isolate, which starts however little room there is.
+    pub essential: bool,
+    /// Gives the bindings their state before any JavaScript runs.
+    pub setup: Box<dyn FnOnce(&Realm) + Send>,
+    /// Called once, from any thread, after the isolate's last JavaScript has run.
+    pub on_exit: OnExit,
+}
+
+impl Launch {
+    /// Queues the isolate's G in the calling G's group. The isolate is created in that G's first turn.
+    pub fn spawn(self) -> Result<Arc<Handle>, Exhausted> {
+        let Self { name, main, limits, essential, setup, on_exit } = self;
+        let room = if essential { None } else { Some(sched::reserve(ISOLATE)?) };
+        let handle = Arc::new(Handle::new(on_exit));
+        let weak = Arc::downgrade(&handle);
+        let g = Spawn::new(name).interrupt(move || {
+            if let Some(handle) = Weak::upgrade(&weak) {
+                handle.interrupt();
+            }
+        });
+        let g = if essential { g.essential() } else { g };
+        let ending = Ending(handle.clone());
+        let task = g.spawn(async move {
+            if ending.0.exit().is_none() {
+                let isolate = boot::create(&limits, &ending.0, setup);
+                drop(room);
+                run(isolate, main, &ending.0).await;
+            }
+            drop(ending);
+        });
+        handle.set_g(task.g().clone());
+        Ok(handle)
+    }
+}
+
+async fn run(mut isolate: Isolate, main: &'static str, handle: &Handle) {
+    let mut event_loop = EventLoop::new(main);
+    poll_fn(|cx| event_loop.turn(&mut isolate.enter(), cx)).await;
+    Realm::of(&isolate.enter()).release();
+    handle.report_exit();
+    // Lets whoever waits for the exit go first, which for the main isolate saves the disposal.
+    sched::yield_now().await;
+}
+
+/// Reports the exit and closes the inbox, however the G ends.
+struct Ending(Arc<Handle>);
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        self.0.stop(Exit::Terminated);
+        self.0.report_exit();
+        self.0.close();
+    }
+}

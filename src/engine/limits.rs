@@ -1,0 +1,74 @@
+//! What an isolate may use.
+
+use std::ffi::c_void;
+use std::sync::{Arc, LazyLock};
+
+use super::handle::{Exit, Handle};
+use crate::sched;
+
+/// Sizes in bytes. `None` leaves the choice to V8, which goes by the machine's memory.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    pub old_generation: Option<usize>,
+    pub young_generation: Option<usize>,
+    pub code_range: Option<usize>,
+    pub stack: Option<usize>,
+}
+
+impl Limits {
+    /// The rest of an M's stack is for natives and V8's own C++, which run below the deepest JavaScript.
+    pub const MAX_STACK: usize = sched::STACK_SIZE - (2 << 20);
+
+    /// V8's own default, and so the depth of recursion that programs expect.
+    const DEFAULT_STACK: usize = 984 << 10;
+
+    pub fn stack_size(&self) -> usize {
+        self.stack.unwrap_or(Self::DEFAULT_STACK).min(Self::MAX_STACK)
+    }
+
+    /// The same limits, with V8's choices filled in.
+    pub fn resolved(&self) -> Self {
+        let params = self.create_params();
+        Self {
+            old_generation: Some(params.max_old_generation_size_in_bytes()),
+            young_generation: Some(params.max_young_generation_size_in_bytes()),
+            code_range: Some(params.code_range_size_in_bytes()),
+            stack: Some(self.stack_size()),
+        }
+    }
+
+    pub(super) fn create_params(&self) -> v8::CreateParams {
+        static MEMORY: LazyLock<u64> = LazyLock::new(|| {
+            // SAFETY: `sysconf` only reads.
+            unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+        });
+        let mut params = v8::CreateParams::default().heap_limits_from_system_memory(*MEMORY, 0);
+        if let Some(old) = self.old_generation {
+            // Objects that survive move to the old generation all at once, so it must be the larger.
+            let young = params.max_young_generation_size_in_bytes().min(old / 2);
+            params = params
+                .set_max_old_generation_size_in_bytes(old)
+                .set_max_young_generation_size_in_bytes(young);
+        }
+        if let Some(young) = self.young_generation {
+            params = params.set_max_young_generation_size_in_bytes(young);
+        }
+        if let Some(code) = self.code_range {
+            params = params.set_code_range_size_in_bytes(code);
+        }
+        params
+    }
+}
+
+/// Makes an isolate that outgrows its heap stop, where V8 would abort the process.
+pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<Handle>) {
+    /// Termination takes effect at the next interrupt check, and the allocation in progress has to
+    /// succeed first. It may be an array or a table that is doubling. One that needs more than this
+    /// headroom ends in `fatal.rs`, which costs a thread.
+    unsafe extern "C" fn near_limit(handle: *mut c_void, _current: usize, initial: usize) -> usize {
+        // SAFETY: the isolate that runs this callback keeps its handle alive.
+        unsafe { &*handle.cast::<Handle>() }.stop(Exit::OutOfMemory("JS heap out of memory"));
+        initial * 4 + (256 << 20)
+    }
+    isolate.add_near_heap_limit_callback(near_limit, Arc::as_ptr(handle).cast_mut().cast());
+}

@@ -1,0 +1,139 @@
+//! V8's module objects, by number. What to load, and when, is decided in `js/internal/modules/`.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::num::NonZeroI32;
+
+use super::native::{FromJs, IntoJs, Js, Result, Throw, Value};
+use super::realm::{Hook, Realm, State, state};
+
+pub type ModuleId = usize;
+
+#[derive(Default)]
+struct Modules(RefCell<Table>);
+
+impl State for Modules {}
+
+#[derive(Default)]
+struct Table {
+    entries: Vec<Entry>,
+    by_hash: HashMap<NonZeroI32, Vec<ModuleId>>,
+}
+
+struct Entry {
+    module: v8::Global<v8::Module>,
+    /// What each specifier means, from `link` until the module is instantiated.
+    links: HashMap<String, ModuleId>,
+}
+
+pub fn register(js: &mut Js, module: v8::Local<v8::Module>) -> ModuleId {
+    let modules = state::<Modules>(js);
+    let mut table = modules.0.borrow_mut();
+    let id = table.entries.len();
+    table.entries.push(Entry { module: v8::Global::new(js, module), links: HashMap::new() });
+    table.by_hash.entry(module.get_identity_hash()).or_default().push(id);
+    id
+}
+
+pub fn get<'s>(js: &mut Js<'s, '_>, id: ModuleId) -> Result<v8::Local<'s, v8::Module>> {
+    let modules = state::<Modules>(js);
+    let table = modules.0.borrow();
+    let entry =
+        table.entries.get(id).ok_or_else(|| Throw::range_error("ERR_OUT_OF_RANGE", "no such module"))?;
+    Ok(v8::Local::new(js, &entry.module))
+}
+
+/// A module whose exports come from the `evaluateSynthetic` hook.
+pub fn synthetic(js: &mut Js, url: v8::Local<v8::String>, names: &[v8::Local<v8::String>]) -> ModuleId {
+    let module = v8::Module::create_synthetic_module(js, url, names, evaluate_synthetic);
+    register(js, module)
+}
+
+pub fn link(js: &mut Js, id: ModuleId, links: impl Iterator<Item = (String, ModuleId)>) {
+    if let Some(entry) = state::<Modules>(js).0.borrow_mut().entries.get_mut(id) {
+        entry.links = links.collect();
+    }
+}
+
+/// Every module in the graph must have been linked.
+pub fn instantiate(js: &mut Js, id: ModuleId) -> Result<()> {
+    get(js, id)?.instantiate_module(js, resolve).map(drop).ok_or(Throw::Pending)
+}
+
+fn id_of(js: &mut Js, module: v8::Local<v8::Module>) -> ModuleId {
+    let modules = state::<Modules>(js);
+    let table = modules.0.borrow();
+    let candidates = &table.by_hash[&module.get_identity_hash()];
+    *candidates.iter().find(|&&id| table.entries[id].module == module).expect("every module is registered")
+}
+
+fn resolve<'s>(
+    context: v8::Local<'s, v8::Context>,
+    specifier: v8::Local<'s, v8::String>,
+    _attributes: v8::Local<'s, v8::FixedArray>,
+    referrer: v8::Local<'s, v8::Module>,
+) -> Option<v8::Local<'s, v8::Module>> {
+    v8::callback_scope!(unsafe js, context);
+    let (referrer, specifier) = (id_of(js, referrer), specifier.to_rust_string_lossy(js));
+    let target = state::<Modules>(js).0.borrow().entries[referrer].links.get(&specifier).copied();
+    get(js, target.unwrap_or(ModuleId::MAX)).map_err(|throw| throw.raise(js)).ok()
+}
+
+fn evaluate_synthetic<'s>(
+    context: v8::Local<'s, v8::Context>,
+    module: v8::Local<'s, v8::Module>,
+) -> Option<Value<'s>> {
+    v8::callback_scope!(unsafe js, context);
+    let id = id_of(js, module).into_js(js).ok()?;
+    let exports = Realm::of(js).call_regardless(js, Hook::EvaluateSynthetic, &[id]).ok()?;
+    for pair in Vec::<Value>::from_js(js, exports)?.chunks_exact(2) {
+        module.set_synthetic_module_export(js, pair[0].cast(), pair[1])?;
+    }
+    let resolver = v8::PromiseResolver::new(js)?;
+    resolver.resolve(js, v8::undefined(js).into());
+    Some(resolver.get_promise(js).into())
+}
+
+pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
+    fn import_dynamically<'s>(
+        js: &mut Js<'s, '_>,
+        _options: v8::Local<'s, v8::Data>,
+        referrer: Value<'s>,
+        specifier: v8::Local<'s, v8::String>,
+        attributes: v8::Local<'s, v8::FixedArray>,
+    ) -> Option<v8::Local<'s, v8::Promise>> {
+        let attributes = attribute_list(js, attributes, 2).into_js(js).ok()?;
+        Realm::of(js)
+            .call_regardless(js, Hook::ImportDynamically, &[specifier.into(), referrer, attributes])
+            .ok()?
+            .try_cast()
+            .ok()
+    }
+
+    extern "C" fn init_import_meta(
+        context: v8::Local<v8::Context>,
+        module: v8::Local<v8::Module>,
+        meta: v8::Local<v8::Object>,
+    ) {
+        v8::callback_scope!(unsafe js, context);
+        let _ = id_of(js, module)
+            .into_js(js)
+            .and_then(|id| Realm::of(js).call(js, Hook::InitImportMeta, &[id, meta.into()]));
+    }
+
+    isolate.set_host_import_module_dynamically_callback(import_dynamically);
+    isolate.set_host_initialize_import_meta_object_callback(init_import_meta);
+}
+
+/// Import attributes as `[key, value]` pairs. V8 gives each `width` elements.
+pub fn attribute_list<'s>(
+    js: &mut Js<'s, '_>,
+    attributes: v8::Local<v8::FixedArray>,
+    width: usize,
+) -> Vec<(Value<'s>, Value<'s>)> {
+    let element = |index| attributes.get(js, index)?.try_cast::<v8::Value>().ok();
+    (0..attributes.length())
+        .step_by(width)
+        .filter_map(|index| element(index).zip(element(index + 1)))
+        .collect()
+}

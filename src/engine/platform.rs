@@ -1,0 +1,103 @@
+//! V8's process-wide state, and the platform that brings its tasks to the right event loop.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::{Arc, LazyLock, OnceLock, RwLock};
+use std::time::Duration;
+
+use super::bootstrap::init_v8;
+use super::event_loop;
+use super::handle::Handle;
+use super::native::Binding;
+
+/// Starts V8, unless it has been started. This must come before the scheduler boots: on CPUs with
+/// protection keys, a thread that is older than V8 faults on its first JavaScript.
+///
+/// V8's compilers and collectors get `background_threads` threads, which the scheduler does not see.
+pub fn init(bindings: &'static [Binding], background_threads: usize) {
+    BINDINGS.get_or_init(|| {
+        init_v8(v8::new_custom_platform(background_threads.clamp(1, 4) as u32, false, true, Platform));
+        super::fatal::install_handlers();
+        bindings
+    });
+}
+
+static BINDINGS: OnceLock<&'static [Binding]> = OnceLock::new();
+
+pub(super) fn bindings() -> &'static [Binding] {
+    BINDINGS.get().expect("the engine is initialised before an isolate starts")
+}
+
+/// Live isolates by address.
+static ISOLATES: LazyLock<RwLock<HashMap<usize, Arc<Handle>>>> = LazyLock::new(RwLock::default);
+
+thread_local! {
+    /// The isolate that this thread is creating, whose address is not known yet.
+    static CREATING: RefCell<Option<Arc<Handle>>> = const { RefCell::new(None) };
+}
+
+/// Routes an isolate's tasks to its handle. It must outlive the isolate, which posts tasks as it is disposed of.
+pub(super) struct Route {
+    address: usize,
+    handle: Arc<Handle>,
+}
+
+impl Route {
+    pub fn create_isolate(params: v8::CreateParams, handle: &Arc<Handle>) -> (v8::OwnedIsolate, Self) {
+        CREATING.set(Some(handle.clone()));
+        let isolate = v8::Isolate::new(params);
+        let address = super::isolate::address(&isolate).addr();
+        ISOLATES.write().unwrap().insert(address, handle.clone());
+        CREATING.set(None);
+        (isolate, Self { address, handle: handle.clone() })
+    }
+}
+
+impl Drop for Route {
+    fn drop(&mut self) {
+        let mut isolates = ISOLATES.write().unwrap();
+        // A new isolate may have the address already.
+        if isolates.get(&self.address).is_some_and(|handle| Arc::ptr_eq(handle, &self.handle)) {
+            isolates.remove(&self.address);
+        }
+    }
+}
+
+/// V8 posts from any thread, at times under a lock of its own, so these only queue and wake.
+/// No task is ever nested in another, since the loop runs them all from its top level.
+struct Platform;
+
+impl Platform {
+    fn handle(isolate: *mut c_void) -> Option<Arc<Handle>> {
+        CREATING.with_borrow(Clone::clone).or_else(|| ISOLATES.read().unwrap().get(&isolate.addr()).cloned())
+    }
+}
+
+impl v8::PlatformImpl for Platform {
+    fn post_task(&self, isolate: *mut c_void, task: v8::Task) {
+        if let Some(handle) = Self::handle(isolate) {
+            handle.post(|js| event_loop::run_task(js, task));
+        }
+    }
+
+    fn post_non_nestable_task(&self, isolate: *mut c_void, task: v8::Task) {
+        self.post_task(isolate, task);
+    }
+
+    fn post_delayed_task(&self, isolate: *mut c_void, task: v8::Task, seconds: f64) {
+        let delay = Duration::try_from_secs_f64(seconds.max(0.0))
+            .map_or(u64::MAX, |delay| delay.as_nanos().try_into().unwrap_or(u64::MAX));
+        let deadline = crate::sched::nanotime().saturating_add(delay);
+        if let Some(handle) = Self::handle(isolate) {
+            handle.post(move |js| event_loop::delay_task(js, deadline, task));
+        }
+    }
+
+    fn post_non_nestable_delayed_task(&self, isolate: *mut c_void, task: v8::Task, seconds: f64) {
+        self.post_delayed_task(isolate, task, seconds);
+    }
+
+    /// V8 posts none, since it is told that this platform has no idle time.
+    fn post_idle_task(&self, _: *mut c_void, _: v8::IdleTask) {}
+}

@@ -1,0 +1,199 @@
+//! The Rust side of one isolate's state: its context, its hooks into `js/`, and what bindings keep.
+
+use std::any::Any;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::handle::Handle;
+use super::native::{Js, Result, Throw, Value, get};
+
+/// The isolate's data slot that points to its realm.
+const SLOT: u32 = 0;
+
+pub struct Realm {
+    pub handle: Arc<Handle>,
+    pub(super) context: v8::Global<v8::Context>,
+    /// What `bootstrap/realm` returned: the hooks, and the array behind `fields`.
+    exports: v8::Global<v8::Object>,
+    hooks: [OnceCell<v8::Global<v8::Function>>; Hook::NAMES.len()],
+    fields: v8::SharedRef<v8::BackingStore>,
+    states: RefCell<Vec<Rc<dyn State>>>,
+    released: Cell<bool>,
+}
+
+/// What a binding keeps for one isolate.
+pub trait State: Any {
+    /// Lets go of whatever others may be waiting on. It is called once, when the isolate has stopped,
+    /// and must not touch V8, which may have failed in the middle of any call.
+    fn release(&self) {}
+}
+
+/// The functions of `js/` that the engine calls. `bootstrap/node` defines them.
+#[derive(Clone, Copy)]
+pub(super) enum Hook {
+    Start,
+    RunTicks,
+    RunTimers,
+    RunImmediates,
+    Drained,
+    Uncaught,
+    Rejection,
+    ImportDynamically,
+    InitImportMeta,
+    EvaluateSynthetic,
+}
+
+impl Hook {
+    const NAMES: [&str; 10] = [
+        "start",
+        "runTicks",
+        "runTimers",
+        "runImmediates",
+        "onDrained",
+        "onUncaught",
+        "onRejection",
+        "importDynamically",
+        "initImportMeta",
+        "evaluateSynthetic",
+    ];
+}
+
+/// Numbers that `internal/event_loop` and the loop share, so that neither has to call the other.
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    /// When the first timer is due, in milliseconds of [`event_loop::now`](super::event_loop::now).
+    NextTimer,
+    /// How many things keep the loop alive.
+    Refs,
+    /// Not zero while ticks or rejections are waiting.
+    Ticks,
+    /// Not zero while immediates are waiting.
+    Immediates,
+}
+
+impl Realm {
+    pub(super) fn new(js: &mut Js, exports: v8::Local<v8::Object>, handle: Arc<Handle>) -> Self {
+        let fields: v8::Local<v8::ArrayBuffer> =
+            get(js, exports, "fields").expect("the realm exports its fields");
+        Self {
+            handle,
+            context: v8::Global::new(js, js.get_current_context()),
+            exports: v8::Global::new(js, exports),
+            hooks: Default::default(),
+            fields: fields.get_backing_store(),
+            states: RefCell::default(),
+            released: Cell::new(false),
+        }
+    }
+
+    pub(super) fn install(self, isolate: &mut v8::Isolate) {
+        isolate.set_data(SLOT, Rc::into_raw(Rc::new(self)).cast_mut().cast());
+    }
+
+    /// The isolate must be entered, since this drops V8 handles.
+    pub(super) fn uninstall(isolate: &mut v8::Isolate) {
+        let realm = isolate.get_data(SLOT).cast::<Self>();
+        isolate.set_data(SLOT, std::ptr::null_mut());
+        if !realm.is_null() {
+            // SAFETY: the pointer came from `install`, and the slot no longer has it.
+            unsafe { Rc::from_raw(realm) }.release();
+        }
+    }
+
+    #[inline]
+    pub fn of(isolate: &v8::Isolate) -> Rc<Self> {
+        let realm = isolate.get_data(SLOT).cast::<Self>();
+        assert!(!realm.is_null(), "a realm is installed before any JavaScript runs");
+        // SAFETY: the pointer came from `install`, and the slot holds a count of its own.
+        unsafe {
+            Rc::increment_strong_count(realm);
+            Rc::from_raw(realm)
+        }
+    }
+
+    pub fn insert<T: State>(&self, state: T) -> Rc<T> {
+        let state = Rc::new(state);
+        self.states.borrow_mut().push(state.clone());
+        state
+    }
+
+    #[inline]
+    pub fn find<T: State>(&self) -> Option<Rc<T>> {
+        let states = self.states.borrow();
+        let state: Rc<dyn Any> = states.iter().find(|state| <dyn Any>::is::<T>(&***state))?.clone();
+        state.downcast().ok()
+    }
+
+    pub(super) fn release(&self) {
+        if !self.released.replace(true) {
+            let states = self.states.borrow().clone();
+            states.iter().for_each(|state| state.release());
+        }
+    }
+
+    #[inline]
+    pub(super) fn field(&self, field: Field) -> f64 {
+        let bytes = &self.fields[field as usize * 8..][..8];
+        f64::from_ne_bytes(std::array::from_fn(|index| bytes[index].get()))
+    }
+
+    /// Calls a hook, unless the isolate is stopping.
+    #[inline]
+    pub(super) fn call<'s>(&self, js: &mut Js<'s, '_>, hook: Hook, arguments: &[Value]) -> Result<Value<'s>> {
+        self.check_running()?;
+        self.call_regardless(js, hook, arguments)
+    }
+
+    /// For V8's callbacks that may fail only with an exception or a termination behind the failure.
+    #[inline]
+    pub(super) fn call_regardless<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        hook: Hook,
+        arguments: &[Value],
+    ) -> Result<Value<'s>> {
+        let cell = &self.hooks[hook as usize];
+        let function = match cell.get() {
+            Some(function) => v8::Local::new(js, function),
+            None => {
+                let exports = v8::Local::new(js, &self.exports);
+                let function: v8::Local<v8::Function> = get(js, exports, Hook::NAMES[hook as usize])?;
+                cell.get_or_init(|| v8::Global::new(js, function));
+                function
+            }
+        };
+        function.call(js, v8::undefined(js).into(), arguments).ok_or(Throw::Pending)
+    }
+
+    /// Calls JavaScript, unless the isolate is stopping: V8 forgets a termination once it has unwound.
+    #[inline]
+    pub fn invoke<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        function: v8::Local<v8::Function>,
+        arguments: &[Value],
+    ) -> Result<Value<'s>> {
+        self.check_running()?;
+        function.call(js, v8::undefined(js).into(), arguments).ok_or(Throw::Pending)
+    }
+
+    /// Asks again for a stopping isolate's termination, after a call in which V8 may have forgotten it.
+    pub fn resume_stopping(&self, isolate: &v8::Isolate) {
+        if self.handle.exit().is_some() {
+            isolate.terminate_execution();
+        }
+    }
+
+    #[inline]
+    pub(super) fn check_running(&self) -> Result<()> {
+        if self.handle.exit().is_none() { Ok(()) } else { Err(Throw::Pending) }
+    }
+}
+
+/// A binding's state for this isolate, made on first use.
+#[inline]
+pub fn state<T: State + Default>(isolate: &v8::Isolate) -> Rc<T> {
+    let realm = Realm::of(isolate);
+    realm.find().unwrap_or_else(|| realm.insert(T::default()))
+}

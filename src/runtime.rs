@@ -1,0 +1,96 @@
+//! The embedding API, which wires the scheduler, the engine, the bindings and the loader together.
+
+use std::io;
+use std::sync::Arc;
+
+use crate::bindings::{BINDINGS, Member, Program};
+use crate::engine::{self, Exit, Launch, Limits};
+use crate::loader::Loader;
+use crate::sched;
+
+/// Runs JavaScript programs on a scheduler.
+///
+/// ```
+/// use isoproc::{Runtime, Script, sched};
+///
+/// let config = sched::Config::default();
+/// let runtime = Runtime::new(&config);
+/// let script = Script::file("examples/primes.mjs").args(["1000"]);
+/// let code = config.block_on(async move { runtime.run(script).await });
+/// assert_eq!(code.unwrap().unwrap(), 0);
+/// ```
+#[derive(Clone)]
+pub struct Runtime {
+    loader: Arc<Loader>,
+}
+
+/// A program to run.
+pub struct Script {
+    argv: Vec<String>,
+}
+
+/// Why a program did not run to its end.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    /// The program's main isolate ran out of memory.
+    #[error("out of memory: {0}")]
+    OutOfMemory(&'static str),
+    /// The program could not be started.
+    #[error(transparent)]
+    Start(#[from] io::Error),
+}
+
+impl Script {
+    /// A CommonJS or ES module. Like `node FILE`, this tries extensions and `index` files.
+    pub fn file(path: impl Into<String>) -> Self {
+        Self { argv: vec![path.into()] }
+    }
+
+    /// Adds to `process.argv`.
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.argv.extend(args.into_iter().map(Into::into));
+        self
+    }
+}
+
+impl Runtime {
+    /// Starts V8 if need be. Call it before booting the scheduler that `config` describes.
+    pub fn new(config: &sched::Config) -> Self {
+        std::sync::LazyLock::force(&engine::event_loop::TIME_ORIGIN);
+        engine::init(BINDINGS, config.procs.map_or_else(num_cpus::get, sched::Procs::get));
+        Self { loader: Arc::default() }
+    }
+
+    /// Lets the process survive the V8 errors that raise `SIGTRAP`, by handling that signal.
+    pub fn catch_traps(&self) {
+        engine::fatal::catch_traps();
+    }
+
+    /// Runs a program until its main isolate ends, and returns its exit code. It must be called from a G.
+    pub async fn run(&self, script: Script) -> Result<i32, RunError> {
+        let program = Program::new(self.loader.clone());
+        let env = std::env::vars_os()
+            .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
+        let limits = Limits::default();
+        let member = Member::join(&program, script.argv, env.collect(), limits);
+        let (report, exit) = futures_channel::oneshot::channel();
+        let launch = Launch {
+            name: "main isolate".into(),
+            main: "bootstrap/main",
+            limits,
+            essential: true,
+            setup: Box::new(|realm| member.install(realm)),
+            on_exit: Box::new(|exit| drop(report.send(exit))),
+        };
+        launch.spawn().map_err(io::Error::other)?;
+        let exit = sched::waiting(sched::Wait::Join, exit).await.unwrap_or(Exit::Terminated);
+        program.output.close();
+        match exit {
+            Exit::Code(code) => Ok(code),
+            Exit::Terminated => Ok(1),
+            Exit::OutOfMemory(cause) => Err(RunError::OutOfMemory(cause)),
+        }
+    }
+}

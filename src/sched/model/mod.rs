@@ -1,0 +1,3 @@
+//! Model checks.
+
+pub mod deque {}
