@@ -1,0 +1,64 @@
+// What emitters do when something goes wrong, kept out of the snapshot.
+
+const { coded } = require('internal/errors');
+const { capturesRejections } = require('internal/events/emitter');
+
+const captureRejectionSymbol = Symbol.for('nodejs.rejection');
+
+/**
+ * What to throw for an 'error' event that has no listener.
+ * @param {unknown} reason
+ */
+function unhandledError(reason) {
+  if (reason instanceof Error) return reason;
+  let shown;
+  try {
+    shown = require('internal/inspect').inspect(reason);
+  } catch {
+    shown = reason;
+  }
+  return Object.assign(coded(Error, 'ERR_UNHANDLED_ERROR', `Unhandled error. (${shown})`), { context: reason });
+}
+
+/**
+ * Routes the rejection of a listener's promise to the emitter.
+ * @type {(emitter: any, result: any, type: string | symbol, args: unknown[]) => void}
+ */
+function captureRejection(emitter, result, type, args) {
+  /** @param {unknown} error */
+  const deliver = (error) => {
+    if (typeof emitter[captureRejectionSymbol] === 'function') {
+      emitter[captureRejectionSymbol](error, type, ...args);
+      return;
+    }
+    // An 'error' listener that rejects would otherwise be called forever.
+    emitter[capturesRejections] = false;
+    try {
+      emitter.emit('error', error);
+    } finally {
+      emitter[capturesRejections] = true;
+    }
+  };
+  try {
+    const then = result?.then;
+    if (typeof then !== 'function') return;
+    // On a tick of its own, a throw is an uncaught exception and not another rejection.
+    then.call(result, undefined, (/** @type {unknown} */ error) => require('internal/ticks').nextTick(deliver, error));
+  } catch (error) {
+    emitter.emit('error', error);
+  }
+}
+
+/** @type {(kind: 'EventEmitter' | 'EventTarget', source: object, type: string | symbol, count: number, limit: number) => void} */
+function warnOfLeak(kind, source, type, count, limit) {
+  const [role, remedy] = kind === 'EventEmitter' ? ['emitter', 'emitter'] : ['target', 'events'];
+  const shown = require('internal/inspect').inspect(source, { depth: -1 });
+  const warning = new Error(
+    `Possible ${kind} memory leak detected. ${count} ${String(type)} listeners added to ${shown}. ` +
+      `MaxListeners is ${limit}. Use ${remedy}.setMaxListeners() to increase limit`,
+  );
+  Object.assign(warning, { name: 'MaxListenersExceededWarning', [role]: source, type, count });
+  require('internal/warnings').emitWarning(warning);
+}
+
+module.exports = { captureRejection, captureRejectionSymbol, unhandledError, warnOfLeak };

@@ -1,0 +1,207 @@
+// EventTarget, and the listener lists behind it. In the snapshot: what needs an Event is in web/event.
+//
+// A list only ever grows at its end, and a removal replaces it, so a dispatch needs no copy.
+
+const { invalidArgType } = require('internal/errors');
+const { defaults } = require('internal/events/emitter');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
+
+/**
+ * @typedef {object} Listener
+ * @property {any} callback A function, or an object with `handleEvent`.
+ * @property {'dom' | 'node' | 'handler' | 'cleanup'} kind A 'node' listener takes a plain value in place
+ *   of an event, a 'handler' stands for a property like `onmessage`, and a 'cleanup' cannot be stopped.
+ * @property {boolean} capture
+ * @property {boolean} once
+ * @property {boolean} passive
+ * @property {boolean} removed
+ * @property {Disposable | undefined} abort Its subscription to the signal that removes it.
+ */
+/** @typedef {{ lists: Map<string, Listener[]>, maxListeners: number | undefined, warned: boolean }} State */
+
+/** A target that has this method is told `(type, count)` after each addition or removal. */
+const onListenersChanged = Symbol('onListenersChanged');
+
+/** @type {(value: unknown) => boolean} */
+let isEventTarget;
+/** @type {(target: any) => State} */
+let stateOf;
+
+class EventTarget {
+  /** @type {State | undefined} */
+  #state;
+
+  static {
+    isEventTarget = (value) => typeof value === 'object' && value !== null && #state in value;
+    stateOf = (target) => {
+      if (!isEventTarget(target)) throw invalidThis('EventTarget');
+      return (target.#state ??= { lists: new Map(), maxListeners: undefined, warned: false });
+    };
+  }
+
+  /** @type {(type: string, callback: unknown, options?: any) => void} */
+  addEventListener(type, callback, options = undefined) {
+    stateOf(this);
+    if (arguments.length < 2) throw missingArguments('type', 'listener');
+    const name = `${type}`;
+    const { capture, once, passive, signal } = Object(options) === options ? options : { capture: options };
+    if (signal !== undefined && !(Object(signal) === signal && 'aborted' in signal)) {
+      throw invalidArgType('options.signal', 'an instance of AbortSignal', signal);
+    }
+    if (!isCallback(callback) || signal?.aborted || findListener(this, name, callback, Boolean(capture))) return;
+
+    const listener = newListener(callback, 'dom', Boolean(once), Boolean(capture), Boolean(passive));
+    if (signal) {
+      listener.abort = require('internal/events/abort').addAbortListener(signal, () => removeListener(this, name, listener));
+    }
+    addListener(this, name, listener);
+  }
+
+  /** @type {(type: string, callback: unknown, options?: any) => void} */
+  removeEventListener(type, callback, options = undefined) {
+    stateOf(this);
+    if (arguments.length < 2) throw missingArguments('type', 'listener');
+    const name = `${type}`;
+    const capture = Boolean(Object(options) === options ? options.capture : options);
+    const listener = isCallback(callback) && findListener(this, name, callback, capture);
+    if (listener) removeListener(this, name, listener);
+  }
+
+  /** @type {(event: unknown) => boolean} */
+  dispatchEvent(event) {
+    stateOf(this);
+    if (arguments.length < 1) throw missingArguments('event');
+    return require('web/event').dispatch(this, event, event, 'script');
+  }
+}
+defineInterface(EventTarget);
+
+/**
+ * Delivers a value that the runtime produced. It makes an event only if some listener takes one.
+ * @param {object} target
+ * @param {string} type
+ * @param {unknown} value
+ * @param {(type: string, value: any) => object} createEvent
+ * @returns {boolean} Whether there was a listener.
+ */
+function emitValue(target, type, value, createEvent) {
+  const list = stateOf(target).lists.get(type);
+  if (list === undefined) return false;
+  const count = list.length;
+  let plain = 0;
+  while (plain < count && list[plain].kind === 'node') plain++;
+  if (plain < count) require('web/event').dispatch(target, createEvent(type, value), value, 'runtime');
+  else for (let index = 0; index < count; index++) invoke(target, type, list[index], value);
+  return true;
+}
+
+/**
+ * Calls a listener. Its failure is an uncaught exception, and does not stop the dispatch.
+ * @type {(target: object, type: string, listener: Listener, argument: unknown) => void}
+ */
+function invoke(target, type, listener, argument) {
+  if (listener.removed) return;
+  if (listener.once) removeListener(target, type, listener);
+  const { callback } = listener;
+  try {
+    const result = typeof callback === 'function' ? callback.call(target, argument) : callback.handleEvent?.(argument);
+    if (typeof result?.then === 'function') result.then(undefined, report);
+  } catch (error) {
+    report(error);
+  }
+}
+
+/** @param {unknown} error */
+function report(error) {
+  require('internal/uncaught').reportUncaught(error);
+}
+
+/**
+ * Defines a property like `onmessage`.
+ * @param {object} prototype
+ * @param {string} type The event's type, without "on".
+ */
+function defineEventHandler(prototype, type) {
+  const name = `on${type}`;
+  const accessors = {
+    /** @returns {unknown} */
+    get [name]() {
+      return handlerOf(this, type)?.callback ?? null;
+    },
+    set [name](/** @type {unknown} */ callback) {
+      const handler = handlerOf(this, type);
+      if (typeof callback !== 'function') {
+        if (handler) removeListener(this, type, handler);
+      } else if (handler) {
+        handler.callback = callback;
+      } else {
+        addListener(this, type, newListener(callback, 'handler', false));
+      }
+    },
+  };
+  Object.defineProperties(prototype, Object.getOwnPropertyDescriptors(accessors));
+}
+
+/** @type {(target: object, type: string) => Listener | undefined} */
+function handlerOf(target, type) {
+  return stateOf(target).lists.get(type)?.find((listener) => listener.kind === 'handler');
+}
+
+/** @type {(callback: unknown, kind: Listener['kind'], once: boolean, capture?: boolean, passive?: boolean) => Listener} */
+function newListener(callback, kind, once, capture = false, passive = false) {
+  return { callback, kind, capture, once, passive, removed: false, abort: undefined };
+}
+
+/** @type {(target: object, type: string, callback: unknown, capture: boolean) => Listener | undefined} */
+function findListener(target, type, callback, capture) {
+  const list = stateOf(target).lists.get(type);
+  return list?.find((one) => one.callback === callback && one.capture === capture && one.kind !== 'handler');
+}
+
+/** @type {(target: any, type: string, listener: Listener) => void} */
+function addListener(target, type, listener) {
+  const state = stateOf(target);
+  const list = state.lists.get(type);
+  const count = list ? list.push(listener) : 1;
+  if (!list) state.lists.set(type, [listener]);
+
+  const limit = state.maxListeners ?? defaults.maxListeners;
+  if (limit > 0 && count > limit && !state.warned) {
+    state.warned = true;
+    require('internal/events/failures').warnOfLeak('EventTarget', target, type, count, limit);
+  }
+  target[onListenersChanged]?.(type, count);
+}
+
+/** @type {(target: any, type: string, listener: Listener) => void} */
+function removeListener(target, type, listener) {
+  if (listener.removed) return;
+  listener.removed = true;
+  listener.abort?.[Symbol.dispose]();
+  const { lists } = stateOf(target);
+  const rest = lists.get(type)?.filter((other) => other !== listener) ?? [];
+  if (rest.length > 0) lists.set(type, rest);
+  else lists.delete(type);
+  target[onListenersChanged]?.(type, rest.length);
+}
+
+/** @param {unknown} callback May be absent, but not of another type. */
+function isCallback(callback) {
+  if (callback === undefined || callback === null) return false;
+  if (Object(callback) !== callback) throw invalidArgType('listener', 'an instance of EventListener', callback);
+  return true;
+}
+
+module.exports = {
+  EventTarget,
+  addListener,
+  defineEventHandler,
+  emitValue,
+  findListener,
+  invoke,
+  isEventTarget,
+  newListener,
+  onListenersChanged,
+  removeListener,
+  stateOf,
+};
