@@ -3,6 +3,7 @@
 mod buffer;
 mod env;
 mod event_loop;
+mod inspect;
 mod messaging;
 mod modules;
 mod os_error;
@@ -10,6 +11,8 @@ mod process;
 mod program;
 mod scheduler;
 mod stdio;
+mod types;
+mod url;
 mod worker;
 
 pub use program::{Member, Program};
@@ -21,10 +24,13 @@ pub const BINDINGS: &[Binding] = &[
     buffer::BINDING,
     env::BINDING,
     event_loop::BINDING,
+    inspect::BINDING,
     messaging::BINDING,
     modules::BINDING,
     process::BINDING,
     scheduler::BINDING,
     stdio::BINDING,
+    types::BINDING,
+    url::BINDING,
     worker::BINDING,
 ];

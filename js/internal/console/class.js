@@ -1,0 +1,98 @@
+// `console.Console`: a console that writes to streams of the user's choosing.
+
+const { console: globalConsole } = require('internal/console/global');
+const { Printer, STDERR, STDOUT, createMethods } = require('internal/console/printer');
+const { coded, invalidArgValue } = require('internal/errors');
+const { validateInteger, validateObject } = require('internal/validators');
+
+const PRINTER = Symbol('printer');
+const MAX_GROUP_INDENTATION = 1000;
+
+/**
+ * A plain function, because Node's can be called without `new`.
+ * @this {any}
+ * @param {any} first The options, or the stream for standard output.
+ * @param {unknown[]} rest
+ * @returns {any}
+ */
+function Console(first, ...rest) {
+  if (new.target === undefined) return Reflect.construct(Console, [first, ...rest]);
+  const options = !first || isWritable(first) ? { stdout: first, stderr: rest[0], ignoreErrors: rest[1] } : first;
+  const { stdout, stderr = stdout, ignoreErrors = true, colorMode = 'auto', groupIndentation, inspectOptions } = options;
+
+  for (const [name, stream] of Object.entries({ stdout, stderr })) {
+    if (isWritable(stream)) continue;
+    throw coded(TypeError, 'ERR_CONSOLE_WRITABLE_STREAM', `Console expects a writable stream instance for ${name}`);
+  }
+  if (colorMode !== 'auto' && typeof colorMode !== 'boolean') {
+    throw invalidArgValue('colorMode', colorMode, "must be one of: 'auto', true, false");
+  }
+  if (groupIndentation !== undefined) validateInteger(groupIndentation, 'groupIndentation', 0, MAX_GROUP_INDENTATION);
+
+  /** @param {number} fd */
+  const streamOf = (fd) => (fd === STDOUT ? this._stdout : this._stderr);
+  /** @param {number} fd */
+  const optionsOf = (fd) => (inspectOptions instanceof Map ? inspectOptions.get(streamOf(fd)) : inspectOptions);
+  const output = {
+    /** @type {(fd: number, text: string) => void} */
+    write: (fd, text) => (ignoreErrors ? writeQuietly(streamOf(fd), text) : streamOf(fd).write(text)),
+    /** @param {number} fd */
+    hasColors: (fd) => (colorMode === 'auto' ? isColorTerminal(streamOf(fd)) : colorMode),
+  };
+  const printer = new Printer(this, output, groupIndentation, inspectOptions && optionsOf);
+  for (const [key, value] of [['_stdout', stdout], ['_stderr', stderr], [PRINTER, printer]]) {
+    Object.defineProperty(this, key, { value, writable: true, configurable: true });
+  }
+
+  if (inspectOptions !== undefined) {
+    validateObject(inspectOptions, 'options.inspectOptions');
+    if (options.colorMode !== undefined && [STDOUT, STDERR].some((fd) => optionsOf(fd)?.colors !== undefined)) {
+      const message = 'Option "options.inspectOptions.color" cannot be used in combination with option "colorMode"';
+      throw coded(TypeError, 'ERR_INCOMPATIBLE_OPTION_PAIR', message);
+    }
+  }
+  // Binding what `this` inherits keeps a subclass's methods in force.
+  for (const name of Object.keys(Console.prototype)) {
+    this[name] = Object.defineProperty(this[name].bind(this), 'name', { value: name });
+  }
+}
+
+Object.assign(Console.prototype, createMethods((receiver) => receiver[PRINTER]));
+Object.defineProperty(Console, Symbol.hasInstance, {
+  /** @param {unknown} value */
+  value(value) {
+    return (this === Console && value === globalConsole) || Function.prototype[Symbol.hasInstance].call(this, value);
+  },
+});
+
+/** @param {any} stream */
+function isWritable(stream) {
+  return typeof stream?.write === 'function';
+}
+
+/** @param {any} stream */
+function isColorTerminal(stream) {
+  return Boolean(stream.isTTY) && (stream.getColorDepth?.() ?? Infinity) > 2;
+}
+
+/**
+ * A stream can fail in three ways: by throwing, by an 'error' event now, or by one after the callback.
+ * @type {(stream: any, text: string) => void}
+ */
+function writeQuietly(stream, text) {
+  stream.once?.('error', ignore);
+  try {
+    stream.write(text, (/** @type {unknown} */ error) => {
+      if (error && stream.listenerCount?.('error') === 0) stream.once('error', ignore);
+    });
+  } catch (error) {
+    // A stack overflow is the caller's failure, not the stream's.
+    if (error instanceof RangeError && error.message.includes('call stack')) throw error;
+  } finally {
+    stream.removeListener?.('error', ignore);
+  }
+}
+
+function ignore() {}
+
+module.exports = { Console };

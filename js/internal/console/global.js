@@ -1,0 +1,25 @@
+// The global console. Many isolates load this, so all but plain printing is loaded on demand.
+
+const { Printer, createMethods } = require('internal/console/printer');
+
+/** @type {Record<string, unknown>} The console standard asks for an empty prototype of its own. */
+const console = Object.create({});
+const printer = new Printer(console, require('internal/stdio'));
+
+// These three speak only to an attached inspector, and do nothing in Node either without one.
+const inspectorOnly = { profile() {}, profileEnd() {}, timeStamp() {} };
+
+Object.assign(console, createMethods(() => printer), inspectorOnly);
+Object.defineProperties(console, {
+  [Symbol.toStringTag]: { value: 'console', configurable: true },
+  Console: {
+    get: () => require('internal/console/class').Console,
+    set(value) {
+      Object.defineProperty(console, 'Console', { value, writable: true });
+    },
+    enumerable: true,
+    configurable: true,
+  },
+});
+
+module.exports = { console };

@@ -1,0 +1,63 @@
+// A serialized URL and the offsets of its parts, from which every getter is a slice.
+//
+//   https://user:pass@example.com:8080/a/b?query#hash
+//         |           |          |    |   |     `hashStart
+//         |           |          |    |   `searchStart
+//         |           |          |    `pathStart
+//         |           `hostStart `hostEnd
+//         `protocolEnd
+
+const SPECIAL_PROTOCOLS = ['http:', 'https:', 'file:', 'ws:', 'wss:', 'ftp:'];
+
+class UrlRecord {
+  /** @param {string} href The parser's output, in which a delimiter inside a part is always escaped. */
+  constructor(href) {
+    this.href = href;
+    this.protocolEnd = href.indexOf(':') + 1;
+    this.hashStart = find(href, '#', 0, href.length);
+    this.searchStart = find(href, '?', 0, this.hashStart);
+    this.hostStart = this.hostEnd = this.pathStart = this.protocolEnd;
+    if (!href.startsWith('//', this.protocolEnd)) return;
+
+    const authorityStart = this.protocolEnd + 2;
+    this.pathStart = find(href, '/', authorityStart, this.searchStart);
+    this.hostStart = Math.max(href.lastIndexOf('@', this.pathStart - 1) + 1, authorityStart);
+    const addressEnd = href[this.hostStart] === '[' ? href.indexOf(']', this.hostStart) : this.hostStart;
+    this.hostEnd = find(href, ':', addressEnd, this.pathStart);
+  }
+
+  get protocol() { return this.href.slice(0, this.protocolEnd); }
+  get credentials() { return this.href.slice(this.protocolEnd + 2, this.hostStart - 1); }
+  get username() { return this.credentials.split(':')[0]; }
+  get password() { return this.credentials.split(':')[1] ?? ''; }
+  get host() { return this.href.slice(this.hostStart, this.pathStart); }
+  get hostname() { return this.href.slice(this.hostStart, this.hostEnd); }
+  get port() { return this.href.slice(this.hostEnd + 1, this.pathStart); }
+  get search() { return this.hashStart - this.searchStart > 1 ? this.href.slice(this.searchStart, this.hashStart) : ''; }
+  get hash() { return this.href.length - this.hashStart > 1 ? this.href.slice(this.hashStart) : ''; }
+
+  get pathname() {
+    // Without a host, "/." stands before a path that would be read as one.
+    const guard = !this.hasHost && this.href.startsWith('/.//', this.pathStart) ? 2 : 0;
+    return this.href.slice(this.pathStart + guard, this.searchStart);
+  }
+
+  /** The host may still be empty. */
+  get hasHost() { return this.hostStart > this.protocolEnd; }
+  get hasOpaquePath() { return !this.hasHost && this.href[this.pathStart] !== '/'; }
+  get isSpecial() { return SPECIAL_PROTOCOLS.includes(this.protocol); }
+}
+
+/** @type {(text: string, character: string, start: number, end: number) => number} `end` if it is not there. */
+function find(text, character, start, end) {
+  const index = text.indexOf(character, start);
+  return index === -1 || index > end ? end : index;
+}
+
+/** @type {(input: string, base?: string) => UrlRecord | undefined} */
+function parseRecord(input, base) {
+  const href = internalBinding('url').parse(input, base);
+  return href === undefined ? undefined : new UrlRecord(href);
+}
+
+module.exports = { SPECIAL_PROTOCOLS, UrlRecord, parseRecord };

@@ -1,0 +1,8 @@
+interface InternalBindings {
+  url: {
+    parse(input: string, base?: string): string | undefined;
+    parseQuery(query: string): [name: string, value: string][];
+    domainToASCII(domain: string): string;
+    domainToUnicode(domain: string): string;
+  };
+}

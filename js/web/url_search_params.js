@@ -1,0 +1,208 @@
+// URLSearchParams, as the WHATWG standard defines it.
+
+const { coded } = require('internal/errors');
+const { validateFunction } = require('internal/validators');
+const { defineInterface, missingArguments } = require('internal/webidl');
+
+const binding = internalBinding('url');
+
+/** @typedef {[name: string, value: string]} Pair */
+
+/** @type {(search: string, onChange: () => void) => URLSearchParams} Makes the `searchParams` of a URL. */
+let createLinked;
+/** @type {(params: any, search: string) => void} */
+let reset;
+/** @type {(params: any) => Pair[]} */
+let pairsOf;
+
+class URLSearchParams {
+  /** @type {Pair[]} */
+  #pairs;
+  /** @type {(() => void) | undefined} */
+  #onChange;
+
+  static {
+    createLinked = (search, onChange) => {
+      const params = new URLSearchParams(search);
+      params.#onChange = onChange;
+      return params;
+    };
+    reset = (params, search) => void (params.#pairs = parse(search));
+    pairsOf = (params) => params.#pairs;
+  }
+
+  /** @param {any} init */
+  constructor(init = '') {
+    if (Object(init) !== init) this.#pairs = parse(`${init}`);
+    else this.#pairs = init[Symbol.iterator] == null ? fromRecord(init) : fromSequence(init);
+  }
+
+  get size() {
+    return this.#pairs.length;
+  }
+
+  /** @type {(name: unknown, value: unknown) => void} */
+  append(name, value) {
+    if (arguments.length < 2) throw missingArguments('name', 'value');
+    const pair = toPair(name, value);
+    this.#pairs.push(pair);
+    this.#onChange?.();
+  }
+
+  /** @type {(name: unknown, value?: unknown) => void} */
+  delete(name, value = undefined) {
+    if (arguments.length < 1) throw missingArguments('name');
+    const matches = matcher(name, value);
+    this.#pairs = this.#pairs.filter((pair) => !matches(pair));
+    this.#onChange?.();
+  }
+
+  /** @param {unknown} name */
+  get(name) {
+    if (arguments.length < 1) throw missingArguments('name');
+    return this.#pairs.find(matcher(name))?.[1] ?? null;
+  }
+
+  /** @param {unknown} name */
+  getAll(name) {
+    if (arguments.length < 1) throw missingArguments('name');
+    return this.#pairs.filter(matcher(name)).map((pair) => pair[1]);
+  }
+
+  /** @type {(name: unknown, value?: unknown) => boolean} */
+  has(name, value = undefined) {
+    if (arguments.length < 1) throw missingArguments('name');
+    return this.#pairs.some(matcher(name, value));
+  }
+
+  /** @type {(name: unknown, value: unknown) => void} */
+  set(name, value) {
+    if (arguments.length < 2) throw missingArguments('name', 'value');
+    const pair = toPair(name, value);
+    const first = this.#pairs.findIndex((other) => other[0] === pair[0]);
+    if (first === -1) this.#pairs.push(pair);
+    else this.#pairs = this.#pairs.with(first, pair).filter((other) => other === pair || other[0] !== pair[0]);
+    this.#onChange?.();
+  }
+
+  sort() {
+    this.#pairs.sort(([left], [right]) => Number(left > right) - Number(left < right));
+    this.#onChange?.();
+  }
+
+  /** @type {(callback: Function, thisArg?: unknown) => void} */
+  forEach(callback, thisArg = undefined) {
+    validateFunction(callback, 'callback');
+    // The callback may replace the list.
+    for (let index = 0; index < this.#pairs.length; index++) {
+      const [name, value] = this.#pairs[index];
+      callback.call(thisArg, value, name, this);
+    }
+  }
+
+  entries() {
+    return new PairIterator(this, ([name, value]) => [name, value]);
+  }
+
+  keys() {
+    return new PairIterator(this, (pair) => pair[0]);
+  }
+
+  values() {
+    return new PairIterator(this, (pair) => pair[1]);
+  }
+
+  toString() {
+    return serialize(this);
+  }
+
+  /** @type {(depth: number | null, options: any, inspect: Function) => string} */
+  [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
+    if (depth !== null && depth < 0) return options.stylize('[Object]', 'special');
+    const entries = this.#pairs.map((pair) => pair.map((text) => inspect(text, options)).join(' => '));
+    const { name } = this.constructor;
+    const line = entries.join(', ');
+    if (line === '') return `${name} {}`;
+    const width = require('internal/inspect').stripVTControlCharacters(line).length;
+    return width > options.breakLength ? `${name} {\n  ${entries.join(',\n  ')} }` : `${name} { ${line} }`;
+  }
+}
+defineInterface(URLSearchParams);
+Object.defineProperty(URLSearchParams.prototype, Symbol.iterator, {
+  value: URLSearchParams.prototype.entries,
+  writable: true,
+  configurable: true,
+});
+
+/** It sees the changes that are made while it runs. */
+class PairIterator {
+  #params;
+  #select;
+  #index = 0;
+
+  /** @param {URLSearchParams} params @param {(pair: Pair) => unknown} select */
+  constructor(params, select) {
+    pairsOf(params);
+    this.#params = params;
+    this.#select = select;
+  }
+
+  /** @returns {IteratorResult<unknown, undefined>} */
+  next() {
+    const pair = pairsOf(this.#params)[this.#index];
+    if (pair === undefined) return { value: undefined, done: true };
+    this.#index++;
+    return { value: this.#select(pair), done: false };
+  }
+}
+defineInterface(Object.defineProperty(PairIterator, 'name', { value: 'URLSearchParams Iterator' }));
+Object.setPrototypeOf(PairIterator.prototype, Iterator.prototype);
+Reflect.deleteProperty(PairIterator.prototype, 'constructor');
+
+/** @param {string} search */
+function parse(search) {
+  return search === '' ? [] : binding.parseQuery(search[0] === '?' ? search.slice(1) : search);
+}
+
+/** @type {(sequence: any) => Pair[]} */
+function fromSequence(sequence) {
+  if (typeof sequence[Symbol.iterator] !== 'function') throw coded(TypeError, 'ERR_ARG_NOT_ITERABLE', 'Query pairs must be iterable');
+  return Array.from(sequence, (/** @type {any} */ item) => {
+    const parts = Object(item) === item && typeof item[Symbol.iterator] === 'function' ? [...item] : [];
+    if (parts.length === 2) return toPair(parts[0], parts[1]);
+    throw coded(TypeError, 'ERR_INVALID_TUPLE', 'Each query pair must be an iterable [name, value] tuple');
+  });
+}
+
+/** @type {(record: any) => Pair[]} */
+function fromRecord(record) {
+  const keys = Reflect.ownKeys(record).filter((key) => Object.getOwnPropertyDescriptor(record, key)?.enumerable);
+  // Keys that differ only in their lone surrogates become one.
+  return [...new Map(keys.map((key) => toPair(key, record[key])))];
+}
+
+/** @type {(name: unknown, value: unknown) => Pair} */
+function toPair(name, value) {
+  return [`${name}`.toWellFormed(), `${value}`.toWellFormed()];
+}
+
+/** @type {(name: unknown, value?: unknown) => (pair: Pair) => boolean} Without a value, the name decides. */
+function matcher(name, value) {
+  const wanted = toPair(name, value);
+  return (pair) => pair[0] === wanted[0] && (value === undefined || pair[1] === wanted[1]);
+}
+
+/** @type {(params: unknown) => string} */
+function serialize(params) {
+  return pairsOf(params).map(([name, value]) => `${encode(name)}=${encode(value)}`).join('&');
+}
+
+/** @type {Record<string, string>} Where a form's encoding differs from `encodeURIComponent`. */
+const FORM_ESCAPES = { '%20': '+', '!': '%21', "'": '%27', '(': '%28', ')': '%29', '~': '%7E' };
+
+/** @param {string} text */
+function encode(text) {
+  return encodeURIComponent(text).replace(/%20|[!'()~]/g, (match) => FORM_ESCAPES[match]);
+}
+
+module.exports = { URLSearchParams, createLinked, reset, serialize };

@@ -1,0 +1,42 @@
+//! The URL standard's parsers. JavaScript keeps only the serialized URL, and takes it apart itself.
+
+use url::{Host, Url, form_urlencoded, quirks};
+
+use crate::engine::native::{Binding, Js, Result, natives};
+
+pub const BINDING: Binding = Binding {
+    name: "url",
+    natives: natives! {
+        "parse" => parse(input, base),
+        "parseQuery" => parse_query(query),
+        "domainToASCII" => domain_to_ascii(domain),
+        "domainToUnicode" => domain_to_unicode(domain),
+    },
+};
+
+/// The serialized URL, or `None` if the input or the base is invalid.
+fn parse(_: &mut Js, input: String, base: Option<String>) -> Result<Option<String>> {
+    let parsed = match base {
+        Some(base) => Url::parse(&base).and_then(|base| base.join(&input)),
+        None => Url::parse(&input),
+    };
+    Ok(parsed.ok().map(String::from))
+}
+
+/// The names and values of `application/x-www-form-urlencoded` text.
+fn parse_query(_: &mut Js, query: String) -> Result<Vec<(String, String)>> {
+    Ok(form_urlencoded::parse(query.as_bytes()).into_owned().collect())
+}
+
+/// Empty if the domain is invalid. Unlike the crate's function of this name, it accepts addresses.
+fn domain_to_ascii(_: &mut Js, domain: String) -> Result<String> {
+    Ok(Host::parse(&domain).map(|host| host.to_string()).unwrap_or_default())
+}
+
+fn domain_to_unicode(_: &mut Js, domain: String) -> Result<String> {
+    Ok(match Host::parse(&domain) {
+        Ok(Host::Domain(_)) => quirks::domain_to_unicode(&domain),
+        Ok(address) => address.to_string(),
+        Err(_) => String::new(),
+    })
+}

@@ -1,0 +1,72 @@
+import { domainToASCII, domainToUnicode, fileURLToPath, format, pathToFileURL, urlToHttpOptions } from 'node:url';
+import { deepEqual, equal, test, throws } from '../harness.mjs';
+
+test('parts', () => {
+  const parts = ['origin', 'protocol', 'username', 'password', 'hostname', 'port', 'pathname', 'search', 'hash'];
+  const cases = [
+    ['HTTP://u:p@Ex.COM:81/a/../b c?q=é#h?', 'http://ex.com:81|http:|u|p|ex.com|81|/b%20c|?q=%C3%A9|#h?'],
+    ['https://[0::1]:443/@:?#', 'https://[::1]|https:|||[::1]||/@:||'],
+    ['file:///a', 'null|file:|||||/a||'],
+    ['mailto:a@b?c', 'null|mailto:|||||a@b|?c|'],
+    ['web+x:/.//p', 'null|web+x:|||||//p||'],
+    ['blob:https://a.b/id', 'https://a.b|blob:|||||https://a.b/id||'],
+  ];
+  for (const [input, expected] of cases) equal(parts.map((part) => new URL(input)[part]).join('|'), expected);
+});
+
+test('setters', () => {
+  const cases = [
+    ['http://a:443/', 'protocol', 'https', 'https://a/'],
+    ['http://a/', 'protocol', 'x', 'http://a/'],
+    ['http://a/', 'username', 'u@:/', 'http://u%40%3A%2F@a/'],
+    ['http://a:1/', 'host', 'b:2x/y', 'http://b:2/'],
+    ['http://a/', 'host', 'u@b', 'http://a/'],
+    ['http://a/', 'hostname', 'b:2', 'http://a/'],
+    ['http://a:1/', 'port', '65536', 'http://a:1/'],
+    ['http://a/?q', 'pathname', 'x?#/../y ', 'http://a/y%20?q'],
+    ['x:/a', 'pathname', '//b', 'x:/.//b'],
+    ['x:opaque', 'pathname', '/b', 'x:opaque'],
+    ['http://a/#h', 'search', 'a#b', 'http://a/?a%23b#h'],
+    ['http://a/#h', 'hash', '', 'http://a/'],
+  ];
+  for (const [input, part, value, href] of cases) equal(Object.assign(new URL(input), { [part]: value }).href, href);
+});
+
+test('invalid input', () => {
+  throws(() => new URL('//', 'http://a'), { name: 'TypeError', code: 'ERR_INVALID_URL', input: '//', base: 'http://a' });
+  deepEqual([URL.parse('a'), URL.canParse('a'), URL.parse('a', 'http://b').href], [null, false, 'http://b/a']);
+});
+
+test('searchParams and the URL follow each other', () => {
+  const url = new URL('http://a/?b=1&a=%zz+%C3%A9&b=2#h');
+  const params = url.searchParams;
+  deepEqual([params.getAll('b'), params.get('a'), params.has('b', '3')], [['1', '2'], '%zz é', false]);
+  params.set('b', '~ !');
+  params.sort();
+  equal(url.href, 'http://a/?a=%25zz+%C3%A9&b=%7E+%21#h');
+  url.search = 'c=1';
+  deepEqual([...params], [['c', '1']]);
+  params.delete('c');
+  equal(url.href, 'http://a/#h');
+});
+
+test('URLSearchParams takes text, pairs and records', () => {
+  for (const init of ['?a=1', [['a', 1]], { a: 1 }, new Map([['a', 1]])]) equal(String(new URLSearchParams(init)), 'a=1');
+  throws(() => new URLSearchParams([['a']]), { code: 'ERR_INVALID_TUPLE' });
+});
+
+test('file URLs', () => {
+  for (const path of ['/', '/a b/é/', '/%41?#\\\n~[^|]', '/end ', '/c|/x']) equal(fileURLToPath(pathToFileURL(path)), path);
+  equal(pathToFileURL('/a/../b c').href, 'file:///b%20c');
+  throws(() => fileURLToPath('http://a/'), { code: 'ERR_INVALID_URL_SCHEME' });
+  throws(() => fileURLToPath('file://a/b'), { code: 'ERR_INVALID_FILE_URL_HOST' });
+  throws(() => fileURLToPath('file:///a%2Fb'), { code: 'ERR_INVALID_FILE_URL_PATH' });
+});
+
+test('node:url', () => {
+  deepEqual([domainToASCII('Ñ.com'), domainToUnicode('xn--ida.com'), domainToASCII('a b')], ['xn--ida.com', 'ñ.com', '']);
+  const url = new URL('http://u:%20@ñ.com:81/p?q#h');
+  equal(format(url, { auth: false, fragment: false, unicode: true }), 'http://ñ.com:81/p?q');
+  const { auth, port, path } = urlToHttpOptions(url);
+  deepEqual([auth, port, path], ['u: ', 81, '/p?q']);
+});
