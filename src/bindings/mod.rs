@@ -3,6 +3,7 @@
 mod buffer;
 mod env;
 mod event_loop;
+mod fs;
 mod inspect;
 mod messaging;
 mod modules;
@@ -24,6 +25,7 @@ pub const BINDINGS: &[Binding] = &[
     buffer::BINDING,
     env::BINDING,
     event_loop::BINDING,
+    fs::BINDING,
     inspect::BINDING,
     messaging::BINDING,
     modules::BINDING,

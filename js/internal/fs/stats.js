@@ -1,0 +1,110 @@
+// Stats and Dirent: what the file system says about a file.
+
+const { constants } = require('internal/fs/constants');
+
+/** Each question, with the type in a mode and the type in a directory entry that answer yes. */
+const TYPE_TESTS = /** @type {const} */ ([
+  ['isFile', constants.S_IFREG, constants.UV_DIRENT_FILE],
+  ['isDirectory', constants.S_IFDIR, constants.UV_DIRENT_DIR],
+  ['isSymbolicLink', constants.S_IFLNK, constants.UV_DIRENT_LINK],
+  ['isFIFO', constants.S_IFIFO, constants.UV_DIRENT_FIFO],
+  ['isSocket', constants.S_IFSOCK, constants.UV_DIRENT_SOCKET],
+  ['isCharacterDevice', constants.S_IFCHR, constants.UV_DIRENT_CHAR],
+  ['isBlockDevice', constants.S_IFBLK, constants.UV_DIRENT_BLOCK],
+]);
+
+const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'];
+/** Where the pairs of seconds and nanoseconds start in a native's fields. */
+const FIRST_TIME = 10;
+
+const kType = Symbol('type');
+
+class StatsBase {
+  /** @param {any[]} fields As src/bindings/fs/stat.rs lays them out. */
+  constructor(fields) {
+    this.dev = fields[0];
+    this.mode = fields[1];
+    this.nlink = fields[2];
+    this.uid = fields[3];
+    this.gid = fields[4];
+    this.rdev = fields[5];
+    this.blksize = fields[6];
+    this.ino = fields[7];
+    this.size = fields[8];
+    this.blocks = fields[9];
+  }
+}
+
+class Stats extends StatsBase {
+  /** @param {number[]} fields */
+  constructor(fields) {
+    super(fields);
+    const milliseconds = (/** @type {number} */ time) =>
+      fields[FIRST_TIME + 2 * time] * 1e3 + fields[FIRST_TIME + 2 * time + 1] / 1e6;
+    this.atimeMs = milliseconds(0);
+    this.mtimeMs = milliseconds(1);
+    this.ctimeMs = milliseconds(2);
+    this.birthtimeMs = milliseconds(3);
+  }
+}
+
+class BigIntStats extends StatsBase {
+  /** @param {bigint[]} fields */
+  constructor(fields) {
+    super(fields);
+    const [atime, mtime, ctime, birthtime] = TIMES.map(
+      (_, time) => fields[FIRST_TIME + 2 * time] * 1_000_000_000n + fields[FIRST_TIME + 2 * time + 1],
+    );
+    this.atimeMs = atime / 1_000_000n;
+    this.mtimeMs = mtime / 1_000_000n;
+    this.ctimeMs = ctime / 1_000_000n;
+    this.birthtimeMs = birthtime / 1_000_000n;
+    this.atimeNs = atime;
+    this.mtimeNs = mtime;
+    this.ctimeNs = ctime;
+    this.birthtimeNs = birthtime;
+  }
+}
+
+class Dirent {
+  /**
+   * @param {FsPath} name
+   * @param {number} type
+   * @param {FsPath} parentPath
+   */
+  constructor(name, type, parentPath) {
+    this.name = name;
+    this.parentPath = parentPath;
+    /** @type {any} */ (this)[kType] = type;
+  }
+}
+
+for (const [name, modeType, entryType] of TYPE_TESTS) {
+  defineValue(StatsBase.prototype, name, /** @this {StatsBase} */ function () {
+    return (Number(this.mode) & constants.S_IFMT) === modeType;
+  });
+  defineValue(Dirent.prototype, name, /** @this {any} */ function () {
+    return this[kType] === entryType;
+  });
+}
+
+// Most callers want no Date, so each is made on first use.
+for (const name of TIMES) {
+  Object.defineProperty(StatsBase.prototype, name, {
+    enumerable: true,
+    configurable: true,
+    get() {
+      return (this[name] = new Date(Math.round(Number(this[`${name}Ms`]))));
+    },
+    set(value) {
+      Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
+    },
+  });
+}
+
+/** @type {(target: object, name: string, value: unknown) => void} */
+function defineValue(target, name, value) {
+  Object.defineProperty(target, name, { value, writable: true, configurable: true });
+}
+
+module.exports = { BigIntStats, Dirent, Stats };

@@ -1,0 +1,94 @@
+//! What a file is, and who may use it.
+
+use std::ffi::CString;
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
+
+use super::{Done, run};
+use crate::bindings::os_error::os_error;
+use crate::engine::native::{IntoJs, Js, Result, Value};
+
+pub fn stat<'s>(
+    js: &mut Js<'s, '_>,
+    path: PathBuf,
+    follow: bool,
+    bigint: bool,
+    may_be_missing: bool,
+    done: Done<'s>,
+) -> Result<Value<'s>> {
+    run(js, done, move || {
+        let (syscall, result) =
+            if follow { ("stat", fs::metadata(&path)) } else { ("lstat", fs::symlink_metadata(&path)) };
+        match result {
+            Ok(metadata) => Ok(Some(Stats { metadata, bigint })),
+            Err(error) => match error.kind() {
+                ErrorKind::NotFound if may_be_missing => Ok(None),
+                ErrorKind::NotADirectory if may_be_missing && follow => Ok(None),
+                _ => Err(os_error(error, syscall, Some(&path))),
+            },
+        }
+    })
+}
+
+pub fn access<'s>(js: &mut Js<'s, '_>, path: PathBuf, mode: i32, done: Done<'s>) -> Result<Value<'s>> {
+    run(js, done, move || check_access(&path, mode).map_err(|error| os_error(error, "access", Some(&path))))
+}
+
+/// Apart from `access`, because making an error costs more than the system call.
+pub fn exists<'s>(js: &mut Js<'s, '_>, path: PathBuf, done: Done<'s>) -> Result<Value<'s>> {
+    run(js, done, move || Ok(check_access(&path, libc::F_OK).is_ok()))
+}
+
+fn check_access(path: &Path, mode: i32) -> io::Result<()> {
+    let path = CString::new(path.as_os_str().as_bytes())?;
+    // SAFETY: `path` ends in a null byte, and outlives the call.
+    if unsafe { libc::access(path.as_ptr(), mode) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// Becomes the array that `js/internal/fs/stats.js` unpacks.
+struct Stats {
+    metadata: Metadata,
+    bigint: bool,
+}
+
+impl<'s> IntoJs<'s> for Stats {
+    fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
+        let file = &self.metadata;
+        // Not every file system records a birth.
+        let birth =
+            file.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
+        let counts = [
+            file.dev(),
+            file.mode().into(),
+            file.nlink(),
+            file.uid().into(),
+            file.gid().into(),
+            file.rdev(),
+            file.blksize(),
+            file.ino(),
+            file.size(),
+            file.blocks(),
+        ];
+        let times = [
+            [file.atime(), file.atime_nsec()],
+            [file.mtime(), file.mtime_nsec()],
+            [file.ctime(), file.ctime_nsec()],
+            [birth.as_secs() as i64, birth.subsec_nanos().into()],
+        ];
+        let (counts, times) = (counts.into_iter(), times.into_iter().flatten());
+        if self.bigint {
+            let counts = counts.map(|count| v8::BigInt::new_from_u64(js, count));
+            counts.chain(times.map(|time| v8::BigInt::new_from_i64(js, time))).collect::<Vec<_>>().into_js(js)
+        } else {
+            counts
+                .map(|count| count as f64)
+                .chain(times.map(|time| time as f64))
+                .collect::<Vec<_>>()
+                .into_js(js)
+        }
+    }
+}
