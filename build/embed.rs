@@ -12,7 +12,8 @@ pub type Sources = BTreeMap<String, &'static v8::OneByteConst>;
 
 pub fn generate() {
     println!("cargo::rerun-if-changed=js");
-    let [root, out] = ["CARGO_MANIFEST_DIR", "OUT_DIR"].map(|name| PathBuf::from(std::env::var_os(name).unwrap()));
+    let [root, out] =
+        ["CARGO_MANIFEST_DIR", "OUT_DIR"].map(|name| PathBuf::from(std::env::var_os(name).unwrap()));
     let mut modules = vendor::collect(&root, &out);
     collect(&root.join("js"), "", &mut modules);
     let sources: Sources = modules.into_iter().map(|(id, text)| (id, leak(&text))).collect();
@@ -31,9 +32,11 @@ pub fn generate() {
         let code = include(&format!("{id}.code"), code.get(id).map_or(&[], Vec::as_slice));
         writeln!(table, "// SAFETY: the build script has escaped everything that is not ASCII.").unwrap();
         writeln!(table, "static SOURCE_{index}: v8::OneByteConst = unsafe {{ v8::String::create_external_onebyte_const_unchecked({text}) }};").unwrap();
-        writeln!(rows, "    Builtin {{ id: {id:?}, source: &SOURCE_{index}, code: aligned!({code}) }},").unwrap();
+        writeln!(rows, "    Builtin {{ id: {id:?}, source: &SOURCE_{index}, code: aligned!({code}) }},")
+            .unwrap();
     }
-    fs::write(out.join("builtins.rs"), format!("{table}pub static BUILTINS: &[Builtin] = &[\n{rows}];\n")).unwrap();
+    fs::write(out.join("builtins.rs"), format!("{table}pub static BUILTINS: &[Builtin] = &[\n{rows}];\n"))
+        .unwrap();
 }
 
 fn collect(folder: &Path, prefix: &str, modules: &mut Vec<(String, String)>) {

@@ -8,7 +8,9 @@ use crate::embed::Sources;
 /// The snapshot, and a code cache for each module that is not in it.
 pub fn create(sources: &Sources) -> (Vec<u8>, BTreeMap<String, Vec<u8>>) {
     init_v8(v8::new_default_platform(1, false));
-    let source_of = |id: &str| *sources.get(id).unwrap_or_else(|| panic!("js/{id}.js is listed for the snapshot, but is missing"));
+    let source_of = |id: &str| {
+        *sources.get(id).unwrap_or_else(|| panic!("js/{id}.js is listed for the snapshot, but is missing"))
+    };
     let references = external_references(SNAPSHOT.iter().map(|id| source_of(id)));
 
     let mut creator = v8::Isolate::snapshot_creator(Some(references.clone().into()), None);
@@ -21,7 +23,8 @@ pub fn create(sources: &Sources) -> (Vec<u8>, BTreeMap<String, Vec<u8>>) {
     let blob = creator.create_blob(v8::FunctionCodeHandling::Keep).expect("V8 made no snapshot").to_vec();
 
     // A code cache fits only isolates from the same snapshot as the one that made it.
-    let params = v8::CreateParams::default().snapshot_blob(blob.clone().into()).external_references(references.into());
+    let params =
+        v8::CreateParams::default().snapshot_blob(blob.clone().into()).external_references(references.into());
     let code = in_new_context(&mut v8::Isolate::new(params), |js| {
         let lazy = sources.iter().filter(|(id, _)| !SNAPSHOT.contains(&id.as_str()));
         lazy.map(|(id, source)| {

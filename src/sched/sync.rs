@@ -6,13 +6,13 @@ use std::ops::{Deref, DerefMut};
 use std::sync::PoisonError;
 use std::time::Duration;
 
-#[cfg(loom)]
+#[cfg(all(test, loom))]
 pub use {
     super::model::deque::{Injector, Stealer, Worker},
     loom::sync::{Condvar, Mutex, MutexGuard, atomic},
     loom::{thread, thread_local},
 };
-#[cfg(not(loom))]
+#[cfg(not(all(test, loom)))]
 pub use {
     crossbeam_deque::{Injector, Stealer, Worker},
     std::sync::{Condvar, Mutex, MutexGuard, atomic},
