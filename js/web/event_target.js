@@ -4,6 +4,7 @@
 
 const { invalidArgType } = require('internal/errors');
 const { defaults } = require('internal/events/emitter');
+const { SafeMap } = require('internal/intrinsics');
 const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
 
 /**
@@ -35,7 +36,7 @@ class EventTarget {
     isEventTarget = (value) => typeof value === 'object' && value !== null && #state in value;
     stateOf = (target) => {
       if (!isEventTarget(target)) throw invalidThis('EventTarget');
-      return (target.#state ??= { lists: new Map(), maxListeners: undefined, warned: false });
+      return (target.#state ??= { lists: new SafeMap(), maxListeners: undefined, warned: false });
     };
   }
 

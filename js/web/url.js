@@ -1,5 +1,6 @@
 // URL, as the WHATWG standard defines it. Its setters and URLSearchParams are loaded on demand.
 
+const { markAsUncloneable } = require('internal/clone');
 const { coded } = require('internal/errors');
 const { inspectMembers } = require('internal/inspect/members');
 const { UrlRecord, parseRecord } = require('internal/url/record');
@@ -22,6 +23,7 @@ class URL {
     if (arguments.length === 0) throw missingArguments('url');
     this.#record = alreadyParsed ?? parseOrThrow(`${url}`, toBase(base));
     alreadyParsed = undefined;
+    markAsUncloneable(this);
   }
 
   /** @param {unknown} url @param {unknown} [base] */

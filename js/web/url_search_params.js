@@ -1,5 +1,6 @@
 // URLSearchParams, as the WHATWG standard defines it.
 
+const { markAsUncloneable } = require('internal/clone');
 const { coded } = require('internal/errors');
 const { validateFunction } = require('internal/validators');
 const { defineInterface, missingArguments } = require('internal/webidl');
@@ -35,6 +36,7 @@ class URLSearchParams {
   constructor(init = '') {
     if (Object(init) !== init) this.#pairs = parse(`${init}`);
     else this.#pairs = init[Symbol.iterator] == null ? fromRecord(init) : fromSequence(init);
+    markAsUncloneable(this);
   }
 
   get size() {

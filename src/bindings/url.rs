@@ -1,6 +1,6 @@
 //! The URL standard's parsers. JavaScript keeps only the serialized URL, and takes it apart itself.
 
-use url::{Host, Url, form_urlencoded, quirks};
+use url::{Host, ParseError, Position, Url, form_urlencoded, quirks};
 
 use crate::engine::native::{Binding, Js, Result, natives};
 
@@ -17,10 +17,34 @@ pub const BINDING: Binding = Binding {
 /// The serialized URL, or `None` if the input or the base is invalid.
 fn parse(_: &mut Js, input: String, base: Option<String>) -> Result<Option<String>> {
     let parsed = match base {
-        Some(base) => Url::parse(&base).and_then(|base| base.join(&input)),
+        Some(base) => Url::parse(&base).and_then(|base| join(&base, &input)),
         None => Url::parse(&input),
     };
-    Ok(parsed.ok().map(String::from))
+    Ok(parsed.ok().map(serialize))
+}
+
+/// The crate finds no host in `///host`, where the standard skips any number of slashes.
+fn join(base: &Url, input: &str) -> Result<Url, ParseError> {
+    let input = input.trim_start_matches(|character| character <= ' ');
+    let mut significant = input.chars().filter(|character| !matches!(character, '\t' | '\n' | '\r'));
+    let names_host = matches!((significant.next(), significant.next()), (Some('/' | '\\'), Some('/' | '\\')));
+    if names_host && base.is_special() && base.scheme() != "file" {
+        return Url::parse(&format!("{}:{input}", base.scheme()));
+    }
+    base.join(input)
+}
+
+/// Adds two escapes that the standard has and the crate lacks: a caret in a path, and a space that
+/// ends an opaque one.
+fn serialize(url: Url) -> String {
+    let path = match url.path() {
+        path if url.cannot_be_a_base() => path.strip_suffix(' ').map(|start| format!("{start}%20")),
+        path => path.contains('^').then(|| path.replace('^', "%5E")),
+    };
+    match path {
+        Some(path) => [&url[..Position::BeforePath], &path, &url[Position::AfterPath..]].concat(),
+        None => url.into(),
+    }
 }
 
 /// The names and values of `application/x-www-form-urlencoded` text.

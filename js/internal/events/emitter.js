@@ -3,6 +3,7 @@
 // Packages read `_events`, so it has Node's shape: a function for one listener, an array for several.
 // An array only ever grows at its end, and any other change replaces it, so `emit` needs no copy.
 
+const { apply } = require('internal/intrinsics');
 const { validateBoolean, validateFunction, validateNumber } = require('internal/validators');
 
 /** @typedef {((...args: any[]) => any) & { listener?: Function }} Listener */
@@ -41,12 +42,12 @@ const members = {
       return false;
     }
     if (typeof entry === 'function') {
-      const result = Reflect.apply(entry, this, args);
+      const result = apply(entry, this, args);
       if (result !== undefined) watchResult(this, result, type, args);
       return true;
     }
     for (let index = 0, count = entry.length; index < count; index++) {
-      const result = Reflect.apply(entry[index], this, args);
+      const result = apply(entry[index], this, args);
       if (result !== undefined) watchResult(this, result, type, args);
     }
     return true;
@@ -192,7 +193,7 @@ function firingOnce(emitter, type, listener) {
     if (fired) return undefined;
     fired = true;
     emitter.removeListener(type, wrapper);
-    return Reflect.apply(listener, emitter, args);
+    return apply(listener, emitter, args);
   };
   wrapper.listener = listener;
   return wrapper;

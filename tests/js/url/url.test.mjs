@@ -32,9 +32,22 @@ test('setters', () => {
   for (const [input, part, value, href] of cases) equal(Object.assign(new URL(input), { [part]: value }).href, href);
 });
 
+test('corners of the parser', () => {
+  const cases = [
+    ['///b/c', 'http://a/', 'http://b/c'],
+    ['/^?^', 'http://a/', 'http://a/%5E?^'],
+    ['x:a^  #h', undefined, 'x:a^ %20#h'],
+  ];
+  for (const [input, base, href] of cases) equal(new URL(input, base).href, href);
+});
+
 test('invalid input', () => {
   throws(() => new URL('//', 'http://a'), { name: 'TypeError', code: 'ERR_INVALID_URL', input: '//', base: 'http://a' });
   deepEqual([URL.parse('a'), URL.canParse('a'), URL.parse('a', 'http://b').href], [null, false, 'http://b/a']);
+});
+
+test('a URL cannot be cloned', () => {
+  for (const value of [new URL('a:b'), new URLSearchParams()]) throws(() => structuredClone(value), { name: 'DataCloneError' });
 });
 
 test('searchParams and the URL follow each other', () => {
