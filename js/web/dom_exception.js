@@ -39,11 +39,12 @@ class DOMException extends Error {
   /** @param {string} message @param {any} options A name, or as in Node `{ name, cause }`. */
   constructor(message = '', options = 'Error') {
     const hasOptions = typeof options === 'object' && options !== null;
-    super(undefined, hasOptions ? options : undefined);
-    this.#message = `${message}`;
+    // V8 heads the stack with the message that `super` gets, and also makes it an own property.
+    const text = `${message}`;
+    super(text, hasOptions ? options : undefined);
+    Reflect.deleteProperty(this, 'message');
+    this.#message = text;
     this.#name = `${hasOptions ? (options.name ?? 'Error') : options}`;
-    // The first line of the stack needs the name and the message, which `super` could not yet read.
-    Error.captureStackTrace(this, new.target);
     markCloneable(this, 'web/dom_exception');
   }
 

@@ -16,11 +16,15 @@ pub const BINDING: Binding = Binding {
 
 /// The serialized URL, or `None` if the input or the base is invalid.
 fn parse(_: &mut Js, input: String, base: Option<String>) -> Result<Option<String>> {
-    let parsed = match base {
-        Some(base) => Url::parse(&base).and_then(|base| join(&base, &input)),
-        None => Url::parse(&input),
-    };
-    Ok(parsed.ok().map(serialize))
+    // Some odd inputs trip the crate's assertions. They count as invalid, and must not end the process.
+    let parsed = std::panic::catch_unwind(|| {
+        let url = match base {
+            Some(base) => Url::parse(&base).and_then(|base| join(&base, &input)),
+            None => Url::parse(&input),
+        };
+        url.ok().map(serialize)
+    });
+    Ok(parsed.unwrap_or_default())
 }
 
 /// The crate finds no host in `///host`, where the standard skips any number of slashes.

@@ -46,6 +46,11 @@ test('invalid input', () => {
   deepEqual([URL.parse('a'), URL.canParse('a'), URL.parse('a', 'http://b').href], [null, false, 'http://b/a']);
 });
 
+test('input that trips an assertion in the parser ends nothing', () => {
+  const args = ['..?x', 'file:a//C:'];
+  equal(URL.canParse(...args), URL.parse(...args) !== null);
+});
+
 test('a URL cannot be cloned', () => {
   for (const value of [new URL('a:b'), new URLSearchParams()]) throws(() => structuredClone(value), { name: 'DataCloneError' });
 });
