@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use super::g::G;
-use super::os::{CpuClock, NEVER, Nanos};
+use super::os::{NEVER, Nanos, Thread};
 use super::p::{P, Processor};
 use super::scheduler::Sched;
 use super::sync::atomic::AtomicBool;
@@ -24,17 +24,30 @@ pub struct M {
     pub preempt: AtomicBool,
     /// What the CPU clock read when the turn in progress lost its P, or [`NEVER`].
     pub strayed_at: AtomicU64,
-    clock: OnceLock<CpuClock>,
+    /// The turn in progress has been without a P, and so is counted in `Idle::tied_up`.
+    pub tied_up: std::sync::atomic::AtomicBool,
+    thread: OnceLock<Thread>,
 }
 
 impl M {
     pub fn new(id: u64) -> Arc<Self> {
         let (preempt, strayed_at) = (AtomicBool::new(false), AtomicU64::new(NEVER));
-        Arc::new(Self { id, note: Note::new(), preempt, strayed_at, clock: OnceLock::new() })
+        Arc::new(Self {
+            id,
+            note: Note::new(),
+            preempt,
+            strayed_at,
+            tied_up: false.into(),
+            thread: OnceLock::new(),
+        })
     }
 
     pub fn cpu_time(&self) -> Nanos {
-        self.clock.get().map_or(0, |clock| clock.read())
+        self.thread.get().map_or(0, |thread| thread.cpu_time())
+    }
+
+    pub fn is_runnable(&self) -> bool {
+        self.thread.get().is_some_and(|thread| thread.is_runnable())
     }
 }
 
@@ -49,8 +62,6 @@ pub struct Machine {
     pub waking_on: RefCell<Option<Processor>>,
     /// Counted in `Idle::spinning`.
     pub spinning: Cell<bool>,
-    /// The turn in progress has been without a P, and so is counted in `Idle::tied_up`.
-    pub tied_up: Cell<bool>,
     /// The sum of every P's `chained` when this M last looked.
     pub chains_seen: Cell<u64>,
     pinned_to: Cell<Option<usize>>,
@@ -75,7 +86,7 @@ pub fn newm(sched: &Arc<Sched>, id: u64) -> io::Result<Arc<M>> {
 
 /// Makes the calling thread an M, until it retires or the scheduler stops.
 pub fn mstart(sched: Arc<Sched>, m: Arc<M>, processor: Option<Processor>, spinning: bool) {
-    m.clock.get_or_init(CpuClock::of_this_thread);
+    m.thread.get_or_init(Thread::current);
     let machine = Rc::new(Machine {
         sched,
         m,
@@ -83,7 +94,6 @@ pub fn mstart(sched: Arc<Sched>, m: Arc<M>, processor: Option<Processor>, spinni
         lent: RefCell::new(None),
         waking_on: RefCell::new(None),
         spinning: Cell::new(spinning),
-        tied_up: Cell::new(false),
         chains_seen: Cell::new(0),
         pinned_to: Cell::new(None),
     });

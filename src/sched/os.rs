@@ -42,21 +42,34 @@ pub fn nanos(duration: Duration) -> Nanos {
     duration.as_nanos().try_into().unwrap_or(NEVER)
 }
 
-/// The CPU time of one thread, readable from any other.
+/// What the kernel can tell any thread about one thread.
 #[derive(Clone, Copy)]
-pub struct CpuClock(libc::clockid_t);
+pub struct Thread {
+    id: libc::pid_t,
+    clock: libc::clockid_t,
+}
 
-impl CpuClock {
-    pub fn of_this_thread() -> Self {
+impl Thread {
+    pub fn current() -> Self {
         let mut clock = 0;
         // SAFETY: the thread is our own, and `clock` is a valid place for the answer.
-        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) };
-        Self(clock)
+        let id = unsafe {
+            libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock);
+            libc::gettid()
+        };
+        Self { id, clock }
     }
 
     /// Zero once the thread has exited.
-    pub fn read(self) -> Nanos {
-        if cfg!(loom) { 0 } else { read(self.0) }
+    pub fn cpu_time(self) -> Nanos {
+        if cfg!(loom) { 0 } else { read(self.clock) }
+    }
+
+    /// Tells a thread that only waits for a core from one that sleeps. The clock of both stands still.
+    pub fn is_runnable(self) -> bool {
+        let stat = || std::fs::read_to_string(format!("/proc/self/task/{}/stat", self.id));
+        !cfg!(loom)
+            && stat().is_ok_and(|stat| stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('R')))
     }
 }
 

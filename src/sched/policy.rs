@@ -16,7 +16,7 @@ pub struct Policy {
     pub wakeup_preemption: bool,
     /// A turn keeps its P at least this long, which bounds the cost of wake-up preemption.
     pub min_run: Nanos,
-    /// How long an interrupt may go unanswered before sysmon takes the P.
+    /// How much CPU time a turn may use without answering an interrupt before sysmon takes its P.
     pub answer_grace: Nanos,
     /// The credit that a sleeper can save up.
     pub max_credit: Nanos,
@@ -70,9 +70,9 @@ pub(super) struct Standing {
 pub(super) struct TurnView {
     /// Since the turn last got a P.
     pub age: Nanos,
-    /// The thread is in a blocking call, or its CPU clock has stopped.
+    /// The thread is in a blocking call, or sleeps.
     pub asleep: bool,
-    /// How long ago the turn was asked to give way, if it was.
+    /// The CPU time that the turn has used since it was asked to give way, if it was.
     pub asked: Option<Nanos>,
     /// A G that deserves the CPU more has woken.
     pub contested: bool,

@@ -53,7 +53,7 @@ impl Machine {
         if !g.ticket.arm(&self.m) {
             return own;
         }
-        self.tie_up();
+        sched.idle.tie_up(&self.m);
         g.set_state(State::Preempted);
         sched.fair.push(Entry::Parked(g.clone()));
         match own {
@@ -93,14 +93,14 @@ impl Sched {
         let now = nanotime();
         for p in self.allp.iter() {
             let Some(mut slot) = p.turn.try_lock() else { continue };
-            let Some(turn) = slot.as_mut().filter(|turn| turn.asked.is_none() && woken.contests(&turn.g))
+            let Some(turn) = slot.as_mut().filter(|turn| turn.asked_at.is_none() && woken.contests(&turn.g))
             else {
                 continue;
             };
             // Sysmon sees to a turn that is too young.
             turn.contested = true;
             if turn.long && now.saturating_sub(turn.since) >= self.policy.min_run {
-                let hog = turn.ask(now);
+                let hog = turn.ask();
                 drop(slot);
                 return hog.request_interrupt();
             }

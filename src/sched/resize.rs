@@ -11,7 +11,6 @@
 use std::sync::Arc;
 
 use super::config::Procs;
-use super::os::nanotime;
 use super::p::P;
 use super::scheduler::Sched;
 
@@ -30,7 +29,7 @@ impl Sched {
 
         for p in self.allp.iter().skip(nprocs) {
             self.evacuate(p);
-            let running = p.turn.try_lock().and_then(|mut slot| Some(slot.as_mut()?.ask(nanotime())));
+            let running = p.turn.try_lock().and_then(|mut slot| Some(slot.as_mut()?.ask()));
             if let Some(g) = running {
                 g.request_interrupt();
             }

@@ -54,9 +54,7 @@ impl Machine {
         let g = self.curg.take().expect("set before the turn");
         *now = nanotime();
         let processor = self.reclaim(&g, *now);
-        if self.tied_up.replace(false) {
-            self.sched.untie();
-        }
+        self.sched.untie(&self.m);
         processor
     }
 

@@ -1,7 +1,5 @@
 //! Blocking calls: the thread stays with the G, and the P goes on without them.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::g::{State, Status, Wait};
 use super::m::Machine;
 use super::os::nanotime;
@@ -50,9 +48,7 @@ fn leave(status: Status) {
     let Some((machine, g)) = Machine::in_turn() else { return };
     g.status.store(status);
     let processor = machine.reclaim(&g, nanotime());
-    machine.tie_up();
-    machine.m.strayed_at.store(machine.m.cpu_time(), Relaxed);
-    machine.m.preempt.store(true, SeqCst);
+    machine.sched.stray(&machine.m);
     if let Some(processor) = processor {
         machine.sched.counters.handoffs.add(1);
         machine.sched.handoffp(processor);

@@ -97,13 +97,15 @@ impl Sysmon {
         let Some(turn) = slot.as_mut() else { return Seen::Nothing };
         turn.charge(now);
 
-        let cpu = turn.m.cpu_time();
-        let cpu_before = turn.cpu_seen.replace(cpu);
-        turn.long |= cpu_before.is_some();
+        let (cpu, state) = (turn.m.cpu_time(), turn.g.state());
+        let before = turn.last_seen.replace((cpu, state));
+        turn.long |= before.is_some();
         let verdict = sched.policy.judge(&TurnView {
             age: now.saturating_sub(turn.since),
-            asleep: cpu_before.is_some_and(|before| before == cpu || turn.g.state() == State::Syscall),
-            asked: turn.asked.map(|asked| now.saturating_sub(asked)),
+            asleep: before.is_some_and(|(cpu_before, state_before)| {
+                [state_before, state] == [State::Syscall; 2] || (cpu_before == cpu && !turn.m.is_runnable())
+            }),
+            asked: turn.asked_at.map(|asked_at| cpu.saturating_sub(asked_at)),
             contested: turn.contested,
             work_waits,
             surplus: sched.is_surplus(p),
@@ -116,12 +118,12 @@ impl Sysmon {
                 turn.g.raise_floors();
             }
             Verdict::Interrupt => {
-                let g = turn.ask(now);
+                let g = turn.ask();
                 drop(slot);
                 g.request_interrupt();
             }
             Verdict::Retake => {
-                turn.stray();
+                sched.stray(&turn.m);
                 let turn = slot.take().expect("borrowed above");
                 drop(slot);
                 sched.counters.retakes.add(1);

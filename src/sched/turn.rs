@@ -11,10 +11,11 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::g::G;
+use super::g::{G, State};
 use super::m::{M, Machine};
 use super::os::{NEVER, Nanos};
 use super::p::Processor;
+use super::scheduler::Sched;
 use super::sync::atomic::Ordering::SeqCst;
 
 pub struct Turn {
@@ -24,12 +25,12 @@ pub struct Turn {
     /// When the present time slice began.
     pub since: Nanos,
     charged_until: Nanos,
-    /// When the turn was asked to give way.
-    pub asked: Option<Nanos>,
+    /// What the M's CPU clock read when the turn was asked to give way.
+    pub asked_at: Option<Nanos>,
     /// A G that deserves the CPU more has woken.
     pub contested: bool,
-    /// What the M's CPU clock read when sysmon last saw this turn.
-    pub cpu_seen: Option<Nanos>,
+    /// The M's CPU clock and the G's state when sysmon last saw this turn.
+    pub last_seen: Option<(Nanos, State)>,
     /// The turn is known to be a long one: it has outlasted a tick of sysmon's, or was resumed.
     pub long: bool,
 }
@@ -42,16 +43,19 @@ impl Turn {
 
     /// Asks the turn to give way. Returns the G to interrupt once the slot is unlocked.
     #[must_use]
-    pub fn ask(&mut self, now: Nanos) -> Arc<G> {
-        self.asked.get_or_insert(now);
+    pub fn ask(&mut self) -> Arc<G> {
+        self.asked_at.get_or_insert_with(|| self.m.cpu_time());
         self.m.preempt.store(true, SeqCst);
         self.g.clone()
     }
+}
 
-    /// Marks the turn as a *stray*: one that goes on without a P until its next checkpoint.
-    pub fn stray(&self) {
-        self.m.strayed_at.store(self.m.cpu_time(), Relaxed);
-        self.m.preempt.store(true, SeqCst);
+impl Sched {
+    /// Marks an M's turn as a *stray*: one that goes on without a P until its next checkpoint.
+    pub fn stray(&self, m: &M) {
+        self.idle.tie_up(m);
+        m.strayed_at.store(m.cpu_time(), Relaxed);
+        m.preempt.store(true, SeqCst);
     }
 }
 
@@ -72,10 +76,10 @@ impl Machine {
             g,
             since: now,
             charged_until: now,
-            asked: None,
+            asked_at: None,
             contested: false,
-            cpu_seen: None,
-            long: self.tied_up.get(),
+            last_seen: None,
+            long: self.m.tied_up.load(Relaxed),
         });
     }
 

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use super::{Idle, Lists};
 use crate::sched::ceiling::{self, Cost};
 use crate::sched::g::Runnable;
-use crate::sched::m::{M, Machine, STACK_SIZE, newm};
+use crate::sched::m::{M, STACK_SIZE, newm};
 use crate::sched::p::Processor;
 use crate::sched::scheduler::Sched;
 use crate::sched::sync::Guard;
@@ -83,10 +83,14 @@ impl Sched {
         }
     }
 
-    /// A turn that tied up its M has ended.
-    pub fn untie(self: &Arc<Self>) {
-        self.idle.tied_up.fetch_sub(1, Relaxed);
-        self.release_deferred();
+    /// Call when an M's turn has ended.
+    #[inline]
+    pub fn untie(self: &Arc<Self>, m: &M) {
+        if m.tied_up.load(Relaxed) {
+            m.tied_up.store(false, Relaxed);
+            self.idle.tied_up.fetch_sub(1, Relaxed);
+            self.release_deferred();
+        }
     }
 
     /// Lets every deferred G try again.
@@ -99,16 +103,14 @@ impl Sched {
     }
 }
 
-impl Machine {
-    /// Notes that the turn in progress is about to be without a P.
-    pub fn tie_up(&self) {
-        if !self.tied_up.replace(true) {
-            self.sched.idle.tied_up.fetch_add(1, Relaxed);
+impl Idle {
+    /// Notes that an M's turn is about to be without a P.
+    pub fn tie_up(&self, m: &M) {
+        if !m.tied_up.swap(true, Relaxed) {
+            self.tied_up.fetch_add(1, Relaxed);
         }
     }
-}
 
-impl Idle {
     /// Gives the G back if it may start a turn now, and defers it if not.
     #[inline]
     pub fn admit(&self, runnable: Runnable) -> Option<Runnable> {

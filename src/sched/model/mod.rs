@@ -237,7 +237,7 @@ impl World {
 
     /// What sysmon and the interrupt do together at the end of a slice.
     fn preempt_self(&self) {
-        drop(m::Machine::current().unwrap().with_turn(|turn| turn.ask(0)));
+        drop(m::Machine::current().unwrap().with_turn(|turn| turn.ask()));
         checkpoint();
     }
 }

@@ -1,0 +1,122 @@
+use std::sync::atomic::AtomicUsize;
+
+use isoproc::sched::Policy;
+
+use super::*;
+
+/// Sysmon never takes a P from a turn for being slow to answer.
+fn patient() -> Config {
+    Config { policy: Policy { answer_grace: u64::MAX, ..Policy::default() }, ..config(1) }
+}
+
+#[test]
+fn hogs_that_need_each_other_finish_on_one_p() {
+    let stats = run(config(1), async {
+        let turn = Arc::new(AtomicUsize::new(0));
+        join_all([3, 1, 4, 0, 2].map(|mine| {
+            let turn = turn.clone();
+            sched::spawn("hog", async move {
+                while turn.compare_exchange(mine, mine + 1, SeqCst, SeqCst).is_err() {
+                    sched::checkpoint();
+                }
+            })
+        }))
+        .await;
+        stats()
+    });
+    assert!(stats.preemptions > 0, "{stats:?}");
+}
+
+#[test]
+fn code_that_does_not_answer_loses_its_p() {
+    let stats = run(config(1), async {
+        let flag = Flag::default();
+        let setter = flag.clone();
+        sched::spawn("setter", async move { setter.set() });
+        flag.spin_deafly();
+        stats()
+    });
+    assert_eq!((stats.retakes > 0, stats.preemptions), (true, 0), "{stats:?}");
+}
+
+#[test]
+fn the_interrupt_is_what_makes_a_hog_check() {
+    run(patient(), async {
+        let (interrupted, stop) = (Flag::default(), Flag::default());
+        let (seen, spinning) = (interrupted.clone(), stop.clone());
+        let hog = Spawn::new("hog").interrupt(move || interrupted.set()).spawn(async move {
+            while !spinning.is_set() {
+                if seen.0.swap(false, SeqCst) {
+                    sched::checkpoint();
+                }
+            }
+        });
+        until(|| stats().preemptions >= 3).await;
+        stop.set();
+        hog.await;
+    });
+}
+
+#[test]
+fn a_light_g_gets_in_many_times_within_one_slice() {
+    const SLICE: u64 = 300_000_000;
+    let policy = Policy { slice: SLICE, max_credit: 3 * SLICE, ..patient().policy };
+    let (wakes, used) = run(Config { policy, ..config(1) }, async {
+        let stop = Flag::default();
+        let hog = stop.hog(Spawn::new("hog"));
+        until(|| hog.g().cpu_time().as_nanos() > SLICE.into()).await;
+        let before = hog.g().cpu_time();
+        for _ in 0..50 {
+            sched::sleep(Duration::from_millis(1)).await;
+        }
+        stop.set();
+        (50, hog.g().cpu_time() - before)
+    });
+    // Waiting out a slice for each wake would give the hog 50 slices.
+    assert!(used.as_nanos() < u128::from(SLICE) * wakes / 5, "{used:?}");
+}
+
+#[test]
+fn a_kill_unparks_a_preempted_g() {
+    run(config(1), async {
+        let stop = Flag::default();
+        let hog = stop.hog(Spawn::new("hog"));
+        until(|| stats().preemptions > 0).await;
+        stop.set();
+        hog.g().kill();
+        assert!(hog.g().is_killed());
+        hog.await;
+    });
+}
+
+#[test]
+fn at_the_ceiling_of_ms_the_main_g_and_the_started_hogs_go_on() {
+    run(Config { max_threads: 10, ..config(2) }, async {
+        let stop = Flag::default();
+        let hogs: Vec<_> = (0..40).map(|_| stop.hog(Spawn::new("hog"))).collect();
+        until(|| stats().preemptions > 50).await;
+        assert!(stats().threads <= 10);
+        assert_eq!(sched::spawn("light", async { 7 }).await, 7);
+        stop.set();
+        join_all(hogs).await;
+    });
+}
+
+#[test]
+fn with_no_m_to_spare_the_parked_gs_take_turns() {
+    run(Config { max_threads: 3, ..config(1) }, async {
+        // These have no interrupt, so nothing is deferred and they use up every M.
+        let laps = Arc::new(AtomicUsize::new(0));
+        let hogs = (0..3).map(|mine| {
+            let laps = laps.clone();
+            sched::spawn("hog", async move {
+                while laps.load(SeqCst) < 9 {
+                    let _ = laps.try_update(SeqCst, SeqCst, |lap| (lap % 3 == mine).then_some(lap + 1));
+                    sched::checkpoint();
+                }
+            })
+        });
+        join_all(hogs.chain([sched::spawn("waits for an M", async {})])).await;
+        assert!(stats().threads <= 3);
+    });
+}
