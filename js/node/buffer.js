@@ -18,14 +18,15 @@ function transcode(source, fromEncoding, toEncoding) {
   validateBytes(source, 'source');
   if (source.length === 0) return Buffer.alloc(0);
   const [from, to] = [fromEncoding, toEncoding].map(getCharacterEncoding);
-  if (from === Encoding.utf8 && to === Encoding.ucs2 && !binding.isUtf8(source)) {
-    throw transcodeError('U_INVALID_CHAR_FOUND', 10);
-  }
   let text = binding.decode(source, from === Encoding.ascii ? Encoding.latin1 : from, 0, source.length);
+  const isMalformed = from === Encoding.utf8
+    ? to === Encoding.ucs2 && !binding.isUtf8(source)
+    : to === Encoding.utf8 && !text.isWellFormed();
+  if (isMalformed) throw transcodeError('U_INVALID_CHAR_FOUND', 10);
   if (from === Encoding.ascii && to !== Encoding.ucs2) text = text.replace(/\P{ASCII}/gu, '\ufffd');
   if (to === Encoding.ascii) text = text.replace(/\P{ASCII}/gu, '?');
   if (to === Encoding.latin1) text = text.replace(/[\u0100-\u{10ffff}]/gu, '?');
-  return fromString(text, to);
+  return fromString(text.toWellFormed(), to);
 }
 
 /** @param {unknown} name */

@@ -67,6 +67,7 @@ function reserve(size) {
     pool.bytes = new Uint8Array(pool.memory);
     pool.used = 0;
     require('internal/clone').markAsUntransferable(pool.memory);
+    binding.forbidDetaching(pool.memory);
   }
   return true;
 }

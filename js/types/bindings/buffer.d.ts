@@ -20,6 +20,7 @@ interface InternalBindings {
     swap(target: ArrayBufferView, width: 2 | 4 | 8): void;
     /** How far it is from the start of `view` to the start of a page. */
     distanceToPage(view: ArrayBufferView): number;
+    forbidDetaching(memory: ArrayBuffer): void;
     /** Own enumerable keys other than indices. */
     namedKeys(object: object): (string | symbol)[];
     isArrayBuffer(value: unknown): value is ArrayBufferLike;

@@ -26,10 +26,17 @@ pub const BINDING: Binding = Binding {
         "find" => find(haystack, start, end, needle, backwards),
         "swap" => swap(target, width),
         "distanceToPage" => distance_to_page(view),
+        "forbidDetaching" => forbid_detaching(memory),
         "namedKeys" => named_keys(object),
         "isArrayBuffer" => is_array_buffer(value),
     },
 };
+
+/// Makes `ArrayBuffer.prototype.transfer` throw, by asking for a key that nobody has.
+fn forbid_detaching(js: &mut Js, memory: v8::Local<v8::ArrayBuffer>) -> Result<()> {
+    memory.set_detach_key(v8::Symbol::new(js, None).into());
+    Ok(())
+}
 
 /// Listing keys from JavaScript would make a string for every index first.
 fn named_keys<'s>(js: &mut Js<'s, '_>, object: v8::Local<v8::Object>) -> Result<v8::Local<'s, v8::Array>> {

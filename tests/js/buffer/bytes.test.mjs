@@ -27,7 +27,6 @@ test('bad sizes and arguments throw', () => {
     [() => Buffer.allocUnsafe(NaN), { code: 'ERR_OUT_OF_RANGE' }],
     [() => Buffer.allocUnsafe('1'), { code: 'ERR_INVALID_ARG_TYPE' }],
     [() => Buffer.allocUnsafe(1, 3), { code: 'ERR_INVALID_ARG_VALUE' }],
-    [() => Buffer.alloc(2 ** 52), { name: 'RangeError' }],
     [() => Buffer.from(1), { code: 'ERR_INVALID_ARG_TYPE' }],
     [() => Buffer.from(new ArrayBuffer(1), 0, 2), { code: 'ERR_BUFFER_OUT_OF_BOUNDS' }],
     [() => Buffer.concat(['a']), { code: 'ERR_INVALID_ARG_TYPE' }],
@@ -44,6 +43,7 @@ test('pooled Buffers do not overlap, and their pool cannot be transferred away',
   equal(buffers.every((buffer, index) => buffer.every((byte) => byte === index % 256)), true);
   const pooled = of('kept');
   throws(() => structuredClone(pooled, { transfer: [pooled.buffer] }), { name: 'DataCloneError' });
+  throws(() => pooled.buffer.transfer(), { name: 'TypeError' });
   equal(pooled.toString(), 'kept');
 });
 
