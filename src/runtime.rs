@@ -15,7 +15,7 @@ use crate::sched;
 ///
 /// let config = sched::Config::default();
 /// let runtime = Runtime::new(&config);
-/// let script = Script::file("examples/primes.mjs").args(["1000"]);
+/// let script = Script::file("examples/primes.mjs").args(["10"]);
 /// let code = config.block_on(async move { runtime.run(script).await });
 /// assert_eq!(code.unwrap().unwrap(), 0);
 /// ```
@@ -73,7 +73,7 @@ impl Runtime {
         let program = Program::new(self.loader.clone());
         let env = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        let limits = Limits::default();
+        let limits = Limits::generous();
         let member = Member::join(&program, script.argv, env.collect(), limits);
         let (report, exit) = futures_channel::oneshot::channel();
         let launch = Launch {

@@ -42,7 +42,9 @@ function invalidArgValue(name, value, reason = 'is invalid') {
  * @param {unknown} actual
  */
 function outOfRange(name, range, actual) {
-  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${show(actual, 128)}`;
+  const isLong = (typeof actual === 'bigint' || Number.isInteger(actual)) && Math.abs(Number(actual)) > 2 ** 32;
+  const shown = isLong ? show(actual, 128).replace(/\B(?=(?:\d{3})+n?$)/g, '_') : show(actual, 128);
+  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${shown}`;
   return coded(RangeError, 'ERR_OUT_OF_RANGE', message);
 }
 

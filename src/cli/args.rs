@@ -28,7 +28,7 @@ pub enum Command {
 #[command(next_help_heading = "Scheduler")]
 pub struct SchedulerArgs {
     /// How many isolates may run at once [default: the number of CPUs]
-    #[arg(long, global = true, env = "ISOMAXPROCS", value_name = "N", allow_negative_numbers = true)]
+    #[arg(long, global = true, env = "ISOMAXPROCS", value_name = "N", allow_negative_numbers = true, value_parser = procs)]
     procs: Option<Procs>,
     /// The most threads that the scheduler may start
     #[arg(long, global = true, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(1..=10_000))]
@@ -51,6 +51,10 @@ impl SchedulerArgs {
             ..Config::default()
         }
     }
+}
+
+fn procs(text: &str) -> Result<Procs, String> {
+    text.parse().map_err(|error| format!("{error}, in --procs and in ISOMAXPROCS"))
 }
 
 fn period(text: &str) -> Result<Duration, &'static str> {

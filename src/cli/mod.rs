@@ -9,6 +9,7 @@ use std::process::ExitCode;
 
 use args::{Args, Command};
 use clap::Parser;
+use isoproc::sched::STACK_SIZE;
 use isoproc::{RunError, Runtime, Script};
 
 /// What a shell reports for a program that aborted, as Node does when it runs out of memory.
@@ -16,20 +17,27 @@ const OUT_OF_MEMORY: u8 = 134;
 
 pub fn main() -> ExitCode {
     let Args { scheduler, command: Command::Run { program } } = Args::parse();
-    raise_open_file_limit();
+    // As Node does. Rust's own start-up has opened `/dev/null` on a closed descriptor 0 to 2, and ignores `SIGPIPE`.
+    raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
     let config = scheduler.config();
     let runtime = Runtime::new(&config);
     runtime.catch_traps();
     let script = Script::file(&program[0]).args(&program[1..]);
 
-    let booted = config.boot(async move {
+    let main = async move {
         signals::dump_on_sigquit();
         exit(match runtime.run(script).await {
             Ok(code) => code,
             Err(error @ RunError::OutOfMemory(_)) => fail(error, OUT_OF_MEMORY).into(),
             Err(error) => fail(error, 1).into(),
         });
-    });
+    };
+    // Any isolate may run on m0, so this thread can be m0 only if its stack can grow as large as an M's.
+    let booted = if raise_limit(libc::RLIMIT_STACK, STACK_SIZE as _) {
+        config.boot(main)
+    } else {
+        config.block_on(main)
+    };
     booted.map_or_else(|error| fail(format_args!("cannot start the scheduler: {error}"), 1), |()| 1).into()
 }
 
@@ -44,15 +52,14 @@ fn exit(code: i32) -> ! {
     unsafe { libc::_exit(code) }
 }
 
-/// As Node does. Rust's own start-up has already opened `/dev/null` on a closed descriptor 0 to 2,
-/// and ignores `SIGPIPE`.
-fn raise_open_file_limit() {
+/// Raises a soft limit towards `wanted`, and returns whether it got there.
+fn raise_limit(resource: libc::__rlimit_resource_t, wanted: libc::rlim_t) -> bool {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
     // SAFETY: `limit` is valid for both calls. If either fails, the old limit stays.
     unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_max;
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
+        libc::getrlimit(resource, &mut limit) == 0 && {
+            limit.rlim_cur = limit.rlim_cur.max(wanted.min(limit.rlim_max));
+            libc::setrlimit(resource, &limit) == 0 && limit.rlim_cur >= wanted
         }
     }
 }

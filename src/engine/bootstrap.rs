@@ -1,5 +1,7 @@
 //! The part of starting V8 that the build script shares with the engine, since a snapshot is valid
-//! only for the flags and the code that made it. This file may use nothing but the `v8` crate.
+//! only for the flags and the code that made it. This file may use nothing else of this crate.
+
+#![allow(dead_code, reason = "the build script and the engine each use a part")]
 
 use v8::script_compiler::{CachedData, CompileOptions, NoCacheReason, Source, compile_function};
 
@@ -60,6 +62,7 @@ pub fn create_realm<'s>(
     js: &mut v8::PinScope<'s, '_>,
     source_of: impl Fn(&str) -> &'static v8::OneByteConst,
 ) -> Option<v8::Local<'s, v8::Object>> {
+    let lent = lend_disposal_symbols(js)?;
     let modules = v8::Map::new(js);
     for id in SNAPSHOT {
         let function = compile_builtin(js, id, source_of(id), Compile::Eagerly)?;
@@ -71,7 +74,46 @@ pub fn create_realm<'s>(
     first.call(js, nothing, &[nothing, module.into()])?;
     let create = module.get(js, v8::String::new(js, "exports")?.into())?.cast::<v8::Function>();
     let extras = js.get_current_context().get_extras_binding_object(js);
-    create.call(js, nothing, &[modules.into(), extras.into()])?.try_cast().ok()
+    let realm = create.call(js, nothing, &[modules.into(), extras.into()])?;
+    for (holder, name) in lent {
+        holder.delete(js, name)?;
+    }
+    realm.try_cast().ok()
+}
+
+/// V8 leaves its newer globals out of a snapshot and adds them as each isolate starts, but our classes
+/// need `Symbol.dispose` and `Symbol.asyncDispose` now. Returns the properties that it has defined.
+fn lend_disposal_symbols<'s>(
+    js: &mut v8::PinScope<'s, '_>,
+) -> Option<Vec<(v8::Local<'s, v8::Object>, v8::Local<'s, v8::Value>)>> {
+    // The `v8` crate binds neither of these.
+    unsafe extern "C" {
+        #[link_name = "_ZN2v86Symbol10GetDisposeEPNS_7IsolateE"]
+        fn dispose<'s>(isolate: v8::UnsafeRawIsolatePtr) -> v8::Local<'s, v8::Symbol>;
+        #[link_name = "_ZN2v86Symbol15GetAsyncDisposeEPNS_7IsolateE"]
+        fn async_dispose<'s>(isolate: v8::UnsafeRawIsolatePtr) -> v8::Local<'s, v8::Symbol>;
+    }
+    // SAFETY: the declarations match V8's, and the handles point into the isolate's table of roots.
+    let symbols = unsafe {
+        [
+            ("dispose", dispose(js.as_raw_isolate_ptr())),
+            ("asyncDispose", async_dispose(js.as_raw_isolate_ptr())),
+        ]
+    };
+    let holder = js
+        .get_current_context()
+        .global(js)
+        .get(js, v8::String::new(js, "Symbol")?.into())?
+        .cast::<v8::Object>();
+    let mut lent = Vec::new();
+    for (name, symbol) in symbols {
+        let name = v8::String::new(js, name)?.into();
+        if !holder.has(js, name)? {
+            holder.set(js, name, symbol.into())?;
+            lent.push((holder, name));
+        }
+    }
+    Some(lent)
 }
 
 pub enum Compile<'a> {

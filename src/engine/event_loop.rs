@@ -177,7 +177,9 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
     extern "C" fn on_message(message: v8::Local<v8::Message>, exception: Value) {
         v8::callback_scope!(unsafe js, message);
         v8::scope!(let js, js);
-        report_uncaught(js, &Realm::of(js), exception, Some(message));
+        let realm = Realm::of(js);
+        report_uncaught(js, &realm, exception, Some(message));
+        realm.resume_stopping(js);
     }
 
     extern "C" fn on_rejection(message: v8::PromiseRejectMessage) {
@@ -187,11 +189,15 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
             _ => return,
         };
         v8::callback_scope!(unsafe js, &message);
-        // V8 allows no exception here, and the hook can overflow the stack like any function.
-        v8::tc_scope!(let js, js);
-        let reason = message.get_value().unwrap_or(v8::undefined(js).into());
-        let arguments = [message.get_promise().into(), reason, v8::Boolean::new(js, handled).into()];
-        let _: Result<_, Throw> = Realm::of(js).call(js, Hook::Rejection, &arguments);
+        let realm = Realm::of(js);
+        {
+            // V8 allows no exception here, and the hook can overflow the stack like any function.
+            v8::tc_scope!(let js, js);
+            let reason = message.get_value().unwrap_or(v8::undefined(js).into());
+            let arguments = [message.get_promise().into(), reason, v8::Boolean::new(js, handled).into()];
+            let _: Result<_, Throw> = realm.call(js, Hook::Rejection, &arguments);
+        }
+        realm.resume_stopping(js);
     }
 
     isolate.set_microtasks_policy(v8::MicrotasksPolicy::Explicit);

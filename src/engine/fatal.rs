@@ -94,7 +94,8 @@ pub fn catch_traps() {
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = on_trap as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO;
+        // The handler does not return, and Ms that it starts would inherit a blocked signal.
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER;
         libc::sigaction(libc::SIGTRAP, &action, std::ptr::null_mut());
     }
 }

@@ -132,13 +132,26 @@ impl Handle {
     pub(super) fn interrupt(&self) {
         unsafe extern "C" fn answer(_: v8::UnsafeRawIsolatePtr, handle: *mut c_void) {
             // SAFETY: the isolate that runs this callback keeps its handle alive.
-            unsafe { &*handle.cast::<Handle>() }.interrupt_queued.store(false, SeqCst);
+            let handle = unsafe { &*handle.cast::<Handle>() };
+            handle.interrupt_queued.store(false, SeqCst);
             sched::checkpoint();
+            // V8 drops a termination that unwinds into some of its callbacks.
+            if let (Some(_), Some(v8)) = (handle.exit(), handle.v8.get()) {
+                v8.terminate_execution();
+            }
         }
-        if let Some(v8) = self.v8.get()
-            && !self.interrupt_queued.swap(true, SeqCst)
-        {
-            v8.request_interrupt(answer, std::ptr::from_ref(self).cast_mut().cast());
+        if self.v8.get().is_some() && !self.interrupt_queued.swap(true, SeqCst) {
+            self.request_interrupt(answer, std::ptr::from_ref(self).cast_mut().cast());
+        }
+    }
+
+    pub(super) fn request_interrupt(
+        &self,
+        callback: unsafe extern "C" fn(v8::UnsafeRawIsolatePtr, *mut c_void),
+        data: *mut c_void,
+    ) {
+        if let Some(v8) = self.v8.get() {
+            v8.request_interrupt(callback, data);
         }
     }
 

@@ -14,7 +14,7 @@
 //! 3. *The new thread's stack bounds.* `Enter` records the stack's start, and we set its limit.
 //!
 //! cppgc's `Persistent` and the inspector check the creating thread, so neither may be used.
-//! `tests/migration.rs` guards all this against upgrades of V8.
+//! `tests/isolates/migration.mjs` guards all this against upgrades of V8.
 
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;

@@ -4,9 +4,10 @@ use std::ffi::c_void;
 use std::sync::{Arc, LazyLock};
 
 use super::handle::{Exit, Handle};
+use super::realm::Realm;
 use crate::sched;
 
-/// Sizes in bytes. `None` leaves the choice to V8, which goes by the machine's memory.
+/// Sizes in bytes. `None` is a default that goes by the machine's memory.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     pub old_generation: Option<usize>,
@@ -21,6 +22,15 @@ impl Limits {
 
     /// V8's own default, and so the depth of recursion that programs expect.
     const DEFAULT_STACK: usize = 984 << 10;
+
+    /// From 2 GiB on, V8 maps its builtins into the isolate's code range, to make calls to them short.
+    /// That costs 1.5 MiB of resident size and its page faults.
+    const DEFAULT_OLD_GENERATION: usize = 2047 << 20;
+
+    /// V8's own choice, for the one isolate of a program where speed matters more than size.
+    pub fn generous() -> Self {
+        Self { old_generation: Some(system_params().max_old_generation_size_in_bytes()), ..Self::default() }
+    }
 
     pub fn stack_size(&self) -> usize {
         self.stack.unwrap_or(Self::DEFAULT_STACK).min(Self::MAX_STACK)
@@ -38,18 +48,14 @@ impl Limits {
     }
 
     pub(super) fn create_params(&self) -> v8::CreateParams {
-        static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-            // SAFETY: `sysconf` only reads.
-            unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
-        });
-        let mut params = v8::CreateParams::default().heap_limits_from_system_memory(*MEMORY, 0);
-        if let Some(old) = self.old_generation {
-            // Objects that survive move to the old generation all at once, so it must be the larger.
-            let young = params.max_young_generation_size_in_bytes().min(old / 2);
-            params = params
-                .set_max_old_generation_size_in_bytes(old)
-                .set_max_young_generation_size_in_bytes(young);
-        }
+        let params = system_params();
+        let old = self
+            .old_generation
+            .unwrap_or(params.max_old_generation_size_in_bytes().min(Self::DEFAULT_OLD_GENERATION));
+        // Objects that survive move to the old generation all at once, so it must be the larger.
+        let young = params.max_young_generation_size_in_bytes().min(old / 2);
+        let mut params =
+            params.set_max_old_generation_size_in_bytes(old).set_max_young_generation_size_in_bytes(young);
         if let Some(young) = self.young_generation {
             params = params.set_max_young_generation_size_in_bytes(young);
         }
@@ -60,15 +66,38 @@ impl Limits {
     }
 }
 
+fn system_params() -> v8::CreateParams {
+    static MEMORY: LazyLock<u64> = LazyLock::new(|| {
+        // SAFETY: `sysconf` only reads.
+        unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
+    });
+    v8::CreateParams::default().heap_limits_from_system_memory(*MEMORY, 0)
+}
+
 /// Makes an isolate that outgrows its heap stop, where V8 would abort the process.
 pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<Handle>) {
-    /// Termination takes effect at the next interrupt check, and the allocation in progress has to
-    /// succeed first. It may be an array or a table that is doubling. One that needs more than this
-    /// headroom ends in `fatal.rs`, which costs a thread.
-    unsafe extern "C" fn near_limit(handle: *mut c_void, _current: usize, initial: usize) -> usize {
-        // SAFETY: the isolate that runs this callback keeps its handle alive.
-        unsafe { &*handle.cast::<Handle>() }.stop(Exit::OutOfMemory("JS heap out of memory"));
-        initial * 4 + (256 << 20)
-    }
     isolate.add_near_heap_limit_callback(near_limit, Arc::as_ptr(handle).cast_mut().cast());
+}
+
+/// Nothing can stop the script before its next interrupt check, so the allocation in progress has to
+/// succeed. It may be an array or a table that is doubling. One that needs more than this headroom
+/// ends in `fatal.rs`, which costs a thread.
+unsafe extern "C" fn near_limit(handle: *mut c_void, _current: usize, limit: usize) -> usize {
+    // SAFETY: the isolate that runs this callback keeps its handle alive.
+    unsafe { &*handle.cast::<Handle>() }.request_interrupt(judge, std::ptr::without_provenance_mut(limit));
+    limit * 4 + (256 << 20)
+}
+
+/// V8 also calls `near_limit` when it cannot get memory for an `ArrayBuffer`, which only throws.
+unsafe extern "C" fn judge(isolate: v8::UnsafeRawIsolatePtr, limit: *mut c_void) {
+    // SAFETY: V8 passes the isolate that this thread is in, at a point where it could collect garbage.
+    let isolate = &mut unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
+    let (handle, limit) = (Realm::of(isolate).handle.clone(), limit.addr());
+    // From four fifths on, V8 itself gives up on a heap that collections do not shrink.
+    if isolate.get_heap_statistics().used_heap_size() >= limit / 5 * 4 {
+        handle.stop(Exit::OutOfMemory("JS heap out of memory"));
+    } else {
+        isolate.remove_near_heap_limit_callback(near_limit, limit);
+        enforce(isolate, &handle);
+    }
 }

@@ -30,7 +30,7 @@ pub use error::{ErrorClass, LoadError};
 use lookup::{Lookup, Resolutions};
 use package::Packages;
 use source::Sources;
-pub use source::{Compiled, Format, Source};
+pub use source::{Format, Source};
 
 type Result<T, E = LoadError> = std::result::Result<T, E>;
 

@@ -17,6 +17,8 @@ use super::{Spawn, sysmon};
 impl Config {
     /// Makes the calling thread m0, and runs `main` as the main G.
     ///
+    /// The thread's stack should be [`STACK_SIZE`] or more.
+    ///
     /// When `main` finishes the scheduler stops, and, as in Go, nothing waits for the other Gs.
     /// This returns only once m0 is between turns, which may be never: a program should end the
     /// process from `main`, and a library should use [`block_on`](Self::block_on).
@@ -83,8 +85,12 @@ impl Sched {
         self.sysmon.wakeup(());
         let allgs: Vec<_> = self.allgs.lock().iter().map(|(_, g)| g.clone()).collect();
         allgs.iter().for_each(|g| g.kill());
-        // A G that is woken from now on is dropped.
         self.due_timers(NEVER).into_iter().chain(self.netpoll.all_waiters()).for_each(Waker::wake);
+        self.drop_queued();
+    }
+
+    /// Each M calls this too as it exits, for the Gs that its last turn queued.
+    pub(super) fn drop_queued(&self) {
         self.allp.iter().flat_map(|p| p.drain()).for_each(drop);
         std::iter::from_fn(|| retry(|| self.global.steal())).for_each(drop);
         self.fair.clear();

@@ -100,6 +100,9 @@ pub fn mstart(sched: Arc<Sched>, m: Arc<M>, processor: Option<Processor>, spinni
     CURRENT.with(|current| current.replace(Some(machine.clone())));
     let _abort = AbortOnPanic;
     machine.schedule(processor);
+    if machine.sched.idle.is_stopping() {
+        machine.sched.drop_queued();
+    }
     CURRENT.with(RefCell::take);
 }
 

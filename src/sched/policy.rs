@@ -70,7 +70,9 @@ pub(super) struct Standing {
 pub(super) struct TurnView {
     /// Since the turn last got a P.
     pub age: Nanos,
-    /// The thread is in a blocking call, or sleeps.
+    /// The G is in a call that it said may block.
+    pub blocked: bool,
+    /// The thread sleeps. That is usually a short wait for a lock, which more threads would make longer.
     pub asleep: bool,
     /// The CPU time that the turn has used since it was asked to give way, if it was.
     pub asked: Option<Nanos>,
@@ -78,6 +80,8 @@ pub(super) struct TurnView {
     pub contested: bool,
     /// Work is waiting that no idle P can take.
     pub work_waits: bool,
+    /// The G should have ended, and may have missed the news.
+    pub killed: bool,
     /// `procresize` has removed this P.
     pub surplus: bool,
 }
@@ -108,10 +112,16 @@ impl Policy {
         let expired = turn.age >= self.slice;
         let contested = turn.contested && turn.age >= self.min_run;
         match turn.asked {
-            _ if turn.asleep && (turn.work_waits || turn.surplus || expired) => Verdict::Retake,
+            _ if turn.blocked && (turn.work_waits || turn.surplus || expired) => Verdict::Retake,
+            _ if turn.asleep && (contested || turn.surplus || expired) => Verdict::Retake,
             Some(waited) if waited >= self.answer_grace => Verdict::Retake,
             Some(_) => Verdict::Leave,
-            None if turn.surplus || (turn.work_waits && (expired || contested)) => Verdict::Interrupt,
+            None if turn.surplus
+                || (turn.work_waits && (expired || contested))
+                || (turn.killed && expired) =>
+            {
+                Verdict::Interrupt
+            }
             None if expired => Verdict::Renew,
             None => Verdict::Leave,
         }
@@ -148,10 +158,12 @@ mod tests {
     fn verdicts() {
         const YOUNG: TurnView = TurnView {
             age: MILLIS,
+            blocked: false,
             asleep: false,
             asked: None,
             contested: false,
             work_waits: true,
+            killed: false,
             surplus: false,
         };
         const OLD: TurnView = TurnView { age: 10 * MILLIS, ..YOUNG };
@@ -164,8 +176,10 @@ mod tests {
             (TurnView { surplus: true, work_waits: false, ..YOUNG }, Verdict::Interrupt),
             (TurnView { asked: Some(MILLIS), ..OLD }, Verdict::Leave),
             (TurnView { asked: Some(2 * MILLIS), ..OLD }, Verdict::Retake),
-            (TurnView { asleep: true, ..YOUNG }, Verdict::Retake),
-            (TurnView { asleep: true, work_waits: false, ..YOUNG }, Verdict::Leave),
+            (TurnView { asleep: true, ..YOUNG }, Verdict::Leave),
+            (TurnView { asleep: true, ..OLD }, Verdict::Retake),
+            (TurnView { blocked: true, ..YOUNG }, Verdict::Retake),
+            (TurnView { blocked: true, work_waits: false, ..YOUNG }, Verdict::Leave),
         ] {
             assert_eq!(Policy::default().judge(&turn), verdict);
         }

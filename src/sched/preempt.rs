@@ -85,25 +85,32 @@ impl Sched {
         self.wakep_if_needed();
     }
 
-    /// Wake-up preemption: if every P is busy, interrupts a hog on behalf of a G in a shared queue.
+    /// Wake-up preemption: if every P is busy, has a hog interrupted on behalf of a G in a shared queue.
+    ///
+    /// Sysmon sends the interrupt, since a waker may hold a lock that interrupting needs. V8 does, when
+    /// `Atomics.notify` wakes an isolate.
     pub fn preempt_for(&self, woken: &G) {
         if self.idle.npidle() > 0 || self.idle.spinning() > 0 {
             return;
         }
-        let now = nanotime();
         for p in self.allp.iter() {
             let Some(mut slot) = p.turn.try_lock() else { continue };
-            let Some(turn) = slot.as_mut().filter(|turn| turn.asked_at.is_none() && woken.contests(&turn.g))
-            else {
+            let Some(turn) = slot.as_mut().filter(|turn| !turn.contested && woken.contests(&turn.g)) else {
                 continue;
             };
-            // Sysmon sees to a turn that is too young.
             turn.contested = true;
-            if turn.long && now.saturating_sub(turn.since) >= self.policy.min_run {
-                let hog = turn.ask();
+            // A turn that may be short can wait for sysmon's next tick.
+            if turn.long {
                 drop(slot);
-                return hog.request_interrupt();
+                return self.rouse_sysmon();
             }
+        }
+    }
+
+    pub fn rouse_sysmon(&self) {
+        self.sysmon.wakeup(());
+        if self.netpoll.is_watched() {
+            self.netpoll.interrupt();
         }
     }
 }

@@ -17,9 +17,6 @@ pub enum Reason {
 pub fn ready(runnable: Runnable, reason: Reason) {
     let g = runnable.metadata().clone();
     let sched = &g.sched;
-    if sched.idle.is_stopping() {
-        return;
-    }
     g.set_state(State::Runnable);
     if !g.within_share() {
         sched.fair.push(Entry::Ready(runnable));

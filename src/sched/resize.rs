@@ -34,6 +34,7 @@ impl Sched {
                 g.request_interrupt();
             }
         }
+        self.release_deferred();
         self.wakep_if_needed();
         previous
     }

@@ -43,7 +43,7 @@ impl Machine {
 
     /// Runs one turn, and returns the P that this M has at its end, if any.
     fn execute(&self, processor: Processor, runnable: Runnable, now: &mut Nanos) -> Option<Processor> {
-        let Some(runnable) = self.sched.idle.admit(runnable) else { return Some(processor) };
+        let Some(runnable) = self.sched.admit(runnable) else { return Some(processor) };
         let g = runnable.metadata().clone();
         g.note_m(self.m.id);
         self.lend(processor, g.clone(), *now);

@@ -49,6 +49,10 @@ fn leave(status: Status) {
     g.status.store(status);
     let processor = machine.reclaim(&g, nanotime());
     machine.sched.stray(&machine.m);
+    if status.0 == State::Abandoned {
+        machine.sched.idle.write_off_m();
+    }
+    machine.sched.release_deferred();
     if let Some(processor) = processor {
         machine.sched.counters.handoffs.add(1);
         machine.sched.handoffp(processor);

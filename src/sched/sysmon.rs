@@ -20,8 +20,8 @@ use super::sync::atomic::{Ordering::SeqCst, fence};
 /// Sysmon stays awake for this many ticks after the last turn, since waking it costs an M a system call.
 const LINGER_TICKS: u32 = 8;
 
-/// A retake is often followed by more, as when many Gs make blocking calls, so the next tick comes sooner.
-const TICK_AFTER_RETAKE: Nanos = 50_000;
+/// For a contested turn that is still too young, and after a retake, which is often followed by more.
+const SHORT_TICK: Nanos = 50_000;
 
 /// How often an otherwise idle sysmon looks whether a sleeping stray has woken.
 const STRAY_TICK: Nanos = 20_000_000;
@@ -54,7 +54,8 @@ pub enum Seen {
     /// Between turns, or in one that may be short.
     Nothing,
     LongTurn,
-    Retaken,
+    /// It needs another look soon.
+    Unsettled,
 }
 
 impl Sysmon {
@@ -72,12 +73,11 @@ impl Sysmon {
                 next_trace = now.saturating_add(period);
                 let _ = io::stderr().write_all(super::dump::schedtrace(&sched).as_bytes());
             }
+            self.stand_in(now);
             let seen: Vec<_> = sched.allp.iter().map(|p| self.retake(p, now)).collect();
             self.watch_strays();
-            self.stand_in(now);
 
-            let tick =
-                if seen.contains(&Seen::Retaken) { TICK_AFTER_RETAKE } else { sched.policy.sysmon_tick };
+            let tick = if seen.contains(&Seen::Unsettled) { SHORT_TICK } else { sched.policy.sysmon_tick };
             if seen.iter().filter(|&&seen| seen == Seen::LongTurn).count() >= sched.idle.nprocs() {
                 self.watch_network(tick);
             } else if self.may_sleep() {
@@ -100,18 +100,20 @@ impl Sysmon {
         let (cpu, state) = (turn.m.cpu_time(), turn.g.state());
         let before = turn.last_seen.replace((cpu, state));
         turn.long |= before.is_some();
+        turn.contested &= work_waits;
         let verdict = sched.policy.judge(&TurnView {
             age: now.saturating_sub(turn.since),
-            asleep: before.is_some_and(|(cpu_before, state_before)| {
-                [state_before, state] == [State::Syscall; 2] || (cpu_before == cpu && !turn.m.is_runnable())
-            }),
+            blocked: before.is_some_and(|before| [before.1, state] == [State::Syscall; 2]),
+            asleep: before.is_some_and(|before| before.0 == cpu) && !turn.m.is_runnable(),
             asked: turn.asked_at.map(|asked_at| cpu.saturating_sub(asked_at)),
             contested: turn.contested,
             work_waits,
+            killed: turn.g.is_killed(),
             surplus: sched.is_surplus(p),
         });
         let seen = if turn.long { Seen::LongTurn } else { Seen::Nothing };
         match verdict {
+            Verdict::Leave if turn.contested && turn.asked_at.is_none() => return Seen::Unsettled,
             Verdict::Leave => {}
             Verdict::Renew => {
                 turn.since = now;
@@ -130,7 +132,7 @@ impl Sysmon {
                 sched.handoffp(turn.processor);
                 self.strays.retain(|stray| !Arc::ptr_eq(&stray.m, &turn.m));
                 self.strays.push(Stray { m: turn.m, g: turn.g, cpu_seen: cpu });
-                return Seen::Retaken;
+                return Seen::Unsettled;
             }
         }
         seen

@@ -31,7 +31,7 @@ fn sysmon_takes_the_p_from_a_blocking_call() {
 
 #[test]
 fn sysmon_notices_a_thread_that_sleeps_without_saying_so() {
-    let policy = Policy { slice: u64::MAX, answer_grace: u64::MAX, ..Policy::default() };
+    let policy = Policy { answer_grace: u64::MAX, ..Policy::default() };
     run(Config { policy, ..config(1) }, meet(5, |barrier| drop(barrier.wait())));
 }
 

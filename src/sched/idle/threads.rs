@@ -1,23 +1,23 @@
 //! Starting Ms, and going on at the ceiling where no more can be started.
 //!
-//! A G that is stopped in the middle of a turn ties up its M. Near the ceiling, interruptible Gs
-//! therefore start no new turn until a tied-up M is free. The last Ms are kept for Gs that do I/O
-//! and for essential ones, which can still end the hogs. With no M at all, the Gs that already hold
-//! one take turns.
+//! A G that is stopped in the middle of a turn ties up its M, so interruptible Gs are held back near the
+//! ceiling. First those that have never run wait for the hogs, which leaves Ms for the Gs that are known
+//! to end their turns. Then all wait, which leaves the last Ms to Gs that do I/O and to essential ones,
+//! which can still end the hogs. With no M at all, the Gs that already hold one take turns.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::{Idle, Lists};
 use crate::sched::ceiling::{self, Cost};
-use crate::sched::g::Runnable;
+use crate::sched::g::{G, Runnable};
 use crate::sched::m::{M, STACK_SIZE, newm};
 use crate::sched::p::Processor;
 use crate::sched::scheduler::Sched;
 use crate::sched::sync::Guard;
 
-/// Ms kept back, beyond one for each P.
-const RESERVED_MS: usize = 4;
+/// Ms kept for essential Gs and for I/O, beyond the one that each P's present turn may yet tie up.
+const LAST_MS: usize = 2;
 
 /// This many Ms are started without asking whether the process has room, which is slow to find out.
 const UNCHECKED_MS: usize = 64;
@@ -111,16 +111,24 @@ impl Idle {
         }
     }
 
+    /// Takes an abandoned M off the books, since waiting for it to be free is waiting for ever.
+    pub fn write_off_m(&self) {
+        self.tied_up.fetch_sub(1, Relaxed);
+        self.lists.lock().mcount -= 1;
+    }
+}
+
+impl Sched {
     /// Gives the G back if it may start a turn now, and defers it if not.
     #[inline]
     pub fn admit(&self, runnable: Runnable) -> Option<Runnable> {
         let g = runnable.metadata();
-        if !self.threads_are_scarce() || g.interrupt.is_none() || g.essential {
+        if !self.must_defer(g) {
             return Some(runnable);
         }
-        // `untie` and `kill` change these before they take the lock, so neither can be missed.
-        let mut lists = self.lists.lock();
-        if !self.threads_are_scarce() || g.is_killed() {
+        // Whoever changes the answer takes this lock afterwards, in `release_deferred`.
+        let mut lists = self.idle.lists.lock();
+        if !self.must_defer(g) {
             return Some(runnable);
         }
         lists.deferred.push(runnable);
@@ -128,8 +136,13 @@ impl Idle {
     }
 
     #[inline]
-    fn threads_are_scarce(&self) -> bool {
-        let tied_up = self.tied_up.load(Relaxed);
-        tied_up > 0 && tied_up + self.nprocs() + RESERVED_MS >= self.maxmcount
+    fn must_defer(&self, g: &G) -> bool {
+        let (tied_up, ceiling) = (self.idle.tied_up.load(Relaxed), self.idle.maxmcount);
+        if tied_up == 0 || g.interrupt.is_none() || g.essential || g.is_killed() {
+            return false;
+        }
+        let is_newcomer = g.last_m.load(Relaxed) == G::NO_M;
+        let for_others = if is_newcomer && !self.fair.is_empty() { (ceiling / 16).max(4) } else { 0 };
+        tied_up + self.idle.nprocs() + LAST_MS + for_others > ceiling
     }
 }

@@ -1,0 +1,38 @@
+# Every target sets V8 up first: see scripts/setup-v8.
+
+.PHONY: build demo test model lint bench setup
+
+build: setup
+	cargo build --release --locked
+
+demo: build
+	target/release/isoproc run examples/primes.mjs
+
+# The scheduler's tests also run in a debug build, which checks the order of locks.
+test: setup
+	cargo test --release --locked
+	cargo test --locked --no-default-features --lib --test sched
+
+# The flag replaces those in .cargo/config.toml, so it gets a build folder of its own.
+model: setup
+	RUSTFLAGS='--cfg loom' cargo test --release --locked --no-default-features --target-dir target/loom --lib sched::model
+
+lint: setup node_modules
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --locked --all-targets --no-default-features -- -D warnings
+	RUSTFLAGS='--cfg loom' cargo clippy --locked --no-default-features --target-dir target/loom --lib --profile test -- -D warnings
+	npx oxlint --deny-warnings
+	npx tsc -p .
+
+bench: build
+	cargo bench --locked --bench sched
+	benches/install-peers
+	benches/compare.py
+
+setup:
+	@scripts/setup-v8
+
+node_modules: package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+	@touch $@

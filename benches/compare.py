@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Run the same workloads on isoproc and on its peers, in turn, and print the medians side by side.
+
+Every figure is a cost, so lower is better. `lead` is the best peer's figure over isoproc's.
+The peers are those that `install-peers` puts in $PEERS.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PEERS = Path(os.environ.get("PEERS", Path.home() / ".cache/isoproc-peers"))
+COMMANDS = {
+    "node": [PEERS / "node/bin/node", "--no-warnings"],
+    "deno": [PEERS / "node_modules/@deno/linux-x64-glibc/deno", "run", "-A", "--no-config"],
+    "bun": [PEERS / "node_modules/.bin/bun", "--no-install"],
+    "isoproc": [HERE.parent / "target/release/isoproc", "run"],
+}
+WORKLOADS = ["startup", *sorted(file.stem for file in (HERE / "workloads").glob("*.mjs"))]
+os.environ.update(DENO_NO_UPDATE_CHECK="1", DO_NOT_TRACK="1", NO_COLOR="1")
+
+
+def output(runtime: str, file: Path | str) -> bytes:
+    return subprocess.run([*COMMANDS[runtime], file], capture_output=True, timeout=120, check=True).stdout
+
+
+def startup(runtime: str) -> dict[str, float]:
+    with tempfile.NamedTemporaryFile("w", suffix=".mjs") as file:
+        file.write("console.log(6 * 7)")
+        file.flush()
+        times = []
+        for _ in range(15):
+            start = time.perf_counter()
+            assert output(runtime, file.name) == b"42\n"
+            times.append(time.perf_counter() - start)
+    return {"startup_ms": statistics.median(times) * 1000}
+
+
+def measure(workload: str, runtime: str) -> dict[str, float]:
+    if workload == "startup":
+        return startup(runtime)
+    return json.loads(output(runtime, HERE / "workloads" / f"{workload}.mjs"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--peers", default="node,deno,bun")
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+    peers = args.peers.split(",")
+    for workload in args.workloads or WORKLOADS:
+        samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        for _ in range(args.runs):
+            for runtime in [*peers, "isoproc"]:
+                for figure, value in measure(workload, runtime).items():
+                    samples[figure][runtime].append(value)
+        for figure, values in samples.items():
+            medians = {runtime: statistics.median(values[runtime]) for runtime in values}
+            cells = "".join(f"{runtime} {value:<10.4g}" for runtime, value in medians.items())
+            lead = min(medians[peer] for peer in peers) / medians["isoproc"]
+            print(f"{workload + '.' + figure:26}{cells}lead {lead:.2f}x", flush=True)
+
+
+if __name__ == "__main__":
+    main()
