@@ -11,8 +11,8 @@ module.exports = function main() {
   const [portId, threadId] = binding.goOnline();
   current.isMainThread = false;
   const parentPort = adoptPort(portId);
-  /** @type {WorkerStart} */
-  const { kind, entry, workerData, threadName, environmentData } = receiveMessageOnPort(parentPort)?.message;
+  const first = /** @type {{ message: WorkerStart }} */ (receiveMessageOnPort(parentPort));
+  const { kind, entry, workerData, threadName, environmentData } = first.message;
   current.environmentData = environmentData;
   Object.assign(workerThreads, { isMainThread: false, parentPort, threadId, threadName, workerData });
   if (kind === 'file') runFile(entry);

@@ -17,24 +17,45 @@ function describeUncaught(error, thrownAt) {
   try {
     const stack = typeof error?.stack === 'string' ? error.stack : '';
     const place = isUsers(thrownAt) ? thrownAt : firstUserFrame(stack);
-    const shown = typeof error === 'string' ? error : require('internal/inspect').inspect(error, { depth: 5, customInspect: false });
     const heading = place === undefined || EXCERPT.test(stack) ? '' : `${excerpt(place)}\n`;
-    return `${heading}${stack ? '' : 'Uncaught '}${shown}\n`;
+    return `${heading}${stack ? '' : 'Uncaught '}${show(error)}\n${hint(error, place)}`;
   } catch {
     return 'Uncaught exception, which cannot be shown because looking at it throws\n';
   }
+}
+
+/** @param {any} error */
+function show(error) {
+  try {
+    return typeof error === 'string' ? error : require('internal/inspect').inspect(error, { depth: 5, customInspect: false });
+  } catch {
+    // `inspect` needs more of the language than a script may have left intact.
+    return `${error.stack ?? error}`;
+  }
+}
+
+/** @type {(error: unknown, place: Place | undefined) => string} */
+function hint(error, place) {
+  const isCommonJSName = error instanceof ReferenceError && /^(?:require|module|exports|__filename|__dirname) is not defined$/.test(error.message);
+  if (!isCommonJSName || !place?.file.startsWith('file:')) return '';
+  return '\nThis file is an ES module. Use import, export and import.meta, or name it .cjs to make it CommonJS.\n';
 }
 
 /**
  * Puts the place of a syntax or link error at the top of its stack, which otherwise shows only the loader.
  * @template T
  * @param {T} error
+ * @param {string} [file] For JSON, whose text V8 knows by no name.
  * @returns {T}
  */
-function locate(error) {
-  if (error instanceof SyntaxError && !EXCERPT.test(`${error.stack}`)) {
-    const place = internalBinding('event_loop').placeOf(error);
-    if (isUsers(place)) error.stack = `${excerpt(place)}\n${error.stack}`;
+function locate(error, file) {
+  if (!(error instanceof SyntaxError)) return error;
+  const place = internalBinding('event_loop').placeOf(error);
+  place.file = file ?? place.file;
+  try {
+    if (isUsers(place) && !EXCERPT.test(`${error.stack}`)) error.stack = `${excerpt(place)}\n${error.stack}`;
+  } catch {
+    // A script's `Error.prepareStackTrace` has thrown. The error is still worth having.
   }
   return error;
 }

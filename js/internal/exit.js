@@ -31,9 +31,13 @@ function exit(code) {
   halt(exitCode ?? 0);
 }
 
-/** Only the first call emits. */
-function emitExit() {
+/**
+ * Only the first call emits.
+ * @param {number} [code] Replaces the exit code.
+ */
+function emitExit(code = exitCode) {
   if (exiting) return;
+  exitCode = code;
   exiting = true;
   process.emit('exit', exitCode ?? 0);
 }
@@ -58,7 +62,12 @@ function onDrained(last) {
     require('internal/stdio').write(2, 'Warning: Detected unsettled top-level await\n');
     exitCode = 13;
   }
-  emitExit();
+  try {
+    emitExit();
+  } catch (error) {
+    // The isolate ends even if a listener takes the error.
+    require('internal/uncaught').reportUncaught(error);
+  }
   // As in Node, promises that `exit` listeners resolve still get their turn.
   binding.runMicrotasks();
   halt(exitCode ?? 0);

@@ -11,7 +11,7 @@ const binding = internalBinding('event_loop');
 
 const MAX_DELAY = 2 ** 31 - 1;
 
-/** @type {TimerHeap<Timer>} */
+/** @type {InstanceType<typeof TimerHeap<Timer>>} */
 const heap = new TimerHeap();
 /** @type {Map<string, Timer>} Timers that have been turned into numbers. */
 const numbered = new SafeMap();

@@ -22,9 +22,8 @@ function reportUncaught(error, place, origin = 'uncaughtException') {
     halt(current.isMainThread ? 7 : 1);
   }
   announce(error, place);
-  process.exitCode = 1;
   try {
-    emitExit();
+    emitExit(1);
   } catch {
     // The first error is the one to report.
   }

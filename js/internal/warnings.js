@@ -5,7 +5,7 @@ const { nextTick } = require('internal/ticks');
 const { validateString } = require('internal/validators');
 
 /**
- * @param {string | Error} warning
+ * @param {any} warning A string or an error.
  * @param {any} [type] A name, or `{ type, code, detail, ctor }`.
  * @param {any} [code]
  * @param {Function} [ctor] Its frame and those above it are left out of the stack.

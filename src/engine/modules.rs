@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::num::NonZeroI32;
 
-use super::native::{FromJs, IntoJs, Js, Result, Throw, Value};
+use super::native::{IntoJs, Js, Result, Throw, Value};
 use super::realm::{Hook, Realm, State, state};
 
 pub type ModuleId = usize;
@@ -43,7 +43,7 @@ pub fn get<'s>(js: &mut Js<'s, '_>, id: ModuleId) -> Result<v8::Local<'s, v8::Mo
     Ok(v8::Local::new(js, &entry.module))
 }
 
-/// A module whose exports come from the `evaluateSynthetic` hook.
+/// A module whose exports are set by the `evaluateSynthetic` hook. No name may come twice.
 pub fn synthetic(js: &mut Js, url: v8::Local<v8::String>, names: &[v8::Local<v8::String>]) -> ModuleId {
     let module = v8::Module::create_synthetic_module(js, url, names, evaluate_synthetic);
     register(js, module)
@@ -85,10 +85,7 @@ fn evaluate_synthetic<'s>(
 ) -> Option<Value<'s>> {
     v8::callback_scope!(unsafe js, context);
     let id = id_of(js, module).into_js(js).ok()?;
-    let exports = Realm::of(js).call_regardless(js, Hook::EvaluateSynthetic, &[id]).ok()?;
-    for pair in Vec::<Value>::from_js(js, exports)?.chunks_exact(2) {
-        module.set_synthetic_module_export(js, pair[0].cast(), pair[1])?;
-    }
+    Realm::of(js).call_regardless(js, Hook::EvaluateSynthetic, &[id]).ok()?;
     let resolver = v8::PromiseResolver::new(js)?;
     resolver.resolve(js, v8::undefined(js).into());
     Some(resolver.get_promise(js).into())

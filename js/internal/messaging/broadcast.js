@@ -6,7 +6,7 @@ const { EventTarget, defineEventHandler } = require('web/event_target');
 
 const binding = internalBinding('messaging');
 
-/** @type {(value: any) => Endpoint | undefined} */
+/** @type {(value: any) => InstanceType<typeof Endpoint> | undefined} */
 let endpointOf;
 
 class BroadcastChannel extends EventTarget {

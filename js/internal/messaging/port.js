@@ -10,7 +10,7 @@ const binding = internalBinding('messaging');
 
 const FROM_INSIDE = Symbol('FROM_INSIDE');
 
-/** @type {(value: any) => Endpoint | undefined} */
+/** @type {(value: any) => InstanceType<typeof Endpoint> | undefined} */
 let endpointOf;
 
 class MessagePort extends NodeEventTarget {
@@ -115,7 +115,7 @@ Object.assign(hooks, {
 
   /** @param {TransferList} transfer */
   releasePorts({ ports }) {
-    const endpoints = /** @type {Endpoint[]} */ (ports.map(endpointOf));
+    const endpoints = /** @type {InstanceType<typeof Endpoint>[]} */ (ports.map(endpointOf));
     if (endpoints.some(({ id }) => id === undefined)) throwCloneError('MessagePort in transfer list is already detached');
     for (const endpoint of endpoints) endpoint.emitCloseSoon();
     return endpoints.map((endpoint) => endpoint.release());

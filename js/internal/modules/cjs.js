@@ -4,7 +4,8 @@
 const { invalidArgValue } = require('internal/errors');
 const { SafeMap, apply } = require('internal/intrinsics');
 const { requireBuiltin } = require('internal/modules/builtins');
-const { validateArray, validateString } = require('internal/validators');
+const { isRelative, lookUp } = require('internal/modules/lookup');
+const { validateString } = require('internal/validators');
 
 const binding = internalBinding('modules');
 
@@ -27,7 +28,7 @@ class Module {
 
   /**
    * @param {string} [id]
-   * @param {Module | null} [parent]
+   * @param {any} [parent] A module, or a tool's likeness of one.
    */
   constructor(id = '', parent = undefined) {
     this.id = id;
@@ -97,18 +98,7 @@ class Module {
    * @returns {string}
    */
   static _resolveFilename(request, parent, _isMain, options) {
-    let failure;
-    for (const from of startingPoints(parent, options?.paths)) {
-      for (const extension of ['', ...Object.keys(Module._extensions).slice(3)]) {
-        try {
-          const resolved = binding.resolveRequire(request + extension, from);
-          return resolved.startsWith('node:') ? request : resolved;
-        } catch (error) {
-          failure ??= Object.assign(error, error.code === 'MODULE_NOT_FOUND' && { requireStack: requireStack(parent) });
-        }
-      }
-    }
-    throw failure;
+    return lookUp(request, parent, options?.paths, ['', ...Object.keys(Module._extensions).slice(3)]);
   }
 
   /** @param {string} directory */
@@ -158,22 +148,22 @@ function loadJavaScript(module, filename) {
   module._compile(loaded.text, filename);
 }
 
-/** @type {(module: Module, filename: string) => void} */
-function loadJSON(module, filename) {
+/** @type {(target: Module, filename: string) => void} */
+function loadJSON(target, filename) {
   binding.loadRequire(filename);
-  module.exports = parseJSON(filename);
+  target.exports = parseJSON(filename);
 }
 
-/** @type {(module: Module, filename: string) => void} */
-function loadESM(module, filename) {
+/** @type {(target: Module, filename: string) => void} */
+function loadESM(target, filename) {
   // Out of the cache meanwhile, so that a cycle is reported instead of being given an empty object.
   delete Module._cache[filename];
-  if (module === process.mainModule) {
+  if (target === process.mainModule) {
     delete process.mainModule;
     require('internal/modules/entry').runModule(binding.fileURL(filename), filename);
   } else {
-    module.exports = require('internal/modules/require_esm').requireESM(filename, module.parent?.filename ?? undefined);
-    Module._cache[filename] = module;
+    target.exports = require('internal/modules/require_esm').requireESM(filename, target.parent?.filename ?? undefined);
+    Module._cache[filename] = target;
   }
 }
 
@@ -182,7 +172,8 @@ function parseJSON(key) {
   try {
     return JSON.parse(/** @type {string} */ (binding.text(key)));
   } catch (error) {
-    throw new SyntaxError(`${key.slice(0, 1024)}: ${error.message}`);
+    error.message = `${key.slice(0, 1024)}: ${error.message}`;
+    throw require('internal/error_report').locate(error, key);
   }
 }
 
@@ -215,27 +206,9 @@ function makeRequire(module) {
   resolve.paths = (request) => {
     validateString(request, 'request');
     if (require('internal/modules/builtins').isBuiltin(request)) return null;
-    return /^\.\.?(?:\/|$)/.test(request) ? [module.path] : module.paths;
+    return isRelative(request) ? [module.path] : module.paths;
   };
   return Object.assign(userRequire, { resolve, main: process.mainModule, extensions: Module._extensions, cache: Module._cache });
-}
-
-/**
- * The files, or directories ending in a slash, from which to resolve.
- * @param {Module | null | undefined} parent
- * @param {string[]} [paths]
- */
-function startingPoints(parent, paths) {
-  if (paths === undefined) return [parent?.filename ?? `${process.cwd()}/`];
-  validateArray(paths, 'options.paths');
-  return paths.length > 0 ? paths.map((path) => `${require('node/path').resolve(path)}/`) : ['/'];
-}
-
-/** @param {Module | null | undefined} module */
-function requireStack(module) {
-  const stack = [];
-  for (; module; module = module.parent) stack.push(module.filename ?? module.id);
-  return stack;
 }
 
 /** @param {string} path */

@@ -8,7 +8,7 @@ const { byId, pathOf, recordFor } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
 
-/** @typedef {import('internal/modules/records').ModuleRecord} ModuleRecord */
+/** @typedef {InstanceType<typeof import('internal/modules/records').ModuleRecord>} ModuleRecord */
 /** @typedef {{ specifiers: string[], parents: string[] }} Wave */
 
 /**
@@ -40,13 +40,21 @@ function* loadGraph(root) {
     }
     level = level
       .flatMap((record) => record.dependencies ?? [])
-      .filter((record) => !seen.has(record) && seen.add(record) && binding.status(record.id) === 'new');
+      .filter((record) => !seen.has(record) && seen.add(record) && isNew(record));
   }
   try {
     binding.instantiate(root.id);
   } catch (error) {
     throw require('internal/error_report').locate(error);
   }
+}
+
+/** @param {ModuleRecord} record */
+function isNew({ id, format }) {
+  const status = binding.status(id);
+  // Throws again what the module threw. V8 would let its later importers run.
+  if (format === 'commonjs' && status === 'evaluated') binding.namespace(id);
+  return status === 'new';
 }
 
 /** @type {(fetched: Fetched, attributes: Attributes) => ModuleRecord} */

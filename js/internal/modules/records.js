@@ -12,8 +12,8 @@ const byId = [];
 class ModuleRecord {
   /** @type {ModuleRecord[] | undefined} What each request leads to, once that is known. */
   dependencies;
-  /** @type {(() => unknown[]) | undefined} For a module without source: its names and values in turn. */
-  getExports;
+  /** @type {(() => void) | undefined} How a module without source is evaluated. */
+  setExports;
   isMain = false;
 
   /**
@@ -69,11 +69,10 @@ function compile(url, key) {
  */
 function synthesize(url, format, names, getDefault, getNamed) {
   const record = new ModuleRecord(url, format, binding.syntheticModule(url, ['default', ...names]), []);
-  record.getExports = () => {
+  record.setExports = () => {
     const value = getDefault();
-    const exports = ['default', value];
-    for (const name of names) exports.push(name, getNamed(value, name));
-    return exports;
+    binding.setExport(record.id, 'default', value);
+    for (const name of names) binding.setExport(record.id, name, getNamed(value, name));
   };
   return record;
 }
@@ -87,7 +86,7 @@ function wrapBuiltin(url) {
 
 /** @param {number} id */
 function evaluateSynthetic(id) {
-  return byId[id].getExports?.();
+  byId[id].setExports?.();
 }
 
 /** @param {string} url A `file:` URL that the loader has made. */

@@ -2,12 +2,13 @@
 
 const { coded } = require('internal/errors');
 const { promiseThen } = require('internal/intrinsics');
+const { Module } = require('internal/modules/cjs');
 const { loadGraph } = require('internal/modules/esm');
-const { compile, recordFor } = require('internal/modules/records');
+const { compile, pathOf, recordFor } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
 
-/** @typedef {import('internal/modules/records').ModuleRecord} ModuleRecord */
+/** @typedef {InstanceType<typeof import('internal/modules/records').ModuleRecord>} ModuleRecord */
 
 /**
  * @param {string} filename Its source has been loaded.
@@ -38,6 +39,7 @@ function reachesEvaluating(root) {
   for (const record of reached) {
     const status = binding.status(record.id);
     if (status === 'evaluating') return true;
+    if (record.format === 'commonjs' && Module._cache[pathOf(record.url)]?.loaded === false) return true;
     if (status !== 'evaluated') record.dependencies?.forEach((dependency) => reached.add(dependency));
   }
   return false;

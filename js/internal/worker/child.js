@@ -2,14 +2,14 @@
 
 const { KeepAlive } = require('internal/event_loop');
 const { adoptPort, endpointOf, receiveMessageOnPort } = require('internal/messaging/port');
-const { nextTick } = require('internal/ticks');
+const { afterCallback, nextTick } = require('internal/ticks');
 const { readOptions } = require('internal/worker/options');
 
 const binding = internalBinding('worker');
 const messaging = internalBinding('messaging');
 
 class Child extends KeepAlive {
-  /** @type {number | undefined} Undefined once it has exited. */
+  /** @type {number | undefined} Undefined once it has ended, which is before its last messages are emitted. */
   #id;
   #worker;
   /** @type {((code: number) => void)[]} */
@@ -46,7 +46,7 @@ class Child extends KeepAlive {
   #forwardMessages() {
     const { port } = this;
     const worker = this.#worker;
-    const endpoint = /** @type {import('internal/messaging/endpoint').Endpoint} */ (endpointOf(port));
+    const endpoint = /** @type {NonNullable<ReturnType<typeof endpointOf>>} */ (endpointOf(port));
     port.on('message', (/** @type {unknown} */ message) => worker.emit('message', message));
     port.on('messageerror', (/** @type {unknown} */ error) => worker.emit('messageerror', error));
     port.unref();
@@ -66,25 +66,37 @@ class Child extends KeepAlive {
       this.#drain();
       this.#worker.emit('error', value instanceof Error ? value : require('internal/worker/errors').revive(value));
     } else {
-      this.#id = undefined;
-      this.setActive(false);
-      try {
-        this.#drain();
-      } finally {
-        this.#exited(value);
-      }
+      this.#exited(value);
     }
   }
 
   /** What a worker sent before it ended comes before the news of its end. */
   #drain() {
-    for (let received; (received = receiveMessageOnPort(this.port)) !== undefined; ) {
-      this.#worker.emit('message', received.message);
+    for (let next; (next = this.#receive()) !== undefined; ) {
+      try {
+        this.#worker.emit(next.event, next.value);
+        // Code that awaits one message after another listens again only now.
+        afterCallback();
+      } catch (error) {
+        require('internal/uncaught').reportUncaught(error);
+      }
+    }
+  }
+
+  #receive() {
+    try {
+      const received = receiveMessageOnPort(this.port);
+      return received && { event: 'message', value: received.message };
+    } catch (error) {
+      return { event: 'messageerror', value: error };
     }
   }
 
   /** @param {number} code */
   #exited(code) {
+    this.#id = undefined;
+    this.#drain();
+    this.setActive(false);
     endpointOf(this.port)?.close();
     this.threadId = -1;
     this.threadName = null;
@@ -94,9 +106,9 @@ class Child extends KeepAlive {
 
   /** @returns {Promise<number | undefined>} */
   terminate() {
-    if (this.#id === undefined) return Promise.resolve(undefined);
+    if (!this.active) return Promise.resolve(undefined);
     this.setReferenced(true);
-    binding.terminate(this.#id);
+    if (this.#id !== undefined) binding.terminate(this.#id);
     return new Promise((resolve) => this.#awaitingExit.push(resolve));
   }
 

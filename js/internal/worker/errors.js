@@ -4,9 +4,12 @@
 const { structuredClone } = require('internal/clone');
 const { isNativeError } = require('internal/types');
 
-/** @typedef {{ value: unknown, properties?: [string, Description, boolean][] }} Description */
+/** @typedef {{ value?: unknown, base?: number, properties?: [string, Description, boolean][] }} Description */
 
 const MAX_DEPTH = 8;
+
+/** `base` is the index of an error's class here, or -1. */
+const CLASSES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 
 /** @param {unknown} error */
 function sendToParent(error) {
@@ -22,13 +25,22 @@ function describe(value, depth) {
   try {
     if (!isNativeError(value) || depth === MAX_DEPTH) return { value: structuredClone(value) };
     const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(value)]);
-    const base = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError].find((Class) => value instanceof Class);
+    if ('code' in value) keys.add('code');
     return {
-      value: new (base ?? Error)(),
-      properties: Array.from(keys, (key) => [key, describe(value[key], depth + 1), {}.propertyIsEnumerable.call(value, key)]),
+      base: CLASSES.findIndex((Class) => value instanceof Class),
+      properties: Array.from(keys, (key) => [key, describe(read(value, key), depth + 1), {}.propertyIsEnumerable.call(value, key)]),
     };
   } catch {
     return { value: require('internal/inspect').inspect(value, { customInspect: false }) };
+  }
+}
+
+/** @type {(error: any, key: string) => unknown} One getter that throws must not cost the whole error. */
+function read(error, key) {
+  try {
+    return error[key];
+  } catch {
+    return undefined;
   }
 }
 
@@ -36,11 +48,13 @@ function describe(value, depth) {
  * @param {Description} description
  * @returns {unknown}
  */
-function revive({ value, properties = [] }) {
+function revive({ value, base, properties = [] }) {
+  if (base === undefined) return value;
+  const error = new (CLASSES[base] ?? Error)();
   for (const [key, description, enumerable] of properties) {
-    Object.defineProperty(value, key, { value: revive(description), enumerable, writable: true, configurable: true });
+    Object.defineProperty(error, key, { value: revive(description), enumerable, writable: true, configurable: true });
   }
-  return value;
+  return error;
 }
 
 module.exports = { revive, sendToParent };

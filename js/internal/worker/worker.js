@@ -4,11 +4,11 @@ const { unsupported } = require('internal/errors');
 const { EventEmitter } = require('internal/events/emitter');
 
 class Worker extends /** @type {new () => any} */ (/** @type {unknown} */ (EventEmitter)) {
-  /** @type {import('internal/worker/child').Child} */
+  /** @type {InstanceType<typeof import('internal/worker/child').Child>} */
   #child;
 
   /**
-   * @param {string | URL} filename
+   * @param {string | object} filename A path, a URL or source text.
    * @param {object} [options]
    */
   constructor(filename, options = {}) {

@@ -24,6 +24,7 @@ interface InternalBindings {
 
     compileModule(key: string, url: string): [id: number, requests: ModuleRequest[]];
     syntheticModule(url: string, names: string[]): number;
+    setExport(id: number, name: string, value: unknown): void;
     link(id: number, specifiers: string[], targets: number[]): void;
     instantiate(id: number): void;
     evaluate(id: number): Promise<void>;

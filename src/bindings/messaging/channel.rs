@@ -100,6 +100,10 @@ impl Peer {
 
 impl Queue {
     pub fn push(self: &Arc<Self>, message: Message) {
+        // Nobody could ever receive a port that is sent to itself. Dropping it closes the channel.
+        if message.ports().iter().any(|port| Arc::ptr_eq(&port.queue, self)) {
+            return;
+        }
         let _dropped_unlocked = self.update(|state| {
             if state.closed {
                 return Some(message);

@@ -6,7 +6,7 @@ use v8::ModuleStatus;
 use super::sources;
 use crate::engine::compile;
 use crate::engine::modules::{self, ModuleId};
-use crate::engine::native::{IntoJs, Js, Result, Throw, Value};
+use crate::engine::native::{IntoJs, Js, Result, Throw, Value, key};
 
 /// `[id, requests]`, where each request is `[specifier, attributes]`.
 pub fn compile_module<'s>(
@@ -25,12 +25,24 @@ pub fn compile_module<'s>(
     Ok((modules::register(js, module), requests))
 }
 
-pub fn synthetic_module(
-    js: &mut Js,
-    url: v8::Local<v8::String>,
-    names: Vec<v8::Local<v8::String>>,
-) -> Result<ModuleId> {
+pub fn synthetic_module(js: &mut Js, url: v8::Local<v8::String>, mut names: Vec<String>) -> Result<ModuleId> {
+    names.sort_unstable();
+    names.dedup();
+    let names = names.iter().map(|name| key(js, name)).collect::<Result<Vec<_>>>()?;
     Ok(modules::synthetic(js, url, &names))
+}
+
+pub fn set_export<'s>(
+    js: &mut Js<'s, '_>,
+    id: ModuleId,
+    name: v8::Local<'s, v8::String>,
+    value: Value<'s>,
+) -> Result<()> {
+    let module = instantiated(js, id)?;
+    if !module.is_synthetic_module() {
+        return Err(Throw::error("ERR_INVALID_STATE", "The module sets its own exports"));
+    }
+    module.set_synthetic_module_export(js, name, value).map(drop).ok_or(Throw::Pending)
 }
 
 pub fn link(js: &mut Js, id: ModuleId, specifiers: Vec<String>, targets: Vec<ModuleId>) -> Result<()> {

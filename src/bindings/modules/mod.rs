@@ -4,7 +4,9 @@ mod linking;
 mod loading;
 mod sources;
 
-use linking::{compile_module, evaluate, instantiate, is_async, link, namespace, status, synthetic_module};
+use linking::{
+    compile_module, evaluate, instantiate, is_async, link, namespace, set_export, status, synthetic_module,
+};
 use loading::{
     builtin_names, commonjs_exports, fetch, file_url, load_require, resolve_import, resolve_require,
 };
@@ -29,6 +31,7 @@ pub const BINDING: Binding = Binding {
         "runScript" => run_script(script),
         "compileModule" => compile_module(key, url),
         "syntheticModule" => synthetic_module(url, names),
+        "setExport" => set_export(id, name, value),
         "link" => link(id, specifiers, targets),
         "instantiate" => instantiate(id),
         "evaluate" => evaluate(id),

@@ -1,8 +1,12 @@
-//! Runs the JavaScript programs under `tests/`, each with few and with many Ps.
+//! Whole programs. Those under `tests/js` and `tests/cases` run here, each with few and with many Ps.
 
 #![cfg(feature = "js")]
 
+#[path = "../common/mod.rs"]
 mod common;
+mod endings;
+mod loader;
+mod output;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,4 +64,19 @@ fn files_under(directory: &Path) -> Vec<PathBuf> {
             false => vec![entry.path()],
         })
         .collect()
+}
+
+/// Files as `(path, content)`. The first is the entry point.
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+#[track_caller]
+fn check(files: Files, stdout: &str, code: i32) -> Outcome {
+    let outcome = common::run_files(&[], files);
+    assert_eq!(
+        (outcome.stdout.as_str(), outcome.code),
+        (stdout, Some(code)),
+        "{files:?}\n{}",
+        outcome.stderr
+    );
+    outcome
 }

@@ -1,0 +1,67 @@
+// Where `require` looks. The loader knows Node's rules; this adds what a script or its environment can change.
+
+const { validateArray } = require('internal/validators');
+
+const binding = internalBinding('modules');
+
+/** @typedef {{ id?: string, filename?: string | null, paths?: string[], parent?: Parent | null }} Parent */
+
+/**
+ * A filename, or the request itself if it names a builtin.
+ * @param {string} request
+ * @param {Parent | null | undefined} parent
+ * @param {string[] | undefined} paths Directories to start from instead of the parent's.
+ * @param {string[]} suffixes Extensions to try beside the loader's own.
+ */
+function lookUp(request, parent, paths, suffixes) {
+  let failure;
+  for (const [name, from] of attempts(request, parent, paths)) {
+    for (const suffix of suffixes) {
+      try {
+        const resolved = binding.resolveRequire(name + suffix, from);
+        return resolved.startsWith('node:') ? request : resolved;
+      } catch (error) {
+        if (error.code !== 'MODULE_NOT_FOUND') throw error;
+        failure ??= error;
+      }
+    }
+  }
+  throw Object.assign(failure, { requireStack: requireStack(parent) });
+}
+
+/**
+ * Yields requests, each with the file, or the directory ending in a slash, from which to resolve it.
+ * @type {(request: string, parent: Parent | null | undefined, paths?: string[]) => Generator<[string, string]>}
+ */
+function* attempts(request, parent, paths) {
+  if (paths === undefined) {
+    yield [request, parent?.filename ?? `${process.cwd()}/`];
+  } else {
+    validateArray(paths, 'options.paths');
+    for (const path of paths.length > 0 ? paths : ['/']) yield [request, `${require('node/path').resolve(path)}/`];
+  }
+  if (request[0] === '/' || isRelative(request)) return;
+  const added = (paths === undefined && parent?.paths?.filter((directory) => !isSearched(directory, parent))) || [];
+  for (const directory of [...added, ...(process.env.NODE_PATH?.split(':') ?? [])]) {
+    if (directory !== '') yield [`./${request}`, `${require('node/path').resolve(directory)}/`];
+  }
+}
+
+/** @type {(directory: string, parent: Parent) => boolean | undefined} Whether the loader has looked there, with regard to `exports`. */
+function isSearched(directory, { filename }) {
+  return directory.endsWith('/node_modules') && filename?.startsWith(directory.slice(0, -'node_modules'.length));
+}
+
+/** @param {string} request */
+function isRelative(request) {
+  return /^\.\.?(?:\/|$)/.test(request);
+}
+
+/** @param {Parent | null | undefined} parent */
+function requireStack(parent) {
+  const stack = [];
+  for (; parent; parent = parent.parent) stack.push(parent.filename ?? parent.id);
+  return stack;
+}
+
+module.exports = { isRelative, lookUp };
