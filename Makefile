@@ -17,11 +17,12 @@ test: setup
 model: setup
 	RUSTFLAGS='--cfg loom' cargo test --release --locked --no-default-features --target-dir target/loom --lib sched::model
 
+# In the release profile, so that the tests can use the build scripts that it has run.
 lint: setup node_modules
 	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings
-	RUSTFLAGS='--cfg loom' cargo clippy --locked --no-default-features --target-dir target/loom --lib --profile test -- -D warnings
+	RUSTFLAGS='--cfg loom' cargo clippy --release --locked --no-default-features --target-dir target/loom --tests -- -D warnings
 	npx oxlint --deny-warnings
 	npx tsc -p .
 

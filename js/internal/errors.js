@@ -12,7 +12,11 @@ function coded(Class, code, message) {
   // The first line of the stack shows the code, and the first frame is the caller's.
   Object.defineProperty(error, 'name', { value: `${error.name} [${code}]`, configurable: true });
   Error.captureStackTrace(error, coded);
-  void error.stack;
+  try {
+    void error.stack;
+  } catch {
+    // A script's `Error.prepareStackTrace` has thrown, and will again for whoever reads the stack.
+  }
   Reflect.deleteProperty(error, 'name');
   return Object.assign(error, { code });
 }

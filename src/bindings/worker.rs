@@ -9,7 +9,7 @@ use super::env::Env;
 use super::messaging::{Message, PortId, Ports};
 use super::program::Member;
 use crate::engine::event_loop::callback;
-use crate::engine::native::{Binding, IntoJs, Js, Record, Result, Throw, Value, get, natives};
+use crate::engine::native::{Binding, IntoJs, Js, Record, Result, Throw, Value, caught, get, natives};
 use crate::engine::realm::{Realm, State, state};
 use crate::engine::{Exit, Handle, Launch, Limits};
 
@@ -194,7 +194,7 @@ impl Parent {
                 if event == "exit" {
                     children.0.borrow_mut().remove(id);
                 }
-                let arguments = [event.into_js(js)?, value(js)?];
+                let arguments = [event.into_js(js)?, caught(js, value)?.unwrap_or_else(|failure| failure)];
                 Realm::of(js).invoke(js, listener, &arguments).map(drop)
             })
         });

@@ -18,6 +18,7 @@ pub fn create(limits: &Limits, handle: &Arc<Handle>, setup: impl FnOnce(&Realm))
     let mut isolate = Isolate::new(params, limits.stack_size(), handle);
     let mut entered = isolate.enter();
     handle.attach(&entered);
+    entered.set_oom_error_handler(fatal::out_of_memory);
     limits::enforce(&mut entered, handle);
     event_loop::install_callbacks(&mut entered);
     modules::install_callbacks(&mut entered);

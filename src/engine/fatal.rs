@@ -52,19 +52,16 @@ fn abandon_isolate(cause: &'static str) {
 
 const GAVE_UP: &str = "V8 gave up on the isolate, as it does when an object is too large";
 
+pub(super) extern "C" fn out_of_memory(_location: *const c_char, details: &v8::OomDetails) {
+    abandon_isolate(if details.is_heap_oom { "JS heap out of memory" } else { "V8 could not get memory" });
+    die("V8 ran out of memory outside any isolate");
+}
+
 pub(super) fn install_handlers() {
     // The `v8` crate binds only the handler of one isolate, which misses errors during its creation.
     unsafe extern "C" {
         #[link_name = "_ZN2v82V827SetFatalMemoryErrorCallbackEPFvPKcRKNS_10OOMDetailsEE"]
         fn set_fatal_memory_error_callback(callback: v8::OomErrorCallback);
-    }
-    extern "C" fn out_of_memory(_location: *const c_char, details: &v8::OomDetails) {
-        abandon_isolate(if details.is_heap_oom {
-            "JS heap out of memory"
-        } else {
-            "V8 could not get memory"
-        });
-        die("V8 ran out of memory outside any isolate");
     }
     fn check_failed(file: &str, line: i32, message: &str) {
         abandon_isolate(GAVE_UP);

@@ -148,9 +148,11 @@ fn restate(value: &mut Value, allow_dependencies: bool) {
             entries.values_mut().for_each(|entry| restate(entry, allow_dependencies));
         }
         Value::Array(fallbacks) => {
-            // Among fallbacks, `null` excludes only if nothing else applies.
-            let excludes = fallbacks.last().is_none_or(Value::is_null);
-            fallbacks.retain(|fallback| !fallback.is_null());
+            // Among fallbacks, `null` and `[]` exclude only if nothing else applies.
+            let is_nothing =
+                |fallback: &Value| fallback.is_null() || fallback.as_array().is_some_and(Vec::is_empty);
+            let excludes = fallbacks.last().is_none_or(is_nothing);
+            fallbacks.retain(|fallback| !is_nothing(fallback));
             fallbacks.iter_mut().for_each(|fallback| restate(fallback, allow_dependencies));
             fallbacks.extend(excludes.then(excluded));
         }

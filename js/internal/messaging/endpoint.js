@@ -2,19 +2,25 @@
 
 const { hooks, messaging } = require('internal/clone');
 const { KeepAlive } = require('internal/event_loop');
-const { SafeMap } = require('internal/intrinsics');
 const { setImmediate } = require('internal/timers/immediate');
-const { emitValue } = require('web/event_target');
+const { emitValue, invoke, stateOf } = require('web/event_target');
 
 const binding = internalBinding('messaging');
 
-/** @type {Map<number, Endpoint>} */
-const open = new SafeMap();
+/** @type {(Endpoint | undefined)[]} By number, which the binding keeps small. */
+const open = [];
 
 /** @type {object[] | undefined} The ports that came with the message being delivered. */
 let arrivedPorts;
 
 class Endpoint extends KeepAlive {
+  /**
+   * The listener for messages, if there is just one and it takes plain values. An isolate that wakes for
+   * one message is cold in the cache, where each function on the way to the listener is costly.
+   * @type {import('web/event_target').Listener | undefined}
+   */
+  sole;
+
   /**
    * @param {any} target The object that gets the events.
    * @param {number} id
@@ -27,7 +33,7 @@ class Endpoint extends KeepAlive {
     this.id = id;
     this.setReferenced(false);
     this.setActive(true);
-    open.set(id, this);
+    open[id] = this;
   }
 
   /** @param {boolean} started */
@@ -35,10 +41,15 @@ class Endpoint extends KeepAlive {
     if (this.id !== undefined) binding.listen(this.id, started);
   }
 
+  listenersChanged() {
+    const listeners = stateOf(this.target).lists.get('message');
+    this.sole = listeners?.length === 1 && listeners[0].kind === 'node' ? listeners[0] : undefined;
+  }
+
   /** Forgets the native port, which somebody else then closes or takes. Returns its number. */
   release() {
     const { id } = this;
-    if (id !== undefined) open.delete(id);
+    if (id !== undefined) open[id] = undefined;
     this.id = undefined;
     this.setActive(false);
     return id;
@@ -66,11 +77,13 @@ function createEvent(type, data) {
 }
 
 const EVENTS = ['message', 'messageerror', 'close'];
+const MESSAGE = 0;
 
 Object.assign(hooks, {
   /** @type {(id: number, event: number, value: unknown, ports?: object[]) => void} */
   onPortEvent(id, event, value, ports) {
-    const endpoint = /** @type {Endpoint} */ (open.get(id));
+    const endpoint = /** @type {Endpoint} */ (open[id]);
+    if (event === MESSAGE && endpoint.sole !== undefined) return invoke(endpoint.target, 'message', endpoint.sole, value);
     if (EVENTS[event] === 'close') endpoint.release();
     arrivedPorts = ports;
     emitValue(endpoint.target, EVENTS[event], value, createEvent);

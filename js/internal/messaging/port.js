@@ -76,7 +76,9 @@ class MessagePort extends NodeEventTarget {
    * @param {number} count
    */
   [onListenersChanged](type, count) {
-    if (type !== 'message' || this.#listening === count > 0) return;
+    if (type !== 'message') return;
+    this.#endpoint.listenersChanged();
+    if (this.#listening === count > 0) return;
     this.#listening = count > 0;
     this.#endpoint.setReferenced(this.#listening);
     this.#endpoint.listen(this.#listening);

@@ -14,9 +14,29 @@ use crate::engine::native::{FromJs, IntoJs, Js, Result, Throw, Value, get};
 use crate::engine::realm::{Realm, State};
 
 pub struct Message {
-    wire: Vec<u8>,
+    payload: Payload,
     /// Most messages have none.
     attachments: Option<Box<Attachments>>,
+}
+
+/// Setting V8's serializer up costs more than the rest of sending, so the simplest values go without it.
+#[derive(Clone)]
+enum Payload {
+    Number(f64),
+    Latin1(Vec<u8>),
+    Wire(Vec<u8>),
+}
+
+impl Payload {
+    fn simple(js: &mut Js, value: Value) -> Option<Self> {
+        if let Ok(number) = value.try_cast::<v8::Number>() {
+            return Some(Self::Number(number.value()));
+        }
+        let string = value.try_cast::<v8::String>().ok().filter(|string| string.is_onebyte())?;
+        let mut bytes = vec![0; string.length()];
+        string.write_one_byte_v2(js, 0, &mut bytes, v8::WriteFlags::empty());
+        Some(Self::Latin1(bytes))
+    }
 }
 
 #[derive(Default)]
@@ -55,6 +75,11 @@ impl Message {
         value: Value<'s>,
         transfer: Option<Transfer<'s>>,
     ) -> Result<Self> {
+        if transfer.is_none()
+            && let Some(payload) = Payload::simple(js, value)
+        {
+            return Ok(Self { payload, attachments: None });
+        }
         let attachments = RefCell::new(None);
         let writer = Writer {
             attachments: &attachments,
@@ -67,7 +92,8 @@ impl Message {
         }
         serializer.write_header();
         serializer.write_value(js.get_current_context(), value).ok_or(Throw::Pending)?;
-        let mut message = Self { wire: serializer.release(), attachments: attachments.take() };
+        let mut message =
+            Self { payload: Payload::Wire(serializer.release()), attachments: attachments.take() };
         if let Some(transfer) = transfer {
             message.attachments.get_or_insert_default().take_over(js, &transfer)?;
         }
@@ -76,10 +102,18 @@ impl Message {
 
     /// The value, and an array of the ports that came with it if there were any.
     pub fn deserialize<'s>(self, js: &mut Js<'s, '_>) -> Result<(Value<'s>, Option<Value<'s>>)> {
+        let wire = match self.payload {
+            Payload::Number(number) => return Ok((number.into_js(js)?, None)),
+            Payload::Latin1(bytes) => {
+                let string = v8::String::new_from_one_byte(js, &bytes, v8::NewStringType::Normal);
+                return Ok((string.ok_or_else(Throw::string_too_long)?.into(), None));
+            }
+            Payload::Wire(wire) => wire,
+        };
         let mut attachments = self.attachments.map(|boxed| *boxed).unwrap_or_default();
         let ports = adopt_ports(js, std::mem::take(&mut attachments.ports))?;
         let deserializer =
-            v8::ValueDeserializer::new(js, Box::new(Reader { attachments: &attachments, ports }), &self.wire);
+            v8::ValueDeserializer::new(js, Box::new(Reader { attachments: &attachments, ports }), &wire);
         for (index, store) in attachments.buffers.iter().enumerate() {
             deserializer
                 .transfer_array_buffer(index as u32, v8::ArrayBuffer::with_backing_store(js, &store.0));
@@ -98,7 +132,7 @@ impl Message {
                 ..Attachments::default()
             })
         });
-        Self { wire: self.wire.clone(), attachments }
+        Self { payload: self.payload.clone(), attachments }
     }
 
     pub(super) fn ports(&self) -> &[Port] {

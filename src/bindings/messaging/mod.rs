@@ -17,7 +17,7 @@ use slab::Slab;
 
 use super::program::Member;
 use crate::engine::event_loop::callback;
-use crate::engine::native::{Binding, IntoJs, Js, Result, Throw, Value, get, natives};
+use crate::engine::native::{Binding, IntoJs, Js, Result, Throw, Value, caught, get, natives};
 use crate::engine::realm::{Realm, State, state};
 
 pub const BINDING: Binding = Binding {
@@ -114,17 +114,10 @@ fn deliver(js: &mut Js, id: PortId, queue: &Arc<Queue>) -> Result<()> {
 }
 
 fn emit_message(js: &mut Js, ports: &Ports, id: PortId, message: Message) -> Result<()> {
-    let (event, value, transferred) = {
-        v8::tc_scope!(let js, js);
-        match message.deserialize(js) {
-            Ok((value, transferred)) => (PortEvent::Message, Some(value), transferred),
-            Err(throw) => {
-                throw.raise(js);
-                (PortEvent::MessageError, js.exception(), None)
-            }
-        }
-    };
-    emit(js, ports, id, event, value, transferred)
+    match caught(js, |js| message.deserialize(js))? {
+        Ok((value, transferred)) => emit(js, ports, id, PortEvent::Message, Some(value), transferred),
+        Err(error) => emit(js, ports, id, PortEvent::MessageError, Some(error), None),
+    }
 }
 
 fn emit<'s>(

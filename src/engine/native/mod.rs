@@ -96,6 +96,18 @@ pub fn get<'s, T: FromJs<'s>>(js: &mut Js<'s, '_>, object: v8::Local<v8::Object>
     convert(js, value, name)
 }
 
+/// Runs `body`, and gives its exception as a value. Fails only if the isolate is being terminated.
+pub fn caught<'s, T>(
+    js: &mut Js<'s, '_>,
+    body: impl FnOnce(&mut Js<'s, '_>) -> Result<T>,
+) -> Result<Result<T, Value<'s>>> {
+    v8::tc_scope!(let js, js);
+    body(js).map(Ok).or_else(|throw| {
+        throw.raise(js);
+        js.exception().filter(|_| !js.has_terminated()).map(Err).ok_or(Throw::Pending)
+    })
+}
+
 /// An internalized string, for use as a property name.
 pub fn key<'s>(js: &Js<'s, '_>, name: &str) -> Result<v8::Local<'s, v8::String>> {
     v8::String::new_from_utf8(js, name.as_bytes(), v8::NewStringType::Internalized)
