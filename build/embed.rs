@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::bootstrap::{leak_source, strict};
 use crate::{snapshot, vendor};
 
 /// Sources by module id.
@@ -16,7 +17,7 @@ pub fn generate() {
         ["CARGO_MANIFEST_DIR", "OUT_DIR"].map(|name| PathBuf::from(std::env::var_os(name).unwrap()));
     let mut modules = vendor::collect(&root, &out);
     collect(&root.join("js"), "", &mut modules);
-    let sources: Sources = modules.into_iter().map(|(id, text)| (id, leak(&text))).collect();
+    let sources: Sources = modules.into_iter().map(|(id, text)| (id, leak_source(&text))).collect();
 
     let (blob, code) = snapshot::create(&sources);
 
@@ -46,20 +47,7 @@ fn collect(folder: &Path, prefix: &str, modules: &mut Vec<(String, String)>) {
         if path.is_dir() {
             collect(&path, &format!("{id}/"), modules);
         } else if let Some(id) = id.strip_suffix(".js") {
-            // On the first line, so that line numbers stay true.
-            modules.push((id.to_owned(), format!("'use strict';{}", fs::read_to_string(&path).unwrap())));
+            modules.push((id.to_owned(), strict(&fs::read_to_string(&path).unwrap())));
         }
     }
-}
-
-/// V8 can use a source in place only if it is ASCII.
-fn leak(text: &str) -> &'static v8::OneByteConst {
-    let mut ascii = String::new();
-    for unit in text.encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
-            _ => write!(ascii, "\\u{unit:04x}").unwrap(),
-        }
-    }
-    Box::leak(Box::new(v8::String::create_external_onebyte_const(ascii.leak().as_bytes())))
 }

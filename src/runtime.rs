@@ -58,8 +58,18 @@ impl Script {
 impl Runtime {
     /// Starts V8 if need be. Call it before booting the scheduler that `config` describes.
     pub fn new(config: &sched::Config) -> Self {
+        Self::start(config, true)
+    }
+
+    /// Like [`new`](Self::new), but isolates boot from source, which helps in debugging the bootstrap.
+    /// The first runtime of a process decides this for all.
+    pub fn without_snapshot(config: &sched::Config) -> Self {
+        Self::start(config, false)
+    }
+
+    fn start(config: &sched::Config, snapshot: bool) -> Self {
         std::sync::LazyLock::force(&engine::event_loop::TIME_ORIGIN);
-        engine::init(BINDINGS, config.procs.map_or_else(num_cpus::get, sched::Procs::get));
+        engine::init(BINDINGS, config.procs.map_or_else(num_cpus::get, sched::Procs::get), snapshot);
         Self { loader: Arc::default() }
     }
 

@@ -4,8 +4,9 @@ const NEXT_TIMER = 0;
 const REFS = 1;
 const TICKS = 2;
 const IMMEDIATES = 3;
+const CONTEXTS = 4;
 
-const fields = new Float64Array(new ArrayBuffer(4 * 8));
+const fields = new Float64Array(new ArrayBuffer(5 * 8));
 fields[NEXT_TIMER] = Infinity;
 
 /** Something that keeps the loop alive for as long as it is both active and referenced. */
@@ -26,4 +27,7 @@ class KeepAlive {
   }
 }
 
-module.exports = { IMMEDIATES, KeepAlive, NEXT_TIMER, TICKS, fields };
+// V8 carries this value along promise chains. The loop's own queues save it with each callback.
+const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } = internalBinding('extras');
+
+module.exports = { CONTEXTS, IMMEDIATES, KeepAlive, NEXT_TIMER, TICKS, fields, getContext, setContext };

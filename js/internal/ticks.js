@@ -1,13 +1,13 @@
 // What runs after every callback: ticks, then microtasks, then the check for unhandled rejections.
 // In the snapshot.
 
-const { TICKS, fields } = require('internal/event_loop');
+const { TICKS, fields, getContext, setContext } = require('internal/event_loop');
 const { SafeMap, apply, promiseThen } = require('internal/intrinsics');
 const { validateFunction } = require('internal/validators');
 
 const binding = internalBinding('event_loop');
 
-/** @typedef {{ callback: Function, args: unknown[], next: Tick | null }} Tick */
+/** @typedef {{ callback: Function, args: unknown[], context: AsyncContext, next: Tick | null }} Tick */
 /** @type {Tick | null} */
 let first = null;
 /** @type {Tick | null} */
@@ -22,7 +22,7 @@ const unhandled = new SafeMap();
  */
 function nextTick(callback, ...args) {
   validateFunction(callback, 'callback');
-  const tick = { callback, args, next: null };
+  const tick = { callback, args, context: getContext(), next: null };
   if (last === null) first = tick;
   else last.next = tick;
   last = tick;
@@ -33,11 +33,13 @@ function nextTick(callback, ...args) {
 function runTicks() {
   do {
     while (first !== null) {
-      const { callback, args } = first;
+      const { callback, args, context } = first;
       first = first.next;
       if (first === null) last = null;
+      setContext(context);
       apply(callback, undefined, args);
     }
+    setContext(undefined);
     binding.runMicrotasks();
   } while (first !== null || reportRejections());
   fields[TICKS] = 0;
@@ -45,6 +47,7 @@ function runTicks() {
 
 /** What the engine does after a callback, for a queue that runs several in one call. */
 function afterCallback() {
+  setContext(undefined);
   if (fields[TICKS] === 0) binding.runMicrotasks();
   if (fields[TICKS] !== 0) runTicks();
 }

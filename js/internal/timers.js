@@ -1,6 +1,6 @@
 // `setTimeout` and `setInterval`. The engine sees only the earliest deadline. In the snapshot.
 
-const { KeepAlive, NEXT_TIMER, fields } = require('internal/event_loop');
+const { KeepAlive, NEXT_TIMER, fields, getContext, setContext } = require('internal/event_loop');
 const { SafeMap, apply } = require('internal/intrinsics');
 const { afterCallback } = require('internal/ticks');
 const { TimerHeap } = require('internal/timers/heap');
@@ -27,6 +27,7 @@ class Timer extends KeepAlive {
   order = 0;
   heapIndex = -1;
   cleared = false;
+  context = getContext();
 
   /**
    * @param {Function} callback
@@ -160,6 +161,7 @@ function runTimers(resuming) {
   for (let timer; (timer = heap.first()) !== undefined && timer.due <= phaseStart; ) {
     if (timer.repeats) timer.arm();
     else timer.disarm();
+    setContext(timer.context);
     apply(timer.callback, timer.timeout, timer.args);
     afterCallback();
   }

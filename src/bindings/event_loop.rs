@@ -2,7 +2,7 @@
 
 use crate::engine::native::{Binding, Js, Result, Value, natives};
 use crate::engine::realm::Realm;
-use crate::engine::{Exit, compile, event_loop};
+use crate::engine::{Exit, compile, event_loop, ops};
 
 pub const BINDING: Binding = Binding {
     name: "event_loop",
@@ -10,6 +10,8 @@ pub const BINDING: Binding = Binding {
         "now" => now(),
         "runMicrotasks" => run_microtasks(),
         "exit" => exit(code),
+        "cancelOp" => cancel_op(id),
+        "refOp" => ref_op(id, referenced),
         "placeOf" => place_of(error),
     },
 };
@@ -29,6 +31,16 @@ fn exit(js: &mut Js, code: i32) -> Result<()> {
     let realm = Realm::of(js);
     realm.handle.stop(Exit::Code(code));
     realm.resume_stopping(js);
+    Ok(())
+}
+
+fn cancel_op(js: &mut Js, id: ops::OpId) -> Result<()> {
+    ops::cancel(js, id);
+    Ok(())
+}
+
+fn ref_op(js: &mut Js, id: ops::OpId, referenced: bool) -> Result<()> {
+    ops::set_referenced(js, id, referenced);
     Ok(())
 }
 

@@ -20,7 +20,11 @@ pub fn main() -> ExitCode {
     // As Node does. Rust's own start-up has opened `/dev/null` on a closed descriptor 0 to 2, and ignores `SIGPIPE`.
     raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
     let config = scheduler.config();
-    let runtime = Runtime::new(&config);
+    let runtime = if std::env::var("ISOPROC_OPTIONS").is_ok_and(|options| options == "--no-snapshot") {
+        Runtime::without_snapshot(&config)
+    } else {
+        Runtime::new(&config)
+    };
     runtime.catch_traps();
     let script = Script::file(&program[0]).args(&program[1..]);
 

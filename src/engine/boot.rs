@@ -1,39 +1,58 @@
-//! Making an isolate from the snapshot, up to the point where its loop can start.
+//! Making an isolate, up to the point where its loop can start.
 
 use std::sync::{Arc, LazyLock};
 
+use super::bootstrap::create_realm;
 use super::builtins::{self, SNAPSHOT_BLOB};
 use super::handle::Handle;
 use super::isolate::Isolate;
 use super::limits::{self, Limits};
+use super::native::Js;
 use super::realm::Realm;
-use super::{event_loop, fatal, modules};
+use super::{event_loop, fatal, modules, platform};
 
 pub fn create(limits: &Limits, handle: &Arc<Handle>, setup: impl FnOnce(&Realm)) -> Isolate {
     let _blame = fatal::Blame::new(handle, None);
-    let params = limits
-        .create_params()
-        .snapshot_blob(SNAPSHOT_BLOB.into())
-        .external_references(REFERENCES.0.as_slice().into());
+    let snapshot = platform::uses_snapshot();
+    let mut params = limits.create_params();
+    if snapshot {
+        params =
+            params.snapshot_blob(SNAPSHOT_BLOB.into()).external_references(REFERENCES.0.as_slice().into());
+    }
     let mut isolate = Isolate::new(params, limits.stack_size(), handle);
     let mut entered = isolate.enter();
-    handle.attach(&entered);
     entered.set_oom_error_handler(fatal::out_of_memory);
-    limits::enforce(&mut entered, handle);
-    event_loop::install_callbacks(&mut entered);
-    modules::install_callbacks(&mut entered);
     let realm = {
         v8::scope!(let scope, &mut *entered);
         let context = v8::Context::new(scope, v8::ContextOptions::default());
         let js = &mut v8::ContextScope::new(scope, context);
-        let exports =
-            js.get_context_data_from_snapshot_once::<v8::Object>(0).expect("the snapshot holds the realm");
+        let exports = match snapshot {
+            true => {
+                js.get_context_data_from_snapshot_once::<v8::Object>(0).expect("the snapshot holds the realm")
+            }
+            false => bootstrap_from_source(js),
+        };
         Realm::new(js, exports, handle.clone())
     };
     setup(&realm);
     realm.install(&mut entered);
+    handle.attach(&entered);
+    limits::enforce(&mut entered, handle);
+    event_loop::install_callbacks(&mut entered);
+    modules::install_callbacks(&mut entered);
     drop(entered);
     isolate
+}
+
+fn bootstrap_from_source<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Object> {
+    v8::tc_scope!(let js, js);
+    let source_of = |id: &str| builtins::current_source(id).expect("the build checks that these exist");
+    create_realm(js, source_of).unwrap_or_else(|| {
+        panic!(
+            "the bootstrap failed: {}",
+            js.stack_trace().map(|stack| stack.to_rust_string_lossy(js)).unwrap_or_default()
+        )
+    })
 }
 
 static REFERENCES: LazyLock<References> = LazyLock::new(|| References(builtins::external_references()));

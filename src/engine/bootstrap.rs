@@ -117,6 +117,7 @@ fn lend_disposal_symbols<'s>(
 }
 
 pub enum Compile<'a> {
+    Lazily,
     /// With inner functions, so that they end up in the snapshot or the code cache.
     Eagerly,
     /// V8 compiles the source instead if it rejects the cache.
@@ -136,6 +137,7 @@ pub fn compile_builtin<'s>(
     let origin = v8::ScriptOrigin::new(js, name.into(), 0, 0, false, -1, None, false, false, false, None);
     let text = v8::String::new_from_onebyte_const(js, source)?;
     let (mut source, options) = match how {
+        Compile::Lazily => (Source::new(text, Some(&origin)), CompileOptions::NoCompileOptions),
         Compile::Eagerly => (Source::new(text, Some(&origin)), CompileOptions::EagerCompile),
         Compile::FromCache(code) => (
             Source::new_with_cached_data(text, Some(&origin), CachedData::new(code)),
@@ -143,4 +145,21 @@ pub fn compile_builtin<'s>(
         ),
     };
     compile_function(js, &mut source, &parameters, &[], options, NoCacheReason::NoReason)
+}
+
+/// The directive goes on the first line, so that line numbers stay true.
+pub fn strict(source: &str) -> String {
+    format!("'use strict';{source}")
+}
+
+/// V8 can use a source in place only if it is ASCII.
+pub fn leak_source(text: &str) -> &'static v8::OneByteConst {
+    let mut ascii = String::new();
+    for unit in text.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii() => ascii.push(byte.into()),
+            _ => ascii.push_str(&format!("\\u{unit:04x}")),
+        }
+    }
+    Box::leak(Box::new(v8::String::create_external_onebyte_const(ascii.leak().as_bytes())))
 }

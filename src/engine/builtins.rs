@@ -29,12 +29,17 @@ pub fn find(id: &str) -> Option<&'static Builtin> {
     BUILTINS.binary_search_by_key(&id, |builtin| builtin.id).ok().map(|index| &BUILTINS[index])
 }
 
-pub(super) fn snapshot_source(id: &str) -> &'static v8::OneByteConst {
-    find(id).expect("the build checks that the snapshot's modules exist").source
+/// A debug build reads the checkout, so that a change to `js/` can be tried without building.
+pub(super) fn current_source(id: &str) -> Option<&'static v8::OneByteConst> {
+    #[cfg(debug_assertions)]
+    if let Ok(text) = std::fs::read_to_string(format!("{}/js/{id}.js", env!("CARGO_MANIFEST_DIR"))) {
+        return Some(super::bootstrap::leak_source(&super::bootstrap::strict(&text)));
+    }
+    Some(find(id)?.source)
 }
 
 pub(super) fn external_references() -> Vec<v8::ExternalReference> {
-    super::bootstrap::external_references(SNAPSHOT.iter().map(|id| snapshot_source(id)))
+    super::bootstrap::external_references(SNAPSHOT.iter().filter_map(|id| Some(find(id)?.source)))
 }
 
 /// The two natives that the realm starts with. It gets all others through them.
@@ -44,6 +49,10 @@ pub(super) const LOADERS: &[Native] = natives! {
 };
 
 fn compile<'s>(js: &mut Js<'s, '_>, id: String) -> Result<Option<v8::Local<'s, v8::Function>>> {
+    if !platform::uses_snapshot() {
+        let Some(source) = current_source(&id) else { return Ok(None) };
+        return compile_builtin(js, &id, source, Compile::Lazily).map(Some).ok_or(Throw::Pending);
+    }
     let Some(builtin) = find(&id) else { return Ok(None) };
     compile_builtin(js, &id, builtin.source, Compile::FromCache(builtin.code)).map(Some).ok_or(Throw::Pending)
 }

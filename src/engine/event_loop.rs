@@ -143,6 +143,10 @@ pub fn callback(js: &mut Js, body: impl FnOnce(&mut Js) -> Result<()>) -> Result
     while realm.field(Field::Ticks) > 0.0 {
         catching(js, &realm, |js| realm.call(js, Hook::RunTicks, &[]).map(drop))?;
     }
+    if realm.field(Field::Contexts) > 0.0 {
+        let none = v8::undefined(js).into();
+        js.set_continuation_preserved_embedder_data(none);
+    }
     realm.check_running()
 }
 

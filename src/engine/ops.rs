@@ -1,36 +1,63 @@
 //! Asynchronous natives: a future runs as its own G, and its result comes back as a callback.
 
-use std::cell::RefCell;
-
-use slab::Slab;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 
 use super::event_loop::callback;
 use super::native::{IntoJs, Js, Result};
 use super::realm::{Realm, State, state};
 use crate::sched::{self, JoinHandle, Wait};
 
-/// Runs `future`, then calls `done(error)` or `done(null, value)` from the loop, which stays alive until then.
+/// Never reused, so it is safe to name an op that has finished.
+pub type OpId = u64;
+
+/// Runs `future`, then calls `done(error)` or `done(null, value)` from the loop, in the caller's
+/// asynchronous context. The loop stays alive until then.
 pub fn start<T>(
     js: &mut Js,
     done: v8::Local<v8::Function>,
     future: impl Future<Output = Result<T>> + Send + 'static,
-) where
+) -> OpId
+where
     T: for<'s> IntoJs<'s> + Send + 'static,
 {
     let (ops, handle) = (state::<Ops>(js), Realm::of(js).handle.clone());
-    let done = v8::Global::new(js, done);
-    let mut pending = ops.0.borrow_mut();
-    let entry = pending.vacant_entry();
-    let id = entry.key();
+    let id = ops.last_id.get() + 1;
+    ops.last_id.set(id);
     let task = sched::spawn("op", async move {
         let result = future.await;
         handle.post(move |js| callback(js, |js| finish(js, id, result)));
     });
-    entry.insert(Op { done, task: Some(task) });
+    let context =
+        Some(js.get_continuation_preserved_embedder_data()).filter(|context| !context.is_undefined());
+    let (done, context) = (v8::Global::new(js, done), context.map(|context| v8::Global::new(js, context)));
+    ops.pending.borrow_mut().insert(id, Op { done, context, task: Some(task), referenced: true });
+    ops.referenced.update(|count| count + 1);
+    id
 }
 
-fn finish<'s>(js: &mut Js<'s, '_>, id: usize, result: Result<impl IntoJs<'s>>) -> Result<()> {
-    let op = state::<Ops>(js).0.borrow_mut().remove(id);
+/// Drops the op's future when it is next between turns. Its callback is not called.
+pub fn cancel(js: &mut Js, id: OpId) {
+    if let Some(task) = state::<Ops>(js).remove(id).and_then(|op| op.task) {
+        task.cancel();
+    }
+}
+
+/// Whether the op keeps the loop alive.
+pub fn set_referenced(js: &mut Js, id: OpId, referenced: bool) {
+    let ops = state::<Ops>(js);
+    if let Some(op) = ops.pending.borrow_mut().get_mut(&id) {
+        ops.referenced.update(|count| count + usize::from(referenced) - usize::from(op.referenced));
+        op.referenced = referenced;
+    }
+}
+
+fn finish<'s>(js: &mut Js<'s, '_>, id: OpId, result: Result<impl IntoJs<'s>>) -> Result<()> {
+    let Some(op) = state::<Ops>(js).remove(id) else { return Ok(()) };
+    if let Some(context) = op.context {
+        let context = v8::Local::new(js, context);
+        js.set_continuation_preserved_embedder_data(context);
+    }
     let done = v8::Local::new(js, op.done);
     let realm = Realm::of(js);
     match result.and_then(|value| value.into_js(js)) {
@@ -40,23 +67,37 @@ fn finish<'s>(js: &mut Js<'s, '_>, id: usize, result: Result<impl IntoJs<'s>>) -
     .map(drop)
 }
 
-/// The reason for a loop with ops in flight to wait.
+/// The reason for the loop to wait, if ops keep it alive.
 pub(super) fn waiting_for(realm: &Realm) -> Option<Wait> {
-    realm.find::<Ops>().filter(|ops| !ops.0.borrow().is_empty()).map(|_| Wait::Io)
+    realm.find::<Ops>().filter(|ops| ops.referenced.get() > 0).map(|_| Wait::Io)
 }
 
 #[derive(Default)]
-struct Ops(RefCell<Slab<Op>>);
+struct Ops {
+    pending: RefCell<BTreeMap<OpId, Op>>,
+    referenced: Cell<usize>,
+    last_id: Cell<OpId>,
+}
 
 struct Op {
     done: v8::Global<v8::Function>,
+    context: Option<v8::Global<v8::Value>>,
     task: Option<JoinHandle<()>>,
+    referenced: bool,
+}
+
+impl Ops {
+    fn remove(&self, id: OpId) -> Option<Op> {
+        let op = self.pending.borrow_mut().remove(&id)?;
+        self.referenced.update(|count| count - usize::from(op.referenced));
+        Some(op)
+    }
 }
 
 impl State for Ops {
     fn release(&self) {
-        if let Ok(mut pending) = self.0.try_borrow_mut() {
-            pending.iter_mut().filter_map(|(_, op)| op.task.take()).for_each(JoinHandle::cancel);
+        if let Ok(mut pending) = self.pending.try_borrow_mut() {
+            pending.values_mut().filter_map(|op| op.task.take()).for_each(JoinHandle::cancel);
         }
     }
 }

@@ -15,18 +15,33 @@ use super::native::Binding;
 /// protection keys, a thread that is older than V8 faults on its first JavaScript.
 ///
 /// V8's compilers and collectors get `background_threads` threads, which the scheduler does not see.
-pub fn init(bindings: &'static [Binding], background_threads: usize) {
-    BINDINGS.get_or_init(|| {
+///
+/// `snapshot` is one setting for the process, because all isolates share the read-only part of their heaps.
+pub fn init(bindings: &'static [Binding], background_threads: usize, snapshot: bool) {
+    SETTINGS.get_or_init(|| {
         init_v8(v8::new_custom_platform(background_threads.clamp(1, 4) as u32, false, true, Platform));
         super::fatal::install_handlers();
-        bindings
+        Settings { bindings, snapshot }
     });
 }
 
-static BINDINGS: OnceLock<&'static [Binding]> = OnceLock::new();
+struct Settings {
+    bindings: &'static [Binding],
+    snapshot: bool,
+}
+
+static SETTINGS: OnceLock<Settings> = OnceLock::new();
+
+fn settings() -> &'static Settings {
+    SETTINGS.get().expect("the engine is initialised before an isolate starts")
+}
 
 pub(super) fn bindings() -> &'static [Binding] {
-    BINDINGS.get().expect("the engine is initialised before an isolate starts")
+    settings().bindings
+}
+
+pub(super) fn uses_snapshot() -> bool {
+    settings().snapshot
 }
 
 /// Live isolates by address.

@@ -70,6 +70,8 @@ pub(super) enum Field {
     Ticks,
     /// Not zero while immediates are waiting.
     Immediates,
+    /// Not zero once a script may have set an asynchronous context.
+    Contexts,
 }
 
 impl Realm {

@@ -1,6 +1,6 @@
 // `setImmediate`. In the snapshot.
 
-const { IMMEDIATES, KeepAlive, fields } = require('internal/event_loop');
+const { IMMEDIATES, KeepAlive, fields, getContext, setContext } = require('internal/event_loop');
 const { apply } = require('internal/intrinsics');
 const { afterCallback } = require('internal/ticks');
 const { validateFunction } = require('internal/validators');
@@ -16,6 +16,7 @@ let end;
 
 class Immediate {
   #alive = new KeepAlive();
+  #context = getContext();
   #callback;
   #args;
 
@@ -23,7 +24,9 @@ class Immediate {
     end = (immediate, run) => {
       if (typeof immediate !== 'object' || immediate === null || !(#alive in immediate) || !immediate.#alive.active) return;
       immediate.#alive.setActive(false);
-      if (run) apply(immediate.#callback, immediate, immediate.#args);
+      if (!run) return;
+      setContext(immediate.#context);
+      apply(immediate.#callback, immediate, immediate.#args);
     };
   }
 

@@ -9,16 +9,26 @@ interface Place {
   end: number;
 }
 
+/** The store of each `AsyncLocalStorage`. It is never changed, only replaced. */
+type AsyncContext = ReadonlyMap<object, unknown> | undefined;
+
 interface InternalBindings {
   builtins: {
     /** Loads a builtin, if one has that id. */
     find(id: string): { exports: any } | undefined;
+  };
+  extras: {
+    getContinuationPreservedEmbedderData(): AsyncContext;
+    setContinuationPreservedEmbedderData(context: AsyncContext): void;
   };
   event_loop: {
     /** Milliseconds since the process's time origin. */
     now(): number;
     runMicrotasks(): void;
     exit(code: number): void;
+    /** Both do nothing to an op that has finished. */
+    cancelOp(id: number): void;
+    refOp(id: number, referenced: boolean): void;
     placeOf(syntaxError: unknown): Place;
   };
   env: {

@@ -18,6 +18,7 @@ interface InternalBindings {
 
     define(key: string, text: string, format: Format): void;
     text(key: string): string | undefined;
+    bytes(key: string): Uint8Array;
     compileCommonJS(key: string, filename: string): Function | undefined;
     compileScript(key: string): number | undefined;
     runScript(script: number): unknown;

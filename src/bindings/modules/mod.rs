@@ -10,7 +10,7 @@ use linking::{
 use loading::{
     builtin_names, commonjs_exports, fetch, file_url, load_require, resolve_import, resolve_require,
 };
-use sources::{compile_commonjs, compile_script, define, run_script, text};
+use sources::{bytes, compile_commonjs, compile_script, define, run_script, text};
 
 use crate::engine::native::{Binding, natives};
 
@@ -26,6 +26,7 @@ pub const BINDING: Binding = Binding {
         "builtinNames" => builtin_names(),
         "define" => define(key, text, format),
         "text" => text(key),
+        "bytes" => bytes(key),
         "compileCommonJS" => compile_commonjs(key, filename),
         "compileScript" => compile_script(key),
         "runScript" => run_script(script),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use slab::Slab;
 
 use crate::engine::compile;
-use crate::engine::native::{Js, Result, Throw, Value};
+use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::engine::realm::{State, state};
 use crate::loader::{Format, Source};
 
@@ -47,6 +47,11 @@ pub fn define(js: &mut Js, key: String, text: String, format: String) -> Result<
 
 pub fn text<'s>(js: &mut Js<'s, '_>, key: String) -> Result<Option<v8::Local<'s, v8::String>>> {
     find(js, &key).ok().map(|source| compile::text(js, &source.text)).transpose()
+}
+
+/// The content of a WebAssembly module.
+pub fn bytes(js: &mut Js, key: String) -> Result<Bytes> {
+    Ok(Bytes(find(js, &key)?.bytes.to_vec()))
 }
 
 /// `undefined` if the source turns out to be an ES module.

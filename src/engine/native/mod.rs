@@ -7,11 +7,13 @@
 
 mod from_js;
 mod into_js;
+mod resource;
 mod throw;
 mod view;
 
 pub use from_js::FromJs;
 pub use into_js::{Bytes, IntoJs, Record};
+pub use resource::Resource;
 pub use throw::{ErrorClass, Result, Throw};
 pub use view::View;
 

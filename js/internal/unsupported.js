@@ -1,0 +1,20 @@
+// Stand-ins for what Node has and isoproc lacks. Packages import much that they never call.
+
+const { unsupported } = require('internal/errors');
+
+/**
+ * Defines functions that throw when they are called or constructed. They can be extended.
+ * @template {object} T
+ * @param {T} target
+ * @param {string} owner What the error calls the target.
+ * @param {string[]} names
+ */
+function refuse(target, owner, names) {
+  for (const name of names) {
+    const value = Object.defineProperty(function () { throw unsupported(`${owner}.${name}`); }, 'name', { value: name });
+    Object.defineProperty(target, name, { value, writable: true, enumerable: true, configurable: true });
+  }
+  return target;
+}
+
+module.exports = { refuse };

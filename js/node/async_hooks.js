@@ -1,0 +1,172 @@
+// `node:async_hooks`: `AsyncLocalStorage` and `AsyncResource`, on the context that V8 carries along promises.
+
+const { coded, unsupported } = require('internal/errors');
+const { CONTEXTS, fields, getContext, setContext } = require('internal/event_loop');
+const { validateFunction, validateObject, validateString } = require('internal/validators');
+
+fields[CONTEXTS] = 1;
+
+/** @type {(context: AsyncContext, body: Function, self: unknown, args: unknown[]) => any} */
+function runIn(context, body, self, args) {
+  const outer = getContext();
+  setContext(context);
+  try {
+    return Reflect.apply(body, self, args);
+  } finally {
+    setContext(outer);
+  }
+}
+
+/** @type {(storage: object, store: unknown) => AsyncContext} */
+const contextWith = (storage, store) => new Map(getContext()).set(storage, store);
+
+class AsyncLocalStorage {
+  #defaultValue;
+  #name;
+
+  /** @param {{ defaultValue?: unknown, name?: unknown }} [options] */
+  constructor(options = {}) {
+    validateObject(options, 'options');
+    this.#defaultValue = options.defaultValue;
+    this.#name = options.name === undefined ? '' : `${options.name}`;
+  }
+
+  /** @param {Function} fn */
+  static bind(fn) {
+    return AsyncResource.bind(fn);
+  }
+
+  static snapshot() {
+    return AsyncResource.bind((/** @type {Function} */ fn, /** @type {unknown[]} */ ...args) => fn(...args));
+  }
+
+  get name() {
+    return this.#name;
+  }
+
+  getStore() {
+    const context = getContext();
+    return context?.has(this) ? context.get(this) : this.#defaultValue;
+  }
+
+  /** @type {(store: unknown, fn: Function, ...args: unknown[]) => any} */
+  run(store, fn, ...args) {
+    const outer = this.getStore();
+    this.enterWith(store);
+    try {
+      return Reflect.apply(fn, null, args);
+    } finally {
+      // Only this storage goes back: what `fn` entered in another one stays.
+      this.enterWith(outer);
+    }
+  }
+
+  /** @type {(fn: Function, ...args: unknown[]) => any} */
+  exit(fn, ...args) {
+    return this.run(undefined, fn, ...args);
+  }
+
+  /** @param {unknown} store */
+  enterWith(store) {
+    setContext(contextWith(this, store));
+  }
+
+  /** @param {unknown} store */
+  withScope(store) {
+    const outer = this.getStore();
+    this.enterWith(store);
+    let open = true;
+    const dispose = () => {
+      if (open) this.enterWith(outer);
+      open = false;
+    };
+    return { dispose, [Symbol.dispose]: dispose };
+  }
+
+  disable() {
+    const context = new Map(getContext());
+    context.delete(this);
+    setContext(context);
+  }
+}
+
+let lastAsyncId = 1;
+/** @type {AsyncResource | undefined} */
+let running;
+
+class AsyncResource {
+  #context = getContext();
+  #asyncId = ++lastAsyncId;
+  #triggerAsyncId;
+
+  /**
+   * @param {string} type
+   * @param {number | { triggerAsyncId?: number }} [options]
+   */
+  constructor(type, options = {}) {
+    validateString(type, 'type');
+    this.#triggerAsyncId = typeof options === 'number' ? options : (options.triggerAsyncId ?? executionAsyncId());
+    if (!Number.isSafeInteger(this.#triggerAsyncId) || this.#triggerAsyncId < -1) {
+      throw coded(RangeError, 'ERR_INVALID_ASYNC_ID', `Invalid triggerAsyncId value: ${this.#triggerAsyncId}`);
+    }
+  }
+
+  /** @type {(fn: Function, type?: string, thisArg?: unknown) => Function} */
+  static bind(fn, type, thisArg) {
+    validateFunction(fn, 'fn');
+    return new AsyncResource(type || fn.name || 'bound-anonymous-fn').bind(fn, thisArg);
+  }
+
+  /** @type {(fn: Function, thisArg?: unknown, ...args: unknown[]) => any} */
+  runInAsyncScope(fn, thisArg, ...args) {
+    const outer = running;
+    running = this;
+    try {
+      return runIn(this.#context, fn, thisArg, args);
+    } finally {
+      running = outer;
+    }
+  }
+
+  /** @type {(fn: Function, thisArg?: unknown) => Function} */
+  bind(fn, thisArg) {
+    validateFunction(fn, 'fn');
+    const resource = this;
+    /** @type {(this: unknown, ...args: unknown[]) => unknown} */
+    function bound(...args) {
+      return resource.runInAsyncScope(fn, thisArg === undefined ? this : thisArg, ...args);
+    }
+    return Object.defineProperty(bound, 'length', { value: fn.length });
+  }
+
+  /** There are no hooks to tell. */
+  emitDestroy() {
+    return this;
+  }
+
+  asyncId() {
+    return this.#asyncId;
+  }
+
+  triggerAsyncId() {
+    return this.#triggerAsyncId;
+  }
+}
+
+/** Only an `AsyncResource` has an id. Anywhere else this is 0, which Node uses for "no resource". */
+function executionAsyncId() {
+  return running?.asyncId() ?? 0;
+}
+
+module.exports = {
+  AsyncLocalStorage,
+  AsyncResource,
+  executionAsyncId,
+  triggerAsyncId: () => running?.triggerAsyncId() ?? 0,
+  executionAsyncResource() {
+    throw unsupported('async_hooks.executionAsyncResource');
+  },
+  createHook() {
+    throw unsupported('async_hooks.createHook');
+  },
+};
