@@ -86,7 +86,8 @@ impl Package<'_> {
                 let source = rewrite_requires(&read(&self.dir.join(&file)), |specifier| {
                     self.link(&file, specifier, &mut pending)
                 });
-                self.patch(&file, source)
+                // In a block, a file may declare a name that builtins get as a parameter, such as `process`.
+                format!("{{{}\n}}", self.patch(&file, source))
             });
         }
         modules

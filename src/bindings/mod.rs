@@ -14,6 +14,8 @@ mod scheduler;
 mod stdio;
 mod types;
 mod url;
+mod util;
+mod v8_api;
 mod worker;
 
 pub use program::{Member, Program};
@@ -34,5 +36,7 @@ pub const BINDINGS: &[Binding] = &[
     stdio::BINDING,
     types::BINDING,
     url::BINDING,
+    util::BINDING,
+    v8_api::BINDING,
     worker::BINDING,
 ];

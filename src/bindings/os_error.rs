@@ -31,7 +31,7 @@ pub fn os_error(error: io::Error, syscall: &'static str, path: Option<&Path>) ->
 }
 
 /// The name of an error number, and Node's words for it, which programs match and `strerror` lacks.
-fn describe(errno: i32) -> Option<(&'static str, &'static str)> {
+pub fn describe(errno: i32) -> Option<(&'static str, &'static str)> {
     macro_rules! table {
         ($($code:ident $description:literal)*) => {
             match errno {

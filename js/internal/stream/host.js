@@ -1,0 +1,24 @@
+// Stands in for readable-stream's `ours/util`, which reads globals that scripts may replace.
+
+/** @type {(callback: Function) => (this: unknown, ...args: unknown[]) => void} */
+function once(callback) {
+  let called = false;
+  return function (...args) {
+    if (called) return;
+    called = true;
+    Reflect.apply(callback, this, args);
+  };
+}
+
+module.exports = {
+  /** @param {object[]} signals */
+  AbortSignalAny: (signals) => require('web/abort').AbortSignal.any(signals),
+  addAbortListener: require('node/events').addAbortListener,
+  createDeferredPromise: () => Promise.withResolvers(),
+  /** The library's trace calls are on its hottest paths, and an empty function is compiled away. */
+  debuglog: () => () => {},
+  /** Only `asIndexedPairs` is deprecated, and node/stream leaves it out. */
+  deprecate: () => undefined,
+  kEmptyObject: Object.freeze({ __proto__: null }),
+  once,
+};

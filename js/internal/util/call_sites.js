@@ -1,0 +1,19 @@
+// `util.getCallSites`, and the frames behind the message of `assert.ok`.
+
+const { unsupported } = require('internal/errors');
+const { validateBoolean, validateInteger, validateObject } = require('internal/validators');
+
+const binding = internalBinding('util');
+
+/** @type {(frameCount?: any, options?: any) => object[]} */
+function getCallSites(frameCount = 10, options = undefined) {
+  if (options === undefined && typeof frameCount === 'object') [frameCount, options] = [10, frameCount];
+  if (options !== undefined) validateObject(options, 'options');
+  if (options?.sourceMap !== undefined) validateBoolean(options.sourceMap, 'options.sourceMap');
+  if (options?.sourceMap) throw unsupported('The sourceMap option of util.getCallSites');
+  validateInteger(frameCount, 'frameCount', 1, 200);
+  // The first two frames are this function and the one in node/util that loads it.
+  return binding.callSites(frameCount + 2).slice(2).map((site) => ({ __proto__: null, ...site, column: site.columnNumber }));
+}
+
+module.exports = { getCallSites };

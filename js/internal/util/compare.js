@@ -1,0 +1,215 @@
+// Deep equality, for node:assert and `util.isDeepStrictEqual`.
+
+const types = require('internal/types');
+
+const binding = internalBinding('inspect');
+
+/**
+ * `loose` compares primitives with `==`, and ignores prototypes and symbols. `structural` is `strict` without
+ * prototypes. `partial` is `structural`, and lets the actual value have more than is expected.
+ * @typedef {'loose' | 'strict' | 'structural' | 'partial'} Mode
+ */
+
+const { propertyIsEnumerable, toString } = Object.prototype;
+
+/** @type {[(value: unknown) => boolean, (comparison: Comparison, actual: any, expected: any) => boolean][]} */
+const KINDS = [
+  [Array.isArray, (comparison, actual, expected) => comparison.arrays(actual, expected)],
+  [ArrayBuffer.isView, (comparison, actual, expected) => comparison.views(actual, expected)],
+  [types.isDate, (_, actual, expected) => sameResult(Date.prototype.getTime, actual, expected)],
+  [types.isRegExp, (_, actual, expected) => ['source', 'flags', 'lastIndex'].every((key) => actual[key] === expected[key])],
+  [types.isSet, (comparison, actual, expected) => comparison.sets(actual, expected)],
+  [types.isMap, (comparison, actual, expected) => comparison.maps(actual, expected)],
+  [types.isAnyArrayBuffer, (comparison, actual, expected) => comparison.views(new Uint8Array(actual), new Uint8Array(expected))],
+  [(value) => value instanceof Error || types.isNativeError(value), (comparison, actual, expected) => comparison.errors(actual, expected)],
+  [types.isNumberObject, (_, actual, expected) => sameResult(Number.prototype.valueOf, actual, expected)],
+  [types.isStringObject, (_, actual, expected) => sameResult(String.prototype.valueOf, actual, expected)],
+  [types.isBooleanObject, (_, actual, expected) => sameResult(Boolean.prototype.valueOf, actual, expected)],
+  [types.isBigIntObject, (_, actual, expected) => sameResult(BigInt.prototype.valueOf, actual, expected)],
+  [types.isSymbolObject, (_, actual, expected) => sameResult(Symbol.prototype.valueOf, actual, expected)],
+  // What these hold cannot be seen.
+  [(value) => types.isWeakMap(value) || types.isWeakSet(value) || types.isPromise(value), () => false],
+];
+
+/** @type {Record<string, (value: any) => unknown>} By string tag: the state of classes that keep it private. */
+const PRIVATE_STATE = {
+  __proto__: /** @type {any} */ (null),
+  '[object URL]': (url) => url.href,
+  '[object URLSearchParams]': (params) => `${params}`,
+  '[object Headers]': (headers) => Symbol.iterator in headers && [...headers],
+  '[object KeyObject]': (key) => key.export?.(),
+};
+
+/** @type {(actual: unknown, expected: unknown, mode: Mode) => boolean} */
+function isDeepEqual(actual, expected, mode) {
+  return new Comparison(mode).equal(actual, expected);
+}
+
+/** @type {(actual: unknown, expected: unknown, skipPrototype?: boolean) => boolean} */
+function isDeepStrictEqual(actual, expected, skipPrototype) {
+  return isDeepEqual(actual, expected, skipPrototype ? 'structural' : 'strict');
+}
+
+class Comparison {
+  /** The objects on the way down, on each side. */
+  #actuals = new Set();
+  #expecteds = new Set();
+
+  /** @param {Mode} mode */
+  constructor(mode) {
+    this.mode = mode;
+    this.loose = mode === 'loose';
+    this.partial = mode === 'partial';
+  }
+
+  /** @type {(actual: any, expected: any) => boolean} */
+  equal(actual, expected) {
+    if (Object.is(actual, expected)) return true;
+    // oxlint-disable-next-line eqeqeq
+    if (!isObject(actual) || !isObject(expected)) return this.loose && !isObject(actual) && !isObject(expected) && actual == expected;
+    if (this.mode === 'strict' && Object.getPrototypeOf(actual) !== Object.getPrototypeOf(expected)) return false;
+
+    // Cycles are equal if both sides close theirs at the same step.
+    const [actualRecurs, expectedRecurs] = [this.#actuals.has(actual), this.#expecteds.has(expected)];
+    if (actualRecurs || expectedRecurs) return actualRecurs && expectedRecurs;
+    this.#actuals.add(actual);
+    this.#expecteds.add(expected);
+    const result = this.#contents(actual, expected) && this.#properties(actual, expected);
+    this.#actuals.delete(actual);
+    this.#expecteds.delete(expected);
+    return result;
+  }
+
+  /** @type {(actual: any, expected: any) => boolean} */
+  #contents(actual, expected) {
+    const tag = toString.call(actual);
+    if (tag !== toString.call(expected)) return false;
+    if (tag in PRIVATE_STATE) return this.equal(PRIVATE_STATE[tag](actual), PRIVATE_STATE[tag](expected));
+    const kind = kindOf(actual);
+    return kind === kindOf(expected) && (kind === undefined || kind[1](this, actual, expected));
+  }
+
+  /** @type {(actual: any, expected: any) => boolean} */
+  #properties(actual, expected) {
+    const keys = this.#keysOf(expected);
+    if (!this.partial && keys.length !== this.#keysOf(actual).length) return false;
+    return keys.every((key) => propertyIsEnumerable.call(actual, key) && this.equal(actual[key], expected[key]));
+  }
+
+  /** @type {(object: object) => PropertyKey[]} Without the indices of an array, which count as its contents. */
+  #keysOf(object) {
+    const keys = (Array.isArray(object) && !types.isProxy(object)) || ArrayBuffer.isView(object)
+      ? binding.nonIndexKeys(object, true)
+      : Reflect.ownKeys(object).filter((key) => propertyIsEnumerable.call(object, key) && !(Array.isArray(object) && isIndex(key)));
+    return this.loose ? keys.filter((key) => typeof key === 'string') : keys;
+  }
+
+  /** @type {(actual: number, expected: number) => boolean} */
+  #sizesFit(actual, expected) {
+    return this.partial ? actual >= expected : actual === expected;
+  }
+
+  /** @type {(actual: unknown[], expected: unknown[]) => boolean} */
+  arrays(actual, expected) {
+    if (!this.#sizesFit(actual.length, expected.length)) return false;
+    if (this.partial) return this.#isSubsequence(elementsOf(actual), elementsOf(expected));
+    for (let index = 0; index < expected.length; index++) {
+      if (!Object.hasOwn(actual, index) || !Object.hasOwn(expected, index)) return this.#sparseArrays(actual, expected, index);
+      if (!this.equal(actual[index], expected[index])) return false;
+    }
+    return true;
+  }
+
+  /** @type {(actual: any, expected: any, start: number) => boolean} Walks keys, since the length may be billions. */
+  #sparseArrays(actual, expected, start) {
+    const [actualKeys, keys] = [actual, expected].map((array) => Object.keys(array).filter(isIndex).slice(start));
+    return actualKeys.length === keys.length && keys.every((key, index) => key === actualKeys[index] && this.equal(actual[key], expected[key]));
+  }
+
+  /** @type {(actual: ArrayLike<unknown>, expected: ArrayLike<unknown>) => boolean} */
+  #isSubsequence(actual, expected) {
+    let found = 0;
+    for (let index = 0; index < actual.length && found < expected.length; index++) {
+      if (this.equal(actual[index], expected[found])) found++;
+    }
+    return found === expected.length;
+  }
+
+  /** @type {(actual: any, expected: any) => boolean} */
+  views(actual, expected) {
+    if (!this.#sizesFit(actual.byteLength, expected.byteLength)) return false;
+    if (this.partial) return this.#isSubsequence(...(/** @type {[any, any]} */ ([actual, expected].map((view) => (types.isDataView(view) ? bytesOf(view) : view)))));
+    if (this.loose && /^Float/.test(actual[Symbol.toStringTag])) return actual.every((/** @type {number} */ number, /** @type {number} */ index) => number === expected[index]);
+    return internalBinding('buffer').compare(actual, expected) === 0;
+  }
+
+  /** @type {(actual: any, expected: any) => boolean} */
+  errors(actual, expected) {
+    const fieldsMatch = ['name', 'message', 'cause', 'errors'].every((key) => {
+      const isOmitted = this.partial && (expected[key] === undefined || (key === 'message' && expected[key] === ''));
+      return isOmitted || this.equal(actual[key], expected[key]);
+    });
+    const [actualHasCause, expectsCause] = [Object.hasOwn(actual, 'cause'), Object.hasOwn(expected, 'cause')];
+    return fieldsMatch && (actualHasCause === expectsCause || (this.partial && actualHasCause));
+  }
+
+  /** @type {(actual: Set<unknown>, expected: Set<unknown>) => boolean} */
+  sets(actual, expected) {
+    const onlyIn = (/** @type {Set<unknown>} */ one, /** @type {Set<unknown>} */ other) => [...one].filter((value) => !other.has(value));
+    return this.#sizesFit(actual.size, expected.size) && this.#pairUp(onlyIn(actual, expected), onlyIn(expected, actual), (one, other) => this.equal(one, other));
+  }
+
+  /** @type {(actual: Map<unknown, unknown>, expected: Map<unknown, unknown>) => boolean} */
+  maps(actual, expected) {
+    if (!this.#sizesFit(actual.size, expected.size)) return false;
+    const spare = new Map(actual);
+    const wanted = [];
+    for (const [key, value] of expected) {
+      if (actual.has(key) && this.equal(actual.get(key), value)) spare.delete(key);
+      else if (this.loose || isObject(key)) wanted.push([key, value]);
+      else return false;
+    }
+    return this.#pairUp([...spare], wanted, (one, other) => this.equal(one[0], other[0]) && this.equal(one[1], other[1]));
+  }
+
+  /** @type {(spare: any[], wanted: any[], matches: (actual: any, expected: any) => boolean) => boolean} */
+  #pairUp(spare, wanted, matches) {
+    return wanted.every((expected) => {
+      const index = spare.findIndex((actual) => matches(actual, expected));
+      return index !== -1 && spare.splice(index, 1).length > 0;
+    });
+  }
+}
+
+/** @param {object} object */
+function kindOf(object) {
+  // Asking V8 about every kind would be most of the cost of comparing plain data.
+  return Object.getPrototypeOf(object) === Object.prototype && toString.call(object) === '[object Object]' ? undefined : KINDS.find(([is]) => is(object));
+}
+
+/** @param {unknown} value */
+function isObject(value) {
+  return typeof value === 'object' && value !== null;
+}
+
+/** @param {PropertyKey} key */
+function isIndex(key) {
+  return typeof key === 'string' && `${Number(key) >>> 0}` === key;
+}
+
+/** @type {(array: any) => unknown[]} */
+function elementsOf(array) {
+  return Object.keys(array).filter(isIndex).map((key) => array[key]);
+}
+
+/** @param {ArrayBufferView} view */
+function bytesOf(view) {
+  return new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+}
+
+/** @type {(method: Function, actual: unknown, expected: unknown) => boolean} */
+function sameResult(method, actual, expected) {
+  return Object.is(method.call(actual), method.call(expected));
+}
+
+module.exports = { isDeepEqual, isDeepStrictEqual };

@@ -1,0 +1,46 @@
+// `util.styleText`.
+
+const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { inspect } = require('internal/inspect');
+const { validateBoolean, validateObject, validateString } = require('internal/validators');
+
+/** @type {(format: unknown, text: string, options?: { validateStream?: boolean, stream?: any }) => string} */
+function styleText(format, text, options = {}) {
+  validateString(text, 'text');
+  validateObject(options, 'options');
+  const { validateStream = true } = options;
+  validateBoolean(validateStream, 'options.validateStream');
+  const styles = [format].flat().filter((name) => name !== 'none').map(codesOf);
+  if (validateStream && !wantsColor(options.stream ?? process.stdout)) return text;
+  return styles.reduceRight(applyStyle, text);
+}
+
+/** @type {(name: unknown) => [on: number | string, off: number]} */
+function codesOf(name) {
+  if (typeof name === 'string' && /^#(?:[\da-f]{3}){1,2}$/i.test(name)) {
+    const digits = name.length === 4 ? name.replace(/\w/g, '$&$&') : name;
+    return [`38;2;${[1, 3, 5].map((start) => parseInt(digits.slice(start, start + 2), 16)).join(';')}`, 39];
+  }
+  if (typeof name === 'string' && Object.hasOwn(inspect.colors, name)) return inspect.colors[name];
+  throw invalidArgValue('format', name, `must be a hex color or one of: ${Object.getOwnPropertyNames(inspect.colors).join(', ')}`);
+}
+
+/** @type {(text: string, codes: [number | string, number]) => string} Goes on after a nested style has ended. */
+function applyStyle(text, [on, off]) {
+  const [start, end] = [`\x1b[${on}m`, `\x1b[${off}m`];
+  // Bold and dim add up, so the inner one must really end. A colour replaces another.
+  const resume = off === 22 ? end + start : start;
+  return start + text.replaceAll(end, (_, index) => (index + end.length < text.length ? resume : end)) + end;
+}
+
+/** @param {any} stream */
+function wantsColor(stream) {
+  if (![stream.write, stream.pipe, stream.getReader, stream.getWriter].some((method) => typeof method === 'function')) {
+    throw invalidArgType('stream', 'an instance of ReadableStream, WritableStream, or Stream', stream);
+  }
+  const { FORCE_COLOR } = process.env;
+  if (FORCE_COLOR !== undefined) return ['', 'true', '1', '2', '3'].includes(FORCE_COLOR);
+  return Boolean(stream.isTTY) && (stream.getColorDepth?.() ?? 4) > 2;
+}
+
+module.exports = { styleText };

@@ -1,0 +1,5 @@
+// node:sys, the old name of node:util.
+
+require('internal/warnings').emitWarning('sys is deprecated. Use `node:util` instead.', 'DeprecationWarning', 'DEP0025');
+
+module.exports = require('node/util');

@@ -1,0 +1,63 @@
+//! `node:v8`: the heap's statistics, and values as bytes.
+
+mod wire;
+
+use wire::{deserialize, serialize};
+
+use crate::engine::native::{Binding, Js, Record, Result, natives};
+
+pub const BINDING: Binding = Binding {
+    name: "v8",
+    natives: natives! {
+        "cachedDataVersionTag" => cached_data_version_tag(),
+        "codeStatistics" => code_statistics(),
+        "deserialize" => deserialize(bytes, revive_view),
+        "heapStatistics" => heap_statistics(),
+        "isOneByte" => is_one_byte(text),
+        "serialize" => serialize(value, view_type),
+        "spaceStatistics" => space_statistics(),
+    },
+};
+
+/// Adds numbers to a record. Node names each property after V8's method.
+macro_rules! copy_numbers {
+    ($js:ident, $record:expr, $source:ident: $($name:ident)*) => {
+        $record$(.with($js, stringify!($name), $source.$name())?)*
+    };
+}
+
+fn heap_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+    let heap = js.get_heap_statistics();
+    copy_numbers!(js, Record::new(js), heap:
+        total_heap_size total_heap_size_executable total_physical_size total_available_size used_heap_size
+        heap_size_limit malloced_memory peak_malloced_memory number_of_native_contexts
+        number_of_detached_contexts total_global_handles_size used_global_handles_size external_memory
+        total_allocated_bytes)
+    .with(js, "does_zap_garbage", u8::from(heap.does_zap_garbage()))
+}
+
+fn space_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Vec<Record<'s>>> {
+    let mut records = Vec::new();
+    for index in 0..js.number_of_heap_spaces() {
+        let Some(space) = js.get_heap_space_statistics(index) else { continue };
+        let record = Record::new(js).with(js, "space_name", &*space.space_name().to_string_lossy())?;
+        records.push(copy_numbers!(js, record, space:
+            space_size space_used_size space_available_size physical_space_size));
+    }
+    Ok(records)
+}
+
+fn code_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Option<Record<'s>>> {
+    let Some(code) = js.get_heap_code_and_metadata_statistics() else { return Ok(None) };
+    Ok(Some(copy_numbers!(js, Record::new(js), code:
+        code_and_metadata_size bytecode_and_metadata_size external_script_source_size
+        cpu_profiler_metadata_size)))
+}
+
+fn cached_data_version_tag(_: &mut Js) -> Result<u32> {
+    Ok(v8::script_compiler::cached_data_version_tag())
+}
+
+fn is_one_byte(_: &mut Js, text: v8::Local<v8::String>) -> Result<bool> {
+    Ok(text.is_onebyte())
+}

@@ -1,0 +1,119 @@
+//! `v8.serialize` and `v8.deserialize`, in Node's format.
+//!
+//! That is V8's, except that a view of bytes is a host object: a number for its type, its length, and
+//! only the bytes that it shows. So a `Buffer` stays one, and does not drag its pool along.
+
+use v8::{ValueDeserializerHelper, ValueSerializerHelper};
+
+use crate::engine::native::{Bytes, ErrorClass, FromJs, IntoJs, Js, Result, Throw, Value, View};
+
+type Function<'s> = v8::Local<'s, v8::Function>;
+
+/// `view_type` gives the number for a view's type.
+pub fn serialize<'s>(js: &mut Js<'s, '_>, value: Value<'s>, view_type: Function<'s>) -> Result<Bytes> {
+    let serializer = v8::ValueSerializer::new(js, Box::new(Writer { view_type }));
+    serializer.set_treat_array_buffer_views_as_host_objects(true);
+    serializer.write_header();
+    serializer.write_value(js.get_current_context(), value).ok_or(Throw::Pending)?;
+    Ok(Bytes(serializer.release()))
+}
+
+/// `revive_view` makes a view from the number for its type and a `Uint8Array`.
+pub fn deserialize<'s>(js: &mut Js<'s, '_>, bytes: View<'s>, revive_view: Function<'s>) -> Result<Value<'s>> {
+    // JavaScript runs while V8 reads, and another isolate may write to shared memory.
+    let wire = copy(bytes.bytes())?;
+    let deserializer = v8::ValueDeserializer::new(js, Box::new(Reader { revive_view }), &wire);
+    let context = js.get_current_context();
+    deserializer.read_header(context).ok_or(Throw::Pending)?;
+    deserializer.read_value(context).ok_or(Throw::Pending)
+}
+
+fn copy(bytes: &[u8]) -> Result<Vec<u8>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(bytes.len())
+        .map_err(|_| Throw::range_error("ERR_MEMORY_ALLOCATION_FAILED", "Failed to allocate memory"))?;
+    copy.extend_from_slice(bytes);
+    Ok(copy)
+}
+
+struct Writer<'s> {
+    view_type: Function<'s>,
+}
+
+impl Writer<'_> {
+    fn write_view<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        value: Value<'s>,
+        out: &dyn ValueSerializerHelper,
+    ) -> Result<()> {
+        let view = View::from_js(js, value).ok_or_else(|| uncloneable("A host object"))?;
+        let kind = self.view_type.call(js, value, &[value]).and_then(|kind| kind.uint32_value(js));
+        out.write_uint32(kind.ok_or(Throw::Pending)?);
+        let bytes = view.bytes();
+        out.write_uint32(bytes.len().try_into().map_err(|_| uncloneable("A view of 4 GiB or more"))?);
+        out.write_raw_bytes(bytes);
+        Ok(())
+    }
+}
+
+fn uncloneable(what: &str) -> Throw {
+    Throw::new(ErrorClass::Error, format!("{what} could not be cloned."))
+}
+
+impl v8::ValueSerializerImpl for Writer<'_> {
+    fn throw_data_clone_error<'s>(&self, js: &mut Js<'s, '_>, message: v8::Local<'s, v8::String>) {
+        let error = v8::Exception::error(js, message);
+        js.throw_exception(error);
+    }
+
+    fn write_host_object<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        object: v8::Local<'s, v8::Object>,
+        out: &dyn ValueSerializerHelper,
+    ) -> Option<bool> {
+        self.write_view(js, object.into(), out).map(|()| true).map_err(|throw| throw.raise(js)).ok()
+    }
+
+    fn get_wasm_module_transfer_id(&self, js: &mut Js, _: v8::Local<v8::WasmModuleObject>) -> Option<u32> {
+        uncloneable("#<Module>").raise(js);
+        None
+    }
+}
+
+struct Reader<'s> {
+    revive_view: Function<'s>,
+}
+
+/// Where these give nothing and throw nothing, V8 throws that the data cannot be deserialized.
+impl v8::ValueDeserializerImpl for Reader<'_> {
+    fn read_host_object<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        input: &dyn ValueDeserializerHelper,
+    ) -> Option<v8::Local<'s, v8::Object>> {
+        let (mut kind, mut length) = (0, 0);
+        (input.read_uint32(&mut kind) && input.read_uint32(&mut length)).then_some(())?;
+        let bytes = Bytes(copy(input.read_raw_bytes(length as usize)?).ok()?);
+        v8::allow_javascript_execution_scope!(let js, js);
+        let arguments = [kind.into_js(js).ok()?, bytes.into_js(js).ok()?];
+        self.revive_view.call(js, arguments[0], &arguments)?.try_cast().ok()
+    }
+
+    fn get_shared_array_buffer_from_id<'s>(
+        &self,
+        _: &mut Js<'s, '_>,
+        _: u32,
+    ) -> Option<v8::Local<'s, v8::SharedArrayBuffer>> {
+        None
+    }
+
+    fn get_wasm_module_from_id<'s>(
+        &self,
+        _: &mut Js<'s, '_>,
+        _: u32,
+    ) -> Option<v8::Local<'s, v8::WasmModuleObject>> {
+        None
+    }
+}
