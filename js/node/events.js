@@ -2,12 +2,14 @@
 
 const { invalidArgType } = require('internal/errors');
 const { EventEmitter, defaults, errorMonitor } = require('internal/events/emitter');
+const { defineLazily } = require('internal/lazy');
 const { validateBoolean, validateNumber } = require('internal/validators');
 const { isEventTarget, stateOf } = require('web/event_target');
 
 const statics = {
   EventEmitter,
   errorMonitor,
+  usingDomains: false,
   captureRejectionSymbol: Symbol.for('nodejs.rejection'),
 
   get defaultMaxListeners() {
@@ -75,5 +77,7 @@ function targetState(source, name) {
   if (!isEventTarget(source)) throw invalidArgType(name, 'an instance of EventEmitter or EventTarget', source);
   return stateOf(source);
 }
+
+defineLazily(EventEmitter, { 'internal/events/async_resource': ['EventEmitterAsyncResource'] }, true);
 
 module.exports = Object.defineProperties(EventEmitter, Object.getOwnPropertyDescriptors(statics));

@@ -1,7 +1,8 @@
 // node:url.
 
-const { unsupported } = require('internal/errors');
-const { fileURLToPath, pathToFileURL } = require('internal/url/file');
+const { invalidArgType } = require('internal/errors');
+const { encodedPathOf, fileURLToPath, pathToFileURL } = require('internal/url/file');
+const { Url, parse } = require('internal/url/legacy');
 const { UrlRecord } = require('internal/url/record');
 const { validateObject } = require('internal/validators');
 const { missingArguments } = require('internal/webidl');
@@ -23,8 +24,9 @@ function domainToUnicode(domain) {
 
 /** @type {(url: unknown, options?: { auth?: boolean, fragment?: boolean, search?: boolean, unicode?: boolean }) => string} */
 function format(url, options) {
-  if (typeof url !== 'string') validateObject(url, 'urlObject');
-  if (!(url instanceof URL)) throw unsupported('url.format() of a string or a legacy URL object');
+  if (typeof url === 'string') return parse(url).format();
+  if (typeof url !== 'object' || url === null) throw invalidArgType('urlObject', 'one of type object or string', url);
+  if (!(url instanceof URL)) return Url.prototype.format.call(url);
   if (options) validateObject(options, 'options');
   const { href, hostname, credentials, isSpecial, hostStart, hostEnd, searchStart, hashStart } = new UrlRecord(url.href);
   return [
@@ -55,4 +57,40 @@ function urlToHttpOptions(url) {
   };
 }
 
-module.exports = { URL, URLSearchParams, domainToASCII, domainToUnicode, fileURLToPath, format, pathToFileURL, urlToHttpOptions };
+/** @type {(base: unknown, relative: unknown) => string} */
+function resolve(base, relative) {
+  return parse(base, false, true).resolve(relative);
+}
+
+/** @type {(base: unknown, relative: unknown) => unknown} */
+function resolveObject(base, relative) {
+  return base ? parse(base, false, true).resolveObject(relative) : relative;
+}
+
+/** @type {(url: any, options?: { windows?: boolean }) => Uint8Array} For a path that is not UTF-8. */
+function fileURLToPathBuffer(url, options) {
+  return require('node/querystring').unescapeBuffer(encodedPathOf(url, options));
+}
+
+/** A getter would load the large library behind it for every `import` of this module. */
+const URLPattern = new Proxy(function () {}, {
+  construct: (_, args, Class) => Reflect.construct(require('web/url_pattern').URLPattern, args, Class),
+  get: (_, key) => require('web/url_pattern').URLPattern[key],
+});
+
+module.exports = {
+  URL,
+  URLPattern,
+  URLSearchParams,
+  Url,
+  domainToASCII,
+  domainToUnicode,
+  fileURLToPath,
+  fileURLToPathBuffer,
+  format,
+  parse,
+  pathToFileURL,
+  resolve,
+  resolveObject,
+  urlToHttpOptions,
+};

@@ -6,6 +6,11 @@ const { URL, isURL } = require('web/url');
 
 /** @type {(url: any, options?: { windows?: boolean }) => string} */
 function fileURLToPath(url, options) {
+  return decodeURIComponent(encodedPathOf(url, options));
+}
+
+/** @type {(url: any, options?: { windows?: boolean }) => string} */
+function encodedPathOf(url, options) {
   if (options?.windows) throw unsupported('A Windows file URL');
   if (typeof url !== 'string' && !isURL(url)) throw invalidArgType('path', 'of type string or an instance of URL', url);
   const input = typeof url === 'string' ? new URL(url) : url;
@@ -17,7 +22,7 @@ function fileURLToPath(url, options) {
     const message = 'File URL path must not include encoded / characters';
     throw Object.assign(coded(TypeError, 'ERR_INVALID_FILE_URL_PATH', message), { input });
   }
-  return decodeURIComponent(input.pathname);
+  return input.pathname;
 }
 
 /** @type {(path: string, options?: { windows?: boolean }) => InstanceType<typeof URL>} */
@@ -31,4 +36,4 @@ function pathToFileURL(path, options) {
   return new URL(`file://${escaped}${slash}`);
 }
 
-module.exports = { fileURLToPath, pathToFileURL };
+module.exports = { encodedPathOf, fileURLToPath, pathToFileURL };

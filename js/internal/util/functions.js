@@ -23,6 +23,11 @@ function promisify(original) {
 }
 promisify.custom = custom;
 
+// Defined here and not with the timers, which are in the snapshot.
+for (const name of ['setImmediate', 'setTimeout']) {
+  Reflect.defineProperty(require('internal/timers')[name], custom, { get: () => require('node/timers/promises')[name], enumerable: true });
+}
+
 /** @param {any} original */
 function callbackify(original) {
   validateFunction(original, 'original');

@@ -1,0 +1,30 @@
+// `assert.AssertionError`.
+
+const { validateObject } = require('internal/validators');
+
+const CODE = 'ERR_ASSERTION';
+
+class AssertionError extends Error {
+  /** @param {{ message?: unknown, actual?: unknown, expected?: unknown, operator?: string, diff?: string, stackStartFn?: Function }} options */
+  constructor(options) {
+    validateObject(options, 'options');
+    const { message, actual, expected, operator, diff = 'simple', stackStartFn } = options;
+    super(require('internal/assert/describe').describe(message == null ? undefined : String(message), actual, expected, operator, diff === 'full'));
+    // The first line of the stack shows the code.
+    Object.defineProperty(this, 'name', { value: `AssertionError [${CODE}]`, writable: true, configurable: true });
+    Error.captureStackTrace(this, stackStartFn ?? new.target);
+    void this.stack;
+    Object.assign(this, { name: 'AssertionError', generatedMessage: !message, code: CODE, actual, expected, operator, diff });
+  }
+
+  toString() {
+    return `${this.name} [${CODE}]: ${this.message}`;
+  }
+
+  /** @type {(depth: number, options: object, inspect: Function) => string} The message has shown the values in full. */
+  [Symbol.for('nodejs.util.inspect.custom')](_depth, options, inspect) {
+    return inspect(this, { ...options, customInspect: false, depth: 0, maxStringLength: 512 });
+  }
+}
+
+module.exports = { AssertionError };

@@ -1,0 +1,39 @@
+// What an assertion throws, given the message that its caller passed.
+
+const { AssertionError } = require('internal/assert/error');
+const { coded, invalidArgType } = require('internal/errors');
+const { isNativeError } = require('internal/types');
+
+/**
+ * @param {any[]} given Nothing, an error, a function of both values, or a format and its arguments.
+ * @param {Record<string, unknown>} details For `AssertionError`.
+ * @param {string} [fallback] In place of a description of the values.
+ * @returns {Error}
+ */
+function failure([message, ...extra], details, fallback) {
+  if (extra.length > 0 && message != null && typeof message !== 'string') {
+    throw coded(TypeError, 'ERR_AMBIGUOUS_ARGUMENT', 'The "message" argument is ambiguous. Only a string may be followed by more arguments.');
+  }
+  if (isError(message)) return message;
+  if (typeof message === 'function') message = fromFunction(message, details);
+  else if (typeof message === 'string' && extra.length > 0) message = require('internal/inspect').format(message, ...extra);
+  else if (typeof message !== 'string' && message != null) throw invalidArgType('message', 'one of type string or function', message);
+  return Object.assign(new AssertionError({ ...details, message: message ?? fallback }), { generatedMessage: message == null });
+}
+
+/** @type {(describe: Function, details: Record<string, unknown>) => string | undefined} Its own failure must not hide the assertion's. */
+function fromFunction(describe, { actual, expected }) {
+  try {
+    const message = describe(actual, expected);
+    return typeof message === 'string' ? message : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(value: unknown) => value is Error} */
+function isError(value) {
+  return value instanceof Error || isNativeError(value);
+}
+
+module.exports = { failure, isError };

@@ -1,0 +1,103 @@
+// The named channels of node:diagnostics_channel.
+
+const { invalidArgType } = require('internal/errors');
+const { nextTick } = require('internal/ticks');
+const { validateFunction } = require('internal/validators');
+
+/** @typedef {string | symbol} Name */
+
+/** @type {Map<Name, WeakRef<Channel>>} Weak, so that names made on the fly do not pile up. */
+const byName = new Map();
+/** @type {Set<Channel>} A channel that someone listens to must outlive every reference to it. */
+const inUse = new Set();
+/** @type {FinalizationRegistry<Name>} */
+const collected = new FinalizationRegistry((name) => byName.get(name)?.deref() ?? byName.delete(name));
+
+/** @type {(name: Name) => Channel} */
+function channel(name) {
+  if (typeof name !== 'string' && typeof name !== 'symbol') throw invalidArgType('channel', 'one of type string or symbol', name);
+  return byName.get(name)?.deref() ?? new Channel(name);
+}
+
+/** @param {Name} name */
+function hasSubscribers(name) {
+  return byName.get(name)?.deref()?.hasSubscribers ?? false;
+}
+
+class Channel {
+  /** @type {Function[]} Replaced on each change, so that a subscriber may leave during `publish`. */
+  #subscribers = [];
+  /** @type {Map<any, Function | undefined>} Each `AsyncLocalStorage`, with what turns a message into its value. */
+  #stores = new Map();
+
+  /** @param {Name} name */
+  constructor(name) {
+    this.name = name;
+    byName.set(name, new WeakRef(this));
+    collected.register(this, name);
+  }
+
+  get hasSubscribers() {
+    return this.#subscribers.length > 0 || this.#stores.size > 0;
+  }
+
+  /** @param {Function} onMessage */
+  subscribe(onMessage) {
+    validateFunction(onMessage, 'subscription');
+    this.#subscribers = [...this.#subscribers, onMessage];
+    inUse.add(this);
+  }
+
+  /** @param {Function} onMessage */
+  unsubscribe(onMessage) {
+    const index = this.#subscribers.indexOf(onMessage);
+    if (index !== -1) this.#subscribers = this.#subscribers.toSpliced(index, 1);
+    if (!this.hasSubscribers) inUse.delete(this);
+    return index !== -1;
+  }
+
+  /** @type {(store: object, transform?: Function) => void} */
+  bindStore(store, transform) {
+    this.#stores.set(store, transform);
+    inUse.add(this);
+  }
+
+  /** @param {object} store */
+  unbindStore(store) {
+    const wasBound = this.#stores.delete(store);
+    if (!this.hasSubscribers) inUse.delete(this);
+    return wasBound;
+  }
+
+  /** @param {unknown} message */
+  publish(message) {
+    for (const onMessage of this.#subscribers) shielded(() => onMessage(message, this.name));
+  }
+
+  /** @type {(message: unknown, fn: Function, thisArg?: unknown, ...args: unknown[]) => any} */
+  runStores(message, fn, thisArg, ...args) {
+    using _scope = this.withStoreScope(message);
+    return Reflect.apply(fn, thisArg, args);
+  }
+
+  /** @type {(message: unknown) => Disposable} Publishes, inside stores that stay entered until the result is disposed of. */
+  withStoreScope(message) {
+    const scopes = new DisposableStack();
+    for (const [store, transform] of this.#stores) shielded(() => scopes.use(store.withScope(transform ? transform(message) : message)));
+    this.publish(message);
+    return scopes;
+  }
+}
+
+/** @param {() => unknown} observe An observer's exception is uncaught, and never reaches the code that it observes. */
+function shielded(observe) {
+  try {
+    observe();
+  } catch (error) {
+    nextTick(() => {
+      throw error;
+    });
+  }
+}
+
+module.exports = { Channel, channel, hasSubscribers };

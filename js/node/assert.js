@@ -1,0 +1,132 @@
+// node:assert. Whatever only a failure needs, `inspect` above all, is loaded by the first failure.
+
+const { AssertionError } = require('internal/assert/error');
+const { failure } = require('internal/assert/failure');
+const { doesNotReject, doesNotThrow, rejects, throws } = require('internal/assert/throws');
+const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { isRegExp } = require('internal/types');
+const { missingArguments } = require('internal/webidl');
+
+/** @typedef {{ diff?: string, skipPrototype?: boolean }} Settings */
+/** @typedef {(actual: any, expected: any, settings?: Settings) => boolean} Test */
+
+/** @type {WeakMap<object, Settings>} Of each `Assert`. */
+const settingsOf = new WeakMap();
+
+/** @type {(mode: string) => Test} */
+const deeply = (mode) => (actual, expected, settings) =>
+  require('internal/util/compare').isDeepEqual(actual, expected, mode === 'strict' && settings?.skipPrototype ? 'structural' : mode);
+/** @type {Test} */
+// oxlint-disable-next-line eqeqeq
+const loosely = (actual, expected) => actual == expected || Object.is(actual, expected);
+/** @type {(test: Test) => Test} */
+const not = (test) => (actual, expected, settings) => !test(actual, expected, settings);
+
+/** @type {Record<string, any>} */
+const methods = {
+  ok,
+  fail,
+  ifError,
+  throws,
+  rejects,
+  doesNotThrow,
+  doesNotReject,
+  equal: comparison('equal', loosely, '=='),
+  notEqual: comparison('notEqual', not(loosely), '!='),
+  strictEqual: comparison('strictEqual', Object.is),
+  notStrictEqual: comparison('notStrictEqual', not(Object.is)),
+  deepEqual: comparison('deepEqual', deeply('loose')),
+  notDeepEqual: comparison('notDeepEqual', not(deeply('loose'))),
+  deepStrictEqual: comparison('deepStrictEqual', deeply('strict')),
+  notDeepStrictEqual: comparison('notDeepStrictEqual', not(deeply('strict'))),
+  partialDeepStrictEqual: comparison('partialDeepStrictEqual', deeply('partial')),
+  match: comparison('match', (text, pattern) => matches(text, pattern) === true),
+  doesNotMatch: comparison('doesNotMatch', (text, pattern) => matches(text, pattern) === false),
+};
+
+const strictMethods = {
+  equal: methods.strictEqual,
+  notEqual: methods.notStrictEqual,
+  deepEqual: methods.deepStrictEqual,
+  notDeepEqual: methods.notDeepStrictEqual,
+};
+
+/** @type {(name: string, holds: Test, operator?: string) => Function} */
+function comparison(name, holds, operator = name) {
+  /** @type {(this: any, actual: unknown, expected: unknown, ...message: unknown[]) => void} */
+  function compare(actual, expected, ...message) {
+    if (arguments.length < 2) throw missingArguments('actual', 'expected');
+    const settings = settingsOf.get(this);
+    if (!holds(actual, expected, settings)) throw failure(message, { actual, expected, operator, diff: settings?.diff, stackStartFn: compare });
+  }
+  return Object.defineProperty(compare, 'name', { value: name });
+}
+
+/** @type {(text: unknown, pattern: RegExp) => boolean | undefined} Anything but a string fails either way. */
+function matches(text, pattern) {
+  if (!isRegExp(pattern)) throw invalidArgType('regexp', 'an instance of RegExp', pattern);
+  return typeof text === 'string' ? pattern.exec(text) !== null : undefined;
+}
+
+/** @param {unknown[]} args A value, and a message. */
+function ok(...args) {
+  if (!args[0]) throw falsy(args, ok);
+}
+
+/** @param {unknown[]} args */
+function assert(...args) {
+  if (!args[0]) throw falsy(args, assert);
+}
+
+/** @param {unknown[]} args */
+function strict(...args) {
+  if (!args[0]) throw falsy(args, strict);
+}
+
+/** @type {(args: unknown[], stackStartFn: Function) => Error} */
+function falsy(args, stackStartFn) {
+  const [actual, ...message] = args;
+  let fallback;
+  if (args.length === 0) {
+    fallback = 'No value argument passed to `assert.ok()`';
+  } else if (message[0] == null) {
+    // Above the script's frame are this function and `stackStartFn`.
+    const source = require('internal/assert/source').callAt(internalBinding('util').frameSource(2));
+    fallback = source && `The expression evaluated to a falsy value:\n\n  ${source}\n`;
+  }
+  return failure(message, { actual, expected: true, operator: '==', stackStartFn }, fallback);
+}
+
+/** @param {unknown} [message] */
+function fail(message) {
+  throw failure([message], { operator: 'fail', stackStartFn: fail }, 'Failed');
+}
+
+/** @param {any} value */
+function ifError(value) {
+  if (value === null || value === undefined) return;
+  const detail = typeof value.message === 'string' ? value.message || value.constructor?.name : require('internal/inspect').inspect(value);
+  const message = `ifError got unwanted exception: ${detail ?? ''}`;
+  const error = new AssertionError({ message, actual: value, expected: null, operator: 'ifError', stackStartFn: ifError });
+  // Where the error came from says more than where it was noticed.
+  const frames = typeof value.stack === 'string' ? value.stack.match(/\n {4}at .*/g) : null;
+  error.stack += (frames ?? []).filter((/** @type {string} */ frame) => !error.stack?.includes(frame)).join('');
+  throw error;
+}
+
+class Assert {
+  AssertionError = AssertionError;
+
+  /** @param {Settings & { strict?: boolean }} [options] */
+  constructor({ diff = 'simple', strict: isStrict = true, skipPrototype = false } = {}) {
+    if (diff !== 'simple' && diff !== 'full') throw invalidArgValue('options.diff', diff, "must be one of: 'simple', 'full'");
+    settingsOf.set(this, { diff, skipPrototype });
+    if (isStrict) Object.assign(this, strictMethods);
+  }
+}
+Object.assign(Assert.prototype, methods);
+
+Object.assign(assert, methods, { Assert, AssertionError, strict });
+Object.assign(strict, assert, strictMethods);
+
+module.exports = assert;

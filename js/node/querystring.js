@@ -1,0 +1,81 @@
+// node:querystring. `parse` and `stringify` look `unescape` and `escape` up on the module, where a script may replace them.
+
+const { coded } = require('internal/errors');
+
+/** @typedef {(text: string) => string} Codec */
+
+/** @type {(query: unknown, separator?: unknown, equals?: unknown, options?: { maxKeys?: number, decodeURIComponent?: Codec }) => Record<string, any>} */
+function parse(query, separator, equals, options) {
+  const result = Object.create(null);
+  if (typeof query !== 'string') return result;
+  const maxKeys = typeof options?.maxKeys === 'number' ? options.maxKeys : 1000;
+  const custom = typeof options?.decodeURIComponent === 'function' ? options.decodeURIComponent : querystring.unescape;
+  const decode = custom === unescape ? decodeField : (/** @type {string} */ text) => text && decodeWith(custom, text.replaceAll('+', '%20'));
+  const assignment = String(equals || '=');
+
+  for (const pair of query.split(String(separator || '&'), maxKeys > 0 && maxKeys < 2 ** 32 ? maxKeys : undefined)) {
+    if (pair === '') continue;
+    const split = pair.indexOf(assignment);
+    const key = decode(split === -1 ? pair : pair.slice(0, split));
+    const value = split === -1 ? '' : decode(pair.slice(split + assignment.length));
+    const earlier = result[key];
+    if (Array.isArray(earlier)) earlier.push(value);
+    else result[key] = earlier === undefined ? value : [earlier, value];
+  }
+  return result;
+}
+
+/** @type {Codec} */
+function decodeField(text) {
+  if (text.includes('+')) text = text.replaceAll('+', ' ');
+  return /%[\da-f]{2}/i.test(text) ? unescape(text) : text;
+}
+
+/** @type {(decode: Codec, text: string, decodeSpaces?: boolean) => string} Malformed escapes are kept, not thrown. */
+function decodeWith(decode, text, decodeSpaces) {
+  try {
+    return decode(text);
+  } catch {
+    return unescapeBuffer(text, decodeSpaces).toString();
+  }
+}
+
+/** @type {(text: string, decodeSpaces?: boolean) => string} */
+function unescape(text, decodeSpaces) {
+  return decodeWith(decodeURIComponent, text, decodeSpaces);
+}
+
+/** @type {(text: string, decodeSpaces?: boolean) => Uint8Array} */
+function unescapeBuffer(text, decodeSpaces) {
+  const { Buffer } = require('node/buffer');
+  const bytes = Buffer.from(decodeSpaces ? text.replaceAll('+', ' ') : text).toString('latin1');
+  return Buffer.from(bytes.replace(/%([\da-f]{2})/gi, (/** @type {string} */ _, /** @type {string} */ hex) => String.fromCharCode(parseInt(hex, 16))), 'latin1');
+}
+
+/** @type {(object: any, separator?: string, equals?: string, options?: { encodeURIComponent?: Codec }) => string} */
+function stringify(object, separator, equals, options) {
+  if (typeof object !== 'object' || object === null) return '';
+  const encode = typeof options?.encodeURIComponent === 'function' ? options.encodeURIComponent : querystring.escape;
+  const pairs = [];
+  for (const [key, values] of Object.entries(object)) {
+    const prefix = encode(key) + (equals || '=');
+    for (const value of Array.isArray(values) ? values : [values]) pairs.push(prefix + encode(toField(value)));
+  }
+  return pairs.join(separator || '&');
+}
+
+/** @param {unknown} value */
+function toField(value) {
+  return ['string', 'bigint', 'boolean'].includes(typeof value) || Number.isFinite(value) ? `${value}` : '';
+}
+
+/** @param {unknown} value */
+function escape(value) {
+  const text = `${value}`;
+  if (!text.isWellFormed()) throw coded(URIError, 'ERR_INVALID_URI', 'URI malformed');
+  return encodeURIComponent(text);
+}
+
+const querystring = { decode: parse, encode: stringify, escape, parse, stringify, unescape, unescapeBuffer };
+
+module.exports = querystring;

@@ -1,0 +1,15 @@
+// node:timers.
+
+const { clearImmediate, clearInterval, clearTimeout, setImmediate, setInterval, setTimeout } = require('internal/timers');
+
+module.exports = {
+  clearImmediate,
+  clearInterval,
+  clearTimeout,
+  setImmediate,
+  setInterval,
+  setTimeout,
+  get promises() {
+    return require('node/timers/promises');
+  },
+};

@@ -1,0 +1,89 @@
+// node:timers/promises.
+
+const timers = require('internal/timers');
+const { validateAbortSignal, validateBoolean, validateNumber, validateObject } = require('internal/validators');
+
+/** @typedef {{ signal?: any, ref?: boolean }} Options */
+/** @typedef {Disposable & { unref(): unknown }} Timer */
+
+/** @type {(delay?: number, value?: unknown, options?: Options) => Promise<unknown>} */
+function setTimeout(delay, value, options = {}) {
+  return new Promise((resolve, reject) => {
+    if (delay !== undefined) validateNumber(delay, 'delay');
+    const timer = start((fire) => timers.setTimeout(fire, delay), options, reject, () => {
+      timer[Symbol.dispose]();
+      resolve(value);
+    });
+  });
+}
+
+/** @type {(value?: unknown, options?: Options) => Promise<unknown>} */
+function setImmediate(value, options = {}) {
+  return new Promise((resolve, reject) => {
+    const timer = start(timers.setImmediate, options, reject, () => {
+      timer[Symbol.dispose]();
+      resolve(value);
+    });
+  });
+}
+
+/** @type {(delay?: number, value?: unknown, options?: Options) => AsyncGenerator<unknown>} A slow reader misses no tick. */
+async function* setInterval(delay, value, options = {}) {
+  if (delay !== undefined) validateNumber(delay, 'delay');
+  let ticks = 0;
+  /** @type {unknown} */
+  let failure;
+  /** @type {((value?: unknown) => void) | undefined} */
+  let wake;
+  const onAbort = (/** @type {unknown} */ error) => {
+    failure = error;
+    wake?.();
+  };
+  const timer = start((fire) => timers.setInterval(fire, delay), options, onAbort, () => {
+    ticks++;
+    wake?.();
+  });
+  try {
+    for (;;) {
+      for (; ticks > 0; ticks--) yield value;
+      if (failure) throw failure;
+      await new Promise((resolve) => (wake = resolve));
+    }
+  } finally {
+    timer[Symbol.dispose]();
+  }
+}
+
+/**
+ * Starts a timer under `options`. Disposing of the result stops it, and lets go of the signal.
+ * @type {(arm: (fire: () => void) => Timer, options: Options, onAbort: (error: Error) => void, fire: () => void) => Disposable}
+ */
+function start(arm, options, onAbort, fire) {
+  validateObject(options, 'options');
+  const { signal, ref = true } = options;
+  validateAbortSignal(signal, 'options.signal');
+  validateBoolean(ref, 'options.ref');
+  if (signal?.aborted) throw abortError(signal);
+  const timer = arm(fire);
+  if (!ref) timer.unref();
+  if (signal === undefined) return timer;
+
+  const listener = require('internal/events/abort').addAbortListener(signal, () => {
+    timer[Symbol.dispose]();
+    onAbort(abortError(signal));
+  });
+  return { [Symbol.dispose]: () => [timer, listener].forEach((part) => part[Symbol.dispose]()) };
+}
+
+/** @param {{ reason: unknown }} signal */
+function abortError(signal) {
+  return new (require('internal/events/abort').AbortError)(undefined, { cause: signal.reason });
+}
+
+const scheduler = {
+  /** @type {(delay?: number, options?: Options) => Promise<unknown>} */
+  wait: (delay, options) => setTimeout(delay, undefined, options),
+  yield: () => setImmediate(),
+};
+
+module.exports = { scheduler, setImmediate, setInterval, setTimeout };
