@@ -9,6 +9,8 @@ mod engine;
 #[cfg(feature = "js")]
 mod loader;
 #[cfg(feature = "js")]
+mod net;
+#[cfg(feature = "js")]
 mod runtime;
 pub mod sched;
 

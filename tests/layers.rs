@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the top down, with whether each may name V8.
-const LAYERS: [(&str, bool); 6] = [
+const LAYERS: [(&str, bool); 7] = [
     ("cli", false),
     ("runtime", false),
     ("bindings", true),
     ("engine", true),
+    ("net", false),
     ("loader", false),
     ("sched", false),
 ];

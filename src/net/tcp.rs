@@ -1,0 +1,74 @@
+//! TCP connections whose waits park the G.
+
+use std::io::{self, IoSlice, Read, Write};
+use std::net::{Shutdown, SocketAddr};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use futures_lite::{AsyncRead, AsyncWrite};
+
+use crate::sched::{Direction, Io};
+
+/// Connects to `address`. Every outbound TCP connection is opened here, after any lookup or redirect.
+pub async fn dial(address: SocketAddr) -> io::Result<TcpStream> {
+    let stream = TcpStream::new(mio::net::TcpStream::connect(address)?)?;
+    stream.0.when_ready(Direction::Write, outcome_of_connecting).await?;
+    Ok(stream)
+}
+
+fn outcome_of_connecting(socket: &mio::net::TcpStream) -> io::Result<()> {
+    if let Some(error) = socket.take_error()? {
+        return Err(error);
+    }
+    match socket.peer_addr() {
+        // A failure since the first check brings an edge of its own.
+        Err(error) if error.kind() == io::ErrorKind::NotConnected => Err(io::ErrorKind::WouldBlock.into()),
+        result => result.map(drop),
+    }
+}
+
+/// A connection, which closes with its last clone. One G at a time may read, and one may write.
+#[derive(Clone)]
+pub struct TcpStream(Arc<Io<mio::net::TcpStream>>);
+
+impl TcpStream {
+    /// Takes over a socket, such as one that a listener has accepted.
+    pub fn new(socket: mio::net::TcpStream) -> io::Result<Self> {
+        Ok(Self(Arc::new(Io::new(socket)?)))
+    }
+
+    /// The socket, for its addresses and options.
+    pub fn socket(&self) -> &mio::net::TcpStream {
+        self.0.get_ref()
+    }
+}
+
+impl AsyncRead for TcpStream {
+    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
+        self.0.poll_with(cx, Direction::Read, |mut socket| socket.read(buffer))
+    }
+}
+
+impl AsyncWrite for TcpStream {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.0.poll_with(cx, Direction::Write, |mut socket| socket.write(bytes))
+    }
+
+    fn poll_write_vectored(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        parts: &[IoSlice],
+    ) -> Poll<io::Result<usize>> {
+        self.0.poll_with(cx, Direction::Write, |mut socket| socket.write_vectored(parts))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    /// Ends the sending half only.
+    fn poll_close(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(self.socket().shutdown(Shutdown::Write))
+    }
+}

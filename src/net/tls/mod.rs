@@ -1,0 +1,97 @@
+//! The client's side of TLS, on rustls.
+
+mod failure;
+mod trust;
+mod verifier;
+
+use std::io;
+use std::sync::Arc;
+
+use futures_lite::{AsyncRead, AsyncWrite};
+use futures_rustls::TlsConnector;
+pub use futures_rustls::client::TlsStream;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::{ClientConfig, SupportedProtocolVersion};
+
+pub use self::failure::Failure;
+use self::trust::Trust;
+use self::verifier::Verifier;
+
+/// Settings for any number of connections, which may resume each other's sessions.
+#[derive(Clone)]
+pub struct Client {
+    connector: TlsConnector,
+    verifier: Arc<Verifier>,
+}
+
+/// Certificates and keys are PEM.
+#[derive(Default)]
+pub struct Options {
+    /// The authorities to trust instead of the system's.
+    pub ca: Option<Vec<u8>>,
+    /// The client's certificate chain, and its private key.
+    pub identity: Option<(Vec<u8>, Vec<u8>)>,
+    pub alpn: Vec<Vec<u8>>,
+    /// `None` allows TLS 1.2 and 1.3.
+    pub only_version: Option<&'static SupportedProtocolVersion>,
+    /// Connects whatever the server's certificate is. [`Client::verify`] still tells.
+    pub skip_verification: bool,
+}
+
+impl Client {
+    /// The first one that trusts the system's authorities reads them from disk.
+    pub fn new(options: Options) -> Result<Self, Failure> {
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let verifier = Arc::new(Verifier {
+            trust: match &options.ca {
+                Some(pem) => Arc::new(Trust::new(certificates(pem)?)),
+                None => Trust::system(),
+            },
+            algorithms: provider.signature_verification_algorithms,
+            enforced: !options.skip_verification,
+        });
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(
+                options.only_version.as_ref().map_or(rustls::ALL_VERSIONS, std::slice::from_ref),
+            )?
+            .dangerous()
+            .with_custom_certificate_verifier(verifier.clone());
+        let mut config = match &options.identity {
+            Some((chain, key)) => {
+                builder.with_client_auth_cert(certificates(chain)?, PrivateKeyDer::from_pem_slice(key)?)?
+            }
+            None => builder.with_no_client_auth(),
+        };
+        config.alpn_protocols = options.alpn;
+        Ok(Self { connector: Arc::new(config).into(), verifier })
+    }
+
+    /// Shakes hands with `host`, a name or an address. [`Failure::of`] explains the errors that are TLS's own.
+    pub async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        host: &str,
+        stream: S,
+    ) -> io::Result<TlsStream<S>> {
+        self.connector.connect(server_name(host).map_err(io::Error::other)?, stream).await
+    }
+
+    /// Whether the certificate that the server showed is trusted, and is for `host`.
+    pub fn verify<S>(&self, host: &str, stream: &TlsStream<S>) -> Result<(), Failure> {
+        let chain = stream.get_ref().1.peer_certificates().and_then(<[_]>::split_first);
+        let (leaf, intermediates) = chain.ok_or(rustls::Error::NoCertificatesPresented)?;
+        self.verifier.check(leaf, intermediates, &server_name(host)?, UnixTime::now())
+    }
+}
+
+fn server_name(host: &str) -> Result<ServerName<'static>, Failure> {
+    ServerName::try_from(host.to_owned()).map_err(|_| {
+        Failure::new("ERR_INVALID_ARG_VALUE", format!("'{host}' is not a valid TLS server name"))
+    })
+}
+
+fn certificates(pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, rustls::pki_types::pem::Error> {
+    let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
+    let all = CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>()?;
+    if all.is_empty() { Err(rustls::pki_types::pem::Error::NoItemsFound) } else { Ok(all) }
+}

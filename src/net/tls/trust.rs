@@ -1,0 +1,53 @@
+//! The certificate authorities that a client believes.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::{env, fs};
+
+use rustls::RootCertStore;
+use rustls::pki_types::CertificateDer;
+
+use crate::sched::{self, Wait};
+
+#[derive(Debug)]
+pub struct Trust {
+    pub roots: RootCertStore,
+    /// What the roots were made from.
+    pub certificates: Vec<CertificateDer<'static>>,
+}
+
+impl Trust {
+    pub fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(certificates.iter().cloned());
+        Self { roots, certificates }
+    }
+
+    /// The system's authorities and those in `NODE_EXTRA_CA_CERTS`, read once in the life of the process.
+    pub fn system() -> Arc<Self> {
+        static SYSTEM: OnceLock<Arc<Trust>> = OnceLock::new();
+        // Whoever waits for another's read blocks too.
+        sched::blocking(Wait::File, || SYSTEM.get_or_init(|| Arc::new(Self::new(read_system()))).clone())
+    }
+}
+
+fn read_system() -> Vec<CertificateDer<'static>> {
+    let mut certificates = rustls_native_certs::load_native_certs().certs;
+    if let Some(path) = env::var_os("NODE_EXTRA_CA_CERTS").filter(|path| !path.is_empty()) {
+        match read_file(path.as_ref()) {
+            Ok(extra) => certificates.extend(extra),
+            // As in Node, a stale variable does not stop connections that need none of its certificates.
+            Err(error) => {
+                let path = path.display();
+                _ = writeln!(io::stderr(), "isoproc: ignoring NODE_EXTRA_CA_CERTS ({path}): {error}");
+            }
+        }
+    }
+    certificates
+}
+
+fn read_file(path: &Path) -> Result<Vec<CertificateDer<'static>>, Box<dyn Error>> {
+    Ok(super::certificates(&fs::read(path)?)?)
+}

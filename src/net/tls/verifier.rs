@@ -1,0 +1,111 @@
+//! Judges a server's certificate. The checks are webpki's; this adds Node's names for their failures.
+
+use std::sync::Arc;
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
+
+use super::{Failure, Trust};
+
+#[derive(Debug)]
+pub struct Verifier {
+    pub trust: Arc<Trust>,
+    pub algorithms: WebPkiSupportedAlgorithms,
+    /// Whether a bad certificate ends the handshake.
+    pub enforced: bool,
+}
+
+impl Verifier {
+    pub fn check(
+        &self,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        now: UnixTime,
+    ) -> Result<(), Failure> {
+        let (parsed, roots) = (ParsedCertificate::try_from(leaf)?, &self.trust.roots);
+        match verify_server_cert_signed_by_trust_anchor(
+            &parsed,
+            roots,
+            intermediates,
+            now,
+            self.algorithms.all,
+        ) {
+            Ok(()) => {}
+            // `openssl req -x509` marks its certificate as an authority, and people serve with it and trust
+            // that very certificate. webpki has checked its dates by the time it objects.
+            Err(error) if is_authority(&error) && self.trust.certificates.contains(leaf) => {}
+            Err(error) if is_authority(&error) && is_self_issued(leaf) => return Err(untrusted(leaf, &[])),
+            Err(Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+                return Err(untrusted(leaf, intermediates));
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(verify_server_name(&parsed, name)?)
+    }
+}
+
+fn is_authority(error: &Error) -> bool {
+    matches!(error, Error::InvalidCertificate(CertificateError::Other(OtherError(error)))
+        if error.downcast_ref() == Some(&webpki::Error::CaUsedAsEndEntity))
+}
+
+fn is_self_issued(certificate: &CertificateDer) -> bool {
+    webpki::EndEntityCert::try_from(certificate).is_ok_and(|parsed| parsed.issuer() == parsed.subject())
+}
+
+/// OpenSSL tells four kinds of chain that lead to no trusted root.
+fn untrusted(leaf: &CertificateDer, intermediates: &[CertificateDer]) -> Failure {
+    let (code, message) = match intermediates.last() {
+        _ if is_self_issued(leaf) => ("DEPTH_ZERO_SELF_SIGNED_CERT", "self-signed certificate"),
+        None => ("UNABLE_TO_VERIFY_LEAF_SIGNATURE", "unable to verify the first certificate"),
+        Some(top) if is_self_issued(top) => {
+            ("SELF_SIGNED_CERT_IN_CHAIN", "self-signed certificate in certificate chain")
+        }
+        Some(_) => ("UNABLE_TO_GET_ISSUER_CERT_LOCALLY", "unable to get local issuer certificate"),
+    };
+    Failure::new(code, message)
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+        _ocsp_response: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        if self.enforced {
+            self.check(leaf, intermediates, name, now)
+                .map_err(|failure| CertificateError::Other(OtherError(Arc::new(failure))))?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
