@@ -15,4 +15,4 @@ mod runtime;
 pub mod sched;
 
 #[cfg(feature = "js")]
-pub use runtime::{RunError, Runtime, Script};
+pub use runtime::{Builtin, RunError, Runtime, Script, builtins};

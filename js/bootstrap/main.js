@@ -1,7 +1,17 @@
 // The main script of a program's first isolate.
 
-const { runFile } = require('internal/modules/entry');
+const { afterPreloads, runFile } = require('internal/modules/entry');
+const current = require('internal/worker/current');
 
 module.exports = function main() {
-  runFile(internalBinding('process').argv()[0]);
+  const startup = internalBinding('process').startup();
+  const { kind, entry, requires, imports, envFiles } = startup;
+  if (envFiles.length > 0) require('internal/cli').loadEnvFiles(envFiles);
+  if (requires.length + imports.length > 0) current.preloads = { requires, imports };
+  if (startup.checkOnly) return require('internal/cli').check(startup);
+  afterPreloads(() => {
+    if (kind === 'file') runFile(entry);
+    else if (kind === 'source') require('internal/cli').evaluate(startup);
+    else require('internal/repl/index').start();
+  });
 };

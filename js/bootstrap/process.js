@@ -18,10 +18,19 @@ defineLazily(
   {
     'internal/modules/builtins': ['getBuiltinModule'],
     'internal/process/env': ['env'],
-    'internal/process/identity': ['arch', 'argv', 'argv0', 'execArgv', 'execPath', 'pid', 'ppid', 'release', 'version', 'versions'],
-    'internal/process/methods': ['chdir', 'cpuUsage', 'cwd', 'hrtime', 'memoryUsage', 'uptime'],
-    'internal/process/streams': ['stderr', 'stdout'],
+    'internal/process/identity': ['arch', 'argv', 'argv0', 'config', 'execArgv', 'execPath', 'features', 'pid', 'ppid', 'release', 'version', 'versions'],
+    'internal/process/methods': [
+      ...['abort', 'chdir', 'cpuUsage', 'cwd', 'getegid', 'geteuid', 'getgid', 'getuid', 'hrtime', 'kill', 'loadEnvFile'],
+      ...['memoryUsage', 'resourceUsage', 'umask', 'uptime'],
+      ...['binding', 'dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
+    ],
+    'internal/process/stdin': ['stdin'],
+    'internal/process/stdout': ['stderr', 'stdout'],
     'internal/warnings': ['emitWarning'],
   },
   true,
 );
+
+process.on('newListener', (/** @type {unknown} */ event) => {
+  if (typeof event === 'string' && event.startsWith('SIG')) require('internal/process/signals').listen(event);
+});

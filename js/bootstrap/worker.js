@@ -1,7 +1,7 @@
 // The main script of a worker. Its first message says what to run. In the snapshot.
 
 const { adoptPort, receiveMessageOnPort } = require('internal/messaging/port');
-const { runFile } = require('internal/modules/entry');
+const { afterPreloads, runFile } = require('internal/modules/entry');
 const current = require('internal/worker/current');
 const workerThreads = require('node/worker_threads');
 
@@ -12,10 +12,14 @@ module.exports = function main() {
   current.isMainThread = false;
   const parentPort = adoptPort(portId);
   const first = /** @type {{ message: WorkerStart }} */ (receiveMessageOnPort(parentPort));
-  const { kind, entry, workerData, threadName, environmentData } = first.message;
+  const { kind, entry, workerData, threadName, environmentData, preloads, stdio } = first.message;
   current.environmentData = environmentData;
+  current.preloads = preloads;
+  current.stdio = stdio;
   Object.assign(workerThreads, { isMainThread: false, parentPort, threadId, threadName, workerData });
-  if (kind === 'file') runFile(entry);
-  else if (kind === 'url') require('internal/modules/eval').runURL(entry);
-  else require('internal/modules/eval').runSource(entry, '[worker eval]');
+  afterPreloads(() => {
+    if (kind === 'file') runFile(entry);
+    else if (kind === 'url') require('internal/modules/eval').runURL(entry);
+    else require('internal/modules/eval').runSource(entry, '[worker eval]');
+  });
 };

@@ -9,8 +9,8 @@ let exitCode;
 let exiting = false;
 
 const entry = {
-  /** The entry module is an ES module that has not finished. */
-  pending: false,
+  /** How many of the entry module and its preloads are ES modules that have not finished. */
+  pending: 0,
 };
 
 const exitCodeProperty = {
@@ -58,7 +58,7 @@ function onDrained(last) {
     process.emit('beforeExit', exitCode ?? 0);
     return;
   }
-  if (entry.pending && exitCode === undefined) {
+  if (entry.pending > 0 && exitCode === undefined) {
     require('internal/stdio').write(2, 'Warning: Detected unsettled top-level await\n');
     exitCode = 13;
   }

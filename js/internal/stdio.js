@@ -1,5 +1,7 @@
 // Writing to standard output and error without the cost of their stream objects.
 
+const current = require('internal/worker/current');
+
 const binding = internalBinding('stdio');
 
 /** @type {{ write(text: string): unknown }[]} By descriptor, once a script has them and may have patched them. */
@@ -12,21 +14,32 @@ const colors = [];
  * @param {string} text
  */
 function write(fd, text) {
-  if (streams[fd] === undefined) binding.write(fd, text);
+  if (streams[fd] === undefined) writeDirectly(fd, text);
   else streams[fd].write(text);
+}
+
+/**
+ * @param {1 | 2} fd
+ * @param {string | Uint8Array} chunk
+ */
+function writeDirectly(fd, chunk) {
+  const toParent = current.stdio?.[fd];
+  if (toParent === undefined) binding.write(fd, chunk);
+  else toParent.postMessage(typeof chunk === 'string' ? chunk : new Uint8Array(chunk));
+}
+
+/** @param {0 | 1 | 2} fd */
+function isTerminal(fd) {
+  return current.stdio?.[fd] === undefined && binding.windowSize(fd) !== undefined;
 }
 
 /** @param {1 | 2} fd */
 function hasColors(fd) {
-  return (colors[fd] ??= wantsColors(binding.windowSize(fd) !== undefined));
+  if (colors[fd] === undefined) {
+    const isForced = internalBinding('env').get('FORCE_COLOR') !== undefined;
+    colors[fd] = (isForced || isTerminal(fd)) && require('internal/color_depth').colorDepth(process.env) > 1;
+  }
+  return colors[fd];
 }
 
-/** @param {boolean} isTerminal */
-function wantsColors(isTerminal) {
-  const env = internalBinding('env');
-  const forced = env.get('FORCE_COLOR');
-  if (forced !== undefined) return ['', '1', '2', '3', 'true'].includes(forced);
-  return isTerminal && !env.get('NO_COLOR') && !env.get('NODE_DISABLE_COLORS') && env.get('TERM') !== 'dumb';
-}
-
-module.exports = { hasColors, streams, write };
+module.exports = { hasColors, isTerminal, streams, write, writeDirectly };

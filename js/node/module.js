@@ -1,8 +1,9 @@
 // `node:module`.
 
-const { invalidArgValue, unsupported } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors');
 const { isBuiltin } = require('internal/modules/builtins');
 const { Module, makeRequire, moduleAt } = require('internal/modules/cjs');
+const { refuse } = require('internal/unsupported');
 
 /** @param {any} filename An absolute path or a `file:` URL. One that ends in a slash is a directory. */
 function createRequire(filename) {
@@ -17,19 +18,16 @@ function createRequire(filename) {
   return makeRequire(moduleAt(path.endsWith('/') ? `${path}noop.js` : path));
 }
 
-/** @param {string} name */
-const refuse = (name) => () => {
-  throw unsupported(`module.${name}`);
-};
-
 module.exports = Object.assign(Module, {
   Module,
   builtinModules: Object.freeze(internalBinding('modules').builtinNames()),
+  constants: { compileCacheStatus: { FAILED: 0, ENABLED: 1, ALREADY_ENABLED: 2, DISABLED: 3 } },
   createRequire,
   isBuiltin,
-  findPackageJSON: refuse('findPackageJSON'),
-  register: refuse('register (loader hooks)'),
-  registerHooks: refuse('registerHooks (loader hooks)'),
-  stripTypeScriptTypes: refuse('stripTypeScriptTypes'),
-  syncBuiltinESMExports: refuse('syncBuiltinESMExports'),
+  // Programs call this unconditionally as they start, and are meant to go on if it fails.
+  enableCompileCache: () => ({ status: 0, message: 'isoproc keeps no compile cache on disk' }),
+  getCompileCacheDir: () => undefined,
+  findSourceMap: () => undefined,
 });
+refuse(Module, 'module', ['SourceMap', 'findPackageJSON', 'flushCompileCache', 'register', 'registerHooks', 'runMain']);
+refuse(Module, 'module', ['setSourceMapsSupport', 'stripTypeScriptTypes', 'syncBuiltinESMExports']);

@@ -1,6 +1,8 @@
 //! `process.env`. It is a copy: `setenv` is not safe in a process with threads.
 
 use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char};
+use std::sync::atomic::{AtomicPtr, Ordering::SeqCst};
 use std::sync::{Arc, RwLock};
 
 use super::program::Member;
@@ -42,6 +44,9 @@ fn get(js: &mut Js, name: String) -> Result<Option<String>> {
 /// No value removes the variable.
 fn set(js: &mut Js, name: String, value: Option<String>) -> Result<()> {
     let member = Member::of(js);
+    if name == "TZ" && member.is_main() {
+        set_time_zone(js, value.as_deref());
+    }
     let mut shared = member.env.0.write().unwrap();
     let variables = Arc::make_mut(&mut shared);
     match value {
@@ -49,6 +54,26 @@ fn set(js: &mut Js, name: String, value: Option<String>) -> Result<()> {
         None => variables.remove(&name),
     };
     Ok(())
+}
+
+/// V8 reads the zone from the real environment. `setenv` may free the list while another thread reads
+/// it, so this publishes a new list and leaks the old one.
+fn set_time_zone(js: &mut Js, zone: Option<&str>) {
+    unsafe extern "C" {
+        static mut environ: *mut *mut c_char;
+    }
+    let entry = zone.and_then(|zone| CString::new(format!("TZ={zone}")).ok()).map(CString::into_raw);
+    // SAFETY: `environ` is a list of C strings that ends in null, and so is the new one, which is never freed.
+    unsafe {
+        let list = AtomicPtr::from_ptr(&raw mut environ);
+        let old = (0..).map(|index| *list.load(SeqCst).add(index)).take_while(|entry| !entry.is_null());
+        let kept = old.filter(|&entry| !CStr::from_ptr(entry).to_bytes().starts_with(b"TZ="));
+        list.store(
+            kept.chain(entry).chain([std::ptr::null_mut()]).collect::<Vec<_>>().leak().as_mut_ptr(),
+            SeqCst,
+        );
+    }
+    js.date_time_configuration_change_notification(v8::TimeZoneDetection::Redetect);
 }
 
 fn names(js: &mut Js) -> Result<Vec<String>> {

@@ -11,6 +11,7 @@ mod os_error;
 mod process;
 mod program;
 mod scheduler;
+mod signals;
 mod stdio;
 mod types;
 mod url;
@@ -18,7 +19,8 @@ mod util;
 mod v8_api;
 mod worker;
 
-pub use program::{Member, Program};
+pub use program::{Entry, Member, Program, Startup};
+pub use stdio::restore_terminal;
 
 use crate::engine::native::Binding;
 
@@ -33,6 +35,7 @@ pub const BINDINGS: &[Binding] = &[
     modules::BINDING,
     process::BINDING,
     scheduler::BINDING,
+    signals::BINDING,
     stdio::BINDING,
     types::BINDING,
     url::BINDING,

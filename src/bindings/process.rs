@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use super::os_error::os_error;
-use super::program::Member;
+use super::program::{Entry, Member};
 use crate::engine::event_loop;
 use crate::engine::native::{Binding, Js, Record, Result, natives};
 
 pub const BINDING: Binding = Binding {
     name: "process",
     natives: natives! {
+        "startup" => startup(),
         "argv" => argv(),
         "execPath" => exec_path(),
         "identity" => identity(),
@@ -18,10 +19,33 @@ pub const BINDING: Binding = Binding {
         "chdir" => chdir(directory),
         "rss" => rss(),
         "heapUsage" => heap_usage(),
-        "cpuUsage" => cpu_usage(),
+        "resourceUsage" => resource_usage(),
+        "ids" => ids(),
+        "umask" => umask(mask),
+        "abort" => abort(),
         "timeOrigin" => time_origin(),
     },
 };
+
+fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+    let program = Member::of(js).program.clone();
+    let startup = &program.startup;
+    let (kind, entry, name) = match &startup.entry {
+        Entry::File(path) => ("file", path.as_str(), path.as_str()),
+        Entry::Source { name, code } => ("source", code.as_str(), name.as_str()),
+        Entry::Repl => ("repl", "", ""),
+    };
+    Record::new(js)
+        .with(js, "kind", kind)?
+        .with(js, "entry", entry)?
+        .with(js, "name", name)?
+        .with(js, "requires", startup.requires.clone())?
+        .with(js, "imports", startup.imports.clone())?
+        .with(js, "envFiles", startup.env_files.clone())?
+        .with(js, "isModule", startup.is_module)?
+        .with(js, "print", startup.print)?
+        .with(js, "checkOnly", startup.check_only)
+}
 
 fn argv(js: &mut Js) -> Result<Vec<String>> {
     Ok(Member::of(js).argv.clone())
@@ -67,8 +91,8 @@ fn heap_usage(js: &mut Js) -> Result<(usize, usize, usize)> {
     Ok((heap.total_heap_size(), heap.used_heap_size(), heap.external_memory()))
 }
 
-/// User and system time of the whole process, in microseconds.
-fn cpu_usage(_: &mut Js) -> Result<(i64, i64)> {
+/// `getrusage` of the whole process, in the order of its fields. Times are in microseconds.
+fn resource_usage(_: &mut Js) -> Result<Vec<i64>> {
     // SAFETY: an all-zero `rusage` is valid, and is a valid place for the answer.
     let usage = unsafe {
         let mut usage = std::mem::zeroed();
@@ -76,7 +100,39 @@ fn cpu_usage(_: &mut Js) -> Result<(i64, i64)> {
         usage
     };
     let micros = |time: libc::timeval| time.tv_sec * 1_000_000 + time.tv_usec;
-    Ok((micros(usage.ru_utime), micros(usage.ru_stime)))
+    let libc::rusage { ru_maxrss, ru_ixrss, ru_idrss, ru_isrss, ru_minflt, ru_majflt, ru_nswap, .. } = usage;
+    let libc::rusage {
+        ru_inblock, ru_oublock, ru_msgsnd, ru_msgrcv, ru_nsignals, ru_nvcsw, ru_nivcsw, ..
+    } = usage;
+    let memory = [ru_maxrss, ru_ixrss, ru_idrss, ru_isrss, ru_minflt, ru_majflt, ru_nswap];
+    let events = [ru_inblock, ru_oublock, ru_msgsnd, ru_msgrcv, ru_nsignals, ru_nvcsw, ru_nivcsw];
+    Ok([&[usage.ru_utime, usage.ru_stime].map(micros)[..], &memory, &events].concat())
+}
+
+/// The real and effective user, and the real and effective group.
+fn ids(_: &mut Js) -> Result<(u32, u32, u32, u32)> {
+    // SAFETY: these only read.
+    Ok(unsafe { (libc::getuid(), libc::geteuid(), libc::getgid(), libc::getegid()) })
+}
+
+/// Returns the previous mask.
+fn umask(_: &mut Js, mask: Option<u32>) -> Result<u32> {
+    if let Some(mask) = mask {
+        // SAFETY: it takes any number.
+        return Ok(unsafe { libc::umask(mask) });
+    }
+    // The system call cannot read the mask without changing it under other isolates.
+    let status =
+        std::fs::read_to_string("/proc/self/status").map_err(|error| os_error(error, "umask", None))?;
+    let mask =
+        status.lines().find_map(|line| u32::from_str_radix(line.strip_prefix("Umask:")?.trim(), 8).ok());
+    mask.ok_or_else(|| os_error(std::io::Error::from_raw_os_error(libc::ENOSYS), "umask", None))
+}
+
+fn abort(js: &mut Js) -> Result<()> {
+    Member::of(js).program.output.close();
+    super::restore_terminal();
+    std::process::abort()
 }
 
 /// The Unix time, in milliseconds, at which the loop's clock read zero.

@@ -14,16 +14,41 @@ use crate::loader::Loader;
 pub struct Program {
     pub loader: Arc<Loader>,
     pub output: Output,
+    pub(super) startup: Startup,
     pub(super) broadcasts: Arc<Broadcasts>,
     pub(super) main: OnceLock<Arc<Handle>>,
     next_thread_id: AtomicU32,
     isolates: AtomicUsize,
 }
 
+/// What the main isolate is to do. `Script` describes each field.
+#[derive(Default)]
+pub struct Startup {
+    pub entry: Entry,
+    pub requires: Vec<String>,
+    pub imports: Vec<String>,
+    pub env_files: Vec<String>,
+    pub is_module: Option<bool>,
+    pub print: bool,
+    pub check_only: bool,
+}
+
+#[derive(Default)]
+pub enum Entry {
+    File(String),
+    Source {
+        name: String,
+        code: String,
+    },
+    #[default]
+    Repl,
+}
+
 impl Program {
-    pub fn new(loader: Arc<Loader>) -> Arc<Self> {
+    pub fn new(loader: Arc<Loader>, startup: Startup) -> Arc<Self> {
         Arc::new(Self {
             loader,
+            startup,
             output: Output::default(),
             broadcasts: Arc::default(),
             main: OnceLock::new(),

@@ -1,55 +1,147 @@
 //! The command line's grammar.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 use isoproc::sched::{Config, Procs};
 
-/// Runs JavaScript: thousands of isolates on a few threads.
-#[derive(clap::Parser)]
-#[command(name = "isoproc", version)]
+const USAGE: &str = "\
+isoproc [run] [OPTIONS] FILE [ARGS...]
+       isoproc [OPTIONS] -e CODE [ARGS...]
+       isoproc [OPTIONS] - [ARGS...]      Run the script on standard input
+       isoproc [OPTIONS]                  The same, or the REPL on a terminal
+       isoproc builtins                   List the builtin modules and bindings";
+
+/// Runs JavaScript, TypeScript and WebAssembly: thousands of isolates on a few threads.
+#[derive(Parser)]
+#[command(name = "isoproc", version, disable_version_flag = true, args_override_self = true, override_usage = USAGE)]
+#[command(after_help = "ISOPROC_OPTIONS holds options that come before those on the command line.")]
 pub struct Args {
+    /// Run this code
+    #[arg(short, long, value_name = "CODE", allow_hyphen_values = true, group = "mode")]
+    pub eval: Option<String>,
+    /// Run this code and print its value
+    #[arg(short, long, value_name = "CODE", allow_hyphen_values = true, group = "mode")]
+    pub print: Option<String>,
+    /// Check the syntax and run nothing
+    #[arg(short, long, group = "mode")]
+    pub check: bool,
+    /// Start the REPL, even if standard input is not a terminal
+    #[arg(short, long, group = "mode", conflicts_with = "program")]
+    pub interactive: bool,
+    /// Print the version
+    #[arg(short, short_alias = 'V', long, action = clap::ArgAction::Version)]
+    version: (),
     #[command(flatten)]
-    pub scheduler: SchedulerArgs,
-    #[command(subcommand)]
-    pub command: Command,
+    pub options: Options,
+    #[arg(trailing_var_arg = true, hide = true, value_name = "FILE")]
+    pub program: Vec<String>,
 }
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    /// Run a JavaScript or TypeScript file
-    Run {
-        /// The file, then the arguments for it
-        #[arg(required = true, trailing_var_arg = true, value_name = "FILE")]
-        program: Vec<String>,
-    },
-}
+/// What `ISOPROC_OPTIONS` may hold too.
+#[derive(Parser)]
+#[command(
+    name = "ISOPROC_OPTIONS",
+    no_binary_name = true,
+    disable_help_flag = true,
+    args_override_self = true
+)]
+pub struct Options {
+    /// Load a CommonJS module first, in workers too
+    #[arg(short, long, value_name = "MODULE")]
+    pub require: Vec<String>,
+    /// Load an ES module first, in workers too
+    #[arg(long, value_name = "MODULE")]
+    pub import: Vec<String>,
+    /// Add the variables in this file to the environment
+    #[arg(long, value_name = "FILE")]
+    pub env_file: Vec<String>,
+    /// The format of code that is not in a file [default: by its syntax]
+    #[arg(long, value_name = "FORMAT", value_parser = ["commonjs", "module"])]
+    pub input_type: Option<String>,
+    /// Boot from source, to debug the bootstrap
+    #[arg(long)]
+    pub no_snapshot: bool,
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Scheduler")]
-pub struct SchedulerArgs {
+    #[arg(long, hide = true, aliases = ["inspect-brk", "inspect-wait", "inspect-port"])]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "")]
+    inspect: Option<String>,
+    #[arg(long, hide = true, aliases = ["cpu-prof", "heap-prof", "prof-process"])]
+    prof: bool,
+    #[arg(long, hide = true, alias = "experimental-loader")]
+    loader: Option<String>,
+
     /// How many isolates may run at once [default: the number of CPUs]
-    #[arg(long, global = true, env = "ISOMAXPROCS", value_name = "N", allow_negative_numbers = true, value_parser = procs)]
+    #[arg(long, env = "ISOMAXPROCS", value_name = "N", allow_negative_numbers = true, value_parser = procs)]
+    #[arg(help_heading = "Scheduler")]
     procs: Option<Procs>,
     /// The most threads that the scheduler may start
-    #[arg(long, global = true, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    #[arg(help_heading = "Scheduler")]
     max_threads: u16,
     /// Tie each processor to a core
-    #[arg(long, global = true)]
+    #[arg(long, help_heading = "Scheduler")]
     pin: bool,
     /// Print the scheduler's state to standard error this often, as in 1s or 100ms
-    #[arg(long, global = true, value_name = "PERIOD", value_parser = period)]
+    #[arg(long, value_name = "PERIOD", value_parser = period, help_heading = "Scheduler")]
     schedtrace: Option<Duration>,
 }
 
-impl SchedulerArgs {
-    pub fn config(&self) -> Config {
-        Config {
-            procs: self.procs,
-            max_threads: self.max_threads.into(),
-            pin: self.pin,
-            schedtrace: self.schedtrace,
-            ..Config::default()
+pub enum Command {
+    Run(Box<Args>),
+    Builtins,
+}
+
+/// Exits with a message if the arguments are wrong.
+pub fn parse() -> Command {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    words.splice(1..1, words_from_environment());
+    let args = Args::parse_from(&words);
+    // Options may come on both sides of a command's name, so it is taken out and the rest read again.
+    let command = args.program.first().filter(|_| args.eval.is_none() && args.print.is_none());
+    match command.map(String::as_str) {
+        Some("run") => {
+            words.remove(words.len() - args.program.len());
+            let args = Args::parse_from(&words);
+            if args.program.is_empty() && args.eval.is_none() && args.print.is_none() {
+                fail("`isoproc run` needs a file");
+            }
+            Command::Run(Box::new(args))
         }
+        Some("builtins") if args.program.len() > 1 => fail("`isoproc builtins` takes no arguments"),
+        Some("builtins") => Command::Builtins,
+        _ => Command::Run(Box::new(args)),
+    }
+}
+
+fn words_from_environment() -> Vec<OsString> {
+    let Some(text) = std::env::var_os("ISOPROC_OPTIONS") else { return Vec::new() };
+    let words = shlex::split(&text.to_string_lossy())
+        .unwrap_or_else(|| fail("ISOPROC_OPTIONS has a quote that is not closed"));
+    Options::parse_from(&words);
+    words.into_iter().map(OsString::from).collect()
+}
+
+pub fn fail(message: &str) -> ! {
+    Args::command().error(ErrorKind::InvalidValue, message).exit()
+}
+
+impl Options {
+    /// Why one of Node's options cannot be honoured, if it was given.
+    pub fn refusal(&self) -> Option<&'static str> {
+        let refusals = [
+            (self.inspect.is_some(), "--inspect is not supported: isoproc has no debugger"),
+            (self.prof, "--prof is not supported: isoproc has no profiler"),
+            (self.loader.is_some(), "--loader is not supported: isoproc has no loader hooks"),
+        ];
+        refusals.into_iter().find_map(|(given, reason)| given.then_some(reason))
+    }
+
+    pub fn config(&self) -> Config {
+        let Self { procs, pin, schedtrace, .. } = *self;
+        Config { procs, max_threads: self.max_threads.into(), pin, schedtrace, ..Config::default() }
     }
 }
 

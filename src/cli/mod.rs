@@ -1,6 +1,7 @@
 //! Arguments, signals and exit codes.
 
 mod args;
+mod script;
 mod signals;
 
 use std::fmt::Display;
@@ -8,25 +9,34 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use args::{Args, Command};
-use clap::Parser;
 use isoproc::sched::STACK_SIZE;
-use isoproc::{RunError, Runtime, Script};
+use isoproc::{RunError, Runtime};
 
 /// What a shell reports for a program that aborted, as Node does when it runs out of memory.
 const OUT_OF_MEMORY: u8 = 134;
 
 pub fn main() -> ExitCode {
-    let Args { scheduler, command: Command::Run { program } } = Args::parse();
+    match args::parse() {
+        Command::Run(args) => run(&args),
+        Command::Builtins => list_builtins(),
+    }
+    .into()
+}
+
+fn run(args: &Args) -> u8 {
+    if let Some(reason) = args.options.refusal() {
+        args::fail(reason);
+    }
+    let script = match script::from_args(args) {
+        Ok(script) => script,
+        Err(error) => return fail(format_args!("cannot read the script from standard input: {error}"), 1),
+    };
     // As Node does. Rust's own start-up has opened `/dev/null` on a closed descriptor 0 to 2, and ignores `SIGPIPE`.
     raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
-    let config = scheduler.config();
-    let runtime = if std::env::var("ISOPROC_OPTIONS").is_ok_and(|options| options == "--no-snapshot") {
-        Runtime::without_snapshot(&config)
-    } else {
-        Runtime::new(&config)
-    };
+    let config = args.options.config();
+    let runtime =
+        if args.options.no_snapshot { Runtime::without_snapshot(&config) } else { Runtime::new(&config) };
     runtime.catch_traps();
-    let script = Script::file(&program[0]).args(&program[1..]);
 
     let main = async move {
         signals::dump_on_sigquit();
@@ -42,7 +52,18 @@ pub fn main() -> ExitCode {
     } else {
         config.block_on(main)
     };
-    booted.map_or_else(|error| fail(format_args!("cannot start the scheduler: {error}"), 1), |()| 1).into()
+    booted.map_or_else(|error| fail(format_args!("cannot start the scheduler: {error}"), 1), |()| 1)
+}
+
+fn list_builtins() -> u8 {
+    let rows = isoproc::builtins()
+        .map(|builtin| (builtin.name, builtin.kind, if builtin.in_snapshot { "yes" } else { "no" }));
+    let rows = [("NAME".into(), "KIND", "SNAPSHOT")].into_iter().chain(rows);
+    let table: String =
+        rows.map(|(name, kind, snapshot)| format!("{name:64} {kind:12} {snapshot}\n")).collect();
+    // It fails when the reader has seen enough.
+    let _ = std::io::stdout().write_all(table.as_bytes());
+    0
 }
 
 fn fail(reason: impl Display, code: u8) -> u8 {
@@ -52,6 +73,7 @@ fn fail(reason: impl Display, code: u8) -> u8 {
 
 /// Ends the process from any M. It runs no C++ destructors, since other threads are still inside V8.
 fn exit(code: i32) -> ! {
+    Runtime::restore_terminal();
     // SAFETY: output is unbuffered, so there is nothing to flush.
     unsafe { libc::_exit(code) }
 }

@@ -1,6 +1,7 @@
 //! The modules of `js/`, which the build script embeds with their compiled code.
 
-use super::bootstrap::{Compile, SNAPSHOT, compile_builtin};
+pub use super::bootstrap::SNAPSHOT;
+use super::bootstrap::{Compile, compile_builtin};
 use super::native::{Binding, Js, Native, Result, Throw, natives};
 use super::platform;
 

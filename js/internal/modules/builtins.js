@@ -1,6 +1,6 @@
 // The builtin modules that scripts may load. In the snapshot.
 
-const { coded, unsupported } = require('internal/errors');
+const { coded } = require('internal/errors');
 const { validateString } = require('internal/validators');
 
 /** @param {string} url `node:` and a name that the loader knows. */
@@ -8,7 +8,8 @@ function requireBuiltin(url) {
   const name = url.slice('node:'.length);
   const module = internalBinding('builtins').find(name === 'isoproc' ? 'isoproc/index' : `node/${name}`);
   if (module !== undefined) return module.exports;
-  throw isBuiltin(url) ? unsupported(url) : coded(Error, 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${url}`);
+  if (isBuiltin(url)) return require('internal/modules/unsupported').standIn(name);
+  throw coded(Error, 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${url}`);
 }
 
 /** @type {Set<unknown> | undefined} */

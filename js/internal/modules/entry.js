@@ -3,13 +3,21 @@
 const { entry } = require('internal/exit');
 const { importLoaded } = require('internal/modules/esm');
 const { recordFor } = require('internal/modules/records');
+const current = require('internal/worker/current');
 
 const binding = internalBinding('modules');
 
-/** @param {string} path */
+/** @param {() => void} run */
+function afterPreloads(run) {
+  if (current.preloads === undefined) run();
+  else require('internal/modules/eval').preload(current.preloads, run);
+}
+
+/** @param {string} path It is absolute. */
 function runFile(path) {
-  const filename = binding.resolveRequire(path[0] === '/' ? path : `${internalBinding('process').cwd()}/${path}`, undefined);
-  if (binding.loadRequire(filename) === 'module') runModule(binding.fileURL(filename), filename);
+  const filename = binding.resolveRequire(path, undefined);
+  if (filename.endsWith('.wasm')) require('internal/modules/eval').runURL(binding.fileURL(filename));
+  else if (binding.loadRequire(filename) === 'module') runModule(binding.fileURL(filename), filename);
   else require('internal/modules/cjs').runMain(filename);
 }
 
@@ -25,14 +33,14 @@ function runModule(url, key) {
 
 /** @param {Promise<unknown>} evaluation */
 async function awaitEntry(evaluation) {
-  entry.pending = true;
+  entry.pending++;
   try {
     await evaluation;
   } catch (error) {
     require('internal/uncaught').reportUncaught(error, undefined, 'unhandledRejection');
   } finally {
-    entry.pending = false;
+    entry.pending--;
   }
 }
 
-module.exports = { awaitEntry, runFile, runModule };
+module.exports = { afterPreloads, awaitEntry, runFile, runModule };

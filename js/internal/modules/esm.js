@@ -106,7 +106,8 @@ function urlOfReferrer(name) {
 
 /** @type {(id: number, meta: Record<string, unknown>) => void} */
 function initImportMeta(id, meta) {
-  const { url, isMain } = byId[id];
+  const { url, isMain, initMeta } = byId[id];
+  if (initMeta !== undefined) return initMeta(meta);
   if (url.startsWith('file:')) {
     const filename = pathOf(url);
     meta.dirname = filename.slice(0, filename.lastIndexOf('/')) || '/';

@@ -1,6 +1,6 @@
-// Importing what is not an ES module: CommonJS and JSON.
+// Importing what is not an ES module: CommonJS, JSON and WebAssembly.
 
-const { coded, unsupported } = require('internal/errors');
+const { coded } = require('internal/errors');
 const { compile, pathOf, synthesize } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
@@ -11,7 +11,7 @@ const binding = internalBinding('modules');
  * @param {Format} format
  */
 function wrap(url, key, format) {
-  if (format === 'wasm') throw unsupported(`Importing WebAssembly (${url})`);
+  if (format === 'wasm') return require('internal/modules/wasm').wrap(url, key);
   const { Module, parseJSON, precompile } = require('internal/modules/cjs');
   const load = () => Module._load(pathOf(url), null, false);
   if (format === 'json') {

@@ -14,6 +14,8 @@ class ModuleRecord {
   dependencies;
   /** @type {(() => void) | undefined} How a module without source is evaluated. */
   setExports;
+  /** @type {((meta: object) => void) | undefined} For a module whose source we wrote. */
+  initMeta;
   isMain = false;
 
   /**

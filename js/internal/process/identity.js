@@ -1,5 +1,7 @@
 // The properties of `process` that say what is running.
 
+const current = require('internal/worker/current');
+
 const binding = internalBinding('process');
 
 /** The release of Node whose behaviour isoproc follows. Packages choose their code by it. */
@@ -7,14 +9,16 @@ const NODE_VERSION = '26.10.0';
 
 const { pid, ppid, arch, isoproc, v8 } = binding.identity();
 const execPath = binding.execPath();
-const [script, ...args] = binding.argv();
+const { requires = [], imports = [] } = current.preloads ?? {};
 
 module.exports = {
   arch,
-  argv: [execPath, script.startsWith('[') ? script : require('node/path').resolve(script), ...args],
+  argv: [execPath, ...binding.argv()],
   argv0: 'isoproc',
-  execArgv: [],
+  execArgv: [...requires.flatMap((request) => ['--require', request]), ...imports.flatMap((specifier) => ['--import', specifier])],
   execPath,
+  config: Object.freeze({ target_defaults: {}, variables: {} }),
+  features: Object.freeze({ inspector: false, ipv6: true, require_module: true, tls: true, tls_alpn: true, tls_sni: true, typescript: 'strip' }),
   pid,
   ppid,
   release: { name: 'node' },

@@ -1,11 +1,17 @@
 // The methods of `process` that ask the operating system.
 
-const { coded, outOfRange } = require('internal/errors');
-const { validateArray, validateNumber, validateObject, validateString } = require('internal/validators');
+const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors');
+const { validateArray, validateInteger, validateNumber, validateObject, validateString } = require('internal/validators');
+const { refuse } = require('internal/unsupported');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('process');
 const loop = internalBinding('event_loop');
+
+/** @param {string} what It would affect every isolate. */
+function onlyInMain(what) {
+  if (!current.isMainThread) throw coded(TypeError, 'ERR_WORKER_UNSUPPORTED_OPERATION', `${what} is not supported in workers`);
+}
 
 function cwd() {
   return binding.cwd();
@@ -13,7 +19,7 @@ function cwd() {
 
 /** @param {string} directory */
 function chdir(directory) {
-  if (!current.isMainThread) throw coded(TypeError, 'ERR_WORKER_UNSUPPORTED_OPERATION', 'process.chdir() is not supported in workers');
+  onlyInMain('process.chdir()');
   validateString(directory, 'directory');
   binding.chdir(directory);
 }
@@ -30,7 +36,7 @@ function cpuUsage(since = { user: 0, system: 0 }) {
   validateObject(since, 'prevValue');
   validateNumber(since.user, 'prevValue.user', 0);
   validateNumber(since.system, 'prevValue.system', 0);
-  const [user, system] = binding.cpuUsage();
+  const [user, system] = binding.resourceUsage();
   return { user: user - since.user, system: system - since.system };
 }
 
@@ -48,4 +54,54 @@ function uptime() {
   return loop.now() / 1000;
 }
 
-module.exports = { chdir, cpuUsage, cwd, hrtime, memoryUsage, uptime };
+const USAGE = `userCPUTime systemCPUTime maxRSS sharedMemorySize unsharedDataSize unsharedStackSize minorPageFault
+  majorPageFault swappedOut fsRead fsWrite ipcSent ipcReceived signalsCount voluntaryContextSwitches involuntaryContextSwitches`;
+
+function resourceUsage() {
+  const values = binding.resourceUsage();
+  return Object.fromEntries(USAGE.split(/\s+/).map((name, index) => [name, values[index]]));
+}
+
+/** @param {number | string} [mask] */
+function umask(mask) {
+  if (mask === undefined) return binding.umask(undefined);
+  onlyInMain('Setting process.umask()');
+  if (typeof mask === 'string' && !/^[0-7]+$/.test(mask)) throw invalidArgValue('mask', mask, 'must be a 32-bit unsigned integer or an octal string');
+  const bits = typeof mask === 'string' ? parseInt(mask, 8) : mask;
+  validateInteger(bits, 'mask', 0, 2 ** 32 - 1);
+  return binding.umask(bits);
+}
+
+/**
+ * @param {number} pid
+ * @param {string | number} [signal]
+ */
+function kill(pid, signal = 'SIGTERM') {
+  if (Number(pid) !== (pid | 0)) throw invalidArgType('pid', 'of type number', pid);
+  const signals = internalBinding('signals');
+  const number = typeof signal === 'number' && signal === (signal | 0) ? signal : signals.numberOf(`${signal}`);
+  if (number === undefined) throw coded(TypeError, 'ERR_UNKNOWN_SIGNAL', `Unknown signal: ${signal}`);
+  signals.kill(pid | 0, number);
+  return true;
+}
+
+function abort() {
+  onlyInMain('process.abort()');
+  binding.abort();
+}
+
+/** @param {unknown} [path] */
+function loadEnvFile(path = '.env') {
+  const variables = require('internal/dotenv').parseEnv(require('node/fs').readFileSync(path, 'utf8'));
+  for (const [name, value] of Object.entries(variables)) {
+    if (!Object.hasOwn(process.env, name)) process.env[name] = value;
+  }
+}
+
+const [getuid, geteuid, getgid, getegid] = [0, 1, 2, 3].map((index) => () => binding.ids()[index]);
+
+module.exports = refuse(
+  { abort, chdir, cpuUsage, cwd, getegid, geteuid, getgid, getuid, hrtime, kill, loadEnvFile, memoryUsage, resourceUsage, umask, uptime },
+  'process',
+  ['binding', 'dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
+);

@@ -22,9 +22,11 @@ class Child extends KeepAlive {
    */
   constructor(worker, filename, options) {
     super();
-    const { start, launch, transferList } = readOptions(filename, options);
+    const { start, launch, transferList, streams } = readOptions(filename, options);
     const [ownEnd, workersEnd] = messaging.channel();
     this.#worker = worker;
+    /** By descriptor, the standard streams that the options ask for. */
+    this.streams = streams;
     this.port = adoptPort(ownEnd);
     try {
       this.port.postMessage(start, transferList);
@@ -95,6 +97,7 @@ class Child extends KeepAlive {
   /** @param {number} code */
   #exited(code) {
     this.#id = undefined;
+    if (this.streams) require('internal/worker/stdio').flush(this.streams);
     this.#drain();
     this.setActive(false);
     endpointOf(this.port)?.close();

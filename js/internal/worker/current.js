@@ -4,4 +4,8 @@ module.exports = {
   isMainThread: true,
   /** @type {Map<unknown, unknown> | undefined} What `setEnvironmentData` has stored, here or in an ancestor. */
   environmentData: undefined,
+  /** @type {Preloads | undefined} Undefined if there are none. */
+  preloads: undefined,
+  /** @type {WorkerStart['stdio']} */
+  stdio: undefined,
 };

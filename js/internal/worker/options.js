@@ -1,6 +1,6 @@
 // Checks the arguments of `new Worker`.
 
-const { coded, invalidArgType, unsupported } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors');
 const { validateArray, validateObject, validateString } = require('internal/validators');
 const current = require('internal/worker/current');
 const { SHARE_ENV } = require('internal/worker/worker');
@@ -8,28 +8,25 @@ const { SHARE_ENV } = require('internal/worker/worker');
 /**
  * @param {unknown} filename
  * @param {any} options
- * @returns {{ start: WorkerStart, launch: WorkerLaunch, transferList: unknown }} For the worker's script, and for the engine.
+ * @returns {{ start: WorkerStart, launch: WorkerLaunch, transferList: unknown, streams?: any[] }}
  */
 function readOptions(filename, options) {
   validateObject(options, 'options');
-  const { argv = [], env, execArgv = [], name = '', resourceLimits, transferList, workerData } = options;
+  const { argv = [], env, execArgv, name = '', resourceLimits, transferList, workerData } = options;
   validateArray(argv, 'options.argv');
-  validateArray(execArgv, 'options.execArgv');
   validateString(name, 'options.name');
   if (resourceLimits != null) validateObject(resourceLimits, 'options.resourceLimits');
-  if (execArgv.length > 0) {
-    throw coded(Error, 'ERR_WORKER_INVALID_EXEC_ARGV', `isoproc's workers take no execArgv flags: ${execArgv.join(', ')}`);
-  }
-  for (const stream of ['stdin', 'stdout', 'stderr']) {
-    if (options[stream]) throw unsupported(`The Worker option ${stream}`);
-  }
+  const preloads = readExecArgv(execArgv);
+  const piped = [options.stdin, options.stdout, options.stderr];
+  const stdio = piped.some(Boolean) ? require('internal/worker/stdio').connect(piped) : undefined;
 
   const [kind, entry] = readEntry(filename, options.eval);
   const script = kind === 'file' ? entry : '[worker eval]';
   return {
-    start: { kind, entry, workerData, threadName: name.trim(), environmentData: current.environmentData },
+    start: { kind, entry, workerData, threadName: name.trim(), environmentData: current.environmentData, preloads, stdio: stdio?.ports },
     launch: { argv: [script, ...argv.map(String)], title: name || script, env: readEnv(env), shareEnv: env === SHARE_ENV, resourceLimits },
-    transferList,
+    transferList: stdio ? [...(transferList ?? []), ...stdio.ports.filter(Boolean)] : transferList,
+    streams: stdio?.streams,
   };
 }
 
@@ -51,6 +48,26 @@ function readEntry(filename, isSource) {
   }
   if (!require('web/url').isURL(filename)) throw invalidArgType('filename', 'of type string or an instance of URL', filename);
   return filename.protocol === 'data:' ? ['url', filename.href] : ['file', require('internal/url/file').fileURLToPath(filename)];
+}
+
+/**
+ * Of Node's options, only these mean something for one isolate.
+ * @param {any} execArgv
+ * @returns {Preloads | undefined}
+ */
+function readExecArgv(execArgv) {
+  if (execArgv === undefined) return current.preloads;
+  validateArray(execArgv, 'options.execArgv');
+  /** @type {Preloads} */
+  const preloads = { requires: [], imports: [] };
+  for (let index = 0; index < execArgv.length; index++) {
+    const [, flag, value = execArgv[++index]] = /^(-r|--require|--import)(?:=(.*))?$/.exec(execArgv[index]) ?? [];
+    if (flag === undefined || value === undefined) {
+      throw coded(Error, 'ERR_WORKER_INVALID_EXEC_ARGV', `A worker's execArgv may hold only --require and --import: ${execArgv.join(' ')}`);
+    }
+    (flag === '--import' ? preloads.imports : preloads.requires).push(`${value}`);
+  }
+  return execArgv.length > 0 ? preloads : undefined;
 }
 
 /**

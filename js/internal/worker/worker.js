@@ -1,6 +1,5 @@
 // `Worker`. In the snapshot, since every worker imports it with the rest of `node:worker_threads`.
 
-const { unsupported } = require('internal/errors');
 const { EventEmitter } = require('internal/events/emitter');
 
 class Worker extends /** @type {new () => any} */ (/** @type {unknown} */ (EventEmitter)) {
@@ -29,15 +28,15 @@ class Worker extends /** @type {new () => any} */ (/** @type {unknown} */ (Event
   }
 
   get stdin() {
-    return null;
+    return this.#child.streams?.[0] ?? null;
   }
 
   get stdout() {
-    throw unsupported('Worker.stdout');
+    return this.#child.streams?.[1] ?? null;
   }
 
   get stderr() {
-    throw unsupported('Worker.stderr');
+    return this.#child.streams?.[2] ?? null;
   }
 
   /** @param {[value: unknown, transferList?: unknown]} args */

@@ -9,6 +9,24 @@ interface Place {
   end: number;
 }
 
+/** The modules that an isolate loads before its entry point. */
+interface Preloads {
+  requires: string[];
+  imports: string[];
+}
+
+/** What the main isolate is to do: see `Script` in `src/runtime/script.rs`. */
+interface Startup extends Preloads {
+  kind: 'file' | 'source' | 'repl';
+  /** The path or the code. */
+  entry: string;
+  name: string;
+  envFiles: string[];
+  isModule: boolean | undefined;
+  print: boolean;
+  checkOnly: boolean;
+}
+
 /** The store of each `AsyncLocalStorage`. It is never changed, only replaced. */
 type AsyncContext = ReadonlyMap<object, unknown> | undefined;
 
@@ -37,6 +55,7 @@ interface InternalBindings {
     names(): string[];
   };
   process: {
+    startup(): Startup;
     argv(): string[];
     execPath(): string;
     identity(): { pid: number; ppid: number; arch: string; isoproc: string; v8: string };
@@ -44,7 +63,10 @@ interface InternalBindings {
     chdir(directory: string): void;
     rss(): number;
     heapUsage(): [total: number, used: number, external: number];
-    cpuUsage(): [user: number, system: number];
+    resourceUsage(): number[];
+    ids(): [uid: number, euid: number, gid: number, egid: number];
+    umask(mask: number | undefined): number;
+    abort(): never;
     timeOrigin(): number;
   };
   scheduler: {
@@ -53,7 +75,15 @@ interface InternalBindings {
     beginWait(): void;
     endWait(): void;
   };
+  signals: {
+    numberOf(name: string): number | undefined;
+    listen(signal: number, wanted: boolean): void;
+    next(done: (error: Error | null, signal: number) => void): number;
+    kill(pid: number, signal: number): void;
+  };
   stdio: {
+    read(done: (error: Error | null, chunk: Uint8Array) => void): number;
+    setRawMode(raw: boolean): void;
     write(fd: 1 | 2, chunk: string | ArrayBufferView): void;
     windowSize(fd: number): [columns: number, rows: number] | undefined;
   };

@@ -11,6 +11,9 @@ interface WorkerStart {
   entry: string;
   workerData: unknown;
   threadName: string;
+  preloads: Preloads | undefined;
+  /** By descriptor, a port for each standard stream that the parent has asked for. */
+  stdio: any[] | undefined;
   environmentData: Map<unknown, unknown> | undefined;
 }
 

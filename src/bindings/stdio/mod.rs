@@ -1,12 +1,17 @@
-//! Standard output and standard error.
+//! The standard streams.
 
+mod input;
 mod output;
+mod terminal;
 
 use std::io::ErrorKind;
 use std::time::Duration;
 
+use input::read;
 pub use output::Output;
 use output::Stream;
+pub use terminal::restore_terminal;
+use terminal::{set_raw_mode, window_size};
 
 use super::os_error::os_error;
 use super::program::Member;
@@ -19,6 +24,8 @@ pub const BINDING: Binding = Binding {
     name: "stdio",
     natives: natives! {
         "write" => write(fd, chunk),
+        "read" => read(done),
+        "setRawMode" => set_raw_mode(raw),
         "windowSize" => window_size(fd),
     },
 };
@@ -59,12 +66,4 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
         }
         Err(error) => Err(os_error(error, "write", None)),
     }
-}
-
-/// Columns and rows, if the descriptor is a terminal.
-fn window_size(_: &mut Js, fd: i32) -> Result<Option<(u16, u16)>> {
-    let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
-    // SAFETY: `size` is the structure that this request fills in.
-    let is_terminal = unsafe { libc::ioctl(fd, libc::TIOCGWINSZ, &mut size) } == 0;
-    Ok(is_terminal.then_some((size.ws_col, size.ws_row)))
 }

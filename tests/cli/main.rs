@@ -2,7 +2,10 @@
 
 #![cfg(feature = "js")]
 
+#[path = "../common/mod.rs"]
 mod common;
+mod modes;
+mod terminal;
 
 use common::{finish, isoproc, run, run_files, write_files};
 
@@ -37,6 +40,11 @@ fn a_bad_setting_says_what_is_allowed() {
         (run(&["run", "--procs", "0", "x.js"]), ["--procs", allowed]),
         (run(&["run", "--procs", "-1", "x.js"]), ["--procs", allowed]),
         (run(&["run", "--procs", "1025", "x.js"]), ["--procs", allowed]),
+        (run(&["--inspect", "x.js"]), ["--inspect is not supported", "no debugger"]),
+        (run(&["--inspect-brk=9229", "x.js"]), ["--inspect is not supported", "no debugger"]),
+        (run(&["--prof", "x.js"]), ["--prof is not supported", "no profiler"]),
+        (run(&["--experimental-loader", "./hooks.mjs", "x.js"]), ["not supported", "no loader hooks"]),
+        (run(&["run"]), ["isoproc run", "needs a file"]),
         (run(&["run", "--schedtrace", "5", "x.js"]), ["--schedtrace", "such as 1s"]),
     ] {
         assert!(

@@ -1,9 +1,15 @@
 //! The embedding API, which wires the scheduler, the engine, the bindings and the loader together.
 
+mod builtins;
+mod script;
+
 use std::io;
 use std::sync::Arc;
 
-use crate::bindings::{BINDINGS, Member, Program};
+pub use builtins::{Builtin, builtins};
+pub use script::Script;
+
+use crate::bindings::{self, BINDINGS, Member, Program};
 use crate::engine::{self, Exit, Launch, Limits};
 use crate::loader::Loader;
 use crate::sched;
@@ -24,11 +30,6 @@ pub struct Runtime {
     loader: Arc<Loader>,
 }
 
-/// A program to run.
-pub struct Script {
-    argv: Vec<String>,
-}
-
 /// Why a program did not run to its end.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -39,20 +40,6 @@ pub enum RunError {
     /// The program could not be started.
     #[error(transparent)]
     Start(#[from] io::Error),
-}
-
-impl Script {
-    /// A CommonJS or ES module. Like `node FILE`, this tries extensions and `index` files.
-    pub fn file(path: impl Into<String>) -> Self {
-        Self { argv: vec![path.into()] }
-    }
-
-    /// Adds to `process.argv`.
-    #[must_use]
-    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.argv.extend(args.into_iter().map(Into::into));
-        self
-    }
 }
 
 impl Runtime {
@@ -78,9 +65,14 @@ impl Runtime {
         engine::fatal::catch_traps();
     }
 
+    /// Undoes a script's `setRawMode`. [`run`](Self::run) does so when it returns.
+    pub fn restore_terminal() {
+        bindings::restore_terminal();
+    }
+
     /// Runs a program until its main isolate ends, and returns its exit code. It must be called from a G.
     pub async fn run(&self, script: Script) -> Result<i32, RunError> {
-        let program = Program::new(self.loader.clone());
+        let program = Program::new(self.loader.clone(), script.startup);
         let env = std::env::vars_os()
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
         let limits = Limits::generous();
@@ -97,6 +89,7 @@ impl Runtime {
         launch.spawn().map_err(io::Error::other)?;
         let exit = sched::waiting(sched::Wait::Join, exit).await.unwrap_or(Exit::Terminated);
         program.output.close();
+        Self::restore_terminal();
         match exit {
             Exit::Code(code) => Ok(code),
             Exit::Terminated => Ok(1),

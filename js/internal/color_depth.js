@@ -1,0 +1,15 @@
+// How many bits of colour a terminal has, by the conventions of its environment.
+
+/** @type {Record<string, number | undefined>} */
+const FORCED = { '': 4, 1: 4, true: 4, 2: 8, 3: 24 };
+
+/** @param {Record<string, string | undefined>} env */
+function colorDepth({ FORCE_COLOR, NO_COLOR, NODE_DISABLE_COLORS, COLORTERM, TERM = '' }) {
+  if (FORCE_COLOR !== undefined) return Object.hasOwn(FORCED, FORCE_COLOR) ? Number(FORCED[FORCE_COLOR]) : 1;
+  if (NO_COLOR || NODE_DISABLE_COLORS || TERM === 'dumb') return 1;
+  if (COLORTERM === 'truecolor' || COLORTERM === '24bit' || TERM.endsWith('-direct')) return 24;
+  if (TERM.includes('256')) return 8;
+  return TERM || COLORTERM ? 4 : 1;
+}
+
+module.exports = { colorDepth };

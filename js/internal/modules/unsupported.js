@@ -1,0 +1,62 @@
+// The builtins of Node's that isoproc lacks. They can be imported, and throw when they are used.
+
+const { unsupported } = require('internal/errors');
+const { refuse } = require('internal/unsupported');
+
+const INSPECTOR = 'Session close open waitForDebugger';
+
+/** @type {Record<string, string>} The functions and classes of each. */
+const FUNCTIONS = {
+  _http_agent: 'Agent',
+  _http_client: 'ClientRequest',
+  _http_common: 'HTTPParser',
+  _http_incoming: 'IncomingMessage',
+  _http_outgoing: 'OutgoingMessage',
+  _http_server: 'Server ServerResponse',
+  _tls_common: 'SecureContext createSecureContext',
+  _tls_wrap: 'Server TLSSocket connect createServer',
+  child_process: 'ChildProcess exec execFile execFileSync execSync fork spawn spawnSync',
+  cluster: 'Worker disconnect fork on once setupMaster setupPrimary',
+  dgram: 'Socket createSocket',
+  domain: 'Domain create createDomain',
+  ffi: 'DynamicLibrary dlclose dlopen dlsym',
+  http2: `Http2ServerRequest Http2ServerResponse connect createSecureServer createServer getDefaultSettings
+    getPackedSettings getUnpackedSettings performServerHandshake`,
+  inspector: INSPECTOR,
+  'inspector/promises': INSPECTOR,
+  punycode: 'decode encode toASCII toUnicode',
+  repl: 'REPLServer Recoverable start writer',
+  sea: 'getAsset getAssetAsBlob getAssetKeys getRawAsset',
+  sqlite: 'DatabaseSync Session StatementSync backup',
+  test: 'after afterEach before beforeEach describe it only run skip suite test todo',
+  'test/reporters': 'dot junit lcov spec tap',
+  trace_events: 'createTracing getEnabledCategories',
+  vm: 'Script compileFunction createContext createScript isContext measureMemory runInContext runInNewContext runInThisContext',
+  wasi: 'WASI',
+};
+
+/** @type {Record<string, () => object>} What packages read as they load, with the answers that are true here. */
+const FACTS = {
+  cluster: () => ({ isMaster: true, isPrimary: true, isWorker: false, workers: {} }),
+  domain: () => ({ active: null }),
+  http2: () => ({ constants: {}, sensitiveHeaders: Symbol('sensitiveHeaders') }),
+  inspector: () => ({ url: () => undefined }),
+  punycode: () => ({ ucs2: refuse({}, 'node:punycode.ucs2', ['decode', 'encode']) }),
+  sea: () => ({ isSea: () => false }),
+  sqlite: () => ({ constants: {} }),
+  test: () => ({ mock: refuse({}, 'node:test.mock', ['fn', 'method', 'module']) }),
+  vm: () => ({ constants: {} }),
+};
+
+/** @type {Map<string, object>} */
+const made = new Map();
+
+/** @param {string} name Without `node:`. */
+function standIn(name) {
+  return made.getOrInsertComputed(name, () => {
+    const base = name === 'test' ? () => { throw unsupported('node:test'); } : {};
+    return refuse(Object.assign(base, FACTS[name]?.()), `node:${name}`, FUNCTIONS[name]?.split(/\s+/) ?? []);
+  });
+}
+
+module.exports = { standIn };

@@ -1,0 +1,36 @@
+// A stream on standard output or error. Writes are synchronous, so there is never a need to wait for `drain`.
+
+const { writeDirectly } = require('internal/stdio');
+const { Writable } = require('node/stream');
+
+class OutputStream extends /** @type {new (options: object) => any} */ (Writable) {
+  /** Tells `pipe` and its relatives not to end it. */
+  _isStdio = true;
+
+  /** @param {1 | 2} fd */
+  constructor(fd) {
+    super({ decodeStrings: false });
+    this.fd = fd;
+  }
+
+  /** @type {(chunk: string | Uint8Array, encoding: string, done: (error?: Error) => void) => void} */
+  _write(chunk, encoding, done) {
+    try {
+      writeDirectly(this.fd, typeof chunk === 'string' && encoding !== 'utf8' ? require('node/buffer').Buffer.from(chunk, encoding) : chunk);
+    } catch (error) {
+      return done(error);
+    }
+    done();
+  }
+
+  /**
+   * The descriptor stays open, and the console goes on writing through this stream.
+   * @type {(error: Error | null, done: (error: Error | null) => void) => void}
+   */
+  _destroy(error, done) {
+    done(error);
+    this._undestroy();
+  }
+}
+
+module.exports = { OutputStream };

@@ -1,0 +1,42 @@
+// Signals as events of `process`. They reach the main isolate only, and do not keep it alive.
+
+const current = require('internal/worker/current');
+
+const binding = internalBinding('signals');
+
+/** @type {Map<number, string>} */
+const listening = new Map();
+let started = false;
+
+/** @param {string} name An event that is about to get a listener. */
+function listen(name) {
+  const signal = binding.numberOf(name);
+  if (signal === undefined || !current.isMainThread || listening.has(signal)) return;
+  binding.listen(signal, true);
+  listening.set(signal, name);
+  if (started) return;
+  started = true;
+  process.on('removeListener', forget);
+  awaitSignal();
+}
+
+/** @param {unknown} event */
+function forget(event) {
+  for (const [signal, name] of listening) {
+    if (name !== event || process.listenerCount(name) > 0) continue;
+    listening.delete(signal);
+    binding.listen(signal, false);
+  }
+}
+
+function awaitSignal() {
+  const op = binding.next((error, signal) => {
+    if (error) throw error;
+    awaitSignal();
+    const name = listening.get(signal);
+    if (name !== undefined) process.emit(name, name, signal);
+  });
+  internalBinding('event_loop').refOp(op, false);
+}
+
+module.exports = { listen };

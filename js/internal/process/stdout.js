@@ -1,0 +1,18 @@
+// `process.stdout` and `process.stderr`, each made when it is first read.
+
+const { isTerminal, streams } = require('internal/stdio');
+
+/** @param {1 | 2} fd */
+function create(fd) {
+  const Class = isTerminal(fd) ? require('node/tty').WriteStream : require('internal/process/output_stream').OutputStream;
+  return (streams[fd] ??= new Class(fd));
+}
+
+module.exports = {
+  get stdout() {
+    return create(1);
+  },
+  get stderr() {
+    return create(2);
+  },
+};

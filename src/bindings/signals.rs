@@ -1,0 +1,158 @@
+//! Signals for `process.on` and `process.kill`.
+//!
+//! One handler serves them all. It reports a signal that a script listens to through a socket. For any
+//! other it restores the terminal, and lets the default action happen.
+
+use std::ffi::c_int;
+use std::io::{self, Read};
+use std::os::fd::IntoRawFd;
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+
+use mio::net::UnixStream;
+
+use super::os_error::os_error;
+use crate::engine::native::{Binding, Js, Result, Throw, natives};
+use crate::engine::ops::{self, OpId};
+use crate::engine::realm::{Realm, State};
+use crate::sched::{Direction, Io};
+
+pub const BINDING: Binding = Binding {
+    name: "signals",
+    natives: natives! {
+        "numberOf" => number_of(name),
+        "listen" => listen(signal, wanted),
+        "next" => next(done),
+        "kill" => kill(pid, signal),
+    },
+};
+
+/// A bit for each signal that a script listens to.
+static WANTED: AtomicU64 = AtomicU64::new(0);
+/// Where the handler writes. It is never closed, since a handler may be about to use it.
+static WRITER: AtomicI32 = AtomicI32::new(-1);
+
+/// The listening isolate's end, and the actions that its listeners have displaced.
+struct Listener {
+    reader: Arc<Io<UnixStream>>,
+    displaced: Mutex<Vec<(c_int, libc::sigaction)>>,
+}
+
+impl State for Listener {
+    fn release(&self) {
+        (1..32).for_each(|signal| self.stop(signal));
+    }
+}
+
+impl Listener {
+    fn of(js: &mut Js) -> Result<std::rc::Rc<Self>> {
+        let realm = Realm::of(js);
+        if let Some(listener) = realm.find() {
+            return Ok(listener);
+        }
+        let (reader, writer) = UnixStream::pair().map_err(|error| os_error(error, "socketpair", None))?;
+        let reader = Arc::new(Io::new(reader).map_err(|error| os_error(error, "epoll_ctl", None))?);
+        WRITER.store(writer.into_raw_fd(), SeqCst);
+        Ok(realm.insert(Self { reader, displaced: Mutex::default() }))
+    }
+
+    fn stop(&self, signal: c_int) {
+        for (_, action) in
+            self.displaced.lock().unwrap().extract_if(.., |(displaced, _)| *displaced == signal)
+        {
+            WANTED.fetch_and(!(1 << signal), SeqCst);
+            // Our handler stands in for the default, and may have a terminal to restore.
+            if action.sa_sigaction != libc::SIG_DFL {
+                // SAFETY: this is the action that the kernel gave us.
+                unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
+            }
+        }
+    }
+}
+
+fn number_of(_: &mut Js, name: String) -> Result<Option<c_int>> {
+    Ok((1..32).find(|&signal| signal_hook::low_level::signal_name(signal) == Some(&name)))
+}
+
+fn listen(js: &mut Js, signal: c_int, wanted: bool) -> Result<()> {
+    // A fault would repeat as soon as the handler returned, and V8 uses these itself.
+    const NOT_FOR_SCRIPTS: [c_int; 5] =
+        [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP];
+    if !(1..32).contains(&signal) || NOT_FOR_SCRIPTS.contains(&signal) {
+        return Err(Throw::error(
+            "ERR_UNSUPPORTED_OPERATION",
+            "Listening to a fault's signal is not supported by isoproc",
+        ));
+    }
+    let listener = Listener::of(js)?;
+    if wanted {
+        let displaced = install(signal).map_err(|error| os_error(error, "uv_signal_start", None))?;
+        WANTED.fetch_or(1 << signal, SeqCst);
+        listener.displaced.lock().unwrap().push((signal, displaced));
+    } else {
+        listener.stop(signal);
+    }
+    Ok(())
+}
+
+/// Calls `done` with the number of the next signal.
+fn next(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let reader = Listener::of(js)?.reader.clone();
+    Ok(ops::start(js, done, async move {
+        let mut signal = [0];
+        let read = reader.when_ready(Direction::Read, |mut reader| reader.read_exact(&mut signal)).await;
+        read.map(|()| signal[0]).map_err(|error| os_error(error, "read", None))
+    }))
+}
+
+fn kill(_: &mut Js, pid: i32, signal: c_int) -> Result<()> {
+    // SAFETY: it takes any numbers.
+    if unsafe { libc::kill(pid, signal) } == 0 {
+        Ok(())
+    } else {
+        Err(os_error(io::Error::last_os_error(), "kill", None))
+    }
+}
+
+/// Makes the signals that usually end a program restore the terminal first.
+pub(super) fn guard_terminal() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
+        if let Ok(displaced) = install(signal)
+            && displaced.sa_sigaction != libc::SIG_DFL
+        {
+            // SAFETY: this is the action that the kernel gave us.
+            unsafe { libc::sigaction(signal, &displaced, std::ptr::null_mut()) };
+        }
+    }
+}
+
+/// Returns the action that was there.
+fn install(signal: c_int) -> io::Result<libc::sigaction> {
+    extern "C" fn on_signal(signal: c_int) {
+        // SAFETY: each of these calls is safe in a handler, and `errno` is put back for the interrupted code.
+        unsafe {
+            let errno = *libc::__errno_location();
+            if WANTED.load(SeqCst) & 1 << signal != 0 {
+                libc::write(WRITER.load(SeqCst), [signal as u8].as_ptr().cast(), 1);
+            } else {
+                if ![libc::SIGWINCH, libc::SIGCHLD, libc::SIGCONT, libc::SIGURG].contains(&signal) {
+                    super::restore_terminal();
+                }
+                libc::signal(signal, libc::SIG_DFL);
+                libc::raise(signal);
+            }
+            *libc::__errno_location() = errno;
+        }
+    }
+    // SAFETY: an all-zero `sigaction` is valid, and the handler has the form that these flags call for.
+    unsafe {
+        let [mut action, mut displaced]: [libc::sigaction; 2] = std::mem::zeroed();
+        action.sa_sigaction = on_signal as *const () as usize;
+        action.sa_flags = libc::SA_RESTART;
+        if libc::sigaction(signal, &action, &mut displaced) == 0 {
+            Ok(displaced)
+        } else {
+            Err(io::Error::last_os_error())
+        }
+    }
+}

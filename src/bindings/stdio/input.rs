@@ -1,0 +1,58 @@
+//! Standard input. It stays in blocking mode, because the shell shares that setting with us.
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+use mio::unix::SourceFd;
+
+use crate::bindings::os_error::os_error;
+use crate::engine::native::{Bytes, Js, Result};
+use crate::engine::ops::{self, OpId};
+use crate::engine::realm::{State, state};
+use crate::sched::{Direction, Io, Wait, blocking};
+
+const CHUNK: usize = 64 << 10;
+
+/// `None` for what epoll refuses, which is a file or a device that is always ready.
+struct Input(Option<Arc<Io<SourceFd<'static>>>>);
+
+impl Default for Input {
+    fn default() -> Self {
+        Self(Io::new(SourceFd(&0)).ok().map(Arc::new))
+    }
+}
+
+impl State for Input {}
+
+/// Calls `done` with some bytes, or with none at the end.
+pub fn read(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let source = state::<Input>(js).0.clone();
+    Ok(ops::start(js, done, async move {
+        let chunk = match source {
+            Some(source) => source.when_ready(Direction::Read, |_| read_if_ready()).await,
+            None => read_chunk(),
+        };
+        chunk.map(Bytes).map_err(|error| os_error(error, "read", None))
+    }))
+}
+
+fn read_if_ready() -> io::Result<Vec<u8>> {
+    // SAFETY: this is an array of one valid entry.
+    match unsafe { libc::poll(&mut libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, 1, 0) } {
+        0 => Err(ErrorKind::WouldBlock.into()),
+        _ => read_chunk(),
+    }
+}
+
+fn read_chunk() -> io::Result<Vec<u8>> {
+    let mut chunk = vec![0; CHUNK];
+    // SAFETY: the pointer and the length are those of `chunk`.
+    let read = || {
+        usize::try_from(unsafe { libc::read(0, chunk.as_mut_ptr().cast(), CHUNK) })
+            .map_err(|_| io::Error::last_os_error())
+    };
+    let count = blocking(Wait::File, read)?;
+    chunk.truncate(count);
+    chunk.shrink_to_fit();
+    Ok(chunk)
+}

@@ -1,0 +1,89 @@
+//! What to run.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::bindings::{Entry, Startup};
+
+/// A program to run.
+#[must_use]
+pub struct Script {
+    pub(super) startup: Startup,
+    pub(super) argv: Vec<String>,
+}
+
+impl Script {
+    /// A module. Like `node FILE`, this tries extensions and `index` files.
+    pub fn file(path: impl AsRef<Path>) -> Self {
+        let path = absolute(path.as_ref()).to_string_lossy().into_owned();
+        Self::new(Entry::File(path.clone())).args([path])
+    }
+
+    /// Code that is in no file. It imports from the current directory, and stack traces show its `name`.
+    pub fn source(name: impl Into<String>, code: impl Into<String>) -> Self {
+        Self::new(Entry::Source { name: name.into(), code: code.into() })
+    }
+
+    /// The read-eval-print loop, on standard input and output.
+    pub fn repl() -> Self {
+        Self::new(Entry::Repl)
+    }
+
+    fn new(entry: Entry) -> Self {
+        Self { startup: Startup { entry, ..Startup::default() }, argv: Vec::new() }
+    }
+
+    /// Adds to `process.argv`.
+    pub fn args(mut self, args: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.argv.extend(args.into_iter().map(Into::into));
+        self
+    }
+
+    /// Has every isolate `require` this module first.
+    pub fn require(mut self, request: impl Into<String>) -> Self {
+        self.startup.requires.push(request.into());
+        self
+    }
+
+    /// Has every isolate import this module, after those that it requires.
+    pub fn import(mut self, specifier: impl Into<String>) -> Self {
+        self.startup.imports.push(specifier.into());
+        self
+    }
+
+    /// Adds the variables of a `.env` file. The environment wins over files, and a later file over an earlier.
+    pub fn env_file(mut self, path: impl Into<String>) -> Self {
+        self.startup.env_files.push(path.into());
+        self
+    }
+
+    /// Says whether [`source`](Self::source) is an ES module. Otherwise its syntax decides.
+    pub fn is_module(mut self, is_module: bool) -> Self {
+        self.startup.is_module = Some(is_module);
+        self
+    }
+
+    /// Prints the value of [`source`](Self::source).
+    pub fn print(mut self, print: bool) -> Self {
+        self.startup.print = print;
+        self
+    }
+
+    /// Checks the syntax and runs nothing.
+    pub fn check_only(mut self, check_only: bool) -> Self {
+        self.startup.check_only = check_only;
+        self
+    }
+}
+
+/// Node's `path.resolve`, which does not look at the file system.
+fn absolute(path: &Path) -> PathBuf {
+    let mut resolved = std::env::current_dir().unwrap_or_default();
+    for component in path.components().filter(|component| *component != Component::CurDir) {
+        if component == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(component);
+        }
+    }
+    resolved
+}
