@@ -20,9 +20,11 @@ model: setup
 # In the release profile, so that the tests can use the build scripts that it has run.
 lint: setup node_modules
 	cargo fmt --check
+	rustfmt --check --edition 2024 scripts/*.rs
 	cargo clippy --release --locked --all-targets -- -D warnings
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings
 	RUSTFLAGS='--cfg loom' cargo clippy --release --locked --no-default-features --target-dir target/loom --tests -- -D warnings
+	clippy-driver --edition 2024 -D warnings --emit metadata --out-dir target scripts/bind_locally.rs
 	npx oxlint --deny-warnings
 	npx tsc -p .
 

@@ -19,6 +19,11 @@ use super::native::Binding;
 /// `snapshot` is one setting for the process, because all isolates share the read-only part of their heaps.
 pub fn init(bindings: &'static [Binding], background_threads: usize, snapshot: bool) {
     SETTINGS.get_or_init(|| {
+        // V8's own source opens /dev/urandom and reads a page for each seed.
+        // SAFETY: the pointer and the length are those of `seed`.
+        v8::V8::set_entropy_source(|seed: &mut [u8]| unsafe {
+            libc::getrandom(seed.as_mut_ptr().cast(), seed.len(), 0) == seed.len() as isize
+        });
         init_v8(v8::new_custom_platform(background_threads.clamp(1, 4) as u32, false, true, Platform));
         super::fatal::install_handlers();
         Settings { bindings, snapshot }
