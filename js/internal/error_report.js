@@ -93,7 +93,7 @@ function sourceOf(file) {
 /** @param {Place} place */
 function excerpt({ file, line, text, start, end }) {
   const from = text.length > MAX_EXCERPT ? Math.max(0, start - MAX_EXCERPT / 2) : 0;
-  const shown = text.slice(from, from + MAX_EXCERPT);
+  const shown = text.slice(from, from + MAX_EXCERPT).replace(/[\p{Cc}--\t]/gv, '?');
   const indent = shown.slice(0, start - from).replace(/[^\t]/g, ' ');
   const width = Math.max(1, Math.min(end - start, shown.length - indent.length));
   return `${file.slice(0, 1024)}:${line}\n${shown}\n${indent}${'^'.repeat(width)}\n`;

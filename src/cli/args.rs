@@ -40,14 +40,8 @@ pub struct Args {
     pub program: Vec<String>,
 }
 
-/// What `ISOPROC_OPTIONS` may hold too.
-#[derive(Parser)]
-#[command(
-    name = "ISOPROC_OPTIONS",
-    no_binary_name = true,
-    disable_help_flag = true,
-    args_override_self = true
-)]
+// What `ISOPROC_OPTIONS` may hold too.
+#[derive(clap::Args)]
 pub struct Options {
     /// Load a CommonJS module first, in workers too
     #[arg(short, long, value_name = "MODULE")]
@@ -120,7 +114,11 @@ fn words_from_environment() -> Vec<OsString> {
     let Some(text) = std::env::var_os("ISOPROC_OPTIONS") else { return Vec::new() };
     let words = shlex::split(&text.to_string_lossy())
         .unwrap_or_else(|| fail("ISOPROC_OPTIONS has a quote that is not closed"));
-    Options::parse_from(&words);
+    let grammar = clap::Command::new("ISOPROC_OPTIONS")
+        .no_binary_name(true)
+        .disable_help_flag(true)
+        .args_override_self(true);
+    <Options as clap::Args>::augment_args(grammar).get_matches_from(&words);
     words.into_iter().map(OsString::from).collect()
 }
 

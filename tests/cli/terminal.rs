@@ -40,7 +40,7 @@ impl Terminal {
                 libc::poll(
                     &mut libc::pollfd { fd: self.user.as_raw_fd(), events: libc::POLLIN, revents: 0 },
                     1,
-                    60_000,
+                    20_000,
                 )
             };
             assert_eq!(ready, 1, "{text:?} is not in {:?}", String::from_utf8_lossy(&shown));
