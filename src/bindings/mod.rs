@@ -7,6 +7,7 @@ mod fs;
 mod inspect;
 mod messaging;
 mod modules;
+mod os;
 mod os_error;
 mod process;
 mod program;
@@ -33,6 +34,7 @@ pub const BINDINGS: &[Binding] = &[
     inspect::BINDING,
     messaging::BINDING,
     modules::BINDING,
+    os::BINDING,
     process::BINDING,
     scheduler::BINDING,
     signals::BINDING,

@@ -7,6 +7,16 @@ use crate::engine::native::{ErrorClass, Throw};
 
 /// As in `ENOENT: no such file or directory, open '/a'`, with `errno`, `code`, `syscall` and `path`.
 pub fn os_error(error: io::Error, syscall: &'static str, path: Option<&Path>) -> Throw {
+    os_error_between(error, syscall, path, None)
+}
+
+/// As in `EEXIST: file already exists, link '/a' -> '/b'`, with `dest` too.
+pub fn os_error_between(
+    error: io::Error,
+    syscall: &'static str,
+    path: Option<&Path>,
+    dest: Option<&Path>,
+) -> Throw {
     // The standard library reports a few failures by itself, such as a null byte in a path.
     let errno = error.raw_os_error().unwrap_or(match error.kind() {
         io::ErrorKind::InvalidInput => libc::EINVAL,
@@ -18,16 +28,15 @@ pub fn os_error(error: io::Error, syscall: &'static str, path: Option<&Path>) ->
         Some((code, description)) => (code, description.to_owned()),
         None => ("UNKNOWN", error.to_string()),
     };
-    let path = path.map(Path::to_string_lossy);
-    let subject = path.as_ref().map(|path| format!(" '{path}'")).unwrap_or_default();
+    let paths = [("path", " ", path), ("dest", " -> ", dest)]
+        .into_iter()
+        .filter_map(|(name, lead, path)| Some((name, lead, path?.to_string_lossy())));
+    let subject: String = paths.clone().map(|(_, lead, path)| format!("{lead}'{path}'")).collect();
     let throw = Throw::new(ErrorClass::Error, format!("{code}: {description}, {syscall}{subject}"))
         .with_number("errno", -errno)
         .with("code", code)
         .with("syscall", syscall);
-    match path {
-        Some(path) => throw.with("path", path),
-        None => throw,
-    }
+    paths.fold(throw, |throw, (name, _, path)| throw.with(name, path))
 }
 
 /// The name of an error number, and Node's words for it, which programs match and `strerror` lacks.

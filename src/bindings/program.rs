@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use super::env::Env;
+use super::fs::Descriptors;
 use super::messaging::Broadcasts;
 use super::stdio::Output;
 use crate::engine::realm::{Realm, State};
@@ -16,6 +17,7 @@ pub struct Program {
     pub output: Output,
     pub(super) startup: Startup,
     pub(super) broadcasts: Arc<Broadcasts>,
+    pub(super) descriptors: Descriptors,
     pub(super) main: OnceLock<Arc<Handle>>,
     next_thread_id: AtomicU32,
     isolates: AtomicUsize,
@@ -51,6 +53,7 @@ impl Program {
             startup,
             output: Output::default(),
             broadcasts: Arc::default(),
+            descriptors: Descriptors::default(),
             main: OnceLock::new(),
             next_thread_id: AtomicU32::new(0),
             isolates: AtomicUsize::new(0),

@@ -7,7 +7,7 @@
 const { validateAbortSignal, validateFunction } = require('internal/validators');
 
 /** @typedef {(done: FsDone) => unknown} Step */
-/** @typedef {Generator<Step, unknown, any>} Steps */
+/** @typedef {Generator<Step, any, any>} Steps */
 /** @typedef {(...args: any[]) => Steps} Operation */
 /** @typedef {(name: string, operation: Operation) => (...args: any[]) => any} Form */
 
@@ -30,26 +30,33 @@ function syncForm(name, operation) {
   });
 }
 
-/** @type {Form} */
-function callbackForm(name, operation) {
+/** @type {(name: string, operation: Operation, toArguments?: (value: any) => unknown[]) => (...args: any[]) => void} */
+function callbackForm(name, operation, toArguments = (/** @type {unknown} */ value) => (value === undefined ? [] : [value])) {
   return named(name, (...args) => {
     // The callback comes after the path, and last but for any arguments that were left undefined.
     const [callback] = args.splice(Math.max(args.findLastIndex(Boolean), 1));
+    const steps = operation(...args);
+    const first = steps.next();
     validateFunction(callback, 'cb');
-    drive(operation(...args), (value) => (value === undefined ? callback(null) : callback(null, value)), callback);
+    drive(steps, first, (value) => callback(null, ...toArguments(value)), callback);
   });
 }
 
 /** @type {Form} */
 function promiseForm(name, operation) {
-  return named(name, (...args) => new Promise((resolve, reject) => drive(operation(...args), resolve, reject)));
+  return named(name, async (...args) => perform(operation(...args)));
+}
+
+/** @type {(steps: Steps) => Promise<any>} */
+function perform(steps) {
+  return new Promise((resolve, reject) => drive(steps, steps.next(), resolve, reject));
 }
 
 /**
- * A bad argument throws from here, since it is found before the first step. There must be one.
- * @type {(steps: Steps, succeed: (value: unknown) => void, fail: (error: unknown) => void) => void}
+ * The caller runs the operation as far as its `first` step, so that a bad argument throws from there.
+ * @type {(steps: Steps, first: IteratorResult<Step>, succeed: (value: unknown) => void, fail: (error: unknown) => void) => void}
  */
-function drive(steps, succeed, fail) {
+function drive(steps, first, succeed, fail) {
   /** @type {FsDone} */
   const resume = (error, value) => {
     let state;
@@ -62,7 +69,29 @@ function drive(steps, succeed, fail) {
     // Outside the `try`: what a callback throws is not the operation's failure.
     if (state.done) succeed(state.value);
   };
-  /** @type {Step} */ (steps.next().value)(resume);
+  if (first.done) require('internal/timers/immediate').setImmediate(succeed, first.value);
+  else first.value(resume);
+}
+
+/**
+ * A step that calls a script's function and, in an asynchronous form, waits for what that returns.
+ * @type {(call: () => unknown) => Step}
+ */
+function awaited(call) {
+  return (done) => {
+    if (!done) return call();
+    // Through a tick, so that what a callback throws is an exception and not a rejection.
+    const { nextTick } = require('internal/ticks');
+    return Promise.try(call).then((value) => nextTick(done, null, value), (error) => nextTick(done, error || new Error(`Rejected with ${error}`)));
+  };
+}
+
+/** @type {(milliseconds: number) => Step} */
+function pause(milliseconds) {
+  return (done) => {
+    if (done) require('internal/timers').setTimeout(done, milliseconds);
+    else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+  };
 }
 
 /**
@@ -81,8 +110,7 @@ function abortable(signal, step) {
 
 /** @param {{ reason: unknown }} signal */
 function abortError(signal) {
-  const error = new Error('The operation was aborted', { cause: signal.reason });
-  return Object.assign(error, { code: 'ABORT_ERR', name: 'AbortError' });
+  return new (require('internal/events/abort').AbortError)(undefined, { cause: signal.reason });
 }
 
 /** @type {(name: string, body: (...args: any[]) => any) => (...args: any[]) => any} */
@@ -90,4 +118,4 @@ function named(name, body) {
   return Object.defineProperty(body, 'name', { value: name });
 }
 
-module.exports = { abortable, callbackForm, promiseForm, syncForm };
+module.exports = { abortable, abortError, awaited, callbackForm, pause, perform, promiseForm, syncForm };

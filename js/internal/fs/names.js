@@ -87,4 +87,4 @@ function join(directory, name) {
   return Buffer.concat([directory, '/', name].map((part) => Buffer.from(part)));
 }
 
-module.exports = { lexicalRealpath, readdir, readlink, realpath };
+module.exports = { encode, join, lexicalRealpath, needsBytes, readdir, readlink, realpath };

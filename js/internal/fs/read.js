@@ -1,12 +1,11 @@
 // The operations that read a file or ask about one. internal/fs/forms explains their shape.
 
 const { getEncoding } = require('internal/buffer/encodings');
-const { invalidArgType, invalidArgValue, unsupported } = require('internal/errors');
-const { toFlags, toOptions, toPath } = require('internal/fs/arguments');
-const { constants } = require('internal/fs/constants');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { toBits, toDescriptor, toFlags, toOptions, toPath } = require('internal/fs/arguments');
 const { abortable } = require('internal/fs/forms');
-const { BigIntStats, Stats } = require('internal/fs/stats');
-const { validateNumber } = require('internal/validators');
+const { BigIntStats, StatFs, Stats } = require('internal/fs/stats');
+const { validateObject, validateString } = require('internal/validators');
 
 const binding = internalBinding('fs');
 const bufferBinding = internalBinding('buffer');
@@ -16,14 +15,15 @@ const bufferBinding = internalBinding('buffer');
 /** @type {Operation} */
 function* readFile(file, options) {
   const { encoding, flag, signal, buffer } = toOptions(options);
-  if (Number.isInteger(file) && file > 0) throw unsupported('Reading a file descriptor other than 0');
-  const path = file === 0 ? undefined : toPath(file);
+  const source = file === (file | 0) ? toDescriptor(file) : toPath(file);
   const flags = toFlags(flag);
   if (buffer !== undefined && typeof buffer !== 'function' && !ArrayBuffer.isView(buffer)) {
     throw invalidArgType('options.buffer', 'of type function or an instance of Buffer, TypedArray, or DataView', buffer);
   }
 
-  let bytes = yield abortable(signal, (done) => binding.readFile(path, flags, done));
+  let bytes = yield abortable(signal, (done) =>
+    typeof source === 'number' ? binding.readRest(source, done) : binding.readFile(source, flags, done),
+  );
   if (buffer) bytes = moveInto(typeof buffer === 'function' ? buffer(bytes.length) : buffer, bytes);
   if (encoding) return bufferBinding.decode(bytes, getEncoding(encoding), 0, bytes.length);
   return require('internal/buffer/index').asBuffer(bytes);
@@ -59,24 +59,48 @@ function* statistics(path, follow, { bigint, throwIfNoEntry, signal }) {
   return fields && (bigint ? new BigIntStats(fields) : new Stats(fields));
 }
 
-/**
- * @param {unknown} file
- * @param {number} [mode]
- */
-function* access(file, mode) {
-  const path = toPath(file);
-  mode ??= constants.F_OK;
-  validateNumber(mode, 'mode', 0, constants.R_OK | constants.W_OK | constants.X_OK);
-  yield (/** @type {FsDone} */ done) => binding.access(path, Math.trunc(mode), done);
+/** @type {Operation} */
+function* fstat(descriptor, options) {
+  const fd = toDescriptor(descriptor);
+  const { bigint, signal } = options ?? {};
+  const fields = yield abortable(signal, (done) => binding.fstat(fd, !!bigint, done));
+  return bigint ? new BigIntStats(fields) : new Stats(fields);
 }
 
-/** @type {(file: unknown) => boolean} Never throws: no file has an invalid path. */
-function existsSync(file) {
+/** @type {Operation} */
+function* statfs(file, options) {
+  const path = toPath(file);
+  const fields = yield (done) => binding.statfs(path, done);
+  return new StatFs(fields.map(options?.bigint ? BigInt : Number));
+}
+
+/** @type {Operation} */
+function* access(file, mode) {
+  const [path, bits] = [toPath(file), toBits(mode)];
+  yield (done) => binding.access(path, bits, done);
+}
+
+/** @type {Operation} Never fails: no file has an invalid path. */
+function* exists(file) {
   try {
-    return binding.exists(toPath(file), undefined);
+    const path = toPath(file);
+    return yield (done) => binding.exists(path, done);
   } catch {
     return false;
   }
 }
 
-module.exports = { access, existsSync, lstat, readFile, stat };
+/** @type {Operation} The Blob holds a copy of the file, as it is now. */
+function* openAsBlob(file, options = {}) {
+  validateObject(options, 'options');
+  const type = options.type || '';
+  validateString(type, 'options.type');
+  const path = toPath(file);
+  try {
+    return new (require('web/blob').Blob)([yield* readFile(path)], { type });
+  } catch (cause) {
+    throw Object.assign(coded(TypeError, 'ERR_INVALID_ARG_VALUE', `Unable to open file as blob: ${cause.message}`), { cause });
+  }
+}
+
+module.exports = { access, exists, fstat, lstat, openAsBlob, readFile, stat, statfs };

@@ -66,6 +66,14 @@ class BigIntStats extends StatsBase {
   }
 }
 
+class StatFs {
+  /** @param {(number | bigint)[]} fields */
+  constructor(fields) {
+    const [type, bsize, frsize, blocks, bfree, bavail, files, ffree] = fields;
+    Object.assign(this, { type, bsize, frsize, blocks, bfree, bavail, files, ffree });
+  }
+}
+
 class Dirent {
   /**
    * @param {FsPath} name
@@ -107,4 +115,9 @@ function defineValue(target, name, value) {
   Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
-module.exports = { BigIntStats, Dirent, Stats };
+/** @type {(stats: any) => number} The type that the file has in a directory entry. */
+function entryTypeOf(stats) {
+  return TYPE_TESTS.find(([name]) => stats[name]())?.[2] ?? constants.UV_DIRENT_UNKNOWN;
+}
+
+module.exports = { BigIntStats, Dirent, StatFs, Stats, entryTypeOf };

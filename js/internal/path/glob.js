@@ -34,11 +34,21 @@ const NAMED_SETS = new Map(Object.entries({
 
 /** @type {(path: string, pattern: string) => boolean} Both use `/` alone. */
 function matches(path, pattern) {
+  const names = toSegments(path);
+  return parse(pattern).some((globs) => matchSegments(names, globs));
+}
+
+/** @type {(pattern: string) => string[][]} The segments of each alternative. */
+function parse(pattern) {
   if (pattern.length > MAX_PATTERN_LENGTH) {
     throw invalidArgValue('pattern', pattern, `must be at most ${MAX_PATTERN_LENGTH} characters long`);
   }
-  const names = toSegments(path);
-  return expandBraces(pattern).some((glob) => matchSegments(names, toSegments(glob)));
+  return expandBraces(pattern).map(toSegments);
+}
+
+/** @param {string} glob One segment. */
+function isLiteral(glob) {
+  return !/[*?[(]/.test(glob);
 }
 
 /** @type {(path: string) => string[]} A separator at either end gives an empty segment. */
@@ -71,7 +81,7 @@ function matchSegments(names, globs) {
 
 /** @type {(glob: string) => (name: string) => boolean} */
 function compileSegment(glob) {
-  if (!/[*?[(]/.test(glob)) return (name) => name === glob;
+  if (isLiteral(glob)) return (name) => name === glob;
   if (glob.split('!(').length - 1 > MAX_NEGATIONS) {
     throw invalidArgValue('pattern', glob, `must have at most ${MAX_NEGATIONS} negated groups in a segment`);
   }
@@ -174,4 +184,4 @@ function splitGroup(tokens, open, separator, close) {
   return undefined;
 }
 
-module.exports = { matches };
+module.exports = { compileSegment, isLiteral, matchSegments, matches, parse, toSegments };

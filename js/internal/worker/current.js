@@ -2,6 +2,8 @@
 
 module.exports = {
   isMainThread: true,
+  /** Whether what `fs.open` opens is closed when this isolate ends. */
+  trackUnmanagedFds: true,
   /** @type {Map<unknown, unknown> | undefined} What `setEnvironmentData` has stored, here or in an ancestor. */
   environmentData: undefined,
   /** @type {Preloads | undefined} Undefined if there are none. */

@@ -3,16 +3,32 @@
 //! Each operation is written once, as a closure that blocks. Its last argument chooses how [`run`]
 //! runs it: at once, or as a task that reports to a callback.
 
+mod attributes;
 mod constants;
+mod descriptors;
 mod names;
 mod read;
 mod stat;
+mod transfer;
+mod tree;
+mod watch;
 
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use attributes::{chmod, chown, fchmod, fchown, ftruncate, futimes, utimes};
 use constants::constants;
-use names::{readdir, readlink, realpath};
-use read::read_file;
-use stat::{access, exists, stat};
+pub use descriptors::Descriptors;
+use descriptors::{close, open};
+use names::{closedir, next_entries, opendir, readdir, readlink, realpath};
+use read::{read_file, read_rest};
+use stat::{access, exists, fstat, stat, statfs};
+use transfer::{fdatasync, fsync, read, read_into, write};
+use tree::{copy_file, link, mkdir, mkdir_all, mkdtemp, remove_all, rename, rmdir, symlink, unlink};
+use watch::{add_watch, next_changes, remove_watch, stop_watching};
 
+use super::os_error::os_error;
 use crate::engine::native::{Binding, IntoJs, Js, Result, Value, natives};
 use crate::engine::ops;
 use crate::sched::{self, Wait};
@@ -21,13 +37,53 @@ pub const BINDING: Binding = Binding {
     name: "fs",
     natives: natives! {
         "constants" => constants(),
+
+        "open" => open(path, flags, mode, tracked, done),
+        "close" => close(fd, done),
+        "read" => read(fd, length, position, done),
+        "readInto" => read_into(fd, target, position),
+        "write" => write(fd, chunks, position, done),
+        "fsync" => fsync(fd, done),
+        "fdatasync" => fdatasync(fd, done),
         "readFile" => read_file(path, flags, done),
+        "readRest" => read_rest(fd, done),
+
         "stat" => stat(path, follow, bigint, may_be_missing, done),
+        "fstat" => fstat(fd, bigint, done),
+        "statfs" => statfs(path, done),
         "access" => access(path, mode, done),
         "exists" => exists(path, done),
+
+        "chmod" => chmod(path, mode, done),
+        "fchmod" => fchmod(fd, mode, done),
+        "chown" => chown(path, follow, uid, gid, done),
+        "fchown" => fchown(fd, uid, gid, done),
+        "utimes" => utimes(path, follow, accessed, modified, done),
+        "futimes" => futimes(fd, accessed, modified, done),
+        "ftruncate" => ftruncate(fd, length, done),
+
         "readdir" => readdir(path, raw, done),
+        "opendir" => opendir(path, done),
+        "nextEntries" => next_entries(directory, count, raw, done),
+        "closedir" => closedir(directory, done),
         "readlink" => readlink(path, raw, done),
         "realpath" => realpath(path, raw, done),
+
+        "mkdir" => mkdir(path, mode, done),
+        "mkdirAll" => mkdir_all(path, mode, done),
+        "mkdtemp" => mkdtemp(prefix, raw, done),
+        "rmdir" => rmdir(path, done),
+        "unlink" => unlink(path, done),
+        "removeAll" => remove_all(path, done),
+        "rename" => rename(from, to, done),
+        "link" => link(from, to, done),
+        "symlink" => symlink(from, to, done),
+        "copyFile" => copy_file(from, to, mode, done),
+
+        "addWatch" => add_watch(path),
+        "removeWatch" => remove_watch(id),
+        "nextChanges" => next_changes(done),
+        "stopWatching" => stop_watching(),
     },
 };
 
@@ -49,4 +105,33 @@ where
             ().into_js(js)
         }
     }
+}
+
+/// Runs one system call on a path.
+fn run_at<'s, T>(
+    js: &mut Js<'s, '_>,
+    path: PathBuf,
+    syscall: &'static str,
+    done: Done<'s>,
+    work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,
+) -> Result<Value<'s>>
+where
+    T: for<'any> IntoJs<'any> + Send + 'static,
+{
+    run(js, done, move || work(&path).map_err(|error| os_error(error, syscall, Some(&path))))
+}
+
+/// Runs one system call on the file that `fd` names now, whatever becomes of the number meanwhile.
+fn run_on<'s, T>(
+    js: &mut Js<'s, '_>,
+    fd: i32,
+    syscall: &'static str,
+    done: Done<'s>,
+    work: impl FnOnce(&File) -> io::Result<T> + Send + 'static,
+) -> Result<Value<'s>>
+where
+    T: for<'any> IntoJs<'any> + Send + 'static,
+{
+    let file = descriptors::get(js, fd);
+    run(js, done, move || file.and_then(|file| work(&file)).map_err(|error| os_error(error, syscall, None)))
 }

@@ -1,42 +1,66 @@
 //! Operations that answer with the names of files.
 
 use std::ffi::OsString;
-use std::fs::{self, FileType};
+use std::fs::{self, DirEntry, FileType, ReadDir};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Mutex;
 
-use super::{Done, run};
+use super::{Done, run, run_at};
 use crate::bindings::os_error::os_error;
-use crate::engine::native::{Bytes, IntoJs, Js, Result, Value};
+use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Value};
+
+/// A directory that is being read, until it is closed. `Dir` makes one call at a time on it.
+type Directory = Resource<Mutex<Option<ReadDir>>>;
 
 /// Answers with the names in byte order, and with their types.
 pub fn readdir<'s>(js: &mut Js<'s, '_>, path: PathBuf, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
-    run(js, done, move || {
-        let mut entries = list(&path).map_err(|error| os_error(error, "scandir", Some(&path)))?;
+    run_at(js, path, "scandir", done, move |path| {
+        let mut entries = list(fs::read_dir(path)?, raw)?;
         entries.sort_unstable();
-        Ok(entries.into_iter().map(|(name, kind)| (Name { name, raw }, kind)).unzip::<_, _, Vec<_>, Vec<_>>())
+        Ok(entries.into_iter().unzip::<_, _, Vec<_>, Vec<_>>())
+    })
+}
+
+pub fn opendir<'s>(js: &mut Js<'s, '_>, path: PathBuf, done: Done<'s>) -> Result<Value<'s>> {
+    run_at(js, path, "opendir", done, |path| Ok(Directory::new(Mutex::new(Some(fs::read_dir(path)?)))))
+}
+
+/// Answers with up to `count` pairs of a name and a type, and with none at the end.
+pub fn next_entries<'s>(
+    js: &mut Js<'s, '_>,
+    directory: Directory,
+    count: usize,
+    raw: bool,
+    done: Done<'s>,
+) -> Result<Value<'s>> {
+    run(js, done, move || {
+        list(directory.lock().unwrap().iter_mut().flatten().take(count), raw)
+            .map_err(|error| os_error(error, "readdir", None))
+    })
+}
+
+pub fn closedir<'s>(js: &mut Js<'s, '_>, directory: Directory, done: Done<'s>) -> Result<Value<'s>> {
+    run(js, done, move || {
+        *directory.lock().unwrap() = None;
+        Ok(())
     })
 }
 
 pub fn readlink<'s>(js: &mut Js<'s, '_>, path: PathBuf, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
-    run(js, done, move || match fs::read_link(&path) {
-        Ok(target) => Ok(Name { name: target.into(), raw }),
-        Err(error) => Err(os_error(error, "readlink", Some(&path))),
-    })
+    run_at(js, path, "readlink", done, move |path| Ok(Name { name: fs::read_link(path)?.into(), raw }))
 }
 
 pub fn realpath<'s>(js: &mut Js<'s, '_>, path: PathBuf, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
-    run(js, done, move || match fs::canonicalize(&path) {
-        Ok(real) => Ok(Name { name: real.into(), raw }),
-        Err(error) => Err(os_error(error, "realpath", Some(&path))),
-    })
+    run_at(js, path, "realpath", done, move |path| Ok(Name { name: fs::canonicalize(path)?.into(), raw }))
 }
 
-fn list(path: &Path) -> io::Result<Vec<(OsString, u8)>> {
-    let describe = |entry: fs::DirEntry| (entry.file_name(), entry.file_type().map_or(0, dirent_type));
-    fs::read_dir(path)?.map(|entry| entry.map(describe)).collect()
+fn list(entries: impl Iterator<Item = io::Result<DirEntry>>, raw: bool) -> io::Result<Vec<(Name, u8)>> {
+    let describe =
+        |entry: DirEntry| (Name { name: entry.file_name(), raw }, entry.file_type().map_or(0, dirent_type));
+    entries.map(|entry| entry.map(describe)).collect()
 }
 
 /// One of the `UV_DIRENT_*` numbers in `fs.constants`, where 0 is unknown.
@@ -54,9 +78,10 @@ fn dirent_type(kind: FileType) -> u8 {
 }
 
 /// Becomes a string, or bytes when `raw`, since a name need not be UTF-8.
-struct Name {
-    name: OsString,
-    raw: bool,
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    pub name: OsString,
+    pub raw: bool,
 }
 
 impl<'s> IntoJs<'s> for Name {

@@ -2,10 +2,9 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::descriptors::{self, open_file};
 use super::{Done, run};
 use crate::bindings::os_error::os_error;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
@@ -13,33 +12,20 @@ use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 /// Node's limit.
 const MAX_SIZE: u64 = i32::MAX as u64;
 
-/// Without a path, reads standard input.
-pub fn read_file<'s>(
-    js: &mut Js<'s, '_>,
-    path: Option<PathBuf>,
-    flags: i32,
-    done: Done<'s>,
-) -> Result<Value<'s>> {
+pub fn read_file<'s>(js: &mut Js<'s, '_>, path: PathBuf, flags: i32, done: Done<'s>) -> Result<Value<'s>> {
     run(js, done, move || {
-        let file = match &path {
-            Some(path) => open(path, flags),
-            None => io::stdin().as_fd().try_clone_to_owned().map(File::from),
-        };
-        read_all(file.map_err(|error| os_error(error, "open", path.as_deref()))?).map(Bytes)
+        read_all(&open_file(&path, flags, 0o666).map_err(|error| os_error(error, "open", Some(&path)))?)
     })
 }
 
-fn open(path: &Path, flags: i32) -> io::Result<File> {
-    let access = flags & libc::O_ACCMODE;
-    File::options()
-        .read(access != libc::O_WRONLY)
-        .write(access != libc::O_RDONLY)
-        .custom_flags(flags)
-        .open(path)
+/// Reads from the descriptor's position to the end.
+pub fn read_rest<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'s>> {
+    let file = descriptors::get(js, fd);
+    run(js, done, move || read_all(&*file.map_err(|error| os_error(error, "fstat", None))?))
 }
 
 /// The size that a file reports is only a hint: a pipe or a device reports none, and may never end.
-fn read_all(file: File) -> Result<Vec<u8>> {
+fn read_all(file: &File) -> Result<Bytes> {
     let size = file.metadata().map_err(|error| os_error(error, "fstat", None))?.len();
     check_size(size)?;
     let mut bytes = Vec::new();
@@ -49,7 +35,7 @@ fn read_all(file: File) -> Result<Vec<u8>> {
         .and_then(|()| file.take(MAX_SIZE + 1).read_to_end(&mut bytes))
         .map_err(|error| os_error(error, "read", None))?;
     check_size(read as u64)?;
-    Ok(bytes)
+    Ok(Bytes(bytes))
 }
 
 fn check_size(size: u64) -> Result<()> {

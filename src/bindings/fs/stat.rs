@@ -1,14 +1,14 @@
 //! What a file is, and who may use it.
 
-use std::ffi::CString;
 use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
+use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
-use super::{Done, run};
+use rustix::fs::Access;
+
+use super::{Done, run, run_at, run_on};
 use crate::bindings::os_error::os_error;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 
@@ -34,19 +34,29 @@ pub fn stat<'s>(
     })
 }
 
-pub fn access<'s>(js: &mut Js<'s, '_>, path: PathBuf, mode: i32, done: Done<'s>) -> Result<Value<'s>> {
-    run(js, done, move || check_access(&path, mode).map_err(|error| os_error(error, "access", Some(&path))))
+pub fn fstat<'s>(js: &mut Js<'s, '_>, fd: i32, bigint: bool, done: Done<'s>) -> Result<Value<'s>> {
+    run_on(js, fd, "fstat", done, move |file| Ok(Stats { metadata: file.metadata()?, bigint }))
+}
+
+/// Answers with decimal strings, which become either numbers or bigints.
+pub fn statfs<'s>(js: &mut Js<'s, '_>, path: PathBuf, done: Done<'s>) -> Result<Value<'s>> {
+    run_at(js, path, "statfs", done, |path| {
+        let system = rustix::fs::statfs(path)?;
+        let sizes = [system.f_type, system.f_bsize, system.f_frsize].map(|size| size.to_string());
+        let counts = [system.f_blocks, system.f_bfree, system.f_bavail, system.f_files, system.f_ffree];
+        Ok(sizes.into_iter().chain(counts.map(|count| count.to_string())).collect::<Vec<_>>())
+    })
+}
+
+pub fn access<'s>(js: &mut Js<'s, '_>, path: PathBuf, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
+    run_at(js, path, "access", done, move |path| {
+        Ok(rustix::fs::access(path, Access::from_bits_retain(mode))?)
+    })
 }
 
 /// Apart from `access`, because making an error costs more than the system call.
 pub fn exists<'s>(js: &mut Js<'s, '_>, path: PathBuf, done: Done<'s>) -> Result<Value<'s>> {
-    run(js, done, move || Ok(check_access(&path, libc::F_OK).is_ok()))
-}
-
-fn check_access(path: &Path, mode: i32) -> io::Result<()> {
-    let path = CString::new(path.as_os_str().as_bytes())?;
-    // SAFETY: `path` ends in a null byte, and outlives the call.
-    if unsafe { libc::access(path.as_ptr(), mode) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    run(js, done, move || Ok(rustix::fs::access(&path, Access::EXISTS).is_ok()))
 }
 
 /// Becomes the array that `js/internal/fs/stats.js` unpacks.

@@ -1,0 +1,174 @@
+// Opening and closing a file, and moving bytes through its descriptor. internal/fs/forms explains the shape.
+
+const { findEncoding, Encoding } = require('internal/buffer/encodings');
+const { invalidArgType, invalidArgValue, outOfRange } = require('internal/errors');
+const { toDescriptor, toFlags, toMode, toPath } = require('internal/fs/arguments');
+const { validateInteger, validateObject } = require('internal/validators');
+const current = require('internal/worker/current');
+
+const binding = internalBinding('fs');
+
+/** @typedef {import('internal/fs/forms').Operation} Operation */
+
+const DEFAULT_READ_SIZE = 16384;
+const MAX_LENGTH = 2 ** 31 - 1;
+const VIEW = 'an instance of Buffer, TypedArray, or DataView';
+
+/** @type {Operation} */
+function open(file, flags, mode) {
+  return openFile(file, flags, mode, current.trackUnmanagedFds);
+}
+
+/** @type {Operation} A `tracked` file is closed when this isolate ends. */
+function* openFile(file, flags, mode, tracked = true) {
+  const [path, bits, permissions] = [toPath(file), toFlags(flags), toMode(mode, 0o666)];
+  return yield (done) => binding.open(path, bits, permissions, tracked, done);
+}
+
+/** @type {(native: 'close' | 'fdatasync' | 'fsync') => Operation} */
+function withDescriptor(native) {
+  return function* (descriptor) {
+    const fd = toDescriptor(descriptor);
+    yield (done) => binding[native](fd, done);
+  };
+}
+
+const [close, fdatasync, fsync] = [withDescriptor('close'), withDescriptor('fdatasync'), withDescriptor('fsync')];
+
+/** @type {Operation} Opens a file for as long as `use`, another operation, runs. */
+function* withFile(path, flags, mode, use) {
+  const fd = yield* openFile(path, flags, mode);
+  try {
+    return yield* use(fd);
+  } finally {
+    yield* close(fd);
+  }
+}
+
+/** @type {Operation} Takes `(buffer, offset, length, position)`, `(buffer, options)` or `(options)`. */
+function* read(descriptor, ...args) {
+  const fd = toDescriptor(descriptor);
+  const { buffer, offset, length, position } = readArguments(args);
+  if (length === 0) return { bytesRead: 0, buffer };
+  if (buffer.byteLength === 0) throw invalidArgValue('buffer', buffer, 'is empty and cannot be written');
+  if (length < 0) throw outOfRange('length', '>= 0', length);
+  if (offset + length > buffer.byteLength) throw outOfRange('length', `<= ${buffer.byteLength - offset}`, length);
+  return { bytesRead: yield* readInto(fd, [bytesOf(buffer, offset, length)], position), buffer };
+}
+
+/** @param {any[]} args */
+function readArguments(args) {
+  let [buffer, offset, length, position] = args;
+  if (args.length <= 1 && !ArrayBuffer.isView(buffer)) {
+    if (buffer != null) validateObject(buffer, 'options');
+    ({ buffer = require('internal/buffer/index').Buffer.alloc(DEFAULT_READ_SIZE), offset, length, position } = buffer ?? {});
+  } else if (args.length === 2 || (typeof offset === 'object' && offset !== null)) {
+    if (offset != null) validateObject(offset, 'options');
+    ({ offset, length, position } = offset ?? {});
+  }
+  if (!ArrayBuffer.isView(buffer)) throw invalidArgType('buffer', VIEW, buffer);
+  validateInteger((offset ??= 0), 'offset', 0);
+  length = length == null ? Math.min(buffer.byteLength - offset, MAX_LENGTH) : length | 0;
+
+  position ??= -1;
+  if (typeof position === 'number') validateInteger(position, 'position', -1);
+  else if (typeof position !== 'bigint') throw invalidArgType('position', 'of type bigint or integer', position);
+  else if (position < -1n || position + BigInt(length) >= 2n ** 63n) {
+    throw outOfRange('position', `>= -1 && <= ${2n ** 63n - 1n - BigInt(length)}`, position);
+  }
+  return { buffer, offset, length, position: toPosition(position) };
+}
+
+/** @type {Operation} */
+function* readv(descriptor, buffers, position) {
+  const [fd, targets] = [toDescriptor(descriptor), toChunks(buffers)];
+  return { bytesRead: yield* readInto(fd, targets, toPosition(position)), buffers };
+}
+
+/** @type {(fd: number, targets: Uint8Array[], position: FsPosition) => import('internal/fs/forms').Steps} */
+function* readInto(fd, targets, position) {
+  const length = Math.min(lengthOf(targets), MAX_LENGTH);
+  const result = yield (done) =>
+    done || targets.length !== 1 ? binding.read(fd, length, position, done) : binding.readInto(fd, targets[0], position);
+  if (typeof result === 'number') return result;
+  // This copy stops at the end of a target that has been shrunk or detached meanwhile.
+  const { copy } = internalBinding('buffer');
+  return targets.reduce((copied, target) => copied + copy(result, copied, result.length, target, 0), 0);
+}
+
+/** @type {Operation} Takes `(buffer, offset, length, position)`, `(buffer, options)` or `(string, position, encoding)`. */
+function* write(descriptor, buffer, ...args) {
+  const fd = toDescriptor(descriptor);
+  const [bytes, position] = ArrayBuffer.isView(buffer) ? sliceToWrite(buffer, args) : [encodeToWrite(buffer, args[1]), args[0]];
+  return { bytesWritten: yield writeStep(fd, [bytes], toPosition(position)), buffer };
+}
+
+/** @type {(buffer: ArrayBufferView, args: any[]) => [Uint8Array, unknown]} */
+function sliceToWrite(buffer, [offset, length, position]) {
+  if (typeof offset === 'object' && offset !== null) ({ offset, length, position } = offset);
+  validateInteger((offset ??= 0), 'offset', 0);
+  const rest = buffer.byteLength - offset;
+  if (rest < 0) throw outOfRange('offset', `<= ${buffer.byteLength}`, offset);
+  if (typeof length !== 'number') length = rest;
+  if (length > rest) throw outOfRange('length', `<= ${rest}`, length);
+  if (length < 0) throw outOfRange('length', '>= 0', length);
+  validateInteger(length, 'length', 0, MAX_LENGTH);
+  return [bytesOf(buffer, offset, length), position];
+}
+
+/** @type {(text: unknown, encoding: any) => Uint8Array} */
+function encodeToWrite(text, encoding) {
+  if (typeof text !== 'string') throw invalidArgType('buffer', `of type string or ${VIEW}`, text);
+  const known = findEncoding(encoding);
+  if (known === Encoding.hex && text.length % 2 !== 0) {
+    throw invalidArgValue('encoding', encoding, `is invalid for data of length ${text.length}`);
+  }
+  return require('internal/buffer/index').Buffer.from(text, known === undefined ? 'utf8' : encoding);
+}
+
+/** @type {Operation} */
+function* writev(descriptor, buffers, position) {
+  const [fd, chunks] = [toDescriptor(descriptor), toChunks(buffers)];
+  return { bytesWritten: chunks.length === 0 ? 0 : yield writeStep(fd, chunks, toPosition(position)), buffers };
+}
+
+/** @type {(fd: number, chunks: Uint8Array[], position: FsPosition) => import('internal/fs/forms').Step} */
+function writeStep(fd, chunks, position) {
+  if ((fd !== 1 && fd !== 2) || position !== undefined) return (done) => binding.write(fd, chunks, position, done);
+  // Standard output is shared with other isolates, and keeps its order with `console.log`.
+  return (done) => {
+    let failure = null;
+    try {
+      for (const chunk of chunks) internalBinding('stdio').write(fd, chunk);
+    } catch (error) {
+      if (!done) throw error;
+      failure = error;
+    }
+    if (done) require('internal/timers/immediate').setImmediate(done, failure, lengthOf(chunks));
+    return lengthOf(chunks);
+  };
+}
+
+/** @type {(value: any) => FsPosition} Whatever is not an offset stands for the file's own position. */
+function toPosition(value) {
+  return (Number.isSafeInteger(value) || typeof value === 'bigint') && value >= 0 ? value : undefined;
+}
+
+/** @type {(buffers: any) => Uint8Array[]} */
+function toChunks(buffers) {
+  const views = Array.isArray(buffers) && Array.from(buffers);
+  if (!views || !views.every(ArrayBuffer.isView)) throw invalidArgType('buffers', 'an ArrayBufferView[]', buffers);
+  return views.map((view) => bytesOf(view));
+}
+
+/** @type {(view: ArrayBufferView, offset?: number, length?: number) => Uint8Array} */
+function bytesOf(view, offset = 0, length = view.byteLength) {
+  return length === 0 ? new Uint8Array() : new Uint8Array(view.buffer, view.byteOffset + offset, length);
+}
+
+/** @param {Uint8Array[]} chunks */
+function lengthOf(chunks) {
+  return chunks.reduce((length, chunk) => length + chunk.length, 0);
+}
+
+module.exports = { bytesOf, close, fdatasync, fsync, open, openFile, read, readv, withFile, write, writeStep, writev };

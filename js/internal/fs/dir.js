@@ -1,0 +1,157 @@
+// `opendir` and Dir: reading a directory a few entries at a time.
+
+const { coded } = require('internal/errors');
+const { toOptions, toPath } = require('internal/fs/arguments');
+const { perform, syncForm } = require('internal/fs/forms');
+const { encode, join, needsBytes } = require('internal/fs/names');
+const { Dirent } = require('internal/fs/stats');
+const { nextTick } = require('internal/ticks');
+const { validateFunction, validateInteger } = require('internal/validators');
+
+const binding = internalBinding('fs');
+
+/** @typedef {import('internal/fs/forms').Steps} Steps */
+
+const performSync = syncForm('performSync', (steps) => steps);
+
+/** @type {import('internal/fs/forms').Operation} */
+function* opendir(directory, options) {
+  const path = toPath(directory);
+  const { encoding, bufferSize = 32, recursive } = toOptions(options);
+  validateInteger(bufferSize, 'options.bufferSize', 1, 2 ** 32 - 1);
+  return new Dir(yield (done) => binding.opendir(path, done), path, { encoding, bufferSize, recursive });
+}
+
+class Dir {
+  #path;
+  #options;
+  /** @type {{ handle: object, path: FsPath } | undefined} The directory that is being read. */
+  #current;
+  /** @type {FsPath[]} Those that a recursive walk has yet to read. */
+  #subdirectories = [];
+  /** @type {[FsPath, number][]} Entries that have been read ahead, last first. */
+  #entries = [];
+  #closed = false;
+  /** @type {Promise<unknown>} Asynchronous calls take turns. */
+  #lastCall = Promise.resolve();
+  #pendingCalls = 0;
+
+  /**
+   * @param {object} handle
+   * @param {FsPath} path
+   * @param {Record<string, any>} options
+   */
+  constructor(handle, path, options) {
+    if (handle === undefined) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "handle" argument must be specified');
+    this.#path = path;
+    this.#options = options;
+    this.#current = { handle, path };
+  }
+
+  get path() {
+    if (!(#path in this)) throw coded(TypeError, 'ERR_INVALID_THIS', 'Value of "this" must be of type Dir');
+    return this.#path;
+  }
+
+  /** @param {Function} [callback] */
+  read(callback) {
+    if (callback !== undefined) this.#checkOpen();
+    return this.#later(this.#read(), callback);
+  }
+
+  readSync() {
+    return this.#now(this.#read());
+  }
+
+  /** @param {Function} [callback] */
+  close(callback) {
+    return this.#later(this.#close(), callback);
+  }
+
+  closeSync() {
+    this.#now(this.#close());
+  }
+
+  async *entries() {
+    try {
+      for (let entry; (entry = await this.read()) !== null; ) yield entry;
+    } finally {
+      await this[Symbol.asyncDispose]();
+    }
+  }
+
+  [Symbol.asyncIterator]() {
+    return this.entries();
+  }
+
+  [Symbol.dispose]() {
+    if (!this.#closed) this.closeSync();
+  }
+
+  async [Symbol.asyncDispose]() {
+    await this.#lastCall;
+    if (!this.#closed) await this.close();
+  }
+
+  /** @returns {Steps} */
+  *#read() {
+    this.#checkOpen();
+    const { encoding, bufferSize, recursive } = this.#options;
+    while (this.#current || this.#subdirectories.length > 0) {
+      const path = this.#current?.path ?? /** @type {FsPath} */ (this.#subdirectories.pop());
+      const { handle } = (this.#current ??= { path, handle: /** @type {object} */ (yield (done) => binding.opendir(path, done)) });
+      if (this.#entries.length === 0) {
+        this.#entries = (yield (done) => binding.nextEntries(handle, bufferSize, needsBytes(encoding), done)).toReversed();
+      }
+      const [name, type] = this.#entries.pop() ?? [];
+      if (name !== undefined) {
+        const entry = /** @type {any} */ (new Dirent(encode(name, encoding), Number(type), path));
+        if (recursive && entry.isDirectory()) this.#subdirectories.push(join(path, name));
+        return entry;
+      }
+      yield* this.#closeCurrent();
+    }
+    return null;
+  }
+
+  /** @returns {Steps} */
+  *#close() {
+    this.#checkOpen();
+    this.#closed = true;
+    yield* this.#closeCurrent();
+  }
+
+  /** @returns {Steps} */
+  *#closeCurrent() {
+    const handle = this.#current?.handle;
+    this.#current = undefined;
+    if (handle) yield (done) => binding.closedir(handle, done);
+  }
+
+  #checkOpen() {
+    if (this.#closed) throw coded(Error, 'ERR_DIR_CLOSED', 'Directory handle was closed');
+  }
+
+  /** @param {Steps} steps */
+  #now(steps) {
+    this.#checkOpen();
+    if (this.#pendingCalls === 0) return performSync(steps);
+    throw coded(Error, 'ERR_DIR_CONCURRENT_OPERATION', 'Cannot do synchronous work on directory handle with concurrent asynchronous operations');
+  }
+
+  /**
+   * @param {Steps} steps
+   * @param {any} callback
+   */
+  #later(steps, callback) {
+    if (callback !== undefined) validateFunction(callback, 'callback');
+    const turn = this.#pendingCalls++ === 0 ? perform(steps) : this.#lastCall.then(() => perform(steps));
+    const result = turn.finally(() => this.#pendingCalls--);
+    this.#lastCall = result.catch(() => {});
+    if (callback === undefined) return result.then();
+    result.then((value) => nextTick(callback, null, value), (error) => nextTick(callback, error));
+    return undefined;
+  }
+}
+
+module.exports = { Dir, opendir };

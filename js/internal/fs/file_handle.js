@@ -1,0 +1,146 @@
+// FileHandle: a descriptor with promise methods, which closes only once the calls in progress are over.
+
+const { markAsUncloneable } = require('internal/clone');
+const { coded } = require('internal/errors');
+const { toBoolean } = require('internal/fs/arguments');
+const { fchmod, fchown, ftruncate, futimes } = require('internal/fs/attributes');
+const { close, fdatasync, fsync, openFile, read, readv, write, writev } = require('internal/fs/descriptors');
+const { perform } = require('internal/fs/forms');
+const { fstat, readFile } = require('internal/fs/read');
+const { appendAnything, writeAnything } = require('internal/fs/write');
+const { validateObject } = require('internal/validators');
+const EventEmitter = /** @type {any} */ (require('node/events'));
+
+/** The methods that are an operation on the descriptor, and the system call that each is known by. */
+const OPERATIONS = /** @type {const} */ ([
+  ['appendFile', appendAnything, 'writeFile'],
+  ['chmod', fchmod, 'fchmod'],
+  ['chown', fchown, 'fchown'],
+  ['datasync', fdatasync, 'fdatasync'],
+  ['read', read, 'read'],
+  ['readFile', readFile, 'readFile'],
+  ['readv', readv, 'readv'],
+  ['stat', fstat, 'fstat'],
+  ['sync', fsync, 'fsync'],
+  ['truncate', ftruncate, 'ftruncate'],
+  ['utimes', futimes, 'futimes'],
+  ['write', write, 'write'],
+  ['writeFile', writeAnything, 'writeFile'],
+  ['writev', writev, 'writev'],
+]);
+
+const WEB_CHUNK_SIZE = 16384;
+
+/** @type {FinalizationRegistry<number>} */
+const forgotten = new FinalizationRegistry((fd) => {
+  const warn = () => require('internal/warnings').emitWarning(`Closing file descriptor ${fd} on garbage collection`);
+  perform(close(fd)).then(warn, () => {});
+});
+
+/** @type {(path: unknown, flags: unknown, mode: unknown) => Promise<FileHandle>} */
+async function open(path, flags, mode) {
+  return new FileHandle(await perform(openFile(path, flags, mode)));
+}
+
+class FileHandle extends EventEmitter {
+  #fd;
+  /** @type {Set<Promise<unknown>>} */
+  #calls = new Set();
+  /** @type {Promise<void> | undefined} */
+  #closing;
+  #hasWebStream = false;
+
+  /** @param {number} fd */
+  constructor(fd) {
+    super();
+    this.#fd = fd;
+    forgotten.register(this, fd, this);
+    markAsUncloneable(this);
+  }
+
+  get fd() {
+    return this.#fd;
+  }
+
+  /** As in Node, it may be passed around without its handle. */
+  close = () => {
+    if (this.#closing) return this.#closing;
+    const fd = this.#fd;
+    this.#fd = -1;
+    forgotten.unregister(this);
+    this.#closing = this.#calls.size === 0 ? perform(close(fd)) : Promise.allSettled(this.#calls).then(() => perform(close(fd)));
+    this.emit('close');
+    return this.#closing;
+  };
+
+  async [Symbol.asyncDispose]() {
+    await this.close();
+  }
+
+  /** @param {object} [options] */
+  createReadStream(options) {
+    return new (require('node/fs').ReadStream)(undefined, { ...options, fd: this });
+  }
+
+  /** @param {object} [options] */
+  createWriteStream(options) {
+    return new (require('node/fs').WriteStream)(undefined, { ...options, fd: this });
+  }
+
+  /** @param {object} [options] */
+  readLines(options) {
+    return require('node/readline').createInterface({ input: this.createReadStream(options), crlfDelay: Infinity });
+  }
+
+  /** @param {any} options */
+  readableWebStream(options = {}) {
+    const obstacle = this.#closing ? 'closed' : this.#hasWebStream && 'locked';
+    if (obstacle) throw coded(Error, 'ERR_INVALID_STATE', `Invalid state: The FileHandle is ${obstacle}`);
+    validateObject(options, 'options');
+    const autoClose = toBoolean(options.autoClose, 'autoClose');
+    this.#hasWebStream = true;
+
+    let isOver = false;
+    const finish = () => {
+      isOver = true;
+      return autoClose ? this.close() : undefined;
+    };
+    /** @type {(controller: any) => Promise<void>} */
+    const pull = async (controller) => {
+      const { byobRequest } = controller;
+      const { bytesRead } = this.#closing ? { bytesRead: 0 } : await this.#call(read, 'read', [byobRequest.view]);
+      if (bytesRead === 0 && !isOver) {
+        await finish();
+        controller.close();
+      }
+      controller.byobRequest?.respond(bytesRead);
+    };
+    return new (require('web/streams').ReadableStream)({ type: 'bytes', autoAllocateChunkSize: WEB_CHUNK_SIZE, pull, cancel: finish });
+  }
+
+  /** @type {(operation: import('internal/fs/forms').Operation, syscall: string, args: unknown[]) => Promise<any>} */
+  async #call(operation, syscall, args) {
+    if (this.#closing) throw Object.assign(new Error('file closed'), { code: 'EBADF', syscall });
+    const call = perform(operation(this.#fd, ...args));
+    this.#calls.add(call);
+    try {
+      return await call;
+    } finally {
+      this.#calls.delete(call);
+    }
+  }
+
+  static {
+    for (const [name, operation, syscall] of OPERATIONS) {
+      const { [name]: value } = {
+        /** @type {(this: FileHandle, ...args: unknown[]) => Promise<unknown>} */
+        [name](...args) {
+          return this.#call(operation, syscall, args);
+        },
+      };
+      Object.defineProperty(this.prototype, name, { value, writable: true, configurable: true });
+    }
+  }
+}
+
+module.exports = { FileHandle, open };

@@ -1,0 +1,57 @@
+// Shares this isolate's inotify instance among its watchers.
+
+const binding = internalBinding('fs');
+const loop = internalBinding('event_loop');
+
+/** From <sys/inotify.h>. */
+const Mask = Object.freeze({ modified: 0x2, attributes: 0x4, movedAway: 0x40, overflow: 0x4000, removed: 0x8000, directory: 0x40000000 });
+
+/** @typedef {(mask: number, name: Uint8Array | undefined) => void} Listener */
+
+/** @type {Map<number, Set<Listener>>} By the id of the watch. */
+const listeners = new Map();
+/** @type {number | undefined} The op that waits for changes. */
+let op;
+
+/** @type {(path: FsPath, listener: Listener) => () => void} Returns the way to stop. It does not keep the loop alive. */
+function subscribe(path, listener) {
+  let id = 0;
+  try {
+    id = binding.addWatch(path);
+    listeners.getOrInsert(id, new Set()).add(listener);
+  } finally {
+    update();
+  }
+  return () => {
+    const others = listeners.get(id);
+    if (!others?.delete(listener) || others.size > 0) return;
+    listeners.delete(id);
+    binding.removeWatch(id);
+    update();
+  };
+}
+
+/** Waits for changes for as long as anybody listens. */
+function update() {
+  if (listeners.size > 0) {
+    if (op === undefined) loop.refOp((op = binding.nextChanges(deliver)), false);
+    return;
+  }
+  if (op !== undefined) loop.cancelOp(op);
+  op = undefined;
+  binding.stopWatching();
+}
+
+/** @type {Parameters<typeof binding.nextChanges>[0]} */
+function deliver(error, changes) {
+  op = undefined;
+  if (error) throw error;
+  update();
+  // Listeners are chosen now: one may stop the instance, and the next instance uses the same ids.
+  for (const [id, mask, name] of changes) {
+    const sets = mask & Mask.overflow ? [...listeners.values()] : [listeners.get(id) ?? new Set()];
+    for (const set of sets) for (const listener of set) require('internal/ticks').nextTick(() => set.has(listener) && listener(mask, name));
+  }
+}
+
+module.exports = { Mask, subscribe };

@@ -1,0 +1,14 @@
+// Node's SystemError, which keeps the system's own code in `info`.
+
+const { coded } = require('internal/errors');
+
+class SystemError extends Error {}
+Object.defineProperty(SystemError.prototype, 'name', { value: 'SystemError', writable: true, configurable: true });
+
+/** @type {(code: string, message: string, info: { code: string, message: string, errno: number, syscall: string, path?: string }) => Error} */
+function systemError(code, message, info) {
+  const { errno, syscall, path } = info;
+  return Object.assign(coded(SystemError, code, message), { info, errno, syscall }, path !== undefined && { path });
+}
+
+module.exports = { systemError };

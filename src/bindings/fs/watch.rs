@@ -1,0 +1,91 @@
+//! inotify, on the netpoller.
+//!
+//! An isolate's watchers share one instance, since a user may have only some hundred of those.
+//! Unread changes wait in the kernel, whose queue is bounded.
+
+use std::cell::RefCell;
+use std::io;
+use std::mem::MaybeUninit;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use mio::unix::pipe::Receiver;
+use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+
+use crate::bindings::os_error::os_error;
+use crate::engine::native::{Bytes, Js, Result};
+use crate::engine::ops::{self, OpId};
+use crate::engine::realm::{State, state};
+use crate::sched::{self, Direction, Io, Wait};
+
+const CHANGES: WatchFlags = WatchFlags::ATTRIB
+    .union(WatchFlags::MODIFY)
+    .union(WatchFlags::CREATE)
+    .union(WatchFlags::DELETE)
+    .union(WatchFlags::DELETE_SELF)
+    .union(WatchFlags::MOVE)
+    .union(WatchFlags::MOVE_SELF);
+
+/// To mio, any descriptor that is only read is as good as a pipe.
+#[derive(Default)]
+struct Inotify(RefCell<Option<Arc<Io<Receiver>>>>);
+
+impl State for Inotify {
+    fn release(&self) {
+        if let Ok(mut instance) = self.0.try_borrow_mut() {
+            *instance = None;
+        }
+    }
+}
+
+/// Returns an id, which is the same for every path of one file.
+pub fn add_watch(js: &mut Js, path: PathBuf) -> Result<i32> {
+    instance(js)
+        .and_then(|io| Ok(sched::blocking(Wait::File, || inotify::add_watch(io.get_ref(), &path, CHANGES))?))
+        .map_err(|error| os_error(error, "watch", Some(&path)))
+}
+
+pub fn remove_watch(js: &mut Js, id: i32) -> Result<()> {
+    // It fails if the file is gone, and the watch with it.
+    let _ = instance(js).map(|io| inotify::remove_watch(io.get_ref(), id));
+    Ok(())
+}
+
+/// Waits for changes, and answers with the id, the mask and the name of each.
+pub fn next_changes(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let fail = |error| os_error(error, "watch", None);
+    let io = instance(js).map_err(fail)?;
+    Ok(ops::start(js, done, async move { io.when_ready(Direction::Read, read_changes).await.map_err(fail) }))
+}
+
+/// Closing an instance waits for the kernel, for some milliseconds.
+pub fn stop_watching(js: &mut Js) -> Result<()> {
+    let instance = state::<Inotify>(js).0.take();
+    sched::spawn("close inotify", async move { sched::blocking(Wait::File, || drop(instance)) });
+    Ok(())
+}
+
+fn instance(js: &Js) -> io::Result<Arc<Io<Receiver>>> {
+    let inotify = state::<Inotify>(js);
+    let mut slot = inotify.0.borrow_mut();
+    let io = match slot.take() {
+        Some(io) => io,
+        None => Arc::new(Io::new(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?.into())?),
+    };
+    Ok(slot.insert(io).clone())
+}
+
+fn read_changes(source: &Receiver) -> io::Result<Vec<(i32, u32, Option<Bytes>)>> {
+    let mut buffer = [MaybeUninit::uninit(); 16 << 10];
+    let mut reader = inotify::Reader::new(source, &mut buffer);
+    let mut changes = Vec::new();
+    while changes.is_empty() || !reader.is_buffer_empty() {
+        let event = reader.next()?;
+        changes.push((
+            event.wd(),
+            event.events().bits(),
+            event.file_name().map(|name| Bytes(name.to_bytes().into())),
+        ));
+    }
+    Ok(changes)
+}
