@@ -16,7 +16,7 @@ function evaluate({ entry, name, isModule, print }) {
   exposeBuiltins();
   const result = runSource(entry, name, isModule);
   // At the end, as in Node, so that a promise is shown with its result.
-  if (print) process.on('exit', () => require('internal/console/global').console.log(result?.value));
+  if (print) process.on('exit', () => /** @type {any} */ (require('internal/console/global').console).log(result?.value));
 }
 
 /**
@@ -51,7 +51,7 @@ function loadEnvFiles(paths) {
 /** @type {(reason: string, code: number) => never} */
 function refuse(reason, code) {
   require('internal/stdio').write(2, `isoproc: ${reason}\n`);
-  halt(code);
+  return halt(code);
 }
 
 module.exports = { check, evaluate, loadEnvFiles };

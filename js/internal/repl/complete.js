@@ -9,10 +9,11 @@ const { run } = require('internal/repl/evaluate');
  */
 function complete(line) {
   const [typed = '', path = '', start = ''] = /(?<![\w$.)\]])((?:[A-Za-z_$][\w$]*\.)*)([\w$]*)$/.exec(line) ?? [];
+  if (typed === '') return [[], typed];
   const names = new Set();
   try {
     let object = path ? Object(run(path.slice(0, -1))) : globalThis;
-    for (; typed !== '' && object !== null; object = Object.getPrototypeOf(object)) {
+    for (; object !== null; object = Object.getPrototypeOf(object)) {
       for (const name of Object.getOwnPropertyNames(object)) names.add(name);
     }
   } catch {
