@@ -41,7 +41,7 @@ function* copyEntry(src, dest, settings, isRoot) {
   const inspect = settings.dereference ? stat : lstat;
   const original = yield* inspect(src, { bigint: true });
   const existing = yield* inspect(dest, { bigint: true, throwIfNoEntry: false });
-  checkPair(src, dest, original, existing, settings);
+  checkPair(src, dest, original, existing);
   // A link that is followed can lead back to a directory above the copy, at any depth.
   if (original.isDirectory() && (isRoot || settings.dereference)) yield* checkNotInside(src, dest);
   if (isRoot) yield* mkdir(dirname(dest), { recursive: true });
@@ -59,8 +59,8 @@ function ask(filter, src, dest) {
   };
 }
 
-/** @type {(src: string, dest: string, original: any, existing: any, settings: any) => void} */
-function checkPair(src, dest, original, existing, { recursive }) {
+/** @type {(src: string, dest: string, original: any, existing: any) => void} */
+function checkPair(src, dest, original, existing) {
   const isDirectory = original.isDirectory();
   if (existing?.ino === original.ino && existing.dev === original.dev) throw invalid('src and dest cannot be the same', dest);
   if (existing && existing.isDirectory() !== isDirectory) {
@@ -68,7 +68,6 @@ function checkPair(src, dest, original, existing, { recursive }) {
       ? refusal('ERR_FS_CP_DIR_TO_NON_DIR', `Cannot overwrite a non-directory with the directory ${src}`, 'cp', 'EISDIR', dest)
       : refusal('ERR_FS_CP_NON_DIR_TO_DIR', `Cannot overwrite a directory with the non-directory ${src}`, 'cp', 'ENOTDIR', dest);
   }
-  if (isDirectory && !recursive) throw refusal('ERR_FS_EISDIR', 'Path is a directory, and the recursive option is not set', 'cp', 'EISDIR', src);
   if (original.isSocket()) throw refusal('ERR_FS_CP_SOCKET', 'Cannot copy a socket file', 'cp', 'EINVAL', src);
   if (original.isFIFO()) throw refusal('ERR_FS_CP_FIFO_PIPE', 'Cannot copy a FIFO pipe', 'cp', 'EINVAL', src);
 }
@@ -82,19 +81,20 @@ function* checkNotInside(src, dest) {
 
 /** @type {Operation} */
 function* copyDirectory(src, dest, original, existing, settings) {
+  if (!settings.recursive) throw refusal('ERR_FS_EISDIR', 'Path is a directory, and the recursive option is not set', 'cp', 'EISDIR', src);
   if (!existing) yield* mkdir(dest);
   else if (settings.errorOnExist && !settings.force) throw alreadyExists(dest);
   for (const name of yield* readdir(src)) yield* copyEntry(join(src, name), join(dest, name), settings, false);
   // Last, since the mode may forbid writing.
   if (!existing) yield* chmod(dest, Number(original.mode));
-  if (settings.preserveTimestamps) yield* utimes(dest, original.atime, original.mtime);
+  if (settings.preserveTimestamps) yield* copyTimes(original, dest);
 }
 
 /** @type {Operation} */
 function* copyPlain(src, dest, original, existing, settings) {
   if (!(yield* makeRoom(dest, existing, settings))) return;
   yield* copyFile(src, dest, settings.mode);
-  if (settings.preserveTimestamps) yield* utimes(dest, original.atime, original.mtime);
+  if (settings.preserveTimestamps) yield* copyTimes(original, dest);
 }
 
 /** @type {Operation} */
@@ -112,6 +112,11 @@ function* copyLink(src, dest, _, existing, settings) {
     if (!(yield* makeRoom(dest, existing, settings))) return;
   }
   yield* symlink(target, dest);
+}
+
+/** @type {Operation} As strings, since a negative number would stand for now. */
+function copyTimes({ atimeNs, mtimeNs }, dest) {
+  return utimes(dest, `${atimeNs}e-9`, `${mtimeNs}e-9`);
 }
 
 /** @type {Operation} Answers whether to go on with the copy. */

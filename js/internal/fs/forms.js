@@ -34,8 +34,9 @@ function syncForm(name, operation) {
 function callbackForm(name, operation, toArguments = (/** @type {unknown} */ value) => (value === undefined ? [] : [value])) {
   return named(name, (...args) => {
     // The callback comes after the path, and last but for any arguments that were left undefined.
-    const [callback] = args.splice(Math.max(args.findLastIndex(Boolean), 1));
-    const steps = operation(...args);
+    const last = Math.max(args.findLastIndex(Boolean), 1);
+    const callback = args[last];
+    const steps = operation(...(typeof callback === 'function' ? args.slice(0, last) : args));
     const first = steps.next();
     validateFunction(callback, 'cb');
     drive(steps, first, (value) => callback(null, ...toArguments(value)), callback);
@@ -44,12 +45,18 @@ function callbackForm(name, operation, toArguments = (/** @type {unknown} */ val
 
 /** @type {Form} */
 function promiseForm(name, operation) {
-  return named(name, async (...args) => perform(operation(...args)));
+  return named(name, async (...args) => await perform(operation(...args)));
 }
 
 /** @type {(steps: Steps) => Promise<any>} */
-function perform(steps) {
-  return new Promise((resolve, reject) => drive(steps, steps.next(), resolve, reject));
+async function perform(steps) {
+  try {
+    return await new Promise((resolve, reject) => drive(steps, steps.next(), resolve, reject));
+  } catch (error) {
+    // A native's error has no frames. Here it gains those of the functions that await it.
+    if (error?.syscall && error.stack === `${error}`) Error.captureStackTrace(error, perform);
+    throw error;
+  }
 }
 
 /**

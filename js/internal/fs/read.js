@@ -4,7 +4,7 @@ const { getEncoding } = require('internal/buffer/encodings');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
 const { toBits, toDescriptor, toFlags, toOptions, toPath } = require('internal/fs/arguments');
 const { abortable } = require('internal/fs/forms');
-const { BigIntStats, StatFs, Stats } = require('internal/fs/stats');
+const { StatFs, toStats } = require('internal/fs/stats');
 const { validateObject, validateString } = require('internal/validators');
 
 const binding = internalBinding('fs');
@@ -56,15 +56,14 @@ function lstat(path, options) {
 /** @type {Operation} */
 function* statistics(path, follow, { bigint, throwIfNoEntry, signal }) {
   const fields = yield abortable(signal, (done) => binding.stat(path, follow, !!bigint, throwIfNoEntry === false, done));
-  return fields && (bigint ? new BigIntStats(fields) : new Stats(fields));
+  return fields && toStats(fields);
 }
 
 /** @type {Operation} */
 function* fstat(descriptor, options) {
   const fd = toDescriptor(descriptor);
   const { bigint, signal } = options ?? {};
-  const fields = yield abortable(signal, (done) => binding.fstat(fd, !!bigint, done));
-  return bigint ? new BigIntStats(fields) : new Stats(fields);
+  return toStats(yield abortable(signal, (done) => binding.fstat(fd, !!bigint, done)));
 }
 
 /** @type {Operation} */

@@ -36,15 +36,13 @@ class StatsBase {
 }
 
 class Stats extends StatsBase {
-  /** @param {number[]} fields */
-  constructor(fields) {
+  /** @param {number[]} fields The counts, and then the times in milliseconds. Packages call it with none. */
+  constructor(...fields) {
     super(fields);
-    const milliseconds = (/** @type {number} */ time) =>
-      fields[FIRST_TIME + 2 * time] * 1e3 + fields[FIRST_TIME + 2 * time + 1] / 1e6;
-    this.atimeMs = milliseconds(0);
-    this.mtimeMs = milliseconds(1);
-    this.ctimeMs = milliseconds(2);
-    this.birthtimeMs = milliseconds(3);
+    this.atimeMs = fields[FIRST_TIME];
+    this.mtimeMs = fields[FIRST_TIME + 1];
+    this.ctimeMs = fields[FIRST_TIME + 2];
+    this.birthtimeMs = fields[FIRST_TIME + 3];
   }
 }
 
@@ -115,9 +113,16 @@ function defineValue(target, name, value) {
   Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
+/** @type {(fields: any[]) => any} From a native's numbers or bigints. */
+function toStats(fields) {
+  if (typeof fields[0] === 'bigint') return new BigIntStats(fields);
+  const times = TIMES.map((_, time) => fields[FIRST_TIME + 2 * time] * 1e3 + fields[FIRST_TIME + 2 * time + 1] / 1e6);
+  return new Stats(...fields.slice(0, FIRST_TIME), ...times);
+}
+
 /** @type {(stats: any) => number} The type that the file has in a directory entry. */
 function entryTypeOf(stats) {
   return TYPE_TESTS.find(([name]) => stats[name]())?.[2] ?? constants.UV_DIRENT_UNKNOWN;
 }
 
-module.exports = { BigIntStats, Dirent, StatFs, Stats, entryTypeOf };
+module.exports = { Dirent, StatFs, Stats, entryTypeOf, toStats };

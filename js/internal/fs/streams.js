@@ -167,8 +167,11 @@ function awaitOwnOpen(stream, done) {
 function closeFile(stream, reason, done) {
   const [{ fd, flush }, { system }] = [stream, stream[kFile]];
   if (typeof fd !== 'number') return done(reason);
-  stream.fd = null;
-  const close = (/** @type {Error | null} */ earlier) => system.close(fd, (/** @type {Error} */ error) => done(error ?? earlier));
+  /** @param {Error | null} earlier */
+  function close(earlier) {
+    system.close(fd, (/** @type {Error} */ error) => done(error ?? earlier));
+    stream.fd = null;
+  }
   return flush ? system.fsync(fd, (/** @type {Error} */ error) => close(reason ?? error)) : close(reason);
 }
 

@@ -4,7 +4,7 @@ const { toPath } = require('internal/fs/arguments');
 const { callbackForm } = require('internal/fs/forms');
 const { encode } = require('internal/fs/names');
 const { stat } = require('internal/fs/read');
-const { BigIntStats, Stats } = require('internal/fs/stats');
+const { toStats } = require('internal/fs/stats');
 const { nextTick } = require('internal/ticks');
 const { clearTimeout, setTimeout } = require('internal/timers');
 const { validateFunction, validateInteger } = require('internal/validators');
@@ -106,7 +106,7 @@ class StatWatcher extends EventEmitter {
 
   /** What stands for a missing file. */
   #zeroes() {
-    return this.#bigint ? new BigIntStats(Array(18).fill(0n)) : new Stats(Array(18).fill(0));
+    return toStats(Array(18).fill(this.#bigint ? 0n : 0));
   }
 }
 

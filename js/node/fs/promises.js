@@ -18,7 +18,7 @@ for (const [name, operation] of Object.entries({
 })) {
   promises[name] = async (/** @type {any} */ file, /** @type {unknown[]} */ ...args) => {
     const isHandle = typeof file === 'object' && file instanceof require('internal/fs/file_handle').FileHandle;
-    return isHandle ? file[name](...args) : perform(operation(file, ...args));
+    return await (isHandle ? file[name](...args) : perform(operation(file, ...args)));
   };
   Object.defineProperty(promises[name], 'name', { value: name });
 }

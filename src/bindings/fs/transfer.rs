@@ -37,6 +37,9 @@ pub fn read<'s>(
 ) -> Result<Value<'s>> {
     run_on(js, fd, "read", done, move |file| {
         let mut bytes = Vec::new();
+        if length == 0 {
+            return Ok(Bytes(bytes));
+        }
         bytes.try_reserve_exact(length)?;
         retry_on_intr(|| match position {
             Some(Position(offset)) => rustix::io::pread(file, spare_capacity(&mut bytes), offset),

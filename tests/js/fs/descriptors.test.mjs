@@ -42,6 +42,7 @@ test('each way to call write', async () => {
   fs.ftruncateSync(fd, 9);
   deepEqual([text(at('out')), fs.fstatSync(fd).size], ['éXcefghi', 9]);
   deepEqual([fs.readvSync(fd, buffers, 2), ...buffers.map(String)], [4, 'X', 'cef']);
+  equal((await promisify(fs.readv)(fd, [Buffer.alloc(0)])).bytesRead, 0);
   await promisify(fs.close)(fd);
 });
 

@@ -28,6 +28,17 @@ test('a WriteStream opens, writes in order and closes', async () => {
   deepEqual([events, stream.bytesWritten, stream.fd, text(at('out'))], [['open', 'ready', 'finish', 'close'], 4, null, 'aXYd']);
 });
 
+test('writes keep their order while the file opens', async () => {
+  const stream = fs.createWriteStream(at('out'));
+  stream.write('a');
+  stream.on('open', () => {
+    stream.write('b');
+    process.nextTick(() => stream.end('c'));
+  });
+  await once(stream, 'close');
+  equal(text(at('out')), 'abc');
+});
+
 test('a short write is continued', async () => {
   const write = (fd, buffer, offset, _, position, done) => fs.write(fd, buffer, offset, 1, position, done);
   await once(fs.createWriteStream(at('out'), { fs: { open: fs.open, close: fs.close, write } }).end('slow'), 'close');
