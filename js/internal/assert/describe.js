@@ -4,7 +4,16 @@ const { inspect } = require('internal/inspect');
 const { editScript } = require('internal/util/diff');
 
 /** One property to a line and in order, so that lines can be compared. */
-const LAYOUT = { compact: false, customInspect: false, depth: 1000, getters: true, maxArrayLength: Infinity, sorted: true };
+const LAYOUT = {
+  compact: false,
+  customInspect: false,
+  depth: 1000,
+  getters: true,
+  maxArrayLength: Infinity,
+  showHidden: false,
+  showProxy: false,
+  sorted: true,
+};
 /** Unchanged lines shown at the start of a run of them. */
 const CONTEXT = 5;
 
@@ -103,12 +112,14 @@ function paint(text, side) {
 
 /** @param {unknown} value */
 function show(value) {
-  return inspect(value instanceof Error ? withoutStack(value) : value, LAYOUT);
+  return inspect(withoutStack(value), LAYOUT);
 }
 
-/** @param {Error} error Two stacks always differ, and would bury what matters. */
-function withoutStack(error) {
+/** @type {(error: unknown, causes?: number) => unknown} Two stacks always differ, and would bury what matters. */
+function withoutStack(error, causes = 10) {
+  if (!(error instanceof Error) || causes < 0) return error;
   const { stack: _stack, ...rest } = Object.getOwnPropertyDescriptors(error);
+  if (rest.cause) rest.cause = { value: withoutStack(error.cause, causes - 1), enumerable: rest.cause.enumerable };
   const inherited = { name: { value: error.name }, message: { value: error.message }, stack: { value: '' } };
   return Object.create(Object.getPrototypeOf(error), { ...inherited, ...rest });
 }

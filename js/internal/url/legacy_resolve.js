@@ -60,7 +60,7 @@ function merge(result, relative) {
   }
 
   const joined = replacesPath ? path : basePath.slice(0, basePath.lastIndexOf('/') + 1) + path;
-  const merged = removeDots(joined, isRooted);
+  const merged = removeDots(joined, isRooted || Boolean(result.host));
   if (hostIsSegment) splitHost(result, merged, relative.auth);
   else result.pathname = (isRooted && !merged.startsWith('/') && joined !== '' ? `/${merged}` : merged) || null;
 }

@@ -137,9 +137,10 @@ class Comparison {
 
   /** @type {(actual: any, expected: any) => boolean} */
   views(actual, expected) {
-    if (!this.#sizesFit(actual.byteLength, expected.byteLength)) return false;
-    if (this.partial) return this.#isSubsequence(...(/** @type {[any, any]} */ ([actual, expected].map((view) => (types.isDataView(view) ? bytesOf(view) : view)))));
-    if (this.loose && /^Float/.test(actual[Symbol.toStringTag])) return actual.every((/** @type {number} */ number, /** @type {number} */ index) => number === expected[index]);
+    const [type, expectedType] = [actual, expected].map((view) => Reflect.get(Uint8Array.prototype, Symbol.toStringTag, view));
+    if (type !== expectedType || !this.#sizesFit(actual.byteLength, expected.byteLength)) return false;
+    if (this.partial) return type ? this.#isSubsequence(actual, expected) : this.#isSubsequence(bytesOf(actual), bytesOf(expected));
+    if (this.loose && type?.startsWith('Float')) return Array.from(actual).every((number, index) => number === expected[index]);
     return internalBinding('buffer').compare(actual, expected) === 0;
   }
 

@@ -19,6 +19,7 @@ function diff(actual, expected) {
 
 /**
  * Myers' shortest edit script. Past `MAX_EDITS`, whatever is left counts as replaced.
+ * Of two items that are the same only by `same`, the longer is kept.
  * @type {(actual: ArrayLike<string>, expected: ArrayLike<string>, same?: (one: string, other: string) => boolean) => Edit[]}
  */
 function editScript(actual, expected, same = Object.is) {
@@ -47,7 +48,10 @@ function editScript(actual, expected, same = Object.is) {
   for (let /** @type {Path | undefined} */ path = end; path !== undefined; path = path.from) {
     const { x, y } = path.from ?? { x: 0, y: 0 };
     const shared = Math.min(path.x - x, path.y - y);
-    for (let count = 1; count <= shared; count++) edits.push([0, actual[path.x - count]]);
+    for (let count = 1; count <= shared; count++) {
+      const [one, other] = [actual[path.x - count], expected[path.y - count]];
+      edits.push([0, one.length < other.length ? other : one]);
+    }
     if (path.from) edits.push(path.x - x > shared ? [1, actual[x]] : [-1, expected[y]]);
   }
   return edits.reverse();
