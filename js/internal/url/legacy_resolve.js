@@ -58,6 +58,7 @@ function merge(result, relative) {
     for (const field of AUTHORITY) result[field] = relative[field];
     result.auth = auth;
   }
+  if (hostIsSegment && relative.host) result.auth = null;
 
   const joined = replacesPath ? path : basePath.slice(0, basePath.lastIndexOf('/') + 1) + path;
   const merged = removeDots(joined, isRooted || Boolean(result.host));
