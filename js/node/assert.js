@@ -13,7 +13,7 @@ const { missingArguments } = require('internal/webidl');
 /** @type {WeakMap<object, Settings>} Of each `Assert`. */
 const settingsOf = new WeakMap();
 
-/** @type {(mode: string) => Test} */
+/** @type {(mode: 'loose' | 'strict' | 'partial') => Test} */
 const deeply = (mode) => (actual, expected, settings) =>
   require('internal/util/compare').isDeepEqual(actual, expected, mode === 'strict' && settings?.skipPrototype ? 'structural' : mode);
 /** @type {Test} */
@@ -126,7 +126,5 @@ class Assert {
 }
 Object.assign(Assert.prototype, methods);
 
-Object.assign(assert, methods, { Assert, AssertionError, strict });
+module.exports = Object.assign(assert, methods, { Assert, AssertionError, strict });
 Object.assign(strict, assert, strictMethods);
-
-module.exports = assert;

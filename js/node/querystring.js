@@ -48,8 +48,9 @@ function unescape(text, decodeSpaces) {
 /** @type {(text: string, decodeSpaces?: boolean) => Uint8Array} */
 function unescapeBuffer(text, decodeSpaces) {
   const { Buffer } = require('node/buffer');
-  const bytes = Buffer.from(decodeSpaces ? text.replaceAll('+', ' ') : text).toString('latin1');
-  return Buffer.from(bytes.replace(/%([\da-f]{2})/gi, (/** @type {string} */ _, /** @type {string} */ hex) => String.fromCharCode(parseInt(hex, 16))), 'latin1');
+  // The split leaves each pair of hex digits at an odd index.
+  const parts = (decodeSpaces ? text.replaceAll('+', ' ') : text).split(/%([\da-f]{2})/i);
+  return Buffer.concat(parts.map((part, index) => Buffer.from(part, index % 2 === 1 ? 'hex' : 'utf8')));
 }
 
 /** @type {(object: any, separator?: string, equals?: string, options?: { encodeURIComponent?: Codec }) => string} */

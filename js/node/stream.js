@@ -25,13 +25,13 @@ function compose(...streams) {
   return require('vendor/readable-stream/lib/internal/streams/compose')(...streams);
 }
 
-for (const [name, callbackForm] of Object.entries({ finished, pipeline })) {
+for (const [name, callbackForm] of /** @type {const} */ ([['finished', finished], ['pipeline', pipeline]])) {
   Object.defineProperty(callbackForm, Symbol.for('nodejs.util.promisify.custom'), { get: () => require('node/stream/promises')[name] });
 }
 
-for (const [kind, Class] of Object.entries({ readable: Readable, writable: Writable, duplex: Duplex })) {
-  Class.fromWeb = (/** @type {unknown[]} */ ...args) => require('internal/stream/from_web')[kind](...args);
-  Class.toWeb = (/** @type {unknown[]} */ ...args) => require('internal/stream/to_web')[kind](...args);
+for (const [kind, Class] of /** @type {const} */ ([['readable', Readable], ['writable', Writable], ['duplex', Duplex]])) {
+  Class.fromWeb = (/** @type {unknown} */ web, /** @type {object} */ options) => require('internal/stream/from_web')[kind](web, options);
+  Class.toWeb = (/** @type {unknown} */ stream, /** @type {object} */ options) => require('internal/stream/to_web')[kind](stream, options);
 }
 
 const operators = () => require('vendor/readable-stream/lib/internal/streams/operators');
@@ -66,7 +66,7 @@ Writable.prototype[Symbol.asyncDispose] = async function () {
   if (error && error.name !== 'AbortError') throw error;
 };
 
-Object.assign(Stream, {
+module.exports = Object.assign(/** @type {Function} */ (Stream), {
   Duplex,
   PassThrough,
   Readable,
@@ -91,5 +91,3 @@ Object.assign(Stream, {
   _uint8ArrayToBuffer: (/** @type {ArrayBufferView} */ view) => Buffer.from(view.buffer, view.byteOffset, view.byteLength),
 });
 Object.defineProperty(Stream, 'promises', { get: () => require('node/stream/promises'), enumerable: true, configurable: true });
-
-module.exports = Stream;

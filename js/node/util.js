@@ -48,7 +48,9 @@ util.inspect.custom = Symbol.for('nodejs.util.inspect.custom');
 for (const name of ['colors', 'defaultOptions', 'styles']) {
   Object.defineProperty(util.inspect, name, {
     get: () => require('internal/inspect').inspect[name],
-    set: (value) => void (require('internal/inspect').inspect[name] = value),
+    set: (value) => {
+      require('internal/inspect').inspect[name] = value;
+    },
     enumerable: name !== 'defaultOptions',
     configurable: true,
   });

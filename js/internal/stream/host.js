@@ -13,7 +13,8 @@ function once(callback) {
 module.exports = {
   /** @param {object[]} signals */
   AbortSignalAny: (signals) => require('web/abort').AbortSignal.any(signals),
-  addAbortListener: require('node/events').addAbortListener,
+  /** @type {(signal: object, listener: () => void) => Disposable} */
+  addAbortListener: (signal, listener) => require('internal/events/abort').addAbortListener(signal, listener),
   createDeferredPromise: () => Promise.withResolvers(),
   /** The library's trace calls are on its hottest paths, and an empty function is compiled away. */
   debuglog: () => () => {},

@@ -11,15 +11,10 @@ class PairedDuplex extends Duplex {
 
   /** @param {object} [options] */
   static pair(options) {
-    const [left, right] = [new PairedDuplex(options), new PairedDuplex(options)];
+    const [left, right] = [Reflect.construct(PairedDuplex, [options]), Reflect.construct(PairedDuplex, [options])];
     left.#peer = right;
     right.#peer = left;
     return [left, right];
-  }
-
-  /** @param {object} [options] */
-  constructor(options) {
-    super(options);
   }
 
   _read() {

@@ -45,7 +45,7 @@ function readable(stream, options = {}) {
   return new ReadableStream(source, options.strategy ?? { highWaterMark, size });
 }
 
-/** @param {any} stream */
+/** @type {(stream: any, options?: object) => any} */
 function writable(stream) {
   if (typeof stream?.write !== 'function' || typeof stream.on !== 'function') throw invalidArgType('streamWritable', 'an stream.Writable', stream);
   if (isWritable(stream) === false) {

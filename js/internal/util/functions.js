@@ -24,7 +24,7 @@ function promisify(original) {
 promisify.custom = custom;
 
 // Defined here and not with the timers, which are in the snapshot.
-for (const name of ['setImmediate', 'setTimeout']) {
+for (const name of /** @type {const} */ (['setImmediate', 'setTimeout'])) {
   Reflect.defineProperty(require('internal/timers')[name], custom, { get: () => require('node/timers/promises')[name], enumerable: true });
 }
 

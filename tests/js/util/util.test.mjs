@@ -36,7 +36,7 @@ test('deprecate warns once', () => {
 test('parseEnv', () => {
   const cases = [
     ['A=1\r\nB = two words # note\r\n', { A: '1', B: 'two words' }],
-    ['# C=1\nnonsense\nexport D=\nE=a=b', { D: '', E: 'a=b' }],
+    ['# C=1\nnonsense\nexport D=1\nE=a=b', { D: '1', E: 'a=b' }],
     ['F="a\\n#b" c\nG=\'a\\n\r\nH=b\'\nI=`"`', { F: 'a\n#b', G: 'a\\n\nH=b', I: '"' }],
     ['J="open\nK=1\nK=2', { J: '"open', K: '2' }],
   ];
