@@ -9,7 +9,7 @@ const { validateString } = require('internal/validators');
 function parseEnv(text) {
   validateString(text, 'content');
   text = text.replaceAll('\r', '');
-  const variables = new Map();
+  const variables = Object.create(null);
   for (let start = 0, end; start < text.length; start = end + 1) {
     end = lineEnd(text, start);
     const line = text.slice(start, end);
@@ -22,15 +22,15 @@ function parseEnv(text) {
     const [quote] = value;
     const opening = end - value.length;
     if (quote !== '"' && quote !== "'" && quote !== '`') {
-      variables.set(name, value.split('#', 1)[0].trimEnd());
+      variables[name] = value.split('#', 1)[0].trimEnd();
       continue;
     }
     const closing = text.indexOf(quote, opening + 1);
     const quoted = closing === -1 ? value : text.slice(opening + 1, closing);
-    variables.set(name, quote === '"' && closing !== -1 ? quoted.replaceAll('\\n', '\n') : quoted);
+    variables[name] = quote === '"' && closing !== -1 ? quoted.replaceAll('\\n', '\n') : quoted;
     if (closing !== -1) end = lineEnd(text, closing);
   }
-  return Object.fromEntries(variables);
+  return variables;
 }
 
 /** @type {(text: string, from: number) => number} */

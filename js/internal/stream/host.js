@@ -20,6 +20,8 @@ module.exports = {
   debuglog: () => () => {},
   /** Only `asIndexedPairs` is deprecated, and node/stream leaves it out. */
   deprecate: () => undefined,
+  /** @type {(value: unknown, options: object) => string} */
+  inspect: (value, options) => require('internal/inspect').inspect(value, options),
   kEmptyObject: Object.freeze({ __proto__: null }),
   once,
 };

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { Duplex, PassThrough, Readable, Transform, Writable, compose, duplexPair, getDefaultHighWaterMark, pipeline as pipelineWithCallback } from 'node:stream';
 import * as consumers from 'node:stream/consumers';
 import { finished, pipeline } from 'node:stream/promises';
-import { promisify } from 'node:util';
+import { inspect, promisify } from 'node:util';
 import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
 
 const sinkInto = (chunks) => new Writable({ write: (chunk, _, done) => done(void chunks.push(`${chunk}`)) });
@@ -55,6 +55,10 @@ test('destroying a duplex fails the writes that it holds', async () => {
   const written = promisify(stream.write).call(stream, 'a');
   stream.destroy();
   await rejects(written, { code: 'ERR_STREAM_DESTROYED' });
+});
+
+test('a stream can be inspected', () => {
+  equal(inspect(new PassThrough().end('a'), { depth: 4 }).includes('_readableState'), true);
 });
 
 test('disposal destroys', async () => {
