@@ -72,9 +72,10 @@ unsafe fn address_of(entry: &libc::addrinfo) -> Option<IpAddr> {
             let address = unsafe { *entry.ai_addr.cast::<libc::sockaddr_in>() };
             Some(Ipv4Addr::from(address.sin_addr.s_addr.to_ne_bytes()).into())
         }
-        // SAFETY: the caller's promise.
         libc::AF_INET6 => {
-            Some(unsafe { *entry.ai_addr.cast::<libc::sockaddr_in6>() }.sin6_addr.s6_addr.into())
+            // SAFETY: the caller's promise.
+            let address = unsafe { *entry.ai_addr.cast::<libc::sockaddr_in6>() };
+            Some(address.sin6_addr.s6_addr.into())
         }
         _ => None,
     }

@@ -1,0 +1,143 @@
+//! One HTTP connection: opening it, and polling it on behalf of whoever waits for its data.
+
+use std::future::poll_fn;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::pin::pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use futures_lite::future::Boxed;
+use futures_lite::{AsyncRead, AsyncWrite, FutureExt};
+use hyper::body::Incoming;
+use hyper::client::conn::{TrySendError, http1};
+use hyper::{Request, Response};
+
+use super::rt::HyperIo;
+use super::{Error, Upload};
+use crate::net::{Family, TcpStream, dial, lookup, tls};
+use crate::sched;
+
+/// The most that a response's head may hold.
+pub const MAX_HEAD_BYTES: usize = 64 << 10;
+pub const MAX_HEADERS: usize = 256;
+
+/// How long one address has to itself before the next is tried as well: RFC 8305's advice.
+const HEAD_START: Duration = Duration::from_millis(250);
+
+#[derive(Clone, PartialEq)]
+pub struct Origin {
+    pub secure: bool,
+    /// A name, or an address without brackets.
+    pub host: String,
+    pub port: u16,
+}
+
+pub struct Connection {
+    pub origin: Origin,
+    tcp: TcpStream,
+    sender: http1::SendRequest<Upload>,
+    /// What reads and writes. `None` once it has ended.
+    driver: Option<Driver>,
+}
+
+type Driver = Boxed<hyper::Result<()>>;
+
+impl Connection {
+    pub async fn open(origin: &Origin, tls: Option<&tls::Client>) -> Result<Self, Error> {
+        let tcp = dial_any(&resolve(&origin.host).await?, origin.port).await?;
+        tcp.socket().set_nodelay(true)?;
+        let (sender, driver) = match tls {
+            Some(tls) => handshake(tls.connect(&origin.host, tcp.clone()).await?).await?,
+            None => handshake(tcp.clone()).await?,
+        };
+        Ok(Self { origin: origin.clone(), tcp, sender, driver: Some(driver) })
+    }
+
+    pub async fn send(
+        &mut self,
+        request: Request<Upload>,
+    ) -> Result<Response<Incoming>, TrySendError<Request<Upload>>> {
+        let response = self.sender.try_send_request(request);
+        self.drive(response).await
+    }
+
+    /// Moves bytes both ways until `future`, which waits for some of them, is ready.
+    pub async fn drive<T>(&mut self, future: impl Future<Output = T>) -> T {
+        let mut future = pin!(future);
+        poll_fn(|cx| {
+            self.poll_driver(cx);
+            future.as_mut().poll(cx)
+        })
+        .await
+    }
+
+    /// Whether both messages of the last exchange are complete, and neither side asked to close.
+    pub fn is_reusable(&mut self) -> bool {
+        self.poll_driver(&mut Context::from_waker(Waker::noop()));
+        self.sender.is_ready()
+    }
+
+    /// Whether the server has neither closed this idle connection nor spoken out of turn.
+    pub fn is_quiet(&self) -> bool {
+        // This asks the kernel, since the netpoller may not have heard yet.
+        self.tcp.socket().peek(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    }
+
+    fn poll_driver(&mut self, cx: &mut Context) {
+        // hyper also gives its error to the response or the body, at the latest when it is dropped.
+        self.driver.take_if(|driver| driver.poll(cx).is_ready());
+    }
+}
+
+async fn handshake(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+) -> hyper::Result<(http1::SendRequest<Upload>, Driver)> {
+    let mut builder = http1::Builder::new();
+    builder.max_header_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS).max_buf_size(2 * MAX_HEAD_BYTES);
+    let (sender, driver) = builder.handshake(HyperIo(stream)).await?;
+    Ok((sender, Box::pin(driver)))
+}
+
+async fn resolve(host: &str) -> Result<Vec<IpAddr>, Error> {
+    if let Ok(address) = host.parse() {
+        return Ok(vec![address]);
+    }
+    let host = host.to_owned();
+    Ok(sched::spawn("lookup", async move { lookup(&host, Family::Any, 0) }).await?)
+}
+
+/// The first connection to be made, so that a network with broken IPv6 costs only a moment.
+async fn dial_any(addresses: &[IpAddr], port: u16) -> Result<TcpStream, Error> {
+    let mut untried = addresses.iter().map(|&address| SocketAddr::new(address, port));
+    let (mut attempts, mut failure) = (Vec::<(SocketAddr, Boxed<_>)>::new(), None);
+    let mut next = sched::sleep_until(0);
+    poll_fn(|cx| {
+        loop {
+            let mut connected = None;
+            attempts.retain_mut(|(address, attempt)| {
+                match attempt.poll(cx) {
+                    Poll::Ready(Ok(stream)) => connected = Some(stream),
+                    Poll::Ready(Err(source)) => failure = Some(Error::Connect { address: *address, source }),
+                    Poll::Pending => return true,
+                }
+                false
+            });
+            if let Some(stream) = connected {
+                return Poll::Ready(Ok(stream));
+            }
+            if !attempts.is_empty() && next.poll(cx).is_pending() {
+                return Poll::Pending;
+            }
+            match untried.next() {
+                Some(address) => attempts.push((address, Box::pin(dial(address)))),
+                None if attempts.is_empty() => {
+                    return Poll::Ready(Err(failure.take().expect("a lookup finds an address or fails")));
+                }
+                None => return Poll::Pending,
+            }
+            next = sched::sleep(HEAD_START);
+        }
+    })
+    .await
+}

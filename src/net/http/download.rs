@@ -1,0 +1,105 @@
+//! A response's body. It is read a little ahead of its reader, so a short one frees its connection unread.
+
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex, Weak};
+
+use futures_lite::future::poll_once;
+use http_body_util::BodyExt;
+use hyper::Response;
+use hyper::body::{Body, Incoming};
+
+use super::decode::Decoder;
+use super::{Chunk, Connection, Error, Pipe, Pool, Timeouts, within};
+use crate::sched::{self, JoinHandle};
+
+/// Nothing can interrupt this G, so it ends its turn after so many reads and steps of decoding.
+const STEPS_PER_TURN: u32 = 16;
+
+/// Dropping it closes the connection, unless the whole body has arrived.
+pub struct Download {
+    pipe: Arc<Pipe>,
+    task: Mutex<Option<JoinHandle<()>>>,
+}
+
+impl Download {
+    pub(super) async fn start(
+        response: Response<Incoming>,
+        connection: Connection,
+        pool: &Arc<Pool>,
+        timeouts: Timeouts,
+    ) -> Result<Response<Self>, Error> {
+        let (head, body) = response.into_parts();
+        let decoder = if body.is_end_stream() { Decoder::default() } else { Decoder::new(&head.headers)? };
+        let pipe = Arc::<Pipe>::default();
+        let transfer = Transfer { connection, body, decoder, pipe: pipe.clone(), timeouts };
+        let mut transfer = Box::pin(transfer.run(Arc::downgrade(pool)));
+        let task = poll_once(&mut transfer).await.is_none().then(|| sched::spawn("download", transfer));
+        Ok(Response::from_parts(head, Self { pipe, task: Mutex::new(task) }))
+    }
+
+    /// What has arrived, which may be nothing.
+    pub fn take(&self) -> Chunk {
+        self.pipe.take()
+    }
+
+    pub async fn read(&self) -> Result<Chunk, Error> {
+        poll_fn(|cx| self.pipe.poll_read(cx)).await
+    }
+
+    pub fn cancel(&self) {
+        let task = self.task.lock().unwrap().take();
+        if let Some(task) = task {
+            task.cancel();
+            self.pipe.end(Err(Error::Aborted));
+        }
+    }
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        self.cancel();
+    }
+}
+
+struct Transfer {
+    connection: Connection,
+    body: Incoming,
+    decoder: Decoder,
+    pipe: Arc<Pipe>,
+    timeouts: Timeouts,
+}
+
+impl Transfer {
+    async fn run(mut self, pool: Weak<Pool>) {
+        let outcome = self.copy().await;
+        // First, so that a request which follows the end of this body finds the connection.
+        if outcome.is_ok()
+            && self.connection.is_reusable()
+            && let Some(pool) = pool.upgrade()
+        {
+            pool.put(self.connection, self.timeouts.idle);
+        }
+        self.pipe.end(outcome);
+    }
+
+    async fn copy(&mut self) -> Result<(), Error> {
+        let limit = self.timeouts.silence;
+        loop {
+            for _ in 0..STEPS_PER_TURN {
+                if let Some(bytes) = self.decoder.step()? {
+                    // The request's body may still be on its way out.
+                    if !bytes.is_empty() && !self.pipe.write(&bytes) {
+                        self.connection.drive(self.pipe.room()).await;
+                    }
+                    continue;
+                }
+                let frame = within(limit, self.connection.drive(self.body.frame())).await;
+                let Some(frame) = frame.ok_or(Error::BodyTimeout(limit))? else {
+                    return self.decoder.finish();
+                };
+                self.decoder.feed(frame?.into_data().unwrap_or_default());
+            }
+            sched::yield_now().await;
+        }
+    }
+}

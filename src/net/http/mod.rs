@@ -1,0 +1,155 @@
+//! An HTTP/1.1 client on hyper. It makes one exchange at a time: redirects are its caller's business.
+//!
+//! A connection has no G of its own. Whoever holds it polls it, so a response that arrives in one piece
+//! is read, and its connection put back, by the G that sent the request; and to drop it is to close it.
+
+mod connection;
+mod decode;
+mod download;
+mod error;
+mod pipe;
+mod pool;
+mod rt;
+#[cfg(test)]
+mod tests;
+mod upload;
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use futures_lite::future::or;
+use hyper::body::Incoming;
+use hyper::{Request, Response};
+
+use self::connection::Connection;
+pub use self::connection::Origin;
+pub use self::download::Download;
+pub use self::error::Error;
+pub use self::pipe::{Chunk, Pipe};
+use self::pool::Pool;
+pub use self::upload::Upload;
+use super::tls;
+use crate::sched;
+
+/// Its idle connections close when it is dropped.
+#[derive(Default)]
+pub struct Client {
+    timeouts: Timeouts,
+    skip_verification: bool,
+    tls: OnceLock<tls::Client>,
+    pool: Arc<Pool>,
+}
+
+#[derive(Clone, Copy)]
+struct Timeouts {
+    /// For the lookup, TCP and TLS together.
+    connect: Duration,
+    /// For the response's head, or for the next piece of a body in either direction.
+    silence: Duration,
+    /// For a pooled connection's next request.
+    idle: Duration,
+}
+
+impl Default for Timeouts {
+    /// Node's. Its servers drop an idle connection after 5 s, and the client had better be first.
+    fn default() -> Self {
+        Self {
+            connect: Duration::from_secs(10),
+            silence: Duration::from_secs(300),
+            idle: Duration::from_secs(4),
+        }
+    }
+}
+
+impl Client {
+    /// A client that accepts any certificate.
+    pub fn without_verification() -> Self {
+        Self { skip_verification: true, ..Self::default() }
+    }
+
+    /// Sends a request, whose URI is a path and whose headers are complete. The response's body is decoded.
+    pub async fn send(
+        &self,
+        origin: Origin,
+        mut request: Request<Upload>,
+    ) -> Result<Response<Download>, Error> {
+        let mut pooled = self.pool.take(&origin);
+        loop {
+            let reused = pooled.is_some();
+            let mut connection = match pooled.take() {
+                Some(connection) => connection,
+                None => self.connect(&origin).await?,
+            };
+            let spare = if reused { copy_to_repeat(&request) } else { None };
+            match self.exchange(&mut connection, request).await {
+                Ok(response) => {
+                    return Download::start(response, connection, &self.pool, self.timeouts).await;
+                }
+                // A server may close an idle connection while our request is on its way.
+                Err((error, unsent)) => match unsent.or(spare) {
+                    Some(again) if reused && error.is_hangup() => request = *again,
+                    _ => return Err(error),
+                },
+            }
+        }
+    }
+
+    async fn connect(&self, origin: &Origin) -> Result<Connection, Error> {
+        let tls = origin.secure.then(|| self.tls()).transpose()?;
+        let limit = self.timeouts.connect;
+        // Boxed because a TLS handshake is large, and most requests need none.
+        within(limit, Box::pin(Connection::open(origin, tls))).await.ok_or(Error::ConnectTimeout(limit))?
+    }
+
+    fn tls(&self) -> Result<&tls::Client, tls::Failure> {
+        if let Some(client) = self.tls.get() {
+            return Ok(client);
+        }
+        // Made outside the cell, since making it may give up the P.
+        let (alpn, skip_verification) = (vec![b"http/1.1".into()], self.skip_verification);
+        let client = tls::Client::new(tls::Options { alpn, skip_verification, ..Default::default() })?;
+        Ok(self.tls.get_or_init(|| client))
+    }
+
+    /// A failure hands the request back if none of it was written.
+    async fn exchange(
+        &self,
+        connection: &mut Connection,
+        request: Request<Upload>,
+    ) -> Result<Response<Incoming>, (Error, Option<Box<Request<Upload>>>)> {
+        let (limit, pipe) = (self.timeouts.silence, request.body().pipe());
+        let silence = async {
+            sched::sleep(limit).await;
+            while pipe.as_ref().is_some_and(|pipe| pipe.has_moved()) {
+                sched::sleep(limit).await;
+            }
+            Err((Error::HeadersTimeout(limit), None))
+        };
+        let response = async {
+            let result = connection.send(request).await;
+            result.map_err(|mut failure| {
+                let unsent = failure.take_message().map(Box::new);
+                (failure.into_error().into(), unsent)
+            })
+        };
+        or(response, silence).await
+    }
+}
+
+/// The server may have acted on a request that it did not answer, so only an idempotent one is sent twice.
+fn copy_to_repeat(request: &Request<Upload>) -> Option<Box<Request<Upload>>> {
+    let mut copy = Request::new(request.body().try_clone().filter(|_| request.method().is_idempotent())?);
+    *copy.method_mut() = request.method().clone();
+    *copy.uri_mut() = request.uri().clone();
+    *copy.headers_mut() = request.headers().clone();
+    Some(Box::new(copy))
+}
+
+/// `None` if `future` takes longer than `limit`.
+async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    let expiry = async {
+        sched::sleep(limit).await;
+        None
+    };
+    or(async { Some(future.await) }, expiry).await
+}

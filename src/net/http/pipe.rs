@@ -1,0 +1,113 @@
+//! Carries a body from one G to another. Small writes are joined, and a writer that is far ahead waits.
+
+use std::future::poll_fn;
+use std::mem;
+use std::sync::Mutex;
+use std::task::{Context, Poll, Waker};
+
+use super::Error;
+use crate::sched::{self, Wait};
+
+/// How many unread bytes make the writer wait.
+const HIGH_WATER: usize = 128 << 10;
+
+#[derive(Default)]
+pub struct Pipe(Mutex<State>);
+
+pub struct Chunk {
+    pub bytes: Vec<u8>,
+    pub is_last: bool,
+}
+
+#[derive(Default)]
+struct State {
+    bytes: Vec<u8>,
+    /// The writer's last word, which the reader gets after the bytes.
+    end: Option<Result<(), Error>>,
+    /// The reader has left.
+    closed: bool,
+    moved: bool,
+    reader: Option<Waker>,
+    writer: Option<Waker>,
+}
+
+impl Pipe {
+    /// Returns whether more may be written without waiting for [`room`](Self::room).
+    pub fn write(&self, bytes: &[u8]) -> bool {
+        self.tell_reader(|state| {
+            state.bytes.extend_from_slice(bytes);
+            state.bytes.len() < HIGH_WATER && !state.closed
+        })
+    }
+
+    /// Waits until more may be written. False if the reader has left.
+    pub async fn room(&self) -> bool {
+        poll_fn(|cx| {
+            let mut state = self.0.lock().unwrap();
+            if state.closed || state.bytes.len() < HIGH_WATER {
+                return Poll::Ready(!state.closed);
+            }
+            let _dropped_unlocked = state.writer.replace(cx.waker().clone());
+            drop(state);
+            sched::park(Wait::Io)
+        })
+        .await
+    }
+
+    /// Only the first call counts.
+    pub fn end(&self, outcome: Result<(), Error>) {
+        self.tell_reader(|state| _ = state.end.get_or_insert(outcome));
+    }
+
+    /// All that has been written since the last read.
+    pub fn poll_read(&self, cx: &mut Context) -> Poll<Result<Chunk, Error>> {
+        let mut state = self.0.lock().unwrap();
+        if state.bytes.is_empty() {
+            match &mut state.end {
+                Some(Ok(())) => {}
+                Some(Err(error)) => return Poll::Ready(Err(mem::replace(error, Error::Aborted))),
+                None => {
+                    let _dropped_unlocked = state.reader.replace(cx.waker().clone());
+                    drop(state);
+                    return sched::park(Wait::Io);
+                }
+            }
+        }
+        drop(state);
+        Poll::Ready(Ok(self.take()))
+    }
+
+    /// What can be read without waiting, which may be nothing. An error is left for [`poll_read`](Self::poll_read).
+    pub fn take(&self) -> Chunk {
+        self.tell_writer(|state| {
+            state.moved = true;
+            Chunk { bytes: mem::take(&mut state.bytes), is_last: matches!(state.end, Some(Ok(()))) }
+        })
+    }
+
+    /// The reader leaves.
+    pub fn close(&self) {
+        self.tell_writer(|state| state.closed = true);
+    }
+
+    /// Whether anything has been read since this was last asked.
+    pub fn has_moved(&self) -> bool {
+        mem::take(&mut self.0.lock().unwrap().moved)
+    }
+
+    fn tell_reader<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        self.update(|state| (change(state), state.reader.take()))
+    }
+
+    fn tell_writer<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        self.update(|state| (change(state), state.writer.take()))
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> (T, Option<Waker>)) -> T {
+        let (result, waker) = change(&mut self.0.lock().unwrap());
+        if let Some(waker) = waker {
+            waker.wake();
+        }
+        result
+    }
+}
