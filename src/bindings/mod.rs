@@ -3,6 +3,7 @@
 mod buffer;
 mod env;
 mod event_loop;
+mod fetch;
 mod fs;
 mod inspect;
 mod messaging;
@@ -30,6 +31,7 @@ pub const BINDINGS: &[Binding] = &[
     buffer::BINDING,
     env::BINDING,
     event_loop::BINDING,
+    fetch::BINDING,
     fs::BINDING,
     inspect::BINDING,
     messaging::BINDING,

@@ -1,0 +1,129 @@
+// The body of a Request or a Response. It stays as it was given until a script asks for a stream.
+
+const { coded } = require('internal/errors');
+const { defaultHeader } = require('internal/fetch/header_list');
+
+/**
+ * Bytes that arrive over time, and have one reader.
+ * @typedef {object} Feed
+ * @property {() => Promise<Uint8Array | undefined>} read The next chunk. Undefined at the end.
+ * @property {(reason: unknown) => void} cancel
+ * @property {((error: unknown) => void) | undefined} onAbort Called when it fails between reads.
+ */
+
+const streams = () => require('internal/fetch/body_streams');
+
+class Body {
+  /** @type {string | Uint8Array | undefined} The whole content, if it is known. Clones share it, and nobody changes it. */
+  content;
+  /** @type {Feed | undefined} */
+  feed;
+  /** @type {any} Once a script has a stream, only that may read the feed. */
+  #stream;
+  /** Whether the content or the feed was used directly. */
+  #taken = false;
+
+  /** @param {string | Uint8Array} [content] @param {Feed} [feed] @param {object} [stream] Give one of them. */
+  constructor(content, feed, stream) {
+    this.content = content;
+    this.feed = feed;
+    this.#stream = stream;
+  }
+
+  get stream() {
+    return (this.#stream ??= this.#taken ? streams().spend(streams().streamOf('')) : streams().streamOf(this.#source));
+  }
+
+  get #source() {
+    return this.content ?? /** @type {Feed} */ (this.feed);
+  }
+
+  /** @returns {boolean} */
+  get used() {
+    return this.#stream === undefined ? this.#taken : streams().isDisturbed(this.#stream);
+  }
+
+  checkUsable() {
+    if (this.used) throw coded(TypeError, 'ERR_INVALID_STATE', 'Body is unusable: Body has already been read');
+    if (this.#stream?.locked) throw coded(TypeError, 'ERR_INVALID_STATE', 'Body is unusable: its stream is locked');
+  }
+
+  /**
+   * Uses the body up, in the cheapest form that it has.
+   * @returns {string | Uint8Array | Feed}
+   */
+  take() {
+    this.checkUsable();
+    this.#taken = true;
+    if (this.#stream === undefined) return this.#source;
+    if (this.content === undefined) return streams().feedOf(this.#stream);
+    streams().spend(this.#stream);
+    return this.content;
+  }
+
+  /** Uses the body up, and returns another with what it held. */
+  transfer() {
+    if (this.content === undefined && this.#stream !== undefined) {
+      this.checkUsable();
+      return new Body(undefined, undefined, streams().proxy(this.#stream));
+    }
+    this.take();
+    return new Body(this.content, this.feed);
+  }
+
+  clone() {
+    this.checkUsable();
+    if (this.content !== undefined) return new Body(this.content);
+    const [kept, given] = streams().tee(this.stream);
+    this.#stream = kept;
+    return new Body(undefined, undefined, given);
+  }
+}
+
+/**
+ * Makes a body of what a script gave, and adds its type to `headers` if they name none.
+ * @type {(value: unknown, headers: string[]) => Body}
+ */
+function extractBody(value, headers) {
+  const [body, type] = typeof value === 'string' ? fromText(value) : fromObject(value);
+  if (type) defaultHeader(headers, 'content-type', type);
+  return body;
+}
+
+/** @type {(text: string) => [Body, string]} */
+function fromText(text) {
+  return [new Body(text), 'text/plain;charset=UTF-8'];
+}
+
+/** @type {(value: any) => [body: Body, type?: string]} */
+function fromObject(value) {
+  // The tag tells which module to ask, so that the others stay unloaded.
+  switch (value[Symbol.toStringTag]) {
+    case 'Blob':
+    case 'File': {
+      const { bytesOf, isBlob } = require('web/blob');
+      if (isBlob(value)) return [new Body(bytesOf(value)), value.type];
+      // Another library's blob, such as one that reads a file.
+      if (typeof value.stream === 'function') return [fromStream(value.stream()), value.type];
+      break;
+    }
+    case 'FormData': {
+      const { bytes, type } = require('internal/fetch/multipart').encodeMultipart(value);
+      return [new Body(bytes), type];
+    }
+    case 'URLSearchParams':
+      return [new Body(`${value}`), 'application/x-www-form-urlencoded;charset=UTF-8'];
+  }
+  if (typeof value[Symbol.asyncIterator] === 'function') return [fromStream(value)];
+  const bytes = require('internal/interfaces').viewBytes(value);
+  return bytes === undefined ? fromText(`${value}`) : [new Body(new Uint8Array(bytes))];
+}
+
+/** @param {AsyncIterable<unknown>} source */
+function fromStream(source) {
+  const body = new Body(undefined, undefined, streams().toStream(source));
+  body.checkUsable();
+  return body;
+}
+
+module.exports = { Body, extractBody };

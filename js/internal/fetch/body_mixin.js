@@ -1,0 +1,101 @@
+// The members that Request and Response share: `body`, `text()`, `json()` and the rest.
+
+const { coded } = require('internal/errors');
+const { getHeader } = require('internal/fetch/header_list');
+
+const binding = internalBinding('fetch');
+
+/** @typedef {{ headers: string[], body: InstanceType<typeof import('internal/fetch/body').Body> | null }} Message */
+
+/** The most that is collected from a stream or the network into one buffer. */
+const MAX_BUFFERED = 2 ** 30;
+
+/**
+ * @param {Function} Class
+ * @param {(self: any) => Message} messageOf Throws for an object of another class.
+ */
+function includeBody(Class, messageOf) {
+  const members = {
+    get body() { return messageOf(this).body?.stream ?? null; },
+    get bodyUsed() { return messageOf(this).body?.used ?? false; },
+
+    async arrayBuffer() { return (await readBytes(messageOf(this))).buffer; },
+    async bytes() { return readBytes(messageOf(this)); },
+    async text() { return toText(await read(messageOf(this))); },
+    async json() { return JSON.parse(toText(await read(messageOf(this)))); },
+
+    async blob() {
+      const bytes = await readBytes(messageOf(this));
+      return require('web/blob').createBlob(bytes, mimeOf(messageOf(this))?.[0]);
+    },
+
+    async formData() {
+      const content = await read(messageOf(this));
+      const [, essence, boundary] = mimeOf(messageOf(this)) ?? [];
+      const { FormData } = require('web/form_data');
+      const form = new FormData();
+      for (const [name, value] of parseForm(content, essence, boundary)) form.append(name, value);
+      return form;
+    },
+  };
+  Object.defineProperties(Class.prototype, Object.getOwnPropertyDescriptors(members));
+}
+
+/** @type {(message: Message) => string | Uint8Array | Promise<Uint8Array>} */
+function read({ body }) {
+  const source = body?.take() ?? '';
+  return typeof source === 'string' || source instanceof Uint8Array ? source : collect(source);
+}
+
+/** @type {(message: Message) => Uint8Array | Promise<Uint8Array>} Bytes that nobody else has. */
+function readBytes(message) {
+  const content = read(message);
+  return content instanceof Uint8Array ? content.slice() : typeof content === 'string' ? toBytes(content) : content;
+}
+
+/** @type {(feed: import('internal/fetch/body').Feed) => Promise<Uint8Array>} */
+async function collect(feed) {
+  const chunks = [];
+  let size = 0;
+  for (let chunk; (chunk = await feed.read()) !== undefined; chunks.push(chunk)) {
+    size += chunk.length;
+    if (size <= MAX_BUFFERED) continue;
+    const error = coded(RangeError, 'ERR_BUFFER_TOO_LARGE', 'Cannot buffer a body of more than 1 GiB; read it as a stream');
+    feed.cancel(error);
+    throw error;
+  }
+  const bytes = new Uint8Array(size);
+  let offset = 0;
+  for (const chunk of chunks) {
+    bytes.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return bytes;
+}
+
+/** @type {(content: string | Uint8Array) => string} A string comes out as if it had been through UTF-8. */
+function toText(content) {
+  if (typeof content !== 'string') return require('web/encoding').decodeUtf8(content);
+  return (content.startsWith('\ufeff') ? content.slice(1) : content).toWellFormed();
+}
+
+/** @type {(content: string | Uint8Array) => Uint8Array} */
+function toBytes(content) {
+  return typeof content === 'string' ? require('web/encoding').encodeUtf8(content) : content;
+}
+
+/** @param {Message} message Of several types, the last valid one counts. */
+function mimeOf({ headers }) {
+  const types = getHeader(headers, 'content-type')?.match(/(?:"(?:\\.|[^"\\])*"?|[^",])+/g) ?? [];
+  return types.map((type) => binding.parseMime(type)).findLast((mime) => mime !== undefined && mime[1] !== '*/*');
+}
+
+/** @type {(content: string | Uint8Array, essence?: string, boundary?: string) => [string, unknown][]} */
+function parseForm(content, essence, boundary) {
+  if (essence === 'multipart/form-data') return require('internal/fetch/multipart').parseMultipart(toBytes(content), boundary);
+  if (essence === 'application/x-www-form-urlencoded') return internalBinding('url').parseQuery(toText(content));
+  const message = 'Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded"';
+  throw coded(TypeError, 'ERR_INVALID_STATE', message);
+}
+
+module.exports = { collect, includeBody, toBytes };

@@ -1,0 +1,115 @@
+// Bodies as ReadableStreams, and streams as feeds. A body that needs neither never loads this.
+
+const { structuredClone } = require('internal/clone');
+const { invalidArgType } = require('internal/errors');
+const { viewBytes } = require('internal/interfaces');
+const { isUint8Array } = require('internal/types');
+const { encodeUtf8 } = require('web/encoding');
+const { ReadableStream, TransformStream, isDisturbed, isReadableStream } = require('web/streams');
+
+/** @typedef {import('internal/fetch/body').Feed} Feed */
+
+const ignore = () => {};
+
+/** @param {string | Uint8Array | Feed} source */
+function streamOf(source) {
+  if (typeof source !== 'string' && !(source instanceof Uint8Array)) return streamOfFeed(source);
+  return new ReadableStream({
+    type: 'bytes',
+    pull(/** @type {any} */ controller) {
+      // A byte stream detaches what it is given.
+      if (source.length > 0) controller.enqueue(typeof source === 'string' ? encodeUtf8(source) : source.slice());
+      close(controller);
+    },
+  });
+}
+
+/** @param {Feed} feed */
+function streamOfFeed(feed) {
+  let cancelled = false;
+  return new ReadableStream({
+    type: 'bytes',
+    start(/** @type {any} */ controller) {
+      feed.onAbort = (error) => controller.error(error);
+    },
+    async pull(/** @type {any} */ controller) {
+      const chunk = await feed.read();
+      if (cancelled) return;
+      if (chunk === undefined) close(controller);
+      else controller.enqueue(chunk);
+    },
+    cancel(/** @type {unknown} */ reason) {
+      cancelled = true;
+      feed.cancel(reason);
+    },
+  });
+}
+
+/** @param {any} controller */
+function close(controller) {
+  controller.close();
+  controller.byobRequest?.respond(0);
+}
+
+/** @type {(stream: any) => Feed} Locks the stream for good. Its chunks may still be in the script's hands. */
+function feedOf(stream) {
+  const reader = stream.getReader();
+  return {
+    async read() {
+      const { done, value } = await reader.read();
+      if (!done && !isUint8Array(value)) throw invalidArgType('chunk', 'an instance of Uint8Array', value);
+      return done ? undefined : value;
+    },
+    cancel: (reason) => void reader.cancel(reason).catch(ignore),
+    onAbort: undefined,
+  };
+}
+
+/** @param {any} stream Ends up locked and disturbed, as if it had been read. */
+function spend(stream) {
+  stream.getReader().cancel();
+  return stream;
+}
+
+/** @param {any} stream */
+function proxy(stream) {
+  return stream.pipeThrough(new TransformStream());
+}
+
+/** @type {(stream: any) => [object, object]} The branches share no chunk. */
+function tee(stream) {
+  const [first, second] = stream.tee();
+  if (isByteStream(second)) return [first, second];
+  const reader = second.getReader();
+  const copies = {
+    async pull(/** @type {any} */ controller) {
+      const { done, value } = await reader.read();
+      if (done) controller.close();
+      else controller.enqueue(structuredClone(value));
+    },
+    cancel: (/** @type {unknown} */ reason) => reader.cancel(reason),
+  };
+  return [first, new ReadableStream(copies, { highWaterMark: 0 })];
+}
+
+/** @param {any} stream */
+function isByteStream(stream) {
+  try {
+    stream.getReader({ mode: 'byob' }).releaseLock();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** @param {AsyncIterable<unknown>} source As in Node, any async iterable of text or bytes will do. */
+function toStream(source) {
+  return isReadableStream(source) ? source : ReadableStream.from(bytesFrom(source));
+}
+
+/** @param {AsyncIterable<unknown>} source */
+async function* bytesFrom(source) {
+  for await (const chunk of source) yield typeof chunk === 'string' ? encodeUtf8(chunk) : (viewBytes(chunk) ?? chunk);
+}
+
+module.exports = { feedOf, isDisturbed, proxy, spend, streamOf, tee, toStream };

@@ -1,0 +1,167 @@
+// One HTTP request and its response, from sending until the last byte is read or either side gives up.
+//
+// Only a pending op keeps the loop alive, and none is pending for a body that nobody is reading.
+
+const { Body } = require('internal/fetch/body');
+const { toBytes } = require('internal/fetch/body_mixin');
+const { getHeader } = require('internal/fetch/header_list');
+const { headersOf, lengthMismatch, targetOf } = require('internal/fetch/outgoing');
+
+const binding = internalBinding('fetch');
+const loop = internalBinding('event_loop');
+
+/** @typedef {import('internal/fetch/body').Feed} Feed */
+
+/** A larger chunk is copied out in pieces, each when there is room. */
+const UPLOAD_PIECE = 128 * 1024;
+
+/** @type {FinalizationRegistry<() => void>} Takes the listener of a forgotten response off its signal. */
+const forgotten = new FinalizationRegistry((unlisten) => unlisten());
+
+/** @type {(request: import('web/request').RequestState, url: import('web/fetch').Url) => Promise<import('web/fetch').Reply>} */
+async function exchange(request, url) {
+  const { body, signal } = request;
+  // Known content is not used up, since a redirect may need it again.
+  const isStreamed = body !== null && body.content === undefined;
+  const bytes = body?.content === undefined ? undefined : toBytes(body.content);
+  const target = targetOf(request, url);
+  const headers = headersOf(request, url, isStreamed ? undefined : (bytes?.length ?? 0));
+  const feed = new Exchange();
+  const head = await feed.send(target, headers, isStreamed ? /** @type {Feed} */ (body.take()) : bytes, signal);
+  return { status: head.status, statusText: head.statusText, headers: head.headers, body: new Body(undefined, feed) };
+}
+
+/** Once the head has come, it is the feed of the response's body. */
+class Exchange {
+  /** @type {Feed['onAbort']} */
+  onAbort;
+  /** @type {Uint8Array | undefined} Received, and not yet read. */
+  #bytes;
+  /** @type {NativeDownload | undefined} */
+  #download;
+  /** @type {{ feed: Feed, pipe: NativeUpload } | undefined} */
+  #upload;
+  /** @type {{ id: number, reject: (error: unknown) => void } | undefined} The latest op that was waited for. */
+  #op;
+  /** @type {{ error: unknown } | undefined} */
+  #failure;
+  /** @type {(() => void) | undefined} */
+  #unlisten;
+  #hasHead = false;
+
+  /** @type {(target: Parameters<typeof binding.send>[0], headers: string[], body: Uint8Array | Feed | undefined, signal: any) => Promise<ResponseHead>} */
+  async send(target, headers, body, signal) {
+    if (signal !== null) forgotten.register(this, (this.#unlisten = abortWith(signal, new WeakRef(this))));
+    const content = body === undefined || body instanceof Uint8Array ? body : this.#startUpload(body, getHeader(headers, 'content-length'));
+    try {
+      /** @type {ResponseHead} */
+      const head = await this.#wait((done) => binding.send(target, headers, content, done));
+      this.#download = head.download;
+      this.#bytes = head.bytes;
+      this.#hasHead = true;
+      if (this.#failure) throw this.#failure.error;
+      if (head.download === undefined) this.#stopUpload(undefined);
+      return head;
+    } catch (error) {
+      this.cancel(error);
+      throw error;
+    }
+  }
+
+  async read() {
+    if (this.#failure) throw this.#failure.error;
+    const download = this.#download;
+    if (!this.#bytes?.length && download !== undefined) {
+      try {
+        const [bytes, isLast] = await this.#wait((done) => binding.read(download, done));
+        this.#bytes = bytes;
+        if (isLast) this.#download = undefined;
+      } catch (cause) {
+        throw this.fail(new TypeError('terminated', { cause }));
+      }
+    }
+    const bytes = this.#bytes;
+    this.#bytes = undefined;
+    if (bytes?.length) return bytes;
+    this.cancel(undefined);
+    return undefined;
+  }
+
+  /** @param {unknown} reason */
+  cancel(reason) {
+    if (this.#op) loop.cancelOp(this.#op.id);
+    if (this.#download) binding.cancel(this.#download);
+    this.#op?.reject(reason);
+    this.#unlisten?.();
+    this.#op = this.#download = this.#bytes = this.#unlisten = undefined;
+    this.#stopUpload(reason);
+  }
+
+  /** @type {(error: unknown) => unknown} Returns the first error that it was given. */
+  fail(error) {
+    this.#failure ??= { error };
+    this.cancel(this.#failure.error);
+    this.onAbort?.(this.#failure.error);
+    return this.#failure.error;
+  }
+
+  /** @type {(start: (done: (error: Error | null, value: any) => void) => number) => Promise<any>} */
+  #wait(start) {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure.error;
+      this.#op = { id: start((error, value) => (error ? reject(error) : resolve(value))), reject };
+    });
+  }
+
+  /** @type {(feed: Feed, length: string | null) => NativeUpload} */
+  #startUpload(feed, length) {
+    const pipe = binding.newUpload();
+    this.#upload = { feed, pipe };
+    pump(feed, pipe, length === null ? undefined : Number(length)).then(
+      (isComplete) => {
+        if (!isComplete) return this.#stopUpload(undefined);
+        this.#upload = undefined;
+        binding.endUpload(pipe, true);
+      },
+      (cause) => this.#upload && this.fail(this.#hasHead ? new TypeError('terminated', { cause }) : cause),
+    );
+    return pipe;
+  }
+
+  /** @param {unknown} reason */
+  #stopUpload(reason) {
+    const upload = this.#upload;
+    if (upload === undefined) return;
+    this.#upload = undefined;
+    // First, or the end of the cancelled stream would pass for the end of the body.
+    binding.endUpload(upload.pipe, false);
+    upload.feed.cancel(reason);
+  }
+}
+
+/**
+ * A signal may outlive any number of responses, so it must not keep them. Returns what undoes this.
+ * @type {(signal: any, link: WeakRef<Exchange>) => () => void}
+ */
+function abortWith(signal, link) {
+  const abort = () => link.deref()?.fail(signal.reason);
+  signal.addEventListener('abort', abort);
+  return () => signal.removeEventListener('abort', abort);
+}
+
+/** @type {(feed: Feed, pipe: NativeUpload, length: number | undefined) => Promise<boolean>} False if the server wants no more. */
+async function pump(feed, pipe, length) {
+  let sent = 0;
+  for (let chunk; (chunk = await feed.read()) !== undefined; ) {
+    sent += chunk.length;
+    if (sent > (length ?? Infinity)) throw lengthMismatch();
+    for (let start = 0; start < chunk.length; start += UPLOAD_PIECE) {
+      if (binding.writeUpload(pipe, chunk.subarray(start, start + UPLOAD_PIECE))) continue;
+      if (!(await new Promise((resolve) => binding.uploadRoom(pipe, (_, isWanted) => resolve(isWanted))))) return false;
+    }
+  }
+  if (sent < (length ?? 0)) throw lengthMismatch();
+  return true;
+}
+
+module.exports = { exchange };

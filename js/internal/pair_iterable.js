@@ -1,0 +1,54 @@
+// Web IDL's `iterable<name, value>`. Its iterators see the changes that are made while they run.
+
+const { invalidArgType } = require('internal/errors');
+const { defineInterface } = require('internal/webidl');
+
+/** @typedef {readonly [name: string, value: unknown]} Pair */
+
+/**
+ * Adds `entries`, `keys`, `values`, `forEach` and the default iterator.
+ * @param {Function} Class
+ * @param {(self: any) => readonly Pair[]} pairsOf Throws for an object of another class.
+ */
+function definePairIterable(Class, pairsOf) {
+  class PairIterator {
+    #owner;
+    #select;
+    #index = 0;
+
+    /** @param {object} owner @param {(pair: Pair) => unknown} select */
+    constructor(owner, select) {
+      pairsOf(owner);
+      this.#owner = owner;
+      this.#select = select;
+    }
+
+    /** @returns {IteratorResult<unknown, undefined>} */
+    next() {
+      const pair = pairsOf(this.#owner)[this.#index];
+      if (pair === undefined) return { value: undefined, done: true };
+      this.#index++;
+      return { value: this.#select(pair), done: false };
+    }
+  }
+  defineInterface(Object.defineProperty(PairIterator, 'name', { value: `${Class.name} Iterator` }));
+  Object.setPrototypeOf(PairIterator.prototype, Iterator.prototype);
+  Reflect.deleteProperty(PairIterator.prototype, 'constructor');
+
+  Object.assign(Class.prototype, {
+    entries() { return new PairIterator(this, (pair) => [pair[0], pair[1]]); },
+    keys() { return new PairIterator(this, (pair) => pair[0]); },
+    values() { return new PairIterator(this, (pair) => pair[1]); },
+
+    /** @type {(callback: Function, thisArg?: unknown) => void} */
+    forEach(callback, thisArg = undefined) {
+      if (typeof callback !== 'function') throw invalidArgType('callback', 'of type function', callback);
+      for (let index = 0, pair; (pair = pairsOf(this)[index]) !== undefined; index++) {
+        callback.call(thisArg, pair[1], pair[0], this);
+      }
+    },
+  });
+  Object.defineProperty(Class.prototype, Symbol.iterator, { value: Class.prototype.entries, writable: true, configurable: true });
+}
+
+module.exports = { definePairIterable };

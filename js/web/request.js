@@ -1,0 +1,137 @@
+// Request, as the Fetch standard defines it. Its Headers and its signal are made when first read.
+
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { extractBody } = require('internal/fetch/body');
+const { includeBody } = require('internal/fetch/body_mixin');
+const { DEFAULT_OPTIONS, readOptions } = require('internal/fetch/request_options');
+const { inspectMembers } = require('internal/inspect/members');
+const { defineInterface, missingArguments, toDictionary } = require('internal/webidl');
+const { TOKEN, toHeaderList, wrapHeaders } = require('web/headers');
+
+/**
+ * @typedef {object} RequestState
+ * @property {string} method
+ * @property {string} url Serialized.
+ * @property {string[]} headers
+ * @property {import('internal/fetch/body_mixin').Message['body']} body
+ * @property {any} signal The AbortSignal that the request follows, or null.
+ * @property {import('internal/fetch/request_options').Options} options
+ */
+
+const FROM_STATE = Symbol('FROM_STATE');
+const USUAL_METHODS = ['GET', 'POST', 'PUT', 'DELETE', 'HEAD', 'OPTIONS'];
+const FORBIDDEN_METHODS = ['CONNECT', 'TRACE', 'TRACK'];
+
+/** @type {(value: any) => RequestState | undefined} */
+let stateOf;
+
+class Request {
+  /** @type {RequestState} */
+  #state;
+  /** @type {object | undefined} */
+  #headers;
+  /** @type {object | undefined} */
+  #signal;
+
+  /** @param {unknown} input @param {any} [init] */
+  constructor(input, init = undefined) {
+    if (arguments.length === 0) throw missingArguments('input');
+    this.#state = input === FROM_STATE ? init : toRequestState(input, init);
+  }
+
+  static {
+    stateOf = (value) => (typeof value === 'object' && value !== null && #state in value ? value.#state : undefined);
+    includeBody(Request, (request) => request.#state);
+  }
+
+  get method() { return this.#state.method; }
+  get url() { return this.#state.url; }
+  get headers() { return (this.#headers ??= wrapHeaders(this.#state.headers, false)); }
+  get destination() { return ''; }
+  get referrer() { return this.#state.options.referrer; }
+  get referrerPolicy() { return this.#state.options.referrerPolicy; }
+  get mode() { return this.#state.options.mode; }
+  get credentials() { return this.#state.options.credentials; }
+  get cache() { return this.#state.options.cache; }
+  get redirect() { return this.#state.options.redirect; }
+  get integrity() { return this.#state.options.integrity; }
+  get keepalive() { return this.#state.options.keepalive; }
+  get isReloadNavigation() { return false; }
+  get isHistoryNavigation() { return false; }
+  get duplex() { return 'half'; }
+
+  get signal() {
+    const { signal } = this.#state;
+    return (this.#signal ??= require('web/abort').AbortSignal.any(signal === null ? [] : [signal]));
+  }
+
+  clone() {
+    const state = this.#state;
+    return createRequest({ ...state, headers: state.headers.slice(), body: state.body?.clone() ?? null });
+  }
+}
+defineInterface(Request);
+inspectMembers(Request, ['method', 'url', 'headers', 'body', 'bodyUsed', 'redirect', 'signal']);
+
+/** @type {(state: RequestState) => Request} Checks nothing and copies nothing. */
+function createRequest(state) {
+  return new Request(FROM_STATE, state);
+}
+
+/** @type {(input: unknown, init: unknown) => RequestState} */
+function toRequestState(input, dictionary) {
+  const source = stateOf(input);
+  const url = source?.url ?? toURL(`${input}`);
+  const init = toDictionary(dictionary, 'init');
+  const options = readOptions(init, source?.options ?? DEFAULT_OPTIONS);
+  const method = toMethod(init.method) ?? source?.method ?? 'GET';
+  if (options.mode === 'no-cors' && !['GET', 'HEAD', 'POST'].includes(method)) {
+    throw invalidArgValue('init.method', method, "is not allowed in the mode 'no-cors'");
+  }
+  const signal = init.signal === undefined ? (source?.signal ?? null) : toSignal(init.signal);
+  const headers = init.headers === undefined ? (source?.headers.slice() ?? []) : toHeaderList(init.headers);
+
+  const given = init.body ?? null;
+  if ((method === 'GET' || method === 'HEAD') && (given !== null || source?.body)) {
+    throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', 'Request with GET/HEAD method cannot have body.');
+  }
+  if (given === null) return { method, url, headers, body: source?.body?.transfer() ?? null, signal, options };
+  const body = extractBody(given, headers);
+  if (body.content === undefined) checkStreaming(init, options);
+  return { method, url, headers, body, signal, options };
+}
+
+/** @param {string} text */
+function toURL(text) {
+  const url = require('internal/fetch/url').resolveURL(text);
+  if (url.hasHost && url.credentials !== '') {
+    throw coded(TypeError, 'ERR_INVALID_URL', 'Request cannot be constructed from a URL that includes credentials');
+  }
+  return url.href;
+}
+
+/** @param {unknown} value */
+function toMethod(value) {
+  if (value === undefined) return undefined;
+  const method = `${value}`;
+  if (USUAL_METHODS.includes(method)) return method;
+  const upper = method.toUpperCase();
+  if (!TOKEN.test(method)) throw invalidArgValue('init.method', method, 'is not a valid HTTP method');
+  if (FORBIDDEN_METHODS.includes(upper)) throw invalidArgValue('init.method', method, 'is a forbidden HTTP method');
+  return USUAL_METHODS.includes(upper) ? upper : method;
+}
+
+/** @param {unknown} signal */
+function toSignal(signal) {
+  if (signal === null || require('web/abort').isAbortSignal(signal)) return signal;
+  throw invalidArgType('init.signal', 'an instance of AbortSignal', signal);
+}
+
+/** @type {(init: Record<string, any>, options: RequestState['options']) => void} */
+function checkStreaming({ duplex }, { keepalive, mode }) {
+  if (duplex === undefined) throw invalidArgValue('init.duplex', duplex, "must be 'half' when the body is a stream");
+  if (keepalive) throw invalidArgValue('init.keepalive', keepalive, 'must be false when the body is a stream');
+  if (mode === 'no-cors') throw invalidArgValue('init.mode', mode, 'is not allowed when the body is a stream');
+}
+
+module.exports = { Request, createRequest, toRequestState };

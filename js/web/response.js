@@ -1,0 +1,117 @@
+// Response, as the Fetch standard defines it. Its Headers are made when first read.
+
+const { coded, invalidArgValue, outOfRange } = require('internal/errors');
+const { Body, extractBody } = require('internal/fetch/body');
+const { includeBody } = require('internal/fetch/body_mixin');
+const { defaultHeader } = require('internal/fetch/header_list');
+const { inspectMembers } = require('internal/inspect/members');
+const { defineInterface, missingArguments, toDictionary } = require('internal/webidl');
+const { toHeaderList, wrapHeaders } = require('web/headers');
+
+/**
+ * @typedef {object} ResponseState
+ * @property {number} status
+ * @property {string} statusText
+ * @property {string[]} headers
+ * @property {import('internal/fetch/body_mixin').Message['body']} body
+ * @property {Provenance} provenance
+ */
+
+/** @typedef {{ type: string, url: string, redirected: boolean, immutable: boolean }} Provenance */
+
+/** @type {Provenance} */
+const CONSTRUCTED = { type: 'default', url: '', redirected: false, immutable: false };
+
+const FROM_STATE = Symbol('FROM_STATE');
+const NULL_BODY_STATUSES = [101, 103, 204, 205, 304];
+const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
+
+class Response {
+  /** @type {ResponseState} */
+  #state;
+  /** @type {object | undefined} */
+  #headers;
+
+  /** @param {unknown} [body] @param {any} [init] */
+  constructor(body = null, init = undefined) {
+    if (body === FROM_STATE) {
+      this.#state = init;
+      return;
+    }
+    const state = (this.#state = toResponseState(init, body !== null));
+    if (body !== null) state.body = extractBody(body, state.headers);
+  }
+
+  static {
+    includeBody(Response, (response) => response.#state);
+  }
+
+  static error() {
+    const provenance = { ...CONSTRUCTED, type: 'error', immutable: true };
+    return createResponse({ status: 0, statusText: '', headers: [], body: null, provenance });
+  }
+
+  /** @param {unknown} url @param {number} [status] */
+  static redirect(url, status = 302) {
+    if (arguments.length === 0) throw missingArguments('url');
+    const headers = ['location', require('internal/fetch/url').resolveURL(`${url}`).href];
+    status = toStatus(status);
+    if (!REDIRECT_STATUSES.includes(status)) throw outOfRange('status', `one of ${REDIRECT_STATUSES.join(', ')}`, status);
+    return createResponse({ status, statusText: '', headers, body: null, provenance: { ...CONSTRUCTED, immutable: true } });
+  }
+
+  /** @param {unknown} data @param {unknown} [init] */
+  static json(data, init = undefined) {
+    const text = JSON.stringify(data);
+    if (text === undefined) throw invalidArgValue('data', data, 'is not JSON serializable');
+    const state = toResponseState(init, true);
+    state.body = new Body(text);
+    defaultHeader(state.headers, 'content-type', 'application/json');
+    return createResponse(state);
+  }
+
+  get type() { return this.#state.provenance.type; }
+  get url() { return this.#state.provenance.url; }
+  get redirected() { return this.#state.provenance.redirected; }
+  get status() { return this.#state.status; }
+  get ok() { return this.#state.status >= 200 && this.#state.status <= 299; }
+  get statusText() { return this.#state.statusText; }
+  get headers() { return (this.#headers ??= wrapHeaders(this.#state.headers, this.#state.provenance.immutable)); }
+
+  clone() {
+    const state = this.#state;
+    return createResponse({ ...state, headers: state.headers.slice(), body: state.body?.clone() ?? null });
+  }
+}
+defineInterface(Response);
+inspectMembers(Response, ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url']);
+
+/** @type {(state: ResponseState) => Response} Checks nothing and copies nothing. */
+function createResponse(state) {
+  return new Response(FROM_STATE, state);
+}
+
+/** @type {(init: unknown, hasBody: boolean) => ResponseState} */
+function toResponseState(init, hasBody) {
+  const state = { status: 200, statusText: '', headers: /** @type {string[]} */ ([]), body: null, provenance: CONSTRUCTED };
+  if (init === undefined) return state;
+  const { headers, status, statusText } = toDictionary(init, 'init');
+  if (headers !== undefined) state.headers = toHeaderList(headers);
+  if (status !== undefined) state.status = toStatus(status);
+  if (state.status < 200 || state.status > 599) throw outOfRange('init.status', '>= 200 && <= 599', status);
+  if (statusText !== undefined) {
+    state.statusText = `${statusText}`;
+    if (!/^[\t -~\x80-\xff]*$/.test(state.statusText)) throw invalidArgValue('init.statusText', statusText);
+  }
+  if (hasBody && NULL_BODY_STATUSES.includes(state.status)) {
+    throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', `A response with the status ${state.status} cannot have a body`);
+  }
+  return state;
+}
+
+/** @param {any} value Web IDL's `unsigned short`. */
+function toStatus(value) {
+  return +value & 0xffff;
+}
+
+module.exports = { NULL_BODY_STATUSES, REDIRECT_STATUSES, Response, createResponse };

@@ -1,0 +1,151 @@
+//! One request and its response, between `js/internal/fetch/exchange.js` and the HTTP client.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use hyper::ext::ReasonPhrase;
+use hyper::header::{HeaderName, HeaderValue};
+use hyper::{Request, Response};
+
+use crate::bindings::os_error::os_error;
+use crate::engine::native::{Bytes, FromJs, IntoJs, Js, Record, Resource, Result, Throw, Value, View, get};
+use crate::engine::ops::{self, OpId};
+use crate::engine::realm::{State, state};
+use crate::net::http::{Chunk, Client, Download, Error, Origin, Pipe, Upload};
+use crate::sched::{self, Wait};
+
+type Callback<'s> = v8::Local<'s, v8::Function>;
+
+/// `headers` alternates names and values.
+pub fn send<'s>(
+    js: &mut Js<'s, '_>,
+    target: v8::Local<v8::Object>,
+    headers: Vec<String>,
+    body: Value<'s>,
+    done: Callback,
+) -> Result<OpId> {
+    let origin = Origin {
+        secure: get(js, target, "secure")?,
+        host: get(js, target, "host")?,
+        port: get(js, target, "port")?,
+    };
+    let (method, path): (String, String) = (get(js, target, "method")?, get(js, target, "path")?);
+    let request = Request::builder().method(method.as_str()).uri(path).body(upload(js, body)?);
+    let mut request = request.map_err(|error| cannot_send("the request", error))?;
+    for [name, value] in headers.as_chunks().0 {
+        append_header(&mut request, name, value)
+            .map_err(|error| cannot_send(&format!("the header '{name}'"), error))?;
+    }
+    let client = state::<Clients>(js).get(get(js, target, "verify")?);
+    Ok(ops::start(js, done, async move { client.send(origin, request).await.map(Head).map_err(failure) }))
+}
+
+pub fn read(js: &mut Js, download: Resource<Download>, done: Callback) -> Result<OpId> {
+    Ok(ops::start(js, done, async move { download.read().await.map_err(failure) }))
+}
+
+pub fn cancel(_: &mut Js, download: Resource<Download>) -> Result<()> {
+    download.cancel();
+    Ok(())
+}
+
+pub fn new_upload(_: &mut Js) -> Result<Resource<Pipe>> {
+    Ok(Resource::new(Pipe::default()))
+}
+
+pub fn write_upload(_: &mut Js, upload: Resource<Pipe>, bytes: View) -> Result<bool> {
+    Ok(upload.write(bytes.bytes()))
+}
+
+pub fn upload_room(js: &mut Js, upload: Resource<Pipe>, done: Callback) -> Result<OpId> {
+    Ok(ops::start(js, done, async move { Ok(upload.room().await) }))
+}
+
+pub fn end_upload(_: &mut Js, upload: Resource<Pipe>, complete: bool) -> Result<()> {
+    upload.end(if complete { Ok(()) } else { Err(Error::Aborted) });
+    Ok(())
+}
+
+/// An isolate shares no connection or TLS session with another. Indexed by whether certificates are verified.
+#[derive(Default)]
+struct Clients(RefCell<[Option<Arc<Client>>; 2]>);
+
+impl Clients {
+    fn get(&self, verify: bool) -> Arc<Client> {
+        let create = if verify { Client::default } else { Client::without_verification };
+        self.0.borrow_mut()[usize::from(verify)].get_or_insert_with(|| Arc::new(create())).clone()
+    }
+}
+
+impl State for Clients {
+    fn release(&self) {
+        let _dropped_unborrowed = self.0.try_borrow_mut().map(|mut clients| std::mem::take(&mut *clients));
+    }
+}
+
+fn upload<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
+    if let Some(Resource(pipe)) = Resource::from_js(js, body) {
+        return Ok(Upload::Streamed(pipe));
+    }
+    let mut copy = Vec::new();
+    if let Some(view) = View::from_js(js, body) {
+        copy.try_reserve_exact(view.bytes().len()).map_err(|error| cannot_send("the body", error))?;
+        sched::blocking(Wait::Native, || copy.extend_from_slice(view.bytes()));
+    }
+    Ok(Upload::Whole(copy.into()))
+}
+
+/// In JavaScript, each character of a header stands for one byte.
+fn append_header(request: &mut Request<Upload>, name: &str, value: &str) -> hyper::http::Result<()> {
+    let value = HeaderValue::try_from(value.chars().map(|character| character as u8).collect::<Vec<_>>())?;
+    request.headers_mut().try_append(HeaderName::try_from(name)?, value)?;
+    Ok(())
+}
+
+fn latin1(bytes: &[u8]) -> String {
+    encoding_rs::mem::decode_latin1(bytes).into_owned()
+}
+
+fn cannot_send(what: &str, reason: impl std::fmt::Display) -> Throw {
+    Throw::type_error("UND_ERR_INVALID_ARG", format!("Cannot send {what}: {reason}"))
+}
+
+fn failure(error: Error) -> Throw {
+    match error {
+        Error::Connect { address, source } => os_error(source, "connect", None)
+            .with("address", address.ip().to_string())
+            .with_number("port", address.port()),
+        Error::Socket(source) => os_error(source, "read", None),
+        Error::Lookup(error) => Throw::error(error.code(), error.to_string())
+            .with("syscall", "getaddrinfo")
+            .with("hostname", error.host),
+        other => Throw::error(other.code().unwrap_or_default(), other.to_string()),
+    }
+}
+
+/// A response, with as much of its body as has arrived.
+struct Head(Response<Download>);
+
+impl<'s> IntoJs<'s> for Head {
+    fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
+        let (head, download) = self.0.into_parts();
+        let unusual_reason = head.extensions.get::<ReasonPhrase>().map(ReasonPhrase::as_bytes);
+        let reason = unusual_reason.or(head.status.canonical_reason().map(str::as_bytes)).unwrap_or_default();
+        let headers =
+            head.headers.iter().flat_map(|(name, value)| [name.to_string(), latin1(value.as_bytes())]);
+        let Chunk { bytes, is_last } = download.take();
+        Record::new(js)
+            .with(js, "status", head.status.as_u16())?
+            .with(js, "statusText", latin1(reason))?
+            .with(js, "headers", headers.collect::<Vec<_>>())?
+            .with(js, "bytes", Bytes(bytes))?
+            .with(js, "download", (!is_last).then(|| Resource::new(download)))?
+            .into_js(js)
+    }
+}
+
+impl<'s> IntoJs<'s> for Chunk {
+    fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
+        (Bytes(self.bytes), self.is_last).into_js(js)
+    }
+}

@@ -1,0 +1,39 @@
+//! `data:` URLs, MIME types and integrity digests.
+
+use aws_lc_rs::digest::{SHA256, SHA384, SHA512};
+use data_url::DataUrl;
+use data_url::mime::Mime;
+
+use crate::engine::native::{Bytes, Js, Result, Throw, View};
+use crate::sched::{self, Wait};
+
+/// The type and the content.
+pub fn parse_data_url(_: &mut Js, url: String) -> Result<(String, Bytes)> {
+    let invalid =
+        |reason: String| Throw::type_error("ERR_INVALID_URL", format!("Invalid data: URL: {reason}"));
+    let url = DataUrl::process(&url).map_err(|error| invalid(error.to_string()))?;
+    let (bytes, _fragment) = url.decode_to_vec().map_err(|error| invalid(error.to_string()))?;
+    Ok((url.mime_type().to_string(), Bytes(bytes)))
+}
+
+/// The serialization, the essence and the `boundary` parameter.
+pub fn parse_mime(_: &mut Js, text: String) -> Result<Option<(String, String, Option<String>)>> {
+    // The parser compares each parameter with all before it.
+    const MAX_LENGTH: usize = 4096;
+    let mime = (text.len() <= MAX_LENGTH).then(|| text.parse::<Mime>().ok()).flatten();
+    Ok(mime.map(|mime| {
+        let essence = format!("{}/{}", mime.type_, mime.subtype);
+        (mime.to_string(), essence, mime.get_parameter("boundary").map(str::to_owned))
+    }))
+}
+
+/// SHA-2, in base64url without padding.
+pub fn digest(_: &mut Js, bits: u32, bytes: View) -> Result<String> {
+    let algorithm = match bits {
+        256 => &SHA256,
+        384 => &SHA384,
+        _ => &SHA512,
+    };
+    let digest = sched::blocking(Wait::Native, || aws_lc_rs::digest::digest(algorithm, bytes.bytes()));
+    Ok(base64_simd::URL_SAFE_NO_PAD.encode_to_string(digest))
+}
