@@ -41,7 +41,14 @@ defineLazily(globalThis, {
   'web/headers': ['Headers'],
   'web/navigator': ['Navigator', 'navigator'],
   'web/performance': ['Performance', 'performance'],
-  'web/performance_timeline': ['PerformanceEntry', 'PerformanceMark', 'PerformanceMeasure', 'PerformanceObserver', 'PerformanceObserverEntryList'],
+  'web/performance_timeline': [
+    'PerformanceEntry',
+    'PerformanceMark',
+    'PerformanceMeasure',
+    'PerformanceObserver',
+    'PerformanceObserverEntryList',
+    'PerformanceResourceTiming',
+  ],
   'web/report_error': ['reportError'],
   'web/request': ['Request'],
   'web/response': ['Response'],
@@ -85,3 +92,10 @@ Object.assign(Atomics, {
     }
   },
 });
+
+/** V8 makes `WebAssembly` anew in each isolate, after the snapshot. */
+function completeGlobals() {
+  defineLazily(Reflect.get(globalThis, 'WebAssembly'), { 'web/wasm_streaming': ['compileStreaming', 'instantiateStreaming'] }, true);
+}
+
+module.exports = { completeGlobals };

@@ -89,6 +89,7 @@ module.exports = function createRealm(precompiled, extras) {
     start(compile, create, main) {
       compileBuiltin = compile;
       createNative = create;
+      require('bootstrap/globals').completeGlobals();
       require(main)();
     },
   };

@@ -6,6 +6,7 @@ const { isTypedArray, validateBytes } = require('internal/buffer/checks');
 const { Encoding, findEncoding } = require('internal/buffer/encodings');
 const { Buffer } = require('internal/buffer/index');
 const { invalidArgType } = require('internal/errors');
+const { defineLazily } = require('internal/lazy');
 const { validateNumber } = require('internal/validators');
 
 const binding = internalBinding('buffer');
@@ -76,3 +77,4 @@ module.exports = {
     inspectMaxBytes = value;
   },
 };
+defineLazily(module.exports, { 'web/blob': ['Blob', 'File', 'resolveObjectURL'] }, true);

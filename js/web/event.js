@@ -187,6 +187,24 @@ class ErrorEvent extends Event {
   get message() { return this.#message; }
 }
 
+class PromiseRejectionEvent extends Event {
+  #promise;
+  #reason;
+
+  /** @param {string} type @param {object} options */
+  constructor(type, options) {
+    if (arguments.length < 2) throw missingArguments('type', 'options');
+    super(type, options);
+    const { promise, reason } = toDictionary(options, 'options');
+    if (Object(promise) !== promise) throw invalidArgType('options.promise', 'of type object', promise);
+    this.#promise = promise;
+    this.#reason = reason;
+  }
+
+  get promise() { return this.#promise; }
+  get reason() { return this.#reason; }
+}
+
 /** @type {(value: any, name: string) => object} */
 function toPort(value, name) {
   if (isEventTarget(value) && 'postMessage' in value) return value;
@@ -196,9 +214,9 @@ function toPort(value, name) {
 const SHOWN = ['type', 'defaultPrevented', 'cancelable', 'timeStamp'];
 defineInterface(Event, PHASES);
 inspectMembers(Event, SHOWN);
-for (const Class of [CustomEvent, MessageEvent, ErrorEvent]) {
+for (const Class of [CustomEvent, MessageEvent, ErrorEvent, PromiseRejectionEvent]) {
   defineInterface(Class);
   inspectMembers(Class, [...SHOWN, ...Object.keys(Class.prototype)]);
 }
 
-module.exports = { CustomEvent, ErrorEvent, Event, MessageEvent, dispatch };
+module.exports = { CustomEvent, ErrorEvent, Event, MessageEvent, PromiseRejectionEvent, dispatch };

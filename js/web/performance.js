@@ -1,21 +1,115 @@
 // `performance`. Every isolate of a process has the same time origin.
+//
+// Most programs only read the clock, so all else is loaded by the method that needs it.
 
-const { EventTarget } = require('web/event_target');
+const { unsupported } = require('internal/errors');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
+const { EventTarget, defineEventHandler } = require('web/event_target');
 
 const loop = internalBinding('event_loop');
 
+let constructed = false;
+
 class Performance extends EventTarget {
+  constructor() {
+    if (constructed) throw require('internal/interfaces').illegalConstructor();
+    super();
+    constructed = true;
+  }
+
   now() {
+    check(this);
     return loop.now();
   }
 
   get timeOrigin() {
+    check(this);
     return internalBinding('process').timeOrigin();
   }
 
   toJSON() {
     return { timeOrigin: this.timeOrigin };
   }
+
+  /** @param {string} name @param {object} [options] */
+  mark(name, options = undefined) {
+    if (arguments.length === 0) throw missingArguments('name');
+    return part(this, 'user_timing').mark(name, options);
+  }
+
+  /** @param {string} name @param {string | object} [startOrOptions] @param {string} [endMark] */
+  measure(name, startOrOptions = undefined, endMark = undefined) {
+    if (arguments.length === 0) throw missingArguments('name');
+    return part(this, 'user_timing').measure(`${name}`, startOrOptions, endMark);
+  }
+
+  /** @param {string} [name] */
+  clearMarks(name = undefined) {
+    part(this, 'timeline').clear('mark', name);
+  }
+
+  /** @param {string} [name] */
+  clearMeasures(name = undefined) {
+    part(this, 'timeline').clear('measure', name);
+  }
+
+  clearResourceTimings() {
+    part(this, 'timeline').clear('resource');
+  }
+
+  getEntries() {
+    return part(this, 'timeline').find();
+  }
+
+  /** @param {string} name @param {string} [type] */
+  getEntriesByName(name, type = undefined) {
+    if (arguments.length === 0) throw missingArguments('name');
+    return part(this, 'timeline').find(type, `${name}`);
+  }
+
+  /** @param {string} type */
+  getEntriesByType(type) {
+    if (arguments.length === 0) throw missingArguments('type');
+    return part(this, 'timeline').find(`${type}`);
+  }
+
+  /** @param {number} size */
+  setResourceTimingBufferSize(size) {
+    if (arguments.length === 0) throw missingArguments('maxSize');
+    part(this, 'timeline').setResourceLimit(size >>> 0);
+  }
+
+  // Node's additions. Packages call them unbound.
+
+  /** @param {...unknown} args */
+  markResourceTiming(...args) {
+    return require('internal/performance/resource').markResourceTiming(...args);
+  }
+
+  /** @param {Function} fn @param {object} [options] */
+  timerify(fn, options = undefined) {
+    return require('internal/performance/timerify').timerify(fn, options);
+  }
+
+  /** It would cost every isolate two readings of the clock in each turn. */
+  eventLoopUtilization() {
+    throw unsupported('performance.eventLoopUtilization');
+  }
+}
+defineEventHandler(Performance.prototype, 'resourcetimingbufferfull');
+defineInterface(Performance);
+
+const performance = new Performance();
+
+/** @param {unknown} receiver */
+function check(receiver) {
+  if (receiver !== performance) throw invalidThis('Performance');
 }
 
-module.exports = { performance: new Performance() };
+/** @type {(receiver: unknown, name: string) => any} */
+function part(receiver, name) {
+  check(receiver);
+  return require(`internal/performance/${name}`);
+}
+
+module.exports = { Performance, performance };

@@ -39,6 +39,17 @@ class URL {
     return parseRecord(`${url}`, toBase(base)) !== undefined;
   }
 
+  /** @type {(blob: unknown) => string} */
+  static createObjectURL(blob) {
+    return require('web/blob').createObjectURL(blob);
+  }
+
+  /** @param {unknown} url */
+  static revokeObjectURL(url) {
+    if (arguments.length === 0) throw missingArguments('url');
+    require('web/blob').revokeObjectURL(url);
+  }
+
   get href() { return this.#current.href; }
   set href(value) {
     this.#record = parseOrThrow(`${value}`, undefined);

@@ -1,6 +1,7 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
 mod buffer;
+mod encoding;
 mod env;
 mod event_loop;
 mod fetch;
@@ -29,6 +30,7 @@ use crate::engine::native::Binding;
 /// Every native builtin.
 pub const BINDINGS: &[Binding] = &[
     buffer::BINDING,
+    encoding::BINDING,
     env::BINDING,
     event_loop::BINDING,
     fetch::BINDING,

@@ -60,7 +60,7 @@ fn clamp(start: usize, end: usize, length: usize) -> Range<usize> {
 }
 
 /// An empty vector with room for `capacity` items. A script chooses the size, so failure must throw.
-fn try_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
+pub(super) fn try_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
     items
         .try_reserve_exact(capacity)

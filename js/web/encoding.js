@@ -1,0 +1,110 @@
+// TextEncoder and TextDecoder, with every encoding of the WHATWG standard.
+
+const { Encoding } = require('internal/buffer/encodings');
+const { coded, invalidArgType } = require('internal/errors');
+const { inspectMembers } = require('internal/inspect/members');
+const { viewBytes } = require('internal/interfaces');
+const { isUint8Array } = require('internal/types');
+const { defineInterface, invalidThis, toDictionary } = require('internal/webidl');
+
+const binding = internalBinding('encoding');
+const buffer = internalBinding('buffer');
+
+/** V8 keeps arrays up to this length on its heap, and giving one to a native costs an allocation. */
+const ON_HEAP = 64;
+const NO_BYTES = new Uint8Array(0);
+
+class TextEncoder {
+  #encoding = 'utf-8';
+
+  /** @param {any} encoder */
+  static #check(encoder) {
+    if (Object(encoder) !== encoder || !(#encoding in encoder)) throw invalidThis('TextEncoder');
+  }
+
+  get encoding() { return this.#encoding; }
+
+  encode(input = '') {
+    TextEncoder.#check(this);
+    return encodeUtf8(`${input}`);
+  }
+
+  /** @type {(source: string, destination: Uint8Array) => { read: number, written: number }} */
+  encodeInto(source, destination) {
+    TextEncoder.#check(this);
+    const text = `${source}`;
+    if (!isUint8Array(destination)) throw invalidArgType('dest', 'an instance of Uint8Array', destination);
+    const counts = binding.encodeInto(text, destination);
+    return { read: counts[0], written: counts[1] };
+  }
+}
+
+class TextDecoder {
+  #encoding;
+  #fatal;
+  #ignoreBOM;
+  /** @type {object | undefined} The native decoder, while a stream of parts is unfinished. */
+  #open;
+
+  /** @param {string} [label] @param {object} [options] */
+  constructor(label = 'utf-8', options = undefined) {
+    const text = `${label}`;
+    const { fatal, ignoreBOM } = toDictionary(options, 'options');
+    const encoding = text === 'utf-8' ? text : binding.nameOf(text);
+    if (encoding === undefined) throw coded(RangeError, 'ERR_ENCODING_NOT_SUPPORTED', `The "${text}" encoding is not supported`);
+    this.#encoding = encoding;
+    this.#fatal = Boolean(fatal);
+    this.#ignoreBOM = Boolean(ignoreBOM);
+  }
+
+  get encoding() { return this.#encoding; }
+  get fatal() { return this.#fatal; }
+  get ignoreBOM() { return this.#ignoreBOM; }
+
+  /** @param {unknown} [input] @param {object} [options] */
+  decode(input = NO_BYTES, options = undefined) {
+    const bytes = viewBytes(input);
+    if (bytes === undefined) throw invalidArgType('input', 'an instance of ArrayBuffer, SharedArrayBuffer, or ArrayBufferView', input);
+    const last = options === undefined || !toDictionary(options, 'options').stream;
+    const text = last && this.#open === undefined ? this.#decodeWhole(bytes) : this.#decodePart(bytes, last);
+    if (text !== undefined) return text;
+    throw coded(TypeError, 'ERR_ENCODING_INVALID_ENCODED_DATA', `The encoded data was not valid for encoding ${this.#encoding}`);
+  }
+
+  /** @param {Uint8Array} bytes */
+  #decodeWhole(bytes) {
+    if (this.#encoding !== 'utf-8') return binding.decode(this.#encoding, this.#ignoreBOM, bytes, this.#fatal);
+    if (this.#fatal && !buffer.isUtf8(bytes)) return undefined;
+    return this.#ignoreBOM ? buffer.decode(bytes, Encoding.utf8, 0, bytes.length) : decodeUtf8(bytes);
+  }
+
+  /** @type {(bytes: Uint8Array, last: boolean) => string | undefined} */
+  #decodePart(bytes, last) {
+    const decoder = this.#open ?? binding.openDecoder(this.#encoding, this.#ignoreBOM);
+    this.#open = last ? undefined : decoder;
+    return binding.decodePart(decoder, bytes, this.#fatal, last);
+  }
+}
+
+/** @param {string} text */
+function encodeUtf8(text) {
+  const bytes = new Uint8Array(buffer.utf8Length(text));
+  if (bytes.length === text.length && bytes.length <= ON_HEAP) {
+    for (let index = 0; index < bytes.length; index++) bytes[index] = text.charCodeAt(index);
+  } else {
+    buffer.encode(text, Encoding.utf8, bytes, 0, bytes.length);
+  }
+  return bytes;
+}
+
+/** @param {Uint8Array} bytes A byte order mark is dropped. */
+function decodeUtf8(bytes) {
+  const start = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
+  return buffer.decode(bytes, Encoding.utf8, start, bytes.length);
+}
+
+for (const Class of [TextEncoder, TextDecoder]) defineInterface(Class);
+inspectMembers(TextEncoder, ['encoding']);
+inspectMembers(TextDecoder, ['encoding', 'fatal', 'ignoreBOM']);
+
+module.exports = { TextDecoder, TextEncoder, decodeUtf8, encodeUtf8 };

@@ -1,0 +1,12 @@
+// `reportError`. The global object is no EventTarget, so the error goes where any uncaught one does.
+
+const { reportUncaught } = require('internal/uncaught');
+const { missingArguments } = require('internal/webidl');
+
+/** @param {unknown} error */
+function reportError(error) {
+  if (arguments.length === 0) throw missingArguments('error');
+  reportUncaught(error);
+}
+
+module.exports = { reportError };

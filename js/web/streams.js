@@ -1,0 +1,72 @@
+// The Streams standard, from web-streams-polyfill, and what `node:stream` needs to know about a web stream.
+//
+// The library keeps the standard's internal slots in properties such as `_state`. No other file reads them.
+
+const { inspectMembers } = require('internal/inspect/members');
+const library = require('vendor/web-streams-polyfill/dist/ponyfill');
+
+const { ReadableStream, WritableStream } = library;
+
+/** @type {(value: any) => boolean} */
+function isReadableStream(value) {
+  return value instanceof ReadableStream && Object.hasOwn(value, '_readableStreamController');
+}
+
+/** @type {(stream: any) => boolean} Whether it has been read from or cancelled. */
+function isDisturbed(stream) {
+  return stream._disturbed;
+}
+
+/** @type {WeakMap<object, { promise: Promise<void> }>} */
+const endings = new WeakMap();
+
+/**
+ * Settles when a stream closes or fails, without locking it. Few streams are watched, and only those pay.
+ * @param {any} stream
+ */
+function watchEnding(stream) {
+  const ended = new Promise((resolve) => {
+    let state = stream._state;
+    /** @param {string} next */
+    const set = (next) => {
+      state = next;
+      if (state === 'closed' || state === 'errored') resolve(undefined);
+    };
+    Object.defineProperty(stream, '_state', { get: () => state, set });
+    set(state);
+  });
+  const promise = ended.then(() => {
+    if (stream._state === 'errored') throw stream._storedError;
+  });
+  promise.catch(() => {});
+  endings.set(stream, { promise });
+  return { promise };
+}
+
+/** @type {(Class: Function, getters: Record<string, (stream: any) => unknown>) => void} */
+function defineNodeSymbols(Class, getters) {
+  for (const [name, read] of Object.entries(getters)) {
+    Object.defineProperty(Class.prototype, Symbol.for(`nodejs.${name}`), { get() { return read(this); }, configurable: true });
+  }
+}
+
+/** @type {Record<string, (stream: any) => unknown>} */
+const OF_BOTH = {
+  'stream.errored': (stream) => stream._state === 'errored',
+  'webstream.isClosedPromise': (stream) => endings.get(stream) ?? watchEnding(stream),
+  'webstream.controllerErrorFunction': (stream) => (/** @type {unknown} */ error) =>
+    (stream._readableStreamController ?? stream._writableStreamController).error(error),
+};
+defineNodeSymbols(ReadableStream, {
+  ...OF_BOTH,
+  'stream.disturbed': isDisturbed,
+  'stream.readable': (stream) => stream._state === 'readable',
+});
+defineNodeSymbols(WritableStream, { ...OF_BOTH, 'stream.writable': (stream) => stream._state === 'writable' });
+
+// Without this, `inspect` would show the slots.
+for (const Class of Object.values(library)) {
+  inspectMembers(Class, ['locked', 'readable', 'writable', 'highWaterMark', 'view'].filter((name) => name in Class.prototype));
+}
+
+module.exports = { ...library, isDisturbed, isReadableStream };

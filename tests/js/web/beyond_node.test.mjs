@@ -1,0 +1,28 @@
+// Where isoproc differs from Node on purpose.
+
+import { deepEqual, equal, test, throws } from '../harness.mjs';
+
+test('reportError raises an uncaught exception, and returns', () => {
+  const seen = [];
+  process.once('uncaughtException', (error) => seen.push(error));
+  reportError('oops');
+  deepEqual(seen, ['oops']);
+  throws(() => reportError(), { code: 'ERR_MISSING_ARGS' });
+});
+
+test('PromiseRejectionEvent', () => {
+  const promise = Promise.resolve();
+  const event = new PromiseRejectionEvent('unhandledrejection', { promise, reason: 1, cancelable: true });
+  deepEqual([event.promise === promise, event.reason, event.cancelable], [true, 1, true]);
+  throws(() => new PromiseRejectionEvent('unhandledrejection', {}), { name: 'TypeError' });
+});
+
+test('a stream cannot be transferred, and stays usable', () => {
+  const stream = new ReadableStream();
+  throws(() => structuredClone(stream, { transfer: [stream] }), { name: 'DataCloneError' });
+  equal(stream.locked, false);
+});
+
+test('what is missing says so', () => {
+  throws(() => performance.eventLoopUtilization(), { code: 'ERR_UNSUPPORTED_OPERATION' });
+});

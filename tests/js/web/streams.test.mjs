@@ -1,0 +1,60 @@
+import { createRequire } from 'node:module';
+import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
+
+const ending = (stream) => stream[Symbol.for('nodejs.webstream.isClosedPromise')].promise;
+const flags = (stream) => ['disturbed', 'readable', 'errored'].filter((name) => stream[Symbol.for(`nodejs.stream.${name}`)]);
+
+test('node:stream/web has the global classes', () => {
+  const web = createRequire(import.meta.url)('node:stream/web');
+  for (const name of ['ReadableStream', 'WritableStream', 'CountQueuingStrategy', 'TextDecoderStream']) equal(web[name], globalThis[name]);
+});
+
+test('a pipe through a transform', async () => {
+  const written = [];
+  await ReadableStream.from([1, 2, 3])
+    .pipeThrough(new TransformStream({ transform: (chunk, controller) => controller.enqueue(chunk * 2) }))
+    .pipeTo(new WritableStream({ write: (chunk) => void written.push(chunk) }));
+  deepEqual(written, [2, 4, 6]);
+});
+
+test('a signal stops a pipe, and reaches the sink', async () => {
+  const controller = new AbortController();
+  let sinkSignal;
+  const sink = new WritableStream({ start: ({ signal }) => void (sinkSignal = signal) });
+  const piped = new ReadableStream().pipeTo(sink, { signal: controller.signal });
+  controller.abort(new RangeError('enough'));
+  await rejects(piped, { message: 'enough' });
+  equal(sinkSignal.reason, controller.signal.reason);
+});
+
+test('streams do not depend on globals that a script can replace', async () => {
+  const saved = { AbortController, queueMicrotask };
+  Object.assign(globalThis, { AbortController: undefined, queueMicrotask() {} });
+  try {
+    let signal;
+    await ReadableStream.from([1]).tee()[0].pipeTo(new WritableStream({ start: (controller) => void ({ signal } = controller) }));
+    equal(signal.aborted, false);
+  } finally {
+    Object.assign(globalThis, saved);
+  }
+});
+
+test('the symbols of node:stream follow the state', async () => {
+  const stream = ReadableStream.from([1]);
+  const ended = ending(stream);
+  deepEqual(flags(stream), ['readable']);
+  await Array.fromAsync(stream);
+  await ended;
+  deepEqual(flags(stream), ['disturbed']);
+
+  for (const failing of [new ReadableStream(), new WritableStream()]) {
+    const failed = ending(failing);
+    failing[Symbol.for('nodejs.webstream.controllerErrorFunction')](new Error('broken'));
+    await rejects(failed, { message: 'broken' });
+    deepEqual(flags(failing), ['errored']);
+  }
+});
+
+test('a stream cannot be cloned', () => {
+  for (const Class of [ReadableStream, WritableStream, TransformStream]) throws(() => structuredClone(new Class()), { name: 'DataCloneError' });
+});
