@@ -20,7 +20,11 @@ class Interface extends /** @type {any} */ (InterfaceBase) {
 
 /** @type {import('internal/readline/interface').Complete} */
 function complete(rl, text, done) {
-  Promise.try(() => rl.completer(text)).then((answer) => done(null, answer), done);
+  try {
+    Promise.resolve(rl.completer(text)).then((answer) => done(null, answer), done);
+  } catch (error) {
+    done(error);
+  }
 }
 
 /** Collects movements of the cursor, to write them at once. */
