@@ -59,7 +59,7 @@ function* read(descriptor, ...args) {
 /** @param {any[]} args */
 function readArguments(args) {
   let [buffer, offset, length, position] = args;
-  if (args.length <= 1 && !ArrayBuffer.isView(buffer)) {
+  if (buffer === null || (args.length <= 1 && !ArrayBuffer.isView(buffer))) {
     if (buffer != null) validateObject(buffer, 'options');
     ({ buffer = require('internal/buffer/index').Buffer.alloc(DEFAULT_READ_SIZE), offset, length, position } = buffer ?? {});
   } else if (args.length === 2 || (typeof offset === 'object' && offset !== null)) {

@@ -100,22 +100,30 @@ class FileHandle extends EventEmitter {
     const autoClose = toBoolean(options.autoClose, 'autoClose');
     this.#hasWebStream = true;
 
-    let isOver = false;
+    /** @type {any} The stream's controller, until the stream is over. */
+    let source;
     const finish = () => {
-      isOver = true;
-      return autoClose ? this.close() : undefined;
+      const controller = source;
+      source = undefined;
+      controller?.close();
+      controller?.byobRequest?.respond(0);
     };
-    /** @type {(controller: any) => Promise<void>} */
-    const pull = async (controller) => {
-      const { byobRequest } = controller;
-      const { bytesRead } = this.#closing ? { bytesRead: 0 } : await this.#call(read, 'read', [byobRequest.view]);
-      if (bytesRead === 0 && !isOver) {
-        await finish();
-        controller.close();
-      }
-      controller.byobRequest?.respond(bytesRead);
-    };
-    return new (require('web/streams').ReadableStream)({ type: 'bytes', autoAllocateChunkSize: WEB_CHUNK_SIZE, pull, cancel: finish });
+    this.once('close', finish);
+    return new (require('web/streams').ReadableStream)({
+      type: 'bytes',
+      autoAllocateChunkSize: WEB_CHUNK_SIZE,
+      start: (/** @type {object} */ controller) => void (source = controller),
+      pull: async () => {
+        const { bytesRead } = await this.#call(read, 'read', [source.byobRequest.view]);
+        if (bytesRead > 0) source?.byobRequest.respond(bytesRead);
+        else if (autoClose) await this.close();
+        else finish();
+      },
+      cancel: async () => {
+        source = undefined;
+        if (autoClose) await this.close();
+      },
+    });
   }
 
   /** @type {(operation: import('internal/fs/forms').Operation, syscall: string, args: unknown[]) => Promise<any>} */

@@ -36,6 +36,8 @@ class Search {
   #visited = new Set();
   /** @type {Map<string, (name: string) => boolean>} */
   #tests = new Map();
+  /** The patterns, before any of their segments is matched. */
+  #whole;
   #root;
   #withFileTypes;
   #followSymlinks;
@@ -55,13 +57,14 @@ class Search {
       .filter((globs) => globs.length > 1 || globs[0] !== '')
       .map((globs) => (globs[0] === '' ? { path: '/', globs: globs.slice(1) } : { path: '.', globs }))
       .toReversed();
+    this.#whole = new Set(this.#pending.map(({ globs }) => globs));
   }
 
   /** @returns {Steps} The next match, if there is one. */
   *next() {
     for (let visit; (visit = this.#pending.pop()); ) {
       const { path, globs } = visit;
-      const key = `${path}\0${globs.join('/')}`;
+      const key = [path, ...globs].join('\0');
       if (this.#visited.has(key)) continue;
       this.#visited.add(key);
       const entry = visit.entry ?? (yield* this.#lookUp(path));
@@ -83,15 +86,18 @@ class Search {
 
     /** @type {Visit[]} */
     const visits = first === '**' ? [{ path, globs: rest, entry }] : [];
+    // As in a shell, a `**` that does not start the pattern may end at a link that it does not follow.
+    const endsAtLinks = !this.#whole.has(globs) || rest[0] === '';
     const accepts = this.#testFor(first === '**' ? '*' : first);
     for (const child of yield* attempt(readdir(resolve(this.#root, path), { withFileTypes: true }), [])) {
       if (!accepts(child.name)) continue;
       const childPath = join(path, child.name);
       if (this.#isExcluded(childPath, child)) continue;
       const descends = first === '**' && (child.isDirectory() || (child.isSymbolicLink() && (yield* this.#mayFollow(childPath))));
-      // A link that `**` does not follow may still be the last name that it matches.
       if (descends) visits.push({ path: childPath, globs, entry: child });
-      else if (first !== '**' || rest.length === 0 || child.isSymbolicLink()) visits.push({ path: childPath, globs: rest, entry: child });
+      else if (first !== '**' || rest.length === 0 || (endsAtLinks && child.isSymbolicLink())) {
+        visits.push({ path: childPath, globs: rest, entry: child });
+      }
     }
     return visits;
   }
@@ -126,7 +132,12 @@ class Search {
     if (typeof exclude === 'function') return (path, entry) => exclude(this.#withFileTypes ? entry : path);
     if (!Array.isArray(exclude)) throw invalidArgType('options.exclude', 'of type function or an array of strings', exclude);
     const patterns = parseAll(exclude, 'options.exclude').map((globs) => (globs[0] === '.' ? globs.slice(1) : globs));
-    return (path) => patterns.some((globs) => matchSegments(toSegments(globs[0] === '' ? resolve(this.#root, path) : path), globs));
+    return (path, entry) =>
+      patterns.some((globs) => {
+        // With its slash, a directory matches `directory/**` too, and is not entered.
+        const subject = (globs[0] === '' ? resolve(this.#root, path) : path) + (entry.isDirectory() ? '/' : '');
+        return matchSegments(toSegments(subject), globs);
+      });
   }
 }
 

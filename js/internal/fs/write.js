@@ -22,12 +22,18 @@ function writer(defaultFlag, takesIterables) {
     function* fill(fd) {
       if (bytes) yield* writeAll(fd, bytes, signal);
       else yield awaited(() => writeEach(fd, data, encoding, signal));
+      yield* checkSignal(signal);
       if (shouldFlush) yield* fsync(fd);
     }
     // An aborted write must not truncate the file.
-    if (signal?.aborted) yield abortable(signal, () => {});
+    yield* checkSignal(signal);
     yield* typeof target === 'number' ? fill(target) : withFile(target, flag || defaultFlag, mode, fill);
   };
+}
+
+/** @type {Operation} */
+function* checkSignal(signal) {
+  if (signal?.aborted) yield abortable(signal, () => {});
 }
 
 /** @type {Operation} */

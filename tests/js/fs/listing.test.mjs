@@ -18,6 +18,8 @@ test('glob', async () => {
     [at('src/d*'), [at('src/deep')]],
     ['../*.js', ['../a.js'], { cwd: at('src') }],
     ['none/**', []],
+    ['**/a.js', ['a.js']],
+    ['src/**', [], { exclude: ['src/**'] }],
     ['**/[bc].js', ['src/b.js'], { exclude: ['**/deep'] }],
     ['**/[bc].js', ['src/b.js'], { exclude: (path) => path.endsWith('deep') }],
   ]) {

@@ -46,12 +46,15 @@ test('a short write is continued', async () => {
 });
 
 test('a stream closes its FileHandle, unless told not to', async () => {
-  const handle = await fs.promises.open(at('out'), 'w+');
-  await once(handle.createWriteStream({ autoClose: false }).end('kept'), 'finish');
-  const reader = handle.createReadStream({ start: 0, encoding: 'utf8' });
+  const [kept, closed] = [await fs.promises.open(at('out'), 'w'), await fs.promises.open(at('out'))];
+  const writer = kept.createWriteStream({ autoClose: false });
+  await once(writer.end('kept'), 'finish');
+  equal((await kept.stat()).size, 4);
+  const reader = closed.createReadStream({ encoding: 'utf8' });
   deepEqual(await once(reader, 'data'), ['kept']);
   await once(reader, 'close');
-  equal(handle.fd, -1);
+  await once(writer.destroy(), 'close');
+  deepEqual([kept.fd, closed.fd], [-1, -1]);
 });
 
 test('failures', async () => {
