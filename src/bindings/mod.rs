@@ -9,6 +9,7 @@ mod fs;
 mod inspect;
 mod messaging;
 mod modules;
+mod net;
 mod os;
 mod os_error;
 mod process;
@@ -39,6 +40,10 @@ pub const BINDINGS: &[Binding] = &[
     messaging::BINDING,
     modules::BINDING,
     os::BINDING,
+    net::BINDING,
+    net::dns::BINDING,
+    net::http::BINDING,
+    net::tls::BINDING,
     process::BINDING,
     scheduler::BINDING,
     signals::BINDING,

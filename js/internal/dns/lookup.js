@@ -1,0 +1,77 @@
+// `lookup`, by the system's resolver, and what node:dns and node:dns/promises have in common.
+
+const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { isIP } = require('internal/net/ip');
+const { nextTick } = require('internal/ticks');
+const { validateBoolean, validateNumber, validateString } = require('internal/validators');
+
+const binding = internalBinding('dns');
+
+/** `getaddrinfo`'s flags on Linux. */
+const HINTS = { V4MAPPED: 8, ALL: 16, ADDRCONFIG: 32 };
+const ORDERS = ['verbatim', 'ipv4first', 'ipv6first'];
+/** @type {Map<unknown, number>} */
+const FAMILIES = new Map().set(0, 0).set(4, 4).set(6, 6).set('IPv4', 4).set('IPv6', 6);
+
+let defaultOrder = 'verbatim';
+
+/**
+ * Throws for bad arguments. The result is an array if `options.all` is set.
+ * @type {(hostname: any, options: any, done: (error: Error | null, result?: any) => void) => void}
+ */
+function lookUp(hostname, options, done) {
+  if (hostname) validateString(hostname, 'hostname');
+  const { family, hints, all, order } = readOptions(options);
+  if (!hostname) throw invalidArgValue('hostname', hostname, 'must be a non-empty string');
+  if (hostname.includes('\0')) throw invalidArgValue('hostname', hostname, 'must be a string without null bytes');
+  /** @type {(error: Error | null, addresses: string[]) => void} */
+  const finish = (error, addresses) => {
+    if (error) return done(error);
+    const found = addresses.map((address) => ({ address, family: isIP(address) }));
+    if (order !== 'verbatim') found.sort((a, b) => (order === 'ipv4first' ? a.family - b.family : b.family - a.family));
+    return done(null, all ? found : found[0]);
+  };
+  if (isIP(hostname)) return nextTick(finish, null, [hostname]);
+  const name = /[^\0-~]/.test(hostname) ? internalBinding('url').domainToASCII(hostname) || hostname : hostname;
+  binding.lookup(name, family, hints, finish);
+}
+
+/** @param {any} given */
+function readOptions(given) {
+  if (given != null && typeof given !== 'object' && typeof given !== 'number') throw invalidArgType('options', 'of type object or integer', given);
+  const options = typeof given === 'number' ? { family: given } : (given ?? {});
+  const [family, hints, all] = [FAMILIES.get(options.family ?? 0), options.hints ?? 0, options.all ?? false];
+  validateNumber(hints, 'options.hints');
+  if (hints & ~(HINTS.V4MAPPED | HINTS.ALL | HINTS.ADDRCONFIG)) throw invalidArgValue('hints', hints);
+  if (family === undefined) throw invalidArgValue(typeof given === 'number' ? 'family' : 'options.family', options.family, 'must be one of: 0, 4, 6');
+  validateBoolean(all, 'options.all');
+  let order = defaultOrder;
+  if (options.verbatim != null) {
+    validateBoolean(options.verbatim, 'options.verbatim');
+    order = options.verbatim ? 'verbatim' : 'ipv4first';
+  }
+  return { family, hints: hints | 0, all, order: checkOrder(options.order ?? order, 'options.order') };
+}
+
+/** @type {(order: string, name: string) => string} */
+function checkOrder(order, name) {
+  if (!ORDERS.includes(order)) throw invalidArgValue(name, order, "must be one of: 'verbatim', 'ipv4first', 'ipv6first'");
+  return order;
+}
+
+const ERROR_NAMES = `NODATA FORMERR SERVFAIL NOTFOUND NOTIMP REFUSED BADQUERY BADNAME BADFAMILY BADRESP CONNREFUSED TIMEOUT FILE NOMEM
+DESTRUCTION BADSTR BADFLAGS NONAME BADHINTS NOTINITIALIZED LOADIPHLPAPI ADDRGETNETWORKPARAMS CANCELLED`.split(/\s/);
+
+const common = {
+  ...Object.fromEntries(ERROR_NAMES.map((name) => [name, `E${name}`])),
+  EOF: 'EOF',
+  getDefaultResultOrder: () => defaultOrder,
+  /** @param {string} order */
+  setDefaultResultOrder(order) {
+    defaultOrder = checkOrder(order, 'dnsOrder');
+  },
+};
+const QUERIES = ['', '4', '6', 'Any', 'Caa', 'Cname', 'Mx', 'Naptr', 'Ns', 'Ptr', 'Soa', 'Srv', 'Tlsa', 'Txt'].map((type) => `resolve${type}`);
+require('internal/unsupported').refuse(common, 'dns', [...QUERIES, 'Resolver', 'getServers', 'lookupService', 'reverse', 'setServers']);
+
+module.exports = { HINTS, common, lookUp };

@@ -1,0 +1,233 @@
+// The server's side of one connection: requests come in, and their responses take the socket in turn.
+
+const { coded } = require('internal/errors');
+const { uniqueHeaders } = require('internal/http/head');
+const { receiveBody, receiveEnd, receiveHead, responseOf } = require('internal/http/incoming');
+const { emitClose, emitDrain } = require('internal/http/outgoing');
+const { Next, Parser, parseError } = require('internal/http/parser');
+const { attach, detach } = require('internal/http/response');
+const { STATUS_CODES } = require('internal/http/status');
+const { HAS_CONTINUE, MAX_HEADER_SIZE } = require('internal/http/syntax');
+const { connectionReset } = require('internal/net/errors');
+const { Listeners } = require('internal/net/listeners');
+const { nextTick } = require('internal/ticks');
+
+const clock = internalBinding('event_loop');
+
+/** What a server keeps for its connections. */
+const settings = Symbol('settings');
+
+/** Reading stops while this many requests wait for their responses. */
+const MAX_PIPELINED = 128;
+
+/** @type {Record<string, number>} Any other fault of a client's is a 400. */
+const STATUS_OF_ERROR = { HPE_HEADER_OVERFLOW: 431, HPE_CHUNK_EXTENSIONS_OVERFLOW: 413, ERR_HTTP_REQUEST_TIMEOUT: 408 };
+
+class Connection {
+  /** @type {any[]} Unfinished responses. The first has the socket. */
+  #responses = [];
+  /** @type {any} The request whose body is arriving. */
+  #request = null;
+  /** When the request that is arriving began. Infinite between requests. */
+  #startedAt = clock.now();
+  #count = 0;
+  #takesMore = true;
+  #awaitsReuse = false;
+  #hasFailed = false;
+
+  /** @param {any} server @param {any} socket */
+  constructor(server, socket) {
+    this.server = socket.server = server;
+    this.socket = socket;
+    this.parser = new Parser('request', server.maxHeaderSize || MAX_HEADER_SIZE, this);
+    socket._paused = false;
+    socket._httpMessage = null;
+    socket.setEncoding = refuseEncoding;
+    if (server.timeout) socket.setTimeout?.(server.timeout);
+    this.listeners = new Listeners(socket, {
+      data: (/** @type {Uint8Array} */ bytes) => this.#onData(bytes),
+      end: () => this.#onEnd(),
+      drain: () => this.#onDrain(),
+      timeout: () => this.#onTimeout(),
+      error: (/** @type {Error} */ error) => this.onParseError(error),
+      close: () => this.#onClose(),
+    });
+  }
+
+  get isIdle() {
+    return this.parser.betweenMessages && this.#responses.every((response) => response.writableFinished);
+  }
+
+  /** @param {number} now */
+  checkDeadlines(now) {
+    const { headersTimeout, requestTimeout } = this.server;
+    const age = now - this.#startedAt;
+    if ((requestTimeout > 0 && age > requestTimeout) || (headersTimeout > 0 && age > headersTimeout && this.#request === null)) {
+      this.#startedAt = Infinity;
+      this.onParseError(coded(Error, 'ERR_HTTP_REQUEST_TIMEOUT', 'Request timeout'));
+    }
+  }
+
+  /** @param {Uint8Array} bytes */
+  #onData(bytes) {
+    this.parser.feed(bytes);
+    // Most requests arrive whole, and never need the clock.
+    if (this.#startedAt === Infinity && !this.parser.betweenMessages) this.#startedAt = clock.now();
+  }
+
+  /** @param {InstanceType<typeof import('internal/http/parser').Head>} head */
+  onHead(head) {
+    const { server, socket } = this;
+    const own = server[settings];
+    if (this.#awaitsReuse) socket.setTimeout(server.timeout || 0);
+    this.#awaitsReuse = false;
+    this.#takesMore = head.keepAlive;
+
+    const request = (this.#request = new own.Request(socket));
+    receiveHead(request, head, server.maxHeadersCount);
+    request.joinDuplicateHeaders = server.joinDuplicateHeaders;
+    request.method = head.first;
+    request.url = head.second;
+    request.upgrade = head.first === 'CONNECT' || (head.upgrade && Boolean(server.shouldUpgradeCallback(request)));
+    if (request.upgrade) return Next.otherProtocol;
+
+    const { rejectNonStandardBodyWrites } = server;
+    const response = new own.Response(request, { highWaterMark: socket.writableHighWaterMark, rejectNonStandardBodyWrites });
+    request[responseOf] = response;
+    response[uniqueHeaders] = own.uniqueHeaders;
+    response.shouldKeepAlive = head.keepAlive;
+    response._keepAliveTimeout = server.keepAliveTimeout;
+    response._maxRequestsPerSocket = server.maxRequestsPerSocket;
+    response.on('finish', () => this.#onFinish(request, response));
+    if (this.#responses.push(response) === 1) attach(response, socket);
+    else this.#regulate();
+    if (own.dumpsEmptyRequests && head.contentLength === undefined && !head.chunked) request._dump();
+    this.#dispatch(head, request, response);
+    return Next.body;
+  }
+
+  /** @type {(head: InstanceType<typeof import('internal/http/parser').Head>, request: any, response: any) => unknown} */
+  #dispatch(head, request, response) {
+    const { server } = this;
+    if (head.minorVersion === 0) return server.emit('request', request, response);
+    if (!head.hasHost && server.requireHostHeader) return response.writeHead(400, ['Connection', 'close']).end();
+    if (server.maxRequestsPerSocket > 0) {
+      response.maxRequestsOnConnectionReached = ++this.#count >= server.maxRequestsPerSocket;
+      if (this.#count > server.maxRequestsPerSocket) {
+        server.emit('dropRequest', request, this.socket);
+        return response.writeHead(503).end();
+      }
+    }
+    if (head.expect !== undefined) {
+      if (!HAS_CONTINUE.test(head.expect)) return server.emit('checkExpectation', request, response) || response.writeHead(417).end();
+      response._expect_continue = true;
+      if (server.emit('checkContinue', request, response)) return undefined;
+      response.writeContinue();
+    }
+    return server.emit('request', request, response);
+  }
+
+  /** @param {Uint8Array} bytes */
+  onBody(bytes) {
+    receiveBody(this.#request, bytes);
+  }
+
+  /** @param {string[] | undefined} trailers */
+  onComplete(trailers) {
+    const request = this.#request;
+    this.#request = null;
+    this.#startedAt = Infinity;
+    if (!this.#takesMore) this.parser.stop();
+    if (request !== null) receiveEnd(request, trailers);
+  }
+
+  /** @param {Uint8Array} rest */
+  onOtherProtocol(rest) {
+    const { server, socket } = this;
+    const request = this.#request;
+    receiveEnd(request, undefined);
+    server[settings].connections.delete(this);
+    this.listeners.remove();
+    delete socket.setEncoding;
+    socket.readableFlowing = null;
+    if (!server.emit(request.method === 'CONNECT' ? 'connect' : 'upgrade', request, socket, rest)) socket.destroy();
+  }
+
+  /** @param {Error & { code?: string }} error */
+  onParseError(error) {
+    const { socket } = this;
+    if (this.#hasFailed && socket.destroyed) return;
+    this.#hasFailed = true;
+    if (this.server.emit('clientError', error, socket)) return;
+    if (socket.writable && !socket._httpMessage?._headerSent) {
+      const status = STATUS_OF_ERROR[error.code ?? ''] ?? 400;
+      socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n`);
+    }
+    // A response to an earlier request may be waiting for the end of the tick.
+    while (socket.writableCorked) socket.uncork();
+    socket.destroy(error);
+  }
+
+  /** @type {(request: any, response: any) => void} */
+  #onFinish(request, response) {
+    const { server, socket } = this;
+    if (this.#responses[0] !== response) return;
+    this.#responses.shift();
+    if (!request._consuming && !request.readableDidRead) request._dump();
+    detach(response, socket);
+    nextTick(emitClose, response);
+    if (response._last || (!this.#takesMore && this.#responses.length === 0)) {
+      if (socket.destroySoon) socket.destroySoon();
+      else socket.end();
+    } else if (this.#responses.length > 0) {
+      attach(this.#responses[0], socket);
+    } else if (server.keepAliveTimeout > 0 && socket.setTimeout) {
+      // Later than the client was told, so that it is not sending as we close.
+      socket.setTimeout(server.keepAliveTimeout + (server.keepAliveTimeoutBuffer >= 0 ? server.keepAliveTimeoutBuffer : 1000));
+      this.#awaitsReuse = true;
+    }
+    if (socket._paused) this.#regulate();
+  }
+
+  /** A client that sends requests and does not read responses must not make them pile up. */
+  #regulate() {
+    const { socket } = this;
+    const isBehind = this.#responses.length >= MAX_PIPELINED || (this.#responses.length > 1 && socket.writableNeedDrain === true);
+    if (isBehind === socket._paused) return;
+    socket._paused = isBehind;
+    if (isBehind) socket.pause();
+    else socket.resume();
+  }
+
+  #onDrain() {
+    this.#regulate();
+    emitDrain(this.socket._httpMessage);
+  }
+
+  #onEnd() {
+    this.#takesMore = false;
+    if (this.parser.finish()) this.onParseError(parseError('INVALID_EOF_STATE', 'The request ended early'));
+    else if (!this.server.httpAllowHalfOpen || this.#responses.length === 0) this.socket.end();
+  }
+
+  #onTimeout() {
+    const { socket } = this;
+    const heard = [this.#request, socket._httpMessage, this.server].map((emitter) => emitter?.emit('timeout', socket));
+    if (!heard.includes(true)) socket.destroy();
+  }
+
+  #onClose() {
+    this.server[settings].connections.delete(this);
+    this.parser.stop();
+    const responses = this.#responses.splice(0);
+    for (const { req } of responses) req.destroy(connectionReset('aborted'));
+    this.#request?.destroy(connectionReset('aborted'));
+    responses.forEach(emitClose);
+  }
+}
+
+function refuseEncoding() {
+  throw coded(Error, 'ERR_HTTP_SOCKET_ENCODING', 'Changing the socket encoding is not allowed per RFC7230 Section 3.');
+}
+
+module.exports = { Connection, settings };

@@ -1,0 +1,204 @@
+// The client's use of a socket for one request and its response.
+
+const { setContext } = require('internal/event_loop');
+const { IncomingMessage, receiveBody, receiveEnd, receiveHead } = require('internal/http/incoming');
+const { emitClose, emitDrain, state } = require('internal/http/outgoing');
+const { Next, Parser } = require('internal/http/parser');
+const { MAX_HEADER_SIZE, statusHasBody } = require('internal/http/syntax');
+const { connectionReset } = require('internal/net/errors');
+const { Listeners } = require('internal/net/listeners');
+const { nextTick } = require('internal/ticks');
+
+class Exchange {
+  /** @type {any} */
+  #response = null;
+  /** @type {Error | undefined} What went wrong before `start`. */
+  #earlyError;
+  #started = false;
+  #hasFailed = false;
+  #hasTimedOut = false;
+  #isReleased = false;
+  /** The last head was a 1xx, so another follows. */
+  #isInterim = false;
+
+  /** @param {any} request @param {any} socket @param {AsyncContext} context */
+  constructor(request, socket, context) {
+    this.request = request;
+    this.socket = socket;
+    this.context = context;
+    this.parser = new Parser('response', request.maxHeaderSize || MAX_HEADER_SIZE, this);
+    this.errors = new Listeners(socket, { error: (/** @type {Error} */ error) => this.#onError(error) });
+    /** @type {InstanceType<typeof Listeners> | undefined} */
+    this.listeners = undefined;
+  }
+
+  /** Called a tick after the socket was given, when the program has had time to listen. */
+  start() {
+    const { request, socket } = this;
+    if (request.destroyed || socket.destroyed) {
+      if (request.agent && !socket.destroyed) this.#handBack();
+      else socket.destroy();
+      return abandon(request, this.#earlyError ?? socket.errored);
+    }
+    this.#started = true;
+    request.socket = socket;
+    socket._httpMessage = request;
+    this.listeners = new Listeners(socket, {
+      data: (/** @type {Uint8Array} */ bytes) => this.#onData(bytes),
+      end: () => this.#onEnd(),
+      drain: () => emitDrain(request),
+      timeout: () => this.#onTimeout(),
+      close: () => this.#onClose(),
+    });
+    if (request.timeout !== undefined) socket.setTimeout?.(request.timeout);
+    request.emit('socket', socket);
+    request._flush();
+  }
+
+  /** @param {Uint8Array} bytes */
+  #onData(bytes) {
+    // A pooled socket carries the context of the request that opened it.
+    setContext(this.context);
+    this.parser.feed(bytes);
+  }
+
+  /** @param {InstanceType<typeof import('internal/http/parser').Head>} head */
+  onHead(head) {
+    const { request, socket } = this;
+    if (this.#response !== null) {
+      // Nobody asked for this, and the next request must not take it for its answer.
+      this.parser.stop();
+      socket.destroy();
+      return Next.noBody;
+    }
+    const status = head.first;
+    const response = new IncomingMessage(socket);
+    receiveHead(response, head, request.maxHeadersCount);
+    response.joinDuplicateHeaders = request.joinDuplicateHeaders;
+    response.statusCode = status;
+    response.statusMessage = head.second;
+    response.upgrade = request.method === 'CONNECT' || (status === 101 && head.upgrade);
+    this.#isInterim = !response.upgrade && status >= 100 && status < 200 && status !== 101;
+    if (this.#isInterim) {
+      const { statusCode, statusMessage, httpVersion, httpVersionMajor, httpVersionMinor, headers, rawHeaders } = response;
+      if (status === 100) request.emit('continue');
+      request.emit('information', { statusCode, statusMessage, httpVersion, httpVersionMajor, httpVersionMinor, headers, rawHeaders });
+      return Next.noBody;
+    }
+
+    this.#response = request.res = response;
+    if (response.upgrade) return Next.otherProtocol;
+    const hasBody = request.method !== 'HEAD' && statusHasBody(status);
+    if (!head.keepAlive || (hasBody && !head.chunked && head.contentLength === undefined)) request.shouldKeepAlive = false;
+    response.req = request;
+    response.on('end', () => this.#onResponseRead());
+    if (request.aborted || !request.emit('response', response)) response._dump();
+    return hasBody ? Next.body : Next.noBody;
+  }
+
+  /** @param {Uint8Array} bytes */
+  onBody(bytes) {
+    receiveBody(this.#response, bytes);
+  }
+
+  /** @param {string[] | undefined} trailers */
+  onComplete(trailers) {
+    if (!this.#isInterim) receiveEnd(this.#response, trailers);
+  }
+
+  /** @param {Uint8Array} rest */
+  onOtherProtocol(rest) {
+    const { request, socket } = this;
+    const event = request.method === 'CONNECT' ? 'connect' : 'upgrade';
+    receiveEnd(this.#response, undefined);
+    if (request.listenerCount(event) === 0) return void socket.destroy();
+    request.upgradeOrConnect = true;
+    this.listeners?.remove();
+    this.errors.remove();
+    socket.emit('agentRemove');
+    socket._httpMessage = null;
+    socket.readableFlowing = null;
+    request.emit(event, this.#response, socket, rest);
+    emitClose(request);
+  }
+
+  /** @param {Error} error */
+  onParseError(error) {
+    this.socket.destroy();
+    this.#onError(error);
+  }
+
+  /** @param {Error} error */
+  #onError(error) {
+    if (!this.#started) this.#earlyError = error;
+    if (!this.#started || this.#hasFailed) return;
+    this.#hasFailed = true;
+    this.parser.stop();
+    setContext(this.context);
+    this.request.emit('error', error);
+  }
+
+  #onEnd() {
+    this.parser.finish();
+    this.socket.destroy();
+    if (this.#response === null) this.#onError(connectionReset('socket hang up'));
+  }
+
+  #onTimeout() {
+    if (this.#response?.readableEnded) return;
+    if (!this.#hasTimedOut) this.request.emit('timeout');
+    this.#hasTimedOut = true;
+    this.#response?.emit('timeout');
+  }
+
+  #onClose() {
+    setContext(this.context);
+    this.parser.stop();
+    this.request.destroyed = true;
+    if (this.#response === null) this.#onError(connectionReset('socket hang up'));
+    else if (!this.#response.complete) this.#response.destroy(connectionReset('aborted'));
+    emitClose(this.request);
+  }
+
+  #onResponseRead() {
+    const { request, socket } = this;
+    if (!request.shouldKeepAlive) {
+      if (socket.writable && socket.destroySoon) socket.destroySoon();
+      else if (socket.writable) socket.end();
+    } else if (request.writableFinished) {
+      this.#release();
+    } else {
+      request.once('finish', () => this.#release());
+    }
+  }
+
+  /** Both messages are over, and the socket can serve another request. */
+  #release() {
+    const { request, socket } = this;
+    if (this.#isReleased || socket.destroyed) return;
+    if (!this.parser.betweenMessages) return void socket.destroy();
+    this.#isReleased = request.destroyed = true;
+    this.#response.socket = null;
+    this.listeners?.remove();
+    socket.setTimeout?.(0);
+    nextTick(() => {
+      emitClose(request);
+      this.#handBack();
+    });
+  }
+
+  #handBack() {
+    if (!this.socket.destroyed) this.errors.remove();
+    this.socket.emit('free');
+  }
+}
+
+/** @type {(request: any, cause: Error | undefined) => void} Ends a request that never used a socket. */
+function abandon(request, cause) {
+  const error = request[state].error ?? cause ?? (request.aborted ? undefined : connectionReset('socket hang up'));
+  request.destroyed = true;
+  if (error) request.emit('error', error);
+  emitClose(request);
+}
+
+module.exports = { Exchange, abandon };

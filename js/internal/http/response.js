@@ -1,0 +1,144 @@
+// `http.ServerResponse`.
+
+const { coded, invalidArgValue } = require('internal/errors');
+const { checkUnsent, fields } = require('internal/http/fields');
+const { pairsOf } = require('internal/http/head');
+const { OutgoingMessage, emitClose } = require('internal/http/outgoing');
+const { STATUS_CODES } = require('internal/http/status');
+const { HAS_CHUNKED, statusHasBody, validateHeaderName, validateHeaderValue, validateText } = require('internal/http/syntax');
+const { inherit } = require('internal/net/inherit');
+const { validateInteger, validateObject } = require('internal/validators');
+
+/** RFC 8288's `<target>; name=value`. */
+const LINK = /^<[^>\r\n]*>(?:\s*;\s*[^;"\s=]+(?:=(?:"[^"]*"|[^;"\s]*))?)*$/;
+
+/** @this {any} @param {any} request @param {object} [options] */
+function ServerResponse(request, options) {
+  OutgoingMessage.call(this, options);
+  this.req = request;
+  this.sendDate = true;
+  this._hasBody = request.method !== 'HEAD';
+  this._sent100 = false;
+  this._expect_continue = false;
+  if (request.httpVersionMajor < 1 || request.httpVersionMinor < 1) {
+    this.useChunkedEncodingByDefault = HAS_CHUNKED.test(request.headers?.te);
+    this.shouldKeepAlive = false;
+  }
+}
+
+/** @type {ThisType<any> & Record<string, unknown>} */
+const members = {
+  statusCode: 200,
+  statusMessage: undefined,
+
+  /** @type {(status: number, reason?: any, headers?: any) => unknown} */
+  writeHead(status, reason, headers) {
+    checkUnsent(this, 'write');
+    const code = status | 0;
+    if (code < 100 || code > 999) {
+      const shown = typeof status === 'object' ? require('internal/inspect').inspect(status) : status;
+      throw coded(RangeError, 'ERR_HTTP_INVALID_STATUS_CODE', `Invalid status code: ${shown}`);
+    }
+    if (typeof reason === 'string') {
+      this.statusMessage = reason;
+    } else {
+      this.statusMessage ||= STATUS_CODES[code] ?? 'unknown';
+      headers ??= reason;
+    }
+    this.statusCode = code;
+    if (headers && this[fields] !== null) merge(this, headers);
+    const phrase = `${this.statusMessage}`;
+    if (phrase !== STATUS_CODES[code]) validateText(phrase, 'statusMessage');
+    if (!statusHasBody(code)) this._hasBody = false;
+    // The client may or may not send the body that it was not asked for.
+    if (this._expect_continue && !this._sent100) this.shouldKeepAlive = false;
+    this._storeHeader(`HTTP/1.1 ${code} ${phrase}\r\n`, this[fields] ?? (headers instanceof Map ? [...headers] : headers));
+    return this;
+  },
+
+  _implicitHeader() {
+    this.writeHead(this.statusCode);
+  },
+
+  /** @type {(status: number, headers?: any, callback?: Function) => boolean} */
+  writeInformation(status, headers, callback) {
+    checkUnsent(this, 'write');
+    validateInteger(status, 'statusCode', 100, 199);
+    if (status === 101) throw coded(RangeError, 'ERR_HTTP_INVALID_STATUS_CODE', 'Invalid status code: 101');
+    let text = `HTTP/1.1 ${status} ${STATUS_CODES[status] ?? 'unknown'}\r\n`;
+    for (const [name, value] of Array.isArray(headers) ? pairsOf(headers) : Object.entries(headers ?? {})) {
+      const line = `${value}`;
+      validateHeaderName(name);
+      validateHeaderValue(name, line);
+      text += `${name}: ${line}\r\n`;
+    }
+    return this._writeRaw(`${text}\r\n`, 'latin1', callback);
+  },
+
+  /** @param {Function} [callback] */
+  writeContinue(callback) {
+    this.writeInformation(100, undefined, callback);
+    this._sent100 = true;
+  },
+
+  /** @param {Function} [callback] */
+  writeProcessing(callback) {
+    this.writeInformation(102, undefined, callback);
+  },
+
+  /** @type {(hints: any, callback?: Function) => void} */
+  writeEarlyHints(hints, callback) {
+    validateObject(hints, 'hints');
+    const { link, ...others } = hints;
+    const links = [link ?? []].flat();
+    if (!links.every((text) => typeof text === 'string' && LINK.test(text))) {
+      throw invalidArgValue('hints', link, 'must be an array or string of format "</styles.css>; rel=preload; as=style"');
+    }
+    if (links.length > 0) this.writeInformation(103, { Link: links.join(', '), ...others }, callback);
+  },
+
+  /** @param {any} socket */
+  assignSocket(socket) {
+    if (socket._httpMessage) throw coded(Error, 'ERR_HTTP_SOCKET_ASSIGNED', 'ServerResponse has an already assigned socket');
+    socket.on('close', closeResponse);
+    attach(this, socket);
+  },
+
+  /** @param {any} socket */
+  detachSocket(socket) {
+    socket.removeListener('close', closeResponse);
+    detach(this, socket);
+  },
+};
+inherit(ServerResponse, OutgoingMessage, members);
+
+/** @type {(response: any, socket: any) => void} A server's connection watches for `close` itself, once for all responses. */
+function attach(response, socket) {
+  socket._httpMessage = response;
+  response.socket = socket;
+  response.emit('socket', socket);
+  response._flush();
+}
+
+/** @type {(response: any, socket: any) => void} */
+function detach(response, socket) {
+  socket._httpMessage = response.socket = null;
+}
+
+/** @this {any} */
+function closeResponse() {
+  if (this._httpMessage) emitClose(this._httpMessage);
+}
+
+/** @type {(response: any, headers: any) => void} Those given to `writeHead` replace those set before. */
+function merge(response, headers) {
+  if (Array.isArray(headers)) {
+    const pairs = pairsOf(headers).filter((/** @type {unknown[]} */ pair) => pair[0]);
+    for (const [name] of pairs) response.removeHeader(name);
+    for (const [name, value] of pairs) response.appendHeader(name, value);
+  } else {
+    for (const name of Object.keys(headers)) if (name) response.setHeader(name, headers[name]);
+  }
+}
+
+module.exports = { ServerResponse: /** @type {any} */ (ServerResponse), attach, detach };

@@ -1,0 +1,116 @@
+// `http.Server`: its settings, and the set of its connections.
+
+const { outOfRange } = require('internal/errors');
+const { Connection, settings } = require('internal/http/connection');
+const { nameSet } = require('internal/http/head');
+const { IncomingMessage } = require('internal/http/incoming');
+const { checkParserOptions } = require('internal/http/options');
+const { ServerResponse } = require('internal/http/response');
+const { inherit, isInstance } = require('internal/net/inherit');
+const { Server: NetServer } = require('internal/net/server');
+const { clearInterval, setInterval } = require('internal/timers');
+const { validateBoolean, validateFunction, validateInteger, validateObject } = require('internal/validators');
+
+const clock = internalBinding('event_loop');
+
+/** @this {any} @param {any} [options] @param {Function} [listener] @returns {any} */
+function Server(options, listener) {
+  if (!isInstance(this, Server)) return Reflect.construct(Server, [options, listener]);
+  if (typeof options === 'function') [options, listener] = [undefined, options];
+  options ??= {};
+  validateObject(options, 'options');
+  const { noDelay = true, keepAlive, keepAliveInitialDelay, highWaterMark, blockList } = options;
+  NetServer.call(this, { allowHalfOpen: true, noDelay, keepAlive, keepAliveInitialDelay, highWaterMark, blockList });
+  configure(this, options);
+  if (listener) this.on('request', listener);
+}
+
+/** @type {(server: any, options: any) => void} */
+function configure(server, options) {
+  /** @type {(name: string, validate: Function, fallback: unknown) => void} */
+  const take = (name, validate, fallback) => {
+    if (options[name] !== undefined) validate(options[name], name, 0);
+    server[name] = options[name] ?? fallback;
+  };
+  checkParserOptions(options);
+  server.maxHeaderSize = options.maxHeaderSize;
+  server.joinDuplicateHeaders = options.joinDuplicateHeaders;
+  take('requestTimeout', validateInteger, 300_000);
+  take('headersTimeout', validateInteger, Math.min(60_000, server.requestTimeout));
+  take('keepAliveTimeout', validateInteger, 5000);
+  take('keepAliveTimeoutBuffer', validateInteger, 1000);
+  take('connectionsCheckingInterval', validateInteger, 30_000);
+  take('requireHostHeader', validateBoolean, true);
+  take('rejectNonStandardBodyWrites', validateBoolean, false);
+  take('shouldUpgradeCallback', validateFunction, () => server.listenerCount('upgrade') > 0);
+  if (server.requestTimeout > 0 && server.headersTimeout > server.requestTimeout) {
+    throw outOfRange('headersTimeout', '<= requestTimeout', server.headersTimeout);
+  }
+  if (options.optimizeEmptyRequests !== undefined) validateBoolean(options.optimizeEmptyRequests, 'options.optimizeEmptyRequests');
+  server.httpAllowHalfOpen = false;
+  server.timeout = 0;
+  server.maxHeadersCount = null;
+  server.maxRequestsPerSocket = 0;
+  server[settings] = {
+    Request: options.IncomingMessage ?? IncomingMessage,
+    Response: options.ServerResponse ?? ServerResponse,
+    uniqueHeaders: nameSet(options.uniqueHeaders),
+    dumpsEmptyRequests: options.optimizeEmptyRequests,
+    connections: new Set(),
+    sweeper: undefined,
+  };
+  server.on('connection', connectionListener).on('listening', startSweeping);
+}
+
+/** @type {ThisType<any> & Record<string | symbol, unknown>} */
+const members = {
+  /** @param {Function} [callback] */
+  close(callback) {
+    this.closeIdleConnections();
+    clearInterval(this[settings].sweeper);
+    return NetServer.prototype.close.call(this, callback);
+  },
+
+  closeAllConnections() {
+    for (const { socket } of this[settings].connections) socket.destroy();
+  },
+
+  closeIdleConnections() {
+    for (const connection of this[settings].connections) if (connection.isIdle) connection.socket.destroy();
+  },
+
+  /** @type {(milliseconds: number, listener?: Function) => unknown} */
+  setTimeout(milliseconds, listener) {
+    this.timeout = milliseconds;
+    if (listener) this.on('timeout', listener);
+    return this;
+  },
+
+  /** @type {(error: Error, event: string, ...args: any[]) => void} */
+  [Symbol.for('nodejs.rejection')](error, event, ...args) {
+    if (event !== 'request') return NetServer.prototype[Symbol.for('nodejs.rejection')].call(this, error, event, ...args);
+    const response = args[1];
+    if (response.headersSent) return response.destroy();
+    for (const name of response.getHeaderNames()) response.removeHeader(name);
+    response.statusCode = 500;
+    response.end('Internal Server Error');
+  },
+};
+inherit(Server, NetServer, members);
+
+/** @this {any} @param {any} socket Any duplex stream. */
+function connectionListener(socket) {
+  this[settings].connections.add(new Connection(this, socket));
+}
+
+/** One timer looks for slow requests, so that a request needs none of its own. @this {any} */
+function startSweeping() {
+  const own = this[settings];
+  clearInterval(own.sweeper);
+  own.sweeper = setInterval(() => {
+    const now = clock.now();
+    for (const connection of own.connections) connection.checkDeadlines(now);
+  }, this.connectionsCheckingInterval).unref();
+}
+
+module.exports = { Server: /** @type {any} */ (Server), connectionListener };

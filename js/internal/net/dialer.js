@@ -1,0 +1,167 @@
+// From the options of `socket.connect` to a connection: looks the host up and tries its addresses in turn.
+
+const { coded, invalidArgType, unsupported } = require('internal/errors');
+const { socketError } = require('internal/net/errors');
+const { checkPort, isIP } = require('internal/net/ip');
+const { link } = require('internal/net/link');
+const { SocketTransport } = require('internal/net/transport');
+const { nextTick } = require('internal/ticks');
+const { clearTimeout, setImmediate, setTimeout } = require('internal/timers');
+const { validateBoolean, validateFunction, validateInteger, validateString } = require('internal/validators');
+
+const binding = internalBinding('net');
+const loop = internalBinding('event_loop');
+
+const defaults = { autoSelectFamily: true, attemptTimeout: 500 };
+
+/** @typedef {{ address: string, family: number }} Candidate */
+
+class Dialer {
+  #isOver = false;
+  /** The attempt in progress. */
+  #op = 0;
+  /** @type {any} */
+  #timer;
+  /** @type {Error[]} */
+  #errors = [];
+
+  /**
+   * Throws for bad options.
+   * @param {any} socket @param {Record<string, any>} options @param {(transport: Transport) => void} onConnected
+   */
+  constructor(socket, options, onConnected) {
+    this.socket = socket;
+    this.options = options;
+    this.onConnected = onConnected;
+    this.port = checkOptions(options);
+    this.triesAll = options.autoSelectFamily ?? defaults.autoSelectFamily;
+    this.attemptTimeout = checkAttemptTimeout(options.autoSelectFamilyAttemptTimeout ?? defaults.attemptTimeout, 'options.autoSelectFamilyAttemptTimeout');
+  }
+
+  start() {
+    const { path } = this.options;
+    const host = this.options.host || 'localhost';
+    const family = isIP(host);
+    this.socket._host = path ? undefined : host;
+    if (path) this.#connectUnix(path);
+    else if (family !== 0) nextTick(() => this.#attempt([{ address: host, family }]));
+    else this.#lookUp(host);
+  }
+
+  cancel() {
+    this.#isOver = true;
+    this.#endAttempt();
+  }
+
+  /** @param {string} path */
+  #connectUnix(path) {
+    try {
+      const native = binding.connectUnix(path);
+      setImmediate(() => (this.#isOver ? binding.close(native) : this.#succeed(native)));
+    } catch (error) {
+      setImmediate(() => this.#fail(socketError(error, path)));
+    }
+  }
+
+  /** @param {string} host */
+  #lookUp(host) {
+    const dns = require('node/dns');
+    const { family, hints = family ? 0 : dns.ADDRCONFIG } = this.options;
+    const all = this.triesAll && family !== 4 && family !== 6;
+    /** @type {(error: any, found: any, family?: number) => void} */
+    const onFound = (error, found, family) => {
+      if (this.#isOver) return;
+      const candidates = Array.isArray(found) ? found : [{ address: found, family }];
+      for (const candidate of error ? [{}] : candidates) this.socket.emit('lookup', error, candidate.address, candidate.family, host);
+      const usable = candidates.filter((candidate) => isIP(candidate.address) && (candidate.family === 4 || candidate.family === 6));
+      if (error || usable.length === 0) nextTick(() => this.#fail(error || lookupFault(candidates[0], host, this.port)));
+      else this.#attempt(alternate(usable));
+    };
+    (this.options.lookup ?? dns.lookup)(host, all ? { family, hints, all } : { family, hints }, onFound);
+  }
+
+  /** @param {Candidate[]} candidates */
+  #attempt([{ address, family }, ...others]) {
+    const { socket, port } = this;
+    if (this.#isOver) return;
+    /** @type {(error: Error) => void} */
+    const moveOn = (error) => {
+      this.#endAttempt();
+      this.#errors.push(error);
+      if (others.length > 0) this.#attempt(others);
+      else this.#fail(this.#errors.length === 1 ? error : Object.assign(new AggregateError(this.#errors), { code: Reflect.get(this.#errors[0], 'code') }));
+    };
+    if (socket[link].blockList?.check(address, `ipv${family}`)) {
+      return nextTick(moveOn, coded(Error, 'ERR_IP_BLOCKED', `IP(${address}) is blocked by net.BlockList`));
+    }
+    if (others.length > 0 || this.#errors.length > 0) (socket.autoSelectFamilyAttemptedAddresses ??= []).push(`${address}:${port}`);
+    this.#op = binding.connect(address, port, (failure, native) => {
+      if (!failure) return this.#succeed(native);
+      const error = socketError(failure, address, port);
+      socket.emit('connectionAttemptFailed', address, port, family, error);
+      return moveOn(error);
+    });
+    if (others.length > 0) {
+      this.#timer = setTimeout(() => {
+        socket.emit('connectionAttemptTimeout', address, port, family);
+        moveOn(socketError({ code: 'ETIMEDOUT', errno: -110, syscall: 'connect' }, address, port));
+      }, this.attemptTimeout);
+    }
+    socket.emit('connectionAttempt', address, port, family);
+  }
+
+  #endAttempt() {
+    loop.cancelOp(this.#op);
+    clearTimeout(this.#timer);
+  }
+
+  /** @param {NativeSocket} native */
+  #succeed(native) {
+    this.cancel();
+    this.onConnected(new SocketTransport(native, this.socket[link]));
+  }
+
+  /** @param {Error} error */
+  #fail(error) {
+    if (!this.#isOver) this.socket.destroy(error);
+  }
+}
+
+/** @type {(options: Record<string, any>) => number} Returns the port. */
+function checkOptions({ path, host, port, lookup, localAddress, localPort, autoSelectFamily, hints }) {
+  if (port === undefined && path == null) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "options" or "port" or "path" argument must be specified');
+  if (path) {
+    validateString(path, 'options.path');
+    return 0;
+  }
+  if (host) validateString(host, 'options.host');
+  if (localAddress && !isIP(localAddress)) throw coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${localAddress}`);
+  if (localPort && typeof localPort !== 'number') throw invalidArgType('options.localPort', 'of type number', localPort);
+  if (localAddress || localPort) throw unsupported(`The option ${localAddress ? 'localAddress' : 'localPort'}`);
+  if (typeof port !== 'number' && typeof port !== 'string') throw invalidArgType('options.port', 'one of type number or string', port);
+  if (autoSelectFamily != null) validateBoolean(autoSelectFamily, 'options.autoSelectFamily');
+  if (lookup != null) validateFunction(lookup, 'options.lookup');
+  if (hints != null) validateInteger(hints, 'options.hints');
+  return checkPort(port);
+}
+
+/** @type {(milliseconds: number, name: string) => number} */
+function checkAttemptTimeout(milliseconds, name) {
+  validateInteger(milliseconds, name, 1, 2 ** 31 - 1);
+  return Math.max(milliseconds, 10);
+}
+
+/** @type {(candidate: Candidate | undefined, host: string, port: number) => Error} A custom lookup's answer is unusable. */
+function lookupFault(candidate, host, port) {
+  if (!isIP(candidate?.address)) return coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${candidate?.address}`);
+  return Object.assign(coded(RangeError, 'ERR_INVALID_ADDRESS_FAMILY', `Invalid address family: ${candidate?.family} ${host}:${port}`), { host, port });
+}
+
+/** @param {Candidate[]} candidates RFC 8305's order: the two families in turn, starting with the first address's. */
+function alternate(candidates) {
+  const distinct = new Map(candidates.map((candidate) => [candidate.address, candidate])).values();
+  const [first, second = []] = Map.groupBy(distinct, ({ family }) => family).values();
+  return [...first.flatMap((candidate) => [candidate, ...second.splice(0, 1)]), ...second];
+}
+
+module.exports = { Dialer, checkAttemptTimeout, defaults };

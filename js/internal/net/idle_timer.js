@@ -1,0 +1,69 @@
+// A socket's timeout. Activity only notes the time, and the timer looks at that when it fires: a busy
+// connection, which moves its deadline with every request, never touches the timer heap.
+
+const { outOfRange } = require('internal/errors');
+const { clearTimeout, setTimeout } = require('internal/timers');
+const { validateNumber } = require('internal/validators');
+
+const clock = internalBinding('event_loop');
+
+const MAX_DELAY = 2 ** 31 - 1;
+
+class IdleTimer {
+  #duration = 0;
+  #deadline = Infinity;
+  #firesAt = Infinity;
+  /** @type {unknown} */
+  #timeout;
+  #onIdle;
+
+  /** @param {() => void} onIdle */
+  constructor(onIdle) {
+    this.#onIdle = onIdle;
+  }
+
+  /** @param {number} duration Zero turns it off. */
+  set(duration) {
+    this.#duration = duration;
+    this.touch();
+  }
+
+  touch() {
+    if (this.#duration === 0) return;
+    this.#deadline = clock.now() + this.#duration;
+    if (this.#deadline < this.#firesAt) this.#arm(this.#duration);
+  }
+
+  stop() {
+    this.#duration = 0;
+    this.#firesAt = Infinity;
+    clearTimeout(this.#timeout);
+  }
+
+  /** @param {number} delay */
+  #arm(delay) {
+    clearTimeout(this.#timeout);
+    this.#firesAt = this.#deadline;
+    this.#timeout = setTimeout(() => this.#fire(), Math.ceil(delay)).unref();
+  }
+
+  #fire() {
+    this.#firesAt = Infinity;
+    if (this.#duration === 0) return;
+    const left = this.#deadline - clock.now();
+    if (left > 0) this.#arm(left);
+    else this.#onIdle();
+  }
+}
+
+/** @type {(milliseconds: any, name: string) => number} */
+function checkDuration(milliseconds, name) {
+  validateNumber(milliseconds, name);
+  if (!(milliseconds >= 0 && milliseconds < Infinity)) throw outOfRange(name, 'a non-negative finite number', milliseconds);
+  if (milliseconds <= MAX_DELAY) return milliseconds;
+  const message = `${milliseconds} does not fit into a 32-bit signed integer.\nTimer duration was truncated to ${MAX_DELAY}.`;
+  require('internal/warnings').emitWarning(message, 'TimeoutOverflowWarning');
+  return MAX_DELAY;
+}
+
+module.exports = { IdleTimer, checkDuration };

@@ -1,0 +1,23 @@
+// Classes as plain functions. Packages call these constructors without `new`, and on objects of their own.
+
+/**
+ * Methods are enumerable, since mixins copy them with `for...in`. Accessors are not.
+ * @param {Function} Child
+ * @param {Function} Parent
+ * @param {...object} memberSets
+ */
+function inherit(Child, Parent, ...memberSets) {
+  Object.setPrototypeOf(Child, Parent);
+  Object.setPrototypeOf(Child.prototype, Parent.prototype);
+  for (const members of memberSets) {
+    for (const key of Reflect.ownKeys(members)) {
+      const descriptor = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(members, key));
+      Object.defineProperty(Child.prototype, key, { ...descriptor, enumerable: 'value' in descriptor });
+    }
+  }
+}
+
+/** @type {(value: unknown, Class: Function) => boolean} False in a constructor that was called as a factory. */
+const isInstance = (value, Class) => value instanceof Class;
+
+module.exports = { inherit, isInstance };

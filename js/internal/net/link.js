@@ -1,0 +1,126 @@
+// What is behind a `net.Socket`: its transport, its counters, and the settings that wait for a connection.
+
+const { allocate } = require('internal/buffer/allocate');
+const { IdleTimer } = require('internal/net/idle_timer');
+
+/** @implements {TransportReceiver} */
+class Link {
+  /** @type {Transport | null} */
+  transport = null;
+  /** @type {InstanceType<typeof import('internal/net/dialer').Dialer> | null} */
+  dialer = null;
+  /** @type {InstanceType<typeof IdleTimer> | null} */
+  timer = null;
+  /** @type {((error?: Error) => void) | null} The write or shutdown that waits for the connection. */
+  onConnected = null;
+  /** @type {InstanceType<typeof import('internal/net/onread').OnRead> | null} */
+  onread = null;
+  /** @type {Map<string, number>} */
+  #options = new Map();
+  /** @type {ReturnType<Transport['address']>} It outlives the connection, for logs. */
+  #peer;
+  #isReferenced = true;
+  #wantsBytes = false;
+  bytesRead = 0;
+  bytesSent = 0;
+  /** @type {unknown} */
+  blockList;
+
+  /** @param {any} socket */
+  constructor(socket) {
+    this.socket = socket;
+  }
+
+  /** @param {Transport} transport */
+  attach(transport) {
+    this.transport = transport;
+    this.dialer = null;
+    this.#peer = undefined;
+    transport.receiver = this;
+    transport.setReferenced(this.#isReferenced);
+    for (const [name, value] of this.#options) transport.setOption(name, value);
+    transport.setReading(this.#wantsBytes);
+    this.timer?.touch();
+  }
+
+  /** @param {Error} [error] Why there will be no connection. */
+  runWaiting(error) {
+    const { onConnected } = this;
+    this.onConnected = null;
+    onConnected?.(error);
+  }
+
+  close() {
+    const { transport } = this;
+    this.timer?.stop();
+    this.dialer?.cancel();
+    this.transport = this.dialer = null;
+    this.#wantsBytes = false;
+    transport?.close();
+  }
+
+  get peer() {
+    return (this.#peer ??= this.transport?.address(true));
+  }
+
+  /** @param {boolean} reading */
+  setReading(reading) {
+    if (reading === this.#wantsBytes) return;
+    this.#wantsBytes = reading;
+    this.transport?.setReading(reading);
+  }
+
+  /** @param {boolean} referenced As in Node, a connection that is being made keeps the loop alive regardless. */
+  setReferenced(referenced) {
+    this.#isReferenced = referenced;
+    this.transport?.setReferenced(referenced);
+  }
+
+  /** @type {(name: string, value: number) => void} */
+  setOption(name, value) {
+    if ((this.#options.get(name) ?? 0) === value) return;
+    this.#options.set(name, value);
+    this.transport?.setOption(name, value);
+  }
+
+  /** @param {number} duration */
+  setTimeout(duration) {
+    if (duration > 0) this.timer ??= new IdleTimer(() => this.socket._onTimeout());
+    this.timer?.set(duration);
+  }
+
+  /** @param {Uint8Array} bytes */
+  onBytes(bytes) {
+    this.bytesRead += bytes.length;
+    this.timer?.touch();
+    const copy = allocate(bytes.length);
+    copy.set(bytes);
+    if (this.onread !== null) this.onread.deliver(copy);
+    else if (!this.socket.push(copy)) this.setReading(false);
+  }
+
+  onEnd() {
+    if (this.onread !== null) this.onread.deliver(null);
+    else this.endStream();
+  }
+
+  endStream() {
+    this.socket.push(null);
+    // With nothing left unread, `end` needs no reader.
+    this.socket.read(0);
+  }
+
+  /** @param {Error} error */
+  onError(error) {
+    this.socket.destroy(error);
+  }
+
+  onProgress() {
+    this.timer?.touch();
+  }
+}
+
+/** A socket's `Link`. */
+const link = Symbol('link');
+
+module.exports = { Link, link };

@@ -1,0 +1,16 @@
+// The listeners of whoever is using a socket, which all come off when it is handed on.
+
+class Listeners {
+  /** @param {any} emitter @param {Record<string, Function>} byEvent */
+  constructor(emitter, byEvent) {
+    this.emitter = emitter;
+    this.byEvent = byEvent;
+    for (const event of Object.keys(byEvent)) emitter.on(event, byEvent[event]);
+  }
+
+  remove() {
+    for (const event of Object.keys(this.byEvent)) this.emitter.removeListener(event, this.byEvent[event]);
+  }
+}
+
+module.exports = { Listeners };

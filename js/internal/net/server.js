@@ -1,0 +1,205 @@
+// `net.Server`.
+
+const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors');
+const { socketError } = require('internal/net/errors');
+const { inherit, isInstance } = require('internal/net/inherit');
+const { checkPort, isIP, isPath, normalizeArguments } = require('internal/net/ip');
+const { link } = require('internal/net/link');
+const { Listener } = require('internal/net/listener');
+const { Socket, applySocketOptions } = require('internal/net/socket');
+const { SocketTransport, addressOf } = require('internal/net/transport');
+const { nextTick } = require('internal/ticks');
+const { validateAbortSignal, validateNumber } = require('internal/validators');
+const EventEmitter = require('node/events');
+
+const binding = internalBinding('net');
+
+const DEFAULT_BACKLOG = 511;
+/** Counts calls of `listen` and `close`, so that a lookup knows when it has been overtaken. */
+const generation = Symbol('generation');
+
+/** @this {any} @param {any} [options] @param {Function} [listener] @returns {any} */
+function Server(options, listener) {
+  if (!isInstance(this, Server)) return Reflect.construct(Server, [options, listener]);
+  EventEmitter.call(this);
+  if (typeof options === 'function') [options, listener] = [undefined, options];
+  options ??= {};
+  if (typeof options !== 'object') throw invalidArgType('options', 'of type object', options);
+  for (const name of ['keepAliveInitialDelay', 'highWaterMark']) if (options[name] !== undefined) validateNumber(options[name], `options.${name}`);
+  if (options.blockList) require('internal/net/block_list').validateBlockList(options.blockList);
+  this._handle = null;
+  this._connections = 0;
+  this._unref = false;
+  this[generation] = 0;
+  this.allowHalfOpen = Boolean(options.allowHalfOpen);
+  this.pauseOnConnect = Boolean(options.pauseOnConnect);
+  this.noDelay = Boolean(options.noDelay);
+  this.keepAlive = Boolean(options.keepAlive);
+  this.keepAliveInitialDelay = options.keepAliveInitialDelay;
+  this.highWaterMark = options.highWaterMark >= 0 ? options.highWaterMark : 64 * 1024;
+  this.blockList = options.blockList;
+  if (typeof listener === 'function') this.on('connection', listener);
+}
+
+/** @type {ThisType<any> & Record<string | symbol, unknown>} */
+const members = {
+  /** @param {...any} args */
+  listen(...args) {
+    if (this._handle) throw coded(Error, 'ERR_SERVER_ALREADY_LISTEN', 'Listen method has been called more than once without closing.');
+    const [options, callback] = normalizeArguments(args);
+    if (options.fd >= 0 || options.handle || options._handle) throw unsupported('Listening on a descriptor or handle');
+    const backlog = (options.backlog || args.slice(1, 3).find((value) => typeof value === 'number') || DEFAULT_BACKLOG) | 0;
+    const anyPort = args.length === 0 || typeof args[0] === 'function' || ('port' in options && options.port == null);
+    const hasPort = anyPort || typeof options.port === 'number' || typeof options.port === 'string';
+    if (!hasPort && !isPath(options.path)) {
+      throw invalidArgValue('options', options, 'port' in options || 'path' in options ? undefined : 'must have the property "port" or "path"');
+    }
+    const port = hasPort && !anyPort ? checkPort(options.port, 'options.port') : 0;
+    if (callback) this.once('listening', callback);
+    closeOnAbort(this, options.signal);
+    this[generation]++;
+    if (hasPort) {
+      listenOnHost(this, port, backlog, options);
+    } else {
+      const addedMode = (options.readableAll ? 0o444 : 0) | (options.writableAll ? 0o222 : 0);
+      open(this, () => binding.listenUnix(options.path, backlog, addedMode), options.path);
+    }
+    return this;
+  },
+
+  get listening() {
+    return Boolean(this._handle);
+  },
+
+  address() {
+    return this._handle?.address ?? null;
+  },
+
+  /** @param {Function} callback */
+  getConnections(callback) {
+    nextTick(callback, null, this._connections);
+    return this;
+  },
+
+  /** @param {Function} [callback] */
+  close(callback) {
+    this[generation]++;
+    const errors = this._handle ? [] : [coded(Error, 'ERR_SERVER_NOT_RUNNING', 'Server is not running.')];
+    if (typeof callback === 'function') this.once('close', () => callback.apply(this, errors));
+    this._handle?.close();
+    this._handle = null;
+    closeIfDrained(this);
+    return this;
+  },
+
+  async [Symbol.asyncDispose]() {
+    if (this._handle) await new Promise((resolve) => this.close(resolve));
+  },
+
+  ref() {
+    this._unref = false;
+    this._handle?.alive.setReferenced(true);
+    return this;
+  },
+
+  unref() {
+    this._unref = true;
+    this._handle?.alive.setReferenced(false);
+    return this;
+  },
+
+  _forgetConnection() {
+    this._connections--;
+    closeIfDrained(this);
+  },
+
+  /** @type {(error: Error, event: string, socket: any) => void} */
+  [Symbol.for('nodejs.rejection')](error, event, socket) {
+    if (event === 'connection') socket.destroy(error);
+    else this.emit('error', error);
+  },
+};
+inherit(Server, EventEmitter, members);
+
+/** @type {(server: any, port: number, backlog: number, options: Record<string, any>) => void} */
+function listenOnHost(server, port, backlog, { host, ipv6Only, reusePort }) {
+  const bindTo = (/** @type {string} */ ip) => binding.listen(ip, port, backlog, Boolean(ipv6Only), Boolean(reusePort));
+  if (!host) return open(server, () => bindToAll(bindTo), '::', port);
+  const started = server[generation];
+  /** @type {(error: Error | null, ip: string) => void} */
+  const onFound = (error, ip) => {
+    if (started !== server[generation]) return;
+    if (error) server.emit('error', error);
+    else open(server, () => bindTo(ip), ip, port);
+  };
+  return isIP(host) ? nextTick(onFound, null, host) : require('node/dns').lookup(host, onFound);
+}
+
+/** @param {(ip: string) => NativeSocket} bindTo */
+function bindToAll(bindTo) {
+  try {
+    return bindTo('::');
+  } catch (error) {
+    if (error.code !== 'EAFNOSUPPORT' && error.code !== 'EADDRNOTAVAIL') throw error;
+    return bindTo('0.0.0.0');
+  }
+}
+
+/** @type {(server: any, bind: () => NativeSocket, address: string, port?: number) => void} */
+function open(server, bind, address, port) {
+  let native;
+  try {
+    native = bind();
+  } catch (error) {
+    return nextTick(() => server.emit('error', socketError(error, address, port)));
+  }
+  const onAccepted = (/** @type {NativeSocket} */ accepted) => admit(server, accepted);
+  const listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, (/** @type {Error} */ error) => server.emit('error', error));
+  server._handle = listener;
+  listener.alive.setReferenced(!server._unref);
+  return nextTick(() => server._handle === listener && server.emit('listening'));
+}
+
+/** @type {(server: any, native: NativeSocket) => void} */
+function admit(server, native) {
+  const isFull = server.maxConnections != null && server._connections >= server.maxConnections;
+  const peer = isFull || server.blockList ? addressOf(native, true) : undefined;
+  if (isFull) {
+    const local = addressOf(native, false);
+    binding.close(native);
+    server.emit('drop', local && {
+      localAddress: local.address,
+      localPort: local.port,
+      localFamily: local.family,
+      remoteAddress: peer?.address,
+      remotePort: peer?.port,
+      remoteFamily: peer?.family,
+    });
+  } else if (peer && server.blockList.check(peer.address, peer.family)) {
+    binding.close(native);
+  } else {
+    const socket = new Socket({ allowHalfOpen: server.allowHalfOpen, highWaterMark: server.highWaterMark });
+    socket[link].attach(new SocketTransport(native, socket[link]));
+    socket.server = socket._server = server;
+    server._connections++;
+    applySocketOptions(socket, server);
+    if (server.pauseOnConnect) socket.pause();
+    else socket.read(0);
+    server.emit('connection', socket);
+  }
+}
+
+/** @param {any} server */
+function closeIfDrained(server) {
+  if (!server._handle && server._connections === 0) nextTick(() => server.emit('close'));
+}
+
+/** @type {(server: any, signal: unknown) => void} */
+function closeOnAbort(server, signal) {
+  validateAbortSignal(signal, 'options.signal');
+  if (signal === undefined) return;
+  const listener = require('internal/events/abort').addAbortListener(signal, () => server.close());
+  server.once('close', listener[Symbol.dispose]);
+}
+
+module.exports = { Server: /** @type {any} */ (Server) };

@@ -1,0 +1,274 @@
+// `net.Socket`: a duplex stream on a `Transport`.
+
+const { Buffer } = require('internal/buffer/index');
+const { coded, invalidArgValue, unsupported } = require('internal/errors');
+const { checkDuration } = require('internal/net/idle_timer');
+const { inherit, isInstance } = require('internal/net/inherit');
+const { normalizeArguments } = require('internal/net/ip');
+const { Link, link } = require('internal/net/link');
+const { nextTick } = require('internal/ticks');
+const { setImmediate } = require('internal/timers');
+const { validateFunction, validateInteger, validateNumber } = require('internal/validators');
+const { Duplex } = require('node/stream');
+
+/** Linux takes no more seconds than this between probes. */
+const MAX_PROBE_DELAY = 32_767;
+
+/** A method that may put a layer, such as TLS, on a new connection's transport. */
+const wrapTransport = Symbol('wrapTransport');
+
+/** @this {any} @param {any} [options] @returns {any} */
+function Socket(options) {
+  if (!isInstance(this, Socket)) return Reflect.construct(Socket, [options]);
+  options = typeof options === 'number' ? { fd: options } : (options ?? {});
+  checkOptions(options);
+  const { allowHalfOpen, highWaterMark, readableHighWaterMark, writableHighWaterMark, signal, onread } = options;
+  this.connecting = false;
+  this.server = null;
+  this._server = null;
+  this[link] = new Link(this);
+  Duplex.call(this, {
+    allowHalfOpen: Boolean(allowHalfOpen),
+    decodeStrings: false,
+    emitClose: false,
+    highWaterMark,
+    readableHighWaterMark,
+    writableHighWaterMark,
+    signal,
+  });
+  if (onread?.buffer && typeof onread.callback === 'function') this[link].onread = new (require('internal/net/onread').OnRead)(this[link], onread);
+  this[link].blockList = options.blockList;
+  applySocketOptions(this, options);
+}
+
+/** @param {Record<string, any>} options */
+function checkOptions(options) {
+  for (const name of ['objectMode', 'readableObjectMode', 'writableObjectMode']) {
+    if (options[name]) throw invalidArgValue(`options.${name}`, options[name], 'is not supported');
+  }
+  if (options.fd !== undefined) validateInteger(options.fd, 'fd', 0, 2 ** 31 - 1);
+  for (const name of ['fd', 'handle', 'typeOfService']) if (options[name] !== undefined) throw unsupported(`The socket option ${name}`);
+  if (options.keepAliveInitialDelay !== undefined) validateNumber(options.keepAliveInitialDelay, 'options.keepAliveInitialDelay');
+  if (options.blockList) require('internal/net/block_list').validateBlockList(options.blockList);
+}
+
+/** @type {(socket: any, options: Record<string, any>) => void} */
+function applySocketOptions(socket, { noDelay, keepAlive, keepAliveInitialDelay }) {
+  if (noDelay) socket.setNoDelay(true);
+  if (keepAlive) socket.setKeepAlive(true, keepAliveInitialDelay);
+}
+
+/** @type {ThisType<any> & Record<string | symbol, unknown>} */
+const members = {
+  /** @param {...any} args */
+  connect(...args) {
+    const [options, callback] = normalizeArguments(args);
+    const { Dialer } = require('internal/net/dialer');
+    const dialer = new Dialer(this, options, (/** @type {Transport} */ transport) => {
+      this.connecting = false;
+      this[link].attach(this[wrapTransport](transport));
+      this.emit('connect');
+      if (!this.destroyed) this[link].runWaiting();
+      this.emit('ready');
+      if (!this.isPaused()) this.read(0);
+    });
+    if (callback) this.once('connect', callback);
+    if (this[link].transport || this[link].dialer) {
+      const code = this.connecting ? 'EALREADY' : 'EISCONN';
+      nextTick(() => this.destroy(Object.assign(new Error(`connect ${code}`), { code, syscall: 'connect' })));
+      return this;
+    }
+    if (this.destroyed) {
+      this._undestroy();
+      this[link].bytesRead = this[link].bytesSent = 0;
+    }
+    applySocketOptions(this, options);
+    this.connecting = true;
+    this[link].dialer = dialer;
+    dialer.start();
+    return this;
+  },
+
+  /** @param {Transport} transport */
+  [wrapTransport]: (transport) => transport,
+
+  /** @type {(chunk: unknown, encoding?: any, callback?: any) => boolean} */
+  write(chunk, encoding, callback) {
+    if (!this._writableState.ending || !this._readableState.endEmitted || this.allowHalfOpen) {
+      return Duplex.prototype.write.call(this, chunk, encoding, callback);
+    }
+    const error = Object.assign(new Error('This socket has been ended by the other party'), { code: 'EPIPE' });
+    const done = typeof encoding === 'function' ? encoding : callback;
+    if (typeof done === 'function') nextTick(done, error);
+    this.destroy(error);
+    return false;
+  },
+
+  pause() {
+    this[link].onread?.pause();
+    return Duplex.prototype.pause.call(this);
+  },
+
+  resume() {
+    this[link].onread?.resume();
+    return Duplex.prototype.resume.call(this);
+  },
+
+  destroySoon() {
+    if (this.writable) this.end();
+    if (this.writableFinished) this.destroy();
+    else this.once('finish', this.destroy);
+  },
+
+  resetAndDestroy() {
+    if (this.connecting) return this.once('connect', this.resetAndDestroy);
+    const { transport } = this[link];
+    if (transport === null) return this.destroy(closedError());
+    if (!transport.setOption('resetOnClose', 1)) throw coded(TypeError, 'ERR_INVALID_HANDLE_TYPE', 'This handle type cannot be sent');
+    return this.destroy();
+  },
+
+  /** @type {(milliseconds: number, listener?: Function) => unknown} */
+  setTimeout(milliseconds, listener) {
+    if (this.destroyed) return this;
+    const duration = checkDuration(milliseconds, 'msecs');
+    if (listener !== undefined) validateFunction(listener, 'callback');
+    this.timeout = milliseconds;
+    this[link].setTimeout(duration);
+    if (listener !== undefined) this[duration === 0 ? 'removeListener' : 'once']('timeout', listener);
+    return this;
+  },
+
+  setNoDelay(enable = true) {
+    this[link].setOption('noDelay', enable ? 1 : 0);
+    return this;
+  },
+
+  /** @type {(enable?: any, initialDelay?: number, interval?: number, count?: number) => unknown} */
+  setKeepAlive(enable, initialDelay, interval, count) {
+    if (typeof enable === 'object' && enable !== null) ({ enable, initialDelay, interval, count } = enable);
+    const seconds = (/** @type {any} */ milliseconds) => Math.min(Math.trunc(milliseconds / 1000), MAX_PROBE_DELAY);
+    this[link].setOption('keepAlive', enable ? 1 : 0);
+    const settings = { keepAliveDelay: seconds(initialDelay), keepAliveInterval: seconds(interval ?? 1000), keepAliveCount: count ?? 10 };
+    for (const [name, value] of Object.entries(settings)) if (enable && value > 0) this[link].setOption(name, value);
+    return this;
+  },
+
+  ref() {
+    this[link].setReferenced(true);
+    return this;
+  },
+
+  unref() {
+    this[link].setReferenced(false);
+    return this;
+  },
+
+  address() {
+    return this[link].transport?.address(false) ?? {};
+  },
+
+  get localAddress() {
+    return this.address().address;
+  },
+  get localFamily() {
+    return this.address().family;
+  },
+  get localPort() {
+    return this.address().port;
+  },
+  get remoteAddress() {
+    return this[link]?.peer?.address;
+  },
+  get remoteFamily() {
+    return this[link]?.peer?.family;
+  },
+  get remotePort() {
+    return this[link]?.peer?.port;
+  },
+  get pending() {
+    return !this._handle || this.connecting;
+  },
+  get readyState() {
+    if (this.connecting) return 'opening';
+    if (this.readable) return this.writable ? 'open' : 'readOnly';
+    return this.writable ? 'writeOnly' : 'closed';
+  },
+  get bufferSize() {
+    return this._handle ? this.writableLength : undefined;
+  },
+  get bytesRead() {
+    return this[link]?.bytesRead;
+  },
+  /** With those that are still queued. */
+  get bytesWritten() {
+    return this[link] && this[link].bytesSent + sizeOf(this.writableBuffer.map(toBytes));
+  },
+  /** Packages test this to learn whether the socket is open. */
+  get _handle() {
+    return this[link]?.transport ?? this[link]?.dialer ?? null;
+  },
+  set _handle(value) {
+    Object.defineProperty(this, '_handle', { value, writable: true, configurable: true });
+  },
+
+  _onTimeout() {
+    this.emit('timeout');
+  },
+
+  _read() {
+    if (!this[link].onread?.isPaused) this[link].setReading(true);
+  },
+
+  /** @type {(chunk: any, encoding: string, done: (error?: Error) => void) => void} */
+  _write(chunk, encoding, done) {
+    send(this, [typeof chunk === 'string' ? Buffer.from(chunk, encoding) : chunk], done);
+  },
+
+  /** @type {(writes: any[], done: (error?: Error) => void) => void} */
+  _writev(writes, done) {
+    send(this, writes.map(toBytes), done);
+  },
+
+  /** @param {(error?: Error) => void} done */
+  _final(done) {
+    if (this.connecting) this[link].onConnected = (/** @type {unknown} */ error) => error || this._final(done);
+    else if (this[link].transport) this[link].transport.shutdown(done);
+    else done();
+  },
+
+  /** @type {(error: Error | null, done: (error: Error | null) => void) => void} */
+  _destroy(error, done) {
+    this.connecting = false;
+    this[link].close();
+    if (this[link].onConnected) {
+      const message = 'Socket closed before the connection was established';
+      nextTick(() => this[link].runWaiting(error ?? coded(Error, 'ERR_SOCKET_CLOSED_BEFORE_CONNECTION', message)));
+    }
+    done(error);
+    setImmediate(() => this.emit('close', Boolean(error)));
+    this._server?._forgetConnection();
+    this._server = null;
+  },
+};
+inherit(Socket, Duplex, members);
+
+/** @type {(socket: any, chunks: Uint8Array[], done: (error?: Error) => void) => void} */
+function send(socket, chunks, done) {
+  const own = socket[link];
+  own.bytesSent += sizeOf(chunks);
+  own.timer?.touch();
+  if (own.transport !== null) own.transport.write(chunks, done);
+  else if (!socket.connecting) done(closedError());
+  else own.onConnected = (/** @type {Error | undefined} */ error) => (error ? done(error) : own.transport.write(chunks, done));
+}
+
+/** @type {(write: { chunk: any, encoding: string }) => Uint8Array} */
+const toBytes = ({ chunk, encoding }) => (typeof chunk === 'string' ? Buffer.from(chunk, encoding) : chunk);
+
+/** @param {Uint8Array[]} chunks */
+const sizeOf = (chunks) => chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+
+const closedError = () => coded(Error, 'ERR_SOCKET_CLOSED', 'Socket is closed');
+
+module.exports = { Socket: /** @type {any} */ (Socket), applySocketOptions, wrapTransport };

@@ -1,0 +1,176 @@
+// The `Transport` of a TCP or Unix socket: it makes each call at once, and again when the netpoller says so.
+
+const { KeepAlive, getContext, setContext } = require('internal/event_loop');
+const { socketError } = require('internal/net/errors');
+const { afterCallback } = require('internal/ticks');
+
+const binding = internalBinding('net');
+
+/** Reads or accepts in one turn, after which the rest of the loop has its own. */
+const TURN_BUDGET = 32;
+/** Linux's `IOV_MAX`. */
+const MAX_PARTS = 1024;
+
+/** @type {Uint8Array | undefined} Every socket of the isolate reads into this, so an idle one has no buffer. */
+let scratch;
+
+/** @implements {Transport} */
+class SocketTransport {
+  #native;
+  #alive = new KeepAlive();
+  #context = getContext();
+  #isOpen = true;
+  #isReading = false;
+  #hasEnded = false;
+  /** `#onReadable` is running, or is sure to be called. */
+  #isExpecting = false;
+  /** @type {Uint8Array[]} */
+  #unsent = [];
+  /** @type {((error?: Error) => void) | null} */
+  #onSent = null;
+  /** @type {AsyncContext} */
+  #writeContext;
+
+  /** @param {NativeSocket} native @param {TransportReceiver} receiver */
+  constructor(native, receiver) {
+    this.#native = native;
+    this.receiver = receiver;
+    binding.watch(native, (forWriting) => (forWriting ? this.#onWritable() : this.#onReadable()));
+  }
+
+  /** @param {boolean} reading */
+  setReading(reading) {
+    this.#isReading = reading && this.#isOpen && !this.#hasEnded;
+    this.#updateAlive();
+    if (!this.#isReading || this.#isExpecting) return;
+    this.#isExpecting = true;
+    binding.notify(this.#native);
+  }
+
+  #onReadable() {
+    let isWaiting = false;
+    try {
+      for (let budget = TURN_BUDGET; budget > 0 && this.#isReading && !isWaiting; budget--) {
+        setContext(this.#context);
+        isWaiting = !this.#readOnce();
+        if (!isWaiting) afterCallback();
+      }
+    } finally {
+      // Also after a listener has thrown, since the program may go on.
+      this.#isExpecting = isWaiting;
+      this.setReading(this.#isReading);
+    }
+  }
+
+  /** Returns whether there was anything. */
+  #readOnce() {
+    const buffer = (scratch ??= new Uint8Array(64 * 1024));
+    let count, failure;
+    try {
+      count = binding.read(this.#native, buffer);
+      if (count === undefined) return false;
+    } catch (error) {
+      failure = socketError(error);
+    }
+    if (count) {
+      this.receiver.onBytes(buffer.subarray(0, count));
+      return true;
+    }
+    this.#hasEnded = true;
+    this.setReading(false);
+    if (failure) this.receiver.onError(failure);
+    else this.receiver.onEnd();
+    return true;
+  }
+
+  /** @type {Transport['write']} */
+  write(chunks, done) {
+    this.#unsent = chunks;
+    this.#onSent = done;
+    this.#writeContext = getContext();
+    this.#send();
+  }
+
+  #onWritable() {
+    if (this.#onSent === null) return;
+    setContext(this.#writeContext);
+    this.receiver.onProgress();
+    this.#send();
+  }
+
+  #send() {
+    try {
+      for (let unsent; (unsent = this.#unsent).length > 0; ) {
+        const count = binding.write(this.#native, unsent.length > MAX_PARTS ? unsent.slice(0, MAX_PARTS) : unsent);
+        if (count === undefined) return this.#updateAlive();
+        this.#unsent = skipBytes(unsent, count);
+      }
+    } catch (error) {
+      return this.#finishWrite(socketError(error));
+    }
+    return this.#finishWrite(undefined);
+  }
+
+  /** @param {Error | undefined} error */
+  #finishWrite(error) {
+    const done = this.#onSent;
+    this.#onSent = null;
+    if (error) this.#unsent = [];
+    this.#updateAlive();
+    done?.(error);
+  }
+
+  /** @type {Transport['shutdown']} */
+  shutdown(done) {
+    try {
+      binding.shutdown(this.#native);
+    } catch (error) {
+      // The peer has gone already, and a read will tell how.
+      if (error.code !== 'ENOTCONN') return done(socketError(error));
+    }
+    return done();
+  }
+
+  close() {
+    binding.close(this.#native);
+    this.#isOpen = false;
+    this.setReading(false);
+    if (this.#onSent !== null) this.#finishWrite(socketError({ code: 'ECANCELED', errno: -125, syscall: 'write' }));
+  }
+
+  /** @param {boolean} referenced */
+  setReferenced(referenced) {
+    this.#alive.setReferenced(referenced);
+  }
+
+  /** @param {boolean} ofPeer */
+  address(ofPeer) {
+    return this.#isOpen ? addressOf(this.#native, ofPeer) : undefined;
+  }
+
+  /** @type {Transport['setOption']} */
+  setOption(name, value) {
+    return this.#isOpen && binding.setOption(this.#native, name, value);
+  }
+
+  #updateAlive() {
+    this.#alive.setActive(this.#isReading || this.#onSent !== null);
+  }
+}
+
+/** @type {(chunks: Uint8Array[], count: number) => Uint8Array[]} */
+function skipBytes(chunks, count) {
+  let index = 0;
+  while (index < chunks.length && count >= chunks[index].length) count -= chunks[index++].length;
+  const rest = chunks.slice(index);
+  if (count > 0) rest[0] = rest[0].subarray(count);
+  return rest;
+}
+
+/** @type {(native: NativeSocket, ofPeer: boolean) => ReturnType<Transport['address']>} */
+function addressOf(native, ofPeer) {
+  const pair = binding.address(native, ofPeer);
+  return pair && { address: pair[0], family: pair[0].includes(':') ? 'IPv6' : 'IPv4', port: pair[1] };
+}
+
+module.exports = { SocketTransport, TURN_BUDGET, addressOf };

@@ -1,0 +1,57 @@
+// node:tls, for clients.
+
+const { normalizeArguments } = require('internal/net/ip');
+const { checkServerIdentity } = require('internal/tls/certificate');
+const { SecureContext, defaults } = require('internal/tls/context');
+const { TLSSocket } = require('internal/tls/socket');
+const { refuse } = require('internal/unsupported');
+
+/** @param {...any} args Those of `net.connect`, and options may follow a port, host or path. */
+function connect(...args) {
+  const [target, callback] = normalizeArguments(args);
+  const extra = args.slice(1, 3).find((value) => typeof value === 'object' && value !== null);
+  const options = { checkServerIdentity: module.exports.checkServerIdentity, ...target, ...extra };
+  const socket = new TLSSocket(options.socket, options);
+  if (callback) socket.once('secureConnect', callback);
+  if (options.timeout) socket.setTimeout(options.timeout);
+  return options.socket ? socket : socket.connect(options);
+}
+
+module.exports = {
+  SecureContext,
+  TLSSocket,
+  checkServerIdentity,
+  connect,
+
+  /** @param {object} [options] */
+  createSecureContext: (options) => new SecureContext(options ?? {}),
+
+  CLIENT_RENEG_LIMIT: 0,
+  CLIENT_RENEG_WINDOW: 0,
+  DEFAULT_CIPHERS: '',
+  DEFAULT_ECDH_CURVE: 'auto',
+  /** None are bundled: the system's are trusted. */
+  rootCertificates: Object.freeze([]),
+
+  get DEFAULT_MIN_VERSION() {
+    return defaults.minVersion;
+  },
+  set DEFAULT_MIN_VERSION(version) {
+    defaults.minVersion = version;
+  },
+  get DEFAULT_MAX_VERSION() {
+    return defaults.maxVersion;
+  },
+  set DEFAULT_MAX_VERSION(version) {
+    defaults.maxVersion = version;
+  },
+};
+refuse(module.exports, 'tls', [
+  'Server',
+  'convertALPNProtocols',
+  'createServer',
+  'getCACertificates',
+  'getCertificateCompressionAlgorithms',
+  'getCiphers',
+  'setDefaultCACertificates',
+]);

@@ -1,0 +1,71 @@
+// The natives of src/bindings/net. An attempt that would block returns undefined.
+
+type NativeSocket = { readonly brand: 'socket' };
+type TlsClient = { readonly brand: 'client' };
+type TlsSession = { readonly brand: 'session' };
+
+type ParsedHead = [length: number, minorVersion: number, methodOrStatus: any, targetOrReason: string, fields: string[]];
+
+/** What carries a `net.Socket`'s bytes. It takes one write or shutdown at a time. */
+interface Transport {
+  receiver: TransportReceiver;
+  setReading(reading: boolean): void;
+  /** `done` may be called at once. */
+  write(chunks: Uint8Array[], done: (error?: Error) => void): void;
+  shutdown(done: (error?: Error) => void): void;
+  close(): void;
+  setReferenced(referenced: boolean): void;
+  address(ofPeer: boolean): { address: string; family: string; port: number } | undefined;
+  /** Returns whether there is a TCP socket to take it. */
+  setOption(name: string, value: number): boolean;
+}
+
+interface TransportReceiver {
+  /** The bytes are lent for the length of the call. */
+  onBytes(bytes: Uint8Array): void;
+  onEnd(): void;
+  onError(error: Error): void;
+  /** A long write has advanced. */
+  onProgress(): void;
+}
+
+interface InternalBindings {
+  net: {
+    connect(ip: string, port: number, done: (error: any, socket: NativeSocket) => void): number;
+    connectUnix(path: string): NativeSocket;
+    listen(ip: string, port: number, backlog: number, ipv6Only: boolean, reusePort: boolean): NativeSocket;
+    listenUnix(path: string, backlog: number, addedMode: number): NativeSocket;
+    watch(socket: NativeSocket, onReady: (forWriting: boolean) => void): void;
+    /** Calls `onReady(false)` in the next turn. */
+    notify(socket: NativeSocket): void;
+    accept(listener: NativeSocket): NativeSocket | undefined;
+    read(socket: NativeSocket, target: Uint8Array): number | undefined;
+    write(socket: NativeSocket, chunks: Uint8Array[]): number | undefined;
+    shutdown(socket: NativeSocket): void;
+    close(socket: NativeSocket): void;
+    address(socket: NativeSocket, ofPeer: boolean): [ip: string, port: number] | undefined;
+    setOption(socket: NativeSocket, name: string, value: number): boolean;
+    parseIp(text: string): [shortest: string, hex: string] | undefined;
+  };
+  dns: {
+    lookup(host: string, family: number, hints: number, done: (error: any, addresses: string[]) => void): number;
+  };
+  http: {
+    parseRequest(source: Uint8Array, start: number, limit: number): ParsedHead | undefined;
+    parseResponse(source: Uint8Array, start: number, limit: number): ParsedHead | undefined;
+    parseTrailers(source: Uint8Array, start: number, limit: number): [length: number, fields: string[]] | undefined;
+  };
+  tls: {
+    createClient(ca: string | undefined, chain: string | undefined, key: string | undefined, alpn: Uint8Array[], onlyVersion: string | undefined): TlsClient;
+    start(client: TlsClient, host: string): TlsSession;
+    receive(session: TlsSession, records: Uint8Array): void;
+    takeRecords(session: TlsSession): Uint8Array | undefined;
+    handshake(session: TlsSession): boolean;
+    read(session: TlsSession, target: Uint8Array): number | undefined;
+    write(session: TlsSession, bytes: Uint8Array): number | undefined;
+    shutdown(session: TlsSession): void;
+    verify(client: TlsClient, session: TlsSession, host: string): void;
+    describe(session: TlsSession): { protocol: string; cipher: string; alpn?: string; resumed: boolean; chain: Uint8Array[] };
+    isCertificateFor(certificate: Uint8Array, host: string): boolean;
+  };
+}

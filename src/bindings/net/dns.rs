@@ -1,0 +1,25 @@
+//! Host names to addresses.
+
+use crate::engine::native::{Binding, ErrorClass, Js, Result, Throw, natives};
+use crate::engine::ops::{self, OpId};
+use crate::net::{self, Family};
+
+pub const BINDING: Binding =
+    Binding { name: "dns", natives: natives! { "lookup" => lookup(host, family, hints, done) } };
+
+fn lookup(js: &mut Js, host: String, family: u8, hints: i32, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let family = match family {
+        4 => Family::V4,
+        6 => Family::V6,
+        _ => Family::Any,
+    };
+    Ok(ops::start(js, done, async move {
+        match net::lookup(&host, family, hints) {
+            Ok(addresses) => Ok(addresses.iter().map(ToString::to_string).collect::<Vec<_>>()),
+            Err(error) => Err(Throw::new(ErrorClass::Error, error.to_string())
+                .with("code", error.code())
+                .with("syscall", "getaddrinfo")
+                .with("hostname", host)),
+        }
+    }))
+}

@@ -1,0 +1,141 @@
+//! A socket as JavaScript holds it, and how JavaScript hears that it is ready.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::{AsRawFd, RawFd};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::{Context, Poll, Wake, Waker};
+
+use mio::net::{TcpListener, UnixListener, UnixStream};
+
+use super::failed;
+use super::listener::SocketFile;
+use crate::engine::event_loop::callback;
+use crate::engine::native::{IntoJs, Js, Resource, Result};
+use crate::engine::realm::{Realm, State, state};
+use crate::net::TcpStream;
+use crate::sched::{Direction, Io};
+
+pub enum Socket {
+    Tcp(TcpStream),
+    Unix(Io<UnixStream>),
+    TcpListener(Io<TcpListener>),
+    UnixListener { listener: Io<UnixListener>, _file: SocketFile },
+}
+
+impl AsRawFd for Socket {
+    fn as_raw_fd(&self) -> RawFd {
+        match self {
+            Self::Tcp(stream) => stream.socket().as_raw_fd(),
+            Self::Unix(stream) => stream.get_ref().as_raw_fd(),
+            Self::TcpListener(listener) => listener.get_ref().as_raw_fd(),
+            Self::UnixListener { listener, .. } => listener.get_ref().as_raw_fd(),
+        }
+    }
+}
+
+pub struct Handle {
+    /// `None` once closed. Only its isolate ever takes the lock.
+    socket: Mutex<Option<Socket>>,
+    watch: OnceLock<Watch>,
+}
+
+struct Watch {
+    id: u64,
+    /// Indexed by `Direction`.
+    wakers: [Waker; 2],
+}
+
+impl Handle {
+    pub fn new(socket: Socket) -> Resource<Self> {
+        Resource::new(Self { socket: Mutex::new(Some(socket)), watch: OnceLock::new() })
+    }
+
+    pub fn with<T>(
+        &self,
+        syscall: &'static str,
+        call: impl FnOnce(&mut Socket) -> io::Result<T>,
+    ) -> Result<T> {
+        let mut socket = self.socket.lock().unwrap();
+        socket
+            .as_mut()
+            .ok_or(io::Error::from_raw_os_error(libc::EBADF))
+            .and_then(call)
+            .map_err(failed(syscall))
+    }
+
+    /// `None` if the call would block. The watcher then hears when to try again.
+    pub fn attempt<T>(
+        &self,
+        syscall: &'static str,
+        direction: Direction,
+        poll: impl FnOnce(&mut Socket, &mut Context) -> Poll<io::Result<T>>,
+    ) -> Result<Option<T>> {
+        let waker = self.watch.get().map_or(Waker::noop(), |watch| &watch.wakers[direction as usize]);
+        self.with(syscall, |socket| match poll(socket, &mut Context::from_waker(waker)) {
+            Poll::Ready(result) => result.map(Some),
+            Poll::Pending => Ok(None),
+        })
+    }
+}
+
+/// Until the socket is closed, `on_ready(forWriting)` is called when an attempt is worth repeating.
+pub fn watch(js: &mut Js, handle: Resource<Handle>, on_ready: v8::Local<v8::Function>) -> Result<()> {
+    let watchers = state::<Watchers>(js);
+    let watch = handle.watch.get_or_init(|| {
+        let (id, isolate) = (watchers.last_id.get() + 1, &Realm::of(js).handle);
+        watchers.last_id.set(id);
+        let waker = |for_writing| Arc::new(Alert { isolate: isolate.clone(), id, for_writing }).into();
+        Watch { id, wakers: [false, true].map(waker) }
+    });
+    watchers.callbacks.borrow_mut().insert(watch.id, v8::Global::new(js, on_ready));
+    Ok(())
+}
+
+/// Tells the watcher to try reading, in the next turn of the loop.
+pub fn notify(_: &mut Js, handle: Resource<Handle>) -> Result<()> {
+    if let Some(watch) = handle.watch.get() {
+        watch.wakers[Direction::Read as usize].wake_by_ref();
+    }
+    Ok(())
+}
+
+pub fn close(js: &mut Js, handle: Resource<Handle>) -> Result<()> {
+    let _closed_unlocked = handle.socket.lock().unwrap().take();
+    if let Some(watch) = handle.watch.get() {
+        state::<Watchers>(js).callbacks.borrow_mut().remove(&watch.id);
+    }
+    Ok(())
+}
+
+/// It also keeps an open socket's JavaScript objects from being collected.
+#[derive(Default)]
+struct Watchers {
+    callbacks: RefCell<BTreeMap<u64, v8::Global<v8::Function>>>,
+    last_id: Cell<u64>,
+}
+
+impl State for Watchers {}
+
+struct Alert {
+    isolate: Arc<crate::engine::Handle>,
+    id: u64,
+    for_writing: bool,
+}
+
+impl Wake for Alert {
+    fn wake(self: Arc<Self>) {
+        let (id, for_writing) = (self.id, self.for_writing);
+        self.isolate.post(move |js| {
+            callback(js, |js| {
+                let watchers = state::<Watchers>(js);
+                let on_ready =
+                    watchers.callbacks.borrow().get(&id).map(|function| v8::Local::new(js, function));
+                let Some(on_ready) = on_ready else { return Ok(()) };
+                let for_writing = for_writing.into_js(js)?;
+                Realm::of(js).invoke(js, on_ready, &[for_writing]).map(drop)
+            })
+        });
+    }
+}

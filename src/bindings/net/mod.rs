@@ -1,0 +1,77 @@
+//! Stream sockets and their listeners, names, TLS and HTTP heads.
+//!
+//! Only connecting and looking up are ops. Every other native makes its system call at once, and if that
+//! would block, the netpoller later posts straight to the isolate's loop: a socket has no G of its own.
+
+pub mod dns;
+mod handle;
+pub mod http;
+mod listener;
+mod options;
+mod stream;
+pub mod tls;
+
+use std::io;
+use std::net::{IpAddr, SocketAddr, SocketAddrV6};
+
+use handle::{close, notify, watch};
+use listener::{accept, listen, listen_unix};
+use options::{address, set_option};
+use stream::{connect, connect_unix, read, shutdown, write};
+
+use super::os_error::os_error;
+use crate::engine::native::{Binding, Js, Result, Throw, natives};
+
+pub const BINDING: Binding = Binding {
+    name: "net",
+    natives: natives! {
+        "connect" => connect(ip, port, done),
+        "connectUnix" => connect_unix(path),
+        "listen" => listen(ip, port, backlog, ipv6_only, reuse_port),
+        "listenUnix" => listen_unix(path, backlog, added_mode),
+        "watch" => watch(handle, on_ready),
+        "notify" => notify(handle),
+        "accept" => accept(handle),
+        "read" => read(handle, target),
+        "write" => write(handle, chunks),
+        "shutdown" => shutdown(handle),
+        "close" => close(handle),
+        "address" => address(handle, of_peer),
+        "setOption" => set_option(handle, name, value),
+        "parseIp" => parse_ip(text),
+    },
+};
+
+/// The address in its shortest form, and as 32 hexadecimal digits in which IPv4 is mapped into IPv6.
+fn parse_ip(_: &mut Js, text: String) -> Result<Option<(String, String)>> {
+    Ok(text.parse().ok().map(|ip: IpAddr| {
+        let wide = match ip {
+            IpAddr::V4(ip) => ip.to_ipv6_mapped(),
+            IpAddr::V6(ip) => ip,
+        };
+        (ip.to_string(), format!("{:032x}", wide.to_bits()))
+    }))
+}
+
+/// `ip` may end in a zone, as in `fe80::1%eth0`.
+fn socket_address(ip: &str, port: u16) -> io::Result<SocketAddr> {
+    let (ip, zone) = ip.split_once('%').unwrap_or((ip, "0"));
+    Ok(match ip.parse().map_err(|_| io::ErrorKind::InvalidInput)? {
+        IpAddr::V4(ip) => (ip, port).into(),
+        IpAddr::V6(ip) => {
+            let name = std::ffi::CString::new(zone)?;
+            // SAFETY: the name ends in a null byte.
+            let scope = zone.parse().unwrap_or_else(|_| unsafe { libc::if_nametoindex(name.as_ptr()) });
+            SocketAddrV6::new(ip, port, 0, scope).into()
+        }
+    })
+}
+
+fn failed(syscall: &'static str) -> impl Fn(io::Error) -> Throw {
+    move |error| os_error(error, syscall, None)
+}
+
+/// The result of a C function that returns -1 and sets `errno`.
+fn checked(result: i32) -> io::Result<i32> {
+    if result == -1 { Err(io::Error::last_os_error()) } else { Ok(result) }
+}

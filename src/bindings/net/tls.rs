@@ -1,0 +1,207 @@
+//! A TLS client that does no I/O. JavaScript carries its records, so it runs over any stream.
+//!
+//! The handshake accepts any certificate. `internal/tls/socket` calls `verify` before it sends or
+//! delivers a byte, because Node lets a program see the verdict and overrule it.
+
+use std::collections::VecDeque;
+use std::io::{self, Read};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
+
+use futures_lite::{AsyncRead, AsyncWrite, future};
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::server::ParsedCertificate;
+use rustls::version::{TLS12, TLS13};
+use rustls::{HandshakeKind, ProtocolVersion};
+
+use crate::engine::native::{Binding, Bytes, Js, Record, Resource, Result, Throw, View, natives};
+use crate::net::tls::{Client, Failure, Options, TlsStream};
+
+pub const BINDING: Binding = Binding {
+    name: "tls",
+    natives: natives! {
+        "createClient" => create_client(ca, chain, key, alpn, only_version),
+        "start" => start(client, host),
+        "receive" => receive(session, records),
+        "takeRecords" => take_records(session),
+        "handshake" => handshake(session),
+        "read" => read(session, target),
+        "write" => write(session, bytes),
+        "shutdown" => shutdown(session),
+        "verify" => verify(client, session, host),
+        "describe" => describe(session),
+        "isCertificateFor" => is_certificate_for(certificate, host),
+    },
+};
+
+struct Session {
+    wire: Wire,
+    stage: Mutex<Stage>,
+}
+
+enum Stage {
+    Handshake(future::Boxed<io::Result<TlsStream<Wire>>>),
+    Open(Box<TlsStream<Wire>>),
+    Failed,
+}
+
+fn create_client(
+    _: &mut Js,
+    ca: Option<String>,
+    chain: Option<String>,
+    key: Option<String>,
+    alpn: Vec<View>,
+    only_version: Option<String>,
+) -> Result<Resource<Client>> {
+    let client = Client::new(Options {
+        ca: ca.map(Into::into),
+        identity: chain.map(Into::into).zip(key.map(Into::into)),
+        alpn: alpn.iter().map(|name| name.bytes().to_vec()).collect(),
+        only_version: only_version.map(|version| if version == "TLSv1.2" { &TLS12 } else { &TLS13 }),
+        skip_verification: true,
+    });
+    client.map(Resource::new).map_err(throw)
+}
+
+fn start(_: &mut Js, client: Resource<Client>, host: String) -> Result<Resource<Session>> {
+    let wire = Wire::default();
+    let stream = wire.clone();
+    let handshake = Box::pin(async move { client.connect(&host, stream).await });
+    Ok(Resource::new(Session { wire, stage: Mutex::new(Stage::Handshake(handshake)) }))
+}
+
+fn receive(_: &mut Js, session: Resource<Session>, records: View) -> Result<()> {
+    session.wire.0.lock().unwrap().incoming.extend(records.bytes());
+    Ok(())
+}
+
+fn take_records(_: &mut Js, session: Resource<Session>) -> Result<Option<Bytes>> {
+    let records = std::mem::take(&mut session.wire.0.lock().unwrap().outgoing);
+    Ok((!records.is_empty()).then_some(Bytes(records)))
+}
+
+/// Goes as far as the records so far allow, and returns whether it is done.
+fn handshake(_: &mut Js, session: Resource<Session>) -> Result<bool> {
+    let mut stage = session.stage.lock().unwrap();
+    let Stage::Handshake(handshake) = &mut *stage else { return Err(not_open()) };
+    let Poll::Ready(outcome) = handshake.as_mut().poll(&mut Context::from_waker(Waker::noop())) else {
+        return Ok(false);
+    };
+    *stage = Stage::Failed;
+    *stage = Stage::Open(Box::new(outcome.map_err(throw_io)?));
+    Ok(true)
+}
+
+/// How many bytes came: zero after the peer's `close_notify`, and `None` if more records are needed.
+fn read(_: &mut Js, session: Resource<Session>, mut target: View) -> Result<Option<usize>> {
+    // SAFETY: this is the only view.
+    session.poll(|stream, cx| stream.poll_read(cx, unsafe { target.bytes_mut() }))
+}
+
+/// How many of the bytes it took. One call takes a bounded amount.
+fn write(_: &mut Js, session: Resource<Session>, bytes: View) -> Result<Option<usize>> {
+    let bytes = bytes.bytes();
+    session.poll(|stream, cx| stream.poll_write(cx, &bytes[..bytes.len().min(64 << 10)]))
+}
+
+fn shutdown(_: &mut Js, session: Resource<Session>) -> Result<()> {
+    session.poll(|stream, cx| stream.poll_close(cx)).map(drop)
+}
+
+/// Fails for a chain that is not trusted, and only then for a certificate that is not `host`'s.
+fn verify(_: &mut Js, client: Resource<Client>, session: Resource<Session>, host: String) -> Result<()> {
+    session.with(|stream| client.verify(&host, stream).map_err(throw))
+}
+
+fn describe<'s>(js: &mut Js<'s, '_>, session: Resource<Session>) -> Result<Record<'s>> {
+    session.with(|stream| {
+        let connection = stream.get_ref().1;
+        let chain = connection.peer_certificates().unwrap_or_default();
+        let is_latest = connection.protocol_version() == Some(ProtocolVersion::TLSv1_3);
+        Record::new(js)
+            .with(js, "protocol", if is_latest { "TLSv1.3" } else { "TLSv1.2" })?
+            .with(
+                js,
+                "cipher",
+                connection.negotiated_cipher_suite().and_then(|suite| suite.suite().as_str()),
+            )?
+            .with(
+                js,
+                "alpn",
+                connection.alpn_protocol().map(|name| String::from_utf8_lossy(name).into_owned()),
+            )?
+            .with(js, "resumed", connection.handshake_kind() == Some(HandshakeKind::Resumed))?
+            .with(js, "chain", chain.iter().map(|der| Bytes(der.to_vec())).collect::<Vec<_>>())
+    })
+}
+
+fn is_certificate_for(_: &mut Js, certificate: View, host: String) -> Result<bool> {
+    let der = CertificateDer::from(certificate.bytes().to_vec());
+    let parsed = ParsedCertificate::try_from(&der).map_err(|error| throw(error.into()))?;
+    Ok(ServerName::try_from(host)
+        .is_ok_and(|name| rustls::client::verify_server_name(&parsed, &name).is_ok()))
+}
+
+impl Session {
+    fn with<T>(&self, call: impl FnOnce(&mut TlsStream<Wire>) -> Result<T>) -> Result<T> {
+        match &mut *self.stage.lock().unwrap() {
+            Stage::Open(stream) => call(stream),
+            _ => Err(not_open()),
+        }
+    }
+
+    fn poll<T>(
+        &self,
+        poll: impl FnOnce(Pin<&mut TlsStream<Wire>>, &mut Context) -> Poll<io::Result<T>>,
+    ) -> Result<Option<T>> {
+        self.with(|stream| match poll(Pin::new(stream), &mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(result) => result.map(Some).map_err(throw_io),
+            Poll::Pending => Ok(None),
+        })
+    }
+}
+
+/// The records in each direction. It wakes nobody: JavaScript knows when it has added some.
+#[derive(Clone, Default)]
+struct Wire(Arc<Mutex<Records>>);
+
+#[derive(Default)]
+struct Records {
+    incoming: VecDeque<u8>,
+    outgoing: Vec<u8>,
+}
+
+impl AsyncRead for Wire {
+    fn poll_read(self: Pin<&mut Self>, _: &mut Context, target: &mut [u8]) -> Poll<io::Result<usize>> {
+        let incoming = &mut self.0.lock().unwrap().incoming;
+        if incoming.is_empty() { Poll::Pending } else { Poll::Ready(incoming.read(target)) }
+    }
+}
+
+impl AsyncWrite for Wire {
+    fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.0.lock().unwrap().outgoing.extend(bytes);
+        Poll::Ready(Ok(bytes.len()))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_close(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}
+
+fn throw(failure: Failure) -> Throw {
+    Throw::error(failure.code, failure.message)
+}
+
+fn throw_io(error: io::Error) -> Throw {
+    Failure::of(&error).map_or_else(|| Throw::error("EPROTO", error.to_string()), throw)
+}
+
+fn not_open() -> Throw {
+    Throw::error("ERR_TLS_INVALID_STATE", "TLS socket connection must be securely established")
+}
