@@ -28,6 +28,7 @@ class Performance extends EventTarget {
   }
 
   toJSON() {
+    check(this);
     return { timeOrigin: this.timeOrigin };
   }
 

@@ -17,6 +17,15 @@ test('a pipe through a transform', async () => {
   deepEqual(written, [2, 4, 6]);
 });
 
+test('a string is a source, and disposing of an iterator cancels', async () => {
+  const stream = ReadableStream.from('abc');
+  {
+    await using iterator = stream.values();
+    equal((await iterator.next()).value, 'a');
+  }
+  deepEqual(await Array.fromAsync(stream), []);
+});
+
 test('a signal stops a pipe, and reaches the sink', async () => {
   const controller = new AbortController();
   let sinkSignal;
