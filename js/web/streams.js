@@ -64,9 +64,11 @@ defineNodeSymbols(ReadableStream, {
 });
 defineNodeSymbols(WritableStream, { ...OF_BOTH, 'stream.writable': (stream) => stream._state === 'writable' });
 
-// Without this, `inspect` would show the slots.
+// Without these, `inspect` would show the slots, and `JSON.stringify` would throw at their cycles.
 for (const Class of Object.values(library)) {
   inspectMembers(Class, ['locked', 'readable', 'writable', 'highWaterMark', 'view'].filter((name) => name in Class.prototype));
+  if (Class.name.endsWith('Controller')) continue;
+  Object.defineProperty(Class.prototype, 'toJSON', { value: () => ({}), writable: true, configurable: true });
 }
 
 module.exports = { ...library, isDisturbed, isReadableStream };

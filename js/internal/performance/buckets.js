@@ -31,12 +31,18 @@ class Buckets {
     this.count = this.exceeds = 0;
   }
 
-  /** @param {number} percent The result is the top of a bucket, or 0 if there is none. */
-  percentile(percent) {
+  /** @param {number} percent The result is the highest value of that percentile's bucket, or 0 if there is none. */
+  topAt(percent) {
+    const start = this.startAt(percent);
+    return this.count > 0 ? start + this.#widthAt(start) - 1 : 0;
+  }
+
+  /** @param {number} percent The same for the lowest value. */
+  startAt(percent) {
     let rank = Math.max(1, Math.round((percent / 100) * this.count));
     for (const start of Float64Array.from(this.counts.keys()).sort()) {
       rank -= this.counts.get(start) ?? 0;
-      if (rank <= 0) return start + this.#widthAt(start) - 1;
+      if (rank <= 0) return start;
     }
     return 0;
   }

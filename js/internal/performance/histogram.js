@@ -32,7 +32,7 @@ class Histogram {
   get count() { return this.#buckets.count; }
   get exceeds() { return this.#buckets.exceeds; }
   get min() { return this.#buckets.min; }
-  get max() { return this.#buckets.percentile(100); }
+  get max() { return this.#buckets.topAt(100); }
   get mean() { return this.#buckets.average((value) => value); }
 
   get stddev() {
@@ -44,18 +44,19 @@ class Histogram {
   percentile(percentile) {
     validateNumber(percentile, 'percentile');
     if (!(percentile > 0 && percentile <= 100)) throw outOfRange('percentile', '> 0 && <= 100', percentile);
-    return this.#buckets.percentile(percentile);
+    return this.#buckets.topAt(percentile);
   }
 
   /** Each step halves the distance to 100. */
   get percentiles() {
-    const { count, max, min } = this;
+    const { count, min } = this;
+    const last = this.#buckets.startAt(100);
     const steps = new Map(count > 0 ? [[0, min]] : []);
-    for (let rest = 50, value = min; value < max; rest /= 2) {
-      value = this.#buckets.percentile(100 - rest);
+    for (let rest = 50, value = min; value < last; rest /= 2) {
+      value = this.#buckets.startAt(100 - rest);
       steps.set(100 - rest, value);
     }
-    return steps.set(100, max);
+    return steps.set(100, last);
   }
 
   get countBigInt() { return BigInt(this.count); }

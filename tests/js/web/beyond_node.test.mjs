@@ -23,6 +23,17 @@ test('a stream cannot be transferred, and stays usable', () => {
   equal(stream.locked, false);
 });
 
+test('resources that do not fit wait for a listener to make room', async () => {
+  performance.setResourceTimingBufferSize(1);
+  const full = new Promise((resolve) => (performance.onresourcetimingbufferfull = () => resolve(performance.clearResourceTimings())));
+  for (const url of ['first', 'second']) {
+    performance.markResourceTiming({ startTime: 1, endTime: 3, encodedBodySize: 5 }, url, 'fetch', globalThis, '', {}, 200);
+  }
+  await full;
+  await new Promise(setImmediate);
+  deepEqual(performance.getEntriesByType('resource').map((entry) => [entry.name, entry.duration, entry.transferSize]), [['second', 2, 305]]);
+});
+
 test('what is missing says so', () => {
   throws(() => performance.eventLoopUtilization(), { code: 'ERR_UNSUPPORTED_OPERATION' });
 });

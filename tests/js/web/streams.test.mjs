@@ -64,6 +64,10 @@ test('the symbols of node:stream follow the state', async () => {
   }
 });
 
+test('JSON shows nothing of a stream', () => {
+  equal(JSON.stringify([new ReadableStream(), new TransformStream(), new WritableStream().getWriter()]), '[{},{},{}]');
+});
+
 test('a stream cannot be cloned', () => {
   for (const Class of [ReadableStream, WritableStream, TransformStream]) throws(() => structuredClone(new Class()), { name: 'DataCloneError' });
 });
