@@ -52,7 +52,7 @@ class AbortSignal extends EventTarget {
   }
 
   static {
-    isAbortSignal = (value) => Object(value) === value && #reason in value;
+    isAbortSignal = /** @returns {value is AbortSignal} */ (value) => Object(value) === value && #reason in value;
     abort = (signal, reason) => {
       if (signal.#reason !== undefined) return;
       const affected = [signal];

@@ -40,7 +40,7 @@ class Blob {
   }
 
   static {
-    isBlob = (value) => Object(value) === value && #bytes in value;
+    isBlob = /** @returns {value is Blob} */ (value) => Object(value) === value && #bytes in value;
     bytesOf = (blob) => {
       if (!isBlob(blob)) throw invalidThis('Blob');
       return blob.#bytes;
@@ -97,7 +97,7 @@ class File extends Blob {
   #name;
   #lastModified;
 
-  /** @param {Iterable<unknown>} sources @param {string} name @param {{ lastModified?: number }} [options] */
+  /** @param {Iterable<unknown>} sources @param {string} name @param {object} [options] */
   constructor(sources, name, options = undefined) {
     if (arguments.length < 2) throw missingArguments('fileBits', 'fileName');
     const parts = toParts(sources);

@@ -82,7 +82,7 @@ class Performance extends EventTarget {
 
   // Node's additions. Packages call them unbound.
 
-  /** @param {...unknown} args */
+  /** @param {Parameters<typeof import('internal/performance/resource').markResourceTiming>} args */
   markResourceTiming(...args) {
     return require('internal/performance/resource').markResourceTiming(...args);
   }

@@ -5,7 +5,7 @@
 const { inspectMembers } = require('internal/inspect/members');
 const library = require('vendor/web-streams-polyfill/dist/ponyfill');
 
-const { ReadableStream, WritableStream } = library;
+const { ReadableStream, TransformStream, WritableStream } = library;
 
 /** @type {(value: any) => boolean} */
 function isReadableStream(value) {
@@ -71,4 +71,5 @@ for (const Class of Object.values(library)) {
   Object.defineProperty(Class.prototype, 'toJSON', { value: () => ({}), writable: true, configurable: true });
 }
 
-module.exports = { ...library, isDisturbed, isReadableStream };
+module.exports = { ReadableStream, TransformStream, WritableStream, classes: library, isDisturbed, isReadableStream };
+Object.assign(module.exports, library);

@@ -17,7 +17,7 @@ async function instantiateStreaming(source, imports = undefined, options = undef
 /** @param {any} source A Response, or a promise of one. */
 async function readModule(source) {
   const response = await source;
-  if (!(response instanceof require('web/response').Response)) {
+  if (!(response instanceof /** @type {any} */ (require('web/response').Response))) {
     throw invalidArgType('source', 'an instance of Response or a Promise resolving to one', response);
   }
   const type = response.headers.get('content-type');
