@@ -5,6 +5,8 @@
 #[cfg(feature = "js")]
 mod bindings;
 #[cfg(feature = "js")]
+mod codec;
+#[cfg(feature = "js")]
 mod engine;
 #[cfg(feature = "js")]
 mod loader;

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the top down, with whether each may name V8.
-const LAYERS: [(&str, bool); 7] = [
+const LAYERS: [(&str, bool); 8] = [
     ("cli", false),
     ("runtime", false),
     ("bindings", true),
     ("engine", true),
     ("net", false),
+    ("codec", false),
     ("loader", false),
     ("sched", false),
 ];

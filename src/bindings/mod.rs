@@ -1,12 +1,14 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
 mod buffer;
+mod crypto;
 mod encoding;
 mod env;
 mod event_loop;
 mod fetch;
 mod fs;
 mod inspect;
+mod job;
 mod messaging;
 mod modules;
 mod net;
@@ -22,6 +24,7 @@ mod url;
 mod util;
 mod v8_api;
 mod worker;
+mod zlib;
 
 pub use program::{Entry, Member, Program, Startup};
 pub use stdio::restore_terminal;
@@ -31,6 +34,7 @@ use crate::engine::native::Binding;
 /// Every native builtin.
 pub const BINDINGS: &[Binding] = &[
     buffer::BINDING,
+    crypto::BINDING,
     encoding::BINDING,
     env::BINDING,
     event_loop::BINDING,
@@ -53,4 +57,5 @@ pub const BINDINGS: &[Binding] = &[
     util::BINDING,
     v8_api::BINDING,
     worker::BINDING,
+    zlib::BINDING,
 ];

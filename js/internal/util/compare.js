@@ -37,7 +37,7 @@ const PRIVATE_STATE = {
   '[object URL]': (url) => url.href,
   '[object URLSearchParams]': (params) => `${params}`,
   '[object Headers]': (headers) => Symbol.iterator in headers && [...headers],
-  '[object KeyObject]': (key) => key.export?.(),
+  '[object KeyObject]': (key) => key.export?.({ format: 'jwk' }),
 };
 
 /** @type {(actual: unknown, expected: unknown, mode: Mode) => boolean} */

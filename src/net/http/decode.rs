@@ -2,14 +2,12 @@
 
 use std::mem;
 
-use brotli::enc::StandardAlloc;
-use brotli::{BrotliDecompressStream, BrotliResult, BrotliState};
-use flate2::{Decompress, FlushDecompress, Status};
 use hyper::HeaderMap;
 use hyper::body::{Buf, Bytes};
 use hyper::header::CONTENT_ENCODING;
 
 use super::Error;
+use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
 
 /// Each coding holds a window, of up to 16 MiB for Brotli.
 pub const MAX_CODINGS: usize = 3;
@@ -93,6 +91,17 @@ impl Coding {
             _ => None,
         }
     }
+
+    fn decoder(self, first_byte: u8) -> Result<Codec, codec::Error> {
+        let framing = match self {
+            Self::Brotli => return Ok(codec::brotli_decoder()),
+            Self::Gzip => Framing::GzipMember,
+            // Servers disagree on whether "deflate" has zlib's header, which starts with method 8.
+            Self::Deflate if first_byte & 0x0f == 8 => Framing::Zlib,
+            Self::Deflate => Framing::Raw,
+        };
+        codec::inflater(framing, DeflateOptions::default())
+    }
 }
 
 struct Stage {
@@ -119,7 +128,7 @@ impl Stage {
             (Some(codec), _) => codec,
             // One gzip member may follow another.
             (codec, Some(&first)) if !self.has_ended || (self.coding == Coding::Gzip && first == 0x1f) => {
-                codec.insert(Codec::new(self.coding, first))
+                codec.insert(self.coding.decoder(first)?)
             }
             // Browsers ignore what trails a complete stream.
             _ => {
@@ -127,60 +136,18 @@ impl Stage {
                 return Ok(Bytes::new());
             }
         };
-        let mut output = vec![0; STEP_BYTES];
-        let (read, written, ended) = codec.run(&self.input, &mut output)?;
-        self.input.advance(read);
-        self.overflowed = written == STEP_BYTES && !ended;
-        if ended {
+        let step = codec.step(&self.input, Flush::None, STEP_BYTES)?;
+        self.input.advance(step.read);
+        self.overflowed = step.output.len() == STEP_BYTES && !step.ended;
+        if step.ended {
             (self.codec, self.has_ended) = (None, true);
         }
-        output.truncate(written);
-        Ok(output.into())
+        Ok(step.output.into())
     }
 }
 
-enum Codec {
-    Flate(Decompress),
-    Brotli(Box<BrotliState<StandardAlloc, StandardAlloc, StandardAlloc>>),
-}
-
-impl Codec {
-    fn new(coding: Coding, first_byte: u8) -> Self {
-        let heap = StandardAlloc::default;
-        match coding {
-            Coding::Gzip => Self::Flate(Decompress::new_gzip(15)),
-            // Servers disagree on whether "deflate" has zlib's header, which starts with method 8.
-            Coding::Deflate => Self::Flate(Decompress::new(first_byte & 0x0f == 8)),
-            // The lax form would let the server ask for a window of 1 GiB.
-            Coding::Brotli => Self::Brotli(Box::new(BrotliState::new_strict(heap(), heap(), heap()))),
-        }
-    }
-
-    /// How many bytes were read and written, and whether the stream has ended.
-    fn run(&mut self, input: &[u8], output: &mut [u8]) -> Result<(usize, usize, bool), Error> {
-        match self {
-            Self::Flate(state) => {
-                let before = (state.total_in(), state.total_out());
-                let status = state.decompress(input, output, FlushDecompress::None);
-                let ended = status.map_err(|error| Error::Coding(error.to_string()))? == Status::StreamEnd;
-                Ok(((state.total_in() - before.0) as usize, (state.total_out() - before.1) as usize, ended))
-            }
-            Self::Brotli(state) => {
-                let (mut unread, mut room, mut read, mut written) = (input.len(), output.len(), 0, 0);
-                match BrotliDecompressStream(
-                    &mut unread,
-                    &mut read,
-                    input,
-                    &mut room,
-                    &mut written,
-                    output,
-                    &mut 0,
-                    state,
-                ) {
-                    BrotliResult::ResultFailure => Err(Error::Coding("invalid Brotli data".into())),
-                    result => Ok((read, written, matches!(result, BrotliResult::ResultSuccess))),
-                }
-            }
-        }
+impl From<codec::Error> for Error {
+    fn from(error: codec::Error) -> Self {
+        Self::Coding(error.to_string())
     }
 }

@@ -1,0 +1,128 @@
+// What node:crypto does with asymmetric keys: signatures, RSA-OAEP and key agreement.
+
+const { asBuffer } = require('internal/buffer/index');
+const { toBytes, toOutput } = require('internal/crypto/bytes');
+const { getDigest } = require('internal/crypto/digests');
+const { later, now } = require('internal/crypto/forms');
+const { Digester } = require('internal/crypto/hash');
+const { coded, invalidArgValue, unsupported } = require('internal/errors');
+const { LazyTransform } = require('internal/lazy_transform');
+const { validateObject } = require('internal/validators');
+
+const binding = internalBinding('crypto');
+
+const [PKCS1_PADDING, OAEP_PADDING, PSS_PADDING] = [1, 4, 6];
+const ANY_SALT = -2;
+
+/** @type {(input: unknown, needed: 'public' | 'private') => NativeKey} */
+const toKey = (input, needed) => require('internal/crypto/key_formats').toMaterial(input, needed).key;
+
+/** @type {(key: NativeKey, hash: string | undefined, options: any) => SignatureScheme} */
+function schemeOf(key, hash, { padding = PKCS1_PADDING, saltLength = ANY_SALT, dsaEncoding = 'der', context }) {
+  if (key.family === 'ed25519' && hash) throw coded(Error, 'ERR_CRYPTO_UNSUPPORTED_OPERATION', 'Ed25519 signs a whole message, and takes no digest');
+  if (context?.byteLength > 0) throw unsupported('A signature context');
+  if (dsaEncoding !== 'der' && dsaEncoding !== 'ieee-p1363') throw invalidArgValue('options.dsaEncoding', dsaEncoding);
+  if (saltLength !== (saltLength | 0)) throw invalidArgValue('options.saltLength', saltLength);
+  if (padding !== PKCS1_PADDING && padding !== PSS_PADDING) throw invalidArgValue('options.padding', padding);
+  return { hash, salt: padding === PSS_PADDING ? saltLength : undefined, der: dsaEncoding === 'der' };
+}
+
+/** @type {(algorithm: any, data: unknown, input: unknown, needed: 'public' | 'private') => [object, SignatureScheme, Uint8Array]} */
+function prepare(algorithm, data, input, needed) {
+  const bytes = toBytes(data, 'data');
+  const key = toKey(input, needed);
+  const hash = algorithm == null && key.family === 'ed25519' ? undefined : getDigest(algorithm ?? 'sha256', 'algorithm');
+  return [key.handle, schemeOf(key, hash, input), hash ? binding.digest(hash, undefined, bytes) : new Uint8Array(bytes)];
+}
+
+/** @type {(task: import('internal/crypto/forms').Task<any>, callback?: JobDone) => unknown} */
+const run = (task, callback) => (callback === undefined ? now(task) : later(task, callback));
+
+/** @type {(stream: Signing, input: unknown, needed: 'public' | 'private') => [object, SignatureScheme, Uint8Array]} */
+let conclude;
+
+class Signing extends LazyTransform {
+  #digester;
+
+  static {
+    conclude = (stream, input, needed) => {
+      const key = toKey(input, needed);
+      return [key.handle, schemeOf(key, stream.#digester.name, input), stream.#digester.digest()];
+    };
+  }
+
+  /**
+   * @param {string} algorithm
+   * @param {object} [options]
+   */
+  constructor(algorithm, options) {
+    super({ ...options, readable: false });
+    this.#digester = new Digester(getDigest(algorithm, 'algorithm'));
+  }
+
+  /** @type {(data: unknown, encoding?: string) => this} */
+  update(data, encoding) {
+    this.#digester.update(data, encoding);
+    return this;
+  }
+
+  /** @type {(chunk: unknown, encoding: string, callback: () => void) => void} */
+  _write(chunk, encoding, callback) {
+    this.update(chunk, encoding);
+    callback();
+  }
+}
+
+class Sign extends Signing {
+  /** @type {(key: unknown, encoding?: string) => unknown} */
+  sign(key, encoding) {
+    if (!key) throw coded(Error, 'ERR_CRYPTO_SIGN_KEY_REQUIRED', 'No key provided to sign');
+    return toOutput(binding.sign(...conclude(this, key, 'private')), encoding);
+  }
+}
+
+class Verify extends Signing {
+  /** @type {(key: unknown, signature: unknown, encoding?: string) => boolean} */
+  verify(key, signature, encoding) {
+    return binding.verify(...conclude(this, key, 'public'), toBytes(signature, 'signature', encoding));
+  }
+}
+
+/** @type {(encrypt: boolean, input: any, data: unknown) => Uint8Array} */
+function rsaCrypt(encrypt, input, data) {
+  const key = toKey(input, encrypt ? 'public' : 'private');
+  const { padding = OAEP_PADDING, oaepHash = 'sha1', oaepLabel, encoding } = input;
+  if (padding !== OAEP_PADDING) throw unsupported('RSA encryption with other padding than OAEP');
+  const label = oaepLabel === undefined ? undefined : toBytes(oaepLabel, 'key.oaepLabel', encoding);
+  return asBuffer(binding.rsaCrypt(key.handle, encrypt, getDigest(oaepHash, 'key.oaepHash'), label, toBytes(data, 'buffer', encoding)));
+}
+
+/** @type {Record<string, (...args: any[]) => unknown>} */
+const functions = {
+  createSign: (algorithm, options) => new Sign(algorithm, options),
+  createVerify: (algorithm, options) => new Verify(algorithm, options),
+  publicEncrypt: (key, data) => rsaCrypt(true, key, data),
+  privateDecrypt: (key, data) => rsaCrypt(false, key, data),
+
+  sign(algorithm, data, key, callback) {
+    const request = prepare(algorithm, data, key, 'private');
+    return run({ start: (done) => binding.sign(...request, done), finish: asBuffer }, callback);
+  },
+
+  verify(algorithm, data, key, signature, callback) {
+    const request = prepare(algorithm, data, key, 'public');
+    const bytes = new Uint8Array(toBytes(signature, 'signature'));
+    return run({ start: (done) => binding.verify(...request, bytes, done), finish: Boolean }, callback);
+  },
+
+  diffieHellman(options, callback) {
+    validateObject(options, 'options');
+    const [own, other] = [toKey(options.privateKey, 'private'), toKey(options.publicKey, 'public')];
+    if (own.family !== other.family) {
+      throw coded(Error, 'ERR_CRYPTO_INCOMPATIBLE_KEY', `Incompatible key types for Diffie-Hellman: ${own.family} and ${other.family}`);
+    }
+    return run({ start: (done) => binding.agree(own.handle, other.handle, done), finish: asBuffer }, callback);
+  },
+};
+
+module.exports = { Sign, Verify, ...functions };

@@ -1,0 +1,79 @@
+// Key derivation in node:crypto. The limits on cost are in `src/bindings/crypto/derive.rs`.
+
+const { asBuffer } = require('internal/buffer/index');
+const { toBytes } = require('internal/crypto/bytes');
+const { DIGEST_SIZES, getDigest } = require('internal/crypto/digests');
+const { later, now } = require('internal/crypto/forms');
+const { coded, outOfRange } = require('internal/errors');
+const { validateInteger, validateString } = require('internal/validators');
+
+const binding = internalBinding('crypto');
+
+const MAX_INT32 = 2 ** 31 - 1;
+
+/** @type {(bytes: Uint8Array) => Uint8Array} The caller may wipe a password while its job is still queued. */
+const copy = (bytes) => new Uint8Array(bytes);
+
+/** @type {(...args: any[]) => import('internal/crypto/forms').Task<Uint8Array>} */
+function pbkdf2Task(password, salt, iterations, keylen, digest) {
+  validateString(digest, 'digest');
+  password = copy(toBytes(password, 'password'));
+  salt = copy(toBytes(salt, 'salt'));
+  validateInteger(iterations, 'iterations', 1, MAX_INT32);
+  validateInteger(keylen, 'keylen', 0, MAX_INT32);
+  const name = getDigest(digest, 'digest');
+  return { start: (done) => binding.pbkdf2(name, password, salt, iterations, keylen, done), finish: asBuffer };
+}
+
+/** @type {typeof pbkdf2Task} */
+function hkdfTask(digest, ikm, salt, info, length) {
+  validateString(digest, 'digest');
+  ikm = copy(require('internal/crypto/key_object').toSecret(ikm, 'ikm'));
+  salt = copy(toBytes(salt, 'salt'));
+  info = copy(toBytes(info, 'info'));
+  validateInteger(length, 'length', 0);
+  if (info.length > 1024) throw outOfRange('info', 'at most 1024 bytes', info.length);
+  const name = getDigest(digest, 'digest');
+  if (length > 255 * DIGEST_SIZES[name]) throw coded(RangeError, 'ERR_CRYPTO_INVALID_KEYLEN', 'Invalid key length');
+  return { start: (done) => binding.hkdf(name, ikm, salt, info, length, done), finish: (key) => key.buffer };
+}
+
+/** @type {typeof pbkdf2Task} */
+function scryptTask(password, salt, keylen, options = {}) {
+  password = copy(toBytes(password, 'password'));
+  salt = copy(toBytes(salt, 'salt'));
+  validateInteger(keylen, 'keylen', 0, MAX_INT32);
+  const N = scryptOption(options, 'N', 'cost') || 16384;
+  const r = scryptOption(options, 'r', 'blockSize') || 8;
+  const p = scryptOption(options, 'p', 'parallelization') || 1;
+  const { maxmem = 0 } = options ?? {};
+  validateInteger(maxmem, 'maxmem', 0);
+
+  const logN = Math.log2(N);
+  /** @param {string} reason */
+  const invalid = (reason) => coded(RangeError, 'ERR_CRYPTO_INVALID_SCRYPT_PARAMS', `Invalid scrypt params: ${reason}`);
+  if (N < 2 || !Number.isInteger(logN) || logN >= 16 * r) throw invalid('N must be a power of two, above 1 and below 2^(16 * r)');
+  if (128 * r * (N + p + 2) > (maxmem || 32 << 20)) throw invalid('memory limit exceeded');
+  return { start: (done) => binding.scrypt(password, salt, [logN, r, p], keylen, done), finish: asBuffer };
+}
+
+/** @type {(options: any, short: string, long: string) => number} */
+function scryptOption(options, short, long) {
+  const given = [short, long].map((name) => [name, options?.[name]]).filter(([, value]) => value !== undefined);
+  if (given.length > 1) throw coded(TypeError, 'ERR_INCOMPATIBLE_OPTION_PAIR', `Option "${short}" cannot be used in combination with option "${long}"`);
+  const [name, value] = given[0] ?? [short, 0];
+  validateInteger(value, name, 0, 2 ** 32 - 1);
+  return value;
+}
+
+/** @type {Record<string, (...args: any[]) => unknown>} */
+module.exports = {
+  pbkdf2: (password, salt, iterations, keylen, digest, callback) =>
+    later(pbkdf2Task(password, salt, iterations, keylen, typeof digest === 'function' ? undefined : digest), callback),
+  pbkdf2Sync: (password, salt, iterations, keylen, digest) => now(pbkdf2Task(password, salt, iterations, keylen, digest)),
+  hkdf: (digest, ikm, salt, info, length, callback) => later(hkdfTask(digest, ikm, salt, info, length), callback),
+  hkdfSync: (digest, ikm, salt, info, length) => now(hkdfTask(digest, ikm, salt, info, length)),
+  scrypt: (password, salt, keylen, options, callback) =>
+    later(scryptTask(password, salt, keylen, callback === undefined ? undefined : options), callback ?? options),
+  scryptSync: (password, salt, keylen, options) => now(scryptTask(password, salt, keylen, options)),
+};

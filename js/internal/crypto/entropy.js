@@ -1,0 +1,45 @@
+// Random values in small amounts, for both Web Crypto and node:crypto.
+
+const binding = internalBinding('crypto');
+
+/** A call into the generator costs far more than a few bytes of its output. No byte of this is used twice. */
+const pool = new Uint8Array(2048);
+let used = pool.length;
+
+const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+
+/** @type {(count: number) => number} Where `count` fresh bytes start in the pool. */
+function draw(count) {
+  if (used + count > pool.length) {
+    binding.fillRandom(pool);
+    used = 0;
+  }
+  return (used += count) - count;
+}
+
+/** An integer below 2^48. */
+function random48() {
+  let value = 0;
+  for (let index = draw(6), end = index + 6; index < end; index++) value = value * 256 + pool[index];
+  return value;
+}
+
+/**
+ * @param {number} [time] Makes it version 7, which starts with the time in milliseconds, instead of 4.
+ * @param {boolean} [fresh] Uses no bytes that were made in advance.
+ */
+function uuid(time, fresh) {
+  const at = draw(16);
+  if (fresh) binding.fillRandom(pool.subarray(at, at + 16));
+  if (time !== undefined) for (let index = 0; index < 6; index++) pool[at + index] = time / 256 ** (5 - index);
+  pool[at + 6] = (pool[at + 6] & 0x0f) | (time === undefined ? 0x40 : 0x70);
+  pool[at + 8] = (pool[at + 8] & 0x3f) | 0x80;
+  let text = '';
+  for (let index = 0; index < 16; index++) {
+    if (index >= 4 && index <= 10 && index % 2 === 0) text += '-';
+    text += HEX[pool[at + index]];
+  }
+  return text;
+}
+
+module.exports = { random48, uuid };

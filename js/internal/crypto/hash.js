@@ -1,0 +1,188 @@
+// Hash and Hmac.
+
+const { Buffer } = require('internal/buffer/index');
+const { toData } = require('internal/crypto/bytes');
+const { DIGEST_SIZES, findDigest, getDigest } = require('internal/crypto/digests');
+const { coded, invalidArgValue } = require('internal/errors');
+const { LazyTransform } = require('internal/lazy_transform');
+const { validateInteger, validateObject, validateString } = require('internal/validators');
+
+const binding = internalBinding('crypto');
+
+const MAX_HELD = 4096;
+const EMPTY = new Uint8Array(0);
+/** @type {any} */
+const scratch = Buffer.alloc(64);
+
+/**
+ * A hash in progress. Most get one short input, which is held here and hashed in one call: a native
+ * context would cost more than the hashing does.
+ */
+class Digester {
+  /** @type {Uint8Array} */
+  held = EMPTY;
+  /** @type {object | undefined} */
+  context;
+
+  /**
+   * @param {string} name
+   * @param {Uint8Array} [key]
+   */
+  constructor(name, key) {
+    this.name = name;
+    this.key = key;
+  }
+
+  /**
+   * @param {unknown} data
+   * @param {unknown} [encoding]
+   */
+  update(data, encoding) {
+    const bytes = toData(data, 'data', encoding);
+    if (!this.context && this.held === EMPTY && bytes.length <= MAX_HELD) {
+      this.held = typeof data === 'string' ? bytes : Buffer.from(bytes);
+      return;
+    }
+    if (!this.context) binding.hashUpdate((this.context = binding.hashStart(this.name, this.key)), this.held);
+    binding.hashUpdate(this.context, bytes);
+  }
+
+  copy() {
+    return Object.assign(new Digester(this.name), { held: this.held, context: this.context && binding.hashCopy(this.context) });
+  }
+
+  /** @param {unknown} [encoding] */
+  digest(encoding) {
+    const { name, key, held, context } = this;
+    return fromScratch(context ? binding.hashFinish(context, scratch) : binding.digestInto(name, key, held, scratch), encoding);
+  }
+}
+
+/** @type {(length: number, encoding: unknown) => any} */
+function fromScratch(length, encoding) {
+  const name = encoding && `${encoding}`;
+  return Buffer.isEncoding(name) ? scratch.toString(name, 0, length) : Buffer.from(scratch.subarray(0, length));
+}
+
+/** @type {(stream: Digesting) => Digester} */
+let unfinished;
+
+/** As a stream, it gives the digest once its input has ended. */
+class Digesting extends LazyTransform {
+  #digester;
+  #finished = false;
+
+  static {
+    unfinished = (stream) => {
+      if (stream.#finished) throw coded(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
+      return stream.#digester;
+    };
+  }
+
+  /**
+   * @param {Digester} digester
+   * @param {object} [options]
+   */
+  constructor(digester, options) {
+    super(options);
+    this.#digester = digester;
+  }
+
+  /** @type {(data: unknown, encoding?: string) => this} */
+  update(data, encoding) {
+    unfinished(this).update(data, encoding);
+    return this;
+  }
+
+  /** @param {string} [encoding] */
+  digest(encoding) {
+    // In Node a second call throws for a hash, and gives nothing for an HMAC.
+    if (this.#finished && this.#digester.key) return fromScratch(0, encoding);
+    const digest = unfinished(this).digest(encoding);
+    this.#finished = true;
+    return digest;
+  }
+
+  /** @type {(chunk: unknown, encoding: string, callback: () => void) => void} */
+  _transform(chunk, encoding, callback) {
+    this.#digester.update(chunk, encoding);
+    callback();
+  }
+
+  /** @param {(error: null, digest: Uint8Array) => void} callback */
+  _flush(callback) {
+    callback(null, this.#digester.digest());
+  }
+}
+
+class Hash extends Digesting {
+  /**
+   * @param {string | Hash} algorithm
+   * @param {{ outputLength?: number }} [options]
+   */
+  constructor(algorithm, options) {
+    const isCopy = typeof algorithm !== 'string' && algorithm instanceof Hash;
+    const digester = isCopy ? unfinished(algorithm).copy() : new Digester(hashName(algorithm));
+    checkOutputLength(digester.name, options?.outputLength);
+    super(digester, options);
+  }
+
+  /** @param {object} [options] */
+  copy(options) {
+    return new Hash(this, options);
+  }
+}
+
+class Hmac extends Digesting {
+  /**
+   * @param {string} algorithm
+   * @param {unknown} key
+   * @param {{ encoding?: string }} [options]
+   */
+  constructor(algorithm, key, options) {
+    const name = getDigest(algorithm, 'hmac');
+    const secret = require('internal/crypto/key_object').toSecret(key, 'key', options?.encoding);
+    super(new Digester(name, typeof key === 'string' ? secret : Buffer.from(secret)), options);
+  }
+}
+
+/** @type {(algorithm: string, options?: object) => Hash} */
+function createHash(algorithm, options) {
+  return new Hash(algorithm, options);
+}
+
+/** @type {(algorithm: string, key: unknown, options?: object) => Hmac} */
+function createHmac(algorithm, key, options) {
+  return new Hmac(algorithm, key, options);
+}
+
+/** @type {(algorithm: string, input: unknown, options?: any) => any} */
+function hash(algorithm, input, options = 'hex') {
+  const name = hashName(algorithm);
+  const data = toData(input, 'input');
+  if (typeof options !== 'string') validateObject(options, 'options');
+  const { outputEncoding = 'hex', outputLength } = typeof options === 'string' ? { outputEncoding: options } : options;
+  validateString(outputEncoding, 'outputEncoding');
+  if (!Buffer.isEncoding(outputEncoding) && outputEncoding.toLowerCase() !== 'buffer') throw invalidArgValue('outputEncoding', outputEncoding);
+  checkOutputLength(name, outputLength);
+  return fromScratch(binding.digestInto(name, undefined, data, scratch), outputEncoding);
+}
+
+/** @param {any} algorithm */
+function hashName(algorithm) {
+  validateString(algorithm, 'algorithm');
+  const name = findDigest(algorithm);
+  if (name === undefined) throw new Error(`Digest method not supported: ${algorithm}`);
+  return name;
+}
+
+/** @type {(name: string, length?: number) => void} */
+function checkOutputLength(name, length) {
+  if (length === undefined) return;
+  validateInteger(length, 'options.outputLength', 0, 2 ** 32 - 1);
+  if (length !== DIGEST_SIZES[name]) {
+    throw coded(Error, 'ERR_OSSL_EVP_NOT_XOF_OR_INVALID_LENGTH', `Output length ${length} is invalid for ${name}, which does not support XOF`);
+  }
+}
+
+module.exports = { Digester, Hash, Hmac, createHash, createHmac, hash };

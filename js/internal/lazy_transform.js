@@ -1,0 +1,51 @@
+// A base class that is a Transform stream, but only loads node:stream when it is used as one.
+//
+// Most hashes never are, and neither is the zlib behind `gzipSync`. Until then a proxy stands where
+// `Transform.prototype` belongs, and the first lookup that reaches it puts the real one in its place.
+
+const kOptions = Symbol('streamOptions');
+
+/**
+ * A function, so that constructors that predate classes can call it.
+ * @type {any}
+ * @this {any}
+ * @param {object} [options]
+ */
+const LazyTransform = function (options) {
+  this[kOptions] = options;
+};
+
+function realPrototype() {
+  const { prototype } = require('node/stream').Transform;
+  Object.setPrototypeOf(LazyTransform.prototype, prototype);
+  return prototype;
+}
+
+Object.setPrototypeOf(LazyTransform.prototype, new Proxy({}, {
+  get: (_, key, receiver) => Reflect.get(realPrototype(), key, receiver),
+  has: (_, key) => key in realPrototype(),
+  getPrototypeOf: realPrototype,
+}));
+
+// Every use of a stream reads one of these first.
+for (const name of ['_readableState', '_writableState']) {
+  /** @type {(stream: object, name: string, value: unknown) => void} */
+  const define = (stream, name, value) => Object.defineProperty(stream, name, { value, writable: true, enumerable: true, configurable: true });
+  Object.defineProperty(LazyTransform.prototype, name, {
+    get() {
+      if (!Object.hasOwn(this, kOptions)) return undefined;
+      define(this, '_readableState', undefined);
+      define(this, '_writableState', undefined);
+      realPrototype().constructor.call(this, this[kOptions]);
+      return this[name];
+    },
+    set(value) {
+      define(this, name, value);
+    },
+    configurable: true,
+  });
+}
+// An assignment that finds this does not go on to the proxy, which is slow.
+Object.defineProperty(LazyTransform.prototype, kOptions, { writable: true });
+
+module.exports = { LazyTransform };

@@ -1,0 +1,86 @@
+// Web IDL conversions of Web Crypto's arguments. Each takes a value, and its name for the error.
+
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { isArrayBuffer } = require('internal/types');
+const { slotsOf } = require('internal/webcrypto/key');
+const { toDictionary } = require('internal/webidl');
+
+/** @typedef {(value: any, name: string) => any} Converter */
+
+/** In the order in which a key lists them. */
+const USAGES = ['encrypt', 'decrypt', 'sign', 'verify', 'deriveKey', 'deriveBits', 'wrapKey', 'unwrapKey'];
+const FORMATS = ['raw', 'raw-public', 'raw-secret', 'spki', 'pkcs8', 'jwk'];
+
+/** @type {Converter} */
+const string = (value) => `${value}`;
+
+/** @type {Converter} Does not copy: the standard does that only after it has read the algorithm. */
+function source(value, name) {
+  if (isArrayBuffer(ArrayBuffer.isView(value) ? value.buffer : value)) return value;
+  throw invalidArgType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
+}
+
+/** @type {(value: any) => Uint8Array} A detached buffer is empty. */
+function copy(value) {
+  if (!ArrayBuffer.isView(value)) return new Uint8Array(value.detached ? 0 : value.slice(0));
+  const { buffer } = /** @type {any} */ (value);
+  return buffer.detached ? new Uint8Array(0) : new Uint8Array(buffer, value.byteOffset, value.byteLength).slice();
+}
+
+/** @type {Converter} */
+const bytes = (value, name) => copy(source(value, name));
+
+/** @type {(bits: number) => Converter} */
+const unsigned = (bits) => (value, name) => {
+  const integer = Math.trunc(+value) + 0;
+  if (integer >= 0 && integer < 2 ** bits) return integer;
+  throw coded(TypeError, 'ERR_OUT_OF_RANGE', `${name} must be a number from 0 to ${2 ** bits - 1}`);
+};
+
+/** @type {Converter} */
+function key(value, name) {
+  const slots = slotsOf(value);
+  if (!slots) throw invalidArgType(name, 'an instance of CryptoKey', value);
+  return slots;
+}
+
+/** @type {(allowed: string[]) => Converter} */
+const oneOf = (allowed) => (value, name) => {
+  const text = `${value}`;
+  if (!allowed.includes(text)) throw invalidArgValue(name, value, `must be one of: ${allowed.join(', ')}`);
+  return text;
+};
+
+/** @type {(convert: Converter) => Converter} */
+const sequence = (convert) => (value, name) => {
+  if (Object(value) !== value || !value[Symbol.iterator]) throw invalidArgType(name, 'iterable', value);
+  return Array.from(value, (item) => convert(item, name));
+};
+
+/** @type {Converter} */
+function usages(value, name) {
+  const listed = sequence(oneOf(USAGES))(value, name);
+  return USAGES.filter((usage) => listed.includes(usage));
+}
+
+/** @type {(members: Record<string, Converter>) => Converter} A member whose name ends in `?` is optional. */
+const dictionary = (members) => (value, name) => {
+  const given = toDictionary(value, name);
+  /** @type {Record<string, unknown>} */
+  const result = {};
+  for (const [entry, convert] of Object.entries(members)) {
+    const member = entry.endsWith('?') ? entry.slice(0, -1) : entry;
+    const item = given[member];
+    if (item !== undefined) result[member] = convert(item, `${name}.${member}`);
+    else if (member === entry) throw coded(TypeError, 'ERR_MISSING_OPTION', `${name}.${member} is required`);
+  }
+  return result;
+};
+
+const jwk = dictionary({
+  ...Object.fromEntries('alg crv d dp dq e k kty n p q qi use x y'.split(' ').map((name) => [`${name}?`, string])),
+  'ext?': Boolean,
+  'key_ops?': sequence(string),
+});
+
+module.exports = { bytes, copy, dictionary, format: oneOf(FORMATS), jwk, key, source, string, unsigned, usages };

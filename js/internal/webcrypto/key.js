@@ -1,0 +1,83 @@
+// CryptoKey.
+
+const { markCloneable } = require('internal/clone');
+const { coded } = require('internal/errors');
+const { defineInterface, invalidThis } = require('internal/webidl');
+
+/** @typedef {{ material: KeyMaterial, algorithm: Record<string, any>, extractable: boolean, usages: string[] }} Slots */
+
+const kInternal = Symbol('internal');
+
+/** @type {(value: any) => Slots | undefined} */
+let slotsOf;
+
+class CryptoKey {
+  #slots;
+  // What a script sees are copies, so that changing them does not change what the key may do.
+  /** @type {object | undefined} */
+  #algorithm;
+  /** @type {string[] | undefined} */
+  #usages;
+
+  static {
+    slotsOf = (value) => (Object(value) === value && #slots in value ? value.#slots : undefined);
+  }
+
+  /** @param {any[]} args */
+  constructor(...[token, slots]) {
+    if (token !== kInternal) throw coded(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
+    this.#slots = slots;
+    markCloneable(this, 'internal/webcrypto/key');
+  }
+
+  get type() {
+    return checked(this).material.type;
+  }
+
+  get extractable() {
+    return checked(this).extractable;
+  }
+
+  get algorithm() {
+    const { algorithm } = checked(this);
+    const { hash, publicExponent } = algorithm;
+    return (this.#algorithm ??= { ...algorithm, ...(hash && { hash: { ...hash } }), ...(publicExponent && { publicExponent: publicExponent.slice() }) });
+  }
+
+  get usages() {
+    const { usages } = checked(this);
+    return (this.#usages ??= [...usages]);
+  }
+
+  /** @type {(depth: number, options: object, inspect: Function) => string} */
+  [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
+    const { type, extractable, algorithm, usages } = this;
+    return depth < 0 ? '[CryptoKey]' : `CryptoKey ${inspect({ type, extractable, algorithm, usages }, options)}`;
+  }
+}
+defineInterface(CryptoKey);
+
+/** @param {unknown} key */
+function checked(key) {
+  const slots = slotsOf(key);
+  if (!slots) throw invalidThis('CryptoKey');
+  return slots;
+}
+
+/** @param {Slots} slots */
+function createKey(slots) {
+  return new CryptoKey(kInternal, slots);
+}
+
+/** @param {CryptoKey} key */
+function serialize(key) {
+  const slots = checked(key);
+  return { ...slots, material: require('internal/crypto/material').pack(slots.material) };
+}
+
+/** @param {ReturnType<typeof serialize>} slots */
+function deserialize(slots) {
+  return createKey({ ...slots, material: require('internal/crypto/material').unpack(slots.material) });
+}
+
+module.exports = { CryptoKey, createKey, deserialize, serialize, slotsOf };

@@ -1,0 +1,34 @@
+// What the algorithms that sign with a key pair share.
+
+const { compute } = require('internal/webcrypto/common');
+
+const binding = internalBinding('crypto');
+
+/**
+ * @param {(parameters: any, keyAlgorithm: any) => SignatureScheme} schemeOf
+ * @returns {Pick<Required<import('internal/webcrypto/registry').Algorithm>, 'usages' | 'sign' | 'verify'>}
+ */
+function signing(schemeOf) {
+  return {
+    usages: { private: ['sign'], public: ['verify'] },
+
+    async sign(parameters, { algorithm, material }, data) {
+      const scheme = schemeOf(parameters, algorithm);
+      const message = await messageOf(scheme, data);
+      return compute((done) => binding.sign(material.key.handle, scheme, message, done));
+    },
+
+    async verify(parameters, { algorithm, material }, data, signature) {
+      const scheme = schemeOf(parameters, algorithm);
+      const message = await messageOf(scheme, data);
+      return compute((done) => binding.verify(material.key.handle, scheme, message, signature, done));
+    },
+  };
+}
+
+/** @type {(scheme: SignatureScheme, data: Uint8Array) => Uint8Array | Promise<Uint8Array>} */
+function messageOf({ hash }, data) {
+  return hash ? compute((done) => binding.digest(hash, undefined, data, done), data.length) : data;
+}
+
+module.exports = { signing };

@@ -1,0 +1,82 @@
+// Checks the options of a zlib or Brotli engine.
+
+const { toBytes } = require('internal/crypto/bytes');
+const { coded, invalidArgType, outOfRange, unsupported } = require('internal/errors');
+const { validateBoolean, validateNumber } = require('internal/validators');
+
+/** What a one-shot call may decompress to, unless `maxOutputLength` says otherwise. */
+const DEFAULT_OUTPUT_LIMIT = 256 << 20;
+
+/** zlib's numbers for Brotli's operations: process, flush and finish. */
+const BROTLI_FLUSHES = [0, 2, 4];
+
+/** @typedef {ReturnType<typeof readOptions>} Settings */
+
+/**
+ * @param {string} format
+ * @param {boolean} encode
+ * @param {Record<string, any>} options
+ */
+function readOptions(format, encode, options) {
+  const isBrotli = format === 'brotli';
+  const { dictionary, rejectGarbageAfterEnd = false } = options;
+  validateBoolean(rejectGarbageAfterEnd, 'options.rejectGarbageAfterEnd');
+  if (dictionary !== undefined && !ArrayBuffer.isView(dictionary) && !(dictionary instanceof ArrayBuffer)) {
+    throw invalidArgType('options.dictionary', 'an instance of Buffer, TypedArray, DataView, or ArrayBuffer', dictionary);
+  }
+  if (dictionary && isBrotli) throw unsupported('A Brotli dictionary');
+  return {
+    format,
+    encode,
+    rejectGarbageAfterEnd,
+    chunkSize: Math.trunc(numberIn(options.chunkSize, 'options.chunkSize', 64, undefined, 16384)),
+    flush: toFlush(format, options.flush, 'options.flush', 0),
+    finishFlush: toFlush(format, options.finishFlush, 'options.finishFlush', 4),
+    limit: numberIn(options.maxOutputLength, 'options.maxOutputLength', 1, Number.MAX_SAFE_INTEGER, encode ? Infinity : DEFAULT_OUTPUT_LIMIT),
+    numbers: isBrotli ? brotliNumbers(encode, options.params ?? {}) : zlibNumbers(format, encode, options),
+    dictionary: dictionary && new Uint8Array(toBytes(dictionary, 'options.dictionary')),
+  };
+}
+
+/** @type {(format: string, encode: boolean, options: Record<string, any>) => number[]} */
+function zlibNumbers(format, encode, { windowBits, level, memLevel, strategy }) {
+  const fromHeader = !encode && format !== 'deflate-raw' && (windowBits === 0 || windowBits === null);
+  return [
+    fromHeader ? 0 : numberIn(windowBits, 'options.windowBits', encode && format === 'gzip' ? 9 : 8, 15, 15),
+    numberIn(level, 'options.level', -1, 9, -1),
+    numberIn(memLevel, 'options.memLevel', 1, 9, 8),
+    numberIn(strategy, 'options.strategy', 0, 4, 0),
+  ].map(Math.trunc);
+}
+
+/** @type {(encode: boolean, params: Record<string, unknown>) => number[]} */
+function brotliNumbers(encode, params) {
+  return Object.entries(params).flatMap(([key, value]) => {
+    if (!/^[0-8]$/.test(key)) throw coded(RangeError, 'ERR_BROTLI_INVALID_PARAM', `${key} is not a valid Brotli parameter`);
+    if (typeof value !== 'number' && typeof value !== 'boolean') throw invalidArgType('options.params[key]', 'of type number', value);
+    const [parameter, number] = [Number(key), Number(value) >>> 0];
+    if (encode && parameter <= 5) return [parameter, number];
+    // Every other parameter is off by default.
+    if (number !== 0) throw unsupported(`The Brotli ${encode ? 'encoder' : 'decoder'} parameter ${key}`);
+    return [];
+  });
+}
+
+/** @type {(format: string, kind: unknown, name: string, fallback: number) => number} */
+function toFlush(format, kind, name, fallback) {
+  if (format !== 'brotli') return Math.trunc(numberIn(kind, name, 0, 5, fallback));
+  const operation = Math.trunc(numberIn(kind, name, 0, 3, -1));
+  if (operation === 3) throw unsupported('BROTLI_OPERATION_EMIT_METADATA');
+  return BROTLI_FLUSHES[operation] ?? fallback;
+}
+
+/** @type {(value: any, name: string, min: number, max: number | undefined, fallback: number) => number} */
+function numberIn(value, name, min, max, fallback) {
+  if (value === undefined || Number.isNaN(value)) return fallback;
+  validateNumber(value, name);
+  if (!Number.isFinite(value)) throw outOfRange(name, 'a finite number', value);
+  if (value < min || value > (max ?? value)) throw outOfRange(name, max === undefined ? `>= ${min}` : `>= ${min} and <= ${max}`, value);
+  return value;
+}
+
+module.exports = { numberIn, readOptions, toFlush };

@@ -1,0 +1,61 @@
+// Runs a whole input through an engine, and gathers the output up to the engine's limit.
+
+const { Buffer, asBuffer } = require('internal/buffer/index');
+const { coded } = require('internal/errors');
+const { Pass, trailingJunk } = require('internal/zlib/pass');
+
+class Gathering {
+  /** @type {Uint8Array[]} */
+  parts = [];
+  length = 0;
+
+  /**
+   * @param {any} engine
+   * @param {Uint8Array} input
+   * @param {number} flush
+   */
+  constructor(engine, input, flush) {
+    this.engine = engine;
+    this.settings = engine._handle.settings;
+    this.pass = new Pass(engine._handle.codec, input, flush);
+  }
+
+  /** @type {(output: Uint8Array) => Uint8Array | undefined} Gives the whole, once there is no more. */
+  add(output) {
+    const { parts, pass, settings } = this;
+    if ((this.length += output.length) > settings.limit) {
+      throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Buffer larger than ${settings.limit} bytes: see the maxOutputLength option`);
+    }
+    if (output.length > 0) parts.push(asBuffer(output));
+    if (!pass.done) return undefined;
+    if (pass.hasJunk && settings.rejectGarbageAfterEnd) throw trailingJunk();
+    this.engine.bytesWritten += pass.read;
+    return parts.length === 1 ? parts[0] : Buffer.concat(parts, this.length);
+  }
+}
+
+/** @type {(engine: any, input: Uint8Array, flush: number) => Uint8Array} */
+function wholeSync(engine, input, flush) {
+  const gathering = new Gathering(engine, input, flush);
+  for (const { pass } = gathering; ; ) {
+    const whole = gathering.add(pass.take(pass.start()));
+    if (whole) return whole;
+  }
+}
+
+/** @type {(engine: any, input: Uint8Array, flush: number, callback: JobDone) => void} */
+function whole(engine, input, flush, callback) {
+  const gathering = new Gathering(engine, input, flush);
+  engine._handle.step(gathering.pass, function onStep(/** @type {unknown} */ error, /** @type {Uint8Array} */ output) {
+    let result;
+    try {
+      if (!error) result = gathering.add(output);
+    } catch (failure) {
+      error = failure;
+    }
+    if (error || result) callback(error, result);
+    else engine._handle.step(gathering.pass, onStep);
+  });
+}
+
+module.exports = { whole, wholeSync };

@@ -1,0 +1,86 @@
+// node:zlib: for each engine a stream class, a factory, and one-shot functions with and without a callback.
+
+const { toBytes, toData } = require('internal/crypto/bytes');
+const { refuse } = require('internal/unsupported');
+const { validateFunction, validateInteger } = require('internal/validators');
+const { codes, constants } = require('internal/zlib/constants');
+const { Engine } = require('internal/zlib/engine');
+const { whole, wholeSync } = require('internal/zlib/whole');
+
+const binding = internalBinding('zlib');
+
+/** @type {[name: string, format: string, encode: boolean][]} */
+const ENGINES = [
+  ['Deflate', 'deflate', true],
+  ['Inflate', 'deflate', false],
+  ['Gzip', 'gzip', true],
+  ['Gunzip', 'gzip', false],
+  ['DeflateRaw', 'deflate-raw', true],
+  ['InflateRaw', 'deflate-raw', false],
+  ['Unzip', 'unzip', false],
+  ['BrotliCompress', 'brotli', true],
+  ['BrotliDecompress', 'brotli', false],
+];
+
+/** @type {(data: unknown, value?: number) => number} */
+function crc32(data, value = 0) {
+  const bytes = toData(data, 'data');
+  validateInteger(value, 'value', 0, 2 ** 32 - 1);
+  return binding.crc32(bytes, value);
+}
+
+/** @type {(name: string, format: string, encode: boolean) => object} */
+function exportsFor(name, format, encode) {
+  /** @type {any} */
+  const Class = /** @type {(this: any, options: unknown) => unknown} */ (function (options) {
+    return this instanceof Class ? Engine.call(this, format, encode, options) : new Class(options);
+  });
+  Object.defineProperty(Class, 'name', { value: name });
+  Object.setPrototypeOf(Class.prototype, Engine.prototype);
+
+  const verb = name[0].toLowerCase() + name.slice(1);
+  return {
+    [name]: Class,
+    [`create${name}`]: (/** @type {unknown} */ options) => new Class(options),
+
+    /** @type {(buffer: unknown, options: any, callback: JobDone) => void} */
+    [verb](buffer, options, callback) {
+      if (typeof options === 'function') [options, callback] = [undefined, options];
+      const engine = new Class(options);
+      validateFunction(callback, 'callback');
+      whole(engine, toBytes(buffer, 'buffer'), engine._finishFlushFlag, (error, output) => {
+        close(engine);
+        return error ? callback(error) : callback(null, options?.info ? { buffer: output, engine } : output);
+      });
+    },
+
+    /** @type {(buffer: unknown, options: any) => unknown} */
+    [`${verb}Sync`](buffer, options) {
+      const engine = new Class(options);
+      try {
+        const output = wholeSync(engine, toBytes(buffer, 'buffer'), engine._finishFlushFlag);
+        return options?.info ? { buffer: output, engine } : output;
+      } finally {
+        close(engine);
+      }
+    },
+  };
+}
+
+/** @param {any} engine One that was never used as a stream. */
+function close(engine) {
+  engine._destroy(null, () => {});
+}
+
+const zlib = Object.assign({ crc32, constants, codes }, ...ENGINES.map((engine) => exportsFor(...engine)));
+
+// Where the constants were before they had an object of their own.
+for (const [name, value] of Object.entries(constants)) {
+  if (!name.startsWith('BROTLI')) Object.defineProperty(zlib, name, { value });
+}
+
+module.exports = refuse(zlib, 'zlib', [
+  'ZstdCompress', 'ZstdDecompress', 'createZstdCompress', 'createZstdDecompress', 'zstdCompress', 'zstdCompressSync',
+  'zstdDecompress', 'zstdDecompressSync', 'ZipBuffer', 'ZipEntry', 'ZipFile', 'createZipArchive', 'createZipArchiveSync',
+  'getMaxZipContentSize', 'setMaxZipContentSize', 'zipFiles',
+]);

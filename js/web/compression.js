@@ -1,0 +1,119 @@
+// CompressionStream and DecompressionStream.
+//
+// They are not TransformStreams, which have no way to pause in the middle of a chunk: one small chunk of a
+// bomb would be queued whole.
+
+const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { awaitJob } = require('internal/jobs');
+const { isArrayBuffer } = require('internal/types');
+const { defineInterface } = require('internal/webidl');
+const { EMPTY, FINISH, NO_FLUSH, Pass, trailingJunk } = require('internal/zlib/pass');
+const { ReadableStream, WritableStream } = /** @type {any} */ (require('web/streams'));
+
+const binding = internalBinding('zlib');
+
+/** @type {Record<string, string>} The binding's names. The standard allows gzip only one member. */
+const FORMATS = { brotli: 'brotli', deflate: 'deflate', 'deflate-raw': 'deflate-raw', gzip: 'gzip-member' };
+
+/** How much output may wait for a reader. Short data can so be written in full before any is read. */
+const QUEUED_BYTES = 64 << 10;
+
+/** @type {(format: unknown, encode: boolean) => { readable: object, writable: object }} */
+function createPair(format, encode) {
+  const name = `${format}`;
+  if (!Object.hasOwn(FORMATS, name)) throw invalidArgValue('format', format, `must be one of: ${Object.keys(FORMATS).join(', ')}`);
+  const codec = binding.open(FORMATS[name], encode, []);
+  /** @type {any} */
+  let source;
+  /** @type {any} */
+  let sink;
+  /** @type {PromiseWithResolvers<void> | undefined} */
+  let room;
+  /** @type {{ reason: unknown } | undefined} */
+  let failure;
+
+  /** @param {unknown} reason */
+  function fail(reason) {
+    failure ??= { reason };
+    source.error(reason);
+    sink.error(reason);
+    room?.resolve();
+  }
+
+  /** @type {(chunk: unknown, flush: number) => Promise<void>} */
+  async function run(chunk, flush) {
+    try {
+      const pass = new Pass(codec, copyOf(chunk), flush);
+      while (!pass.done) {
+        if (source.desiredSize <= 0 && !failure) await (room = Promise.withResolvers()).promise;
+        const output = pass.take(await awaitJob(pass.start).catch(toTypeError));
+        if (failure) throw failure.reason;
+        if (output.length > 0) source.enqueue(output);
+      }
+      if (pass.hasJunk) throw trailingJunk();
+    } catch (error) {
+      binding.close(codec);
+      fail(error);
+      throw error;
+    }
+  }
+
+  const readable = new ReadableStream({
+    start: (/** @type {object} */ controller) => void (source = controller),
+    pull: () => room?.resolve(),
+    cancel: fail,
+  }, { highWaterMark: QUEUED_BYTES, size: (/** @type {Uint8Array} */ chunk) => chunk.length });
+
+  const writable = new WritableStream({
+    start: (/** @type {object} */ controller) => void (sink = controller),
+    write: (/** @type {unknown} */ chunk) => run(chunk, NO_FLUSH),
+    abort: fail,
+
+    async close() {
+      await run(EMPTY, FINISH);
+      binding.close(codec);
+      source.close();
+    },
+  });
+  return { readable, writable };
+}
+
+/** @param {any} chunk It is worked on for a while, during which its owner may change it. */
+function copyOf(chunk) {
+  const isView = ArrayBuffer.isView(chunk);
+  if (!isArrayBuffer(isView ? chunk.buffer : chunk)) throw invalidArgType('chunk', 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', chunk);
+  return (isView ? new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength) : new Uint8Array(chunk)).slice();
+}
+
+/** @type {(error: Error & { code: string }) => never} */
+function toTypeError(error) {
+  throw Object.assign(new TypeError(error.message, { cause: error }), { code: error.code });
+}
+
+class CompressionStream {
+  #pair;
+
+  /** @param {string} format */
+  constructor(format) {
+    this.#pair = createPair(format, true);
+  }
+
+  get readable() { return this.#pair.readable; }
+  get writable() { return this.#pair.writable; }
+}
+defineInterface(CompressionStream);
+
+class DecompressionStream {
+  #pair;
+
+  /** @param {string} format */
+  constructor(format) {
+    this.#pair = createPair(format, false);
+  }
+
+  get readable() { return this.#pair.readable; }
+  get writable() { return this.#pair.writable; }
+}
+defineInterface(DecompressionStream);
+
+module.exports = { CompressionStream, DecompressionStream };

@@ -1,0 +1,52 @@
+// The `crypto` global. `subtle` is in internal/webcrypto, which random values do not load.
+
+const { coded } = require('internal/errors');
+const { defineLazily } = require('internal/lazy');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
+
+const binding = internalBinding('crypto');
+
+const MAX_RANDOM_BYTES = 65536;
+const TypedArrayPrototype = Object.getPrototypeOf(Uint8Array.prototype);
+
+class Crypto {
+  constructor() {
+    throw coded(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');
+  }
+
+  get subtle() {
+    checkThis(this);
+    return require('internal/webcrypto/subtle').subtle;
+  }
+
+  /** @param {ArrayBufferView} array */
+  getRandomValues(array) {
+    checkThis(this);
+    if (arguments.length === 0) throw missingArguments('typedArray');
+    const kind = Reflect.get(TypedArrayPrototype, Symbol.toStringTag, array);
+    if (kind === undefined || kind.startsWith('Float')) {
+      throw new (require('web/dom_exception').DOMException)('The data argument must be an integer-type TypedArray', 'TypeMismatchError');
+    }
+    if (array.byteLength > MAX_RANDOM_BYTES) {
+      throw new (require('web/dom_exception').DOMException)(`The requested length exceeds ${MAX_RANDOM_BYTES} bytes`, 'QuotaExceededError');
+    }
+    binding.fillRandom(array);
+    return array;
+  }
+
+  randomUUID() {
+    checkThis(this);
+    return require('internal/crypto/entropy').uuid();
+  }
+}
+defineInterface(Crypto);
+
+const crypto = Object.create(Crypto.prototype);
+
+/** @param {unknown} value */
+function checkThis(value) {
+  if (value !== crypto) throw invalidThis('Crypto');
+}
+
+module.exports = { Crypto, crypto };
+defineLazily(module.exports, { 'internal/webcrypto/key': ['CryptoKey'], 'internal/webcrypto/subtle': ['SubtleCrypto'] });

@@ -1,0 +1,126 @@
+//! Hashes and HMACs, whole or in steps. A hash with a key is an HMAC.
+
+use std::sync::Mutex;
+
+use aws_lc_rs::{digest, hmac};
+use md5::Md5;
+use md5::digest::{FixedOutput, KeyInit, Update};
+
+use super::{failed, linear, unsupported};
+use crate::bindings::job::{self, Done, Input, exclusive};
+use crate::engine::native::{Bytes, Js, Resource, Result, View};
+
+type Running = Resource<Mutex<Hash>>;
+
+pub fn digest(
+    js: &mut Js,
+    name: String,
+    key: Option<View>,
+    data: Input,
+    done: Done,
+) -> Result<Option<Bytes>> {
+    let mut hash = Hash::new(&name, key)?;
+    job::run(js, done, move || {
+        hash.update(&data);
+        Ok(Bytes(hash.finish(<[u8]>::to_vec)))
+    })
+}
+
+/// Spares the caller a new `ArrayBuffer`, which costs more than hashing a short input.
+pub fn digest_into(_: &mut Js, name: String, key: Option<View>, data: View, target: View) -> Result<usize> {
+    let mut hash = Hash::new(&name, key)?;
+    linear(data.bytes().len(), || hash.update(data.bytes()));
+    Ok(hash.finish_into(target))
+}
+
+pub fn hash_start(_: &mut Js, name: String, key: Option<View>) -> Result<Running> {
+    Ok(Resource::new(Mutex::new(Hash::new(&name, key)?)))
+}
+
+pub fn hash_update(_: &mut Js, hash: Running, data: View) -> Result<()> {
+    let mut hash = exclusive(&hash)?;
+    linear(data.bytes().len(), || hash.update(data.bytes()));
+    Ok(())
+}
+
+pub fn hash_copy(_: &mut Js, hash: Running) -> Result<Running> {
+    Ok(Resource::new(Mutex::new(exclusive(&hash)?.clone())))
+}
+
+pub fn hash_finish(_: &mut Js, hash: Running, target: View) -> Result<usize> {
+    Ok(exclusive(&hash)?.clone().finish_into(target))
+}
+
+pub fn sha(name: &str) -> Result<&'static digest::Algorithm> {
+    Ok(match name {
+        "sha1" => &digest::SHA1_FOR_LEGACY_USE_ONLY,
+        "sha224" => &digest::SHA224,
+        "sha256" => &digest::SHA256,
+        "sha384" => &digest::SHA384,
+        "sha512" => &digest::SHA512,
+        "sha512-256" => &digest::SHA512_256,
+        "sha3-256" => &digest::SHA3_256,
+        "sha3-384" => &digest::SHA3_384,
+        "sha3-512" => &digest::SHA3_512,
+        _ => return Err(unsupported(format_args!("This use of {name}"))),
+    })
+}
+
+#[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost every short HMAC an allocation")]
+pub enum Hash {
+    Sha(digest::Context),
+    ShaMac(hmac::Context),
+    Md5(Md5),
+    Md5Mac(::hmac::Hmac<Md5>),
+}
+
+impl Hash {
+    fn new(name: &str, key: Option<View>) -> Result<Self> {
+        let Some(key) = key.as_ref().map(View::bytes) else {
+            return Ok(if name == "md5" {
+                Self::Md5(Md5::default())
+            } else {
+                Self::Sha(digest::Context::new(sha(name)?))
+            });
+        };
+        let algorithm = match name {
+            "md5" => return KeyInit::new_from_slice(key).map(Self::Md5Mac).map_err(failed("HMAC")),
+            "sha1" => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
+            "sha224" => hmac::HMAC_SHA224,
+            "sha256" => hmac::HMAC_SHA256,
+            "sha384" => hmac::HMAC_SHA384,
+            "sha512" => hmac::HMAC_SHA512,
+            _ => return Err(unsupported(format_args!("HMAC with {name}"))),
+        };
+        Ok(Self::ShaMac(hmac::Context::with_key(&linear(key.len(), || hmac::Key::new(algorithm, key)))))
+    }
+
+    fn update(&mut self, data: &[u8]) {
+        match self {
+            Self::Sha(state) => state.update(data),
+            Self::ShaMac(state) => state.update(data),
+            Self::Md5(state) => state.update(data),
+            Self::Md5Mac(state) => state.update(data),
+        }
+    }
+
+    fn finish<T>(self, take: impl FnOnce(&[u8]) -> T) -> T {
+        match self {
+            Self::Sha(state) => take(state.finish().as_ref()),
+            Self::ShaMac(state) => take(state.sign().as_ref()),
+            Self::Md5(state) => take(&state.finalize_fixed()),
+            Self::Md5Mac(state) => take(&state.finalize_fixed()),
+        }
+    }
+
+    fn finish_into(self, mut target: View) -> usize {
+        self.finish(|digest| {
+            // SAFETY: the input has been consumed, so this is the only slice in use.
+            let target = unsafe { target.bytes_mut() };
+            let length = digest.len().min(target.len());
+            target[..length].copy_from_slice(&digest[..length]);
+            length
+        })
+    }
+}

@@ -1,0 +1,85 @@
+//! The primitives behind `node:crypto` and `crypto.subtle`. None is implemented here.
+//!
+//! What the libraries cannot do, and what is over a limit, fails with `ERR_UNSUPPORTED_OPERATION` or
+//! `ERR_OUT_OF_RANGE`. Web Crypto turns these codes into its own exceptions.
+
+mod aes;
+mod derive;
+mod digest;
+mod keys;
+mod operations;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+
+use self::aes::{aes, aes_wrap, cipher_finish, cipher_pad, cipher_start, cipher_tag, cipher_update};
+use self::derive::{hkdf, pbkdf2, scrypt};
+use self::digest::{digest, digest_into, hash_copy, hash_finish, hash_start, hash_update};
+use self::keys::{generate_key, parse_key, rsa_key};
+use self::operations::{agree, rsa_crypt, sign, verify};
+use super::job::{self, Done};
+use crate::engine::native::{Binding, Bytes, Js, Result, Throw, View, natives};
+use crate::sched::{Wait, blocking};
+
+pub const BINDING: Binding = Binding {
+    name: "crypto",
+    natives: natives! {
+        "fillRandom" => fill_random(target),
+        "randomBytes" => random_bytes(length, done),
+        "equal" => equal(left, right),
+        "digest" => digest(name, key, data, done),
+        "digestInto" => digest_into(name, key, data, target),
+        "hashStart" => hash_start(name, key),
+        "hashUpdate" => hash_update(hash, data),
+        "hashCopy" => hash_copy(hash),
+        "hashFinish" => hash_finish(hash, target),
+        "pbkdf2" => pbkdf2(name, password, salt, iterations, length, done),
+        "hkdf" => hkdf(name, secret, salt, info, length, done),
+        "scrypt" => scrypt(password, salt, cost, length, done),
+        "aes" => aes(settings, data, done),
+        "aesWrap" => aes_wrap(wrap, key, data),
+        "cipherStart" => cipher_start(settings),
+        "cipherUpdate" => cipher_update(cipher, data, associated),
+        "cipherPad" => cipher_pad(cipher, padded),
+        "cipherFinish" => cipher_finish(cipher, tag),
+        "cipherTag" => cipher_tag(cipher),
+        "parseKey" => parse_key(format, bytes, family),
+        "rsaKey" => rsa_key(components),
+        "generateKey" => generate_key(family, bits, done),
+        "sign" => sign(key, scheme, message, done),
+        "verify" => verify(key, scheme, message, signature, done),
+        "rsaCrypt" => rsa_crypt(key, encrypt, hash, label, data, done),
+        "agree" => agree(private, public, done),
+    },
+};
+
+fn fill_random(_: &mut Js, mut target: View) -> Result<()> {
+    // SAFETY: this is the only slice in use.
+    let target = unsafe { target.bytes_mut() };
+    linear(target.len(), || aws_lc_rs::rand::fill(target)).map_err(failed("Making random bytes"))
+}
+
+fn random_bytes(js: &mut Js, length: u32, done: Done) -> Result<Option<Bytes>> {
+    job::run(js, done, move || {
+        let mut bytes = job::zeroes(length as usize)?;
+        aws_lc_rs::rand::fill(&mut bytes).map_err(failed("Making random bytes"))?;
+        Ok(Bytes(bytes))
+    })
+}
+
+fn equal(_: &mut Js, left: View, right: View) -> Result<bool> {
+    Ok(verify_slices_are_equal(left.bytes(), right.bytes()).is_ok())
+}
+
+/// Makes a pass over `length` bytes. A short one is over before anybody could use the P.
+fn linear<T>(length: usize, pass: impl FnOnce() -> T) -> T {
+    if length < 64 << 10 { pass() } else { blocking(Wait::Native, pass) }
+}
+
+/// For `map_err`. The library gives no reasons, on purpose.
+fn failed<E>(what: &'static str) -> impl Fn(E) -> Throw {
+    move |_| Throw::error("ERR_CRYPTO_OPERATION_FAILED", format!("{what} failed"))
+}
+
+fn unsupported(what: impl std::fmt::Display) -> Throw {
+    Throw::error("ERR_UNSUPPORTED_OPERATION", format!("{what} is not supported by isoproc"))
+}

@@ -1,0 +1,64 @@
+//! Long computations, which a native does either at once or as an op, and the bytes that they own.
+
+use std::ops::Deref;
+use std::sync::{Mutex, MutexGuard};
+
+use crate::engine::native::{FromJs, IntoJs, Js, Result, Throw, Value, View};
+use crate::engine::ops;
+use crate::sched::{Wait, blocking};
+
+/// The callback of an asynchronous call. A synchronous one has none.
+pub type Done<'s> = Option<v8::Local<'s, v8::Function>>;
+
+/// Gives the result of `work` to `done` later, or else returns it. Either way the P can be handed on.
+pub fn run<T>(js: &mut Js, done: Done, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Option<T>>
+where
+    T: for<'s> IntoJs<'s> + Send + 'static,
+{
+    let Some(done) = done else { return blocking(Wait::Native, work).map(Some) };
+    ops::start(js, done, async move { blocking(Wait::Native, work) });
+    Ok(None)
+}
+
+/// A copy of a view's bytes, which a script can no longer change or detach.
+pub struct Input(Vec<u8>);
+
+impl<'s> FromJs<'s> for Input {
+    const EXPECTED: &'static str = "bytes that fit in memory twice";
+
+    fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
+        let (view, mut copy) = (View::from_js(js, value)?, Vec::new());
+        copy.try_reserve_exact(view.bytes().len()).ok()?;
+        copy.extend_from_slice(view.bytes());
+        Some(Self(copy))
+    }
+}
+
+impl From<Input> for Vec<u8> {
+    fn from(input: Input) -> Self {
+        input.0
+    }
+}
+
+impl Deref for Input {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// Room for output whose size a script chose.
+pub fn zeroes(length: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length).map_err(|_| {
+        Throw::range_error("ERR_MEMORY_ALLOCATION_FAILED", format!("Failed to allocate {length} bytes"))
+    })?;
+    bytes.resize(length, 0);
+    Ok(bytes)
+}
+
+/// The state of a computation in steps. Steps never overlap, so this never waits.
+pub fn exclusive<T>(state: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
+    state.try_lock().map_err(|_| Throw::error("ERR_INVALID_STATE", "Another operation is in progress"))
+}

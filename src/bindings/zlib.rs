@@ -1,0 +1,109 @@
+//! The codecs, for `node:zlib` and the compression streams.
+
+use std::sync::Mutex;
+
+use super::job::{self, Done, Input, exclusive};
+use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
+use crate::engine::native::{Binding, Bytes, Js, Resource, Result, Throw, View, natives};
+use crate::sched::{Wait, blocking};
+
+pub const BINDING: Binding = Binding {
+    name: "zlib",
+    natives: natives! {
+        "open" => open(format, encode, numbers, dictionary),
+        "step" => step(codec, input, flush, limit, done),
+        "setLevel" => set_level(codec, level),
+        "close" => close(codec),
+        "crc32" => crc32(data, start),
+    },
+};
+
+const MAX_STEP_OUTPUT: usize = 1 << 20;
+
+type Open = Resource<Mutex<Option<Codec>>>;
+
+/// `numbers` is the window, level, memory level and strategy, or for Brotli each parameter and its value.
+fn open(
+    _: &mut Js,
+    format: String,
+    encode: bool,
+    numbers: Vec<i64>,
+    dictionary: Option<Input>,
+) -> Result<Open> {
+    let framing = match format.as_str() {
+        "deflate-raw" => Some(Framing::Raw),
+        "deflate" => Some(Framing::Zlib),
+        "gzip" => Some(Framing::Gzip),
+        "gzip-member" => Some(Framing::GzipMember),
+        "unzip" => Some(Framing::Detect),
+        _ => None,
+    };
+    let mut options = DeflateOptions::default();
+    if let [window_bits, level, memory_level, strategy] =
+        numbers.iter().map(|&number| number as i32).collect::<Vec<_>>()[..]
+    {
+        let dictionary = dictionary.map(Vec::from).unwrap_or_default();
+        options =
+            DeflateOptions { window_bits: window_bits as u8, level, memory_level, strategy, dictionary };
+    }
+    let codec = match (framing, encode) {
+        (Some(framing), true) => codec::deflater(framing, options),
+        (Some(framing), false) => codec::inflater(framing, options),
+        (None, true) => codec::brotli_encoder(
+            numbers.as_chunks().0.iter().map(|&[name, value]| (name as u32, value as u32)),
+        ),
+        (None, false) => Ok(codec::brotli_decoder()),
+    };
+    Ok(Resource::new(Mutex::new(Some(codec?))))
+}
+
+/// Gives the output, how much input was taken, and whether the data has ended. `flush` is zlib's number.
+fn step(
+    js: &mut Js,
+    codec: Open,
+    input: Input,
+    flush: u8,
+    limit: usize,
+    done: Done,
+) -> Result<Option<(Bytes, usize, bool)>> {
+    let flush = match flush {
+        0 => Flush::None,
+        1 => Flush::Partial,
+        2 => Flush::Sync,
+        3 => Flush::Full,
+        4 => Flush::Finish,
+        _ => Flush::Block,
+    };
+    job::run(js, done, move || {
+        let step = exclusive(&codec)?.as_mut().ok_or_else(closed)?.step(
+            &input,
+            flush,
+            limit.min(MAX_STEP_OUTPUT),
+        )?;
+        Ok((Bytes(step.output), step.read, step.ended))
+    })
+}
+
+fn set_level(_: &mut Js, codec: Open, level: i32) -> Result<()> {
+    Ok(exclusive(&codec)?.as_mut().ok_or_else(closed)?.set_level(level)?)
+}
+
+/// A codec holds from 40 KiB to many megabytes, of which the garbage collector knows nothing.
+fn close(_: &mut Js, codec: Open) -> Result<()> {
+    exclusive(&codec)?.take();
+    Ok(())
+}
+
+fn crc32(_: &mut Js, data: View, start: u32) -> Result<u32> {
+    Ok(blocking(Wait::Native, || zlib_rs::crc32::crc32(start, data.bytes())))
+}
+
+fn closed() -> Throw {
+    Throw::error("ERR_INVALID_STATE", "zlib binding closed")
+}
+
+impl From<codec::Error> for Throw {
+    fn from(error: codec::Error) -> Self {
+        Self::error(&error.code, error.message).with_number("errno", error.errno)
+    }
+}

@@ -1,0 +1,88 @@
+//! Brotli as in RFC 7932, so with windows of at most 16 MiB.
+
+use brotli::enc::StandardAlloc;
+use brotli::enc::encode::{BrotliEncoderOperation, BrotliEncoderParameter, BrotliEncoderStateStruct};
+use brotli::{BrotliDecompressStream, BrotliResult, BrotliState};
+
+use super::{Codec, Engine, Error, Flush, Progress};
+
+/// Each parameter is one of the `BROTLI_PARAM_` numbers up to 5, and its value.
+pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Result<Codec, Error> {
+    use BrotliEncoderParameter::*;
+    let mut state = BrotliEncoderStateStruct::new(StandardAlloc::default());
+    for (number, value) in parameters {
+        // Values are clamped by the library, but as signed numbers.
+        let (parameter, value) = match (number, value) {
+            (0, ..=2) => (BROTLI_PARAM_MODE, value),
+            (1, _) => (BROTLI_PARAM_QUALITY, value.min(11)),
+            (2, _) => (BROTLI_PARAM_LGWIN, value.min(24)),
+            (3, _) => (BROTLI_PARAM_LGBLOCK, value.min(24)),
+            (4, ..=1) => (BROTLI_PARAM_DISABLE_LITERAL_CONTEXT_MODELING, value),
+            (5, _) => (BROTLI_PARAM_SIZE_HINT, value),
+            _ => return Err(Error::new("ERR_ZLIB_INITIALIZATION_FAILED", -1, "Initialization failed")),
+        };
+        state.set_parameter(parameter, value);
+    }
+    Ok(Codec(Box::new(Encoder(state))))
+}
+
+pub fn brotli_decoder() -> Codec {
+    let heap = StandardAlloc::default();
+    Codec(Box::new(Decoder(BrotliState::new_strict(heap, heap, heap))))
+}
+
+struct Encoder(BrotliEncoderStateStruct<StandardAlloc>);
+
+impl Engine for Encoder {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<Progress, Error> {
+        let operation = match flush {
+            Flush::None => BrotliEncoderOperation::BROTLI_OPERATION_PROCESS,
+            Flush::Finish => BrotliEncoderOperation::BROTLI_OPERATION_FINISH,
+            _ => BrotliEncoderOperation::BROTLI_OPERATION_FLUSH,
+        };
+        let (mut left, mut room, mut read, mut written) = (input.len(), output.len(), 0, 0);
+        let worked = self.0.is_finished()
+            || self.0.compress_stream(
+                operation,
+                &mut left,
+                input,
+                &mut read,
+                &mut room,
+                output,
+                &mut written,
+                &mut None,
+                &mut |_, _, _, _| (),
+            );
+        let progress = Progress { read, written, ended: self.0.is_finished() };
+        worked.then_some(progress).ok_or(Error::new(
+            "ERR_BROTLI_COMPRESSION_FAILED",
+            -1,
+            "Compression failed",
+        ))
+    }
+}
+
+struct Decoder(BrotliState<StandardAlloc, StandardAlloc, StandardAlloc>);
+
+impl Engine for Decoder {
+    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<Progress, Error> {
+        let (mut left, mut room, mut read, mut written) = (input.len(), output.len(), 0, 0);
+        match BrotliDecompressStream(
+            &mut left,
+            &mut read,
+            input,
+            &mut room,
+            &mut written,
+            output,
+            &mut 0,
+            &mut self.0,
+        ) {
+            BrotliResult::ResultFailure => Err(Error {
+                code: format!("{:?}", self.0.error_code).replace("BROTLI_DECODER", "ERR_").into(),
+                errno: self.0.error_code as i32,
+                message: "Decompression failed",
+            }),
+            result => Ok(Progress { read, written, ended: matches!(result, BrotliResult::ResultSuccess) }),
+        }
+    }
+}

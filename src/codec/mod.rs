@@ -1,0 +1,107 @@
+//! Compression and decompression in bounded steps: deflate in its three framings, and Brotli.
+//!
+//! A step takes as much input as gives a limited amount of output, so that the caller sets the pace and
+//! a decompression bomb costs only what is read of it.
+
+mod brotli;
+mod deflate;
+
+use std::borrow::Cow;
+
+pub use self::brotli::{brotli_decoder, brotli_encoder};
+pub use self::deflate::{DeflateOptions, Framing, deflater, inflater};
+
+/// What to do once all the input of a step has been taken.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flush {
+    None,
+    Partial,
+    Sync,
+    Full,
+    /// No more input will come. For a decoder, data that has not ended is then an error.
+    Finish,
+    Block,
+}
+
+/// A failure, with the names that zlib or Brotli give it.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: Cow<'static, str>,
+    pub errno: i32,
+    pub message: &'static str,
+}
+
+pub struct Step {
+    pub output: Vec<u8>,
+    /// How much of the input was taken.
+    pub read: usize,
+    /// The data has come to its end. Input that is left over is no part of it.
+    pub ended: bool,
+}
+
+/// An encoder or a decoder.
+pub struct Codec(Box<dyn Engine>);
+
+impl Codec {
+    /// Makes at most `limit` bytes. If it makes that many, call it again with the rest of the input, even if
+    /// there is none. If fewer, the input has been taken and flushed, or the data has ended.
+    pub fn step(&mut self, input: &[u8], flush: Flush, limit: usize) -> Result<Step, Error> {
+        let (mut step, mut written) = (Step { output: Vec::new(), read: 0, ended: false }, 0);
+        while written < limit {
+            if written == step.output.len() {
+                step.output.resize((written.max(input.len()) * 2 + 256).min(limit), 0);
+            }
+            let progress = self.0.run(&input[step.read..], &mut step.output[written..], flush)?;
+            (step.read, step.ended) = (step.read + progress.read, progress.ended);
+            written += progress.written;
+            let starved = step.read == input.len() && written < step.output.len();
+            if step.ended && !self.0.restart(&input[step.read..]) {
+                break;
+            } else if starved && flush == Flush::Finish {
+                return Err(Error::new("Z_BUF_ERROR", -5, "unexpected end of file"));
+            } else if starved {
+                break;
+            } else if progress.read == 0 && progress.written == 0 && !step.ended {
+                return Err(Error::stream());
+            }
+            step.ended = false;
+        }
+        step.output.truncate(written);
+        Ok(step)
+    }
+
+    /// Changes the level of a deflater that has just been flushed.
+    pub fn set_level(&mut self, level: i32) -> Result<(), Error> {
+        self.0.set_level(level)
+    }
+}
+
+trait Engine: Send {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<Progress, Error>;
+
+    /// Called at the end of the data. Begins again if what follows is more of it.
+    fn restart(&mut self, _rest: &[u8]) -> bool {
+        false
+    }
+
+    fn set_level(&mut self, _level: i32) -> Result<(), Error> {
+        Ok(())
+    }
+}
+
+struct Progress {
+    read: usize,
+    written: usize,
+    ended: bool,
+}
+
+impl Error {
+    fn new(code: &'static str, errno: i32, message: &'static str) -> Self {
+        Self { code: code.into(), errno, message }
+    }
+
+    fn stream() -> Self {
+        Self::new("Z_STREAM_ERROR", -2, "stream error")
+    }
+}
