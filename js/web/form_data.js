@@ -82,7 +82,8 @@ function toEntry(name, value, filename) {
   }
   const { File } = require('web/blob');
   if (value instanceof File && filename === undefined) return [key, value];
-  return [key, new File([value], filename === undefined ? 'blob' : filename, { type: value.type, lastModified: value.lastModified })];
+  const options = { type: value.type, lastModified: value instanceof File ? value.lastModified : undefined };
+  return [key, new File([value], filename === undefined ? 'blob' : `${filename}`, options)];
 }
 
 module.exports = { FormData };
