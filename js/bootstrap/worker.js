@@ -12,10 +12,11 @@ module.exports = function main() {
   current.isMainThread = false;
   const parentPort = adoptPort(portId);
   const first = /** @type {{ message: WorkerStart }} */ (receiveMessageOnPort(parentPort));
-  const { kind, entry, workerData, threadName, environmentData, preloads, stdio } = first.message;
+  const { kind, entry, workerData, threadName, environmentData, preloads, stdio, trackUnmanagedFds } = first.message;
   current.environmentData = environmentData;
   current.preloads = preloads;
   current.stdio = stdio;
+  current.trackUnmanagedFds = trackUnmanagedFds;
   Object.assign(workerThreads, { isMainThread: false, parentPort, threadId, threadName, workerData });
   afterPreloads(() => {
     if (kind === 'file') runFile(entry);

@@ -33,6 +33,7 @@ class Repl {
 
   async run() {
     this.#lines.on('history', saveHistory).on('SIGINT', () => this.#interrupt()).on('close', () => (this.#closed = true));
+    this.#lines.on('SIGCONT', () => this.#lines.prompt(true));
     process.on('uncaughtException', (/** @type {unknown} */ error) => {
       this.#showError(error);
       this.#prompt();

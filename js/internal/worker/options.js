@@ -1,7 +1,7 @@
 // Checks the arguments of `new Worker`.
 
 const { coded, invalidArgType } = require('internal/errors');
-const { validateArray, validateObject, validateString } = require('internal/validators');
+const { validateArray, validateBoolean, validateObject, validateString } = require('internal/validators');
 const current = require('internal/worker/current');
 const { SHARE_ENV } = require('internal/worker/worker');
 
@@ -12,7 +12,8 @@ const { SHARE_ENV } = require('internal/worker/worker');
  */
 function readOptions(filename, options) {
   validateObject(options, 'options');
-  const { argv = [], env, execArgv, name = '', resourceLimits, transferList, workerData } = options;
+  const { argv = [], env, execArgv, name = '', resourceLimits, trackUnmanagedFds = true, transferList, workerData } = options;
+  validateBoolean(trackUnmanagedFds, 'options.trackUnmanagedFds');
   validateArray(argv, 'options.argv');
   validateString(name, 'options.name');
   if (resourceLimits != null) validateObject(resourceLimits, 'options.resourceLimits');
@@ -23,7 +24,7 @@ function readOptions(filename, options) {
   const [kind, entry] = readEntry(filename, options.eval);
   const script = kind === 'file' ? entry : '[worker eval]';
   return {
-    start: { kind, entry, workerData, threadName: name.trim(), environmentData: current.environmentData, preloads, stdio: stdio?.ports },
+    start: { kind, entry, workerData, threadName: name.trim(), environmentData: current.environmentData, preloads, stdio: stdio?.ports, trackUnmanagedFds },
     launch: { argv: [script, ...argv.map(String)], title: name || script, env: readEnv(env), shareEnv: env === SHARE_ENV, resourceLimits },
     transferList: stdio ? [...(transferList ?? []), ...stdio.ports.filter(Boolean)] : transferList,
     streams: stdio?.streams,

@@ -11,6 +11,7 @@ interface WorkerStart {
   entry: string;
   workerData: unknown;
   threadName: string;
+  trackUnmanagedFds: boolean;
   preloads: Preloads | undefined;
   /** By descriptor, a port for each standard stream that the parent has asked for. */
   stdio: any[] | undefined;

@@ -1,3 +1,4 @@
+import { fstatSync } from 'node:fs';
 import { builtinModules } from 'node:module';
 import { text } from 'node:stream/consumers';
 import { Worker } from 'node:worker_threads';
@@ -35,6 +36,16 @@ test('an unsupported builtin throws when it is used', async () => {
   const { Script } = await import('vm');
   throws(() => spawn('true'), { code: 'ERR_UNSUPPORTED_OPERATION', message: 'node:child_process.spawn is not supported by isoproc' });
   throws(() => new (class extends Script {})(''), { message: /node:vm.Script/ });
+});
+
+test("a worker's descriptors close with it, unless they are untracked", async () => {
+  const source = "require('node:worker_threads').parentPort.postMessage(require('node:fs').openSync('.'))";
+  const openedBy = (options) => new Promise((resolve) => {
+    const worker = new Worker(source, { eval: true, ...options }).once('message', (fd) => worker.once('exit', () => resolve(fd)));
+  });
+  equal(fstatSync(await openedBy({ trackUnmanagedFds: false })).isDirectory(), true);
+  const closed = await openedBy({});
+  throws(() => fstatSync(closed), { code: 'EBADF' });
 });
 
 test("a parent can be a worker's standard streams", async () => {
