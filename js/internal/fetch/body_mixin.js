@@ -93,7 +93,7 @@ function mimeOf({ headers }) {
 /** @type {(content: string | Uint8Array, essence?: string, boundary?: string) => [string, unknown][]} */
 function parseForm(content, essence, boundary) {
   if (essence === 'multipart/form-data') return require('internal/fetch/multipart').parseMultipart(toBytes(content), boundary);
-  if (essence === 'application/x-www-form-urlencoded') return internalBinding('url').parseQuery(toText(content));
+  if (essence === 'application/x-www-form-urlencoded') return internalBinding('url').parseQuery(typeof content === 'string' ? content : require('node/buffer').Buffer.from(content).toString());
   const message = 'Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded"';
   throw coded(TypeError, 'ERR_INVALID_STATE', message);
 }

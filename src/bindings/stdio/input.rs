@@ -46,12 +46,7 @@ fn read_if_ready() -> io::Result<Vec<u8>> {
 
 fn read_chunk() -> io::Result<Vec<u8>> {
     let mut chunk = vec![0; CHUNK];
-    // SAFETY: the pointer and the length are those of `chunk`.
-    let read = || {
-        usize::try_from(unsafe { libc::read(0, chunk.as_mut_ptr().cast(), CHUNK) })
-            .map_err(|_| io::Error::last_os_error())
-    };
-    let count = blocking(Wait::File, read)?;
+    let count = blocking(Wait::File, || rustix::io::read(io::stdin(), &mut chunk))?;
     chunk.truncate(count);
     chunk.shrink_to_fit();
     Ok(chunk)
