@@ -17,6 +17,12 @@ function connect(...args) {
   return options.socket ? socket : socket.connect(options);
 }
 
+/** @type {readonly string[] | undefined} */
+let rootCertificates;
+
+/** @param {string} base64 */
+const toPem = (base64) => `-----BEGIN CERTIFICATE-----\n${base64.replace(/.{1,64}/g, '$&\n')}-----END CERTIFICATE-----`;
+
 module.exports = {
   SecureContext,
   TLSSocket,
@@ -30,8 +36,11 @@ module.exports = {
   CLIENT_RENEG_WINDOW: 0,
   DEFAULT_CIPHERS: '',
   DEFAULT_ECDH_CURVE: 'auto',
-  /** None are bundled: the system's are trusted. */
-  rootCertificates: Object.freeze([]),
+
+  /** None are bundled, so these are the system's. */
+  get rootCertificates() {
+    return (rootCertificates ??= Object.freeze(internalBinding('tls').defaultAuthorities().map(toPem)));
+  },
 
   get DEFAULT_MIN_VERSION() {
     return defaults.minVersion;

@@ -35,6 +35,7 @@ test('connections that are allowed', async () => {
     { host: 'localhost', family: 4, servername: undefined },
     { ca: [Buffer.from(`\ufeff${ca.replaceAll('\n', '\r\n')}`)] },
     { ca: undefined, secureContext: tls.createSecureContext({ ca }) },
+    { ca: [...tls.rootCertificates, ca] },
     { maxVersion: 'TLSv1.2' },
     { servername: 'other', checkServerIdentity() {} },
     { ca: undefined, rejectUnauthorized: false },

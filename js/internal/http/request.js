@@ -167,7 +167,7 @@ function setHeaders(request, { headers, host, port, auth, setDefaultHeaders = tr
     const name = /^[^[].*:.*:|^::/.test(host) ? `[${host}]` : host;
     request.setHeader('Host', Number(port) === defaultPort ? name : `${name}:${port}`);
   }
-  if (auth && !request.getHeader('authorization')) request.setHeader('Authorization', `Basic ${Buffer.from(auth).toString('base64')}`);
+  if (auth && !request.getHeader('authorization')) request.setHeader('Authorization', `Basic ${/** @type {any} */ (Buffer.from(auth)).toString('base64')}`);
   if (request.getHeader('expect')) request._implicitHeader();
 }
 

@@ -66,6 +66,7 @@ interface InternalBindings {
     shutdown(session: TlsSession): void;
     verify(client: TlsClient, session: TlsSession, host: string): void;
     describe(session: TlsSession): { protocol: string; cipher: string; alpn?: string; resumed: boolean; chain: Uint8Array[] };
+    defaultAuthorities(): string[];
     isCertificateFor(certificate: Uint8Array, host: string): boolean;
   };
 }

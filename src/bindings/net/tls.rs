@@ -16,7 +16,7 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{HandshakeKind, ProtocolVersion};
 
 use crate::engine::native::{Binding, Bytes, Js, Record, Resource, Result, Throw, View, natives};
-use crate::net::tls::{Client, Failure, Options, TlsStream};
+use crate::net::tls::{self, Client, Failure, Options, TlsStream};
 
 pub const BINDING: Binding = Binding {
     name: "tls",
@@ -31,6 +31,7 @@ pub const BINDING: Binding = Binding {
         "shutdown" => shutdown(session),
         "verify" => verify(client, session, host),
         "describe" => describe(session),
+        "defaultAuthorities" => default_authorities(),
         "isCertificateFor" => is_certificate_for(certificate, host),
     },
 };
@@ -141,6 +142,11 @@ fn is_certificate_for(_: &mut Js, certificate: View, host: String) -> Result<boo
     let parsed = ParsedCertificate::try_from(&der).map_err(|error| throw(error.into()))?;
     Ok(ServerName::try_from(host)
         .is_ok_and(|name| rustls::client::verify_server_name(&parsed, &name).is_ok()))
+}
+
+/// Each in base64.
+fn default_authorities(_: &mut Js) -> Result<Vec<String>> {
+    Ok(tls::default_authorities().iter().map(|der| base64_simd::STANDARD.encode_to_string(der)).collect())
 }
 
 impl Session {

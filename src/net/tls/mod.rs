@@ -84,6 +84,11 @@ impl Client {
     }
 }
 
+/// The authorities that a client trusts unless it is given its own.
+pub fn default_authorities() -> Vec<CertificateDer<'static>> {
+    Trust::system().certificates.clone()
+}
+
 fn server_name(host: &str) -> Result<ServerName<'static>, Failure> {
     ServerName::try_from(host.to_owned()).map_err(|_| {
         Failure::new("ERR_INVALID_ARG_VALUE", format!("'{host}' is not a valid TLS server name"))

@@ -122,6 +122,23 @@ test('a client that leaves aborts its request and closes its response', async ()
   });
 });
 
+test('a handler that throws does not lose the requests behind its own', async () => {
+  // Node drops the connection instead.
+  if (!process.versions.isoproc) return;
+  const errors = [];
+  const survive = (error) => errors.push(error.message);
+  process.on('uncaughtException', survive);
+  const server = http.createServer((request, response) => {
+    response.end();
+    if (request.url === '/bad') throw new Error('thrown');
+  });
+  await serving(server, async (target) => {
+    const socket = net.connect(target);
+    socket.write(get('/bad', 'Content-Length: 1') + `a${get('/', CLOSE)}`);
+    deepEqual([(await textOf(socket)).match(/HTTP.*/g), errors], [[ok(), ok()], ['thrown']]);
+  }).finally(() => process.off('uncaughtException', survive));
+});
+
 test("a program's text cannot split a response", () => {
   const split = 'a\r\nB: c';
   for (const [call, code] of [

@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import net from 'node:net';
+import { Worker } from 'node:worker_threads';
 import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
 import { host, serving, textOf } from './helpers.mjs';
 
@@ -103,6 +104,15 @@ test('events keep the context of the call that connected', () =>
     const socket = storage.run('mine', () => net.connect(target).end('x'));
     equal(await new Promise((resolve) => socket.on('data', () => resolve(storage.getStore()))), 'mine');
   }));
+
+test('a worker that is terminated lets go of its sockets', async () => {
+  const source = `const server = require('net').createServer((socket) => socket.write('hi'));
+    server.listen(0, '${host}', () => require('worker_threads').parentPort.postMessage(server.address().port));`;
+  const worker = new Worker(source, { eval: true });
+  const socket = net.connect((await once(worker, 'message'))[0], host);
+  await once(socket, 'data');
+  await Promise.all([once(socket, 'end'), worker.terminate()]);
+});
 
 test('bad arguments throw', () => {
   for (const [call, code] of [
