@@ -1,5 +1,6 @@
 // Run by tests/tls.rs, which puts the servers' ports and the certificates in the environment.
 
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
@@ -25,6 +26,7 @@ test('a connection tells what was agreed, and with whom', async () => {
     [peer.subject.CN, peer.issuer.CN, peer.subjectaltname, peer.valid_from, peer.ca],
     ['localhost', 'authority', 'DNS:localhost, IP Address:0:0:0:0:0:0:0:1', 'Feb  3 00:00:00 2001 GMT', false],
   );
+  equal(peer.fingerprint256, createHash('sha256').update(peer.raw).digest('hex').toUpperCase().match(/../g).join(':'));
   equal(peer.raw.toString('base64'), cert.replace(/-.*-|\s/g, ''));
   deepEqual([tls.checkServerIdentity('localhost', peer), tls.checkServerIdentity('other', peer).host], [undefined, 'other']);
   equal(await greet(socket), 'hello');

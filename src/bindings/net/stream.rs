@@ -52,8 +52,8 @@ pub fn write(_: &mut Js, handle: Resource<Handle>, chunks: Vec<View>) -> Result<
 }
 
 pub fn shutdown(_: &mut Js, handle: Resource<Handle>) -> Result<()> {
-    // SAFETY: the call takes no pointers.
     handle.with("shutdown", |socket| {
+        // SAFETY: the call takes no pointers.
         checked(unsafe { libc::shutdown(socket.as_raw_fd(), libc::SHUT_WR) }).map(drop)
     })
 }
