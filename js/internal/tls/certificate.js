@@ -100,7 +100,8 @@ function readTime({ tag, bytes }) {
 
 /** @type {(raw: Uint8Array, algorithm: string) => string} */
 function fingerprint(raw, algorithm) {
-  return require('node/crypto').createHash(algorithm).update(raw).digest('hex').toUpperCase().replace(/..\B/g, '$&:');
+  const { createHash } = /** @type {any} */ (require('node/crypto'));
+  return createHash(algorithm).update(raw).digest('hex').toUpperCase().replace(/..\B/g, '$&:');
 }
 
 /** @type {(host: string, certificate: any) => Error | undefined} */
