@@ -8,7 +8,7 @@ const { awaitJob } = require('internal/jobs');
 const { isArrayBuffer } = require('internal/types');
 const { defineInterface } = require('internal/webidl');
 const { EMPTY, FINISH, NO_FLUSH, Pass, trailingJunk } = require('internal/zlib/pass');
-const { ReadableStream, WritableStream } = /** @type {any} */ (require('web/streams'));
+const { ReadableStream, WritableStream } = require('web/streams');
 
 const binding = internalBinding('zlib');
 

@@ -107,8 +107,8 @@ const members = {
   /** @type {(chunk: any, encoding: string, callback: JobDone) => void} */
   _transform(chunk, _encoding, callback) {
     const { flush, finishFlush } = this._handle.settings;
-    const isLast = this.writableEnded && chunk.length > 0 && this.writableLength === chunk.length;
-    transform(this, chunk, chunk[kFlush] ?? (isLast ? finishFlush : flush), callback);
+    const isLast = this.writableEnded && this.writableLength === chunk.length;
+    transform(this, chunk, isLast ? finishFlush : (chunk[kFlush] ?? flush), callback);
   },
 
   /** @param {JobDone} callback */

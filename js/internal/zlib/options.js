@@ -10,6 +10,8 @@ const DEFAULT_OUTPUT_LIMIT = 256 << 20;
 /** zlib's numbers for Brotli's operations: process, flush and finish. */
 const BROTLI_FLUSHES = [0, 2, 4];
 
+const [MODE, NO_CONTEXT_MODELING, SIZE_HINT] = [0, 4, 5];
+
 /** @typedef {ReturnType<typeof readOptions>} Settings */
 
 /**
@@ -55,7 +57,9 @@ function brotliNumbers(encode, params) {
     if (!/^[0-8]$/.test(key)) throw coded(RangeError, 'ERR_BROTLI_INVALID_PARAM', `${key} is not a valid Brotli parameter`);
     if (typeof value !== 'number' && typeof value !== 'boolean') throw invalidArgType('options.params[key]', 'of type number', value);
     const [parameter, number] = [Number(key), Number(value) >>> 0];
-    if (encode && parameter <= 5) return [parameter, number];
+    const isTooHigh = (parameter === MODE && number > 2) || (parameter === NO_CONTEXT_MODELING && number > 1);
+    if (encode && isTooHigh) throw coded(Error, 'ERR_ZLIB_INITIALIZATION_FAILED', 'Initialization failed');
+    if (encode && parameter <= SIZE_HINT) return [parameter, number];
     // Every other parameter is off by default.
     if (number !== 0) throw unsupported(`The Brotli ${encode ? 'encoder' : 'decoder'} parameter ${key}`);
     return [];
@@ -79,4 +83,4 @@ function numberIn(value, name, min, max, fallback) {
   return value;
 }
 
-module.exports = { numberIn, readOptions, toFlush };
+module.exports = { DEFAULT_OUTPUT_LIMIT, numberIn, readOptions, toFlush };

@@ -2,6 +2,7 @@
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
 const { coded } = require('internal/errors');
+const { DEFAULT_OUTPUT_LIMIT } = require('internal/zlib/options');
 const { Pass, trailingJunk } = require('internal/zlib/pass');
 
 class Gathering {
@@ -24,7 +25,8 @@ class Gathering {
   add(output) {
     const { parts, pass, settings } = this;
     if ((this.length += output.length) > settings.limit) {
-      throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Buffer larger than ${settings.limit} bytes: see the maxOutputLength option`);
+      const hint = settings.limit === DEFAULT_OUTPUT_LIMIT ? '. The maxOutputLength option raises this limit' : '';
+      throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Buffer larger than ${settings.limit} bytes${hint}`);
     }
     if (output.length > 0) parts.push(asBuffer(output));
     if (!pass.done) return undefined;
