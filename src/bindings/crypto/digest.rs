@@ -67,7 +67,6 @@ pub fn sha(name: &str) -> Result<&'static digest::Algorithm> {
 }
 
 #[derive(Clone)]
-#[expect(clippy::large_enum_variant, reason = "a box would cost every short HMAC an allocation")]
 pub enum Hash {
     Sha(digest::Context),
     ShaMac(hmac::Context),
