@@ -38,6 +38,9 @@ const PRIVATE_STATE = {
   '[object URLSearchParams]': (params) => `${params}`,
   '[object Headers]': (headers) => Symbol.iterator in headers && [...headers],
   '[object KeyObject]': (key) => key.export?.({ format: 'jwk' }),
+  '[object Blob]': (blob) => [blob.size, blob.type],
+  '[object File]': (file) => [file.size, file.type, file.name, file.lastModified],
+  '[object CryptoKey]': (key) => [key.algorithm, key.extractable, key.usages, require('node/crypto').KeyObject.from(key)],
 };
 
 /** @type {(actual: unknown, expected: unknown, mode: Mode) => boolean} */
