@@ -28,6 +28,15 @@ test('a failure or an abort destroys every stage', async () => {
   await rejects(finished(new PassThrough().destroy()), { code: 'ERR_STREAM_PREMATURE_CLOSE' });
 });
 
+test('pipeline and finished wait for what is under way', async () => {
+  const slow = new Writable({ destroy: (error, done) => setImmediate(done, error) });
+  await rejects(pipeline(new Readable({ read() { this.destroy(new Error('broken')); } }), slow), { message: 'broken' });
+  equal(slow.closed, true);
+  const writing = new Duplex({ write: (_, __, done) => setImmediate(done) }).end('a');
+  await finished(writing, { readable: false });
+  equal(writing.writableLength, 0);
+});
+
 test('back-pressure starts at 64 KiB, and only if a write is still under way', () => {
   equal(getDefaultHighWaterMark(false), 65536);
   const stuck = new Writable({ write() {} });

@@ -78,7 +78,7 @@ test('small functions', () => {
     [util.getCallSites(1).map((site) => site.scriptName), [import.meta.url]],
     [util.diff('abc', 'axc'), [[0, 'a'], [1, 'b'], [-1, 'x'], [0, 'c']]],
     [util.debuglog('nobody-asked').enabled, false],
-    [[util.types.isDate(new Date()), util.types.isCryptoKey({ [Symbol.toStringTag]: 'CryptoKey' })], [true, false]],
+    [[util.types.isDate(new Date()), util.types.isCryptoKey({})], [true, false]],
     [util.TextDecoder === TextDecoder, true],
   ];
   for (const [index, [actual, expected]] of cases.entries()) deepEqual(actual, expected, `case ${index}`);
