@@ -18,7 +18,12 @@ function coded(Class, code, message) {
     // A script's `Error.prepareStackTrace` has thrown, and will again for whoever reads the stack.
   }
   Reflect.deleteProperty(error, 'name');
-  return Object.assign(error, { code });
+  return Object.defineProperty(Object.assign(error, { code }), 'toString', { value: toString, writable: true, configurable: true });
+}
+
+/** @this {Error & { code: string }} */
+function toString() {
+  return `${this.name} [${this.code}]: ${this.message}`;
 }
 
 /**

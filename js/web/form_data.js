@@ -1,5 +1,6 @@
 // FormData, as the XMLHttpRequest standard defines it. Its encodings are in internal/fetch.
 
+const { markAsUncloneable } = require('internal/clone');
 const { invalidArgType } = require('internal/errors');
 const { definePairIterable } = require('internal/pair_iterable');
 const { defineInterface, missingArguments } = require('internal/webidl');
@@ -12,6 +13,7 @@ class FormData {
 
   /** @param {unknown} [form] */
   constructor(form = undefined) {
+    markAsUncloneable(this);
     if (form !== undefined) throw invalidArgType('form', 'undefined', form);
   }
 

@@ -1,5 +1,6 @@
 // Headers, as the Fetch standard defines it. As on other servers, no name is forbidden.
 
+const { markAsUncloneable } = require('internal/clone');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
 const { deleteHeader, getHeader, setHeader, sortAndCombine } = require('internal/fetch/header_list');
 const { definePairIterable } = require('internal/pair_iterable');
@@ -23,6 +24,7 @@ class Headers {
 
   /** @param {unknown} [init] */
   constructor(init = undefined) {
+    markAsUncloneable(this);
     this.#list = init === undefined ? [] : toHeaderList(init);
   }
 

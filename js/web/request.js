@@ -1,5 +1,6 @@
 // Request, as the Fetch standard defines it. Its Headers and its signal are made when first read.
 
+const { markAsUncloneable } = require('internal/clone');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
 const { extractBody } = require('internal/fetch/body');
 const { includeBody } = require('internal/fetch/body_mixin');
@@ -35,6 +36,7 @@ class Request {
 
   /** @param {unknown} input @param {any} [init] */
   constructor(input, init = undefined) {
+    markAsUncloneable(this);
     if (arguments.length === 0) throw missingArguments('input');
     this.#state = input === FROM_STATE ? init : toRequestState(input, init);
   }

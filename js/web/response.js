@@ -1,5 +1,6 @@
 // Response, as the Fetch standard defines it. Its Headers are made when first read.
 
+const { markAsUncloneable } = require('internal/clone');
 const { coded, invalidArgValue, outOfRange } = require('internal/errors');
 const { Body, extractBody } = require('internal/fetch/body');
 const { includeBody } = require('internal/fetch/body_mixin');
@@ -34,6 +35,7 @@ class Response {
 
   /** @param {unknown} [body] @param {any} [init] */
   constructor(body = null, init = undefined) {
+    markAsUncloneable(this);
     if (body === FROM_STATE) {
       this.#state = init;
       return;

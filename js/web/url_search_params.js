@@ -2,7 +2,7 @@
 
 const { markAsUncloneable } = require('internal/clone');
 const { coded } = require('internal/errors');
-const { validateFunction } = require('internal/validators');
+const { definePairIterable } = require('internal/pair_iterable');
 const { defineInterface, missingArguments } = require('internal/webidl');
 
 const binding = internalBinding('url');
@@ -92,28 +92,6 @@ class URLSearchParams {
     this.#onChange?.();
   }
 
-  /** @type {(callback: Function, thisArg?: unknown) => void} */
-  forEach(callback, thisArg = undefined) {
-    validateFunction(callback, 'callback');
-    // The callback may replace the list.
-    for (let index = 0; index < this.#pairs.length; index++) {
-      const [name, value] = this.#pairs[index];
-      callback.call(thisArg, value, name, this);
-    }
-  }
-
-  entries() {
-    return new PairIterator(this, ([name, value]) => [name, value]);
-  }
-
-  keys() {
-    return new PairIterator(this, (pair) => pair[0]);
-  }
-
-  values() {
-    return new PairIterator(this, (pair) => pair[1]);
-  }
-
   toString() {
     return serialize(this);
   }
@@ -130,36 +108,7 @@ class URLSearchParams {
   }
 }
 defineInterface(URLSearchParams);
-Object.defineProperty(URLSearchParams.prototype, Symbol.iterator, {
-  value: URLSearchParams.prototype.entries,
-  writable: true,
-  configurable: true,
-});
-
-/** It sees the changes that are made while it runs. */
-class PairIterator {
-  #params;
-  #select;
-  #index = 0;
-
-  /** @param {URLSearchParams} params @param {(pair: Pair) => unknown} select */
-  constructor(params, select) {
-    pairsOf(params);
-    this.#params = params;
-    this.#select = select;
-  }
-
-  /** @returns {IteratorResult<unknown, undefined>} */
-  next() {
-    const pair = pairsOf(this.#params)[this.#index];
-    if (pair === undefined) return { value: undefined, done: true };
-    this.#index++;
-    return { value: this.#select(pair), done: false };
-  }
-}
-defineInterface(Object.defineProperty(PairIterator, 'name', { value: 'URLSearchParams Iterator' }));
-Object.setPrototypeOf(PairIterator.prototype, Iterator.prototype);
-Reflect.deleteProperty(PairIterator.prototype, 'constructor');
+definePairIterable(URLSearchParams, (params) => pairsOf(params));
 
 /** @param {string} search */
 function parse(search) {

@@ -23,7 +23,7 @@ fn hand_off_and_wait(barrier: &Barrier) {
 #[test]
 fn sysmon_takes_the_p_from_a_blocking_call() {
     let stats = run(config(1), async {
-        meet(20, |barrier| drop(sched::blocking(Wait::File, || barrier.wait()))).await;
+        meet(20, |barrier| _ = sched::blocking(Wait::File, || barrier.wait())).await;
         stats()
     });
     assert!(stats.retakes >= 19, "{stats:?}");
@@ -32,7 +32,7 @@ fn sysmon_takes_the_p_from_a_blocking_call() {
 #[test]
 fn sysmon_notices_a_thread_that_sleeps_without_saying_so() {
     let policy = Policy { answer_grace: u64::MAX, ..Policy::default() };
-    run(Config { policy, ..config(1) }, meet(5, |barrier| drop(barrier.wait())));
+    run(Config { policy, ..config(1) }, meet(5, |barrier| _ = barrier.wait()));
 }
 
 #[test]

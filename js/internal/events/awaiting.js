@@ -118,7 +118,8 @@ function subscribe(source, type, signal, { event, failure, close }, closingTypes
   for (const [name, listener] of listeners) source[add](name, listener);
   const abort = signal && addAbortListener(signal, () => failure(aborted()));
   return () => {
-    for (const [name, listener] of listeners.splice(0)) source[remove](name, listener);
+    // Some packages pass a wrapper that can only add listeners.
+    for (const [name, listener] of listeners.splice(0)) source[remove]?.(name, listener);
     abort?.[Symbol.dispose]();
   };
 }

@@ -70,7 +70,7 @@ class WriteStream extends OutputStream {
 
 for (const name of ['clearLine', 'clearScreenDown', 'cursorTo', 'moveCursor']) {
   WriteStream.prototype[name] = function (/** @type {unknown[]} */ ...args) {
-    return require('node/readline')[name](this, ...args);
+    return /** @type {any} */ (require('node/readline'))[name](this, ...args);
   };
 }
 

@@ -16,6 +16,7 @@ _ is the last value, and _error the last error. await and import work at the top
 
 class Repl {
   #terminal = Boolean(process.stdin.isTTY && process.stdout.isTTY);
+  /** @type {any} */
   #lines = createInterface({
     input: process.stdin,
     output: process.stdout,

@@ -11,7 +11,7 @@ function once(callback) {
 }
 
 module.exports = {
-  /** @param {object[]} signals */
+  /** @param {any[]} signals */
   AbortSignalAny: (signals) => require('web/abort').AbortSignal.any(signals),
   /** @type {(signal: object, listener: () => void) => Disposable} */
   addAbortListener: (signal, listener) => require('internal/events/abort').addAbortListener(signal, listener),

@@ -40,7 +40,7 @@ const PRIVATE_STATE = {
   '[object KeyObject]': (key) => key.export?.({ format: 'jwk' }),
   '[object Blob]': (blob) => [blob.size, blob.type],
   '[object File]': (file) => [file.size, file.type, file.name, file.lastModified],
-  '[object CryptoKey]': (key) => [key.algorithm, key.extractable, key.usages, require('node/crypto').KeyObject.from(key)],
+  '[object CryptoKey]': (key) => [key.algorithm, key.extractable, key.usages, /** @type {any} */ (require('node/crypto')).KeyObject.from(key)],
 };
 
 /** @type {(actual: unknown, expected: unknown, mode: Mode) => boolean} */

@@ -11,8 +11,8 @@ use std::sync::Arc;
 pub use broadcast::Broadcasts;
 pub use channel::Port;
 use channel::{Next, Queue};
-pub use message::Message;
-use message::{Transfer, host_kind_key};
+use message::Transfer;
+pub use message::{Message, host_kind_key};
 use slab::Slab;
 
 use super::program::Member;

@@ -5,13 +5,15 @@
 
 use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
+use crate::bindings::messaging::host_kind_key;
 use crate::engine::native::{Bytes, ErrorClass, FromJs, IntoJs, Js, Result, Throw, Value, View};
 
 type Function<'s> = v8::Local<'s, v8::Function>;
 
 /// `view_type` gives the number for a view's type.
 pub fn serialize<'s>(js: &mut Js<'s, '_>, value: Value<'s>, view_type: Function<'s>) -> Result<Bytes> {
-    let serializer = v8::ValueSerializer::new(js, Box::new(Writer { view_type }));
+    let writer = Writer { view_type, host_key: host_kind_key(js) };
+    let serializer = v8::ValueSerializer::new(js, Box::new(writer));
     serializer.set_treat_array_buffer_views_as_host_objects(true);
     serializer.write_header();
     serializer.write_value(js.get_current_context(), value).ok_or(Throw::Pending)?;
@@ -38,6 +40,7 @@ fn copy(bytes: &[u8]) -> Result<Vec<u8>> {
 
 struct Writer<'s> {
     view_type: Function<'s>,
+    host_key: v8::Local<'s, v8::Private>,
 }
 
 impl Writer<'_> {
@@ -65,6 +68,15 @@ impl v8::ValueSerializerImpl for Writer<'_> {
     fn throw_data_clone_error<'s>(&self, js: &mut Js<'s, '_>, message: v8::Local<'s, v8::String>) {
         let error = v8::Exception::error(js, message);
         js.throw_exception(error);
+    }
+
+    fn has_custom_host_object(&self, _: &v8::Isolate) -> bool {
+        true
+    }
+
+    /// Such an object keeps its state in private fields, so it is refused rather than written empty.
+    fn is_host_object<'s>(&self, js: &mut Js<'s, '_>, object: v8::Local<'s, v8::Object>) -> Option<bool> {
+        object.has_private(js, self.host_key)
     }
 
     fn write_host_object<'s>(

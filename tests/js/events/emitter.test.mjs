@@ -95,3 +95,19 @@ test('bad arguments', () => {
   throws(() => new EventEmitter({ captureRejections: 1 }), { code: 'ERR_INVALID_ARG_TYPE' });
   throws(() => on({}, 'x'), { code: 'ERR_INVALID_ARG_TYPE' });
 });
+
+test('once accepts a wrapper that cannot remove listeners', async () => {
+  const emitter = new EventEmitter();
+  const waiting = once({ on: emitter.on.bind(emitter), once: emitter.once.bind(emitter) }, 'exit');
+  emitter.emit('exit', 3);
+  deepEqual(await waiting, [3]);
+});
+
+test('an error shows its code as text', () => {
+  try {
+    new EventEmitter().on('x', 1);
+  } catch (error) {
+    return equal(String(error), `TypeError [ERR_INVALID_ARG_TYPE]: ${error.message}`);
+  }
+  throw new Error('nothing was thrown');
+});

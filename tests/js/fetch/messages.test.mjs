@@ -96,3 +96,9 @@ test('data: and blob: URLs', async () => {
   URL.revokeObjectURL(blob);
   for (const url of [blob, 'data:;base64,*', 'unknown:scheme']) await rejects(fetch(url), { name: 'TypeError', message: 'fetch failed' });
 });
+
+test('objects with hidden state are refused, not cloned empty', () => {
+  for (const value of [new Headers(), new Request(URL_), new Response(), new FormData(), new URLPattern()]) {
+    throws(() => structuredClone(value), { name: 'DataCloneError' });
+  }
+});
