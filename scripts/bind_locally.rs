@@ -3,6 +3,8 @@
 //!
 //! libnode reaches 10,000 of its own functions through their names, and the dynamic loader looks each
 //! one up at every start, which is a sixth of the time that a short script takes.
+//! It works only on a library that binds at load time, and the libraries that libnode needs cannot be
+//! dropped, since its initialisers call them.
 
 use std::{env, fs, io};
 
@@ -11,8 +13,8 @@ const SHT_RELA: usize = 4;
 const BY_NAME: [usize; 3] = [1, 6, 7];
 const R_X86_64_RELATIVE: usize = 8;
 const EM_X86_64: usize = 62;
-/// `STB_GLOBAL` and `STT_FUNC`. Weak symbols and data may have to be shared with the executable.
-const GLOBAL_FUNCTION: usize = 0x12;
+/// `STT_FUNC`, global or weak. Data may have to be shared with the executable.
+const FUNCTIONS: [usize; 2] = [0x12, 0x22];
 
 fn main() -> io::Result<()> {
     let path = env::args().nth(1).expect("the library's path is the only argument");
@@ -31,7 +33,7 @@ fn main() -> io::Result<()> {
         let symbols = number(section(number(header + 40, 4)) + 24, 8);
         for relocation in (start..start + size).step_by(24) {
             let symbol = symbols + 24 * number(relocation + 12, 4);
-            let is_own = number(symbol + 4, 1) == GLOBAL_FUNCTION && number(symbol + 6, 2) != 0;
+            let is_own = FUNCTIONS.contains(&number(symbol + 4, 1)) && number(symbol + 6, 2) != 0;
             if is_own && BY_NAME.contains(&number(relocation + 8, 4)) {
                 let address = number(symbol + 8, 8).wrapping_add(number(relocation + 16, 8));
                 new[relocation + 8..][..16]
