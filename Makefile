@@ -30,6 +30,7 @@ lint: setup node_modules
 
 bench: build
 	cargo bench --locked --bench sched
+	target/release/isoproc benches/parallel.mjs
 	benches/install-peers
 	benches/compare.py
 

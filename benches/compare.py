@@ -24,7 +24,7 @@ COMMANDS = {
     "isoproc": [HERE.parent / "target/release/isoproc", "run"],
 }
 WORKLOADS = ["startup", *sorted(file.stem for file in (HERE / "workloads").glob("*.mjs"))]
-os.environ.update(DENO_NO_UPDATE_CHECK="1", DO_NOT_TRACK="1", NO_COLOR="1")
+os.environ.update(DENO_NO_UPDATE_CHECK="1", DO_NOT_TRACK="1", NO_COLOR="1", PEERS=str(PEERS))
 
 
 def output(runtime: str, file: Path | str) -> bytes:
@@ -55,8 +55,9 @@ def main() -> None:
     parser.add_argument("--peers", default="node,deno,bun")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
-    peers = args.peers.split(",")
     for workload in args.workloads or WORKLOADS:
+        # Piscina does not start on Deno.
+        peers = [peer for peer in args.peers.split(",") if (workload, peer) != ("fanout", "deno")]
         samples: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         for _ in range(args.runs):
             for runtime in [*peers, "isoproc"]:

@@ -23,4 +23,6 @@ module.exports = {
   importDynamically,
   initImportMeta,
   evaluateSynthetic,
+  /** @type {(id: string, name: string, argument: unknown) => unknown} */
+  callBuiltin: (id, name, argument) => require(id)[name](argument),
 };

@@ -13,20 +13,22 @@ const hooks = {
 
   /**
    * @param {object} object
-   * @param {string} kind The id of the module that knows how to clone it. Empty if nothing may.
+   * @param {string} [kind] The id of the module that knows how to clone it. Empty if nothing may. A view has none.
    * @param {TransferList} [transfer]
    */
-  describeHost(object, kind, transfer) {
+  describeHost(object, kind = 'internal/messaging/views', transfer = undefined) {
     if (kind === '') throwCloneError('Cannot clone object of unsupported type.');
-    return [kind, require(kind).serialize(object, transfer)];
+    const { serialize, resourceOf } = require(kind);
+    return [[kind, serialize(object, transfer)], resourceOf?.(object)];
   },
 
   /**
    * @param {[string, unknown]} description
    * @param {object[]} [ports] Those that came with the message.
+   * @param {object} [resource]
    */
-  reviveHost(description, ports) {
-    return require(description[0]).deserialize(description[1], ports);
+  reviveHost(description, ports, resource) {
+    return require(description[0]).deserialize(description[1], ports, resource);
   },
 };
 
@@ -68,6 +70,7 @@ function throwCloneError(message) {
 /**
  * @param {object} object
  * @param {string} id A module that exports `serialize(object)`, giving cloneable data, and `deserialize(data)`.
+ *   If it exports `resourceOf(object)` too, the copy shares that native resource.
  */
 function markCloneable(object, id) {
   binding.markHost(object, id);

@@ -5,24 +5,38 @@ const REFS = 1;
 const TICKS = 2;
 const IMMEDIATES = 3;
 const CONTEXTS = 4;
+const PASSIVE_REFS = 5;
+const TIMEOUTS = 6;
 
-const fields = new Float64Array(new ArrayBuffer(5 * 8));
+const fields = new Float64Array(new ArrayBuffer(7 * 8));
 fields[NEXT_TIMER] = Infinity;
 
 /** Something that keeps the loop alive for as long as it is both active and referenced. */
 class KeepAlive {
   referenced = true;
   active = false;
+  #passive;
+
+  /** @param {boolean} [passive] Whether it waits for another isolate, and so can be part of a deadlock. */
+  constructor(passive = false) {
+    this.#passive = passive;
+  }
+
+  /** @param {number} change */
+  #count(change) {
+    fields[REFS] += change;
+    if (this.#passive) fields[PASSIVE_REFS] += change;
+  }
 
   /** @param {boolean} referenced */
   setReferenced(referenced) {
-    if (this.active) fields[REFS] += +referenced - +this.referenced;
+    if (this.active) this.#count(+referenced - +this.referenced);
     this.referenced = referenced;
   }
 
   /** @param {boolean} active */
   setActive(active) {
-    if (this.referenced) fields[REFS] += +active - +this.active;
+    if (this.referenced) this.#count(+active - +this.active);
     this.active = active;
   }
 }
@@ -30,4 +44,4 @@ class KeepAlive {
 // V8 carries this value along promise chains. The loop's own queues save it with each callback.
 const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } = internalBinding('extras');
 
-module.exports = { CONTEXTS, IMMEDIATES, KeepAlive, NEXT_TIMER, TICKS, fields, getContext, setContext };
+module.exports = { CONTEXTS, IMMEDIATES, KeepAlive, NEXT_TIMER, TICKS, TIMEOUTS, fields, getContext, setContext };

@@ -1,6 +1,6 @@
 // `setTimeout` and `setInterval`. The engine sees only the earliest deadline. In the snapshot.
 
-const { KeepAlive, NEXT_TIMER, fields, getContext, setContext } = require('internal/event_loop');
+const { KeepAlive, NEXT_TIMER, TIMEOUTS, fields, getContext, setContext } = require('internal/event_loop');
 const { SafeMap, apply } = require('internal/intrinsics');
 const { afterCallback } = require('internal/ticks');
 const { TimerHeap } = require('internal/timers/heap');
@@ -61,6 +61,7 @@ class Timer extends KeepAlive {
 
   /** @param {boolean} active */
   #changed(active) {
+    if (!this.repeats) fields[TIMEOUTS] += +active - +this.active;
     this.setActive(active);
     fields[NEXT_TIMER] = heap.first()?.due ?? Infinity;
   }

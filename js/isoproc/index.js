@@ -1,5 +1,6 @@
-// The `isoproc` module.
+// The `isoproc` module. `isoproc.d.ts` describes it.
 
+const { defineLazily } = require('internal/lazy');
 const { validateNumber } = require('internal/validators');
 
 const scheduler = internalBinding('scheduler');
@@ -21,3 +22,4 @@ const runtime = Object.freeze({
 });
 
 module.exports = { runtime };
+defineLazily(module.exports, { 'internal/tasks/go': ['go'], 'internal/channels': ['chan', 'select'] }, true);

@@ -2,6 +2,8 @@
 
 mod buffer;
 mod crypto;
+mod channels;
+mod deadlock;
 mod encoding;
 mod env;
 mod event_loop;
@@ -19,6 +21,7 @@ mod program;
 mod scheduler;
 mod signals;
 mod stdio;
+mod tasks;
 mod types;
 mod url;
 mod util;
@@ -36,6 +39,8 @@ pub const BINDINGS: &[Binding] = &[
     buffer::BINDING,
     crypto::BINDING,
     encoding::BINDING,
+    channels::BINDING,
+    deadlock::BINDING,
     env::BINDING,
     event_loop::BINDING,
     fetch::BINDING,
@@ -52,6 +57,7 @@ pub const BINDINGS: &[Binding] = &[
     scheduler::BINDING,
     signals::BINDING,
     stdio::BINDING,
+    tasks::BINDING,
     types::BINDING,
     url::BINDING,
     util::BINDING,

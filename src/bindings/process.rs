@@ -28,14 +28,15 @@ pub const BINDING: Binding = Binding {
 };
 
 fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
-    let program = Member::of(js).program.clone();
-    let startup = &program.startup;
+    let member = Member::of(js);
+    let startup = &member.program.startup;
     let (kind, entry, name) = match &startup.entry {
         Entry::File(path) => ("file", path.as_str(), path.as_str()),
         Entry::Source { name, code } => ("source", code.as_str(), name.as_str()),
         Entry::Repl => ("repl", "", ""),
     };
     Record::new(js)
+        .with(js, "threadId", member.thread_id)?
         .with(js, "kind", kind)?
         .with(js, "entry", entry)?
         .with(js, "name", name)?

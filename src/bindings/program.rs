@@ -1,17 +1,20 @@
 //! What the isolates of one program share, and what each is told about itself.
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
+use super::deadlock::{self, Deadlock};
 use super::env::Env;
 use super::fs::Descriptors;
 use super::messaging::Broadcasts;
 use super::stdio::Output;
+use super::tasks::Pool;
 use crate::engine::realm::{Realm, State};
-use crate::engine::{Handle, Limits};
+use crate::engine::{Activity, Exit, Handle, Launch, Limits};
 use crate::loader::Loader;
+use crate::sched::Exhausted;
 
-/// A main isolate and all its workers.
+/// A main isolate and all that it starts.
 pub struct Program {
     pub loader: Arc<Loader>,
     pub output: Output,
@@ -19,6 +22,9 @@ pub struct Program {
     pub(super) broadcasts: Arc<Broadcasts>,
     pub(super) descriptors: Descriptors,
     pub(super) main: OnceLock<Arc<Handle>>,
+    pub(super) pool: OnceLock<Arc<Pool>>,
+    pub(super) activity: Arc<Activity>,
+    pub(super) deadlock: Deadlock,
     next_thread_id: AtomicU32,
     isolates: AtomicUsize,
 }
@@ -48,13 +54,19 @@ pub enum Entry {
 
 impl Program {
     pub fn new(loader: Arc<Loader>, startup: Startup) -> Arc<Self> {
-        Arc::new(Self {
+        let on_quiet = |program: Weak<Self>| {
+            move || program.upgrade().iter().for_each(|program| deadlock::on_quiet(program))
+        };
+        Arc::new_cyclic(|program| Self {
             loader,
             startup,
             output: Output::default(),
             broadcasts: Arc::default(),
             descriptors: Descriptors::default(),
             main: OnceLock::new(),
+            pool: OnceLock::new(),
+            activity: Arc::new(Activity::new(on_quiet(program.clone()))),
+            deadlock: Deadlock::default(),
             next_thread_id: AtomicU32::new(0),
             isolates: AtomicUsize::new(0),
         })
@@ -89,7 +101,24 @@ impl Member {
         }
     }
 
-    pub fn install(self, realm: &Realm) {
+    /// Starts its isolate. `Launch` describes the arguments.
+    pub fn launch(
+        self,
+        name: impl Into<String>,
+        main: &'static str,
+        setup: impl FnOnce(&Realm) + Send + 'static,
+        on_exit: impl FnOnce(Exit) + Send + 'static,
+    ) -> Result<Arc<Handle>, Exhausted> {
+        let (limits, activity, essential) = (self.limits, self.program.activity.clone(), self.is_main());
+        let setup = Box::new(move |realm: &Realm| {
+            self.install(realm);
+            setup(realm);
+        });
+        Launch { name: name.into(), main, limits, activity, essential, setup, on_exit: Box::new(on_exit) }
+            .spawn()
+    }
+
+    fn install(self, realm: &Realm) {
         if self.is_main() {
             self.program.main.get_or_init(|| realm.handle.clone());
         }
@@ -108,6 +137,9 @@ impl Member {
 impl State for Member {
     fn release(&self) {
         self.program.output.flush(self.thread_id);
+        if let Some(pool) = self.program.pool.get().filter(|_| self.is_main()) {
+            pool.close();
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use super::program::Member;
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Binding, IntoJs, Js, Record, Result, Throw, Value, caught, get, natives};
 use crate::engine::realm::{Realm, State, state};
-use crate::engine::{Exit, Handle, Launch, Limits};
+use crate::engine::{Exit, Handle, Limits};
 
 pub const BINDING: Binding = Binding {
     name: "worker",
@@ -33,9 +33,6 @@ const LIMITS: [(&str, f64, f64); 4] = [
     ("codeRangeSizeMb", 3.0, 2048.0),
     ("stackSizeMb", 0.125, Limits::MAX_STACK as f64 / MIB),
 ];
-
-/// As in Node, a worker may recurse deeper than the main isolate.
-const DEFAULT_STACK: usize = 4 << 20;
 
 type WorkerId = usize;
 
@@ -88,20 +85,14 @@ fn spawn<'s>(
 
     let parent = Parent { handle: Realm::of(js).handle.clone(), id: children.0.borrow().vacant_key() };
     let (id, reporter) = (parent.id, parent.clone());
-    let launch = Launch {
-        name: format!("worker {thread_id} {title}"),
-        main: "bootstrap/worker",
-        limits,
-        essential: false,
-        setup: Box::new(move |realm| {
-            member.install(realm);
-            let port = realm.insert(Ports::default()).adopt(realm, port);
-            realm.insert(Birth { parent, port });
-        }),
-        on_exit: Box::new(move |exit| reporter.report_exit(exit)),
+    let setup = move |realm: &Realm| {
+        let port = realm.insert(Ports::default()).adopt(realm, port);
+        realm.insert(Birth { parent, port });
     };
-    let handle = launch
-        .spawn()
+    let handle = member
+        .launch(format!("worker {thread_id} {title}"), "bootstrap/worker", setup, move |exit| {
+            reporter.report_exit(exit)
+        })
         .map_err(|error| Throw::error("ERR_WORKER_INIT_FAILED", format!("Cannot start a worker: {error}")))?;
     children.0.borrow_mut().insert(Child { handle, limits, listener: v8::Global::new(js, listener) });
     Ok((id, thread_id))
@@ -122,7 +113,7 @@ fn read_limits(js: &mut Js, options: v8::Local<v8::Object>) -> Result<Limits> {
         }
     }
     let [old_generation, young_generation, code_range, stack] = sizes;
-    Ok(Limits { old_generation, young_generation, code_range, stack: stack.or(Some(DEFAULT_STACK)) })
+    Ok(Limits { old_generation, young_generation, code_range, stack: stack.or(Limits::for_worker().stack) })
 }
 
 fn read_env(js: &mut Js, options: v8::Local<v8::Object>, own: &Env) -> Result<Env> {

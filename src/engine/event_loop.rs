@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
 use super::builtins::LOADERS;
-use super::handle::Event;
+use super::handle::{Event, Handle};
 use super::isolate::Entered;
 use super::native::{IntoJs, Js, Result, Throw, Value};
 use super::realm::{Field, Hook, Realm, State, state};
@@ -44,7 +44,7 @@ impl EventLoop {
         let deadline = next_timer(&realm).min(next_delayed_task(&realm));
         if realm.field(Field::Immediates) > 0.0
             || !self.sleep_until(deadline, cx)
-            || !realm.handle.wait(cx.waker())
+            || !realm.handle.wait(cx.waker(), is_passive(js, &realm))
         {
             cx.waker().wake_by_ref();
         }
@@ -53,6 +53,13 @@ impl EventLoop {
             None if next_timer(&realm) != Nanos::MAX => Wait::Timer,
             None => Wait::Message,
         })
+    }
+
+    /// For a stopped isolate. An event may hold something that others are waiting for.
+    pub fn discard_events(&mut self, handle: &Handle) {
+        self.batch.clear();
+        handle.take_events(&mut self.batch);
+        self.batch.clear();
     }
 
     fn run_phases(&mut self, js: &mut Js, realm: &Realm) -> Result<()> {
@@ -128,6 +135,14 @@ fn is_alive(js: &mut Js, realm: &Realm) -> bool {
         // In this order: a compilation posts its result before it stops counting as pending.
         || js.has_pending_background_tasks()
         || realm.handle.has_events()
+}
+
+/// Whether only another isolate could wake this one.
+fn is_passive(js: &mut Js, realm: &Realm) -> bool {
+    realm.field(Field::Refs) == realm.field(Field::PassiveRefs)
+        && realm.field(Field::Timeouts) == 0.0
+        && ops::waiting_for(realm).is_none()
+        && !js.has_pending_background_tasks()
 }
 
 /// Runs `body` as one callback of the loop: an exception that it leaves is an uncaught one, and ticks

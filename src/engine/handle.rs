@@ -5,9 +5,11 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Waker;
+use std::time::Duration;
 
+use super::activity::Activity;
 use super::native::{Js, Result};
-use crate::sched::{self, G};
+use crate::sched::{self, G, Wait};
 
 /// Work for an isolate's event loop. It fails only if the isolate is stopping.
 pub type Event = Box<dyn FnOnce(&mut Js) -> Result<()> + Send>;
@@ -27,6 +29,7 @@ pub enum Exit {
 
 pub struct Handle {
     inbox: Mutex<Inbox>,
+    activity: Arc<Activity>,
     /// The first reason to stop.
     exit: OnceLock<Exit>,
     on_exit: Mutex<Option<OnExit>>,
@@ -41,13 +44,17 @@ struct Inbox {
     events: VecDeque<Event>,
     /// Taken by whoever wakes the loop, so that a burst of events wakes it once.
     waker: Option<Waker>,
+    /// It is not counted as busy in its [`Activity`].
+    passive: bool,
     closed: bool,
 }
 
 impl Handle {
-    pub(super) fn new(on_exit: OnExit) -> Self {
+    pub(super) fn new(activity: Arc<Activity>, on_exit: OnExit) -> Self {
+        activity.begin();
         Self {
             inbox: Mutex::default(),
+            activity,
             exit: OnceLock::new(),
             on_exit: Mutex::new(Some(on_exit)),
             interrupt_queued: AtomicBool::new(false),
@@ -63,7 +70,7 @@ impl Handle {
             return;
         }
         inbox.events.push_back(Box::new(event));
-        let waker = inbox.waker.take();
+        let waker = self.rouse(&mut inbox);
         drop(inbox);
         if let Some(waker) = waker {
             waker.wake();
@@ -76,7 +83,7 @@ impl Handle {
             return;
         }
         // The lock orders this against `attach`: either it has stored the V8 handle, or the loop sees `exit`.
-        let waker = self.inbox.lock().unwrap().waker.take();
+        let waker = self.rouse(&mut self.inbox.lock().unwrap());
         if let Some(v8) = self.v8.get() {
             v8.terminate_execution();
         }
@@ -87,6 +94,23 @@ impl Handle {
         if let Some(waker) = waker {
             waker.wake();
         }
+    }
+
+    fn rouse(&self, inbox: &mut Inbox) -> Option<Waker> {
+        if std::mem::take(&mut inbox.passive) {
+            self.activity.begin();
+        }
+        inbox.waker.take()
+    }
+
+    /// The time that the scheduler has charged to the isolate.
+    pub fn cpu_time(&self) -> Duration {
+        self.g.get().map(|g| g.cpu_time()).unwrap_or_default()
+    }
+
+    /// What it waits for, if it is in a blocking call.
+    pub fn blocked_on(&self) -> Option<Wait> {
+        self.g.get()?.blocked_on()
     }
 
     /// Records the reason, for an isolate whose thread will never return to it.
@@ -119,11 +143,20 @@ impl Handle {
     }
 
     /// Asks to be woken by the next event. False if there is one already, or the isolate must stop.
-    pub(super) fn wait(&self, waker: &Waker) -> bool {
+    /// A `passive` isolate has nothing of its own, such as a timer, that could wake it.
+    pub(super) fn wait(&self, waker: &Waker, passive: bool) -> bool {
         let mut inbox = self.inbox.lock().unwrap();
         let idle = inbox.events.is_empty() && self.exit().is_none();
         if idle && inbox.waker.is_none() {
             inbox.waker = Some(waker.clone());
+        }
+        match (std::mem::replace(&mut inbox.passive, idle && passive), idle && passive) {
+            (true, false) => self.activity.begin(),
+            (false, true) => {
+                drop(inbox);
+                self.activity.end();
+            }
+            _ => {}
         }
         idle
     }
@@ -165,7 +198,12 @@ impl Handle {
 
     /// Drops what is queued and whatever is posted later.
     pub(super) fn close(&self) {
-        let _dropped_unlocked =
+        let old =
             std::mem::replace(&mut *self.inbox.lock().unwrap(), Inbox { closed: true, ..Inbox::default() });
+        let was_busy = !old.closed && !old.passive;
+        drop(old);
+        if was_busy {
+            self.activity.end();
+        }
     }
 }

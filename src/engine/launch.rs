@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::sync::{Arc, Weak};
 
+use super::activity::Activity;
 use super::boot;
 use super::event_loop::EventLoop;
 use super::handle::{Exit, Handle, OnExit};
@@ -21,6 +22,8 @@ pub struct Launch {
     /// The builtin module whose export starts the program.
     pub main: &'static str,
     pub limits: Limits,
+    /// Shared by the isolates that can wake one another.
+    pub activity: Arc<Activity>,
     /// The program's first isolate, which starts however little room there is.
     pub essential: bool,
     /// Gives the bindings their state before any JavaScript runs.
@@ -32,9 +35,9 @@ pub struct Launch {
 impl Launch {
     /// Queues the isolate's G in the calling G's group. The isolate is created in that G's first turn.
     pub fn spawn(self) -> Result<Arc<Handle>, Exhausted> {
-        let Self { name, main, limits, essential, setup, on_exit } = self;
+        let Self { name, main, limits, activity, essential, setup, on_exit } = self;
         let room = if essential { None } else { Some(sched::reserve(ISOLATE)?) };
-        let handle = Arc::new(Handle::new(on_exit));
+        let handle = Arc::new(Handle::new(activity, on_exit));
         let weak = Arc::downgrade(&handle);
         let g = Spawn::new(name).interrupt(move || {
             if let Some(handle) = Weak::upgrade(&weak) {
@@ -60,6 +63,7 @@ async fn run(mut isolate: Isolate, main: &'static str, handle: &Handle) {
     let mut event_loop = EventLoop::new(main);
     poll_fn(|cx| event_loop.turn(&mut isolate.enter(), cx)).await;
     Realm::of(&isolate.enter()).release();
+    event_loop.discard_events(handle);
     handle.report_exit();
     // Lets whoever waits for the exit go first, which for the main isolate saves the disposal.
     sched::yield_now().await;

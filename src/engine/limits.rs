@@ -32,6 +32,11 @@ impl Limits {
         Self { old_generation: Some(system_params().max_old_generation_size_in_bytes()), ..Self::default() }
     }
 
+    /// As in Node, a worker may recurse deeper than the main isolate.
+    pub fn for_worker() -> Self {
+        Self { stack: Some(4 << 20), ..Self::default() }
+    }
+
     pub fn stack_size(&self) -> usize {
         self.stack.unwrap_or(Self::DEFAULT_STACK).min(Self::MAX_STACK)
     }

@@ -3,6 +3,7 @@
 //! An isolate and its event loop are one G. [`Launch::spawn`] starts one, and [`Handle`] is how other
 //! threads reach it. Which natives it has is up to the caller of [`init`].
 
+mod activity;
 mod boot;
 mod bootstrap;
 pub mod builtins;
@@ -19,6 +20,7 @@ pub mod ops;
 mod platform;
 pub mod realm;
 
+pub use activity::Activity;
 pub use handle::{Exit, Handle};
 pub use launch::Launch;
 pub use limits::Limits;

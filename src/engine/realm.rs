@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::handle::Handle;
-use super::native::{Js, Result, Throw, Value, get};
+use super::native::{IntoJs, Js, Result, Throw, Value, get};
 
 /// The isolate's data slot that points to its realm.
 const SLOT: u32 = 0;
@@ -42,10 +42,11 @@ pub(super) enum Hook {
     ImportDynamically,
     InitImportMeta,
     EvaluateSynthetic,
+    CallBuiltin,
 }
 
 impl Hook {
-    const NAMES: [&str; 10] = [
+    const NAMES: [&str; 11] = [
         "start",
         "runTicks",
         "runTimers",
@@ -56,6 +57,7 @@ impl Hook {
         "importDynamically",
         "initImportMeta",
         "evaluateSynthetic",
+        "callBuiltin",
     ];
 }
 
@@ -72,6 +74,10 @@ pub(super) enum Field {
     Immediates,
     /// Not zero once a script may have set an asynchronous context.
     Contexts,
+    /// How many of `Refs` wait for another isolate.
+    PassiveRefs,
+    /// How many timers will fire once, whether or not they keep the loop alive.
+    Timeouts,
 }
 
 impl Realm {
@@ -138,6 +144,18 @@ impl Realm {
     pub(super) fn field(&self, field: Field) -> f64 {
         let bytes = &self.fields[field as usize * 8..][..8];
         f64::from_ne_bytes(std::array::from_fn(|index| bytes[index].get()))
+    }
+
+    /// Calls an export of a builtin module, loading that if need be.
+    pub fn call_builtin<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        id: &str,
+        name: &str,
+        argument: Value<'s>,
+    ) -> Result<Value<'s>> {
+        let arguments = [id.into_js(js)?, name.into_js(js)?, argument];
+        self.call(js, Hook::CallBuiltin, &arguments)
     }
 
     /// Calls a hook, unless the isolate is stopping.

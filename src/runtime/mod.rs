@@ -10,7 +10,7 @@ pub use builtins::{Builtin, builtins};
 pub use script::Script;
 
 use crate::bindings::{self, BINDINGS, Member, Program};
-use crate::engine::{self, Exit, Launch, Limits};
+use crate::engine::{self, Exit, Limits};
 use crate::loader::Loader;
 use crate::sched;
 
@@ -78,15 +78,9 @@ impl Runtime {
         let limits = Limits::generous();
         let member = Member::join(&program, script.argv, env.collect(), limits);
         let (report, exit) = futures_channel::oneshot::channel();
-        let launch = Launch {
-            name: "main isolate".into(),
-            main: "bootstrap/main",
-            limits,
-            essential: true,
-            setup: Box::new(|realm| member.install(realm)),
-            on_exit: Box::new(|exit| drop(report.send(exit))),
-        };
-        launch.spawn().map_err(io::Error::other)?;
+        member
+            .launch("main isolate", "bootstrap/main", |_| {}, |exit| drop(report.send(exit)))
+            .map_err(io::Error::other)?;
         let exit = sched::waiting(sched::Wait::Join, exit).await.unwrap_or(Exit::Terminated);
         program.output.close();
         Self::restore_terminal();

@@ -99,6 +99,12 @@ impl G {
         self.account.used()
     }
 
+    /// What it waits for, if it is in a blocking call.
+    pub fn blocked_on(&self) -> Option<Wait> {
+        let Status(state, wait) = self.status.load();
+        (state == State::Syscall).then_some(wait)
+    }
+
     pub(super) fn set_state(&self, state: State) {
         self.status.store(Status(state, Wait::Wakeup));
     }

@@ -7,6 +7,7 @@ mod common;
 mod endings;
 mod loader;
 mod output;
+mod parallel;
 
 use std::fs;
 use std::path::{Path, PathBuf};

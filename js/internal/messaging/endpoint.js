@@ -26,7 +26,7 @@ class Endpoint extends KeepAlive {
    * @param {number} id
    */
   constructor(target, id) {
-    super();
+    super(true);
     messaging();
     this.target = target;
     /** @type {number | undefined} Undefined once closed or transferred. */

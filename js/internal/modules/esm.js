@@ -98,7 +98,7 @@ async function importDynamically(specifier, referrer = '', attributes = []) {
   return binding.namespace(record.id);
 }
 
-/** @param {string | null} name */
+/** @param {string | null} [name] */
 function urlOfReferrer(name) {
   if (name?.startsWith('file:') || name?.startsWith('data:')) return name;
   return binding.fileURL(name?.startsWith('/') ? name : `${internalBinding('process').cwd()}/[eval]`);
@@ -125,4 +125,4 @@ function initImportMeta(id, meta) {
   meta.url = url;
 }
 
-module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph };
+module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph, urlOfReferrer };

@@ -1,5 +1,6 @@
 // Evaluates one input of the REPL, as a classic script whose declarations stay.
 
+const { children, isFunction, namesIn } = require('internal/syntax');
 const { parse } = require('vendor/acorn/dist/acorn');
 
 const binding = internalBinding('modules');
@@ -60,8 +61,7 @@ function tryParse(source) {
  * @returns {any[]}
  */
 function outsideFunctions(node) {
-  if (typeof node?.type !== 'string') return [];
-  return node.type.includes('Function') ? [node] : [node, ...Object.values(node).flat().flatMap(outsideFunctions)];
+  return isFunction(node) ? [node] : [node, ...children(node).flatMap(outsideFunctions)];
 }
 
 /** @param {any} program */
@@ -106,15 +106,6 @@ function asAsync(source, program) {
     }
   });
   return `${outside.join(' ')} (async () => { ${inside.join('\n')} })()`;
-}
-
-/**
- * @param {any} pattern
- * @returns {string[]}
- */
-function namesIn(pattern) {
-  if (pattern?.type === 'Identifier') return [pattern.name];
-  return pattern ? (pattern.properties ?? pattern.elements ?? [pattern.argument ?? pattern.left ?? pattern.value]).flatMap(namesIn) : [];
 }
 
 module.exports = { evaluate, isUnfinished, run };

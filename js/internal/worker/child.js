@@ -21,7 +21,7 @@ class Child extends KeepAlive {
    * @param {any} options
    */
   constructor(worker, filename, options) {
-    super();
+    super(true);
     const { start, launch, transferList, streams } = readOptions(filename, options);
     const [ownEnd, workersEnd] = messaging.channel();
     this.#worker = worker;

@@ -2,6 +2,7 @@
 
 module.exports = {
   isMainThread: true,
+  isTaskHost: false,
   /** Whether what `fs.open` opens is closed when this isolate ends. */
   trackUnmanagedFds: true,
   /** @type {Map<unknown, unknown> | undefined} What `setEnvironmentData` has stored, here or in an ancestor. */

@@ -1,5 +1,5 @@
-// Carries a worker's uncaught error to its parent. The structured clone alone would lose an error's
-// own properties, such as `code`, and the name of a subclass.
+// Carries an error to another isolate. The structured clone alone would lose an error's own
+// properties, such as `code`, and the name of a subclass.
 
 const { structuredClone } = require('internal/clone');
 const { isNativeError } = require('internal/types');
@@ -13,15 +13,15 @@ const CLASSES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, 
 
 /** @param {unknown} error */
 function sendToParent(error) {
-  internalBinding('worker').reportError(describe(error, 0));
+  internalBinding('worker').reportError(describe(error));
 }
 
 /**
  * @param {any} value
- * @param {number} depth
+ * @param {number} [depth]
  * @returns {Description}
  */
-function describe(value, depth) {
+function describe(value, depth = 0) {
   try {
     if (!isNativeError(value) || depth === MAX_DEPTH) return { value: structuredClone(value) };
     const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(value)]);
@@ -57,4 +57,9 @@ function revive({ value, base, properties = [] }) {
   return error;
 }
 
-module.exports = { revive, sendToParent };
+/** @param {Description} description Of an error that nothing caught in another isolate. */
+function raise(description) {
+  require('internal/uncaught').reportUncaught(revive(description));
+}
+
+module.exports = { describe, raise, revive, sendToParent };

@@ -17,6 +17,8 @@ interface Preloads {
 
 /** What the main isolate is to do: see `Script` in `src/runtime/script.rs`. */
 interface Startup extends Preloads {
+  /** Of the isolate that asks. */
+  threadId: number;
   kind: 'file' | 'source' | 'repl';
   /** The path or the code. */
   entry: string;

@@ -3,6 +3,7 @@
 //! V8 writes the language's own types. An object that `js/` has marked is a *host object*: the
 //! `describeHost` hook turns it into plain data, and `reviveHost` turns that back.
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
 use super::channel::Port;
 use super::{PortId, Ports};
-use crate::engine::native::{FromJs, IntoJs, Js, Result, Throw, Value, get};
+use crate::engine::native::{FromJs, IntoJs, Js, Resource, Result, Throw, Value, get};
 use crate::engine::realm::{Realm, State};
 
 pub struct Message {
@@ -22,6 +23,7 @@ pub struct Message {
 /// Setting V8's serializer up costs more than the rest of sending, so the simplest values go without it.
 #[derive(Clone)]
 enum Payload {
+    Undefined,
     Number(f64),
     Latin1(Vec<u8>),
     Wire(Vec<u8>),
@@ -29,6 +31,9 @@ enum Payload {
 
 impl Payload {
     fn simple(js: &mut Js, value: Value) -> Option<Self> {
+        if value.is_undefined() {
+            return Some(Self::Undefined);
+        }
         if let Ok(number) = value.try_cast::<v8::Number>() {
             return Some(Self::Number(number.value()));
         }
@@ -45,6 +50,7 @@ struct Attachments {
     ports: Vec<Port>,
     shared_buffers: Vec<Store>,
     wasm: Vec<Arc<v8::CompiledWasmModule>>,
+    resources: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone)]
@@ -75,10 +81,31 @@ impl Message {
         value: Value<'s>,
         transfer: Option<Transfer<'s>>,
     ) -> Result<Self> {
-        if transfer.is_none()
-            && let Some(payload) = Payload::simple(js, value)
-        {
-            return Ok(Self { payload, attachments: None });
+        Self::write(js, value, transfer, false)
+    }
+
+    /// Departs from the standard for typed arrays: see `internal/messaging/views`.
+    pub fn serialize_compact<'s>(
+        js: &mut Js<'s, '_>,
+        value: Value<'s>,
+        transfer: Option<Transfer<'s>>,
+    ) -> Result<Self> {
+        Self::write(js, value, transfer, true)
+    }
+
+    /// The value, if it is one that needs no serializer.
+    pub fn simple(js: &mut Js, value: Value) -> Option<Self> {
+        Some(Self { payload: Payload::simple(js, value)?, attachments: None })
+    }
+
+    fn write<'s>(
+        js: &mut Js<'s, '_>,
+        value: Value<'s>,
+        transfer: Option<Transfer<'s>>,
+        views_are_ours: bool,
+    ) -> Result<Self> {
+        if let Some(message) = transfer.is_none().then(|| Self::simple(js, value)).flatten() {
+            return Ok(message);
         }
         let attachments = RefCell::new(None);
         let writer = Writer {
@@ -90,6 +117,7 @@ impl Message {
         for (index, buffer) in transfer.iter().flat_map(|transfer| &transfer.buffers).enumerate() {
             serializer.transfer_array_buffer(index as u32, *buffer);
         }
+        serializer.set_treat_array_buffer_views_as_host_objects(views_are_ours);
         serializer.write_header();
         serializer.write_value(js.get_current_context(), value).ok_or(Throw::Pending)?;
         let mut message =
@@ -103,6 +131,7 @@ impl Message {
     /// The value, and an array of the ports that came with it if there were any.
     pub fn deserialize<'s>(self, js: &mut Js<'s, '_>) -> Result<(Value<'s>, Option<Value<'s>>)> {
         let wire = match self.payload {
+            Payload::Undefined => return Ok((().into_js(js)?, None)),
             Payload::Number(number) => return Ok((number.into_js(js)?, None)),
             Payload::Latin1(bytes) => {
                 let string = v8::String::new_from_one_byte(js, &bytes, v8::NewStringType::Normal);
@@ -129,6 +158,7 @@ impl Message {
             Box::new(Attachments {
                 shared_buffers: own.shared_buffers.clone(),
                 wasm: own.wasm.clone(),
+                resources: own.resources.clone(),
                 ..Attachments::default()
             })
         });
@@ -222,8 +252,15 @@ impl v8::ValueSerializerImpl for Writer<'_, '_> {
             object.get_private(js, self.host_key)?,
             self.list.unwrap_or(v8::undefined(js).into()),
         ];
-        let data =
+        let pair =
             Ports::of(js).call_hook(js, "describeHost", &arguments).map_err(|throw| throw.raise(js)).ok()?;
+        let [data, resource] = Vec::<Value>::from_js(js, pair)?.try_into().ok()?;
+        let resource = Resource::<dyn Any + Send + Sync>::from_js(js, resource);
+        out.write_uint32(
+            resource
+                .and_then(|resource| self.attach(|all| &mut all.resources, resource.0))
+                .map_or(0, |index| index + 1),
+        );
         out.write_value(js.get_current_context(), data)
     }
 
@@ -255,11 +292,15 @@ impl v8::ValueDeserializerImpl for Reader<'_, '_> {
         js: &mut Js<'s, '_>,
         input: &dyn ValueDeserializerHelper,
     ) -> Option<v8::Local<'s, v8::Object>> {
+        let mut number = 0;
+        input.read_uint32(&mut number);
+        let resource = number.checked_sub(1).and_then(|index| self.attachments.resources.get(index as usize));
+        let resource = resource.cloned().map(Resource).into_js(js).ok()?;
         let data = input.read_value(js.get_current_context())?;
         v8::allow_javascript_execution_scope!(let js, js);
         let ports = self.ports.unwrap_or(v8::undefined(js).into());
         Ports::of(js)
-            .call_hook(js, "reviveHost", &[data, ports])
+            .call_hook(js, "reviveHost", &[data, ports, resource])
             .map_err(|throw| throw.raise(js))
             .ok()?
             .try_cast()

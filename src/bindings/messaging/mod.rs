@@ -11,8 +11,7 @@ use std::sync::Arc;
 pub use broadcast::Broadcasts;
 pub use channel::Port;
 use channel::{Next, Queue};
-use message::Transfer;
-pub use message::{Message, host_kind_key};
+pub use message::{Message, Transfer, host_kind_key};
 use slab::Slab;
 
 use super::program::Member;

@@ -8,8 +8,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use input::read;
-pub use output::Output;
-use output::Stream;
+pub use output::{Output, Stream};
 pub use terminal::restore_terminal;
 use terminal::{set_raw_mode, window_size};
 

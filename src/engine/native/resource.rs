@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::engine::realm::{Realm, State, state};
 ///
 /// The value is dropped once that object has been collected, or its isolate has stopped, and no op has
 /// a clone. What must end sooner, such as a connection, needs a native that closes it.
-pub struct Resource<T>(pub Arc<T>);
+pub struct Resource<T: ?Sized>(pub Arc<T>);
 
 impl<T> Resource<T> {
     pub fn new(value: T) -> Self {
@@ -32,8 +32,8 @@ impl<T> Deref for Resource<T> {
 /// The object holds a key into this table and no pointer, so nothing that it is used for can be unsound.
 #[derive(Default)]
 struct Resources {
-    values: RefCell<HashMap<usize, Arc<dyn Any + Send + Sync>>>,
-    objects: RefCell<HashMap<usize, v8::Weak<v8::External>>>,
+    values: RefCell<BTreeMap<usize, Arc<dyn Any + Send + Sync>>>,
+    objects: RefCell<BTreeMap<usize, v8::Weak<v8::External>>>,
     last_key: Cell<usize>,
 }
 
@@ -47,6 +47,12 @@ impl State for Resources {
 }
 
 impl<'s, T: Any + Send + Sync> IntoJs<'s> for Resource<T> {
+    fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
+        Resource::<dyn Any + Send + Sync>(self.0).into_js(js)
+    }
+}
+
+impl<'s> IntoJs<'s> for Resource<dyn Any + Send + Sync> {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let resources = state::<Resources>(js);
         let key = resources.last_key.get() + 1;
@@ -72,8 +78,15 @@ impl<'s, T: Any + Send + Sync> FromJs<'s> for Resource<T> {
     const EXPECTED: &'static str = "a native resource of the right kind";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
+        Resource::<dyn Any + Send + Sync>::from_js(js, value)?.0.downcast().ok().map(Self)
+    }
+}
+
+impl<'s> FromJs<'s> for Resource<dyn Any + Send + Sync> {
+    const EXPECTED: &'static str = "a native resource";
+
+    fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         let key = value.try_cast::<v8::External>().ok()?.value().addr();
-        let value = state::<Resources>(js).values.borrow().get(&key)?.clone();
-        value.downcast().ok().map(Self)
+        state::<Resources>(js).values.borrow().get(&key).cloned().map(Self)
     }
 }

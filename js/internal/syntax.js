@@ -1,0 +1,105 @@
+// Which names a piece of syntax declares, and which it takes from outside. Nodes are ESTree's.
+// `this`, `arguments`, `super` and `new.target` count as names, which every function but an arrow declares.
+
+const IMPLICIT = ['this', 'arguments', 'super', 'new.target'];
+
+/**
+ * The names that the node uses and does not declare.
+ * @param {any} node
+ * @returns {Set<string>}
+ */
+function freeNames(node) {
+  if (node.type === 'Identifier') return new Set([node.name]);
+  if (node.type === 'ThisExpression') return new Set(['this']);
+  if (node.type === 'Super') return new Set(['super']);
+  if (node.type === 'MetaProperty') return new Set(node.meta.name === 'new' ? ['new.target'] : []);
+  const free = new Set();
+  for (const child of children(node)) {
+    if (isReference(node, child)) for (const name of freeNames(child)) free.add(name);
+  }
+  for (const name of declaredBy(node)) free.delete(name);
+  // A parameter's default cannot see the variables of the body.
+  if (isFunction(node)) {
+    const own = [...node.params.flatMap(namesIn), node.id?.name, ...(node.type === 'ArrowFunctionExpression' ? [] : IMPLICIT)];
+    for (const name of node.params.flatMap((/** @type {any} */ param) => [...freeNames(param)])) if (!own.includes(name)) free.add(name);
+  }
+  return free;
+}
+
+/**
+ * The names that are in scope throughout the node, and not outside it.
+ * @param {any} node
+ * @returns {string[]}
+ */
+function declaredBy(node) {
+  switch (node.type) {
+    case 'ArrowFunctionExpression':
+      return [...node.params.flatMap(namesIn), ...hoisted(node.body)];
+    case 'FunctionDeclaration':
+    case 'FunctionExpression':
+      return [...IMPLICIT, ...namesIn(node.id), ...node.params.flatMap(namesIn), ...hoisted(node.body)];
+    case 'ClassDeclaration':
+    case 'ClassExpression':
+      return namesIn(node.id);
+    case 'PropertyDefinition':
+      return IMPLICIT;
+    case 'StaticBlock':
+      return [...IMPLICIT, ...node.body.flatMap(lexical), ...node.body.flatMap(hoisted)];
+    case 'Program':
+      return [...node.body.flatMap(lexical), ...node.body.flatMap(hoisted)];
+    case 'BlockStatement':
+      return node.body.flatMap(lexical);
+    case 'SwitchStatement':
+      return node.cases.flatMap((/** @type {any} */ { consequent }) => consequent.flatMap(lexical));
+    case 'ForStatement':
+    case 'ForInStatement':
+    case 'ForOfStatement':
+      return lexical(node.init ?? node.left);
+    case 'CatchClause':
+      return namesIn(node.param);
+    default:
+      return [];
+  }
+}
+
+/** @type {(statement: any) => string[]} What a statement declares in its block. */
+function lexical(statement) {
+  const node = statement?.declaration ?? statement;
+  if (node?.type === 'VariableDeclaration') return node.kind === 'var' ? [] : node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id));
+  if (node?.type === 'ImportDeclaration') return node.specifiers.map((/** @type {any} */ { local }) => local.name);
+  return node?.type === 'FunctionDeclaration' || node?.type === 'ClassDeclaration' ? namesIn(node.id) : [];
+}
+
+/** @type {(node: any) => string[]} Its `var`s. */
+function hoisted(node) {
+  if (node.type === 'VariableDeclaration') return node.kind === 'var' ? node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id)) : [];
+  return isFunction(node) || node.type.endsWith('Expression') || node.type === 'ClassDeclaration' ? [] : children(node).flatMap(hoisted);
+}
+
+/**
+ * The names that a binding pattern binds.
+ * @param {any} pattern
+ * @returns {string[]}
+ */
+function namesIn(pattern) {
+  if (pattern?.type === 'Identifier') return [pattern.name];
+  return pattern ? (pattern.properties ?? pattern.elements ?? [pattern.argument ?? pattern.left ?? pattern.value]).flatMap(namesIn) : [];
+}
+
+/** @type {(parent: any, child: any) => boolean} False for a label, or a property's fixed name. */
+function isReference(parent, child) {
+  if (child === parent.label) return false;
+  return parent.computed || child === parent.value || (child !== parent.key && child !== parent.property);
+}
+
+/** @type {(node: any) => any[]} */
+function children(node) {
+  return Object.values(node).flat().filter((child) => typeof child?.type === 'string');
+}
+
+/** @param {any} node */
+function isFunction(node) {
+  return node?.type.includes('Function') ?? false;
+}
+
+module.exports = { children, declaredBy, freeNames, isFunction, namesIn };

@@ -1,0 +1,132 @@
+// Promises that another isolate settles: their options, their cancellation, and their part in a deadlock's report.
+
+const { invalidArgValue } = require('internal/errors');
+const { KeepAlive } = require('internal/event_loop');
+const { SafeMap, SavedPromise } = require('internal/intrinsics');
+const { clearTimeout, setTimeout } = require('internal/timers');
+const { validateAbortSignal, validateBoolean, validateInteger, validateNumber, validateObject } = require('internal/validators');
+const current = require('internal/worker/current');
+
+const binding = internalBinding('deadlock');
+
+/** @type {Waits[]} */
+const tables = [];
+
+/** @type {{ onWait?: () => void }} */
+const hooks = { onWait: undefined };
+
+class Wait {
+  /** @type {(value: any) => void} */
+  resolve = noop;
+  /** @type {(error: unknown) => void} */
+  reject = noop;
+  /** @type {(() => void) | undefined} */
+  cleanUp;
+
+  /** @param {string} reason As a report shows it. */
+  constructor(reason) {
+    this.reason = reason;
+    /** @type {Promise<any>} */
+    this.promise = new SavedPromise((resolve, reject) => {
+      this.resolve = resolve;
+      this.reject = reject;
+    });
+  }
+}
+
+function noop() {}
+
+/** The waits of one kind, by number. They keep the loop alive. */
+class Waits {
+  /** @type {Map<number, Wait>} */
+  byId = new SafeMap();
+  #alive = new KeepAlive(true);
+
+  constructor() {
+    if (tables.push(this) === 1) binding.enlist(describeAll);
+  }
+
+  /** @type {(id: number, reason: string) => Wait} */
+  add(id, reason) {
+    const wait = new Wait(reason);
+    this.byId.set(id, wait);
+    this.#alive.setActive(true);
+    hooks.onWait?.();
+    return wait;
+  }
+
+  /** @param {number} id */
+  take(id) {
+    const wait = this.byId.get(id);
+    this.byId.delete(id);
+    this.#alive.setActive(this.byId.size > 0);
+    wait?.cleanUp?.();
+    return wait;
+  }
+}
+
+function isWaiting() {
+  return tables.some((table) => table.byId.size > 0);
+}
+
+/**
+ * @param {Wait} wait
+ * @param {{ signal?: any, timeout?: number }} options
+ * @param {(timedOut: boolean) => void} abort
+ */
+function abortWith(wait, { signal, timeout }, abort) {
+  const timer = timeout === undefined ? undefined : setTimeout(abort, timeout, true);
+  const listener = signal && require('internal/events/abort').addAbortListener(signal, () => abort(false));
+  wait.cleanUp = () => {
+    clearTimeout(timer);
+    listener?.[Symbol.dispose]();
+  };
+}
+
+/** @type {Record<string, (value: unknown, name: string) => void>} */
+const CHECKS = {
+  concurrency: (value, name) => validateInteger(value, name, 1),
+  default: validateBoolean,
+  signal: validateAbortSignal,
+  timeout: (value, name) => validateNumber(value, name, 0, 2 ** 31 - 1),
+  transfer: noop,
+};
+
+/**
+ * @param {any} options
+ * @param {string[]} allowed
+ * @returns {Record<string, any>} Those that are set.
+ */
+function readOptions(options = {}, allowed) {
+  validateObject(options, 'options');
+  const entries = Object.entries(options).filter(([, value]) => value !== undefined);
+  for (const [name, value] of entries) {
+    if (!allowed.includes(name)) throw invalidArgValue(`options.${name}`, value, `is not one of ${allowed.join(', ')}`);
+    CHECKS[name](value, `options.${name}`);
+  }
+  return Object.fromEntries(entries);
+}
+
+/**
+ * Recording a stack at each wait would cost more than the wait. Instead the promise is made to follow one
+ * whose callback never finishes, and inside that callback V8 can list the functions that await it.
+ * The program is about to end, so nothing will need the promise again.
+ */
+function describeAll() {
+  const { threadId, threadName } = require('node/worker_threads');
+  const isolate = current.isMainThread ? 'main isolate' : `${current.isTaskHost ? 'task on isolate' : 'worker'} ${threadId} ${threadName}`.trim();
+  Object.assign(Error, { prepareStackTrace: undefined, stackTraceLimit: 10 });
+  for (const { reason, resolve } of tables.flatMap((table) => [...table.byId.values()])) {
+    const follower = Promise.resolve().then(noop).then(noop).then(noop).then(() => {
+      const frames = `${new Error().stack}`
+        .replace(/at async task (.*?)(?: \[as \w+\])? \(node:.*/, 'in the task $1')
+        .split('\n')
+        .filter((frame) => frame.startsWith(' ') && !frame.includes('node:'));
+      binding.addWait([`${isolate} [${reason}]${frames.length > 0 ? ':' : ''}`, ...frames].join('\n'));
+      return new Promise(noop);
+    });
+    resolve(follower);
+  }
+}
+
+module.exports = { Waits, abortWith, hooks, isWaiting, readOptions };

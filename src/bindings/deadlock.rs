@@ -1,0 +1,127 @@
+//! Reporting a program whose isolates all wait for one another.
+//!
+//! When the program goes quiet, each isolate that has used a channel or a task is asked what it waits
+//! for. When it goes quiet again they have all answered, and if any did wait, the program ends.
+
+use std::sync::{Arc, Mutex};
+
+use slab::Slab;
+
+use super::program::{Member, Program};
+use super::stdio::Stream;
+use crate::engine::event_loop::callback;
+use crate::engine::native::{Binding, Js, Result, natives};
+use crate::engine::realm::{Realm, State};
+use crate::engine::{Exit, Handle};
+
+pub const BINDING: Binding = Binding {
+    name: "deadlock",
+    natives: natives! {
+        "enlist" => enlist(describe),
+        "addWait" => add_wait(text),
+        "addFailure" => add_failure(text),
+    },
+};
+
+/// Go's exit code for a deadlock.
+const DEADLOCKED: i32 = 2;
+const MAX_FAILURES: usize = 3;
+const MAX_WAITS: usize = 100;
+
+#[derive(Default)]
+pub struct Deadlock(Mutex<Inquiry>);
+
+#[derive(Default)]
+struct Inquiry {
+    witnesses: Slab<Arc<Handle>>,
+    asked: bool,
+    /// By thread id.
+    waits: Vec<(u32, String)>,
+    /// The last tasks that failed, one of which may have been about to wake the rest.
+    failures: Vec<String>,
+}
+
+struct Witness {
+    program: Arc<Program>,
+    key: usize,
+    describe: v8::Global<v8::Function>,
+}
+
+impl State for Witness {
+    fn release(&self) {
+        self.program.deadlock.0.lock().unwrap().witnesses.remove(self.key);
+    }
+}
+
+pub fn on_quiet(program: &Program) {
+    let mut inquiry = program.deadlock.0.lock().unwrap();
+    if std::mem::take(&mut inquiry.asked) {
+        let report = (!inquiry.waits.is_empty()).then(|| inquiry.report());
+        drop(inquiry);
+        if let (Some(report), Some(main)) = (report, program.main.get()) {
+            main.post(move |js| end_program(js, &report));
+        }
+    } else if !inquiry.witnesses.is_empty() {
+        inquiry.asked = true;
+        let witnesses: Vec<_> = inquiry.witnesses.iter().map(|(_, handle)| handle.clone()).collect();
+        drop(inquiry);
+        program.activity.begin();
+        witnesses.iter().for_each(|handle| handle.post(testify));
+        program.activity.end();
+    }
+}
+
+impl Inquiry {
+    fn report(&mut self) -> String {
+        self.waits.sort();
+        let failures = self.failures.iter().map(|failure| format!("A task failed earlier: {failure}\n\n"));
+        let waits = self.waits.iter().take(MAX_WAITS).map(|(_, wait)| format!("\n{wait}\n"));
+        let more =
+            self.waits.len().checked_sub(MAX_WAITS + 1).map(|more| format!("\n... and {} more\n", more + 1));
+        failures
+            .chain(["fatal error: all tasks are asleep - deadlock!\n".into()])
+            .chain(waits)
+            .chain(more)
+            .collect()
+    }
+}
+
+fn testify(js: &mut Js) -> Result<()> {
+    callback(js, |js| {
+        let realm = Realm::of(js);
+        let Some(witness) = realm.find::<Witness>() else { return Ok(()) };
+        let describe = v8::Local::new(js, &witness.describe);
+        realm.invoke(js, describe, &[]).map(drop)
+    })
+}
+
+fn end_program(js: &mut Js, report: &str) -> Result<()> {
+    // There is nobody left to tell of a failure to write.
+    let _ = Member::of(js).program.output.write(0, Stream::Error, report.as_bytes(), false);
+    Realm::of(js).handle.stop(Exit::Code(DEADLOCKED));
+    Ok(())
+}
+
+/// `describe` is to call `addWait` for everything that this isolate waits for. Call this once.
+fn enlist(js: &mut Js, describe: v8::Local<v8::Function>) -> Result<()> {
+    let (program, realm) = (Member::of(js).program.clone(), Realm::of(js));
+    let key = program.deadlock.0.lock().unwrap().witnesses.insert(realm.handle.clone());
+    realm.insert(Witness { program, key, describe: v8::Global::new(js, describe) });
+    Ok(())
+}
+
+fn add_wait(js: &mut Js, text: String) -> Result<()> {
+    let member = Member::of(js);
+    member.program.deadlock.0.lock().unwrap().waits.push((member.thread_id, text));
+    Ok(())
+}
+
+fn add_failure(js: &mut Js, text: String) -> Result<()> {
+    let member = Member::of(js);
+    let failures = &mut member.program.deadlock.0.lock().unwrap().failures;
+    if failures.len() == MAX_FAILURES {
+        failures.remove(0);
+    }
+    failures.push(text);
+    Ok(())
+}
