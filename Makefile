@@ -25,6 +25,7 @@ lint: setup node_modules
 	cargo clippy --locked --all-targets --no-default-features -- -D warnings
 	RUSTFLAGS='--cfg loom' cargo clippy --release --locked --no-default-features --target-dir target/loom --tests -- -D warnings
 	clippy-driver --edition 2024 -D warnings --emit metadata --out-dir target scripts/bind_locally.rs
+	! cargo tree --locked --edges features --invert tokio | grep 'tokio feature "rt'
 	npx oxlint --deny-warnings
 	npx tsc -p .
 

@@ -1,8 +1,8 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
 mod buffer;
-mod crypto;
 mod channels;
+mod crypto;
 mod deadlock;
 mod encoding;
 mod env;

@@ -16,7 +16,10 @@ const binding = internalBinding('modules');
 function runSource(source, name, isModule) {
   const script = compileSource(source, name, isModule);
   if (script === undefined) {
-    runModule(binding.fileURL(`${process.cwd()}/${name}`), name);
+    const path = `${process.cwd()}/${name}`;
+    // Where `go` looks for the source of a module's functions.
+    binding.define(path, source, 'module');
+    runModule(binding.fileURL(path), name);
     return undefined;
   }
   exposeCommonJS(name);

@@ -14,6 +14,9 @@ use super::{WaitId, complete};
 use crate::bindings::messaging::Message;
 use crate::engine::Handle;
 
+/// The address of an isolate's handle.
+type IsolateId = usize;
+
 pub struct Channel {
     pub capacity: usize,
     state: Mutex<State>,
@@ -25,7 +28,8 @@ pub struct State {
     /// By their parcels' numbers. They come before the buffer.
     returned: BTreeMap<u64, Message>,
     last_parcel: u64,
-    unopened_parcels: usize,
+    /// How many each isolate has.
+    unopened_parcels: BTreeMap<IsolateId, usize>,
     closed: bool,
     receivers: VecDeque<Entry>,
     senders: VecDeque<(Entry, Message)>,
@@ -63,6 +67,7 @@ pub struct Done {
 pub struct Parcel {
     message: Option<Message>,
     number: u64,
+    to: IsolateId,
     from: Arc<Channel>,
 }
 
@@ -81,7 +86,10 @@ impl Channel {
             return Ok(Done { outcome: Outcome::Closed, partner: None });
         }
         let partner = match state.claim_receiver() {
-            Some(receiver) => Some((receiver, self.received(state, None, message))),
+            Some(receiver) => {
+                let outcome = self.received(state, receiver.isolate(), None, message);
+                Some((receiver, outcome))
+            }
             None if state.len() >= self.capacity => return Err(message),
             None => {
                 state.buffer.push_back(message);
@@ -91,7 +99,8 @@ impl Channel {
         Ok(Done { outcome: Outcome::Sent, partner })
     }
 
-    pub fn try_recv(self: &Arc<Self>, state: &mut State, can_wait: bool) -> Option<Done> {
+    pub fn try_recv(self: &Arc<Self>, state: &mut State, by: &Handle, can_wait: bool) -> Option<Done> {
+        let isolate = std::ptr::from_ref(by).addr();
         // Returned values can leave the buffer over its capacity.
         let sender = (state.len() <= self.capacity).then(|| state.claim_sender()).flatten();
         let partner = sender.map(|(sender, message)| {
@@ -100,8 +109,8 @@ impl Channel {
         });
         let returned = state.returned.pop_first().map(|(number, message)| (Some(number), message));
         let outcome = match returned.or_else(|| Some((None, state.buffer.pop_front()?))) {
-            Some((number, message)) => self.received(state, number, message),
-            None if state.closed && (state.unopened_parcels == 0 || !can_wait) => Outcome::Closed,
+            Some((number, message)) => self.received(state, isolate, number, message),
+            None if state.is_drained_for(isolate) || (state.closed && !can_wait) => Outcome::Closed,
             None => return None,
         };
         Some(Done { outcome, partner })
@@ -136,11 +145,17 @@ impl Channel {
     }
 
     /// A value that was returned keeps its number.
-    fn received(self: &Arc<Self>, state: &mut State, number: Option<u64>, message: Message) -> Outcome {
-        state.unopened_parcels += 1;
+    fn received(
+        self: &Arc<Self>,
+        state: &mut State,
+        to: IsolateId,
+        number: Option<u64>,
+        message: Message,
+    ) -> Outcome {
+        *state.unopened_parcels.entry(to).or_default() += 1;
         state.last_parcel += 1;
         let number = number.unwrap_or(state.last_parcel);
-        Outcome::Received(Parcel { message: Some(message), number, from: self.clone() })
+        Outcome::Received(Parcel { message: Some(message), number, to, from: self.clone() })
     }
 }
 
@@ -153,12 +168,20 @@ impl State {
         self.returned.len() + self.buffer.len()
     }
 
+    /// Whether an empty channel will stay so. What is on its way to the asking isolate would end with it.
+    fn is_drained_for(&self, isolate: IsolateId) -> bool {
+        self.closed && self.unopened_parcels.keys().all(|&holder| holder == isolate)
+    }
+
     fn take_hopeless_receivers(&mut self) -> VecDeque<Entry> {
-        if self.closed && self.unopened_parcels == 0 {
-            std::mem::take(&mut self.receivers)
-        } else {
-            VecDeque::new()
+        if !self.closed {
+            return VecDeque::new();
         }
+        let (hopeless, waiting) = std::mem::take(&mut self.receivers)
+            .into_iter()
+            .partition(|entry| self.is_drained_for(entry.isolate()));
+        self.receivers = waiting;
+        hopeless
     }
 
     pub fn enqueue(&mut self, entry: Entry, to_send: Option<Message>) {
@@ -193,6 +216,10 @@ impl Waiter {
 }
 
 impl Entry {
+    fn isolate(&self) -> IsolateId {
+        Arc::as_ptr(&self.waiter.isolate).addr()
+    }
+
     fn wake(self, outcome: Outcome) {
         let (id, case) = (self.waiter.id, self.case);
         self.waiter.isolate.post(move |js| complete(js, id, case, outcome));
@@ -218,7 +245,10 @@ impl Parcel {
 impl Drop for Parcel {
     fn drop(&mut self) {
         let mut state = self.from.lock();
-        state.unopened_parcels -= 1;
+        match state.unopened_parcels.get_mut(&self.to) {
+            Some(count @ 2..) => *count -= 1,
+            _ => _ = state.unopened_parcels.remove(&self.to),
+        }
         let Some(message) = self.message.take() else {
             let receivers = state.take_hopeless_receivers();
             drop(state);
@@ -226,7 +256,7 @@ impl Drop for Parcel {
         };
         match state.claim_receiver() {
             Some(receiver) => {
-                let outcome = self.from.received(&mut state, Some(self.number), message);
+                let outcome = self.from.received(&mut state, receiver.isolate(), Some(self.number), message);
                 drop(state);
                 receiver.wake(outcome);
             }

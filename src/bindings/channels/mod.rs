@@ -98,7 +98,7 @@ fn send<'s>(
 /// `[status, value]`, or `undefined` if the receive waits.
 fn recv<'s>(js: &mut Js<'s, '_>, id: WaitId, channel: Resource<Channel>) -> Result<Option<(u32, Value<'s>)>> {
     let mut state = channel.lock();
-    let done = channel.0.try_recv(&mut state, true);
+    let done = channel.0.try_recv(&mut state, &Realm::of(js).handle, true);
     if done.is_none() {
         state.enqueue(wait_on(js, id, &channel.0), None);
     }
@@ -123,7 +123,7 @@ fn select<'s>(
         cases.push(Case { channel: channel.0.clone(), to_send });
     }
     let waiter = id.map(|id| Waiter::new(Realm::of(js).handle.clone(), id));
-    if let Some((case, outcome)) = select::select(cases, waiter.as_ref()) {
+    if let Some((case, outcome)) = select::select(cases, &Realm::of(js).handle, waiter.as_ref()) {
         return Ok(Some((case, unpack(js, outcome)?)));
     }
     if let Some((id, waiter)) = id.zip(waiter) {

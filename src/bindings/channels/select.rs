@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::channel::{Channel, Entry, Outcome, Waiter};
 use crate::bindings::messaging::Message;
+use crate::engine::Handle;
 
 pub struct Case {
     pub channel: Arc<Channel>,
@@ -15,7 +16,7 @@ pub struct Case {
 ///
 /// As in Go, all the channels are locked at once, in the order of their addresses, so that nothing
 /// changes between trying the cases and joining the queues.
-pub fn select(cases: Vec<Case>, waiter: Option<&Arc<Waiter>>) -> Option<(usize, Outcome)> {
+pub fn select(cases: Vec<Case>, by: &Handle, waiter: Option<&Arc<Waiter>>) -> Option<(usize, Outcome)> {
     let (channels, mut values): (Vec<_>, Vec<_>) =
         cases.into_iter().map(|case| (case.channel, case.to_send)).unzip();
     let mut distinct: Vec<_> = channels.iter().collect();
@@ -33,7 +34,7 @@ pub fn select(cases: Vec<Case>, waiter: Option<&Arc<Waiter>>) -> Option<(usize, 
             Some(message) => {
                 channel.try_send(state, message).map_err(|message| values[case] = Some(message)).ok()
             }
-            None => channel.try_recv(state, waiter.is_some()),
+            None => channel.try_recv(state, by, waiter.is_some()),
         };
         if let Some(done) = done {
             drop(states);

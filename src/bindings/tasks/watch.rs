@@ -86,7 +86,8 @@ pub fn retire_idle_hosts(pool: Arc<Pool>) {
             sched::sleep(IDLE_TICK).await;
             if !retire(&pool) {
                 // SAFETY: it only returns free memory to the system, which disposing of isolates does not.
-                return drop(sched::blocking(Wait::Native, || unsafe { libc::malloc_trim(0) }));
+                sched::blocking(Wait::Native, || unsafe { libc::malloc_trim(0) });
+                return;
             }
         }
     });

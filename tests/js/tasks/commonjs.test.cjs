@@ -11,7 +11,7 @@ test('what a CommonJS module requires counts as its imports', async () => {
   for (const task of [() => limit, () => module.id, () => exports]) throws(() => go(task), { code: 'ERR_INVALID_TASK' });
 });
 
-/* oxlint-disable no-redeclare, no-inner-declarations */
+/* oxlint-disable no-var, no-redeclare, no-inner-declarations */
 var twice = () => 1;
 var twice = () => 2;
 let looped = () => 1;
