@@ -3,7 +3,7 @@
 import { Worker, isMainThread, parentPort, workerData } from 'node:worker_threads';
 import { chan, go, runtime } from 'isoproc';
 
-const ROUNDS = 5;
+const ROUNDS = 9;
 const TRIPS = 100_000;
 
 function countPrimes(limit) {

@@ -39,17 +39,30 @@ function noop() {}
 /** The waits of one kind, by number. They keep the loop alive. */
 class Waits {
   /** @type {Map<number, Wait>} */
-  byId = new SafeMap();
+  #older = new SafeMap();
+  /** @type {Wait | undefined} Often the only one, and a map that fills and empties is slow. */
+  #newest;
+  #newestId = 0;
   #alive = new KeepAlive(true);
 
   constructor() {
     if (tables.push(this) === 1) binding.enlist(describeAll);
   }
 
+  get isEmpty() {
+    return this.#newest === undefined && this.#older.size === 0;
+  }
+
+  all() {
+    return [...this.#older.values()].concat(this.#newest ?? []);
+  }
+
   /** @type {(id: number, reason: string) => Wait} */
   add(id, reason) {
     const wait = new Wait(reason);
-    this.byId.set(id, wait);
+    if (this.#newest !== undefined) this.#older.set(this.#newestId, this.#newest);
+    this.#newest = wait;
+    this.#newestId = id;
     this.#alive.setActive(true);
     hooks.onWait?.();
     return wait;
@@ -57,16 +70,18 @@ class Waits {
 
   /** @param {number} id */
   take(id) {
-    const wait = this.byId.get(id);
-    this.byId.delete(id);
-    this.#alive.setActive(this.byId.size > 0);
+    const isNewest = id === this.#newestId;
+    const wait = isNewest ? this.#newest : this.#older.get(id);
+    if (isNewest) this.#newest = undefined;
+    else this.#older.delete(id);
+    this.#alive.setActive(!this.isEmpty);
     wait?.cleanUp?.();
     return wait;
   }
 }
 
 function isWaiting() {
-  return tables.some((table) => table.byId.size > 0);
+  return tables.some((table) => !table.isEmpty);
 }
 
 /**
@@ -116,7 +131,7 @@ function describeAll() {
   const { threadId, threadName } = require('node/worker_threads');
   const isolate = current.isMainThread ? 'main isolate' : `${current.isTaskHost ? 'task on isolate' : 'worker'} ${threadId} ${threadName}`.trim();
   Object.assign(Error, { prepareStackTrace: undefined, stackTraceLimit: 10 });
-  for (const { reason, resolve } of tables.flatMap((table) => [...table.byId.values()])) {
+  for (const { reason, resolve } of tables.flatMap((table) => table.all())) {
     const follower = Promise.resolve().then(noop).then(noop).then(noop).then(() => {
       const frames = `${new Error().stack}`
         .replace(/at async task (.*?)(?: \[as \w+\])? \(node:.*/, 'in the task $1')

@@ -1,6 +1,6 @@
 //! The Rust side of one isolate's state: its context, its hooks into `js/`, and what bindings keep.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -18,7 +18,7 @@ pub struct Realm {
     exports: v8::Global<v8::Object>,
     hooks: [OnceCell<v8::Global<v8::Function>>; Hook::NAMES.len()],
     fields: v8::SharedRef<v8::BackingStore>,
-    states: RefCell<Vec<Rc<dyn State>>>,
+    states: RefCell<Vec<(TypeId, Rc<dyn State>)>>,
     released: Cell<bool>,
 }
 
@@ -122,21 +122,21 @@ impl Realm {
 
     pub fn insert<T: State>(&self, state: T) -> Rc<T> {
         let state = Rc::new(state);
-        self.states.borrow_mut().push(state.clone());
+        self.states.borrow_mut().push((TypeId::of::<T>(), state.clone()));
         state
     }
 
     #[inline]
     pub fn find<T: State>(&self) -> Option<Rc<T>> {
         let states = self.states.borrow();
-        let state: Rc<dyn Any> = states.iter().find(|state| <dyn Any>::is::<T>(&***state))?.clone();
+        let state: Rc<dyn Any> = states.iter().find(|(kind, _)| *kind == TypeId::of::<T>())?.1.clone();
         state.downcast().ok()
     }
 
     pub(super) fn release(&self) {
         if !self.released.replace(true) {
             let states = self.states.borrow().clone();
-            states.iter().for_each(|state| state.release());
+            states.iter().for_each(|(_, state)| state.release());
         }
     }
 
