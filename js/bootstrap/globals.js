@@ -93,9 +93,15 @@ Object.assign(Atomics, {
   },
 });
 
+/** @type {Record<string, (source: unknown, ...rest: unknown[]) => unknown>} */
+const STREAMING = {
+  compileStreaming: (source, ...rest) => require('web/wasm_streaming').compileStreaming(source, ...rest),
+  instantiateStreaming: (source, ...rest) => require('web/wasm_streaming').instantiateStreaming(source, ...rest),
+};
+
 /** V8 makes `WebAssembly` anew in each isolate, after the snapshot. */
 function completeGlobals() {
-  defineLazily(Reflect.get(globalThis, 'WebAssembly'), { 'web/wasm_streaming': ['compileStreaming', 'instantiateStreaming'] }, true);
+  Object.assign(Reflect.get(globalThis, 'WebAssembly'), STREAMING);
 }
 
 module.exports = { completeGlobals };
