@@ -8,7 +8,7 @@ const { validateString } = require('internal/validators');
  */
 function parseEnv(text) {
   validateString(text, 'content');
-  text = text.replaceAll('\r', '');
+  text = text.replace(/\r\n?/g, '\n');
   const variables = Object.create(null);
   for (let start = 0, end; start < text.length; start = end + 1) {
     end = lineEnd(text, start);
