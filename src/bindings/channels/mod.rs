@@ -30,6 +30,8 @@ pub const BINDING: Binding = Binding {
 };
 
 type WaitId = u64;
+/// A waiter, and the channels whose queues it is in.
+type Pending = (Arc<Waiter>, Vec<Arc<Channel>>);
 
 /// How an operation ended, as JavaScript is told.
 #[derive(Clone, Copy)]
@@ -42,8 +44,7 @@ enum Status {
 
 #[derive(Default)]
 struct Waits {
-    /// Each with the channels whose queues it is in.
-    pending: RefCell<BTreeMap<WaitId, (Arc<Waiter>, Vec<Arc<Channel>>)>>,
+    pending: RefCell<BTreeMap<WaitId, Pending>>,
     listener: OnceCell<v8::Global<v8::Function>>,
 }
 
