@@ -93,7 +93,7 @@ Object.assign(Atomics, {
   },
 });
 
-/** @type {Record<string, (source: unknown, ...rest: unknown[]) => unknown>} */
+/** @type {Record<string, (source: unknown, ...rest: any[]) => unknown>} */
 const STREAMING = {
   compileStreaming: (source, ...rest) => require('web/wasm_streaming').compileStreaming(source, ...rest),
   instantiateStreaming: (source, ...rest) => require('web/wasm_streaming').instantiateStreaming(source, ...rest),
