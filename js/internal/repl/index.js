@@ -70,10 +70,10 @@ class Repl {
   /** @param {string} input */
   async #show(input) {
     try {
-      const { value } = await new Promise((resolve, reject) => {
-        this.#stopWaiting = () => reject(new Error('Interrupted by Ctrl+C'));
-        this.#withCookedTerminal(() => evaluate(input)).then(resolve, reject);
-      });
+      const { promise, resolve, reject } = Promise.withResolvers();
+      this.#stopWaiting = () => reject(new Error('Interrupted by Ctrl+C'));
+      this.#withCookedTerminal(() => evaluate(input)).then(resolve, reject);
+      const { value } = await promise;
       remember('_', value);
       write(1, `${inspect(value, { colors: hasColors(1) })}\n`);
     } catch (error) {
