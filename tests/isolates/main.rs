@@ -87,7 +87,8 @@ fn a_small_stack_limit_does_not_shrink_a_workers_stack() {
 #[test]
 fn a_worker_that_does_not_fit_is_refused_and_later_ones_start() {
     let mut command = command("space_ceiling", &["--procs", "2"]);
-    limit(&mut command, libc::RLIMIT_AS, 24 << 30, 24 << 30);
+    // The static V8 reserves 32 GiB as it starts.
+    limit(&mut command, libc::RLIMIT_AS, 56 << 30, 56 << 30);
     check(command, "ERR_WORKER_INIT_FAILED true\nrecovered\n");
 }
 
