@@ -1,6 +1,6 @@
 // Web IDL's `iterable<name, value>`. Its iterators see the changes that are made while they run.
 
-const { invalidArgType } = require('internal/errors');
+const { validateFunction } = require('internal/validators');
 const { defineInterface } = require('internal/webidl');
 
 /** @typedef {readonly [name: string, value: unknown]} Pair */
@@ -42,7 +42,7 @@ function definePairIterable(Class, pairsOf) {
 
     /** @type {(callback: Function, thisArg?: unknown) => void} */
     forEach(callback, thisArg = undefined) {
-      if (typeof callback !== 'function') throw invalidArgType('callback', 'of type function', callback);
+      validateFunction(callback, 'callback');
       for (let index = 0, pair; (pair = pairsOf(this)[index]) !== undefined; index++) {
         callback.call(thisArg, pair[1], pair[0], this);
       }
