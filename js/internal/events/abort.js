@@ -15,6 +15,11 @@ class AbortError extends Error {
   }
 }
 
+/** @param {{ reason: unknown }} signal One that has been aborted. */
+function abortError(signal) {
+  return new AbortError(undefined, { cause: signal.reason });
+}
+
 /**
  * Calls back once on abort, even if another listener stops the event.
  * @type {(signal: any, callback: (event?: object) => void) => Disposable}
@@ -37,4 +42,4 @@ function addAbortListener(signal, callback) {
   return { [Symbol.dispose]: () => removeListener(signal, 'abort', listener) };
 }
 
-module.exports = { AbortError, addAbortListener };
+module.exports = { AbortError, abortError, addAbortListener };

@@ -1,7 +1,7 @@
 // `events.once` and `events.on`: events as a promise and as an async iterator.
 
 const { invalidArgType } = require('internal/errors');
-const { AbortError, addAbortListener } = require('internal/events/abort');
+const { abortError, addAbortListener } = require('internal/events/abort');
 const { validateAbortSignal, validateInteger, validateObject } = require('internal/validators');
 
 const AsyncIteratorPrototype = Object.getPrototypeOf(Object.getPrototypeOf(async function* () {}).prototype);
@@ -104,8 +104,7 @@ function on(source, type, options = {}) {
  */
 function subscribe(source, type, signal, { event, failure, close }, closingTypes = []) {
   validateAbortSignal(signal, 'options.signal');
-  const aborted = () => new AbortError(undefined, { cause: signal.reason });
-  if (signal?.aborted) throw aborted();
+  if (signal?.aborted) throw abortError(signal);
 
   const isEmitter = typeof source?.on === 'function';
   if (!isEmitter && typeof source?.addEventListener !== 'function') {
@@ -116,7 +115,7 @@ function subscribe(source, type, signal, { event, failure, close }, closingTypes
   if (isEmitter && type !== 'error') listeners.push(['error', failure]);
 
   for (const [name, listener] of listeners) source[add](name, listener);
-  const abort = signal && addAbortListener(signal, () => failure(aborted()));
+  const abort = signal && addAbortListener(signal, () => failure(abortError(signal)));
   return () => {
     // Some packages pass a wrapper that can only add listeners.
     for (const [name, listener] of listeners.splice(0)) source[remove]?.(name, listener);

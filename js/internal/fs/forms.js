@@ -110,14 +110,9 @@ function abortable(signal, step) {
   validateAbortSignal(signal, 'options.signal');
   return (done) => {
     if (!done) return step(done);
-    if (signal.aborted) return require('internal/ticks').nextTick(done, abortError(signal));
-    return step((error, value) => done(signal.aborted ? abortError(signal) : error, value));
+    if (signal.aborted) return require('internal/ticks').nextTick(done, require('internal/events/abort').abortError(signal));
+    return step((error, value) => done(signal.aborted ? require('internal/events/abort').abortError(signal) : error, value));
   };
-}
-
-/** @param {{ reason: unknown }} signal */
-function abortError(signal) {
-  return new (require('internal/events/abort').AbortError)(undefined, { cause: signal.reason });
 }
 
 /** @type {(name: string, body: (...args: any[]) => any) => (...args: any[]) => any} */
@@ -125,4 +120,4 @@ function named(name, body) {
   return Object.defineProperty(body, 'name', { value: name });
 }
 
-module.exports = { abortable, abortError, awaited, callbackForm, pause, perform, promiseForm, syncForm };
+module.exports = { abortable, awaited, callbackForm, pause, perform, promiseForm, syncForm };

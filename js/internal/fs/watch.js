@@ -5,7 +5,7 @@ const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
 const { KeepAlive, getContext, setContext } = require('internal/event_loop');
 const { addAbortListener } = require('internal/events/abort');
 const { toBoolean, toOptions, toPath } = require('internal/fs/arguments');
-const { abortError, syncForm } = require('internal/fs/forms');
+const { syncForm } = require('internal/fs/forms');
 const { Mask, subscribe } = require('internal/fs/inotify');
 const { encode, readdir } = require('internal/fs/names');
 const { nextTick } = require('internal/ticks');
@@ -164,7 +164,7 @@ async function* watchIterator(file, options = {}) {
   const { maxQueue = 2048, overflow = 'ignore', signal } = toOptions(options);
   validateInteger(maxQueue, 'options.maxQueue');
   if (!['ignore', 'error', 'throw'].includes(overflow)) throw invalidArgValue('options.overflow', overflow, "must be one of: 'ignore', 'error'");
-  if (signal?.aborted) throw abortError(signal);
+  if (signal?.aborted) throw require('internal/events/abort').abortError(signal);
 
   /** @type {object[]} */
   const queue = [];
@@ -172,7 +172,7 @@ async function* watchIterator(file, options = {}) {
   let failure;
   let arrival = Promise.withResolvers();
   const fail = (/** @type {Error} */ error) => arrival.resolve((failure ??= error));
-  const watcher = new FSWatcher(path, options).on('error', fail).on('close', () => signal?.aborted && fail(abortError(signal)));
+  const watcher = new FSWatcher(path, options).on('error', fail).on('close', () => signal?.aborted && fail(require('internal/events/abort').abortError(signal)));
   watcher.on('change', (/** @type {string} */ eventType, /** @type {unknown} */ filename) => {
     if (queue.length < maxQueue) arrival.resolve(queue.push({ __proto__: null, eventType, filename }));
     else if (overflow === 'ignore') require('internal/warnings').emitWarning('fs.watch maxQueue exceeded');

@@ -4,7 +4,7 @@
 // replace the members whose names start with an underscore.
 
 const { coded } = require('internal/errors');
-const { AbortError, addAbortListener } = require('internal/events/abort');
+const { AbortError, abortError, addAbortListener } = require('internal/events/abort');
 const { emitKeypressEvents } = require('internal/readline/keys');
 const { LineSplitter } = require('internal/readline/lines');
 const { readOptions } = require('internal/readline/options');
@@ -177,12 +177,11 @@ Object.defineProperties(InterfaceBase.prototype, Object.getOwnPropertyDescriptor
 /** @type {(rl: any, query: string, question: Question) => void} While one is open, asking again only repeats it. */
 function ask(rl, query, question) {
   const { signal } = question;
-  const abortError = () => new AbortError(undefined, { cause: signal.reason });
-  if (signal?.aborted) return question.fail(abortError());
+  if (signal?.aborted) return question.fail(abortError(signal));
   checkOpen(rl);
   if (!rl[kState].question) {
     const aborting = signal && addAbortListener(signal, () => {
-      takeQuestion(rl)?.fail(abortError());
+      takeQuestion(rl)?.fail(abortError(signal));
       if (!rl.closed) rl.clearLine();
     });
     rl[kState].question = { ...question, aborting, usualPrompt: rl._prompt };

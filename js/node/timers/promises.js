@@ -63,21 +63,16 @@ function start(arm, options, onAbort, fire) {
   const { signal, ref = true } = options;
   validateAbortSignal(signal, 'options.signal');
   validateBoolean(ref, 'options.ref');
-  if (signal?.aborted) throw abortError(signal);
+  if (signal?.aborted) throw require('internal/events/abort').abortError(signal);
   const timer = arm(fire);
   if (!ref) timer.unref();
   if (signal === undefined) return timer;
 
   const listener = require('internal/events/abort').addAbortListener(signal, () => {
     timer[Symbol.dispose]();
-    onAbort(abortError(signal));
+    onAbort(require('internal/events/abort').abortError(signal));
   });
   return { [Symbol.dispose]: () => [timer, listener].forEach((part) => part[Symbol.dispose]()) };
-}
-
-/** @param {{ reason: unknown }} signal */
-function abortError(signal) {
-  return new (require('internal/events/abort').AbortError)(undefined, { cause: signal.reason });
 }
 
 const scheduler = {
