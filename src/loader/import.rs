@@ -37,6 +37,8 @@ pub fn finish(lookup: &mut Lookup<'_>, url: Url) -> Result<Url> {
         "data" => return Ok(url),
         "node" if builtins::find(url.as_str()).is_some() => return Ok(url),
         "node" => return Err(builtins::unknown(url.as_str())),
+        // Packages try these imports to learn whether they run on Workers, which a plain program does not.
+        "cloudflare" if lookup.is_restricted() => return Ok(url),
         _ => reject_encoded_separators(&url)?,
     }
     let path = fs::path_of(&url)?;

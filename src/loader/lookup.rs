@@ -110,6 +110,10 @@ impl<'a> Lookup<'a> {
         folders
     }
 
+    pub fn is_restricted(&self) -> bool {
+        self.loader.view.permit.is_restricted()
+    }
+
     /// The error for a path that a script names outright, if it may not read there.
     pub fn refusal(&self, path: &Path) -> Option<LoadError> {
         self.loader.view.refusal(path).map(LoadError::from)

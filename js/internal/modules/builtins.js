@@ -3,12 +3,14 @@
 const { coded } = require('internal/errors');
 const { validateString } = require('internal/validators');
 
-/** @param {string} url `node:` and a name that the loader knows. */
+/** @type {Record<string, string | undefined>} The builtins that are not in the folder named after their scheme. */
+const IDS = { 'node:isoproc': 'isoproc/index', 'node:isoproc/host': 'isoproc/host' };
+
+/** @param {string} url `node:` or `cloudflare:`, and a name. */
 function requireBuiltin(url) {
-  const name = url.slice('node:'.length);
-  const module = internalBinding('builtins').find(name === 'isoproc' ? 'isoproc/index' : name === 'isoproc/host' ? name : `node/${name}`);
+  const module = internalBinding('builtins').find(IDS[url] ?? url.replace(':', '/'));
   if (module !== undefined) return module.exports;
-  if (isBuiltin(url)) return require('internal/modules/unsupported').standIn(name);
+  if (isBuiltin(url)) return require('internal/modules/unsupported').standIn(url.slice('node:'.length));
   throw coded(Error, 'ERR_UNKNOWN_BUILTIN_MODULE', `No such built-in module: ${url}`);
 }
 

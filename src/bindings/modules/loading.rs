@@ -55,7 +55,7 @@ pub struct Fetched(Url, Option<Arc<Source>>);
 
 fn fetch_one(loader: &Loader, specifier: &str, parent: &str) -> Result<Fetched> {
     let url = loader.resolve_import(specifier, &parse(parent)?)?;
-    let source = (url.scheme() != "node").then(|| loader.load_import(&url)).transpose()?;
+    let source = matches!(url.scheme(), "file" | "data").then(|| loader.load_import(&url)).transpose()?;
     Ok(Fetched(url, source))
 }
 
