@@ -6,6 +6,8 @@
 //! default feature `js` is off.
 
 #[cfg(feature = "js")]
+mod assets;
+#[cfg(feature = "js")]
 mod bindings;
 #[cfg(feature = "js")]
 mod cli;

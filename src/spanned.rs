@@ -23,14 +23,20 @@ pub fn located<T>(
         Ok(table) => read(Value { key: "", at: 0, value: &DeValue::Table(table.into_inner()) }),
         Err(error) => Err(Mistake(error.span().map_or(0, |span| span.start), error.message().into())),
     };
-    outcome.map_err(|Mistake(at, message)| {
-        let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-        format!("{}:{line}: {message}", path.display())
-    })
+    outcome.map_err(|mistake| mistake.placed(path, text))
 }
 
 /// What is wrong, and at which byte of the file.
 pub struct Mistake(pub usize, pub String);
+
+impl Mistake {
+    /// As `FILE:LINE: message`.
+    pub fn placed(self, path: &Path, text: &str) -> String {
+        let Self(at, message) = self;
+        let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
+        format!("{}:{line}: {message}", path.display())
+    }
+}
 
 pub type Result<T> = std::result::Result<T, Mistake>;
 

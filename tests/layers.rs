@@ -4,13 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the top down, with whether each may name V8.
-const LAYERS: [(&str, bool); 13] = [
+const LAYERS: [(&str, bool); 14] = [
     ("cli", false),
     ("serve", false),
     ("lab", false),
     ("runtime", false),
     ("bindings", true),
     ("engine", true),
+    ("assets", false),
     ("net", false),
     ("codec", false),
     ("loader", false),

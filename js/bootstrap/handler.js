@@ -1,14 +1,22 @@
-// The main script of an isolate that answers requests with `export default { fetch }`. In its own snapshot.
+// The main script of an isolate that answers requests. In its own snapshot.
+//
+// A module that exports `default { fetch }` needs nothing more. All else that an app may be is loaded on demand.
 
 const { CONTEXTS, KeepAlive, WATCHED, fields } = require('internal/event_loop');
 const { abort, dispatch, forget, handlerOf, serve } = require('internal/handler/exchange');
-const { importDynamically } = require('internal/modules/esm');
+const { defineLazily } = require('internal/lazy');
+const { importLoaded, loadRecord } = require('internal/modules/esm');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('handler');
+const modules = internalBinding('modules');
 
 // Reading a lazy global makes it a plain one, which is then done once for all isolates.
 for (const name of ['Headers', 'Request', 'Response']) Reflect.get(globalThis, name);
+
+defineLazily(globalThis, {
+  'internal/handler/global_events': ['addEventListener', 'dispatchEvent', 'removeEventListener'],
+});
 
 require('web/request').rules.needsDuplex = false;
 
@@ -17,25 +25,61 @@ const OTHER_HANDLERS = ['scheduled', 'queue', 'email', 'tail', 'tailStream', 'we
 
 /** @param {Startup} startup */
 async function load(startup) {
-  const path = startup.entry;
-  const namespace = await (startup.isEmbedded ? require('internal/embedded').load(startup) : importDynamically(internalBinding('modules').fileURL(path)));
-  const handler = handlerOf(namespace);
-  if (handler === undefined) return binding.refuseToStart(`${path} must export default { fetch(request, env, ctx) {} }`);
+  const variables = internalBinding('env');
+  const env = Object.fromEntries(variables.names().map((name) => [name, variables.get(name)]));
+  const alive = new KeepAlive();
+  /** @type {string[]} */
+  const warnings = [];
+  let handler;
+  if (startup.isEmbedded) {
+    alive.setActive(true);
+    handler = await require('internal/embedded').load(startup);
+  } else {
+    const app = (current.app = { env, alive, warn: (/** @type {string} */ text) => void warnings.push(text) });
+    handler = await loadApp(startup, app);
+    app.warn = (text) => binding.warn(text);
+  }
+  for (const name of OTHER_HANDLERS) {
+    if (handler[name] !== undefined) warnings.push(`it exports a \`${name}\` handler, which is never called: only \`fetch\` is`);
+  }
+  alive.setActive(true);
+  serve(handler, env);
+  current.survive = (error, place, origin) => require('internal/handler/errors').survive(error, place, origin);
+  binding.ready(dispatch, abort, forget, warnings);
+}
 
-  const env = internalBinding('env');
-  serve(handler, Object.fromEntries(env.names().map((name) => [name, env.get(name)])));
-  current.survive = (error, place) => require('internal/handler/errors').log(error, place);
-  binding.ready(dispatch, abort, forget, OTHER_HANDLERS.filter((name) => handler[name] !== undefined));
+/** @type {(startup: Startup, app: App) => Promise<any>} Returns what answers the app's requests. */
+async function loadApp(startup, app) {
+  const servers = () => require('internal/handler/servers');
+  app.onDrained = () => servers().onDrained();
+  const record = await loadRecord(modules.fileURL(startup.entry));
+  record.isMain = true;
+  const addGlobals = () => {
+    if (startup.app !== undefined) require('internal/handler/environment').prepare(JSON.parse(startup.app), record.url);
+    if (modules.usesDeno()) require('deno/global').install();
+  };
+  /** @type {any} */
+  const namespace = await new Promise((resolve) => {
+    app.stopAwaitingEntry = () => resolve({});
+    importLoaded(record, addGlobals)
+      .then(() => resolve(modules.namespace(record.id)))
+      .catch((error) => current.survive?.(error));
+  });
+  app.stopAwaitingEntry = undefined;
+  const handler = handlerOf(namespace) ?? (await servers().findHandler(namespace, startup.entry));
+  app.onHandlerChosen?.(handler);
+  if (startup.checkOnly) await require('internal/handler/check').check(app);
+  app.onDrained = undefined;
+  return handler;
 }
 
 /** @type {(error: unknown, place?: Place) => void} */
 function refuse(error, place) {
-  binding.refuseToStart(require('internal/handler/errors').describe(error, place));
+  binding.refuseToStart(require('internal/handler/errors').describeLoadFailure(error, place));
 }
 
 module.exports = function main() {
   fields[CONTEXTS] = WATCHED;
-  new KeepAlive().setActive(true);
   current.survive = refuse;
   load(internalBinding('process').startup()).catch(refuse);
 };

@@ -15,7 +15,7 @@ const { hasOwn } = Object;
 /** @param {Startup} startup */
 async function load(startup) {
   const namespace = await importEntry(startup);
-  return { default: { fetch: (/** @type {unknown[]} */ ...args) => answer(namespace, args) } };
+  return { fetch: (/** @type {unknown[]} */ ...args) => answer(namespace, args) };
 }
 
 /** @param {Startup} startup */

@@ -54,6 +54,8 @@ function halt(code) {
 
 /** @param {boolean} last Whether `beforeExit` has been emitted and has made no new work. */
 function onDrained(last) {
+  const { app } = require('internal/worker/current');
+  if (app?.onDrained !== undefined) return app.onDrained();
   if (!last) {
     process.emit('beforeExit', exitCode ?? 0);
     return;

@@ -13,7 +13,7 @@ let first = null;
 /** @type {Tick | null} */
 let last = null;
 
-/** @type {Map<Promise<unknown>, unknown>} Rejected promises that have no handler yet. */
+/** @type {Map<Promise<unknown>, { reason: unknown, context: AsyncContext }>} Rejected promises that have no handler yet. */
 const unhandled = new SafeMap();
 
 /**
@@ -74,7 +74,7 @@ function queueMicrotask(callback) {
  */
 function onRejection(promise, reason, handled) {
   if (!handled) {
-    unhandled.set(promise, reason);
+    unhandled.set(promise, { reason, context: getContext() });
     fields[TICKS] = 1;
   } else if (!unhandled.delete(promise)) {
     nextTick(() => require('internal/uncaught').reportLateHandler(promise));
@@ -85,8 +85,10 @@ function onRejection(promise, reason, handled) {
 function reportRejections() {
   if (unhandled.size === 0) return false;
   // A copy, since a rejection that a listener causes must get its chance to be handled.
-  for (const [promise, reason] of [...unhandled]) {
-    if (unhandled.delete(promise)) require('internal/uncaught').reportRejection(promise, reason);
+  for (const [promise, { reason, context }] of [...unhandled]) {
+    if (!unhandled.delete(promise)) continue;
+    setContext(context);
+    require('internal/uncaught').reportRejection(promise, reason);
   }
   return true;
 }

@@ -22,7 +22,7 @@ function reportUncaught(error, place, origin = 'uncaughtException') {
     announce(second);
     halt(current.isMainThread ? 7 : 1);
   }
-  if (current.survive) return current.survive(error, place);
+  if (current.survive) return current.survive(error, place, origin);
   announce(error, place);
   try {
     emitExit(1);

@@ -6,6 +6,7 @@ const { collect } = require('internal/fetch/body_mixin');
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
 const { baseURL, originOf } = require('internal/fetch/url');
 const { UrlRecord, parseRecord } = require('internal/url/record');
+const current = require('internal/worker/current');
 const { toRequestState } = require('web/request');
 const { NULL_BODY_STATUSES, REDIRECT_STATUSES, createResponse } = require('web/response');
 
@@ -64,6 +65,8 @@ function send(request, url) {
     throw coded(Error, 'ERR_CROSS_ORIGIN', `The mode 'same-origin' does not allow a request to ${originOf(url)}`);
   }
   if (request.options.cache === 'only-if-cached') throw coded(Error, 'ENOTCACHED', "There is no HTTP cache for 'only-if-cached' to use");
+  const ownServer = current.app?.findOwnServer?.(url);
+  if (ownServer !== undefined) return require('internal/fetch/local').fetchOwnServer(ownServer, request, url);
   return require('internal/fetch/exchange').exchange(request, url);
 }
 

@@ -135,4 +135,4 @@ function checkStreaming({ duplex }, { keepalive, mode }) {
   if (mode === 'no-cors') throw invalidArgValue('init.mode', mode, 'is not allowed when the body is a stream');
 }
 
-module.exports = { FROM_STATE, Request, rules, toRequestState };
+module.exports = { FROM_STATE, Request, rules, stateOfRequest: stateOf, toRequestState };

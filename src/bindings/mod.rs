@@ -1,5 +1,6 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
+pub mod app;
 #[cfg(test)]
 mod audit;
 mod budget;
@@ -46,6 +47,7 @@ use crate::engine::native::Binding;
 
 /// Every native builtin.
 pub const BINDINGS: &[Binding] = &[
+    app::BINDING,
     budget::BINDING,
     buffer::BINDING,
     crypto::BINDING,

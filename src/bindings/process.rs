@@ -50,7 +50,9 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
         .with(js, "isModule", startup.is_module)?
         .with(js, "print", startup.print)?
         .with(js, "isEmbedded", startup.host.is_some())?
-        .with(js, "checkOnly", startup.check_only)
+        .with(js, "mayListen", startup.permissions.as_ref().is_some_and(|granted| !granted.listen.is_empty()))?
+        .with(js, "app", startup.app.as_ref().and_then(|app| app.description.as_deref()))?
+        .with(js, "checkOnly", startup.check_only || startup.app.as_ref().is_some_and(|app| app.is_check))
 }
 
 fn argv(js: &mut Js) -> Result<Vec<String>> {
@@ -80,14 +82,17 @@ fn identity<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
 
 fn cwd(js: &mut Js) -> Result<PathBuf> {
     if let Some(files) = permit(js).files() {
-        return Ok(files.home().into());
+        return Ok(files.cwd());
     }
     std::env::current_dir().map_err(|error| os_error(error, "uv_cwd", None))
 }
 
 fn chdir(js: &mut Js, directory: PathBuf) -> Result<()> {
-    permit(js).check_process("process.chdir")?;
-    std::env::set_current_dir(&directory).map_err(|error| os_error(error, "chdir", Some(&directory)))
+    let outcome = match permit(js).files() {
+        Some(files) => sched::blocking(sched::Wait::File, || files.change_cwd(&directory)),
+        None => std::env::set_current_dir(&directory),
+    };
+    outcome.map_err(|error| os_error(error, "chdir", Some(&directory)))
 }
 
 /// The resident size of the whole process.

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
+use super::app::AppSetup;
 use super::deadlock::{self, Deadlock};
 use super::domain::Domain;
 use super::env::Env;
@@ -53,6 +54,8 @@ pub struct Startup {
     pub observer: Option<Arc<dyn Observer>>,
     /// The embedder that calls it, if one does.
     pub host: Option<Arc<Host>>,
+    /// What a server gives it, if one runs it.
+    pub app: Option<AppSetup>,
     pub permissions: Option<Arc<Permissions>>,
     pub quotas: Option<Quotas>,
     /// It counts only with `quotas`.
@@ -77,8 +80,13 @@ impl Program {
         };
         let permit = Permit::new(startup.permissions.clone());
         let budget = startup.quotas.map(|quotas| Budget::new(quotas, startup.lifetime, None));
+        let rules = startup.app.as_ref().and_then(|app| app.module_rules.clone());
         Arc::new_cyclic(|program| Self {
-            loader: if permit.is_restricted() { loader.within(permit.clone()).into() } else { loader },
+            loader: if permit.is_restricted() {
+                loader.within(permit.clone()).with_rules(rules).into()
+            } else {
+                loader
+            },
             permit,
             domain: Domain::new(budget.clone()),
             budget,

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
+use super::dev::DevArgs;
 use super::engine::Engine;
 use super::lab::LabArgs;
 use super::serve::ServeArgs;
@@ -15,6 +16,7 @@ isoproc [run] [OPTIONS] FILE [ARGS...]
        isoproc [OPTIONS] - [ARGS...]      Run the script on standard input
        isoproc [OPTIONS]                  The same, or the REPL on a terminal
        isoproc serve DIR [OPTIONS]        Serve a folder of tenants: see `isoproc serve --help`
+       isoproc dev [PROJECT] [OPTIONS]    Serve one project as you edit it: see `isoproc dev --help`
        isoproc lab [WORKLOAD] [OPTIONS]   Compare scheduling policies: see `isoproc lab --help`
        isoproc builtins                   List the builtin modules and bindings";
 
@@ -76,6 +78,7 @@ pub enum Command {
     Run(Box<Args>),
     /// With the arguments that it was read from.
     Serve(Box<ServeArgs>, Vec<OsString>),
+    Dev(Box<DevArgs>, Vec<OsString>),
     Lab(Box<LabArgs>),
     Builtins,
 }
@@ -88,7 +91,7 @@ pub fn parse() -> Command {
     // Options may come on both sides of a command's name, so it is taken out and the rest read again.
     let command = args.program.first().filter(|_| args.eval.is_none() && args.print.is_none());
     let command = command.map(String::as_str);
-    if matches!(command, Some("run" | "serve" | "lab")) {
+    if matches!(command, Some("run" | "serve" | "dev" | "lab")) {
         words.remove(words.len() - args.program.len());
     }
     match command {
@@ -100,6 +103,7 @@ pub fn parse() -> Command {
             Command::Run(Box::new(args))
         }
         Some("serve") => Command::Serve(Box::new(ServeArgs::parse_from(&words)), words.split_off(1)),
+        Some("dev") => Command::Dev(Box::new(DevArgs::parse_from(&words)), words.split_off(1)),
         Some("lab") => Command::Lab(Box::new(LabArgs::parse_from(&words))),
         Some("builtins") if args.program.len() > 1 => fail("`isoproc builtins` takes no arguments"),
         Some("builtins") => Command::Builtins,

@@ -2,6 +2,7 @@
 
 mod args;
 mod builtins;
+mod dev;
 mod engine;
 mod lab;
 mod process;
@@ -18,6 +19,7 @@ pub fn main() -> ExitCode {
     match args::parse() {
         Command::Run(args) => run::main(&args),
         Command::Serve(args, words) => serve::main(*args, words),
+        Command::Dev(args, words) => dev::main(*args, words),
         Command::Lab(args) => lab::main(&args),
         Command::Builtins => builtins::main(),
     }

@@ -11,7 +11,7 @@ use super::process::{fail, raise_limit};
 use crate::sched::trace::TraceFile;
 use crate::serve::{self, AccessLog, Check, LogFormat, Mode, Options};
 
-/// Serves each DIR/NAME/index.{js,mjs,cjs,ts} at NAME.<any domain>. Settings are in DIR/isoproc.toml.
+/// Serves each project DIR/NAME at NAME.<any domain>. Settings are in DIR/isoproc.toml.
 #[derive(Parser)]
 #[command(name = "isoproc serve", bin_name = "isoproc serve", args_override_self = true)]
 pub struct ServeArgs {
@@ -47,30 +47,42 @@ pub struct ServeArgs {
 
 /// `words` are the arguments from which `args` came.
 pub fn main(args: ServeArgs, words: Vec<OsString>) -> u8 {
+    run_server(&args.engine, args.worker, || options(&args, words))
+}
+
+/// Runs the supervisor with these options, or one of its worker processes.
+pub fn run_server(engine: &Engine, is_worker: bool, options: impl FnOnce() -> Result<Options, String>) -> u8 {
     raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
-    let outcome = if args.worker {
-        serve::work(args.engine.config(), args.engine.trace.as_deref(), |config| args.engine.start(config))
+    let supervise = || {
+        if !engine.config().knobs.preemption {
+            return Err("serve cannot enforce limits without preemption: leave preempt=off and cooperative out of --sched".into());
+        }
+        // Each worker adds its own events.
+        engine.trace.as_deref().map(TraceFile::create).transpose().map_err(|error| error.to_string())?;
+        serve::supervise(options()?).map_err(|error| error.to_string())
+    };
+    let outcome = if is_worker {
+        serve::work(engine.config(), engine.trace.as_deref(), |config| engine.start(config))
             .map_err(|error| format!("a worker process cannot start: {error}"))
     } else {
-        options(args, words).and_then(|options| serve::supervise(options).map_err(|error| error.to_string()))
+        supervise()
     };
     outcome.map_or_else(|error| fail(error, 1), |()| 0)
 }
 
-fn options(args: ServeArgs, words: Vec<OsString>) -> Result<Options, String> {
-    if !args.engine.config().knobs.preemption {
-        return Err("serve cannot enforce limits without preemption: leave preempt=off and cooperative out of --sched".into());
-    }
-    // Each worker adds its own events.
-    args.engine.trace.as_deref().map(TraceFile::create).transpose().map_err(|error| error.to_string())?;
-    let ServeArgs { mut directory, listen, admin, from: source, .. } = args;
-    let mode = match args.check {
+fn options(args: &ServeArgs, words: Vec<OsString>) -> Result<Options, String> {
+    let ServeArgs { listen, admin, .. } = *args;
+    let mut directory = args.directory.clone();
+    let source = args.from.clone();
+    let mode = match args.check.clone() {
         Some(tenant) => {
             // A shell completes a tenant's name with a slash.
             let mut tenant = tenant.map(|name| name.strip_suffix('/').map(String::from).unwrap_or(name));
             // In `serve --check DIR`, the folder is not a tenant's name.
             let is_folder = |name: &mut String| {
-                name.contains('/') || name == "." || !has_index(name) && PathBuf::from(&name).is_dir()
+                name.contains('/')
+                    || name == "."
+                    || !serve::has_entry(name.as_ref()) && PathBuf::from(&name).is_dir()
             };
             if directory.as_os_str() == "." && source.is_none() {
                 directory = tenant.take_if(is_folder).map_or(directory, PathBuf::from);
@@ -83,17 +95,19 @@ fn options(args: ServeArgs, words: Vec<OsString>) -> Result<Options, String> {
         None => {
             let access_log = args
                 .access_log
+                .clone()
                 .map(|path| if path.as_os_str() == "-" { AccessLog::Stdout } else { AccessLog::File(path) });
-            Mode::Serve { listen, admin, admin_token: admin_token(args.admin_token_file)?, access_log }
+            Mode::Serve {
+                listen,
+                admin,
+                admin_token: admin_token(args.admin_token_file.clone())?,
+                access_log,
+            }
         }
     };
     let log_format = if args.log_format == "json" { LogFormat::Json } else { LogFormat::Text };
     let worker_arguments = ["serve".into(), "--worker".into()].into_iter().chain(words).collect();
-    Ok(Options { directory, mode, log_format, worker_arguments })
-}
-
-fn has_index(folder: &str) -> bool {
-    serve::ENTRIES.iter().any(|entry| PathBuf::from(folder).join(entry).exists())
+    Ok(Options { directory, dev_project: None, mode, log_format, worker_arguments })
 }
 
 fn admin_token(file: Option<PathBuf>) -> Result<Option<String>, String> {
@@ -110,7 +124,7 @@ fn admin_token(file: Option<PathBuf>) -> Result<Option<String>, String> {
     }
 }
 
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub fn address(text: &str) -> Result<SocketAddr, String> {
     if let Ok(port) = text.strip_prefix(':').unwrap_or(text).parse::<u16>() {
         return Ok(([127, 0, 0, 1], port).into());
     }

@@ -58,10 +58,7 @@ impl LoadError {
 
 impl From<Denied> for LoadError {
     fn from(denied: Denied) -> Self {
-        let error = Self::new(
-            "ERR_ACCESS_DENIED",
-            format!("The program's \"read\" permissions do not allow '{}'", denied.resource),
-        );
+        let error = Self::new("ERR_ACCESS_DENIED", denied.to_string());
         Self { denied: Some(denied.into()), ..error }
     }
 }

@@ -26,7 +26,7 @@ pub enum Kind {
 }
 
 /// Identifies one version of a regular file.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stamp {
     device: u64,
     inode: u64,
@@ -54,7 +54,7 @@ impl Stamp {
 
     /// Whether the next write is sure to change the stamp. One that follows the last within a tick of the
     /// file system's clock does not.
-    fn is_settled(&self) -> bool {
+    pub fn is_settled(&self) -> bool {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |now| now.as_secs().cast_signed());
         now.saturating_sub(self.changed.0) >= SETTLING_SECONDS
     }

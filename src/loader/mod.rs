@@ -7,18 +7,24 @@
 mod builtins;
 mod cache;
 mod commonjs;
+mod cursor;
+mod deno;
 mod error;
 mod file_cache;
 mod fs;
 mod import;
+mod imports;
 mod loaded;
 mod lookup;
 mod package;
 mod package_map;
+mod reader;
 mod require;
+mod rules;
 mod source;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod typescript;
 mod view;
 
@@ -29,11 +35,14 @@ use std::sync::Arc;
 use url::Url;
 
 pub use builtins::builtin_names;
+pub use deno::DenoUse;
 pub use error::{ErrorClass, LoadError};
 pub use fs::{Stamp, is_shortage, read as read_file};
 pub use loaded::LoadedFile;
 use lookup::{Lookup, Resolutions};
 use package::{Package, Packages};
+pub use reader::FileReader;
+pub use rules::ModuleRules;
 use source::Sources;
 pub use source::{Format, Source};
 use view::View;
@@ -47,6 +56,7 @@ type Result<T, E = LoadError> = std::result::Result<T, E>;
 pub struct Loader {
     caches: Arc<Caches>,
     view: View,
+    rules: Option<Arc<ModuleRules>>,
 }
 
 #[derive(Default)]
@@ -69,7 +79,11 @@ pub enum Resolved {
 impl Loader {
     /// A loader that shares this one's caches, and sees only what `permit` allows.
     pub fn within(&self, permit: Permit) -> Self {
-        Self { caches: self.caches.clone(), view: View::new(permit) }
+        Self { caches: self.caches.clone(), view: View::new(permit), rules: None }
+    }
+
+    pub fn with_rules(self, rules: Option<Arc<ModuleRules>>) -> Self {
+        Self { rules, ..self }
     }
 
     /// Drops what is cached of the files under these folders. It goes through all the caches.
@@ -84,12 +98,14 @@ impl Loader {
 
     /// What a restricted loader has read or failed to find, in the order of the paths.
     pub fn loaded_files(&self) -> Vec<LoadedFile> {
-        self.view.ledger.as_ref().map(|ledger| ledger.files(&self.view.permit)).unwrap_or_default()
+        self.view.loaded_files()
     }
 
     /// Resolves an `import` to a `file:`, `data:` or `node:` URL. `parent` is the importing module, or a
     /// directory if it ends in `/`.
     pub fn resolve_import(&self, specifier: &str, parent: &Url) -> Result<Url> {
+        let is_restricted = self.view.permit.is_restricted();
+        let specifier = &*if is_restricted { deno::node_specifier(specifier) } else { specifier.into() };
         let parent_path = fs::path_of(parent).ok();
         let resolved = match (import::absolute(specifier), &parent_path) {
             (Some(url), _) => {

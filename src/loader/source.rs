@@ -11,6 +11,7 @@ use url::Url;
 
 use super::cache::Cache;
 use super::commonjs::Scan;
+use super::deno::DenoUse;
 use super::error::abridged;
 use super::file_cache::{Failure, FileCache};
 use super::fs::is_shortage;
@@ -25,9 +26,9 @@ const DATA_BUDGET: usize = 16 << 20;
 
 /// One version of a module's content.
 pub struct Source {
-    /// Without byte order mark or TypeScript types, and with invalid UTF-8 replaced. Empty for WebAssembly.
+    /// Without byte order mark or TypeScript types, and with invalid UTF-8 replaced. Empty for binary formats.
     pub text: Arc<str>,
-    /// The content of a WebAssembly module. Empty for the other formats.
+    /// The content in a binary format. Empty for the others.
     pub bytes: Box<[u8]>,
     pub format: Format,
     pub compiled: Compiled,
@@ -42,6 +43,10 @@ pub enum Format {
     Wasm,
     /// JavaScript that no extension or `"type"` speaks for. The engine tells by its syntax.
     Ambiguous,
+    /// Under [module rules](super::ModuleRules): a `WebAssembly.Module`, a string or an `ArrayBuffer`, as the default export.
+    CompiledWasm,
+    Text,
+    Data,
 }
 
 /// What has been learnt from a source. It lives exactly as long as that content.
@@ -54,6 +59,7 @@ pub struct Compiled {
     /// The engine's code cache.
     pub code: OnceLock<Box<[u8]>>,
     pub(super) scan: OnceLock<Scan>,
+    deno_use: OnceLock<DenoUse>,
 }
 
 #[derive(Default)]
@@ -73,7 +79,9 @@ impl Sources {
         missing: &'static str,
     ) -> Result<Arc<Source>> {
         let parse = |bytes: Vec<u8>| match extension(path) {
-            b"ts" | b"mts" | b"cts" => Ok(Source::text(&typescript::strip(path, &decode(&bytes))?, format)),
+            b"ts" | b"mts" | b"cts" if format.is_script() => {
+                Ok(Source::text(&typescript::strip(path, &decode(&bytes))?, format))
+            }
             _ => Ok(Source::new(bytes, format)),
         };
         self.files.get(view, path, format, MAX_BYTES, parse).map_err(|failure| match failure {
@@ -113,7 +121,9 @@ impl Sources {
 impl Source {
     fn new(bytes: Vec<u8>, format: Format) -> Self {
         match format {
-            Format::Wasm => Self { bytes: bytes.into(), ..Self::text("", format) },
+            Format::Wasm | Format::CompiledWasm | Format::Data => {
+                Self { bytes: bytes.into(), ..Self::text("", format) }
+            }
             _ => Self::text(&decode(&bytes), format),
         }
     }
@@ -121,6 +131,14 @@ impl Source {
     /// A source that is already text.
     pub fn text(text: &str, format: Format) -> Self {
         Self { text: text.into(), bytes: Box::default(), format, compiled: Compiled::default() }
+    }
+
+    pub fn deno_use(&self) -> DenoUse {
+        let known = self.compiled.deno_use.get().copied();
+        // Made outside the cell, which would have other threads wait for this one.
+        let found =
+            known.unwrap_or_else(|| DenoUse::of(if self.format.is_script() { &self.text } else { "" }));
+        *self.compiled.deno_use.get_or_init(|| found)
     }
 
     fn from_data(url: &Url) -> Result<Self> {
@@ -148,7 +166,14 @@ impl Source {
 }
 
 impl Format {
+    pub fn is_script(self) -> bool {
+        matches!(self, Self::CommonJs | Self::Module | Self::Ambiguous)
+    }
+
     pub(super) fn for_import(loader: &Loader, path: &Path) -> Result<Self> {
+        if let Some(format) = loader.rules.as_ref().and_then(|rules| rules.format_of(path)) {
+            return Ok(format);
+        }
         match extension(path) {
             b"" => Self::of_scope(loader, path),
             b"wasm" => Ok(Self::Wasm),

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::fs::{self, Kind, Stamp};
-use super::loaded::Ledger;
+use super::loaded::{Ledger, LoadedFile};
 use crate::permit::{Access, Denied, Files, Permit};
 
 #[derive(Default)]
@@ -18,6 +18,10 @@ pub struct View {
 impl View {
     pub fn new(permit: Permit) -> Self {
         Self { ledger: permit.is_restricted().then(Ledger::default), permit }
+    }
+
+    pub fn loaded_files(&self) -> Vec<LoadedFile> {
+        self.ledger.as_ref().map(|ledger| ledger.files(&self.permit)).unwrap_or_default()
     }
 
     /// It fails only for a shortage, as does `real_path`.

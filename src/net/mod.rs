@@ -2,10 +2,12 @@
 
 mod gate;
 pub mod http;
+mod listen;
 mod lookup;
 mod tcp;
 pub mod tls;
 
 pub use gate::{Gate, Gauge, Token};
+pub use listen::ListenOptions;
 pub use lookup::{Family, LookupError, lookup};
 pub use tcp::{TcpStream, dial};

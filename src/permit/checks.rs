@@ -9,6 +9,7 @@ use std::sync::Arc;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::retry_on_intr;
 
+use super::denied::NEVER_GRANTED;
 use super::files::SET_ID_BITS;
 use super::network::is_local;
 use super::{Access, Denied, Files, Last, Permission, Permissions, Place};
@@ -70,6 +71,7 @@ impl Permit {
                 && [u32::MAX, rustix::process::getegid().as_raw()].contains(&gid)
         };
         self.check(is_own, Permission::FileSystemWrite, format_args!("the owner {uid}:{gid}"))
+            .map_err(|denied| denied.because(NEVER_GRANTED))
     }
 
     pub fn check_connect(&self, address: SocketAddr) -> Result<(), Denied> {
@@ -78,8 +80,10 @@ impl Permit {
 
     /// To share a port would be to take some of another listener's connections.
     pub fn check_listen(&self, address: SocketAddr, shares_port: bool) -> Result<(), Denied> {
-        self.check(|_| !shares_port, Permission::Net, "reusePort")?;
+        self.check(|_| !shares_port, Permission::Net, "reusePort")
+            .map_err(|denied| denied.because(NEVER_GRANTED))?;
         self.check(|permissions| permissions.may_listen(address), Permission::Net, address)
+            .map_err(|denied| denied.because("the setting `permissions.listen` would have to allow it"))
     }
 
     /// A query carries whatever its name spells, so it counts as a connection.

@@ -5,12 +5,16 @@ use std::path::Path;
 
 use super::Access;
 
+/// The reason for a refusal that cannot be lifted.
+pub const NEVER_GRANTED: &str = "no setting allows it";
+
 /// Something that a program's permissions do not allow.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("Access to '{resource}' is denied: {}", self.reason())]
 pub struct Denied {
     pub permission: Permission,
     pub resource: String,
+    reason: Option<&'static str>,
 }
 
 /// Those that Node's permission model has are named as there.
@@ -18,6 +22,7 @@ pub struct Denied {
 pub enum Permission {
     FileSystemRead,
     FileSystemWrite,
+    /// To connect, to look up a name, or to listen.
     Net,
     /// What acts on the whole process, or tells of it. It cannot be granted.
     Process,
@@ -25,7 +30,7 @@ pub enum Permission {
 
 impl Denied {
     pub fn new(permission: Permission, resource: impl ToString) -> Self {
-        Self { permission, resource: resource.to_string() }
+        Self { permission, resource: resource.to_string(), reason: None }
     }
 
     pub fn file(access: Access, path: &Path) -> Self {
@@ -39,12 +44,20 @@ impl Denied {
         error.get_ref()?.downcast_ref()
     }
 
+    /// For a refusal that the usual setting for its permission would not lift.
+    pub fn because(self, reason: &'static str) -> Self {
+        Self { reason: Some(reason), ..self }
+    }
+
     fn reason(&self) -> &'static str {
+        if let Some(reason) = self.reason {
+            return reason;
+        }
         match self.permission {
-            Permission::FileSystemRead => "the program's \"read\" permissions do not allow it",
-            Permission::FileSystemWrite => "the program's \"write\" permissions do not allow it",
-            Permission::Net => "the program's \"connect\" and \"listen\" permissions do not allow it",
-            Permission::Process => "the process is shared with other programs",
+            Permission::FileSystemRead => "the setting `permissions.read` would have to allow it",
+            Permission::FileSystemWrite => "the setting `permissions.write` would have to allow it",
+            Permission::Net => "the setting `permissions.connect` would have to allow it",
+            Permission::Process => "the process is shared with other programs, so no setting allows it",
         }
     }
 }

@@ -10,6 +10,7 @@ use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
+use std::sync::RwLock;
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 use rustix::io::{Errno, retry_on_intr};
@@ -41,6 +42,8 @@ pub enum Last {
 
 pub struct Files {
     grants: Vec<Grant>,
+    /// The real path of the program's own current directory, once that is not its home.
+    cwd: RwLock<Option<PathBuf>>,
 }
 
 /// A path by which a system call reaches the very file that was checked, for as long as this lives.
@@ -61,11 +64,26 @@ impl Place {
 
 impl Files {
     pub fn new(permissions: &Permissions) -> Self {
-        Self { grants: grants::follow_all(permissions) }
+        Self { grants: grants::follow_all(permissions), cwd: RwLock::default() }
     }
 
     pub fn home(&self) -> &Path {
         &self.grants[0].real
+    }
+
+    /// Where relative paths start.
+    pub fn cwd(&self) -> PathBuf {
+        self.cwd.read().unwrap().as_deref().unwrap_or(self.home()).into()
+    }
+
+    /// To any folder that the program may read. It affects no other program.
+    pub fn change_cwd(&self, path: &Path) -> io::Result<()> {
+        let (real, folder) = self.find(path)?;
+        if !folder.metadata()?.is_dir() {
+            return Err(Errno::NOTDIR.into());
+        }
+        *self.cwd.write().unwrap() = Some(real);
+        Ok(())
     }
 
     /// The granted folders that are named `node_modules`.
@@ -155,7 +173,7 @@ impl Files {
             io::Result::Ok((real, opened))
         };
         // Most paths are real as they stand, and take one system call.
-        let absolute = self.home().join(path);
+        let absolute = if path.is_absolute() { path.into() } else { self.cwd().join(path) };
         if !has_parent_step(path) && self.allows(&absolute, access) {
             match attempt(absolute.components().collect()) {
                 Err(error) if error.raw_os_error() == Some(libc::ELOOP) => {}

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 pub use checks::Permit;
 pub use confine::{Raised, Wall};
-pub use denied::{Denied, Permission};
+pub use denied::{Denied, NEVER_GRANTED, Permission};
 pub use endpoints::{Endpoints, InvalidEndpoints};
 pub use files::{Access, Files, Last, Place};
 use serde::{Deserialize, Serialize};

@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures_channel::oneshot;
 
 use super::Launcher;
+use crate::bindings::app::AppSetup;
 use crate::bindings::handler::{self, Desk, Failure, Loaded, Observer, RequestLimits};
 use crate::bindings::{Entry, Member, Program, Startup};
 use crate::engine::{Limits, Quotas};
@@ -17,7 +18,7 @@ use crate::sched::{self, Group, Meter, Reading, Scheduler, Spawn, within};
 /// How often a program that is slow to load is looked at.
 const STARTUP_TICK: Duration = Duration::from_millis(10);
 
-/// A module whose default export has a `fetch` method, and the terms on which it runs.
+/// A module that answers requests, and the terms on which it runs.
 pub struct Handler {
     /// What dumps call its isolate.
     pub name: String,
@@ -28,6 +29,8 @@ pub struct Handler {
     pub quotas: Quotas,
     pub group: Arc<Group>,
     pub observer: Arc<dyn Observer>,
+    /// `None` for an embedder's module.
+    pub app: Option<AppSetup>,
 }
 
 /// A handler whose isolate has been launched.
@@ -51,12 +54,13 @@ impl Launcher {
         startup: Startup,
         after_exit: impl FnOnce() + Send + 'static,
     ) -> Loading {
-        let Handler { name, entry, env, permissions, limits, quotas, group, observer } = handler;
+        let Handler { name, entry, env, permissions, limits, quotas, group, observer, app } = handler;
         let entry = entry.to_string_lossy().into_owned();
         let startup = Startup {
             permissions: Some(permissions),
             quotas: Some(quotas),
             observer: Some(observer.clone()),
+            app,
             ..startup
         };
         let program = Program::new(self.loader.clone(), startup);
@@ -64,7 +68,7 @@ impl Launcher {
         let (report, loaded) = oneshot::channel();
         let desk = Arc::new_cyclic(|desk| {
             let meter = watch(desk.clone(), observer.clone());
-            Desk::new(limits, program, meter, observer, report)
+            Desk::new(desk.clone(), limits, program, meter, observer, report)
         });
 
         // The isolate inherits its group and its meter from this G.
@@ -102,7 +106,9 @@ impl Loading {
             used += computed;
             spent += if computed.is_zero() && !desk.is_queued() { STARTUP_TICK } else { computed };
             if spent >= desk.limits.startup {
-                let reason = format!("it did not load within the startup limit of {:?}", desk.limits.startup);
+                let mut reason =
+                    format!("it did not load within the startup limit of {:?}", desk.limits.startup);
+                reason.extend(desk.reason_for_waiting().map(|waiting| format!(": {waiting}")));
                 desk.end(Failure::STARTUP, None, &reason);
             }
         }

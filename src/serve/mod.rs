@@ -4,6 +4,8 @@
 //! settings and the secrets, and decides where each tenant runs. A [worker](work) accepts connections and
 //! runs tenants, and may be replaced at any time. `protocol.rs` is what they say to each other.
 
+mod app;
+mod lease;
 mod link;
 mod log;
 mod protocol;
@@ -16,7 +18,8 @@ mod supervisor;
 mod wall_tests;
 mod worker;
 
+pub use app::has_entry;
 pub use log::LogFormat;
-pub use settings::ENTRIES;
+pub use settings::DevProject;
 pub use supervisor::{AccessLog, Check, Mode, Options, supervise};
 pub use worker::work;

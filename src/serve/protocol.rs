@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LogFormat;
 use super::settings::{Hosts, ServerSettings, TenantSettings};
+use crate::assets::AssetSettings;
 use crate::permit::{Permissions, Wall};
 
 /// The first thing that a worker reads.
@@ -19,6 +20,10 @@ pub struct Setup {
     pub front_door: Option<RawFd>,
     /// A Unix listener, for requests that other workers forward.
     pub side_door: RawFd,
+    /// On which it asks for its tenants' ports: see `lease.rs`.
+    pub port_channel: RawFd,
+    /// Whether it serves a developer, who is shown errors and gets every change at once.
+    pub is_dev: bool,
     pub wall: Wall,
     pub log_format: LogFormat,
     /// Whether to write the access log to standard output.
@@ -42,6 +47,8 @@ pub enum Order {
     Configure(Shared),
     /// Loads the tenant anew. Answered with a [`Deployed`], or `None` if the tenant is no longer there.
     Reload(String),
+    /// Starts the tenant's isolates, unless they are running. Answered with false if it runs in another process.
+    Load(String),
     /// Loads it and throws it away. Answered with a [`Deployed`].
     Check(Box<Spec>),
     /// Answered with a `WorkerStats`.
@@ -80,7 +87,9 @@ pub enum Placement {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub name: String,
-    pub entry: PathBuf,
+    /// The operator's choice of entry, and of static files. The paths are as they were written.
+    pub main: Option<PathBuf>,
+    pub assets: Option<AssetSettings>,
     pub env: BTreeMap<String, String>,
     pub permissions: Permissions,
     pub settings: TenantSettings,

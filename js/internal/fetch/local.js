@@ -2,7 +2,7 @@
 
 const { coded } = require('internal/errors');
 const { Body } = require('internal/fetch/body');
-const { getHeader } = require('internal/fetch/header_list');
+const { deleteHeader, getHeader } = require('internal/fetch/header_list');
 
 /** @typedef {import('web/fetch').Reply} Reply */
 /** @typedef {import('web/fetch').Url} Url */
@@ -29,6 +29,19 @@ function fetchBlob(request, url) {
   return { status: 206, statusText: 'Partial Content', headers, body };
 }
 
+/** @type {(server: { fetch(request: object): unknown }, request: import('web/request').RequestState, url: Url) => Promise<Reply>} */
+async function fetchOwnServer(server, request, url) {
+  const { FROM_STATE, Request } = require('web/request');
+  const headers = request.headers.slice();
+  // Nothing here would undo a compression.
+  for (const name of ['accept-encoding', 'host']) deleteHeader(headers, name);
+  // Known content is not used up, since a redirect may need it again.
+  const body = request.body?.content === undefined ? request.body : request.body.clone();
+  const response = await server.fetch(new Request(FROM_STATE, { ...request, url: url.href, headers, body }));
+  const state = /** @type {import('web/response').ResponseState} */ (require('web/response').stateOfResponse(response));
+  return { status: state.status, statusText: state.statusText, headers: state.headers, body: state.body ?? new Body('') };
+}
+
 /** @type {(range: string, size: number) => [start: number, end: number]} */
 function parseRange(range, size) {
   const [, first = '', last = ''] = /^bytes=(\d*)-(\d*)$/.exec(range.replace(/[\t ]/g, '')) ?? [];
@@ -38,4 +51,4 @@ function parseRange(range, size) {
   return [start, end];
 }
 
-module.exports = { fetchBlob, fetchData };
+module.exports = { fetchBlob, fetchData, fetchOwnServer };

@@ -1,6 +1,10 @@
 // What a handler throws goes to the log.
 
 const { describeUncaught } = require('internal/error_report');
+const { currentExchange } = require('internal/handler/exchange');
+const current = require('internal/worker/current');
+
+const BUILD_FIRST = 'isoproc does not compile or bundle: build the project first, and name the output as `main`.';
 
 /** @type {(error: unknown, place?: Place) => string} */
 function describe(error, place) {
@@ -10,6 +14,39 @@ function describe(error, place) {
 /** @type {(error: unknown, place?: Place) => void} */
 function log(error, place) {
   internalBinding('stdio').write(2, describe(error, place));
+}
+
+/** @type {(error: unknown, place?: Place, origin?: string) => void} For an exception that nothing caught. */
+function survive(error, place, origin) {
+  const exchange = currentExchange();
+  // A Node server has no promise for its response, so nothing else would end the request.
+  if (exchange?.onFailure !== undefined && !exchange.isAnswered && exchange.reason === undefined) {
+    exchange.onFailure(error);
+  } else if (current.app?.dispatchError?.(error, origin) !== false) {
+    log(error, place);
+  }
+}
+
+/** @type {(error: any, place?: Place) => string} */
+function describeLoadFailure(error, place) {
+  try {
+    if (error?.code === 'ERR_NO_HANDLER') return error.message;
+    return describe(error, place) + adviceFor(error);
+  } catch {
+    return describe(error, place);
+  }
+}
+
+/** @param {any} error */
+function adviceFor(error) {
+  const message = `${error?.message}`;
+  if (error instanceof ReferenceError && message === 'Deno is not defined') {
+    return '\nTo get the global Deno, call Deno.serve at the top level, or have a deno.json and no package.json.';
+  }
+  const isSource = /^ERR_(?:UNKNOWN_FILE_EXTENSION|UNSUPPORTED_(?:TYPESCRIPT_SYNTAX|DIR_IMPORT|ESM_URL_SCHEME|NODE_MODULES_TYPE_STRIPPING)|IMPORT_ATTRIBUTE_MISSING)$/.test(error?.code);
+  const lacksExtension = error?.code === 'ERR_MODULE_NOT_FOUND' && !/\.[cm]?js$/.test(error.url ?? '.js');
+  const isJsx = error instanceof SyntaxError && /Unexpected token '[<@]'|Invalid or unexpected token/.test(message) && /\n.*[<@].*\n *\^/.test(`${error.stack}`);
+  return isSource || lacksExtension || isJsx ? `\n${BUILD_FIRST}` : '';
 }
 
 /** @type {(error: any) => string | undefined} The limit that the error reports, itself or as its cause. */
@@ -22,4 +59,4 @@ function limitOf(error) {
   }
 }
 
-module.exports = { describe, limitOf, log };
+module.exports = { describeLoadFailure, limitOf, log, survive };

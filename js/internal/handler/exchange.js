@@ -3,7 +3,7 @@
 // A handler that answers at once with text or bytes costs no promise, stream or Headers. In a snapshot.
 
 const { coded, unsupported } = require('internal/errors');
-const { setContext } = require('internal/event_loop');
+const { getContext, setContext } = require('internal/event_loop');
 const { Body } = require('internal/fetch/body');
 const { DEFAULT_OPTIONS } = require('internal/fetch/request_options');
 const { SafeMap } = require('internal/intrinsics');
@@ -23,6 +23,8 @@ let env;
 
 /** @type {Map<number, Exchange>} Those that have outlived their first callback. */
 const open = new SafeMap();
+/** @type {Exchange | undefined} The one that is in its first callback. */
+let starting;
 
 /** What most requests never change. It is on a prototype, where it costs them nothing. */
 const USUAL = {
@@ -36,6 +38,8 @@ const USUAL = {
   /** The request's body and the response's, if they stream. */
   incoming: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
   outgoing: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
+  /** For a Node server: hears that nobody wants the response, or of an exception that nothing caught. */
+  onFailure: /** @type {((error: unknown) => void) | undefined} */ (undefined),
   /** The response counts as one, and so does each promise of `waitUntil`. */
   pending: 1,
   isAnswered: false,
@@ -99,7 +103,14 @@ class Exchange extends Usual {
   abort(reason) {
     this.reason ??= reason;
     this.outgoing?.cancel(reason);
+    this.onFailure?.(this.reason);
     this.controller?.abort(reason);
+  }
+
+  /** @param {unknown} promise */
+  waitUntil(promise) {
+    if (this.pending <= 0) throw coded(TypeError, 'ERR_INVALID_STATE', 'waitUntil was called after its request had ended');
+    void keepOpen(this, promise);
   }
 
   endResponse() {
@@ -135,8 +146,7 @@ class ExecutionContext {
 
   /** @param {unknown} promise */
   waitUntil(promise) {
-    if (this.#exchange.pending <= 0) throw coded(TypeError, 'ERR_INVALID_STATE', 'waitUntil was called after its request had ended');
-    void keepOpen(this.#exchange, promise);
+    this.#exchange.waitUntil(promise);
   }
 
   passThroughOnException() {
@@ -160,6 +170,7 @@ function dispatch(key, method, url, headers, body) {
   const exchange = new Exchange(key, url, headers);
   if (method !== undefined) exchange.method = method;
   setContext(exchange);
+  starting = exchange;
   try {
     if (body !== undefined) attachBody(exchange, body);
     const result = /** @type {any} */ (handler.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange)));
@@ -172,6 +183,8 @@ function dispatch(key, method, url, headers, body) {
     else exchange.respond(result);
   } catch (error) {
     exchange.fail(error);
+  } finally {
+    starting = undefined;
   }
   if (exchange.pending > 0) open.set(key, exchange);
   return undefined;
@@ -201,6 +214,12 @@ function forget(key) {
   open.delete(key);
 }
 
+/** The exchange in whose asynchronous context the running code is, unless that has ended. */
+function currentExchange() {
+  const key = getContext()?.request;
+  return key === undefined ? undefined : key === starting?.request ? starting : open.get(key);
+}
+
 /** @param {unknown} value */
 function notAResponse(value) {
   const got = stateOfResponse(value) ? 'Response.error()' : value === null || value === undefined ? value : `a value of type ${typeof value}`;
@@ -219,4 +238,4 @@ function serve(exported, variables) {
   env = variables;
 }
 
-module.exports = { Exchange, abort, dispatch, forget, handlerOf, serve };
+module.exports = { Exchange, abort, currentExchange, dispatch, forget, handlerOf, serve };

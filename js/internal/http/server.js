@@ -7,9 +7,10 @@ const { IncomingMessage } = require('internal/http/incoming');
 const { checkParserOptions } = require('internal/http/options');
 const { ServerResponse } = require('internal/http/response');
 const { inherit, isInstance } = require('internal/inherit');
-const { Server: NetServer } = require('internal/net/server');
+const { Server: NetServer, whenDenied } = require('internal/net/server');
 const { clearInterval, setInterval } = require('internal/timers');
 const { validateBoolean, validateFunction, validateInteger, validateObject } = require('internal/validators');
+const current = require('internal/worker/current');
 
 const clock = internalBinding('event_loop');
 
@@ -64,6 +65,17 @@ function configure(server, options) {
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
 const members = {
+  /** @param {...unknown} args */
+  listen(...args) {
+    if (current.app !== undefined) require('internal/handler/node_servers').adopt(this);
+    return NetServer.prototype.listen.apply(this, args);
+  },
+
+  /** @type {(denial: Error, address: string, port?: number) => unknown} A tenant's server needs no port. */
+  [whenDenied](denial, address, port) {
+    return current.app && new (require('internal/handler/node_servers').NoListener)(denial, address, port);
+  },
+
   /** @param {Function} [callback] */
   close(callback) {
     this.closeIdleConnections();

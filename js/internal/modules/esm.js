@@ -70,13 +70,20 @@ function fetch({ specifiers, parents }) {
   });
 }
 
+/** @type {(url: string) => Promise<ModuleRecord>} Reads and compiles one module, and none of its imports. */
+async function loadRecord(url) {
+  return admit((await fetch({ specifiers: [url], parents: [url] }))[0], []);
+}
+
 /**
  * Loads the rest of a module's graph and evaluates it.
  * @param {ModuleRecord} record
+ * @param {() => void} [beforeRunning] Called when the whole graph has been read.
  */
-async function importLoaded(record) {
+async function importLoaded(record, beforeRunning) {
   const loading = loadGraph(record);
   for (let step = loading.next(); !step.done; ) step = loading.next(await fetch(step.value));
+  beforeRunning?.();
   // As in Node, a module always runs as a microtask, and so its own microtasks come before its ticks.
   await undefined;
   await binding.evaluate(record.id);
@@ -125,4 +132,4 @@ function initImportMeta(id, meta) {
   meta.url = url;
 }
 
-module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph, urlOfReferrer };
+module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph, loadRecord, urlOfReferrer };

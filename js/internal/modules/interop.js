@@ -1,4 +1,4 @@
-// Importing what is not an ES module: CommonJS, JSON and WebAssembly.
+// Importing what is not an ES module: CommonJS, JSON, WebAssembly, and what wrangler's module rules name.
 
 const { coded } = require('internal/errors');
 const { compile, pathOf, synthesize } = require('internal/modules/records');
@@ -12,8 +12,12 @@ const binding = internalBinding('modules');
  */
 function wrap(url, key, format) {
   if (format === 'wasm') return require('internal/modules/wasm').wrap(url, key);
+  if (format === 'text' || format === 'data' || format === 'compiled-wasm') {
+    const value = contentOf(key, format);
+    return synthesize(url, format, [], () => value, Reflect.get);
+  }
   const { Module, parseJSON, precompile } = require('internal/modules/cjs');
-  const load = () => Module._load(pathOf(url), null, false);
+  const load = (isMain = false) => Module._load(pathOf(url), null, isMain);
   if (format === 'json') {
     // A file's object is the one that `require` gives.
     const value = /^file:[^?#]*$/.test(url) ? load() : parseJSON(key);
@@ -23,7 +27,16 @@ function wrap(url, key, format) {
   if (!precompile(key, filename)) return compile(url, key);
   const names = new Set([...binding.commonjsExports(key, filename), 'module.exports']);
   names.delete('default');
-  return synthesize(url, 'commonjs', [...names], load, namedExport);
+  /** @type {ReturnType<typeof synthesize>} */
+  const record = synthesize(url, 'commonjs', [...names], () => load(record.isMain), namedExport);
+  return record;
+}
+
+/** @type {(key: string, format: 'text' | 'data' | 'compiled-wasm') => unknown} */
+function contentOf(key, format) {
+  if (format === 'text') return binding.text(key);
+  const bytes = binding.bytes(key);
+  return format === 'data' ? bytes.buffer : new (Reflect.get(globalThis, 'WebAssembly').Module)(bytes);
 }
 
 /**

@@ -10,6 +10,7 @@ const { Socket, applySocketOptions } = require('internal/net/socket');
 const { SocketTransport, addressOf } = require('internal/net/transport');
 const { nextTick } = require('internal/ticks');
 const { validateAbortSignal, validateNumber } = require('internal/validators');
+const current = require('internal/worker/current');
 const EventEmitter = require('node/events');
 
 const binding = internalBinding('net');
@@ -17,6 +18,8 @@ const binding = internalBinding('net');
 const DEFAULT_BACKLOG = 511;
 /** Counts calls of `listen` and `close`, so that a lookup knows when it has been overtaken. */
 const generation = Symbol('generation');
+/** A method that may give a stand-in for the listener that a server is not permitted to have. */
+const whenDenied = Symbol('whenDenied');
 
 /** @this {any} @param {any} [options] @param {Function} [listener] @returns {any} */
 function Server(options, listener) {
@@ -126,10 +129,11 @@ function listenOnHost(server, port, backlog, { host, ipv6Only, reusePort }) {
   const bindTo = (/** @type {string} */ ip) => binding.listen(ip, port, backlog, Boolean(ipv6Only), Boolean(reusePort));
   if (!host) return open(server, () => bindToAll(bindTo), '::', port);
   const started = server[generation];
-  /** @type {(error: Error | null, ip: string) => void} */
+  /** @type {(error: Error & { code?: string } | null, ip: string) => void} */
   const onFound = (error, ip) => {
     if (started !== server[generation]) return;
-    if (error) server.emit('error', error);
+    if (error?.code === 'ERR_ACCESS_DENIED') open(server, () => { throw error; }, host, port);
+    else if (error) server.emit('error', error);
     else open(server, () => bindTo(ip), ip, port);
   };
   return isIP(host) ? nextTick(onFound, null, host) : require('node/dns').lookup(host, onFound);
@@ -147,14 +151,16 @@ function bindToAll(bindTo) {
 
 /** @type {(server: any, bind: () => NativeSocket, address: string, port?: number) => void} */
 function open(server, bind, address, port) {
-  let native;
+  let listener;
   try {
-    native = bind();
+    const native = bind();
+    const onAccepted = (/** @type {NativeSocket} */ accepted) => admit(server, accepted);
+    listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, (/** @type {Error} */ error) => server.emit('error', error));
+    if (current.app !== undefined) require('internal/handler/unload').watchServer(server);
   } catch (error) {
-    return nextTick(() => server.emit('error', socketError(error, address, port)));
+    listener = error.code === 'ERR_ACCESS_DENIED' ? server[whenDenied]?.(error, address, port) : undefined;
+    if (listener === undefined) return nextTick(() => server.emit('error', socketError(error, address, port)));
   }
-  const onAccepted = (/** @type {NativeSocket} */ accepted) => admit(server, accepted);
-  const listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, (/** @type {Error} */ error) => server.emit('error', error));
   server._handle = listener;
   listener.alive.setReferenced(!server._unref);
   return nextTick(() => server._handle === listener && server.emit('listening'));
@@ -202,4 +208,4 @@ function closeOnAbort(server, signal) {
   server.once('close', listener[Symbol.dispose]);
 }
 
-module.exports = { Server: /** @type {any} */ (Server) };
+module.exports = { Server: /** @type {any} */ (Server), whenDenied };

@@ -12,6 +12,11 @@ let started = false;
 function listen(name) {
   const signal = binding.numberOf(name);
   if (signal === undefined || !current.isMainThread || listening.has(signal)) return;
+  if (current.app !== undefined) {
+    // No real signal reaches a tenant. It gets this one when it is unloaded.
+    if (name === 'SIGTERM') require('internal/handler/unload');
+    return;
+  }
   binding.listen(signal, true);
   listening.set(signal, name);
   if (started) return;

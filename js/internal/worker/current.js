@@ -11,6 +11,8 @@ module.exports = {
   preloads: undefined,
   /** @type {WorkerStart['stdio']} */
   stdio: undefined,
-  /** @type {((error: unknown, place?: Place) => void) | undefined} Takes an uncaught exception, which then does not end the isolate. */
+  /** @type {((error: unknown, place?: Place, origin?: string) => void) | undefined} Takes an uncaught exception, which then does not end the isolate. */
   survive: undefined,
+  /** @type {App | undefined} Only a tenant's main isolate has one. */
+  app: undefined,
 };

@@ -27,6 +27,10 @@ interface Startup extends Preloads {
   isModule: boolean | undefined;
   print: boolean;
   isEmbedded: boolean;
+  /** The JSON of an `AppDescription`. */
+  app: string | undefined;
+  /** Whether it is restricted, and has some port granted. */
+  mayListen: boolean;
   checkOnly: boolean;
 }
 

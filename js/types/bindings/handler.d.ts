@@ -7,7 +7,12 @@ type Dispatch = (key: number, method: string | undefined, url: string, headers: 
 interface InternalBindings {
   /** A key names a request. One that has been closed is ignored. */
   handler: {
-    ready(dispatch: Dispatch, abort: (key: number, timedOut: boolean) => void, forget: (key: number) => void, unused: string[]): void;
+    ready(dispatch: Dispatch, abort: (key: number, timedOut: boolean) => void, forget: (key: number) => void, warnings: string[]): void;
+    warn(text: string): void;
+    /** Adds to the error that says that the program did not load in time. */
+    explainWaiting(reason: string): void;
+    /** The hook is called when no new request will come, and again with true when the last is over. */
+    onUnload(hook: (isIdle: boolean) => void): void;
     refuseToStart(reason: string): void;
     /** Returns the id of an op. */
     read(body: NativeRequestBody, done: (error: Error | null, bytes: Uint8Array | undefined) => void): number;

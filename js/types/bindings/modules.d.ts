@@ -1,6 +1,6 @@
 // `src/bindings/modules`. A loaded source is named by a key, and an ES module by a number.
 
-type Format = 'commonjs' | 'module' | 'json' | 'wasm' | 'ambiguous' | 'builtin';
+type Format = 'commonjs' | 'module' | 'json' | 'wasm' | 'ambiguous' | 'compiled-wasm' | 'text' | 'data' | 'builtin';
 type Attributes = [key: string, value: string][];
 type ModuleRequest = [specifier: string, attributes: Attributes];
 type Fetched = [url: string, format: Format];
@@ -13,6 +13,9 @@ interface InternalBindings {
     fetch(specifiers: string[], parents: string[], done: undefined): Fetched[];
     fetch(specifiers: string[], parents: string[], done: (error: Error | null, fetched: Fetched[]) => void): void;
     commonjsExports(key: string, path: string): string[];
+    relativeImports(key: string, path: string): [files: string[], missing: string[]];
+    loadedFiles(): string[];
+    usesDeno(): boolean;
     fileURL(path: string): string;
     builtinNames(): string[];
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
 use hyper::ext::ReasonPhrase;
-use hyper::header::{HeaderName, HeaderValue};
+use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 
 use crate::bindings::charged::Charged;
@@ -44,10 +44,7 @@ pub fn send<'s>(
     let head_size: usize = headers.iter().chain([&method, &path, &origin.host]).map(String::len).sum();
     let request = Request::builder().method(method.as_str()).uri(path).body(upload(js, body)?);
     let mut request = request.map_err(|error| cannot_send("the request", error))?;
-    for [name, value] in headers.as_chunks().0 {
-        append_header(&mut request, name, value)
-            .map_err(|error| cannot_send(&format!("the header '{name}'"), error))?;
-    }
+    *request.headers_mut() = header_map(&headers)?;
     let verify = get(js, target, "verify")?;
     let client = state::<Clients>(js).get(js, verify);
     let is_streamed = matches!(request.body(), Upload::Streamed(_));
@@ -123,11 +120,23 @@ fn upload<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
     Ok(Upload::Whole(hyper::body::Bytes::from_owner(Charged(copy, charge))))
 }
 
-/// In JavaScript, each character of a header stands for one byte.
-fn append_header(request: &mut Request<Upload>, name: &str, value: &str) -> hyper::http::Result<()> {
-    let value = HeaderValue::try_from(value.chars().map(|character| character as u8).collect::<Vec<_>>())?;
-    request.headers_mut().try_append(HeaderName::try_from(name)?, value)?;
-    Ok(())
+/// `list` alternates names and values. In JavaScript, each character of a header stands for one byte.
+pub fn header_map(list: &[String]) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for [name, value] in list.as_chunks().0 {
+        let mut append = || {
+            let value =
+                HeaderValue::try_from(value.chars().map(|character| character as u8).collect::<Vec<_>>())?;
+            hyper::http::Result::Ok(headers.try_append(HeaderName::try_from(name)?, value)?)
+        };
+        append().map_err(|error| cannot_send(&format!("the header '{name}'"), error))?;
+    }
+    Ok(headers)
+}
+
+/// The reverse of [`header_map`].
+pub fn header_list(headers: &HeaderMap) -> Vec<String> {
+    headers.iter().flat_map(|(name, value)| [name.to_string(), latin1(value.as_bytes())]).collect()
 }
 
 fn latin1(bytes: &[u8]) -> String {
@@ -159,13 +168,11 @@ impl<'s> IntoJs<'s> for Head {
         let (head, download) = self.0.into_parts();
         let unusual_reason = head.extensions.get::<ReasonPhrase>().map(ReasonPhrase::as_bytes);
         let reason = unusual_reason.or(head.status.canonical_reason().map(str::as_bytes)).unwrap_or_default();
-        let headers =
-            head.headers.iter().flat_map(|(name, value)| [name.to_string(), latin1(value.as_bytes())]);
         let Chunk { bytes, is_last } = download.take();
         Record::new(js)
             .with(js, "status", head.status.as_u16())?
             .with(js, "statusText", latin1(reason))?
-            .with(js, "headers", headers.collect::<Vec<_>>())?
+            .with(js, "headers", header_list(&head.headers))?
             .with(js, "bytes", Bytes(bytes))?
             .with(js, "isDecoded", download.is_decoded)?
             .with(js, "download", (!is_last).then(|| Body::new((download, self.1.into()))))?

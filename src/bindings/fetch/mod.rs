@@ -4,6 +4,7 @@ mod exchange;
 mod formats;
 
 use self::exchange::{cancel, end_upload, new_upload, read, send, upload_room, write_upload};
+pub(super) use self::exchange::{header_list, header_map};
 use self::formats::{digest, parse_data_url, parse_mime};
 use crate::engine::native::{Binding, natives};
 

@@ -21,6 +21,7 @@ const BATCH: usize = 256;
 pub struct Clerk {
     pub desk: Arc<Desk>,
     hooks: OnceCell<Hooks>,
+    on_unload: OnceCell<Eternal<v8::Function>>,
     /// Whose callback the desk takes to be running.
     pub owner: Cell<Option<Key>>,
     pub scratch: RefCell<Vec<u8>>,
@@ -43,6 +44,7 @@ pub fn install(realm: &Realm, desk: Arc<Desk>) {
     realm.insert(Clerk {
         desk,
         hooks: OnceCell::new(),
+        on_unload: OnceCell::new(),
         owner: Cell::new(None),
         scratch: RefCell::default(),
         spare_headers: Cell::default(),
@@ -89,7 +91,7 @@ pub fn ready(
     dispatch: Function,
     abort: Function,
     forget: Function,
-    unused: Vec<String>,
+    warnings: Vec<String>,
 ) -> Result<()> {
     let (clerk, request) = (Clerk::of(js)?, key(js, "request")?);
     clerk.hooks.get_or_init(|| {
@@ -97,7 +99,9 @@ pub fn ready(
         Hooks { dispatch, abort, forget, request: Eternal::new(js, request) }
     });
     event_loop::watch_contexts(js, on_context);
-    clerk.desk.open_for_requests(unused);
+    // A script decides how many there are, and they are kept for as long as its version is.
+    let warnings = warnings.iter().take(100).map(|text| super::for_log(text).into());
+    clerk.desk.open_for_requests(warnings.collect());
     Ok(())
 }
 
@@ -134,7 +138,7 @@ fn dispatch(
 ) -> Result<()> {
     let (mut head, body) = request.into_parts();
     let mut text = clerk.scratch.take();
-    // A proxy in front has ended the TLS.
+    // The server, or the embedder, has written this header.
     let is_secure = head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
     text.clear();
     text.extend_from_slice(if is_secure { b"https://" } else { b"http://" });
@@ -195,6 +199,23 @@ pub fn forget(js: &mut Js, key: Key) -> Result<()> {
     callback(js, |js| {
         let key = key.into_js(js)?;
         Clerk::of(js)?.call(js, |hooks| &hooks.forget, &[key]).map(drop)
+    })
+}
+
+pub fn on_unload(js: &mut Js, hook: Function) -> Result<()> {
+    let clerk = Clerk::of(js)?;
+    clerk.on_unload.get_or_init(|| Eternal::new(js, hook));
+    clerk.desk.want_unload();
+    Ok(())
+}
+
+/// Tells the program that it gets no new requests, or with `is_idle` that its last is over.
+pub fn unload(js: &mut Js, is_idle: bool) -> Result<()> {
+    callback(js, |js| {
+        let clerk = Clerk::of(js)?;
+        let Some(hook) = clerk.on_unload.get().map(|hook| hook.get(js)) else { return Ok(()) };
+        let is_idle = is_idle.into_js(js)?;
+        Realm::of(js).invoke(js, hook, &[is_idle]).map(drop)
     })
 }
 

@@ -81,6 +81,22 @@ impl Exchange {
         self.lock().request.take()
     }
 
+    /// `None` once an isolate has started on the request.
+    pub fn with_request<T>(&self, look: impl FnOnce(&Request<Incoming>) -> T) -> Option<T> {
+        self.lock().request.as_ref().map(look)
+    }
+
+    /// For a response that no isolate made.
+    pub fn note_answered(&self, status: u16) {
+        let report = &mut self.lock().report;
+        (report.status, report.latency) = (status, nanotime() - self.arrived);
+    }
+
+    /// For work that was done for the request outside any isolate.
+    pub fn add_cpu(&self, cpu: Nanos) {
+        self.lock().report.cpu += cpu;
+    }
+
     pub fn poll_reply(&self, cx: &mut Context) -> Poll<Reply> {
         let mut state = self.lock();
         if let Some(reply) = state.reply.take() {
@@ -147,7 +163,8 @@ impl Exchange {
     /// A body that is still unfinished never will be.
     pub(super) fn release(&self, cpu: Nanos) {
         let mut state = self.lock();
-        (state.is_held, state.report.cpu) = (false, cpu);
+        state.is_held = false;
+        state.report.cpu += cpu;
         Self::cut_short(state);
     }
 

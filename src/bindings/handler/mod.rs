@@ -1,4 +1,4 @@
-//! A program that answers HTTP requests with `export default { fetch }`.
+//! A program that answers HTTP requests as a Worker, a Node server or a Deno one does.
 //!
 //! A request is an [`Exchange`], which a [`Call`] puts on an isolate's [`Desk`]. `dispatch.rs` takes it
 //! from there to JavaScript, and `ledger.rs` counts its CPU time.
@@ -13,9 +13,9 @@ mod ledger;
 mod outgoing;
 
 pub use call::Call;
-pub use desk::{Desk, Loaded, Refusal, RequestLimits};
+pub use desk::{Desk, Loaded, Ready, Refusal, RequestLimits};
 pub use dispatch::install;
-use dispatch::{Clerk, ready};
+use dispatch::{Clerk, on_unload, ready};
 pub use exchange::{Exchange, Reply, Report, RequestLine};
 pub use failure::Failure;
 pub use incoming::STALL_TIMEOUT;
@@ -29,7 +29,10 @@ use crate::engine::native::{Binding, FromJs, Js, Result, Value, View, natives};
 pub const BINDING: Binding = Binding {
     name: "handler",
     natives: natives! {
-        "ready" => ready(dispatch, abort, forget, unused),
+        "ready" => ready(dispatch, abort, forget, warnings),
+        "warn" => warn(text),
+        "explainWaiting" => explain_waiting(reason),
+        "onUnload" => on_unload(hook),
         "refuseToStart" => refuse_to_start(reason),
         "read" => read(body, done),
         "discard" => discard(body),
@@ -98,10 +101,24 @@ pub(super) fn current_request(js: &mut Js) -> Option<u64> {
     Some(clerk.desk.exchange(clerk.current_request(js)?)?.id)
 }
 
-fn refuse_to_start(js: &mut Js, mut reason: String) -> Result<()> {
-    reason.truncate(reason.floor_char_boundary(MAX_LOG_BYTES));
-    Clerk::of(js)?.desk.end(Failure::UNLOADABLE, None, reason.trim_end());
+fn refuse_to_start(js: &mut Js, reason: String) -> Result<()> {
+    Clerk::of(js)?.desk.end(Failure::UNLOADABLE, None, for_log(&reason));
     Ok(())
+}
+
+fn warn(js: &mut Js, text: String) -> Result<()> {
+    Clerk::of(js)?.desk.observer.notice(Level::Warn, None, for_log(&text));
+    Ok(())
+}
+
+/// For the error that says that the program did not load in time.
+fn explain_waiting(js: &mut Js, reason: String) -> Result<()> {
+    Clerk::of(js)?.desk.set_reason_for_waiting(for_log(&reason).into());
+    Ok(())
+}
+
+fn for_log(text: &str) -> &str {
+    text[..text.floor_char_boundary(MAX_LOG_BYTES)].trim_end()
 }
 
 /// The handler threw, perhaps because of the named limit.

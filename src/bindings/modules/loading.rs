@@ -71,6 +71,18 @@ pub fn commonjs_exports(js: &mut Js, key: String, path: PathBuf) -> Result<Vec<S
     Ok(with_loader(js, |loader| loader.commonjs_exports(&path, &source)))
 }
 
+/// The files that a loaded module may import or require, and the specifiers that lead to none.
+pub fn relative_imports(js: &mut Js, key: String, path: PathBuf) -> Result<(Vec<PathBuf>, Vec<String>)> {
+    let source = sources::find(js, &key)?;
+    let imports = with_loader(js, |loader| loader.relative_imports(&path, &source));
+    Ok((imports.files, imports.missing))
+}
+
+/// The paths of the files that a restricted program has read modules and manifests from.
+pub fn loaded_files(js: &mut Js) -> Result<Vec<PathBuf>> {
+    Ok(Member::of(js).program.loaded_files().into_iter().map(|file| file.path).collect())
+}
+
 /// The URL under which `import` knows an absolute path.
 pub fn file_url(_: &mut Js, path: PathBuf) -> Result<String> {
     let url = Url::from_file_path(&path);

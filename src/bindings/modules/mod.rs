@@ -8,9 +8,10 @@ use linking::{
     compile_module, evaluate, instantiate, is_async, link, namespace, set_export, status, synthetic_module,
 };
 use loading::{
-    builtin_names, commonjs_exports, fetch, file_url, load_require, resolve_import, resolve_require,
+    builtin_names, commonjs_exports, fetch, file_url, load_require, loaded_files, relative_imports,
+    resolve_import, resolve_require,
 };
-use sources::{bytes, compile_commonjs, compile_script, define, run_script, text};
+use sources::{bytes, compile_commonjs, compile_script, define, run_script, text, uses_deno};
 
 use crate::engine::native::{Binding, natives};
 
@@ -22,6 +23,9 @@ pub const BINDING: Binding = Binding {
         "loadRequire" => load_require(path),
         "fetch" => fetch(specifiers, parents, done),
         "commonjsExports" => commonjs_exports(key, path),
+        "relativeImports" => relative_imports(key, path),
+        "loadedFiles" => loaded_files(),
+        "usesDeno" => uses_deno(),
         "fileURL" => file_url(path),
         "builtinNames" => builtin_names(),
         "define" => define(key, text, format),

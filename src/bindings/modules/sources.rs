@@ -10,19 +10,22 @@ use crate::bindings::charged::Charged;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::engine::realm::{State, state};
 use crate::engine::{budget, compile};
-use crate::loader::{Format, Source};
+use crate::loader::{DenoUse, Format, Source};
 
 #[derive(Default)]
 struct Sources(RefCell<HashMap<String, Charged<Arc<Source>>>>);
 
 impl State for Sources {}
 
-const FORMATS: [(Format, &str); 5] = [
+const FORMATS: [(Format, &str); 8] = [
     (Format::CommonJs, "commonjs"),
     (Format::Module, "module"),
     (Format::Json, "json"),
     (Format::Wasm, "wasm"),
     (Format::Ambiguous, "ambiguous"),
+    (Format::CompiledWasm, "compiled-wasm"),
+    (Format::Text, "text"),
+    (Format::Data, "data"),
 ];
 
 /// Returns the name of its format.
@@ -52,7 +55,15 @@ pub fn text<'s>(js: &mut Js<'s, '_>, key: String) -> Result<Option<v8::Local<'s,
     find(js, &key).ok().map(|source| compile::text(js, &source.text)).transpose()
 }
 
-/// The content of a WebAssembly module.
+/// Whether the program's own modules, as far as they are loaded, were written for Deno.
+pub fn uses_deno(js: &mut Js) -> Result<bool> {
+    let sources = state::<Sources>(js);
+    let sources = sources.0.borrow();
+    let own = sources.iter().filter(|(key, _)| !key.contains("/node_modules/"));
+    Ok(own.map(|(_, source)| source.deno_use()).max().is_some_and(DenoUse::needs_global))
+}
+
+/// The content of a module in a binary format.
 pub fn bytes(js: &mut Js, key: String) -> Result<Bytes> {
     Ok(Bytes(find(js, &key)?.bytes.to_vec()))
 }

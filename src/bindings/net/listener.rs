@@ -6,13 +6,15 @@ use std::task::Poll;
 use std::{fs, io};
 
 use mio::net::{TcpListener, UnixListener};
-use rustix::net::{self, AddressFamily, SocketFlags, SocketType, sockopt};
+use rustix::net;
 
 use super::handle::{Handle, Socket};
 use super::{failed, gate, is_abstract, locate_socket, socket_address};
+use crate::bindings::app::AppSetup;
 use crate::bindings::permits::Target;
+use crate::bindings::program::Member;
 use crate::engine::native::{Js, Resource, Result};
-use crate::net::TcpStream;
+use crate::net::{ListenOptions, TcpStream};
 use crate::permit::{Access, Last, Place};
 use crate::sched::{Direction, Io};
 
@@ -24,21 +26,24 @@ pub fn listen(
     ipv6_only: bool,
     reuse_port: bool,
 ) -> Result<Resource<Handle>> {
-    // The standard library cannot set options before it binds.
     let open = || {
         let (address, gate) = (socket_address(&ip, port)?, gate(js));
         gate.permit.check_listen(address, reuse_port)?;
-        let token = gate.count_socket()?;
-        let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
-        let socket =
-            net::socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC, None)?;
-        sockopt::set_socket_reuseaddr(&socket, true)?;
-        sockopt::set_socket_reuseport(&socket, reuse_port)?;
-        if address.is_ipv6() {
-            sockopt::set_ipv6_v6only(&socket, ipv6_only)?;
-        }
-        net::bind(&socket, &address)?;
-        net::listen(&socket, backlog)?;
+        let mut token = gate.count_socket()?;
+        let mut options = ListenOptions { address, backlog, ipv6_only, reuse_port };
+        let socket = match &Member::of(js).program.startup.app {
+            Some(AppSetup { ports: Some(ports), .. }) if port != 0 => {
+                let (socket, lease) = ports.listen(options)?;
+                token = Box::new((token, lease));
+                socket
+            }
+            // A check leaves the port to the server that may be running, and takes any free one.
+            Some(_) => {
+                options.address.set_port(0);
+                options.open()?
+            }
+            None => options.open()?,
+        };
         Ok(Handle::new(Socket::TcpListener(Io::new(TcpListener::from_std(socket.into()))?), Some(token)))
     };
     open().map_err(failed("listen"))

@@ -25,7 +25,7 @@ use super::permits::{Target, permit};
 use crate::engine::budget::{Budget, Counted};
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
 use crate::net::{Gate, Gauge, Token};
-use crate::permit::{Access, Denied, Last, Permission, Place};
+use crate::permit::{Access, Denied, Last, NEVER_GRANTED, Permission, Place};
 
 pub const BINDING: Binding = Binding {
     name: "net",
@@ -65,7 +65,7 @@ pub(super) fn gate(isolate: &v8::Isolate) -> Gate {
 /// To use a Unix socket takes the permission to write its file. One with an abstract name has none.
 fn locate_socket(path: &Target, last: Last) -> io::Result<Place> {
     if is_abstract(path) && path.permit.is_restricted() {
-        return Err(Denied::new(Permission::Net, path.name().display()).into());
+        return Err(Denied::new(Permission::Net, path.name().display()).because(NEVER_GRANTED).into());
     }
     path.locate(Access::Write, last)
 }

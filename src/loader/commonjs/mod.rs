@@ -1,6 +1,5 @@
 //! Finds the names that `import { name }` can take from a CommonJS file, without running it.
 
-mod cursor;
 mod scan;
 
 use std::collections::HashSet;

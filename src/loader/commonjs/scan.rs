@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use super::cursor::{Cursor, is_word};
+use crate::loader::cursor::Cursor;
+use crate::loader::tokens::{Token, walk};
 
 /// What one file says of its exports.
 #[derive(Default)]
@@ -15,56 +16,19 @@ pub struct Scan {
     pub reexports: Vec<String>,
 }
 
-#[derive(PartialEq)]
-enum Bracket {
-    /// The `(` of `if`, `for`, `while` or `with`, after whose `)` a statement starts.
-    Condition,
-    /// `${`
-    Substitution,
-    Other,
-}
-
 pub fn scan(text: &str) -> Scan {
     let mut scanner = Scanner::default();
-    let mut cursor = Cursor(text);
-    let mut open = Vec::new();
-    let mut previous = ";";
-    while let Some(mut token) = cursor.token() {
-        // What is skipped here stands as `;` if an operand may come next, and as `0` if an operator may.
-        match token {
-            "(" if matches!(previous, "if" | "for" | "while" | "with") => open.push(Bracket::Condition),
-            "await" if previous == "for" => token = "for",
-            "(" | "{" => open.push(Bracket::Other),
-            ")" => token = if open.pop() == Some(Bracket::Condition) { ";" } else { "0" },
-            "}" if open.pop() != Some(Bracket::Substitution) => {}
-            "}" | "`" if cursor.skip_template() => {
-                open.push(Bracket::Substitution);
-                token = ";";
-            }
-            "}" | "`" => token = "0",
-            "/" if precedes_operand(previous) => {
-                cursor.skip_regex();
-                token = "0";
-            }
-            "__export" | "__exportStar" if open.is_empty() => _ = scanner.star_helper(cursor),
-            _ if previous == "." => token = "0",
-            "exports" => _ = scanner.property(cursor),
-            "module" => _ = scanner.module(cursor),
-            "Object" if cursor.eat(". defineProperty") => _ = scanner.definition(cursor),
-            "Object" if open.is_empty() => _ = scanner.copying_loop(cursor),
-            "var" | "let" | "const" if open.is_empty() => _ = scanner.binding(cursor),
-            _ => {}
-        }
-        previous = token;
-    }
+    walk(text, |Token { text, previous, is_top_level, mut rest }| match text {
+        "__export" | "__exportStar" if is_top_level => _ = scanner.star_helper(rest),
+        _ if previous == "." => {}
+        "exports" => _ = scanner.property(rest),
+        "module" => _ = scanner.module(rest),
+        "Object" if rest.eat(". defineProperty") => _ = scanner.definition(rest),
+        "Object" if is_top_level => _ = scanner.copying_loop(rest),
+        "var" | "let" | "const" if is_top_level => _ = scanner.binding(rest),
+        _ => {}
+    });
     scanner.found
-}
-
-/// Whether a `/` after this token starts a regular expression, rather than dividing.
-fn precedes_operand(token: &str) -> bool {
-    const KEYWORDS: &str = "await case delete do else in instanceof new of return throw typeof void yield";
-    let ends_operand = token.starts_with(|c| is_word(c) || matches!(c, '"' | '\'' | ']'));
-    KEYWORDS.split(' ').any(|keyword| keyword == token) || !(ends_operand || matches!(token, "++" | "--"))
 }
 
 /// Each method starts after the first word of its form, and gives `None` where the text departs from it.

@@ -40,6 +40,7 @@ impl Isolate {
             quotas,
             group: Group::new(NonZeroU32::MIN),
             observer: witness.clone(),
+            app: None,
         };
         let (exited, exit) = oneshot::channel::<()>();
         let startup = Startup { entry, lifetime, host: Some(host), ..Startup::default() };

@@ -5,11 +5,13 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use super::keys::{Draft, Variable};
-use super::listing::{Listing, entry_in};
+use super::listing::Listing;
 use super::parse::{self, Common, Section};
 use super::watched::Watched;
 use super::{Hosts, TenantSettings, hosts};
-use crate::permit::Permissions;
+use crate::assets::AssetSettings;
+use crate::permit::{Endpoints, Permissions};
+use crate::serve::app::has_entry;
 use crate::serve::protocol::{Shared, Spec};
 
 const COMMON: &str = "isoproc";
@@ -17,6 +19,7 @@ const COMMON: &str = "isoproc";
 pub struct Catalog {
     directory: PathBuf,
     admin: Option<SocketAddr>,
+    dev_project: Option<DevProject>,
     common: Watched<Common>,
     own: BTreeMap<String, Watched<Section>>,
     secrets: BTreeMap<PathBuf, Watched<String>>,
@@ -28,16 +31,32 @@ pub struct Catalog {
     news: Vec<Problem>,
 }
 
+/// The one tenant of a developer's server, with what the command line says of it.
+#[derive(Clone)]
+pub struct DevProject {
+    /// The name of its folder.
+    pub name: String,
+    /// In place of the setting of this name.
+    pub main: Option<PathBuf>,
+    /// In place of the setting of this name.
+    pub assets: Option<PathBuf>,
+}
+
 /// A tenant, or none for `isoproc.toml`, and what is wrong with its settings.
 pub type Problem = (Option<String>, String);
 
 impl Catalog {
     /// `directory` is a real path. Fails if `isoproc.toml` is wrong.
-    pub fn open(directory: PathBuf, admin: Option<SocketAddr>) -> Result<Self, String> {
+    pub fn open(
+        directory: PathBuf,
+        admin: Option<SocketAddr>,
+        dev_project: Option<DevProject>,
+    ) -> Result<Self, String> {
         let mut catalog = Self {
             common: Watched::new(directory.join(format!("{COMMON}.toml"))),
             directory,
             admin,
+            dev_project,
             own: BTreeMap::new(),
             secrets: BTreeMap::new(),
             listing: Listing::default(),
@@ -53,8 +72,10 @@ impl Catalog {
 
     /// Looks at every file.
     pub fn refresh(&mut self) {
-        let is_listed = self.listing.refresh(&self.directory);
-        let names: BTreeSet<_> = self.listing.files.iter().chain(self.own.keys()).cloned().collect();
+        // The other folders and files beside a developer's project are none of the server's.
+        let is_listed = self.dev_project.is_none() && self.listing.refresh(&self.directory);
+        let names = self.listing.files.iter().chain(self.own.keys());
+        let names: BTreeSet<_> = names.chain(self.dev_project.iter().map(|dev| &dev.name)).cloned().collect();
         self.refresh_files(names.iter().map(String::as_str));
         for secret in self.secrets.values_mut() {
             self.has_changed |= secret.refresh(read_secret);
@@ -70,8 +91,9 @@ impl Catalog {
     }
 
     pub fn shared(&self) -> Shared {
-        let server = self.common.value.as_ref().map(|common| common.server).unwrap_or_default();
-        Shared { server, hosts: self.hosts.clone() }
+        let server = self.common.value.as_ref().map(|common| common.server.clone()).unwrap_or_default();
+        let local = self.dev_project.as_ref().map(|dev| dev.name.clone());
+        Shared { server, hosts: Hosts { local, ..self.hosts.clone() } }
     }
 
     /// Every folder that may be a tenant.
@@ -82,9 +104,11 @@ impl Catalog {
     /// The tenants that may need more than the directory: they are links, or have settings of their own.
     /// One more stands for all that have only the common settings.
     pub fn unusual(&self) -> BTreeSet<String> {
+        if let Some(dev) = &self.dev_project {
+            return [dev.name.clone()].into();
+        }
         let mut names: BTreeSet<_> = self.listing.links.iter().chain(self.named()).cloned().collect();
-        let is_usual =
-            |name: &&String| !names.contains(*name) && entry_in(&self.directory.join(name)).is_some();
+        let is_usual = |name: &&String| !names.contains(*name) && has_entry(&self.directory.join(name));
         names.extend(self.folders().iter().find(is_usual).cloned());
         names
     }
@@ -92,6 +116,15 @@ impl Catalog {
     /// The tenants that the settings name.
     pub fn named(&self) -> impl Iterator<Item = &String> {
         self.own.keys().chain(self.common.value.iter().flat_map(|common| common.tenants.keys()))
+    }
+
+    /// The tenants that the settings name, and that may listen on a port.
+    pub fn listeners(&mut self) -> Vec<String> {
+        let mut names: Vec<_> = self.named().cloned().collect();
+        names.retain(
+            |name| matches!(self.spec(name, None), Ok(Some(spec)) if !spec.permissions.listen.is_empty()),
+        );
+        names
     }
 
     /// Why no request can reach a folder, if none can.
@@ -110,17 +143,26 @@ impl Catalog {
 
     /// How to run a tenant, from its folder or else from `source`. `None` if there is no such tenant.
     pub fn spec(&mut self, name: &str, source: Option<&Path>) -> Result<Option<Spec>, String> {
-        let is_folder_name = !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0']);
+        let is_tenant_name = match &self.dev_project {
+            Some(dev) => name == dev.name,
+            None => !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0']),
+        };
         let home = source.map_or_else(|| self.directory.join(name), PathBuf::from).canonicalize();
-        let Some(home) = home.ok().filter(|_| is_folder_name) else { return Ok(None) };
-        let Some(entry) = entry_in(&home) else { return Ok(None) };
+        let Some(home) = home.ok().filter(|home| is_tenant_name && home.is_dir()) else { return Ok(None) };
         self.refresh_files([name].into_iter());
 
         let mut draft = Draft {
             settings: TenantSettings::default(),
             permissions: Permissions::new(home),
             env: BTreeMap::new(),
+            main: None,
+            assets: None,
         };
+        if self.dev_project.is_some() {
+            // A developer's database is usually on the same machine.
+            let loopback = ["127.0.0.0/8", "::1"].map(|it| it.parse::<Endpoints>().expect("it is valid"));
+            draft.permissions.connect.extend(loopback);
+        }
         let (common, own) = (self.common.value.as_ref(), self.own.get(name));
         if let Some(Watched { value: None, error: Some(error), .. }) = own {
             return Err(error.clone());
@@ -136,7 +178,15 @@ impl Catalog {
             .flat_map(|section| &section.changes)
             .for_each(|change| change(&mut draft));
 
-        let Draft { settings, mut permissions, env } = draft;
+        let Draft { settings, mut permissions, env, mut main, mut assets } = draft;
+        match self.dev_project.clone() {
+            Some(dev) => {
+                main = dev.main.or(main);
+                assets = dev.assets.map(AssetSettings::of_folder).or(assets);
+            }
+            None if main.is_none() && assets.is_none() && !has_entry(&permissions.home) => return Ok(None),
+            None => {}
+        }
         for path in permissions.read.iter_mut().chain(&mut permissions.write) {
             *path = self.directory.join(&path);
         }
@@ -153,7 +203,8 @@ impl Catalog {
         });
         Ok(Some(Spec {
             name: name.into(),
-            entry,
+            main,
+            assets,
             env: env.collect::<Result<_, String>>()?,
             permissions,
             settings,

@@ -11,6 +11,8 @@ pub struct Hosts {
     pub whole: HashMap<String, String>,
     /// For folders whose names are spelt otherwise in a host name, with capitals or accents.
     pub labels: HashMap<String, String>,
+    /// The tenant of `localhost` and of every address, if there is one.
+    pub local: Option<String>,
 }
 
 impl Hosts {
@@ -20,8 +22,8 @@ impl Hosts {
             Some(parts) if !header.ends_with(']') => parts,
             _ => (header, ""),
         };
-        let is_address = host.starts_with('[') && url::Host::parse(host).is_ok();
-        if !(is_address || is_host_name(host)) || !(port.is_empty() || port.parse::<u16>().is_ok()) {
+        let is_ipv6 = host.starts_with('[') && url::Host::parse(host).is_ok();
+        if !(is_ipv6 || is_host_name(host)) || !(port.is_empty() || port.parse::<u16>().is_ok()) {
             return None;
         }
         if host.bytes().any(|byte| byte.is_ascii_uppercase()) {
@@ -33,6 +35,8 @@ impl Hosts {
     fn lookup<'a>(&'a self, host: &'a str) -> &'a str {
         let label = host.split('.').next().unwrap_or(host);
         let known = self.whole.get(host.trim_end_matches('.')).or_else(|| self.labels.get(label));
+        let is_local = || host == "localhost" || host.ends_with(".localhost") || is_address(host);
+        let known = known.or_else(|| self.local.as_ref().filter(|_| is_local()));
         known.map_or(label, String::as_str)
     }
 }
@@ -55,4 +59,8 @@ pub fn label_of(folder: &str) -> Option<String> {
 fn is_host_name(host: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
     (1..=254).contains(&host.len()) && !host.starts_with('.') && host.bytes().all(is_allowed)
+}
+
+fn is_address(host: &str) -> bool {
+    host.starts_with('[') || host.parse::<std::net::Ipv4Addr>().is_ok()
 }

@@ -1,11 +1,16 @@
 //! Every key that holds one setting, with its type and its range.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Component, PathBuf};
+
+use ipnet::IpNet;
 
 use super::{ServerSettings, TenantSettings};
+use crate::assets::AssetSettings;
 use crate::permit::Permissions;
+use crate::serve::app::{ASSET_KEYS, Node, read_assets};
 use crate::spanned::{Result, Value};
 
 /// A tenant's settings while they are put together from the files.
@@ -15,6 +20,8 @@ pub struct Draft {
     /// Its paths are as they were written.
     pub permissions: Permissions,
     pub env: BTreeMap<String, Variable>,
+    pub main: Option<PathBuf>,
+    pub assets: Option<AssetSettings>,
 }
 
 #[derive(Clone)]
@@ -55,6 +62,13 @@ pub const SERVER: &[Key<ServerSettings>] = keys! {
     "shrink_after" => shrink_after: |value| value.time(),
     "evict_after" => evict_after: |value| value.time(),
     "drain" => drain: |value| value.time(),
+    "trusted_proxies" => trusted_proxies: |value| value.list(network).map(Into::into),
+};
+
+/// The keys that are for one tenant only.
+pub const APP: &[Key<Draft>] = keys! {
+    "main" => main: |value| inner_path(value).map(Some),
+    "assets" => assets: |value| assets(value).map(Some),
 };
 
 pub const SHARE: &[Key<Draft>] = keys! {
@@ -115,4 +129,30 @@ pub fn variable(value: Value) -> Result<Change<Draft>> {
 fn path(value: Value) -> Result<PathBuf> {
     let text = value.text()?;
     if text.is_empty() || text.contains('\0') { Err(value.must_be("a path")) } else { Ok(text.into()) }
+}
+
+/// A path in the tenant's folder. Where its links lead is checked when the tenant loads.
+fn inner_path(value: Value) -> Result<PathBuf> {
+    let path = path(value)?;
+    let is_inside = path.components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
+    if is_inside { Ok(path) } else { Err(value.must_be("a path inside the tenant's folder, without `..`")) }
+}
+
+/// A folder, or a table with the keys that wrangler has.
+fn assets(value: Value) -> Result<AssetSettings> {
+    let Ok(entries) = value.entries() else { return Ok(AssetSettings::of_folder(inner_path(value)?)) };
+    if let Some(unknown) = entries.iter().find(|entry| !ASSET_KEYS.contains(&entry.key)) {
+        return Err(unknown.unknown(ASSET_KEYS));
+    }
+    let directory = entries.into_iter().find(|entry| entry.key == "directory");
+    let directory =
+        inner_path(directory.ok_or_else(|| value.must_be("a path, or a table with a `directory`"))?)?;
+    read_assets(&Node::from(value), AssetSettings::of_folder(directory))
+}
+
+fn network(value: Value) -> Result<IpNet> {
+    let text = value.text()?;
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    network
+        .map_err(|_| value.must_be("a list of addresses or networks, as in [\"127.0.0.1\", \"10.0.0.0/8\"]"))
 }

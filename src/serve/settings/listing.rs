@@ -2,13 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use crate::loader::is_shortage;
-
-/// The names that a tenant's entry module may have, in the order in which they are tried.
-pub const ENTRIES: [&str; 4] = ["index.js", "index.mjs", "index.cjs", "index.ts"];
 
 #[derive(Default)]
 pub struct Listing {
@@ -49,8 +46,4 @@ impl Listing {
         }
         true
     }
-}
-
-pub fn entry_in(folder: &Path) -> Option<PathBuf> {
-    ENTRIES.iter().map(|entry| folder.join(entry)).find(|entry| entry.is_file())
 }

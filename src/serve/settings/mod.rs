@@ -12,18 +12,19 @@ mod tests;
 mod watched;
 
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, DevProject};
 pub use hosts::Hosts;
-pub use listing::ENTRIES;
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
 use crate::bindings::handler::RequestLimits;
 use crate::engine::Quotas;
 
 /// `[server]`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ServerSettings {
     /// The resident size of a worker process. By default it goes by the machine's memory.
     pub memory: Option<u64>,
@@ -34,6 +35,8 @@ pub struct ServerSettings {
     pub shrink_after: Duration,
     pub evict_after: Duration,
     pub drain: Duration,
+    /// The peers whose `X-Forwarded-*` headers are believed.
+    pub trusted_proxies: Arc<[IpNet]>,
 }
 
 impl Default for ServerSettings {
@@ -48,6 +51,7 @@ impl Default for ServerSettings {
             shrink_after: Duration::from_secs(10),
             evict_after: Duration::from_secs(600),
             drain: Duration::from_secs(30),
+            trusted_proxies: Arc::default(),
         }
     }
 }

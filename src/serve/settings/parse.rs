@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::keys::{self, Change, Draft, Key, LIMITS, PERMISSIONS, SERVER, SHARE};
+use super::keys::{self, APP, Change, Draft, Key, LIMITS, PERMISSIONS, SERVER, SHARE};
 use super::{ServerSettings, hosts};
 use crate::spanned::{Result, Value, located};
 
@@ -74,9 +74,15 @@ fn tenant_section(tenant: Value) -> Result<Section> {
                 return Err(entry.mistake(format_args!("`{}` is set here and in `limits` too", entry.key)));
             }
             section.changes.push(limit?);
+        } else if let Some(change) = keys::read(APP, entry) {
+            section.changes.push(change?);
         } else {
-            let allowed =
-                || ["hosts"].into_iter().chain(TABLES).chain(keys::names(SHARE)).chain(keys::names(LIMITS));
+            let allowed = || {
+                ["hosts"]
+                    .into_iter()
+                    .chain(TABLES)
+                    .chain([APP, SHARE, LIMITS].into_iter().flat_map(keys::names))
+            };
             section.changes.extend(changes(entry).ok_or_else(|| entry.unknown(allowed()))??);
         }
     }

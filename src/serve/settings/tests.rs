@@ -54,7 +54,7 @@ fn the_particular_overrides_the_general() {
     );
     write("a.toml", "[limits]\nstartup = '3s'");
     write("b.toml", "hosts = ['x.y%2e']");
-    let mut catalog = Catalog::open(directory.path().into(), None).unwrap();
+    let mut catalog = Catalog::open(directory.path().into(), None, None).unwrap();
     let limits = catalog.spec("a", None).unwrap().unwrap().settings.limits;
     assert_eq!(
         [limits.cpu, limits.wall, limits.startup, limits.wait_until],
@@ -77,7 +77,7 @@ fn a_shortage_of_descriptors_says_nothing_of_the_files() {
     let home = directory.path().canonicalize().unwrap().join("a");
     fs::create_dir(&home).unwrap();
     fs::write(home.join("index.js"), "").unwrap();
-    let mut catalog = Catalog::open(directory.path().into(), None).unwrap();
+    let mut catalog = Catalog::open(directory.path().into(), None, None).unwrap();
     let loader = Loader::default().within(Permit::new(Some(Permissions::new(home.clone()).into())));
     loader.load_require(&home.join("index.js")).unwrap();
 

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use super::{Check, ServeError, Supervisor};
+use crate::serve::app::NO_ENTRY;
 use crate::serve::protocol::Order;
 
 /// Prints a line for each tenant, and fails if any did.
@@ -30,8 +31,15 @@ pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) 
                     format!("{text}\nwarning: {warning}")
                 })
             }
-            None if tenant.is_none() && !named.contains(&name) => continue,
-            None if tenant.is_none() => "warning: it has settings, but no folder with an index file".into(),
+            None if tenant.is_none() && !folders.contains(&name) => {
+                "warning: it has settings, but no folder".into()
+            }
+            // Packages that tenants share are usually kept there.
+            None if tenant.is_none() && name == "node_modules" => continue,
+            None if tenant.is_none() => {
+                print(&name, &format!("warning: it is not served, since it {NO_ENTRY}"));
+                continue;
+            }
             None if name.contains('/') => {
                 return Err(ServeError(format!(
                     "{name} is not a tenant's name. To check a folder, use --check NAME --from FOLDER"
@@ -39,10 +47,7 @@ pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) 
             }
             None => {
                 let folder = source.unwrap_or_else(|| supervisor.directory.join(&name));
-                return Err(ServeError(format!(
-                    "{} has no index.js, index.mjs, index.cjs or index.ts",
-                    folder.display()
-                )));
+                return Err(ServeError(format!("{} {NO_ENTRY}", folder.display())));
             }
             Some(Err(error)) => {
                 failed += 1;
@@ -50,17 +55,21 @@ pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) 
             }
         };
         checked += 1;
-        let printable: String =
-            lines.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect();
-        // It fails when the reader has seen enough.
-        let _ = writeln!(std::io::stdout(), "{}: {}", name.escape_debug(), printable.replace('\n', "\n  "));
+        print(&name, &lines);
     }
     match (checked, failed) {
         (0, _) => Err(ServeError(format!(
-            "{} has no tenants, which would be folders in it with an index file",
+            "{} has no tenants, which would be folders in it that each hold a project",
             supervisor.directory.display()
         ))),
         (_, 0) => Ok(()),
         _ => Err(ServeError(format!("{failed} of {checked} tenants failed the check"))),
     }
+}
+
+fn print(name: &str, lines: &str) {
+    let printable: String =
+        lines.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect();
+    // It fails when the reader has seen enough.
+    let _ = writeln!(std::io::stdout(), "{}: {}", name.escape_debug(), printable.replace('\n', "\n  "));
 }

@@ -5,6 +5,7 @@ mod check;
 mod fleet;
 mod metrics;
 mod options;
+mod ports;
 mod process;
 mod strikes;
 
@@ -21,6 +22,7 @@ use rustix::process::{Resource, getrlimit};
 
 use self::fleet::Fleet;
 pub use self::options::{AccessLog, Check, Mode, Options};
+use self::ports::OpenPorts;
 use super::LogFormat;
 use super::log::{Level, Log, Subject};
 use super::protocol::{Order, Shared};
@@ -42,6 +44,7 @@ pub struct ServeError(String);
 
 struct Supervisor {
     directory: PathBuf,
+    is_dev: bool,
     log: Log,
     log_format: LogFormat,
     access_log: Option<AccessLog>,
@@ -50,6 +53,7 @@ struct Supervisor {
     front_door: Mutex<Option<OwnedFd>>,
     catalog: async_lock::Mutex<Catalog>,
     fleet: Mutex<Fleet>,
+    ports: Mutex<OpenPorts>,
     /// As it was at the start. Workers inherit it.
     descriptor_limit: u64,
     started: Instant,
@@ -62,7 +66,7 @@ pub fn supervise(options: Options) -> Result<(), ServeError> {
 }
 
 async fn run(options: Options) -> Result<(), ServeError> {
-    let Options { directory, mode, log_format, worker_arguments } = options;
+    let Options { directory, dev_project, mode, log_format, worker_arguments } = options;
     let unreadable = because(format!("cannot read the folder {}", directory.display()));
     let directory = directory.read_dir().and_then(|_| directory.canonicalize()).map_err(unreadable)?;
     if directory.to_str().is_none() {
@@ -82,7 +86,8 @@ async fn run(options: Options) -> Result<(), ServeError> {
     let addresses =
         [&front_door, &admin_door].map(|door| door.as_ref().and_then(|door| door.local_addr().ok()));
     let supervisor = Arc::new(Supervisor {
-        catalog: Catalog::open(directory.clone(), addresses[1]).map_err(ServeError)?.into(),
+        is_dev: dev_project.is_some(),
+        catalog: Catalog::open(directory.clone(), addresses[1], dev_project).map_err(ServeError)?.into(),
         directory,
         log: Log::start(log_format, false).map_err(because("cannot start the log"))?,
         log_format,
@@ -90,6 +95,7 @@ async fn run(options: Options) -> Result<(), ServeError> {
         worker_arguments,
         front_door: Mutex::new(front_door.map(OwnedFd::from)),
         fleet: Mutex::default(),
+        ports: Mutex::default(),
         descriptor_limit: getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX),
         started: Instant::now(),
     });
@@ -123,6 +129,7 @@ impl Supervisor {
                 .for_each(|address| self.note(Level::Info, &format!("{what} on http://{address}")));
         }
         sched::spawn("settings", self.clone().watch_settings());
+        sched::spawn("listening tenants", self.clone().load_listening_tenants());
 
         let replace_on_hangup = async {
             loop {

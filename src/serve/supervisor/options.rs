@@ -3,12 +3,14 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use crate::serve::LogFormat;
+use crate::serve::{DevProject, LogFormat};
 
 /// What to serve, and how.
 pub struct Options {
     /// The folder of tenants.
     pub directory: PathBuf,
+    /// The only one of them to serve, for a developer.
+    pub dev_project: Option<DevProject>,
     /// Whether to serve them or to check them.
     pub mode: Mode,
     /// The form of both logs.

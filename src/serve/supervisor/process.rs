@@ -9,9 +9,10 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::{ServeError, Supervisor, because};
+use super::{ServeError, Supervisor, because, ports};
 use crate::permit::Wall;
 use crate::sched::{self, within};
+use crate::serve::lease;
 use crate::serve::link::Link;
 use crate::serve::protocol::{Order, Setup, Shared};
 
@@ -52,7 +53,7 @@ pub struct Worker {
 
 impl Worker {
     pub fn spawn(
-        supervisor: &Supervisor,
+        supervisor: &Arc<Supervisor>,
         only: Option<String>,
         wall: Wall,
         shared: Shared,
@@ -61,11 +62,15 @@ impl Worker {
         let spawn = || -> io::Result<_> {
             let name = format!("isoproc-{:032x}", fastrand::u128(..));
             let side_door = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+            let (port_channel, their_port_channel) = lease::socket_pair()?;
+            let port_channel = ports::pollable(port_channel)?;
             let front_door = supervisor.front_door.lock().unwrap();
             let setup = Setup {
                 directory: supervisor.directory.clone(),
                 front_door: front_door.as_ref().filter(|_| only.is_none()).map(OwnedFd::as_raw_fd),
                 side_door: side_door.as_raw_fd(),
+                port_channel: their_port_channel.as_raw_fd(),
+                is_dev: supervisor.is_dev,
                 wall: wall.clone(),
                 log_format: supervisor.log_format,
                 access_log: supervisor.access_log.is_some(),
@@ -79,10 +84,15 @@ impl Worker {
                 .env_clear()
                 .envs(KEPT_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
             command.stdin(OwnedFd::from(theirs)).stdout(output);
-            inherit(&mut command, [Some(setup.side_door), setup.front_door], only.is_some());
+            inherit(
+                &mut command,
+                [Some(setup.side_door), Some(setup.port_channel), setup.front_door],
+                only.is_some(),
+            );
             let link = Link::new(ours)?;
             let child = command.spawn()?;
             link.introduce(&setup);
+            sched::spawn("ports", supervisor.clone().lend_ports(port_channel));
             Ok(Self {
                 pid: child.id(),
                 link,
@@ -127,11 +137,11 @@ impl Worker {
     }
 }
 
-fn inherit(command: &mut Command, doors: [Option<i32>; 2], is_quarantine: bool) {
+fn inherit(command: &mut Command, sockets: [Option<i32>; 3], is_quarantine: bool) {
     let prepare = move || {
-        for door in doors.into_iter().flatten() {
+        for socket in sockets.into_iter().flatten() {
             // SAFETY: the caller keeps the descriptors open until the child has been spawned.
-            rustix::io::fcntl_setfd(unsafe { BorrowedFd::borrow_raw(door) }, rustix::io::FdFlags::empty())?;
+            rustix::io::fcntl_setfd(unsafe { BorrowedFd::borrow_raw(socket) }, rustix::io::FdFlags::empty())?;
         }
         if is_quarantine {
             rustix::process::nice(QUARANTINE_NICENESS)?;

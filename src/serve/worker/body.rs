@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
+use super::static_files::Download;
 use super::wire::{Phase, Watch};
 use crate::bindings::handler::Call;
 use crate::net::http::{Error, Upload};
@@ -25,6 +26,7 @@ pub enum Source {
     /// From a handler, with the number of bytes that its headers still promise.
     Streamed(Upload, Option<Call>, Option<u64>),
     Forwarded(Incoming),
+    File(Download),
 }
 
 impl ResponseBody {
@@ -38,6 +40,7 @@ impl Source {
         match self {
             Source::Whole(body) => Pin::new(body).poll_frame(cx),
             Source::Forwarded(body) => Pin::new(body).poll_frame(cx).map_err(Error::from),
+            Source::File(file) => Poll::Ready(file.next().map(|bytes| bytes.map(Frame::data))),
             Source::Streamed(body, call, promised) => {
                 let frame = ready!(Pin::new(body).poll_frame(cx));
                 if let (Some(Ok(frame)), Some(promised)) = (&frame, &mut *promised) {
@@ -70,6 +73,7 @@ impl Body for ResponseBody {
         match &self.source {
             Source::Whole(body) | Source::Streamed(body, ..) => body.is_end_stream(),
             Source::Forwarded(body) => body.is_end_stream(),
+            Source::File(file) => file.remaining() == 0,
         }
     }
 
@@ -77,6 +81,7 @@ impl Body for ResponseBody {
         match &self.source {
             Source::Whole(body) | Source::Streamed(body, ..) => body.size_hint(),
             Source::Forwarded(body) => body.size_hint(),
+            Source::File(file) => SizeHint::with_exact(file.remaining()),
         }
     }
 }

@@ -134,7 +134,7 @@ pub async fn accept(server: &'static Server, listener: Listener, door: Door) {
 }
 
 fn admit(server: &'static Server, (socket, client): Accepted, door: Door) {
-    let (settings, connections) = (server.shared.read().unwrap().server, &server.connections);
+    let (settings, connections) = (server.shared.read().unwrap().server.clone(), &server.connections);
     let Ok(socket) = Io::new(mio::net::TcpStream::from(socket)) else { return };
     if connections.len() >= settings.connections {
         connections.refused.fetch_add(1, Relaxed);

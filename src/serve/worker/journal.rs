@@ -1,7 +1,7 @@
 //! A tenant's share of the logs, and its statistics.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use super::Server;
 use crate::bindings::handler::{Failure, Level, Observer, Report};
@@ -30,7 +30,7 @@ pub struct Journal {
 pub struct Witness {
     pub journal: Arc<Journal>,
     /// Unknown until it has loaded.
-    pub version: OnceLock<String>,
+    version: RwLock<Option<String>>,
 }
 
 #[derive(Default)]
@@ -64,7 +64,7 @@ impl Journal {
     }
 
     pub fn witness(self: &Arc<Self>) -> Arc<Witness> {
-        Arc::new(Witness { journal: self.clone(), version: OnceLock::new() })
+        Arc::new(Witness { journal: self.clone(), version: RwLock::default() })
     }
 
     pub fn count(&self, status: u16, latency: Nanos, error: Option<&str>, limit: Option<&str>) {
@@ -93,8 +93,20 @@ impl Journal {
 }
 
 impl Witness {
-    fn subject(&self, request: Option<u64>) -> Subject<'_> {
-        Subject { tenant: Some(&self.journal.name), version: self.version.get().map(String::as_str), request }
+    pub fn set_version(&self, name: String) {
+        *self.version.write().unwrap() = Some(name);
+    }
+
+    fn with_subject<T>(&self, request: Option<u64>, write: impl FnOnce(Subject) -> T) -> T {
+        let version = self.version.read().unwrap();
+        write(Subject { tenant: Some(&self.journal.name), version: version.as_deref(), request })
+    }
+
+    /// Keeps an error for a developer's browser.
+    fn explain(&self, level: Level, request: Option<u64>, text: &str) {
+        if let (true, Level::Error, Some(request)) = (self.journal.server.is_dev, level, request) {
+            self.journal.server.explanations.add(request, text);
+        }
     }
 }
 
@@ -105,7 +117,9 @@ impl Observer for Witness {
         tally.count(report.status, report.latency, error, limit);
         report.queue_delay.into_iter().for_each(|delay| tally.queue_delay.observe(delay));
         drop(tally);
-        self.journal.server.log.write_access(self.subject(None), report);
+        if report.line.is_some() {
+            self.with_subject(None, |subject| self.journal.server.log.write_access(subject, report));
+        }
         if let Some(Failure { error: Some("overload") | None, limit: Some(limit), .. }) = report.failure
             && limit != "wait_until"
         {
@@ -115,7 +129,8 @@ impl Observer for Witness {
 
     fn output(&self, level: Level, request: Option<u64>, text: &str) {
         let (journal, rate) = (&self.journal, self.journal.log_limit.load(Relaxed));
-        if journal.write(&journal.output, rate, level, self.subject(request), text) {
+        self.explain(level, request, text);
+        if self.with_subject(request, |subject| journal.write(&journal.output, rate, level, subject, text)) {
             journal.tally.lock().unwrap().count_limit("log");
             self.notice(
                 Level::Warn,
@@ -126,7 +141,11 @@ impl Observer for Witness {
     }
 
     fn notice(&self, level: Level, request: Option<u64>, text: &str) {
-        self.journal.write(&self.journal.notices, NOTICE_RATE, level, self.subject(request), text);
+        let journal = &self.journal;
+        self.explain(level, request, text);
+        self.with_subject(request, |subject| {
+            journal.write(&journal.notices, NOTICE_RATE, level, subject, text)
+        });
     }
 
     fn ended(&self, failure: Failure, request: Option<u64>, reason: &str, has_requests: bool) {

@@ -4,14 +4,18 @@
 //! to a `Tenant`, which has a `Version` running or loads one.
 
 mod body;
+mod client;
 mod connection;
+mod explanations;
 mod forward;
 mod janitor;
 mod journal;
+mod ports;
 mod refresh;
 mod rejected;
 mod request;
 mod shortage;
+mod static_files;
 mod tenant;
 mod tenants;
 mod version;
@@ -27,6 +31,7 @@ use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
 use self::connection::{Connections, Door};
+use self::explanations::Explanations;
 use self::janitor::Janitor;
 use self::tenants::Tenants;
 use super::link::{Answerer, Link, read_introduction};
@@ -50,6 +55,10 @@ struct Server {
     runtime: Launcher,
     group: Arc<Group>,
     supervisor: Arc<Link>,
+    port_channel: OwnedFd,
+    is_dev: bool,
+    /// Empty unless `is_dev`.
+    explanations: Explanations,
     log: Log,
     wall: Raised,
     shared: RwLock<Shared>,
@@ -111,6 +120,10 @@ async fn run(setup: Setup, control: UnixStream, runtime: Launcher, log: Log, wal
         runtime,
         group: sched::current_group(),
         supervisor: Link::new(control)?,
+        // SAFETY: the supervisor left this descriptor open for us, and nothing else knows of it.
+        port_channel: unsafe { OwnedFd::from_raw_fd(setup.port_channel) },
+        is_dev: setup.is_dev,
+        explanations: Explanations::default(),
         log,
         wall,
         shared: RwLock::new(setup.shared),
@@ -153,6 +166,7 @@ impl Server {
                 sched::spawn("reconfigure", refresh::one_by_one(tenants));
             }
             Order::Reload(name) => answer.with(refresh::reload(self, name)),
+            Order::Load(name) => answer.with(refresh::start(self, name)),
             Order::Check(spec) => answer.with(version::check(self, *spec)),
             Order::Stats => answer.with(async { self.stats() }),
             Order::Drain { deadline, is_last } => drop(sched::spawn("drain", self.drain(deadline, is_last))),

@@ -14,9 +14,9 @@ use hyper::{Request, Response, StatusCode, Version};
 
 use super::body::{ResponseBody, Source};
 use super::connection::Door;
-use super::tenant::{Detour, Tenant};
+use super::tenant::{Detour, Need, Target, Tenant};
 use super::wire::{NEVER, Phase, Watch};
-use super::{Server, forward};
+use super::{Server, forward, static_files};
 use crate::bindings::handler::{Call, Exchange, Failure, Observer, Refusal, Reply, Report, RequestLine};
 use crate::net::http::Upload;
 use crate::sched::{nanos, nanotime};
@@ -42,8 +42,12 @@ pub async fn answer(
     watch.enter(Phase::Request);
     watch.may_be_sending.store(!request.body().is_end_stream());
     let forwarded = (watch.door == Door::Side).then(|| forward::origin(request.headers_mut())).flatten();
-    // Random, since a counter would tell a client how busy the other tenants are.
-    let (id, client) = forwarded.unwrap_or_else(|| (fastrand::u64(..), watch.client));
+    let (id, client) = forwarded.unwrap_or_else(|| {
+        let proxies = &server.shared.read().unwrap().server.trusted_proxies;
+        let client = watch.peer.as_ref().map(|peer| peer.identify_client(request.headers_mut(), proxies));
+        // Random, since a counter would tell a client how busy the other tenants are.
+        (fastrand::u64(..), client)
+    });
     let mut line = None;
     if server.log.has_access_log() {
         server.log.room().await;
@@ -72,7 +76,7 @@ pub async fn answer(
     let must_close = server.connections.is_draining() || matches!(outcome, Err((CROWDED, _)));
     let mut response = outcome.unwrap_or_else(|(failure, retry_after)| {
         exchange.fail(failure);
-        refusal(failure, retry_after)
+        refusal(failure, retry_after, server.explanations.of(id))
     });
     watch.deadline.store(NEVER);
 
@@ -127,19 +131,37 @@ async fn call(
 ) -> Result<Response<Source>, Refused> {
     let (server, mut last_failure, mut now) =
         (tenant.server, Failure::CRASH.for_bystander(), exchange.arrived);
+    let mut need = Need::Files;
     for _ in 0..ATTEMPTS {
-        let found = match tenant.desk_at_hand(now) {
-            Some(desk) => Ok(desk),
+        let found = match tenant.at_hand(need, now) {
+            Some(target) => Ok(target),
             None => {
                 exchange.report_to(Some(tenant.witness()));
-                let found = Box::pin(tenant.desk()).await;
+                let found = Box::pin(tenant.prepare(need)).await;
                 now = nanotime();
                 found
             }
         };
         let desk = match found {
-            Ok(desk) => desk,
-            Err(Detour::Failed(failure)) => return Err(soon(failure)),
+            Ok(Target::Isolate(desk)) => desk,
+            Ok(Target::Files(version)) => {
+                match Box::pin(static_files::answer(&tenant, &version, exchange)).await.map_err(soon)? {
+                    Some(response) => {
+                        if matches!(response.body(), Source::File(_)) {
+                            watch.charge_to(Some(&tenant.group));
+                        }
+                        return Ok(response);
+                    }
+                    None => need = Need::Isolate,
+                }
+                continue;
+            }
+            Err(Detour::Failed(failure)) => {
+                if let Some(reason) = server.is_dev.then(|| tenant.load_error()).flatten() {
+                    server.explanations.add(exchange.id, &reason);
+                }
+                return Err(soon(failure));
+            }
             Err(Detour::BackedOff(wait)) => return Err((Failure::CRASH.for_bystander(), wait)),
             Err(Detour::Unknown) => return Err(unrouted(server, exchange, UNKNOWN)),
             Err(Detour::Evicted) => {
@@ -215,14 +237,19 @@ fn unrouted(server: &'static Server, exchange: &Exchange, failure: Failure) -> R
     soon(failure)
 }
 
-/// It says nothing that the tenant wrote.
-fn refusal(failure: Failure, retry_after: Duration) -> Response<Source> {
+/// It says nothing that the tenant wrote, apart from the `explanation` that a developer gets.
+fn refusal(failure: Failure, retry_after: Duration, explanation: Option<String>) -> Response<Source> {
     let status = StatusCode::from_u16(failure.status).expect("failures have valid statuses");
-    let text = format!("{}\n", status.canonical_reason().unwrap_or_default());
+    let mut text = format!("{}\n", status.canonical_reason().unwrap_or_default());
+    text.extend(explanation.iter().flat_map(|explanation| ["\n", explanation, "\n"]));
     let mut response = Response::new(Source::Whole(Upload::Whole(text.into())));
     *response.status_mut() = status;
     let headers = response.headers_mut();
     headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    if explanation.is_some() {
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+        headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    }
     headers.extend(failure.error.map(|error| (ERROR, HeaderValue::from_static(error))));
     headers.extend(failure.limit.map(|limit| (LIMIT, HeaderValue::from_static(limit))));
     if status == StatusCode::SERVICE_UNAVAILABLE {

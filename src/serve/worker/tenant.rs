@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use super::Server;
 use super::journal::Journal;
+use super::ports::TenantPorts;
 use super::refresh;
 use super::rejected::Rejected;
 use super::version::Version;
@@ -20,6 +21,9 @@ use crate::serve::stats::TenantStats;
 const CHECK_PERIOD: Nanos = 200_000_000;
 const CHECK_PERIOD_PER_FILE: Nanos = 500_000;
 
+/// For a developer, a request looks at the whole folder if none has for this long for each file in it.
+const DEV_CHECK_PERIOD_PER_FILE: Nanos = 20_000;
+
 /// How long the request that finds a change waits for the new version, before it makes do with the old.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -27,6 +31,9 @@ pub struct Tenant {
     pub server: &'static Server,
     pub journal: Arc<Journal>,
     pub group: Arc<Group>,
+    pub ports: Arc<TenantPorts>,
+    /// Static files that are streaming.
+    pub downloads: Arc<AtomicUsize>,
     state: Mutex<State>,
     /// Held for the length of a refresh.
     pub refreshing: async_lock::Mutex<()>,
@@ -47,6 +54,8 @@ pub struct State {
     pub is_evicted: bool,
     pub folder: Option<FolderStamp>,
     pub check_at: Nanos,
+    /// When the janitor may next look at every file in the folder.
+    pub contents_check_at: Nanos,
     pub last_used: Nanos,
     /// The value of `last_used` when it was last shrunk.
     pub shrunk_for: Nanos,
@@ -55,7 +64,23 @@ pub struct State {
 /// It changes when a link is swapped, and when a file is added or removed.
 pub type FolderStamp = (u64, u64, i64, i64);
 
-/// Why a request gets no isolate here.
+/// What a tenant has to have ready.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// Its static files if it has any, and otherwise an isolate.
+    Files,
+    Isolate,
+    /// New isolates, even if nothing has changed.
+    Reload,
+}
+
+/// What a request goes to next.
+pub enum Target {
+    Files(Arc<Version>),
+    Isolate(Arc<Desk>),
+}
+
+/// Why a request gets no answer from the tenant here.
 pub enum Detour {
     Failed(Failure),
     /// The side door of the worker that has the tenant.
@@ -73,6 +98,8 @@ impl Tenant {
             server,
             journal: Journal::new(server, name),
             group: Group::new(NonZeroU32::MIN),
+            ports: TenantPorts::new(server, name),
+            downloads: Arc::default(),
             state: Mutex::new(State { is_stale: true, last_used: nanotime(), ..State::default() }),
             refreshing: async_lock::Mutex::new(()),
             waiting: AtomicUsize::new(0),
@@ -85,18 +112,17 @@ impl Tenant {
 
     /// The usual case: nothing needs a look, and all isolates are running.
     #[inline]
-    pub fn desk_at_hand(&self, now: Nanos) -> Option<Arc<Desk>> {
+    pub fn at_hand(&self, need: Need, now: Nanos) -> Option<Target> {
         let mut state = self.lock();
         state.last_used = now;
-        let version = state.version.as_ref().filter(|_| now < state.check_at && !state.is_stale)?;
-        match version.pick() {
-            (desk, true) => desk.cloned(),
+        match state.target(need) {
+            (target, true) if now < state.check_at && !state.is_stale => target,
             _ => None,
         }
     }
 
-    /// An isolate of the newest version that loads.
-    pub async fn desk(self: &Arc<Self>) -> Result<Arc<Desk>, Detour> {
+    /// Of the newest version that loads.
+    pub async fn prepare(self: &Arc<Self>, need: Need) -> Result<Target, Detour> {
         if let wait @ 1.. = self.lock().backed_off_until.saturating_sub(nanotime()) {
             return Err(Detour::BackedOff(Duration::from_nanos(wait)));
         }
@@ -109,10 +135,12 @@ impl Tenant {
                 .version
                 .as_ref()
                 .map_or_else(RequestLimits::default, |version| version.spec.settings.limits);
-            (state.desk(), state.is_stale, state.needs_refresh(), limits)
+            (state.target(need).0, state.is_stale, state.needs_refresh(need), limits)
         };
-        if let Some(desk) = running.as_ref().filter(|_| !is_due || self.waiting.load(Relaxed) > 0) {
-            return Ok(desk.clone());
+        // A developer waits for the new version, and is shown why it fails.
+        let mut running = running.filter(|_| !(is_due && self.server.is_dev));
+        if let Some(target) = running.take_if(|_| !is_due || self.waiting.load(Relaxed) > 0) {
+            return Ok(target);
         }
         if self.waiting.load(Relaxed) >= limits.concurrent + limits.queued {
             return Err(Detour::Failed(Failure::QUEUED));
@@ -121,7 +149,7 @@ impl Tenant {
         let tenant = self.clone();
         self.waiting.fetch_add(1, Relaxed);
         let refreshed = Spawn::new("refresh").group(self.server.group.clone()).spawn(async move {
-            let outcome = refresh::run(&tenant, false).await;
+            let outcome = refresh::run(&tenant, need).await;
             tenant.waiting.fetch_sub(1, Relaxed);
             outcome
         });
@@ -136,6 +164,12 @@ impl Tenant {
     /// Looks at the disk, and returns how many files that took.
     pub fn check(&self) -> usize {
         let mut state = self.lock();
+        if self.server.is_dev {
+            let files = state.version.as_ref().map_or(0, |version| version.contents().files);
+            state.check_at = nanotime() + DEV_CHECK_PERIOD_PER_FILE * files as Nanos;
+            state.is_stale = true;
+            return files;
+        }
         state.check_at = nanotime() + CHECK_PERIOD;
         let (folder, version, rejected) = (state.folder, state.version.clone(), state.rejected.clone());
         drop(state);
@@ -167,22 +201,28 @@ impl Tenant {
         self.lock().version.iter().flat_map(|version| version.running()).cloned().collect()
     }
 
-    /// Those that its version has, and those that wait for one.
+    /// Those that its isolates have, those that wait for one, and static files that are streaming.
     pub fn requests(&self) -> usize {
         let state = self.lock();
         let loads = state.version.iter().flat_map(|version| &version.desks).filter_map(|desk| desk.load());
-        loads.sum::<usize>() + self.waiting.load(Relaxed)
+        loads.sum::<usize>() + self.waiting.load(Relaxed) + self.downloads.load(Relaxed)
     }
 
     pub fn is_idle(&self) -> bool {
         self.requests() == 0 && self.refreshing.try_lock().is_some()
     }
 
+    /// Why what is on disk does not run.
+    pub fn load_error(&self) -> Option<String> {
+        self.lock().rejected.as_ref().map(|rejected| rejected.unloadable.reason.clone())
+    }
+
     pub fn stats(&self) -> TenantStats {
-        let (desks, state) = (self.desks(), self.lock());
+        let (desks, load_error) = (self.desks(), self.load_error());
+        let state = self.lock();
         TenantStats {
-            version: state.version.as_ref().map(|version| version.release.version.clone()),
-            load_error: state.rejected.as_ref().map(|rejected| rejected.unloadable.reason.clone()),
+            version: state.version.as_ref().map(|version| version.release().version),
+            load_error,
             isolates: desks.len() as u64,
             in_flight: desks.iter().filter_map(|desk| desk.load()).sum::<usize>() as u64,
             memory_bytes: desks.iter().map(|desk| desk.memory()).sum::<usize>() as u64,
@@ -198,21 +238,32 @@ impl Tenant {
 }
 
 impl State {
-    pub fn desk(&self) -> Option<Arc<Desk>> {
-        self.version.as_ref()?.pick().0.cloned()
+    /// What meets a need as things are, and whether that is whole: static files, or all the isolates.
+    #[inline]
+    pub fn target(&self, need: Need) -> (Option<Target>, bool) {
+        let Some(version) = &self.version else { return (None, false) };
+        if version.app.assets.is_some() && (need == Need::Files || version.app.entry.is_none()) {
+            return (Some(Target::Files(version.clone())), true);
+        }
+        let (desk, is_whole) = version.pick();
+        (desk.cloned().map(Target::Isolate), is_whole)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.target(Need::Isolate).0.is_some()
     }
 
     /// What is on disk could not take its place.
     pub fn is_irreplaceable(&self) -> bool {
-        self.rejected.is_some() && self.desk().is_some()
+        self.rejected.is_some() && self.is_running()
     }
 
-    pub fn needs_refresh(&self) -> bool {
-        let (desk, is_whole) = self.version.as_ref().map_or((None, false), |version| version.pick());
+    pub fn needs_refresh(&self, need: Need) -> bool {
+        let (target, is_whole) = self.target(need);
         match &self.rejected {
-            _ if self.is_stale || self.is_evicted => true,
+            _ if self.is_stale || self.is_evicted || need == Need::Reload => true,
             None => !is_whole,
-            Some(rejected) => rejected.is_due(desk.is_some()) || (self.can_fall_back && !is_whole),
+            Some(rejected) => rejected.is_due(target.is_some()) || (self.can_fall_back && !is_whole),
         }
     }
 }

@@ -2,22 +2,35 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::Server;
 use super::journal::{Journal, Witness};
-use crate::bindings::handler::{Desk, Failure};
+use super::ports::TenantPorts;
+use crate::bindings::app::AppSetup;
+use crate::bindings::handler::{Desk, Failure, Ready};
 use crate::loader::LoadedFile;
 use crate::runtime::Handler;
-use crate::sched::{self, Group, Wait, blocking};
+use crate::sched::{self, Group, Spawn, Wait, blocking};
+use crate::serve::app::{App, Contents};
 use crate::serve::protocol::{Deployed, Release, Spec};
 
 pub struct Version {
     pub spec: Spec,
-    pub release: Release,
-    /// One for each isolate. Some may have ended.
+    pub app: Arc<App>,
+    /// One for each isolate. Some may have ended. An app with static files has none until a request needs its code.
     pub desks: Vec<Arc<Desk>>,
     pub witness: Arc<Witness>,
+    pub warnings: Vec<String>,
+    identity: Arc<Identity>,
+}
+
+/// What a version's name is made of. It is kept when isolates are started again with the same code.
+struct Identity {
+    /// A digest of the modules that were loaded at the start, some of which `contents` may not cover.
+    modules: u64,
+    first_contents: u64,
+    contents: Mutex<Contents>,
 }
 
 /// A version that did not load.
@@ -29,40 +42,65 @@ pub struct Unloadable {
     pub files: Vec<LoadedFile>,
 }
 
+/// What a tenant's versions share.
+pub struct Shared<'a> {
+    pub server: &'static Server,
+    pub journal: &'a Arc<Journal>,
+    pub group: &'a Arc<Group>,
+    /// `None` in a check, which must leave the ports to the server that is running.
+    pub ports: Option<&'a Arc<TenantPorts>>,
+}
+
 impl Version {
-    /// Starts as many isolates as `kept` falls short of the tenant's number.
+    /// Starts isolates until there are `count`. `same` is a version with the same code, whose running isolates are kept.
     pub async fn load(
-        server: &'static Server,
-        journal: &Arc<Journal>,
-        group: &Arc<Group>,
+        shared: Shared<'_>,
         spec: Spec,
-        kept: &[Arc<Desk>],
+        app: Arc<App>,
+        count: usize,
+        same: Option<&Self>,
     ) -> Result<Self, Unloadable> {
-        let witness = journal.witness();
-        let start = |_| sched::spawn("load", start_isolate(server, handler(&spec, group, &witness)));
-        let starts: Vec<_> = (kept.len()..spec.settings.isolates).map(start).collect();
-        let (mut desks, mut outcome) = (Vec::new(), Ok(Vec::new()));
+        let witness = same.map_or_else(|| shared.journal.witness(), |same| same.witness.clone());
+        let kept: Vec<_> = same.iter().flat_map(|same| same.running()).cloned().collect();
+        let handlers = (kept.len()..count).filter_map(|_| handler(&shared, &spec, &app, &witness));
+        let starts = handlers.map(|handler| sched::spawn("load", start_isolate(shared.server, handler)));
+        let starts: Vec<_> = starts.collect();
+        let contents = match same {
+            Some(same) => same.contents(),
+            None => read_contents(&spec, shared.group, None).await,
+        };
+
+        let (mut desks, mut outcome) = (Vec::new(), Ok(Ready::default()));
         for start in starts {
             match start.await {
-                Ok((desk, unused)) => {
+                Ok((desk, ready)) => {
                     desks.push(desk);
-                    outcome = outcome.and(Ok(unused));
+                    outcome = outcome.and(Ok(ready));
                 }
                 Err(unloadable) => outcome = outcome.and(Err(unloadable)),
             }
         }
-        let unused = outcome.inspect_err(|_| desks.iter().for_each(|desk| desk.retire()))?;
-        desks.extend_from_slice(kept);
+        let ready = outcome.map_err(|mut unloadable| {
+            desks.iter().for_each(|desk| desk.retire());
+            unloadable.files.extend_from_slice(&app.files);
+            unloadable
+        })?;
+        desks.extend(kept);
 
-        let version = name_of(&spec, desks[0].program.loaded_files());
-        witness.version.get_or_init(|| version.clone());
-        Ok(Self { release: Release { version, warnings: warnings(&spec, &unused) }, spec, desks, witness })
+        let identity = same.map(|same| same.identity.clone()).unwrap_or_else(|| {
+            // An app with static files must have its name before its code has loaded.
+            let modules = if app.assets.is_some() { 0 } else { digest_of_modules(&spec, &ready.files) };
+            Arc::new(Identity { modules, first_contents: contents.digest, contents: contents.into() })
+        });
+        witness.set_version(identity.name());
+        let warnings = [ready.warnings, app.warnings.clone(), void_grants(&spec)].concat();
+        Ok(Self { spec, app, desks, witness, warnings, identity })
     }
 
     /// The isolate with the fewest requests, and whether all are running.
     #[inline]
     pub fn pick(&self) -> (Option<&Arc<Desk>>, bool) {
-        let mut is_whole = true;
+        let mut is_whole = !self.desks.is_empty();
         let loads = self.desks.iter().filter_map(|desk| {
             let load = desk.load();
             is_whole &= load.is_some();
@@ -79,73 +117,123 @@ impl Version {
         self.desks.iter().filter(|desk| desk.load().is_some())
     }
 
-    /// Every module that it has loaded so far.
+    /// The files that describe the app, and every module that it has loaded so far.
     pub fn files(&self) -> Vec<LoadedFile> {
-        self.desks.iter().flat_map(|desk| desk.program.loaded_files()).collect()
+        let modules = self.desks.iter().flat_map(|desk| desk.program.loaded_files());
+        modules.chain(self.app.files.iter().cloned()).collect()
+    }
+
+    pub fn release(&self) -> Release {
+        Release { version: self.identity.name(), warnings: self.warnings.clone() }
+    }
+
+    pub fn contents(&self) -> Contents {
+        *self.identity.contents.lock().unwrap()
+    }
+
+    /// Looks at every file in the folder. If one has changed, so does the name, and this returns true.
+    pub async fn update_contents(&self, group: &Arc<Group>) -> bool {
+        let earlier = self.contents();
+        let contents = read_contents(&self.spec, group, Some(earlier)).await;
+        *self.identity.contents.lock().unwrap() = contents;
+        self.witness.set_version(self.identity.name());
+        contents.digest != earlier.digest
+    }
+
+    /// Whether any file in the folder has changed since the code was loaded.
+    pub fn has_new_contents(&self) -> bool {
+        self.contents().digest != self.identity.first_contents
+    }
+}
+
+impl Identity {
+    /// The same files have the same name wherever their folder is, on every machine with this build.
+    fn name(&self) -> String {
+        let mut hasher = DefaultHasher::new();
+        (self.modules, self.contents.lock().unwrap().digest).hash(&mut hasher);
+        format!("{:012x}", hasher.finish() >> 16)
     }
 }
 
 /// Loads a tenant beside whatever is running, and throws it away.
-pub async fn check(server: &'static Server, mut spec: Spec) -> Deployed {
-    spec.settings.isolates = 1;
+pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
     server.janitor.vacate(&spec.permissions.home);
     let (journal, group) = (Journal::new(server, &spec.name), Group::new(spec.settings.weight));
-    let version =
-        Version::load(server, &journal, &group, spec, &[]).await.map_err(|unloadable| unloadable.reason)?;
+    let app = find_app(server, &spec, &group).await.map_err(|unloadable| unloadable.reason)?;
+    let shared = Shared { server, journal: &journal, group: &group, ports: None };
+    let version = Version::load(shared, spec, app, 1, None).await.map_err(|unloadable| unloadable.reason)?;
     version.desks.iter().for_each(|desk| desk.retire());
-    Ok(version.release)
+    Ok(version.release())
 }
 
-fn warnings(spec: &Spec, unused: &[String]) -> Vec<String> {
-    let void = blocking(Wait::File, || spec.permissions.void_grants());
-    let void = void.iter().map(|path| {
+pub async fn find_app(server: &Server, spec: &Spec, group: &Arc<Group>) -> Result<Arc<App>, Unloadable> {
+    let (spec, is_dev) = (spec.clone(), server.is_dev);
+    let found = on_disk(group, move || App::find(&spec, is_dev)).await;
+    found.map(Arc::new).map_err(|(reason, files)| Unloadable { failure: Failure::UNLOADABLE, reason, files })
+}
+
+async fn read_contents(spec: &Spec, group: &Arc<Group>, earlier: Option<Contents>) -> Contents {
+    let permissions = spec.permissions.clone();
+    on_disk(group, move || Contents::of(&permissions, earlier)).await
+}
+
+/// Reads a tenant's files in a G of its group, since the tenant decides how long that takes.
+async fn on_disk<T: Send + 'static>(group: &Arc<Group>, read: impl FnOnce() -> T + Send + 'static) -> T {
+    Spawn::new("read folder").group(group.clone()).spawn(async { blocking(Wait::File, read) }).await
+}
+
+fn void_grants(spec: &Spec) -> Vec<String> {
+    let warning = |path: std::path::PathBuf| {
         format!(
             "the grant of {} is ignored, since it passes through a link that the tenant controls",
             path.display()
         )
-    });
-    let unused = unused
-        .iter()
-        .map(|name| format!("it exports a `{name}` handler, which is never called: only `fetch` is"));
-    unused.chain(void).collect()
+    };
+    blocking(Wait::File, || spec.permissions.void_grants()).into_iter().map(warning).collect()
 }
 
-fn handler(spec: &Spec, group: &Arc<Group>, witness: &Arc<Witness>) -> Handler {
-    Handler {
+/// `None` for a static site.
+fn handler(shared: &Shared, spec: &Spec, app: &App, witness: &Arc<Witness>) -> Option<Handler> {
+    Some(Handler {
         name: format!("tenant {}", spec.name),
-        entry: spec.entry.clone(),
+        entry: app.entry.clone()?,
         env: spec.env.clone().into_iter().collect(),
         permissions: Arc::new(spec.permissions.clone()),
         limits: spec.settings.limits,
         quotas: spec.settings.quotas,
-        group: group.clone(),
+        group: shared.group.clone(),
         observer: witness.clone(),
-    }
+        app: Some(AppSetup {
+            description: app.description.clone(),
+            assets: app.assets.clone(),
+            module_rules: app.module_rules.clone(),
+            ports: shared.ports.map(|ports| ports.for_isolate()),
+            is_check: shared.ports.is_none(),
+        }),
+    })
 }
 
-async fn start_isolate(
-    server: &'static Server,
-    handler: Handler,
-) -> Result<(Arc<Desk>, Vec<String>), Unloadable> {
+async fn start_isolate(server: &'static Server, handler: Handler) -> Result<(Arc<Desk>, Ready), Unloadable> {
     let Some(_room) = server.janitor.make_room(server).await else {
         let reason = "the server is at its ceiling of memory or mappings, and no tenant is idle".into();
         return Err(Unloadable { failure: Failure::NO_ROOM, reason, files: Vec::new() });
     };
     match server.runtime.start_handler(handler).await {
-        (desk, Ok(unused)) => Ok((desk, unused)),
+        (desk, Ok(ready)) => Ok((desk, ready)),
         (desk, Err((failure, reason))) => {
             Err(Unloadable { failure, reason, files: desk.program.loaded_files() })
         }
     }
 }
 
-/// The same code has the same name wherever its folder is, on every machine with this build.
-fn name_of(spec: &Spec, files: Vec<LoadedFile>) -> String {
+/// Only those that `Contents` does not cover: packages, and files in granted trees.
+fn digest_of_modules(spec: &Spec, files: &[LoadedFile]) -> u64 {
     let home = &spec.permissions.home;
-    let mut files: Vec<_> =
-        files.iter().map(|file| (file.path.strip_prefix(home).unwrap_or(&file.path), file.digest)).collect();
+    let files = files.iter().map(|file| (file.path.strip_prefix(home).unwrap_or(&file.path), file.digest));
+    let is_uncovered = |path: &Path| path.is_absolute() || path.iter().any(|step| step == "node_modules");
+    let mut files: Vec<_> = files.filter(|(path, _)| is_uncovered(path)).collect();
     files.sort_unstable();
     let mut hasher = DefaultHasher::new();
     files.hash(&mut hasher);
-    format!("{:012x}", hasher.finish() >> 16)
+    hasher.finish()
 }

@@ -14,6 +14,7 @@ use crossbeam_utils::atomic::AtomicCell;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
+use super::client::Peer;
 use super::connection::Door;
 use crate::bindings::handler::STALL_TIMEOUT;
 use crate::sched::{self, Direction, Group, Io, Nanos, Sleep, nanos, nanotime};
@@ -36,7 +37,8 @@ pub enum Phase {
 /// Only the G that has the connection touches it, by way of hyper.
 pub struct Watch {
     pub door: Door,
-    pub client: Option<IpAddr>,
+    /// `None` at the side door.
+    pub peer: Option<Peer>,
     pub phase: AtomicCell<Phase>,
     /// Of the phase.
     pub deadline: AtomicCell<Nanos>,
@@ -54,11 +56,11 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(door: Door, client: Option<IpAddr>, settings: &ServerSettings) -> Arc<Self> {
+    pub fn new(door: Door, peer: Option<IpAddr>, settings: &ServerSettings) -> Arc<Self> {
         let (header_timeout, idle_timeout) = (nanos(settings.header_timeout), nanos(settings.idle_timeout));
         Arc::new(Self {
             door,
-            client,
+            peer: peer.map(Peer::new),
             phase: Phase::Idle.into(),
             deadline: (nanotime() + header_timeout).into(),
             write_deadline: NEVER.into(),

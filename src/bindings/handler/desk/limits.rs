@@ -99,7 +99,7 @@ impl Desk {
                     open.iter().find(|(key, ..)| Some(*key) == culprit).map(|(_, open, _)| open.exchange.id);
                 self.observer.ended(failure, id, reason, !open.is_empty());
             }
-            Phase::Ended => {}
+            Phase::Unloading | Phase::Ended => {}
         }
         for (key, open, cpu) in open {
             let is_bystander = culprit.is_some_and(|culprit| culprit != key);

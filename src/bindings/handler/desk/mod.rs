@@ -6,7 +6,8 @@
 mod limits;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::time::Duration;
 
 use futures_channel::oneshot;
 pub use limits::RequestLimits;
@@ -16,10 +17,21 @@ use super::{Exchange, Failure, Observer, dispatch};
 use crate::bindings::Program;
 use crate::engine::native::{Js, Result};
 use crate::engine::{Exit, Handle};
+use crate::loader::LoadedFile;
 use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
 
-/// The exported handlers that are never called, or the failure and its explanation.
-pub type Loaded = Result<Vec<String>, (Failure, String)>;
+/// How long a program has to wind up once its last request is over, if it has asked for that.
+const UNLOAD_TIME: Duration = Duration::from_secs(5);
+
+/// The error is the failure and its explanation.
+pub type Loaded = Result<Ready, (Failure, String)>;
+
+/// What is known of a program at the moment when it has loaded.
+#[derive(Default)]
+pub struct Ready {
+    pub warnings: Vec<String>,
+    pub files: Vec<LoadedFile>,
+}
 
 pub struct Desk {
     pub limits: RequestLimits,
@@ -27,6 +39,7 @@ pub struct Desk {
     pub meter: Arc<Meter>,
     pub(super) observer: Arc<dyn Observer>,
     handle: OnceLock<Arc<Handle>>,
+    this: Weak<Self>,
     books: Mutex<Books>,
 }
 
@@ -39,6 +52,10 @@ struct Books {
     ledger: Ledger<Open>,
     /// When the isolate last came back for a request.
     last_dispatch: Nanos,
+    /// Whether the program has asked to be told when it retires.
+    wants_unload: bool,
+    /// What the program says that it waits for, while it loads.
+    reason_for_waiting: Option<String>,
 }
 
 enum Phase {
@@ -46,6 +63,8 @@ enum Phase {
     Serving,
     /// It takes no more requests, and ends with its last.
     Retiring,
+    /// It has had its last request, and is winding up.
+    Unloading,
     Ended,
 }
 
@@ -62,6 +81,7 @@ pub enum Refusal {
 
 impl Desk {
     pub fn new(
+        this: Weak<Self>,
         limits: RequestLimits,
         program: Arc<Program>,
         meter: Arc<Meter>,
@@ -69,9 +89,17 @@ impl Desk {
         loaded: oneshot::Sender<Loaded>,
     ) -> Self {
         let (phase, ledger) = (Phase::Loading(loaded), Ledger::new(nanos(limits.cpu), limits.background));
-        let books =
-            Books { phase, queue: VecDeque::new(), last_key: 0, is_called: false, ledger, last_dispatch: 0 };
-        Self { limits, program, meter, observer, handle: OnceLock::new(), books: Mutex::new(books) }
+        let books = Books {
+            phase,
+            queue: VecDeque::new(),
+            last_key: 0,
+            is_called: false,
+            ledger,
+            last_dispatch: 0,
+            wants_unload: false,
+            reason_for_waiting: None,
+        };
+        Self { limits, program, meter, observer, handle: OnceLock::new(), this, books: Mutex::new(books) }
     }
 
     /// Queues a request.
@@ -102,10 +130,19 @@ impl Desk {
     /// Lets the requests that it has finish, and then ends the program.
     pub fn retire(&self) {
         let mut books = self.lock();
-        if !matches!(books.phase, Phase::Ended) {
+        if matches!(books.phase, Phase::Loading(_) | Phase::Serving) {
             books.phase = Phase::Retiring;
+            if books.wants_unload {
+                drop(books);
+                self.post(|js| dispatch::unload(js, false));
+                books = self.lock();
+            }
         }
         self.carry_on(books);
+    }
+
+    pub fn reason_for_waiting(&self) -> Option<String> {
+        self.lock().reason_for_waiting.clone()
     }
 
     pub fn has_ended(&self) -> bool {
@@ -134,14 +171,27 @@ impl Desk {
     /// Calls the isolate if it has a request to start, and ends it if it has retired.
     fn carry_on(&self, mut books: MutexGuard<Books>) {
         if books.queue.is_empty() && books.ledger.len() == 0 && matches!(books.phase, Phase::Retiring) {
-            books.phase = Phase::Ended;
+            let wants_unload = books.wants_unload;
+            books.phase = if wants_unload { Phase::Unloading } else { Phase::Ended };
             drop(books);
-            self.program.stop(Exit::Terminated);
+            if wants_unload { self.unload() } else { self.program.stop(Exit::Terminated) }
         } else if !books.is_called && !books.queue.is_empty() && books.ledger.len() < self.limits.concurrent {
             books.is_called = true;
             drop(books);
             sched::without_hurry(|| self.post(dispatch::take_requests));
         }
+    }
+
+    /// Lets the program wind up, and ends it if it has not exited in time.
+    fn unload(&self) {
+        self.post(|js| dispatch::unload(js, true));
+        let desk = self.this.clone();
+        sched::spawn("unload deadline", async move {
+            sched::sleep(UNLOAD_TIME).await;
+            if let Some(desk) = desk.upgrade() {
+                desk.on_exit(Exit::Terminated);
+            }
+        });
     }
 
     /// As another thread sees them.
@@ -163,13 +213,23 @@ impl Desk {
         self.handle.get_or_init(|| handle);
     }
 
-    pub(super) fn open_for_requests(&self, unused: Vec<String>) {
+    pub(super) fn want_unload(&self) {
+        self.lock().wants_unload = true;
+    }
+
+    pub(super) fn set_reason_for_waiting(&self, reason: String) {
+        self.lock().reason_for_waiting = Some(reason);
+    }
+
+    pub(super) fn open_for_requests(&self, warnings: Vec<String>) {
+        let ready = Ready { warnings, files: self.program.loaded_files() };
         let mut books = self.lock();
+        books.reason_for_waiting = None;
         books.ledger.excuse(self.own_clocks());
         match std::mem::replace(&mut books.phase, Phase::Serving) {
             Phase::Loading(loaded) => {
                 drop(books);
-                drop(loaded.send(Ok(unused)));
+                drop(loaded.send(Ok(ready)));
             }
             other => books.phase = other,
         }

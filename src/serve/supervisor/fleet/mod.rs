@@ -143,8 +143,10 @@ impl Supervisor {
         let names = if only.is_none() { catalog.unusual() } else { BTreeSet::new() };
         let others: Vec<_> =
             names.iter().filter_map(|name| catalog.spec(name, None).ok().flatten()).collect();
-        let wall =
-            self.wall_around(others.iter().map(|spec| &spec.permissions).chain(needed), only.is_none());
+        let wall = self.wall_around(
+            others.iter().map(|spec| &spec.permissions).chain(needed),
+            only.is_none() && !self.is_dev,
+        );
         let worker = Arc::new(Worker::spawn(self, only.clone(), wall, self.shared(catalog))?);
 
         let mut fleet = self.fleet.lock().unwrap();
@@ -163,11 +165,12 @@ impl Supervisor {
     }
 
     /// A wall cannot be moved later, so it leaves room for a tenant's next release beside the present one.
-    fn wall_around<'a>(&self, tenants: impl Iterator<Item = &'a Permissions> + Clone, is_main: bool) -> Wall {
+    /// With `has_all`, it takes in the whole folder of tenants.
+    fn wall_around<'a>(&self, tenants: impl Iterator<Item = &'a Permissions> + Clone, has_all: bool) -> Wall {
         let releases = tenants.clone().filter_map(|permissions| permissions.home.parent());
         let releases =
             releases.filter(|parent| parent.parent().is_some() && !parent.starts_with(&self.directory));
-        let read: BTreeSet<_> = releases.chain(is_main.then_some(&*self.directory)).collect();
+        let read: BTreeSet<_> = releases.chain(has_all.then_some(&*self.directory)).collect();
         let mut wall = Wall { read: read.into_iter().map(PathBuf::from).collect(), ..Wall::default() };
         tenants.for_each(|permissions| wall.admit(permissions));
         wall

@@ -126,7 +126,7 @@ impl Janitor {
     /// Some at a time, since giving memory back to the system is slow. False if none is idle.
     async fn evict_some(&self, server: &'static Server) -> bool {
         let mut idle = server.tenants.all();
-        idle.retain(|tenant| tenant.is_idle());
+        idle.retain(|tenant| tenant.is_idle() && !tenant.ports.are_open());
         idle.sort_by_cached_key(|tenant| {
             let state = tenant.lock();
             (state.is_irreplaceable(), state.last_used)

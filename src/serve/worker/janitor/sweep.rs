@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::bindings::handler::Failure;
 use crate::engine::scavenge;
-use crate::sched::{self, Wait, blocking, nanos, nanotime};
+use crate::sched::{self, Nanos, Wait, blocking, nanos, nanotime};
 use crate::serve::protocol::Query;
 use crate::serve::worker::tenant::Tenant;
 use crate::serve::worker::{Server, refresh};
@@ -16,13 +16,16 @@ const TICK: Duration = Duration::from_secs(1);
 const SHRINKS: usize = 20;
 const FILE_CHECKS: usize = 500;
 
+/// A look at a whole folder is followed by a pause that is some hundreds of times as long.
+const CONTENTS_PERIOD_PER_FILE: Nanos = 1_000_000;
+
 /// How many times a tenant's memory its old versions may hold, while they finish their requests.
 const OLD_VERSIONS: usize = 3;
 
 pub async fn sweep(server: &'static Server) {
     let (janitor, mut has_shrunk) = (&server.janitor, false);
     loop {
-        let settings = server.shared.read().unwrap().server;
+        let settings = server.shared.read().unwrap().server.clone();
         sched::sleep(TICK.min(settings.shrink_after).min(settings.evict_after).max(TICK / 20)).await;
         if janitor.forget_vacated(server) | std::mem::take(&mut has_shrunk) {
             scavenge();
@@ -36,7 +39,7 @@ pub async fn sweep(server: &'static Server) {
                 (now.saturating_sub(state.last_used), state.shrunk_for == state.last_used);
             let is_irreplaceable = state.is_irreplaceable();
             drop(state);
-            if idle_for >= nanos(settings.evict_after) && !is_irreplaceable {
+            if idle_for >= nanos(settings.evict_after) && !is_irreplaceable && !tenant.ports.are_open() {
                 janitor.evict(server, &tenant);
             } else if idle_for >= nanos(settings.shrink_after) && !is_shrunk {
                 to_shrink.push(tenant);
@@ -44,6 +47,7 @@ pub async fn sweep(server: &'static Server) {
         }
         has_shrunk = shrink(to_shrink);
         look_for_changes(server);
+        look_at_contents(server);
         if blocking(Wait::File, || server.wall.is_outdated()) {
             server.supervisor.tell(Query::Replace);
         }
@@ -79,6 +83,30 @@ fn look_for_changes(server: &'static Server) {
     });
     if !tenants.is_empty() {
         sched::spawn("refresh", refresh::one_by_one(tenants));
+    }
+}
+
+/// Files that a tenant has not loaded, such as static ones, count towards its version's name.
+fn look_at_contents(server: &'static Server) {
+    let now = nanotime();
+    let mut due = server.tenants.all();
+    due.retain(|tenant| tenant.lock().contents_check_at <= now);
+    due.sort_by_cached_key(|tenant| tenant.lock().contents_check_at);
+    let mut files = 0;
+    for tenant in due {
+        let mut state = tenant.lock();
+        let Some(version) = state.version.clone().filter(|_| files < FILE_CHECKS) else { continue };
+        let count = 1 + version.contents().files;
+        // Listing a folder costs about as much as looking at four files.
+        files += count + 4;
+        state.contents_check_at = Nanos::MAX;
+        drop(state);
+        sched::spawn("contents", async move {
+            let has_changed = version.update_contents(&tenant.group).await;
+            let mut state = tenant.lock();
+            state.is_stale |= has_changed;
+            state.contents_check_at = nanotime() + CONTENTS_PERIOD_PER_FILE * count as Nanos;
+        });
     }
 }
 

@@ -1,0 +1,65 @@
+// The global `Deno`, as far as functions on Supabase and Deno Deploy use it. Only an app written for Deno gets it.
+
+const { serve } = require('deno/serve');
+const { refuse } = require('internal/unsupported');
+const { validateString } = require('internal/validators');
+
+const variables = internalBinding('env');
+
+const UNSUPPORTED = `Command connect connectTls cron createHttpClient listen listenTls makeTempDir makeTempFile mkdir
+  mkdirSync open openKv openSync readDir readDirSync remove removeSync resolveDns stat statSync upgradeWebSocket
+  writeFile writeFileSync writeTextFile writeTextFileSync`;
+
+/** They are the variables of `process.env`. */
+const env = {
+  /** @param {string} name */
+  get: (name) => variables.get(checked(name)),
+  /** @param {string} name */
+  has: (name) => variables.get(checked(name)) !== undefined,
+  /** @type {(name: string, value: unknown) => void} */
+  set: (name, value) => variables.set(checked(name), `${value}`),
+  /** @param {string} name */
+  delete: (name) => variables.set(checked(name), undefined),
+  toObject: () => ({ ...process.env }),
+};
+
+/** @param {string} name */
+function checked(name) {
+  validateString(name, 'key');
+  return name;
+}
+
+/** @typedef {string | object} Path */
+
+const members = {
+  serve,
+  env,
+  args: [],
+  noColor: true,
+  // Libraries read these without asking, once they have seen the global.
+  version: { deno: '2.0.0-isoproc', v8: process.versions.v8, typescript: '0.0.0' },
+  build: { os: 'linux', arch: process.arch === 'x64' ? 'x86_64' : 'aarch64', vendor: 'unknown' },
+  cwd: () => process.cwd(),
+  exit: (/** @type {number | undefined} */ code) => process.exit(code),
+  inspect: (/** @type {unknown} */ value, /** @type {any} */ options) => require('internal/inspect').inspect(value, options),
+  addSignalListener: (/** @type {string} */ signal, /** @type {() => void} */ listener) => void process.on(signal, listener),
+  removeSignalListener: (/** @type {string} */ signal, /** @type {() => void} */ listener) => void process.off(signal, listener),
+  readFile: async (/** @type {Path} */ path) => new Uint8Array(await require('node/fs/promises').readFile(path)),
+  readFileSync: (/** @type {Path} */ path) => new Uint8Array(require('node/fs').readFileSync(path)),
+  readTextFile: (/** @type {Path} */ path) => require('node/fs/promises').readFile(path, 'utf8'),
+  readTextFileSync: (/** @type {Path} */ path) => require('node/fs').readFileSync(path, 'utf8'),
+};
+
+const globals = {
+  Deno: refuse(members, 'Deno', UNSUPPORTED.split(/\s+/)),
+  // Supabase's name for it.
+  EdgeRuntime: { waitUntil: (/** @type {unknown} */ promise) => require('cloudflare/workers').waitUntil(promise) },
+};
+
+function install() {
+  for (const [name, value] of Object.entries(globals)) {
+    Object.defineProperty(globalThis, name, { value, writable: true, configurable: true });
+  }
+}
+
+module.exports = { install };

@@ -1,0 +1,48 @@
+// `env.ASSETS.fetch`: an app's static files, as the server would answer for them.
+
+const { Body } = require('internal/fetch/body');
+const { toRequestState } = require('web/request');
+const { NULL_BODY_STATUSES, createResponse } = require('web/response');
+
+const binding = internalBinding('app');
+
+const MAX_REDIRECTS = 20;
+
+/** @type {(input: unknown, init: unknown) => Promise<object>} */
+async function fetchAsset(input, init) {
+  const request = toRequestState(input, init);
+  let { url } = request;
+  for (let redirects = 0; ; redirects++) {
+    /** @type {AssetResponse} */
+    const { status, statusText, headers, bytes, file } = await call((done) => binding.fetchAsset(request.method, url, request.headers, done));
+    const next = status >= 300 && status < 400 ? locationToFollow(request, url, headers) : undefined;
+    if (next !== undefined && redirects < MAX_REDIRECTS) {
+      url = next;
+      continue;
+    }
+    const hasBody = request.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(status);
+    const body = file === undefined ? new Body(bytes) : new Body(undefined, feedOf(file));
+    const provenance = { type: 'default', url, redirected: redirects > 0, immutable: true };
+    return createResponse({ status, statusText, headers, body: hasBody ? body : null, provenance });
+  }
+}
+
+/** @type {(request: import('web/request').RequestState, url: string, headers: string[]) => string | undefined} */
+function locationToFollow({ options }, url, headers) {
+  const location = require('internal/fetch/header_list').getHeader(headers, 'location');
+  // A redirect to another site is the client's to follow.
+  if (options.redirect !== 'follow' || !location?.startsWith('/')) return undefined;
+  return new (require('web/url').URL)(location, url).href;
+}
+
+/** @type {(file: NativeAsset) => import('internal/fetch/body').Feed} */
+function feedOf(file) {
+  return { read: () => call((done) => binding.readAsset(file, done)), cancel: () => binding.closeAsset(file), onAbort: undefined };
+}
+
+/** @type {(start: (done: (error: Error | null, value: any) => void) => void) => Promise<any>} */
+function call(start) {
+  return new Promise((resolve, reject) => start((error, value) => (error ? reject(error) : resolve(value))));
+}
+
+module.exports = { fetchAsset };

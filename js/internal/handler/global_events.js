@@ -1,0 +1,116 @@
+// The global `addEventListener`, with which a Worker in the service-worker format takes its requests.
+
+const { coded, unsupported } = require('internal/errors');
+const current = require('internal/worker/current');
+const { ErrorEvent, Event, PromiseRejectionEvent } = require('web/event');
+const { EventTarget } = require('web/event_target');
+
+/** What Workers dispatches, and we do not. */
+const OTHER_EVENTS = ['scheduled', 'queue', 'email', 'tail'];
+
+/** For every event but `fetch`, whose listener's exception must fail the request. */
+const target = new EventTarget();
+/** @type {Set<any>} */
+const fetchListeners = new Set();
+/** @type {(() => void) | undefined} */
+let removeServer;
+let awaitsUnload = false;
+
+/** @type {(event: FetchEvent) => { response: unknown } | undefined} */
+let answerOf;
+
+class FetchEvent extends Event {
+  #ctx;
+  /** @type {{ response: unknown } | undefined} */
+  #answer;
+
+  /** @param {object} request @param {any} ctx */
+  constructor(request, ctx) {
+    super('fetch');
+    this.request = request;
+    this.#ctx = ctx;
+  }
+
+  static {
+    answerOf = (event) => event.#answer;
+  }
+
+  /** @param {unknown} response */
+  respondWith(response) {
+    if (this.#answer) throw coded(TypeError, 'ERR_INVALID_STATE', 'respondWith was called already');
+    this.#answer = { response };
+  }
+
+  /** @param {unknown} promise */
+  waitUntil(promise) {
+    this.#ctx.waitUntil(promise);
+  }
+
+  passThroughOnException() {
+    this.#ctx.passThroughOnException();
+  }
+}
+
+/** @type {(request: object, env?: object, ctx?: object) => unknown} */
+function fetch(request, _env, ctx) {
+  const event = new FetchEvent(request, ctx);
+  for (const listener of fetchListeners) {
+    if (typeof listener === 'function') listener.call(globalThis, event);
+    else listener.handleEvent(event);
+    const answer = answerOf(event);
+    if (answer) return answer.response;
+  }
+  throw coded(TypeError, 'ERR_INVALID_STATE', 'No fetch listener called respondWith before it returned');
+}
+
+/** @type {(type: string, listener: any, options?: any) => void} */
+function addEventListener(type, listener, options = undefined) {
+  const { app } = current;
+  if (type === 'fetch') {
+    if (app === undefined) throw unsupported("addEventListener('fetch') outside a tenant");
+    if (options?.once || options?.signal) throw unsupported('A fetch listener with once or signal');
+    require('internal/handler/environment').exposeAsGlobals();
+    fetchListeners.add(listener);
+    removeServer ??= require('internal/handler/servers').addServer({ fetch });
+    return;
+  }
+  target.addEventListener(type, listener, options);
+  if (app === undefined) return;
+  if (OTHER_EVENTS.includes(type)) app.warn(`it listens for \`${type}\` events, which never come: only \`fetch\` does`);
+  if (type === 'error' || type === 'unhandledrejection') app.dispatchError = dispatchError;
+  if ((type === 'beforeunload' || type === 'unload') && !awaitsUnload) {
+    awaitsUnload = true;
+    require('internal/handler/unload').beforeUnload(() => ['beforeunload', 'unload'].forEach((name) => dispatchEvent(new Event(name))));
+  }
+}
+
+/** @type {(type: string, listener: any, options?: any) => void} */
+function removeEventListener(type, listener, options = undefined) {
+  target.removeEventListener(type, listener, options);
+  if (type !== 'fetch' || !fetchListeners.delete(listener) || fetchListeners.size > 0) return;
+  removeServer?.();
+  removeServer = undefined;
+}
+
+/** @param {any} event */
+function dispatchEvent(event) {
+  return target.dispatchEvent(event);
+}
+
+/** Set while the exceptions of error listeners may be reported, which must not come back to those listeners. */
+let isReporting = false;
+
+/** @type {NonNullable<App['dispatchError']>} */
+function dispatchError(error, origin) {
+  if (isReporting) return true;
+  isReporting = true;
+  require('internal/timers/immediate').setImmediate(() => (isReporting = false));
+  if (origin !== 'unhandledRejection') {
+    return dispatchEvent(new ErrorEvent('error', { error, message: `${Object(error).message}`, cancelable: true }));
+  }
+  const promise = Promise.reject(error);
+  promise.catch(() => {});
+  return dispatchEvent(new PromiseRejectionEvent('unhandledrejection', { promise, reason: error, cancelable: true }));
+}
+
+module.exports = { addEventListener, dispatchEvent, removeEventListener };

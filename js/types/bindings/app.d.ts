@@ -1,0 +1,47 @@
+/** What a project's own files say, as `src/serve/app/mod.rs` writes it. */
+interface AppDescription {
+  isWrangler: boolean;
+  isDeno: boolean;
+  vars: Record<string, unknown>;
+  /** The text of `.dev.vars`. */
+  devVars: string | null;
+  assetsBinding: string | null;
+  missingBindings: [name: string, kind: string][];
+}
+
+/** The state of a tenant's main isolate. Modules that are loaded on demand fill in the optional members. */
+interface App {
+  env: Record<string, unknown>;
+  /** Active whenever the isolate must not exit. */
+  alive: { setActive(active: boolean): void };
+  /** Tells the operator, in the log and in a check's output. */
+  warn(text: string): void;
+  /** While the app loads, it is called in place of `beforeExit`. */
+  onDrained?(): void;
+  /** Present while the entry's top level runs. It lets loading go on without waiting for that. */
+  stopAwaitingEntry?(): void;
+  onHandlerChosen?(handler: object): void;
+  /** False if a listener has taken the error. */
+  dispatchError?(error: unknown, origin: string | undefined): boolean;
+  /** The app's own server that has no real port, if a URL names it. */
+  findOwnServer?(url: { protocol: string; hostname: string; port: string }): { fetch(request: object): unknown } | undefined;
+}
+
+type NativeAsset = { readonly resource: 'static file' };
+
+/** It has `bytes` or `file`. */
+interface AssetResponse {
+  status: number;
+  statusText: string;
+  headers: string[];
+  bytes?: Uint8Array;
+  file?: NativeAsset;
+}
+
+interface InternalBindings {
+  app: {
+    fetchAsset(method: string, url: string, headers: string[], done: (error: Error | null, response: AssetResponse) => void): number;
+    readAsset(file: NativeAsset, done: (error: Error | null, bytes: Uint8Array | undefined) => void): number;
+    closeAsset(file: NativeAsset): void;
+  };
+}

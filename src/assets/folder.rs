@@ -1,0 +1,92 @@
+//! The files that may be served. No path or link leads to any other.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rustix::fs::OFlags;
+
+use crate::loader::is_shortage;
+use crate::permit::{Files, Permissions};
+
+/// Hidden wherever they are, in case a whole project is named as the folder.
+const SECRET_NAMES: [&str; 5] = [".dev.vars", ".env", ".git", ".npmrc", ".wrangler"];
+
+/// Hidden at the top of the folder.
+const SERVER_NAMES: [&str; 7] = [
+    ".assetsignore",
+    "_headers",
+    "_redirects",
+    "_worker.js",
+    "wrangler.json",
+    "wrangler.jsonc",
+    "wrangler.toml",
+];
+
+pub struct Folder {
+    files: Files,
+    ignored: Gitignore,
+    entry: Option<PathBuf>,
+}
+
+/// A file that may be served.
+#[derive(PartialEq)]
+pub struct Asset {
+    /// The path that was asked for, from the folder. Its extension decides the type.
+    pub name: PathBuf,
+    real: PathBuf,
+}
+
+impl Folder {
+    /// `ignored` is the text of `.assetsignore`.
+    pub fn new(directory: PathBuf, ignored: &str, entry: Option<&Path>) -> Result<Self, String> {
+        let source = directory.join(".assetsignore");
+        let mut builder = GitignoreBuilder::new("");
+        for (index, line) in ignored.lines().enumerate() {
+            // To skip the line would publish what it was meant to hide.
+            builder
+                .add_line(None, line)
+                .map_err(|error| format!("{}:{}: {error}", source.display(), index + 1))?;
+        }
+        let ignored = builder.build().map_err(|error| format!("{}: {error}", source.display()))?;
+        let files = Files::new(&Permissions::new(directory));
+        let entry = entry.and_then(|entry| Some(files.find(entry).ok()?.0));
+        Ok(Self { files, ignored, entry })
+    }
+
+    /// `path` starts with a slash. It fails only if the process has no descriptor to look with.
+    pub fn find(&self, path: &str) -> io::Result<Option<Asset>> {
+        let Some(name) = path.strip_prefix('/') else { return Ok(None) };
+        if name.split('/').any(|step| matches!(step, "" | "." | "..")) || self.is_hidden(name.as_ref()) {
+            return Ok(None);
+        }
+        let (real, file) = match self.files.find(&self.files.home().join(name)) {
+            Ok(found) => found,
+            Err(error) if is_shortage(&error) => return Err(error),
+            Err(_) => return Ok(None),
+        };
+        // A link must not give a hidden file a public name.
+        let is_public = real.strip_prefix(self.files.home()).is_ok_and(|target| !self.is_hidden(target));
+        let is_served = is_public && self.entry.as_ref() != Some(&real) && file.metadata()?.is_file();
+        Ok(is_served.then(|| Asset { name: name.into(), real }))
+    }
+
+    pub fn open(&self, asset: &Asset) -> io::Result<File> {
+        Ok(self.files.open(&asset.real, OFlags::RDONLY | OFlags::NOFOLLOW, 0)?.0)
+    }
+
+    fn is_hidden(&self, name: &Path) -> bool {
+        let is_secret = |step: &std::ffi::OsStr| {
+            // `.env.local` and the like too.
+            let has_name = |secret: &str| {
+                let rest = step.as_encoded_bytes().strip_prefix(secret.as_bytes());
+                rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(b"."))
+            };
+            SECRET_NAMES.into_iter().any(has_name)
+        };
+        name.iter().any(is_secret)
+            || SERVER_NAMES.iter().any(|hidden| name.starts_with(hidden))
+            || self.ignored.matched_path_or_any_parents(name, false).is_ignore()
+    }
+}

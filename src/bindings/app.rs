@@ -1,0 +1,105 @@
+//! What a server gives an app beside its requests: the description of its project, its static files and its ports.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::sync::{Arc, Mutex};
+
+use hyper::{Method, Response};
+use url::Url;
+
+use super::fetch::{header_list, header_map};
+use super::os_error::os_error;
+use super::program::Member;
+use crate::assets::{AssetRequest, Assets, Content, FileRange};
+use crate::engine::budget;
+use crate::engine::native::{Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, natives};
+use crate::engine::ops::{self, OpId};
+use crate::loader::ModuleRules;
+use crate::net::{ListenOptions, Token};
+use crate::sched::Wait;
+
+pub const BINDING: Binding = Binding {
+    name: "app",
+    natives: natives! {
+        "fetchAsset" => fetch_asset(method, url, headers, done),
+        "readAsset" => read_asset(file, done),
+        "closeAsset" => close_asset(file),
+    },
+};
+
+pub struct AppSetup {
+    /// JSON, for `js/internal/handler/environment.js`.
+    pub description: Option<Arc<str>>,
+    pub assets: Option<Arc<Assets>>,
+    pub module_rules: Option<Arc<ModuleRules>>,
+    pub ports: Option<Arc<dyn Ports>>,
+    /// The app is loaded only to see whether it loads.
+    pub is_check: bool,
+}
+
+/// Opens the ports that a program may listen on, so that its successor can take them over.
+pub trait Ports: Send + Sync {
+    /// The port is the program's until the token is dropped. It may block.
+    fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, Token)>;
+}
+
+/// Empty while a read is in progress, and once it is closed.
+type OpenAsset = Resource<Mutex<Option<FileRange>>>;
+
+fn fetch_asset(
+    js: &mut Js,
+    method: String,
+    url: String,
+    headers: Vec<String>,
+    done: v8::Local<v8::Function>,
+) -> Result<OpId> {
+    let assets = Member::of(js).program.startup.app.as_ref().and_then(|app| app.assets.clone());
+    let assets =
+        assets.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This program has no static files"))?;
+    let invalid = || Throw::type_error("ERR_INVALID_ARG_VALUE", "The request has an invalid method or URL");
+    let request = AssetRequest {
+        method: Method::try_from(method.as_str()).map_err(|_| invalid())?,
+        url: Url::parse(&url).map_err(|_| invalid())?,
+        headers: header_map(&headers)?,
+    };
+    let charge = budget::charge(js, url.len() + headers.iter().map(String::len).sum::<usize>());
+    let job = budget::job(js, Wait::File, move || {
+        let _charge = charge;
+        assets.answer(&request).map(AssetResponse).map_err(|error| os_error(error, "open", None))
+    });
+    Ok(ops::start(js, done, job))
+}
+
+/// Gives `done` the next bytes, or nothing at the end.
+fn read_asset(js: &mut Js, file: OpenAsset, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let range = file.lock().unwrap().take();
+    let job = budget::job(js, Wait::File, move || {
+        let Some(mut range) = range else { return Ok(None) };
+        let bytes = range.read().map_err(|error| os_error(error, "read", None))?;
+        *file.lock().unwrap() = Some(range).filter(|range| range.remaining() > 0);
+        Ok(Some(Bytes(bytes)))
+    });
+    Ok(ops::start(js, done, job))
+}
+
+fn close_asset(_: &mut Js, file: OpenAsset) -> Result<()> {
+    let _dropped_unlocked = file.lock().unwrap().take();
+    Ok(())
+}
+
+struct AssetResponse(Response<Content>);
+
+impl<'s> IntoJs<'s> for AssetResponse {
+    fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
+        let (head, content) = self.0.into_parts();
+        let record = Record::new(js)
+            .with(js, "status", head.status.as_u16())?
+            .with(js, "statusText", head.status.canonical_reason().unwrap_or_default())?
+            .with(js, "headers", header_list(&head.headers))?;
+        match content {
+            Content::Whole(bytes) => record.with(js, "bytes", Bytes(bytes.into()))?,
+            Content::Streamed(range) => record.with(js, "file", OpenAsset::new(Some(range).into()))?,
+        }
+        .into_js(js)
+    }
+}

@@ -1,0 +1,152 @@
+//! What a tenant's folder holds: its entry, its static files, and what its wrangler file says.
+//!
+//! Every function may block. The files are the tenant's input, so apart from [`has_entry`] they are read in
+//! the worker process, behind its wall.
+
+mod asset_keys;
+mod contents;
+mod document;
+mod project;
+mod wrangler;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::json;
+
+pub use self::asset_keys::{ASSET_KEYS, read_assets};
+pub use self::contents::Contents;
+pub use self::document::Node;
+use self::project::{Kind, Project, index_file};
+use self::wrangler::Wrangler;
+use super::protocol::Spec;
+use crate::assets::{AssetSettings, Assets};
+use crate::loader::{LoadedFile, ModuleRules};
+
+/// Completes a sentence about a folder.
+pub const NO_ENTRY: &str = "has no index.js, index.mjs, index.cjs or index.ts, no wrangler file, no `main` in \
+    package.json, and no index.html or dist/index.html. Build the project, or set `main` or `assets` for it";
+
+const MAX_DEV_VARS_BYTES: usize = 1 << 20;
+
+pub struct App {
+    /// `None` for a static site.
+    pub entry: Option<PathBuf>,
+    pub assets: Option<Arc<Assets>>,
+    /// Present if there is a wrangler file.
+    pub module_rules: Option<Arc<ModuleRules>>,
+    /// The JSON of an `AppDescription` (see `js/types/bindings/app.d.ts`), unless there is nothing to say.
+    pub description: Option<Arc<str>>,
+    pub warnings: Vec<String>,
+    /// The files that all this was read from.
+    pub files: Vec<LoadedFile>,
+}
+
+/// Why there is no app, and the files that were read on the way.
+pub type Mistaken = (String, Vec<LoadedFile>);
+
+/// Whether a folder is a tenant without any setting.
+pub fn has_entry(folder: &Path) -> bool {
+    if index_file(folder).is_some() || wrangler::is_in(folder) {
+        return true;
+    }
+    let project = Project::new(folder);
+    project.package_main() != Ok(None) || project.front_page().is_some()
+}
+
+impl App {
+    /// `is_dev` adds the variables that are meant for a developer's machine.
+    pub fn find(spec: &Spec, is_dev: bool) -> Result<Self, Mistaken> {
+        let project = Project::new(&spec.permissions.home);
+        Self::read(&project, spec, is_dev).map_err(|reason| (reason, project.reader.loaded_files()))
+    }
+
+    /// Whether it is the same as another that was found with the same settings.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let content = |file: &LoadedFile| (file.path.clone(), file.digest);
+        (&self.entry, &self.description) == (&other.entry, &other.description)
+            && self.assets.as_ref().map(|it| it.directory()) == other.assets.as_ref().map(|it| it.directory())
+            && self.files.iter().map(content).eq(other.files.iter().map(content))
+    }
+
+    fn read(project: &Project, spec: &Spec, is_dev: bool) -> Result<Self, String> {
+        let mut wrangler = wrangler::find(project, spec.assets.is_some())?;
+        let mut assets = match &spec.assets {
+            Some(own) => {
+                let directory = project.locate(&project.home().join(&own.directory), Kind::Folder);
+                let directory = directory.map_err(|reason| format!("the setting `assets` {reason}"))?;
+                Some(AssetSettings { directory, ..own.clone() })
+            }
+            None => wrangler.as_mut().and_then(|wrangler| wrangler.assets.take()),
+        };
+        let mut entry = find_entry(project, spec, wrangler.as_ref(), assets.is_some())?;
+        if let Some(page) =
+            entry.take_if(|entry| entry.extension().is_some_and(|extension| extension == "html"))
+        {
+            let directory = page.parent().unwrap_or(&page).into();
+            assets.get_or_insert(AssetSettings::of_folder(directory));
+        }
+        if entry.is_none() && assets.is_none() {
+            return Err(format!("{} {NO_ENTRY}", project.home().display()));
+        }
+
+        let module_rules = wrangler.as_ref().map(|it| ModuleRules::new(it.directory.clone(), &it.rules));
+        let module_rules = module_rules.transpose()?.map(Arc::new);
+        let is_deno = wrangler.is_none() && is_deno_project(project);
+        let Wrangler { vars, missing_bindings, mut warnings, .. } = wrangler.unwrap_or_default();
+        let dev_vars = if is_dev { read_dev_vars(project)? } else { None };
+        let assets_binding = assets.as_ref().and_then(|assets| assets.binding.clone());
+        let is_plain = module_rules.is_none() && !is_deno && dev_vars.is_none() && assets_binding.is_none();
+        let description = (!is_plain).then(|| {
+            json!({
+                "isWrangler": module_rules.is_some(),
+                "isDeno": is_deno,
+                "vars": vars,
+                "devVars": dev_vars,
+                "assetsBinding": assets_binding,
+                "missingBindings": missing_bindings,
+            })
+        });
+        let assets =
+            assets.map(|assets| Assets::open(assets, entry.as_deref(), &project.reader, &mut warnings));
+        Ok(Self {
+            assets: assets.transpose()?.map(Arc::new),
+            entry,
+            module_rules,
+            description: description.map(|description| description.to_string().into()),
+            warnings,
+            files: project.reader.loaded_files(),
+        })
+    }
+}
+
+/// A module, or an HTML page whose folder is a static site.
+fn find_entry(
+    project: &Project,
+    spec: &Spec,
+    wrangler: Option<&Wrangler>,
+    has_assets: bool,
+) -> Result<Option<PathBuf>, String> {
+    if let Some(main) = &spec.main {
+        let main = project.locate(&project.home().join(main), Kind::File);
+        return main.map(Some).map_err(|reason| format!("the setting `main` {reason}"));
+    }
+    if let Some(index) = index_file(project.home()) {
+        return Ok(Some(index));
+    }
+    match wrangler {
+        Some(Wrangler { main: Some(main), .. }) => main.clone().map(Some),
+        Some(_) if has_assets => Ok(None),
+        _ => Ok(project.package_main()?.or_else(|| project.front_page().filter(|_| !has_assets))),
+    }
+}
+
+fn is_deno_project(project: &Project) -> bool {
+    (project.has("deno.json") || project.has("deno.jsonc")) && !project.has("package.json")
+}
+
+/// As in wrangler, `.env` counts only where there is no `.dev.vars`.
+fn read_dev_vars(project: &Project) -> Result<Option<String>, String> {
+    let read = |name| project.reader.text(&project.home().join(name), MAX_DEV_VARS_BYTES).transpose();
+    [".dev.vars", ".env"].into_iter().find_map(read).transpose()
+}

@@ -1,0 +1,99 @@
+//! The ports that tenants have been granted and listen on.
+//!
+//! The supervisor holds each socket and lends it to every isolate of its tenant, old or new, in any worker
+//! process. When the last lease ends, it has the tenant loaded, and closes the port only if no new lease came
+//! of that. Meanwhile connections wait in the kernel's backlog.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use mio::net::UnixDatagram;
+
+use super::Supervisor;
+use crate::sched::{self, Direction, Io};
+use crate::serve::lease::{self, PortAnswer, PortRequest};
+use crate::serve::protocol::Order;
+
+/// A tenant that listens and at once fails is loaded again no more often than this.
+const SHORTEST_LEASE: Duration = Duration::from_millis(250);
+
+/// A port is open for as long as a G attends to one of its leases.
+#[derive(Default)]
+pub struct OpenPorts(HashMap<(String, SocketAddr), Weak<Port>>);
+
+struct Port {
+    socket: OwnedFd,
+    /// Each lease that has not ended holds a clone.
+    leases: Arc<()>,
+}
+
+impl Supervisor {
+    /// Answers a worker's requests for ports, for as long as it lives.
+    pub(super) async fn lend_ports(self: Arc<Self>, channel: Io<UnixDatagram>) {
+        let receive = |channel: &UnixDatagram| lease::receive::<PortRequest>(channel.as_fd());
+        while let Ok(Some((request, lease))) = channel.when_ready(Direction::Read, receive).await {
+            if let Some(Ok(lease)) = lease.map(pollable) {
+                sched::spawn("port", self.clone().attend_lease(request, lease));
+            }
+        }
+    }
+
+    async fn attend_lease(self: Arc<Self>, request: PortRequest, lease: Io<UnixDatagram>) {
+        let port = self.open_port(&request);
+        let answer: PortAnswer = port.as_ref().err().map(|error| error.raw_os_error().unwrap_or(libc::EIO));
+        // If this fails the worker has gone, and its lease has ended.
+        let _ =
+            lease::send(lease.get_ref().as_fd(), &answer, port.as_ref().ok().map(|port| port.socket.as_fd()));
+        let Ok(port) = port else { return };
+        let (held, since) = (port.leases.clone(), Instant::now());
+        let _ = lease.when_ready(Direction::Read, |lease| lease.recv(&mut [0])).await;
+        drop(held);
+        if Arc::strong_count(&port.leases) == 1 && !self.fleet.lock().unwrap().is_stopping {
+            sched::sleep(SHORTEST_LEASE.saturating_sub(since.elapsed())).await;
+            self.load(&request.tenant).await;
+        }
+    }
+
+    fn open_port(&self, request: &PortRequest) -> io::Result<Arc<Port>> {
+        let key = (request.tenant.clone(), request.options.address);
+        let OpenPorts(ports) = &mut *self.ports.lock().unwrap();
+        ports.retain(|_, port| port.strong_count() > 0);
+        if let Some(port) = ports.get(&key).and_then(Weak::upgrade) {
+            return Ok(port);
+        }
+        let port = Arc::new(Port { socket: request.options.open()?, leases: Arc::default() });
+        ports.insert(key, Arc::downgrade(&port));
+        Ok(port)
+    }
+
+    /// No request to the server has to come before the port of a tenant with a grant of its own opens.
+    pub(super) async fn load_listening_tenants(self: Arc<Self>) {
+        for name in self.with_catalog(|catalog| catalog.listeners()).await {
+            self.load(&name).await;
+        }
+    }
+
+    /// Starts a tenant's isolates, unless they are running. Its worker logs a failure.
+    async fn load(self: &Arc<Self>, name: &str) {
+        /// A worker that has died is replaced within about a second.
+        const ATTEMPTS: usize = 10;
+        for _ in 0..ATTEMPTS {
+            let worker = self.with_catalog(|catalog| self.assign(catalog, name, None)).await;
+            let Ok((worker, _)) = worker else { return };
+            if worker.link.ask(Order::Load(name.into())).await == Some(true) {
+                return;
+            }
+            sched::sleep(Duration::from_millis(200)).await;
+        }
+    }
+}
+
+/// A socket for packets reads and writes as one for datagrams does.
+pub fn pollable(socket: OwnedFd) -> io::Result<Io<UnixDatagram>> {
+    rustix::io::ioctl_fionbio(&socket, true)?;
+    Io::new(socket.into())
+}

@@ -1,0 +1,108 @@
+//! Answering a request from a tenant's static files, with no isolate.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use hyper::Response;
+use hyper::body::Bytes;
+use hyper::header::HOST;
+use url::Url;
+
+use super::body::Source;
+use super::shortage::SHORTAGE;
+use super::tenant::Tenant;
+use super::version::Version;
+use crate::assets::{AssetRequest, Content, FileRange};
+use crate::bindings::handler::{Exchange, Failure, Level, Observer};
+use crate::loader::is_shortage;
+use crate::net::http::{Error, Upload};
+use crate::sched::{self, Spawn, Wait, blocking, nanos};
+
+/// A file on its way to a client. It counts as one of the tenant's requests, and holds a descriptor.
+pub struct Download {
+    file: FileRange,
+    /// Its access record is written when this is dropped.
+    exchange: Arc<Exchange>,
+    tenant_downloads: Arc<AtomicUsize>,
+}
+
+/// `None` if the request is for the tenant's code.
+pub async fn answer(
+    tenant: &Tenant,
+    version: &Version,
+    exchange: &Arc<Exchange>,
+) -> Result<Option<Response<Source>>, Failure> {
+    let Some(assets) = version.app.assets.clone() else { return Ok(None) };
+    exchange.report_to(Some(version.witness.clone()));
+    let request = request_of(exchange).ok_or(Failure::refusal(400))?;
+    let has_code = version.app.entry.is_some();
+    // The tenant wrote the rules and chose the files, so the time comes out of its share.
+    let look_up = Spawn::new("static file").group(tenant.group.clone()).spawn(async move {
+        let found = blocking(Wait::File, || match has_code {
+            true => assets.answer_before_code(&request),
+            false => assets.answer(&request).map(Some),
+        });
+        (found, sched::cpu_clock())
+    });
+    let (found, cpu) = look_up.await;
+    exchange.add_cpu(nanos(cpu));
+    let found = found.map_err(|error| {
+        version.witness.notice(
+            Level::Error,
+            Some(exchange.id),
+            &format!("a static file cannot be read: {error}"),
+        );
+        if is_shortage(&error) { SHORTAGE } else { Failure::EXCEPTION }
+    });
+    let Some(response) = found? else { return Ok(None) };
+
+    let limits = version.spec.settings.limits;
+    let is_streamed = matches!(response.body(), Content::Streamed(_));
+    if is_streamed && tenant.downloads.load(Relaxed) >= limits.concurrent + limits.queued {
+        return Err(Failure::QUEUED);
+    }
+    exchange.note_answered(response.status().as_u16());
+    Ok(Some(response.map(|content| match content {
+        Content::Whole(bytes) => Source::Whole(Upload::Whole(bytes)),
+        Content::Streamed(file) => {
+            tenant.downloads.fetch_add(1, Relaxed);
+            Source::File(Download {
+                file,
+                exchange: exchange.clone(),
+                tenant_downloads: tenant.downloads.clone(),
+            })
+        }
+    })))
+}
+
+fn request_of(exchange: &Exchange) -> Option<AssetRequest> {
+    exchange.with_request(|request| {
+        let host = request.headers().get(HOST)?.to_str().ok()?;
+        let url = Url::parse(&format!("http://{host}{}", request.uri().path_and_query()?)).ok()?;
+        Some(AssetRequest { method: request.method().clone(), url, headers: request.headers().clone() })
+    })?
+}
+
+impl Download {
+    pub fn remaining(&self) -> u64 {
+        self.file.remaining()
+    }
+
+    /// `None` at the end.
+    pub fn next(&mut self) -> Option<Result<Bytes, Error>> {
+        if self.remaining() == 0 {
+            return None;
+        }
+        let bytes = blocking(Wait::File, || self.file.read());
+        Some(bytes.map(Bytes::from).map_err(|_| Error::Aborted))
+    }
+}
+
+impl Drop for Download {
+    fn drop(&mut self) {
+        if self.remaining() > 0 {
+            self.exchange.fail(Failure::CLIENT_LEFT);
+        }
+        self.tenant_downloads.fetch_sub(1, Relaxed);
+    }
+}
