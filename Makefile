@@ -1,6 +1,6 @@
 # Every target sets V8 up first: see scripts/setup-v8.
 
-.PHONY: build demo test fuzz model lint soak bench setup package check-install
+.PHONY: build demo test fuzz model lint soak apps bench setup package check-install
 
 build: setup
 	cargo build --release --locked
@@ -40,6 +40,12 @@ lint: setup node_modules
 
 soak: build
 	tests/soak/soak.py
+
+# ONLY names projects in tests/apps/projects.
+apps: build
+	@scripts/need chromium=chromium
+	benches/install-peers node
+	$(or $(PEERS),$(HOME)/.cache/isoproc-peers)/node/bin/node tests/apps/check.mjs target/release/isoproc $(ONLY)
 
 # ONLY names sections or workloads, and ISOPROC a binary to measure in place of a fresh build.
 bench: $(if $(ISOPROC),,build)

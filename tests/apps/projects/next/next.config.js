@@ -1,0 +1,1 @@
+module.exports = { output: 'standalone', experimental: { cpus: 1 } };

@@ -1,0 +1,1 @@
+<template><h1>About us</h1></template>

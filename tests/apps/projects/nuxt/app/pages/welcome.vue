@@ -1,0 +1,1 @@
+<template><h1>Welcome {{ useCookie('name').value }}</h1></template>

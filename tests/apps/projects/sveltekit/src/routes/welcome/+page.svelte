@@ -1,0 +1,3 @@
+<script>let { data } = $props();</script>
+
+<h1>Welcome {data.name}</h1>
