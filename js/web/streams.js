@@ -17,6 +17,14 @@ function isDisturbed(stream) {
   return stream._disturbed;
 }
 
+/** @type {(stream: any) => Promise<void>} Closes a WritableStream after its queued writes, even if it is locked. */
+function closeWritable(stream) {
+  if (stream._closeRequest === undefined && stream._inFlightCloseRequest === undefined) {
+    return (stream._writer ?? stream).close();
+  }
+  return (endings.get(stream) ?? watchEnding(stream)).promise;
+}
+
 /** @type {WeakMap<object, { promise: Promise<void> }>} */
 const endings = new WeakMap();
 
@@ -71,5 +79,13 @@ for (const Class of Object.values(library)) {
   Object.defineProperty(Class.prototype, 'toJSON', { value: () => ({}), writable: true, configurable: true });
 }
 
-module.exports = { ReadableStream, TransformStream, WritableStream, classes: library, isDisturbed, isReadableStream };
+module.exports = {
+  ReadableStream,
+  TransformStream,
+  WritableStream,
+  classes: library,
+  closeWritable,
+  isDisturbed,
+  isReadableStream,
+};
 Object.assign(module.exports, library);

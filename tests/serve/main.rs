@@ -12,4 +12,5 @@ mod http;
 mod limits;
 mod nginx;
 mod operating;
+mod sockets;
 mod tenants;
