@@ -16,6 +16,7 @@ for (const name of ['Headers', 'Request', 'Response']) Reflect.get(globalThis, n
 
 defineLazily(globalThis, {
   'internal/handler/global_events': ['addEventListener', 'dispatchEvent', 'removeEventListener'],
+  'web/caches': ['Cache', 'CacheStorage', 'caches'],
 });
 
 require('web/request').rules.needsDuplex = false;
@@ -35,7 +36,9 @@ async function load(startup) {
     alive.setActive(true);
     handler = await require('internal/embedded').load(startup);
   } else {
-    const app = (current.app = { env, alive, warn: (/** @type {string} */ text) => void warnings.push(text) });
+    /** @type {App} */
+    const app = { env, alive, warn: (text) => warnings.push(text) };
+    current.app = app;
     handler = await loadApp(startup, app);
     app.warn = (text) => binding.warn(text);
   }

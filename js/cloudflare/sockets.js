@@ -7,6 +7,7 @@ const { Socket: NetSocket } = require('internal/net/socket');
 const { WebConnection } = require('internal/net/web_connection');
 const { validateInteger, validateString } = require('internal/validators');
 const { defineInterface, toDictionary } = require('internal/webidl');
+const current = require('internal/worker/current');
 
 /** @typedef {{ host: string, secureTransport: string, allowHalfOpen: boolean, highWaterMark?: number }} Settings */
 
@@ -38,6 +39,7 @@ class Socket {
     if (key !== FROM_INSIDE) throw illegalConstructor();
     this.#connection = connection;
     this.#settings = settings;
+    closeWithRequest(connection);
   }
 
   get readable() { return this.#connection.readable; }
@@ -71,6 +73,17 @@ class Socket {
   }
 }
 defineInterface(Socket);
+
+/** @param {InstanceType<typeof WebConnection>} connection Code for Workers counts on this, and often closes nothing. */
+function closeWithRequest(connection) {
+  const exchange = current.app && require('internal/handler/exchange').currentExchange();
+  if (exchange === undefined) return;
+  const close = () => void connection.close().catch(() => {});
+  const cleanups = (exchange.cleanups ??= new Set());
+  const forget = () => cleanups.delete(close);
+  cleanups.add(close);
+  connection.closed.then(forget, forget);
+}
 
 /** @type {(plain: object | undefined, host: string) => any} As in Workers, the certificate is always checked. */
 function tlsSocket(plain, host) {

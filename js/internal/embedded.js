@@ -14,6 +14,9 @@ const { hasOwn } = Object;
 
 /** @param {Startup} startup */
 async function load(startup) {
+  // The snapshot is shared with tenants, and only they have a cache and events.
+  const names = ['Cache', 'CacheStorage', 'caches', 'addEventListener', 'dispatchEvent', 'removeEventListener'];
+  for (const name of names) Reflect.deleteProperty(globalThis, name);
   const namespace = await importEntry(startup);
   return { fetch: (/** @type {unknown[]} */ ...args) => answer(namespace, args) };
 }

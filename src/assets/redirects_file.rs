@@ -65,7 +65,9 @@ impl RedirectRules {
                 self.patterns.push((pattern, target))
             }
             _ => {
-                return Err(format!("there may be {MAX_EXACT} plain rules, and {MAX_PATTERNS} with patterns"));
+                return Err(format!(
+                    "there may be {MAX_EXACT} plain rules, and {MAX_PATTERNS} with patterns"
+                ));
             }
         }
         Ok(())

@@ -1,4 +1,4 @@
-//! What a server gives an app beside its requests: the description of its project, its static files and its ports.
+//! What a server gives an app beside its requests: the description of its project, its static files, its cache and its ports.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -15,6 +15,7 @@ use crate::engine::budget;
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, natives};
 use crate::engine::ops::{self, OpId};
 use crate::loader::ModuleRules;
+use crate::net::cache::Cache;
 use crate::net::{ListenOptions, Token};
 use crate::sched::Wait;
 
@@ -32,6 +33,7 @@ pub struct AppSetup {
     pub description: Option<Arc<str>>,
     pub assets: Option<Arc<Assets>>,
     pub module_rules: Option<Arc<ModuleRules>>,
+    pub cache: Arc<Cache>,
     pub ports: Option<Arc<dyn Ports>>,
     /// The app is loaded only to see whether it loads.
     pub is_check: bool,

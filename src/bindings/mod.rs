@@ -5,6 +5,7 @@ pub mod app;
 mod audit;
 mod budget;
 mod buffer;
+mod cache;
 mod channels;
 mod charged;
 mod crypto;
@@ -50,6 +51,7 @@ pub const BINDINGS: &[Binding] = &[
     app::BINDING,
     budget::BINDING,
     buffer::BINDING,
+    cache::BINDING,
     crypto::BINDING,
     encoding::BINDING,
     channels::BINDING,

@@ -50,7 +50,11 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
         .with(js, "isModule", startup.is_module)?
         .with(js, "print", startup.print)?
         .with(js, "isEmbedded", startup.host.is_some())?
-        .with(js, "mayListen", startup.permissions.as_ref().is_some_and(|granted| !granted.listen.is_empty()))?
+        .with(
+            js,
+            "mayListen",
+            startup.permissions.as_ref().is_some_and(|granted| !granted.listen.is_empty()),
+        )?
         .with(js, "app", startup.app.as_ref().and_then(|app| app.description.as_deref()))?
         .with(js, "checkOnly", startup.check_only || startup.app.as_ref().is_some_and(|app| app.is_check))
 }

@@ -1,5 +1,6 @@
 //! Outbound networking on the scheduler's netpoller: names, TCP, TLS and HTTP. It knows nothing of V8.
 
+pub mod cache;
 mod gate;
 pub mod http;
 mod listen;

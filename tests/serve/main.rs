@@ -3,6 +3,7 @@
 #![cfg(feature = "js")]
 
 mod bad_input;
+mod caches;
 #[path = "../common/mod.rs"]
 mod common;
 mod containment;

@@ -4,6 +4,8 @@ const { invalidArgValue, unsupported } = require('internal/errors');
 
 const DEFAULT_OPTIONS = Object.freeze({
   cache: /** @type {string} */ ('default'),
+  /** `cf.cacheKey`, which `caches` uses in place of the URL. */
+  cacheKey: /** @type {string} */ (''),
   credentials: /** @type {string} */ ('same-origin'),
   integrity: /** @type {string} */ (''),
   keepalive: /** @type {boolean} */ (false),
@@ -43,7 +45,9 @@ function readOptions(init, inherited) {
   choose('duplex', duplex);
   // A hint, which cannot matter when no request waits for another.
   choose('priority', priority);
+  const cacheKey = init.cf?.cacheKey;
   const isPlain = cache === undefined && credentials === undefined && integrity === undefined && keepalive === undefined
+    && cacheKey === undefined
     && mode === undefined && redirect === undefined && referrer === undefined && referrerPolicy === undefined;
   if (isPlain && inherited === DEFAULT_OPTIONS) return inherited;
 
@@ -53,6 +57,7 @@ function readOptions(init, inherited) {
     : DEFAULT_OPTIONS;
   const options = {
     cache: choose('cache', cache) ?? inherited.cache,
+    cacheKey: cacheKey ? `${cacheKey}` : inherited.cacheKey,
     credentials: choose('credentials', credentials) ?? inherited.credentials,
     integrity: integrity === undefined ? inherited.integrity : `${integrity}`,
     keepalive: keepalive === undefined ? inherited.keepalive : Boolean(keepalive),

@@ -40,6 +40,8 @@ const USUAL = {
   outgoing: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
   /** For a Node server: hears that nobody wants the response, or of an exception that nothing caught. */
   onFailure: /** @type {((error: unknown) => void) | undefined} */ (undefined),
+  /** Called when the request is over, with its `waitUntil` work. */
+  cleanups: /** @type {Set<() => void> | undefined} */ (undefined),
   /** The response counts as one, and so does each promise of `waitUntil`. */
   pending: 1,
   isAnswered: false,
@@ -77,7 +79,7 @@ class Exchange extends Usual {
     const content = state.body?.take();
     const isFeed = typeof content === 'object' && !(content instanceof Uint8Array);
     if (isFeed || (content !== undefined && content.length > MAX_WHOLE)) return streams().send(this, state, content);
-    const isLast = this.pending === 1 && this.incoming === undefined && !this.isAnswered;
+    const isLast = this.pending === 1 && this.incoming === undefined && this.cleanups === undefined && !this.isAnswered;
     this.sendHead(state, state.headers, content, isLast);
     if (isLast) this.pending = 0;
     else this.endResponse();
@@ -121,8 +123,14 @@ class Exchange extends Usual {
 
   release() {
     if (--this.pending !== 0) return;
-    forget(this.request);
+    this.end();
     binding.close(this.request);
+  }
+
+  end() {
+    open.delete(this.request);
+    this.incoming?.cancel(undefined);
+    this.cleanups?.forEach((cleanup) => cleanup());
   }
 
   /** @param {unknown} promise */
@@ -174,7 +182,7 @@ function dispatch(key, method, url, headers, body) {
   try {
     if (body !== undefined) attachBody(exchange, body);
     const result = /** @type {any} */ (handler.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange)));
-    const text = exchange.pending === 1 && body === undefined ? takeText(result) : undefined;
+    const text = exchange.pending === 1 && body === undefined && exchange.cleanups === undefined ? takeText(result) : undefined;
     if (text !== undefined) {
       exchange.pending = 0;
       return text;
@@ -210,8 +218,7 @@ function abort(key, timedOut) {
 
 /** @param {number} key */
 function forget(key) {
-  open.get(key)?.incoming?.cancel(undefined);
-  open.delete(key);
+  open.get(key)?.end();
 }
 
 /** The exchange in whose asynchronous context the running code is, unless that has ended. */

@@ -5,6 +5,8 @@ const current = require('internal/worker/current');
 const { ErrorEvent, Event, PromiseRejectionEvent } = require('web/event');
 const { EventTarget } = require('web/event_target');
 
+const app = /** @type {App} */ (current.app);
+
 /** What Workers dispatches, and we do not. */
 const OTHER_EVENTS = ['scheduled', 'queue', 'email', 'tail'];
 
@@ -65,9 +67,7 @@ function fetch(request, _env, ctx) {
 
 /** @type {(type: string, listener: any, options?: any) => void} */
 function addEventListener(type, listener, options = undefined) {
-  const { app } = current;
   if (type === 'fetch') {
-    if (app === undefined) throw unsupported("addEventListener('fetch') outside a tenant");
     if (options?.once || options?.signal) throw unsupported('A fetch listener with once or signal');
     require('internal/handler/environment').exposeAsGlobals();
     fetchListeners.add(listener);
@@ -75,7 +75,6 @@ function addEventListener(type, listener, options = undefined) {
     return;
   }
   target.addEventListener(type, listener, options);
-  if (app === undefined) return;
   if (OTHER_EVENTS.includes(type)) app.warn(`it listens for \`${type}\` events, which never come: only \`fetch\` does`);
   if (type === 'error' || type === 'unhandledrejection') app.dispatchError = dispatchError;
   if ((type === 'beforeunload' || type === 'unload') && !awaitsUnload) {

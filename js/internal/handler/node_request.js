@@ -140,7 +140,7 @@ class MemoryTransport {
 
   /** @type {Transport['write']} */
   write(chunks, done) {
-    for (const chunk of chunks) this.#parser.feed(Buffer.isBuffer(chunk) ? chunk : Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
+    for (const chunk of chunks) this.#parser.feed(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
     this.#deliver();
     if (this.#unread.length === 0) done();
     else this.#onWritten = done;

@@ -68,7 +68,7 @@ function warnIfUnreachable(entry) {
 /** @param {any} listener A `(req, res)` function, or a server that does not listen. */
 function handlerFor(listener) {
   const server = typeof listener === 'function' ? new Server(listener) : listener;
-  return { fetch: (/** @type {object} */ request) => askNodeServer(server, request) };
+  return { fetch: (/** @type {unknown} */ request) => askNodeServer(server, request) };
 }
 
 /** @type {(port: number | undefined) => any} */

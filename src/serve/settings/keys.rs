@@ -90,6 +90,7 @@ pub const LIMITS: &[Key<Draft>] = keys! {
     "timers" => settings.quotas.timers: |value| value.count(0..=10 * MANY),
     "sockets" => settings.quotas.sockets: |value| value.count(0..=MANY),
     "files" => settings.quotas.files: |value| value.count(0..=MANY),
+    "cache" => settings.cache: |value| Ok(value.size(0..=TIB)? as usize),
     "log" => settings.log: |value| value.size(0..=TIB),
 };
 

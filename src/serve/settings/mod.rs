@@ -65,11 +65,13 @@ pub struct TenantSettings {
     pub quotas: Quotas,
     /// Bytes of log in a second.
     pub log: u64,
+    /// Bytes of responses in `caches`.
+    pub cache: usize,
 }
 
 impl Default for TenantSettings {
     fn default() -> Self {
         let (limits, quotas) = Default::default();
-        Self { weight: NonZeroU32::MIN, isolates: 1, limits, quotas, log: 64 << 10 }
+        Self { weight: NonZeroU32::MIN, isolates: 1, limits, quotas, log: 64 << 10, cache: 16 << 20 }
     }
 }

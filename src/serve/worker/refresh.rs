@@ -183,8 +183,8 @@ async fn load(
     count: usize,
     same: Option<&Version>,
 ) -> Result<Version, Unloadable> {
-    let Tenant { server, journal, group, ports, .. } = tenant;
-    let shared = Shared { server, journal, group, ports: Some(ports) };
+    let Tenant { server, journal, group, cache, ports, .. } = tenant;
+    let shared = Shared { server, journal, group, cache, ports: Some(ports) };
     Version::load(shared, spec.clone(), app, count, same).await.map_err(excuse)
 }
 

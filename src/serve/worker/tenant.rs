@@ -14,6 +14,7 @@ use super::rejected::Rejected;
 use super::version::Version;
 use crate::bindings::handler::{Desk, Failure, Observer, RequestLimits};
 use crate::loader::LoadedFile;
+use crate::net::cache::Cache;
 use crate::sched::{Group, Nanos, Spawn, Wait, blocking, nanotime, within};
 use crate::serve::stats::TenantStats;
 
@@ -31,6 +32,8 @@ pub struct Tenant {
     pub server: &'static Server,
     pub journal: Arc<Journal>,
     pub group: Arc<Group>,
+    /// Shared by the isolates of all its versions.
+    pub cache: Arc<Cache>,
     pub ports: Arc<TenantPorts>,
     /// Static files that are streaming.
     pub downloads: Arc<AtomicUsize>,
@@ -98,6 +101,7 @@ impl Tenant {
             server,
             journal: Journal::new(server, name),
             group: Group::new(NonZeroU32::MIN),
+            cache: Arc::default(),
             ports: TenantPorts::new(server, name),
             downloads: Arc::default(),
             state: Mutex::new(State { is_stale: true, last_used: nanotime(), ..State::default() }),

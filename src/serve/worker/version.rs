@@ -10,6 +10,7 @@ use super::ports::TenantPorts;
 use crate::bindings::app::AppSetup;
 use crate::bindings::handler::{Desk, Failure, Ready};
 use crate::loader::LoadedFile;
+use crate::net::cache::Cache;
 use crate::runtime::Handler;
 use crate::sched::{self, Group, Spawn, Wait, blocking};
 use crate::serve::app::{App, Contents};
@@ -47,6 +48,7 @@ pub struct Shared<'a> {
     pub server: &'static Server,
     pub journal: &'a Arc<Journal>,
     pub group: &'a Arc<Group>,
+    pub cache: &'a Arc<Cache>,
     /// `None` in a check, which must leave the ports to the server that is running.
     pub ports: Option<&'a Arc<TenantPorts>>,
 }
@@ -60,6 +62,7 @@ impl Version {
         count: usize,
         same: Option<&Self>,
     ) -> Result<Self, Unloadable> {
+        shared.cache.set_limit(spec.settings.cache);
         let witness = same.map_or_else(|| shared.journal.witness(), |same| same.witness.clone());
         let kept: Vec<_> = same.iter().flat_map(|same| same.running()).cloned().collect();
         let handlers = (kept.len()..count).filter_map(|_| handler(&shared, &spec, &app, &witness));
@@ -160,7 +163,7 @@ pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
     server.janitor.vacate(&spec.permissions.home);
     let (journal, group) = (Journal::new(server, &spec.name), Group::new(spec.settings.weight));
     let app = find_app(server, &spec, &group).await.map_err(|unloadable| unloadable.reason)?;
-    let shared = Shared { server, journal: &journal, group: &group, ports: None };
+    let shared = Shared { server, journal: &journal, group: &group, cache: &Arc::default(), ports: None };
     let version = Version::load(shared, spec, app, 1, None).await.map_err(|unloadable| unloadable.reason)?;
     version.desks.iter().for_each(|desk| desk.retire());
     Ok(version.release())
@@ -207,6 +210,7 @@ fn handler(shared: &Shared, spec: &Spec, app: &App, witness: &Arc<Witness>) -> O
             description: app.description.clone(),
             assets: app.assets.clone(),
             module_rules: app.module_rules.clone(),
+            cache: shared.cache.clone(),
             ports: shared.ports.map(|ports| ports.for_isolate()),
             is_check: shared.ports.is_none(),
         }),

@@ -1,0 +1,104 @@
+//! The stored responses, by key and in the order of their last use.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use hyper::body::Bytes;
+
+use super::policy::Terms;
+use super::{Fields, Head};
+use crate::sched::Nanos;
+
+/// How many responses one key may have through `Vary`. This bounds the work of a lookup.
+const MAX_VARIANTS: usize = 64;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    /// `None` is the default cache.
+    pub cache_name: Option<String>,
+    pub url: String,
+}
+
+pub struct Entry {
+    pub head: Head,
+    pub terms: Terms,
+    pub body: Bytes,
+    /// With its key and its headers.
+    pub size: usize,
+}
+
+/// A number that grows with each use of an entry.
+type Use = u64;
+
+#[derive(Default)]
+pub struct Entries {
+    /// The variants of each key, in the order in which they were stored. No list is empty.
+    by_key: BTreeMap<Arc<Key>, Vec<(Use, Arc<Entry>)>>,
+    by_use: BTreeMap<Use, Arc<Key>>,
+    last_use: Use,
+    size: usize,
+}
+
+impl Key {
+    pub(super) fn size(&self) -> usize {
+        self.cache_name.as_ref().map_or(0, String::len) + self.url.len()
+    }
+}
+
+impl Entries {
+    pub fn find(&mut self, key: &Key, request: &Fields, now: Nanos) -> Option<Arc<Entry>> {
+        self.remove_if(key, |_, entry| !entry.terms.is_fresh(now));
+        let (used, entry) =
+            self.by_key.get_mut(key)?.iter_mut().find(|(_, entry)| entry.terms.suits(request))?;
+        let key = self.by_use.remove(used)?;
+        self.last_use += 1;
+        *used = self.last_use;
+        self.by_use.insert(self.last_use, key);
+        Some(entry.clone())
+    }
+
+    /// Replaces the same variant, and those whose `Vary` names other headers. So at most one suits a request.
+    pub fn insert(&mut self, key: Key, entry: Entry) {
+        let new = &entry.terms.varies;
+        self.remove_if(&key, |_, Entry { terms: Terms { varies: old, .. }, .. }| {
+            old == new || !old.iter().map(|(name, _)| name).eq(new.iter().map(|(name, _)| name))
+        });
+        if let Some(variants) = self.by_key.get(&key).filter(|variants| variants.len() >= MAX_VARIANTS) {
+            let oldest = variants.iter().map(|(used, _)| *used).min();
+            self.remove_if(&key, |used, _| Some(used) == oldest);
+        }
+        let key = self.by_key.get_key_value(&key).map_or_else(|| Arc::new(key), |(known, _)| known.clone());
+        self.last_use += 1;
+        self.size += entry.size;
+        self.by_use.insert(self.last_use, key.clone());
+        self.by_key.entry(key).or_default().push((self.last_use, Arc::new(entry)));
+    }
+
+    /// Returns whether a variant was still fresh.
+    pub fn delete(&mut self, key: &Key, now: Nanos) -> bool {
+        let was_fresh =
+            self.by_key.get(key).into_iter().flatten().any(|(_, entry)| entry.terms.is_fresh(now));
+        self.remove_if(key, |_, _| true);
+        was_fresh
+    }
+
+    /// Drops the least recently used until the rest fit.
+    pub fn trim(&mut self, limit: usize) {
+        while self.size > limit
+            && let Some((oldest, key)) = self.by_use.pop_first()
+        {
+            self.remove_if(&key, |used, _| used == oldest);
+        }
+    }
+
+    fn remove_if(&mut self, key: &Key, is_unwanted: impl Fn(Use, &Entry) -> bool) {
+        let Some(variants) = self.by_key.get_mut(key) else { return };
+        for (used, entry) in variants.extract_if(.., |(used, entry)| is_unwanted(*used, entry)) {
+            self.by_use.remove(&used);
+            self.size -= entry.size;
+        }
+        if variants.is_empty() {
+            self.by_key.remove(key);
+        }
+    }
+}
