@@ -49,7 +49,12 @@ function hint(error, place) {
  * @returns {T}
  */
 function locate(error, file) {
-  if (!(error instanceof SyntaxError)) return error;
+  return error instanceof SyntaxError ? prependExcerpt(error, file) : error;
+}
+
+/** @type {<T>(error: T, file?: string) => T} As `locate`, for any kind of error. */
+function prependExcerpt(error, file) {
+  if (!(error instanceof Error)) return error;
   const place = internalBinding('event_loop').placeOf(error);
   place.file = file ?? place.file;
   try {
@@ -99,4 +104,4 @@ function excerpt({ file, line, text, start, end }) {
   return `${file.slice(0, 1024)}:${line}\n${shown}\n${indent}${'^'.repeat(width)}\n`;
 }
 
-module.exports = { describeUncaught, locate };
+module.exports = { describeUncaught, locate, prependExcerpt };

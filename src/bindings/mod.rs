@@ -37,6 +37,7 @@ mod types;
 mod url;
 mod util;
 mod v8_api;
+mod vm;
 mod wasm_types;
 mod worker;
 mod zlib;
@@ -79,6 +80,7 @@ pub const BINDINGS: &[Binding] = &[
     url::BINDING,
     util::BINDING,
     v8_api::BINDING,
+    vm::BINDING,
     worker::BINDING,
     zlib::BINDING,
 ];

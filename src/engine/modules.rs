@@ -91,14 +91,27 @@ fn evaluate_synthetic<'s>(
     Some(resolver.get_promise(js).into())
 }
 
+/// The host-defined options of a script in which `import()` rejects. Other scripts have no options.
+pub fn without_imports<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Data> {
+    v8::PrimitiveArray::new(js, 1).into()
+}
+
 pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
     fn import_dynamically<'s>(
         js: &mut Js<'s, '_>,
-        _options: v8::Local<'s, v8::Data>,
+        options: v8::Local<'s, v8::Data>,
         referrer: Value<'s>,
         specifier: v8::Local<'s, v8::String>,
         attributes: v8::Local<'s, v8::FixedArray>,
     ) -> Option<v8::Local<'s, v8::Promise>> {
+        if options.try_cast::<v8::FixedArray>().is_ok_and(|options| options.length() > 0) {
+            let message = "A dynamic import callback was not specified.";
+            let error =
+                Throw::type_error("ERR_VM_DYNAMIC_IMPORT_CALLBACK_MISSING", message).into_js(js).ok()?;
+            let resolver = v8::PromiseResolver::new(js)?;
+            resolver.reject(js, error)?;
+            return Some(resolver.get_promise(js));
+        }
         let attributes = attribute_list(js, attributes, 2).into_js(js).ok()?;
         Realm::of(js)
             .call_regardless(js, Hook::ImportDynamically, &[specifier.into(), referrer, attributes])

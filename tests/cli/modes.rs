@@ -131,7 +131,7 @@ fn builtins_lists_kinds_and_the_snapshot() {
     for row in [
         "node:worker_threads public yes",
         "node:fs public no",
-        "node:vm unsupported no",
+        "node:wasi unsupported no",
         "bootstrap/realm bootstrap yes",
         "fs native no",
     ] {

@@ -31,7 +31,6 @@ const FUNCTIONS = {
   test: 'after afterEach before beforeEach describe it only run skip suite test todo',
   'test/reporters': 'dot junit lcov spec tap',
   trace_events: 'createTracing getEnabledCategories',
-  vm: 'Script compileFunction createContext createScript isContext measureMemory runInContext runInNewContext runInThisContext',
   wasi: 'WASI',
 };
 
@@ -45,7 +44,6 @@ const FACTS = {
   sea: () => ({ isSea: () => false }),
   sqlite: () => ({ constants: {} }),
   test: () => ({ mock: refuse({}, 'node:test.mock', ['fn', 'method', 'module']) }),
-  vm: () => ({ constants: {} }),
 };
 
 /** @type {Map<string, object>} */

@@ -33,9 +33,9 @@ test('every builtin can be imported', async () => {
 test('an unsupported builtin throws when it is used', async () => {
   if (!process.versions.isoproc) return;
   const { spawn } = await import('node:child_process');
-  const { Script } = await import('vm');
+  const { WASI } = await import('wasi');
   throws(() => spawn('true'), { code: 'ERR_UNSUPPORTED_OPERATION', message: 'node:child_process.spawn is not supported by isoproc' });
-  throws(() => new (class extends Script {})(''), { message: /node:vm.Script/ });
+  throws(() => new (class extends WASI {})(), { message: /node:wasi.WASI/ });
 });
 
 test("a worker's descriptors close with it, unless they are untracked", async () => {
