@@ -11,6 +11,7 @@ Reflect.apply(EventEmitter, process, []);
 
 Object.assign(process, { title: 'isoproc', platform: 'linux', exit, nextTick });
 Object.defineProperty(process, 'exitCode', exitCodeProperty);
+Object.defineProperty(process, 'sourceMapsEnabled', { get: () => internalBinding('source_maps').isEnabled() });
 Object.defineProperty(process, Symbol.toStringTag, { value: 'process', writable: true, configurable: true });
 
 defineLazily(
@@ -26,6 +27,7 @@ defineLazily(
     ],
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],
+    'internal/source_maps': ['setSourceMapsEnabled'],
     'internal/warnings': ['emitWarning'],
   },
   true,

@@ -1,12 +1,16 @@
 // Shows an error with its file, its line and the source there.
 
 const modules = internalBinding('modules');
+const sourceMaps = internalBinding('source_maps');
 
 /** A longer line, as in minified code, is cut down to the part around the error. */
 const MAX_EXCERPT = 200;
 
 /** What `excerpt` begins with. */
 const EXCERPT = /^.*:\d+\n.*\n\s*\^+\n/;
+
+/** @type {WeakMap<object, Place>} Where errors from other isolates were made, by the source maps loaded there. */
+const foreignPlaces = new WeakMap();
 
 /**
  * The text for standard error.
@@ -16,8 +20,9 @@ const EXCERPT = /^.*:\d+\n.*\n\s*\^+\n/;
 function describeUncaught(error, thrownAt) {
   try {
     const stack = typeof error?.stack === 'string' ? error.stack : '';
-    const place = isUsers(thrownAt) ? thrownAt : firstUserFrame(stack);
-    const heading = place === undefined || EXCERPT.test(stack) ? '' : `${excerpt(place)}\n`;
+    const place = isUsers(thrownAt) ? thrownAt : (foreignPlaces.get(error) ?? firstUserFrame(stack, lineOf));
+    const shown = isUsers(thrownAt) ? toOriginal(thrownAt) : place;
+    const heading = shown === undefined || EXCERPT.test(stack) ? '' : `${excerpt(shown)}\n`;
     return `${heading}${stack ? '' : 'Uncaught '}${show(error)}\n${hint(error, place)}`;
   } catch {
     return 'Uncaught exception, which cannot be shown because looking at it throws\n';
@@ -58,7 +63,8 @@ function prependExcerpt(error, file) {
   const place = internalBinding('event_loop').placeOf(error);
   place.file = file ?? place.file;
   try {
-    if (isUsers(place) && !EXCERPT.test(`${error.stack}`)) error.stack = `${excerpt(place)}\n${error.stack}`;
+    if (!isUsers(place) || EXCERPT.test(`${error.stack}`)) return error;
+    error.stack = `${excerpt(toOriginal(place))}\n${error.stack}`;
   } catch {
     // A script's `Error.prepareStackTrace` has thrown. The error is still worth having.
   }
@@ -72,14 +78,42 @@ function isUsers(place) {
 
 /**
  * @param {string} stack
+ * @param {(file: string, line: number) => string | undefined} readLine
  * @returns {Place | undefined}
  */
-function firstUserFrame(stack) {
-  const frame = /^ {4}at (?:.*? \(|async )?((?:\/|file:|\[).*):(\d+):(\d+)\)?$/m.exec(stack);
+function firstUserFrame(stack, readLine) {
+  const frame = /^ {4}at (?:.*? \(|async )?((?:\/|file:|[\w-]+:\/\/|\[).*):(\d+):(\d+)\)?$/m.exec(stack);
   if (frame === null) return undefined;
   const [file, line, start] = [frame[1], Number(frame[2]), Number(frame[3]) - 1];
-  const text = sourceOf(file)?.split(/\r\n|[\n\r\u2028\u2029]/)[line - 1];
+  const text = readLine(file, line);
   return text === undefined ? undefined : { file, line, text, start, end: start + 1 };
+}
+
+/** @type {(place: Place) => Place} The place in the original source, if a source map leads to its text. */
+function toOriginal(place) {
+  const origin = sourceMaps.original(place.file, (place.line - 1) >>> 0, place.start >>> 0);
+  if (origin === undefined) return place;
+  const text = lineOf(origin[0], origin[1] + 1);
+  return text === undefined ? place : { file: origin[0], line: origin[1] + 1, text, start: origin[2], end: 0 };
+}
+
+/** @type {(error: any) => Place | undefined} Where an error was made, if a source map holds that line. */
+function mappedPlaceOf(error) {
+  try {
+    return firstUserFrame(error.stack, lineInMaps);
+  } catch {
+    return undefined;
+  }
+}
+
+/** @type {(file: string, line: number) => string | undefined} */
+function lineInMaps(file, line) {
+  return sourceMaps.originalLine(file, (line - 1) >>> 0);
+}
+
+/** @type {(file: string, line: number) => string | undefined} */
+function lineOf(file, line) {
+  return lineInMaps(file, line) ?? sourceOf(file)?.split(/\r\n|[\n\r\u2028\u2029]/)[line - 1];
 }
 
 /** @param {string} file A path or a URL. A worker's files are not loaded in this isolate yet. */
@@ -104,4 +138,4 @@ function excerpt({ file, line, text, start, end }) {
   return `${file.slice(0, 1024)}:${line}\n${shown}\n${indent}${'^'.repeat(width)}\n`;
 }
 
-module.exports = { describeUncaught, locate, prependExcerpt };
+module.exports = { describeUncaught, foreignPlaces, locate, mappedPlaceOf, prependExcerpt };

@@ -27,7 +27,7 @@ module.exports = Object.assign(Module, {
   // Programs call this unconditionally as they start, and are meant to go on if it fails.
   enableCompileCache: () => ({ status: 0, message: 'isoproc keeps no compile cache on disk' }),
   getCompileCacheDir: () => undefined,
-  findSourceMap: () => undefined,
+  findSourceMap: (/** @type {unknown} */ path) => require('internal/source_maps').findSourceMap(path),
 });
 refuse(Module, 'module', ['SourceMap', 'findPackageJSON', 'flushCompileCache', 'register', 'registerHooks', 'runMain']);
 refuse(Module, 'module', ['setSourceMapsSupport', 'stripTypeScriptTypes', 'syncBuiltinESMExports']);

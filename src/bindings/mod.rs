@@ -31,6 +31,7 @@ mod program;
 mod room;
 mod scheduler;
 mod signals;
+mod source_maps;
 mod stdio;
 mod tasks;
 mod types;
@@ -74,6 +75,7 @@ pub const BINDINGS: &[Binding] = &[
     process::BINDING,
     scheduler::BINDING,
     signals::BINDING,
+    source_maps::BINDING,
     stdio::BINDING,
     tasks::BINDING,
     types::BINDING,

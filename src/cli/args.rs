@@ -62,6 +62,9 @@ pub struct Options {
     #[arg(long, value_name = "FORMAT", value_parser = ["commonjs", "module"])]
     pub input_type: Option<String>,
 
+    // Stacks follow source maps without it.
+    #[arg(long, hide = true)]
+    enable_source_maps: bool,
     #[arg(long, hide = true, aliases = ["inspect-brk", "inspect-wait", "inspect-port"])]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "")]
     inspect: Option<String>,

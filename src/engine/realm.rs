@@ -37,6 +37,10 @@ pub trait State: Any {
     /// Lets go of whatever others may be waiting on. It is called once, when the isolate has stopped,
     /// and must not touch V8, which may have failed in the middle of any call.
     fn release(&self) {}
+
+    /// Frees what can be made again, because the isolate's budget is used up. It may be called in the middle of
+    /// any native that runs JavaScript or charges memory.
+    fn drop_caches(&self) {}
 }
 
 /// The functions of `js/` that the engine calls. `bootstrap/node` defines them.
@@ -160,6 +164,11 @@ impl Realm {
             let states = self.states.borrow().clone();
             states.iter().for_each(|(_, state)| state.release());
         }
+    }
+
+    pub(super) fn drop_caches(&self) {
+        let states = self.states.borrow().clone();
+        states.iter().for_each(|(_, state)| state.drop_caches());
     }
 
     #[inline]

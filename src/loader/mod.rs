@@ -158,6 +158,11 @@ impl Loader {
         self.caches.sources.file(&self.view, path, format, "MODULE_NOT_FOUND")
     }
 
+    /// Opens a file that is no module, such as a source map. [`Self::loaded_files`] will not list it.
+    pub fn open(&self, path: &Path) -> std::io::Result<std::fs::File> {
+        self.view.open(path)
+    }
+
     /// The names that a CommonJS file visibly exports or re-exports, each once. `default` is among them only
     /// if the file assigns it.
     pub fn commonjs_exports(&self, path: &Path, source: &Source) -> Vec<String> {

@@ -8,6 +8,7 @@ mod endings;
 mod loader;
 mod output;
 mod parallel;
+mod source_maps;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -14,4 +14,5 @@ mod limits;
 mod nginx;
 mod operating;
 mod sockets;
+mod source_maps;
 mod tenants;

@@ -2,9 +2,16 @@
 // properties, such as `code`, and the name of a subclass.
 
 const { structuredClone } = require('internal/clone');
+const { foreignPlaces, mappedPlaceOf } = require('internal/error_report');
 const { isNativeError } = require('internal/types');
 
-/** @typedef {{ value?: unknown, base?: number, properties?: [string, Description, boolean][] }} Description */
+/**
+ * @typedef {object} Description
+ * @property {unknown} [value]
+ * @property {number} [base]
+ * @property {[string, Description, boolean][]} [properties]
+ * @property {Place} [place] From a source map, which the other isolate has not loaded.
+ */
 
 const MAX_DEPTH = 8;
 
@@ -13,7 +20,7 @@ const CLASSES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, 
 
 /** @param {unknown} error */
 function sendToParent(error) {
-  internalBinding('worker').reportError(describe(error));
+  internalBinding('worker').reportError({ ...describe(error), place: mappedPlaceOf(error) });
 }
 
 /**
@@ -48,9 +55,10 @@ function read(error, key) {
  * @param {Description} description
  * @returns {unknown}
  */
-function revive({ value, base, properties = [] }) {
+function revive({ value, base, properties = [], place }) {
   if (base === undefined) return value;
   const error = new (CLASSES[base] ?? Error)();
+  if (place !== undefined) foreignPlaces.set(error, place);
   for (const [key, description, enumerable] of properties) {
     Object.defineProperty(error, key, { value: revive(description), enumerable, writable: true, configurable: true });
   }

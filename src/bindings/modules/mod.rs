@@ -12,6 +12,7 @@ use loading::{
     resolve_import, resolve_require,
 };
 use sources::{bytes, compile_commonjs, compile_script, define, run_script, text, uses_deno};
+pub use sources::loaded_source;
 
 use crate::engine::native::{Binding, natives};
 

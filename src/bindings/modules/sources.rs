@@ -7,6 +7,7 @@ use std::sync::Arc;
 use slab::Slab;
 
 use crate::bindings::charged::Charged;
+use crate::bindings::source_maps;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::engine::realm::{State, state};
 use crate::engine::{budget, compile};
@@ -32,15 +33,20 @@ const FORMATS: [(Format, &str); 8] = [
 pub fn keep(js: &mut Js, key: String, source: Arc<Source>) -> &'static str {
     let format =
         FORMATS.iter().find(|(format, _)| *format == source.format).expect("every format has a name").1;
+    source_maps::note_module(js, &source.text);
     // V8 refers to the text, and does not count it.
     let charge = budget::charge(js, key.len() + source.text.len() + source.bytes.len());
     state::<Sources>(js).0.borrow_mut().insert(key, Charged(source, charge));
     format
 }
 
+pub fn loaded_source(js: &Js, key: &str) -> Option<Arc<Source>> {
+    state::<Sources>(js).0.borrow().get(key).map(|source| source.0.clone())
+}
+
 pub fn find(js: &mut Js, key: &str) -> Result<Arc<Source>> {
-    let source = state::<Sources>(js).0.borrow().get(key).map(|source| source.0.clone());
-    source.ok_or_else(|| Throw::error("ERR_INVALID_STATE", format!("{key} has not been loaded")))
+    loaded_source(js, key)
+        .ok_or_else(|| Throw::error("ERR_INVALID_STATE", format!("{key} has not been loaded")))
 }
 
 /// A source that comes from no file.

@@ -136,6 +136,10 @@ pub fn audit(isolate: &mut v8::Isolate) {
             let now = nanotime();
             account.beat.restart();
             isolate.low_memory_notification();
+            account.measure(isolate, &realm);
+            if account.budget.and_outer().any(|budget| budget.memory() > budget.quotas.memory) {
+                realm.drop_caches();
+            }
             judge(isolate, now);
         }
     }

@@ -1,0 +1,98 @@
+//! The maps that an isolate has loaded.
+//!
+//! Following a map must not be what takes a program over a limit. So the maps are dropped when its memory is
+//! short, and a program with a budget spends only a small part of its time on loading them, again or at all.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::{Arc, Weak};
+
+use url::Url;
+
+use super::comment;
+use super::load::{Failure, load, size_limit};
+use super::map::SourceMap;
+use crate::bindings::modules::loaded_source;
+use crate::engine::budget::Budget;
+use crate::engine::native::Js;
+use crate::engine::realm::State;
+use crate::loader::Source;
+use crate::sched::{Nanos, cpu_clock, nanotime};
+
+/// Loading may take a second of CPU time at once, and after that one part in a hundred of the time that passes.
+const BURST: Nanos = 1_000_000_000;
+const TIME_SHARE: Nanos = 100;
+
+#[derive(Default)]
+pub struct Maps {
+    pub is_disabled: Cell<bool>,
+    /// By the name that stacks give the module.
+    entries: RefCell<HashMap<String, Entry>>,
+    /// When the time that passes will have made up for all loading so far.
+    repaid_at: Cell<Nanos>,
+}
+
+struct Entry {
+    /// The version of the module that the map was found for.
+    source: Weak<Source>,
+    map: Option<Rc<SourceMap>>,
+}
+
+impl State for Maps {
+    fn drop_caches(&self) {
+        if let Ok(mut entries) = self.entries.try_borrow_mut() {
+            entries.retain(|_, entry| entry.map.is_none());
+        }
+    }
+}
+
+impl Maps {
+    /// `None` if no module has this name, and `Some(None)` if the module has no usable map.
+    pub fn map_of(&self, js: &Js, script: &str) -> Option<Option<Rc<SourceMap>>> {
+        let source = source_named(js, script)?;
+        if self.is_disabled.get() {
+            return Some(None);
+        }
+        if let Some(entry) = self.entries.borrow().get(script)
+            && entry.source.as_ptr() == Arc::as_ptr(&source)
+        {
+            return Some(entry.map.clone());
+        }
+        let map = match comment::map_url(&source.text).map(|url| self.load_in_time(js, script, url)) {
+            Some(Ok(map)) => Some(Rc::new(map)),
+            Some(Err(Failure::Temporary)) => return Some(None),
+            Some(Err(Failure::Permanent)) | None => None,
+        };
+        if map.is_some() && self.loaded().iter().map(|map| map.size()).sum::<usize>() > size_limit(js) {
+            self.drop_caches();
+        }
+        let entry = Entry { source: Arc::downgrade(&source), map: map.clone() };
+        self.entries.borrow_mut().insert(script.into(), entry);
+        Some(map)
+    }
+
+    pub fn loaded(&self) -> Vec<Rc<SourceMap>> {
+        self.entries.borrow().values().filter_map(|entry| entry.map.clone()).collect()
+    }
+
+    fn load_in_time(&self, js: &Js, script: &str, url: &str) -> Result<SourceMap, Failure> {
+        let now = nanotime();
+        if Budget::of(js).is_some() && self.repaid_at.get() > now + BURST * TIME_SHARE {
+            return Err(Failure::Temporary);
+        }
+        let start = cpu_clock();
+        let map = load(js, script, url);
+        let spent = cpu_clock().saturating_sub(start).as_nanos() as Nanos;
+        self.repaid_at.set(self.repaid_at.get().max(now) + spent * TIME_SHARE);
+        map
+    }
+}
+
+/// An ES module is named by its URL, but if `require` loaded it, its source is kept under its path.
+fn source_named(js: &Js, script: &str) -> Option<Arc<Source>> {
+    loaded_source(js, script).or_else(|| {
+        let url = script.starts_with("file:").then(|| Url::parse(script))?.ok()?;
+        loaded_source(js, url.to_file_path().ok()?.to_str()?)
+    })
+}

@@ -1,0 +1,71 @@
+//! Reads a module's map, as far as the program's permissions and memory allow.
+
+use data_url::DataUrl;
+use url::Url;
+
+use super::map::SourceMap;
+use crate::bindings::program::Member;
+use crate::engine::budget::{Budget, Charge};
+use crate::engine::native::Js;
+use crate::loader;
+use crate::sched::{Wait, blocking};
+
+const MAX_BYTES: usize = 128 << 20;
+const MAX_URL_BYTES: usize = 4096;
+/// The JSON, the parser's buffer and the result together take at most this many times the JSON's size.
+const PEAK_FACTOR: usize = 4;
+
+pub enum Failure {
+    /// The map is missing, forbidden, malformed or too large.
+    Permanent,
+    /// Memory or descriptors are short at the moment.
+    Temporary,
+}
+
+/// The size of the largest map that the isolate may load.
+pub fn size_limit(js: &Js) -> usize {
+    Budget::of(js).map_or(MAX_BYTES, |budget| MAX_BYTES.min(budget.room() / 4))
+}
+
+/// `script` is the module's path or URL, and `map_url` is from its comment.
+pub fn load(js: &Js, script: &str, map_url: &str) -> Result<SourceMap, Failure> {
+    let script = Url::from_file_path(script).or_else(|()| Url::parse(script)).ok();
+    let script = script.filter(|url| url.scheme() == "file");
+    if let Ok(inline) = DataUrl::process(map_url) {
+        let charge = reserve(js, map_url.len())?;
+        let (json, _) = inline.decode_to_vec().map_err(|_| Failure::Permanent)?;
+        return SourceMap::parse(&json, script, charge).ok_or(Failure::Permanent);
+    }
+    let url = script.filter(|_| map_url.len() <= MAX_URL_BYTES).and_then(|script| script.join(map_url).ok());
+    let url = url.filter(|url| url.scheme() == "file").ok_or(Failure::Permanent)?;
+    let path = url.to_file_path().map_err(|()| Failure::Permanent)?;
+    let member = Member::of(js);
+    let (file, size) = blocking(Wait::File, || -> std::io::Result<_> {
+        let file = member.program.loader.open(&path)?;
+        let size = file.metadata()?.len() as usize;
+        Ok((file, size))
+    })?;
+    let charge = reserve(js, size)?;
+    let (json, _) = blocking(Wait::File, || loader::read_file(file, size))?;
+    SourceMap::parse(&json, Some(url), charge).ok_or(Failure::Permanent)
+}
+
+/// Charges for parsing a map. No script runs until that is over, so a budget does not judge the isolate by
+/// this charge, but it would refuse other isolates' allocations at twice its size. This stays well below that.
+fn reserve(js: &Js, size: usize) -> Result<Charge, Failure> {
+    if size > size_limit(js) {
+        return Err(Failure::Permanent);
+    }
+    let Some(budget) = Budget::of(js) else { return Ok(Charge::default()) };
+    let peak = PEAK_FACTOR * size;
+    if budget.memory() + peak > budget.room() / 2 * 3 {
+        return Err(Failure::Temporary);
+    }
+    budget.try_charge(peak).map_err(|_| Failure::Temporary)
+}
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Self {
+        if loader::is_shortage(&error) { Self::Temporary } else { Self::Permanent }
+    }
+}
