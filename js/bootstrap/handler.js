@@ -20,6 +20,7 @@ defineLazily(globalThis, {
 });
 
 require('web/request').rules.needsDuplex = false;
+require('internal/lazy').defineLazily(globalThis, { 'internal/html_rewriter/index': ['HTMLRewriter'] });
 
 /** What other servers call, and we do not. */
 const OTHER_HANDLERS = ['scheduled', 'queue', 'email', 'tail', 'tailStream', 'websocket'];

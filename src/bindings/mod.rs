@@ -18,6 +18,7 @@ mod fetch;
 mod fs;
 pub mod handler;
 pub mod host;
+mod html_rewriter;
 mod inspect;
 mod job;
 mod messaging;
@@ -64,6 +65,7 @@ pub const BINDINGS: &[Binding] = &[
     fs::BINDING,
     handler::BINDING,
     host::BINDING,
+    html_rewriter::BINDING,
     inspect::BINDING,
     messaging::BINDING,
     modules::BINDING,

@@ -9,6 +9,7 @@ mod common;
 mod containment;
 mod deploys;
 mod harness;
+mod html_rewriter;
 mod http;
 mod limits;
 mod nginx;
