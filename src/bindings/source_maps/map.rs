@@ -1,7 +1,7 @@
 //! One source map: from a generated position to the original file, line and column.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use url::Url;
@@ -15,6 +15,7 @@ const MAX_NAME_BYTES: usize = 4096;
 const MAX_LINE_BYTES: usize = 1 << 20;
 /// What an entry of `SourceMap::names` takes beside its text.
 const NAME_OVERHEAD: usize = 96;
+const MAX_RECENT: usize = 200;
 
 pub struct SourceMap {
     /// What relative sources are relative to.
@@ -23,6 +24,8 @@ pub struct SourceMap {
     parts: Vec<Part>,
     /// The resolved names that lookups have needed, by the indices of part and source.
     names: RefCell<HashMap<(usize, usize), Rc<str>>>,
+    /// The results of lookups, by line and column. Code that throws often does so from a few places.
+    recent: RefCell<BTreeMap<(u32, u32), Option<Origin>>>,
     charge: RefCell<(Charge, usize)>,
 }
 
@@ -35,6 +38,7 @@ struct Part {
 }
 
 /// The line and the column count from zero.
+#[derive(Clone)]
 pub struct Origin {
     /// A path, or else a URL such as `webpack://app/a.js`.
     pub file: Rc<str>,
@@ -54,10 +58,16 @@ impl SourceMap {
             None => vec![Section { offset: Offset::default(), map: document }],
         };
         let parts: Vec<_> = sections.into_iter().map(Part::new).collect::<Option<_>>()?;
-        let size = parts.iter().map(Part::size).sum();
+        let size = parts.iter().map(Part::size).sum::<usize>() + 2 * MAX_RECENT * size_of::<Origin>();
         charge.resize(size);
         let is_ordered = parts.is_sorted_by_key(|part| part.offset);
-        is_ordered.then(|| Self { base, parts, names: RefCell::default(), charge: (charge, size).into() })
+        is_ordered.then(|| Self {
+            base,
+            parts,
+            names: RefCell::default(),
+            recent: RefCell::default(),
+            charge: (charge, size).into(),
+        })
     }
 
     pub fn size(&self) -> usize {
@@ -65,13 +75,11 @@ impl SourceMap {
     }
 
     pub fn origin_of(&self, line: u32, column: u32) -> Option<Origin> {
-        let index =
-            self.parts.partition_point(|part| part.offset <= Offset { line, column }).checked_sub(1)?;
-        let Part { offset, mappings, .. } = &self.parts[index];
-        let column = if line == offset.line { column - offset.column } else { column };
-        let segment = mappings.find(line - offset.line, column)?;
-        let file = self.name_of(index, segment.source as usize)?;
-        Some(Origin { file, line: segment.original_line, column: segment.original_column })
+        let mut recent = self.recent.borrow_mut();
+        if recent.len() == MAX_RECENT {
+            recent.clear();
+        }
+        recent.entry((line, column)).or_insert_with(|| self.look_up(line, column)).clone()
     }
 
     /// A line of a file that `origin_of` has named.
@@ -83,6 +91,16 @@ impl SourceMap {
         let text = content.split(|&byte| byte == b'\n').nth(line)?;
         let text = text.strip_suffix(b"\r").unwrap_or(text);
         (text.len() <= MAX_LINE_BYTES).then(|| String::from_utf8_lossy(text).into())
+    }
+
+    fn look_up(&self, line: u32, column: u32) -> Option<Origin> {
+        let index =
+            self.parts.partition_point(|part| part.offset <= Offset { line, column }).checked_sub(1)?;
+        let Part { offset, mappings, .. } = &self.parts[index];
+        let column = if line == offset.line { column - offset.column } else { column };
+        let segment = mappings.find(line - offset.line, column)?;
+        let file = self.name_of(index, segment.source as usize)?;
+        Some(Origin { file, line: segment.original_line, column: segment.original_column })
     }
 
     fn name_of(&self, part: usize, source: usize) -> Option<Rc<str>> {

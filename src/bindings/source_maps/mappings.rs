@@ -9,6 +9,8 @@ use sourcemap::vlq::parse_vlq_segment;
 const SEGMENTS_PER_CHECKPOINT: usize = 32;
 /// Five numbers of 32 bits.
 const MAX_SEGMENT_BYTES: usize = 35;
+/// A lookup in mappings that are not sorted decodes a whole line, and gives up on one with more checkpoints.
+const MAX_UNSORTED_CHECKPOINTS: usize = 256;
 
 pub struct Mappings {
     text: String,
@@ -52,6 +54,10 @@ impl Mappings {
     pub fn find(&self, line: u32, column: u32) -> Option<Segment> {
         let (from, to) = if self.is_sorted { (column, column) } else { (0, u32::MAX) };
         let before = self.checkpoints.partition_point(|saved| (saved.line, saved.column) < (line, from));
+        let far = self.checkpoints.get(before + MAX_UNSORTED_CHECKPOINTS);
+        if !self.is_sorted && far.is_some_and(|saved| saved.line == line) {
+            return None;
+        }
         let start = self.checkpoints[before.saturating_sub(1)];
         std::iter::successors(Some(start), |&last| self.segment_after(last).ok()?)
             .take_while(|segment| (segment.line, segment.column) <= (line, to))
