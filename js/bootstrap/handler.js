@@ -16,11 +16,11 @@ for (const name of ['Headers', 'Request', 'Response']) Reflect.get(globalThis, n
 
 defineLazily(globalThis, {
   'internal/handler/global_events': ['addEventListener', 'dispatchEvent', 'removeEventListener'],
+  'internal/html_rewriter/index': ['HTMLRewriter'],
   'web/caches': ['Cache', 'CacheStorage', 'caches'],
 });
 
 require('web/request').rules.needsDuplex = false;
-require('internal/lazy').defineLazily(globalThis, { 'internal/html_rewriter/index': ['HTMLRewriter'] });
 
 /** What other servers call, and we do not. */
 const OTHER_HANDLERS = ['scheduled', 'queue', 'email', 'tail', 'tailStream', 'websocket'];

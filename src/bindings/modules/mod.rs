@@ -11,8 +11,8 @@ use loading::{
     builtin_names, commonjs_exports, fetch, file_url, load_require, loaded_files, relative_imports,
     resolve_import, resolve_require,
 };
-use sources::{bytes, compile_commonjs, compile_script, define, run_script, text, uses_deno};
 pub use sources::loaded_source;
+use sources::{bytes, compile_commonjs, compile_script, define, run_script, text, uses_deno};
 
 use crate::engine::native::{Binding, natives};
 
