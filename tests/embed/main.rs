@@ -76,7 +76,7 @@ ticket tea-2 costs 6
 200 OK: The corner shop sells cake
 plug-in: ordering 1 coffee
 order failed: Error: no such item
-snoop failed: Error: Access to '/srv/ledger.txt' is denied: the program's \"read\" permissions do not allow it
+snoop failed: Error: Access to '/srv/ledger.txt' is denied: the setting `permissions.read` would have to allow it
 spin failed: the \"cpu\" limit was reached
 order failed: the isolate has ended: a request went over the cpu limit of 500ms
 ";

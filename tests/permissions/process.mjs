@@ -8,7 +8,7 @@ expect([
   [() => process.kill(process.pid, 0), DENIED],
   [() => process.on('SIGUSR2', () => {}), DENIED],
   [() => process.abort(), DENIED],
-  [() => process.chdir('.'), DENIED],
+  [() => process.chdir('/'), DENIED],
   [() => process.umask(process.umask()), DENIED],
   [() => (process.env.TZ = 'Asia/Tokyo'), DENIED],
   [() => runtime.maxProcs(runtime.maxProcs()), DENIED],

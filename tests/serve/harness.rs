@@ -51,17 +51,31 @@ impl Server {
     pub fn start_by(mut command: Command, directory: Arc<TempDir>, options: &[&str]) -> Self {
         command.arg("serve").arg(directory.path()).env("FROM_OUTSIDE", "outside");
         command.args(["--listen", "0", "--admin", "0", "--access-log", "--log-format", "json"]).args(options);
+        let mut server = Self::spawn(command, directory);
+        server.admin = server.port_after("admin on http");
+        server
+    }
+
+    /// `isoproc dev`, for a folder in `directory`.
+    pub fn start_dev(directory: TempDir, project: &str) -> Self {
+        let mut command = common::isoproc();
+        command.args(["dev", "--listen", "0"]).current_dir(directory.path().join(project));
+        Self::spawn(command, directory.into())
+    }
+
+    fn spawn(mut command: Command, directory: Arc<TempDir>) -> Self {
         let mut child = command.spawn().unwrap();
         let (log, access_log) = (follow(child.stderr.take().unwrap()), follow(child.stdout.take().unwrap()));
         let mut server = Self { directory, child, port: 0, admin: 0, log, access_log };
-        let port_after = |words| {
-            server.await_log(words);
-            let log = server.log();
-            let address = log.split(words).nth(1).unwrap().split(['"', '\n']).next().unwrap();
-            address.rsplit(':').next().unwrap().parse().unwrap()
-        };
-        (server.admin, server.port) = (port_after("admin on http"), port_after("listening on http"));
+        server.port = server.port_after("listening on http");
         server
+    }
+
+    fn port_after(&self, words: &str) -> u16 {
+        self.await_log(words);
+        let log = self.log();
+        let address = log.split(words).nth(1).unwrap().split(['"', '\n']).next().unwrap();
+        address.rsplit(':').next().unwrap().parse().unwrap()
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -2,18 +2,22 @@
 
 #![cfg(feature = "js")]
 
+mod apps;
 mod bad_input;
 mod caches;
 #[path = "../common/mod.rs"]
 mod common;
 mod containment;
 mod deploys;
+mod dev;
 mod harness;
 mod html_rewriter;
 mod http;
 mod limits;
 mod nginx;
+mod node_apps;
 mod operating;
 mod sockets;
 mod source_maps;
+mod static_files;
 mod tenants;

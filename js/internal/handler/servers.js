@@ -7,8 +7,8 @@ const { Response } = require('web/response');
 const binding = internalBinding('handler');
 const app = /** @type {App} */ (current.app);
 
-const KINDS = `An entry must do one of these:
-- export default { fetch(request, env, ctx) {} }, or a class that extends WorkerEntrypoint
+const KINDS = `An entry must export default { fetch(request, env, ctx) {} }, or else do one of these:
+- export a class that extends WorkerEntrypoint, as its default
 - call addEventListener('fetch', listener)
 - call listen() on a server from node:http, or export a (req, res) function
 - call Deno.serve(handler)

@@ -19,6 +19,7 @@ const SETTINGS: Corpus = Corpus {
         "weight = 2\n[limits]\ncpu = '200ms'\nmemory = '64.5MiB'\nbackground = '5.5%'\nbody = '0B'",
         "[permissions]\nread = ['a', '/b']\nconnect = ['public:443', '10.0.0.0/8']\nlisten = ['[::1]:80']",
         "[tenants.a]\nhosts = ['É.example.']\nwall = '1s'\nlimits.queued = 0\n[tenants.b]\nisolates = 2",
+        "[tenants.a]\nmain = 'a/b.js'\nassets = { directory = 'c', run_worker_first = ['/a/*', '!/a/b'] }",
         "[env]\nA = 's3cret'\nB = { env = 'C' }\nD = { file = 'e' }",
     ],
     words: r#"[ ] [[ { } ' " ''' = . , # \u + _ e9 inf nan ns y EiB 999999999ns 1979-05-27 limits hosts env"#,
@@ -39,12 +40,13 @@ fn files() {
                 }
             };
             let Spec { settings, permissions, .. } = spec();
-            let mut draft = Draft { settings, permissions, env: BTreeMap::new() };
+            let mut draft = Draft { settings, permissions, env: BTreeMap::new(), main: None, assets: None };
             let sections = common.tenants.values().chain([&common.defaults]);
             sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
             // What is accepted must reach the worker, which hangs up on what it cannot read.
             assert_eq!(crossed(&common.server), common.server);
+            assert_eq!(crossed(&draft.assets), draft.assets);
             assert_eq!(crossed(&draft.permissions), draft.permissions);
             let mut settings = crossed(&draft.settings);
             // JSON may change the last bit of a fraction.
@@ -108,7 +110,7 @@ fn protocol() {
 
 fn spec() -> Spec {
     let (settings, permissions) = (TenantSettings::default(), Permissions::new("/a".into()));
-    Spec { name: "a".into(), entry: "/a/index.js".into(), env: BTreeMap::new(), permissions, settings }
+    Spec { name: "a".into(), main: None, assets: None, env: BTreeMap::new(), permissions, settings }
 }
 
 /// Messages are lines.
