@@ -42,7 +42,7 @@ class Server:
 
     def status(self, tenant: str) -> int:
         connection = connect(self.port)
-        connection.request("GET", "/", headers={"Host": tenant})
+        connection.request("GET", "/", headers={"Host": f"{tenant}.localhost"})
         return connection.getresponse().status
 
 
@@ -163,7 +163,7 @@ def weights(seconds: int = 8) -> str:
             for pause in (5, seconds, 0):
                 connections = {name: connect(server.port) for name in "ab"}
                 for name, connection in connections.items():
-                    connection.request("GET", "/", headers={"Host": name})
+                    connection.request("GET", "/", headers={"Host": f"{name}.localhost"})
                 counts.append([int(connection.getresponse().read()) for connection in connections.values()])
                 time.sleep(pause)
         ratios.append(f"1 to {(counts[2][1] - counts[1][1]) / (counts[2][0] - counts[1][0]):.2f} when the first has {workers} workers")

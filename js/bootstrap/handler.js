@@ -3,7 +3,7 @@
 // A module that exports `default { fetch }` needs nothing more. All else that an app may be is loaded on demand.
 
 const { CONTEXTS, KeepAlive, WATCHED, fields } = require('internal/event_loop');
-const { abort, dispatch, forget, handlerOf, serve } = require('internal/handler/exchange');
+const { abort, dispatch, forget, handlerOf, incomingLength, serve } = require('internal/handler/exchange');
 const { defineLazily } = require('internal/lazy');
 const { importLoaded, loadRecord } = require('internal/modules/esm');
 const current = require('internal/worker/current');
@@ -15,12 +15,13 @@ const modules = internalBinding('modules');
 for (const name of ['Headers', 'Request', 'Response']) Reflect.get(globalThis, name);
 
 defineLazily(globalThis, {
+  'cloudflare/streams': ['FixedLengthStream', 'IdentityTransformStream'],
   'internal/handler/global_events': ['addEventListener', 'dispatchEvent', 'removeEventListener'],
   'internal/html_rewriter/index': ['HTMLRewriter'],
   'web/caches': ['Cache', 'CacheStorage', 'caches'],
 });
 
-require('web/request').rules.needsDuplex = false;
+Object.assign(require('web/request').rules, { needsDuplex: false, incomingLength });
 
 /** What other servers call, and we do not. */
 const OTHER_HANDLERS = ['scheduled', 'queue', 'email', 'tail', 'tailStream', 'websocket'];

@@ -76,7 +76,7 @@ class Blob {
 
   stream() {
     let rest = bytesOf(this);
-    return new (require('web/streams').ReadableStream)({
+    const stream = new (require('web/streams').ReadableStream)({
       type: 'bytes',
       pull(/** @type {any} */ controller) {
         if (rest.length > 0) controller.enqueue(rest.slice(0, STREAM_CHUNK));
@@ -86,6 +86,8 @@ class Blob {
         controller.byobRequest?.respond(0);
       },
     });
+    require('internal/fetch/stream_facts').streamFacts.set(stream, { length: rest.length });
+    return stream;
   }
 
   textStream() {

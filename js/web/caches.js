@@ -14,6 +14,8 @@ const binding = internalBinding('cache');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 
+/** The header by which a stored response keeps its `encodeBody: 'manual'`. */
+const ENCODED = 'isoproc-encoded';
 const FROM_INSIDE = Symbol('FROM_INSIDE');
 const FROM_CACHE = { type: 'default', url: '', redirected: false, immutable: true };
 
@@ -33,7 +35,9 @@ class Cache {
     if (answer === undefined) return undefined;
     const { status, statusText } = answer;
     const body = NULL_BODY_STATUSES.includes(status) ? null : bodyOf(answer);
-    return createResponse({ status, statusText, headers: answer.headers, body, provenance: FROM_CACHE });
+    const isEncoded = getHeader(answer.headers, ENCODED) !== null;
+    deleteHeader(answer.headers, ENCODED);
+    return createResponse({ status, statusText, headers: answer.headers, body, provenance: FROM_CACHE, isEncoded });
   }
 
   /**
@@ -52,6 +56,7 @@ class Cache {
     const isWhole = typeof content === 'string' || content instanceof Uint8Array;
     const stored = state.headers.slice();
     if (!isWhole && content.isDecoded) deleteHeader(stored, 'content-encoding');
+    if (state.isEncoded) stored.push(ENCODED, '');
     const put = binding.beginPut(this.#name, url, headers, state.status, state.statusText, stored);
     if (put === undefined) {
       if (!isWhole) content.cancel(undefined);

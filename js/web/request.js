@@ -30,8 +30,13 @@ const FORBIDDEN_METHODS = ['CONNECT', 'TRACE', 'TRACK'];
 /** @type {(value: any) => RequestState | undefined} */
 let stateOf;
 
-/** Node demands `duplex` beside a stream, as the standard does. Code for Workers, Deno and Bun leaves it out. */
-const rules = { needsDuplex: true };
+/** Where a handler departs from Node, to do as Workers does. */
+const rules = {
+  /** Node demands `duplex` beside a stream, as the standard does. */
+  needsDuplex: true,
+  /** @type {(() => string | null) | undefined} In a handler, the `content-length` of the request that it is answering. */
+  incomingLength: undefined,
+};
 
 class Request {
   /** @type {RequestState} */

@@ -17,6 +17,7 @@ const { hostKey } = internalBinding('extras');
  * @property {string[]} headers
  * @property {import('internal/fetch/body_mixin').Message['body']} body
  * @property {Provenance} provenance
+ * @property {boolean} [isEncoded] Workers' `encodeBody: 'manual'`: the body has the coding that the headers name.
  * @property {object} [headersView] Made when first read.
  */
 
@@ -126,9 +127,13 @@ function construct(body, init) {
 
 /** @type {(init: unknown, hasBody: boolean) => ResponseState} */
 function toResponseState(init, hasBody) {
-  const state = { status: 200, statusText: '', headers: /** @type {string[]} */ ([]), body: null, provenance: CONSTRUCTED, headersView: undefined };
+  const state = { status: 200, statusText: '', headers: /** @type {string[]} */ ([]), body: null, provenance: CONSTRUCTED, headersView: undefined, isEncoded: false };
   if (init === undefined) return state;
-  const { headers, status, statusText } = toDictionary(init, 'init');
+  const { encodeBody, headers, status, statusText } = toDictionary(init, 'init');
+  if (encodeBody !== undefined && encodeBody !== 'manual' && encodeBody !== 'automatic') {
+    throw invalidArgValue('init.encodeBody', encodeBody, "must be 'manual' or 'automatic'");
+  }
+  state.isEncoded = encodeBody === 'manual' || stateOfResponse(init)?.isEncoded === true;
   if (headers !== undefined) state.headers = toHeaderList(headers);
   if (status !== undefined) state.status = toStatus(status);
   if (state.status < 200 || state.status > 599) throw outOfRange('init.status', '>= 200 && <= 599', status);

@@ -73,7 +73,7 @@ fn a_worker_without_address_space_refuses_cold_starts() {
     let server = start(&[("busy/index.mjs", &waiter), ("cold/index.mjs", HELLO)]);
     let mut in_flight = server.connect();
     assert_eq!(in_flight.get("busy", "/ok").body, "ok");
-    in_flight.send("POST / HTTP/1.1\r\nhost: busy\r\ncontent-length: 1\r\n\r\n");
+    in_flight.send("POST / HTTP/1.1\r\nhost: busy.localhost\r\ncontent-length: 1\r\n\r\n");
     eventually(|| server.stats()["tenants"]["busy"]["in_flight"] == 1);
 
     let scarcity = Scarcity::of_address_space(worker_of(&server));

@@ -42,8 +42,8 @@ fn a_host_selects_only_a_tenant() {
     }
     for request in [
         "GET / HTTP/1.1\r\n\r\n",
-        "OPTIONS * HTTP/1.1\r\nhost: a\r\n\r\n",
-        "CONNECT a:80 HTTP/1.1\r\nhost: a\r\n\r\n",
+        "OPTIONS * HTTP/1.1\r\nhost: a.localhost\r\n\r\n",
+        "CONNECT a:80 HTTP/1.1\r\nhost: a.localhost\r\n\r\n",
         "\0\r\n\r\n",
     ] {
         assert_eq!(server.connect().send(request).reply().status, 400, "{request}");
@@ -96,7 +96,9 @@ fn sizes_have_limits() {
         ("isoproc.toml", settings),
         ("a/index.mjs", &handler("return new Response(await request.text());")),
     ]);
-    let ask = |rest: String| server.connect().send(format!("POST / HTTP/1.1\r\nhost: a\r\n{rest}")).reply();
+    let ask = |rest: String| {
+        server.connect().send(format!("POST / HTTP/1.1\r\nhost: a.localhost\r\n{rest}")).reply()
+    };
     let x = |count| "x".repeat(count);
     assert_eq!(ask(format!("a: {}\r\n\r\n", x(200_000))).status, 431);
     assert_eq!(ask("a: b\r\n".repeat(101) + "\r\n").status, 431);

@@ -16,7 +16,7 @@ fn a_tenant_that_crashes_v8_is_kept_apart_and_backed_off() {
         ("waiter/index.mjs", &waiter),
     ]);
     let mut in_flight = server.connect();
-    in_flight.send("POST / HTTP/1.1\r\nhost: waiter\r\ncontent-length: 1\r\n\r\n");
+    in_flight.send("POST / HTTP/1.1\r\nhost: waiter.localhost\r\ncontent-length: 1\r\n\r\n");
     eventually(|| server.stats()["tenants"]["waiter"]["in_flight"] == 1);
     under_load(server.port, &["good"], || {
         assert_eq!(server.get("bad", "/").failure(), (500, "crash"));
@@ -24,7 +24,7 @@ fn a_tenant_that_crashes_v8_is_kept_apart_and_backed_off() {
         // It still works where it now runs, and is billed once.
         let reply = server
             .connect()
-            .send("POST /echo HTTP/1.1\r\nhost: bad\r\ncontent-length: 4\r\n\r\necho")
+            .send("POST /echo HTTP/1.1\r\nhost: bad.localhost\r\ncontent-length: 4\r\n\r\necho")
             .reply();
         assert_eq!((&*reply.body, &server.record_of(&reply)["client"]), ("echo", &json!("127.0.0.1")));
         assert_eq!(server.access_log().iter().filter(|record| record["path"] == "/echo").count(), 1);

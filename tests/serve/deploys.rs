@@ -29,7 +29,7 @@ fn requests_in_flight_finish_on_the_old_code() {
     };
     let server = Server::start(&[("a/index.mjs", &echo("old"))]);
     let mut client = server.connect();
-    client.send("POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 1\r\n\r\n");
+    client.send("POST / HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1\r\n\r\n");
     server.await_log("begun");
     server.write("a/index.mjs", echo("new"));
     server.await_body("a", "new");

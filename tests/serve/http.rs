@@ -41,7 +41,7 @@ fn a_handler_sees_the_request() {
             json!(["GET", "http://a.b/abs", null, null, "", ""]),
         ),
         (
-            "GET //x HTTP/1.1\r\nhost: a\r\ncontent-length: 1",
+            "GET //x HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1",
             "x",
             json!(["GET", "http://a//x", null, null, "", ""]),
         ),
@@ -79,7 +79,7 @@ fn responses_are_framed_by_the_server() {
         ("/sized", "5", "sized"),
         ("/stream", "", "streamed"),
     ] {
-        let head = client.send(format!("HEAD {path} HTTP/1.1\r\nhost: a\r\n\r\n")).head();
+        let head = client.send(format!("HEAD {path} HTTP/1.1\r\nhost: a.localhost\r\n\r\n")).head();
         let reply = client.get("a", path);
         assert!(
             (head.header("content-length"), reply.header("content-length"), &*reply.body)
@@ -94,7 +94,8 @@ fn responses_are_framed_by_the_server() {
 fn pipelined_requests_are_answered_in_order() {
     let server = serving("await sleep(20 - path.slice(1) * 10); return new Response(path);");
     let mut client = server.connect();
-    client.send((0..3).map(|n| format!("GET /{n} HTTP/1.1\r\nhost: a\r\n\r\n")).collect::<String>());
+    client
+        .send((0..3).map(|n| format!("GET /{n} HTTP/1.1\r\nhost: a.localhost\r\n\r\n")).collect::<String>());
     assert_eq!([(); 3].map(|()| client.reply().body), ["/0", "/1", "/2"]);
 }
 
@@ -102,14 +103,14 @@ fn pipelined_requests_are_answered_in_order() {
 fn bodies_stream_both_ways_at_once() {
     let server = serving("return new Response(path === '/whole' ? await request.text() : request.body);");
     let mut client = server.connect();
-    client.send("POST / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: chunked\r\n\r\n").head();
+    client.send("POST / HTTP/1.1\r\nhost: a.localhost\r\ntransfer-encoding: chunked\r\n\r\n").head();
     for word in ["one", "two", ""] {
         assert_eq!(client.send(format!("{}\r\n{word}\r\n", word.len())).chunk().unwrap(), word);
     }
     assert_eq!(client.get("a", "/ok").body, "ok");
     assert_eq!(
         client
-            .send("POST /whole HTTP/1.1\r\nhost: a\r\nexpect: 100-continue\r\ncontent-length: 2\r\n\r\n")
+            .send("POST /whole HTTP/1.1\r\nhost: a.localhost\r\nexpect: 100-continue\r\ncontent-length: 2\r\n\r\n")
             .head()
             .status,
         100
@@ -140,7 +141,7 @@ fn a_slow_reader_holds_the_stream_back_and_its_leaving_cancels_it() {
 fn a_handler_that_does_not_read_holds_the_upload_back() {
     let server = serving("await sleep(60_000);");
     let mut client = server.connect();
-    client.send("POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 100000000\r\n\r\n");
+    client.send("POST / HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 100000000\r\n\r\n");
     client.0.get_ref().set_write_timeout(Some(Duration::from_millis(300))).unwrap();
     assert!((0..64).any(|_| client.0.get_mut().write_all(&[0; 1 << 20]).is_err()));
 }
@@ -224,7 +225,7 @@ fn a_fetched_response_can_be_passed_on() {
 fn old_and_half_closing_clients_are_answered() {
     let server = serving("await null; return new Response(new Blob(['streamed']).stream());");
     let mut old = server.connect();
-    let head = old.send("GET / HTTP/1.0\r\nhost: a\r\nconnection: keep-alive\r\n\r\n").head();
+    let head = old.send("GET / HTTP/1.0\r\nhost: a.localhost\r\nconnection: keep-alive\r\n\r\n").head();
     assert_eq!((head.header("connection"), &*read_to_string(old.0).unwrap()), ("", "streamed"));
     // On a busy machine, an answer may take longer than such a client is given.
     eventually(|| {

@@ -73,7 +73,7 @@ fn requests_in_one_isolate_pay_for_their_own_callbacks() {
     let server =
         Server::start(&[("isoproc.toml", "[limits]\ncpu = '600ms'"), ("a/index.mjs", &handler(&body))]);
     let mut waiting = server.connect();
-    waiting.send("POST /wait HTTP/1.1\r\nhost: a\r\ncontent-length: 1\r\n\r\n");
+    waiting.send("POST /wait HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1\r\n\r\n");
     let mut total = 0.0;
     while total < 1000.0 {
         let reply = server.get("a", "/");
@@ -135,7 +135,7 @@ fn overload_is_refused_and_the_queue_moves_on() {
         ("a/index.mjs", &handler("return new Response(await request.text());")),
     ]);
     let mut first = server.connect();
-    first.send("POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 1\r\n\r\n");
+    first.send("POST / HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1\r\n\r\n");
     eventually(|| server.stats()["tenants"]["a"]["in_flight"] == 1);
     let mut second = server.begin("a", "/ok");
     eventually(|| server.stats()["tenants"]["a"]["in_flight"] == 2);

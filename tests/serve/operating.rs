@@ -97,7 +97,7 @@ fn sigterm_finishes_what_is_in_flight() {
     let mut server = Server::start(&[("a/index.mjs", &handler(body))]);
     let (mut idle, mut busy) = (server.connect(), server.connect());
     idle.get("a", "/ok");
-    busy.send("POST / HTTP/1.1\r\nhost: a\r\ncontent-length: 1\r\n\r\n");
+    busy.send("POST / HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1\r\n\r\n");
     server.await_log("begun");
     server.signal(libc::SIGTERM);
     assert!(idle.is_closed() && TcpStream::connect(("127.0.0.1", server.port)).is_err());

@@ -56,8 +56,10 @@ fn the_examples_work() {
     let server = Server::start_in(directory.into(), &[]);
     assert_eq!(server.get("hello", "/?name=Ada").body, "Good day, Ada!\n");
     assert_eq!(server.get("primes", "/?below=1000").json(), json!({ "below": 1000, "primes": 168 }));
-    let put =
-        server.connect().send("PUT /milk HTTP/1.1\r\nhost: notes\r\ncontent-length: 3\r\n\r\nbuy").reply();
+    let put = server
+        .connect()
+        .send("PUT /milk HTTP/1.1\r\nhost: notes.localhost\r\ncontent-length: 3\r\n\r\nbuy")
+        .reply();
     assert_eq!((put.status, &*server.get("notes", "/milk").body), (204, "buy"));
     let mut clock = server.begin("clock", "/");
     assert_eq!(

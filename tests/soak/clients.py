@@ -22,7 +22,7 @@ def connect_anew(server: Server, rng: Random) -> None:
 
 
 def vanish(server: Server, rng: Random) -> str:
-    host, upload = f"Host: {pick(server, rng).name}\r\n", "x" * rng.randrange(100_000)
+    host, upload = f"Host: {pick(server, rng).name}.localhost\r\n", "x" * rng.randrange(100_000)
     head = f"GET /plain/0 HTTP/1.1\r\n{host}\r\n"
     scripts = {
         "mid-headers": head[: rng.randrange(len(head))],

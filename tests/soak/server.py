@@ -113,6 +113,6 @@ class Server(Process):
 
 
 def exchange(connection: HTTPConnection, method: str, host: str, path: str, body: object = None) -> Reply:
-    connection.request(method, path, body, {"Host": host})
+    connection.request(method, path, body, {"Host": f"{host}.localhost"})
     response = connection.getresponse()
     return Reply(response.status, response.headers, response.read())

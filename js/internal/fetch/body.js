@@ -10,6 +10,7 @@ const { defaultHeader } = require('internal/fetch/header_list');
  * @property {(reason: unknown) => void} cancel
  * @property {((error: unknown) => void) | undefined} onAbort Called when it fails between reads.
  * @property {boolean} [isDecoded] `fetch` has undone a content coding, which the headers that came with it still name.
+ * @property {number} [length] How many bytes it will give, if that is known.
  */
 
 const streams = () => require('internal/fetch/body_streams');
@@ -37,6 +38,11 @@ class Body {
 
   get #source() {
     return this.content ?? /** @type {Feed} */ (this.feed);
+  }
+
+  /** @returns {number | undefined} Of a body that streams, if it is known. */
+  get length() {
+    return this.#stream === undefined ? this.feed?.length : streams().lengthOf(this.#stream);
   }
 
   /** @returns {boolean} */

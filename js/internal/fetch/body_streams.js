@@ -2,6 +2,7 @@
 
 const { structuredClone } = require('internal/clone');
 const { invalidArgType } = require('internal/errors');
+const { streamFacts } = require('internal/fetch/stream_facts');
 const { viewBytes } = require('internal/interfaces');
 const { isUint8Array } = require('internal/types');
 const { encodeUtf8 } = require('web/encoding');
@@ -11,20 +12,20 @@ const { ReadableStream, TransformStream, isDisturbed, isReadableStream } = requi
 
 const ignore = () => {};
 
-/** @type {WeakSet<object>} Streams of feeds that are decoded. */
-const decoded = new WeakSet();
-
 /** @param {string | Uint8Array | Feed} source */
 function streamOf(source) {
   if (typeof source !== 'string' && !(source instanceof Uint8Array)) return streamOfFeed(source);
-  return new ReadableStream({
+  const bytes = typeof source === 'string' ? encodeUtf8(source) : source;
+  const stream = new ReadableStream({
     type: 'bytes',
     pull(/** @type {any} */ controller) {
       // A byte stream detaches what it is given.
-      if (source.length > 0) controller.enqueue(typeof source === 'string' ? encodeUtf8(source) : source.slice());
+      if (bytes.length > 0) controller.enqueue(bytes === source ? new Uint8Array(bytes) : bytes);
       close(controller);
     },
   });
+  streamFacts.set(stream, { length: bytes.length });
+  return stream;
 }
 
 /** @param {Feed} feed */
@@ -46,7 +47,7 @@ function streamOfFeed(feed) {
       feed.cancel(reason);
     },
   });
-  if (feed.isDecoded) decoded.add(stream);
+  streamFacts.set(stream, { length: feed.length, isDecoded: feed.isDecoded });
   return stream;
 }
 
@@ -67,8 +68,20 @@ function feedOf(stream) {
     },
     cancel: (reason) => void reader.cancel(reason).catch(ignore),
     onAbort: undefined,
-    isDecoded: decoded.has(stream),
+    ...streamFacts.get(stream),
   };
+}
+
+/** @param {object} stream It has not been read. */
+function lengthOf(stream) {
+  return streamFacts.get(stream)?.length;
+}
+
+/** @type {(copy: object, original: object) => object} `copy` gives the same bytes. */
+function withFactsOf(copy, original) {
+  const facts = streamFacts.get(original);
+  if (facts !== undefined) streamFacts.set(copy, facts);
+  return copy;
 }
 
 /** @param {any} stream Ends up locked and disturbed, as if it had been read. */
@@ -79,13 +92,12 @@ function spend(stream) {
 
 /** @param {any} stream */
 function proxy(stream) {
-  return stream.pipeThrough(new TransformStream());
+  return withFactsOf(stream.pipeThrough(new TransformStream()), stream);
 }
 
 /** @type {(stream: any) => [object, object]} The branches share no chunk. */
 function tee(stream) {
-  const [first, second] = stream.tee();
-  if (decoded.has(stream)) decoded.add(first).add(second);
+  const [first, second] = stream.tee().map((/** @type {object} */ branch) => withFactsOf(branch, stream));
   if (isByteStream(second)) return [first, second];
   const reader = second.getReader();
   const copies = {
@@ -119,4 +131,4 @@ async function* bytesFrom(source) {
   for await (const chunk of source) yield typeof chunk === 'string' ? encodeUtf8(chunk) : (viewBytes(chunk) ?? chunk);
 }
 
-module.exports = { feedOf, isDisturbed, proxy, spend, streamOf, tee, toStream };
+module.exports = { feedOf, isDisturbed, lengthOf, proxy, spend, streamOf, tee, toStream };

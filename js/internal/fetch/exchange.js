@@ -22,7 +22,7 @@ async function exchange(request, url) {
   const isStreamed = body !== null && body.content === undefined;
   const bytes = body?.content === undefined ? undefined : toBytes(body.content);
   const target = targetOf(request, url);
-  const headers = headersOf(request, url, isStreamed ? undefined : (bytes?.length ?? 0));
+  const headers = headersOf(request, url, isStreamed ? body.length : (bytes?.length ?? 0));
   const feed = new Exchange();
   const head = await feed.send(target, headers, isStreamed ? /** @type {Feed} */ (body.take()) : bytes, signal);
   return { status: head.status, statusText: head.statusText, headers: head.headers, body: new Body(undefined, feed) };
@@ -33,6 +33,8 @@ class Exchange {
   /** @type {Feed['onAbort']} */
   onAbort;
   isDecoded = false;
+  /** @type {number | undefined} */
+  length;
   /** @type {Uint8Array | undefined} Received, and not yet read. */
   #bytes;
   /** @type {NativeDownload | undefined} */
@@ -57,6 +59,7 @@ class Exchange {
       this.#download = head.download;
       this.#bytes = head.bytes;
       this.isDecoded = head.isDecoded;
+      this.length = head.length;
       this.#hasHead = true;
       if (this.#failure) throw this.#failure.error;
       if (head.download === undefined) this.#stopUpload(undefined);

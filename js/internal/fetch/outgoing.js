@@ -4,6 +4,7 @@ const { coded } = require('internal/errors');
 const { defaultHeader, deleteHeader, getHeader, setHeader } = require('internal/fetch/header_list');
 const { baseURL, originOf } = require('internal/fetch/url');
 const { parseRecord } = require('internal/url/record');
+const { rules } = require('web/request');
 
 /** @typedef {import('web/request').RequestState} RequestState */
 /** @typedef {import('web/fetch').Url} Url */
@@ -18,6 +19,9 @@ const BAD_PORTS = new Set([
 
 /** They would change the framing or the protocol, which are the client's. */
 const REFUSED_HEADERS = ['expect', 'keep-alive', 'transfer-encoding', 'upgrade'];
+
+/** What a request that a handler passes on says of the connection that it came by. */
+const HOP_HEADERS = [...REFUSED_HEADERS, 'connection', 'http2-settings', 'proxy-connection', 'te', 'trailer'];
 
 let hasWarned = false;
 
@@ -38,13 +42,14 @@ function verifiesCertificates() {
   return false;
 }
 
-/** @type {(request: RequestState, url: Url, length: number | undefined) => string[]} A stream has no length. */
+/** @type {(request: RequestState, url: Url, length: number | undefined) => string[]} A stream may have no length. */
 function headersOf({ method, headers: given, body, options }, url, length) {
-  const refused = REFUSED_HEADERS.find((name) => getHeader(given, name) !== null);
+  const headers = given.slice();
+  if (rules.incomingLength !== undefined) dropInherited(headers, length, rules.incomingLength());
+  const refused = REFUSED_HEADERS.find((name) => getHeader(headers, name) !== null);
   if (refused) throw coded(Error, 'UND_ERR_NOT_SUPPORTED', `fetch cannot send the header '${refused}'`);
 
   // As in Node, the URL decides the host, so a request that is passed on to another server reaches it.
-  const headers = given.slice();
   deleteHeader(headers, 'host');
   headers.unshift('host', url.host);
   // A server may read only one line of cookies.
@@ -68,6 +73,15 @@ function headersOf({ method, headers: given, body, options }, url, length) {
   const referrer = referrerOf(options, url);
   if (referrer !== undefined) defaultHeader(headers, 'referer', referrer);
   return headers;
+}
+
+/**
+ * A handler copies its request's headers, and may change the body. Another length on a stream is its own word.
+ * @type {(headers: string[], length: number | undefined, incomingLength: string | null) => void}
+ */
+function dropInherited(headers, length, incomingLength) {
+  for (const name of HOP_HEADERS) deleteHeader(headers, name);
+  if (length !== undefined || getHeader(headers, 'content-length') === incomingLength) deleteHeader(headers, 'content-length');
 }
 
 /** @type {(options: RequestState['options'], url: Url) => string | undefined} */

@@ -1,6 +1,7 @@
 // `env.ASSETS.fetch`: an app's static files, as the server would answer for them.
 
 const { Body } = require('internal/fetch/body');
+const { getHeader } = require('internal/fetch/header_list');
 const { toRequestState } = require('web/request');
 const { NULL_BODY_STATUSES, createResponse } = require('web/response');
 
@@ -21,23 +22,24 @@ async function fetchAsset(input, init) {
       continue;
     }
     const hasBody = request.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(status);
-    const body = file === undefined ? new Body(bytes) : new Body(undefined, feedOf(file));
+    const body = file === undefined ? new Body(bytes) : new Body(undefined, feedOf(file, Number(getHeader(headers, 'content-length'))));
     const provenance = { type: 'default', url, redirected: redirects > 0, immutable: true };
-    return createResponse({ status, statusText, headers, body: hasBody ? body : null, provenance });
+    return createResponse({ status, statusText, headers, body: hasBody ? body : null, provenance, isEncoded: true });
   }
 }
 
 /** @type {(request: import('web/request').RequestState, url: string, headers: string[]) => string | undefined} */
 function locationToFollow({ options }, url, headers) {
-  const location = require('internal/fetch/header_list').getHeader(headers, 'location');
+  const location = getHeader(headers, 'location');
   // A redirect to another site is the client's to follow.
   if (options.redirect !== 'follow' || !location?.startsWith('/')) return undefined;
   return new (require('web/url').URL)(location, url).href;
 }
 
-/** @type {(file: NativeAsset) => import('internal/fetch/body').Feed} */
-function feedOf(file) {
-  return { read: () => call((done) => binding.readAsset(file, done)), cancel: () => binding.closeAsset(file), onAbort: undefined };
+/** @type {(file: NativeAsset, length: number) => import('internal/fetch/body').Feed} */
+function feedOf(file, length) {
+  const read = () => call((done) => binding.readAsset(file, done));
+  return { read, cancel: () => binding.closeAsset(file), onAbort: undefined, length };
 }
 
 /** @type {(start: (done: (error: Error | null, value: any) => void) => void) => Promise<any>} */

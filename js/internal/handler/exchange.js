@@ -5,6 +5,7 @@
 const { coded, unsupported } = require('internal/errors');
 const { getContext, setContext } = require('internal/event_loop');
 const { Body } = require('internal/fetch/body');
+const { getHeader } = require('internal/fetch/header_list');
 const { DEFAULT_OPTIONS } = require('internal/fetch/request_options');
 const { SafeMap } = require('internal/intrinsics');
 const { FROM_STATE, Request } = require('web/request');
@@ -29,12 +30,15 @@ let starting;
 /** What most requests never change. It is on a prototype, where it costs them nothing. */
 const USUAL = {
   method: 'GET',
-  options: DEFAULT_OPTIONS,
+  // A redirect that a proxy gets is for its client, and may set a cookie.
+  options: Object.freeze({ ...DEFAULT_OPTIONS, redirect: 'manual' }),
   body: /** @type {InstanceType<typeof Body> | null} */ (null),
   headersView: /** @type {object | undefined} */ (undefined),
   ownSignal: /** @type {object | undefined} */ (undefined),
   stores: /** @type {Map<object, unknown> | undefined} */ (undefined),
   controller: /** @type {any} */ (undefined),
+  /** Of the request's body, if its head states that. */
+  bodyLength: /** @type {number | undefined} */ (undefined),
   /** The request's body and the response's, if they stream. */
   incoming: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
   outgoing: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
@@ -78,8 +82,13 @@ class Exchange extends Usual {
     if (state === undefined || state.status === 0) throw notAResponse(response);
     const content = state.body?.take();
     const isFeed = typeof content === 'object' && !(content instanceof Uint8Array);
-    if (isFeed || (content !== undefined && content.length > MAX_WHOLE)) return streams().send(this, state, content);
-    const isLast = this.pending === 1 && this.incoming === undefined && this.cleanups === undefined && !this.isAnswered;
+    const mayNeedCoding = getHeader(state.headers, 'content-encoding') !== null && !state.isEncoded;
+    if (isFeed || (content !== undefined && (mayNeedCoding || content.length > MAX_WHOLE))) {
+      return streams().send(this, state, content, mayNeedCoding);
+    }
+    // Before the response, so that the server knows that it may read the rest of the body and keep the connection.
+    if (this.pending === 1) this.incoming?.cancel(undefined);
+    const isLast = this.pending === 1 && this.cleanups === undefined && !this.isAnswered;
     this.sendHead(state, state.headers, content, isLast);
     if (isLast) this.pending = 0;
     else this.endResponse();
@@ -200,7 +209,12 @@ function dispatch(key, method, url, headers, body) {
 
 /** @type {(exchange: Exchange, body: Uint8Array | NativeRequestBody) => void} */
 function attachBody(exchange, body) {
-  if (!(body instanceof Uint8Array)) exchange.incoming = new (streams().RequestFeed)(body, exchange);
+  if (body instanceof Uint8Array) {
+    exchange.bodyLength = body.length;
+  } else {
+    exchange.incoming = new (streams().RequestFeed)(body, exchange);
+    exchange.bodyLength = exchange.incoming.length;
+  }
   // A Request with one of these methods cannot have a body, and so could not be copied.
   if (exchange.method === 'GET' || exchange.method === 'HEAD') return;
   exchange.body = body instanceof Uint8Array ? new Body(body) : new Body(undefined, exchange.incoming);
@@ -227,6 +241,10 @@ function currentExchange() {
   return key === undefined ? undefined : key === starting?.request ? starting : open.get(key);
 }
 
+function incomingLength() {
+  return currentExchange()?.bodyLength?.toString() ?? null;
+}
+
 /** @param {unknown} value */
 function notAResponse(value) {
   const got = stateOfResponse(value) ? 'Response.error()' : value === null || value === undefined ? value : `a value of type ${typeof value}`;
@@ -245,4 +263,4 @@ function serve(exported, variables) {
   env = variables;
 }
 
-module.exports = { Exchange, abort, currentExchange, dispatch, forget, handlerOf, serve };
+module.exports = { Exchange, abort, currentExchange, dispatch, forget, handlerOf, incomingLength, serve };

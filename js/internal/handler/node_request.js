@@ -48,6 +48,8 @@ class MemoryTransport {
   response = Promise.withResolvers();
   /** @type {Feed['onAbort']} */
   onAbort;
+  /** @type {number | undefined} Of the response's body. */
+  length;
 
   #socket;
   #request;
@@ -97,7 +99,7 @@ class MemoryTransport {
     let length = content?.length.toString() ?? null;
     if (source !== undefined && content === undefined) {
       this.#upload = /** @type {Feed} */ (source);
-      length = getHeader(headers, 'content-length');
+      length = this.#upload.length?.toString() ?? null;
       this.#isChunked = length === null;
     } else if (source === undefined && method !== 'GET' && method !== 'HEAD') {
       length = '0';
@@ -183,12 +185,13 @@ class MemoryTransport {
     const head = this.#head;
     if (this.#hasResponded || head === undefined) return this.#onProgress?.();
     this.#hasResponded = true;
+    this.length = head.contentLength;
     const status = Number(head.first);
     const isWhole = this.#isComplete && this.#unread.reduce((size, chunk) => size + chunk.length, 0) <= PIECE;
     const body = isWhole ? new Body(Buffer.concat(this.#unread.splice(0))) : new Body(undefined, this);
     const headers = head.fields.map((text, index) => (index % 2 === 0 ? text.toLowerCase() : text));
     const hasBody = !isWhole || !NULL_BODY_STATUSES.includes(status);
-    const state = { status, statusText: head.second, headers, body: hasBody ? body : null, provenance: PROVENANCE };
+    const state = { status, statusText: head.second, headers, body: hasBody ? body : null, provenance: PROVENANCE, isEncoded: true };
     return this.response.resolve(createResponse(state));
   }
 

@@ -23,6 +23,9 @@ class RequestFeed {
   constructor(body, exchange) {
     this.#body = body;
     this.#exchange = exchange;
+    // The server has checked the header, and holds the client to it.
+    const stated = getHeader(exchange.headers, 'content-length');
+    this.length = stated === null ? undefined : Number.parseInt(stated, 10);
   }
 
   /** @returns {Promise<Uint8Array | undefined>} */
@@ -49,15 +52,33 @@ class RequestFeed {
   }
 }
 
-/** @type {(exchange: Exchange, state: import('web/response').ResponseState, content: string | Uint8Array | Feed) => void} */
-function send(exchange, state, content) {
+/** @typedef {import('web/response').ResponseState} ResponseState */
+
+/** @type {(exchange: Exchange, state: ResponseState, content: string | Uint8Array | Feed, mayNeedCoding: boolean) => void} */
+function send(exchange, state, content, mayNeedCoding) {
   const headers = state.headers.slice();
-  const feed = typeof content === 'string' || content instanceof Uint8Array ? feedOfBytes(toBytes(content), headers) : content;
-  // `fetch` has undone the coding that its response's headers still name.
-  if (feed.isDecoded) for (const name of ['content-encoding', 'content-length']) deleteHeader(headers, name);
-  const declared = getHeader(headers, 'content-length');
-  if (declared !== null && !/^\d{1,15}$/.test(declared)) deleteHeader(headers, 'content-length');
-  const length = getHeader(headers, 'content-length') === null ? undefined : Number(declared);
+  const feed = typeof content === 'string' || content instanceof Uint8Array ? feedOfBytes(toBytes(content)) : content;
+  exchange.outgoing = feed;
+  if (mayNeedCoding || feed.isDecoded) void sendWithCoding(exchange, state, headers, feed);
+  else start(exchange, state, headers, feed);
+}
+
+/** @type {(exchange: Exchange, state: ResponseState, headers: string[], feed: Feed) => Promise<void>} */
+async function sendWithCoding(exchange, state, headers, feed) {
+  try {
+    const { applyCoding } = require('internal/handler/content_coding');
+    start(exchange, state, headers, await applyCoding(feed, state.status, headers, exchange.headers));
+  } catch (error) {
+    feed.cancel(error);
+    exchange.fail(error);
+  }
+}
+
+/** @type {(exchange: Exchange, state: ResponseState, headers: string[], feed: Feed) => void} */
+function start(exchange, state, headers, feed) {
+  // The header may have been copied from a response with another body.
+  if (feed.length === undefined) deleteHeader(headers, 'content-length');
+  else setHeader(headers, 'content-length', `${feed.length}`);
 
   const pipe = exchange.method === 'HEAD' ? undefined : pipes.newUpload();
   if (!exchange.sendHead(state, headers, pipe, false) || pipe === undefined) {
@@ -65,7 +86,7 @@ function send(exchange, state, content) {
     return exchange.endResponse();
   }
   exchange.outgoing = feed;
-  void stream(exchange, feed, pipe, length);
+  void stream(exchange, feed, pipe, feed.length);
 }
 
 /** @type {(exchange: Exchange, feed: Feed, pipe: NativeUpload, length: number | undefined) => Promise<void>} */
@@ -82,15 +103,14 @@ async function stream(exchange, feed, pipe, length) {
   }
 }
 
-/** @type {(bytes: Uint8Array, headers: string[]) => Feed} */
-function feedOfBytes(bytes, headers) {
+/** @type {(bytes: Uint8Array) => Feed} */
+function feedOfBytes(bytes) {
   const left = [bytes];
-  setHeader(headers, 'content-length', `${bytes.length}`);
-  return { read: async () => left.pop(), cancel: () => void left.pop(), onAbort: undefined };
+  return { read: async () => left.pop(), cancel: () => void left.pop(), onAbort: undefined, length: bytes.length };
 }
 
 function lengthMismatch() {
-  return coded(TypeError, 'ERR_HTTP_CONTENT_LENGTH_MISMATCH', "The response's body does not have the length of its content-length header");
+  return coded(TypeError, 'ERR_HTTP_CONTENT_LENGTH_MISMATCH', "The response's body does not have the length that it was said to have");
 }
 
 module.exports = { RequestFeed, send };

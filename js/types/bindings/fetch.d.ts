@@ -12,6 +12,7 @@ interface ResponseHead {
   bytes: Uint8Array;
   download: NativeDownload | undefined;
   isDecoded: boolean;
+  length: number | undefined;
 }
 
 interface InternalBindings {

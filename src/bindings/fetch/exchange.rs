@@ -175,6 +175,7 @@ impl<'s> IntoJs<'s> for Head {
             .with(js, "headers", header_list(&head.headers))?
             .with(js, "bytes", Bytes(bytes))?
             .with(js, "isDecoded", download.is_decoded)?
+            .with(js, "length", download.length)?
             .with(js, "download", (!is_last).then(|| Body::new((download, self.1.into()))))?
             .into_js(js)
     }

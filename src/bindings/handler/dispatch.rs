@@ -178,7 +178,8 @@ fn dispatch(
 fn is_plain(origin: &[u8], target: &str) -> bool {
     let is_ordinary = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.~?=&+,:;@!$()*%".contains(&byte);
     let has_dots = |pair: &[u8]| matches!(pair, b"/." | b"/%");
-    let has_odd_port = [&b":80"[..], b":443", b":"].iter().any(|port| origin.ends_with(port));
+    let has_odd_port = [&b":80"[..], b":443", b":"].iter().any(|port| origin.ends_with(port))
+        || origin.windows(2).any(|pair| pair == b":0");
     target.bytes().all(is_ordinary) && !target.as_bytes().windows(2).any(has_dots) && !has_odd_port
 }
 

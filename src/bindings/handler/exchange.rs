@@ -11,7 +11,7 @@ use hyper::{Method, Request, Response};
 
 use super::incoming::Incoming;
 use super::{Failure, Observer};
-use crate::net::http::{Error, Pipe, Upload};
+use crate::net::http::{BodyProgress, Error, Pipe, Upload};
 use crate::sched::{self, Nanos, Wait, nanotime};
 
 pub struct Exchange {
@@ -55,12 +55,17 @@ pub struct Report {
     pub queue_delay: Option<Nanos>,
     pub latency: Nanos,
     pub cpu: Nanos,
+    /// Of the response's body.
+    pub bytes_sent: u64,
 }
 
 pub struct RequestLine {
     pub client: Option<IpAddr>,
     pub method: Method,
+    pub host: Option<String>,
     pub path: String,
+    /// It tells how much of the request's body has been read.
+    pub body: Option<Arc<BodyProgress>>,
 }
 
 impl Exchange {
@@ -95,6 +100,10 @@ impl Exchange {
     /// For work that was done for the request outside any isolate.
     pub fn add_cpu(&self, cpu: Nanos) {
         self.lock().report.cpu += cpu;
+    }
+
+    pub fn note_sent(&self, bytes: u64) {
+        self.lock().report.bytes_sent = bytes;
     }
 
     pub fn poll_reply(&self, cx: &mut Context) -> Poll<Reply> {

@@ -11,6 +11,7 @@ use hyper::body::Body;
 use super::{Exchange, Failure};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Throw, Value};
 use crate::engine::ops;
+use crate::net::http::ServerBody;
 use crate::sched::within;
 
 /// How long a client may keep a handler waiting for the next piece of a body.
@@ -20,7 +21,7 @@ pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 const SMALL: u64 = 64 << 10;
 
 /// From a socket, or whole from an embedder.
-pub type Incoming = Either<hyper::body::Incoming, Full<hyper::body::Bytes>>;
+pub type Incoming = Either<ServerBody, Full<hyper::body::Bytes>>;
 
 /// Empty while a read is in progress, and after the end.
 pub struct RequestBody(Mutex<Option<Reader>>);

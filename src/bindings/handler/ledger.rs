@@ -126,6 +126,12 @@ impl<T> Ledger<T> {
             .collect()
     }
 
+    /// What the open accounts owe together.
+    pub fn total(&mut self, clocks: Clocks) -> Nanos {
+        self.settle(clocks, LOOP_OVERHEAD);
+        self.accounts.values().map(|account| account.total(self.common)).sum()
+    }
+
     /// Charges nobody for the time since the last call.
     pub fn excuse(&mut self, clocks: Clocks) {
         self.settled = clocks;

@@ -25,6 +25,7 @@ use outgoing::respond;
 
 use super::program::Member;
 use crate::engine::native::{Binding, FromJs, Js, Result, Value, View, natives};
+use crate::sched::Nanos;
 
 pub const BINDING: Binding = Binding {
     name: "handler",
@@ -52,6 +53,9 @@ const MAX_LOG_BYTES: usize = 16 << 10;
 pub trait Observer: Send + Sync {
     /// A request is over, with all its `waitUntil` work.
     fn report(&self, report: &Report);
+
+    /// This much CPU time will be in a report. It is called with a lock held, as the time stops being in flight.
+    fn count_request_cpu(&self, _cpu: Nanos) {}
 
     /// What the program printed, and its exceptions.
     fn output(&self, _level: Level, _request: Option<u64>, _text: &str) {}

@@ -19,6 +19,8 @@ const STEPS_PER_TURN: u32 = 16;
 pub struct Download {
     /// A content coding is undone on the way.
     pub is_decoded: bool,
+    /// How many bytes can be read, if the head says so and no coding is undone.
+    pub length: Option<u64>,
     pipe: Arc<Pipe>,
     task: Mutex<Option<JoinHandle<()>>>,
 }
@@ -30,15 +32,21 @@ impl Download {
         client: &Client,
     ) -> Result<Response<Self>, Error> {
         let (head, body) = response.into_parts();
+        // hyper would leave any transfer coding but `chunked` on the body.
+        let mut codings = head.headers.get_all(hyper::header::TRANSFER_ENCODING).iter().enumerate();
+        if codings.any(|(index, name)| index > 0 || !name.as_bytes().eq_ignore_ascii_case(b"chunked")) {
+            return Err(Error::Malformed("its only transfer coding may be `chunked`".into()));
+        }
         let decoder = match body.is_end_stream() {
             true => Decoder::default(),
             false => Decoder::new(&head.headers, &client.gate)?,
         };
         let (pipe, is_decoded) = (Arc::<Pipe>::default(), decoder.has_stages());
+        let length = body.size_hint().exact().filter(|_| !is_decoded);
         let transfer = Transfer { connection, body, decoder, pipe: pipe.clone(), timeouts: client.timeouts };
         let mut transfer = Box::pin(transfer.run(Arc::downgrade(&client.pool)));
         let task = poll_once(&mut transfer).await.is_none().then(|| sched::spawn("download", transfer));
-        Ok(Response::from_parts(head, Self { is_decoded, pipe, task: Mutex::new(task) }))
+        Ok(Response::from_parts(head, Self { is_decoded, length, pipe, task: Mutex::new(task) }))
     }
 
     /// What has arrived, which may be nothing.

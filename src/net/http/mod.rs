@@ -11,6 +11,7 @@ mod error;
 mod fuzz;
 mod pipe;
 mod pool;
+mod request_body;
 mod rt;
 #[cfg(test)]
 mod tests;
@@ -29,6 +30,7 @@ pub use self::download::Download;
 pub use self::error::Error;
 pub use self::pipe::{Chunk, Pipe};
 use self::pool::Pool;
+pub use self::request_body::{BodyProgress, ServerBody};
 pub use self::rt::HyperIo;
 pub use self::upload::Upload;
 use super::{Gate, tls};

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use self::sink::Sink;
 pub use crate::bindings::handler::Level;
 use crate::bindings::handler::Report;
-use crate::sched::{self, within};
+use crate::sched::{self, Nanos, within};
 
 /// How records are written.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -107,19 +107,32 @@ impl Log {
     }
 
     pub fn write_access(&self, subject: Subject, report: &Report) {
-        let (Some(sink), Some(line)) = (&self.access, &report.line) else { return };
-        let millis = |time: u64| (time / 1000) as f64 / 1000.0;
-        let mut fields = Subject { request: Some(report.id), ..subject }.fields("access");
-        fields.append(&mut object(json!({
+        let Some(line) = &report.line else { return };
+        let fields = json!({
             "client": line.client,
             "method": line.method.as_str(),
+            "host": line.host,
             "path": line.path,
             "status": report.status,
+            "bytes_in": line.body.as_ref().map_or(0, |body| body.received()),
+            "bytes_out": report.bytes_sent,
             "cpu_ms": millis(report.cpu),
             "latency_ms": millis(report.latency),
             "error": report.failure.and_then(|failure| failure.error),
             "limit": report.failure.and_then(|failure| failure.limit),
-        })));
+        });
+        self.push_access(Subject { request: Some(report.id), ..subject }, fields);
+    }
+
+    /// An access record for CPU time that belongs to no request.
+    pub fn write_background(&self, subject: Subject, cpu: Nanos) {
+        self.push_access(subject, json!({ "work": "background", "cpu_ms": millis(cpu) }));
+    }
+
+    fn push_access(&self, subject: Subject, details: Value) {
+        let Some(sink) = &self.access else { return };
+        let mut fields = subject.fields("access");
+        fields.append(&mut object(details));
         sink.push(&match self.format {
             LogFormat::Json => format!("{}\n", Value::from(fields)),
             LogFormat::Text => as_text(&fields) + "\n",
@@ -142,6 +155,11 @@ impl Log {
         };
         within(Duration::from_secs(3), flushed).await;
     }
+}
+
+/// To the nearest microsecond, so that the errors of many records cancel out.
+fn millis(time: Nanos) -> f64 {
+    ((time + 500) / 1000) as f64 / 1000.0
 }
 
 /// Without the fields that have no value.

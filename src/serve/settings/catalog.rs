@@ -93,7 +93,8 @@ impl Catalog {
     pub fn shared(&self) -> Shared {
         let server = self.common.value.as_ref().map(|common| common.server.clone()).unwrap_or_default();
         let local = self.dev_project.as_ref().map(|dev| dev.name.clone());
-        Shared { server, hosts: Hosts { local, ..self.hosts.clone() } }
+        let domains = server.domains.to_vec();
+        Shared { server, hosts: Hosts { local, domains, ..self.hosts.clone() } }
     }
 
     /// Every folder that may be a tenant.
@@ -129,9 +130,12 @@ impl Catalog {
 
     /// Why no request can reach a folder, if none can.
     pub fn unreachable(&self, name: &str) -> Option<String> {
-        let has_label = hosts::label_of(name)
-            .is_some_and(|label| self.hosts.tenant(&label).is_some_and(|found| found == name));
-        let is_reachable = has_label || self.hosts.whole.values().any(|owner| owner == name);
+        let hosts = self.shared().hosts;
+        let leads_here = |label: String| {
+            hosts.domains.iter().any(|domain| hosts.tenant(&format!("{label}.{domain}")) == Some(name))
+        };
+        let is_reachable =
+            hosts::label_of(name).is_some_and(leads_here) || hosts.listed.values().any(|owner| owner == name);
         (!is_reachable).then(|| "no host name leads to this folder: rename it, or give it `hosts`".into())
     }
 
@@ -264,11 +268,11 @@ impl Catalog {
             section.hosts.iter().map(|host| (host.clone(), name.clone())).collect::<Vec<_>>()
         };
         let mut own: Vec<_> = own.flat_map(claims).collect();
-        own.sort_by_key(|(host, name)| self.hosts.whole.get(host) != Some(name));
+        own.sort_by_key(|(host, name)| self.hosts.listed.get(host) != Some(name));
 
         let (mut hosts, mut conflicts) = (Hosts::default(), BTreeMap::new());
         for (host, name) in common.flat_map(claims).chain(own) {
-            let owner = hosts.whole.entry(host.clone()).or_insert_with(|| name.clone());
+            let owner = hosts.listed.entry(host.clone()).or_insert_with(|| name.clone());
             if *owner != name {
                 let error = format!("{name}.toml: the host {host} belongs to the tenant {owner:?} already");
                 if self.conflicts.get(&name) != Some(&error) {

@@ -66,21 +66,26 @@ fn host_names() {
         1000,
         |rng| NAMES.text(rng),
         |name| {
-            let mut known = Hosts::default();
-            let tenant = known.tenant(name).map(String::from);
-            assert_eq!(tenant.as_deref(), known.tenant(&name.to_ascii_uppercase()).as_deref());
-            if let Some(tenant) = tenant {
+            let mut known = Hosts { domains: vec!["x".into(), "example".into()], ..Hosts::default() };
+            let header = name.to_ascii_lowercase();
+            if let Some(host) = hosts::host_of(&header) {
+                let url = url::Url::parse(&format!("http://{header}/")).unwrap();
+                assert!(
+                    host.starts_with('[') || url.host_str().unwrap().trim_end_matches('.') == host,
+                    "{url}"
+                );
+                let tenant = known.tenant(host).unwrap_or("none");
                 assert!(
                     !tenant.is_empty() && !tenant.contains(['/', '.', '\0']),
                     "{tenant:?} is no folder's name"
                 );
             }
             if let Some(label) = hosts::label_of(name) {
-                assert_eq!(known.tenant(&format!("{label}.x:80")).unwrap(), label);
+                assert_eq!(known.tenant(hosts::host_of(&format!("{label}.x:80")).unwrap()).unwrap(), label);
             }
             if let Some(host) = hosts::normalize(name) {
-                known.whole.insert(host.clone(), "owner".into());
-                assert_eq!(known.tenant(&host).unwrap(), "owner");
+                known.listed.insert(host.clone(), "owner".into());
+                assert_eq!(known.tenant(hosts::host_of(&host).unwrap()).unwrap(), "owner");
             }
         },
     );

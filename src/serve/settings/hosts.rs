@@ -1,14 +1,15 @@
 //! Which tenant a `Host` header names.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hosts {
-    /// The names under `hosts`.
-    pub whole: HashMap<String, String>,
+    /// The names under `hosts`. One that starts with `*.` stands for every name under the rest.
+    pub listed: HashMap<String, String>,
+    /// Directly under these, a name's first label is a tenant's.
+    pub domains: Vec<String>,
     /// For folders whose names are spelt otherwise in a host name, with capitals or accents.
     pub labels: HashMap<String, String>,
     /// The tenant of `localhost` and of every address, if there is one.
@@ -16,37 +17,67 @@ pub struct Hosts {
 }
 
 impl Hosts {
-    /// The name of a folder, which may not exist. `None` if the header is malformed.
-    pub fn tenant<'a>(&'a self, header: &'a str) -> Option<Cow<'a, str>> {
-        let (host, port) = match header.rsplit_once(':') {
-            Some(parts) if !header.ends_with(']') => parts,
-            _ => (header, ""),
-        };
-        let is_ipv6 = host.starts_with('[') && url::Host::parse(host).is_ok();
-        if !(is_ipv6 || is_host_name(host)) || !(port.is_empty() || port.parse::<u16>().is_ok()) {
-            return None;
-        }
-        if host.bytes().any(|byte| byte.is_ascii_uppercase()) {
-            return Some(self.lookup(&host.to_ascii_lowercase()).to_owned().into());
-        }
-        Some(self.lookup(host).into())
-    }
-
-    fn lookup<'a>(&'a self, host: &'a str) -> &'a str {
-        let label = host.split('.').next().unwrap_or(host);
-        let known = self.whole.get(host.trim_end_matches('.')).or_else(|| self.labels.get(label));
+    /// The name of a folder, which may not exist. `host` is from [`host_of`]. The most particular rule counts.
+    pub fn tenant<'a>(&'a self, host: &'a str) -> Option<&'a str> {
         let is_local = || host == "localhost" || host.ends_with(".localhost") || is_address(host);
-        let known = known.or_else(|| self.local.as_ref().filter(|_| is_local()));
-        known.map_or(label, String::as_str)
+        if let Some(tenant) = self.listed.get(host).or_else(|| self.local.as_ref().filter(|_| is_local())) {
+            return Some(tenant);
+        }
+        let (label, mut parent) = host.split_once('.')?;
+        let under = |parent: &str| match self.listed.is_empty() {
+            true => None,
+            false => self.listed.get(&format!("*.{parent}")).map(String::as_str),
+        };
+        if self.domains.iter().any(|domain| domain == parent) {
+            return under(parent).or(Some(self.labels.get(label).map_or(label, String::as_str)));
+        }
+        loop {
+            if let Some(tenant) = under(parent) {
+                return Some(tenant);
+            }
+            parent = parent.split_once('.')?.1;
+        }
     }
+}
+
+/// The host in a header that is in lower case, without its port. `None` if a URL could not have that host.
+pub fn host_of(header: &str) -> Option<&str> {
+    let (host, port) = match header.rsplit_once(':') {
+        Some(parts) if !header.ends_with(']') => parts,
+        _ => (header, ""),
+    };
+    if !port.is_empty() && (port.starts_with('+') || port.parse::<u16>().is_err()) {
+        return None;
+    }
+    let name = host.strip_suffix('.').unwrap_or(host);
+    // The URL parser takes a name that ends in a number for an address, and checks Punycode.
+    let last_label = name.rsplit('.').next().unwrap_or(name);
+    let is_plain = !last_label.starts_with(|c: char| c.is_ascii_digit()) && !name.contains("xn--");
+    let is_valid = match is_host_name(name) {
+        true => is_plain || url::Host::parse(name).is_ok_and(|parsed| parsed.to_string() == name),
+        false => host.starts_with('[') && url::Host::parse(host).is_ok(),
+    };
+    is_valid.then_some(name)
 }
 
 /// As a client would send it.
 pub fn normalize(name: &str) -> Option<String> {
     let host = url::Host::parse(name).ok()?.to_string();
     // Only now, since a dot may also be spelt `%2e` or `。`.
-    let host = host.trim_end_matches('.').to_owned();
-    (is_host_name(&host) || host.starts_with('[')).then_some(host)
+    host_of(&host).map(String::from)
+}
+
+/// An entry of `hosts`.
+pub fn normalize_pattern(pattern: &str) -> Option<String> {
+    match pattern.strip_prefix("*.") {
+        Some(domain) => normalize_domain(domain).map(|domain| format!("*.{domain}")),
+        None => normalize(pattern),
+    }
+}
+
+/// A name that others can be under, which an address is not.
+pub fn normalize_domain(name: &str) -> Option<String> {
+    normalize(name).filter(|domain| !is_address(domain))
 }
 
 /// The first label of the hosts that lead to a folder, if any can.
@@ -55,10 +86,10 @@ pub fn label_of(folder: &str) -> Option<String> {
     Some(normalize(&format!("{folder}.x"))?.strip_suffix(".x").filter(|label| !label.contains('.'))?.into())
 }
 
-/// Its first label is never empty and has no dot or slash, so it names an entry of the tenants' folder.
+/// No label is empty or has a slash, so the first names an entry of the tenants' folder.
 fn is_host_name(host: &str) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_' | b'.');
-    (1..=254).contains(&host.len()) && !host.starts_with('.') && host.bytes().all(is_allowed)
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+    host.len() <= 253 && host.split('.').all(|label| !label.is_empty() && label.bytes().all(is_allowed))
 }
 
 fn is_address(host: &str) -> bool {

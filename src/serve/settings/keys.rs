@@ -7,7 +7,7 @@ use std::path::{Component, PathBuf};
 
 use ipnet::IpNet;
 
-use super::{ServerSettings, TenantSettings};
+use super::{ServerSettings, TenantSettings, hosts};
 use crate::assets::AssetSettings;
 use crate::permit::Permissions;
 use crate::serve::app::{ASSET_KEYS, Node, read_assets};
@@ -62,6 +62,7 @@ pub const SERVER: &[Key<ServerSettings>] = keys! {
     "shrink_after" => shrink_after: |value| value.time(),
     "evict_after" => evict_after: |value| value.time(),
     "drain" => drain: |value| value.time(),
+    "domains" => domains: |value| value.list(domain).map(Into::into),
     "trusted_proxies" => trusted_proxies: |value| value.list(network).map(Into::into),
 };
 
@@ -149,6 +150,11 @@ fn assets(value: Value) -> Result<AssetSettings> {
     let directory =
         inner_path(directory.ok_or_else(|| value.must_be("a path, or a table with a `directory`"))?)?;
     read_assets(&Node::from(value), AssetSettings::of_folder(directory))
+}
+
+fn domain(value: Value) -> Result<String> {
+    let expected = "a list of domain names without ports or `*`, as in [\"apps.example.com\"]";
+    hosts::normalize_domain(value.text()?).ok_or_else(|| value.must_be(expected))
 }
 
 fn network(value: Value) -> Result<IpNet> {

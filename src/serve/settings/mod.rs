@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use catalog::{Catalog, DevProject};
-pub use hosts::Hosts;
+pub use hosts::{Hosts, host_of};
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,8 @@ pub struct ServerSettings {
     pub shrink_after: Duration,
     pub evict_after: Duration,
     pub drain: Duration,
+    /// Directly under these, a host name's first label names a tenant.
+    pub domains: Arc<[String]>,
     /// The peers whose `X-Forwarded-*` headers are believed.
     pub trusted_proxies: Arc<[IpNet]>,
 }
@@ -51,6 +53,7 @@ impl Default for ServerSettings {
             shrink_after: Duration::from_secs(10),
             evict_after: Duration::from_secs(600),
             drain: Duration::from_secs(30),
+            domains: ["localhost".into()].into(),
             trusted_proxies: Arc::default(),
         }
     }

@@ -66,9 +66,9 @@ fn tenant_section(tenant: Value) -> Result<Section> {
     let mut section = Section::default();
     for entry in tenant.entries()? {
         if entry.key == "hosts" {
-            let expected = "a list of host names without ports, as in [\"example.com\"]";
-            section.hosts =
-                entry.list(|host| hosts::normalize(host.text()?).ok_or_else(|| host.must_be(expected)))?;
+            let expected = "a list of host names without ports, as in [\"example.com\", \"*.example.com\"]";
+            section.hosts = entry
+                .list(|host| hosts::normalize_pattern(host.text()?).ok_or_else(|| host.must_be(expected)))?;
         } else if let Some(limit) = keys::read(LIMITS, entry) {
             if tenant.value.get("limits").is_some_and(|limits| limits.get_ref().get(entry.key).is_some()) {
                 return Err(entry.mistake(format_args!("`{}` is set here and in `limits` too", entry.key)));

@@ -60,7 +60,7 @@ fn the_particular_overrides_the_general() {
         [limits.cpu, limits.wall, limits.startup, limits.wait_until],
         [1, 2, 3, 30].map(Duration::from_secs)
     );
-    assert_eq!(catalog.shared().hosts.tenant("X.y:80").unwrap(), "a");
+    assert_eq!(catalog.shared().hosts.tenant("x.y").unwrap(), "a");
     assert_eq!(catalog.mistake("b").unwrap(), "b.toml: the host x.y belongs to the tenant \"a\" already");
 }
 

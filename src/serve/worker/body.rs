@@ -8,7 +8,7 @@ use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
 use super::static_files::Download;
 use super::wire::{Phase, Watch};
-use crate::bindings::handler::Call;
+use crate::bindings::handler::{Call, Exchange};
 use crate::net::http::{Error, Upload};
 
 const LARGE_FRAME: u64 = 16 << 10;
@@ -19,6 +19,9 @@ pub struct ResponseBody {
     watch: Arc<Watch>,
     /// It has given a large frame. hyper would go on for as long as both ends keep up, in one turn.
     must_yield: bool,
+    bytes_sent: u64,
+    /// If there is an access log. Its record waits until this is dropped.
+    exchange: Option<Arc<Exchange>>,
 }
 
 pub enum Source {
@@ -30,8 +33,8 @@ pub enum Source {
 }
 
 impl ResponseBody {
-    pub fn new(source: Source, watch: Arc<Watch>) -> Self {
-        Self { source, watch, must_yield: false }
+    pub fn new(source: Source, watch: Arc<Watch>, exchange: Option<Arc<Exchange>>) -> Self {
+        Self { source, watch, must_yield: false, bytes_sent: 0, exchange }
     }
 }
 
@@ -65,7 +68,14 @@ impl Body for ResponseBody {
             return Poll::Pending;
         }
         let frame = ready!(self.source.poll_frame(cx));
-        self.must_yield = matches!(&frame, Some(Ok(frame)) if length_of(frame) >= LARGE_FRAME);
+        match &frame {
+            Some(Ok(frame)) => {
+                self.must_yield = length_of(frame) >= LARGE_FRAME;
+                self.bytes_sent += length_of(frame);
+            }
+            Some(Err(_)) => self.watch.is_cut_short.store(true),
+            None => {}
+        }
         Poll::Ready(frame)
     }
 
@@ -91,6 +101,7 @@ impl Drop for ResponseBody {
         if let Source::Streamed(_, call, Some(0)) = &mut self.source {
             call.take().into_iter().for_each(Call::complete);
         }
+        self.exchange.iter().for_each(|exchange| exchange.note_sent(self.bytes_sent));
         self.watch.enter(Phase::Idle);
         self.watch.charge_to(None);
     }

@@ -174,7 +174,10 @@ async fn serve(server: &'static Server, wire: Wire, header_size: usize) {
         }
     }
     let socket = connection.into_parts().io.socket;
-    if stop == Stop::Malformed || watch.may_be_sending.load() {
+    if watch.ends_body_by_closing.load() && (watch.is_cut_short.load() || stop == Stop::TimedOut) {
+        // A reset is the only way to tell such a client that its body is not complete. If it fails, it has left.
+        let _ = rustix::net::sockopt::set_socket_linger(socket.get_ref(), Some(Duration::ZERO));
+    } else if stop == Stop::Malformed || watch.may_be_sending.load() {
         linger(socket).await;
     }
 }
@@ -182,6 +185,7 @@ async fn serve(server: &'static Server, wire: Wire, header_size: usize) {
 #[derive(PartialEq)]
 enum Stop {
     Closed,
+    TimedOut,
     Malformed,
     NewPayer,
 }
@@ -210,7 +214,7 @@ async fn drive(
             (false, _) => {}
             // The request answers for its own deadline, but hyper polls it only if it can write.
             (true, Phase::Request) if write_deadline == NEVER => cx.waker().wake_by_ref(),
-            (true, _) => return Poll::Ready(Stop::Closed),
+            (true, _) => return Poll::Ready(Stop::TimedOut),
         }
         Poll::Pending
     })

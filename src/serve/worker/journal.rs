@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, RwLock};
 
 use super::Server;
+use super::billing::Bill;
 use crate::bindings::handler::{Failure, Level, Observer, Report};
-use crate::sched::{Nanos, nanotime};
+use crate::sched::{Group, Nanos, nanotime};
 use crate::serve::log::Subject;
 use crate::serve::protocol::Query;
 use crate::serve::settings::TenantSettings;
@@ -20,6 +21,8 @@ const NOTICE_RATE: u64 = 16 << 10;
 pub struct Journal {
     pub name: String,
     server: &'static Server,
+    /// `None` if there is no access log.
+    pub bill: Option<Arc<Bill>>,
     pub tally: Mutex<Tally>,
     pub log_limit: AtomicU64,
     output: Mutex<Bucket>,
@@ -51,11 +54,12 @@ impl Bucket {
 }
 
 impl Journal {
-    pub fn new(server: &'static Server, name: &str) -> Arc<Self> {
+    pub fn new(server: &'static Server, name: &str, group: &Arc<Group>) -> Arc<Self> {
         let (tally, output, notices) = Default::default();
         Arc::new(Self {
             name: name.into(),
             server,
+            bill: server.log.has_access_log().then(|| server.bills.open(name, group.clone())),
             tally,
             log_limit: TenantSettings::default().log.into(),
             output,
@@ -94,6 +98,7 @@ impl Journal {
 
 impl Witness {
     pub fn set_version(&self, name: String) {
+        self.journal.bill.iter().for_each(|bill| bill.set_version(name.clone()));
         *self.version.write().unwrap() = Some(name);
     }
 
@@ -125,6 +130,10 @@ impl Observer for Witness {
         {
             self.notice(Level::Warn, Some(report.id), &format!("a request was refused at the {limit} limit"));
         }
+    }
+
+    fn count_request_cpu(&self, cpu: Nanos) {
+        self.journal.bill.iter().for_each(|bill| bill.add_request(cpu));
     }
 
     fn output(&self, level: Level, request: Option<u64>, text: &str) {

@@ -3,6 +3,7 @@
 //! A connection is a G, and so is an isolate. A request goes from `connection.rs` through `request.rs`
 //! to a `Tenant`, which has a `Version` running or loads one.
 
+mod billing;
 mod body;
 mod client;
 mod connection;
@@ -14,6 +15,7 @@ mod ports;
 mod refresh;
 mod rejected;
 mod request;
+mod routing;
 mod shortage;
 mod static_files;
 mod tenant;
@@ -26,13 +28,15 @@ use std::num::NonZeroU32;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, RwLock};
 use std::time::Duration;
 
+use self::billing::Bills;
 use self::connection::{Connections, Door};
 use self::explanations::Explanations;
 use self::janitor::Janitor;
+use self::routing::Unrouted;
 use self::tenants::Tenants;
 use super::link::{Answerer, Link, read_introduction};
 use super::log::{Level, Log, Subject};
@@ -65,7 +69,8 @@ struct Server {
     connections: Connections,
     tenants: Tenants,
     janitor: Janitor,
-    unrouted_requests: AtomicU64,
+    bills: Bills,
+    unrouted: Unrouted,
 }
 
 /// Makes this process a worker of the [supervisor](super::supervise) that started it, until it has drained.
@@ -130,7 +135,8 @@ async fn run(setup: Setup, control: UnixStream, runtime: Launcher, log: Log, wal
         connections: Connections::default(),
         tenants: Tenants::default(),
         janitor: Janitor::new()?,
-        unrouted_requests: 0.into(),
+        bills: Bills::default(),
+        unrouted: Unrouted::default(),
     }));
     for (door, fd) in [(Door::Front, setup.front_door), (Door::Side, Some(setup.side_door))] {
         // SAFETY: the supervisor left these descriptors open for us, and nothing else knows of them.
@@ -179,7 +185,7 @@ impl Server {
             resident_bytes: self.janitor.resident_bytes(),
             connections: self.connections.len() as u64,
             connections_refused: self.connections.refused.load(Relaxed),
-            unrouted_requests: self.unrouted_requests.load(Relaxed),
+            unrouted_requests: self.unrouted.count.load(Relaxed),
             evictions: self.janitor.evictions.load(Relaxed),
             scheduler: scheduler_stats(),
             tenants: self.tenants.all().iter().map(|tenant| (tenant.name().into(), tenant.stats())).collect(),
@@ -215,6 +221,7 @@ impl Server {
         }
         // The last request's record follows its end.
         sched::sleep(Duration::from_millis(5)).await;
+        self.bills.settle(&self.log, true);
         sched::finish_observing();
         self.log.flush().await;
         // SAFETY: nothing is left to flush, and C++ destructors must not run while threads are inside V8.

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::task::Poll;
 use std::time::Duration;
 
@@ -14,13 +13,15 @@ use hyper::{Request, Response, StatusCode, Version};
 
 use super::body::{ResponseBody, Source};
 use super::connection::Door;
+use super::routing::{self, UNKNOWN};
 use super::tenant::{Detour, Need, Target, Tenant};
 use super::wire::{NEVER, Phase, Watch};
 use super::{Server, forward, static_files};
-use crate::bindings::handler::{Call, Exchange, Failure, Observer, Refusal, Reply, Report, RequestLine};
-use crate::net::http::Upload;
+use crate::bindings::handler::{Call, Exchange, Failure, Refusal, Reply, RequestLine};
+use crate::net::http::{ServerBody, Upload};
 use crate::sched::{nanos, nanotime};
-use crate::serve::log::Subject;
+use crate::serve::app::NO_ENTRY;
+use crate::serve::settings::host_of;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("isoproc-request-id");
 pub const ERROR: HeaderName = HeaderName::from_static("isoproc-error");
@@ -37,10 +38,14 @@ const CROWDED: Failure = Failure::overload("connections");
 pub async fn answer(
     server: &'static Server,
     watch: Arc<Watch>,
-    mut request: Request<Incoming>,
+    request: Request<Incoming>,
 ) -> Result<Response<ResponseBody>, Infallible> {
     watch.enter(Phase::Request);
-    watch.may_be_sending.store(!request.body().is_end_stream());
+    let mut request = request.map(ServerBody::new);
+    let progress = request.body().progress();
+    watch.may_be_sending.store(progress.is_some());
+    // Such a client may or may not send a body that it was not asked for.
+    let may_drain = progress.is_some() && !request.headers().contains_key(header::EXPECT);
     let forwarded = (watch.door == Door::Side).then(|| forward::origin(request.headers_mut())).flatten();
     let (id, client) = forwarded.unwrap_or_else(|| {
         let proxies = &server.shared.read().unwrap().server.trusted_proxies;
@@ -48,16 +53,20 @@ pub async fn answer(
         // Random, since a counter would tell a client how busy the other tenants are.
         (fastrand::u64(..), client)
     });
-    let mut line = None;
     if server.log.has_access_log() {
         server.log.room().await;
+    }
+    let tenant = routing::route(server, &mut request);
+    let mut line = None;
+    if server.log.has_access_log() {
         line = Some(Box::new(RequestLine {
             client,
             method: request.method().clone(),
+            host: routing::host_header(&request).and_then(|header| host_of(&header).map(String::from)),
             path: request.uri().path().into(),
+            body: progress.clone(),
         }));
     }
-    let tenant = route(server, &mut request);
     let (version, size) = (request.version(), request.body().size_hint().exact());
     let exchange = Exchange::new(id, request.map(http_body_util::Either::Left), line);
     let outcome = match tenant {
@@ -73,12 +82,19 @@ pub async fn answer(
         }
         Err(failure) => Err(unrouted(server, &exchange, failure)),
     };
-    let must_close = server.connections.is_draining() || matches!(outcome, Err((CROWDED, _)));
+    let mut must_close = server.connections.is_draining() || matches!(outcome, Err((CROWDED, _)));
     let mut response = outcome.unwrap_or_else(|(failure, retry_after)| {
         exchange.fail(failure);
         refusal(failure, retry_after, server.explanations.of(id))
     });
     watch.deadline.store(NEVER);
+    if let Some(progress) = progress {
+        // No isolate has taken the request if the server has answered it.
+        drop(exchange.take_request());
+        let is_finished = Box::pin(progress.settle(may_drain && !must_close)).await;
+        watch.may_be_sending.store(!is_finished);
+        must_close |= !is_finished;
+    }
 
     let digits: [u8; 16] =
         std::array::from_fn(|index| b"0123456789abcdef"[(id >> (60 - 4 * index)) as usize % 16]);
@@ -89,32 +105,11 @@ pub async fn answer(
     // Otherwise hyper promises such a client keep-alive, for a body that it ends by closing.
     if version == Version::HTTP_10 && (must_close || !matches!(response.body(), Source::Whole(_))) {
         *response.version_mut() = version;
+        watch.ends_body_by_closing.store(!matches!(response.body(), Source::Whole(_)));
     }
-    Ok(response.map(|source| ResponseBody::new(source, watch)))
+    let exchange = server.log.has_access_log().then_some(exchange);
+    Ok(response.map(|source| ResponseBody::new(source, watch, exchange)))
 }
-
-fn route(server: &'static Server, request: &mut Request<Incoming>) -> Result<Arc<Tenant>, Failure> {
-    const MALFORMED: Failure = Failure::refusal(400);
-    // RFC 9112, section 3.2.2: the host of an absolute target overrides the header.
-    if let Some(authority) = request.uri().authority() {
-        let host = HeaderValue::from_str(authority.as_str()).map_err(|_| MALFORMED)?;
-        request.headers_mut().insert(header::HOST, host);
-    }
-    let mut hosts = request.headers().get_all(header::HOST).iter();
-    let (Some(host), None, true) = (hosts.next(), hosts.next(), request.uri().path().starts_with('/')) else {
-        return Err(MALFORMED);
-    };
-    let shared = server.shared.read().unwrap();
-    let name = host.to_str().ok().and_then(|host| shared.hosts.tenant(host)).ok_or(MALFORMED)?;
-    if let Some(tenant) = server.tenants.get(&name) {
-        return Ok(tenant);
-    }
-    let name = name.into_owned();
-    drop(shared);
-    server.tenants.find(server, &name).ok_or(UNKNOWN)
-}
-
-const UNKNOWN: Failure = Failure::refusal(404);
 
 /// A failure, and when to try again.
 type Refused = (Failure, Duration);
@@ -163,7 +158,12 @@ async fn call(
                 return Err(soon(failure));
             }
             Err(Detour::BackedOff(wait)) => return Err((Failure::CRASH.for_bystander(), wait)),
-            Err(Detour::Unknown) => return Err(unrouted(server, exchange, UNKNOWN)),
+            Err(Detour::Unknown) => {
+                let host = exchange.with_request(|request| routing::host_header(request).map(String::from));
+                let reason = format!("the folder {:?} {NO_ENTRY}", tenant.name());
+                let failure = routing::unknown_host(server, &host.flatten().unwrap_or_default(), &reason);
+                return Err(unrouted(server, exchange, failure));
+            }
             Err(Detour::Evicted) => {
                 tenant = server
                     .tenants
@@ -226,14 +226,7 @@ fn deliver(response: Response<Upload>, call: Call, watch: &Watch, tenant: &Tenan
 }
 
 fn unrouted(server: &'static Server, exchange: &Exchange, failure: Failure) -> Refused {
-    struct Unrouted(&'static Server);
-    impl Observer for Unrouted {
-        fn report(&self, report: &Report) {
-            self.0.unrouted_requests.fetch_add(1, Relaxed);
-            self.0.log.write_access(Subject::default(), report);
-        }
-    }
-    exchange.report_to(Some(Arc::new(Unrouted(server))));
+    exchange.report_to(Some(routing::observer(server)));
     soon(failure)
 }
 

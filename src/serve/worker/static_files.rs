@@ -46,6 +46,7 @@ pub async fn answer(
     });
     let (found, cpu) = look_up.await;
     exchange.add_cpu(nanos(cpu));
+    version.witness.count_request_cpu(nanos(cpu));
     let found = found.map_err(|error| {
         version.witness.notice(
             Level::Error,

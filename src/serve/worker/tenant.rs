@@ -97,10 +97,11 @@ pub enum Detour {
 
 impl Tenant {
     pub fn new(server: &'static Server, name: &str) -> Self {
+        let group = Group::new(NonZeroU32::MIN);
         Self {
             server,
-            journal: Journal::new(server, name),
-            group: Group::new(NonZeroU32::MIN),
+            journal: Journal::new(server, name, &group),
+            group,
             cache: Arc::default(),
             ports: TenantPorts::new(server, name),
             downloads: Arc::default(),

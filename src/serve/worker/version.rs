@@ -77,6 +77,7 @@ impl Version {
         for start in starts {
             match start.await {
                 Ok((desk, ready)) => {
+                    shared.journal.bill.iter().for_each(|bill| bill.add_desk(&desk));
                     desks.push(desk);
                     outcome = outcome.and(Ok(ready));
                 }
@@ -161,7 +162,8 @@ impl Identity {
 /// Loads a tenant beside whatever is running, and throws it away.
 pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
     server.janitor.vacate(&spec.permissions.home);
-    let (journal, group) = (Journal::new(server, &spec.name), Group::new(spec.settings.weight));
+    let group = Group::new(spec.settings.weight);
+    let journal = Journal::new(server, &spec.name, &group);
     let app = find_app(server, &spec, &group).await.map_err(|unloadable| unloadable.reason)?;
     let shared = Shared { server, journal: &journal, group: &group, cache: &Arc::default(), ports: None };
     let version = Version::load(shared, spec, app, 1, None).await.map_err(|unloadable| unloadable.reason)?;

@@ -46,7 +46,11 @@ pub struct Watch {
     pub write_deadline: AtomicCell<Nanos>,
     /// The client may still be sending what nobody will read.
     pub may_be_sending: AtomicCell<bool>,
-    /// The server's limit on them.
+    /// The response is to a client of HTTP/1.0, which takes the connection's end for the body's.
+    pub ends_body_by_closing: AtomicCell<bool>,
+    /// The response's body has failed.
+    pub is_cut_short: AtomicCell<bool>,
+    /// The server's limit on connections.
     pub connections: usize,
     /// Whose share of the CPU the socket's work comes out of, if not the server's.
     payer: Mutex<Option<Arc<Group>>>,
@@ -65,6 +69,8 @@ impl Watch {
             deadline: (nanotime() + header_timeout).into(),
             write_deadline: NEVER.into(),
             may_be_sending: false.into(),
+            ends_body_by_closing: false.into(),
+            is_cut_short: false.into(),
             connections: settings.connections,
             payer: Mutex::default(),
             has_new_payer: false.into(),
@@ -130,7 +136,7 @@ impl Read for Wire {
         // SAFETY: the kernel has filled that many bytes.
         unsafe { buffer.advance(count) };
         match (count, self.watch.phase.load()) {
-            (1.., Phase::Idle) => self.watch.enter(Phase::Head),
+            (1.., Phase::Idle) if !self.watch.may_be_sending.load() => self.watch.enter(Phase::Head),
             (0, Phase::Request) => {
                 let end = self.grace.as_ref().map_or_else(|| nanotime() + HALF_CLOSE_GRACE, Sleep::deadline);
                 ready!(Pin::new(self.grace.insert(sched::sleep_until(end))).poll(cx));

@@ -87,6 +87,7 @@ impl Desk {
         let mut books = self.lock();
         let phase = std::mem::replace(&mut books.phase, Phase::Ended);
         let (open, queue) = (books.ledger.close_all(self.clocks()), std::mem::take(&mut books.queue));
+        self.observer.count_request_cpu(open.iter().map(|(.., cpu)| cpu).sum());
         drop(books);
         self.program.stop(Exit::Terminated);
         match phase {

@@ -154,6 +154,11 @@ impl Desk {
         self.program.budget.as_ref().map_or(0, |budget| budget.memory())
     }
 
+    /// The CPU time so far of the requests that are not over.
+    pub fn cpu_in_flight(&self) -> Nanos {
+        self.lock().ledger.total(self.clocks())
+    }
+
     pub fn memory_limit(&self) -> usize {
         self.program.startup.quotas.unwrap_or_default().memory
     }
@@ -271,6 +276,7 @@ impl Desk {
     pub(super) fn close(&self, key: Key, clocks: Clocks) {
         let mut books = self.lock();
         let closed = books.ledger.close(key, clocks);
+        closed.iter().for_each(|(_, cpu)| self.observer.count_request_cpu(*cpu));
         self.carry_on(books);
         closed.into_iter().for_each(|(open, cpu)| open.release(cpu));
     }

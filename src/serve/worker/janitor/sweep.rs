@@ -46,6 +46,7 @@ pub async fn sweep(server: &'static Server) {
             }
         }
         has_shrunk = shrink(to_shrink);
+        server.bills.settle(&server.log, false);
         look_for_changes(server);
         look_at_contents(server);
         if blocking(Wait::File, || server.wall.is_outdated()) {

@@ -1,0 +1,90 @@
+//! The CPU time that a tenant is charged and that no request's record shows: loading, work after a response,
+//! timers, and moving bodies. It gets records of its own, so that the access log adds up to all that was charged.
+
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, Weak};
+
+use crate::bindings::handler::Desk;
+use crate::sched::{Group, Nanos, nanos, nanotime};
+use crate::serve::log::{Log, Subject};
+
+/// A record is written once this much time is due, or once any has been due for `LONGEST_DELAY`.
+const LARGE_AMOUNT: Nanos = 50_000_000;
+const LONGEST_DELAY: Nanos = 60_000_000_000;
+
+/// One tenant's account, for as long as its record is in memory or any of its isolates lives.
+pub struct Bill {
+    tenant: String,
+    group: Arc<Group>,
+    /// The time of requests that are over, and of the records that have been written here.
+    accounted: AtomicU64,
+    state: Mutex<State>,
+}
+
+struct State {
+    desks: Vec<Weak<Desk>>,
+    /// The latest, which the time is put down to.
+    version: Option<String>,
+    settled_at: Nanos,
+}
+
+/// Empty if there is no access log.
+#[derive(Default)]
+pub struct Bills(Mutex<Vec<Arc<Bill>>>);
+
+impl Bills {
+    pub fn open(&self, tenant: &str, group: Arc<Group>) -> Arc<Bill> {
+        let state = Mutex::new(State { desks: Vec::new(), version: None, settled_at: nanotime() });
+        let bill = Arc::new(Bill { tenant: tenant.into(), group, accounted: 0.into(), state });
+        self.0.lock().unwrap().push(bill.clone());
+        bill
+    }
+
+    /// Writes what is due. `is_last` says that the process is about to exit.
+    pub fn settle(&self, log: &Log, is_last: bool) {
+        let mut open = self.0.lock().unwrap();
+        let closed: Vec<_> = open.extract_if(.., |bill| Arc::strong_count(bill) == 1).collect();
+        let still_open = open.clone();
+        drop(open);
+        closed.iter().for_each(|bill| bill.settle(log, true));
+        still_open.iter().for_each(|bill| bill.settle(log, is_last));
+    }
+}
+
+impl Bill {
+    pub fn add_desk(&self, desk: &Arc<Desk>) {
+        let desks = &mut self.state.lock().unwrap().desks;
+        desks.retain(|desk| desk.strong_count() > 0);
+        desks.push(Arc::downgrade(desk));
+    }
+
+    pub fn set_version(&self, version: String) {
+        self.state.lock().unwrap().version = Some(version);
+    }
+
+    /// Notes time that is in a request's own record.
+    pub fn add_request(&self, cpu: Nanos) {
+        self.accounted.fetch_add(cpu, SeqCst);
+    }
+
+    fn settle(&self, log: &Log, is_last: bool) {
+        // In this order, time that moves meanwhile is left for the next record, and is never billed twice.
+        let charged = nanos(self.group.cpu_time());
+        if charged <= self.accounted.load(SeqCst) {
+            return;
+        }
+        let mut state = self.state.lock().unwrap();
+        let desks: Vec<_> = state.desks.iter().filter_map(Weak::upgrade).collect();
+        let in_flight: Nanos = desks.iter().map(|desk| desk.cpu_in_flight()).sum();
+        let due = charged.saturating_sub(in_flight + self.accounted.load(SeqCst));
+        if due >= LARGE_AMOUNT || (due > 0 && (is_last || nanotime() - state.settled_at >= LONGEST_DELAY)) {
+            self.accounted.fetch_add(due, SeqCst);
+            state.settled_at = nanotime();
+            log.write_background(
+                Subject { version: state.version.as_deref(), ..Subject::tenant(&self.tenant) },
+                due,
+            );
+        }
+        drop(state);
+    }
+}
