@@ -115,6 +115,9 @@ fn identity_of(file: &Metadata) -> u128 {
 
 fn type_of(name: &Path) -> HeaderValue {
     match mime_guess::from_path(name).first_raw() {
+        _ if name.extension().is_some_and(|extension| extension == "map") => {
+            HeaderValue::from_static("application/json")
+        }
         Some("application/javascript") => HeaderValue::from_static("text/javascript; charset=utf-8"),
         Some(text) if text.starts_with("text/") => ascii(format!("{text}; charset=utf-8")),
         other => HeaderValue::from_static(other.unwrap_or("application/octet-stream")),

@@ -4,11 +4,14 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use rustix::fs::OFlags;
 
+use super::ignore_file::IgnoreRules;
 use crate::loader::is_shortage;
 use crate::permit::{Files, Permissions};
+
+/// Steps in a path. It bounds the work of matching rules, and of looking for a `404.html`.
+pub const MAX_DEPTH: usize = 32;
 
 /// Hidden wherever they are, in case a whole project is named as the folder.
 const SECRET_NAMES: [&str; 5] = [".dev.vars", ".env", ".git", ".npmrc", ".wrangler"];
@@ -26,7 +29,7 @@ const SERVER_NAMES: [&str; 7] = [
 
 pub struct Folder {
     files: Files,
-    ignored: Gitignore,
+    ignored: IgnoreRules,
     entry: Option<PathBuf>,
 }
 
@@ -39,26 +42,17 @@ pub struct Asset {
 }
 
 impl Folder {
-    /// `ignored` is the text of `.assetsignore`.
-    pub fn new(directory: PathBuf, ignored: &str, entry: Option<&Path>) -> Result<Self, String> {
-        let source = directory.join(".assetsignore");
-        let mut builder = GitignoreBuilder::new("");
-        for (index, line) in ignored.lines().enumerate() {
-            // To skip the line would publish what it was meant to hide.
-            builder
-                .add_line(None, line)
-                .map_err(|error| format!("{}:{}: {error}", source.display(), index + 1))?;
-        }
-        let ignored = builder.build().map_err(|error| format!("{}: {error}", source.display()))?;
+    pub fn new(directory: PathBuf, ignored: IgnoreRules, entry: Option<&Path>) -> Self {
         let files = Files::new(&Permissions::new(directory));
         let entry = entry.and_then(|entry| Some(files.find(entry).ok()?.0));
-        Ok(Self { files, ignored, entry })
+        Self { files, ignored, entry }
     }
 
     /// `path` starts with a slash. It fails only if the process has no descriptor to look with.
     pub fn find(&self, path: &str) -> io::Result<Option<Asset>> {
         let Some(name) = path.strip_prefix('/') else { return Ok(None) };
-        if name.split('/').any(|step| matches!(step, "" | "." | "..")) || self.is_hidden(name.as_ref()) {
+        if name.split('/').any(|step| matches!(step, "" | "." | "..")) || name.split('/').count() > MAX_DEPTH
+        {
             return Ok(None);
         }
         let (real, file) = match self.files.find(&self.files.home().join(name)) {
@@ -67,7 +61,9 @@ impl Folder {
             Err(_) => return Ok(None),
         };
         // A link must not give a hidden file a public name.
-        let is_public = real.strip_prefix(self.files.home()).is_ok_and(|target| !self.is_hidden(target));
+        let is_public = real.strip_prefix(self.files.home()).is_ok_and(|target| {
+            !self.is_hidden(name.as_ref()) && (target == name || !self.is_hidden(target))
+        });
         let is_served = is_public && self.entry.as_ref() != Some(&real) && file.metadata()?.is_file();
         Ok(is_served.then(|| Asset { name: name.into(), real }))
     }
@@ -87,6 +83,6 @@ impl Folder {
         };
         name.iter().any(is_secret)
             || SERVER_NAMES.iter().any(|hidden| name.starts_with(hidden))
-            || self.ignored.matched_path_or_any_parents(name, false).is_ignore()
+            || self.ignored.ignores(name)
     }
 }

@@ -1,12 +1,17 @@
 //! `_headers`: a line with a pattern, then lines of `Name: value` to set or `! Name` to remove.
 
+use std::io;
+
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::pattern::{MAX_LINE, MAX_PATTERNS, Pattern, as_url_path, fill, rule_lines};
 
 /// With this many lines for all rules, a response's head stays within what a header map holds.
-const MAX_FIELDS: usize = 2000;
+const MAX_FIELDS: usize = 1000;
+
+/// For one response, as for a handler's.
+const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// These describe the connection or the body's bytes, which are the server's to state.
 const RESERVED: [&str; 6] =
@@ -82,12 +87,13 @@ impl HeaderRules {
     }
 
     /// The first rule to set a header replaces the response's own, and later ones add to it.
-    pub fn apply(&self, url: &Url, headers: &mut HeaderMap) {
+    pub fn apply(&self, url: &Url, headers: &mut HeaderMap) -> io::Result<()> {
         if self.rules.is_empty() || url.path().len() >= libc::PATH_MAX as usize {
-            return;
+            return Ok(());
         }
         let whole = format!("https://{}{}", url.host_str().unwrap_or_default(), url.path());
         let mut custom = HeaderMap::new();
+        let mut size = 0;
         for rule in &self.rules {
             let Some(placeholders) =
                 rule.pattern.placeholders(if rule.names_host { &whole } else { url.path() })
@@ -99,12 +105,19 @@ impl HeaderRules {
                 custom.remove(name);
             }
             for (name, template) in &rule.set {
-                if let Ok(value) = HeaderValue::from_bytes(fill(template, &placeholders).as_bytes()) {
-                    custom.append(name, value);
+                let value = fill(template, &placeholders);
+                size += name.as_str().len() + value.len();
+                if size > MAX_HEAD_BYTES {
+                    return Err(io::Error::other(format!(
+                        "_headers gives it over {} KiB of headers",
+                        MAX_HEAD_BYTES >> 10
+                    )));
                 }
+                custom.append(name, HeaderValue::from_bytes(value.as_bytes()).map_err(io::Error::other)?);
             }
         }
         headers.extend(custom);
+        Ok(())
     }
 }
 

@@ -6,6 +6,7 @@
 mod content;
 mod folder;
 mod headers_file;
+mod ignore_file;
 mod pages;
 mod pattern;
 mod redirects_file;
@@ -25,6 +26,7 @@ use url::Url;
 pub use self::content::{Content, FileRange};
 use self::folder::Folder;
 use self::headers_file::HeaderRules;
+use self::ignore_file::IgnoreRules;
 use self::pages::Page;
 use self::pattern::Pattern;
 use self::redirects_file::{Redirect, RedirectRules};
@@ -85,7 +87,8 @@ impl Assets {
         warn_in("_headers", mistakes);
         let (redirects, mistakes) = RedirectRules::parse(&read("_redirects", MAX_RULES_BYTES)?);
         warn_in("_redirects", mistakes);
-        let ignored = read(".assetsignore", MAX_IGNORE_BYTES)?;
+        let ignored = IgnoreRules::parse(&read(".assetsignore", MAX_IGNORE_BYTES)?);
+        let ignored = ignored.map_err(|reason| format!("{}/.assetsignore: {reason}", directory.display()))?;
 
         let (mut code_first, mut never_code_first) = (Vec::new(), Vec::new());
         for route in &settings.run_worker_first {
@@ -94,7 +97,7 @@ impl Assets {
                 None => code_first.push(Pattern::with_wildcards(route)?),
             }
         }
-        let folder = Folder::new(directory, &ignored, entry)?;
+        let folder = Folder::new(directory, ignored, entry);
         Ok(Self { folder, settings, headers, redirects, code_first, never_code_first })
     }
 
@@ -117,13 +120,13 @@ impl Assets {
         let has_routes = !self.settings.run_worker_first.is_empty();
         let has_fallback = has_routes || (is_navigation && self.settings.navigation_prefers_assets);
         let not_found = if has_fallback { self.settings.not_found_handling } else { NotFoundHandling::None };
-        Ok(self.find(request, not_found)?.map(|response| self.with_headers(request, response)))
+        self.find(request, not_found)?.map(|response| self.with_headers(request, response)).transpose()
     }
 
     /// The answer when no code comes after: for a static site, and for `env.ASSETS.fetch`.
     pub fn answer(&self, request: &AssetRequest) -> io::Result<Response<Content>> {
         let response = self.find(request, self.settings.not_found_handling)?;
-        Ok(self.with_headers(request, response.unwrap_or_else(|| empty(StatusCode::NOT_FOUND))))
+        self.with_headers(request, response.unwrap_or_else(|| empty(StatusCode::NOT_FOUND)))
     }
 
     fn find(
@@ -179,9 +182,12 @@ impl Assets {
         }))
     }
 
-    fn with_headers(&self, request: &AssetRequest, mut response: Response<Content>) -> Response<Content> {
-        self.headers.apply(&request.url, response.headers_mut());
-        response
+    fn with_headers(
+        &self,
+        request: &AssetRequest,
+        mut response: Response<Content>,
+    ) -> io::Result<Response<Content>> {
+        self.headers.apply(&request.url, response.headers_mut()).map(|()| response)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io;
 
 use hyper::StatusCode;
 
-use super::folder::{Asset, Folder};
+use super::folder::{Asset, Folder, MAX_DEPTH};
 use super::settings::{HtmlHandling, NotFoundHandling};
 
 pub enum Page {
@@ -25,6 +25,10 @@ pub fn find(
     for file in files_of_other_spelling(path, html) {
         if let Some(location) = location_of(folder, &file, html)?.filter(|location| location != path) {
             return Ok(Some(Page::MovedTo(location)));
+        }
+        // Another file has its short URL, so it keeps this one.
+        if file == path && folder.find(path)?.is_some() {
+            break;
         }
     }
     if let Some(asset) = served_at(folder, path, html)? {
@@ -92,8 +96,6 @@ fn fallback(folder: &Folder, path: &str, not_found: NotFoundHandling) -> io::Res
             Ok(folder.find("/index.html")?.map(|asset| Page::Fallback(asset, StatusCode::OK)))
         }
         NotFoundHandling::Page404 => {
-            /// Bounds the work for a path of thousands of steps. Pages in deeper folders are not looked for.
-            const MAX_DEPTH: usize = 32;
             let folders: Vec<_> =
                 path.match_indices('/').take(MAX_DEPTH).map(|(at, _)| &path[..at]).collect();
             let nearest =

@@ -201,6 +201,17 @@ fn headers_add_up() {
 }
 
 #[test]
+fn rules_cannot_make_a_request_costly() {
+    let headers = format!("_headers=/*\n{}", "  X-A: :splat:splat\n".repeat(900));
+    let ignored = format!(".assetsignore={}{}", "**/*a*1*/**/b*\n".repeat(900), "{a,a}".repeat(60));
+    let deep = format!("{}file", "a1a1a1a1a1/".repeat(30));
+    let (_folder, assets, _) = site(&[&headers, &ignored, &deep, "b"], AssetSettings::default());
+    check(&assets, &[("/b", "200 b")]);
+    let error = assets.answer(&get(&format!("/{deep}"), &[])).err().unwrap();
+    assert_eq!(error.to_string(), "_headers gives it over 64 KiB of headers");
+}
+
+#[test]
 fn routes_decide_between_files_and_code() {
     let navigation = [("sec-fetch-mode", "navigate")];
     for (routes, path, headers, expected) in [
@@ -242,7 +253,7 @@ mod fuzz {
             |text| {
                 for path in ["/a//b.test", "/a/\\/b.test", "/a/./..//b", "/a/b/c"] {
                     let url = get(path, &[]).url;
-                    HeaderRules::parse(text).0.apply(&url, &mut HeaderMap::new());
+                    let _ = HeaderRules::parse(text).0.apply(&url, &mut HeaderMap::new());
                     if let Some(Redirect::To(status, location)) = RedirectRules::parse(text).0.find(&url) {
                         assert!(
                             text.contains("://") || url.join(&location).unwrap().host() == url.host(),

@@ -2,38 +2,32 @@
 
 use std::path::{Path, PathBuf};
 
-use globset::{Glob, GlobSet};
-
-use super::Format;
+use super::{Format, Glob};
 
 pub struct ModuleRules {
     /// Globs are matched from this folder.
     base: PathBuf,
-    globs: GlobSet,
-    /// One for each glob.
-    formats: Vec<Format>,
+    rules: Vec<(Glob, Format)>,
 }
 
 impl ModuleRules {
     /// The first of `rules` that matches counts, and after those wrangler's defaults.
-    pub fn new(base: PathBuf, rules: &[(String, Format)]) -> Result<Self, String> {
-        let globs = rules.iter().map(|(glob, _)| Glob::new(glob.strip_prefix("./").unwrap_or(glob)));
-        let globs = globs.collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
-        let formats = rules.iter().map(|(_, format)| *format).collect();
-        Ok(Self { base, globs: globs.map_err(|error| format!("the module rules: {error}"))?, formats })
+    pub fn new(base: PathBuf, rules: &[(String, Format)]) -> Self {
+        Self { base, rules: rules.iter().map(|(glob, format)| (Glob::new(glob), *format)).collect() }
     }
 
     pub(super) fn format_of(&self, path: &Path) -> Option<Format> {
         // Generated files call every script an ES module, which is true only of the bundle.
         let is_installed = path.iter().any(|step| step == "node_modules");
-        let matches = self.globs.matches(path.strip_prefix(&self.base).unwrap_or(path));
-        let mut formats = matches.into_iter().map(|index| self.formats[index]);
-        let chosen =
-            formats.find(|format| !(is_installed && matches!(format, Format::Module | Format::CommonJs)));
+        let relative = path.strip_prefix(&self.base).or_else(|_| path.strip_prefix("/")).ok()?;
+        let mut rules = self.rules.iter().filter(|(_, format)| !(is_installed && format.is_script()));
+        let chosen = rules.find(|(glob, _)| glob.matches(relative)).map(|(_, format)| *format);
         chosen.or_else(|| match path.extension()?.as_encoded_bytes() {
             b"wasm" => Some(Format::CompiledWasm),
             b"txt" | b"html" | b"sql" => Some(Format::Text),
             b"bin" => Some(Format::Data),
+            // wrangler goes by the syntax, whatever `type` the project's package.json has.
+            b"js" | b"ts" if !is_installed => Some(Format::Ambiguous),
             _ => None,
         })
     }

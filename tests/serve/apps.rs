@@ -86,7 +86,15 @@ fn a_wrangler_file_describes_the_app_and_grants_nothing() {
 fn a_project_that_cannot_run_is_told_why_and_stops_nobody_else() {
     let server = Server::start(&[("good/index.mjs", HELLO), ("outside.mjs", HELLO)]);
     let nested = format!("{{\"vars\": {}", "[".repeat(100_000));
-    let cases: [(&[(&str, &str)], &str); 13] = [
+    let keys = "a.".repeat(78);
+    let dotted = format!("[{keys}a]\na={}1{}", format!("{{{keys}a=").repeat(78), "}".repeat(78));
+    let cases: [(&[(&str, &str)], &str); 16] = [
+        (&[("wrangler.toml", &dotted)], "wrangler.toml:1: values may be nested 64 deep"),
+        (&[("index.mjs", "export default function createApp(options = {}) {}")], "answers no requests"),
+        (
+            &[("index.js", "document.title = 'a';"), ("index.html", "")],
+            "to serve the folder as a static site",
+        ),
         (&[("wrangler.toml", "name = 'a'\nmain = ")], "wrangler.toml:2: "),
         (&[("wrangler.json", "{\n\"name\": 1\n\"main\": 2 }")], "wrangler.json:2: "),
         (&[("wrangler.json", &nested)], "wrangler.json:1: "),
@@ -171,6 +179,8 @@ fn a_version_is_named_after_all_that_it_can_serve() {
         server.ask_admin(&format!("POST /tenants/{name}/reload")).json()["version"].clone()
     };
     let first = release("a", "1", "1");
+    server.write("package/node_modules/lazy/index.js", "");
+    assert_ne!(release("package", "1", "1"), first);
     assert_eq!(release("same", "1", "1"), first);
     let others = [release("chunk", "2", "1"), release("picture", "1", "2")];
     assert!(!others.contains(&first) && others[0] != others[1]);
@@ -199,7 +209,8 @@ fn check_compiles_lazy_chunks_and_names_folders_with_no_entry() {
             "require('http').createServer().listen(80, () => setTimeout(() => process.exit(1)));",
         ),
         ("site/index.html", ""),
-        ("unbuilt/package.json", "{}"),
+        ("unbuilt/package.json", r#"{ "main": "index.html" }"#),
+        ("unbuilt/index.html", ""),
     ]);
     let outcome = common::run(&["serve", directory.path().to_str().unwrap(), "--check"]);
     for expected in [

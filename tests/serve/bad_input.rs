@@ -14,8 +14,21 @@ fn a_host_selects_only_a_tenant() {
         ("empty/x", ""),
     ]);
     for (hosts, status) in [
-        (&["a", "A.b.c.", "a.localhost:80"][..], 200),
-        (&["b", "empty.x", "index", "127.0.0.1", "[::1]:80", &"n".repeat(250)], 404),
+        (&["a.localhost", "A.LocalHost.", "a.localhost:80"][..], 200),
+        (
+            &[
+                "a",
+                "a.b",
+                "a.a.localhost",
+                "b.localhost",
+                "empty.localhost",
+                "index.localhost",
+                "127.0.0.1",
+                "[::1]:80",
+                &"n".repeat(250),
+            ],
+            404,
+        ),
         (
             &[
                 "",
@@ -27,6 +40,13 @@ fn a_host_selects_only_a_tenant() {
                 "a\\b",
                 "%2e%2e",
                 "a:port",
+                "a.localhost:+80",
+                "a.localhost:65536",
+                "a..localhost",
+                "a.localhost..",
+                "xn--a.localhost",
+                "0x7f.1",
+                "a.1",
                 "u@a",
                 "a b",
                 "é",

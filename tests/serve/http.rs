@@ -14,10 +14,12 @@ fn serving(body: &str) -> Server {
 
 #[test]
 fn a_handler_sees_the_request() {
-    let server = serving(
+    let source = handler(
         "const copy = request.clone();
         return Response.json([request.method, request.url, request.headers.get('x-two'), request.headers.get('cookie'), await request.text(), await copy.text()]);",
     );
+    let settings = "server.trusted_proxies = ['127.0.0.1']\ntenants.a.hosts = ['a', 'a.b', 'a.example.com']";
+    let server = Server::start(&[("isoproc.toml", settings), ("a/index.mjs", &source)]);
     let mut client = server.connect();
     for (head, body, expected) in [
         (
@@ -43,7 +45,7 @@ fn a_handler_sees_the_request() {
         (
             "GET //x HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1",
             "x",
-            json!(["GET", "http://a//x", null, null, "", ""]),
+            json!(["GET", "http://a.localhost//x", null, null, "", ""]),
         ),
     ] {
         assert_eq!(client.send(format!("{head}\r\n\r\n{body}")).reply().json(), expected);
@@ -61,7 +63,7 @@ fn responses_are_framed_by_the_server() {
           '/bytes': () => new Response(new Uint8Array([104, 105])),
           '/large': () => new Response('é'.repeat(1e6)),
           '/sized': () => new Response(stream('sized'), { headers: { 'content-length': '5' } }),
-          '/stream': () => new Response(stream('streamed')),
+          '/stream': () => new Response(stream('streamed').pipeThrough(new TransformStream())),
         }[path]();",
     );
     let mut client = server.connect();
@@ -223,7 +225,9 @@ fn a_fetched_response_can_be_passed_on() {
 
 #[test]
 fn old_and_half_closing_clients_are_answered() {
-    let server = serving("await null; return new Response(new Blob(['streamed']).stream());");
+    let server = serving(
+        "await null; return new Response(new Blob(['streamed']).stream().pipeThrough(new TransformStream()));",
+    );
     let mut old = server.connect();
     let head = old.send("GET / HTTP/1.0\r\nhost: a.localhost\r\nconnection: keep-alive\r\n\r\n").head();
     assert_eq!((head.header("connection"), &*read_to_string(old.0).unwrap()), ("", "streamed"));

@@ -21,3 +21,4 @@ mod sockets;
 mod source_maps;
 mod static_files;
 mod tenants;
+mod traffic;

@@ -40,6 +40,8 @@ fn each_way_to_write_a_server_gets_the_requests() {
             ),
         ),
         ("mjs", format!("import http from 'http'; export default {create};")),
+        ("cjs", format!("const http = require('http'); module.exports = (a, b) => {{}}; setTimeout(() => {create}.listen(80), 30);")),
+        ("cjs", "const app = (req, res) => res.end('hello'); module.exports = (...args) => app(...args); if (false) app.listen(80);".into()),
         ("cjs", "module.exports = (req, res) => res.end('hello');".into()),
         ("mjs", "export const handler = (req, res, next) => res.end('hello');".into()),
         (
@@ -77,9 +79,16 @@ fn bodies_stream_both_ways_and_the_request_is_as_it_was_sent() {
     );
     let server = Server::start(&[("a/index.cjs", &source)]);
     let mut client = server.connect();
-    let reply = client.get("a", "/a%20b?c=d");
-    assert_eq!((reply.status, reply.json()), (201, json!(["GET", "/a%20b?c=d", "a.localhost", "127.0.0.1"])));
+    let reply = client.get("a", "/a/../%20b?c='d'");
+    assert_eq!(
+        (reply.status, reply.json()),
+        (201, json!(["GET", "/a/../%20b?c='d'", "a.localhost", "127.0.0.1"]))
+    );
     assert_eq!(client.send("HEAD / HTTP/1.1\r\nhost: a.localhost\r\n\r\n").head().status, 201);
+    assert_eq!(
+        client.send("GET /echo HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 2\r\n\r\nhi").reply().body,
+        "hi"
+    );
     assert_eq!(client.get("a", "/self").body, "own");
 
     let head = client
@@ -172,17 +181,22 @@ fn chdir_is_for_one_tenant_and_stays_in_its_folder() {
 fn a_granted_port_survives_deploys_and_worker_processes() {
     let port = free_port();
     let source = |text: &str| {
-        format!("require('http').createServer((req, res) => res.end('{text}')).listen({port}, '127.0.0.1');")
+        format!("require('http').createServer((req, res) => req.resume().on('end', () => res.end('{text}'))).listen({port}, '127.0.0.1');
+            process.on('SIGTERM', () => process.exit());")
     };
     let settings =
         format!("server.evict_after = '50ms'\ntenants.a.permissions.listen = ['127.0.0.1:{port}']");
-    let server = Server::start(&[("isoproc.toml", &settings), ("a/index.cjs", &source("one"))]);
+    let server = Server::start(&[("isoproc.toml", &settings)]);
+    server.write("a/index.cjs", source("one"));
     let await_body = |body: &str| eventually(|| Client::to(port).get("a", "/").body == body);
     eventually(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
     let pid = || server.stats()["pid"].as_u64();
     under_load(port, &["a"], || {
+        let mut slow = Client::to(port);
+        slow.send("PUT / HTTP/1.1\r\nhost: a\r\nexpect: 100-continue\r\ncontent-length: 1\r\n\r\n").head();
         server.write("a/index.cjs", source("two"));
         await_body("two");
+        assert_eq!(slow.send("x").reply().body, "one");
         let old = pid();
         server.signal(libc::SIGHUP);
         eventually(|| pid() != old && server.stats()["worker_processes"] == 1);

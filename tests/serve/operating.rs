@@ -34,10 +34,11 @@ fn a_flood_of_logs_is_cut_and_the_access_log_is_not() {
     (0..50).for_each(|_| assert_eq!(server.get("a", "/?secret").status, 200));
     let unknown = server.record_of(&server.get("b", "/"));
     assert_eq!((&unknown["status"], &unknown["tenant"]), (&json!(404), &json!(null)));
-    eventually(|| server.access_log().len() == 51);
+    let requests = || server.access_log().into_iter().filter(|record| record["work"] != "background");
+    eventually(|| requests().count() == 51);
     server.await_log("over the log limit");
     assert!(server.log().len() < 100_000);
-    let record = &server.access_log()[0];
+    let record = &requests().next().unwrap();
     assert_eq!(
         ["tenant", "method", "path", "client"].map(|key| record[key].as_str().unwrap()),
         ["a", "GET", "/", "127.0.0.1"]
@@ -135,6 +136,6 @@ fn sighup_replaces_the_worker_and_reopens_the_access_log() {
     server.signal(libc::SIGTERM);
     server.await_exit();
     let lines = [".access", ".rotated"]
-        .map(|name| std::fs::read_to_string(server.path(name)).unwrap().lines().count());
+        .map(|name| std::fs::read_to_string(server.path(name)).unwrap().matches("\"status\":200").count());
     assert_eq!(lines[0] + lines[1], requests);
 }

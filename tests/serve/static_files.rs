@@ -5,13 +5,18 @@ use crate::harness::{Server, eventually, handler};
 #[test]
 fn files_are_served_without_starting_the_isolate() {
     let code = handler(
-        "const file = await env.FILES.fetch(new URL(path === '/page' ? '/about.html' : '/large.txt', request.url));
+        "if (path === '/index.html') return env.FILES.fetch(request);
+        const file = await env.FILES.fetch(new URL(path === '/page' ? '/about.html' : '/large.txt', request.url));
         return new Response(file.body, { headers: { 'x-status': file.status } });",
     );
     let large = "0123456789".repeat(1 << 20);
     let server = Server::start(&[
-        ("a/wrangler.toml", "main = 'public/main.mjs'\nassets = { directory = 'public', binding = 'FILES' }"),
+        (
+            "a/wrangler.toml",
+            "main = 'public/main.mjs'\nassets = { directory = 'public', binding = 'FILES', run_worker_first = ['/index.html', '/page'] }",
+        ),
         ("a/public/main.mjs", &code),
+        ("a/public/index.html", ""),
         ("a/public/about.html", "about"),
         ("a/public/large.txt", &large),
     ]);
@@ -35,6 +40,7 @@ fn files_are_served_without_starting_the_isolate() {
     let page = client.get("a", "/page");
     assert_eq!((&*page.body, page.header("x-status")), ("about", "200"));
     assert_eq!(server.record_of(&page)["version"], record["version"]);
+    assert_eq!(client.get("a", "/index.html").header("location"), "/");
     // The entry is not a static file, though it is among them.
     assert!(client.get("a", "/main.mjs").body == large);
 }

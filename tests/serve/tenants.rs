@@ -12,7 +12,7 @@ fn every_kind_of_entry_and_name_is_served() {
     let server = Server::start(&[
         (
             "isoproc.toml",
-            "\u{feff}[tenants.\"my app\"]\r\nhosts = ['Shop.Example.com', 'bücher.example']\r\n",
+            "\u{feff}server.domains = ['x']\r\n[tenants.\"my app\"]\r\nhosts = ['Shop.Example.com', 'bücher.example']\r\n",
         ),
         ("esm/index.js", HELLO),
         ("cjs/index.cjs", "module.exports = { word: 'hello', fetch() { return new Response(this.word); } };"),
@@ -30,10 +30,10 @@ fn every_kind_of_entry_and_name_is_served() {
         ("my app/index.mjs", HELLO),
     ]);
     for host in [
-        "esm",
+        "esm.x",
         "cjs.x",
-        "compiled",
-        "typed",
+        "compiled.x",
+        "typed.x",
         "myapp.x",
         "xn--caf-dma.x",
         "shop.example.com:80",

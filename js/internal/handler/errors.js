@@ -40,6 +40,12 @@ function describeLoadFailure(error, place) {
 /** @param {any} error */
 function adviceFor(error) {
   const message = `${error?.message}`;
+  if (error instanceof ReferenceError && /^(?:document|window) is not defined$/.test(message)) {
+    return '\nIf this is a script for browsers, set `main = "index.html"` to serve the folder as a static site.';
+  }
+  if (message.startsWith('Cannot find package')) {
+    return '\nPackages, those under npm: and jsr: too, must be installed in node_modules, or be bundled.';
+  }
   if (error instanceof ReferenceError && message === 'Deno is not defined') {
     return '\nTo get the global Deno, call Deno.serve at the top level, or have a deno.json and no package.json.';
   }

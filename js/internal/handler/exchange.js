@@ -37,6 +37,9 @@ const USUAL = {
   ownSignal: /** @type {object | undefined} */ (undefined),
   stores: /** @type {Map<object, unknown> | undefined} */ (undefined),
   controller: /** @type {any} */ (undefined),
+  /** For a Node server: the target as the client spelt it, and a body that the method does not let a Request have. */
+  target: /** @type {string | undefined} */ (undefined),
+  hiddenBody: /** @type {InstanceType<typeof Body> | undefined} */ (undefined),
   /** Of the request's body, if its head states that. */
   bodyLength: /** @type {number | undefined} */ (undefined),
   /** The request's body and the response's, if they stream. */
@@ -183,9 +186,10 @@ async function keepOpen(exchange, promise) {
 }
 
 /** @type {Dispatch} */
-function dispatch(key, method, url, headers, body) {
+function dispatch(key, method, url, headers, body, target) {
   const exchange = new Exchange(key, url, headers);
   if (method !== undefined) exchange.method = method;
+  if (target !== undefined) exchange.target = target;
   setContext(exchange);
   starting = exchange;
   try {
@@ -215,9 +219,10 @@ function attachBody(exchange, body) {
     exchange.incoming = new (streams().RequestFeed)(body, exchange);
     exchange.bodyLength = exchange.incoming.length;
   }
+  const made = body instanceof Uint8Array ? new Body(body) : new Body(undefined, exchange.incoming);
   // A Request with one of these methods cannot have a body, and so could not be copied.
-  if (exchange.method === 'GET' || exchange.method === 'HEAD') return;
-  exchange.body = body instanceof Uint8Array ? new Body(body) : new Body(undefined, exchange.incoming);
+  if (exchange.method === 'GET' || exchange.method === 'HEAD') exchange.hiddenBody = made;
+  else exchange.body = made;
 }
 
 /** @type {(key: number, timedOut: boolean) => void} */

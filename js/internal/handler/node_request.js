@@ -86,10 +86,12 @@ class MemoryTransport {
   // The request, on its way to the server.
 
   sendHead() {
-    const { method, url, headers, body } = this.#request;
+    const { method, url, headers } = this.#request;
+    const exchange = this.#request instanceof Exchange ? this.#request : undefined;
+    const body = exchange?.hiddenBody ?? this.#request.body;
     const hostStart = url.indexOf('//') + 2;
     const pathStart = url.indexOf('/', hostStart);
-    let head = `${method} ${url.slice(pathStart).split('#', 1)[0]} HTTP/1.1\r\n`;
+    let head = `${method} ${exchange?.target ?? url.slice(pathStart).split('#', 1)[0]} HTTP/1.1\r\n`;
     if (getHeader(headers, 'host') === null) head += `host: ${url.slice(hostStart, pathStart)}\r\n`;
     for (let index = 0; index < headers.length; index += 2) {
       if (!CONNECTION_HEADERS.has(headers[index])) head += `${headers[index]}: ${headers[index + 1]}\r\n`;

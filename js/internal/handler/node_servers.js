@@ -62,7 +62,8 @@ function warnIfUnreachable(entry) {
   const isUsed = isUsedThroughWorker || getsRequests(entry, /** @type {object} */ (appHandler));
   // An operator who has granted some port expects one to open.
   if (entry.denial === undefined || (isUsed && !internalBinding('process').startup().mayListen)) return;
-  app.warn(`an http server has opened no port${isUsed ? '' : ', and gets no requests'}. ${entry.denial.message}`);
+  const unused = ", and gets no requests. The tenant's go to its `fetch`, or to the server on the port in `env.PORT`, or to the first";
+  app.warn(`an http server has opened no port${isUsed ? '' : unused}. ${entry.denial.message}`);
 }
 
 /** @param {any} listener A `(req, res)` function, or a server that does not listen. */

@@ -1,11 +1,15 @@
 // Apps that export no `fetch`: they start a server, add a listener, or export something that Node would call.
 
 const { coded } = require('internal/errors');
+const { setTimeout } = require('internal/timers');
 const current = require('internal/worker/current');
 const { Response } = require('web/response');
 
 const binding = internalBinding('handler');
 const app = /** @type {App} */ (current.app);
+
+/** Milliseconds after which an exported function is taken to be all that an entry has. */
+const LISTEN_PATIENCE = 2000;
 
 const KINDS = `An entry must export default { fetch(request, env, ctx) {} }, or else do one of these:
 - export a class that extends WorkerEntrypoint, as its default
@@ -25,14 +29,19 @@ A static site needs no entry: set \`assets\`, or \`main = "index.html"\``;
 const servers = [];
 /** @type {AppServer | undefined} */
 let chosen;
+/** @type {AppServer | undefined} An exported `(req, res)` function, for as long as no server listens. */
+let fallback;
 let isExpected = false;
 /** @type {PromiseWithResolvers<void> | undefined} For as long as the entry has run and no server has started. */
 let waiting;
 let entryPath = '';
 
+/** @type {AppServer} For an app that has closed its server. */
+const NO_SERVER = { fetch: () => new Response(null, { status: 503 }) };
+
 const handler = {
   /** @type {AppServer['fetch']} */
-  fetch: (request, env, ctx) => (chosen ? chosen.fetch(request, env, ctx) : new Response(null, { status: 503 })),
+  fetch: (request, env, ctx) => (chosen ?? fallback ?? NO_SERVER).fetch(request, env, ctx),
 };
 
 /** Notes that a server is about to start, so that it comes before whatever the entry exports. */
@@ -66,7 +75,7 @@ function getsRequests(server, appHandler) {
 /** @type {(namespace: any, path: string) => Promise<object>} */
 async function findHandler(namespace, path) {
   const exported = [namespace.default?.default, namespace.default, namespace.handler];
-  const Entrypoint = exported.find((value) => typeof value === 'function' && typeof value.prototype?.fetch === 'function');
+  const Entrypoint = exported.find(isEntrypoint);
   if (Entrypoint !== undefined) {
     /** @type {AppServer['fetch']} */
     const fetch = (request, env, ctx) => new Entrypoint(ctx, env).fetch(request);
@@ -74,7 +83,13 @@ async function findHandler(namespace, path) {
     return Object.create(Entrypoint.prototype, { fetch: { value: fetch } });
   }
   const listener = isExpected ? undefined : exported.find(isNodeListener);
-  if (listener !== undefined) return require('internal/handler/node_servers').handlerFor(listener);
+  if (listener !== undefined) {
+    fallback = require('internal/handler/node_servers').handlerFor(listener);
+    // An entry that exports its app may still be about to listen, once it has connected to its database.
+    const modules = internalBinding('modules');
+    if (!modules.text(modules.fileURL(path))?.includes('.listen(')) return handler;
+    setTimeout(() => waiting?.resolve(), LISTEN_PATIENCE).unref();
+  }
   if (chosen === undefined) {
     entryPath = path;
     binding.explainWaiting(`${path} has run, and has started no server. ${KINDS}`);
@@ -86,16 +101,24 @@ async function findHandler(namespace, path) {
   return handler;
 }
 
-/** @param {any} value A function of one parameter has no way to answer, and a class cannot be called. */
+/** @param {any} value */
+function isEntrypoint(value) {
+  const prototype = typeof value === 'function' ? value.prototype : undefined;
+  return typeof prototype?.fetch === 'function' || (prototype && prototype instanceof require('cloudflare/workers').WorkerEntrypoint);
+}
+
+/** @param {any} value A server, or a function that can be given a response. Wrappers take theirs unnamed. */
 function isNodeListener(value) {
-  if (typeof value === 'function') return value.length !== 1 && !/^class\b/.test(Function.prototype.toString.call(value));
-  return typeof value?.listen === 'function' && value.listenerCount?.('request') > 0;
+  if (typeof value !== 'function') return typeof value?.listen === 'function' && value.listenerCount?.('request') > 0;
+  const source = Function.prototype.toString.call(value);
+  return !/^class\b/.test(source) && (value.length >= 2 || /^[^)]*\.\.\.|\barguments\b/.test(source));
 }
 
 /** Called while the app loads, when nothing is left that could run any more of its code. */
 function onDrained() {
   app.alive.setActive(true);
-  if (waiting !== undefined) waiting.reject(coded(TypeError, 'ERR_NO_HANDLER', `${entryPath} answers no requests. ${KINDS}`));
+  if (waiting !== undefined && fallback !== undefined) waiting.resolve();
+  else if (waiting !== undefined) waiting.reject(coded(TypeError, 'ERR_NO_HANDLER', `${entryPath} answers no requests. ${KINDS}`));
   else if (chosen !== undefined) app.stopAwaitingEntry?.();
   else binding.explainWaiting('its top-level await waits for something that cannot happen');
 }

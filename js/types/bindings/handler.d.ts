@@ -1,8 +1,8 @@
 /** A request's body that has not all arrived. */
 type NativeRequestBody = { readonly resource: 'request body' };
 
-/** No method is GET. `headers` has a line for each name and each value. It returns the response if that is plain text and the request is over. */
-type Dispatch = (key: number, method: string | undefined, url: string, headers: string, body: Uint8Array | NativeRequestBody | undefined) => string | undefined;
+/** No method is GET. `headers` has a line for each name and each value. `target` is given if `url` may spell it otherwise. It returns the response if that is plain text and the request is over. */
+type Dispatch = (key: number, method: string | undefined, url: string, headers: string, body: Uint8Array | NativeRequestBody | undefined, target: string | undefined) => string | undefined;
 
 interface InternalBindings {
   /** A key names a request. One that has been closed is ignored. */

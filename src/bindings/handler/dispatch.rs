@@ -148,6 +148,7 @@ fn dispatch(
     let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
     let is_plain = is_plain(&text, target);
     text.extend_from_slice(target.as_bytes());
+    let raw_target = Some(target).filter(|_| !is_plain).into_js(js)?;
     let url = if is_plain { latin1(js, &text)?.into() } else { normalize(&text).into_js(js)? };
 
     text.clear();
@@ -165,7 +166,7 @@ fn dispatch(
     let method =
         if head.method == hyper::Method::GET { ().into_js(js)? } else { head.method.as_str().into_js(js)? };
     let body = incoming::present(js, body, &exchange, clerk.desk.limits.body)?;
-    let arguments = [key.into_js(js)?, method, url, headers, body];
+    let arguments = [key.into_js(js)?, method, url, headers, body, raw_target];
     if let Ok(text) = clerk.call(js, |hooks| &hooks.dispatch, &arguments)?.try_cast() {
         let response = outgoing::plain_text(js, clerk, text)?;
         clerk.close(key);

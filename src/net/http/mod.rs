@@ -30,7 +30,7 @@ pub use self::download::Download;
 pub use self::error::Error;
 pub use self::pipe::{Chunk, Pipe};
 use self::pool::Pool;
-pub use self::request_body::{BodyProgress, ServerBody};
+pub use self::request_body::{BodyProgress, ServerBody, Unread};
 pub use self::rt::HyperIo;
 pub use self::upload::Upload;
 use super::{Gate, tls};

@@ -6,14 +6,19 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures_channel::oneshot;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
-use crate::sched::within;
+use crate::sched::{self, within};
 
 /// How much of a body that nobody wants is read to keep its connection, and for how long.
 const MAX_DRAINED: u64 = 1 << 20;
 const DRAIN_TIME: Duration = Duration::from_millis(250);
+
+/// The same, once a response that streams has left the connection open.
+const MAX_DRAINED_LATE: u64 = 128 << 20;
+const LATE_DRAIN_TIME: Duration = Duration::from_secs(30);
 
 /// `None` for a request without a body. Dropping it gives the rest back to the connection.
 pub struct ServerBody(Option<(Incoming, Arc<BodyProgress>)>);
@@ -31,9 +36,21 @@ enum State {
     BeingRead,
     /// Its reader has left this much.
     Returned(Incoming),
+    /// The connection is kept, and this G reads what the reader leaves.
+    Awaited(oneshot::Sender<Incoming>),
     Finished,
-    /// The connection will close after the response, so it takes nothing back.
+    /// The rest is not wanted back: it is being drained, or the connection will close.
     Closing,
+}
+
+/// What may be done about a body that has not been read to its end when the response starts.
+#[derive(Clone, Copy)]
+pub enum Unread {
+    Close,
+    /// If its reader has left it, and it is short.
+    Drain,
+    /// Also whenever its reader leaves it. A response that streams may be made of it.
+    DrainLater,
 }
 
 impl ServerBody {
@@ -56,23 +73,42 @@ impl BodyProgress {
     }
 
     /// Called once, before the response is sent. Returns whether the connection can take another request.
-    /// With `may_drain`, it reads a short body that its reader has left.
-    pub async fn settle(self: &Arc<Self>, may_drain: bool) -> bool {
+    pub async fn settle(self: &Arc<Self>, policy: Unread) -> bool {
         let rest = {
             let mut state = self.state.lock().unwrap();
-            if matches!(*state, State::Finished) {
-                return true;
+            match (std::mem::replace(&mut *state, State::Closing), policy) {
+                (State::Finished, _) => {
+                    *state = State::Finished;
+                    return true;
+                }
+                (State::BeingRead, Unread::DrainLater) => {
+                    let (sender, rest) = oneshot::channel();
+                    *state = State::Awaited(sender);
+                    drop(state);
+                    sched::spawn("drain request", self.clone().drain_later(rest));
+                    return true;
+                }
+                (State::Returned(rest), Unread::Drain | Unread::DrainLater) => rest,
+                _ => return false,
             }
-            std::mem::replace(&mut *state, State::Closing)
         };
-        let State::Returned(rest) = rest else { return false };
-        if !may_drain || rest.size_hint().lower() > MAX_DRAINED {
-            return false;
-        }
-        let (mut body, limit) = (ServerBody(Some((rest, self.clone()))), self.received() + MAX_DRAINED);
-        let drain = async { while self.received() <= limit && matches!(body.frame().await, Some(Ok(_))) {} };
-        within(DRAIN_TIME, drain).await;
+        self.drain(rest, MAX_DRAINED, DRAIN_TIME).await;
         self.is_finished()
+    }
+
+    async fn drain_later(self: Arc<Self>, rest: oneshot::Receiver<Incoming>) {
+        if let Ok(rest) = sched::waiting(sched::Wait::Message, rest).await {
+            self.drain(rest, MAX_DRAINED_LATE, LATE_DRAIN_TIME).await;
+        }
+    }
+
+    async fn drain(self: &Arc<Self>, rest: Incoming, most: u64, time: Duration) {
+        let (is_short, limit) = (rest.size_hint().lower() <= most, self.received() + most);
+        let mut body = ServerBody(Some((rest, self.clone())));
+        let drain = async {
+            while is_short && self.received() <= limit && matches!(body.frame().await, Some(Ok(_))) {}
+        };
+        within(time, drain).await;
     }
 }
 
@@ -90,7 +126,7 @@ impl Body for ServerBody {
             Some(Ok(_)) if !body.is_end_stream() => return Poll::Ready(frame),
             _ => State::Finished,
         };
-        *progress.state.lock().unwrap() = outcome;
+        let _dropped_unlocked = std::mem::replace(&mut *progress.state.lock().unwrap(), outcome);
         self.0 = None;
         Poll::Ready(frame)
     }
@@ -108,8 +144,14 @@ impl Drop for ServerBody {
     fn drop(&mut self) {
         if let Some((rest, progress)) = self.0.take() {
             let mut state = progress.state.lock().unwrap();
-            if matches!(*state, State::BeingRead) {
-                *state = State::Returned(rest);
+            match std::mem::replace(&mut *state, State::Closing) {
+                State::BeingRead => *state = State::Returned(rest),
+                State::Awaited(drainer) => {
+                    drop(state);
+                    // It fails only if the scheduler has stopped.
+                    let _ = drainer.send(rest);
+                }
+                _ => {}
             }
         }
     }

@@ -23,6 +23,10 @@ const MAX_FILES: usize = 200_000;
 const SKIPPED_NAMES: [&str; 3] = [".git", ".hg", ".svn"];
 const SKIPPED_PATHS: [&str; 3] = [".next/cache", ".wrangler/state", ".wrangler/tmp"];
 
+/// A package manager's record of the versions in a `node_modules`. It stands for the packages, which may be huge.
+const INSTALL_RECORDS: [&str; 4] =
+    [".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity"];
+
 #[derive(Clone, Copy)]
 pub struct Contents {
     /// The same for the same files, wherever their folder is.
@@ -58,8 +62,7 @@ impl Contents {
     }
 }
 
-/// Files and links, by their paths from `home`. Of `node_modules`, which may be huge, only the top is listed:
-/// that has the packages' names and the package manager's record of their versions.
+/// Files and links, by their paths from `home`.
 fn list(home: &Path, written: &[PathBuf]) -> Vec<(PathBuf, Metadata)> {
     let (mut files, mut pending) = (Vec::new(), vec![PathBuf::new()]);
     let mut seen = 0;
@@ -69,6 +72,8 @@ fn list(home: &Path, written: &[PathBuf]) -> Vec<(PathBuf, Metadata)> {
             entries.take(MAX_FILES - seen).map(|entry| (entry.file_name(), entry)).collect();
         entries.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         seen += entries.len();
+        let is_recorded = folder.ends_with("node_modules")
+            && entries.iter().any(|(name, _)| INSTALL_RECORDS.iter().any(|record| name == record));
         for (name, entry) in entries {
             let path = folder.join(&name);
             let is_skipped = SKIPPED_NAMES.map(OsStr::new).contains(&&*name)
@@ -76,9 +81,7 @@ fn list(home: &Path, written: &[PathBuf]) -> Vec<(PathBuf, Metadata)> {
                 || written.iter().any(|tree| home.join(&path).starts_with(tree));
             match entry.file_type() {
                 _ if is_skipped => {}
-                Ok(kind) if kind.is_dir() => {
-                    pending.extend((!folder.ends_with("node_modules")).then_some(path))
-                }
+                Ok(kind) if kind.is_dir() => pending.extend((!is_recorded).then_some(path)),
                 _ => files.extend(entry.metadata().ok().map(|metadata| (path, metadata))),
             }
         }

@@ -10,6 +10,9 @@ use toml::de::DeValue;
 
 use crate::spanned::{self, Mistake, Result};
 
+/// The parser bounds inline tables and dotted keys apart, and those depths multiply. JSON's parser allows 512.
+const MAX_TOML_DEPTH: usize = 64;
+
 pub struct Node {
     /// For an item of a list, the list's.
     pub key: String,
@@ -31,7 +34,7 @@ pub fn read<T>(
     read: impl FnOnce(&Node) -> Result<T>,
 ) -> std::result::Result<T, String> {
     if path.extension().is_some_and(|extension| extension == "toml") {
-        return spanned::located(path, text, |file| read(&Node::from(file)));
+        return spanned::located(path, text, |file| read(&file.try_into()?));
     }
     let options = ParseOptions {
         allow_comments: true,
@@ -54,8 +57,20 @@ pub fn read<T>(
     outcome.map_err(|mistake| mistake.placed(path, text))
 }
 
-impl From<spanned::Value<'_>> for Node {
-    fn from(value: spanned::Value) -> Self {
+impl TryFrom<spanned::Value<'_>> for Node {
+    type Error = Mistake;
+
+    fn try_from(value: spanned::Value) -> Result<Self> {
+        Self::from_toml(value, 0)
+    }
+}
+
+impl Node {
+    fn from_toml(value: spanned::Value, depth: usize) -> Result<Self> {
+        if depth > MAX_TOML_DEPTH {
+            return Err(value.mistake(format_args!("values may be nested {MAX_TOML_DEPTH} deep")));
+        }
+        let inner = |inner: spanned::Value| Self::from_toml(inner, depth + 1);
         let content = match value.value {
             DeValue::String(text) => Content::Scalar(text.as_ref().into()),
             DeValue::Boolean(flag) => Content::Scalar((*flag).into()),
@@ -65,18 +80,15 @@ impl From<spanned::Value<'_>> for Node {
                 Content::Scalar(i64::from_str_radix(number.as_str(), number.radix()).ok().into())
             }
             DeValue::Array(_) => {
-                let items = value.list(|item| Ok(spanned::Value { key: item_key(item.key), ..item }.into()));
-                Content::List(items.unwrap_or_default())
+                Content::List(value.list(|item| inner(spanned::Value { key: item_key(item.key), ..item }))?)
             }
             DeValue::Table(_) => {
-                Content::Table(value.entries().into_iter().flatten().map(Self::from).collect())
+                Content::Table(value.entries()?.into_iter().map(inner).collect::<Result<_>>()?)
             }
         };
-        Self { key: value.key.into(), at: value.at, content }
+        Ok(Self { key: value.key.into(), at: value.at, content })
     }
-}
 
-impl Node {
     fn from_json(key: &str, at: usize, value: &ast::Value) -> Self {
         let property = |it: &ast::ObjectProp| Self::from_json(it.name.as_str(), it.start(), &it.value);
         let item = |item: &ast::Value| Self::from_json(item_key(key), item.start(), item);

@@ -17,15 +17,15 @@ use serde_json::json;
 pub use self::asset_keys::{ASSET_KEYS, read_assets};
 pub use self::contents::Contents;
 pub use self::document::Node;
-use self::project::{Kind, Project, index_file};
+use self::project::{Kind, Project, index_file, is_page};
 use self::wrangler::Wrangler;
 use super::protocol::Spec;
 use crate::assets::{AssetSettings, Assets};
 use crate::loader::{LoadedFile, ModuleRules};
 
 /// Completes a sentence about a folder.
-pub const NO_ENTRY: &str = "has no index.js, index.mjs, index.cjs or index.ts, no wrangler file, no `main` in \
-    package.json, and no index.html or dist/index.html. Build the project, or set `main` or `assets` for it";
+pub const NO_ENTRY: &str = "has no index.js, index.mjs, index.cjs or index.ts, no wrangler file, no file that `main` in \
+    package.json names, and no index.html or dist/index.html. Build the project, or set `main` or `assets` for it";
 
 const MAX_DEV_VARS_BYTES: usize = 1 << 20;
 
@@ -79,10 +79,12 @@ impl App {
             }
             None => wrangler.as_mut().and_then(|wrangler| wrangler.assets.take()),
         };
-        let mut entry = find_entry(project, spec, wrangler.as_ref(), assets.is_some())?;
-        if let Some(page) =
-            entry.take_if(|entry| entry.extension().is_some_and(|extension| extension == "html"))
-        {
+        let (entry, page) = match find_entry(project, spec, wrangler.as_ref(), assets.is_some())? {
+            Some(Entry::Module(path)) => (Some(path), None),
+            Some(Entry::Page(path)) => (None, Some(path)),
+            None => (None, None),
+        };
+        if let Some(page) = page {
             let directory = page.parent().unwrap_or(&page).into();
             assets.get_or_insert(AssetSettings::of_folder(directory));
         }
@@ -91,7 +93,7 @@ impl App {
         }
 
         let module_rules = wrangler.as_ref().map(|it| ModuleRules::new(it.directory.clone(), &it.rules));
-        let module_rules = module_rules.transpose()?.map(Arc::new);
+        let module_rules = module_rules.map(Arc::new);
         let is_deno = wrangler.is_none() && is_deno_project(project);
         let Wrangler { vars, missing_bindings, mut warnings, .. } = wrangler.unwrap_or_default();
         let dev_vars = if is_dev { read_dev_vars(project)? } else { None };
@@ -120,24 +122,33 @@ impl App {
     }
 }
 
-/// A module, or an HTML page whose folder is a static site.
+enum Entry {
+    Module(PathBuf),
+    /// Its folder is a static site.
+    Page(PathBuf),
+}
+
 fn find_entry(
     project: &Project,
     spec: &Spec,
     wrangler: Option<&Wrangler>,
     has_assets: bool,
-) -> Result<Option<PathBuf>, String> {
+) -> Result<Option<Entry>, String> {
     if let Some(main) = &spec.main {
-        let main = project.locate(&project.home().join(main), Kind::File);
-        return main.map(Some).map_err(|reason| format!("the setting `main` {reason}"));
+        let path = project.locate(&project.home().join(main), Kind::File);
+        let path = path.map_err(|reason| format!("the setting `main` {reason}"))?;
+        return Ok(Some(if is_page(&path) { Entry::Page(path) } else { Entry::Module(path) }));
     }
     if let Some(index) = index_file(project.home()) {
-        return Ok(Some(index));
+        return Ok(Some(Entry::Module(index)));
     }
     match wrangler {
-        Some(Wrangler { main: Some(main), .. }) => main.clone().map(Some),
+        Some(Wrangler { main: Some(main), .. }) => main.clone().map(Entry::Module).map(Some),
         Some(_) if has_assets => Ok(None),
-        _ => Ok(project.package_main()?.or_else(|| project.front_page().filter(|_| !has_assets))),
+        _ => {
+            let page = || project.front_page().filter(|_| !has_assets).map(Entry::Page);
+            Ok(project.package_main()?.map(Entry::Module).or_else(page))
+        }
     }
 }
 

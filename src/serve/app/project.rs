@@ -52,7 +52,8 @@ impl Project {
         }
     }
 
-    /// The file that `main` in `package.json` names, found as `require` would. `npm init` names one that may not exist.
+    /// The file that `main` in `package.json` names, found as `require` would. `npm init` names one that may not exist,
+    /// and some bundlers name the page that is their source.
     pub fn package_main(&self) -> Result<Option<PathBuf>, String> {
         let path = self.home().join("package.json");
         let Some(text) = self.reader.text(&path, MAX_PACKAGE_BYTES)? else { return Ok(None) };
@@ -61,7 +62,7 @@ impl Project {
         let candidates = ["", ".js", "/index.js"].map(|suffix| self.home().join(format!("{main}{suffix}")));
         Ok(candidates
             .iter()
-            .filter(|path| path.is_file())
+            .filter(|path| path.is_file() && !is_page(path))
             .find_map(|path| self.locate(path, Kind::File).ok()))
     }
 
@@ -86,4 +87,8 @@ impl Project {
 /// It may be a link into a tree that the operator has granted.
 pub fn index_file(folder: &Path) -> Option<PathBuf> {
     INDEX_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
+}
+
+pub fn is_page(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "html")
 }

@@ -1,5 +1,6 @@
 //! A wrangler file. It is the tenant's own, so it describes the app and can grant nothing.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value as Json};
@@ -30,7 +31,9 @@ const MISSING_BINDINGS: &str = "agent_memory ai ai_search ai_search_namespaces a
     vectorize version_metadata vpc_networks vpc_services worker_loaders workflows";
 
 /// The keys that would change how the app behaves on Workers, and what happens here.
-const NOT_APPLIED: [(&str, &str); 9] = [
+const NOT_APPLIED: [(&str, &str); 11] = [
+    ("alias", "it counts only if `main` was bundled with it"),
+    ("define", "it counts only if `main` was bundled with it"),
     ("route", "host names come from the operator's `hosts`"),
     ("routes", "host names come from the operator's `hosts`"),
     ("limits", "limits come from the operator's `limits`"),
@@ -91,7 +94,10 @@ impl Source<'_> {
     fn read(&self, file: &Node, has_own_assets: bool) -> Result<Wrangler> {
         let directory = self.path.parent().unwrap_or(self.path).into();
         let mut wrangler = Wrangler { directory, ..Wrangler::default() };
-        for entry in file.entries()? {
+        // As in JSON, the last of several entries with one key counts.
+        let mut keys = HashSet::new();
+        let entries: Vec<_> = file.entries()?.iter().rev().filter(|entry| keys.insert(&entry.key)).collect();
+        for entry in entries.into_iter().rev() {
             match &*entry.key {
                 "main" => {
                     let main = path_in(self.project, self.path, entry, Kind::File);
@@ -100,6 +106,7 @@ impl Source<'_> {
                 "vars" => wrangler.vars = entry.entries()?.iter().map(variable).collect::<Result<_>>()?,
                 _ if entry.is_empty() => {}
                 "assets" if !has_own_assets => wrangler.assets = self.assets(file, entry)?,
+                "define" | "alias" if file.get("no_bundle").and_then(Node::flag) == Some(true) => {}
                 "rules" => wrangler.rules = rules(entry)?,
                 _ => self.note_unsupported(entry, &mut wrangler),
             }
@@ -139,7 +146,7 @@ impl Source<'_> {
             _ => Vec::new(),
         };
         if !names.is_empty() {
-            let list = names.iter().map(|name| format!("env.{name}")).collect::<Vec<_>>().join(", ");
+            let list = names.iter().take(20).map(|name| format!("env.{name}")).collect::<Vec<_>>().join(", ");
             warn(format!("isoproc has no `{key}` bindings, so using {list} throws"));
             wrangler.missing_bindings.extend(names.into_iter().map(|name| (name.into(), key.into())));
         }
@@ -176,7 +183,6 @@ fn rules(list: &Node) -> Result<Vec<(String, Format)>> {
                     glob.mistake(format_args!("`rules` may have {MAX_GLOBS} globs, of 256 bytes each"))
                 );
             }
-            globset::Glob::new(glob.text()?).map_err(|error| glob.mistake(error))?;
             rules.push((glob.text()?.into(), format));
         }
     }

@@ -8,9 +8,9 @@ use super::keys::{Draft, Variable};
 use super::listing::Listing;
 use super::parse::{self, Common, Section};
 use super::watched::Watched;
-use super::{Hosts, TenantSettings, hosts};
+use super::{Hosts, hosts};
 use crate::assets::AssetSettings;
-use crate::permit::{Endpoints, Permissions};
+use crate::permit::Endpoints;
 use crate::serve::app::has_entry;
 use crate::serve::protocol::{Shared, Spec};
 
@@ -119,13 +119,22 @@ impl Catalog {
         self.own.keys().chain(self.common.value.iter().flat_map(|common| common.tenants.keys()))
     }
 
-    /// The tenants that the settings name, and that may listen on a port.
-    pub fn listeners(&mut self) -> Vec<String> {
-        let mut names: Vec<_> = self.named().cloned().collect();
-        names.retain(
-            |name| matches!(self.spec(name, None), Ok(Some(spec)) if !spec.permissions.listen.is_empty()),
-        );
-        names
+    /// The tenants that have a `listen` grant in settings of their own.
+    pub fn listeners(&self) -> BTreeSet<String> {
+        let grants_port = |name: &&String| {
+            let mut draft = Draft::new(PathBuf::new());
+            self.own_sections(name)
+                .flat_map(|section| &section.changes)
+                .for_each(|change| change(&mut draft));
+            !draft.permissions.listen.is_empty()
+        };
+        self.named().filter(grants_port).cloned().collect()
+    }
+
+    /// From the general to the particular.
+    fn own_sections(&self, name: &str) -> impl Iterator<Item = &Section> {
+        let in_common = self.common.value.as_ref().and_then(|common| common.tenants.get(name));
+        in_common.into_iter().chain(self.own.get(name).and_then(|own| own.value.as_ref()))
     }
 
     /// Why no request can reach a folder, if none can.
@@ -155,32 +164,17 @@ impl Catalog {
         let Some(home) = home.ok().filter(|home| is_tenant_name && home.is_dir()) else { return Ok(None) };
         self.refresh_files([name].into_iter());
 
-        let mut draft = Draft {
-            settings: TenantSettings::default(),
-            permissions: Permissions::new(home),
-            env: BTreeMap::new(),
-            main: None,
-            assets: None,
-        };
+        let mut draft = Draft::new(home);
         if self.dev_project.is_some() {
             // A developer's database is usually on the same machine.
             let loopback = ["127.0.0.0/8", "::1"].map(|it| it.parse::<Endpoints>().expect("it is valid"));
             draft.permissions.connect.extend(loopback);
         }
-        let (common, own) = (self.common.value.as_ref(), self.own.get(name));
-        if let Some(Watched { value: None, error: Some(error), .. }) = own {
+        if let Some(Watched { value: None, error: Some(error), .. }) = self.own.get(name) {
             return Err(error.clone());
         }
-        let sections = [
-            common.map(|common| &common.defaults),
-            common.and_then(|common| common.tenants.get(name)),
-            own.and_then(|own| own.value.as_ref()),
-        ];
-        sections
-            .into_iter()
-            .flatten()
-            .flat_map(|section| &section.changes)
-            .for_each(|change| change(&mut draft));
+        let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
+        sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
         let Draft { settings, mut permissions, env, mut main, mut assets } = draft;
         match self.dev_project.clone() {

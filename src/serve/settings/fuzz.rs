@@ -39,8 +39,7 @@ fn files() {
                     return assert!(!error.contains("'s3cret'") || error.contains("key"), "{error}");
                 }
             };
-            let Spec { settings, permissions, .. } = spec();
-            let mut draft = Draft { settings, permissions, env: BTreeMap::new(), main: None, assets: None };
+            let mut draft = Draft::new("/a".into());
             let sections = common.tenants.values().chain([&common.defaults]);
             sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 

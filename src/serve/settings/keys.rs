@@ -24,6 +24,19 @@ pub struct Draft {
     pub assets: Option<AssetSettings>,
 }
 
+impl Draft {
+    pub fn new(home: PathBuf) -> Self {
+        let permissions = Permissions::new(home);
+        Self {
+            settings: TenantSettings::default(),
+            permissions,
+            env: BTreeMap::new(),
+            main: None,
+            assets: None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Variable {
     Text(String),
@@ -149,7 +162,7 @@ fn assets(value: Value) -> Result<AssetSettings> {
     let directory = entries.into_iter().find(|entry| entry.key == "directory");
     let directory =
         inner_path(directory.ok_or_else(|| value.must_be("a path, or a table with a `directory`"))?)?;
-    read_assets(&Node::from(value), AssetSettings::of_folder(directory))
+    read_assets(&Node::try_from(value)?, AssetSettings::of_folder(directory))
 }
 
 fn domain(value: Value) -> Result<String> {

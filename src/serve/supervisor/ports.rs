@@ -21,6 +21,9 @@ use crate::serve::protocol::Order;
 /// A tenant that listens and at once fails is loaded again no more often than this.
 const SHORTEST_LEASE: Duration = Duration::from_millis(250);
 
+/// How often a tenant that may listen, and does not, is looked at.
+const LOAD_PERIOD: Duration = Duration::from_secs(1);
+
 /// A port is open for as long as a G attends to one of its leases.
 #[derive(Default)]
 pub struct OpenPorts(HashMap<(String, SocketAddr), Weak<Port>>);
@@ -70,10 +73,19 @@ impl Supervisor {
         Ok(port)
     }
 
-    /// No request to the server has to come before the port of a tenant with a grant of its own opens.
+    /// Keeps the tenants that have a grant of their own loaded, since their clients may know only their ports.
     pub(super) async fn load_listening_tenants(self: Arc<Self>) {
-        for name in self.with_catalog(|catalog| catalog.listeners()).await {
-            self.load(&name).await;
+        while !self.fleet.lock().unwrap().is_stopping {
+            let mut names = self.catalog.lock().await.listeners();
+            for ((name, _), port) in &self.ports.lock().unwrap().0 {
+                if port.strong_count() > 0 {
+                    names.remove(name);
+                }
+            }
+            for name in names {
+                self.load(&name).await;
+            }
+            sched::sleep(LOAD_PERIOD).await;
         }
     }
 

@@ -18,7 +18,7 @@ use super::tenant::{Detour, Need, Target, Tenant};
 use super::wire::{NEVER, Phase, Watch};
 use super::{Server, forward, static_files};
 use crate::bindings::handler::{Call, Exchange, Failure, Refusal, Reply, RequestLine};
-use crate::net::http::{ServerBody, Upload};
+use crate::net::http::{ServerBody, Unread, Upload};
 use crate::sched::{nanos, nanotime};
 use crate::serve::app::NO_ENTRY;
 use crate::serve::settings::host_of;
@@ -91,9 +91,13 @@ pub async fn answer(
     if let Some(progress) = progress {
         // No isolate has taken the request if the server has answered it.
         drop(exchange.take_request());
-        let is_finished = Box::pin(progress.settle(may_drain && !must_close)).await;
-        watch.may_be_sending.store(!is_finished);
-        must_close |= !is_finished;
+        let policy = match response.body() {
+            _ if must_close || !may_drain => Unread::Close,
+            Source::Streamed(..) | Source::Forwarded(_) => Unread::DrainLater,
+            Source::Whole(_) | Source::File(_) => Unread::Drain,
+        };
+        must_close |= !Box::pin(progress.settle(policy)).await;
+        watch.may_be_sending.store(!progress.is_finished());
     }
 
     let digits: [u8; 16] =

@@ -51,7 +51,7 @@ pub async fn answer(
         version.witness.notice(
             Level::Error,
             Some(exchange.id),
-            &format!("a static file cannot be read: {error}"),
+            &format!("a static file cannot be served: {error}"),
         );
         if is_shortage(&error) { SHORTAGE } else { Failure::EXCEPTION }
     });

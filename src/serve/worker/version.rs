@@ -232,7 +232,7 @@ async fn start_isolate(server: &'static Server, handler: Handler) -> Result<(Arc
     }
 }
 
-/// Only those that `Contents` does not cover: packages, and files in granted trees.
+/// Only those that `Contents` may not cover: packages, and files in granted trees.
 fn digest_of_modules(spec: &Spec, files: &[LoadedFile]) -> u64 {
     let home = &spec.permissions.home;
     let files = files.iter().map(|file| (file.path.strip_prefix(home).unwrap_or(&file.path), file.digest));

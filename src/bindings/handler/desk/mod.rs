@@ -20,8 +20,9 @@ use crate::engine::{Exit, Handle};
 use crate::loader::LoadedFile;
 use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
 
-/// How long a program has to wind up once its last request is over, if it has asked for that.
-const UNLOAD_TIME: Duration = Duration::from_secs(5);
+/// A program that has asked to wind up is ended this long after its last request, if it has not exited.
+/// It is a little more than the times in `js/internal/handler/unload.js` together.
+const UNLOAD_TIME: Duration = Duration::from_secs(36);
 
 /// The error is the failure and its explanation.
 pub type Loaded = Result<Ready, (Failure, String)>;
