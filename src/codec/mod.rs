@@ -1,4 +1,4 @@
-//! Compression and decompression in bounded steps: deflate in its three framings, and Brotli.
+//! Compression and decompression in bounded steps: deflate in its three framings, Brotli, and decoding Zstandard.
 //!
 //! A step takes as much input as gives a limited amount of output, so that the caller sets the pace and
 //! a decompression bomb costs only what is read of it.
@@ -7,11 +7,13 @@ mod brotli;
 mod deflate;
 #[cfg(test)]
 mod fuzz;
+mod zstd;
 
 use std::borrow::Cow;
 
 pub use self::brotli::{brotli_decoder, brotli_encoder};
 pub use self::deflate::{DeflateOptions, Framing, deflater, inflater};
+pub use self::zstd::{begins_zstd_frame, zstd_decoder};
 
 /// What to do once all the input of a step has been taken.
 #[derive(Clone, Copy, PartialEq)]

@@ -85,6 +85,8 @@ test('content codings are undone', async () => {
     [{ as: 'deflate' }],
     [{ as: 'raw', named: 'deflate' }],
     [{ as: 'br' }],
+    [{ as: 'zstd' }],
+    [{ as: 'zstd', members: 2 }, body + body],
     [{ as: 'gzip,br', named: 'GZIP, br' }],
     [{ as: 'unheard-of' }],
     [{ as: 'gzip', members: 2 }, body + body],

@@ -4,6 +4,7 @@ import { A, at, fails, raw } from './helpers.mjs';
 const OK = 'HTTP/1.1 200 OK\r\n';
 
 const text = async (url, init) => (await fetch(url, init)).text();
+const ZSTD_WITH_32_MIB_WINDOW = Uint8Array.fromHex('28b52ffd007809000078');
 const encoded = (query, body = 'some text') => text(at('/encode', query), { method: 'POST', body });
 
 test('a broken head fails the fetch', async () => {
@@ -25,11 +26,16 @@ test('a broken body fails its reader', async () => {
     [() => encoded({ as: 'gzip', cut: 10 }), 'Z_BUF_ERROR'],
     [() => encoded({ as: 'br', cut: 2 }), 'Z_BUF_ERROR'],
     [() => encoded({ as: 'none', named: 'gzip' }), 'Z_DATA_ERROR'],
+    [() => encoded({ as: 'zstd', cut: 2 }), 'Z_BUF_ERROR'],
+    [() => encoded({ as: 'none', named: 'zstd' }), 'Z_DATA_ERROR'],
+    [() => encoded({ as: 'none', named: 'zstd' }, ZSTD_WITH_32_MIB_WINDOW), 'Z_DATA_ERROR'],
   ]) await fails(read(), code, 'terminated');
 });
 
 test('a decompression bomb is stopped', async () => {
-  await fails(encoded({ as: 'gzip', members: 4096 }, new Uint8Array(1 << 20)), 'ERR_DECOMPRESSION_LIMIT', 'terminated');
+  for (const as of ['gzip', 'zstd']) {
+    await fails(encoded({ as, members: 4096 }, new Uint8Array(1 << 20)), 'ERR_DECOMPRESSION_LIMIT', 'terminated');
+  }
 });
 
 test('what cannot be sent is refused', async () => {

@@ -98,6 +98,7 @@ fn encode(coding: &str, bytes: &[u8]) -> Vec<u8> {
         "deflate" => Box::new(ZlibEncoder::new(bytes, Compression::default())),
         "raw" => Box::new(DeflateEncoder::new(bytes, Compression::default())),
         "br" => Box::new(brotli::CompressorReader::new(bytes, 4096, 1, 20)),
+        "zstd" => Box::new(zstd::stream::read::Encoder::new(bytes, 1).unwrap()),
         _ => Box::new(bytes),
     };
     let mut encoded = Vec::new();

@@ -10,7 +10,7 @@ use super::Error;
 use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
 use crate::net::{Gate, Gauge};
 
-/// Each coding holds a window, of up to 16 MiB for Brotli.
+/// Each coding holds a window, of up to 16 MiB for Brotli and Zstandard.
 pub const MAX_CODINGS: usize = 3;
 /// A body may decode to `FREE_BYTES`, and to `MAX_RATIO` more for each byte received. Text shrinks some
 /// 5 to 20 times, and a bomb 1,000 times or more.
@@ -94,6 +94,7 @@ enum Coding {
     Gzip,
     Deflate,
     Brotli,
+    Zstd,
 }
 
 impl Coding {
@@ -102,13 +103,24 @@ impl Coding {
             b"gzip" | b"x-gzip" => Some(Self::Gzip),
             b"deflate" => Some(Self::Deflate),
             b"br" => Some(Self::Brotli),
+            b"zstd" => Some(Self::Zstd),
             _ => None,
+        }
+    }
+
+    /// Whether this byte, after a complete stream, begins another gzip member or Zstandard frame.
+    fn continues_with(self, byte: u8) -> bool {
+        match self {
+            Self::Gzip => byte == 0x1f,
+            Self::Zstd => codec::begins_zstd_frame(byte),
+            Self::Deflate | Self::Brotli => false,
         }
     }
 
     fn decoder(self, first_byte: u8) -> Result<Codec, codec::Error> {
         let framing = match self {
             Self::Brotli => return Ok(codec::brotli_decoder()),
+            Self::Zstd => return codec::zstd_decoder(),
             Self::Gzip => Framing::GzipMember,
             // Servers disagree on whether "deflate" has zlib's header, which starts with method 8.
             Self::Deflate if first_byte & 0x0f == 8 => Framing::Zlib,
@@ -140,8 +152,7 @@ impl Stage {
     fn step(&mut self) -> Result<Bytes, Error> {
         let codec = match (&mut self.codec, self.input.first()) {
             (Some(codec), _) => codec,
-            // One gzip member may follow another.
-            (codec, Some(&first)) if !self.has_ended || (self.coding == Coding::Gzip && first == 0x1f) => {
+            (codec, Some(&first)) if !self.has_ended || self.coding.continues_with(first) => {
                 codec.insert(self.coding.decoder(first)?)
             }
             // Browsers ignore what trails a complete stream.

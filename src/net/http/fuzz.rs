@@ -24,7 +24,14 @@ fn content_codings() {
     fuzz::run(60, generate, |case| {
         let rng = &mut Rng::with_seed(case.pace);
         let (whole, split) = (decode(case, || usize::MAX), decode(case, || 1 + size(rng, 8)));
-        assert!(whole.as_ref().ok() == split.as_ref().ok(), "{:?} and {:?}", whole.err(), split.err());
+        // libzstd has a shortcut for a frame that arrives whole, which notices other kinds of damage.
+        let may_differ = case.content.is_none() && case.codings.contains(&"zstd");
+        assert!(
+            may_differ || whole.as_ref().ok() == split.as_ref().ok(),
+            "{:?} and {:?}",
+            whole.err(),
+            split.err()
+        );
         match (whole, &case.content) {
             (whole, Some(content)) => assert!(whole.unwrap() == *content),
             (Err(error), None) => {
@@ -38,7 +45,7 @@ fn content_codings() {
 fn generate(rng: &mut Rng) -> Case {
     let content = fuzz::payload(rng);
     let codings: Vec<_> =
-        (0..rng.usize(1..=MAX_CODINGS)).map(|_| pick(rng, &["gzip", "deflate", "br"])).collect();
+        (0..rng.usize(1..=MAX_CODINGS)).map(|_| pick(rng, &["gzip", "deflate", "br", "zstd"])).collect();
     let mut body = codings.iter().fold(content.clone(), |body, coding| encode(coding, &body, rng));
     let is_intact = rng.bool();
     if !is_intact {
@@ -51,10 +58,11 @@ fn generate(rng: &mut Rng) -> Case {
 fn encode(coding: &str, bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
     let options = DeflateOptions { level: rng.i32(0..3), ..Default::default() };
     let encoder = match coding {
-        "gzip" if rng.u8(..3) == 0 => {
+        "gzip" | "zstd" if rng.u8(..3) == 0 => {
             let members: [_; 2] = bytes.split_at(rng.usize(..=bytes.len())).into();
             return members.map(|member| encode(coding, member, rng)).concat();
         }
+        "zstd" => return zstd::encode_all(bytes, 1).unwrap(),
         "gzip" => codec::deflater(Framing::Gzip, options),
         "deflate" => codec::deflater(pick(rng, &[Framing::Raw, Framing::Zlib]), options),
         _ => codec::brotli_encoder([(1, 1), (2, 16)]),
