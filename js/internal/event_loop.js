@@ -54,4 +54,34 @@ function enterContext(context) {
   if (fields[CONTEXTS] === WATCHED) internalBinding('event_loop').noteContext();
 }
 
-module.exports = { BUDGETED, CONTEXTS, IMMEDIATES, KeepAlive, NEXT_TIMER, TICKS, TIMEOUTS, WATCHED, enterContext, fields, getContext, setContext };
+/**
+ * Calls `body` in a context, and then returns to the caller's, whatever `body` has entered.
+ * @template T
+ * @param {AsyncContext} context
+ * @param {() => T} body
+ */
+function runInContext(context, body) {
+  const outer = getContext();
+  setContext(context);
+  try {
+    return body();
+  } finally {
+    setContext(outer);
+  }
+}
+
+module.exports = {
+  BUDGETED,
+  CONTEXTS,
+  IMMEDIATES,
+  KeepAlive,
+  NEXT_TIMER,
+  TICKS,
+  TIMEOUTS,
+  WATCHED,
+  enterContext,
+  fields,
+  getContext,
+  runInContext,
+  setContext,
+};

@@ -77,7 +77,10 @@ function onRejection(promise, reason, handled) {
     unhandled.set(promise, { reason, context: getContext() });
     fields[TICKS] = 1;
   } else if (!unhandled.delete(promise)) {
-    nextTick(() => require('internal/uncaught').reportLateHandler(promise));
+    nextTick(() => {
+      setContext(undefined);
+      require('internal/uncaught').reportLateHandler(promise);
+    });
   }
 }
 

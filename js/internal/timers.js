@@ -20,6 +20,8 @@ let lastId = 0;
 let lastOrder = 0;
 /** Timers that fall due after the phase has begun wait for the next, so that I/O gets its turn. */
 let phaseStart = 0;
+/** The id of the timer whose callback is running. */
+let firingId = 0;
 
 /** The state behind a `Timeout`. */
 class Timer extends KeepAlive {
@@ -46,10 +48,11 @@ class Timer extends KeepAlive {
     this.arm();
   }
 
-  arm() {
+  /** @param {number} [start] When the delay begins. */
+  arm(start = binding.now()) {
     if (fields[BUDGETED] > 0 && !this.active) budget.addTimer();
     heap.remove(this);
-    this.due = binding.now() + this.delay;
+    this.due = start + this.delay;
     this.order = ++lastOrder;
     heap.insert(this);
     this.#changed(true);
@@ -100,8 +103,21 @@ class Timeout {
   }
 
   refresh() {
-    if (!this.#timer.cleared) this.#timer.arm();
+    const timer = this.#timer;
+    if (timer.cleared) return this;
+    // A timer that has finished starts anew, for whoever refreshes it.
+    if (!timer.active && timer.id !== firingId) timer.context = getContext();
+    timer.arm();
     return this;
+  }
+
+  /** Private in Node, but Next.js copies it from one timer to another, so that both fire in one turn. */
+  get _idleStart() {
+    return this.#timer.due - this.#timer.delay;
+  }
+
+  set _idleStart(start) {
+    if (this.#timer.active && Number.isFinite(start)) this.#timer.arm(start);
   }
 
   close() {
@@ -161,12 +177,15 @@ function clearInterval(timeout) {
 
 /** @param {boolean} resuming Whether a callback of this phase has thrown. */
 function runTimers(resuming) {
+  firingId = 0;
   if (!resuming) phaseStart = binding.now();
   for (let timer; (timer = heap.first()) !== undefined && timer.due <= phaseStart; ) {
     if (timer.repeats) timer.arm();
     else timer.disarm();
     enterContext(timer.context);
+    firingId = timer.id;
     apply(timer.callback, timer.timeout, timer.args);
+    firingId = 0;
     afterCallback();
   }
 }

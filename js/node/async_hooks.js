@@ -1,21 +1,10 @@
 // `node:async_hooks`: `AsyncLocalStorage` and `AsyncResource`, on the context that V8 carries along promises.
 
 const { coded, unsupported } = require('internal/errors');
-const { CONTEXTS, fields, getContext, setContext } = require('internal/event_loop');
+const { CONTEXTS, fields, getContext, runInContext, setContext } = require('internal/event_loop');
 const { validateFunction, validateObject, validateString } = require('internal/validators');
 
 fields[CONTEXTS] ||= 1;
-
-/** @type {(context: AsyncContext, body: Function, self: unknown, args: unknown[]) => any} */
-function runIn(context, body, self, args) {
-  const outer = getContext();
-  setContext(context);
-  try {
-    return Reflect.apply(body, self, args);
-  } finally {
-    setContext(outer);
-  }
-}
 
 /** @param {(stores: Map<object, unknown>) => void} change */
 function changeStores(change) {
@@ -125,7 +114,7 @@ class AsyncResource {
     const outer = running;
     running = this;
     try {
-      return runIn(this.#context, fn, thisArg, args);
+      return runInContext(this.#context, () => Reflect.apply(fn, thisArg, args));
     } finally {
       running = outer;
     }

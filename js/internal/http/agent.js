@@ -1,6 +1,7 @@
 // `http.Agent`: sockets in use, idle sockets and waiting requests, each listed under the name of an origin.
 
 const { invalidArgValue, unsupported } = require('internal/errors');
+const { getContext, runInContext } = require('internal/event_loop');
 const { inherit, isInstance } = require('internal/inherit');
 const { isIP } = require('internal/net/ip');
 const { Listeners } = require('internal/net/listeners');
@@ -9,6 +10,8 @@ const EventEmitter = require('node/events');
 
 /** On a waiting request, what to connect with. */
 const connectOptions = Symbol('connectOptions');
+/** On a waiting request, the async context of its maker. */
+const waitingContext = Symbol('waitingContext');
 /** On an idle socket. */
 const idleListeners = Symbol('idleListeners');
 
@@ -56,6 +59,7 @@ const members = {
       open(this, request, options);
     } else {
       request[connectOptions] = options;
+      request[waitingContext] = getContext();
       (this.requests[name] ??= []).push(request);
       // Idle sockets to other origins count towards the total.
       if (this.totalSocketCount >= this.maxTotalSockets) Object.values(this.freeSockets)[0]?.[0].destroy();
@@ -98,7 +102,7 @@ const members = {
     if (next === undefined || this.totalSocketCount >= this.maxTotalSockets) return;
     const request = this.requests[next][0];
     unlist(this.requests, next, request);
-    open(this, request, request[connectOptions] ?? options);
+    runInContext(request[waitingContext], () => open(this, request, request[connectOptions] ?? options));
   },
 
   /** @param {any} socket Returns whether it is worth keeping. */
@@ -132,7 +136,7 @@ function onFree(socket, options) {
   const waiting = this.requests[name]?.[0];
   if (waiting !== undefined) {
     unlist(this.requests, name, waiting);
-    return assign(this, waiting, socket);
+    return runInContext(waiting[waitingContext], () => assign(this, waiting, socket));
   }
   const isWanted = this.keepAlive && socket._httpMessage?.shouldKeepAlive && (this.freeSockets[name]?.length ?? 0) < this.maxFreeSockets;
   const blocksOthers = this.totalSocketCount >= this.maxTotalSockets && Object.keys(this.requests).length > 0;

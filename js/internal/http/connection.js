@@ -1,6 +1,7 @@
 // The server's side of one connection: requests come in, and their responses take the socket in turn.
 
 const { coded } = require('internal/errors');
+const { getContext, runInContext, setContext } = require('internal/event_loop');
 const { uniqueHeaders } = require('internal/http/head');
 const { receiveBody, receiveEnd, receiveHead, responseOf } = require('internal/http/incoming');
 const { emitClose, emitDrain } = require('internal/http/outgoing');
@@ -34,6 +35,8 @@ class Connection {
   #takesMore = true;
   #awaitsReuse = false;
   #hasFailed = false;
+  /** Each request starts in this context, whatever the one before it has entered. */
+  #context = getContext();
 
   /** @param {any} server @param {any} socket */
   constructor(server, socket) {
@@ -70,7 +73,7 @@ class Connection {
 
   /** @param {Uint8Array} bytes */
   #onData(bytes) {
-    this.parser.feed(bytes);
+    runInContext(this.#context, () => this.parser.feed(bytes));
     // Most requests arrive whole, and never need the clock.
     if (this.#startedAt === Infinity && !this.parser.betweenMessages) this.#startedAt = clock.now();
   }
@@ -103,6 +106,7 @@ class Connection {
     else this.#regulate();
     if (own.dumpsEmptyRequests && head.contentLength === undefined && !head.chunked) request._dump();
     this.#dispatch(head, request, response);
+    setContext(this.#context);
     return Next.body;
   }
 

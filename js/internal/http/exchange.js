@@ -1,12 +1,13 @@
 // The client's use of a socket for one request and its response.
 
-const { setContext } = require('internal/event_loop');
+const { runInContext } = require('internal/event_loop');
 const { state } = require('internal/http/framing');
 const { IncomingMessage, receiveBody, receiveEnd, receiveHead } = require('internal/http/incoming');
 const { emitClose, emitDrain } = require('internal/http/outgoing');
 const { Next, Parser } = require('internal/http/parser');
 const { MAX_HEADER_SIZE, statusHasBody } = require('internal/http/syntax');
 const { connectionReset } = require('internal/net/errors');
+const { link } = require('internal/net/link');
 const { Listeners } = require('internal/net/listeners');
 const { nextTick } = require('internal/ticks');
 
@@ -44,23 +45,22 @@ class Exchange {
     this.#started = true;
     request.socket = socket;
     socket._httpMessage = request;
+    socket[link]?.setContext(this.context);
     this.listeners = new Listeners(socket, {
-      data: (/** @type {Uint8Array} */ bytes) => this.#onData(bytes),
-      end: () => this.#onEnd(),
-      drain: () => emitDrain(request),
-      timeout: () => this.#onTimeout(),
-      close: () => this.#onClose(),
+      data: (/** @type {Uint8Array} */ bytes) => this.#run(() => this.parser.feed(bytes)),
+      end: () => this.#run(() => this.#onEnd()),
+      drain: () => this.#run(() => emitDrain(request)),
+      timeout: () => this.#run(() => this.#onTimeout()),
+      close: () => this.#run(() => this.#onClose()),
     });
     if (request.timeout !== undefined) socket.setTimeout?.(request.timeout);
     request.emit('socket', socket);
     request._flush();
   }
 
-  /** @param {Uint8Array} bytes */
-  #onData(bytes) {
-    // A pooled socket carries the context of the request that opened it.
-    setContext(this.context);
-    this.parser.feed(bytes);
+  /** @param {() => void} handle Gets the request's context, whoever has caused the socket's event. */
+  #run(handle) {
+    runInContext(this.context, handle);
   }
 
   /** @param {InstanceType<typeof import('internal/http/parser').Head>} head */
@@ -135,8 +135,7 @@ class Exchange {
     if (!this.#started || this.#hasFailed) return;
     this.#hasFailed = true;
     this.parser.stop();
-    setContext(this.context);
-    this.request.emit('error', error);
+    this.#run(() => this.request.emit('error', error));
   }
 
   #onEnd() {
@@ -153,7 +152,6 @@ class Exchange {
   }
 
   #onClose() {
-    setContext(this.context);
     this.parser.stop();
     this.request.destroyed = true;
     if (this.#response === null) this.#onError(connectionReset('socket hang up'));
@@ -190,6 +188,8 @@ class Exchange {
 
   #handBack() {
     if (!this.socket.destroyed) this.errors.remove();
+    // An idle socket must not keep the request's stores alive.
+    this.socket[link]?.setContext(undefined);
     this.socket.emit('free');
   }
 }

@@ -1,7 +1,7 @@
 // The state that a `MessagePort` or a `BroadcastChannel` keeps for its native port. In the snapshot.
 
 const { hooks, messaging } = require('internal/clone');
-const { KeepAlive } = require('internal/event_loop');
+const { KeepAlive, enterContext, getContext, runInContext } = require('internal/event_loop');
 const { setImmediate } = require('internal/timers/immediate');
 const { emitValue, invoke, stateOf } = require('web/event_target');
 
@@ -20,6 +20,10 @@ class Endpoint extends KeepAlive {
    * @type {import('web/event_target').Listener | undefined}
    */
   sole;
+  /** Events have the async context in which the port was made or received. */
+  context = getContext();
+  /** @type {number | undefined} The native port's number from `closeSoon` until the `close` event. */
+  closingId;
 
   /**
    * @param {any} target The object that gets the events.
@@ -38,7 +42,8 @@ class Endpoint extends KeepAlive {
 
   /** @param {boolean} started */
   listen(started) {
-    if (this.id !== undefined) binding.listen(this.id, started);
+    const id = this.id ?? this.closingId;
+    if (id !== undefined) binding.listen(id, started);
   }
 
   listenersChanged() {
@@ -48,9 +53,9 @@ class Endpoint extends KeepAlive {
 
   /** Forgets the native port, which somebody else then closes or takes. Returns its number. */
   release() {
-    const { id } = this;
+    const id = this.id ?? this.closingId;
     if (id !== undefined) open[id] = undefined;
-    this.id = undefined;
+    this.id = this.closingId = undefined;
     this.setActive(false);
     return id;
   }
@@ -62,8 +67,27 @@ class Endpoint extends KeepAlive {
     return id !== undefined;
   }
 
+  /** Stops sending at once. Messages that have arrived can be received until the `close` event. */
+  closeSoon() {
+    if (this.id === undefined) return;
+    binding.beginClose(this.id);
+    this.closingId = this.id;
+    this.id = undefined;
+    this.setActive(false);
+    this.#soon(() => this.close() && this.#emitClose());
+  }
+
   emitCloseSoon() {
-    setImmediate(emitValue, this.target, 'close', undefined, createEvent);
+    this.#soon(() => this.#emitClose());
+  }
+
+  #emitClose() {
+    emitValue(this.target, 'close', undefined, createEvent);
+  }
+
+  /** @param {() => unknown} callback */
+  #soon(callback) {
+    runInContext(this.context, () => setImmediate(callback));
   }
 }
 
@@ -83,6 +107,7 @@ Object.assign(hooks, {
   /** @type {(id: number, event: number, value: unknown, ports?: object[]) => void} */
   onPortEvent(id, event, value, ports) {
     const endpoint = /** @type {Endpoint} */ (open[id]);
+    if (endpoint.context !== undefined) enterContext(endpoint.context);
     if (event === MESSAGE && endpoint.sole !== undefined) return invoke(endpoint.target, 'message', endpoint.sole, value);
     if (EVENTS[event] === 'close') endpoint.release();
     arrivedPorts = ports;

@@ -53,7 +53,7 @@ class MessagePort extends NodeEventTarget {
   /** @param {() => void} [callback] */
   close(callback) {
     if (typeof callback === 'function') this.once('close', callback);
-    if (this.#endpoint.close()) this.#endpoint.emitCloseSoon();
+    this.#endpoint.closeSoon();
   }
 
   ref() {
@@ -107,7 +107,8 @@ function adoptPort(id) {
 function receiveMessageOnPort(port) {
   const endpoint = endpointOf(port) ?? require('internal/messaging/broadcast').endpointOf(port);
   if (endpoint === undefined) throw invalidArgType('port', 'a MessagePort instance', port);
-  const received = endpoint.id === undefined ? undefined : binding.receive(endpoint.id);
+  const id = endpoint.id ?? endpoint.closingId;
+  const received = id === undefined ? undefined : binding.receive(id);
   return received && { message: received[0] };
 }
 

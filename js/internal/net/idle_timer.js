@@ -2,6 +2,7 @@
 // connection, which moves its deadline with every request, never touches the timer heap.
 
 const { outOfRange } = require('internal/errors');
+const { enterContext, getContext } = require('internal/event_loop');
 const { clearTimeout, setTimeout } = require('internal/timers');
 const { validateNumber } = require('internal/validators');
 
@@ -16,6 +17,8 @@ class IdleTimer {
   /** @type {unknown} */
   #timeout;
   #onIdle;
+  /** @type {AsyncContext} Of whoever set the duration, or was first active after the timeout. */
+  #context;
 
   /** @param {() => void} onIdle */
   constructor(onIdle) {
@@ -25,13 +28,16 @@ class IdleTimer {
   /** @param {number} duration Zero turns it off. */
   set(duration) {
     this.#duration = duration;
+    this.#context = duration === 0 ? undefined : getContext();
     this.touch();
   }
 
   touch() {
     if (this.#duration === 0) return;
     this.#deadline = clock.now() + this.#duration;
-    if (this.#deadline < this.#firesAt) this.#arm(this.#duration);
+    if (this.#deadline >= this.#firesAt) return;
+    if (this.#firesAt === Infinity) this.#context = getContext();
+    this.#arm(this.#duration);
   }
 
   stop() {
@@ -50,6 +56,7 @@ class IdleTimer {
   #fire() {
     this.#firesAt = Infinity;
     if (this.#duration === 0) return;
+    enterContext(this.#context);
     const left = this.#deadline - clock.now();
     if (left > 0) this.#arm(left);
     else this.#onIdle();

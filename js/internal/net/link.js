@@ -1,6 +1,7 @@
 // What is behind a `net.Socket`: its transport, its counters, and the settings that wait for a connection.
 
 const { allocate } = require('internal/buffer/allocate');
+const { getContext, runInContext } = require('internal/event_loop');
 const { IdleTimer } = require('internal/net/idle_timer');
 
 /** @implements {TransportReceiver} */
@@ -21,6 +22,8 @@ class Link {
   #peer;
   #isReferenced = true;
   #wantsBytes = false;
+  /** The async context of the socket's events: that of whoever connected it, or of the request that is using it. */
+  context = getContext();
   bytesRead = 0;
   bytesSent = 0;
   /** @type {unknown} */
@@ -37,10 +40,17 @@ class Link {
     this.dialer = null;
     this.#peer = undefined;
     transport.receiver = this;
+    transport.setContext?.(this.context);
     transport.setReferenced(this.#isReferenced);
     for (const [name, value] of this.#options) transport.setOption(name, value);
     transport.setReading(this.#wantsBytes);
     this.timer?.touch();
+  }
+
+  /** @param {(error?: Error) => unknown} callback `runWaiting` calls it in the present async context. */
+  waitForConnection(callback) {
+    const context = getContext();
+    this.onConnected = (error) => runInContext(context, () => callback(error));
   }
 
   /** @param {Error} [error] Why there will be no connection. */
@@ -74,6 +84,12 @@ class Link {
   setReferenced(referenced) {
     this.#isReferenced = referenced;
     this.transport?.setReferenced(referenced);
+  }
+
+  /** @param {AsyncContext} context */
+  setContext(context) {
+    this.context = context;
+    this.transport?.setContext?.(context);
   }
 
   /** @type {(name: string, value: number) => void} */

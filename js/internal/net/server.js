@@ -185,6 +185,8 @@ function admit(server, native) {
     binding.close(native);
   } else {
     const socket = new Socket({ allowHalfOpen: server.allowHalfOpen, highWaterMark: server.highWaterMark });
+    // As in Node, only the `connection` event has the context of whoever started the server.
+    socket[link].setContext(undefined);
     socket[link].attach(new SocketTransport(native, socket[link]));
     socket.server = socket._server = server;
     server._connections++;

@@ -3,6 +3,7 @@
 const { Buffer } = require('internal/buffer/index');
 const { coded, invalidArgValue, unsupported } = require('internal/errors');
 const { checkDuration } = require('internal/net/idle_timer');
+const { getContext, runInContext } = require('internal/event_loop');
 const { inherit, isInstance } = require('internal/inherit');
 const { normalizeArguments } = require('internal/net/ip');
 const { Link, link } = require('internal/net/link');
@@ -84,6 +85,7 @@ const members = {
     }
     applySocketOptions(this, options);
     this.connecting = true;
+    this[link].setContext(getContext());
     this[link].dialer = dialer;
     dialer.start();
     return this;
@@ -232,7 +234,7 @@ const members = {
 
   /** @param {(error?: Error) => void} done */
   _final(done) {
-    if (this.connecting) this[link].onConnected = (/** @type {unknown} */ error) => error || this._final(done);
+    if (this.connecting) this[link].waitForConnection((/** @type {unknown} */ error) => error || this._final(done));
     else if (this[link].transport) this[link].transport.shutdown(done);
     else done();
   },
@@ -246,7 +248,7 @@ const members = {
       nextTick(() => this[link].runWaiting(error ?? coded(Error, 'ERR_SOCKET_CLOSED_BEFORE_CONNECTION', message)));
     }
     done(error);
-    setImmediate(() => this.emit('close', Boolean(error)));
+    runInContext(this[link].context, () => setImmediate(() => this.emit('close', Boolean(error))));
     this._server?._forgetConnection();
     this._server = null;
   },
@@ -260,7 +262,7 @@ function send(socket, chunks, done) {
   own.timer?.touch();
   if (own.transport !== null) own.transport.write(chunks, done);
   else if (!socket.connecting) done(closedError());
-  else own.onConnected = (/** @type {Error | undefined} */ error) => (error ? done(error) : own.transport.write(chunks, done));
+  else own.waitForConnection((/** @type {any} */ error) => (error ? done(error) : own.transport.write(chunks, done)));
 }
 
 /** @type {(write: { chunk: any, encoding: string }) => Uint8Array} */

@@ -143,6 +143,11 @@ class SocketTransport {
     this.#alive.setReferenced(referenced);
   }
 
+  /** @param {AsyncContext} context */
+  setContext(context) {
+    this.#context = context;
+  }
+
   /** @param {boolean} ofPeer */
   address(ofPeer) {
     return this.#isOpen ? addressOf(this.#native, ofPeer) : undefined;

@@ -1,10 +1,11 @@
 // Signals as events of `process`. They reach the main isolate only, and do not keep it alive.
 
+const { getContext, setContext } = require('internal/event_loop');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('signals');
 
-/** @type {Map<number, string>} */
+/** @type {Map<number, { name: string, context: AsyncContext }>} With the context of each signal's first listener. */
 const listening = new Map();
 let started = false;
 
@@ -18,7 +19,7 @@ function listen(name) {
     return;
   }
   binding.listen(signal, true);
-  listening.set(signal, name);
+  listening.set(signal, { name, context: getContext() });
   if (started) return;
   started = true;
   process.on('removeListener', forget);
@@ -27,7 +28,7 @@ function listen(name) {
 
 /** @param {unknown} event */
 function forget(event) {
-  for (const [signal, name] of listening) {
+  for (const [signal, { name }] of listening) {
     if (name !== event || process.listenerCount(name) > 0) continue;
     listening.delete(signal);
     binding.listen(signal, false);
@@ -38,8 +39,10 @@ function awaitSignal() {
   const op = binding.next((error, signal) => {
     if (error) throw error;
     awaitSignal();
-    const name = listening.get(signal);
-    if (name !== undefined) process.emit(name, name, signal);
+    const entry = listening.get(signal);
+    if (entry === undefined) return;
+    setContext(entry.context);
+    process.emit(entry.name, entry.name, signal);
   });
   internalBinding('event_loop').refOp(op, false);
 }

@@ -1,5 +1,16 @@
 // Stands in for readable-stream's `ours/util`, which reads globals that scripts may replace.
 
+const { getContext, runInContext } = require('internal/event_loop');
+
+/** @type {(callback: Function) => Function} As in Node, a caller without a context binds nothing. */
+function bindToContext(callback) {
+  const context = getContext();
+  if (context === undefined) return callback;
+  return /** @type {(this: unknown, ...args: unknown[]) => unknown} */ (function (...args) {
+    return runInContext(context, () => Reflect.apply(callback, this, args));
+  });
+}
+
 /** @type {(callback: Function) => (this: unknown, ...args: unknown[]) => void} */
 function once(callback) {
   let called = false;
@@ -15,6 +26,7 @@ module.exports = {
   AbortSignalAny: (signals) => require('web/abort').AbortSignal.any(signals),
   /** @type {(signal: object, listener: () => void) => Disposable} */
   addAbortListener: (signal, listener) => require('internal/events/abort').addAbortListener(signal, listener),
+  bindToContext,
   createDeferredPromise: () => Promise.withResolvers(),
   /** The library's trace calls are on its hottest paths, and an empty function is compiled away. */
   debuglog: () => () => {},

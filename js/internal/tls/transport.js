@@ -1,5 +1,6 @@
 // A `Transport` that encrypts another.
 
+const { getContext, runInContext } = require('internal/event_loop');
 const { connectionReset } = require('internal/net/errors');
 
 const binding = internalBinding('tls');
@@ -21,6 +22,8 @@ class TlsTransport {
   #plaintext = [];
   /** @type {((error?: Error) => void) | null} */
   #onSent = null;
+  /** @type {AsyncContext} */
+  #writeContext;
   #isShuttingDown = false;
 
   /**
@@ -92,6 +95,7 @@ class TlsTransport {
   write(chunks, done) {
     this.#plaintext = chunks.filter((chunk) => chunk.length > 0).toReversed();
     this.#onSent = done;
+    this.#writeContext = getContext();
     this.#send();
   }
 
@@ -134,7 +138,7 @@ class TlsTransport {
   #finishWrite(error) {
     const done = this.#onSent;
     this.#onSent = null;
-    done?.(error);
+    if (done) runInContext(this.#writeContext, () => done(error));
   }
 
   /** @template T @param {() => T} call */
@@ -156,6 +160,11 @@ class TlsTransport {
   /** @param {boolean} referenced */
   setReferenced(referenced) {
     this.#lower.setReferenced(referenced);
+  }
+
+  /** @param {AsyncContext} context */
+  setContext(context) {
+    this.#lower.setContext?.(context);
   }
 
   /** @param {boolean} ofPeer */

@@ -1,6 +1,6 @@
 // A parent's side of a running worker: starts it, and turns what happens to it into the `Worker`'s events.
 
-const { KeepAlive } = require('internal/event_loop');
+const { KeepAlive, enterContext, getContext } = require('internal/event_loop');
 const { adoptPort, endpointOf, receiveMessageOnPort } = require('internal/messaging/port');
 const { afterCallback, nextTick } = require('internal/ticks');
 const { readOptions } = require('internal/worker/options');
@@ -12,6 +12,7 @@ class Child extends KeepAlive {
   /** @type {number | undefined} Undefined once it has ended, which is before its last messages are emitted. */
   #id;
   #worker;
+  #context = getContext();
   /** @type {((code: number) => void)[]} */
   #awaitingExit = [];
 
@@ -62,6 +63,7 @@ class Child extends KeepAlive {
    * @param {any} value
    */
   #on(event, value) {
+    enterContext(this.#context);
     if (event === 'online') {
       this.#worker.emit('online');
     } else if (event === 'error') {
@@ -82,6 +84,7 @@ class Child extends KeepAlive {
       } catch (error) {
         require('internal/uncaught').reportUncaught(error);
       }
+      enterContext(this.#context);
     }
   }
 

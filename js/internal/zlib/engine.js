@@ -2,6 +2,7 @@
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
 const { coded, unsupported } = require('internal/errors');
+const { getContext, runInContext } = require('internal/event_loop');
 const { runJob } = require('internal/jobs');
 const { LazyTransform } = require('internal/lazy_transform');
 const { nextTick } = require('internal/ticks');
@@ -21,6 +22,8 @@ class Handle {
   /** @type {(() => void) | undefined} Continues a write that waits for its reader. */
   resume;
   busy = false;
+  /** The stream's events have the context in which it was made, whoever writes to it. */
+  #context = getContext();
 
   /** @param {import('internal/zlib/options').Settings} settings */
   constructor(settings) {
@@ -41,10 +44,12 @@ class Handle {
   /** @type {(pass: InstanceType<typeof Pass>, callback: JobDone) => void} */
   step(pass, callback) {
     this.busy = true;
-    runJob(pass.start, (error, step) => {
+    /** @type {JobDone} */
+    const done = (error, step) => {
       this.busy = false;
       callback(error, step && pass.take(step));
-    });
+    };
+    runInContext(this.#context, () => runJob(pass.start, done));
   }
 
   /**

@@ -15,6 +15,8 @@ interface Transport {
   shutdown(done: (error?: Error) => void): void;
   close(): void;
   setReferenced(referenced: boolean): void;
+  /** The context in which to call the receiver, for a transport that the loop calls directly. */
+  setContext?(context: AsyncContext): void;
   address(ofPeer: boolean): { address: string; family: string; port: number } | undefined;
   /** Returns whether there is a TCP socket to take it. */
   setOption(name: string, value: number): boolean;

@@ -38,6 +38,7 @@ interface InternalBindings {
     post(port: number | undefined, value: unknown, transfer: TransferList | undefined): void;
     receive(port: number): [unknown] | undefined;
     listen(port: number, started: boolean): void;
+    beginClose(port: number): void;
     close(port: number): void;
   };
   worker: {

@@ -44,6 +44,8 @@ struct Owner {
     started: bool,
     /// A delivery is in the isolate's inbox.
     notified: bool,
+    /// The script has closed the port. A delivery that has begun goes on, but no other begins.
+    closing: bool,
 }
 
 pub enum Next {
@@ -125,7 +127,9 @@ impl Queue {
     }
 
     pub fn attach(self: &Arc<Self>, isolate: Arc<Handle>, id: PortId) {
-        self.update(|state| state.owner = Some(Owner { isolate, id, started: false, notified: false }));
+        self.update(|state| {
+            state.owner = Some(Owner { isolate, id, started: false, notified: false, closing: false })
+        });
     }
 
     pub fn detach(&self) {
@@ -136,10 +140,15 @@ impl Queue {
         self.update(|state| state.owner.iter_mut().for_each(|owner| owner.started = started));
     }
 
+    pub fn set_closing(&self) {
+        self.lock().owner.iter_mut().for_each(|owner| owner.closing = true);
+    }
+
     /// Returns how many events are waiting. Any that comes later asks for another delivery.
     pub fn begin_delivery(&self) -> usize {
         let mut state = self.lock();
-        state.owner.iter_mut().for_each(|owner| owner.notified = false);
+        let Some(owner) = state.owner.as_mut().filter(|owner| !owner.closing) else { return 0 };
+        owner.notified = false;
         state.messages.len() + usize::from(state.closed)
     }
 

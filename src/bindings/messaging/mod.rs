@@ -34,6 +34,7 @@ pub const BINDING: Binding = Binding {
         "post" => post(id, value, transfer),
         "receive" => receive(id),
         "listen" => listen(id, started),
+        "beginClose" => begin_close(id),
         "close" => close(id),
     },
 };
@@ -191,6 +192,12 @@ fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<Vec<Value<'s>>>
 
 fn listen(js: &mut Js, id: PortId, started: bool) -> Result<()> {
     Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_started(started));
+    Ok(())
+}
+
+/// The messages that have arrived stay for `receive`, until `close`.
+fn begin_close(js: &mut Js, id: PortId) -> Result<()> {
+    Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_closing());
     Ok(())
 }
 

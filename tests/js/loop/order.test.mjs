@@ -45,3 +45,14 @@ const cases = {
 for (const [name, [letters, source]] of Object.entries(cases)) {
   test(name, async () => deepEqual(await run(PRELUDE + source), { messages: [...letters], errors: [], code: 0 }));
 }
+
+test('timers with one `_idleStart` fire in one turn', async () => {
+  const order = [];
+  await new Promise((resolve) => {
+    const first = setTimeout(() => order.push('first') && setImmediate(resolve), 20);
+    for (const until = performance.now() + 10; performance.now() < until;);
+    const second = setTimeout(() => order.push('second'), 20);
+    Reflect.set(second, '_idleStart', Reflect.get(first, '_idleStart'));
+  });
+  deepEqual(order, ['first', 'second']);
+});

@@ -105,3 +105,27 @@ test('and WebAssembly modules and memories', async () => {
   await run(source, { workerData: { module, memory } });
   deepEqual([memory.grow(0), new Uint8Array(memory.buffer)[65536]], [2, 42]);
 });
+
+test('messages that have arrived outlast `close`, until its event', async () => {
+  const filled = () => {
+    const { port1, port2 } = new MessageChannel();
+    for (const value of [1, 2, 3]) port2.postMessage(value);
+    return [port1, port2];
+  };
+  const seen = [];
+  const [drained] = filled();
+  drained.on('message', (value) => seen.push(value)).close();
+  deepEqual(receiveMessageOnPort(drained), { message: 1 });
+  throws(() => structuredClone(drained, { transfer: [drained] }), { name: 'DataCloneError' });
+  await next(drained, 'close');
+  equal(receiveMessageOnPort(drained), undefined);
+
+  const [port, peer] = filled();
+  port.on('message', (value) => {
+    seen.push(value);
+    port.close();
+    port.postMessage('too late');
+  });
+  await next(peer.on('message', (value) => seen.push(value)), 'close');
+  deepEqual(seen, [1, 2, 3]);
+});
