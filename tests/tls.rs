@@ -11,8 +11,13 @@ mod server;
 use std::sync::Arc;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, date_time_ymd};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{RootCertStore, ServerConfig};
+
+const VERSION_1: &str = include_str!("tls/version1.pem");
 
 fn subject(name: &str) -> CertificateParams {
     let mut params = CertificateParams::new([name.to_owned(), "::1".to_owned()]).unwrap();
@@ -51,6 +56,19 @@ fn client() {
         config.alpn_protocols = vec![b"http/1.1".into()];
         command.env(name, server::start(Some(Arc::new(config))).to_string());
     }
+    let old_chain = vec![CertificateDer::from_pem_slice(VERSION_1.as_bytes()).unwrap()];
+    let old_key = PrivateKeyDer::from_pem_slice(VERSION_1.as_bytes()).unwrap();
+    let wrong_key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap().serialize_der();
+    for (name, key) in [("OLD", old_key), ("OLD_WITH_WRONG_KEY", wrong_key.try_into().unwrap())] {
+        let pair = CertifiedKey::new(old_chain.clone(), provider.key_provider.load_private_key(key).unwrap());
+        let config = ServerConfig::builder_with_provider(provider.clone())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(SingleCertAndKey::from(pair)));
+        command.env(name, server::start(Some(Arc::new(config))).to_string());
+    }
+    command.env("VERSION_1", VERSION_1);
     let outcome = common::finish(command.spawn().unwrap());
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
 }

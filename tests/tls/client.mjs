@@ -1,5 +1,6 @@
 // Run by tests/tls.rs, which puts the servers' ports and the certificates in the environment.
 
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import http from 'node:http';
@@ -10,7 +11,7 @@ import tls from 'node:tls';
 import { deepEqual, equal, rejects, test, throws } from '../js/harness.mjs';
 import { host, serving, textOf } from '../js/net/helpers.mjs';
 
-const { CA: ca, CERT: cert, KEY: key, OPEN, MUTUAL } = process.env;
+const { CA: ca, CERT: cert, KEY: key, OPEN, MUTUAL, OLD, OLD_WITH_WRONG_KEY, VERSION_1 } = process.env;
 const trusting = { host, port: OPEN, servername: 'localhost', ca };
 
 /** The server sends `hello`, and closes once we have. */
@@ -112,4 +113,41 @@ test('options that cannot be honoured are refused', () => {
   for (const name of ['DEFAULT_CIPHERS', 'DEFAULT_ECDH_CURVE']) throws(() => (tls[name] = 'other'), { code: 'ERR_UNSUPPORTED_OPERATION' });
   tls.DEFAULT_ECDH_CURVE = 'auto';
   throws(() => https.createServer(), { code: 'ERR_UNSUPPORTED_OPERATION' });
+});
+
+test('a version 1 certificate is accepted without verification, from the holder of its key', async () => {
+  for (const maxVersion of ['TLSv1.2', 'TLSv1.3']) {
+    const lax = { host, port: OLD, maxVersion, rejectUnauthorized: false };
+    const socket = tls.connect(lax);
+    await once(socket, 'secureConnect');
+    deepEqual([socket.authorized, socket.getPeerCertificate().subject.CN], [false, 'localhost']);
+    equal(await greet(socket), 'hello');
+    const impostor = tls.connect({ ...lax, port: OLD_WITH_WRONG_KEY });
+    await rejects(once(impostor, 'secureConnect'), { code: 'CERT_SIGNATURE_FAILURE' });
+    await rejects(once(tls.connect({ ...lax, rejectUnauthorized: true }), 'secureConnect'), { code: 'CERT_REJECTED' });
+  }
+  await rejects(fetch(`https://${host}:${OLD}`), { name: 'TypeError' });
+  process.env.NODE_TLS_REJECT_UNAUTHORIZED = '0';
+  equal((await (await fetch(`https://${host}:${OLD}`)).json()).method, 'GET');
+  delete process.env.NODE_TLS_REJECT_UNAUTHORIZED;
+});
+
+test("a client's certificate may be of version 1, and must match its key", async () => {
+  equal(await greet(tls.connect({ ...trusting, cert: VERSION_1, key: VERSION_1 })), 'hello');
+  throws(() => tls.connect({ ...trusting, cert: VERSION_1, key }), { code: 'ERR_OSSL_X509_KEY_VALUES_MISMATCH' });
+});
+
+test('over a socket of another caller, events and writes keep their async context', async () => {
+  const user = new AsyncLocalStorage();
+  const see = (store, start) => new Promise((resolve) => user.run(store, start, () => resolve(user.getStore())));
+  const plain = user.run('bob', () => net.connect(OPEN, host));
+  await once(plain, 'connect');
+  const socket = user.run('ada', () => tls.connect({ socket: plain, servername: 'localhost', ca }));
+  const seen = await Promise.all([
+    see('eve', (done) => socket.on('secureConnect', done)),
+    see('eve', (done) => socket.on('data', done)),
+    see('eve', (done) => socket.write('GET / HTTP/1.1\r\nHost: a\r\n\r\n', done)),
+  ]);
+  socket.destroy();
+  deepEqual(seen, ['ada', 'ada', 'eve']);
 });

@@ -1,6 +1,7 @@
 //! The client's side of TLS, on rustls.
 
 mod failure;
+mod public_key;
 mod trust;
 mod verifier;
 
@@ -12,6 +13,7 @@ use futures_rustls::TlsConnector;
 pub use futures_rustls::client::TlsStream;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::sign::SingleCertAndKey;
 use rustls::{ClientConfig, SupportedProtocolVersion};
 
 pub use self::failure::Failure;
@@ -51,7 +53,7 @@ impl Client {
             algorithms: provider.signature_verification_algorithms,
             enforced: !options.skip_verification,
         });
-        let builder = ClientConfig::builder_with_provider(provider)
+        let builder = ClientConfig::builder_with_provider(provider.clone())
             .with_protocol_versions(
                 options.only_version.as_ref().map_or(rustls::ALL_VERSIONS, std::slice::from_ref),
             )?
@@ -59,7 +61,9 @@ impl Client {
             .with_custom_certificate_verifier(verifier.clone());
         let mut config = match &options.identity {
             Some((chain, key)) => {
-                builder.with_client_auth_cert(certificates(chain)?, PrivateKeyDer::from_pem_slice(key)?)?
+                let pair =
+                    public_key::pair(certificates(chain)?, PrivateKeyDer::from_pem_slice(key)?, &provider)?;
+                builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(pair)))
             }
             None => builder.with_no_client_auth(),
         };

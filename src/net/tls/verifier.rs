@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
 
-use super::{Failure, Trust};
+use super::{Failure, Trust, public_key};
 
 #[derive(Debug)]
 pub struct Verifier {
@@ -27,10 +27,14 @@ impl Verifier {
         name: &ServerName,
         now: UnixTime,
     ) -> Result<(), Failure> {
-        let (parsed, roots) = (ParsedCertificate::try_from(leaf)?, &self.trust.roots);
+        if let Err(webpki::Error::UnsupportedCertVersion) = webpki::EndEntityCert::try_from(leaf) {
+            let message = "the certificate is older than X.509 version 3, so it has no subjectAltName";
+            return Err(Failure::new("CERT_REJECTED", message));
+        }
+        let parsed = ParsedCertificate::try_from(leaf)?;
         match verify_server_cert_signed_by_trust_anchor(
             &parsed,
-            roots,
+            &self.trust.roots,
             intermediates,
             now,
             self.algorithms.all,
@@ -93,7 +97,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &self.algorithms)
+        public_key::verify_tls12_signature(
+            message,
+            &public_key::of(certificate)?,
+            signature,
+            &self.algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -102,7 +111,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &self.algorithms)
+        verify_tls13_signature_with_raw_key(
+            message,
+            &public_key::of(certificate)?,
+            signature,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
