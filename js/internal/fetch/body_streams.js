@@ -97,18 +97,33 @@ function proxy(stream) {
 
 /** @type {(stream: any) => [object, object]} The branches share no chunk. */
 function tee(stream) {
-  const [first, second] = stream.tee().map((/** @type {object} */ branch) => withFactsOf(branch, stream));
-  if (isByteStream(second)) return [first, second];
-  const reader = second.getReader();
-  const copies = {
+  const [first, second] = isByteStream(stream) ? stream.tee() : teeWithCopies(stream);
+  return [withFactsOf(first, stream), withFactsOf(second, stream)];
+}
+
+/** @param {any} stream Each chunk is copied before either branch's reader can change it. */
+function teeWithCopies(stream) {
+  // The structured clone of a view would copy all of its buffer, or share a shared one.
+  const copy = (/** @type {any} */ chunk) => (isUint8Array(chunk) ? new Uint8Array(chunk) : structuredClone(chunk));
+  const branches = mapChunks(stream, (chunk) => [chunk, copy(chunk)]).tee();
+  return [0, 1].map((side) => mapChunks(branches[side], (pair) => pair[side]));
+}
+
+/** @type {(stream: any, convert: (chunk: any) => unknown) => any} Unlike a TransformStream, reads nothing ahead. */
+function mapChunks(stream, convert) {
+  const reader = stream.getReader();
+  const source = {
+    start(/** @type {any} */ controller) {
+      reader.closed.catch((/** @type {unknown} */ error) => controller.error(error));
+    },
     async pull(/** @type {any} */ controller) {
       const { done, value } = await reader.read();
       if (done) controller.close();
-      else controller.enqueue(structuredClone(value));
+      else controller.enqueue(convert(value));
     },
     cancel: (/** @type {unknown} */ reason) => reader.cancel(reason),
   };
-  return [first, new ReadableStream(copies, { highWaterMark: 0 })];
+  return new ReadableStream(source, { highWaterMark: 0 });
 }
 
 /** @param {any} stream */

@@ -11,6 +11,9 @@ const MAX_PART_HEAD = 16 * 1024;
 const BLANK_LINE = Uint8Array.of(13, 10, 13, 10);
 /** @type {Record<string, string>} */
 const ESCAPES = { '\n': '%0A', '\r': '%0D', '"': '%22' };
+/** A semicolon, then a key with a quoted or a bare value, or text that is no parameter. */
+const PARAMETER = /;(?:\s*([\w*-]+)\s*=(?:\s*"([^"]*)"\s*|([^;"]*))|[^;"]*)/gy;
+const PARAMETER_WITH_BACKSLASHES = /;(?:\s*([\w*-]+)\s*=(?:\s*"((?:[^"\\]|\\.)*)"\s*|([^;"]*))|[^;"]*)/gsy;
 
 /** @type {(form: Iterable<[string, any]>) => { bytes: Uint8Array, type: string }} */
 function encodeMultipart(form) {
@@ -69,7 +72,7 @@ function parsePart(head, content) {
 
   const disposition = header('content-disposition') ?? '';
   const parameters = parametersOf(disposition);
-  const name = parameters.get('name');
+  const name = fromExtended(parameters.get('name*')) ?? parameters.get('name');
   if (!/^form-data\s*;/i.test(disposition) || name === undefined) throw malformed('a part has no Content-Disposition with a name');
   if (header('content-transfer-encoding')?.toLowerCase() === 'base64') {
     content = require('node/buffer').Buffer.from(decode(content), 'base64');
@@ -79,10 +82,34 @@ function parsePart(head, content) {
   return [name, new File([content], filename, { type: header('content-type') ?? 'text/plain' })];
 }
 
-/** @param {string} disposition */
+/**
+ * Browsers write a quote as `%22` and leave backslashes alone. Go, Python and older curl write `\"` and `\\`.
+ * A header that makes no sense by the first rule is read by the second.
+ * @param {string} disposition
+ */
 function parametersOf(disposition) {
-  const matches = disposition.matchAll(/;\s*([\w*-]+)=(?:"([^"]*)"|([^;\s]*))/g);
-  return new Map(matches.map(([, key, quoted, bare]) => [key.toLowerCase(), (quoted ?? bare).replace(/%0A|%0D|%22/gi, decodeURIComponent)]));
+  const text = disposition.replace(/^[^;]*/, '');
+  const parameters =
+    readParameters(text, PARAMETER, (quoted) => quoted.replace(/%0A|%0D|%22/gi, decodeURIComponent)) ??
+    readParameters(text, PARAMETER_WITH_BACKSLASHES, (quoted) => quoted.replace(/\\(["\\])/g, '$1'));
+  if (parameters === undefined) throw malformed('a Content-Disposition has a stray or missing quote');
+  return parameters;
+}
+
+/**
+ * @param {string} text
+ * @param {RegExp} pattern
+ * @param {(quoted: string) => string} unescape
+ * @returns {Map<string, string> | undefined} Undefined unless the pattern accounts for all of the text.
+ */
+function readParameters(text, pattern, unescape) {
+  const parameters = new Map();
+  let length = 0;
+  for (const [whole, key, quoted, bare] of text.matchAll(pattern)) {
+    length += whole.length;
+    if (key !== undefined) parameters.set(key.toLowerCase(), quoted === undefined ? bare.trim() : unescape(quoted));
+  }
+  return length === text.length ? parameters : undefined;
 }
 
 /** @param {string | undefined} value RFC 8187's form, as in `UTF-8''caf%C3%A9`. */
@@ -91,7 +118,7 @@ function fromExtended(value) {
   try {
     return encoded && decodeURIComponent(encoded);
   } catch {
-    throw malformed('a file name is not UTF-8');
+    throw malformed('a name is not UTF-8');
   }
 }
 

@@ -1,45 +1,93 @@
-// Carries an error to another isolate. The structured clone alone would lose an error's own
-// properties, such as `code`, and the name of a subclass.
+// Carries an error to another isolate. The structured clone alone would lose an error's own properties, such as
+// `code`, the name of a subclass, and classes such as `AggregateError`.
 
 const { structuredClone } = require('internal/clone');
 const { foreignPlaces, mappedPlaceOf } = require('internal/error_report');
 const { isNativeError } = require('internal/types');
 
 /**
+ * An error has `base` and `properties`, and an array of errors has `items`. Descriptions may form cycles.
  * @typedef {object} Description
  * @property {unknown} [value]
- * @property {number} [base]
- * @property {[string, Description, boolean][]} [properties]
+ * @property {string} [symbol]
+ * @property {Description[]} [items]
+ * @property {string} [base] The name of the nearest standard class.
+ * @property {[key: string, value: Description, enumerable: boolean][]} [properties]
  * @property {Place} [place] From a source map, which the other isolate has not loaded.
  */
 
-const MAX_DEPTH = 8;
+const MAX_DEPTH = 32;
 
-/** `base` is the index of an error's class here, or -1. */
-const CLASSES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
+const LANGUAGE_CLASSES = [
+  'AggregateError',
+  'EvalError',
+  'RangeError',
+  'ReferenceError',
+  'SuppressedError',
+  'SyntaxError',
+  'TypeError',
+  'URIError',
+];
+const WASM_CLASSES = ['CompileError', 'LinkError', 'RuntimeError'];
+
+/** @type {(name: string) => any} */
+function standardClass(name) {
+  if (name === 'DOMException') return require('web/dom_exception').DOMException;
+  if (WASM_CLASSES.includes(name)) return Reflect.get(globalThis, 'WebAssembly')?.[name];
+  return LANGUAGE_CLASSES.includes(name) ? Reflect.get(globalThis, name) : undefined;
+}
 
 /** @param {unknown} error */
 function sendToParent(error) {
-  internalBinding('worker').reportError({ ...describe(error), place: mappedPlaceOf(error) });
+  internalBinding('worker').reportError(Object.assign(describe(error), { place: mappedPlaceOf(error) }));
 }
 
 /**
  * @param {any} value
  * @param {number} [depth]
+ * @param {Map<unknown, Description>} [seen]
  * @returns {Description}
  */
-function describe(value, depth = 0) {
+function describe(value, depth = 0, seen = new Map()) {
+  if (typeof value === 'symbol') return { symbol: value.description ?? '' };
   try {
-    if (!isNativeError(value) || depth === MAX_DEPTH) return { value: structuredClone(value) };
-    const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(value)]);
-    if ('code' in value) keys.add('code');
-    return {
-      base: CLASSES.findIndex((Class) => value instanceof Class),
-      properties: Array.from(keys, (key) => [key, describe(read(value, key), depth + 1), {}.propertyIsEnumerable.call(value, key)]),
-    };
+    if (depth < MAX_DEPTH && isNativeError(value)) return seen.get(value) ?? describeError(value, depth, seen);
+    if (depth < MAX_DEPTH && Array.isArray(value) && value.some(isNativeError)) {
+      return { items: Array.from(value, (item) => describe(item, depth + 1, seen)) };
+    }
+    return { value: structuredClone(value) };
   } catch {
     return { value: require('internal/inspect').inspect(value, { customInspect: false }) };
   }
+}
+
+/** @type {(error: Error, depth: number, seen: Map<unknown, Description>) => Description} */
+function describeError(error, depth, seen) {
+  const { base, inherited } = ancestryOf(error);
+  /** @type {Description} */
+  const description = { base };
+  seen.set(error, description);
+  const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(error)]);
+  for (const key of inherited) if (typeof read(error, key) !== 'function') keys.add(key);
+  description.properties = Array.from(keys, (key) => [
+    key,
+    describe(read(error, key), depth + 1, seen),
+    {}.propertyIsEnumerable.call(error, key),
+  ]);
+  return description;
+}
+
+/** @param {Error} error Returns its nearest standard class, and the keys that the script's subclasses add. */
+function ancestryOf(error) {
+  const inherited = [];
+  let prototype = Object.getPrototypeOf(error);
+  while (prototype !== null && prototype !== Error.prototype && prototype !== Object.prototype) {
+    const name = prototype.constructor?.name;
+    if (standardClass(name)?.prototype === prototype) return { base: name, inherited };
+    inherited.push(...Object.getOwnPropertyNames(prototype));
+    prototype = Object.getPrototypeOf(prototype);
+  }
+  return { base: 'Error', inherited };
 }
 
 /** @type {(error: any, key: string) => unknown} One getter that throws must not cost the whole error. */
@@ -53,16 +101,31 @@ function read(error, key) {
 
 /**
  * @param {Description} description
+ * @param {Map<Description, Error>} [seen]
  * @returns {unknown}
  */
-function revive({ value, base, properties = [], place }) {
+function revive(description, seen = new Map()) {
+  const { value, symbol, items, base, properties = [], place } = description;
+  if (symbol !== undefined) return Symbol.for(symbol);
+  if (items !== undefined) return items.map((item) => revive(item, seen));
   if (base === undefined) return value;
-  const error = new (CLASSES[base] ?? Error)();
+  if (seen.has(description)) return seen.get(description);
+  const error = createError(base, properties);
+  seen.set(description, error);
   if (place !== undefined) foreignPlaces.set(error, place);
-  for (const [key, description, enumerable] of properties) {
-    Object.defineProperty(error, key, { value: revive(description), enumerable, writable: true, configurable: true });
+  for (const [key, property, enumerable] of properties) {
+    const descriptor = { value: revive(property, seen), enumerable, writable: true, configurable: true };
+    Object.defineProperty(error, key, descriptor);
   }
   return error;
+}
+
+/** @type {(base: string, properties: NonNullable<Description['properties']>) => Error} */
+function createError(base, [[, name], [, message]]) {
+  const Class = standardClass(base) ?? Error;
+  // A DOMException derives its code from the name that it is made with.
+  if (base === 'DOMException') return new Class(String(message.value), String(name.value));
+  return base === 'AggregateError' ? new Class([]) : new Class();
 }
 
 /** @param {Description} description Of an error that nothing caught in another isolate. */
