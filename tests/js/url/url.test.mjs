@@ -89,3 +89,23 @@ test('node:url', () => {
   const { auth, port, path } = urlToHttpOptions(url);
   deepEqual([auth, port, path], ['u: ', 81, '/p?q']);
 });
+
+test('file URLs', () => {
+  for (const [input, base, expected] of [
+    ['file:////server/share', undefined, 'file:////server/share'],
+    ['FILE://localhost//a/../b c^', undefined, 'file:////b%20c%5E'],
+    ['file://C|/a/../..', undefined, 'file:///C:/'],
+    ['file:a\\.', 'http://h/', 'file:///a/'],
+    ['/d:/x', 'file://h/C:/a', 'file://h/d:/x'],
+    ['/x', 'file:///C:/a', 'file:///C:/x'],
+    ['../b?é', 'file:////a/c/d', 'file:////a/b?%C3%A9'],
+    ['#f', 'file://h//a?q#g', 'file://h//a?q#f'],
+    ['//g', 'file://h/a', 'file://g/'],
+    ['http://g', 'file:///a', 'http://g/'],
+  ]) equal(new URL(input, base).href, expected);
+  equal(URL.canParse('file://a b/'), false);
+});
+
+test("a pattern's group may have an astral character in its name", () => {
+  equal(new URLPattern({ pathname: '/:a𠀀' }).exec({ pathname: '/z' }).pathname.groups.a𠀀, 'z');
+});

@@ -71,3 +71,17 @@ test('JSON shows nothing of a stream', () => {
 test('a stream cannot be cloned', () => {
   for (const Class of [ReadableStream, WritableStream, TransformStream]) throws(() => structuredClone(new Class()), { name: 'DataCloneError' });
 });
+
+test('a pipe writes after `enqueue` has returned, even if it is then aborted', async () => {
+  const written = [];
+  const aborter = new AbortController();
+  let source;
+  const sink = new WritableStream({ write: (chunk) => void written.push(chunk) });
+  const piped = new ReadableStream({ start: (controller) => void (source = controller) }).pipeTo(sink, aborter);
+  await new Promise((resolve) => setTimeout(resolve));
+  source.enqueue(1);
+  deepEqual(written, []);
+  aborter.abort();
+  await rejects(piped, { name: 'AbortError' });
+  deepEqual(written, [1]);
+});

@@ -1,5 +1,7 @@
 //! The URL standard's parsers. JavaScript keeps only the serialized URL, and takes it apart itself.
 
+mod file;
+
 use url::{Host, ParseError, Position, Url, form_urlencoded, quirks};
 
 use crate::engine::native::{Binding, Js, Result, natives};
@@ -17,14 +19,24 @@ pub const BINDING: Binding = Binding {
 /// The serialized URL, or `None` if the input or the base is invalid.
 fn parse(_: &mut Js, input: String, base: Option<String>) -> Result<Option<String>> {
     // Some odd inputs trip the crate's assertions. They count as invalid, and must not end the process.
-    let parsed = std::panic::catch_unwind(|| {
-        let url = match base {
-            Some(base) => Url::parse(&base).and_then(|base| join(&base, &input)),
-            None => Url::parse(&input),
-        };
-        url.ok().map(serialize)
-    });
+    let parsed = std::panic::catch_unwind(|| resolve(&input, base.as_deref()));
     Ok(parsed.unwrap_or_default())
+}
+
+fn resolve(input: &str, base: Option<&str>) -> Option<String> {
+    let file_base = match base.and_then(|base| file::Reference::new(base, None)) {
+        Some(reference) => Some(reference.resolve()?),
+        None => None,
+    };
+    let other_base = base.filter(|_| file_base.is_none()).map(Url::parse).transpose().ok()?;
+    if let Some(reference) = file::Reference::new(input, file_base.as_deref()) {
+        return reference.resolve();
+    }
+    let url = match other_base {
+        Some(base) => join(&base, input),
+        None => Url::parse(input),
+    };
+    url.ok().map(serialize)
 }
 
 /// The crate finds no host in `///host`, where the standard skips any number of slashes.
@@ -32,7 +44,7 @@ fn join(base: &Url, input: &str) -> Result<Url, ParseError> {
     let input = input.trim_start_matches(|character| character <= ' ');
     let mut significant = input.chars().filter(|character| !matches!(character, '\t' | '\n' | '\r'));
     let names_host = matches!((significant.next(), significant.next()), (Some('/' | '\\'), Some('/' | '\\')));
-    if names_host && base.is_special() && base.scheme() != "file" {
+    if names_host && base.is_special() {
         return Url::parse(&format!("{}:{input}", base.scheme()));
     }
     base.join(input)
