@@ -136,13 +136,22 @@ struct Stage {
     /// `Some` in the middle of a compressed stream.
     codec: Option<Codec>,
     has_ended: bool,
+    /// Other bytes have followed a complete stream, so nothing after them begins another.
+    is_trailing: bool,
     /// The last step filled its buffer, so the codec may hold more.
     overflowed: bool,
 }
 
 impl Stage {
     fn new(coding: Coding) -> Self {
-        Self { coding, input: Bytes::new(), codec: None, has_ended: false, overflowed: false }
+        Self {
+            coding,
+            input: Bytes::new(),
+            codec: None,
+            has_ended: false,
+            is_trailing: false,
+            overflowed: false,
+        }
     }
 
     fn has_work(&self) -> bool {
@@ -152,11 +161,14 @@ impl Stage {
     fn step(&mut self) -> Result<Bytes, Error> {
         let codec = match (&mut self.codec, self.input.first()) {
             (Some(codec), _) => codec,
-            (codec, Some(&first)) if !self.has_ended || self.coding.continues_with(first) => {
+            (codec, Some(&first))
+                if !self.has_ended || (!self.is_trailing && self.coding.continues_with(first)) =>
+            {
                 codec.insert(self.coding.decoder(first)?)
             }
             // Browsers ignore what trails a complete stream.
             _ => {
+                self.is_trailing = true;
                 self.input.clear();
                 return Ok(Bytes::new());
             }
