@@ -26,9 +26,7 @@ impl Call {
 
     /// The deadline for the response has passed. After this the exchange has a reply.
     pub fn expire(&self) {
-        if self.exchange.give_up(Failure::WALL) {
-            self.desk.expire(self.key, &self.exchange);
-        }
+        self.desk.expire(self.key, &self.exchange);
     }
 }
 

@@ -19,6 +19,8 @@ impl Failure {
     pub const EXCEPTION: Self = Self::of(500, "exception");
     pub const CRASH: Self = Self::of(500, "crash");
     pub const QUEUED: Self = Self::overload("queued");
+    /// The request was still queued when its time ran out.
+    pub const CONCURRENT: Self = Self::overload("concurrent");
     /// The server has no memory for the isolate.
     pub const NO_ROOM: Self = Self::overload("server.memory");
     pub const BODY_TOO_LARGE: Self = Self { limit: Some("body"), ..Self::refusal(413) };

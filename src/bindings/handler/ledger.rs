@@ -4,6 +4,9 @@
 //! context it starts. All other time is *common*: workers, tasks, background jobs, and callbacks of no
 //! request. It is split evenly among the requests that are waiting for something. If none is, it comes
 //! out of an allowance that refills with time.
+//!
+//! A response that streams may last for hours, so its limit refills with time too. Both refill faster for
+//! each stream, since one timer or one message often feeds them all.
 
 use std::collections::BTreeMap;
 
@@ -20,6 +23,9 @@ const MIN_ALLOWANCE: Nanos = 200_000_000;
 
 /// A request adds this fraction of its time to the allowance, for collecting its garbage later.
 const GARBAGE_DIVISOR: Nanos = 4;
+
+/// Streams raise the rate of refilling to this part of a core at most, so that an endless loop still runs out.
+const MAX_RAISED_REFILL: f64 = 0.5;
 
 /// CPU time so far.
 #[derive(Clone, Copy, Default)]
@@ -54,6 +60,8 @@ pub struct Ledger<T> {
 struct Account<T> {
     request: T,
     used: Nanos,
+    /// The part of `used` that no longer counts against the limit.
+    refilled: Nanos,
     /// The reading of `common` at which it began to share.
     sharing_from: Option<Nanos>,
 }
@@ -89,7 +97,7 @@ impl<T> Ledger<T> {
     /// Opens the account of a request whose first callback starts now.
     pub fn open(&mut self, key: Key, request: T, clocks: Clocks) {
         self.switch(None, clocks);
-        self.accounts.insert(key, Account { request, used: 0, sharing_from: Some(self.common) });
+        self.accounts.insert(key, Account { request, used: 0, refilled: 0, sharing_from: Some(self.common) });
         (self.owner, self.sharers) = (Some(key), self.sharers + 1);
     }
 
@@ -140,9 +148,16 @@ impl<T> Ledger<T> {
     /// `now` is on the wall clock.
     pub fn audit(&mut self, clocks: Clocks, now: Nanos) -> Option<Overrun> {
         let idle = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now));
-        self.drawn = self.drawn.saturating_sub((idle as f64 * self.refill) as Nanos);
+        let streams = self.accounts.len() as u64 - self.sharers;
+        let rate = (self.refill * (1 + streams) as f64).min(self.refill.max(MAX_RAISED_REFILL));
+        let refill = (idle as f64 * rate) as Nanos;
+        self.drawn = self.drawn.saturating_sub(refill);
+        for account in self.accounts.values_mut().filter(|account| account.sharing_from.is_none()) {
+            account.refilled = account.used.min(account.refilled.saturating_add(refill));
+        }
         self.settle(clocks, 0);
-        match self.accounts.iter().find(|(_, account)| account.total(self.common) > self.limit) {
+        let is_over = |account: &Account<T>| account.total(self.common) - account.refilled > self.limit;
+        match self.accounts.iter().find(|(_, account)| is_over(account)) {
             Some((&key, _)) => Some(Overrun::Request(key)),
             None => (self.drawn > self.limit.max(MIN_ALLOWANCE)).then_some(Overrun::Background),
         }
@@ -204,6 +219,30 @@ mod tests {
             assert_eq!(ledger.close(key, Clocks { main, rest: 0 }), Some(((), 5_000)));
         }
         assert_eq!(ledger.audit(Clocks { main, rest: 0 }, 0), None);
+    }
+
+    #[test]
+    fn streams_may_do_a_little_for_hours_but_not_spin() {
+        // How many streams, who works, the milliseconds that it uses in each second, and when that ends it.
+        for (streams, owner, each_second, end) in [
+            (1, Some(0), 80, None),
+            (1, Some(0), 1000, Some((6, Overrun::Request(0)))),
+            (100, None, 400, None),
+            (100, None, 1000, Some((10, Overrun::Background))),
+        ] {
+            let mut ledger = Ledger::new(5000 * MS, 0.05);
+            for key in 0..streams {
+                ledger.open(key, (), at(0, 0));
+                ledger.set_sharing(key, false, at(0, 0));
+            }
+            ledger.switch(owner, at(0, 0));
+            let audit =
+                |second| Some((second, ledger.audit(at(each_second * second, 0), second * 1000 * MS)?));
+            assert_eq!((1..=10_000).find_map(audit), end);
+            if end.is_none() && owner.is_some() {
+                assert_eq!(ledger.close(0, at(0, 0)), Some(((), each_second * 10_000 * MS)));
+            }
+        }
     }
 
     #[test]

@@ -22,6 +22,7 @@ pub struct RequestLimits {
     pub wait_until: Duration,
     /// The part of a core that may be used outside any request.
     pub background: f64,
+    /// Requests that have started and have not been answered.
     pub concurrent: usize,
     pub queued: usize,
     /// Bytes of a request's body.
@@ -110,8 +111,14 @@ impl Desk {
         queue.iter().for_each(|(_, exchange)| exchange.give_back(failure.for_bystander()));
     }
 
-    /// The response has not started in time. The isolate is ended only if it is stuck.
+    /// The response has not started in time, so the request fails. The isolate is ended only if it is stuck.
     pub(in super::super) fn expire(&self, key: Key, exchange: &Exchange) {
+        let mut books = self.lock();
+        let had_no_room = books.ledger.get(key).is_none() && self.room(&books) == 0;
+        drop(books);
+        if !exchange.give_up(if had_no_room { Failure::CONCURRENT } else { Failure::WALL }) {
+            return;
+        }
         let mut books = self.lock();
         let was_passed_over = books.last_dispatch < exchange.arrived && books.is_called;
         let is_stuck = books.ledger.owner() == Some(key) || was_passed_over;
@@ -120,6 +127,11 @@ impl Desk {
         let reason = format!("no response started within the wall limit of {:?}", self.limits.wall);
         if is_stuck {
             return self.end(Failure::WALL, Some(key), &reason);
+        }
+        if had_no_room {
+            let RequestLimits { wall, concurrent, .. } = self.limits;
+            let reason = format!("a request waited {wall:?} at the concurrent limit of {concurrent}");
+            return self.observer.notice(Level::Error, Some(exchange.id), &reason);
         }
         self.observer.notice(Level::Error, Some(exchange.id), &reason);
         self.post(move |js| dispatch::abort(js, key, true));
@@ -133,7 +145,11 @@ impl Desk {
             return self.carry_on(books);
         }
         books.ledger.set_sharing(key, true, self.clocks());
-        drop(books);
+        // A handler whose client left early is still at work, and keeps its place.
+        if is_complete {
+            books.note_answered(key);
+        }
+        self.carry_on(books);
         if !is_complete {
             self.post(move |js| dispatch::abort(js, key, false));
         }

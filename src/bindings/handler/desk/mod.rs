@@ -24,6 +24,9 @@ use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
 /// It is a little more than the times in `js/internal/handler/unload.js` together.
 const UNLOAD_TIME: Duration = Duration::from_secs(36);
 
+/// With those that have been answered and are not over, an isolate may have this many times `concurrent` open.
+const OPEN_FACTOR: usize = 16;
+
 /// The error is the failure and its explanation.
 pub type Loaded = Result<Ready, (Failure, String)>;
 
@@ -51,6 +54,8 @@ struct Books {
     /// The isolate has been told to look at the queue, and has not yet found it empty.
     is_called: bool,
     ledger: Ledger<Open>,
+    /// How many of the open requests count against `concurrent`.
+    unanswered: usize,
     /// When the isolate last came back for a request.
     last_dispatch: Nanos,
     /// Whether the program has asked to be told when it retires.
@@ -71,6 +76,7 @@ enum Phase {
 
 struct Open {
     exchange: Arc<Exchange>,
+    is_answered: bool,
     /// Enforces `wait_until`, once the response is over.
     deadline: Option<JoinHandle<()>>,
 }
@@ -96,6 +102,7 @@ impl Desk {
             last_key: 0,
             is_called: false,
             ledger,
+            unanswered: 0,
             last_dispatch: 0,
             wants_unload: false,
             reason_for_waiting: None,
@@ -112,7 +119,7 @@ impl Desk {
         if !matches!(books.phase, Phase::Serving) {
             return Err(Refusal::Closed);
         }
-        if books.queue.len() + books.ledger.len() >= self.limits.concurrent + self.limits.queued {
+        if books.queue.len() >= self.room(&books) + self.limits.queued {
             return Err(Refusal::Over(Failure::QUEUED));
         }
         let key = books.new_key();
@@ -174,6 +181,12 @@ impl Desk {
         self.handle.get().is_some_and(|handle| handle.is_queued())
     }
 
+    /// How many more requests may start now.
+    fn room(&self, books: &Books) -> usize {
+        let concurrent = self.limits.concurrent;
+        (concurrent - books.unanswered).min(concurrent.saturating_mul(OPEN_FACTOR) - books.ledger.len())
+    }
+
     /// Calls the isolate if it has a request to start, and ends it if it has retired.
     fn carry_on(&self, mut books: MutexGuard<Books>) {
         if books.queue.is_empty() && books.ledger.len() == 0 && matches!(books.phase, Phase::Retiring) {
@@ -181,7 +194,7 @@ impl Desk {
             books.phase = if wants_unload { Phase::Unloading } else { Phase::Ended };
             drop(books);
             if wants_unload { self.unload() } else { self.program.stop(Exit::Terminated) }
-        } else if !books.is_called && !books.queue.is_empty() && books.ledger.len() < self.limits.concurrent {
+        } else if !books.is_called && !books.queue.is_empty() && self.room(&books) > 0 {
             books.is_called = true;
             drop(books);
             sched::without_hurry(|| self.post(dispatch::take_requests));
@@ -244,14 +257,16 @@ impl Desk {
     /// Opens the next request, whose callback must follow. After a batch it calls the isolate again.
     pub(super) fn next(&self, is_batch_over: bool, now: Nanos) -> Option<(Key, Arc<Exchange>)> {
         let mut books = self.lock();
-        let has_room = !is_batch_over && books.ledger.len() < self.limits.concurrent;
+        let has_room = !is_batch_over && self.room(&books) > 0;
         let Some((key, exchange)) = books.queue.pop_front_if(|_| has_room) else {
             books.is_called = false;
             self.carry_on(books);
             return None;
         };
         books.last_dispatch = now;
-        books.ledger.open(key, Open { exchange: exchange.clone(), deadline: None }, self.own_clocks());
+        books.unanswered += 1;
+        let open = Open { exchange: exchange.clone(), is_answered: false, deadline: None };
+        books.ledger.open(key, open, self.own_clocks());
         Some((key, exchange))
     }
 
@@ -266,8 +281,12 @@ impl Desk {
         books.ledger.owner()
     }
 
+    /// The response has started, and its body streams.
     pub(super) fn stop_sharing(&self, key: Key) {
-        self.lock().ledger.set_sharing(key, false, self.own_clocks());
+        let mut books = self.lock();
+        books.ledger.set_sharing(key, false, self.own_clocks());
+        books.note_answered(key);
+        self.carry_on(books);
     }
 
     pub(super) fn excuse(&self) {
@@ -276,6 +295,7 @@ impl Desk {
 
     pub(super) fn close(&self, key: Key, clocks: Clocks) {
         let mut books = self.lock();
+        books.note_answered(key);
         let closed = books.ledger.close(key, clocks);
         closed.iter().for_each(|(_, cpu)| self.observer.count_request_cpu(*cpu));
         self.carry_on(books);
@@ -294,6 +314,12 @@ impl Desk {
 }
 
 impl Books {
+    fn note_answered(&mut self, key: Key) {
+        if self.ledger.get(key).is_some_and(|open| !std::mem::replace(&mut open.is_answered, true)) {
+            self.unanswered -= 1;
+        }
+    }
+
     fn new_key(&mut self) -> Key {
         loop {
             self.last_key = self.last_key % (1 << 30) + 1;
