@@ -19,11 +19,31 @@ const FORMATS = { brotli: 'brotli', deflate: 'deflate', 'deflate-raw': 'deflate-
 /** How much output may wait for a reader. Short data can so be written in full before any is read. */
 const QUEUED_BYTES = 64 << 10;
 
+/** A stream that waits for its first step holds no codec. */
+class LazyCodec {
+  /** @type {object | undefined} */
+  #codec;
+
+  /** @param {string} format @param {boolean} encode */
+  constructor(format, encode) {
+    this.format = format;
+    this.encode = encode;
+  }
+
+  get isOpen() { return this.#codec !== undefined; }
+  get codec() { return (this.#codec ??= binding.open(this.format, this.encode, [])); }
+
+  close() {
+    if (this.#codec) binding.close(this.#codec);
+  }
+}
+
 /** @type {(format: unknown, encode: boolean) => { readable: object, writable: object }} */
 function createPair(format, encode) {
   const name = `${format}`;
   if (!Object.hasOwn(FORMATS, name)) throw invalidArgValue('format', format, `must be one of: ${Object.keys(FORMATS).join(', ')}`);
-  const codec = binding.open(FORMATS[name], encode, []);
+  const owner = new LazyCodec(FORMATS[name], encode);
+  let isStepping = false;
   /** @type {any} */
   let source;
   /** @type {any} */
@@ -39,21 +59,29 @@ function createPair(format, encode) {
     source.error(reason);
     sink.error(reason);
     room?.resolve();
+    if (!isStepping) owner.close();
+  }
+
+  function checkFailure() {
+    if (failure) throw failure.reason;
   }
 
   /** @type {(chunk: unknown, flush: number) => Promise<void>} */
   async function run(chunk, flush) {
     try {
-      const pass = new Pass(codec, copyOf(chunk), flush);
+      const pass = new Pass(owner, copyOf(chunk), flush);
       while (!pass.done) {
         if (source.desiredSize <= 0 && !failure) await (room = Promise.withResolvers()).promise;
-        const output = pass.take(await awaitJob(pass.start).catch(toTypeError));
-        if (failure) throw failure.reason;
+        checkFailure();
+        isStepping = true;
+        const output = pass.take(await awaitJob(pass.start, owner.isOpen).catch(toTypeError));
+        isStepping = false;
+        checkFailure();
         if (output.length > 0) source.enqueue(output);
       }
       if (pass.hasJunk) throw trailingJunk();
     } catch (error) {
-      binding.close(codec);
+      owner.close();
       fail(error);
       throw error;
     }
@@ -72,7 +100,7 @@ function createPair(format, encode) {
 
     async close() {
       await run(EMPTY, FINISH);
-      binding.close(codec);
+      owner.close();
       source.close();
     },
   });

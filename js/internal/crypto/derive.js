@@ -10,6 +10,8 @@ const { validateInteger, validateString } = require('internal/validators');
 const binding = internalBinding('crypto');
 
 const MAX_INT32 = 2 ** 31 - 1;
+/** Four jobs of this size at once would take a quarter of the default `memory`. */
+const HEAVY_BYTES = 8 << 20;
 
 /** @type {(bytes: Uint8Array) => Uint8Array} The caller may wipe a password while its job is still queued. */
 const copy = (bytes) => new Uint8Array(bytes);
@@ -54,7 +56,8 @@ function scryptTask(password, salt, keylen, options = {}) {
   const invalid = (reason) => coded(RangeError, 'ERR_CRYPTO_INVALID_SCRYPT_PARAMS', `Invalid scrypt params: ${reason}`);
   if (N < 2 || !Number.isInteger(logN) || logN >= 16 * r) throw invalid('N must be a power of two, above 1 and below 2^(16 * r)');
   if (128 * r * (N + p + 2) > (maxmem || 32 << 20)) throw invalid('memory limit exceeded');
-  return { start: (done) => binding.scrypt(password, salt, [logN, r, p], keylen, done), finish: asBuffer };
+  const isHeavy = 128 * r * (N + p) > HEAVY_BYTES;
+  return { start: (done) => binding.scrypt(password, salt, [logN, r, p], keylen, done), finish: asBuffer, isHeavy };
 }
 
 /** @type {(options: any, short: string, long: string) => number} */

@@ -4,7 +4,7 @@ const { validateFunction } = require('internal/validators');
 
 /**
  * @template T
- * @typedef {{ start: (done?: JobDone) => T, finish: (value: T) => any }} Task
+ * @typedef {{ start: (done?: JobDone) => T, finish: (value: T) => any, isHeavy?: boolean }} Task
  */
 
 /** @param {Task<any>} task */
@@ -13,16 +13,20 @@ function now({ start, finish }) {
 }
 
 /** @type {(task: Task<any>, callback: JobDone) => void} */
-function later({ start, finish }, callback) {
+function later({ start, finish, isHeavy }, callback) {
   validateFunction(callback, 'callback');
-  require('internal/jobs').runJob(start, (error, value) => {
+  const { runJob, runWork } = require('internal/jobs');
+  /** @type {JobDone} */
+  const onDone = (error, value) => {
     try {
       if (!error) value = finish(value);
     } catch (failure) {
       error = failure;
     }
     return error ? callback(error) : callback(null, value);
-  });
+  };
+  if (isHeavy) runWork(true, (done) => runJob(start, done), onDone);
+  else runJob(start, onDone);
 }
 
 module.exports = { later, now };

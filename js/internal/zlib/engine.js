@@ -22,6 +22,7 @@ class Handle {
   /** @type {(() => void) | undefined} Continues a write that waits for its reader. */
   resume;
   busy = false;
+  #isClosing = false;
   /** The stream's events have the context in which it was made, whoever writes to it. */
   #context = getContext();
 
@@ -35,9 +36,11 @@ class Handle {
     return (this.#codec ??= binding.open(format, encode, numbers, dictionary));
   }
 
-  /** A step that is running keeps the codec, and leaves it to the garbage collector. */
+  /** If a step is running or waiting, the codec is closed after it. */
   close() {
-    if (this.#codec && !this.busy) binding.close(this.#codec);
+    this.#isClosing = this.busy;
+    if (this.busy) return;
+    if (this.#codec) binding.close(this.#codec);
     this.#codec = undefined;
   }
 
@@ -45,11 +48,12 @@ class Handle {
   step(pass, callback) {
     this.busy = true;
     /** @type {JobDone} */
-    const done = (error, step) => {
+    const onStep = (error, step) => {
       this.busy = false;
+      if (this.#isClosing) this.close();
       callback(error, step && pass.take(step));
     };
-    runInContext(this.#context, () => runJob(pass.start, done));
+    runInContext(this.#context, () => runJob(pass.start, onStep, this.#codec !== undefined));
   }
 
   /**
@@ -158,7 +162,7 @@ Engine.prototype = Object.create(LazyTransform.prototype, Object.getOwnPropertyD
 function transform(stream, input, flush, callback) {
   const handle = stream._handle;
   const { chunkSize, rejectGarbageAfterEnd } = handle.settings;
-  const pass = new Pass(handle.codec, input, flush);
+  const pass = new Pass(handle, input, flush);
   const before = stream.bytesWritten;
 
   /** @type {JobDone} */

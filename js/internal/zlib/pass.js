@@ -16,12 +16,12 @@ class Pass {
   hasJunk = false;
 
   /**
-   * @param {object} codec
+   * @param {{ codec: object }} owner Its codec is not asked for until a step runs, so it may open it then.
    * @param {Uint8Array} input
    * @param {number} flush zlib's number for what to do after the input.
    */
-  constructor(codec, input, flush) {
-    this.codec = codec;
+  constructor(owner, input, flush) {
+    this.owner = owner;
     this.input = input;
     this.flush = flush;
   }
@@ -31,7 +31,7 @@ class Pass {
     const { input, read } = this;
     const isLast = input.length - read <= STEP_INPUT;
     const slice = read < input.length ? input.subarray(read, read + STEP_INPUT) : EMPTY;
-    return binding.step(this.codec, slice, isLast ? this.flush : NO_FLUSH, STEP_OUTPUT, done);
+    return binding.step(this.owner.codec, slice, isLast ? this.flush : NO_FLUSH, STEP_OUTPUT, done);
   };
 
   /** @param {CodecStep} step */

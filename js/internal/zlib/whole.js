@@ -2,8 +2,12 @@
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
 const { coded } = require('internal/errors');
+const { runWork } = require('internal/jobs');
 const { DEFAULT_OUTPUT_LIMIT } = require('internal/zlib/options');
 const { Pass, trailingJunk } = require('internal/zlib/pass');
+
+/** With more input than this, Brotli can take tens of megabytes. */
+const HEAVY_INPUT = 64 << 10;
 
 class Gathering {
   /** @type {Uint8Array[]} */
@@ -18,7 +22,7 @@ class Gathering {
   constructor(engine, input, flush) {
     this.engine = engine;
     this.settings = engine._handle.settings;
-    this.pass = new Pass(engine._handle.codec, input, flush);
+    this.pass = new Pass(engine._handle, input, flush);
   }
 
   /** @type {(output: Uint8Array) => Uint8Array | undefined} Gives the whole, once there is no more. */
@@ -47,6 +51,13 @@ function wholeSync(engine, input, flush) {
 
 /** @type {(engine: any, input: Uint8Array, flush: number, callback: JobDone) => void} */
 function whole(engine, input, flush, callback) {
+  const { format, encode } = engine._handle.settings;
+  const isHeavy = format === 'brotli' && encode && input.length > HEAVY_INPUT;
+  runWork(isHeavy, (done) => gather(engine, input, flush, done), callback);
+}
+
+/** @type {typeof whole} */
+function gather(engine, input, flush, callback) {
   const gathering = new Gathering(engine, input, flush);
   engine._handle.step(gathering.pass, function onStep(/** @type {unknown} */ error, /** @type {Uint8Array} */ output) {
     let result;
@@ -55,8 +66,10 @@ function whole(engine, input, flush, callback) {
     } catch (failure) {
       error = failure;
     }
-    if (error || result) callback(error, result);
-    else engine._handle.step(gathering.pass, onStep);
+    if (!error && !result) return engine._handle.step(gathering.pass, onStep);
+    // Before the next piece of work opens its codec.
+    engine._handle.close();
+    return callback(error, result);
   });
 }
 

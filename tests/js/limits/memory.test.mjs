@@ -37,7 +37,12 @@ const KINDS = {
   'Intl objects': [() => (globalThis.segmenter ??= new Intl.Segmenter()).segment((globalThis.text ??= 'x'.repeat(MIB / 2)))],
   'compiled code': [() => new Function(`return '${Math.random()}${'x'.repeat(MIB)}'`)],
   'regular expressions': [() => new RegExp(`${Math.random()}${'x'.repeat(MIB)}`)],
-  'compressors': [() => [zlib.createGzip(), zlib.createDeflate(), zlib.createGzip()].filter((stream) => stream.write('a')), (streams) => Promise.all(streams.map((stream) => once(stream.end().resume(), 'end')))],
+  'compressors': [
+    () => Promise.all([zlib.createGzip(), zlib.createDeflate(), zlib.createGzip()].map((stream) => {
+      return new Promise((resolve) => stream.write('a', () => resolve(stream)));
+    })),
+    (streams) => Promise.all(streams.map((stream) => once(stream.end().resume(), 'end'))),
+  ],
   'hashes': [() => Array.from({ length: 400 }, () => crypto.createHash('sha256').update(new Uint8Array(1 << 13)))],
   'variables of process.env': [() => void (process.env[`KEPT_${globalThis.made}`] = 'x'.repeat(MIB)), () => delete process.env[`KEPT_${globalThis.made}`]],
   'ports': [() => Array.from({ length: 200 }, () => new MessageChannel()), (channels) => Promise.all(channels.map(({ port1, port2 }) => once(port2, 'close', port1.close())))],
