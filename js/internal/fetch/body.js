@@ -13,6 +13,9 @@ const { defaultHeader } = require('internal/fetch/header_list');
  * @property {number} [length] How many bytes it will give, if that is known.
  */
 
+/** Past this many bytes, a copy is worth sharing. */
+const LARGE = 256 << 10;
+
 const streams = () => require('internal/fetch/body_streams');
 
 class Body {
@@ -33,7 +36,13 @@ class Body {
   }
 
   get stream() {
-    return (this.#stream ??= this.#taken ? streams().spend(streams().streamOf('')) : streams().streamOf(this.#source));
+    return (this.#stream ??= this.#taken ? streams().spend(streams().streamOf('')) : streams().streamOf(this.#pieces));
+  }
+
+  /** Large content is not copied whole for each stream. */
+  get #pieces() {
+    if (this.content === undefined || this.content.length <= LARGE) return this.#source;
+    return require('internal/fetch/snapshots').piecesOf(require('internal/fetch/body_mixin').toBytes(this.content));
   }
 
   get #source() {
@@ -123,7 +132,9 @@ function fromObject(value) {
   }
   if (typeof value[Symbol.asyncIterator] === 'function') return [fromStream(value)];
   const bytes = require('internal/interfaces').viewBytes(value);
-  return bytes === undefined ? fromText(`${value}`) : [new Body(new Uint8Array(bytes))];
+  if (bytes === undefined) return fromText(`${value}`);
+  const isLarge = bytes.length > LARGE;
+  return [new Body(isLarge ? require('internal/fetch/snapshots').snapshotOf(bytes) : new Uint8Array(bytes))];
 }
 
 /** @param {AsyncIterable<unknown>} source */
@@ -133,4 +144,4 @@ function fromStream(source) {
   return body;
 }
 
-module.exports = { Body, extractBody };
+module.exports = { Body, LARGE, extractBody };

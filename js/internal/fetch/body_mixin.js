@@ -1,6 +1,7 @@
 // The members that Request and Response share: `body`, `text()`, `json()` and the rest.
 
 const { coded } = require('internal/errors');
+const { LARGE } = require('internal/fetch/body');
 const { getHeader } = require('internal/fetch/header_list');
 
 const binding = internalBinding('fetch');
@@ -50,7 +51,7 @@ function read({ body }) {
 /** @type {(message: Message) => Uint8Array | Promise<Uint8Array>} Bytes that nobody else has. */
 function readBytes(message) {
   const content = read(message);
-  return content instanceof Uint8Array ? content.slice() : typeof content === 'string' ? toBytes(content) : content;
+  return content instanceof Uint8Array ? content.slice() : typeof content === 'string' ? encode(content) : content;
 }
 
 /** @type {(feed: import('internal/fetch/body').Feed) => Promise<Uint8Array>} */
@@ -79,9 +80,15 @@ function toText(content) {
   return (content.startsWith('\ufeff') ? content.slice(1) : content).toWellFormed();
 }
 
-/** @type {(content: string | Uint8Array) => Uint8Array} */
+/** @type {(content: string | Uint8Array) => Uint8Array} The bytes may be shared, and must not be changed. */
 function toBytes(content) {
-  return typeof content === 'string' ? require('web/encoding').encodeUtf8(content) : content;
+  if (typeof content !== 'string') return content;
+  return content.length > LARGE ? require('internal/fetch/snapshots').encodingOf(content) : encode(content);
+}
+
+/** @param {string} text */
+function encode(text) {
+  return require('web/encoding').encodeUtf8(text);
 }
 
 /** @param {Message} message Of several types, the last valid one counts. */
