@@ -1,20 +1,74 @@
 // AbortController and AbortSignal, as the DOM standard defines them.
 
 const { invalidArgType } = require('internal/errors');
+const { getContext, setContext } = require('internal/event_loop');
 const { inspectMembers } = require('internal/inspect/members');
 const { domException, illegalConstructor } = require('internal/interfaces');
-const { setTimeout } = require('internal/timers');
+const { clearTimeout, setTimeout } = require('internal/timers');
 const { validateInteger } = require('internal/validators');
 const { defineInterface, invalidThis } = require('internal/webidl');
 const { EventTarget, defineEventHandler, emitValue, onListenersChanged, stateOf } = require('web/event_target');
 
 const FROM_INSIDE = Symbol('FROM_INSIDE');
 const FIRST_SWEEP = 64;
+/** A shorter timeout always has a timer, so that it never seems to pass in the middle of a callback. */
+const MIN_LAZY_DELAY = 100;
+const MAX_TIMER_DELAY = 2 ** 31 - 1;
+
+const clock = internalBinding('event_loop');
 
 /** @type {(value: any) => value is AbortSignal} */
 let isAbortSignal;
-/** @type {(signal: AbortSignal, reason: unknown) => void} */
+/** @type {(signal: AbortSignal, reason: unknown, isTimeout?: boolean) => void} */
 let abort;
+
+/**
+ * When a signal times out. Apps make one for each request and cannot cancel it, so it has a timer only while
+ * somebody listens. At other times, whoever looks at the signal looks at the clock.
+ */
+class Deadline {
+  #signal;
+  #due;
+  #context = getContext();
+  /** @type {unknown} */
+  #timer;
+  /** @type {Set<AbortSignal> | undefined} Those with listeners, among the signal and its dependents. */
+  #audience;
+
+  /** @param {AbortSignal} signal @param {number} delay */
+  constructor(signal, delay) {
+    this.#signal = signal;
+    this.#due = clock.now() + delay;
+  }
+
+  /** Infinity unless it has passed without a timer to say so. */
+  get missedAt() {
+    return this.#timer === undefined && this.#due <= clock.now() ? this.#due : Infinity;
+  }
+
+  /** @param {AbortSignal} signal @param {boolean} listens */
+  setListening(signal, listens) {
+    const audience = (this.#audience ??= new Set());
+    if (listens) audience.add(signal);
+    else audience.delete(signal);
+    if (audience.size === 0) {
+      clearTimeout(this.#timer);
+      this.#timer = undefined;
+    } else if (this.#timer === undefined) {
+      const outer = getContext();
+      setContext(this.#context);
+      try {
+        this.#timer = setTimeout(timeOut, Math.ceil(this.#due - clock.now()), this.#signal).unref();
+      } finally {
+        setContext(outer);
+      }
+    }
+  }
+
+  expire() {
+    timeOut(this.#signal);
+  }
+}
 
 /**
  * The signals that `AbortSignal.any` derived from one source. A source can outlive millions of them,
@@ -42,6 +96,8 @@ class AbortSignal extends EventTarget {
   #dependents;
   /** @type {{ link: WeakRef<AbortSignal>, sources: Set<Dependents> } | undefined} Set by `any`. */
   #derivation;
+  /** @type {Deadline[] | undefined} Its own, or those of its sources. */
+  #deadlines;
 
   /** @param {symbol} [key] */
   constructor(key = undefined) {
@@ -53,15 +109,18 @@ class AbortSignal extends EventTarget {
 
   static {
     isAbortSignal = /** @returns {value is AbortSignal} */ (value) => Object(value) === value && #reason in value;
-    abort = (signal, reason) => {
+    abort = (signal, reason, isTimeout) => {
       if (signal.#reason !== undefined) return;
       const affected = [signal];
       for (const link of signal.#dependents?.links.keys() ?? []) {
         const dependent = link.deref();
         if (dependent !== undefined) affected.push(dependent);
       }
-      for (const one of affected) one.#settle(reason);
-      for (const one of affected) emitValue(one, 'abort', undefined, createEvent);
+      // A dependent's timeout may have come first.
+      if (!isTimeout) for (const one of affected) one.#catchUp();
+      const unsettled = affected.filter((one) => one.#reason === undefined);
+      for (const one of unsettled) one.#settle(reason);
+      for (const one of unsettled) emitValue(one, 'abort', undefined, createEvent);
     };
   }
 
@@ -76,7 +135,8 @@ class AbortSignal extends EventTarget {
   static timeout(delay) {
     validateInteger(delay, 'delay', 0, 2 ** 32 - 1);
     const signal = new AbortSignal(FROM_INSIDE);
-    setTimeout(timeOut, delay, signal).unref();
+    if (delay < MIN_LAZY_DELAY || delay > MAX_TIMER_DELAY) setTimeout(timeOut, delay, signal).unref();
+    else signal.#deadlines = [new Deadline(signal, delay)];
     return signal;
   }
 
@@ -90,7 +150,7 @@ class AbortSignal extends EventTarget {
       return signal;
     });
     const result = new AbortSignal(FROM_INSIDE);
-    result.#reason = list.map((signal) => signal.#reason).find((reason) => reason !== undefined);
+    result.#reason = list.map((signal) => signal.#catchUp()).find((reason) => reason !== undefined);
     if (result.#reason !== undefined) return result;
 
     // A derived signal passes on its own sources, so that there are no chains.
@@ -98,27 +158,39 @@ class AbortSignal extends EventTarget {
     const link = new WeakRef(result);
     for (const source of sources) source.add(link);
     result.#derivation = { link, sources };
+    const deadlines = new Set(list.flatMap((signal) => signal.#deadlines ?? []));
+    if (deadlines.size > 0) result.#deadlines = [...deadlines];
     return result;
   }
 
-  get aborted() { return checked(this).#reason !== undefined; }
-  get reason() { return checked(this).#reason; }
+  get aborted() { return checked(this).#catchUp() !== undefined; }
+  get reason() { return checked(this).#catchUp(); }
 
   throwIfAborted() {
-    if (checked(this).#reason !== undefined) throw this.#reason;
+    if (checked(this).#catchUp() !== undefined) throw this.#reason;
+  }
+
+  /** Applies the first timeout that has passed unheard, and returns the reason. */
+  #catchUp() {
+    const first = this.#deadlines?.reduce((one, other) => (other.missedAt < one.missedAt ? other : one));
+    if (first !== undefined && first.missedAt < Infinity) first.expire();
+    return this.#reason;
   }
 
   /** @param {unknown} reason */
   #settle(reason) {
     this.#reason = reason;
+    this.#deadlines?.forEach((deadline) => deadline.setListening(this, false));
     const derivation = this.#derivation;
     derivation?.sources.forEach((source) => source.links.delete(derivation.link));
-    this.#dependents = this.#derivation = undefined;
+    this.#dependents = this.#derivation = this.#deadlines = undefined;
   }
 
   /** @type {(type: string, count: number) => void} */
   [onListenersChanged](type, count) {
-    if (type !== 'abort' || this.#derivation === undefined) return;
+    if (type !== 'abort') return;
+    this.#deadlines?.forEach((deadline) => deadline.setListening(this, count > 0));
+    if (this.#derivation === undefined) return;
     const { link, sources } = this.#derivation;
     for (const source of sources) source.links.set(link, count > 0 ? this : undefined);
   }
@@ -146,7 +218,7 @@ function checked(signal) {
 
 /** @param {AbortSignal} signal */
 function timeOut(signal) {
-  abort(signal, domException('The operation was aborted due to timeout', 'TimeoutError'));
+  abort(signal, domException('The operation was aborted due to timeout', 'TimeoutError'), true);
 }
 
 /** @returns {unknown} */

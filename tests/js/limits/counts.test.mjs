@@ -78,7 +78,7 @@ const FLOODS = [
   ['timers', () => setTimeout(() => {}, 1e6)],
   ['timers', () => setInterval(() => {}, 1e6)],
   ['timers', () => setImmediate(() => {})],
-  ['timers', () => AbortSignal.timeout(1e6)],
+  ['timers', () => AbortSignal.timeout(1e6).addEventListener('abort', () => {})],
   ['workers', () => start('setInterval(() => {}, 1e6)')],
   ['workers', () => start('setInterval(() => {}, 1e6)', { limits: { workers: 100 } })],
 ];
