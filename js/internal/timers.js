@@ -44,8 +44,12 @@ class Timer extends KeepAlive {
     this.delay = delay;
     this.args = args;
     this.repeats = repeats;
-    this.timeout = new Timeout(this);
+    this.timeout = this.newHandle();
     this.arm();
+  }
+
+  newHandle() {
+    return new Timeout(this);
   }
 
   /** @param {number} [start] When the delay begins. */
@@ -190,4 +194,10 @@ function runTimers(resuming) {
   }
 }
 
-module.exports = { clearImmediate, clearInterval, clearTimeout, runTimers, setImmediate, setInterval, setTimeout };
+function pendingTimers() {
+  return heap.all();
+}
+
+module.exports = {
+  clearImmediate, clearInterval, clearTimeout, pendingTimers, runTimers, setImmediate, setInterval, setTimeout,
+};

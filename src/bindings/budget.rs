@@ -1,11 +1,11 @@
-//! The parts of a budget that need the help of `js/`: timers, and WebAssembly modules.
+//! The parts of a budget that need the help of `js/`: timers, idle sockets, and WebAssembly modules.
 
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use super::program::Member;
 use super::room::try_copy;
-use crate::engine::budget::{self, Counted, Seat};
+use crate::engine::budget::{self, Budget, Counted, Remedies, Seat};
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, key, natives};
 use crate::engine::realm::{Realm, State, state};
 
@@ -14,6 +14,11 @@ pub const BINDING: Binding = Binding {
     natives: natives! {
         "addTimer" => add_timer(),
         "removeTimer" => remove_timer(),
+        "onSocketShortage" => on_socket_shortage(hook),
+        "isShortOfSockets" => is_short_of_sockets(),
+        "socketLimit" => socket_limit(),
+        "onCollection" => on_collection(hook),
+        "collectSoon" => collect_soon(),
         "countModules" => count_modules(constructor),
     },
 };
@@ -35,6 +40,29 @@ fn add_timer(js: &mut Js) -> Result<()> {
 
 fn remove_timer(js: &mut Js) -> Result<()> {
     state::<Timers>(js).0.borrow_mut().pop();
+    Ok(())
+}
+
+fn on_socket_shortage(js: &mut Js, hook: v8::Local<v8::Function>) -> Result<()> {
+    state::<Remedies>(js).idle_hooks.borrow_mut().push(v8::Global::new(js, hook));
+    Ok(())
+}
+
+fn is_short_of_sockets(js: &mut Js) -> Result<bool> {
+    Ok(Budget::of(js).is_some_and(|budget| budget.waiting_since(Counted::Sockets).is_some()))
+}
+
+fn socket_limit(js: &mut Js) -> Result<f64> {
+    Ok(Budget::of(js).map_or(f64::INFINITY, |budget| budget.most(Counted::Sockets) as f64))
+}
+
+fn on_collection(js: &mut Js, hook: v8::Local<v8::Function>) -> Result<()> {
+    state::<Remedies>(js).collection_hook.get_or_init(|| v8::Global::new(js, hook));
+    Ok(())
+}
+
+fn collect_soon(js: &mut Js) -> Result<()> {
+    Realm::of(js).handle.post(budget::collect);
     Ok(())
 }
 

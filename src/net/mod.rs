@@ -8,7 +8,7 @@ mod lookup;
 mod tcp;
 pub mod tls;
 
-pub use gate::{Gate, Gauge, Token};
+pub use gate::{Gate, Gauge, Quota, Token};
 pub use listen::ListenOptions;
 pub use lookup::{Family, LookupError, lookup};
 pub use tcp::{TcpStream, dial};

@@ -12,9 +12,8 @@ use super::{Gate, Token};
 use crate::sched::{Direction, Io};
 
 /// Connects to `address`. Every outbound TCP connection is opened here, after any lookup or redirect.
-pub async fn dial(address: SocketAddr, gate: Gate) -> io::Result<TcpStream> {
+pub async fn dial(address: SocketAddr, gate: Gate, token: Token) -> io::Result<TcpStream> {
     gate.permit.check_connect(address)?;
-    let token = gate.count_socket()?;
     let stream = TcpStream::counted(mio::net::TcpStream::connect(address)?, token)?;
     stream.0.io.when_ready(Direction::Write, outcome_of_connecting).await?;
     Ok(stream)
@@ -37,17 +36,21 @@ pub struct TcpStream(Arc<Shared>);
 
 struct Shared {
     io: Io<mio::net::TcpStream>,
-    _token: Token,
+    token: Token,
 }
 
 impl TcpStream {
     /// Takes over a socket, such as one that a listener has accepted.
     pub fn new(socket: mio::net::TcpStream) -> io::Result<Self> {
-        Self::counted(socket, Box::new(()))
+        Self::counted(socket, None)
     }
 
-    fn counted(socket: mio::net::TcpStream, _token: Token) -> io::Result<Self> {
-        Ok(Self(Arc::new(Shared { io: Io::new(socket)?, _token })))
+    fn counted(socket: mio::net::TcpStream, token: Token) -> io::Result<Self> {
+        Ok(Self(Arc::new(Shared { io: Io::new(socket)?, token })))
+    }
+
+    pub(super) fn token(&self) -> Token {
+        self.0.token.clone()
     }
 
     /// The socket, for its addresses and options.

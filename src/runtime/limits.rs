@@ -25,11 +25,11 @@ pub struct Limits {
     pub memory: usize,
     /// Workers at once. The default is 16.
     pub workers: usize,
-    /// Pending timers and immediates. The default is 10,000.
+    /// Pending timers and immediates. The default is 100,000.
     pub timers: usize,
-    /// Open sockets. The default is 64.
+    /// Open sockets. More wait. The default is 64.
     pub sockets: usize,
-    /// Open files. The default is 64.
+    /// Open files. More wait, unless the call is synchronous. The default is 64.
     pub files: usize,
 }
 
@@ -68,7 +68,7 @@ pub struct CallLimits {
     pub wait_until: Duration,
     /// The part of a core that may be used outside any call, past which the isolate is ended. The default is 0.05.
     pub background: f64,
-    /// Calls that have started and are not over. More wait. The default is 1,024.
+    /// Calls that have started and have no result yet. More wait. The default is 1,024.
     pub concurrent: usize,
     /// Calls that wait. The default is 1,024.
     pub queued: usize,

@@ -37,18 +37,24 @@ test('the copies of writes count', () => {
   fs.closeSync(fd);
 });
 
-test('listeners and both ends of connections count, and a connection over the limit is closed', async () => {
+test('listeners and both ends of connections count, and waiting for more has an end', async () => {
   const listen = () => listening(net.createServer());
   const server = await listen();
   const { port } = server.address();
   const [first, [accepted]] = await Promise.all([connect(port), once(server, 'connection')]);
-  await once((await connect(port)).resume(), 'close');
-  const last = await listen();
-  await rejects(connect(port), over('sockets'));
+  const unaccepted = await connect(port);
   await rejects(listen(), over('sockets'));
-  equal(await fetch(`http://127.0.0.1:${port}`).catch((error) => error.cause.limit), 'sockets');
-  for (const socket of [first, accepted]) socket.destroy();
-  await Promise.all([server, last].map((listener) => once(listener.close(), 'close')));
+  const files = Array.from({ length: 4 }, () => fs.openSync('.'));
+  await Promise.all([
+    rejects(connect(port), over('sockets')),
+    rejects(fetch(`http://127.0.0.1:${port}`).catch((error) => Promise.reject(error.cause)), over('sockets')),
+    rejects(fs.promises.open('.'), over('files')),
+  ]);
+  files.forEach((fd) => fs.closeSync(fd));
+  first.destroy();
+  const [late] = await once(server, 'connection');
+  for (const socket of [accepted, unaccepted, late]) socket.destroy();
+  await once(server.close(), 'close');
 });
 
 test("fetch's idle connections make way for new ones", async () => {

@@ -4,6 +4,7 @@
 
 mod apps;
 mod bad_input;
+mod busy;
 mod caches;
 #[path = "../common/mod.rs"]
 mod common;

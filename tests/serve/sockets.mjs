@@ -123,9 +123,12 @@ const cases = {
   async limit() {
     const held = Array.from({ length: 4 }, () => ask('shout').socket);
     await Promise.all(held.map((socket) => socket.opened));
-    await rejects(ask('shout').socket.opened, { code: 'ERR_LIMIT_EXCEEDED' });
-    await rejects(ask('shout', {}, 'localhost').socket.opened, { code: 'ERR_LIMIT_EXCEEDED' });
+    const late = [ask('shout').socket, ask('shout', {}, 'localhost').socket];
+    const opened = late.map((socket) => socket.opened);
+    same(await Promise.race([...opened, new Promise((resolve) => setTimeout(resolve, 100, 'waits'))]), 'waits');
     await Promise.all(held.map((socket) => socket.close()));
+    await Promise.all(opened);
+    await Promise.all(late.map((socket) => socket.close()));
     await cases.plain();
   },
 

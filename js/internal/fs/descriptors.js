@@ -14,6 +14,9 @@ const DEFAULT_READ_SIZE = 16384;
 const MAX_LENGTH = 2 ** 31 - 1;
 const VIEW = 'an instance of Buffer, TypedArray, or DataView';
 
+/** @type {((error: Error) => void) | undefined} Fails the latest `open`, if that had to wait for a file. */
+let cancelLatest;
+
 /** @type {Operation} */
 function open(file, flags, mode) {
   return openFile(file, flags, mode, current.trackUnmanagedFds);
@@ -22,7 +25,55 @@ function open(file, flags, mode) {
 /** @type {Operation} A `tracked` file is closed when this isolate ends. */
 function* openFile(file, flags, mode, tracked = true) {
   const [path, bits, permissions] = [toPath(file), toFlags(flags), toMode(mode, 0o666)];
-  return yield (done) => binding.open(path, bits, permissions, tracked, done);
+  return yield (done) => {
+    if (!done) return binding.open(path, bits, permissions, tracked, done);
+    let isWaiting = true;
+    /** @type {FsDone} */
+    const finish = (error, fd) => {
+      isWaiting = false;
+      done(error, fd);
+    };
+    const op = binding.open(path, bits, permissions, tracked, finish);
+    if (op === undefined) return undefined;
+    cancelLatest = (error) => {
+      if (!isWaiting) return;
+      isWaiting = false;
+      internalBinding('event_loop').cancelOp(op);
+      require('internal/ticks').nextTick(done, error);
+    };
+    return undefined;
+  };
+}
+
+/**
+ * Calls `start`, which opens a file by any function, a script's own included. If that has to wait at the limit of
+ * files, this returns what ends the wait with an error.
+ * @type {(start: () => void) => ((error: Error) => void) | undefined}
+ */
+function cancellableOpen(start) {
+  cancelLatest = undefined;
+  start();
+  const cancel = /** @type {((error: Error) => void) | undefined} */ (cancelLatest);
+  cancelLatest = undefined;
+  return cancel;
+}
+
+/** @type {Operation} The signal ends only a wait at the limit of files. */
+function* openAbortably(path, flags, mode, signal) {
+  const { value: step } = openFile(path, flags, mode).next();
+  /** @type {Disposable | undefined} */
+  let listener;
+  try {
+    return yield (done) => {
+      if (!done || !signal) return step(done);
+      const { abortError, addAbortListener } = require('internal/events/abort');
+      const cancel = cancellableOpen(() => step(done));
+      listener = cancel && addAbortListener(signal, () => cancel(abortError(signal)));
+      return undefined;
+    };
+  } finally {
+    listener?.[Symbol.dispose]();
+  }
 }
 
 /** @type {(native: 'close' | 'fdatasync' | 'fsync') => Operation} */
@@ -36,8 +87,8 @@ function withDescriptor(native) {
 const [close, fdatasync, fsync] = [withDescriptor('close'), withDescriptor('fdatasync'), withDescriptor('fsync')];
 
 /** @type {Operation} Opens a file for as long as `use`, another operation, runs. */
-function* withFile(path, flags, mode, use) {
-  const fd = yield* openFile(path, flags, mode);
+function* withFile(path, flags, mode, use, signal) {
+  const fd = yield* openAbortably(path, flags, mode, signal);
   try {
     return yield* use(fd);
   } finally {
@@ -171,4 +222,6 @@ function lengthOf(chunks) {
   return chunks.reduce((length, chunk) => length + chunk.length, 0);
 }
 
-module.exports = { bytesOf, close, fdatasync, fsync, open, openFile, read, readv, withFile, write, writeStep, writev };
+module.exports = {
+  bytesOf, cancellableOpen, close, fdatasync, fsync, open, openFile, read, readv, withFile, write, writeStep, writev,
+};

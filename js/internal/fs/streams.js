@@ -6,6 +6,7 @@
 const { Buffer } = require('internal/buffer/index');
 const { coded, invalidArgType, outOfRange } = require('internal/errors');
 const { toBoolean, toDescriptor, toOptions, toPath } = require('internal/fs/arguments');
+const { cancellableOpen } = require('internal/fs/descriptors');
 const { inherit } = require('internal/inherit');
 const { nextTick } = require('internal/ticks');
 const { validateFunction, validateInteger } = require('internal/validators');
@@ -126,6 +127,9 @@ function writeAll(stream, chunks, done, retries = 0) {
   });
 }
 
+/** Ends a stream's wait at the limit of files. */
+const DESTROYED = new Error('The stream was destroyed');
+
 /** @type {ThisType<any> & Record<string, any>} */
 const shared = {
   get pending() {
@@ -136,13 +140,23 @@ const shared = {
   _construct(done) {
     if (typeof this.fd === 'number') return done();
     if (typeof this.open === 'function') return awaitOwnOpen(this, done);
-    return this[kFile].system.open(this.path, this.flags, this.mode, (/** @type {Error} */ error, /** @type {number} */ fd) => {
-      if (error) return done(error);
+    /** @type {(error: Error | null, fd: number) => void} */
+    const onOpen = (error, fd) => {
+      if (error) return done(error === DESTROYED ? undefined : error);
       this.fd = fd;
       done();
       this.emit('open', fd);
       return this.emit('ready');
-    });
+    };
+    const file = this[kFile];
+    file.cancelOpen = cancellableOpen(() => file.system.open(this.path, this.flags, this.mode, onOpen));
+    return this.destroyed ? file.cancelOpen?.(DESTROYED) : undefined;
+  },
+
+  /** @param {...unknown} args */
+  destroy(...args) {
+    this[kFile]?.cancelOpen?.(DESTROYED);
+    return (this._readableState ? Readable : Writable).prototype.destroy.apply(this, args);
   },
 
   /** @type {(reason: Error | null, done: (error: Error | null) => void) => void} */

@@ -27,7 +27,7 @@ function writer(defaultFlag, takesIterables) {
     }
     // An aborted write must not truncate the file.
     yield* checkSignal(signal);
-    yield* typeof target === 'number' ? fill(target) : withFile(target, flag || defaultFlag, mode, fill);
+    yield* typeof target === 'number' ? fill(target) : withFile(target, flag || defaultFlag, mode, fill, signal);
   };
 }
 

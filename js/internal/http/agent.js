@@ -1,7 +1,7 @@
 // `http.Agent`: sockets in use, idle sockets and waiting requests, each listed under the name of an origin.
 
 const { invalidArgValue, unsupported } = require('internal/errors');
-const { getContext, runInContext } = require('internal/event_loop');
+const { BUDGETED, fields, getContext, runInContext } = require('internal/event_loop');
 const { inherit, isInstance } = require('internal/inherit');
 const { isIP } = require('internal/net/ip');
 const { Listeners } = require('internal/net/listeners');
@@ -14,6 +14,12 @@ const connectOptions = Symbol('connectOptions');
 const waitingContext = Symbol('waitingContext');
 /** On an idle socket. */
 const idleListeners = Symbol('idleListeners');
+
+const budget = internalBinding('budget');
+
+/** @type {Set<any>} The idle sockets of all agents, which make way when a budget is short of sockets. */
+const idleSockets = new Set();
+budget.onSocketShortage(() => idleSockets.forEach((socket) => socket.destroy()));
 
 /** @this {any} @param {Record<string, any>} [given] @returns {any} */
 function Agent(given) {
@@ -140,10 +146,11 @@ function onFree(socket, options) {
   }
   const isWanted = this.keepAlive && socket._httpMessage?.shouldKeepAlive && (this.freeSockets[name]?.length ?? 0) < this.maxFreeSockets;
   const blocksOthers = this.totalSocketCount >= this.maxTotalSockets && Object.keys(this.requests).length > 0;
-  if (!isWanted || blocksOthers || !this.keepSocketAlive(socket)) return socket.destroy();
+  if (!isWanted || blocksOthers || budget.isShortOfSockets() || !this.keepSocketAlive(socket)) return socket.destroy();
   socket._httpMessage = null;
   unlist(this.sockets, name, socket);
   (this.freeSockets[name] ??= []).push(socket);
+  if (fields[BUDGETED] > 0) idleSockets.add(socket);
   // Bytes that arrive now answer nothing, and must not be taken for the next response.
   const drop = () => socket.destroy();
   socket[idleListeners] = new Listeners(socket, { data: drop, end: drop, error: drop, timeout: drop });
@@ -154,6 +161,7 @@ function takeIdle(agent, name) {
   for (let idle; (idle = agent.freeSockets[name]) !== undefined; ) {
     const socket = idle.at(agent.scheduling === 'fifo' ? 0 : -1);
     unlist(agent.freeSockets, name, socket);
+    idleSockets.delete(socket);
     if (socket === undefined || socket.destroyed) continue;
     socket[idleListeners]?.remove();
     return socket;
@@ -181,6 +189,7 @@ function track(agent, socket, options) {
   agent.totalSocketCount++;
   const forget = () => {
     listeners.remove();
+    idleSockets.delete(socket);
     agent.totalSocketCount--;
     agent.removeSocket(socket, options);
   };

@@ -6,7 +6,6 @@ const { checkPort, isIP } = require('internal/net/ip');
 const { link } = require('internal/net/link');
 const { SocketTransport } = require('internal/net/transport');
 const { nextTick } = require('internal/ticks');
-const { clearTimeout, setImmediate, setTimeout } = require('internal/timers');
 const { validateBoolean, validateFunction, validateInteger, validateString } = require('internal/validators');
 
 const binding = internalBinding('net');
@@ -20,8 +19,6 @@ class Dialer {
   #isOver = false;
   /** The attempt in progress. */
   #op = 0;
-  /** @type {any} */
-  #timer;
   /** @type {Error[]} */
   #errors = [];
 
@@ -50,17 +47,14 @@ class Dialer {
 
   cancel() {
     this.#isOver = true;
-    this.#endAttempt();
+    loop.cancelOp(this.#op);
   }
 
   /** @param {string} path */
   #connectUnix(path) {
-    try {
-      const native = binding.connectUnix(path);
-      setImmediate(() => (this.#isOver ? binding.close(native) : this.#succeed(native)));
-    } catch (error) {
-      setImmediate(() => this.#fail(socketError(error, path)));
-    }
+    this.#op = binding.connectUnix(path, (error, native) => {
+      return error ? this.#fail(socketError(error, path)) : this.#succeed(native);
+    });
   }
 
   /** @param {string} host */
@@ -86,7 +80,6 @@ class Dialer {
     if (this.#isOver) return;
     /** @type {(error: Error) => void} */
     const moveOn = (error) => {
-      this.#endAttempt();
       this.#errors.push(error);
       if (others.length > 0) this.#attempt(others);
       else this.#fail(this.#errors.length === 1 ? error : Object.assign(new AggregateError(this.#errors), { code: Reflect.get(this.#errors[0], 'code') }));
@@ -95,30 +88,22 @@ class Dialer {
       return nextTick(moveOn, coded(Error, 'ERR_IP_BLOCKED', `IP(${address}) is blocked by net.BlockList`));
     }
     if (others.length > 0 || this.#errors.length > 0) (socket.autoSelectFamilyAttemptedAddresses ??= []).push(`${address}:${port}`);
-    this.#op = binding.connect(address, port, (failure, native) => {
-      if (!failure) return this.#succeed(native);
-      const error = socketError(failure, address, port);
-      socket.emit('connectionAttemptFailed', address, port, family, error);
+    const timeout = others.length > 0 ? this.attemptTimeout : undefined;
+    this.#op = binding.connect(address, port, timeout, (failure, native) => {
+      if (native) return this.#succeed(native);
+      if (failure?.code === 'ERR_LIMIT_EXCEEDED') return this.#fail(failure);
+      const error = socketError(failure ?? { code: 'ETIMEDOUT', errno: -110, syscall: 'connect' }, address, port);
+      if (failure) socket.emit('connectionAttemptFailed', address, port, family, error);
+      else socket.emit('connectionAttemptTimeout', address, port, family);
       return moveOn(error);
     });
-    if (others.length > 0) {
-      this.#timer = setTimeout(() => {
-        socket.emit('connectionAttemptTimeout', address, port, family);
-        moveOn(socketError({ code: 'ETIMEDOUT', errno: -110, syscall: 'connect' }, address, port));
-      }, this.attemptTimeout);
-    }
     socket.emit('connectionAttempt', address, port, family);
-  }
-
-  #endAttempt() {
-    loop.cancelOp(this.#op);
-    clearTimeout(this.#timer);
   }
 
   /** @param {NativeSocket} native */
   #succeed(native) {
     this.cancel();
-    this.onConnected(new SocketTransport(native, this.socket[link]));
+    this.onConnected(new SocketTransport(native, this.socket[link], true));
   }
 
   /** @param {Error} error */

@@ -30,12 +30,20 @@ class SocketTransport {
   #onSent = null;
   /** @type {AsyncContext} */
   #writeContext;
+  /** @type {ReturnType<typeof import('internal/net/forgotten').track> | undefined} */
+  #tracked;
+  /** It is a field so that it lives for as long as this does, which `internal/net/forgotten` relies on. */
+  #watcher = (/** @type {boolean} */ forWriting) => (forWriting ? this.#onWritable() : this.#onReadable());
 
-  /** @param {NativeSocket} native @param {TransportReceiver} receiver */
-  constructor(native, receiver) {
+  /** @param {NativeSocket} native @param {TransportReceiver} receiver @param {boolean} [isOutgoing] */
+  constructor(native, receiver, isOutgoing = false) {
     this.#native = native;
     this.receiver = receiver;
-    binding.watch(native, (forWriting) => (forWriting ? this.#onWritable() : this.#onReadable()));
+    binding.watch(native, this.#watcher);
+    const request = this.#context?.request;
+    if (isOutgoing && request !== undefined) {
+      this.#tracked = require('internal/net/forgotten').track(native, this.#watcher, this.#alive, request);
+    }
   }
 
   /** @param {boolean} reading */
@@ -73,6 +81,7 @@ class SocketTransport {
       failure = socketError(error);
     }
     if (count) {
+      this.#tracked?.noteRead();
       this.receiver.onBytes(buffer.subarray(0, count));
       return true;
     }
@@ -99,6 +108,7 @@ class SocketTransport {
   }
 
   #send() {
+    this.#tracked?.noteWrite();
     try {
       for (let unsent; (unsent = this.#unsent).length > 0; ) {
         const count = binding.write(this.#native, unsent.length > MAX_PARTS ? unsent.slice(0, MAX_PARTS) : unsent);
@@ -133,6 +143,7 @@ class SocketTransport {
 
   close() {
     binding.close(this.#native);
+    this.#tracked?.close();
     this.#isOpen = false;
     this.setReading(false);
     if (this.#onSent !== null) this.#finishWrite(socketError({ code: 'ECANCELED', errno: -125, syscall: 'write' }));

@@ -12,6 +12,11 @@ class TimerHeap {
     return this.#entries.length > 0 ? this.#entries[0] : undefined;
   }
 
+  /** In no order. */
+  all() {
+    return this.#entries.slice();
+  }
+
   /** @param {T} entry */
   insert(entry) {
     this.#settle(entry, this.#entries.length);

@@ -52,6 +52,14 @@ interface InternalBindings {
     /** Throws if the budget has no timer left. */
     addTimer(): void;
     removeTimer(): void;
+    /** The hook closes idle connections. */
+    onSocketShortage(hook: () => void): void;
+    /** Whether anything waits for a socket. */
+    isShortOfSockets(): boolean;
+    socketLimit(): number;
+    /** The hook is called before a collection, and after it. Then it returns whether it wants another. */
+    onCollection(hook: (isStart: boolean) => boolean): void;
+    collectSoon(): void;
     countModules(constructor: unknown): void;
   };
   event_loop: {

@@ -12,7 +12,8 @@ interface InternalBindings {
     constants(): Record<string, number>;
 
     /** A `tracked` file is closed when this isolate ends. */
-    open(path: FsPath, flags: number, mode: number, tracked: boolean, done: FsDone): number;
+    /** With `done`, it returns an op if it has to wait at the limit of files. */
+    open(path: FsPath, flags: number, mode: number, tracked: boolean, done: FsDone): number | undefined;
     close(fd: number, done: FsDone): void;
     read(fd: number, length: number, position: FsPosition, done: FsDone): Uint8Array;
     readInto(fd: number, target: ArrayBufferView, position: FsPosition): number;

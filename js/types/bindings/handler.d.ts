@@ -21,5 +21,6 @@ interface InternalBindings {
     respond(key: number, status: number, reason: string | undefined, headers: string, body: string | Uint8Array | NativeUpload | undefined, isLast: boolean): boolean;
     fail(key: number, limit: string | undefined): void;
     close(key: number): void;
+    isOpen(key: number): boolean;
   };
 }

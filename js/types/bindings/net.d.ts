@@ -33,8 +33,11 @@ interface TransportReceiver {
 
 interface InternalBindings {
   net: {
-    connect(ip: string, port: number, done: (error: any, socket: NativeSocket) => void): number;
-    connectUnix(path: string): NativeSocket;
+    /** Gives no socket if the attempt takes `timeout` milliseconds, apart from waiting at the limit of sockets. */
+    connect(
+      ip: string, port: number, timeout: number | undefined, done: (error: any, socket?: NativeSocket) => void,
+    ): number;
+    connectUnix(path: string, done: (error: any, socket: NativeSocket) => void): number;
     listen(ip: string, port: number, backlog: number, ipv6Only: boolean, reusePort: boolean): NativeSocket;
     listenUnix(path: string, backlog: number, addedMode: number): NativeSocket;
     watch(socket: NativeSocket, onReady: (forWriting: boolean) => void): void;

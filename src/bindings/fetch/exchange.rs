@@ -10,7 +10,7 @@ use hyper::{Request, Response};
 use crate::bindings::charged::Charged;
 use crate::bindings::net::gate;
 use crate::bindings::os_error::os_error;
-use crate::engine::budget::{self, Charge};
+use crate::engine::budget::{self, Charge, Remedies};
 use crate::engine::native::{Bytes, FromJs, IntoJs, Js, Record, Resource, Result, Throw, Value, View, get};
 use crate::engine::ops::{self, OpId};
 use crate::engine::realm::{State, state};
@@ -50,8 +50,10 @@ pub fn send<'s>(
     let is_streamed = matches!(request.body(), Upload::Streamed(_));
     let write_ahead = if is_streamed { WRITE_AHEAD } else { 0 };
     let mut charge = budget::charge(js, head_size + write_ahead);
+    // Boxed, or each waiting request would be charged for several copies of it.
+    let sending = Box::pin(client.send(origin, request));
     Ok(ops::start(js, done, async move {
-        let response = client.send(origin, request).await.map_err(failure)?;
+        let response = sending.await.map_err(failure)?;
         charge.resize(READ_AHEAD + write_ahead);
         Ok(Head(response, charge))
     }))
@@ -98,9 +100,16 @@ struct Clients(RefCell<[Option<Arc<Client>>; 2]>);
 
 impl Clients {
     fn get(&self, js: &Js, verify: bool) -> Arc<Client> {
-        let create = || Client::new(gate(js), verify);
+        let create = || {
+            state::<Remedies>(js).close_idle.get_or_init(|| close_idle);
+            Client::new(gate(js), verify)
+        };
         self.0.borrow_mut()[usize::from(verify)].get_or_insert_with(|| Arc::new(create())).clone()
     }
+}
+
+fn close_idle(isolate: &v8::Isolate) {
+    state::<Clients>(isolate).0.borrow().iter().flatten().for_each(|client| client.close_idle());
 }
 
 impl State for Clients {

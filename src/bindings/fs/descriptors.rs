@@ -14,11 +14,11 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use rustix::io::Errno;
 
-use super::{Done, run};
+use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::Target;
 use crate::bindings::program::{Member, Program};
-use crate::engine::budget::{Budget, Counted, Seat};
+use crate::engine::budget::Seat;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, State};
 use crate::permit::{Access, Denied};
@@ -84,9 +84,8 @@ pub fn open<'s>(
     tracked: bool,
     done: Done<'s>,
 ) -> Result<Value<'s>> {
-    let budget = Budget::of(js);
-    run(js, done, move || {
-        let _seat = budget.map_or(Ok(Seat::default()), |budget| budget.take(Counted::Files))?;
+    run_opening(js, done, move |seat| {
+        let _seat = seat?;
         let (file, may_change) =
             path.open(flags, mode).map_err(|error| os_error(error, "open", Some(path.name())))?;
         Ok(Opened { open: Open { file, may_change, _seat }, tracked })

@@ -32,6 +32,7 @@ use watch::{add_watch, next_changes, remove_watch, stop_watching};
 use super::job::Done;
 use super::os_error::os_error;
 use super::permits::Target;
+use crate::engine::budget::{Counted, Seat};
 use crate::engine::native::{Binding, IntoJs, Js, Result, Value, natives};
 use crate::engine::{budget, ops};
 use crate::permit::{Access, Last};
@@ -107,6 +108,32 @@ where
             ().into_js(js)
         }
     }
+}
+
+/// [`run`] for a call that leaves a file open. An asynchronous one waits until the budget has a file to give.
+/// If it has to wait it returns its op, so that it can be cancelled.
+fn run_opening<'s, T>(
+    js: &mut Js<'s, '_>,
+    done: Done<'s>,
+    work: impl FnOnce(Result<Seat>) -> Result<T> + Send + 'static,
+) -> Result<Value<'s>>
+where
+    T: for<'any> IntoJs<'any> + Send + 'static,
+{
+    let Some(done) = done else {
+        let seat = budget::take(js, Counted::Files);
+        return run(js, None, move || work(seat));
+    };
+    let claim = match budget::claim(js, Counted::Files).granted_now() {
+        Ok(seat) => return run(js, Some(done), move || work(Ok(seat))),
+        Err(claim) => claim,
+    };
+    let lanes = budget::Lanes::of(js);
+    let opening = async move {
+        let seat = claim.granted().await;
+        budget::Lanes::run(lanes, Wait::File, move || work(seat)).await
+    };
+    ops::start(js, done, opening).into_js(js)
 }
 
 /// What a call needs of its path: the access, and whether it follows a link at the end.

@@ -5,14 +5,15 @@ use std::fs::{self, DirEntry, FileType, ReadDir};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileTypeExt;
+use std::path::Path;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::{Done, READ, READ_ENTRY, run, run_at};
+use super::{Done, READ, READ_ENTRY, at, run, run_at, run_opening};
 use crate::bindings::charged::Charged;
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::bindings::permits::Target;
-use crate::engine::budget::{self, Counted, Seat};
+use crate::engine::budget::{self, Seat};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Value};
 
 /// A directory that is being read, until it is closed. `Dir` makes one call at a time on it.
@@ -30,9 +31,10 @@ pub fn readdir<'s>(js: &mut Js<'s, '_>, path: Target, raw: bool, done: Done<'s>)
 }
 
 pub fn opendir<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
-    let seat = budget::take(js, Counted::Files).map_err(over_limit);
-    run_at(js, path, READ, "opendir", done, |path| {
-        Ok(Directory::new(Mutex::new(Some((fs::read_dir(path)?, seat?)))))
+    run_opening(js, done, move |seat| {
+        let open = |path: &Path| Ok((fs::read_dir(path)?, seat.map_err(over_limit)?));
+        let opened = at(&path, READ, open).map_err(|error| os_error(error, "opendir", Some(path.name())))?;
+        Ok(Directory::new(Mutex::new(Some(opened))))
     })
 }
 

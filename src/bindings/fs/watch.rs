@@ -83,7 +83,7 @@ pub fn stop_watching(js: &mut Js) -> Result<()> {
     Ok(())
 }
 
-fn instance(js: &Js) -> io::Result<Arc<Io<Receiver>>> {
+fn instance(js: &mut Js) -> io::Result<Arc<Io<Receiver>>> {
     let inotify = state::<Inotify>(js);
     let mut slot = inotify.instance.borrow_mut();
     let io = match slot.take() {

@@ -40,6 +40,7 @@ pub const BINDING: Binding = Binding {
         "respond" => respond(key, status, reason, headers, body, is_last),
         "fail" => fail(key, limit),
         "close" => close(key),
+        "isOpen" => is_open(key),
     },
 };
 
@@ -133,6 +134,10 @@ fn fail(js: &mut Js, key: Key, limit: Option<String>) -> Result<()> {
     };
     Clerk::of(js)?.desk.exchange(key).iter().for_each(|exchange| exchange.fail(failure));
     Ok(())
+}
+
+fn is_open(js: &mut Js, key: Key) -> Result<bool> {
+    Ok(Clerk::of(js)?.desk.exchange(key).is_some())
 }
 
 /// The response is over, and so is all that `waitUntil` was given.

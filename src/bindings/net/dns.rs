@@ -14,9 +14,11 @@ fn lookup(js: &mut Js, host: String, family: u8, hints: i32, done: v8::Local<v8:
         6 => Family::V6,
         _ => Family::Any,
     };
-    let token = gate(js).admit_lookup(&host);
+    let gate = gate(js);
+    let socket = gate.permit.check_lookup(&host).map(|()| gate.wait_for_socket());
     Ok(ops::start(js, done, async move {
-        let _token = token.map_err(failed("getaddrinfo"))?;
+        let admission = async { std::io::Result::Ok((socket?.await?, gate.admit_lookup(&host).await?)) };
+        let _tokens = admission.await.map_err(failed("getaddrinfo"))?;
         match net::lookup(&host, family, hints) {
             Ok(addresses) => Ok(addresses.iter().map(ToString::to_string).collect::<Vec<_>>()),
             Err(error) => Err(Throw::new(ErrorClass::Error, error.to_string())

@@ -25,7 +25,7 @@ pub enum Socket {
 
 pub struct Handle {
     /// `None` once closed. Only its isolate ever takes the lock.
-    socket: Mutex<Option<(Socket, Option<Token>)>>,
+    socket: Mutex<Option<(Socket, Token)>>,
     watch: OnceLock<Watch>,
 }
 
@@ -37,7 +37,7 @@ struct Watch {
 
 impl Handle {
     /// A socket that was dialled has its token already.
-    pub fn new(socket: Socket, token: Option<Token>) -> Resource<Self> {
+    pub fn new(socket: Socket, token: Token) -> Resource<Self> {
         Resource::new(Self { socket: Mutex::new(Some((socket, token))), watch: OnceLock::new() })
     }
 

@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path;
+use std::sync::Arc;
 use std::task::Poll;
 use std::{fs, io};
 
@@ -9,6 +10,7 @@ use mio::net::{TcpListener, UnixListener};
 use rustix::net;
 
 use super::handle::{Handle, Socket};
+use super::quota::take_socket;
 use super::{failed, gate, is_abstract, locate_socket, socket_address};
 use crate::bindings::app::AppSetup;
 use crate::bindings::permits::Target;
@@ -26,15 +28,15 @@ pub fn listen(
     ipv6_only: bool,
     reuse_port: bool,
 ) -> Result<Resource<Handle>> {
-    let open = || {
+    let mut open = || {
         let (address, gate) = (socket_address(&ip, port)?, gate(js));
         gate.permit.check_listen(address, reuse_port)?;
-        let mut token = gate.count_socket()?;
+        let mut token = take_socket(js)?;
         let mut options = ListenOptions { address, backlog, ipv6_only, reuse_port };
         let socket = match &Member::of(js).program.startup.app {
             Some(AppSetup { ports: Some(ports), .. }) if port != 0 => {
                 let (socket, lease) = ports.listen(options)?;
-                token = Box::new((token, lease));
+                token = Some(Arc::new((token, lease)));
                 socket
             }
             // A check leaves the port to the server that may be running, and takes any free one.
@@ -44,15 +46,15 @@ pub fn listen(
             }
             None => options.open()?,
         };
-        Ok(Handle::new(Socket::TcpListener(Io::new(TcpListener::from_std(socket.into()))?), Some(token)))
+        Ok(Handle::new(Socket::TcpListener(Io::new(TcpListener::from_std(socket.into()))?), token))
     };
     open().map_err(failed("listen"))
 }
 
 /// A path that starts with a null byte is an abstract name, which has no file.
 pub fn listen_unix(js: &mut Js, path: Target, backlog: i32, added_mode: u32) -> Result<Resource<Handle>> {
-    let open = || {
-        let (mut place, token) = (locate_socket(&path, Last::Keep)?, gate(js).count_socket()?);
+    let mut open = || {
+        let (mut place, token) = (locate_socket(&path, Last::Keep)?, take_socket(js)?);
         let listener = UnixListener::bind(&place.path)?;
         let file = if is_abstract(&path) {
             SocketFile(None)
@@ -66,13 +68,14 @@ pub fn listen_unix(js: &mut Js, path: Target, backlog: i32, added_mode: u32) -> 
             fs::set_permissions(&place.path, fs::Permissions::from_mode(path.permit.mode(mode)))?;
         }
         net::listen(&listener, backlog)?;
-        Ok(Handle::new(Socket::UnixListener { listener: Io::new(listener)?, _file: file }, Some(token)))
+        Ok(Handle::new(Socket::UnixListener { listener: Io::new(listener)?, _file: file }, token))
     };
     open().map_err(failed("listen"))
 }
 
-/// `None` if nobody is waiting. A connection over the limit of sockets is closed.
+/// `None` if nobody is waiting. Near the limit of sockets this fails, and connections stay in the backlog.
 pub fn accept(js: &mut Js, handle: Resource<Handle>) -> Result<Option<Resource<Handle>>> {
+    let token = gate(js).spare_socket().map_err(failed("accept"))?;
     let socket = handle.attempt("accept", Direction::Read, |socket, cx| match socket {
         Socket::TcpListener(listener) => listener
             .poll_with(cx, Direction::Read, |listener| TcpStream::new(listener.accept()?.0).map(Socket::Tcp)),
@@ -80,9 +83,7 @@ pub fn accept(js: &mut Js, handle: Resource<Handle>) -> Result<Option<Resource<H
             .poll_with(cx, Direction::Read, |listener| Io::new(listener.accept()?.0).map(Socket::Unix)),
         _ => Poll::Ready(Err(io::ErrorKind::InvalidInput.into())),
     })?;
-    // Counted afterwards, or an attempt that finds nobody could cost a dial the last socket.
-    let count = |socket| Ok(Handle::new(socket, Some(gate(js).count_socket().map_err(failed("accept"))?)));
-    socket.map(count).transpose()
+    Ok(socket.map(|socket| Handle::new(socket, token)))
 }
 
 /// Removes a listener's file when the listener goes.

@@ -8,30 +8,29 @@ mod handle;
 pub mod http;
 mod listener;
 mod options;
+mod quota;
 mod stream;
 pub mod tls;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
-use std::sync::Arc;
 
 use handle::{close, notify, watch};
 use listener::{accept, listen, listen_unix};
 use options::{address, set_option};
+pub(super) use quota::gate;
 use stream::{connect, connect_unix, read, shutdown, write};
 
-use super::os_error::{os_error, over_limit};
-use super::permits::{Target, permit};
-use crate::engine::budget::{Budget, Counted};
+use super::os_error::os_error;
+use super::permits::Target;
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
-use crate::net::{Gate, Gauge, Token};
 use crate::permit::{Access, Denied, Last, NEVER_GRANTED, Permission, Place};
 
 pub const BINDING: Binding = Binding {
     name: "net",
     natives: natives! {
-        "connect" => connect(ip, port, done),
-        "connectUnix" => connect_unix(path),
+        "connect" => connect(ip, port, timeout, done),
+        "connectUnix" => connect_unix(path, done),
         "listen" => listen(ip, port, backlog, ipv6_only, reuse_port),
         "listenUnix" => listen_unix(path, backlog, added_mode),
         "watch" => watch(handle, on_ready),
@@ -46,21 +45,6 @@ pub const BINDING: Binding = Binding {
         "parseIp" => parse_ip(text),
     },
 };
-
-/// The isolate's permissions, and its budget's count of sockets.
-pub(super) fn gate(isolate: &v8::Isolate) -> Gate {
-    let counter = |budget: Arc<Budget>| {
-        Arc::new(move || Ok(Box::new(budget.take(Counted::Sockets).map_err(over_limit)?) as Token)) as _
-    };
-    let gauges = |budget: Arc<Budget>| {
-        Arc::new(move || {
-            let mut charge = budget.charge(0);
-            Box::new(move |bytes| charge.try_resize(bytes).map_err(over_limit)) as Gauge
-        }) as _
-    };
-    let budget = Budget::of(isolate);
-    Gate { permit: permit(isolate), counter: budget.clone().map(counter), gauges: budget.map(gauges) }
-}
 
 /// To use a Unix socket takes the permission to write its file. One with an abstract name has none.
 fn locate_socket(path: &Target, last: Last) -> io::Result<Place> {

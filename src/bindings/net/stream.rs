@@ -4,32 +4,62 @@ use std::io::{self, IoSlice, Read, Write};
 use std::net::Shutdown;
 use std::pin::Pin;
 use std::task::Poll;
+use std::time::Duration;
 
 use futures_lite::{AsyncRead, AsyncWrite};
 use mio::net::UnixStream;
 
 use super::handle::{Handle, Socket};
+use super::quota::to_token;
 use super::{failed, gate, locate_socket, socket_address};
 use crate::bindings::permits::Target;
+use crate::engine::budget::{self, Counted};
 use crate::engine::native::{Js, Resource, Result, View};
 use crate::engine::ops::{self, OpId};
 use crate::net::dial;
 use crate::permit::Last;
-use crate::sched::{Direction, Io};
+use crate::sched::{Direction, Io, within};
 
-pub fn connect(js: &mut Js, ip: String, port: u16, done: v8::Local<v8::Function>) -> Result<OpId> {
-    let (address, gate) = (socket_address(&ip, port), gate(js));
-    let connecting = async move { Ok(Handle::new(Socket::Tcp(dial(address?, gate).await?), None)) };
+/// Gives no socket if `timeout` milliseconds pass. Time spent waiting at the limit of sockets does not count.
+pub fn connect(
+    js: &mut Js,
+    ip: String,
+    port: u16,
+    timeout: Option<u32>,
+    done: v8::Local<v8::Function>,
+) -> Result<OpId> {
+    let gate = gate(js);
+    let queued = socket_address(&ip, port).and_then(|address| {
+        // `dial` checks too, but a refusal need not wait.
+        gate.permit.check_connect(address)?;
+        Ok((address, gate.wait_for_socket()))
+    });
+    let connecting = async move {
+        let (address, token) = queued?;
+        let dialling = dial(address, gate, token.await?);
+        let outcome = match timeout {
+            Some(timeout) => within(Duration::from_millis(timeout.into()), dialling).await,
+            None => Some(dialling.await),
+        };
+        outcome.transpose().map(|stream| stream.map(|stream| Handle::new(Socket::Tcp(stream), None)))
+    };
     Ok(ops::start(js, done, async { connecting.await.map_err(failed("connect")) }))
 }
 
-/// The kernel answers at once.
-pub fn connect_unix(js: &mut Js, path: Target) -> Result<Resource<Handle>> {
-    let open = || {
-        let (place, token) = (locate_socket(&path, Last::Follow)?, gate(js).count_socket()?);
-        Ok(Handle::new(Socket::Unix(Io::new(UnixStream::connect(&place.path)?)?), Some(token)))
+/// The kernel answers at once, so unless this must wait for a socket, the connection is made before it returns.
+pub fn connect_unix(js: &mut Js, path: Target, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let open = move |seat| {
+        let connect = || {
+            let place = locate_socket(&path, Last::Follow)?;
+            let token = to_token(seat)?;
+            Ok(Handle::new(Socket::Unix(Io::new(UnixStream::connect(&place.path)?)?), token))
+        };
+        connect().map_err(failed("connect"))
     };
-    open().map_err(failed("connect"))
+    Ok(match budget::claim(js, Counted::Sockets).granted_now() {
+        Ok(seat) => ops::start(js, done, std::future::ready(open(Ok(seat)))),
+        Err(claim) => ops::start(js, done, async move { open(claim.granted().await) }),
+    })
 }
 
 /// How many bytes came: zero at the end, and `None` if there are none yet.

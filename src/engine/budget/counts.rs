@@ -1,10 +1,11 @@
-//! Things of which a budget allows so many at once.
+//! Things of which a budget allows so many at once. `queue.rs` has the waiting for one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::{Budget, exceeded};
-use crate::engine::native::Result;
+use super::queue::Queue;
+use super::{Budget, exceeded, shortage};
+use crate::engine::native::{Result, Throw};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Counted {
@@ -14,51 +15,122 @@ pub enum Counted {
     Files,
     /// Isolates that have an inotify instance.
     Watchers,
+    /// Name lookups in progress, each of which holds a thread.
+    Lookups,
 }
 
 /// Linux gives a user 128 instances by default, which all budgets share.
 const WATCHERS: usize = 4;
+const LOOKUPS: usize = 64;
 
-pub type Counts = [AtomicUsize; 5];
+/// A caller that can wait leaves one in this many free, for callers that cannot.
+const SPARE_DIVISOR: usize = 8;
+
+pub type Counts = [Count; 6];
+
+#[derive(Default)]
+pub struct Count {
+    taken: AtomicUsize,
+    pub(super) queue: Queue,
+}
 
 /// One of a budget's counted things, until this is dropped. The default belongs to no budget.
 #[derive(Default)]
 #[must_use]
-pub struct Seat(Option<(Arc<Budget>, Counted)>);
+pub struct Seat {
+    of: Option<(Arc<Budget>, Counted)>,
+    /// How many budgets have counted it so far, from the innermost outwards.
+    depth: usize,
+}
 
-/// [`Budget::take`], for an isolate that may have no budget.
-pub fn take(isolate: &v8::Isolate, counted: Counted) -> Result<Seat> {
-    Budget::of(isolate).map_or(Ok(Seat::default()), |budget| budget.take(counted))
+/// [`Budget::take`], for an isolate that may have no budget. It frees what it can before it refuses.
+pub fn take(isolate: &mut v8::Isolate, counted: Counted) -> Result<Seat> {
+    let Some(budget) = Budget::of(isolate) else { return Ok(Seat::default()) };
+    budget.take(counted).or_else(|refusal| {
+        if !matches!(counted, Counted::Sockets | Counted::Files) {
+            return Err(refusal);
+        }
+        shortage::relieve_now(isolate, counted);
+        budget.take(counted)
+    })
 }
 
 impl Budget {
+    /// Does not wait, and goes ahead of those who do.
     pub fn take(self: &Arc<Self>, counted: Counted) -> Result<Seat> {
-        for (taken, budget) in self.and_outer().enumerate() {
-            let (name, quota) = match counted {
-                Counted::Workers => ("workers", budget.quotas.workers),
-                Counted::Timers => ("timers", budget.quotas.timers),
-                Counted::Sockets => ("sockets", budget.quotas.sockets),
-                Counted::Files => ("files", budget.quotas.files),
-                Counted::Watchers => ("watchers", WATCHERS),
-            };
-            let one_more = |count| (count < quota).then_some(count + 1);
-            if budget.counts[counted as usize].try_update(Relaxed, Relaxed, one_more).is_err() {
-                self.and_outer().take(taken).for_each(|budget| budget.give_back(counted));
-                return Err(exceeded(name, quota));
+        let mut seat = Seat::empty(self.clone(), counted);
+        for budget in self.and_outer() {
+            if !seat.count_in(budget, false) {
+                return Err(budget.refusal(counted));
             }
         }
-        Ok(Seat(Some((self.clone(), counted))))
+        Ok(seat)
     }
 
-    fn give_back(&self, counted: Counted) {
-        self.counts[counted as usize].fetch_sub(1, Relaxed);
+    /// Like [`take`](Self::take), for a caller that will try again. It leaves the spare ones, and gives way
+    /// to those who wait.
+    pub fn take_if_plentiful(self: &Arc<Self>, counted: Counted) -> Result<Seat> {
+        let mut seat = Seat::empty(self.clone(), counted);
+        for budget in self.and_outer() {
+            if !budget.count(counted).queue.is_empty() || !seat.count_in(budget, true) {
+                shortage::announce(budget, counted, Some(shortage::LONGEST_PAUSE));
+                return Err(budget.refusal(counted));
+            }
+        }
+        Ok(seat)
+    }
+
+    /// The most that this budget and those around it could allow.
+    pub fn most(&self, counted: Counted) -> usize {
+        self.and_outer().map(|budget| budget.limit(counted).1).fold(usize::MAX, usize::min)
+    }
+
+    pub(super) fn refusal(&self, counted: Counted) -> Throw {
+        let (name, quota) = self.limit(counted);
+        exceeded(name, quota)
+    }
+
+    pub(super) fn limit(&self, counted: Counted) -> (&'static str, usize) {
+        match counted {
+            Counted::Workers => ("workers", self.quotas.workers),
+            Counted::Timers => ("timers", self.quotas.timers),
+            Counted::Sockets => ("sockets", self.quotas.sockets),
+            Counted::Files => ("files", self.quotas.files),
+            Counted::Watchers => ("watchers", WATCHERS),
+            Counted::Lookups => ("lookups", LOOKUPS),
+        }
+    }
+
+    pub(super) fn count(&self, counted: Counted) -> &Count {
+        &self.counts[counted as usize]
+    }
+}
+
+impl Seat {
+    /// A seat that no budget has counted yet.
+    pub(super) fn empty(budget: Arc<Budget>, counted: Counted) -> Self {
+        Self { of: Some((budget, counted)), depth: 0 }
+    }
+
+    /// Counts the seat in the next budget outwards, and tells whether that had room.
+    pub(super) fn count_in(&mut self, budget: &Budget, leaves_spare: bool) -> bool {
+        let Some((_, counted)) = self.of else { return true };
+        let quota = budget.limit(counted).1;
+        let most = if leaves_spare { quota - quota / SPARE_DIVISOR } else { quota };
+        let one_more = |count| (count < most).then_some(count + 1);
+        let has_room = budget.count(counted).taken.try_update(SeqCst, SeqCst, one_more).is_ok();
+        self.depth += usize::from(has_room);
+        has_room
     }
 }
 
 impl Drop for Seat {
     fn drop(&mut self) {
-        if let Some((budget, counted)) = &self.0 {
-            budget.and_outer().for_each(|budget| budget.give_back(*counted));
+        let Some((budget, counted)) = &self.of else { return };
+        for count in budget.and_outer().take(self.depth).map(|budget| budget.count(*counted)) {
+            // SeqCst: a waiter joins the queue and then reads `taken`, so one of the two sees the other.
+            count.taken.fetch_sub(1, SeqCst);
+            count.queue.wake_first();
         }
     }
 }

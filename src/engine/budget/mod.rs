@@ -14,6 +14,8 @@ mod jobs;
 mod ledger;
 mod pages;
 mod patrol;
+mod queue;
+mod shortage;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -24,16 +26,18 @@ pub use buffers::{move_store, store_of};
 pub use charge::{Charge, charge, try_charge};
 pub use counts::{Counted, Seat, take};
 pub(super) use icu::count_icu;
-pub use jobs::job;
+pub use jobs::{Lanes, job};
 pub(super) use pages::count_pages;
 pub(super) use patrol::catch_silent_growth;
+pub use queue::claim;
+pub use shortage::{Remedies, collect};
 
 use super::family::Family;
 use super::native::Throw;
 use super::realm::Realm;
 use crate::sched::Meter;
 
-/// The sizes of a [`Budget`]. The default is a tenant's.
+/// The sizes of a [`Budget`]. The default is a limited worker's.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Quotas {
     /// In bytes.
@@ -46,7 +50,7 @@ pub struct Quotas {
 
 impl Default for Quotas {
     fn default() -> Self {
-        Self { memory: 128 << 20, workers: 16, timers: 10_000, sockets: 64, files: 64 }
+        Self { memory: 128 << 20, workers: 16, timers: 100_000, sockets: 64, files: 64 }
     }
 }
 

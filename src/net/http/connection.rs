@@ -15,7 +15,7 @@ use hyper::{Request, Response};
 
 use super::rt::HyperIo;
 use super::{Error, Upload};
-use crate::net::{Family, Gate, TcpStream, dial, lookup, tls};
+use crate::net::{Family, Gate, TcpStream, Token, dial, lookup, tls};
 use crate::permit::Denied;
 use crate::sched;
 
@@ -25,6 +25,8 @@ pub const MAX_HEADERS: usize = 256;
 
 /// How long one address has to itself before the next is tried as well: RFC 8305's advice.
 const HEAD_START: Duration = Duration::from_millis(250);
+/// How much longer an address has if the program has no socket to spare, so that trying the next ends its attempt.
+const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq)]
 pub struct Origin {
@@ -44,9 +46,30 @@ pub struct Connection {
 
 type Driver = Boxed<hyper::Result<()>>;
 
+/// What a new connection has waited for before its time starts to run.
+pub struct Admission {
+    /// For the resolver's socket, and then for the connection's.
+    socket: Token,
+    lookup: Token,
+}
+
+impl Admission {
+    pub async fn new(socket: Token, origin: &Origin, gate: &Gate) -> io::Result<Self> {
+        let is_name = origin.host.parse::<IpAddr>().is_err();
+        let lookup = if is_name { gate.admit_lookup(&origin.host).await? } else { None };
+        Ok(Self { socket, lookup })
+    }
+}
+
 impl Connection {
-    pub async fn open(origin: &Origin, tls: Option<&tls::Client>, gate: &Gate) -> Result<Self, Error> {
-        let tcp = dial_any(&resolve(&origin.host, gate).await?, origin.port, gate).await?;
+    pub async fn open(
+        origin: &Origin,
+        tls: Option<&tls::Client>,
+        gate: &Gate,
+        admission: Admission,
+    ) -> Result<Self, Error> {
+        let token = admission.socket.clone();
+        let tcp = dial_any(&resolve(&origin.host, admission).await?, origin.port, gate, token).await?;
         tcp.socket().set_nodelay(true)?;
         let (sender, driver) = match tls {
             Some(tls) => handshake(tls.connect(&origin.host, tcp.clone()).await?).await?,
@@ -85,6 +108,11 @@ impl Connection {
         self.tcp.socket().peek(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
 
+    /// Closes the connection, and keeps its place in the count of sockets for another.
+    pub fn into_token(self) -> Token {
+        self.tcp.token()
+    }
+
     fn poll_driver(&mut self, cx: &mut Context) {
         // hyper also gives its error to the response or the body, at the latest when it is dropped.
         self.driver.take_if(|driver| driver.poll(cx).is_ready());
@@ -100,23 +128,24 @@ async fn handshake(
     Ok((sender, Box::pin(driver)))
 }
 
-async fn resolve(host: &str, gate: &Gate) -> Result<Vec<IpAddr>, Error> {
+async fn resolve(host: &str, admission: Admission) -> Result<Vec<IpAddr>, Error> {
     if let Ok(address) = host.parse() {
         return Ok(vec![address]);
     }
-    let (token, host) = (gate.admit_lookup(host).map_err(Error::Socket)?, host.to_owned());
+    let host = host.to_owned();
     let looking_up = async move {
-        let _token = token;
+        let _tokens = (admission.socket, admission.lookup);
         lookup(&host, Family::Any, 0)
     };
     Ok(sched::spawn("lookup", looking_up).await?)
 }
 
 /// The first connection to be made, so that a network with broken IPv6 costs only a moment.
-async fn dial_any(addresses: &[IpAddr], port: u16, gate: &Gate) -> Result<TcpStream, Error> {
+async fn dial_any(addresses: &[IpAddr], port: u16, gate: &Gate, token: Token) -> Result<TcpStream, Error> {
     let mut untried = addresses.iter().map(|&address| SocketAddr::new(address, port));
     let (mut attempts, mut failure) = (Vec::<(SocketAddr, Boxed<_>)>::new(), None);
     let mut next = sched::sleep_until(0);
+    let mut is_last_chance = false;
     poll_fn(|cx| {
         loop {
             let mut connected = None;
@@ -136,13 +165,26 @@ async fn dial_any(addresses: &[IpAddr], port: u16, gate: &Gate) -> Result<TcpStr
             if !attempts.is_empty() && next.poll(cx).is_pending() {
                 return Poll::Pending;
             }
-            match untried.next() {
-                Some(address) => attempts.push((address, Box::pin(dial(address, gate.clone())))),
-                None if attempts.is_empty() => {
-                    return Poll::Ready(Err(failure.take().expect("a lookup finds an address or fails")));
-                }
-                None => return Poll::Pending,
+            if untried.len() == 0 && !attempts.is_empty() {
+                return Poll::Pending;
             }
+            let token = match if attempts.is_empty() { Ok(token.clone()) } else { gate.spare_socket() } {
+                Ok(token) => token,
+                Err(_) if is_last_chance => {
+                    attempts.clear();
+                    token.clone()
+                }
+                Err(_) => {
+                    is_last_chance = true;
+                    next = sched::sleep(LAST_CHANCE);
+                    continue;
+                }
+            };
+            let Some(address) = untried.next() else {
+                return Poll::Ready(Err(failure.take().expect("a lookup finds an address or fails")));
+            };
+            attempts.push((address, Box::pin(dial(address, gate.clone(), token))));
+            is_last_chance = false;
             next = sched::sleep(HEAD_START);
         }
     })

@@ -70,10 +70,6 @@ impl Error {
         }
     }
 
-    pub(super) fn is_over_limit(&self) -> bool {
-        matches!(self, Self::Connect { source, .. } | Self::Socket(source) if source.kind() == ErrorKind::QuotaExceeded)
-    }
-
     fn of_stream(error: &io::Error) -> Self {
         match (tls::Failure::of(error), error.raw_os_error()) {
             (Some(failure), _) => Self::Tls(failure),

@@ -20,12 +20,12 @@ mod upload;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_lite::future::or;
+use futures_lite::future::{Boxed, or};
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 
-use self::connection::Connection;
 pub use self::connection::Origin;
+use self::connection::{Admission, Connection};
 pub use self::download::Download;
 pub use self::error::Error;
 pub use self::pipe::{Chunk, Pipe};
@@ -33,7 +33,7 @@ use self::pool::Pool;
 pub use self::request_body::{BodyProgress, ServerBody, Unread};
 pub use self::rt::HyperIo;
 pub use self::upload::Upload;
-use super::{Gate, tls};
+use super::{Gate, Token, tls};
 use crate::sched::{self, within};
 
 /// Its idle connections close when it is dropped.
@@ -44,6 +44,12 @@ pub struct Client {
     skip_verification: bool,
     tls: OnceLock<tls::Client>,
     pool: Arc<Pool>,
+}
+
+/// What a request gets when its turn comes.
+enum Turn {
+    Reuse(Connection),
+    Open(Token),
 }
 
 #[derive(Clone, Copy)]
@@ -70,21 +76,53 @@ impl Default for Timeouts {
 impl Client {
     /// Without `verify`, it accepts any certificate.
     pub fn new(gate: Gate, verify: bool) -> Self {
-        Self { gate, skip_verification: !verify, ..Self::default() }
+        let pool = Arc::new(Pool::new(gate.clone()));
+        Self { gate, pool, skip_verification: !verify, ..Self::default() }
     }
 
     /// Sends a request, whose URI is a path and whose headers are complete. The response's body is decoded.
-    pub async fn send(
-        &self,
+    ///
+    /// Requests that must wait for a socket get one in the order of these calls.
+    pub fn send(
+        self: Arc<Self>,
         origin: Origin,
+        request: Request<Upload>,
+    ) -> impl Future<Output = Result<Response<Download>, Error>> {
+        let turn = self.pool.take(&origin).ok_or_else(|| self.queue(&origin));
+        async move {
+            let turn = match turn {
+                Ok(connection) => Turn::Reuse(connection),
+                Err(waiting) => waiting.await?,
+            };
+            self.send_in_turn(turn, &origin, request).await
+        }
+    }
+
+    pub fn close_idle(&self) {
+        self.pool.close_all();
+    }
+
+    /// Waits for a socket, or for the connection of a request that finishes meanwhile.
+    fn queue(&self, origin: &Origin) -> Boxed<Result<Turn, Error>> {
+        let socket = self.gate.wait_for_socket();
+        let opening = async { socket.await.map(Turn::Open).map_err(Error::Socket) };
+        if self.gate.waiting_since().is_none() {
+            return Box::pin(opening);
+        }
+        let connection = self.pool.wait_for(origin);
+        Box::pin(or(async { Ok(Turn::Reuse(connection.await)) }, opening))
+    }
+
+    async fn send_in_turn(
+        &self,
+        mut turn: Turn,
+        origin: &Origin,
         mut request: Request<Upload>,
     ) -> Result<Response<Download>, Error> {
-        let mut pooled = self.pool.take(&origin);
         loop {
-            let reused = pooled.is_some();
-            let mut connection = match pooled.take() {
-                Some(connection) => connection,
-                None => self.connect(&origin).await?,
+            let (mut connection, reused) = match turn {
+                Turn::Reuse(connection) => (connection, true),
+                Turn::Open(token) => (self.connect(origin, token).await?, false),
             };
             let spare = if reused { copy_to_repeat(&request) } else { None };
             match self.exchange(&mut connection, request).await {
@@ -97,20 +135,17 @@ impl Client {
                     _ => return Err(error),
                 },
             }
+            turn = Turn::Open(connection.into_token());
         }
     }
 
-    async fn connect(&self, origin: &Origin) -> Result<Connection, Error> {
+    async fn connect(&self, origin: &Origin, token: Token) -> Result<Connection, Error> {
         let tls = origin.secure.then(|| self.tls()).transpose()?;
+        let admission = Admission::new(token, origin, &self.gate).await.map_err(Error::Socket)?;
         let limit = self.timeouts.connect;
-        loop {
-            // Boxed because a TLS handshake is large, and most requests need none.
-            match within(limit, Box::pin(Connection::open(origin, tls, &self.gate))).await {
-                // An idle connection must not cost the program one that it needs.
-                Some(Err(error)) if error.is_over_limit() && self.pool.close_oldest() => {}
-                outcome => return outcome.ok_or(Error::ConnectTimeout(limit))?,
-            }
-        }
+        // Boxed because a TLS handshake is large, and most requests need none.
+        let opening = Box::pin(Connection::open(origin, tls, &self.gate, admission));
+        within(limit, opening).await.ok_or(Error::ConnectTimeout(limit))?
     }
 
     fn tls(&self) -> Result<&tls::Client, tls::Failure> {

@@ -25,7 +25,7 @@ fn ask(timeouts: Timeouts, secure: bool, answer: &'static str) -> Result<(), Opt
         assert!(!socket.read_to_end(&mut Vec::new()).is_err_and(kept_open));
     });
     let test = async move {
-        let client = Client { timeouts, ..Client::default() };
+        let client = Arc::new(Client { timeouts, ..Client::default() });
         let outcome = async {
             let response = client.send(origin, Request::new(Upload::Whole(Default::default()))).await?;
             while !response.body().read().await?.is_last {}

@@ -18,6 +18,7 @@ use std::time::Duration;
 pub use catalog::{Catalog, DevProject};
 pub use hosts::{Hosts, host_of};
 use ipnet::IpNet;
+use rustix::process::{Resource, getrlimit};
 use serde::{Deserialize, Serialize};
 
 use crate::bindings::handler::RequestLimits;
@@ -74,7 +75,16 @@ pub struct TenantSettings {
 
 impl Default for TenantSettings {
     fn default() -> Self {
-        let (limits, quotas) = Default::default();
-        Self { weight: NonZeroU32::MIN, isolates: 1, limits, quotas, log: 64 << 10, cache: 16 << 20 }
+        let (limits, quotas) = (RequestLimits::default(), default_quotas());
+        Self { weight: NonZeroU32::MIN, isolates: 1, limits, quotas, log: 1 << 20, cache: 16 << 20 }
     }
+}
+
+/// Incoming connections leave an eighth of the process's descriptors to the tenants. Where there are many, a
+/// tenant's sockets may take an eighth of those, and its files half as much.
+fn default_quotas() -> Quotas {
+    let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+    let share = (descriptors / 64).min(1024) as usize;
+    let least = Quotas::default();
+    Quotas { sockets: share.max(least.sockets), files: (share / 2).max(least.files), ..least }
 }

@@ -52,6 +52,6 @@ impl Ports for IsolatePorts {
             blocking(Wait::Io, || lease::request(&self.tenant.server.port_channel, &request))?;
         let lease = Arc::new(lease);
         self.taken.lock().unwrap().push((options.address, Arc::downgrade(&lease)));
-        Ok((socket, Box::new((lease, self.tenant.listeners.clone()))))
+        Ok((socket, Some(Arc::new((lease, self.tenant.listeners.clone())))))
     }
 }

@@ -1,0 +1,102 @@
+//! What an isolate does when its budget is short of sockets or files: it closes idle connections, and collects
+//! its garbage, which may hold an unread response or a forgotten file.
+
+use std::cell::{Cell, OnceCell, RefCell};
+
+use super::{Budget, Counted};
+use crate::engine::event_loop::callback;
+use crate::engine::native::{IntoJs, Js, Result};
+use crate::engine::realm::{Realm, State, state};
+use crate::sched::{Nanos, nanotime};
+
+/// While a shortage lasts, an isolate collects about this often at least.
+pub(super) const LONGEST_PAUSE: Nanos = 5_000_000_000;
+
+/// After a collection, this many times its length must pass before a shortage brings another.
+const PAUSE_FACTOR: Nanos = 10;
+
+#[derive(Default)]
+pub struct Remedies {
+    /// Closes the idle connections that natives keep.
+    pub close_idle: OnceCell<fn(&v8::Isolate)>,
+    /// Each closes idle connections that JavaScript keeps.
+    pub idle_hooks: RefCell<Vec<v8::Global<v8::Function>>>,
+    /// Is called with `true` before a collection and `false` after it, and then returns whether it wants another.
+    pub collection_hook: OnceCell<v8::Global<v8::Function>>,
+    /// When the last collection ended, and how long it took.
+    last_collection: Cell<Option<(Nanos, Nanos)>>,
+}
+
+impl State for Remedies {}
+
+/// Tells all the budget's isolates. With a `pause`, those that have not collected for that long do so.
+pub(super) fn announce(budget: &Budget, counted: Counted, pause: Option<Nanos>) {
+    if !matches!(counted, Counted::Sockets | Counted::Files) {
+        return;
+    }
+    for handle in budget.isolates.handles() {
+        handle.post(move |js| {
+            let remedies = state::<Remedies>(js);
+            if counted == Counted::Sockets {
+                remedies.close_idle.get().inspect(|close| close(js));
+                let hooks = remedies.idle_hooks.borrow().clone();
+                hooks.iter().try_for_each(|hook| call(js, hook, true).map(drop))?;
+            }
+            if pause.is_some_and(|pause| remedies.has_paused(pause)) { collect(js) } else { Ok(()) }
+        });
+    }
+}
+
+/// As much as can be done in the middle of a native call, where no JavaScript may run.
+pub(super) fn relieve_now(isolate: &mut v8::Isolate, counted: Counted) {
+    let remedies = state::<Remedies>(isolate);
+    if let (Counted::Sockets, Some(close)) = (counted, remedies.close_idle.get()) {
+        close(isolate);
+    }
+    if remedies.has_paused(0) {
+        let start = nanotime();
+        isolate.low_memory_notification();
+        remedies.note_collection(start);
+    }
+}
+
+/// Collects garbage, with the collection hook. This must be an event of its own.
+pub fn collect(js: &mut Js) -> Result<()> {
+    let remedies = state::<Remedies>(js);
+    let start = nanotime();
+    let ask = |js: &mut Js, is_start| {
+        remedies.collection_hook.get().map_or(Ok(false), |hook| call(js, hook, is_start))
+    };
+    ask(js, true)?;
+    loop {
+        js.clear_kept_objects();
+        js.low_memory_notification();
+        if !ask(js, false)? {
+            remedies.note_collection(start);
+            return Ok(());
+        }
+    }
+}
+
+fn call(js: &mut Js, hook: &v8::Global<v8::Function>, argument: bool) -> Result<bool> {
+    let mut answer = false;
+    callback(js, |js| {
+        let hook = v8::Local::new(js, hook);
+        let argument = argument.into_js(js)?;
+        answer = Realm::of(js).invoke(js, hook, &[argument])?.is_true();
+        Ok(())
+    })?;
+    Ok(answer)
+}
+
+impl Remedies {
+    fn has_paused(&self, pause: Nanos) -> bool {
+        let Some((end, length)) = self.last_collection.get() else { return true };
+        nanotime() - end >= pause.min(LONGEST_PAUSE).max(PAUSE_FACTOR * length)
+    }
+
+    fn note_collection(&self, start: Nanos) {
+        let now = nanotime();
+        self.last_collection.set(Some((now, now - start)));
+    }
+}
