@@ -90,6 +90,23 @@ fn the_admin_listener_guards_itself() {
     );
     let headers = ["host: localhost", "authorization: Bearer s3cre", "authorization: Bearer s3cret"];
     assert_eq!(headers.map(|headers| ask(&guarded, headers)), [401, 401, 200]);
+    let values =
+        ["bearer s3cret", "BEARER   s3cret", "Bearer S3CRET", "Bearers3cret", "Basic s3cret", "Bearer"];
+    let statuses = values.map(|value| ask(&guarded, &format!("Authorization: {value}")));
+    assert_eq!(statuses, [200, 200, 401, 401, 401, 401]);
+    let hosts = ["LOCALHOST", "localhost.:9", "[::1]:9", "localhost.example."];
+    assert_eq!(hosts.map(|host| ask(&open, &format!("host: {host}"))), [200, 200, 200, 403]);
+}
+
+#[test]
+fn the_admin_listener_answers_head_and_names_its_methods() {
+    let server = Server::start(&[]);
+    for path in ["/healthz", "/readyz", "/stats", "/metrics"] {
+        let request = format!("HEAD {path} HTTP/1.1\r\nhost: localhost\r\n\r\n");
+        assert_eq!(Client::to(server.admin).send(request).head().status, 200);
+        assert_eq!(server.ask_admin(&format!("POST {path}")).header("allow"), "GET, HEAD");
+    }
+    assert_eq!(server.ask_admin("GET /tenants/a/reload").header("allow"), "POST");
 }
 
 #[test]

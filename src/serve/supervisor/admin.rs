@@ -67,21 +67,27 @@ fn refusal(headers: &HeaderMap, token: Option<&str>) -> Option<Reply> {
             .get(header::HOST)
             .and_then(|host| url::Url::parse(&format!("http://{}", host.to_str().ok()?)).ok());
         let is_local = host.is_none_or(|url| {
-            url.domain().is_none_or(|name| name == "localhost" || name.ends_with(".localhost"))
+            let name = url.domain().map(|name| name.strip_suffix('.').unwrap_or(name));
+            name.is_none_or(|name| name == "localhost" || name.ends_with(".localhost"))
         });
         let message =
             "without a token, only localhost or an address may be the Host, and there may be no Origin";
         return (!is_local || headers.contains_key(header::ORIGIN))
             .then(|| error(StatusCode::FORBIDDEN, message));
     };
-    let given =
-        headers.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().strip_prefix(b"Bearer "));
+    let given = headers.get(header::AUTHORIZATION).and_then(bearer_token);
     if given.is_some_and(|given| verify_slices_are_equal(given, token.as_bytes()).is_ok()) {
         return None;
     }
     let mut reply = error(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`");
     reply.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
     Some(reply)
+}
+
+/// The scheme may be in any case, and any number of spaces may follow it (RFC 9110, section 11).
+fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
+    let (scheme, token) = authorization.as_bytes().split_at_checked("Bearer ".len())?;
+    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii_start())
 }
 
 async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Reply {
@@ -94,16 +100,15 @@ async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Rep
         (&Method::GET | &Method::HEAD, "/readyz", _) => {
             reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "not ready\n".into())
         }
-        (&Method::GET, "/stats", _) => as_json(StatusCode::OK, &snapshot(supervisor).await),
-        (&Method::GET, "/metrics", _) => {
+        (&Method::GET | &Method::HEAD, "/stats", _) => as_json(StatusCode::OK, &snapshot(supervisor).await),
+        (&Method::GET | &Method::HEAD, "/metrics", _) => {
             reply(StatusCode::OK, metrics::CONTENT_TYPE, metrics::render(snapshot(supervisor).await))
         }
         (&Method::POST, _, Some(name)) => {
             reload(supervisor, &percent_encoding::percent_decode_str(name).decode_utf8_lossy()).await
         }
-        (_, "/healthz" | "/readyz" | "/stats" | "/metrics", _) | (_, _, Some(_)) => {
-            error(StatusCode::METHOD_NOT_ALLOWED, PATHS)
-        }
+        (_, "/healthz" | "/readyz" | "/stats" | "/metrics", _) => only_allowed("GET, HEAD"),
+        (_, _, Some(_)) => only_allowed("POST"),
         _ => error(StatusCode::NOT_FOUND, PATHS),
     }
 }
@@ -162,6 +167,12 @@ async fn snapshot(supervisor: &Supervisor) -> Snapshot {
         }
     }
     snapshot
+}
+
+fn only_allowed(methods: &'static str) -> Reply {
+    let mut reply = error(StatusCode::METHOD_NOT_ALLOWED, PATHS);
+    reply.headers_mut().insert(header::ALLOW, HeaderValue::from_static(methods));
+    reply
 }
 
 fn error(status: StatusCode, message: &str) -> Reply {
