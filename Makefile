@@ -10,7 +10,7 @@ demo: build
 
 # The scheduler's tests also run in a debug build, which checks the order of locks.
 test: setup
-	@scripts/need nginx=nginx-light protoc=protobuf-compiler chromium=chromium
+	@scripts/need nginx=nginx-light protoc=protobuf-compiler chromium=chromium systemd-analyze=systemd mount=mount pgrep=procps
 	cargo test --release --locked
 	cargo test --locked --no-default-features --lib --test sched
 

@@ -1,14 +1,14 @@
 //! What an isolate may use.
 
 use std::ffi::c_void;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use super::budget::Budget;
 use super::handle::{Exit, Handle};
 use super::realm::Realm;
 use crate::sched::{self, Cost};
 
-/// Sizes in bytes. `None` is a default that goes by the machine's memory.
+/// Sizes in bytes. `None` is a default that goes by the machine's memory, or the cgroup's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Limits {
     pub old_generation: Option<usize>,
@@ -44,7 +44,7 @@ impl Limits {
             Some(size.map_or(most, |size| size.min(most)))
         });
         // The budget is to be the judge, and V8 gives up on a heap from four fifths of its limit.
-        let old = (room / 4 * 5).max(8 << 20);
+        let old = (room / 4 * 5).min(sched::largest_share()).max(8 << 20);
         // The last third is for large objects.
         let young = 3 * budget.nursery();
         Self {
@@ -100,12 +100,13 @@ impl Limits {
     }
 }
 
+/// V8's defaults for the memory that the process has. Its least ones are too large for a small container.
 fn system_params() -> v8::CreateParams {
-    static MEMORY: LazyLock<u64> = LazyLock::new(|| {
-        // SAFETY: `sysconf` only reads.
-        unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) as u64 * libc::sysconf(libc::_SC_PAGESIZE) as u64 }
-    });
-    v8::CreateParams::default().heap_limits_from_system_memory(*MEMORY, 0)
+    let total = sched::total_memory();
+    let params = v8::CreateParams::default().heap_limits_from_system_memory(total, 0);
+    let old = params.max_old_generation_size_in_bytes().min(sched::largest_share());
+    let young = params.max_young_generation_size_in_bytes().min(sched::largest_share() / 4);
+    params.set_max_old_generation_size_in_bytes(old).set_max_young_generation_size_in_bytes(young)
 }
 
 /// Makes an isolate that outgrows its heap stop, where V8 would abort the process.

@@ -156,8 +156,17 @@ fn restrict(read: &[PathBuf], write: &[PathBuf]) -> Result<RulesetStatus, Rulese
     Ok(ruleset.restrict_self()?.ruleset)
 }
 
+/// The kernel's version of Landlock's interface. `None` if it has none.
+pub(super) fn landlock_version() -> Option<i64> {
+    const ASK_FOR_VERSION: usize = 1;
+    // SAFETY: with this flag the call reads no memory and makes nothing.
+    let version =
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
+    (version > 0).then_some(version)
+}
+
 /// A file may be replaced, and what is missing may be made, so the rule for either is on the folder above.
-fn folder_of(path: &Path) -> PathBuf {
+pub(super) fn folder_of(path: &Path) -> PathBuf {
     let real = follow(path, false).real;
     real.parent().filter(|parent| !real.is_dir() && parent.parent().is_some()).unwrap_or(&real).to_owned()
 }

@@ -1,7 +1,7 @@
 //! The file system as a restricted program sees it.
 //!
 //! A path is first turned into one without links or `..`, and that is compared with the granted trees. It is
-//! then opened with `RESOLVE_NO_SYMLINKS`, so a link that appears in between makes the call fail, and all
+//! then opened without following links, so a link that appears in between makes the call fail, and all
 //! else is done through the descriptor. Nothing outside the trees is ever asked about, so no error can tell
 //! what is there. Rejected: `RESOLVE_BENEATH`, which refuses a link from one granted tree into another.
 
@@ -12,10 +12,11 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Component, Path, PathBuf};
 use std::sync::RwLock;
 
-use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
-use rustix::io::{Errno, retry_on_intr};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 
 use super::grants::{self, Cursor, Grant, MAX_LINKS};
+use super::open::open_exactly;
 use super::{Denied, Permissions};
 
 /// Bounds the work for one path, which links can make much longer than it looks.
@@ -242,11 +243,6 @@ fn link_target(real: &Path, is_last: bool) -> io::Result<Option<PathBuf>> {
 
 fn pin(real: &Path) -> io::Result<File> {
     open_exactly(real, OFlags::PATH, Mode::empty())
-}
-
-fn open_exactly(real: &Path, flags: OFlags, mode: Mode) -> io::Result<File> {
-    let open = || rustix::fs::openat2(CWD, real, flags | OFlags::CLOEXEC, mode, ResolveFlags::NO_SYMLINKS);
-    Ok(retry_on_intr(open)?.into())
 }
 
 fn has_parent_step(path: &Path) -> bool {

@@ -11,7 +11,9 @@ mod files;
 #[cfg(test)]
 mod fuzz;
 mod grants;
+mod moves;
 mod network;
+mod open;
 mod public;
 mod syscalls;
 #[cfg(test)]
@@ -25,6 +27,7 @@ pub use confine::{Raised, Wall};
 pub use denied::{Denied, NEVER_GRANTED, Permission};
 pub use endpoints::{Endpoints, InvalidEndpoints};
 pub use files::{Access, Files, Last, Place};
+pub use moves::{FolderEntry, Move, Mover};
 use serde::{Deserialize, Serialize};
 
 /// All that a restricted program may reach. Its workers and tasks have the same.

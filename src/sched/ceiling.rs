@@ -7,7 +7,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::free::{free_address_space, free_mappings, free_memory};
+use super::free::{free_address_space, free_mappings, free_memory, total_memory};
 use super::m::Machine;
 use super::os::{Nanos, nanotime};
 
@@ -65,6 +65,16 @@ pub(super) fn has_address_space(cost: Cost) -> bool {
     free_address_space().is_none_or(|free| free >= GAUGES[2].needed(cost.address_space, cost.essential))
 }
 
+/// The most bytes that one heap or one tenant may hold. With more, the kernel might kill the whole process,
+/// where a limit ends one isolate.
+#[cfg(feature = "js")]
+pub fn largest_share() -> usize {
+    /// The process's code, and what it holds before any script runs.
+    const BASE: u64 = 64 << 20;
+    let total = total_memory();
+    (total.saturating_sub(BASE) / 4 * 3).max(total / 4) as usize
+}
+
 /// Whether the calling G's scheduler is holding Gs back for want of threads.
 pub fn is_out_of_threads() -> bool {
     Machine::current().is_some_and(|machine| machine.sched.idle.is_out_of_threads())
@@ -85,10 +95,15 @@ impl Drop for Reservation {
 }
 
 static GAUGES: [Gauge; 3] = [
-    Gauge::new(Exhausted::Mappings, free_mappings, 6000, 10_000_000_000),
-    Gauge::new(Exhausted::Memory, free_memory, 96 << 20, 100_000_000),
-    Gauge::new(Exhausted::AddressSpace, free_address_space, 256 << 20, 100_000_000),
+    Gauge::new(Exhausted::Mappings, free_mappings, || 6000, 10_000_000_000),
+    Gauge::new(Exhausted::Memory, free_memory, memory_margin, 100_000_000),
+    Gauge::new(Exhausted::AddressSpace, free_address_space, || 256 << 20, 100_000_000),
 ];
+
+/// A fixed margin would be most of a small container.
+fn memory_margin() -> u64 {
+    (total_memory() / 8).min(96 << 20)
+}
 
 /// A refusal stands this long, so that a loop of attempts does not become a loop of measurements.
 const REFUSAL_LASTS: Nanos = 20_000_000;
@@ -98,7 +113,7 @@ struct Gauge {
     /// How much is free. `None` if that cannot be read.
     measure: fn() -> Option<u64>,
     /// Kept free for the growth of what is running.
-    margin: u64,
+    margin: fn() -> u64,
     /// How long an allowance is good for.
     shelf_life: Nanos,
     allowance: AtomicU64,
@@ -109,7 +124,12 @@ struct Gauge {
 }
 
 impl Gauge {
-    const fn new(refusal: Exhausted, measure: fn() -> Option<u64>, margin: u64, shelf_life: Nanos) -> Self {
+    const fn new(
+        refusal: Exhausted,
+        measure: fn() -> Option<u64>,
+        margin: fn() -> u64,
+        shelf_life: Nanos,
+    ) -> Self {
         const fn zero() -> AtomicU64 {
             AtomicU64::new(0)
         }
@@ -150,7 +170,7 @@ impl Gauge {
     }
 
     fn needed(&self, amount: u64, essential: bool) -> u64 {
-        amount + if essential { self.margin / 2 } else { self.margin }
+        amount + if essential { (self.margin)() / 2 } else { (self.margin)() }
     }
 
     /// `None` for want of a descriptor, which must not pass for a system that has no such limit.
@@ -158,7 +178,7 @@ impl Gauge {
         let free = (self.measure)().or_else(|| (!is_short_of_descriptors()).then_some(u64::MAX))?;
         let room = free.saturating_sub(promised);
         // A quarter, so that the margin survives estimates that are four times too low.
-        self.allowance.store(room.saturating_sub(self.margin + spending) / 4, Relaxed);
+        self.allowance.store(room.saturating_sub((self.margin)() + spending) / 4, Relaxed);
         self.room.store(room, Relaxed);
         self.measured_at.store(nanotime(), Relaxed);
         Some(room)
@@ -171,7 +191,7 @@ mod tests {
 
     #[test]
     fn promises_count_against_what_is_free() {
-        let gauge = Gauge::new(Exhausted::Memory, || Some(100), 20, 1_000_000_000);
+        let gauge = Gauge::new(Exhausted::Memory, || Some(100), || 20, 1_000_000_000);
         let admitted = |essential| (0..100).take_while(|_| gauge.spend(10, essential).is_ok()).count();
         assert_eq!((admitted(false), admitted(true)), (8, 1));
         assert_eq!(gauge.spend(10, false), Err(Exhausted::Memory));
@@ -184,7 +204,7 @@ mod tests {
             BOTH.wait();
             Some(100)
         };
-        let gauge = Gauge::new(Exhausted::Memory, measure, 20, 0);
+        let gauge = Gauge::new(Exhausted::Memory, measure, || 20, 0);
         gauge.room.store(100, Relaxed);
         let admitted = std::thread::scope(|scope| {
             [(); 2].map(|()| scope.spawn(|| gauge.spend(50, false).is_ok())).map(|it| it.join().unwrap())

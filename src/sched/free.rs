@@ -3,6 +3,9 @@
 use std::fs::{File, read_to_string};
 use std::io::{BufRead, BufReader};
 use std::path::Path;
+use std::sync::LazyLock;
+
+use super::cgroup;
 
 pub fn free_mappings() -> Option<u64> {
     let used = BufReader::with_capacity(1 << 16, File::open("/proc/self/maps").ok()?)
@@ -14,15 +17,19 @@ pub fn free_mappings() -> Option<u64> {
 
 /// The least memory, in bytes, that the machine or any cgroup that this process is in has left.
 pub fn free_memory() -> Option<u64> {
-    let cgroups = read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let own = cgroups.lines().find_map(|line| line.strip_prefix("0::/")).unwrap_or_default();
-    let in_cgroups = Path::new(own).ancestors().filter_map(|cgroup| {
-        let folder = Path::new("/sys/fs/cgroup").join(cgroup);
-        let limit = number_in(folder.join("memory.max"), "")?;
-        let reclaimable = number_in(folder.join("memory.stat"), "inactive_file ").unwrap_or(0);
-        Some((limit + reclaimable).saturating_sub(number_in(folder.join("memory.current"), "")?))
+    let on_machine = number_in("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10);
+    on_machine.into_iter().chain(cgroup::free_memory()).min()
+}
+
+/// The machine's memory in bytes, or a cgroup's limit if that is less. It is read once.
+pub fn total_memory() -> u64 {
+    static TOTAL: LazyLock<u64> = LazyLock::new(|| {
+        // SAFETY: `sysconf` only reads.
+        let [pages, size] =
+            [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+        (pages as u64 * size as u64).min(cgroup::memory_limit().unwrap_or(u64::MAX))
     });
-    in_cgroups.chain(number_in("/proc/meminfo", "MemAvailable:").map(|kib| kib << 10)).min()
+    *TOTAL
 }
 
 pub fn free_address_space() -> Option<u64> {

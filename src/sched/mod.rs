@@ -25,6 +25,7 @@
 mod allgs;
 mod boot;
 mod ceiling;
+mod cgroup;
 mod config;
 mod decisions;
 mod dump;
@@ -91,8 +92,8 @@ pub use syscall::{abandon, blocking, entersyscall, exitsyscall};
 pub use timer::{Sleep, sleep, sleep_until, within};
 #[cfg(feature = "js")]
 pub(crate) use {
-    ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, reserve},
-    free::free_memory,
+    ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
+    free::{free_memory, total_memory},
     observer::is_observed,
     ready::without_hurry,
     signals::{handle_signal, is_unstoppable, may_stop, never_return, unstoppable},

@@ -13,14 +13,16 @@ pub type Nanos = u64;
 pub const NEVER: Nanos = Nanos::MAX;
 
 pub struct Os {
-    /// The CPUs that this process may use, counting its affinity mask and its cgroup's quota.
+    /// The CPUs that this process may use, counting its affinity mask and its cgroups' quotas.
     pub ncpu: usize,
     cores: Vec<CoreId>,
 }
 
 /// Must run before any thread is pinned, since a pinned thread sees only its own core.
 pub fn osinit() -> Os {
-    Os { ncpu: num_cpus::get(), cores: core_affinity::get_core_ids().unwrap_or_default() }
+    // `num_cpus` reads the quota of the process's own cgroup, and not of those above it.
+    let ncpu = num_cpus::get().min(super::cgroup::cpu_limit().unwrap_or(usize::MAX));
+    Os { ncpu, cores: core_affinity::get_core_ids().unwrap_or_default() }
 }
 
 impl Os {

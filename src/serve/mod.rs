@@ -8,6 +8,7 @@ mod app;
 mod lease;
 mod link;
 mod log;
+mod moves;
 mod protocol;
 mod settings;
 mod signals;

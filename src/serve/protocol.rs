@@ -22,6 +22,12 @@ pub struct Setup {
     pub side_door: RawFd,
     /// On which it asks for its tenants' ports: see `lease.rs`.
     pub port_channel: RawFd,
+    /// On which it asks for renames and links, if the kernel refuses them to it: see `moves.rs`.
+    pub move_channel: Option<RawFd>,
+    /// For when `server.memory` is not set.
+    pub default_memory: u64,
+    /// Whether it is the server's first, which makes sure that tenants can load on this host.
+    pub is_first: bool,
     /// Whether it serves a developer, who is shown errors and gets every change at once.
     pub is_dev: bool,
     pub wall: Wall,

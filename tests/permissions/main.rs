@@ -8,6 +8,8 @@ mod common;
 #[path = "../serve/harness.rs"]
 mod harness;
 mod site;
+#[path = "../common/syscalls.rs"]
+mod syscalls;
 mod tenants;
 
 use std::io::{Read, Write};
@@ -83,6 +85,21 @@ fn modules() {
         }
         let site = Site::new(&files);
         site.run("modules.mjs", Permissions { read: site.paths(&read), ..site.permissions() }, &[]);
+    }
+}
+
+/// A filter holds only the thread that imposes it and those that it starts, so the tests run again in a child.
+#[test]
+fn all_holds_without_openat2() {
+    for restrict in [syscalls::lack_openat2, syscalls::forbid_newer_calls] {
+        let mut others = common::prepared(std::process::Command::new(std::env::current_exe().unwrap()));
+        others.args(["--skip", "all_holds_without_openat2"]);
+        let start = move || {
+            restrict();
+            others.spawn().unwrap()
+        };
+        let outcome = common::finish(thread::spawn(start).join().unwrap());
+        assert!(outcome.code == Some(0) && outcome.stdout.contains("files ... ok"), "{outcome:?}");
     }
 }
 

@@ -14,7 +14,7 @@ use super::{Done, NEW_LINK, READ, WRITE_ENTRY, at, run, run_at};
 use crate::bindings::os_error::{os_error, os_error_between};
 use crate::bindings::permits::Target;
 use crate::engine::native::{Js, Result, Value};
-use crate::permit::{Access, Last};
+use crate::permit::{Access, Last, Move};
 
 /// The bits of `copyFile`'s mode, as in `fs.constants`.
 const COPY_EXCLUSIVE: u8 = 1;
@@ -120,14 +120,14 @@ fn unless_gone<T: Default>(result: io::Result<T>, syscall: &'static str, path: &
 
 pub fn rename<'s>(js: &mut Js<'s, '_>, from: Target, to: Target, done: Done<'s>) -> Result<Value<'s>> {
     run_between(js, [from, to], "rename", done, |from, to| {
-        at(from, WRITE_ENTRY, |from| at(to, NEW_LINK, |to| fs::rename(from, to)))
+        at(from, WRITE_ENTRY, |from| at(to, NEW_LINK, |to| Move::Rename.make(from, to)))
     })
 }
 
 /// A new name in a writable tree would make the file writable, so it must be so already.
 pub fn link<'s>(js: &mut Js<'s, '_>, from: Target, to: Target, done: Done<'s>) -> Result<Value<'s>> {
     run_between(js, [from, to], "link", done, |from, to| {
-        at(from, WRITE_ENTRY, |from| at(to, NEW_LINK, |to| fs::hard_link(from, to)))
+        at(from, WRITE_ENTRY, |from| at(to, NEW_LINK, |to| Move::Link.make(from, to)))
     })
 }
 

@@ -26,7 +26,7 @@ use self::ports::OpenPorts;
 use super::LogFormat;
 use super::log::{Level, Log, Subject};
 use super::protocol::{Order, Shared};
-use super::settings::Catalog;
+use super::settings::{Catalog, TenantSettings};
 use super::signals::Signals;
 use super::socket::Listener;
 use crate::sched::{self, Procs, Wait, blocking};
@@ -56,6 +56,9 @@ struct Supervisor {
     ports: Mutex<OpenPorts>,
     /// As it was at the start. Workers inherit it.
     descriptor_limit: u64,
+    /// Three quarters of the memory that was free at the start. A worker that measured for itself would
+    /// count its predecessor's memory as taken.
+    default_memory: u64,
     started: Instant,
 }
 
@@ -97,6 +100,7 @@ async fn run(options: Options) -> Result<(), ServeError> {
         fleet: Mutex::default(),
         ports: Mutex::default(),
         descriptor_limit: getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX),
+        default_memory: sched::free_memory().unwrap_or_else(sched::total_memory) / 4 * 3,
         started: Instant::now(),
     });
     let outcome = match mode {
@@ -118,6 +122,7 @@ impl Supervisor {
         let listen_for = |signals| Signals::new(signals).map_err(because("cannot handle signals"));
         let (stop, hangup) = (listen_for(&[libc::SIGTERM, libc::SIGINT])?, listen_for(&[libc::SIGHUP])?);
         self.start_main_worker().await?;
+        self.warn_of_little_memory();
         if let Some(admin) = admin {
             let listener = Listener::new(admin.into(), self.log.clone())
                 .map_err(because("cannot listen for the operator"))?;
@@ -191,6 +196,16 @@ impl Supervisor {
             }
         }
         shared
+    }
+
+    fn warn_of_little_memory(&self) {
+        if sched::largest_share() < TenantSettings::default().quotas.memory {
+            let share = sched::largest_share() >> 20;
+            let total = sched::total_memory() >> 20;
+            let message =
+                format!("limits.memory is lowered to {share} MiB, since the server has only {total} MiB");
+            self.note(Level::Warn, &message);
+        }
     }
 
     fn note(&self, level: Level, message: &str) {

@@ -12,14 +12,17 @@ use std::time::Duration;
 use super::{ServeError, Supervisor, because, ports};
 use crate::permit::Wall;
 use crate::sched::{self, within};
-use crate::serve::lease;
 use crate::serve::link::Link;
 use crate::serve::protocol::{Order, Setup, Shared};
+use crate::serve::{lease, moves};
 
 /// A worker that leaves this many heartbeats in a row unanswered has hung. They are counted, not timed,
 /// so that a pause of the whole machine is not held against it.
 const MISSED_BEATS: u32 = 5;
 const BEAT: Duration = Duration::from_secs(1);
+
+/// This is still our own code when the file has been replaced by an upgrade.
+const OWN_BINARY: &str = "/proc/self/exe";
 
 /// What a worker keeps of the environment. The rest may hold secrets.
 const KEPT_VARIABLES: [&str; 9] = [
@@ -58,18 +61,24 @@ impl Worker {
         wall: Wall,
         shared: Shared,
     ) -> Result<Self, ServeError> {
+        std::fs::read_link(OWN_BINARY).map_err(because("cannot start a worker process without /proc"))?;
         let output = supervisor.open_access_log()?;
+        let is_first = supervisor.fleet.lock().unwrap().main_workers_started == 0;
         let spawn = || -> io::Result<_> {
             let name = format!("isoproc-{:032x}", fastrand::u128(..));
             let side_door = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
             let (port_channel, their_port_channel) = lease::socket_pair()?;
             let port_channel = ports::pollable(port_channel)?;
+            let move_channel = moves::offer(&wall)?;
             let front_door = supervisor.front_door.lock().unwrap();
             let setup = Setup {
                 directory: supervisor.directory.clone(),
                 front_door: front_door.as_ref().filter(|_| only.is_none()).map(OwnedFd::as_raw_fd),
                 side_door: side_door.as_raw_fd(),
                 port_channel: their_port_channel.as_raw_fd(),
+                move_channel: move_channel.as_ref().map(OwnedFd::as_raw_fd),
+                default_memory: supervisor.default_memory,
+                is_first,
                 is_dev: supervisor.is_dev,
                 wall: wall.clone(),
                 log_format: supervisor.log_format,
@@ -77,8 +86,7 @@ impl Worker {
                 shared,
             };
             let (ours, theirs) = UnixStream::pair()?;
-            // This is still our own code when the file has been replaced by an upgrade.
-            let mut command = Command::new("/proc/self/exe");
+            let mut command = Command::new(OWN_BINARY);
             command.arg0(std::env::args_os().next().unwrap_or_default()).args(&supervisor.worker_arguments);
             command
                 .env_clear()
@@ -86,7 +94,7 @@ impl Worker {
             command.stdin(OwnedFd::from(theirs)).stdout(output);
             inherit(
                 &mut command,
-                [Some(setup.side_door), Some(setup.port_channel), setup.front_door],
+                [Some(setup.side_door), Some(setup.port_channel), setup.front_door, setup.move_channel],
                 only.is_some(),
             );
             let link = Link::new(ours)?;
@@ -137,7 +145,7 @@ impl Worker {
     }
 }
 
-fn inherit(command: &mut Command, sockets: [Option<i32>; 3], is_quarantine: bool) {
+fn inherit(command: &mut Command, sockets: [Option<i32>; 4], is_quarantine: bool) {
     let prepare = move || {
         for socket in sockets.into_iter().flatten() {
             // SAFETY: the caller keeps the descriptors open until the child has been spawned.

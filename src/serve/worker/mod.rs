@@ -9,6 +9,7 @@ mod client;
 mod connection;
 mod explanations;
 mod forward;
+mod host;
 mod janitor;
 mod journal;
 mod ports;
@@ -134,10 +135,17 @@ async fn run(setup: Setup, control: UnixStream, runtime: Launcher, log: Log, wal
         shared: RwLock::new(setup.shared),
         connections: Connections::default(),
         tenants: Tenants::default(),
-        janitor: Janitor::new()?,
+        janitor: Janitor::new(setup.default_memory)?,
         bills: Bills::default(),
         unrouted: Unrouted::default(),
     }));
+    if setup.is_first {
+        host::check(server)?;
+    }
+    if let Some(channel) = setup.move_channel {
+        // SAFETY: the supervisor left this descriptor open for us, and nothing else knows of it.
+        super::moves::delegate(unsafe { OwnedFd::from_raw_fd(channel) });
+    }
     for (door, fd) in [(Door::Front, setup.front_door), (Door::Side, Some(setup.side_door))] {
         // SAFETY: the supervisor left these descriptors open for us, and nothing else knows of them.
         if let Some(socket) = fd.map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }) {

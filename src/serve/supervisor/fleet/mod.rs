@@ -108,7 +108,8 @@ impl Supervisor {
             true => Placement::NoRoom(format!("in the supervisor, {}", Exhausted::Descriptors)),
             false => Placement::Broken(mistake),
         };
-        let spec = catalog.spec(name, source).map_err(unusable)?.ok_or(Placement::Unknown)?;
+        let mut spec = catalog.spec(name, source).map_err(unusable)?.ok_or(Placement::Unknown)?;
+        spec.settings.quotas.memory = spec.settings.quotas.memory.min(sched::largest_share());
         let fleet = self.fleet.lock().unwrap();
         let strikes = fleet.strikes.get(name);
         if let Some(wait) = strikes.and_then(|strikes| strikes.backoff(Instant::now())) {

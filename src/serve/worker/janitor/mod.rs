@@ -15,7 +15,7 @@ pub use self::sweep::sweep;
 use super::Server;
 use super::tenant::Tenant;
 use crate::engine::scavenge;
-use crate::sched::{self, Cost, Exhausted, Wait, blocking};
+use crate::sched::{self, Cost, Exhausted, Nanos, Wait, blocking, nanotime};
 
 /// Percentages of the ceiling.
 const EVICT_FROM: u64 = 90;
@@ -24,14 +24,21 @@ const WAIT_FROM: u64 = 96;
 /// What an isolate that is still loading is expected to take.
 const NEWCOMER: u64 = 2 << 20;
 
+/// How long a load waits before it is refused, since an isolate that has just ended may still hold its memory.
+const DISPOSAL: Nanos = 1_000_000_000;
+/// For this long after a refusal the shortage is taken to be real, and loads do not wait.
+const SHORTAGE_LASTS: Nanos = 5_000_000_000;
+
 /// Asked for ahead of each isolate, so that eviction begins before starting one would fail.
 const HEADROOM: Cost = Cost { mappings: 64, memory: 0, address_space: 1 << 30, essential: false };
 
 pub struct Janitor {
     statm: File,
-    /// Three quarters of what the machine, or the cgroup, had free.
+    /// For when `server.memory` is not set.
     default_ceiling: u64,
     loading: AtomicU64,
+    /// Until then, a load that does not fit is refused at once.
+    short_until: AtomicU64,
     evicting: async_lock::Mutex<()>,
     pub evictions: AtomicU64,
     /// The folders of versions that no longer run.
@@ -42,13 +49,12 @@ pub struct Janitor {
 pub struct Room<'a>(&'a Janitor);
 
 impl Janitor {
-    pub fn new() -> io::Result<Self> {
-        let (statm, default_ceiling) =
-            (File::open("/proc/self/statm")?, sched::free_memory().map_or(u64::MAX, |free| free / 4 * 3));
+    pub fn new(default_ceiling: u64) -> io::Result<Self> {
         Ok(Self {
-            statm,
+            statm: File::open("/proc/self/statm")?,
             default_ceiling,
             loading: 0.into(),
+            short_until: 0.into(),
             evicting: async_lock::Mutex::new(()),
             evictions: 0.into(),
             vacated: Mutex::default(),
@@ -75,19 +81,49 @@ impl Janitor {
         }
         if !self.fits(ceiling / 100 * WAIT_FROM) {
             let _alone = self.evicting.lock().await;
+            let mut deadline = None;
             while !self.fits(ceiling / 100 * WAIT_FROM) {
                 if self.evict_some(server).await {
                     continue;
                 }
                 match (self.fits(ceiling), self.loading.load(Relaxed)) {
                     (true, _) => break,
-                    (false, 0) => return None,
+                    (false, 0) => {
+                        let now = nanotime();
+                        if now < self.short_until.load(Relaxed)
+                            || now > *deadline.get_or_insert(now + DISPOSAL)
+                        {
+                            self.short_until.store(now + SHORTAGE_LASTS, Relaxed);
+                            return None;
+                        }
+                        sched::sleep(Duration::from_millis(50)).await;
+                        scavenge();
+                    }
                     // Those that are loading may soon be idle.
                     (false, _) => sched::sleep(Duration::from_millis(5)).await,
                 }
             }
         }
         Some(self.room())
+    }
+
+    /// Says why a process that has no tenants yet has no room for one.
+    pub fn check_room(&self, server: &Server) -> Result<(), String> {
+        let needed = self.resident_bytes() + NEWCOMER;
+        let ceiling = self.ceiling(server);
+        if needed > ceiling {
+            return Err(format!(
+                "the worker process needs {} MiB, and its ceiling is {} MiB (server.memory, or else three \
+                 quarters of the free memory)",
+                needed.div_ceil(1 << 20),
+                ceiling >> 20
+            ));
+        }
+        match sched::reserve(Cost { memory: NEWCOMER, ..HEADROOM }) {
+            // These pass without any change to the host.
+            Ok(_) | Err(Exhausted::Descriptors | Exhausted::Threads) => Ok(()),
+            Err(shortage) => Err(shortage.to_string()),
+        }
     }
 
     async fn evict_ahead(&self, server: &'static Server) {

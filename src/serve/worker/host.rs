@@ -1,0 +1,44 @@
+//! What every tenant needs of the host. A server that lacks any of it does not start, and so is never ready.
+
+use std::io;
+use std::path::Path;
+
+use super::Server;
+use crate::permit::{Access, Files, Last, Permissions};
+
+/// Runs behind the wall, as tenants do.
+pub fn check(server: &Server) -> io::Result<()> {
+    let fail = |reason: String| io::Error::other(format!("no tenant could load on this host: {reason}"));
+    check_files(&server.directory).map_err(|error| {
+        let folder = server.directory.display();
+        fail(format!("{folder} cannot be reached through /proc/thread-self/fd: {error}"))
+    })?;
+    check_executable_memory().map_err(|error| {
+        fail(format!("V8 cannot make memory executable, as under MemoryDenyWriteExecute=yes: {error}"))
+    })?;
+    server.janitor.check_room(server).map_err(fail)
+}
+
+fn check_files(directory: &Path) -> io::Result<()> {
+    let files = Files::new(&Permissions::new(directory.into()));
+    files.locate(directory, Access::Read, Last::Follow)?.path.metadata().map(drop)
+}
+
+/// Asks for a page as V8 does for its code.
+fn check_executable_memory() -> io::Result<()> {
+    let size = rustix::param::page_size();
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
+    // SAFETY: the mapping is new, nothing points into it, and it is removed before the block ends.
+    unsafe {
+        let page = libc::mmap(std::ptr::null_mut(), size, libc::PROT_NONE, flags, -1, 0);
+        if page == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        let outcome = match libc::mprotect(page, size, libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC) {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        };
+        libc::munmap(page, size);
+        outcome
+    }
+}
