@@ -10,7 +10,7 @@ test('a request arrives as it was made', async () => {
     'x-name': 'Zoë',
     cookie: 'a=1; b=2',
     accept: '*/*',
-    'accept-encoding': 'gzip, deflate, br',
+    'accept-encoding': 'gzip, deflate, br, zstd',
     'user-agent': 'isoproc',
   });
 });

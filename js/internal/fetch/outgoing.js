@@ -64,7 +64,7 @@ function headersOf({ method, headers: given, body, options }, url, length) {
   defaultHeader(headers, 'accept', '*/*');
   defaultHeader(headers, 'user-agent', 'isoproc');
   // A part of a compressed body could not be decoded.
-  defaultHeader(headers, 'accept-encoding', getHeader(given, 'range') === null ? 'gzip, deflate, br' : 'identity');
+  defaultHeader(headers, 'accept-encoding', getHeader(given, 'range') === null ? 'gzip, deflate, br, zstd' : 'identity');
   if (options.cache === 'no-cache') defaultHeader(headers, 'cache-control', 'max-age=0');
   if (options.cache === 'no-store' || options.cache === 'reload') {
     defaultHeader(headers, 'cache-control', 'no-cache');

@@ -98,13 +98,21 @@ impl AsRef<[u8]> for Charged {
     }
 }
 
-/// Leaves out what describes the connection, and the names that are the server's.
+/// Whether the header describes the connection, is the server's, or would command an nginx in front of it.
+fn is_withheld(name: &HeaderName) -> bool {
+    match name.as_str() {
+        "connection" | "keep-alive" | "transfer-encoding" | "upgrade" => true,
+        // It affects only its own response, and event streams need it.
+        "x-accel-buffering" => false,
+        name => name.starts_with("isoproc-") || name.starts_with("x-accel-"),
+    }
+}
+
 fn parse_headers(lines: &Bytes, headers: &mut HeaderMap) -> Result<()> {
     let mut lines_left = lines.split(|&byte| byte == b'\n');
     while let (Some(name), Some(value)) = (lines_left.next(), lines_left.next()) {
         let name = HeaderName::from_bytes(name).map_err(invalid)?;
-        let is_hop_by_hop = matches!(name, header::CONNECTION | header::TRANSFER_ENCODING | header::UPGRADE);
-        if is_hop_by_hop || name == "keep-alive" || name.as_str().starts_with("isoproc-") {
+        if is_withheld(&name) {
             continue;
         }
         let value = HeaderValue::from_maybe_shared(lines.slice_ref(value))
