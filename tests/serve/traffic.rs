@@ -130,7 +130,7 @@ fn a_bodys_real_bytes_decide_its_length_and_its_coding() {
         let mut client = server.connect();
         client.send(format!("GET {path} HTTP/1.0\r\nhost: proxy.localhost:{}\r\n{headers}\r\n", server.port));
         let (head, mut bytes) = (client.head(), Vec::new());
-        client.0.read_to_end(&mut bytes).unwrap();
+        client.0.read_to_end(&mut bytes).unwrap_or_else(|error| panic!("{path}: {error}"));
         assert!(["", &bytes.len().to_string()].contains(&head.header("content-length")), "{path}");
         (head, bytes)
     };

@@ -56,6 +56,7 @@ function piecesOf(bytes) {
     read: async () => (start < bytes.length ? bytes.slice(start, (start += PIECE)) : undefined),
     cancel() {},
     onAbort: undefined,
+    length: bytes.length,
   };
 }
 

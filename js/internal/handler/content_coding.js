@@ -91,7 +91,7 @@ function compress(feed, [format, parameters]) {
         if (isOver) return void zlib.close(codec);
         const chunk = await feed.read();
         isOver = chunk === undefined;
-        pass = new Pass(codec, chunk ?? EMPTY, isOver ? FINISH : SYNC_FLUSH);
+        pass = new Pass({ codec }, chunk ?? EMPTY, isOver ? FINISH : SYNC_FLUSH);
       }
       const current = pass;
       const output = current.take(await awaitJob(current.start));
