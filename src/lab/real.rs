@@ -47,7 +47,7 @@ pub fn run(workload: &Workload, trial: &Trial) -> io::Result<Run> {
         drop(booted.send(Scheduler::current()));
         is_over.receive(0).await;
     };
-    let groups = workload.weights.iter().copied().map(Group::new).collect();
+    let groups = workload.tenant_weights().into_iter().map(Group::new).collect();
     let cutoff = origin + trial.cutoff();
     let drive = move || {
         let stage = Arc::new(Stage { scheduler: scheduler.recv().ok()?, groups, origin, cutoff });

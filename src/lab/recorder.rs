@@ -70,14 +70,14 @@ impl Recorder {
         let (window, procs) = (trial.window(), trial.procs.get());
         let timeline_end = window.end.min(window.start + TIMELINE_LENGTH);
         let classes = workload.map(Workload::tallies).unwrap_or_default();
-        let weights = workload.iter().flat_map(|workload| &workload.weights);
+        let weights = workload.map(Workload::total_weights).unwrap_or_default();
         let state = State {
             run: Run { window, timeline_end, classes, ..Run::default() },
             origin,
             now: 0,
             groups: workload.map(|workload| workload.classes.iter().map(|class| class.group).collect()),
             keep_tasks: trial.experiment.record_tasks,
-            shares: Shares::new(procs, weights.map(|weight| weight.get().into())),
+            shares: Shares::new(procs, weights.into_iter().map(|weight| weight as f64)),
             queued: HashMap::new(),
             running: vec![None; procs],
             last_p: vec![(0, 0); REMEMBERED],

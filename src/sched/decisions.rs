@@ -15,6 +15,27 @@ pub(super) struct Standing {
     pub weight: Nanos,
 }
 
+/// What is known of the length of a turn that has not ended.
+#[derive(Clone, Copy)]
+pub(super) struct Outlook {
+    /// From its group's last turns.
+    pub expected: Nanos,
+    /// What it had used when it was last preempted.
+    pub attained: Nanos,
+    /// Its group has lately ended a turn.
+    pub is_recent: bool,
+}
+
+impl Outlook {
+    /// Enough to end the turn, if the outlook is right.
+    fn ample_time(self) -> Nanos {
+        (2 * self.expected).max(3 * self.attained)
+    }
+}
+
+/// Of the short queue. Each is for turns four times as long as the one before.
+pub(super) const LEVELS: usize = 6;
+
 /// What sysmon can see of a turn in progress.
 pub(super) struct TurnView {
     /// Since the turn last got a P.
@@ -59,6 +80,28 @@ impl Knobs {
             && running.vtime.saturating_sub(woken.vtime).saturating_mul(woken.weight) > self.slice
     }
 
+    /// The least CPU time that a turn gets while others wait.
+    pub(super) fn least_slice(&self, turn: Outlook) -> Nanos {
+        turn.ample_time().max(self.min_run).min(self.slice)
+    }
+
+    /// The slice of a turn behind which `waiting` light ones wait. Together they take about one whole slice.
+    pub(super) fn shrunk_slice(&self, turn: Outlook, waiting: usize, nprocs: usize) -> Nanos {
+        (self.slice * nprocs as Nanos / waiting.max(1) as Nanos).clamp(self.least_slice(turn), self.slice)
+    }
+
+    /// A turn's level in the short queue, unless it has proved long.
+    pub(super) fn level(&self, turn: Outlook) -> Option<usize> {
+        let steps = (turn.ample_time().saturating_sub(1) / self.min_run.max(1)).checked_ilog(4);
+        let is_known = turn.is_recent && turn.attained <= 2 * turn.expected;
+        let level = steps.map_or(0, |steps| steps as usize + 1) + usize::from(!is_known);
+        (turn.attained < self.slice).then_some(level.min(LEVELS - 1))
+    }
+
+    pub(super) fn is_overload(&self, groups: usize, nprocs: usize) -> bool {
+        groups > self.overload.saturating_mul(nprocs)
+    }
+
     pub(super) fn judge(&self, turn: &TurnView) -> Verdict {
         let expired = turn.age >= self.slice;
         let contested = turn.contested && turn.age >= self.min_run;
@@ -90,6 +133,26 @@ mod tests {
 
     const MICROS: Nanos = 1_000;
     const MILLIS: Nanos = 1_000_000;
+
+    #[test]
+    fn a_turn_that_outlasts_its_slices_gets_longer_ones_at_later_levels() {
+        let knobs = Knobs::FAIR;
+        let known = Outlook { expected: 50 * MICROS, attained: 0, is_recent: true };
+        let idle = Outlook { is_recent: false, ..known };
+        for (turn, level, slice) in [
+            (known, Some(0), 200),
+            (idle, Some(1), 200),
+            (Outlook { attained: 250 * MICROS, ..known }, Some(2), 750),
+            (Outlook { attained: MILLIS, ..idle }, Some(3), 3000),
+            (Outlook { attained: 4 * MILLIS, ..idle }, Some(4), 10_000),
+            (Outlook { attained: 14 * MILLIS, ..idle }, None, 10_000),
+            (Outlook { expected: 3 * MILLIS, ..known }, Some(3), 6000),
+            (Outlook { expected: 900 * MILLIS, ..idle }, Some(5), 10_000),
+        ] {
+            assert_eq!((knobs.level(turn), knobs.shrunk_slice(turn, 1000, 2)), (level, slice * MICROS));
+        }
+        assert_eq!([1, 2, 20].map(|waiting| knobs.shrunk_slice(idle, waiting, 2) / MILLIS), [10, 10, 1]);
+    }
 
     #[test]
     fn verdicts() {

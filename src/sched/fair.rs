@@ -6,6 +6,12 @@
 //! Each group's entries form a line, and the lines are ranked by the group's virtual time. That grows while
 //! the group's other Gs run, so a rank may be too early, and the first is checked before it is served.
 //! Rejected: scanning the lines, which with a thousand groups holds the lock for microseconds.
+//!
+//! Turns that may yet end soon wait in the [`ShortQueue`], ahead of the lines.
+//!
+//! Under *overload*, equal slices would make every turn end at the last moment, each holding a thread until then.
+//! So a turn that is served keeps its rank for a long slice. A round of those may take seconds, in which the
+//! floor stands still, so the share that light groups may use then grows with the clock.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -14,9 +20,11 @@ use super::g::{G, Runnable};
 use super::knobs::Knobs;
 use super::ordered::Entry;
 use super::os::Nanos;
+use super::short::ShortQueue;
 
 #[derive(Default)]
 pub struct FairQueue {
+    short: ShortQueue,
     /// By rank. None is empty.
     lines: BTreeMap<Key, Line>,
     /// The rank of each group that has a line, by the group's address.
@@ -24,6 +32,8 @@ pub struct FairQueue {
     arrivals: u64,
     /// When the queue last served its oldest entry, or was empty.
     relieved: Nanos,
+    /// Up to when light groups have been given their share of an overload.
+    shared_until: Nanos,
 }
 
 type Line = BTreeMap<Key, Entry>;
@@ -40,40 +50,59 @@ type Place = (Key, Key);
 
 impl FairQueue {
     pub fn push(&mut self, entry: Entry, now: Nanos) {
+        if let Some((level, slice)) = place_in_short_queue(entry.g(), now) {
+            return self.short.push(entry, level, slice);
+        }
         if self.lines.is_empty() {
             self.relieved = now;
         }
         self.arrivals += 1;
-        let key = Key { vtime: entry.g().standing().vtime, arrival: self.arrivals };
+        let vtime = if entry.g().kept_rank().is_some() { 0 } else { entry.g().standing().vtime };
+        let key = Key { vtime, arrival: self.arrivals };
         let rank = self.ranks.get(&group_of(entry.g()));
         let mut line = rank.and_then(|rank| self.lines.remove(rank)).unwrap_or_default();
         line.insert(key, entry);
         self.rank(line);
     }
 
-    /// The entry whose turn it is, if it is `wanted`. That is also told whether the entry is starved.
+    /// The entry whose turn it is, if it is `wanted`. That is also told whether the entry is short or starved.
     pub fn pop_if(
         &mut self,
         now: Nanos,
         knobs: &Knobs,
         wanted: impl FnOnce(&Entry, bool) -> bool,
     ) -> Option<Entry> {
+        self.share_out(now, knobs);
         // Newcomers start with credit, so an endless stream of them would starve a hog.
-        let starved = now.saturating_sub(self.relieved) >= knobs.starvation_limit;
+        let starved = !self.lines.is_empty() && now.saturating_sub(self.relieved) >= knobs.starvation_limit;
+        if !starved && self.short.len() > 0 {
+            return self.short.pop_if(|entry| wanted(entry, true));
+        }
         let place = if starved { self.oldest() } else { self.first() }?;
         let entry = &self.lines[&place.0][&place.1];
         if !wanted(entry, starved) {
             return None;
         }
+        let g = entry.g();
         if starved {
             self.relieved = now;
-        } else {
-            entry.g().raise_floors();
+        } else if g.kept_rank().is_none() {
+            g.raise_floors();
+            if g.has_neighbours() && knobs.is_overload(self.lines.len(), g.sched.idle.nprocs()) {
+                g.keep_rank(knobs.overload_slice);
+            }
         }
         self.remove(place)
     }
 
+    pub fn short_len(&self) -> usize {
+        self.short.len()
+    }
+
     pub fn pop_parked(&mut self) -> Option<Entry> {
+        if let Some(entry) = self.short.pop_parked() {
+            return Some(entry);
+        }
         let parked = self.entries().filter(|(_, entry)| entry.is_parked());
         let (place, _) = parked.min_by_key(|&(place, entry)| (entry.g().group_standing().vtime, place))?;
         self.remove(place)
@@ -82,15 +111,56 @@ impl FairQueue {
     /// Takes the entries at the head of `served`'s line that could now use the run queues.
     pub fn release(&mut self, served: &G) -> Vec<Runnable> {
         let mut released = Vec::new();
-        while let Some(&rank) = self.ranks.get(&group_of(served))
-            && let Some((&key, entry)) = self.lines[&rank].first_key_value()
+        while let Some((place, entry)) = self.head_of(group_of(served))
             && !entry.is_parked()
             && entry.g().within_share()
-            && let Some(Entry::Ready(runnable)) = self.remove((rank, key))
+            && let Some(Entry::Ready(runnable)) = self.remove(place)
         {
             released.push(runnable);
         }
         released
+    }
+
+    /// Under overload, once in a slice, raises the share by what ideal sharing would have given each group that
+    /// waits. Heads of lines that this brings within their share go to the short queue.
+    fn share_out(&mut self, now: Nanos, knobs: &Knobs) {
+        let time = now.saturating_sub(self.shared_until);
+        let Some((_, head)) = self.heads().next().filter(|_| time >= knobs.slice) else { return };
+        let sched = head.g().sched.clone();
+        let (ordered, nprocs, waiting) =
+            (&sched.ordered, sched.idle.nprocs(), self.lines.len() + self.short.len());
+        self.shared_until = now;
+        if !knobs.is_overload(waiting, nprocs) {
+            return;
+        }
+        let entries = self.heads().map(|(_, head)| head).chain(self.short.entries());
+        let weight: Nanos = entries.map(|entry| entry.g().group().weight()).sum();
+        let above_floor = |time: Nanos| ordered.floor.vtime() + time * waiting as Nanos / weight;
+        // A group that has run beside sleepers is about at the floor, and they come with their credit.
+        let so_far = ordered.share.vtime().max(above_floor(knobs.max_credit));
+        let gain = time.min(knobs.overload_slice) * nprocs as Nanos / weight;
+        ordered.share.raise((so_far + gain).min(above_floor(knobs.overload_slice)));
+
+        let may_leave = |(_, head): &(Place, &Entry)| place_in_short_queue(head.g(), now).is_some();
+        for group in self.heads().filter(may_leave).map(|(_, head)| group_of(head.g())).collect::<Vec<_>>() {
+            while let Some((place, head)) = self.head_of(group)
+                && let Some((level, slice)) = place_in_short_queue(head.g(), now)
+                && let Some(head) = self.remove(place)
+            {
+                self.short.push(head, level, slice);
+            }
+        }
+    }
+
+    fn head_of(&self, group: usize) -> Option<(Place, &Entry)> {
+        let rank = *self.ranks.get(&group)?;
+        self.lines[&rank].first_key_value().map(|(&key, head)| ((rank, key), head))
+    }
+
+    fn heads(&self) -> impl Iterator<Item = (Place, &Entry)> {
+        self.lines
+            .iter()
+            .filter_map(|(&rank, line)| line.first_key_value().map(|(&key, head)| ((rank, key), head)))
     }
 
     fn first(&mut self) -> Option<Place> {
@@ -137,7 +207,18 @@ impl FairQueue {
 /// A line's group, and the rank that it should have now.
 fn rank_of(line: &Line) -> Option<(usize, Key)> {
     let (key, head) = line.first_key_value()?;
-    Some((group_of(head.g()), Key { vtime: head.g().group_standing().vtime, arrival: key.arrival }))
+    let vtime = head.g().kept_rank().unwrap_or_else(|| head.g().group_standing().vtime);
+    Some((group_of(head.g()), Key { vtime, arrival: key.arrival }))
+}
+
+/// A level and a slice, unless the G belongs in a line.
+fn place_in_short_queue(g: &G, now: Nanos) -> Option<(usize, Nanos)> {
+    let (knobs, outlook) = (&g.sched.knobs, g.outlook(now));
+    if g.group().is_foremost {
+        return Some((0, knobs.min_run));
+    }
+    let may_enter = knobs.short_first && g.has_neighbours() && g.within_share() && g.kept_rank().is_none();
+    Some((knobs.level(outlook).filter(|_| may_enter)?, knobs.least_slice(outlook)))
 }
 
 fn group_of(g: &G) -> usize {

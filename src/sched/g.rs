@@ -15,6 +15,7 @@ use super::meter::Meter;
 use super::os::Nanos;
 use super::policy::Hints;
 use super::preempt::Ticket;
+use super::progress::Progress;
 use super::scheduler::Sched;
 
 /// The right to poll a G once. It exists only while the G is queued or about to run.
@@ -29,6 +30,7 @@ pub struct G {
     pub(super) sched: Arc<Sched>,
     pub(super) group: Arc<Group>,
     pub(super) account: Account,
+    pub(super) progress: Progress,
     pub(super) meter: Option<Arc<Meter>>,
     pub(super) status: AtomicCell<Status>,
     /// The M of its last turn, or [`G::NO_M`].
@@ -98,6 +100,7 @@ impl G {
             sched,
             group,
             account: Account::default(),
+            progress: Progress::default(),
             meter: None,
             status: AtomicCell::new(Status(State::Runnable, Wait::Wakeup)),
             last_m: AtomicU64::new(Self::NO_M),
@@ -112,6 +115,7 @@ impl G {
     #[inline]
     pub(super) fn forget_turns(&mut self) {
         self.account = Account::default();
+        self.progress = Progress::default();
         self.set_state(State::Runnable);
         self.last_m = AtomicU64::new(Self::NO_M);
         self.ticket = Ticket::default();
@@ -199,6 +203,7 @@ impl G {
     /// `time` counts against its share, and `used` is the part of that for which it had the CPU.
     #[inline]
     pub(super) fn charge(&self, time: Nanos, used: Nanos) {
+        let time = if self.group.is_foremost { 0 } else { time };
         self.account.charge(self.standing(), time, used);
         self.group.account.charge(self.group_standing(), time, used);
         if let Some(meter) = &self.meter {
@@ -208,15 +213,23 @@ impl G {
 
     /// Records that everyone who was behind this G has been served.
     pub(super) fn raise_floors(&self) {
-        self.group.floor.raise(self.standing());
-        self.sched.ordered.floor.raise(self.group_standing());
+        let (ordered, group) = (&self.sched.ordered, self.group_standing().vtime);
+        self.group.floor.raise(self.standing().vtime);
+        ordered.floor.raise(group);
+        ordered.share.raise(group);
     }
 
     #[inline]
     pub(super) fn within_share(&self) -> bool {
         let knobs = &self.sched.knobs;
-        knobs.within_share(self.group.account.lead(&self.sched.ordered.floor), self.group.weight())
+        knobs.within_share(self.group.account.lead(&self.sched.ordered.share), self.group.weight())
             && knobs.within_share(self.account.lead(&self.group.floor), 1)
+    }
+
+    /// Whether its turns are ordered among other groups'. A program in the root group is alone, and keeps Go's order.
+    #[inline]
+    pub(super) fn has_neighbours(&self) -> bool {
+        !self.group.is_foremost && !Arc::ptr_eq(&self.group, &self.sched.root)
     }
 
     /// Whether it has had less than the competitors that were last served.
@@ -229,6 +242,8 @@ impl G {
     pub(super) fn contests(&self, running: &Self) -> bool {
         if Arc::ptr_eq(&self.group, &running.group) {
             self.sched.knobs.contests(self.standing(), running.standing())
+        } else if running.kept_rank().is_some() {
+            self.sched.knobs.wakeup_preemption
         } else {
             self.sched.knobs.contests(self.group_standing(), running.group_standing())
         }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use super::decisions::Standing;
 use super::knobs::Knobs;
 use super::os::Nanos;
+use super::progress::History;
 use super::stats::Counter;
 
 /// Gs that share one claim on the CPU, such as a tenant and all that it starts.
@@ -22,17 +23,32 @@ pub struct Group {
     pub(super) account: Account,
     /// The floor among this group's Gs.
     pub(super) floor: Floor,
+    pub(super) history: History,
     pub(super) preemptions: Counter,
+    /// Its Gs are always within their share, and never wait in the short queue.
+    pub(super) is_foremost: bool,
 }
 
 impl Group {
     /// When Ps are scarce, groups get CPU time in proportion to their weights.
     pub fn new(weight: NonZeroU32) -> Arc<Self> {
+        Self::with(weight, false)
+    }
+
+    /// A group that never waits behind the others' hogs, however many they are. It is for work that is trusted
+    /// to be brief, such as a server's own. Its weight says how readily it interrupts a turn.
+    pub fn foremost(weight: NonZeroU32) -> Arc<Self> {
+        Self::with(weight, true)
+    }
+
+    fn with(weight: NonZeroU32, is_foremost: bool) -> Arc<Self> {
         Arc::new(Self {
             weight: u64::from(weight.get()).into(),
             account: Account::default(),
             floor: Floor::new(),
+            history: History::default(),
             preemptions: Counter::default(),
+            is_foremost,
         })
     }
 
@@ -71,7 +87,12 @@ pub(super) struct Account {
 
 impl Account {
     pub fn used(&self) -> Duration {
-        Duration::from_nanos(self.used.load(Relaxed))
+        Duration::from_nanos(self.used_nanos())
+    }
+
+    #[inline]
+    pub fn used_nanos(&self) -> Nanos {
+        self.used.load(Relaxed)
     }
 
     /// How far its virtual time is ahead of the floor.
@@ -107,7 +128,11 @@ impl Floor {
         Self(AtomicU64::new(1 << 40))
     }
 
-    pub fn raise(&self, to: Standing) {
-        self.0.fetch_max(to.vtime, Relaxed);
+    pub fn vtime(&self) -> Nanos {
+        self.0.load(Relaxed)
+    }
+
+    pub fn raise(&self, vtime: Nanos) {
+        self.0.fetch_max(vtime, Relaxed);
     }
 }

@@ -49,11 +49,13 @@ mod p;
 mod park;
 mod policy;
 mod preempt;
+mod progress;
 mod queues;
 mod ready;
 mod resize;
 mod schedule;
 mod scheduler;
+mod short;
 mod signals;
 #[cfg(not(loom))]
 pub mod sim;

@@ -40,11 +40,14 @@ impl Entry {
 pub struct Ordered {
     /// The floor among groups.
     pub floor: Floor,
+    /// How far a group may have come and be within its share. Only under overload is it ahead of the floor.
+    pub share: Floor,
     pub has_policy: bool,
     discipline: Lock<Discipline>,
-    /// Both are written under the lock.
+    /// All are written under the lock.
     len: AtomicUsize,
     parked: std::sync::atomic::AtomicUsize,
+    short: std::sync::atomic::AtomicUsize,
     is_cleared: std::sync::atomic::AtomicBool,
 }
 
@@ -62,10 +65,12 @@ impl Ordered {
         };
         Self {
             floor: Floor::new(),
+            share: Floor::new(),
             has_policy: config.policy.is_some(),
             discipline: Lock::new(Rank::Leaf, discipline),
             len: AtomicUsize::new(0),
             parked: 0.into(),
+            short: 0.into(),
             is_cleared: false.into(),
         }
     }
@@ -78,6 +83,18 @@ impl Ordered {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.len() == 0
+    }
+
+    /// About how many entries have an M of their own.
+    #[inline]
+    pub fn parked(&self) -> usize {
+        self.parked.load(Relaxed)
+    }
+
+    /// About how many entries are in the short queue.
+    #[inline]
+    pub fn short(&self) -> usize {
+        self.short.load(Relaxed)
     }
 
     pub fn has_parked(&self) -> bool {
@@ -94,6 +111,7 @@ impl Ordered {
             Discipline::Listed(list, None) => list.push_back(entry),
         }
         self.len.store(self.len() + 1, Relaxed);
+        self.count_short(&discipline);
     }
 
     /// The entry whose turn it is on P number `p`.
@@ -101,9 +119,15 @@ impl Ordered {
         self.pop_if(p, now, knobs, |_, _| true)
     }
 
+    /// The entry whose turn it is, if it is short or starved.
+    #[inline]
+    pub fn pop_urgent(&self, p: usize, now: Nanos, knobs: &Knobs) -> Option<Entry> {
+        (self.short() > 0).then(|| self.pop_if(p, now, knobs, |_, is_urgent| is_urgent))?
+    }
+
     /// The entry whose turn it is, if it should not wait for the run queues to empty.
     pub fn pop_overdue(&self, p: usize, now: Nanos, knobs: &Knobs) -> Option<Entry> {
-        self.pop_if(p, now, knobs, |entry, starved| starved || entry.g().is_owed())
+        self.pop_if(p, now, knobs, |entry, is_urgent| is_urgent || entry.g().is_owed())
     }
 
     /// The entry whose turn it is, if it has an M of its own.
@@ -126,6 +150,7 @@ impl Ordered {
                 list.iter().position(Entry::is_parked).and_then(|index| list.remove(index))
             }
         };
+        self.count_short(&discipline);
         Some(self.taken(entry?).g().clone())
     }
 
@@ -155,10 +180,11 @@ impl Ordered {
             std::mem::replace(&mut *discipline, Discipline::Listed(VecDeque::new(), None));
         self.len.store(0, Relaxed);
         self.parked.store(0, Relaxed);
+        self.short.store(0, Relaxed);
         drop(discipline);
     }
 
-    /// `wanted` is also told whether the entry has waited too long.
+    /// `wanted` is also told whether the entry should not wait for the run queues to empty.
     #[inline]
     fn pop_if(
         &self,
@@ -180,7 +206,14 @@ impl Ordered {
                 list.pop_front_if(|entry| wanted(entry, true))
             }
         };
+        self.count_short(&discipline);
         entry.map(|entry| self.taken(entry))
+    }
+
+    fn count_short(&self, discipline: &Discipline) {
+        if let Discipline::Fair(fair) = discipline {
+            self.short.store(fair.short_len(), Relaxed);
+        }
     }
 
     fn taken(&self, entry: Entry) -> Entry {

@@ -91,6 +91,26 @@ impl Sched {
         light.or_else(|| (!self.is_fair()).then(|| self.ordered.pop(processor.p.id, now, &self.knobs))?)
     }
 
+    /// Returns what a run queue gave, unless it might keep a briefer turn waiting. Then it is moved to the ordered
+    /// queue, and the caller wakes another P for it. The run queues are first come, first served, and so they
+    /// serve only while every turn is brief.
+    #[inline]
+    pub fn unless_sorted(&self, p: &P, entry: Entry, now: Nanos) -> Option<Entry> {
+        let g = entry.g();
+        let may_be_long = || self.ordered.parked() > 0 || g.expected_turn() > self.knobs.min_run;
+        if !(self.sorts(g) && may_be_long() && self.light_waiting(p) > 0) {
+            return Some(entry);
+        }
+        self.ordered.push(entry, now);
+        None
+    }
+
+    /// The slice of the turn on `p`, if the light work that waits makes it less than a whole one.
+    pub fn shrunk_slice(&self, p: &P, g: &G, now: Nanos) -> Option<Nanos> {
+        let shrunk = || self.knobs.shrunk_slice(g.outlook(now), self.light_waiting(p), self.idle.nprocs());
+        self.sorts(g).then(shrunk).filter(|&slice| slice < self.knobs.slice)
+    }
+
     /// Takes from the first queue that has anything. `is_unattended` tells a P that has no M.
     pub fn steal(
         &self,
@@ -163,6 +183,15 @@ impl Sched {
     #[inline]
     pub fn is_fair(&self) -> bool {
         self.knobs.fairness && !self.ordered.has_policy
+    }
+
+    #[inline]
+    fn sorts(&self, g: &G) -> bool {
+        g.has_neighbours() && self.knobs.short_first && self.is_fair()
+    }
+
+    fn light_waiting(&self, p: &P) -> usize {
+        p.queued() + self.global.len() + self.ordered.short()
     }
 
     #[inline]

@@ -60,6 +60,7 @@ impl Machine {
         self.end_stint(turns, *now - began);
         let g = self.curg.take().expect("set before the turn");
         let processor = self.reclaim(&g, *now, Stop::Ended);
+        g.note_turn_ended(*now);
         self.sched.untie(&self.m);
         self.gfput(g);
         processor
@@ -80,10 +81,17 @@ impl Machine {
                 }
             }
             if let Some(runnable) = processor.pop(*now, sched.knobs.slice) {
-                return found(processor, Entry::Ready(runnable));
+                let Some(entry) = self.unless_sorted(&processor, Entry::Ready(runnable), *now) else {
+                    continue;
+                };
+                return found(processor, entry);
             }
             if let Some(entry) = sched.take_global(&processor, *now) {
                 self.share_surplus(&processor);
+                let Some(entry) = self.unless_sorted(&processor, entry, *now) else { continue };
+                return found(processor, entry);
+            }
+            if let Some(entry) = sched.ordered.pop_urgent(processor.p.id, *now, &sched.knobs) {
                 return found(processor, entry);
             }
 
@@ -98,7 +106,14 @@ impl Machine {
             let stolen =
                 if sched.ordered.is_empty() { self.spin(&processor) } else { self.steal_once(&processor) };
             *now = nanotime();
-            if let Some(entry) = stolen.map(Entry::Ready).or_else(|| sched.take_heavy(&processor, *now)) {
+            if let Some(runnable) = stolen {
+                self.share_surplus(&processor);
+                let Some(entry) = self.unless_sorted(&processor, Entry::Ready(runnable), *now) else {
+                    continue;
+                };
+                return found(processor, entry);
+            }
+            if let Some(entry) = sched.take_heavy(&processor, *now) {
                 self.share_surplus(&processor);
                 return found(processor, entry);
             }
@@ -108,6 +123,16 @@ impl Machine {
             *now = nanotime();
         }
         (processor, None)
+    }
+
+    /// Returns what a run queue gave, unless it has to take its place in the ordered queue.
+    #[inline]
+    fn unless_sorted(&self, processor: &Processor, entry: Entry, now: Nanos) -> Option<Entry> {
+        let unsorted = self.sched.unless_sorted(&processor.p, entry, now);
+        if unsorted.is_none() {
+            self.sched.wakep();
+        }
+        unsorted
     }
 
     /// Runs wakers so that the Gs they wake queue on this P.

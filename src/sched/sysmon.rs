@@ -58,6 +58,8 @@ pub struct Sysmon {
     strays: Strays,
     turns_seen: u64,
     quiet_ticks: u32,
+    /// Until then ticks are short, since a slice of less than a tick has lately run out.
+    hurried_until: Nanos,
 }
 
 /// What a look at a P found.
@@ -72,7 +74,7 @@ pub enum Seen {
 
 impl Sysmon {
     pub fn new(sched: Arc<Sched>) -> Self {
-        Self { sched, strays: Strays::default(), turns_seen: 0, quiet_ticks: 0 }
+        Self { sched, strays: Strays::default(), turns_seen: 0, quiet_ticks: 0, hurried_until: 0 }
     }
 
     fn run(mut self, schedtrace: Option<Nanos>) {
@@ -92,7 +94,8 @@ impl Sysmon {
             sched.deliver_readings();
             std::iter::from_fn(|| sched.tick_waiters.pop()).map(Arc::unwrap_or_clone).for_each(Waker::wake);
 
-            let tick = if seen.contains(&Seen::Unsettled) { SHORT_TICK } else { sched.knobs.sysmon_tick };
+            let is_hurried = seen.contains(&Seen::Unsettled) || now < self.hurried_until;
+            let tick = if is_hurried { SHORT_TICK } else { sched.knobs.sysmon_tick };
             if seen.iter().filter(|&&seen| seen == Seen::LongTurn).count() >= sched.idle.nprocs() {
                 self.watch_network(tick);
             } else if !strays_run && self.may_sleep() {
@@ -116,6 +119,12 @@ impl Sysmon {
         turn.charge(now, M::is_runnable);
         turn.cpu_charged.get_or_insert(cpu);
         turn.long |= before.is_some();
+        if let Some(slice) = sched.shrunk_slice(p, &turn.g, now).filter(|&slice| turn.watched >= slice) {
+            turn.contested = true;
+            if slice < sched.knobs.sysmon_tick {
+                self.hurried_until = now + 2 * sched.knobs.sysmon_tick;
+            }
+        }
         turn.contested &= work_waits;
         let verdict = sched.knobs.judge(&TurnView {
             age: now.saturating_sub(turn.since),

@@ -30,6 +30,8 @@ pub struct Turn {
     charged_until: Nanos,
     /// The M's CPU clock at that time, once the turn is being watched.
     pub cpu_charged: Option<Nanos>,
+    /// The CPU time that it has used while it was watched. The kernel's delays are no part of that.
+    pub watched: Nanos,
     /// What the M's CPU clock read when the turn was asked to give way.
     pub asked_at: Option<Nanos>,
     /// A G that deserves the CPU more has woken.
@@ -73,6 +75,7 @@ impl Turn {
         let Some(before) = &mut self.cpu_charged else { return self.g.charge(time, time) };
         let cpu = self.m.cpu_time();
         let used = cpu.saturating_sub(std::mem::replace(before, cpu)).min(time);
+        self.watched += used;
         self.g.charge(if time - used > time / 4 && !is_runnable(&self.m) { time } else { used }, used);
     }
 
@@ -113,6 +116,8 @@ impl Machine {
             _ => lent.insert(processor.p.clone()),
         };
         let is_resumed = self.m.tied_up.load(Relaxed);
+        // Among hogs, a delay of the kernel's that was charged to a light group would make it wait a whole round.
+        let is_watched = is_resumed || (self.sched.ordered.parked() > 0 && g.has_neighbours());
         // Others set this only under the lock of a slot that this M has filled.
         self.m.preempt.store(false, Relaxed);
         *p.turn.lock() = Some(Turn {
@@ -121,7 +126,8 @@ impl Machine {
             g,
             since: now,
             charged_until: now,
-            cpu_charged: is_resumed.then(|| self.m.cpu_time()),
+            cpu_charged: is_watched.then(|| self.m.cpu_time()),
+            watched: 0,
             asked_at: None,
             contested: false,
             last_seen: None,
@@ -158,6 +164,9 @@ impl Machine {
             return None;
         };
         turn.charge(now, |_| true);
+        if why == Stop::Preempted {
+            g.note_preempted(turn.watched);
+        }
         self.sched.observe(|| now, || Event::Stop { g, p: turn.processor.p.id, why });
         Some(turn.processor)
     }

@@ -134,12 +134,17 @@ fn a_blocked_call_keeps_its_p_from_waiting_work_for_less_than_a_tick() {
 #[test]
 fn hundreds_of_groups_each_get_their_share() {
     let weights: Vec<_> = (0..200).map(|group| NonZeroU32::new(1 + group % 4).unwrap()).collect();
-    let simulation = Simulation { weights, until: 2_000 * MILLIS, ..simulation(8, "slice=1ms,credit=0") };
     let hogs = (0..600).map(|index| Job { group: index % 200, ..job([Compute(Nanos::MAX)]) });
-    let (_, totals) = run(&simulation, &at_once(hogs));
-    for (cpu, weight) in totals.group_cpu.into_iter().zip(&simulation.weights) {
-        let share = 8 * simulation.until * Nanos::from(weight.get()) / 500;
-        assert!(cpu.abs_diff(share) <= 5 * MILLIS, "{cpu} for a weight of {weight}");
+    let hogs = at_once(hogs);
+    // A group is within a few of the slices that it is served in.
+    for (knobs, seconds, error) in [("slice=1ms,credit=0,overload-slice=1ms", 2, 5), ("fair", 120, 750)] {
+        let (weights, until) = (weights.clone(), seconds * 1_000 * MILLIS);
+        let simulation = Simulation { weights, until, ..simulation(8, knobs) };
+        let (_, totals) = run(&simulation, &hogs);
+        for (cpu, weight) in totals.group_cpu.into_iter().zip(&simulation.weights) {
+            let share = 8 * simulation.until * Nanos::from(weight.get()) / 500;
+            assert!(cpu.abs_diff(share) <= error * MILLIS, "{knobs}: {cpu} for a weight of {weight}");
+        }
     }
 }
 
@@ -175,4 +180,31 @@ fn costs_go_to_text_and_back_and_a_mistake_lists_what_is_allowed() {
         let error = text.parse::<Costs>().unwrap_err().to_string();
         assert!(error.starts_with(message), "{error}");
     }
+}
+
+/// 600 groups that have each had a few brief jobs get one of 50 ms at once, beside a group with a brief one every 10 ms.
+fn burst(knobs: &str) -> (Nanos, Nanos) {
+    let at = |at, group, time| Arrival { at, job: Job { group, ..job([Compute(time)]) } };
+    let warm = (0..1200).map(|index| at(index * 300 * MICROS, 1 + index as usize % 600, 50 * MICROS));
+    let heavy = (1..=600).map(|group| at(1_000 * MILLIS, group, 50 * MILLIS));
+    let light = (0..1600).map(|index| at(index * 10 * MILLIS, 0, 30 * MICROS));
+    let mut arrivals: Vec<_> = warm.chain(heavy).chain(light).collect();
+    arrivals.sort_by_key(|arrival| arrival.at);
+    let (finished, _) = run(&Simulation { until: 20_000 * MILLIS, ..simulation(2, knobs) }, &arrivals);
+    let latencies = |is_wanted: fn(&Job) -> bool| {
+        let wanted = finished.iter().filter(|job| is_wanted(&arrivals[job.index].job));
+        wanted.map(|job| job.finished - arrivals[job.index].at).collect::<Vec<_>>()
+    };
+    let (light, heavy) =
+        (latencies(|job| job.group == 0), latencies(|job| job.steps == [Compute(50 * MILLIS)]));
+    assert_eq!((light.len(), heavy.len()), (1600, 600));
+    (light.into_iter().max().unwrap(), heavy.into_iter().sum::<Nanos>() / 600)
+}
+
+#[test]
+fn a_burst_of_heavy_groups_delays_no_light_one_and_ends_one_job_after_another() {
+    let (light_worst, heavy_mean) = burst("fair");
+    assert!(light_worst < 25 * MILLIS && heavy_mean < 10_500 * MILLIS, "{light_worst} {heavy_mean}");
+    assert!(burst("short-first=off").0 > 2_000 * MILLIS);
+    assert!(burst("overload=1000000").1 > 13_000 * MILLIS);
 }

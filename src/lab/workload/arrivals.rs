@@ -1,5 +1,8 @@
 //! Expands a workload, from a seed, into jobs in order of arrival. They are made as they are needed.
 
+use std::iter::Cycle;
+use std::vec;
+
 use fastrand::Rng;
 
 use super::distribution::{Distribution, exponential};
@@ -18,13 +21,20 @@ struct Stream<'a> {
     at: f64,
     /// The jobs of the burst at `at` that have been made.
     made: usize,
+    /// The groups to which its jobs go, in turn.
+    groups: Cycle<vec::IntoIter<usize>>,
 }
 
 impl Workload {
     /// Each with the index of its class.
     pub(in crate::lab) fn arrivals(&self, trial: &Trial) -> impl Iterator<Item = (usize, Arrival)> {
         let mut seeds = Rng::with_seed(trial.seed());
-        let stream = |class| Stream::new(class, seeds.fork(), trial, self.rate(class, trial));
+        let mut copies = self.weights.len()..;
+        let stream = |class| {
+            let &Class { group, tenants, .. } = class;
+            let groups = [group].into_iter().chain(copies.by_ref().take(tenants - 1)).collect();
+            Stream::new(class, groups, seeds.fork(), trial, self.rate(class, trial))
+        };
         let mut streams: Vec<_> = self.classes.iter().map(stream).collect();
         let (end, mut mailbox) = (trial.window().end, 0);
         std::iter::from_fn(move || {
@@ -49,11 +59,11 @@ impl Workload {
 }
 
 impl<'a> Stream<'a> {
-    fn new(class: &'a Class, mut rng: Rng, trial: &Trial, rate: f64) -> Self {
+    fn new(class: &'a Class, groups: Vec<usize>, mut rng: Rng, trial: &Trial, rate: f64) -> Self {
         let burst = class.burst(trial);
         let gap = burst as f64 / rate;
         let at = if class.is_poisson { gap * exponential(&mut rng) } else { 0.0 };
-        Self { class, rng, burst, gap, at, made: 0 }
+        Self { class, rng, burst, gap, at, made: 0, groups: groups.into_iter().cycle() }
     }
 
     fn at(&self) -> Nanos {
@@ -61,7 +71,9 @@ impl<'a> Stream<'a> {
     }
 
     fn next(&mut self, mailbox: u64) -> Arrival {
-        let arrival = Arrival { at: self.at(), job: self.class.job(&mut self.rng, mailbox) };
+        let mut job = self.class.job(&mut self.rng, mailbox);
+        set_group(&mut job, self.groups.next().expect("a class has a group"));
+        let arrival = Arrival { at: self.at(), job };
         self.made = (self.made + 1) % self.burst;
         if self.made == 0 {
             self.at += self.gap * if self.class.is_poisson { exponential(&mut self.rng) } else { 1.0 };
@@ -128,6 +140,15 @@ impl Class {
 
     fn job_of(&self, steps: Vec<Step>, cost: Option<Nanos>) -> Job {
         let hints = Hints { deadline: self.deadline, cost, priority: self.priority };
-        Job { name: self.name.clone().into(), group: self.group, hints, steps }
+        Job { name: self.name.clone().into(), hints, steps, ..Job::default() }
+    }
+}
+
+fn set_group(job: &mut Job, group: usize) {
+    job.group = group;
+    for step in &mut job.steps {
+        if let Step::Fork(children) = step {
+            children.iter_mut().for_each(|child| set_group(child, group));
+        }
     }
 }

@@ -33,8 +33,8 @@ macro_rules! files {
     };
 }
 
-const BUILT_IN: [(&str, &str); 6] =
-    files!("noisy-neighbour", "ping-pong", "fan-out", "blocking", "bursts", "deadlines");
+const BUILT_IN: [(&str, &str); 7] =
+    files!("noisy-neighbour", "ping-pong", "fan-out", "blocking", "bursts", "on-the-hour", "deadlines");
 
 /// Jobs that arrive at random, as a TOML file describes them. `docs/lab.md` has its keys.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +42,7 @@ pub struct Workload {
     name: String,
     description: String,
     /// Of each group.
-    pub(super) weights: Vec<NonZeroU32>,
+    weights: Vec<NonZeroU32>,
     pub(super) classes: Vec<Class>,
 }
 
@@ -50,6 +50,8 @@ pub struct Workload {
 pub struct Class {
     name: String,
     pub group: usize,
+    /// Its jobs go in turn to this many copies of its group.
+    tenants: usize,
     volume: Volume,
     is_poisson: bool,
     burst: Burst,
@@ -124,6 +126,23 @@ impl Workload {
         self.classes.iter().map(|class| Tally { name: class.name.clone(), ..Tally::default() }).collect()
     }
 
+    /// The weight of each of the scheduler's groups: first every group, and then the further copies of each class's.
+    pub(super) fn tenant_weights(&self) -> Vec<NonZeroU32> {
+        let copies = |class: &Class| std::iter::repeat_n(self.weights[class.group], class.tenants - 1);
+        self.weights.iter().copied().chain(self.classes.iter().flat_map(copies)).collect()
+    }
+
+    /// The weight of each group together with its copies.
+    pub(super) fn total_weights(&self) -> Vec<u64> {
+        let mut totals: Vec<u64> = self.weights.iter().map(|weight| weight.get().into()).collect();
+        self.classes.iter().for_each(|class| totals[class.group] *= class.tenants as u64);
+        totals
+    }
+
+    fn shares_group(&self, class: &Class) -> bool {
+        self.classes.iter().filter(|other| other.group == class.group).count() > 1
+    }
+
     fn simulate(&self, trial: &Trial, costs: Costs) -> Run {
         let (recorder, config) = Recorder::new(trial, Some(self), 0);
         let ledger = RefCell::new(Ledger::new(self, trial));
@@ -135,7 +154,7 @@ impl Workload {
             config,
             costs,
             seed: trial.seed(),
-            weights: self.weights.clone(),
+            weights: self.tenant_weights(),
             until: trial.cutoff(),
         }
         .run(admitted, |job| ledger.borrow_mut().finish(job.index, job.started, job.finished));

@@ -8,8 +8,9 @@ use super::distribution::{self, ALLOWED, Distribution};
 use super::{Burst, Class, MAX_CLASSES, Shape, Volume, Workload};
 use crate::spanned::{Result, Value};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 16] = [
     "group",
+    "tenants",
     "load",
     "rate",
     "arrival",
@@ -26,7 +27,8 @@ const KEYS: [&str; 15] = [
     "priority",
 ];
 
-const RIVALS: [[&str; 2]; 3] = [["load", "rate"], ["burst", "burst_per_p"], ["fan_out", "ping_pong"]];
+const RIVALS: [[&str; 2]; 4] =
+    [["group", "tenants"], ["load", "rate"], ["burst", "burst_per_p"], ["fan_out", "ping_pong"]];
 
 pub fn workload(name: &str, file: Value) -> Result<Workload> {
     let (mut description, mut weights, mut tables) = ("", Vec::new(), Vec::new());
@@ -61,6 +63,14 @@ pub fn workload(name: &str, file: Value) -> Result<Workload> {
         };
         workload.weights[group] = NonZeroU32::MIN.saturating_add(weight.count(1..=10_000)? as u32 - 1);
     }
+    if let Some(shared) =
+        workload.classes.iter().find(|class| class.tenants > 1 && workload.shares_group(class))
+    {
+        return Err(file.mistake(format_args!(
+            "the class {:?} has `tenants`, so no other can be in its group",
+            shared.name
+        )));
+    }
     Ok(workload)
 }
 
@@ -94,6 +104,7 @@ fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
     Ok(Class {
         name: table.key.into(),
         group: groups.iter().take_while(|&&known| known != group).count(),
+        tenants: count("tenants", 10_000)?.unwrap_or(1),
         volume: volume.ok_or_else(|| needs("a `load`, as in \"50%\", or a `rate` of jobs a second"))??,
         is_poisson: get("arrival").map_or(Ok(true), is_poisson)?,
         burst: count("burst_per_p", 1_000)?

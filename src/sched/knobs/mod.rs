@@ -26,6 +26,9 @@ pub struct Knobs {
     /// Order preempted Gs, and those over their share, by their groups' weighted CPU time. Without this
     /// they wait in the global queue, first come first served.
     pub fairness: bool,
+    /// When turns of several groups wait, serve first those that may end soon, in slices that shrink with the queue.
+    /// It needs `fairness`.
+    pub short_first: bool,
     /// A woken G runs next on the P that woke it.
     pub runnext: bool,
     /// Where woken Gs queue.
@@ -52,6 +55,11 @@ pub struct Knobs {
     pub pin: bool,
     /// A turn keeps its P at least this long, which bounds the cost of wake-up preemption.
     pub min_run: Nanos,
+    /// The fair queue is overloaded when it holds more than this many groups for each P.
+    pub overload: usize,
+    /// Under overload, a turn keeps its place in the fair queue for this much CPU time, so that turns end one
+    /// after another and not all at the last moment.
+    pub overload_slice: Nanos,
     /// The credit that a sleeper can save up.
     pub max_credit: Nanos,
     /// Once in this long, the fair queue serves its oldest entry, whatever that entry's share.
@@ -113,6 +121,7 @@ impl Knobs {
         preemption: true,
         wakeup_preemption: true,
         fairness: true,
+        short_first: true,
         runnext: true,
         queue: Queue::Local,
         yield_to: Queue::Local,
@@ -127,6 +136,8 @@ impl Knobs {
         nap: 100 * MICROS,
         pin: false,
         min_run: 200 * MICROS,
+        overload: 8,
+        overload_slice: 250 * MILLIS,
         max_credit: 30 * MILLIS,
         starvation_limit: 250 * MILLIS,
         sysmon_tick: MILLIS,
@@ -136,8 +147,13 @@ impl Knobs {
     };
 
     /// Go's rules: a G that yields or is preempted goes to the back of the global queue.
-    pub const GO: Self =
-        Self { wakeup_preemption: false, fairness: false, yield_to: Queue::Global, ..Self::FAIR };
+    pub const GO: Self = Self {
+        wakeup_preemption: false,
+        fairness: false,
+        short_first: false,
+        yield_to: Queue::Global,
+        ..Self::FAIR
+    };
 
     /// Work stealing without preemption, as in Tokio.
     pub const COOPERATIVE: Self = Self { preemption: false, yield_to: Queue::Local, ..Self::GO };

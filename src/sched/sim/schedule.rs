@@ -30,7 +30,7 @@ impl World {
         match search {
             Search::Start => self.findrunnable(p),
             Search::Spun => match self.steal_once(p) {
-                Some(entry) => self.found_batch(p, entry),
+                Some(entry) => self.found_stolen(p, entry),
                 None => {
                     let random = self.random();
                     self.await_runnext(p, random, 0);
@@ -60,16 +60,14 @@ impl World {
         {
             return self.found(p, entry);
         }
-        let processor = &mut self.cores[p].processor;
-        let chained = real::chained(&processor.p);
-        if let Some(token) = processor.pop(now, self.sched.knobs.slice) {
-            self.chained += real::chained(&processor.p) - chained;
-            return self.found(p, Entry::Ready(token));
+        while let Some(entry) = self.take_light(p) {
+            if let Some(entry) = self.unless_sorted(p, entry) {
+                return self.found(p, entry);
+            }
         }
-        if let Some(entry) =
-            self.take_shared(p, |world| world.sched.take_global(&world.cores[p].processor, now))
-        {
-            return self.found_batch(p, entry);
+        if let Some(entry) = self.sched.ordered.pop_urgent(p, now, &self.sched.knobs) {
+            self.touch(Shared::Ordered, Some(p));
+            return self.found(p, entry);
         }
 
         self.scan(self.cores.len());
@@ -82,7 +80,7 @@ impl World {
             return self.take_heavy(p);
         }
         match self.steal_once(p) {
-            Some(entry) => self.found_batch(p, entry),
+            Some(entry) => self.found_stolen(p, entry),
             None if spins => {
                 // The first round is done and the last is to come. Those between find the lines at hand.
                 let rounds = Nanos::from(self.sched.knobs.spin_rounds.saturating_sub(2));
@@ -91,6 +89,28 @@ impl World {
             }
             None => self.take_heavy(p),
         }
+    }
+
+    /// From the P's own queue, or else from the global one.
+    fn take_light(&mut self, p: usize) -> Option<Entry> {
+        let (now, processor) = (self.now, &mut self.cores[p].processor);
+        let chained = real::chained(&processor.p);
+        if let Some(token) = processor.pop(now, self.sched.knobs.slice) {
+            self.chained += real::chained(&processor.p) - chained;
+            return Some(Entry::Ready(token));
+        }
+        let entry = self.take_shared(p, |world| world.sched.take_global(&world.cores[p].processor, now))?;
+        self.share_surplus(p);
+        Some(entry)
+    }
+
+    fn unless_sorted(&mut self, p: usize, entry: Entry) -> Option<Entry> {
+        let unsorted = self.sched.unless_sorted(&self.cores[p].processor.p, entry, self.now);
+        if unsorted.is_none() {
+            self.touch(Shared::Ordered, Some(p));
+            self.wakep(Some(p));
+        }
+        unsorted
     }
 
     /// Pays for the shared queues that `take` uses.
@@ -153,7 +173,8 @@ impl World {
     fn take_heavy(&mut self, p: usize) {
         if let Some(entry) = self.sched.take_heavy(&self.cores[p].processor, self.now) {
             self.touch(Shared::Ordered, Some(p));
-            return self.found_batch(p, entry);
+            self.share_surplus(p);
+            return self.found(p, entry);
         }
         let (nap, core) = (self.sched.knobs.nap, &mut self.cores[p]);
         let is_lively = core.spinning
@@ -182,11 +203,18 @@ impl World {
         }
     }
 
-    fn found_batch(&mut self, p: usize, entry: Entry) {
+    fn found_stolen(&mut self, p: usize, entry: Entry) {
+        self.share_surplus(p);
+        match self.unless_sorted(p, entry) {
+            Some(entry) => self.found(p, entry),
+            None => _ = self.after(0, Due::Search(p, Search::Start)),
+        }
+    }
+
+    fn share_surplus(&mut self, p: usize) {
         if !self.cores[p].processor.queue.is_empty() {
             self.wakep(Some(p));
         }
-        self.found(p, entry);
     }
 
     fn found(&mut self, p: usize, entry: Entry) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::contention::Shared;
 use super::real::State;
 use super::task::{Key, Waker};
-use super::turn::Doing;
+use super::turn::{Doing, Turn};
 use super::world::{Due, World};
 use crate::sched::decisions::{TurnView, Verdict};
 use crate::sched::ordered::Entry;
@@ -23,6 +23,8 @@ pub struct Sysmon {
     next: Option<(Nanos, u64)>,
     /// When its last pass ended.
     rested: Nanos,
+    /// Until then ticks are short.
+    hurried_until: Nanos,
 }
 
 impl World {
@@ -52,7 +54,8 @@ impl World {
             self.set_alarm();
         }
         let is_roused = self.sysmon.next.take().is_some_and(|next| next.1 != 0);
-        let tick = if seen.contains(&Seen::Unsettled) { SHORT_TICK } else { self.sched.knobs.sysmon_tick };
+        let is_hurried = seen.contains(&Seen::Unsettled) || self.now < self.sysmon.hurried_until;
+        let tick = if is_hurried { SHORT_TICK } else { self.sched.knobs.sysmon_tick };
         if is_roused {
             self.tick_by(self.clock);
         } else if self.busy() > 0 {
@@ -92,11 +95,19 @@ impl World {
         self.charge(p);
         self.clock = looked;
 
-        let turn = self.cores[p].turn.as_mut().expect("checked above");
+        let core = &mut self.cores[p];
+        let turn = core.turn.as_mut().expect("checked above");
         let is_blocked = matches!(turn.doing, Doing::Blocked { .. });
         let before = turn.last_seen.replace(is_blocked);
         let blocked = is_blocked && before == Some(true);
         turn.long |= before.is_some();
+        let shrunk = self.sched.shrunk_slice(&core.processor.p, &self.tasks[turn.key].g, now);
+        if let Some(slice) = shrunk.filter(|&slice| turn.watched >= slice) {
+            turn.contested = true;
+            if slice < self.sched.knobs.sysmon_tick {
+                self.sysmon.hurried_until = now + 2 * self.sched.knobs.sysmon_tick;
+            }
+        }
         turn.contested &= work_waits;
         let verdict = self.sched.knobs.judge(&TurnView {
             age: now.saturating_sub(turn.since),
@@ -141,7 +152,8 @@ impl World {
     }
 
     pub fn gopreempt(&mut self, p: usize) {
-        let key = self.reclaim(p, Stop::Preempted).key;
+        let Turn { key, watched, .. } = self.reclaim(p, Stop::Preempted);
+        self.tasks[key].g.note_preempted(watched);
         self.totals.preemptions += 1;
         self.park_locked(key, Some(p));
         // The next thread gets the core that this one leaves, which is quicker than waking an idle core.

@@ -17,6 +17,9 @@ pub struct Turn {
     /// When the present time slice began.
     pub since: Nanos,
     charged_until: Nanos,
+    /// Its CPU clock is being read, and what it has used since that began.
+    pub is_watched: bool,
+    pub watched: Nanos,
     /// It has been asked to give way.
     pub asked: bool,
     pub contested: bool,
@@ -55,6 +58,8 @@ impl World {
             doing: Doing::Overhead,
             since: now,
             charged_until: now,
+            is_watched: is_resumed || (self.sched.ordered.parked() > 0 && task.g.has_neighbours()),
+            watched: 0,
             asked: false,
             contested: false,
             last_seen: None,
@@ -131,8 +136,9 @@ impl World {
         let time = self.clock.saturating_sub(turn.charged_until);
         turn.charged_until += time;
         // The CPU clock is read only for a turn that is being watched.
-        let is_watched = turn.long || turn.last_seen.is_some();
+        let is_watched = turn.is_watched || turn.last_seen.is_some();
         let used = if is_watched && matches!(turn.doing, Doing::Blocked { .. }) { 0 } else { time };
+        turn.watched += if is_watched { used } else { 0 };
         real::charge(&self.tasks[turn.key].g, time, used);
     }
 
@@ -200,7 +206,8 @@ impl World {
     }
 
     fn end_turn(&mut self, p: usize) {
-        self.reclaim(p, Stop::Ended);
+        let key = self.reclaim(p, Stop::Ended).key;
+        self.tasks[key].g.note_turn_ended(self.clock);
         self.after(0, Due::Search(p, Search::Start));
     }
 }

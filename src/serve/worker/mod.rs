@@ -114,7 +114,7 @@ pub fn work(
     }
     config.block_on(async {
         Spawn::new("server")
-            .group(Group::new(SERVER_WEIGHT))
+            .group(Group::foremost(SERVER_WEIGHT))
             .spawn(run(setup, control, runtime, log, raised))
             .await
     })?

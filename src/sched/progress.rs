@@ -1,0 +1,91 @@
+//! How long turns take: a group's last ones, and a G's present one. Queueing among many groups goes by these.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::decisions::Outlook;
+use super::g::G;
+use super::os::Nanos;
+
+/// What a group's first turn is expected to take. It is about the start of an isolate.
+const FIRST_TURN: Nanos = 2_000_000;
+
+/// After this long without a turn, a group's history says less about its next.
+const RECENT: Nanos = 100_000_000;
+
+/// A group's last turns. Its Gs may end turns at once, and then either's is as good a sample.
+pub(super) struct History {
+    last: AtomicU64,
+    /// The shorter of the last two, since the kernel or a collection can make any one turn long.
+    expected: AtomicU64,
+    ended_at: AtomicU64,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { last: FIRST_TURN.into(), expected: FIRST_TURN.into(), ended_at: 0.into() }
+    }
+}
+
+/// A G's present turn. A G that is woken early may start its next turn before these are reset, which costs it
+/// at most one wrong place in a queue.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// What the G had used when its last turn ended.
+    began: AtomicU64,
+    /// The watched CPU time that the turn had used when it was last preempted.
+    attained: AtomicU64,
+    /// Until the G has used this much, it ranks as `kept_rank` in the fair queue.
+    keeps_rank_until: AtomicU64,
+    kept_rank: AtomicU64,
+}
+
+impl G {
+    #[inline]
+    pub(super) fn expected_turn(&self) -> Nanos {
+        self.group.history.expected.load(Relaxed)
+    }
+
+    pub(super) fn outlook(&self, now: Nanos) -> Outlook {
+        let (ended_at, attained) = (&self.group.history.ended_at, &self.progress.attained);
+        Outlook {
+            expected: self.expected_turn(),
+            attained: attained.load(Relaxed),
+            is_recent: now.saturating_sub(ended_at.load(Relaxed)) < RECENT,
+        }
+    }
+
+    /// `watched` is the CPU time that it has been seen to use since it last got a P.
+    pub(super) fn note_preempted(&self, watched: Nanos) {
+        self.progress.attained.fetch_add(watched, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn note_turn_ended(&self, now: Nanos) {
+        if !self.has_neighbours() {
+            return;
+        }
+        let (progress, history, used) = (&self.progress, &self.group.history, self.account.used_nanos());
+        let length = used.saturating_sub(progress.began.load(Relaxed));
+        progress.began.store(used, Relaxed);
+        progress.attained.store(0, Relaxed);
+        progress.keeps_rank_until.store(0, Relaxed);
+        history.expected.store(length.min(history.last.load(Relaxed)), Relaxed);
+        history.last.store(length, Relaxed);
+        history.ended_at.store(now, Relaxed);
+    }
+
+    /// Lets the turn keep its group's present place in the fair queue for `length` of CPU time.
+    pub(super) fn keep_rank(&self, length: Nanos) {
+        let standing = self.group_standing();
+        // A little ahead, so that only a group that is a whole slice behind displaces it.
+        let rank = standing.vtime.saturating_sub(self.sched.knobs.slice / standing.weight);
+        self.progress.kept_rank.store(rank, Relaxed);
+        self.progress.keeps_rank_until.store(self.account.used_nanos() + length, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn kept_rank(&self) -> Option<Nanos> {
+        let Progress { keeps_rank_until, kept_rank, .. } = &self.progress;
+        (self.account.used_nanos() < keeps_rank_until.load(Relaxed)).then(|| kept_rank.load(Relaxed))
+    }
+}
