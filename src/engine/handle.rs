@@ -150,6 +150,11 @@ impl Handle {
         self.g.get().is_some_and(|g| g.is_queued())
     }
 
+    /// How long a long turn of its would now wait for other groups' turns.
+    pub fn expected_wait(&self) -> Duration {
+        self.g.get().map_or(Duration::ZERO, |g| g.expected_wait())
+    }
+
     /// What it waits for, if it is in a blocking call.
     pub fn blocked_on(&self) -> Option<Wait> {
         self.g.get()?.blocked_on()

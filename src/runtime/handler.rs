@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 
 use futures_channel::oneshot;
 
@@ -13,10 +12,7 @@ use crate::bindings::handler::{self, Desk, Failure, Loaded, Observer, RequestLim
 use crate::bindings::{Entry, Member, Program, Startup};
 use crate::engine::{Limits, Quotas};
 use crate::permit::Permissions;
-use crate::sched::{self, Group, Meter, Reading, Scheduler, Spawn, within};
-
-/// How often a program that is slow to load is looked at.
-const STARTUP_TICK: Duration = Duration::from_millis(10);
+use crate::sched::{self, Group, Meter, Reading, Scheduler, Spawn};
 
 /// A module that answers requests, and the terms on which it runs.
 pub struct Handler {
@@ -93,25 +89,19 @@ impl Launcher {
 }
 
 impl Loading {
-    /// The budget counts computing and waiting, but not the time that other programs keep it from a P.
     pub async fn finish(self) -> (Arc<Desk>, Loaded) {
         let Self { desk, mut loaded } = self;
-        let (mut spent, mut used) = (Duration::ZERO, Duration::ZERO);
-        loop {
-            if let Some(outcome) = within(STARTUP_TICK, &mut loaded).await {
-                let ended = |_| Err((Failure::CRASH, "it was ended while it loaded".into()));
-                return (desk, outcome.unwrap_or_else(ended));
-            }
-            let computed = desk.meter.used() - used;
-            used += computed;
-            spent += if computed.is_zero() && !desk.is_queued() { STARTUP_TICK } else { computed };
-            if spent >= desk.limits.startup {
+        let outcome = match desk.within_own_time(desk.limits.startup, &mut loaded).await {
+            Some(outcome) => outcome,
+            None => {
                 let mut reason =
                     format!("it did not load within the startup limit of {:?}", desk.limits.startup);
                 reason.extend(desk.reason_for_waiting().map(|waiting| format!(": {waiting}")));
                 desk.end(Failure::STARTUP, None, &reason);
+                loaded.await
             }
-        }
+        };
+        (desk, outcome.unwrap_or_else(|_| Err((Failure::CRASH, "it was ended while it loaded".into()))))
     }
 }
 

@@ -99,6 +99,18 @@ impl FairQueue {
         self.short.len()
     }
 
+    /// Each turn counts for what its group's last ones took, up to the long slice after which it would give way.
+    pub fn work_ahead_of(&self, g: &G) -> Nanos {
+        let (knobs, standing) = (&g.sched.knobs, g.group_standing());
+        // It joins the lines after about two slices.
+        let rank = standing.vtime + 2 * knobs.slice / standing.weight;
+        let lines = self.heads().take_while(|((line, _), _)| line.vtime <= rank).map(|(_, head)| head);
+        lines
+            .chain(self.short.entries())
+            .map(|entry| entry.g().expected_turn().min(knobs.overload_slice))
+            .sum()
+    }
+
     pub fn pop_parked(&mut self) -> Option<Entry> {
         if let Some(entry) = self.short.pop_parked() {
             return Some(entry);
@@ -141,9 +153,10 @@ impl FairQueue {
         let gain = time.min(knobs.overload_slice) * nprocs as Nanos / weight;
         ordered.share.raise((so_far + gain).min(above_floor(knobs.overload_slice)));
 
-        let may_leave = |(_, head): &(Place, &Entry)| place_in_short_queue(head.g(), now).is_some();
-        for group in self.heads().filter(may_leave).map(|(_, head)| group_of(head.g())).collect::<Vec<_>>() {
-            while let Some((place, head)) = self.head_of(group)
+        let may_leave = |(_, head): &(Place, &Entry)| head.g().is_group_within_share();
+        for g in self.heads().filter(may_leave).map(|(_, head)| head.g().clone()).collect::<Vec<_>>() {
+            g.raise_floor_of_group();
+            while let Some((place, head)) = self.head_of(group_of(&g))
                 && let Some((level, slice)) = place_in_short_queue(head.g(), now)
                 && let Some(head) = self.remove(place)
             {

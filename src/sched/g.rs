@@ -214,16 +214,24 @@ impl G {
     /// Records that everyone who was behind this G has been served.
     pub(super) fn raise_floors(&self) {
         let (ordered, group) = (&self.sched.ordered, self.group_standing().vtime);
-        self.group.floor.raise(self.standing().vtime);
+        self.raise_floor_of_group();
         ordered.floor.raise(group);
         ordered.share.raise(group);
     }
 
+    /// Records that every G of its own group that was behind it has been served.
+    pub(super) fn raise_floor_of_group(&self) {
+        self.group.floor.raise(self.standing().vtime);
+    }
+
     #[inline]
     pub(super) fn within_share(&self) -> bool {
-        let knobs = &self.sched.knobs;
-        knobs.within_share(self.group.account.lead(&self.sched.ordered.share), self.group.weight())
-            && knobs.within_share(self.account.lead(&self.group.floor), 1)
+        self.is_group_within_share() && self.sched.knobs.within_share(self.account.lead(&self.group.floor), 1)
+    }
+
+    #[inline]
+    pub(super) fn is_group_within_share(&self) -> bool {
+        self.sched.knobs.within_share(self.group.account.lead(&self.sched.ordered.share), self.group.weight())
     }
 
     /// Whether its turns are ordered among other groups'. A program in the root group is alone, and keeps Go's order.

@@ -163,6 +163,14 @@ impl Ordered {
         released
     }
 
+    /// The CPU time that the turns which would be served before a long one of `g`'s are expected to take.
+    pub fn work_ahead_of(&self, g: &G) -> Nanos {
+        match &*self.discipline.lock() {
+            Discipline::Fair(fair) => fair.work_ahead_of(g),
+            Discipline::Listed(..) => 0,
+        }
+    }
+
     /// Whether a G that has just been queued should interrupt `running`, in the view of a policy from outside.
     pub fn policy_preempts(&self, woken: &G, running: &G) -> bool {
         let _abort = AbortOnPanic::new();

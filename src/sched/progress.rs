@@ -1,6 +1,7 @@
 //! How long turns take: a group's last ones, and a G's present one. Queueing among many groups goes by these.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use super::decisions::Outlook;
 use super::g::G;
@@ -52,6 +53,16 @@ impl G {
             attained: attained.load(Relaxed),
             is_recent: now.saturating_sub(ended_at.load(Relaxed)) < RECENT,
         }
+    }
+
+    /// If its group's turns are long and the scheduler is overloaded, about how long its next would wait for the
+    /// others. Otherwise zero.
+    #[inline]
+    pub fn expected_wait(&self) -> Duration {
+        let (sched, nprocs) = (&self.sched, self.sched.idle.nprocs());
+        let will_queue =
+            self.expected_turn() > sched.knobs.slice && sched.knobs.is_overload(sched.ordered.len(), nprocs);
+        Duration::from_nanos(if will_queue { sched.ordered.work_ahead_of(self) / nprocs as Nanos } else { 0 })
     }
 
     /// `watched` is the CPU time that it has been seen to use since it last got a P.

@@ -18,6 +18,7 @@ mod limits;
 mod nginx;
 mod node_apps;
 mod operating;
+mod overload;
 mod sockets;
 mod source_maps;
 mod static_files;

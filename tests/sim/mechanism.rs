@@ -208,3 +208,12 @@ fn a_burst_of_heavy_groups_delays_no_light_one_and_ends_one_job_after_another() 
     assert!(burst("short-first=off").0 > 2_000 * MILLIS);
     assert!(burst("overload=1000000").1 > 13_000 * MILLIS);
 }
+
+#[test]
+fn a_task_that_lives_through_an_overload_gets_its_share_as_it_goes() {
+    let light = job((0..1000).flat_map(|_| [Compute(100 * MICROS), Sleep(30 * MILLIS)]).collect::<Vec<_>>());
+    let hogs = (1..=200).map(|group| Job { group, ..job([Compute(Nanos::MAX)]) });
+    let arrivals = at_once([light].into_iter().chain(hogs));
+    let (finished, _) = run(&Simulation { until: 40_000 * MILLIS, ..simulation(2, "fair") }, &arrivals);
+    assert_eq!(finished.len(), 1);
+}

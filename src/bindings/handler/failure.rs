@@ -21,6 +21,8 @@ impl Failure {
     pub const QUEUED: Self = Self::overload("queued");
     /// The request was still queued when its time ran out.
     pub const CONCURRENT: Self = Self::overload("concurrent");
+    /// The request has not started, and would not be answered within `wall`.
+    pub const TOO_LATE: Self = Self::overload("wall");
     /// The server has no memory for the isolate.
     pub const NO_ROOM: Self = Self::overload("server.memory");
     pub const BODY_TOO_LARGE: Self = Self { limit: Some("body"), ..Self::refusal(413) };

@@ -3,13 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_channel::oneshot;
 use serde::{Deserialize, Serialize};
 
 use super::{Desk, Phase};
 use crate::bindings::handler::ledger::{Key, Overrun};
 use crate::bindings::handler::{Exchange, Failure, Level, dispatch};
 use crate::engine::Exit;
-use crate::sched::{self, JoinHandle, nanotime};
+use crate::sched::{self, JoinHandle, nanotime, within};
+
+/// How often a program that is waited for is looked at.
+const TICK: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestLimits {
@@ -112,29 +116,74 @@ impl Desk {
     }
 
     /// The response has not started in time, so the request fails. The isolate is ended only if it is stuck.
-    pub(in super::super) fn expire(&self, key: Key, exchange: &Exchange) {
+    pub(in super::super) fn expire(self: &Arc<Self>, key: Key, exchange: &Exchange) {
         let mut books = self.lock();
-        let had_no_room = books.ledger.get(key).is_none() && self.room(&books) == 0;
+        let failure = match books.ledger.get(key).is_some() {
+            false if self.room(&books) == 0 => Failure::CONCURRENT,
+            false if self.is_queued() && books.ledger.owner().is_none() => Failure::TOO_LATE,
+            _ => Failure::WALL,
+        };
         drop(books);
-        if !exchange.give_up(if had_no_room { Failure::CONCURRENT } else { Failure::WALL }) {
+        if !exchange.give_up(failure) {
             return;
         }
         let mut books = self.lock();
         let was_passed_over = books.last_dispatch < exchange.arrived && books.is_called;
-        let is_stuck = books.ledger.owner() == Some(key) || was_passed_over;
+        let seems_stuck = books.ledger.owner() == Some(key) || was_passed_over;
+        let needs_probe = seems_stuck && !std::mem::replace(&mut books.is_probed, true);
         books.queue.retain(|(queued, _)| *queued != key);
         drop(books);
-        let reason = format!("no response started within the wall limit of {:?}", self.limits.wall);
-        if is_stuck {
-            return self.end(Failure::WALL, Some(key), &reason);
-        }
-        if had_no_room {
-            let RequestLimits { wall, concurrent, .. } = self.limits;
-            let reason = format!("a request waited {wall:?} at the concurrent limit of {concurrent}");
-            return self.observer.notice(Level::Error, Some(exchange.id), &reason);
-        }
+        let RequestLimits { wall, concurrent, .. } = self.limits;
+        let reason = match failure {
+            Failure::CONCURRENT => {
+                format!("a request waited {wall:?} at the concurrent limit of {concurrent}")
+            }
+            Failure::TOO_LATE => format!("a request waited {wall:?} for its share of the CPU"),
+            _ => format!("no response started within the wall limit of {wall:?}"),
+        };
         self.observer.notice(Level::Error, Some(exchange.id), &reason);
-        self.post(move |js| dispatch::abort(js, key, true));
+        if failure == Failure::WALL {
+            self.post(move |js| dispatch::abort(js, key, true));
+        }
+        if needs_probe {
+            sched::spawn("probe", self.clone().end_if_stuck());
+        }
+    }
+
+    /// Half of `wall`, so that a request which comes meanwhile still has time for a new isolate.
+    async fn end_if_stuck(self: Arc<Self>) {
+        let ((answer, mut answered), patience) = (oneshot::channel(), self.limits.wall / 2);
+        self.post(move |_| Ok(_ = answer.send(())));
+        if self.within_own_time(patience, &mut answered).await.is_some() {
+            return self.lock().is_probed = false;
+        }
+        let (culprit, wall) = (self.lock().ledger.owner(), self.limits.wall);
+        self.end(
+            Failure::WALL,
+            culprit,
+            &format!("it stayed in one callback {patience:?} past the wall limit of {wall:?}"),
+        );
+    }
+
+    /// Waits for `future` until the program has computed or waited for `limit`. Time for which other programs keep
+    /// it from a P does not count.
+    pub async fn within_own_time<T>(
+        &self,
+        limit: Duration,
+        future: &mut (impl Future<Output = T> + Unpin),
+    ) -> Option<T> {
+        let (mut spent, mut used, mut pause) = (Duration::ZERO, self.meter.used(), TICK);
+        while spent < limit {
+            if let Some(output) = within(pause, &mut *future).await {
+                return Some(output);
+            }
+            let (computed, is_queued) = (self.meter.used() - used, self.is_queued());
+            used += computed;
+            spent += if computed.is_zero() && !is_queued { TICK } else { computed };
+            // Thousands may be queued, and looking at them must not take the CPU that they wait for.
+            pause = if is_queued { (2 * pause).min(32 * TICK) } else { TICK };
+        }
+        None
     }
 
     /// The client has all that it will get. What the request still does, it does under a deadline.

@@ -4,6 +4,7 @@
 //! isolate, which may never run again.
 
 mod limits;
+mod pace;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 use futures_channel::oneshot;
 pub use limits::RequestLimits;
+use pace::Pace;
 
 use super::ledger::{Clocks, Key, Ledger};
 use super::{Exchange, Failure, Observer, dispatch};
@@ -58,6 +60,11 @@ struct Books {
     unanswered: usize,
     /// When the isolate last came back for a request.
     last_dispatch: Nanos,
+    /// When it had loaded. The `wall` of a request that came earlier counts from then.
+    opened_at: Nanos,
+    pace: Pace,
+    /// It seems stuck, and has been given some time to show that it is not.
+    is_probed: bool,
     /// Whether the program has asked to be told when it retires.
     wants_unload: bool,
     /// What the program says that it waits for, while it loads.
@@ -104,6 +111,9 @@ impl Desk {
             ledger,
             unanswered: 0,
             last_dispatch: 0,
+            opened_at: 0,
+            pace: Pace::default(),
+            is_probed: false,
             wants_unload: false,
             reason_for_waiting: None,
         };
@@ -121,6 +131,9 @@ impl Desk {
         }
         if books.queue.len() >= self.room(&books) + self.limits.queued {
             return Err(Refusal::Over(Failure::QUEUED));
+        }
+        if self.time_to_answer(&mut books) > nanos(self.limits.wall) {
+            return Err(Refusal::Over(Failure::TOO_LATE));
         }
         let key = books.new_key();
         exchange.hold(&self.observer);
@@ -176,9 +189,19 @@ impl Desk {
         self.post(dispatch::shrink);
     }
 
-    /// Whether the main isolate is waiting for a P.
-    pub fn is_queued(&self) -> bool {
-        self.handle.get().is_some_and(|handle| handle.is_queued())
+    /// Whether the main isolate is waiting for a P, to go on or to start.
+    fn is_queued(&self) -> bool {
+        self.handle.get().is_none_or(|handle| handle.is_queued())
+    }
+
+    /// For a request that comes now, as far as queues tell.
+    fn time_to_answer(&self, books: &mut Books) -> Nanos {
+        if books.queue.is_empty() {
+            // Those who waited may have left without starting.
+            books.pace = Pace::default();
+        }
+        let for_a_p = self.handle.get().map_or(0, |handle| nanos(handle.expected_wait()));
+        for_a_p.max(books.pace.time_to_answer(books.queue.len()))
     }
 
     /// How many more requests may start now.
@@ -243,7 +266,7 @@ impl Desk {
     pub(super) fn open_for_requests(&self, warnings: Vec<String>) {
         let ready = Ready { warnings, files: self.program.loaded_files() };
         let mut books = self.lock();
-        books.reason_for_waiting = None;
+        (books.reason_for_waiting, books.opened_at) = (None, sched::nanotime());
         books.ledger.excuse(self.own_clocks());
         match std::mem::replace(&mut books.phase, Phase::Serving) {
             Phase::Loading(loaded) => {
@@ -267,6 +290,9 @@ impl Desk {
         books.unanswered += 1;
         let open = Open { exchange: exchange.clone(), is_answered: false, deadline: None };
         books.ledger.open(key, open, self.own_clocks());
+        let too_late = books.take_too_late(now, nanos(self.limits.wall));
+        drop(books);
+        too_late.iter().for_each(|exchange| exchange.fail(Failure::TOO_LATE));
         Some((key, exchange))
     }
 
@@ -318,6 +344,30 @@ impl Books {
         if self.ledger.get(key).is_some_and(|open| !std::mem::replace(&mut open.is_answered, true)) {
             self.unanswered -= 1;
         }
+    }
+
+    /// A request has started. Takes those out of the queue that would not be answered within `wall`.
+    fn take_too_late(&mut self, now: Nanos, wall: Nanos) -> Vec<Arc<Exchange>> {
+        let Self { queue, pace, opened_at, .. } = self;
+        pace.note_start(now, !queue.is_empty());
+        let is_late = |exchange: &Exchange, ahead| {
+            now.saturating_sub(exchange.arrived.max(*opened_at)).saturating_add(pace.time_to_answer(ahead))
+                > wall
+        };
+        let (mut too_late, mut ahead) = (Vec::new(), 0);
+        if pace.time_to_answer(0) > 0 && queue.front().is_some_and(|(_, oldest)| is_late(oldest, queue.len()))
+        {
+            queue.retain(|(_, exchange)| {
+                let is_kept = !is_late(exchange, ahead);
+                if is_kept {
+                    ahead += 1
+                } else {
+                    too_late.push(exchange.clone())
+                }
+                is_kept
+            });
+        }
+        too_late
     }
 
     fn new_key(&mut self) -> Key {
