@@ -4,7 +4,7 @@ mod sink;
 
 use std::fmt::Write as _;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,8 @@ use self::sink::Sink;
 pub use crate::bindings::handler::Level;
 use crate::bindings::handler::Report;
 use crate::sched::{self, Nanos, within};
+
+const UNWRITABLE: &str = "the access log cannot be written";
 
 /// How records are written.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -32,6 +34,8 @@ pub struct Log {
     /// Records that `errors` had no room for, and that have not been reported.
     dropped: Arc<AtomicU64>,
     access: Option<Arc<Sink>>,
+    /// The log has said that requests are refused for want of room in `access`.
+    is_refusing: Arc<AtomicBool>,
 }
 
 /// What a record is about.
@@ -58,8 +62,20 @@ impl<'a> Subject<'a> {
 
 impl Log {
     pub fn start(format: LogFormat, access_log: bool) -> std::io::Result<Self> {
-        let access = access_log.then(|| Sink::start(std::io::stdout())).transpose()?;
-        Ok(Self { format, errors: Sink::start(std::io::stderr())?, dropped: Arc::default(), access })
+        // A failure of standard error has nowhere to be reported.
+        let errors = Sink::start(std::io::stderr(), |_| {})?;
+        let log = Self { format, errors, dropped: Arc::default(), access: None, is_refusing: Arc::default() };
+        let own = log.clone();
+        let report = move |error: Option<&std::io::Error>| match error {
+            Some(error) => own.write(
+                Level::Error,
+                Subject::default(),
+                &format!("{UNWRITABLE}, so its records wait: {error}"),
+            ),
+            None => own.write(Level::Info, Subject::default(), "the access log is being written again"),
+        };
+        let access = access_log.then(|| Sink::start(std::io::stdout(), report)).transpose()?;
+        Ok(Self { access, ..log })
     }
 
     pub fn write(&self, level: Level, subject: Subject, message: &str) {
@@ -139,11 +155,34 @@ impl Log {
         });
     }
 
-    /// Waits until the access log can take another record.
-    pub async fn room(&self) {
+    /// Waits until the access log can take another record. False if it is full and has stalled.
+    pub async fn room(&self) -> bool {
         while self.access.as_ref().is_some_and(|sink| sink.is_full()) {
+            if let Some(blockage) = self.blockage() {
+                if !self.is_refusing.swap(true, Relaxed) {
+                    self.write(
+                        Level::Error,
+                        Subject::default(),
+                        &format!("requests are refused, since {blockage}"),
+                    );
+                }
+                return false;
+            }
             sched::sleep(Duration::from_millis(10)).await;
         }
+        if self.is_refusing.load(Relaxed) && self.is_refusing.swap(false, Relaxed) {
+            self.write(
+                Level::Info,
+                Subject::default(),
+                "requests are served again, since the access log has room",
+            );
+        }
+        true
+    }
+
+    /// Why the access log can take no more records, if it cannot.
+    pub fn blockage(&self) -> Option<String> {
+        Some(format!("{UNWRITABLE}: {}", self.access.as_ref()?.blockage()?))
     }
 
     /// Waits, though not for ever, until all has been written.

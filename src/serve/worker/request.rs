@@ -35,6 +35,9 @@ const SMALL_BODY: u64 = 64 << 10;
 
 const CROWDED: Failure = Failure::overload("connections");
 
+/// The access log has no room for the request's record, so no tenant may work on it.
+const UNLOGGED: Failure = Failure::overload("access_log");
+
 pub async fn answer(
     server: &'static Server,
     watch: Arc<Watch>,
@@ -53,12 +56,10 @@ pub async fn answer(
         // Random, since a counter would tell a client how busy the other tenants are.
         (fastrand::u64(..), client)
     });
-    if server.log.has_access_log() {
-        server.log.room().await;
-    }
-    let tenant = routing::route(server, &mut request);
+    let has_log_room = !server.log.has_access_log() || server.log.room().await;
+    let tenant = if has_log_room { routing::route(server, &mut request) } else { Err(UNLOGGED) };
     let mut line = None;
-    if server.log.has_access_log() {
+    if server.log.has_access_log() && has_log_room {
         line = Some(Box::new(RequestLine {
             client,
             method: request.method().clone(),
@@ -80,6 +81,7 @@ pub async fn answer(
             }
             call(tenant, &watch, &exchange, client).await
         }
+        Err(UNLOGGED) => Err(soon(UNLOGGED)),
         Err(failure) => Err(unrouted(server, &exchange, failure)),
     };
     let mut must_close = server.connections.is_draining() || matches!(outcome, Err((CROWDED, _)));
