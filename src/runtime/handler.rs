@@ -38,9 +38,15 @@ pub(super) struct Loading {
 impl Launcher {
     /// Loads a handler in an isolate of its own, which runs until its desk is retired or ended.
     /// Its limits are watched from the calling G's group.
-    pub async fn start_handler(&self, handler: Handler) -> (Arc<Desk>, Loaded) {
+    pub async fn start_handler(
+        &self,
+        handler: Handler,
+        on_launch: impl FnOnce(&Arc<Desk>),
+    ) -> (Arc<Desk>, Loaded) {
         let entry = Entry::File(handler.entry.to_string_lossy().into());
-        self.launch_handler(handler, Startup { entry, ..Startup::default() }, || {}).finish().await
+        let loading = self.launch_handler(handler, Startup { entry, ..Startup::default() }, || {});
+        on_launch(&loading.desk);
+        loading.finish().await
     }
 
     /// `after_exit` is called, or dropped, once the desk has ended.

@@ -95,7 +95,7 @@ pub use timer::{Sleep, sleep, sleep_until, within};
 #[cfg(feature = "js")]
 pub(crate) use {
     ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
-    free::{free_memory, total_memory},
+    free::{free_mappings, free_memory, total_memory},
     observer::is_observed,
     ready::without_hurry,
     signals::{handle_signal, is_unstoppable, may_stop, never_return, unstoppable},

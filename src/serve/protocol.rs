@@ -49,6 +49,8 @@ pub struct Shared {
 pub enum Order {
     /// Answered with `()`, by way of sysmon and a G.
     Ping,
+    /// Answered like a ping, with an `Option<String>`: why the worker cannot serve, if it cannot.
+    Readiness,
     /// Any tenant's settings may have changed too.
     Configure(Shared),
     /// Loads the tenant anew. Answered with a [`Deployed`], or `None` if the tenant is no longer there.

@@ -6,8 +6,10 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
+use super::holdings::{Holding, MAPPED_FROM};
 use super::ledger::USED_UP;
 use super::patrol::Beat;
+use super::usage::Resource;
 use super::{Budget, Charge};
 use crate::engine::event_loop;
 use crate::engine::handle::Handle;
@@ -18,6 +20,9 @@ use crate::sched::{Nanos, nanotime};
 const BASE: usize = 512 << 10;
 /// Its heap, until that has been measured.
 const FRESH_HEAP: usize = 1 << 20;
+/// Its mappings and its address space, apart from its heap's pages.
+const BASE_MAPPINGS: usize = 8;
+const BASE_ADDRESS_SPACE: usize = 512 << 20;
 /// Behind a global handle there is some native object, such as the waiter of an `Atomics.waitAsync`,
 /// which takes about this many times as much as the handle.
 const BEHIND_A_HANDLE: usize = 8;
@@ -31,6 +36,8 @@ pub struct Account {
     pub budget: Arc<Budget>,
     pub beat: Beat,
     heap: Mutex<Charge>,
+    mappings: Mutex<Holding>,
+    address_space: Mutex<Holding>,
     /// An audit has been asked for, and has not begun.
     asked: AtomicBool,
     interrupt_queued: AtomicBool,
@@ -44,6 +51,8 @@ impl Account {
     pub fn new(budget: Arc<Budget>) -> Self {
         Self {
             heap: Mutex::new(budget.charge(BASE + FRESH_HEAP)),
+            mappings: Mutex::new(budget.hold(Resource::Mappings, BASE_MAPPINGS + FRESH_HEAP / MAPPED_FROM)),
+            address_space: Mutex::new(budget.hold(Resource::AddressSpace, BASE_ADDRESS_SPACE)),
             budget,
             beat: Beat::default(),
             asked: false.into(),
@@ -57,6 +66,9 @@ impl Account {
     /// For an isolate that has been disposed of.
     pub fn close(&self) {
         self.heap.lock().unwrap().resize(0);
+        self.mappings.lock().unwrap().resize(0);
+        self.address_space.lock().unwrap().resize(0);
+        self.beat.restart();
         self.collected_at.store(Nanos::MAX, SeqCst);
         self.budget.and_outer().for_each(Budget::judge_round);
         self.budget.and_outer().for_each(Budget::hear_appeal);
@@ -74,6 +86,7 @@ impl Account {
         let heap = isolate.get_heap_statistics();
         let natives = heap.used_global_handles_size() * BEHIND_A_HANDLE + event_loop::backlog(realm) * EVENT;
         self.heap.lock().unwrap().resize(BASE + heap.total_physical_size() + natives);
+        self.mappings.lock().unwrap().resize(BASE_MAPPINGS + heap.total_physical_size() / MAPPED_FROM);
     }
 }
 
@@ -144,6 +157,8 @@ pub fn audit(isolate: &mut v8::Isolate) {
         }
     }
     account.beat.restart();
+    // If the program is ended meanwhile, V8 terminates the script.
+    let _ = account.budget.wait_for_room();
 }
 
 /// Collects the young objects. V8 has no call for that, so this fills the nursery until it does.

@@ -4,6 +4,8 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use super::holdings::MAPPED_FROM;
+use super::usage::Resource;
 use super::{Budget, Charge, pages, try_charge};
 use crate::engine::native::Result;
 
@@ -24,8 +26,17 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         }
         // SAFETY: any length is valid.
         let data = unsafe { if ZEROED { libc::calloc(length, 1) } else { libc::malloc(length) } };
-        if !data.is_null() {
-            budget.add(length + OVERHEAD);
+        if data.is_null() {
+            return data;
+        }
+        budget.add(length + OVERHEAD);
+        if length >= MAPPED_FROM {
+            budget.report(Resource::Mappings, 1);
+            if budget.wait_for_room().is_err() {
+                // SAFETY: the block has been counted as `free` expects, and V8 has not seen it.
+                unsafe { free(budget, data, length) };
+                return std::ptr::null_mut();
+            }
         }
         data
     }
@@ -33,6 +44,9 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         // SAFETY: V8 passes what `allocate` returned, once.
         unsafe { libc::free(data) };
         budget.subtract(length + OVERHEAD);
+        if length >= MAPPED_FROM {
+            budget.report(Resource::Mappings, -1);
+        }
     }
     unsafe extern "C" fn release(budget: *const Budget) {
         // SAFETY: it is the pointer from `Arc::into_raw` below, and the allocator is gone.

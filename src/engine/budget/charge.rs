@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use super::holdings::MEMORY_STEP;
+use super::usage::Resource;
 use super::{Budget, audit, exceeded};
 use crate::engine::native::Result;
 
@@ -27,7 +29,11 @@ pub fn try_charge(isolate: &mut v8::Isolate, bytes: usize) -> Result<Charge> {
         refuser.call_round();
         audit::audit(isolate);
     }
-    budget.try_charge(bytes)
+    let charge = budget.try_charge(bytes)?;
+    if bytes >= MEMORY_STEP && budget.wait_for_room().is_err() {
+        return Err(exceeded("server.memory", format_args!("{} bytes", Resource::Memory.thresholds().limit)));
+    }
+    Ok(charge)
 }
 
 impl Budget {

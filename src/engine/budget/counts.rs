@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use super::queue::Queue;
+use super::usage::Resource;
 use super::{Budget, exceeded, shortage};
 use crate::engine::native::{Result, Throw};
 
@@ -101,6 +102,13 @@ impl Budget {
         }
     }
 
+    /// A seat is held once the outermost budget has counted it.
+    fn report_descriptor(&self, counted: Counted, change: i64) {
+        if matches!(counted, Counted::Sockets | Counted::Files | Counted::Watchers) && self.outer.is_none() {
+            self.report(Resource::Descriptors, change);
+        }
+    }
+
     pub(super) fn count(&self, counted: Counted) -> &Count {
         &self.counts[counted as usize]
     }
@@ -119,7 +127,10 @@ impl Seat {
         let most = if leaves_spare { quota - quota / SPARE_DIVISOR } else { quota };
         let one_more = |count| (count < most).then_some(count + 1);
         let has_room = budget.count(counted).taken.try_update(SeqCst, SeqCst, one_more).is_ok();
-        self.depth += usize::from(has_room);
+        if has_room {
+            self.depth += 1;
+            budget.report_descriptor(counted, 1);
+        }
         has_room
     }
 }
@@ -127,7 +138,9 @@ impl Seat {
 impl Drop for Seat {
     fn drop(&mut self) {
         let Some((budget, counted)) = &self.of else { return };
-        for count in budget.and_outer().take(self.depth).map(|budget| budget.count(*counted)) {
+        for budget in budget.and_outer().take(self.depth) {
+            budget.report_descriptor(*counted, -1);
+            let count = budget.count(*counted);
             // SeqCst: a waiter joins the queue and then reads `taken`, so one of the two sees the other.
             count.taken.fetch_sub(1, SeqCst);
             count.queue.wake_first();

@@ -59,7 +59,7 @@ impl Budget {
     #[inline]
     pub(super) fn add(&self, bytes: usize) {
         for budget in self.and_outer() {
-            budget.ledger.charged.fetch_add(bytes, Relaxed);
+            budget.report_memory(budget.ledger.charged.fetch_add(bytes, Relaxed), bytes);
             budget.check_alarm();
         }
     }
@@ -73,7 +73,9 @@ impl Budget {
 
     #[inline]
     pub(super) fn subtract(&self, bytes: usize) {
-        self.and_outer().for_each(|budget| _ = budget.ledger.released.fetch_add(bytes, Release));
+        for budget in self.and_outer() {
+            budget.report_memory(budget.ledger.released.fetch_add(bytes, Release), bytes);
+        }
     }
 
     /// The budget, if there is one, that cannot let something of `size` bytes have `growth` of them now.

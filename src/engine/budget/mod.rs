@@ -3,12 +3,15 @@
 //! Natives count what they hold with a [`Charge`] or a [`Seat`]. What V8 holds is counted where it is
 //! allocated, so that no script can get round it: `buffers.rs`, `pages.rs` and `icu.rs`. Heaps are
 //! measured by `audit.rs`, when `patrol.rs` asks. `ledger.rs` adds it all up, and tells garbage from excess.
+//!
+//! Budgets that are each within their quotas can still be too much for the process: see `usage.rs` and `holdings.rs`.
 
 mod audit;
 mod buffers;
 mod charge;
 mod counts;
 mod growth;
+mod holdings;
 mod icu;
 mod jobs;
 mod ledger;
@@ -16,6 +19,7 @@ mod pages;
 mod patrol;
 mod queue;
 mod shortage;
+pub mod usage;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -69,6 +73,7 @@ pub struct Budget {
     outer: Option<Arc<Budget>>,
     ledger: ledger::Ledger,
     counts: counts::Counts,
+    holdings: holdings::Holdings,
     lanes: Arc<jobs::Lanes>,
     /// Those of the budgets within it too.
     isolates: Family,
@@ -85,6 +90,7 @@ impl Budget {
             lifetime,
             ledger: ledger::Ledger::new(quotas.memory),
             counts: Default::default(),
+            holdings: Default::default(),
             lanes: outer.as_ref().map(|outer| outer.lanes.clone()).unwrap_or_default(),
             outer,
             isolates: Family::default(),

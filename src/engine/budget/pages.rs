@@ -9,6 +9,8 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::{AtomicPtr, Ordering::Release};
 use std::sync::{Arc, Mutex};
 
+use super::holdings::{Holding, MEMORY_STEP};
+use super::usage::Resource;
 use super::{Budget, Charge};
 use crate::engine::{fatal, heap_pages};
 use crate::sched;
@@ -31,6 +33,7 @@ struct Region {
     start: usize,
     length: usize,
     charge: Mutex<Charge>,
+    holdings: Mutex<Option<[Holding; 2]>>,
 }
 
 unsafe extern "C" {
@@ -75,7 +78,7 @@ unsafe extern "C" fn allocate(
 ) -> usize {
     let charge = match fatal::with_account(|account| account.budget.clone()) {
         Some(budget) if access == NO_ACCESS => match budget.try_charge(price(length)) {
-            Ok(charge) => Some(Mutex::new(charge)),
+            Ok(charge) => Some((Mutex::new(charge), Mutex::new(Some(hold(&budget, length))))),
             Err(_) => return 0,
         },
         // V8 exempts a young object from the heap's limit, however large it is.
@@ -89,8 +92,8 @@ unsafe extern "C" fn allocate(
         heap_pages::on_allocation(start, length);
         fatal::with_account(|account| account.beat.note_heap_pages(length));
     }
-    if let Some(charge) = charge.filter(|_| start != 0) {
-        with_regions(|regions| regions.insert(start, Arc::new(Region { start, length, charge })));
+    if let Some((charge, holdings)) = charge.filter(|_| start != 0) {
+        with_regions(|regions| regions.insert(start, Arc::new(Region { start, length, charge, holdings })));
     }
     start
 }
@@ -104,6 +107,13 @@ unsafe extern "C" fn set_access(this: *mut c_void, start: usize, length: usize, 
             _ => charge.bytes().max(before_start + length),
         };
         if charge.try_resize(bytes).is_err() {
+            return false;
+        }
+        drop(charge);
+        // Only buffers and memories are made writable, and V8 throws if that fails. Code is committed under a lock.
+        let may_wait = access == READ_WRITE && length >= MEMORY_STEP;
+        let budget = fatal::with_account(|account| account.budget.clone()).filter(|_| may_wait);
+        if budget.is_some_and(|budget| budget.wait_for_room().is_err()) {
             return false;
         }
     }
@@ -123,6 +133,7 @@ pub fn move_region(start: usize, budget: Option<Arc<Budget>>) {
     if let Some(region) = region_at(start) {
         let mut charge = region.charge.lock().unwrap();
         let bytes = std::mem::take(&mut *charge).bytes().max(price(region.length));
+        *region.holdings.lock().unwrap() = budget.as_ref().map(|budget| hold(budget, region.length));
         *charge = budget.map(|budget| budget.charge(bytes)).unwrap_or_default();
     }
 }
@@ -136,6 +147,11 @@ fn region_at(address: usize) -> Option<Arc<Region>> {
 
 fn with_regions<T>(look: impl FnOnce(&mut BTreeMap<usize, Arc<Region>>) -> T) -> T {
     sched::unstoppable(|| look(&mut REGIONS.lock().unwrap()))
+}
+
+/// A region is two mappings: the part that is committed, and the rest.
+fn hold(budget: &Arc<Budget>, reserved: usize) -> [Holding; 2] {
+    [budget.hold(Resource::Mappings, 2), budget.hold(Resource::AddressSpace, reserved)]
 }
 
 fn price(reserved: usize) -> usize {

@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, AtomicUsize};
 
 use super::growth::Growth;
 use super::ledger::USED_UP;
+use super::usage::Resource;
 use super::{Budget, audit};
 use crate::engine::fatal;
 use crate::engine::handle::{Exit, Handle};
@@ -32,6 +33,8 @@ pub struct Beat {
     in_turn: Growth,
     /// Since it last answered.
     in_silence: Growth,
+    /// The latest measure of `in_silence`, for other threads.
+    working: AtomicUsize,
 }
 
 impl Beat {
@@ -49,6 +52,12 @@ impl Beat {
     #[inline]
     pub(super) fn restart(&self) {
         self.in_silence.restart();
+        self.working.store(0, Relaxed);
+    }
+
+    /// The memory that a call has taken without answering. Some of it may be in the ledger too.
+    pub(super) fn working(&self) -> usize {
+        self.working.load(Relaxed)
     }
 
     pub(super) fn note_heap_pages(&self, bytes: usize) {
@@ -108,6 +117,8 @@ impl Budget {
             audit::ask(&handle);
         }
         self.hear_appeal();
+        // The resident size also grows in ways that no charge reports.
+        Resource::Memory.check();
     }
 }
 
@@ -125,8 +136,11 @@ pub fn catch_silent_growth() {
 extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes the context that it interrupted.
     let may_stop = unsafe { sched::may_stop(context, true) };
-    let is_lost =
-        fatal::with_account(|account| account.beat.in_silence.measure(0) > account.budget.breaking_point());
+    let is_lost = fatal::with_account(|account| {
+        let grown = account.beat.in_silence.measure(0);
+        account.beat.working.store(grown, Relaxed);
+        grown > account.budget.breaking_point()
+    });
     if may_stop && is_lost == Some(true) {
         fatal::abandon_isolate(USED_UP);
     }

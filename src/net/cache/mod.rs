@@ -67,6 +67,11 @@ struct Reservation {
 }
 
 impl Cache {
+    /// The memory that it takes, with the responses that are arriving or still being read.
+    pub fn bytes(&self) -> usize {
+        self.reserved.load(Relaxed)
+    }
+
     pub fn set_limit(&self, limit: usize) {
         self.limit.store(limit, Relaxed);
         // The server must not wait for a lock that a tenant's thread holds. The next put trims in that case.

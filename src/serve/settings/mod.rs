@@ -80,6 +80,11 @@ impl Default for TenantSettings {
     }
 }
 
+/// How many of a process's descriptors its connections leave to the tenants and to loading them.
+pub fn kept_descriptors(limit: u64) -> u64 {
+    (limit / 8).max(512).min(limit / 2)
+}
+
 /// Incoming connections leave an eighth of the process's descriptors to the tenants. Where there are many, a
 /// tenant's sockets may take an eighth of those, and its files half as much.
 fn default_quotas() -> Quotas {

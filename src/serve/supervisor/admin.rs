@@ -94,12 +94,12 @@ async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Rep
     let tenant = path.strip_prefix("/tenants/").and_then(|rest| rest.strip_suffix("/reload"));
     match (method, path, tenant) {
         (&Method::GET | &Method::HEAD, "/healthz", _) => reply(StatusCode::OK, "text/plain", "ok\n".into()),
-        (&Method::GET | &Method::HEAD, "/readyz", _) if is_ready(supervisor).await => {
-            reply(StatusCode::OK, "text/plain", "ready\n".into())
-        }
-        (&Method::GET | &Method::HEAD, "/readyz", _) => {
-            reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", "not ready\n".into())
-        }
+        (&Method::GET | &Method::HEAD, "/readyz", _) => match obstacle(supervisor).await {
+            None => reply(StatusCode::OK, "text/plain", "ready\n".into()),
+            Some(reason) => {
+                reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", format!("not ready: {reason}\n"))
+            }
+        },
         (&Method::GET | &Method::HEAD, "/stats", _) => as_json(StatusCode::OK, &snapshot(supervisor).await),
         (&Method::GET | &Method::HEAD, "/metrics", _) => {
             reply(StatusCode::OK, metrics::CONTENT_TYPE, metrics::render(snapshot(supervisor).await))
@@ -113,14 +113,16 @@ async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Rep
     }
 }
 
-async fn is_ready(supervisor: &Supervisor) -> bool {
-    let is_stopping = supervisor.fleet.lock().unwrap().is_stopping;
-    let Some(main) =
-        supervisor.active_workers().into_iter().find(|worker| worker.only.is_none() && !is_stopping)
-    else {
-        return false;
+/// Why the server cannot serve, if it cannot.
+async fn obstacle(supervisor: &Supervisor) -> Option<String> {
+    if supervisor.fleet.lock().unwrap().is_stopping {
+        return Some("the server is stopping".into());
+    }
+    let Some(main) = supervisor.active_workers().into_iter().find(|worker| worker.only.is_none()) else {
+        return Some("there is no worker process".into());
     };
-    within(PATIENCE, main.link.ask::<(), _>(Order::Ping)).await.flatten().is_some()
+    let answer = within(PATIENCE, main.link.ask(Order::Readiness)).await.flatten();
+    answer.unwrap_or_else(|| Some("the worker process does not answer".into()))
 }
 
 async fn reload(supervisor: &Arc<Supervisor>, name: &str) -> Reply {

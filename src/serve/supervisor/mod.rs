@@ -26,16 +26,13 @@ use self::ports::OpenPorts;
 use super::LogFormat;
 use super::log::{Level, Log, Subject};
 use super::protocol::{Order, Shared};
-use super::settings::{Catalog, TenantSettings};
+use super::settings::{Catalog, TenantSettings, kept_descriptors};
 use super::signals::Signals;
 use super::socket::Listener;
 use crate::sched::{self, Procs, Wait, blocking};
 
 /// How often the settings are looked at, unless there are so many files that it would keep a core busy.
 const WATCH_PERIOD: Duration = Duration::from_millis(200);
-
-/// What connections leave to the tenants and to loading them: an eighth of the descriptors, or this if it is more.
-const KEPT_DESCRIPTORS: u64 = 512;
 
 /// Why the server could not start, or what a check found.
 #[derive(Debug, thiserror::Error)]
@@ -187,7 +184,7 @@ impl Supervisor {
     /// The settings for workers, with no more connections than there are descriptors for.
     fn shared(&self, catalog: &Catalog) -> Shared {
         let (mut shared, limit) = (catalog.shared(), self.descriptor_limit);
-        let most = (limit - (limit / 8).max(KEPT_DESCRIPTORS).min(limit / 2)) as usize;
+        let most = (limit - kept_descriptors(limit)) as usize;
         if shared.server.connections > most {
             shared.server.connections = most;
             if self.front_door.lock().unwrap().is_some() {

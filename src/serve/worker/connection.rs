@@ -16,6 +16,7 @@ use slab::Slab;
 
 use super::wire::{NEVER, Phase, Watch, Wire};
 use super::{Server, request};
+use crate::engine::budget::usage::ServerDescriptor;
 use crate::sched::{self, Direction, Io, Nanos, Sleep, Spawn, Wait, nanos, nanotime, within};
 use crate::serve::socket::{Accepted, Listener};
 
@@ -147,9 +148,11 @@ fn admit(server: &'static Server, (socket, client): Accepted, door: Door) {
     }
     connections.open.fetch_add(1, Relaxed);
     let wire = Wire { socket, watch: Watch::new(door, client, &settings), grace: None };
+    let descriptor = ServerDescriptor::count();
     sched::spawn("connection", async move {
         connections.enlisted(serve(server, wire, settings.header_size)).await;
         connections.open.fetch_sub(1, Relaxed);
+        drop(descriptor);
     });
 }
 

@@ -13,6 +13,7 @@ mod host;
 mod janitor;
 mod journal;
 mod ports;
+mod readiness;
 mod refresh;
 mod rejected;
 mod request;
@@ -146,6 +147,7 @@ async fn run(setup: Setup, control: UnixStream, runtime: Launcher, log: Log, wal
         // SAFETY: the supervisor left this descriptor open for us, and nothing else knows of it.
         super::moves::delegate(unsafe { OwnedFd::from_raw_fd(channel) });
     }
+    janitor::start_relief(server);
     for (door, fd) in [(Door::Front, setup.front_door), (Door::Side, Some(setup.side_door))] {
         // SAFETY: the supervisor left these descriptors open for us, and nothing else knows of them.
         if let Some(socket) = fd.map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }) {
@@ -173,6 +175,7 @@ impl Server {
     fn obey(&'static self, order: Order, answer: Answerer) {
         match order {
             Order::Ping => answer.with(sched::sysmon_tick()),
+            Order::Readiness => answer.with(readiness::obstacle(self)),
             Order::Configure(shared) => {
                 *self.shared.write().unwrap() = shared;
                 let tenants = self.tenants.all();

@@ -17,7 +17,7 @@ pub fn excuse(unloadable: Unloadable) -> Unloadable {
     }
 }
 
-fn shortage() -> Option<Exhausted> {
+pub fn shortage() -> Option<Exhausted> {
     if sched::is_short_of_descriptors() {
         return Some(Exhausted::Descriptors);
     }

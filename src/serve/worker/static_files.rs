@@ -9,11 +9,13 @@ use hyper::header::HOST;
 use url::Url;
 
 use super::body::Source;
+use super::janitor;
 use super::shortage::SHORTAGE;
 use super::tenant::Tenant;
 use super::version::Version;
 use crate::assets::{AssetRequest, Content, FileRange};
 use crate::bindings::handler::{Exchange, Failure, Level, Observer};
+use crate::engine::budget::usage::ServerDescriptor;
 use crate::loader::is_shortage;
 use crate::net::http::{Error, Upload};
 use crate::sched::{self, Spawn, Wait, blocking, nanos};
@@ -24,6 +26,7 @@ pub struct Download {
     /// Its access record is written when this is dropped.
     exchange: Arc<Exchange>,
     tenant_downloads: Arc<AtomicUsize>,
+    _descriptor: ServerDescriptor,
 }
 
 /// `None` if the request is for the tenant's code.
@@ -62,6 +65,9 @@ pub async fn answer(
     if is_streamed && tenant.downloads.load(Relaxed) >= limits.concurrent + limits.queued {
         return Err(Failure::QUEUED);
     }
+    if is_streamed && janitor::refuses_descriptor(tenant.downloads.load(Relaxed)) {
+        return Err(SHORTAGE);
+    }
     exchange.note_answered(response.status().as_u16());
     Ok(Some(response.map(|content| match content {
         Content::Whole(bytes) => Source::Whole(Upload::Whole(bytes)),
@@ -71,6 +77,7 @@ pub async fn answer(
                 file,
                 exchange: exchange.clone(),
                 tenant_downloads: tenant.downloads.clone(),
+                _descriptor: ServerDescriptor::count(),
             })
         }
     })))

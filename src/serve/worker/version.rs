@@ -66,7 +66,8 @@ impl Version {
         let witness = same.map_or_else(|| shared.journal.witness(), |same| same.witness.clone());
         let kept: Vec<_> = same.iter().flat_map(|same| same.running()).cloned().collect();
         let handlers = (kept.len()..count).filter_map(|_| handler(&shared, &spec, &app, &witness));
-        let starts = handlers.map(|handler| sched::spawn("load", start_isolate(shared.server, handler)));
+        let starts = handlers
+            .map(|handler| sched::spawn("load", start_isolate(shared.server, spec.name.clone(), handler)));
         let starts: Vec<_> = starts.collect();
         let contents = match same {
             Some(same) => same.contents(),
@@ -219,12 +220,16 @@ fn handler(shared: &Shared, spec: &Spec, app: &App, witness: &Arc<Witness>) -> O
     })
 }
 
-async fn start_isolate(server: &'static Server, handler: Handler) -> Result<(Arc<Desk>, Ready), Unloadable> {
+async fn start_isolate(
+    server: &'static Server,
+    tenant: String,
+    handler: Handler,
+) -> Result<(Arc<Desk>, Ready), Unloadable> {
     let Some(_room) = server.janitor.make_room(server).await else {
-        let reason = "the server is at its ceiling of memory or mappings, and no tenant is idle".into();
+        let reason = "the server is at its ceiling of memory or mappings, and no tenant can make way".into();
         return Err(Unloadable { failure: Failure::NO_ROOM, reason, files: Vec::new() });
     };
-    match server.runtime.start_handler(handler).await {
+    match server.runtime.start_handler(handler, |desk| server.janitor.programs.add(&tenant, desk)).await {
         (desk, Ok(ready)) => Ok((desk, ready)),
         (desk, Err((failure, reason))) => {
             Err(Unloadable { failure, reason, files: desk.program.loaded_files() })

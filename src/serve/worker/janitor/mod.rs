@@ -1,6 +1,10 @@
-//! Keeping the process within its memory, by evicting idle tenants to make room for others.
+//! Keeping the process within its memory, mappings and descriptors. This file admits new isolates, `relief.rs` makes
+//! room, and `sweep.rs` looks after idle tenants.
 
+mod holders;
+mod relief;
 mod sweep;
+mod thresholds;
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -11,23 +15,22 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use self::holders::Programs;
+pub use self::relief::{refuses_descriptor, start_relief};
 pub use self::sweep::sweep;
 use super::Server;
 use super::tenant::Tenant;
-use crate::engine::scavenge;
+use crate::engine::budget::usage::{self, Resource};
 use crate::sched::{self, Cost, Exhausted, Nanos, Wait, blocking, nanotime};
-
-/// Percentages of the ceiling.
-const EVICT_FROM: u64 = 90;
-const WAIT_FROM: u64 = 96;
 
 /// What an isolate that is still loading is expected to take.
 const NEWCOMER: u64 = 2 << 20;
 
 /// How long a load waits before it is refused, since an isolate that has just ended may still hold its memory.
 const DISPOSAL: Nanos = 1_000_000_000;
-/// For this long after a refusal the shortage is taken to be real, and loads do not wait.
+/// For this long after a refusal the shortage is taken to be real, and loads wait only briefly.
 const SHORTAGE_LASTS: Nanos = 5_000_000_000;
+const BRIEF_WAIT: Nanos = 50_000_000;
 
 /// Asked for ahead of each isolate, so that eviction begins before starting one would fail.
 const HEADROOM: Cost = Cost { mappings: 64, memory: 0, address_space: 1 << 30, essential: false };
@@ -37,9 +40,11 @@ pub struct Janitor {
     /// For when `server.memory` is not set.
     default_ceiling: u64,
     loading: AtomicU64,
-    /// Until then, a load that does not fit is refused at once.
+    /// Until then, a load that does not fit waits only briefly.
     short_until: AtomicU64,
-    evicting: async_lock::Mutex<()>,
+    /// When a load last found no room.
+    wanted_at: AtomicU64,
+    pub programs: Programs,
     pub evictions: AtomicU64,
     /// The folders of versions that no longer run.
     vacated: Mutex<HashSet<PathBuf>>,
@@ -55,7 +60,8 @@ impl Janitor {
             default_ceiling,
             loading: 0.into(),
             short_until: 0.into(),
-            evicting: async_lock::Mutex::new(()),
+            wanted_at: 0.into(),
+            programs: Programs::default(),
             evictions: 0.into(),
             vacated: Mutex::default(),
         })
@@ -69,42 +75,30 @@ impl Janitor {
         pages.unwrap_or(0) * rustix::param::page_size() as u64
     }
 
-    /// Evicts the tenants that have been idle longest, until an isolate fits with some memory to spare.
-    /// It waits for that only if eviction has fallen behind.
+    /// Waits until an isolate fits, for as long as tenants are making way or others are loading.
     pub async fn make_room(&'static self, server: &'static Server) -> Option<Room<'static>> {
-        let ceiling = self.ceiling(server);
-        if self.fits(ceiling / 100 * EVICT_FROM) {
-            return Some(self.room());
-        }
-        if let Some(alone) = self.evicting.try_lock() {
-            sched::spawn("evict", async move { (self.evict_ahead(server).await, drop(alone)) });
-        }
-        if !self.fits(ceiling / 100 * WAIT_FROM) {
-            let _alone = self.evicting.lock().await;
-            let mut deadline = None;
-            while !self.fits(ceiling / 100 * WAIT_FROM) {
-                if self.evict_some(server).await {
-                    continue;
-                }
-                match (self.fits(ceiling), self.loading.load(Relaxed)) {
-                    (true, _) => break,
-                    (false, 0) => {
-                        let now = nanotime();
-                        if now < self.short_until.load(Relaxed)
-                            || now > *deadline.get_or_insert(now + DISPOSAL)
-                        {
-                            self.short_until.store(now + SHORTAGE_LASTS, Relaxed);
-                            return None;
-                        }
-                        sched::sleep(Duration::from_millis(50)).await;
-                        scavenge();
-                    }
-                    // Those that are loading may soon be idle.
-                    (false, _) => sched::sleep(Duration::from_millis(5)).await,
-                }
+        let patience = if nanotime() < self.short_until.load(Relaxed) { BRIEF_WAIT } else { DISPOSAL };
+        let (mut deadline, mut evictions) = (nanotime() + patience, self.evictions.load(Relaxed));
+        while !self.fits(server) {
+            let now = nanotime();
+            self.wanted_at.store(now, Relaxed);
+            usage::alert();
+            let has_evicted = std::mem::replace(&mut evictions, self.evictions.load(Relaxed)) != evictions;
+            // Those that are loading may soon be idle.
+            if has_evicted || self.loading.load(Relaxed) > 0 {
+                deadline = now + patience;
+            } else if now > deadline {
+                self.short_until.store(now + SHORTAGE_LASTS, Relaxed);
+                return None;
             }
+            sched::sleep(Duration::from_millis(5)).await;
         }
         Some(self.room())
+    }
+
+    /// Whether a load has lately been refused, and one would still not fit.
+    pub fn is_refusing_loads(&self, server: &Server) -> bool {
+        nanotime() < self.short_until.load(Relaxed) && !self.fits(server)
     }
 
     /// Says why a process that has no tenants yet has no room for one.
@@ -124,10 +118,6 @@ impl Janitor {
             Ok(_) | Err(Exhausted::Descriptors | Exhausted::Threads) => Ok(()),
             Err(shortage) => Err(shortage.to_string()),
         }
-    }
-
-    async fn evict_ahead(&self, server: &'static Server) {
-        while !self.fits(self.ceiling(server) / 100 * EVICT_FROM) && self.evict_some(server).await {}
     }
 
     /// Notes a folder whose modules need no longer be cached.
@@ -153,39 +143,29 @@ impl Janitor {
         server.shared.read().unwrap().server.memory.unwrap_or(self.default_ceiling)
     }
 
-    fn fits(&self, limit: u64) -> bool {
-        // An idle tenant holds no thread and seldom a descriptor, so it would lose its state for nothing.
-        self.resident_bytes() + (self.loading.load(Relaxed) + 1) * NEWCOMER <= limit
-            && matches!(sched::reserve(HEADROOM), Ok(_) | Err(Exhausted::Descriptors | Exhausted::Threads))
+    fn fits(&self, server: &Server) -> bool {
+        self.resident_after_loads() <= self.ceiling(server) && lacking_on_host().is_none()
     }
 
-    /// Some at a time, since giving memory back to the system is slow. False if none is idle.
-    async fn evict_some(&self, server: &'static Server) -> bool {
-        let mut idle = server.tenants.all();
-        idle.retain(|tenant| tenant.is_idle() && !tenant.ports.are_open());
-        idle.sort_by_cached_key(|tenant| {
-            let state = tenant.lock();
-            (state.is_irreplaceable(), state.last_used)
-        });
-        idle.truncate(idle.len().div_ceil(16));
-        let desks: Vec<_> =
-            idle.iter().flat_map(|tenant| tenant.desks()).map(|desk| Arc::downgrade(&desk)).collect();
-        idle.iter().for_each(|tenant| self.evict(server, tenant));
-        for _ in 0..200 {
-            sched::sleep(Duration::from_millis(5)).await;
-            if desks.iter().all(|desk| desk.strong_count() == 0) {
-                break;
-            }
-        }
-        if self.forget_vacated(server) {
-            scavenge();
-        }
-        !idle.is_empty()
+    /// With the isolates that are loading, and one more.
+    fn resident_after_loads(&self) -> u64 {
+        self.resident_bytes() + (self.loading.load(Relaxed) + 1) * NEWCOMER
     }
 
     fn evict(&self, server: &Server, tenant: &Arc<Tenant>) {
         server.tenants.evict(tenant);
         self.evictions.fetch_add(1, Relaxed);
+    }
+}
+
+/// What the machine or its limits leave too little of for another isolate, whatever the ceiling is.
+fn lacking_on_host() -> Option<Resource> {
+    match sched::reserve(HEADROOM).err()? {
+        Exhausted::Memory => Some(Resource::Memory),
+        Exhausted::Mappings => Some(Resource::Mappings),
+        Exhausted::AddressSpace => Some(Resource::AddressSpace),
+        // An idle tenant holds no thread, and the descriptors that tenants hold are counted.
+        Exhausted::Descriptors | Exhausted::Threads => None,
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::bindings::handler::Failure;
+use crate::engine::budget::usage;
 use crate::engine::scavenge;
 use crate::sched::{self, Nanos, Wait, blocking, nanos, nanotime};
 use crate::serve::protocol::Query;
@@ -53,11 +54,8 @@ pub async fn sweep(server: &'static Server) {
             server.supervisor.tell(Query::Replace);
         }
         end_surplus_versions(server);
-        // Not by `make_room`, which waits for tenants that are loading.
-        janitor.evict_ahead(server).await;
-        if janitor.resident_bytes() > janitor.ceiling(server) {
-            end_largest(server);
-        }
+        // Settings and the machine's free memory change without any tenant growing.
+        usage::alert();
     }
 }
 
@@ -123,18 +121,5 @@ fn end_surplus_versions(server: &Server) {
                 desk.end(Failure::MEMORY.for_bystander(), None, reason);
             }
         }
-    }
-}
-
-/// The backstop, for when tenants that are each within their budgets are too many.
-fn end_largest(server: &Server) {
-    let desks =
-        server.tenants.all().into_iter().flat_map(|tenant| tenant.desks()).chain(server.tenants.retiring());
-    if let Some(desk) = desks.max_by_key(|desk| desk.memory()) {
-        desk.end(
-            Failure::NO_ROOM,
-            None,
-            "the server is over its memory ceiling, and this was its largest isolate",
-        );
     }
 }

@@ -1,0 +1,160 @@
+//! What a program holds of the process's shared resources, and how a large holder is kept from taking more.
+//!
+//! A program that grows while a resource is at its limit, and is among its large holders, is *held back*: its isolates
+//! wait until the server has made room or has ended the program. They wait in the allocator for a large block, which
+//! one call could fill, and otherwise at their next interrupt check.
+//! Rejected: refusing the allocation. Heaps cannot be refused, V8 aborts on some other refusals, and whoever came
+//! first would keep everything.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::usage::{Pressure, Resource};
+use super::{Budget, Counted, audit, shortage};
+use crate::engine::fatal;
+use crate::sched::{self, Nanos, Wait, nanotime};
+
+/// Memory is reported in steps of this many bytes, so that small charges touch nothing that programs share.
+pub(super) const MEMORY_STEP: usize = 1 << 20;
+
+/// From this size on, V8 and the C allocator may give a block a mapping of its own.
+pub(super) const MAPPED_FROM: usize = 128 << 10;
+
+/// Room is made within milliseconds, unless it is held by code that cannot be stopped. Then the program goes on.
+const LONGEST_WAIT: Nanos = 2_000_000_000;
+
+/// Only those of an outermost budget are used.
+#[derive(Default)]
+pub struct Holdings {
+    reported: [AtomicI64; Resource::ALL.len()],
+    is_held_back: AtomicBool,
+}
+
+/// An amount of a resource that a budget holds until this is dropped.
+#[must_use]
+pub struct Holding {
+    budget: Arc<Budget>,
+    resource: Resource,
+    amount: usize,
+}
+
+/// The program was ended while it waited for room.
+pub struct Ended;
+
+impl Budget {
+    /// How much the program holds. Its memory includes an estimate of what the calls in progress are working with.
+    pub fn held(&self, resource: Resource) -> u64 {
+        let program = self.outermost();
+        if resource != Resource::Memory {
+            return program.holdings.reported[resource as usize].load(Relaxed).max(0) as u64;
+        }
+        let handles = program.isolates.handles();
+        let working = handles.iter().flat_map(|handle| &handle.account).map(|account| account.beat.working());
+        (program.memory() + working.sum::<usize>()) as u64
+    }
+
+    pub fn is_held_back(&self) -> bool {
+        self.outermost().holdings.is_held_back.load(Relaxed)
+    }
+
+    /// Asks the isolates to give up what they do not need: garbage, and idle connections.
+    pub fn release_spare(&self, resource: Resource) {
+        match resource {
+            Resource::Descriptors => {
+                shortage::announce(self, Counted::Sockets, Some(shortage::LONGEST_PAUSE))
+            }
+            Resource::Memory | Resource::Mappings | Resource::AddressSpace => self.call_round(),
+        }
+    }
+
+    pub(super) fn hold(self: &Arc<Self>, resource: Resource, amount: usize) -> Holding {
+        self.report(resource, amount as i64);
+        Holding { budget: self.clone(), resource, amount }
+    }
+
+    pub(super) fn report(&self, resource: Resource, change: i64) {
+        let program = self.outermost();
+        program.holdings.reported[resource as usize].fetch_add(change, Relaxed);
+        program.record(resource, change);
+    }
+
+    /// For when one of the ledger's running totals has gone from `before` up by `bytes`.
+    #[inline]
+    pub(super) fn report_memory(&self, before: usize, bytes: usize) {
+        if before % MEMORY_STEP + bytes >= MEMORY_STEP && self.outer.is_none() {
+            let now = self.memory() as i64;
+            let reported = self.holdings.reported[Resource::Memory as usize].swap(now, Relaxed);
+            self.record(Resource::Memory, now - reported);
+        }
+    }
+
+    fn record(&self, resource: Resource, change: i64) {
+        resource.record(change);
+        if change > 0 && resource.check() == Pressure::Full && self.is_large(resource) {
+            self.holdings.is_held_back.store(true, Relaxed);
+            sched::unstoppable(|| self.isolates.handles().iter().for_each(|handle| audit::ask(handle)));
+        }
+    }
+
+    /// Blocks the thread for as long as the program is held back. The caller must hold no lock.
+    #[inline]
+    pub(super) fn wait_for_room(&self) -> Result<(), Ended> {
+        if self.is_held_back() { self.outermost().wait_while_full() } else { Ok(()) }
+    }
+
+    #[cold]
+    fn wait_while_full(&self) -> Result<(), Ended> {
+        // One of V8's own threads serves other programs too.
+        if fatal::with_account(|_| ()).is_none() || sched::is_unstoppable() {
+            return Ok(());
+        }
+        let deadline = nanotime() + LONGEST_WAIT;
+        let is_full = |resource: Resource| self.is_large(resource) && resource.check() == Pressure::Full;
+        let has_ended =
+            || sched::unstoppable(|| self.isolates.handles().iter().all(|handle| handle.exit().is_some()));
+        let must_wait = || Resource::ALL.into_iter().any(is_full) && !has_ended() && nanotime() < deadline;
+        if must_wait() {
+            sched::entersyscall(Wait::Timer);
+            while must_wait() {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            sched::exitsyscall();
+        }
+        if has_ended() {
+            return Err(Ended);
+        }
+        self.holdings.is_held_back.store(false, Relaxed);
+        Ok(())
+    }
+
+    fn is_large(&self, resource: Resource) -> bool {
+        self.holdings.reported[resource as usize].load(Relaxed) >= resource.large_from().max(1) as i64
+    }
+
+    fn outermost(&self) -> &Self {
+        self.and_outer().last().unwrap_or(self)
+    }
+}
+
+impl Holding {
+    pub(super) fn resize(&mut self, amount: usize) {
+        let before = std::mem::replace(&mut self.amount, amount);
+        if before != amount {
+            self.budget.report(self.resource, amount as i64 - before as i64);
+        }
+    }
+}
+
+impl Drop for Holding {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+impl Drop for Holdings {
+    /// Up to a step of memory is still on record.
+    fn drop(&mut self) {
+        Resource::Memory.record(-self.reported[Resource::Memory as usize].load(Relaxed));
+    }
+}

@@ -1,0 +1,182 @@
+//! How much the whole process uses of the resources that all budgets share, and when that is too much.
+//!
+//! Budgets report here as they grow (`holdings.rs`), so a shortage is noticed by the allocation that causes it and
+//! not by a later poll. This file only raises the alert. The server sets the [`Thresholds`], waits in [`alerted`],
+//! and decides who gives way. Without a server no resource is ever short.
+
+use std::future::poll_fn;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use std::sync::{Mutex, OnceLock};
+use std::task::{Poll, Waker};
+
+use crate::sched::{self, Wait};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Resource {
+    /// In bytes.
+    Memory,
+    /// Entries in the process's memory map.
+    Mappings,
+    Descriptors,
+    /// Bytes that are reserved, whether or not they are committed.
+    AddressSpace,
+}
+
+#[derive(Clone, Copy)]
+pub struct Thresholds {
+    /// Past this, growth raises the alert.
+    pub high: u64,
+    /// Past this, large holders wait for room. What lies beyond is the reserve of the server and of small holders.
+    pub limit: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Pressure {
+    Low,
+    High,
+    Full,
+}
+
+struct Gauge {
+    /// Signed, since two threads' reports may arrive out of order.
+    held: AtomicI64,
+    high: AtomicU64,
+    limit: AtomicU64,
+    large_from: AtomicU64,
+}
+
+static GAUGES: [Gauge; Resource::ALL.len()] = [const {
+    Gauge {
+        held: AtomicI64::new(0),
+        high: AtomicU64::new(u64::MAX),
+        limit: AtomicU64::new(u64::MAX),
+        large_from: AtomicU64::new(0),
+    }
+}; _];
+
+/// The last count of mappings, plus every one that may have been made since. Releases are not subtracted: holdings
+/// of mappings are upper bounds, so the release of one could hide the growth of another.
+static MAPPINGS: AtomicU64 = AtomicU64::new(0);
+
+struct Resident {
+    measure: Box<dyn Fn() -> u64 + Send + Sync>,
+    /// The resident size before any budget held memory.
+    base: u64,
+}
+
+static RESIDENT: OnceLock<Resident> = OnceLock::new();
+static IS_ALERTED: AtomicBool = AtomicBool::new(false);
+static WATCHER: Mutex<Option<Waker>> = Mutex::new(None);
+
+impl Resource {
+    pub const ALL: [Self; 4] = [Self::Memory, Self::Mappings, Self::Descriptors, Self::AddressSpace];
+
+    /// Memory that a budget has been given counts before it is touched, because touching it passes no hook.
+    pub fn used(self) -> u64 {
+        let held = self.gauge().held.load(Relaxed).max(0) as u64;
+        match self {
+            Self::Memory => RESIDENT.get().map_or(held, |it| (it.measure)().max(it.base + held)),
+            Self::Mappings => MAPPINGS.load(Relaxed),
+            Self::Descriptors | Self::AddressSpace => held,
+        }
+    }
+
+    pub fn pressure(self) -> Pressure {
+        let Thresholds { high, limit } = self.thresholds();
+        match self.used() {
+            used if used > limit => Pressure::Full,
+            used if used > high => Pressure::High,
+            _ => Pressure::Low,
+        }
+    }
+
+    pub fn thresholds(self) -> Thresholds {
+        Thresholds { high: self.gauge().high.load(Relaxed), limit: self.gauge().limit.load(Relaxed) }
+    }
+
+    pub fn set_thresholds(self, thresholds: Thresholds) {
+        self.gauge().high.store(thresholds.high, Relaxed);
+        self.gauge().limit.store(thresholds.limit, Relaxed);
+    }
+
+    /// The least holding that has to wait for room.
+    pub fn large_from(self) -> u64 {
+        self.gauge().large_from.load(Relaxed)
+    }
+
+    pub fn set_large_from(self, amount: u64) {
+        self.gauge().large_from.store(amount, Relaxed);
+    }
+
+    /// Raises the alert unless the pressure is low.
+    pub(super) fn check(self) -> Pressure {
+        let pressure = self.pressure();
+        if pressure != Pressure::Low {
+            alert();
+        }
+        pressure
+    }
+
+    pub(super) fn record(self, change: i64) {
+        self.gauge().held.fetch_add(change, Relaxed);
+        if self == Self::Mappings && change > 0 {
+            MAPPINGS.fetch_add(change as u64, Relaxed);
+        }
+    }
+
+    fn gauge(self) -> &'static Gauge {
+        &GAUGES[self as usize]
+    }
+}
+
+/// Has the process's resident size count as memory in use. Allocators call `measure`, so it must take no lock.
+pub fn count_resident(measure: impl Fn() -> u64 + Send + Sync + 'static) {
+    RESIDENT.get_or_init(|| Resident { base: measure(), measure: Box::new(measure) });
+}
+
+/// Replaces the estimate of mappings with what `count` finds, and keeps the growth that is reported meanwhile.
+pub fn recount_mappings(count: impl FnOnce() -> Option<u64>) {
+    let estimate = MAPPINGS.load(Relaxed);
+    if let Some(count) = count() {
+        MAPPINGS.fetch_add(count.wrapping_sub(estimate), Relaxed);
+    }
+}
+
+/// Wakes the G that is in [`alerted`].
+pub fn alert() {
+    // SeqCst: `alerted` leaves its waker and then reads the flag, so one of the two sees the other.
+    if !IS_ALERTED.swap(true, SeqCst) {
+        sched::unstoppable(|| {
+            let waker = WATCHER.lock().unwrap().take();
+            waker.into_iter().for_each(Waker::wake);
+        });
+    }
+}
+
+/// Waits for an [`alert`]. Only one G may.
+pub async fn alerted() {
+    poll_fn(|cx| {
+        let _dropped_unlocked = WATCHER.lock().unwrap().replace(cx.waker().clone());
+        if IS_ALERTED.swap(false, SeqCst) { Poll::Ready(()) } else { sched::park(Wait::Wakeup) }
+    })
+    .await
+}
+
+/// A descriptor that the server holds outside any budget, until this is dropped.
+#[must_use]
+pub struct ServerDescriptor(());
+
+impl ServerDescriptor {
+    pub fn count() -> Self {
+        Resource::Descriptors.record(1);
+        Resource::Descriptors.check();
+        Self(())
+    }
+}
+
+impl Drop for ServerDescriptor {
+    fn drop(&mut self) {
+        Resource::Descriptors.record(-1);
+    }
+}

@@ -1,0 +1,215 @@
+//! Making room when a shared resource runs short. Each resource is treated alike, and its large holders pay.
+//!
+//! Past the high threshold, large holders are asked to release what they do not need, and then the idle ones are
+//! evicted. Past the limit, large holders that grow wait (`engine/budget/holdings.rs`), and the largest are ended.
+//!
+//! A pass never waits for an isolate to go. It counts what is on its way out as free, and the next pass looks again.
+
+use std::cmp::Reverse;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::holders::{Holder, large_from};
+use super::thresholds::{self, negligible};
+use super::{Server, lacking_on_host};
+use crate::bindings::handler::Failure;
+use crate::engine::budget::usage::{self, Pressure, Resource, Thresholds};
+use crate::engine::scavenge;
+use crate::sched::{self, Nanos, Wait, blocking, nanotime};
+use crate::serve::worker::shortage::SHORTAGE;
+
+/// The least time between passes.
+const PAUSE: Duration = Duration::from_millis(2);
+/// Below every limit, the pause is this many times as long as the pass took.
+const REST: Nanos = 10;
+
+/// How long a holder has to release what it does not need, before it can be evicted below the limit.
+const RELEASE_TIME: Nanos = 100_000_000;
+/// A collection is charged to its tenant, so it is asked for no more often than this.
+const RELEASE_PERIOD: Nanos = 30_000_000_000;
+
+/// A load that waits for room says so again within this time.
+const LOAD_WAITS: Nanos = 20_000_000;
+
+/// While memory is short and no isolate goes, free memory is returned to the system this often.
+const SCAVENGE_PERIOD: Nanos = 250_000_000;
+
+struct Relief {
+    server: &'static Server,
+    max_mappings: u64,
+    scavenged_at: Nanos,
+}
+
+/// Sets the thresholds, and starts the G that keeps the process within them.
+pub fn start_relief(server: &'static Server) {
+    let max_mappings = std::fs::read_to_string("/proc/sys/vm/max_map_count");
+    let max_mappings = max_mappings.ok().and_then(|text| text.trim().parse().ok()).unwrap_or(u64::MAX);
+    let relief = Relief { server, max_mappings, scavenged_at: 0 };
+    usage::count_resident(|| server.janitor.resident_bytes());
+    relief.recount_mappings();
+    relief.set_thresholds();
+    sched::spawn("relief", relief.run());
+}
+
+/// Whether a tenant, for whose downloads the server has this many files open, must be refused another.
+pub fn refuses_descriptor(held: usize) -> bool {
+    held as u64 >= negligible(Resource::Descriptors) && Resource::Descriptors.pressure() != Pressure::Low
+}
+
+impl Relief {
+    async fn run(mut self) {
+        let is_any_full = || Resource::ALL.iter().any(|resource| resource.pressure() == Pressure::Full);
+        loop {
+            usage::alerted().await;
+            let began = nanotime();
+            self.pass();
+            let rest_until = began + (nanotime() - began) * (1 + REST);
+            sched::sleep(PAUSE).await;
+            while nanotime() < rest_until && !is_any_full() {
+                sched::sleep(PAUSE).await;
+            }
+        }
+    }
+
+    fn pass(&mut self) {
+        self.set_thresholds();
+        let (server, lacking) = (self.server, lacking_on_host());
+        let janitor = &server.janitor;
+        let is_short = |resource: Resource| {
+            lacking == Some(resource) || demand(server, resource) > resource.thresholds().high
+        };
+        if !Resource::ALL.into_iter().any(is_short) {
+            return;
+        }
+        let has_departed = janitor.programs.forget_departed();
+        if is_short(Resource::Mappings) {
+            self.recount_mappings();
+        }
+        if is_short(Resource::Memory) && (has_departed || nanotime() > self.scavenged_at + SCAVENGE_PERIOD) {
+            janitor.forget_vacated(self.server);
+            scavenge();
+            self.scavenged_at = nanotime();
+        }
+        for resource in Resource::ALL.into_iter().filter(|&resource| is_short(resource)) {
+            relieve(self.server, resource, lacking == Some(resource));
+        }
+    }
+
+    fn set_thresholds(&self) {
+        for resource in Resource::ALL {
+            resource.set_thresholds(thresholds::of(resource, self.server, self.max_mappings));
+            if resource.pressure() == Pressure::Low {
+                resource.set_large_from(negligible(resource));
+            }
+        }
+    }
+
+    fn recount_mappings(&self) {
+        let count = || Some(self.max_mappings.saturating_sub(blocking(Wait::File, sched::free_mappings)?));
+        if self.max_mappings < u64::MAX {
+            usage::recount_mappings(count);
+        }
+    }
+}
+
+/// What is in use, with room for a load that waits.
+fn demand(server: &Server, resource: Resource) -> u64 {
+    let janitor = &server.janitor;
+    let load_waits =
+        resource == Resource::Memory && nanotime() < janitor.wanted_at.load(Relaxed) + LOAD_WAITS;
+    resource.used().max(if load_waits { janitor.resident_bytes() + super::NEWCOMER } else { 0 })
+}
+
+/// `is_lacking` says that the host is short of the resource, by an amount that is not known.
+fn relieve(server: &Server, resource: Resource, is_lacking: bool) {
+    let Thresholds { high, limit } = resource.thresholds();
+    // The census comes first, so that what is freed meanwhile is counted twice and not missed.
+    let mut census = server.janitor.programs.census(server, resource);
+    let used = demand(server, resource);
+    let holdings = || census.holders.iter().map(|holder| holder.held);
+    resource.set_large_from(large_from(holdings()).max(negligible(resource)));
+    // A large holder that is slow to go must not make the small ones large in its place.
+    let large = large_from(holdings().chain(census.leaving.iter().copied()));
+
+    // Going some way below the threshold spreads the cost of a pass over many evictions.
+    let mut excess = if used > high { used - high + (limit - high) / 4 } else { 0 };
+    if is_lacking {
+        excess = excess.max(holdings().sum::<u64>() / 16 + 1);
+    }
+    let mut freed = census.soon_free;
+    let now = nanotime();
+    census.holders.sort_by_cached_key(|holder| eviction_order(holder, now));
+    let (mut expected, mut is_settled) = (0, freed == 0);
+    census.holders.retain(|holder| {
+        if freed + expected >= excess || holder.held < large {
+            return true;
+        }
+        let is_releasing = used <= limit && ask_to_release(holder, resource, now);
+        is_settled &= !is_releasing;
+        let idle = holder.tenant.as_ref().filter(|tenant| tenant.is_idle() && !tenant.ports.are_open());
+        let Some(tenant) = idle else { return true };
+        if is_releasing {
+            expected += holder.held;
+            return true;
+        }
+        server.janitor.evict(server, tenant);
+        holder.programs.iter().for_each(|(program, _)| program.note_leaving());
+        freed += holder.held;
+        false
+    });
+
+    census.holders.retain(|holder| holder.held >= negligible(resource));
+    census.holders.sort_by_cached_key(|holder| Reverse(ending_order(holder)));
+    for holder in &census.holders {
+        if used.saturating_sub(freed) <= limit {
+            break;
+        }
+        freed += end_largest_program(holder, resource);
+    }
+    if !is_settled || freed > 0 {
+        usage::alert();
+    }
+}
+
+/// By size times idle time, so that a tenant that is in use outlasts a somewhat smaller one that is not.
+fn eviction_order(holder: &Holder, now: Nanos) -> (bool, Reverse<u128>) {
+    let Some(state) = holder.tenant.as_ref().map(|tenant| tenant.lock()) else { return (true, Reverse(0)) };
+    let idle_for = now.saturating_sub(state.last_used) + 1;
+    (state.is_irreplaceable(), Reverse(u128::from(holder.held) * u128::from(idle_for)))
+}
+
+/// Among holders of about one size, the one that waits to grow goes first. Otherwise they would end each other in turn.
+fn ending_order(holder: &Holder) -> u64 {
+    let mut budgets = holder.programs.iter().filter_map(|(program, _)| program.budget.upgrade());
+    holder.held + if budgets.any(|budget| budget.is_held_back()) { holder.held / 8 } else { 0 }
+}
+
+/// Returns whether the holder has been asked too lately to have done it.
+fn ask_to_release(holder: &Holder, resource: Resource, now: Nanos) -> bool {
+    let mut is_releasing = false;
+    for (program, _) in holder.programs.iter().filter(|(_, held)| *held >= negligible(resource)) {
+        let asked_at = &program.asked_at[resource as usize];
+        if asked_at.load(Relaxed) == 0 || now > asked_at.load(Relaxed) + RELEASE_PERIOD {
+            asked_at.store(now, Relaxed);
+            program.budget.upgrade().iter().for_each(|budget| budget.release_spare(resource));
+        }
+        is_releasing |= now < asked_at.load(Relaxed) + RELEASE_TIME;
+    }
+    is_releasing
+}
+
+/// Returns how much that frees.
+fn end_largest_program(holder: &Holder, resource: Resource) -> u64 {
+    let Some((program, held)) = holder.programs.iter().max_by_key(|(_, held)| *held) else { return 0 };
+    let (failure, name) = match resource {
+        Resource::Memory => (Failure::NO_ROOM, "memory"),
+        Resource::Mappings => (Failure::NO_ROOM, "memory mappings"),
+        Resource::AddressSpace => (Failure::NO_ROOM, "address space"),
+        Resource::Descriptors => (SHORTAGE, "descriptors"),
+    };
+    let reason =
+        format!("the server is at its ceiling of {name}, and this tenant was among the largest holders");
+    program.desk.upgrade().iter().for_each(|desk| desk.end(failure, None, &reason));
+    program.note_ended();
+    *held
+}

@@ -1,0 +1,43 @@
+//! For each shared resource: how much the process may use, and what is too little to end a tenant for.
+
+use rustix::process::{self, getrlimit};
+
+use super::NEWCOMER;
+use crate::engine::budget::usage::{Resource, Thresholds};
+use crate::serve::settings::kept_descriptors;
+use crate::serve::worker::Server;
+
+/// For threads, the C allocator, and small tenants. The scheduler starts no isolate with fewer than 6,000 free.
+const RESERVED_MAPPINGS: u64 = 6500;
+
+/// `max_mappings` is `vm.max_map_count`.
+pub fn of(resource: Resource, server: &Server, max_mappings: u64) -> Thresholds {
+    let tenth_below = |limit: u64| Thresholds { high: limit / 10 * 9, limit };
+    match resource {
+        Resource::Memory => tenth_below(server.janitor.ceiling(server)),
+        Resource::Mappings => {
+            let limit = max_mappings - RESERVED_MAPPINGS.min(max_mappings / 2);
+            Thresholds { high: limit - limit / 20, limit }
+        }
+        // Connections cannot take what is kept, so they never cause pressure by themselves.
+        Resource::Descriptors => {
+            let most = getrlimit(process::Resource::Nofile).current.unwrap_or(u64::MAX);
+            let kept = kept_descriptors(most);
+            Thresholds { high: most - kept / 2, limit: most - kept / 4 }
+        }
+        // The stacks are near the top. V8 scatters its pages over the lower half, which leaves no large gaps there.
+        Resource::AddressSpace => {
+            tenth_below((std::ptr::from_ref(&resource).addr() as u64).next_power_of_two() / 2)
+        }
+    }
+}
+
+/// A tenant that holds less than this never waits for room, and is not ended while it has requests.
+pub fn negligible(resource: Resource) -> u64 {
+    match resource {
+        Resource::Memory => 4 * NEWCOMER,
+        Resource::Mappings => 64,
+        Resource::Descriptors => 8,
+        Resource::AddressSpace => 16 << 30,
+    }
+}
