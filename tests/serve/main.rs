@@ -19,6 +19,7 @@ mod nginx;
 mod node_apps;
 mod operating;
 mod overload;
+mod shortages;
 mod sockets;
 mod source_maps;
 mod static_files;

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::holdings::MAPPED_FROM;
-use super::usage::Resource;
+use super::usage::{self, Resource};
 use super::{Budget, Charge, pages, try_charge};
 use crate::engine::native::Result;
 
@@ -41,6 +41,10 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         data
     }
     unsafe extern "C" fn free(budget: &Budget, data: *mut c_void, length: usize) {
+        if length >= MAPPED_FROM && usage::is_memory_short() {
+            // SAFETY: nothing uses the block any more.
+            unsafe { discard_pages(data, length) };
+        }
         // SAFETY: V8 passes what `allocate` returned, once.
         unsafe { libc::free(data) };
         budget.subtract(length + OVERHEAD);
@@ -60,6 +64,17 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
     };
     // SAFETY: the budget lives until `release`.
     unsafe { v8::new_rust_allocator(Arc::into_raw(budget), &METHODS) }
+}
+
+/// Returns a block's whole pages to the system. The C allocator would keep them resident, and charged to nobody.
+///
+/// # Safety
+/// The caller must own the block, and have no more use for its content.
+unsafe fn discard_pages(data: *mut c_void, length: usize) {
+    let page = rustix::param::page_size();
+    let (start, end) = (data.addr().next_multiple_of(page), (data.addr() + length) / page * page);
+    // SAFETY: the range is within the block.
+    unsafe { libc::madvise(data.with_addr(start), end.saturating_sub(start), libc::MADV_DONTNEED) };
 }
 
 /// Makes a native's bytes the memory of a buffer, which counts against the isolate's budget.

@@ -1,6 +1,6 @@
 //! What a program holds of the process's shared resources, and how a large holder is kept from taking more.
 //!
-//! A program that grows while a resource is at its limit, and is among its large holders, is *held back*: its isolates
+//! A program that grows while a resource is at its limit, and holds more than a little of it, is *held back*: its isolates
 //! wait until the server has made room or has ended the program. They wait in the allocator for a large block, which
 //! one call could fill, and otherwise at their next interrupt check.
 //! Rejected: refusing the allocation. Heaps cannot be refused, V8 aborts on some other refusals, and whoever came
@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::usage::{Pressure, Resource};
+use super::usage::Resource;
 use super::{Budget, Counted, audit, shortage};
 use crate::engine::fatal;
 use crate::sched::{self, Nanos, Wait, nanotime};
@@ -21,8 +21,8 @@ pub(super) const MEMORY_STEP: usize = 1 << 20;
 /// From this size on, V8 and the C allocator may give a block a mapping of its own.
 pub(super) const MAPPED_FROM: usize = 128 << 10;
 
-/// Room is made within milliseconds, unless it is held by code that cannot be stopped. Then the program goes on.
-const LONGEST_WAIT: Nanos = 2_000_000_000;
+/// The server makes room or ends the program, usually within milliseconds. If it does neither, the program goes on.
+const LONGEST_WAIT: Nanos = 10_000_000_000;
 
 /// Only those of an outermost budget are used.
 #[derive(Default)]
@@ -91,10 +91,15 @@ impl Budget {
 
     fn record(&self, resource: Resource, change: i64) {
         resource.record(change);
-        if change > 0 && resource.check() == Pressure::Full && self.is_large(resource) {
+        if change > 0 && self.must_wait_for(resource) {
             self.holdings.is_held_back.store(true, Relaxed);
-            sched::unstoppable(|| self.isolates.handles().iter().for_each(|handle| audit::ask(handle)));
+            self.ask_for_audits();
         }
+    }
+
+    /// An audit measures an isolate's heap, and is where the isolate waits if it is held back.
+    pub(super) fn ask_for_audits(&self) {
+        sched::unstoppable(|| self.isolates.handles().iter().for_each(|handle| audit::ask(handle)));
     }
 
     /// Blocks the thread for as long as the program is held back. The caller must hold no lock.
@@ -110,7 +115,7 @@ impl Budget {
             return Ok(());
         }
         let deadline = nanotime() + LONGEST_WAIT;
-        let is_full = |resource: Resource| self.is_large(resource) && resource.check() == Pressure::Full;
+        let is_full = |resource| self.must_wait_for(resource);
         let has_ended =
             || sched::unstoppable(|| self.isolates.handles().iter().all(|handle| handle.exit().is_some()));
         let must_wait = || Resource::ALL.into_iter().any(is_full) && !has_ended() && nanotime() < deadline;
@@ -128,8 +133,8 @@ impl Budget {
         Ok(())
     }
 
-    fn is_large(&self, resource: Resource) -> bool {
-        self.holdings.reported[resource as usize].load(Relaxed) >= resource.large_from().max(1) as i64
+    fn must_wait_for(&self, resource: Resource) -> bool {
+        resource.holds_back(self.holdings.reported[resource as usize].load(Relaxed).max(0) as u64)
     }
 
     fn outermost(&self) -> &Self {

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::Release};
 use std::sync::{Arc, Mutex};
 
 use super::holdings::{Holding, MEMORY_STEP};
-use super::usage::Resource;
+use super::usage::{Pressure, Resource};
 use super::{Budget, Charge};
 use crate::engine::{fatal, heap_pages};
 use crate::sched;
@@ -90,7 +90,13 @@ unsafe extern "C" fn allocate(
     let start = unsafe { base_allocate(this, hint, length, alignment, access) };
     if start != 0 && access == READ_WRITE {
         heap_pages::on_allocation(start, length);
-        fatal::with_account(|account| account.beat.note_heap_pages(length));
+        fatal::with_account(|account| {
+            account.beat.note_heap_pages(length);
+            // A heap is charged when it is measured. Near the ceiling, a large object cannot wait for the next time.
+            if length >= MEMORY_STEP && Resource::Memory.check() != Pressure::Low {
+                account.budget.ask_for_audits();
+            }
+        });
     }
     if let Some((charge, holdings)) = charge.filter(|_| start != 0) {
         with_regions(|regions| regions.insert(start, Arc::new(Region { start, length, charge, holdings })));

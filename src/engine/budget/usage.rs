@@ -27,8 +27,10 @@ pub enum Resource {
 pub struct Thresholds {
     /// Past this, growth raises the alert.
     pub high: u64,
-    /// Past this, large holders wait for room. What lies beyond is the reserve of the server and of small holders.
+    /// Past this, holders that grow wait for room. What lies beyond is the reserve of the server and of small holders.
     pub limit: u64,
+    /// A smaller holding never waits.
+    pub negligible: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -43,7 +45,7 @@ struct Gauge {
     held: AtomicI64,
     high: AtomicU64,
     limit: AtomicU64,
-    large_from: AtomicU64,
+    negligible: AtomicU64,
 }
 
 static GAUGES: [Gauge; Resource::ALL.len()] = [const {
@@ -51,13 +53,16 @@ static GAUGES: [Gauge; Resource::ALL.len()] = [const {
         held: AtomicI64::new(0),
         high: AtomicU64::new(u64::MAX),
         limit: AtomicU64::new(u64::MAX),
-        large_from: AtomicU64::new(0),
+        negligible: AtomicU64::new(0),
     }
 }; _];
 
 /// The last count of mappings, plus every one that may have been made since. Releases are not subtracted: holdings
 /// of mappings are upper bounds, so the release of one could hide the growth of another.
 static MAPPINGS: AtomicU64 = AtomicU64::new(0);
+
+/// The least memory that makes a holder large. Zero while memory is not short.
+static LARGE_MEMORY: AtomicU64 = AtomicU64::new(0);
 
 struct Resident {
     measure: Box<dyn Fn() -> u64 + Send + Sync>,
@@ -83,7 +88,7 @@ impl Resource {
     }
 
     pub fn pressure(self) -> Pressure {
-        let Thresholds { high, limit } = self.thresholds();
+        let Thresholds { high, limit, .. } = self.thresholds();
         match self.used() {
             used if used > limit => Pressure::Full,
             used if used > high => Pressure::High,
@@ -92,21 +97,27 @@ impl Resource {
     }
 
     pub fn thresholds(self) -> Thresholds {
-        Thresholds { high: self.gauge().high.load(Relaxed), limit: self.gauge().limit.load(Relaxed) }
+        let Gauge { high, limit, negligible, .. } = self.gauge();
+        Thresholds {
+            high: high.load(Relaxed),
+            limit: limit.load(Relaxed),
+            negligible: negligible.load(Relaxed),
+        }
     }
 
     pub fn set_thresholds(self, thresholds: Thresholds) {
         self.gauge().high.store(thresholds.high, Relaxed);
         self.gauge().limit.store(thresholds.limit, Relaxed);
+        self.gauge().negligible.store(thresholds.negligible, Relaxed);
     }
 
-    /// The least holding that has to wait for room.
-    pub fn large_from(self) -> u64 {
-        self.gauge().large_from.load(Relaxed)
-    }
-
-    pub fn set_large_from(self, amount: u64) {
-        self.gauge().large_from.store(amount, Relaxed);
+    /// Whether a program that holds this much must wait before it takes more. It raises the alert if need be.
+    pub(super) fn holds_back(self, held: u64) -> bool {
+        let Thresholds { limit, negligible, .. } = self.thresholds();
+        // Memory that large holders are waiting for is not yet in use, and need not stop the others.
+        let has_room =
+            || held < LARGE_MEMORY.load(Relaxed) && RESIDENT.get().is_some_and(|it| (it.measure)() <= limit);
+        self.check() == Pressure::Full && held >= negligible && !(self == Self::Memory && has_room())
     }
 
     /// Raises the alert unless the pressure is low.
@@ -133,6 +144,15 @@ impl Resource {
 /// Has the process's resident size count as memory in use. Allocators call `measure`, so it must take no lock.
 pub fn count_resident(measure: impl Fn() -> u64 + Send + Sync + 'static) {
     RESIDENT.get_or_init(|| Resident { base: measure(), measure: Box::new(measure) });
+}
+
+pub fn set_large_memory(bytes: u64) {
+    LARGE_MEMORY.store(bytes, Relaxed);
+}
+
+/// What the server last found, which is quicker to read than the resident size.
+pub(super) fn is_memory_short() -> bool {
+    LARGE_MEMORY.load(Relaxed) > 0
 }
 
 /// Replaces the estimate of mappings with what `count` finds, and keeps the growth that is reported meanwhile.

@@ -1,7 +1,7 @@
 //! Making room when a shared resource runs short. Each resource is treated alike, and its large holders pay.
 //!
 //! Past the high threshold, large holders are asked to release what they do not need, and then the idle ones are
-//! evicted. Past the limit, large holders that grow wait (`engine/budget/holdings.rs`), and the largest are ended.
+//! evicted. Past the limit, holders that grow wait (`engine/budget/holdings.rs`), and the largest are ended.
 //!
 //! A pass never waits for an isolate to go. It counts what is on its way out as free, and the next pass looks again.
 
@@ -79,6 +79,7 @@ impl Relief {
             lacking == Some(resource) || demand(server, resource) > resource.thresholds().high
         };
         if !Resource::ALL.into_iter().any(is_short) {
+            usage::set_large_memory(0);
             return;
         }
         let has_departed = janitor.programs.forget_departed();
@@ -98,9 +99,6 @@ impl Relief {
     fn set_thresholds(&self) {
         for resource in Resource::ALL {
             resource.set_thresholds(thresholds::of(resource, self.server, self.max_mappings));
-            if resource.pressure() == Pressure::Low {
-                resource.set_large_from(negligible(resource));
-            }
         }
     }
 
@@ -122,12 +120,14 @@ fn demand(server: &Server, resource: Resource) -> u64 {
 
 /// `is_lacking` says that the host is short of the resource, by an amount that is not known.
 fn relieve(server: &Server, resource: Resource, is_lacking: bool) {
-    let Thresholds { high, limit } = resource.thresholds();
+    let Thresholds { high, limit, .. } = resource.thresholds();
     // The census comes first, so that what is freed meanwhile is counted twice and not missed.
     let mut census = server.janitor.programs.census(server, resource);
     let used = demand(server, resource);
     let holdings = || census.holders.iter().map(|holder| holder.held);
-    resource.set_large_from(large_from(holdings()).max(negligible(resource)));
+    if resource == Resource::Memory {
+        usage::set_large_memory(large_from(holdings()));
+    }
     // A large holder that is slow to go must not make the small ones large in its place.
     let large = large_from(holdings().chain(census.leaving.iter().copied()));
 

@@ -12,18 +12,20 @@ const RESERVED_MAPPINGS: u64 = 6500;
 
 /// `max_mappings` is `vm.max_map_count`.
 pub fn of(resource: Resource, server: &Server, max_mappings: u64) -> Thresholds {
-    let tenth_below = |limit: u64| Thresholds { high: limit / 10 * 9, limit };
+    let negligible = negligible(resource);
+    let tenth_below = |limit: u64| Thresholds { high: limit / 10 * 9, limit, negligible };
     match resource {
         Resource::Memory => tenth_below(server.janitor.ceiling(server)),
         Resource::Mappings => {
             let limit = max_mappings - RESERVED_MAPPINGS.min(max_mappings / 2);
-            Thresholds { high: limit - limit / 20, limit }
+            Thresholds { high: limit - limit / 20, limit, negligible }
         }
-        // Connections cannot take what is kept, so they never cause pressure by themselves.
+        // The reserve shrinks as connections grow, so that they never cause pressure by themselves.
         Resource::Descriptors => {
             let most = getrlimit(process::Resource::Nofile).current.unwrap_or(u64::MAX);
             let kept = kept_descriptors(most);
-            Thresholds { high: most - kept / 2, limit: most - kept / 4 }
+            let reserve = (most.saturating_sub(server.connections.len() as u64) / 4).clamp(kept / 4, kept);
+            Thresholds { high: most - reserve - reserve / 2, limit: most - reserve, negligible }
         }
         // The stacks are near the top. V8 scatters its pages over the lower half, which leaves no large gaps there.
         Resource::AddressSpace => {
@@ -37,7 +39,7 @@ pub fn negligible(resource: Resource) -> u64 {
     match resource {
         Resource::Memory => 4 * NEWCOMER,
         Resource::Mappings => 64,
-        Resource::Descriptors => 8,
+        Resource::Descriptors => 4,
         Resource::AddressSpace => 16 << 30,
     }
 }
