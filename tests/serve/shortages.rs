@@ -65,6 +65,7 @@ fn peak_mib(server: &Server) -> u64 {
 fn the_memory_ceiling_holds_at_the_cost_of_the_largest() {
     for hog in [
         keeper("Buffer.alloc(6e7, 1)"),
+        keeper("[1, 2, 3].map((byte) => Buffer.alloc(2e7, byte))"),
         keeper("Array.from({ length: 600 }, () => new Array(12_000).fill(0.5))"),
         keeper("new Uint8Array(new WebAssembly.Memory({ initial: 900 }).buffer).fill(1)"),
         format!("globalThis.kept = Buffer.alloc(6e7, 1); {}", keeper("null")),
@@ -126,17 +127,21 @@ fn optimising_webassembly_is_charged_to_its_tenant() {
         ("a/index.mjs", &tenant),
     ]);
     assert_eq!(server.get("a", "/").status, 200);
-    let (stats, mut background_ticks) = (server.stats(), 0);
+    let (stats, mut background) = (server.stats(), Vec::new());
     thread::sleep(std::time::Duration::from_secs(1));
     for task in fs::read_dir(format!("/proc/{}/task", stats["pid"])).unwrap() {
         let stat = fs::read_to_string(task.unwrap().path().join("stat")).unwrap_or_default();
         if let Some((_, fields)) = stat.split_once(") ").filter(|(name, _)| name.contains("(V8")) {
-            background_ticks +=
-                fields.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>();
+            background.extend(
+                fields.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<f64>().unwrap() / 100.0),
+            );
         }
     }
     let charged = stats["tenants"]["a"]["cpu_seconds"].as_f64().unwrap();
-    assert!(background_ticks as f64 / 100.0 < charged / 2.0, "{background_ticks} ticks beside {charged} s");
+    assert!(
+        !background.is_empty() && background.iter().sum::<f64>() < charged / 2.0,
+        "{background:?} beside {charged} s"
+    );
 }
 
 /// Asks until the access log is full, and checks that the server then says so everywhere.

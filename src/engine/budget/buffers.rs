@@ -24,19 +24,14 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         if length > ON_HEAP && budget.refuser(length, length).is_some() {
             return std::ptr::null_mut();
         }
+        // The block is counted first, since `calloc` may touch it and must not do so before there is room.
+        count(budget, length);
+        let is_ended = length >= MAPPED_FROM && budget.wait_for_room().is_err();
         // SAFETY: any length is valid.
-        let data = unsafe { if ZEROED { libc::calloc(length, 1) } else { libc::malloc(length) } };
+        let allocate = || unsafe { if ZEROED { libc::calloc(length, 1) } else { libc::malloc(length) } };
+        let data = if is_ended { std::ptr::null_mut() } else { allocate() };
         if data.is_null() {
-            return data;
-        }
-        budget.add(length + OVERHEAD);
-        if length >= MAPPED_FROM {
-            budget.report(Resource::Mappings, 1);
-            if budget.wait_for_room().is_err() {
-                // SAFETY: the block has been counted as `free` expects, and V8 has not seen it.
-                unsafe { free(budget, data, length) };
-                return std::ptr::null_mut();
-            }
+            uncount(budget, length);
         }
         data
     }
@@ -47,10 +42,7 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         }
         // SAFETY: V8 passes what `allocate` returned, once.
         unsafe { libc::free(data) };
-        budget.subtract(length + OVERHEAD);
-        if length >= MAPPED_FROM {
-            budget.report(Resource::Mappings, -1);
-        }
+        uncount(budget, length);
     }
     unsafe extern "C" fn release(budget: *const Budget) {
         // SAFETY: it is the pointer from `Arc::into_raw` below, and the allocator is gone.
@@ -64,6 +56,22 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
     };
     // SAFETY: the budget lives until `release`.
     unsafe { v8::new_rust_allocator(Arc::into_raw(budget), &METHODS) }
+}
+
+#[inline]
+fn count(budget: &Budget, length: usize) {
+    budget.add(length + OVERHEAD);
+    if length >= MAPPED_FROM {
+        budget.report(Resource::Mappings, 1);
+    }
+}
+
+#[inline]
+fn uncount(budget: &Budget, length: usize) {
+    budget.subtract(length + OVERHEAD);
+    if length >= MAPPED_FROM {
+        budget.report(Resource::Mappings, -1);
+    }
 }
 
 /// Returns a block's whole pages to the system. The C allocator would keep them resident, and charged to nobody.
