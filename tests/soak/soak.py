@@ -16,6 +16,7 @@ from pathlib import Path
 import clients
 import deploys
 import runaways
+import shortages
 from crew import Crew, expect
 from gauges import Gauges
 from process import Process
@@ -71,7 +72,10 @@ def soak(options: argparse.Namespace, folder: Path, crew: Crew, processes: list[
             crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
     crew.start("replaced: hang_up", lambda _: deploys.hang_up(server), pause=10)
 
-    gauges, end = Gauges(processes), time.monotonic() + options.seconds
+    gauges, end = Gauges(list(processes)), time.monotonic() + options.seconds
+    # Its levels rise and fall with each shortage, so it checks its own ceiling and has no gauges.
+    processes.append(crowded := Server("crowded", binary, folder))
+    shortages.start(crowded, crew)
     while time.monotonic() < end:
         time.sleep(1)
         crew.check()
