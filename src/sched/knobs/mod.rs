@@ -147,13 +147,8 @@ impl Knobs {
     };
 
     /// Go's rules: a G that yields or is preempted goes to the back of the global queue.
-    pub const GO: Self = Self {
-        wakeup_preemption: false,
-        fairness: false,
-        short_first: false,
-        yield_to: Queue::Global,
-        ..Self::FAIR
-    };
+    pub const GO: Self =
+        Self { wakeup_preemption: false, fairness: false, yield_to: Queue::Global, ..Self::FAIR };
 
     /// Work stealing without preemption, as in Tokio.
     pub const COOPERATIVE: Self = Self { preemption: false, yield_to: Queue::Local, ..Self::GO };

@@ -52,7 +52,7 @@ use crate::runtime::Launcher;
 use crate::sched::trace::TraceFile;
 use crate::sched::{self, Group, Spawn, within};
 
-/// Connections carry the requests of all tenants, so they outweigh any one.
+/// Connections carry the requests of all tenants, so they interrupt any one.
 const SERVER_WEIGHT: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 
 /// It lives as long as the process.
