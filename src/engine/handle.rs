@@ -150,6 +150,11 @@ impl Handle {
         self.g.get().is_some_and(|g| g.is_queued())
     }
 
+    /// Whether it would not be running even with a P.
+    pub fn is_waiting(&self) -> bool {
+        self.g.get().is_some_and(|g| g.is_waiting())
+    }
+
     /// How long a long turn of its would now wait for other groups' turns.
     pub fn expected_wait(&self) -> Duration {
         self.g.get().map_or(Duration::ZERO, |g| g.expected_wait())

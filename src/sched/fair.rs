@@ -74,7 +74,9 @@ impl FairQueue {
     ) -> Option<Entry> {
         self.share_out(now, knobs);
         // Newcomers start with credit, so an endless stream of them would starve a hog.
-        let starved = !self.lines.is_empty() && now.saturating_sub(self.relieved) >= knobs.starvation_limit;
+        // The slice that the last starved entry had is not the short queue's time.
+        let limit = knobs.starvation_limit.saturating_add(if self.short.len() > 0 { knobs.slice } else { 0 });
+        let starved = !self.lines.is_empty() && now.saturating_sub(self.relieved) >= limit;
         if !starved && self.short.len() > 0 {
             return self.short.pop_if(|entry| wanted(entry, true));
         }

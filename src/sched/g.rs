@@ -158,6 +158,11 @@ impl G {
         matches!(self.state(), State::Runnable | State::Preempted)
     }
 
+    /// Whether it would not be running even with a P.
+    pub fn is_waiting(&self) -> bool {
+        matches!(self.state(), State::Waiting | State::Syscall)
+    }
+
     /// Nobody counts its time, and it is not expected to run long.
     #[inline]
     pub(super) fn is_plain(&self) -> bool {

@@ -52,7 +52,7 @@ pub struct Ordered {
 }
 
 enum Discipline {
-    Fair(FairQueue),
+    Fair(Box<FairQueue>),
     /// First what is in the list, which a policy has chosen already, and then the policy's choice.
     Listed(VecDeque<Entry>, Option<Box<dyn Policy>>),
 }
@@ -60,7 +60,7 @@ enum Discipline {
 impl Ordered {
     pub fn new(config: &Config) -> Self {
         let discipline = match &config.policy {
-            None if config.knobs.fairness => Discipline::Fair(FairQueue::default()),
+            None if config.knobs.fairness => Discipline::Fair(Box::default()),
             maker => Discipline::Listed(VecDeque::new(), maker.as_ref().map(|maker| (maker.0)())),
         };
         Self {

@@ -52,7 +52,7 @@ pub enum Order {
     /// Answered like a ping, with an `Option<String>`: why the worker cannot serve, if it cannot.
     Readiness,
     /// Any tenant's settings may have changed too.
-    Configure(Shared),
+    Configure(Box<Shared>),
     /// Loads the tenant anew. Answered with a [`Deployed`], or `None` if the tenant is no longer there.
     Reload(String),
     /// Starts the tenant's isolates, unless they are running. Answered with false if it runs in another process.

@@ -72,3 +72,27 @@ fn wall_spares_an_isolate_that_comes_out_of_its_callback() {
     server.await_log("it stayed in one callback");
     assert_ne!(server.get("a", "/").body, life);
 }
+
+#[test]
+fn cheap_requests_behind_a_few_slow_ones_are_all_answered() {
+    let source = spinning("if (path === '/work') spin(100); return new Response();");
+    let server = Server::start(&[("a.toml", "wall = '20s'"), ("a/index.mjs", &source)]);
+    assert_eq!(server.get("a", "/").status, 200);
+    let mut clients: Vec<_> =
+        (0..406).map(|index| server.begin("a", if index < 6 { "/work" } else { "/" })).collect();
+    clients.iter_mut().for_each(|client| assert_eq!(client.reply().status, 200));
+}
+
+#[test]
+fn waiting_in_short_steps_counts_as_waiting() {
+    let stuck = handler("for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);");
+    let server = Server::start(&[
+        ("polling.toml", "startup = '500ms'"),
+        ("polling/index.mjs", "for (;;) await new Promise((done) => setTimeout(done, 5));"),
+        ("stuck.toml", "wall = '500ms'"),
+        ("stuck/index.mjs", &stuck),
+    ]);
+    assert_eq!(server.get("polling", "/").failure(), (500, "startup"));
+    assert_eq!(server.get("stuck", "/").failure(), (504, "wall"));
+    server.await_log("it stayed in one callback");
+}

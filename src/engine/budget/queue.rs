@@ -23,7 +23,7 @@ const SECOND: Nanos = 1_000_000_000;
 /// How long a queue may stand still. Less than the default `wall`, so that the error names the right limit.
 const PATIENCE: Nanos = 20 * SECOND;
 
-/// A queue that has stood still for this long is worth a collection, and may have the spare files.
+/// A queue that has stood still for this long is worth a collection.
 const STALL: Nanos = SECOND / 50;
 
 #[derive(Default)]
@@ -41,6 +41,8 @@ struct State {
     moved_at: Nanos,
     /// When the isolates were last told of the shortage. `None` if not since the queue was empty.
     announced_at: Option<Nanos>,
+    /// Until when waiters may have the spare files at once, since one has lately needed to.
+    lends_spare_until: Nanos,
 }
 
 struct Waiter {
@@ -145,7 +147,12 @@ impl Place {
             let Some((arrived, moved_at, announced_at)) = times else { return sched::park(Wait::Io) };
             let now = nanotime();
             let still_for = now.saturating_sub(moved_at);
-            if seat.count_in(&self.budget, leaves_spare(self.counted) && still_for < SECOND) {
+            if seat.count_in(&self.budget, leaves_spare(self.counted)) {
+                return Poll::Ready(Ok(()));
+            }
+            let may_have_spare = still_for >= SECOND || queue.update(|state| now < state.lends_spare_until);
+            if may_have_spare && seat.count_in(&self.budget, false) {
+                queue.update(|state| state.lends_spare_until = now + SECOND);
                 return Poll::Ready(Ok(()));
             }
             if self.budget.limit(self.counted).1 == 0 {

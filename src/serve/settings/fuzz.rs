@@ -93,7 +93,7 @@ fn host_names() {
 #[test]
 fn protocol() {
     let lines = [
-        json!(Order::Configure(Shared::default())),
+        json!(Order::Configure(Shared::default().into())),
         json!(Order::Check(spec().into())),
         json!(Placement::Here(spec().into())),
         json!(Query::Place("a".into())),

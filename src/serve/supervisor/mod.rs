@@ -176,7 +176,9 @@ impl Supervisor {
         }
         if has_changed {
             let shared = self.shared(&catalog);
-            self.workers().iter().for_each(|worker| worker.link.tell(Order::Configure(shared.clone())));
+            self.workers()
+                .iter()
+                .for_each(|worker| worker.link.tell(Order::Configure(shared.clone().into())));
         }
         result
     }

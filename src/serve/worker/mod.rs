@@ -177,7 +177,7 @@ impl Server {
             Order::Ping => answer.with(sched::sysmon_tick()),
             Order::Readiness => answer.with(readiness::obstacle(self)),
             Order::Configure(shared) => {
-                *self.shared.write().unwrap() = shared;
+                *self.shared.write().unwrap() = *shared;
                 let tenants = self.tenants.all();
                 tenants.iter().for_each(|tenant| tenant.mark_stale());
                 sched::spawn("reconfigure", refresh::one_by_one(tenants));

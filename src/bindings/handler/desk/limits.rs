@@ -153,11 +153,16 @@ impl Desk {
     /// Half of `wall`, so that a request which comes meanwhile still has time for a new isolate.
     async fn end_if_stuck(self: Arc<Self>) {
         let ((answer, mut answered), patience) = (oneshot::channel(), self.limits.wall / 2);
+        let callbacks = self.lock().callbacks;
         self.post(move |_| Ok(_ = answer.send(())));
-        if self.within_own_time(patience, &mut answered).await.is_some() {
-            return self.lock().is_probed = false;
+        let has_answered = self.within_own_time(patience, &mut answered).await.is_some();
+        let mut books = self.lock();
+        // The question may be behind a long batch of callbacks.
+        if has_answered || books.callbacks != callbacks {
+            return books.is_probed = false;
         }
-        let (culprit, wall) = (self.lock().ledger.owner(), self.limits.wall);
+        let (culprit, wall) = (books.ledger.owner(), self.limits.wall);
+        drop(books);
         self.end(
             Failure::WALL,
             culprit,
@@ -179,7 +184,9 @@ impl Desk {
             }
             let (computed, is_queued) = (self.meter.used() - used, self.is_queued());
             used += computed;
-            spent += if computed.is_zero() && !is_queued { TICK } else { computed };
+            let is_waiting = self.handle.get().is_some_and(|handle| handle.is_waiting());
+            spent +=
+                if is_waiting || (computed.is_zero() && !is_queued) { computed.max(TICK) } else { computed };
             // Thousands may be queued, and looking at them must not take the CPU that they wait for.
             pause = if is_queued { (2 * pause).min(32 * TICK) } else { TICK };
         }

@@ -63,6 +63,8 @@ struct Books {
     /// When it had loaded. The `wall` of a request that came earlier counts from then.
     opened_at: Nanos,
     pace: Pace,
+    /// How often a callback has started or ended.
+    callbacks: u64,
     /// It seems stuck, and has been given some time to show that it is not.
     is_probed: bool,
     /// Whether the program has asked to be told when it retires.
@@ -112,7 +114,8 @@ impl Desk {
             unanswered: 0,
             last_dispatch: 0,
             opened_at: 0,
-            pace: Pace::default(),
+            pace: Pace::new(nanos(limits.wall)),
+            callbacks: 0,
             is_probed: false,
             wants_unload: false,
             reason_for_waiting: None,
@@ -198,7 +201,7 @@ impl Desk {
     fn time_to_answer(&self, books: &mut Books) -> Nanos {
         if books.queue.is_empty() {
             // Those who waited may have left without starting.
-            books.pace = Pace::default();
+            books.pace.reset();
         }
         let for_a_p = self.handle.get().map_or(0, |handle| nanos(handle.expected_wait()));
         for_a_p.max(books.pace.time_to_answer(books.queue.len()))
@@ -288,6 +291,7 @@ impl Desk {
         };
         books.last_dispatch = now;
         books.unanswered += 1;
+        books.callbacks += 1;
         let open = Open { exchange: exchange.clone(), is_answered: false, deadline: None };
         books.ledger.open(key, open, self.own_clocks());
         let too_late = books.take_too_late(now, nanos(self.limits.wall));
@@ -303,6 +307,7 @@ impl Desk {
     /// Returns whom the callback that starts now is charged to.
     pub(super) fn switch(&self, owner: Option<Key>) -> Option<Key> {
         let mut books = self.lock();
+        books.callbacks += 1;
         books.ledger.switch(owner, self.own_clocks());
         books.ledger.owner()
     }

@@ -8,29 +8,43 @@ use crate::sched::Nanos;
 /// The quickest of this many counts, so that only a queue that is slow throughout loses requests.
 const SAMPLES: usize = 4;
 
-#[derive(Default)]
 pub struct Pace {
+    /// A queue has no pace until it is this old, since a few slow requests say little of those behind them.
+    least_age: Nanos,
+    /// While the queue has not run empty.
+    backlog: Option<Backlog>,
+}
+
+struct Backlog {
+    began: Nanos,
+    last_start: Nanos,
     /// The latest times between two starts.
     intervals: [Nanos; SAMPLES],
-    /// When a request last started with another waiting behind it.
-    last_start: Option<Nanos>,
 }
 
 impl Pace {
+    pub fn new(wall: Nanos) -> Self {
+        Self { least_age: wall / 3, backlog: None }
+    }
+
+    pub fn reset(&mut self) {
+        self.backlog = None;
+    }
+
     pub fn note_start(&mut self, now: Nanos, others_wait: bool) {
-        if let Some(last) = self.last_start {
-            self.intervals.rotate_left(1);
-            self.intervals[SAMPLES - 1] = now.saturating_sub(last);
-        }
-        self.last_start = Some(now);
         if !others_wait {
-            *self = Self::default();
+            return self.reset();
         }
+        let backlog =
+            self.backlog.get_or_insert(Backlog { began: now, last_start: now, intervals: [0; SAMPLES] });
+        backlog.intervals.rotate_left(1);
+        backlog.intervals[SAMPLES - 1] = now.saturating_sub(std::mem::replace(&mut backlog.last_start, now));
     }
 
     /// How long until a request is answered that has this many before it in the queue, and one in progress.
     pub fn time_to_answer(&self, ahead: usize) -> Nanos {
-        self.intervals.into_iter().min().unwrap_or(0).saturating_mul(ahead as Nanos + 2)
+        let old = self.backlog.iter().filter(|it| it.last_start.saturating_sub(it.began) >= self.least_age);
+        old.flat_map(|backlog| backlog.intervals).min().unwrap_or(0).saturating_mul(ahead as Nanos + 2)
     }
 }
 
@@ -40,13 +54,13 @@ mod tests {
 
     #[test]
     fn only_a_queue_that_stays_slow_has_a_pace() {
-        let mut pace = Pace::default();
-        let times =
-            [(0, true), (10, true), (30, true), (50, true), (70, true), (90, true), (91, true), (200, false)];
-        let predictions = times.map(|(now, others_wait)| {
-            pace.note_start(now, others_wait);
-            pace.time_to_answer(8)
-        });
-        assert_eq!(predictions, [0, 0, 0, 0, 100, 200, 10, 0]);
+        for (wall, expected) in [(0, [0, 0, 0, 0, 100, 200, 10, 0]), (240, [0, 0, 0, 0, 0, 200, 10, 0])] {
+            let mut pace = Pace::new(wall);
+            let predictions = [0, 10, 30, 50, 70, 90, 91, 200].map(|now| {
+                pace.note_start(now, now < 200);
+                pace.time_to_answer(8)
+            });
+            assert_eq!(predictions, expected);
+        }
     }
 }
