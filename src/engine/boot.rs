@@ -14,7 +14,7 @@ use super::realm::{Field, Realm};
 use super::{budget, event_loop, fatal, gc_pauses, modules, platform, spare, v8_tasks};
 
 pub fn create(main: &str, limits: Limits, handle: &Arc<Handle>, setup: impl FnOnce(&Realm)) -> Isolate {
-    let mould = Mould { snapshot: builtins::snapshot_for(main), limits };
+    let mould = Mould::new(main, limits);
     let spare = handle.account.is_none().then(|| spare::take(mould, handle)).flatten();
     let mut isolate = spare.unwrap_or_else(|| mould.cast(handle));
     let _blame = fatal::Blame::new(handle, None);
@@ -43,6 +43,7 @@ pub fn create(main: &str, limits: Limits, handle: &Arc<Handle>, setup: impl FnOn
     modules::install_callbacks(&mut entered);
     v8_tasks::install_callbacks(&mut entered);
     gc_pauses::install_callbacks(&mut entered);
+    fatal::stop_only_between_collections(&mut entered);
     drop(entered);
     isolate
 }
@@ -55,12 +56,16 @@ pub struct Mould {
 }
 
 impl Mould {
+    pub fn new(main: &str, limits: Limits) -> Self {
+        Self { snapshot: builtins::snapshot_for(main), limits }
+    }
+
     /// An isolate with no realm yet. Its context is in a slot.
     pub fn cast(self, handle: &Arc<Handle>) -> Isolate {
         let (_blame, _prefault) = (fatal::Blame::new(handle, None), Prefault::begin(self.snapshot));
         let mut params = self.limits.create_params();
         if let Some(account) = &handle.account {
-            params = params.array_buffer_allocator(budget::allocator(account.budget.clone()));
+            params = params.array_buffer_allocator(budget::allocator(account));
         }
         if platform::uses_snapshot() {
             params = params

@@ -5,11 +5,16 @@
 
 use v8::script_compiler::{CachedData, CompileOptions, NoCacheReason, Source, compile_function};
 
-/// V8 would keep an ended isolate's pages for the next, and after a burst of endings can forget to free them.
-///
-/// Optimising one WebAssembly function can take gigabytes and many seconds, which its size does not predict. On one
-/// of V8's threads nobody would pay for that, and nothing could stop it. So the isolate's own thread does it.
-const FLAGS: &str = "--no-memory-pool-share-memory-on-teardown --wasm-sync-tier-up";
+const FLAGS: &str = concat!(
+    // V8 would keep an ended isolate's pages for the next, and after a burst of endings can forget to free them.
+    "--no-memory-pool-share-memory-on-teardown",
+    // Optimising one WebAssembly function can take gigabytes and many seconds, which its size does not predict. On one
+    // of V8's threads nobody would pay for that, and nothing could stop it. So the isolate's own thread does it.
+    " --wasm-sync-tier-up",
+    // A background thread that allocates in a full heap waits for the isolate's thread to collect, and waits for
+    // good if that is stopped. So these compilers put their code in the heap from the isolate's own thread.
+    " --no-concurrent-sparkplug --no-maglev-build-code-on-background --no-maglev-deopt-data-on-background",
+);
 
 /// The modules that an isolate starts with. Each byte here costs a byte in every such isolate.
 pub struct Snapshot {

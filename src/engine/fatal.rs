@@ -2,13 +2,14 @@
 //!
 //! Some scripts make V8 abort whatever the heap limit: it calls an out-of-memory handler that must
 //! not return, or it traps. The thread cannot go on or unwind, so it reports its isolate's exit, gives
-//! up its P and sleeps for good. That leaks the thread and the isolate's heap, and the process lives.
+//! up its P and sleeps for good. The process lives, and `budget/leaks.rs` gives back what it can of the isolate.
 
 use std::cell::Cell;
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_void};
 use std::io::Write;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::budget::{self, Account};
 use super::handle::{Exit, Handle};
@@ -18,6 +19,8 @@ use crate::sched;
 type Culprit = (NonNull<Handle>, Option<NonNull<Realm>>);
 
 thread_local!(static CULPRIT: Cell<Option<Culprit>> = const { Cell::new(None) });
+
+static HAS_FAULTED: AtomicBool = AtomicBool::new(false);
 
 /// While this exists, a fatal error on this thread ends the given isolate.
 pub(super) struct Blame<'a>(PhantomData<(&'a Handle, &'a Realm)>);
@@ -37,10 +40,22 @@ impl Drop for Blame<'_> {
     }
 }
 
+/// Whether this thread is in a turn of an isolate's loop.
+#[inline]
+pub(super) fn is_in_turn() -> bool {
+    CULPRIT.get().is_some_and(|(_, realm)| realm.is_some())
+}
+
 /// Looks at the account of the isolate whose turn this thread is in, if it has one.
 #[inline]
 pub(super) fn with_account<T>(look: impl FnOnce(&Account) -> T) -> Option<T> {
-    let (handle, _) = CULPRIT.get().filter(|(_, realm)| realm.is_some())?;
+    is_in_turn().then(|| with_account_from_creation(look)).flatten()
+}
+
+/// Like [`with_account`], but also while this thread is making the isolate.
+#[inline]
+pub(super) fn with_account_from_creation<T>(look: impl FnOnce(&Account) -> T) -> Option<T> {
+    let (handle, _) = CULPRIT.get()?;
     // SAFETY: a `Blame` further up this thread's stack borrows it.
     unsafe { handle.as_ref() }.account.as_ref().map(look)
 }
@@ -52,13 +67,37 @@ pub(super) fn abandon_isolate(exit: Exit) {
     CULPRIT.set(None);
     // SAFETY: a `Blame` further up this thread's stack borrows both, and that frame never returns.
     let (handle, realm) = unsafe { (handle.as_ref(), realm.map(|realm| realm.as_ref())) };
+    let last_turn = handle.account.as_ref().map(|account| (account, account.taken_in_turn()));
     handle.stop_without_v8(exit);
     if let Some(realm) = realm {
         realm.release();
     }
     handle.report_exit();
     handle.close();
+    if let Some((account, taken)) = last_turn {
+        account.abandon(taken);
+    }
     sched::abandon();
+}
+
+/// A thread that is stopped at any instruction may hold one of its heap's locks, for which V8's background threads
+/// would wait for good. That is likely in a collection, which ends by itself, and just after one it holds none.
+pub(super) fn stop_only_between_collections(isolate: &mut v8::Isolate) {
+    extern "C" fn before(_: v8::UnsafeRawIsolatePtr, _: v8::GCType, _: v8::GCCallbackFlags, _: *mut c_void) {
+        sched::put_off_final_stop(true);
+    }
+    extern "C" fn after(_: v8::UnsafeRawIsolatePtr, _: v8::GCType, _: v8::GCCallbackFlags, _: *mut c_void) {
+        sched::put_off_final_stop(false);
+        if sched::is_unstoppable() {
+            return;
+        }
+        if sched::is_given_up() {
+            abandon_isolate(Exit::Terminated);
+        }
+        budget::stop_if_overrun();
+    }
+    isolate.add_gc_prologue_callback(before, std::ptr::null_mut(), super::gc_pauses::pauses());
+    isolate.add_gc_epilogue_callback(after, std::ptr::null_mut(), super::gc_pauses::pauses());
 }
 
 const GAVE_UP: Exit = Exit::Crashed("V8 gave up on the isolate, as it does when an object is too large");
@@ -95,12 +134,16 @@ pub fn catch_traps() {
 }
 
 /// Also blames bad accesses and aborts on the isolate that was running. Memory may be corrupt after one,
-/// so this is for a process that will be replaced.
+/// so this is for a process that is replaced once it [`has_faulted`].
 pub fn catch_faults() {
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
         // SAFETY: see `on_fault`.
         unsafe { sched::handle_signal(signal, on_fault) };
     }
+}
+
+pub fn has_faulted() -> bool {
+    HAS_FAULTED.load(SeqCst)
 }
 
 /// Only what the thread has brought on itself is blamed on its isolate: a faulting instruction, or `abort`.
@@ -111,6 +154,8 @@ extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, _: *mut libc::
     unsafe {
         let is_raised = (*info).si_code == libc::SI_TKILL && (*info).si_pid() == libc::getpid();
         if ((*info).si_code > 0 || is_raised) && !sched::is_unstoppable() {
+            // V8 traps on purpose, before it does any harm.
+            HAS_FAULTED.fetch_or(signal != libc::SIGTRAP, SeqCst);
             abandon_isolate(GAVE_UP);
         }
         libc::signal(signal, libc::SIG_DFL);

@@ -16,11 +16,14 @@ thread_local! {
 /// Without an observer it installs nothing.
 pub fn install_callbacks(isolate: &mut v8::Isolate) {
     if sched::is_observed() {
-        let pauses =
-            GCType::kGCTypeScavenge | GCType::kGCTypeMinorMarkSweep | GCType::kGCTypeMarkSweepCompact;
-        isolate.add_gc_prologue_callback(begin, null_mut(), pauses);
-        isolate.add_gc_epilogue_callback(end, null_mut(), pauses);
+        isolate.add_gc_prologue_callback(begin, null_mut(), pauses());
+        isolate.add_gc_epilogue_callback(end, null_mut(), pauses());
     }
+}
+
+/// The kinds of collection that stop the isolate.
+pub fn pauses() -> GCType {
+    GCType::kGCTypeScavenge | GCType::kGCTypeMinorMarkSweep | GCType::kGCTypeMarkSweepCompact
 }
 
 extern "C" fn begin(_: UnsafeRawIsolatePtr, _: GCType, _: GCCallbackFlags, _: *mut c_void) {

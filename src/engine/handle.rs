@@ -74,6 +74,11 @@ impl Handle {
         }
     }
 
+    /// For an isolate that belongs to no program.
+    pub(super) fn detached() -> Self {
+        Self::new(Arc::new(Activity::new(|| {})), None, Box::new(drop))
+    }
+
     /// Queues work for the loop's I/O phase. It is dropped if the isolate ends first.
     pub fn post(&self, event: impl FnOnce(&mut Js) -> Result<()> + Send + 'static) {
         let event = Box::new(event);

@@ -12,8 +12,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::builtins::SNAPSHOTS;
 
-/// The size of an ordinary page of V8's heap.
-const HEAP_PAGE: usize = 256 << 10;
+/// The size of an ordinary page of V8's heap, and the alignment of every one.
+pub const HEAP_PAGE: usize = 256 << 10;
 
 /// For each snapshot, how many bytes of each page get filled.
 static FILLS: [OnceLock<Vec<usize>>; SNAPSHOTS.len()] = [const { OnceLock::new() }; SNAPSHOTS.len()];
@@ -52,6 +52,11 @@ pub fn place(hint: usize, length: usize) -> usize {
         return hint;
     }
     START.get_or_init(|| hint) + PLACED.fetch_add(HEAP_PAGE, Relaxed) % RANGE
+}
+
+/// Whether this thread is making an isolate, which is smaller with pages that nobody has filled.
+pub fn wants_fresh_pages() -> bool {
+    MAKING.with_borrow(Option::is_some)
 }
 
 /// For writable memory that V8 has just got from the system.

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
-use super::budget::Budget;
+use super::budget::{self, Budget};
 use super::handle::{Exit, Handle};
 use super::realm::Realm;
 use crate::sched::{self, Cost};
@@ -117,12 +117,12 @@ pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<Handle>) {
 /// Nothing can stop the script before its next interrupt check, so the allocation in progress has to
 /// succeed. It may be an array or a table that is doubling. One that needs more than this headroom
 /// ends in `fatal.rs`, which costs a thread.
-unsafe extern "C" fn near_limit(handle: *mut c_void, _current: usize, limit: usize) -> usize {
+unsafe extern "C" fn near_limit(handle: *mut c_void, current: usize, limit: usize) -> usize {
     // SAFETY: the isolate that runs this callback keeps its handle alive.
     let handle = unsafe { &*handle.cast::<Handle>() };
     handle.request_interrupt(judge, std::ptr::without_provenance_mut(limit));
     let headroom = limit * 4 + (256 << 20);
-    handle.account.as_ref().map_or(headroom, |account| headroom.min(account.budget.breaking_point()))
+    handle.account.as_ref().map_or(headroom, |account| headroom.min(account.budget.overrun_limit(current)))
 }
 
 /// V8 also calls `near_limit` when it cannot get memory for an `ArrayBuffer`, which only throws.
@@ -130,8 +130,15 @@ unsafe extern "C" fn judge(isolate: v8::UnsafeRawIsolatePtr, limit: *mut c_void)
     // SAFETY: V8 passes the isolate that this thread is in, at a point where it could collect garbage.
     let isolate = &mut unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
     let (handle, limit) = (Realm::of(isolate).handle.clone(), limit.addr());
+    let used = isolate.get_heap_statistics().used_heap_size();
     // From four fifths on, V8 itself gives up on a heap that collections do not shrink.
-    if isolate.get_heap_statistics().used_heap_size() >= limit / 5 * 4 {
+    let full = limit / 5 * 4;
+    // Ordinary collections keep V8's cache of `eval`s, and a budget's rounds do not. So if the heap is over the
+    // budget too, and not by far, the verdict is left to the budget.
+    let is_left_to_budget =
+        used < 2 * limit && handle.account.as_ref().is_some_and(|account| used > account.budget.room());
+    budget::measure_heap(isolate);
+    if used >= full && !is_left_to_budget {
         handle.stop(Exit::OutOfMemory("JS heap out of memory"));
     } else {
         isolate.remove_near_heap_limit_callback(near_limit, limit);

@@ -21,6 +21,7 @@ static IS_DUE: AtomicBool = AtomicBool::new(false);
 /// Makes a pass at once.
 pub fn scavenge() {
     let began = nanotime();
+    sched::blocking(Wait::File, super::page_pool::empty);
     // SAFETY: it takes any number.
     sched::blocking(Wait::File, || unsafe { libc::malloc_trim(0) });
     LAST_TOOK.store(nanotime() - began, Relaxed);

@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use futures_channel::oneshot;
 
-use super::activity::Activity;
 use super::boot::Mould;
 use super::handle::Handle;
 use super::isolate::Isolate;
@@ -53,7 +52,7 @@ impl Keeper {
     /// Makes one spare after another, until nobody comes for one.
     async fn restock(self, mould: Mould) {
         while let Ok(room) = sched::reserve(mould.limits.cost()) {
-            let nobody = Arc::new(Handle::new(Arc::new(Activity::new(|| {})), None, Box::new(drop)));
+            let nobody = Arc::new(Handle::detached());
             let (spare, (taken, is_taken)) = (mould.cast(&nobody), oneshot::channel());
             drop(room);
             SHELF.lock().unwrap().spare = Some((mould, spare, taken));

@@ -97,7 +97,12 @@ pub(crate) use {
     ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
     free::{free_mappings, free_memory, total_memory},
     observer::is_observed,
+    os::Thread,
     ready::without_hurry,
-    signals::{handle_signal, is_unstoppable, may_stop, never_return, unstoppable},
+    signals::{
+        handle_signal, is_final_stop_put_off, is_unstoppable, may_stop, never_return, put_off_final_stop,
+        unstoppable,
+    },
+    strays::is_given_up,
     sysmon::sysmon_tick,
 };

@@ -22,6 +22,8 @@ static LIBC: OnceLock<Range<usize>> = OnceLock::new();
 // A count, so that guards may be dropped in any order.
 thread_local!(static UNSTOPPABLES: Cell<u32> = const { Cell::new(0) });
 
+thread_local!(static IS_FINAL_STOP_PUT_OFF: Cell<bool> = const { Cell::new(false) });
+
 /// A handler that will not return must call [`never_return`].
 ///
 /// # Safety
@@ -79,6 +81,17 @@ impl Drop for Unstoppable {
         compiler_fence(SeqCst);
         UNSTOPPABLES.set(UNSTOPPABLES.get() - 1);
     }
+}
+
+/// While this is set, the thread may be held for a while, but is not stopped for good. It is for work that is sure
+/// to end, and may take too long to be [`unstoppable`].
+#[cfg(feature = "js")]
+pub fn put_off_final_stop(is_put_off: bool) {
+    IS_FINAL_STOP_PUT_OFF.set(is_put_off);
+}
+
+pub fn is_final_stop_put_off() -> bool {
+    IS_FINAL_STOP_PUT_OFF.get()
 }
 
 /// Whether this thread has something that others need, or has been given up already.

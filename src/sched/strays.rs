@@ -8,6 +8,7 @@
 //! The thread may hold a lock that `signals.rs` does not know of, so a hold ends by itself. Rejected:
 //! lowering its priority, which cannot be undone without privileges and is inherited by new threads.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -31,6 +32,14 @@ const LONGEST_HOLD: Nanos = 50_000_000;
 /// A declared call, such as making an RSA key, ends by itself. It is no fault of its G's to be killed meanwhile,
 /// so a group's calls get this many times the grace between them.
 const GRACES_FOR_CALLS: u64 = 5;
+
+/// The CPU time that a thread which has been given up gets, to reach a place where it holds no lock and stop there.
+const TIME_TO_STOP_ITSELF: Nanos = 20_000_000;
+
+thread_local! {
+    /// The G that this thread was last given up in, and the thread's CPU time then.
+    static GIVEN_UP_IN: Cell<Option<(u64, Nanos)>> = const { Cell::new(None) };
+}
 
 static LAST_WORDS: OnceLock<fn()> = OnceLock::new();
 
@@ -163,14 +172,28 @@ pub fn restrain_strays(last_words: fn()) {
     LAST_WORDS.get_or_init(|| last_words);
 }
 
+/// Whether the calling thread is about to be stopped for good by a signal, and had better stop itself.
+#[cfg(feature = "js")]
+pub fn is_given_up() -> bool {
+    GIVEN_UP_IN.get().is_some_and(|(id, _)| Machine::in_turn().is_some_and(|(_, g)| g.id() == id))
+}
+
+fn has_had_time_to_stop(g: u64, m: &M) -> bool {
+    let now = m.cpu_time();
+    let (_, since) = GIVEN_UP_IN.get().filter(|&(id, _)| id == g).unwrap_or((g, now));
+    GIVEN_UP_IN.set(Some((g, since)));
+    now - since >= TIME_TO_STOP_ITSELF && !signals::is_final_stop_put_off()
+}
+
 extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(machine) = Machine::current() else { return };
     let m = &machine.m;
     // SAFETY: the kernel passes the context that it interrupted.
     if m.strayed_at.load(Relaxed) != NEVER && unsafe { signals::may_stop(context, false) } {
         os::futex_wait(&m.restraint, HELD, LONGEST_HOLD);
-        let is_killed = machine.curg.try_borrow().is_ok_and(|g| g.as_ref().is_some_and(|g| g.is_killed()));
-        if is_killed && m.restraint.load(SeqCst) == GIVEN_UP {
+        let killed =
+            machine.curg.try_borrow().ok().and_then(|g| g.as_ref().filter(|g| g.is_killed()).map(|g| g.id()));
+        if killed.is_some_and(|g| m.restraint.load(SeqCst) == GIVEN_UP && has_had_time_to_stop(g, m)) {
             signals::never_return();
             LAST_WORDS.get().into_iter().for_each(|last_words| last_words());
             super::abandon();

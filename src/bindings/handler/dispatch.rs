@@ -223,6 +223,7 @@ pub fn unload(js: &mut Js, is_idle: bool) -> Result<()> {
 
 pub fn shrink(js: &mut Js) -> Result<()> {
     js.low_memory_notification();
+    crate::engine::budget::measure_heap(js);
     Clerk::of(js)?.desk.excuse();
     Ok(())
 }

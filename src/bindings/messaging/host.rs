@@ -12,9 +12,9 @@ use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 use super::Ports;
 use super::message::{Attachments, Store};
 use crate::bindings::budget::receipt_key;
-use crate::engine::builtins;
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Resource, Value};
 use crate::engine::realm::{Realm, State};
+use crate::engine::{budget, builtins};
 
 /// The private property that marks a host object.
 pub fn host_kind_key<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Private> {
@@ -83,10 +83,10 @@ impl v8::ValueSerializerImpl for Writer<'_, '_> {
 
     fn get_shared_array_buffer_id<'s>(
         &self,
-        _: &mut Js<'s, '_>,
+        js: &mut Js<'s, '_>,
         buffer: v8::Local<'s, v8::SharedArrayBuffer>,
     ) -> Option<u32> {
-        self.attach(|all| &mut all.shared_buffers, Store(buffer.get_backing_store()))
+        self.attach(|all| &mut all.shared_buffers, Store(budget::note_shared(js, buffer.get_backing_store())))
     }
 
     fn get_wasm_module_transfer_id(

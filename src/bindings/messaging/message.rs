@@ -207,7 +207,7 @@ impl Attachments {
         self.ports =
             Vec::<PortId>::from_js(js, ids).into_iter().flatten().filter_map(|id| ports.disown(id)).collect();
         for buffer in &transfer.buffers {
-            self.buffers.push(Store(buffer.get_backing_store()));
+            self.buffers.push(Store(budget::note_shared(js, buffer.get_backing_store())));
             buffer.detach(None).ok_or(Throw::Pending)?;
         }
         Ok(())

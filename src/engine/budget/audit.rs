@@ -6,7 +6,10 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
+use super::allocations::Allocations;
+use super::growth::Taken;
 use super::holdings::{Holding, MAPPED_FROM};
+use super::leaks::Remains;
 use super::ledger::USED_UP;
 use super::patrol::Beat;
 use super::usage::Resource;
@@ -35,6 +38,8 @@ const LARGE_HEAP: usize = 16 << 20;
 pub struct Account {
     pub budget: Arc<Budget>,
     pub beat: Beat,
+    pub(super) allocations: Arc<Allocations>,
+    pub(super) remains: Remains,
     heap: Mutex<Charge>,
     mappings: Mutex<Holding>,
     address_space: Mutex<Holding>,
@@ -55,6 +60,8 @@ impl Account {
             address_space: Mutex::new(budget.hold(Resource::AddressSpace, BASE_ADDRESS_SPACE)),
             budget,
             beat: Beat::default(),
+            allocations: Arc::default(),
+            remains: Remains::default(),
             asked: false.into(),
             interrupt_queued: false.into(),
             event_queued: false.into(),
@@ -74,6 +81,27 @@ impl Account {
         self.budget.and_outer().for_each(Budget::hear_appeal);
     }
 
+    /// For the isolate's own thread.
+    pub fn taken_in_turn(&self) -> Taken {
+        self.beat.taken_in_turn(&self.budget)
+    }
+
+    /// For the isolate's thread, which is being stopped for good and has made its last use of V8.
+    pub fn abandon(&self, last_turn: Taken) {
+        self.remains.last_turn.get_or_init(|| last_turn);
+    }
+
+    /// For a stopped isolate whose heap has been discarded.
+    pub(super) fn release_heap(&self) {
+        self.heap.try_lock().iter_mut().for_each(|charge| charge.resize(0));
+        self.beat.restart();
+    }
+
+    /// What the budget counts for the heap. It does not wait, since a stopped thread may have the lock.
+    pub(super) fn measured_heap(&self) -> usize {
+        self.heap.try_lock().map_or(0, |charge| charge.bytes())
+    }
+
     pub(super) fn is_asked(&self) -> bool {
         self.asked.load(SeqCst)
     }
@@ -88,6 +116,12 @@ impl Account {
         self.heap.lock().unwrap().resize(BASE + heap.total_physical_size() + natives);
         self.mappings.lock().unwrap().resize(BASE_MAPPINGS + heap.total_physical_size() / MAPPED_FROM);
     }
+}
+
+/// For after a collection, which may be too quick to cause an audit.
+pub fn measure_heap(isolate: &mut v8::Isolate) {
+    let realm = Realm::of(isolate);
+    realm.handle.account.iter().for_each(|account| account.measure(isolate, &realm));
 }
 
 pub fn ask_to_collect(handle: &Handle) {
@@ -128,6 +162,8 @@ pub fn audit(isolate: &mut v8::Isolate) {
     else {
         return;
     };
+    // It has answered, so the collections below must not stop its thread.
+    account.beat.restart();
     account.measure(isolate, &realm);
     if account.beat.hides_too_much(&account.budget) {
         realm.handle.stop(USED_UP);

@@ -4,10 +4,12 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 
+use super::allocations::Allocations;
 use super::holdings::MAPPED_FROM;
 use super::usage::{self, Resource};
-use super::{Budget, Charge, pages, try_charge};
+use super::{Account, Budget, Charge, pages, try_charge};
 use crate::engine::native::Result;
+use crate::engine::realm::Realm;
 
 type Store = v8::SharedRef<v8::BackingStore>;
 
@@ -18,9 +20,16 @@ const OVERHEAD: usize = 192;
 /// V8 takes a refusal to move it as fatal.
 const ON_HEAP: usize = 64;
 
+/// Whose buffers an allocator makes.
+struct Allocator {
+    budget: Arc<Budget>,
+    allocations: Arc<Allocations>,
+}
+
 /// When this refuses, V8 collects garbage and asks again before it throws a `RangeError`.
-pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
-    unsafe extern "C" fn allocate<const ZEROED: bool>(budget: &Budget, length: usize) -> *mut c_void {
+pub fn allocator(account: &Account) -> v8::UniqueRef<v8::Allocator> {
+    unsafe extern "C" fn allocate<const ZEROED: bool>(this: &Allocator, length: usize) -> *mut c_void {
+        let Allocator { budget, allocations } = this;
         if length > ON_HEAP && budget.refuser(length, length).is_some() {
             return std::ptr::null_mut();
         }
@@ -32,10 +41,14 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         let data = if is_ended { std::ptr::null_mut() } else { allocate() };
         if data.is_null() {
             uncount(budget, length);
+        } else {
+            allocations.add_buffer(data.addr(), length);
         }
         data
     }
-    unsafe extern "C" fn free(budget: &Budget, data: *mut c_void, length: usize) {
+    unsafe extern "C" fn free(this: &Allocator, data: *mut c_void, length: usize) {
+        let Allocator { budget, allocations } = this;
+        allocations.remove_buffer(data.addr(), length);
         if length >= MAPPED_FROM && usage::is_memory_short() {
             // SAFETY: nothing uses the block any more.
             unsafe { discard_pages(data, length) };
@@ -44,18 +57,20 @@ pub fn allocator(budget: Arc<Budget>) -> v8::UniqueRef<v8::Allocator> {
         unsafe { libc::free(data) };
         uncount(budget, length);
     }
-    unsafe extern "C" fn release(budget: *const Budget) {
-        // SAFETY: it is the pointer from `Arc::into_raw` below, and the allocator is gone.
-        drop(unsafe { Arc::from_raw(budget) });
+    unsafe extern "C" fn release(this: *const Allocator) {
+        // SAFETY: it is the pointer from `Box::into_raw` below, and the allocator is gone.
+        drop(unsafe { Box::from_raw(this.cast_mut()) });
     }
-    static METHODS: v8::RustAllocatorVtable<Budget> = v8::RustAllocatorVtable {
+    static METHODS: v8::RustAllocatorVtable<Allocator> = v8::RustAllocatorVtable {
         allocate: allocate::<true>,
         allocate_uninitialized: allocate::<false>,
         free,
         drop: release,
     };
-    // SAFETY: the budget lives until `release`.
-    unsafe { v8::new_rust_allocator(Arc::into_raw(budget), &METHODS) }
+    let this =
+        Box::new(Allocator { budget: account.budget.clone(), allocations: account.allocations.clone() });
+    // SAFETY: the box lives until `release`.
+    unsafe { v8::new_rust_allocator(Box::into_raw(this), &METHODS) }
 }
 
 #[inline]
@@ -78,7 +93,7 @@ fn uncount(budget: &Budget, length: usize) {
 ///
 /// # Safety
 /// The caller must own the block, and have no more use for its content.
-unsafe fn discard_pages(data: *mut c_void, length: usize) {
+pub(super) unsafe fn discard_pages(data: *mut c_void, length: usize) {
     let page = rustix::param::page_size();
     let (start, end) = (data.addr().next_multiple_of(page), (data.addr() + length) / page * page);
     // SAFETY: the range is within the block.
@@ -87,19 +102,31 @@ unsafe fn discard_pages(data: *mut c_void, length: usize) {
 
 /// Makes a native's bytes the memory of a buffer, which counts against the isolate's budget.
 pub fn store_of(isolate: &v8::Isolate, mut bytes: Vec<u8>) -> Store {
-    type Owner = (Vec<u8>, Charge);
-    unsafe extern "C" fn release(_: *mut c_void, _: usize, owner: *mut c_void) {
+    type Owner = (Vec<u8>, Charge, Arc<Allocations>);
+    unsafe extern "C" fn release(data: *mut c_void, length: usize, owner: *mut c_void) {
         // SAFETY: it is the pointer from `Box::into_raw` below, and V8 calls this once.
-        drop(unsafe { Box::from_raw(owner.cast::<Owner>()) });
+        let owner = unsafe { Box::from_raw(owner.cast::<Owner>()) };
+        owner.2.remove_buffer(data.addr(), length);
     }
-    let Some(budget) = Budget::of(isolate) else {
+    let realm = Realm::of(isolate);
+    let Some(Account { budget, allocations, .. }) = &realm.handle.account else {
         return v8::ArrayBuffer::new_backing_store_from_vec(bytes).make_shared();
     };
     bytes.shrink_to_fit();
     let (data, length) = (bytes.as_mut_ptr().cast(), bytes.len());
-    let owner = Box::into_raw(Box::<Owner>::new((bytes, budget.charge(length + OVERHEAD))));
+    allocations.add_buffer(bytes.as_ptr().addr(), length);
+    let owner =
+        Box::into_raw(Box::<Owner>::new((bytes, budget.charge(length + OVERHEAD), allocations.clone())));
     // SAFETY: the vector's bytes stay where they are until `release`.
     unsafe { v8::ArrayBuffer::new_backing_store_from_ptr(data, length, release, owner.cast()) }.make_shared()
+}
+
+/// For a buffer that another isolate is about to get, and that must keep its contents whatever becomes of this one.
+pub fn note_shared(isolate: &v8::Isolate, store: Store) -> Store {
+    if let (Some(account), Some(data)) = (&Realm::of(isolate).handle.account, store.data()) {
+        account.allocations.remove_buffer(data.addr().get(), store.byte_length());
+    }
+    store
 }
 
 /// For a buffer that was transferred from another budget, which must not go on paying for it.

@@ -23,6 +23,22 @@ pub struct Growth {
     least_resident: AtomicUsize,
 }
 
+/// One measurement of a [`Growth`], in bytes.
+#[derive(Clone, Copy, Default)]
+pub struct Taken {
+    /// What the thread has touched, as far as the process has grown by it.
+    pub kept: usize,
+    /// What the thread has touched beyond the allocations that are counted elsewhere.
+    pub unexplained: usize,
+}
+
+impl Taken {
+    /// What the thread has that is counted nowhere else.
+    pub fn hidden(self) -> usize {
+        self.kept.min(self.unexplained).max(self.kept / MOST_EXPLAINED_AWAY)
+    }
+}
+
 impl Growth {
     #[inline]
     pub fn restart(&self) {
@@ -30,19 +46,21 @@ impl Growth {
     }
 
     /// `explained` is a running total of the allocations that are counted elsewhere.
-    pub fn measure(&self, explained: usize) -> usize {
+    pub fn measure(&self, explained: usize) -> Taken {
         let (touched, before) = (touched_by_this_thread(), self.touched.load(Relaxed));
         if before == 0 {
             self.explained.store(explained, Relaxed);
             self.least_resident.store(usize::MAX, Relaxed);
             self.touched.store(touched, Relaxed);
-            return 0;
+            return Taken::default();
         }
         let touched = touched.saturating_sub(before);
-        let Some(resident) = (touched > NEGLIGIBLE).then(resident_size).flatten() else { return 0 };
+        let Some(resident) = (touched > NEGLIGIBLE).then(resident_size).flatten() else {
+            return Taken::default();
+        };
         let kept = resident.saturating_sub(self.least_resident.fetch_min(resident, Relaxed)).min(touched);
         let unexplained = touched.saturating_sub(explained - self.explained.load(Relaxed));
-        kept.min(unexplained).max(kept / MOST_EXPLAINED_AWAY)
+        Taken { kept, unexplained }
     }
 }
 
@@ -57,7 +75,7 @@ fn touched_by_this_thread() -> usize {
     usage.ru_minflt as usize * page_size()
 }
 
-fn resident_size() -> Option<usize> {
+pub fn resident_size() -> Option<usize> {
     let statm = rustix::fs::open(c"/proc/self/statm", OFlags::CLOEXEC, Mode::empty()).ok()?;
     let mut text = [0; 64];
     let length = rustix::io::read(statm, &mut text).ok()?;

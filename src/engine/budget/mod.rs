@@ -6,7 +6,9 @@
 //!
 //! Budgets that are each within their quotas can still be too much for the process: see `usage.rs` and `holdings.rs`.
 
+mod allocations;
 mod audit;
+mod background;
 mod buffers;
 mod charge;
 mod counts;
@@ -14,7 +16,9 @@ mod growth;
 mod holdings;
 mod icu;
 mod jobs;
+mod leaks;
 mod ledger;
+mod overrun;
 mod pages;
 mod patrol;
 mod queue;
@@ -25,14 +29,18 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub(super) use audit::Account;
+pub use audit::measure_heap;
+pub use background::running_tasks;
 pub(super) use buffers::allocator;
-pub use buffers::{move_store, store_of};
+pub use buffers::{move_store, note_shared, store_of};
 pub use charge::{Charge, charge, try_charge};
 pub use counts::{Counted, Seat, take};
 pub(super) use icu::count_icu;
 pub use jobs::{Lanes, job};
+pub use leaks::leaks;
+pub use overrun::set_overrun_ceiling;
 pub(super) use pages::count_pages;
-pub(super) use patrol::catch_silent_growth;
+pub(super) use patrol::{catch_silent_growth, stop_if_overrun};
 pub use queue::claim;
 pub use shortage::{Remedies, collect};
 
@@ -114,8 +122,8 @@ impl Budget {
         (self.room() / 32).next_power_of_two().clamp(1 << 20, 16 << 20)
     }
 
-    /// How far an operation that cannot be interrupted may take an isolate before V8 is made to give up on
-    /// it. A table that doubles when the budget is full needs three times the budget.
+    /// How far an operation that cannot be interrupted may take an isolate however little memory is free:
+    /// see `overrun.rs`. A table that doubles when the budget is full needs three times the budget.
     pub(super) fn breaking_point(&self) -> usize {
         3 * self.room() + (32 << 20)
     }

@@ -2,17 +2,18 @@
 //! memories, and suspended WebAssembly stacks. It tells nobody when those grow, except its page allocator.
 //!
 //! The `v8` crate cannot supply one, so this subclasses V8's own, by giving that object a copy of its
-//! virtual table with three entries replaced. `heap_pages.rs` has its say here too.
+//! virtual table with four entries replaced. The pages of heaps pass through here too: see `allocations.rs`,
+//! `heap_pages.rs` and `page_pool.rs`.
 
 use std::collections::BTreeMap;
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering::Release};
 use std::sync::{Arc, Mutex};
 
 use super::holdings::{Holding, MEMORY_STEP};
 use super::usage::{Pressure, Resource};
-use super::{Budget, Charge};
-use crate::engine::{fatal, heap_pages};
+use super::{Budget, Charge, allocations, background};
+use crate::engine::heap_pages::{self, HEAP_PAGE};
+use crate::engine::{fatal, page_pool, vtable};
 use crate::sched;
 
 /// `v8::PageAllocator`: how many virtual methods it has, and two values of its `Permission`.
@@ -46,26 +47,27 @@ unsafe extern "C" {
     fn base_set_access(this: *mut c_void, start: usize, length: usize, access: c_int) -> bool;
     #[link_name = "_ZN2v84base13PageAllocator9FreePagesEPvm"]
     fn base_free(this: *mut c_void, start: usize, length: usize) -> bool;
+    #[link_name = "_ZN2v84base13PageAllocator12ReleasePagesEPvmm"]
+    fn base_shorten(this: *mut c_void, start: usize, length: usize, new_length: usize) -> bool;
 }
 
-/// Called once, as V8 starts.
+/// Called once, when V8 has started and before any isolate exists.
 pub fn count_pages() {
-    let overrides: [(*const (), *const ()); 3] = [
+    let overrides = [
         (base_allocate as _, allocate as _),
         (base_set_access as _, set_access as _),
         (base_free as _, free as _),
+        (base_shorten as _, shorten as _),
     ];
-    // SAFETY: the platform is a `DefaultPlatform`, and its allocator lives as long as the process. In the
-    // Itanium ABI an object starts with a pointer to its methods, which two words of header precede.
-    // A thread that is reading that pointer gets one table or the other, and both work.
-    unsafe {
-        let object = page_allocator(&*v8::V8::get_current_platform());
-        let table = std::slice::from_raw_parts((*object).sub(2), 2 + METHODS).to_vec().leak();
-        for (base, own) in overrides {
-            let entry = table.iter_mut().find(|entry| **entry == base.addr());
-            *entry.expect("V8's page allocator is its default one") = own.addr();
-        }
-        AtomicPtr::from_ptr(object).store(table.as_mut_ptr().add(2), Release);
+    // SAFETY: the platform is a `DefaultPlatform`, and its allocator lives as long as the process.
+    let (allocator, is_replaced) = unsafe {
+        let allocator = page_allocator(&*v8::V8::get_current_platform());
+        (allocator, vtable::override_methods(allocator, METHODS, &overrides))
+    };
+    assert!(is_replaced, "V8's page allocator is its default one");
+    // SAFETY: V8 has started, and no isolate exists yet.
+    if background::follow_tasks() && unsafe { page_pool::replace_v8s_pool(allocator.addr()) } {
+        allocations::allow_discarding();
     }
 }
 
@@ -82,9 +84,17 @@ unsafe extern "C" fn allocate(
             Err(_) => return 0,
         },
         // V8 exempts a young object from the heap's limit, however large it is.
-        Some(budget) if access == READ_WRITE && length > budget.breaking_point() => return 0,
+        Some(budget) if access == READ_WRITE && is_too_large(&budget, length) => return 0,
         _ => None,
     };
+    let is_heap_page = access == READ_WRITE && alignment == HEAP_PAGE && allocations::can_discard();
+    if is_heap_page
+        && !heap_pages::wants_fresh_pages()
+        && let Some(start) = page_pool::take(length)
+    {
+        list_heap_page(start, length);
+        return start;
+    }
     let hint = if access == READ_WRITE { heap_pages::place(hint, length) } else { hint };
     // SAFETY: these are the caller's arguments, and any hint is valid.
     let start = unsafe { base_allocate(this, hint, length, alignment, access) };
@@ -98,10 +108,22 @@ unsafe extern "C" fn allocate(
             }
         });
     }
+    if start != 0 && is_heap_page {
+        list_heap_page(start, length);
+    }
     if let Some((charge, holdings)) = charge.filter(|_| start != 0) {
         with_regions(|regions| regions.insert(start, Arc::new(Region { start, length, charge, holdings })));
     }
     start
+}
+
+fn is_too_large(budget: &Budget, length: usize) -> bool {
+    length > budget.breaking_point() && length > budget.overrun_limit(0)
+}
+
+fn list_heap_page(start: usize, length: usize) {
+    let of_this_thread = fatal::with_account(|account| account.allocations.clone());
+    allocations::add_page(start, length, of_this_thread.or_else(background::only_client_of_running_task));
 }
 
 unsafe extern "C" fn set_access(this: *mut c_void, start: usize, length: usize, access: c_int) -> bool {
@@ -130,8 +152,20 @@ unsafe extern "C" fn set_access(this: *mut c_void, start: usize, length: usize, 
 unsafe extern "C" fn free(this: *mut c_void, start: usize, length: usize) -> bool {
     // First, since the address can be used again as soon as it is free.
     let _region = with_regions(|regions| regions.remove(&start));
+    let is_heap_page = allocations::remove_page(start);
+    // An isolate that is being disposed of is in no turn, so its pages go back to the system.
+    // SAFETY: these are the caller's arguments. A heap's page stays writable, apart from the shared heap's, which
+    // is never freed.
+    unsafe {
+        (is_heap_page && fatal::is_in_turn() && page_pool::put(start, length))
+            || base_free(this, start, length)
+    }
+}
+
+unsafe extern "C" fn shorten(this: *mut c_void, start: usize, length: usize, new_length: usize) -> bool {
+    allocations::shorten_page(start, new_length);
     // SAFETY: these are the caller's arguments.
-    unsafe { base_free(this, start, length) }
+    unsafe { base_shorten(this, start, length, new_length) }
 }
 
 /// Has another budget pay for a region, if any does.
