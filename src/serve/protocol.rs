@@ -12,6 +12,10 @@ use super::settings::{Hosts, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
 use crate::permit::{Permissions, Wall};
 
+/// Quarantines and workers that drain are sure of one part in this many of the memory ceiling, between them. The main
+/// worker is sure of the rest.
+pub const OTHER_WORKERS_PART: u64 = 4;
+
 /// The first thing that a worker reads.
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
@@ -61,6 +65,10 @@ pub enum Order {
     Check(Box<Spec>),
     /// Answered with a `WorkerStats`.
     Stats,
+    /// Answered with the reason, if the threads that it has stopped for good call for its replacement.
+    Inspect,
+    /// The other worker processes hold this many bytes.
+    MemoryElsewhere(u64),
     /// Stop accepting, finish what is in flight within this time, and exit.
     Drain { deadline: Duration, is_last: bool },
 }
@@ -70,8 +78,8 @@ pub enum Order {
 pub enum Query {
     /// Answered with a [`Placement`].
     Place(String),
-    /// This tenant has cost the process a thread.
-    Damaged(String),
+    /// This tenant has cost the process a thread. Answered with whether the tenant must leave the process.
+    ThreadStopped(String),
     /// The process was told to end by someone else, or its wall keeps it from a file that has been replaced.
     Replace,
 }

@@ -10,6 +10,9 @@ use crate::sched::{self, Nanos};
 pub struct WorkerStats {
     pub pid: u32,
     pub resident_bytes: u64,
+    /// Threads that were stopped for good, and an estimate of the memory that is lost with them.
+    pub stopped_threads: u64,
+    pub leaked_bytes: u64,
     pub connections: u64,
     /// Connections that were over the limit.
     pub connections_refused: u64,

@@ -2,25 +2,33 @@
 
 use serde_json::json;
 
-use crate::harness::{HELLO, Server, eventually, handler, send_signal, under_load};
+use crate::harness::{HELLO, STATEFUL, Server, eventually, handler, send_signal, under_load};
 
-const CRASH: &str = "if (path === '/echo') return new Response(request.body); 'x'.repeat(2 ** 28).split('');";
+pub const CRASH: &str =
+    "if (path === '/echo') return new Response(request.body); 'x'.repeat(2 ** 28).split('');";
 
 #[test]
-fn a_tenant_that_crashes_v8_is_kept_apart_and_backed_off() {
+fn a_tenant_that_keeps_crashing_v8_is_kept_apart_and_backed_off() {
     let waiter = handler("return new Response(await request.text());");
     let server = Server::start(&[
         ("bad.toml", "memory = '1GiB'"),
         ("bad/index.mjs", &handler(CRASH)),
-        ("good/index.mjs", HELLO),
+        ("good/index.mjs", STATEFUL),
+        ("waiter.toml", "wall = '5m'"),
         ("waiter/index.mjs", &waiter),
     ]);
+    let life = server.get("good", "/").body;
     let mut in_flight = server.connect();
     in_flight.send("POST / HTTP/1.1\r\nhost: waiter.localhost\r\ncontent-length: 1\r\n\r\n");
     eventually(|| server.stats()["tenants"]["waiter"]["in_flight"] == 1);
     under_load(server.port, &["good"], || {
-        assert_eq!(server.get("bad", "/").failure(), (500, "crash"));
+        for stops in 1..=3 {
+            assert_eq!(server.stats()["strikes"], json!({}));
+            assert_eq!(server.get("bad", "/").failure(), (500, "crash"));
+            eventually(|| server.log().matches("was stopped for good").count() == stops);
+        }
         eventually(|| server.stats()["strikes"]["bad"] == 1);
+        eventually(|| server.get("bad", "/ok").status == 200 && server.stats()["worker_processes"] == 2);
         // It still works where it now runs, and is billed once.
         let reply = server
             .connect()
@@ -36,11 +44,11 @@ fn a_tenant_that_crashes_v8_is_kept_apart_and_backed_off() {
     });
     assert_eq!(in_flight.send("x").reply().body, "x");
     eventually(|| server.stats()["worker_processes"] == 1);
-    assert_eq!(server.stats()["worker_restarts"], 1);
+    assert_eq!(server.get("good", "/").body, life);
 }
 
 #[test]
-fn code_that_ignores_termination_is_stopped_and_its_process_replaced() {
+fn code_that_ignores_termination_is_stopped_and_its_process_goes_on() {
     for deaf in [
         "Array.prototype.lastIndexOf.call({ length: 2 ** 53 - 1 }, 1);",
         "const { pbkdf2 } = await import('node:crypto'); await new Promise((done) => [1, 2].forEach(() => pbkdf2('', '', 1e7, 64, 'sha512', done)));",
@@ -48,27 +56,72 @@ fn code_that_ignores_termination_is_stopped_and_its_process_replaced() {
         let server = Server::start(&[
             ("isoproc.toml", "[limits]\ncpu = '200ms'"),
             ("bad/index.mjs", &handler(deaf)),
-            ("good/index.mjs", HELLO),
+            ("good/index.mjs", STATEFUL),
         ]);
+        let life = server.get("good", "/").body;
         under_load(server.port, &["good"], || {
             assert_eq!(server.get("bad", "/").failure(), (500, "cpu"));
             // The grace is CPU time, which is slow to come on a busy machine.
             loop {
                 let stats = server.stats();
                 let used = stats["tenants"]["bad"]["cpu_seconds"].as_f64();
-                if used.is_none() || stats["worker_restarts"] == 1 {
+                if stats["stopped_threads"] != 0 {
                     break;
                 }
                 assert!(used < Some(15.0), "it has not been stopped");
                 eventually(|| {
                     std::thread::sleep(std::time::Duration::from_millis(200));
-                    server.stats()["tenants"]["bad"]["cpu_seconds"].as_f64() != used
+                    let stats = server.stats();
+                    stats["tenants"]["bad"]["cpu_seconds"].as_f64() != used || stats["stopped_threads"] != 0
                 });
             }
-            eventually(|| server.stats()["worker_restarts"] == 1 && server.stats()["worker_processes"] == 1);
         });
         assert_eq!(server.get("bad", "/ok").status, 200);
+        assert_eq!(server.get("good", "/").body, life);
     }
+}
+
+#[test]
+fn a_worker_is_replaced_when_a_shared_lock_is_stuck() {
+    // V8 has room for two million types in a process. It aborts at the next, with the lock of their table held.
+    let types = handler(
+        "const leb = (n) => (n < 128 ? [n] : [(n & 127) | 128, ...leb(n >> 7)]);
+        for (const count of [700_000, 700_001, 700_002]) {
+            const group = Buffer.concat([Buffer.from([1, 0x4e, ...leb(count)]), Buffer.alloc(2 * count, '5f00', 'hex')]);
+            WebAssembly.validate(Buffer.concat([Buffer.from([0, 97, 115, 109, 1, 0, 0, 0, 1, ...leb(group.length)]), group]));
+        }",
+    );
+    let compiler = handler(
+        "new WebAssembly.Module(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0, 1, 4, 1, 96, 0, 0])); return new Response();",
+    );
+    let server = Server::start(&[
+        ("bad.toml", "memory = '1GiB'"),
+        ("bad/index.mjs", &types),
+        ("good/index.mjs", &compiler),
+    ]);
+    assert_eq!(server.get("bad", "/").failure(), (500, "memory"));
+    server.await_log("a lock that all isolates need is stuck");
+    eventually(|| server.stats()["worker_restarts"] == 1 && server.stats()["worker_processes"] == 1);
+    assert_eq!(server.get("good", "/").status, 200);
+    assert_eq!(server.stats()["strikes"], json!({ "bad": 1 }));
+}
+
+#[test]
+fn a_worker_is_replaced_when_leaks_add_up() {
+    // Small buffers cannot be given back.
+    let fill = "globalThis.kept = Array.from({ length: 10_000 }, () => new Uint8Array(8000).fill(1));";
+    let leaker = handler(&format!("{fill} {CRASH}"));
+    let server = Server::start(&[
+        ("isoproc.toml", "server.memory = '600MiB'\nlimits.memory = '400MiB'"),
+        ("first/index.mjs", &leaker),
+        ("second/index.mjs", &leaker),
+    ]);
+    assert_eq!(server.get("first", "/").failure(), (500, "crash"));
+    eventually(|| (70 << 20..150 << 20).contains(&server.stats()["leaked_bytes"].as_u64().unwrap()));
+    assert_eq!(server.stats()["worker_restarts"], 0);
+    assert_eq!(server.get("second", "/").failure(), (500, "crash"));
+    server.await_log("its stopped threads have leaked");
+    eventually(|| server.stats()["worker_restarts"] == 1 && server.stats()["worker_processes"] == 1);
 }
 
 #[test]

@@ -18,6 +18,9 @@ const WATCHDOG: Duration = Duration::from_secs(60);
 
 pub const HELLO: &str = "export default { fetch: () => new Response('hello') };";
 
+/// It answers with a number that is new each time it is loaded.
+pub const STATEFUL: &str = "const life = Math.random(); export default { fetch: () => new Response(life) };";
+
 pub fn saying(text: &str) -> String {
     HELLO.replace("hello", text)
 }

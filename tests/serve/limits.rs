@@ -41,7 +41,8 @@ fn every_way_of_using_the_cpu_meets_the_limit() {
             assert!(server.record_of(&reply)["cpu_ms"].as_f64().unwrap() >= 200.0, "{body}");
         }
     });
-    assert_eq!(server.stats()["strikes"], json!({}), "all of these answer interrupts");
+    assert_eq!(server.stats()["strikes"], json!({}));
+    assert_eq!(server.stats()["stopped_threads"], 0, "all of these answer interrupts");
 }
 
 #[test]

@@ -51,6 +51,13 @@ def vanish(server: Server, rng: Random) -> str:
 ACTIVITIES = [(keep_alive, 0.002), (connect_anew, 0.005), (vanish, 0.02)]
 
 
+def check_state(server: Server) -> None:
+    """For a server whose worker process nobody replaces on purpose."""
+    server.stateful_count += 1
+    reply = server.get("stateful", "/")
+    expect(reply.body == str(server.stateful_count).encode(), f"a good tenant has lost its state: {reply}")
+
+
 def pick(server: Server, rng: Random) -> Tenant:
     """A few get most of the requests, and the last get so few that they are evicted in between."""
     return rng.choices(server.tenants, [0.6**n for n in range(len(server.tenants))])[0]

@@ -26,10 +26,23 @@ CONTAINED = {
     "intl": (GROWS, KEEP + "(new Intl.Segmenter().segment('x'.repeat(2 ** 20)));", "memory"),
 }
 
-# These cost their process a thread, and are then quarantined and backed off.
+# These cost their process a thread, and from the third time on are quarantined and backed off.
 DAMAGING = {
     "deaf": (SPINS, "Array.prototype.lastIndexOf.call({ length: 2 ** 53 - 1 }, 1);", "cpu"),
     "abort": (ABORTS, "'x'.repeat(2 ** 28).split('');", "crash"),
+}
+
+# Each either finishes far over its budget or costs a thread.
+MISTAKES = {
+    name: (GROWS, code + " for (;;) await new Promise((done) => setTimeout(done));", "memory crash")
+    for name, code in {
+        "rows": KEEP + "(new Array(100));",
+        "fill": "new Array(1e8).fill(0);",
+        "keys": "for (const key in Buffer.alloc(1e7));",
+        "parse": "globalThis.rows = JSON.parse(`[${'{},'.repeat(2e6)}{}]`);",
+        "split": "'x'.repeat(6e7).split('');",
+        "double": "for (let list = [1]; ; ) list = list.concat(list);",
+    }.items()
 }
 
 
@@ -41,7 +54,11 @@ def do_damage(server: Server, rng: Random) -> str:
     return provoke(server, *rng.choice(list(DAMAGING.items())))
 
 
-ACTIVITIES = [(run_away, 0.3), (do_damage, 2)]
+def make_a_mistake(server: Server, rng: Random) -> str:
+    return provoke(server, *rng.choice(list(MISTAKES.items())))
+
+
+ACTIVITIES = [(run_away, 0.3), (do_damage, 2), (make_a_mistake, 1)]
 
 
 def provoke(server: Server, name: str, case: tuple[str, str, str]) -> str:
@@ -52,7 +69,7 @@ def provoke(server: Server, name: str, case: tuple[str, str, str]) -> str:
         server.write(f"{name}/index.mjs", f"export default {{ {handler} }};")
     reply = server.get(name, "/")
     error = reply.headers["isoproc-error"]
-    if name in DAMAGING and (reply.status, error) == (503, "crash"):
+    if name not in CONTAINED and (reply.status, error) == (503, "crash"):
         expect(name in server.stats()["strikes"], f"{name} is backed off without a strike")
         return f"runaway {name}: backed off"
     expect(error in errors.split() and reply.status == (504 if error == "wall" else 500), f"{name} gave {reply}")

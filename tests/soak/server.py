@@ -20,6 +20,12 @@ server = { shrink_after = "1s", evict_after = "5s" }
 limits = { cpu = "30s", wall = "10m", startup = "10m", background = "100%" }
 """
 
+# It counts its requests. Each takes a while, so it is hardly ever idle and is not evicted.
+STATEFUL = """
+let count = 0;
+export default { fetch: () => new Promise((done) => setTimeout(() => done(new Response(++count)), 200)) };
+"""
+
 
 @dataclass
 class Tenant:
@@ -46,6 +52,8 @@ class Server(Process):
         self.tenants = [Tenant(f"good{n}", is_link=n % 2 == 1) for n in range(16)]
         self.fickle = Tenant("fickle")
         self.write("isoproc.toml", SETTINGS)
+        self.write("stateful/index.mjs", STATEFUL)
+        self.stateful_count = 0
         for tenant in self.tenants:
             self.publish(tenant)
         super().__init__(name, [binary, "serve", self.root, "--listen", "0", "--admin", "0"], folder)

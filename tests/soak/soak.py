@@ -70,6 +70,8 @@ def soak(options: argparse.Namespace, folder: Path, crew: Crew, processes: list[
         server.await_ports(crew)
         for activity, pause in clients.ACTIVITIES + deploys.ACTIVITIES + runaways.ACTIVITIES:
             crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
+        if name == "steady":
+            crew.start("steady: check_state", lambda _, s=server: clients.check_state(s), pause=0)
     crew.start("replaced: hang_up", lambda _: deploys.hang_up(server), pause=10)
 
     gauges, end = Gauges(list(processes)), time.monotonic() + options.seconds

@@ -70,6 +70,13 @@ impl Collector for Snapshot {
                 self.worker_processes,
             ),
             ("resident_bytes", "The main worker's resident size", Gauge, main.resident_bytes),
+            (
+                "stopped_threads",
+                "The main worker's threads that are stopped for good",
+                Gauge,
+                main.stopped_threads,
+            ),
+            ("leaked_bytes", "The memory that is lost with its stopped threads", Gauge, main.leaked_bytes),
             ("connections", "Open connections", Gauge, main.connections),
             (
                 "connections_refused",
@@ -89,7 +96,7 @@ impl Collector for Snapshot {
             sample(page.encode_descriptor(&name, &help, None, kind)?, kind, *value as f64)?;
         }
         let mut family =
-            page.encode_descriptor("strikes", "Processes that a tenant has damaged", None, Gauge)?;
+            page.encode_descriptor("strikes", "Strikes of a tenant that is kept apart", None, Gauge)?;
         for (tenant, strikes) in &self.strikes {
             sample(family.encode_family(&[("tenant", tenant.as_str())])?, Gauge, *strikes as f64)?;
         }

@@ -130,6 +130,7 @@ impl Supervisor {
                 .into_iter()
                 .for_each(|address| self.note(Level::Info, &format!("{what} on http://{address}")));
         }
+        sched::spawn("worker bounds", self.clone().bound_workers());
         sched::spawn("settings", self.clone().watch_settings());
         sched::spawn("listening tenants", self.clone().load_listening_tenants());
 

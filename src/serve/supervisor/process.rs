@@ -6,8 +6,8 @@ use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use super::{ServeError, Supervisor, because, ports};
 use crate::permit::Wall;
@@ -51,6 +51,10 @@ pub struct Worker {
     pub has_started: async_lock::OnceCell<bool>,
     /// Held by whoever is trying to start its successor.
     pub replacing: async_lock::Mutex<()>,
+    /// Held by whoever is asking whether it can go on after a stopped thread.
+    pub inspecting: async_lock::Mutex<()>,
+    /// When it was told to drain, while the server goes on.
+    pub dismissed_at: OnceLock<Instant>,
     child: Mutex<Child>,
 }
 
@@ -109,6 +113,8 @@ impl Worker {
                 side_door: name,
                 has_started: async_lock::OnceCell::new(),
                 replacing: ().into(),
+                inspecting: ().into(),
+                dismissed_at: OnceLock::new(),
                 child: Mutex::new(child),
             })
         };
@@ -117,16 +123,17 @@ impl Worker {
 
     /// Returns when it has hung, or has gone.
     pub async fn follow_heartbeat(&self) {
-        loop {
-            let (mut answer, mut missed) = (Box::pin(self.link.ask::<(), _>(Order::Ping)), 0);
-            while within(BEAT, &mut answer).await.is_none() {
-                missed += 1;
-                if missed == MISSED_BEATS {
-                    return;
-                }
-            }
+        while within_beats(MISSED_BEATS, self.link.ask::<(), _>(Order::Ping)).await.is_some() {
             sched::sleep(BEAT).await;
         }
+    }
+
+    /// In bytes. All workers share the pages of the program's files, so those count only if `with_files`.
+    pub fn resident_size(&self, with_files: bool) -> u64 {
+        let statm = std::fs::read_to_string(format!("/proc/{}/statm", self.pid)).unwrap_or_default();
+        let pages =
+            |field| statm.split(' ').nth(field).and_then(|pages| pages.parse::<u64>().ok()).unwrap_or(0);
+        pages(1).saturating_sub(if with_files { 0 } else { pages(2) }) * rustix::param::page_size() as u64
     }
 
     pub fn kill(&self) {
@@ -143,6 +150,17 @@ impl Worker {
             }
         }
     }
+}
+
+/// `None` if `answer` takes longer than this many heartbeats.
+pub async fn within_beats<T>(beats: u32, answer: impl Future<Output = T>) -> Option<T> {
+    let mut answer = std::pin::pin!(answer);
+    for _ in 0..beats {
+        if let Some(answer) = within(BEAT, &mut answer).await {
+            return Some(answer);
+        }
+    }
+    None
 }
 
 fn inherit(command: &mut Command, sockets: [Option<i32>; 4], is_quarantine: bool) {

@@ -6,9 +6,13 @@ use std::time::{Duration, Instant};
 /// whoever can deploy could restart the neighbours at will.
 const QUARANTINE: Duration = Duration::from_secs(3600);
 
+/// This many stopped threads in the main worker are a strike, unless [`QUARANTINE`] passes between two of them.
+pub const STOPS_FOR_A_STRIKE: u32 = 3;
+
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
+/// A count that starts again after a quiet time. It also serves for the stopped threads that lead up to a strike.
 #[derive(Clone, Copy)]
 pub struct Strikes {
     pub count: u32,

@@ -37,7 +37,9 @@ pub async fn send(
     let mut client_side = http1::Builder::new();
     let handshake = client_side.max_headers(2048).handshake(HyperIo(socket::stream(socket.into()).ok()?));
     let (mut sender, connection) = handshake.await.ok()?;
-    sched::spawn("forward", connection);
+    // The connection lasts until the response has ended, or its client has left.
+    let counted = tenant.forwarded.clone();
+    sched::spawn("forward", async move { (connection.await, drop(counted)) });
 
     let mut request = exchange.take_request()?;
     let origin = format!("{} {}", exchange.id, client.map(|client| client.to_string()).unwrap_or_default());

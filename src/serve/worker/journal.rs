@@ -8,7 +8,6 @@ use super::billing::Bill;
 use crate::bindings::handler::{Failure, Level, Observer, Report};
 use crate::sched::{Group, Nanos, nanotime};
 use crate::serve::log::Subject;
-use crate::serve::protocol::Query;
 use crate::serve::settings::TenantSettings;
 use crate::serve::stats::Tally;
 
@@ -165,8 +164,6 @@ impl Observer for Witness {
     }
 
     fn damaged(&self) {
-        let Journal { server, name, .. } = &*self.journal;
-        server.supervisor.tell(Query::Damaged(name.clone()));
-        server.tenants.get(name).iter().for_each(|tenant| server.tenants.evict(tenant));
+        super::damage::report(self.journal.server, self.journal.name.clone());
     }
 }

@@ -7,6 +7,7 @@ mod billing;
 mod body;
 mod client;
 mod connection;
+mod damage;
 mod explanations;
 mod forward;
 mod host;
@@ -140,6 +141,7 @@ async fn run(setup: Setup, control: UnixStream, runtime: Launcher, log: Log, wal
         bills: Bills::default(),
         unrouted: Unrouted::default(),
     }));
+    server.janitor.limit_overruns(server);
     if setup.is_first {
         host::check(server)?;
     }
@@ -178,6 +180,7 @@ impl Server {
             Order::Readiness => answer.with(readiness::obstacle(self)),
             Order::Configure(shared) => {
                 *self.shared.write().unwrap() = *shared;
+                self.janitor.limit_overruns(self);
                 let tenants = self.tenants.all();
                 tenants.iter().for_each(|tenant| tenant.mark_stale());
                 sched::spawn("reconfigure", refresh::one_by_one(tenants));
@@ -185,15 +188,20 @@ impl Server {
             Order::Reload(name) => answer.with(refresh::reload(self, name)),
             Order::Load(name) => answer.with(refresh::start(self, name)),
             Order::Check(spec) => answer.with(version::check(self, *spec)),
+            Order::Inspect => answer.with(damage::inspect(self)),
+            Order::MemoryElsewhere(bytes) => self.janitor.set_memory_elsewhere(self, bytes),
             Order::Stats => answer.with(async { self.stats() }),
             Order::Drain { deadline, is_last } => drop(sched::spawn("drain", self.drain(deadline, is_last))),
         }
     }
 
     fn stats(&self) -> WorkerStats {
+        let leaks = crate::engine::budget::leaks();
         WorkerStats {
             pid: std::process::id(),
             resident_bytes: self.janitor.resident_bytes(),
+            stopped_threads: leaks.threads as u64,
+            leaked_bytes: leaks.bytes as u64,
             connections: self.connections.len() as u64,
             connections_refused: self.connections.refused.load(Relaxed),
             unrouted_requests: self.unrouted.count.load(Relaxed),

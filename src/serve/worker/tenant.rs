@@ -37,6 +37,8 @@ pub struct Tenant {
     pub ports: Arc<TenantPorts>,
     /// Static files that are streaming.
     pub downloads: Arc<AtomicUsize>,
+    /// Each request that another process is answering holds a clone.
+    pub forwarded: Arc<()>,
     state: Mutex<State>,
     /// Held for the length of a refresh.
     pub refreshing: async_lock::Mutex<()>,
@@ -105,6 +107,7 @@ impl Tenant {
             cache: Arc::default(),
             ports: TenantPorts::new(server, name),
             downloads: Arc::default(),
+            forwarded: Arc::default(),
             state: Mutex::new(State { is_stale: true, last_used: nanotime(), ..State::default() }),
             refreshing: async_lock::Mutex::new(()),
             waiting: AtomicUsize::new(0),
@@ -206,11 +209,12 @@ impl Tenant {
         self.lock().version.iter().flat_map(|version| version.running()).cloned().collect()
     }
 
-    /// Those that its isolates have, those that wait for one, and static files that are streaming.
+    /// Those that its isolates have, those that wait for one, static files that are streaming, and those forwarded.
     pub fn requests(&self) -> usize {
         let state = self.lock();
         let loads = state.version.iter().flat_map(|version| &version.desks).filter_map(|desk| desk.load());
-        loads.sum::<usize>() + self.waiting.load(Relaxed) + self.downloads.load(Relaxed)
+        let forwarded = Arc::strong_count(&self.forwarded) - 1;
+        loads.sum::<usize>() + self.waiting.load(Relaxed) + self.downloads.load(Relaxed) + forwarded
     }
 
     pub fn is_idle(&self) -> bool {

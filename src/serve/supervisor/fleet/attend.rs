@@ -1,13 +1,13 @@
-//! Attending to one worker process: its questions, the damage that it reports, and its end.
+//! Attending to one worker process: its questions and its end.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_lite::future::{or, pending};
 
-use super::{FAILED_START, START_PAUSE, Strikes, Supervisor, Worker, dismiss};
+use super::{FAILED_START, START_PAUSE, Supervisor, Worker, dismiss};
 use crate::sched;
-use crate::serve::log::{Level, Subject};
+use crate::serve::log::Level;
 use crate::serve::protocol::{Order, Placement, Query};
 use crate::serve::settings::Catalog;
 
@@ -22,9 +22,9 @@ impl Supervisor {
             let (supervisor, worker) = (self.clone(), worker.clone());
             match query {
                 Query::Place(name) => answer.with(async move { supervisor.place(&worker, &name).await }),
-                Query::Damaged(name) => {
-                    self.strike(&worker, &name);
-                    self.replace_after(Duration::ZERO, worker);
+                Query::ThreadStopped(name) => {
+                    let must_leave = self.note_stopped_thread(worker, name);
+                    answer.with(async move { must_leave });
                 }
                 Query::Replace => self.replace_after(Duration::ZERO, worker),
             }
@@ -86,26 +86,6 @@ impl Supervisor {
             }
         }
         Placement::NoRoom(FAILED_START.into())
-    }
-
-    /// Several crashes in one process are one strike.
-    fn strike(&self, worker: &Arc<Worker>, name: &str) {
-        let mut fleet = self.fleet.lock().unwrap();
-        let earlier = fleet.strikes.get(name).copied();
-        if earlier.is_some() && fleet.remove_quarantine(worker).is_none() {
-            return;
-        }
-        let strikes = Strikes::after(earlier, Instant::now());
-        fleet.strikes.insert(name.into(), strikes);
-        drop(fleet);
-        let message = format!(
-            "it has damaged worker process {} (strike {}), and runs in a process of its own",
-            worker.pid, strikes.count
-        );
-        self.log.write(Level::Error, Subject::tenant(name), &message);
-        if worker.only.is_some() {
-            dismiss(worker.clone());
-        }
     }
 
     fn replace_after(self: &Arc<Self>, pause: Duration, worker: Arc<Worker>) {

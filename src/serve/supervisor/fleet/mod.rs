@@ -1,11 +1,13 @@
 //! Which worker processes there are, and which of them a tenant runs in.
 //!
-//! One *main* worker accepts the connections and runs nearly all tenants. A tenant that has damaged a
-//! process runs in a *quarantine* of its own, to which the main worker forwards its requests. A worker
+//! One *main* worker accepts the connections and runs nearly all tenants. A tenant with a strike
+//! runs in a *quarantine* of its own, to which the main worker forwards its requests. A worker
 //! that is replaced *drains*: it finishes what it has, and forwards what it would have had to load.
 //! That begins only once its successor answers, so one that cannot start costs no request.
 
 mod attend;
+mod bounds;
+mod damage;
 mod deploy;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,6 +47,8 @@ pub struct Fleet {
     /// When a worker last ended as it started, by the same key.
     failed_starts: BTreeMap<Option<String>, Instant>,
     pub strikes: BTreeMap<String, Strikes>,
+    /// The threads that each tenant has lately cost the main worker.
+    stopped_threads: BTreeMap<String, Strikes>,
     pub main_workers_started: u64,
     pub is_stopping: bool,
 }
@@ -89,6 +93,7 @@ impl Supervisor {
 
     pub fn end_quarantines(&self) {
         let mut fleet = self.fleet.lock().unwrap();
+        fleet.stopped_threads.retain(|_, stops| !stops.is_forgiven(Instant::now()));
         let forgiven: Vec<_> =
             fleet.strikes.extract_if(.., |_, strikes| strikes.is_forgiven(Instant::now())).collect();
         for (name, _) in forgiven {
@@ -200,6 +205,7 @@ impl Fleet {
 
 /// For a worker that is no longer needed, while the server goes on.
 fn dismiss(worker: Arc<Worker>) {
+    worker.dismissed_at.get_or_init(Instant::now);
     drain(worker, REPLACED_DRAIN, false);
 }
 

@@ -1,6 +1,7 @@
 //! Keeping the process within its memory, mappings and descriptors. This file admits new isolates, `relief.rs` makes
 //! room, and `sweep.rs` looks after idle tenants.
 
+mod ceiling;
 mod holders;
 mod relief;
 mod sweep;
@@ -39,6 +40,8 @@ pub struct Janitor {
     statm: File,
     /// For when `server.memory` is not set.
     default_ceiling: u64,
+    /// What the other worker processes hold.
+    memory_elsewhere: AtomicU64,
     loading: AtomicU64,
     /// Until then, a load that does not fit waits only briefly.
     short_until: AtomicU64,
@@ -58,6 +61,7 @@ impl Janitor {
         Ok(Self {
             statm: File::open("/proc/self/statm")?,
             default_ceiling,
+            memory_elsewhere: 0.into(),
             loading: 0.into(),
             short_until: 0.into(),
             wanted_at: 0.into(),
@@ -137,10 +141,6 @@ impl Janitor {
     fn room(&self) -> Room<'_> {
         self.loading.fetch_add(1, Relaxed);
         Room(self)
-    }
-
-    fn ceiling(&self, server: &Server) -> u64 {
-        server.shared.read().unwrap().server.memory.unwrap_or(self.default_ceiling)
     }
 
     fn fits(&self, server: &Server) -> bool {
