@@ -86,8 +86,11 @@ impl Knobs {
     }
 
     /// The slice of a turn behind which `waiting` light ones wait. Together they take about one whole slice.
-    pub(super) fn shrunk_slice(&self, turn: Outlook, waiting: usize, nprocs: usize) -> Nanos {
-        (self.slice * nprocs as Nanos / waiting.max(1) as Nanos).clamp(self.least_slice(turn), self.slice)
+    ///
+    /// Outside a burst it is lenient, since an app's turns vary, and each preemption costs a thread and warm caches.
+    pub(super) fn shrunk_slice(&self, turn: Outlook, waiting: usize, nprocs: usize, is_burst: bool) -> Nanos {
+        let least = self.least_slice(turn).saturating_mul(if is_burst { 1 } else { 4 });
+        (self.slice.saturating_mul(nprocs as Nanos) / waiting.max(1) as Nanos).max(least).min(self.slice)
     }
 
     /// A turn's level in the short queue, unless it has proved long.
@@ -96,6 +99,11 @@ impl Knobs {
         let is_known = turn.is_recent && turn.attained <= 2 * turn.expected;
         let level = steps.map_or(0, |steps| steps as usize + 1) + usize::from(!is_known);
         (turn.attained < self.slice).then_some(level.min(LEVELS - 1))
+    }
+
+    /// Whether the turn is likely to outlast an ordinary slice.
+    pub(super) fn is_long(&self, turn: Outlook) -> bool {
+        turn.attained.max(turn.expected) >= self.slice / 2
     }
 
     pub(super) fn is_overload(&self, groups: usize, nprocs: usize) -> bool {
@@ -149,9 +157,13 @@ mod tests {
             (Outlook { expected: 3 * MILLIS, ..known }, Some(3), 6000),
             (Outlook { expected: 900 * MILLIS, ..idle }, Some(5), 10_000),
         ] {
-            assert_eq!((knobs.level(turn), knobs.shrunk_slice(turn, 1000, 2)), (level, slice * MICROS));
+            assert_eq!((knobs.level(turn), knobs.shrunk_slice(turn, 1000, 2, true)), (level, slice * MICROS));
         }
-        assert_eq!([1, 2, 20].map(|waiting| knobs.shrunk_slice(idle, waiting, 2) / MILLIS), [10, 10, 1]);
+        assert_eq!(
+            [1, 2, 20].map(|waiting| knobs.shrunk_slice(idle, waiting, 2, true) / MILLIS),
+            [10, 10, 1]
+        );
+        assert_eq!(knobs.shrunk_slice(idle, 1000, 2, false), 800 * MICROS);
     }
 
     #[test]

@@ -10,7 +10,7 @@
 //! Turns that may yet end soon wait in the [`ShortQueue`], ahead of the lines.
 //!
 //! Under *overload*, equal slices would make every turn end at the last moment, each holding a thread until then.
-//! So a turn that is served keeps its rank for a long slice. A round of those may take seconds, in which the
+//! So a long turn that is served keeps its rank for a long slice. A round of those may take seconds, in which the
 //! floor stands still, so the share that light groups may use then grows with the clock.
 
 use std::collections::BTreeMap;
@@ -90,7 +90,10 @@ impl FairQueue {
             self.relieved = now;
         } else if g.kept_rank().is_none() {
             g.raise_floors();
-            if g.has_neighbours() && knobs.is_overload(self.lines.len(), g.sched.idle.nprocs()) {
+            if g.has_neighbours()
+                && knobs.is_long(g.outlook(now))
+                && knobs.is_overload(self.lines.len(), g.sched.idle.nprocs())
+            {
                 g.keep_rank(knobs.overload_slice);
             }
         }

@@ -27,6 +27,31 @@ impl Default for History {
     }
 }
 
+/// By how many the turns that have lately outrun a shrunk slice outnumber those that have ended.
+#[derive(Default)]
+pub struct Outruns(AtomicU64);
+
+impl Outruns {
+    const BURST: u64 = 3;
+    /// A burst is over this many turns after its last outrun, at most.
+    const MOST: u64 = 16;
+
+    /// Whether most turns are now far longer than their groups' histories say.
+    pub fn is_burst(&self) -> bool {
+        self.0.load(Relaxed) >= Self::BURST
+    }
+
+    pub fn add(&self) {
+        self.0.update(Relaxed, Relaxed, |count| (count + 1).min(Self::MOST));
+    }
+
+    /// At zero this only reads, so that Ps do not contend for it.
+    #[inline]
+    fn subtract(&self) {
+        _ = self.0.try_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+    }
+}
+
 /// A G's present turn. A G that is woken early may start its next turn before these are reset, which costs it
 /// at most one wrong place in a queue.
 #[derive(Default)]
@@ -77,6 +102,7 @@ impl G {
         }
         let (progress, history, used) = (&self.progress, &self.group.history, self.account.used_nanos());
         let length = used.saturating_sub(progress.began.load(Relaxed));
+        self.sched.outruns.subtract();
         progress.began.store(used, Relaxed);
         progress.attained.store(0, Relaxed);
         progress.keeps_rank_until.store(0, Relaxed);

@@ -22,6 +22,12 @@ pub enum Reason {
     Yielded,
 }
 
+/// A turn has used up a shrunk slice.
+pub struct Outrun {
+    /// The next will probably do so too, in less than a tick.
+    pub needs_quick_ticks: bool,
+}
+
 impl Sched {
     /// Whether a G that has become runnable may queue on its waker's P.
     #[inline]
@@ -105,10 +111,18 @@ impl Sched {
         None
     }
 
-    /// The slice of the turn on `p`, if the light work that waits makes it less than a whole one.
-    pub fn shrunk_slice(&self, p: &P, g: &G, now: Nanos) -> Option<Nanos> {
-        let shrunk = || self.knobs.shrunk_slice(g.outlook(now), self.light_waiting(p), self.idle.nprocs());
-        self.sorts(g).then(shrunk).filter(|&slice| slice < self.knobs.slice)
+    /// Whether the turn on `p`, which has been watched for this long, has used up a slice that the light work
+    /// behind it has shrunk. If so, it is counted.
+    pub fn outruns_slice(&self, p: &P, g: &G, watched: Nanos, now: Nanos) -> Option<Outrun> {
+        if !self.sorts(g) {
+            return None;
+        }
+        let (is_burst, nprocs) = (self.outruns.is_burst(), self.idle.nprocs());
+        let slice = self.knobs.shrunk_slice(g.outlook(now), self.light_waiting(p), nprocs, is_burst);
+        (slice < self.knobs.slice && watched >= slice).then(|| {
+            self.outruns.add();
+            Outrun { needs_quick_ticks: self.outruns.is_burst() && slice < self.knobs.sysmon_tick }
+        })
     }
 
     /// Takes from the first queue that has anything. `is_unattended` tells a P that has no M.

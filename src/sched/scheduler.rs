@@ -21,6 +21,7 @@ use super::observer::Observer;
 use super::ordered::Ordered;
 use super::os::{Nanos, Os, nanotime};
 use super::p::{AllP, P};
+use super::progress::Outruns;
 use super::stats::{Counters, Stats};
 use super::strays::Reported;
 use super::sync::{Injector, Lock, Note};
@@ -39,6 +40,7 @@ pub(super) struct Sched {
     pub sysmon: Note<()>,
     pub allgs: Box<AllGs>,
     pub last_g: CachePadded<AtomicU64>,
+    pub outruns: Outruns,
     /// The group of the main G, and of Gs that foreign threads spawn.
     pub root: Arc<Group>,
     pub counters: Counters,
@@ -65,6 +67,7 @@ impl Sched {
             sysmon: Note::new(),
             allgs: AllGs::new(),
             last_g: CachePadded::default(),
+            outruns: Outruns::default(),
             root: Group::new(NonZeroU32::MIN),
             counters: Counters::default(),
             readings: SegQueue::new(),

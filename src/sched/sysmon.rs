@@ -119,9 +119,11 @@ impl Sysmon {
         turn.charge(now, M::is_runnable);
         turn.cpu_charged.get_or_insert(cpu);
         turn.long |= before.is_some();
-        if let Some(slice) = sched.shrunk_slice(p, &turn.g, now).filter(|&slice| turn.watched >= slice) {
+        if !turn.contested
+            && let Some(outrun) = sched.outruns_slice(p, &turn.g, turn.watched, now)
+        {
             turn.contested = true;
-            if slice < sched.knobs.sysmon_tick {
+            if outrun.needs_quick_ticks {
                 self.hurried_until = now + 2 * sched.knobs.sysmon_tick;
             }
         }

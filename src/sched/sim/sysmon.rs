@@ -101,10 +101,12 @@ impl World {
         let before = turn.last_seen.replace(is_blocked);
         let blocked = is_blocked && before == Some(true);
         turn.long |= before.is_some();
-        let shrunk = self.sched.shrunk_slice(&core.processor.p, &self.tasks[turn.key].g, now);
-        if let Some(slice) = shrunk.filter(|&slice| turn.watched >= slice) {
+        let (own, g) = (&core.processor.p, &self.tasks[turn.key].g);
+        if !turn.contested
+            && let Some(outrun) = self.sched.outruns_slice(own, g, turn.watched, now)
+        {
             turn.contested = true;
-            if slice < self.sched.knobs.sysmon_tick {
+            if outrun.needs_quick_ticks {
                 self.sysmon.hurried_until = now + 2 * self.sched.knobs.sysmon_tick;
             }
         }
