@@ -105,7 +105,12 @@ fn tenants_that_hold_every_thread_do_not_hang_their_worker() {
     assert_refused(&mut server.connect(), "typed", "server.resources");
     server.await_log("limit of threads");
     let hogs: Vec<_> = names.iter().map(|name| server.begin(name, "/")).collect();
-    hogs.into_iter().for_each(|mut hog| assert_eq!(hog.reply().failure(), (504, "wall")));
+    for mut hog in hogs {
+        // One that never got a thread has not run, and may be tried again.
+        let reply = hog.reply();
+        assert!([(504, "wall"), (503, "overload")].contains(&reply.failure()), "{:?}", reply.failure());
+        assert_eq!(reply.header("isoproc-limit"), "wall");
+    }
 
     drop(scarcity);
     assert_recovers(&server, "typed", "hello");

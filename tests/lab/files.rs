@@ -30,7 +30,7 @@ fn a_file_works_as_people_save_it() {
 fn a_mistake_is_reported_with_its_line() {
     let many: String = (0..12).map(|index| format!("[classes.c{index}]\n")).collect();
     for (addition, message) in [
-        ("servce = 1", "5: unknown key `servce`. The keys here are group, load, "),
+        ("servce = 1", "5: unknown key `servce`. The keys here are group, tenants, load, "),
         ("rate = 5", "5: a class can have `load` or `rate`, but not both"),
         ("arrival = 'often'", "5: `arrival` must be one of \"poisson\", \"regular\""),
         ("block = 'exp(0ms)'", "5: `block` must be a time from 100ns to 60s"),

@@ -138,7 +138,7 @@ impl Desk {
             Failure::CONCURRENT => {
                 format!("a request waited {wall:?} at the concurrent limit of {concurrent}")
             }
-            Failure::TOO_LATE => format!("a request waited {wall:?} for its share of the CPU"),
+            Failure::TOO_LATE => format!("a request waited {wall:?} for a processor"),
             _ => format!("no response started within the wall limit of {wall:?}"),
         };
         self.observer.notice(Level::Error, Some(exchange.id), &reason);
