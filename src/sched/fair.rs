@@ -107,9 +107,8 @@ impl FairQueue {
     /// Each turn counts for what its group's last ones took, up to the long slice after which it would give way.
     pub fn work_ahead_of(&self, g: &G) -> Nanos {
         let (knobs, standing) = (&g.sched.knobs, g.group_standing());
-        // It joins the lines after about two slices.
-        let rank = standing.vtime + 2 * knobs.slice / standing.weight;
-        let lines = self.heads().take_while(|((line, _), _)| line.vtime <= rank).map(|(_, head)| head);
+        let lines =
+            self.heads().take_while(|((line, _), _)| line.vtime <= standing.vtime).map(|(_, head)| head);
         lines
             .chain(self.short.entries())
             .map(|entry| entry.g().expected_turn().min(knobs.overload_slice))
@@ -235,7 +234,8 @@ fn place_in_short_queue(g: &G, now: Nanos) -> Option<(usize, Nanos)> {
     if g.group().is_foremost {
         return Some((0, knobs.min_run));
     }
-    let may_enter = knobs.short_first && g.has_neighbours() && g.within_share() && g.kept_rank().is_none();
+    let is_long = g.kept_rank().is_some() || g.will_wait_a_round();
+    let may_enter = knobs.short_first && g.has_neighbours() && g.within_share() && !is_long;
     Some((knobs.level(outlook).filter(|_| may_enter)?, knobs.least_slice(outlook)))
 }
 

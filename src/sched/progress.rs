@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::decisions::Outlook;
 use super::g::G;
 use super::os::Nanos;
+use super::scheduler::Sched;
 
 /// What a group's first turn is expected to take. It is about the start of an isolate.
 const FIRST_TURN: Nanos = 2_000_000;
@@ -13,17 +14,27 @@ const FIRST_TURN: Nanos = 2_000_000;
 /// After this long without a turn, a group's history says less about its next.
 const RECENT: Nanos = 100_000_000;
 
+/// This many small turns after a long one are left out of the history.
+const FOLLOW_UPS: u64 = 3;
+
 /// A group's last turns. Its Gs may end turns at once, and then either's is as good a sample.
 pub(super) struct History {
     last: AtomicU64,
     /// The shorter of the last two, since the kernel or a collection can make any one turn long.
     expected: AtomicU64,
     ended_at: AtomicU64,
+    /// How many small turns have been left out since a long one.
+    follow_ups: AtomicU64,
 }
 
 impl Default for History {
     fn default() -> Self {
-        Self { last: FIRST_TURN.into(), expected: FIRST_TURN.into(), ended_at: 0.into() }
+        Self {
+            last: FIRST_TURN.into(),
+            expected: FIRST_TURN.into(),
+            ended_at: 0.into(),
+            follow_ups: 0.into(),
+        }
     }
 }
 
@@ -80,14 +91,20 @@ impl G {
         }
     }
 
+    /// Whether its group's turns are long and the scheduler is overloaded. A first slice would then only make its
+    /// turn hold a thread, and delay those that wait.
+    #[inline]
+    pub(super) fn will_wait_a_round(&self) -> bool {
+        let Sched { knobs, ordered, idle, .. } = &*self.sched;
+        self.expected_turn() >= knobs.slice && knobs.is_overload(ordered.len(), idle.nprocs())
+    }
+
     /// If its group's turns are long and the scheduler is overloaded, about how long its next would wait for the
     /// others. Otherwise zero.
     #[inline]
     pub fn expected_wait(&self) -> Duration {
-        let (sched, nprocs) = (&self.sched, self.sched.idle.nprocs());
-        let will_queue =
-            self.expected_turn() > sched.knobs.slice && sched.knobs.is_overload(sched.ordered.len(), nprocs);
-        Duration::from_nanos(if will_queue { sched.ordered.work_ahead_of(self) / nprocs as Nanos } else { 0 })
+        let work = if self.will_wait_a_round() { self.sched.ordered.work_ahead_of(self) } else { 0 };
+        Duration::from_nanos(work / self.sched.idle.nprocs() as Nanos)
     }
 
     /// `watched` is the CPU time that it has been seen to use since it last got a P.
@@ -101,12 +118,19 @@ impl G {
             return;
         }
         let (progress, history, used) = (&self.progress, &self.group.history, self.account.used_nanos());
-        let length = used.saturating_sub(progress.began.load(Relaxed));
-        self.sched.outruns.subtract();
-        progress.began.store(used, Relaxed);
         progress.attained.store(0, Relaxed);
         progress.keeps_rank_until.store(0, Relaxed);
-        history.expected.store(length.min(history.last.load(Relaxed)), Relaxed);
+        self.sched.outruns.subtract();
+        let length = used.saturating_sub(progress.began.load(Relaxed));
+        progress.began.store(used, Relaxed);
+        let last = history.last.load(Relaxed);
+        // A long turn is often followed by small ones that are no requests, such as for V8's own tasks.
+        let is_follow_up = last >= self.sched.knobs.slice && length < last / 16;
+        if is_follow_up && history.follow_ups.fetch_add(1, Relaxed) < FOLLOW_UPS {
+            return;
+        }
+        history.follow_ups.store(0, Relaxed);
+        history.expected.store(length.min(last), Relaxed);
         history.last.store(length, Relaxed);
         history.ended_at.store(now, Relaxed);
     }

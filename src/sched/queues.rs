@@ -104,7 +104,7 @@ impl Sched {
     pub fn unless_sorted(&self, p: &P, entry: Entry, now: Nanos) -> Option<Entry> {
         let g = entry.g();
         let may_be_long = || self.ordered.parked() > 0 || g.expected_turn() > self.knobs.min_run;
-        if !(self.sorts(g) && may_be_long() && self.light_waiting(p) > 0) {
+        if !(self.sorts(g) && may_be_long() && (self.light_waiting(p) > 0 || g.will_wait_a_round())) {
             return Some(entry);
         }
         self.ordered.push(entry, now);

@@ -217,3 +217,19 @@ fn a_task_that_lives_through_an_overload_gets_its_share_as_it_goes() {
     let (finished, _) = run(&Simulation { until: 40_000 * MILLIS, ..simulation(2, "fair") }, &arrivals);
     assert_eq!(finished.len(), 1);
 }
+
+#[test]
+fn equally_busy_groups_wait_about_equally_long() {
+    // A hundred come at once, and then as many as end.
+    let at = |index: u64| Arrival {
+        at: index.saturating_sub(100) * 12_600 * MICROS,
+        job: Job { group: index as usize % 100, ..job([Compute(25 * MILLIS)]) },
+    };
+    let arrivals: Vec<_> = (0..1000).map(at).collect();
+    let (finished, _) = run(&Simulation { until: 20_000 * MILLIS, ..simulation(2, "fair") }, &arrivals);
+    let late = finished.iter().filter(|job| job.index >= 300);
+    let waits: Vec<_> = late.map(|job| job.finished - arrivals[job.index].at).collect();
+    assert_eq!(waits.len(), 700);
+    let (mean, worst) = (waits.iter().sum::<Nanos>() / 700, *waits.iter().max().unwrap());
+    assert!(worst < 2 * mean, "{worst} against {mean}");
+}
