@@ -1,12 +1,13 @@
 //! What the simulated scheduler does with each kind of step, and that it always does the same.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex};
 
 use fastrand::Rng;
 use isoproc::sched::sim::Step::{Block, Compute, Fork, Receive, Send, Sleep, Yield};
 use isoproc::sched::sim::{Arrival, Costs, Job, Simulation};
-use isoproc::sched::{Event, Nanos, Observer};
+use isoproc::sched::{Event, Nanos, Observer, Stop};
 
 use super::{MICROS, MILLIS, assert_near, job, run, simulation};
 
@@ -218,18 +219,33 @@ fn a_task_that_lives_through_an_overload_gets_its_share_as_it_goes() {
     assert_eq!(finished.len(), 1);
 }
 
+/// When each G's turns ended.
+#[derive(Default)]
+struct Endings(Mutex<BTreeMap<u64, Vec<Nanos>>>);
+
+impl Observer for Endings {
+    fn observe(&self, now: Nanos, event: Event) {
+        if let Event::Stop { g, why: Stop::Ended, .. } = event {
+            self.0.lock().unwrap().entry(g.id()).or_default().push(now);
+        }
+    }
+}
+
 #[test]
-fn equally_busy_groups_wait_about_equally_long() {
-    // A hundred come at once, and then as many as end.
-    let at = |index: u64| Arrival {
-        at: index.saturating_sub(100) * 12_600 * MICROS,
-        job: Job { group: index as usize % 100, ..job([Compute(25 * MILLIS)]) },
-    };
-    let arrivals: Vec<_> = (0..1000).map(at).collect();
-    let (finished, _) = run(&Simulation { until: 20_000 * MILLIS, ..simulation(2, "fair") }, &arrivals);
-    let late = finished.iter().filter(|job| job.index >= 300);
-    let waits: Vec<_> = late.map(|job| job.finished - arrivals[job.index].at).collect();
-    assert_eq!(waits.len(), 700);
-    let (mean, worst) = (waits.iter().sum::<Nanos>() / 700, *waits.iter().max().unwrap());
-    assert!(worst < 2 * mean, "{worst} against {mean}");
+fn equally_busy_groups_wait_less_than_two_rounds() {
+    let steps: Vec<_> = (0..100).flat_map(|_| [Compute(25 * MILLIS), Sleep(MILLIS)]).collect();
+    let jobs = (0..100).map(|group| Job { group, ..job(steps.clone()) });
+    let mut simulation = Simulation { until: 20_000 * MILLIS, ..simulation(2, "fair") };
+    let endings = Arc::new(Endings::default());
+    simulation.config.observer = Some(endings.clone());
+    run(&simulation, &at_once(jobs));
+    let endings = endings.0.lock().unwrap();
+    // The first turns show that they are long. A round takes 1.25 s.
+    let waits: Vec<_> =
+        endings.values().flat_map(|times| times[4..].windows(2).map(|pair| pair[1] - pair[0])).collect();
+    assert!(
+        waits.len() > 1000 && waits.iter().all(|&wait| wait < 2_500 * MILLIS),
+        "{:?}",
+        waits.iter().max()
+    );
 }
