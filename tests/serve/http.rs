@@ -121,6 +121,22 @@ fn bodies_stream_both_ways_at_once() {
 }
 
 #[test]
+fn cancelling_a_read_of_the_request_leaves_its_response_whole() {
+    let server = serving(
+        "const reader = request.body.getReader();
+        await reader.read();
+        const pending = reader.read();
+        await new Promise((resolve) => setTimeout(resolve));
+        await reader.cancel();
+        await pending;
+        return new Response(ReadableStream.from([Buffer.from(`aborted: ${request.signal.aborted}`)]));",
+    );
+    let mut client = server.connect();
+    client.send("POST / HTTP/1.1\r\nhost: a.localhost\r\ntransfer-encoding: chunked\r\n\r\n1\r\na\r\n");
+    assert_eq!(client.reply().body, "aborted: false");
+}
+
+#[test]
 fn a_slow_reader_holds_the_stream_back_and_its_leaving_cancels_it() {
     let server = serving(
         "if (path === '/count') return Response.json(globalThis.sent);

@@ -40,7 +40,8 @@ class RequestFeed {
       });
       this.#interrupt = () => {
         internalBinding('event_loop').cancelOp(op);
-        reject((this.#exchange.reason ??= coded(TypeError, 'ERR_REQUEST_BODY', 'The request is over')));
+        // This must not abort the exchange: its response may still be streaming.
+        reject(this.#exchange.reason ?? coded(TypeError, 'ERR_REQUEST_BODY', 'The request is over'));
       };
     });
   }
