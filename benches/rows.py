@@ -30,6 +30,8 @@ TABLES = {
         ("noisy", "light_p50_ms", "A light tenant's median latency", "ms"),
         ("noisy", "light_p99_ms", "A light tenant's 99th percentile", "ms"),
         ("noisy", "ms_per_spin", "A busy tenant's request", "ms"),
+        ("burst", "light_worst_ms", "A light tenant's slowest request", "ms"),
+        ("burst", "heavy_mean_ms", "A heavy request's mean", "ms"),
     ],
     "scaling": [("scaling", f"{figure}/{size}", f"{label} of {size:,} workers", unit) for figure, (label, unit) in GROWTH.items() for size in SIZES],
     "endurance": [

@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
@@ -137,6 +138,23 @@ def many_tenants(runtime: str, count: int = 500) -> dict[str, float]:
         }
 
 
+def burst(runtime: str, count: int = 128) -> dict[str, float]:
+    """Latency of a light tenant when many idle ones each get a heavy request at the same moment."""
+    with server(runtime, count + 1, "0,1") as (port, _), ThreadPoolExecutor(count) as pool:
+        light, *others = connections = [connect(port) for _ in range(count + 1)]
+        # The first round loads the tenants, and takes so long that some servers close the idle connections.
+        for _ in range(2):
+            for tenant, connection in enumerate(connections):
+                connection.close()
+                get(connection, tenant)
+        heavy = [pool.submit(get, connection, tenant, "/spin") for tenant, connection in enumerate(others, 1)]
+        waits = []
+        while not all(request.done() for request in heavy):
+            waits.append(get(light, 0))
+            time.sleep(0.005)
+        return {"light_worst_ms": max(waits), "heavy_mean_ms": statistics.mean(request.result() for request in heavy)}
+
+
 def noisy(runtime: str, hogs: int = 16) -> dict[str, float]:
     """Latency of a light tenant while other tenants keep both cores busy."""
     with server(runtime, hogs + 1, "0,1") as (port, _):
@@ -175,4 +193,5 @@ WORKLOADS = {
     "hello": (hello, ["workerd", "node", "deno", "bun"]),
     "many-tenants": (many_tenants, ["workerd", "node"]),
     "noisy": (noisy, ["workerd", "node"]),
+    "burst": (burst, ["node"]),
 }

@@ -78,7 +78,8 @@ impl FairQueue {
         let limit = knobs.starvation_limit.saturating_add(if self.short.len() > 0 { knobs.slice } else { 0 });
         let starved = !self.lines.is_empty() && now.saturating_sub(self.relieved) >= limit;
         if !starved && self.short.len() > 0 {
-            return self.short.pop_if(|entry| wanted(entry, true));
+            let is_burst = self.short.entries().next()?.g().sched.outruns.is_burst();
+            return self.short.pop_if(is_burst, |entry| wanted(entry, true));
         }
         let place = if starved { self.oldest() } else { self.first() }?;
         let entry = &self.lines[&place.0][&place.1];
@@ -90,12 +91,14 @@ impl FairQueue {
             self.relieved = now;
         } else if g.kept_rank().is_none() {
             g.raise_floors();
-            if g.has_neighbours()
-                && knobs.is_long(g.outlook(now))
-                && knobs.is_overload(self.lines.len(), g.sched.idle.nprocs())
-            {
-                g.keep_rank(knobs.overload_slice);
-            }
+        }
+        // A starved turn keeps its rank too, or the slice that it gets early would send it to the end of the round.
+        if g.kept_rank().is_none()
+            && g.has_neighbours()
+            && knobs.is_long(g.outlook(now))
+            && knobs.is_overload(self.lines.len(), g.sched.idle.nprocs())
+        {
+            g.keep_rank(knobs.overload_slice);
         }
         self.remove(place)
     }
@@ -104,14 +107,14 @@ impl FairQueue {
         self.short.len()
     }
 
-    /// Each turn counts for what its group's last ones took, up to the long slice after which it would give way.
+    /// Each turn counts for its likely length, up to the long slice after which it would give way.
     pub fn work_ahead_of(&self, g: &G) -> Nanos {
         let (knobs, standing) = (&g.sched.knobs, g.group_standing());
         let lines =
             self.heads().take_while(|((line, _), _)| line.vtime <= standing.vtime).map(|(_, head)| head);
         lines
             .chain(self.short.entries())
-            .map(|entry| entry.g().expected_turn().min(knobs.overload_slice))
+            .map(|entry| entry.g().likely_length().min(knobs.overload_slice))
             .sum()
     }
 

@@ -38,9 +38,13 @@ impl Default for History {
     }
 }
 
-/// By how many the turns that have lately outrun a shrunk slice outnumber those that have ended.
+/// Turns that have lately outrun a shrunk slice.
 #[derive(Default)]
-pub struct Outruns(AtomicU64);
+pub struct Outruns {
+    /// By how many they outnumber the turns that have ended.
+    count: AtomicU64,
+    quick_ticks_until: AtomicU64,
+}
 
 impl Outruns {
     const BURST: u64 = 3;
@@ -49,17 +53,26 @@ impl Outruns {
 
     /// Whether most turns are now far longer than their groups' histories say.
     pub fn is_burst(&self) -> bool {
-        self.0.load(Relaxed) >= Self::BURST
+        self.count.load(Relaxed) >= Self::BURST
     }
 
     pub fn add(&self) {
-        self.0.update(Relaxed, Relaxed, |count| (count + 1).min(Self::MOST));
+        self.count.update(Relaxed, Relaxed, |count| (count + 1).min(Self::MOST));
+    }
+
+    pub fn tick_quickly_until(&self, end: Nanos) {
+        self.quick_ticks_until.store(end, Relaxed);
+    }
+
+    /// Whether a slice of less than sysmon's tick has lately run out. The next will probably do so too.
+    pub fn need_quick_ticks(&self, now: Nanos) -> bool {
+        now < self.quick_ticks_until.load(Relaxed)
     }
 
     /// At zero this only reads, so that Ps do not contend for it.
     #[inline]
     fn subtract(&self) {
-        _ = self.0.try_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        _ = self.count.try_update(Relaxed, Relaxed, |count| count.checked_sub(1));
     }
 }
 
@@ -80,6 +93,11 @@ impl G {
     #[inline]
     pub(super) fn expected_turn(&self) -> Nanos {
         self.group.history.expected.load(Relaxed)
+    }
+
+    /// What its group's last turns took, or what its present turn has used if that is more.
+    pub(super) fn likely_length(&self) -> Nanos {
+        self.expected_turn().max(self.progress.attained.load(Relaxed))
     }
 
     pub(super) fn outlook(&self, now: Nanos) -> Outlook {
@@ -124,7 +142,7 @@ impl G {
         let length = used.saturating_sub(progress.began.load(Relaxed));
         progress.began.store(used, Relaxed);
         let last = history.last.load(Relaxed);
-        // A long turn is often followed by small ones that are no requests, such as for V8's own tasks.
+        // A long turn is often followed by small ones that are no requests, in which V8 installs optimised code.
         let is_follow_up = last >= self.sched.knobs.slice && length < last / 16;
         if is_follow_up && history.follow_ups.fetch_add(1, Relaxed) < FOLLOW_UPS {
             return;

@@ -22,12 +22,6 @@ pub enum Reason {
     Yielded,
 }
 
-/// A turn has used up a shrunk slice.
-pub struct Outrun {
-    /// The next will probably do so too, in less than a tick.
-    pub needs_quick_ticks: bool,
-}
-
 impl Sched {
     /// Whether a G that has become runnable may queue on its waker's P.
     #[inline]
@@ -80,13 +74,15 @@ impl Sched {
     /// What has waited too long in the shared queues.
     pub fn take_overdue(&self, processor: &Processor, now: Nanos) -> Option<Entry> {
         let from_global = retry(|| self.global.steal());
-        let Some(entry) = self.ordered.pop_overdue(processor.p.id, now, &self.knobs) else {
-            return from_global.map(Entry::Ready);
-        };
-        if let Some(runnable) = from_global {
-            processor.push_next(runnable);
+        let overdue = self.ordered.pop_overdue(processor.p.id, now, &self.knobs);
+        match from_global {
+            // A G that may have to be sorted is taken from the P's own slot, where that is checked.
+            Some(runnable) if overdue.is_some() || self.sorts(runnable.metadata()) => {
+                processor.push_next(runnable);
+                overdue
+            }
+            _ => overdue.or(from_global.map(Entry::Ready)),
         }
-        Some(entry)
     }
 
     /// For a P whose own queue is empty.
@@ -113,16 +109,20 @@ impl Sched {
 
     /// Whether the turn on `p`, which has been watched for this long, has used up a slice that the light work
     /// behind it has shrunk. If so, it is counted.
-    pub fn outruns_slice(&self, p: &P, g: &G, watched: Nanos, now: Nanos) -> Option<Outrun> {
+    pub fn outruns_slice(&self, p: &P, g: &G, watched: Nanos, now: Nanos) -> bool {
         if !self.sorts(g) {
-            return None;
+            return false;
         }
         let (is_burst, nprocs) = (self.outruns.is_burst(), self.idle.nprocs());
         let slice = self.knobs.shrunk_slice(g.outlook(now), self.light_waiting(p), nprocs, is_burst);
-        (slice < self.knobs.slice && watched >= slice).then(|| {
-            self.outruns.add();
-            Outrun { needs_quick_ticks: self.outruns.is_burst() && slice < self.knobs.sysmon_tick }
-        })
+        if slice >= self.knobs.slice || watched < slice {
+            return false;
+        }
+        self.outruns.add();
+        if self.outruns.is_burst() && slice < self.knobs.sysmon_tick {
+            self.outruns.tick_quickly_until(now + 2 * self.knobs.sysmon_tick);
+        }
+        true
     }
 
     /// Takes from the first queue that has anything. `is_unattended` tells a P that has no M.

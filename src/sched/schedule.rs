@@ -80,14 +80,7 @@ impl Machine {
                     return found(processor, entry);
                 }
             }
-            if let Some(runnable) = processor.pop(*now, sched.knobs.slice) {
-                let Some(entry) = self.unless_sorted(&processor, Entry::Ready(runnable), *now) else {
-                    continue;
-                };
-                return found(processor, entry);
-            }
-            if let Some(entry) = sched.take_global(&processor, *now) {
-                self.share_surplus(&processor);
+            if let Some(entry) = self.take_light(&mut processor, *now) {
                 let Some(entry) = self.unless_sorted(&processor, entry, *now) else { continue };
                 return found(processor, entry);
             }
@@ -123,6 +116,17 @@ impl Machine {
             *now = nanotime();
         }
         (processor, None)
+    }
+
+    /// From the P's own queue, or else from the global one.
+    #[inline]
+    fn take_light(&self, processor: &mut Processor, now: Nanos) -> Option<Entry> {
+        if let Some(runnable) = processor.pop(now, self.sched.knobs.slice) {
+            return Some(Entry::Ready(runnable));
+        }
+        let entry = self.sched.take_global(processor, now)?;
+        self.share_surplus(processor);
+        Some(entry)
     }
 
     /// Returns what a run queue gave, unless it has to take its place in the ordered queue.

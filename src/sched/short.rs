@@ -4,7 +4,10 @@
 //! slice, until it has proved long and joins the hogs. So a brief turn waits for at most one small slice of each
 //! turn that came before it, and for none if its group is known to be brief.
 //!
-//! Shortest first alone would starve the later levels, so the oldest entry gets about half of the time.
+//! In a burst, most entries are longer than their levels say, and one that comes after them is likelier to be
+//! brief. So a level is then served newest first.
+//!
+//! Those two rules alone would starve some entries, so the oldest one gets about half of the time.
 
 use std::collections::VecDeque;
 
@@ -41,14 +44,22 @@ impl ShortQueue {
     }
 
     /// The entry whose turn it is, if it is `wanted`.
-    pub fn pop_if(&mut self, wanted: impl FnOnce(&Entry) -> bool) -> Option<Entry> {
+    pub fn pop_if(&mut self, is_burst: bool, wanted: impl FnOnce(&Entry) -> bool) -> Option<Entry> {
         let heads =
             || self.levels.iter().enumerate().filter_map(|(level, queue)| Some((level, queue.front()?)));
-        let (shortest, _) = heads().next()?;
-        let (oldest, head) = heads().min_by_key(|(_, head)| head.arrival)?;
-        let level = if self.overtaken_by >= head.slice { oldest } else { shortest };
-        let served = self.levels[level].pop_front_if(|head| wanted(&head.entry))?;
-        self.overtaken_by = if level == oldest { 0 } else { self.overtaken_by + served.slice };
+        let (shortest_level, _) = heads().next()?;
+        let (oldest_level, oldest) = heads().min_by_key(|(_, head)| head.arrival)?;
+        let oldest_arrival = oldest.arrival;
+        let is_wanted = |waiting: &mut Waiting| wanted(&waiting.entry);
+        let served = if self.overtaken_by >= oldest.slice {
+            self.levels[oldest_level].pop_front_if(is_wanted)
+        } else if is_burst {
+            self.levels[shortest_level].pop_back_if(is_wanted)
+        } else {
+            self.levels[shortest_level].pop_front_if(is_wanted)
+        }?;
+        self.overtaken_by =
+            if served.arrival == oldest_arrival { 0 } else { self.overtaken_by + served.slice };
         Some(served.entry)
     }
 

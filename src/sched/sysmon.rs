@@ -58,8 +58,6 @@ pub struct Sysmon {
     strays: Strays,
     turns_seen: u64,
     quiet_ticks: u32,
-    /// Until then ticks are short, since a slice of less than a tick has lately run out.
-    hurried_until: Nanos,
 }
 
 /// What a look at a P found.
@@ -74,7 +72,7 @@ pub enum Seen {
 
 impl Sysmon {
     pub fn new(sched: Arc<Sched>) -> Self {
-        Self { sched, strays: Strays::default(), turns_seen: 0, quiet_ticks: 0, hurried_until: 0 }
+        Self { sched, strays: Strays::default(), turns_seen: 0, quiet_ticks: 0 }
     }
 
     fn run(mut self, schedtrace: Option<Nanos>) {
@@ -94,7 +92,7 @@ impl Sysmon {
             sched.deliver_readings();
             std::iter::from_fn(|| sched.tick_waiters.pop()).map(Arc::unwrap_or_clone).for_each(Waker::wake);
 
-            let is_hurried = seen.contains(&Seen::Unsettled) || now < self.hurried_until;
+            let is_hurried = seen.contains(&Seen::Unsettled) || sched.outruns.need_quick_ticks(now);
             let tick = if is_hurried { SHORT_TICK } else { sched.knobs.sysmon_tick };
             if seen.iter().filter(|&&seen| seen == Seen::LongTurn).count() >= sched.idle.nprocs() {
                 self.watch_network(tick);
@@ -119,14 +117,7 @@ impl Sysmon {
         turn.charge(now, M::is_runnable);
         turn.cpu_charged.get_or_insert(cpu);
         turn.long |= before.is_some();
-        if !turn.contested
-            && let Some(outrun) = sched.outruns_slice(p, &turn.g, turn.watched, now)
-        {
-            turn.contested = true;
-            if outrun.needs_quick_ticks {
-                self.hurried_until = now + 2 * sched.knobs.sysmon_tick;
-            }
-        }
+        turn.contested = turn.contested || sched.outruns_slice(p, &turn.g, turn.watched, now);
         turn.contested &= work_waits;
         let verdict = sched.knobs.judge(&TurnView {
             age: now.saturating_sub(turn.since),

@@ -1,6 +1,6 @@
 //! More work than the CPUs can do: who goes first, who is refused, and whose isolate is spared.
 
-use crate::harness::{Server, handler};
+use crate::harness::{Server, eventually, handler};
 
 /// `spin(ms)` uses that much CPU time.
 const SPIN: &str = "function spin(ms) {
@@ -95,4 +95,24 @@ fn waiting_in_short_steps_counts_as_waiting() {
     assert_eq!(server.get("polling", "/").failure(), (500, "startup"));
     assert_eq!(server.get("stuck", "/").failure(), (504, "wall"));
     server.await_log("it stayed in one callback");
+}
+
+#[test]
+fn a_heavy_request_that_its_neighbours_would_make_too_late_is_refused_at_once() {
+    let source = spinning("spin(Number(path.slice(1))); return new Response();");
+    let names: Vec<_> = (0..60).map(|index| format!("t{index}")).collect();
+    let paths: Vec<_> = names.iter().map(|name| format!("{name}/index.mjs")).collect();
+    let mut files: Vec<_> = paths.iter().map(|path| (&**path, &*source)).collect();
+    files.extend([("hasty/index.mjs", &*source), ("hasty.toml", "wall = '500ms'")]);
+    let server = Server::start(&files);
+    // The scheduler learns that each tenant's turns are long, and that `hasty` has used the most.
+    for (name, path) in names.iter().map(|name| (&**name, "/40")).chain([("hasty", "/150")]) {
+        (0..3).for_each(|_| assert_eq!(server.get(name, path).status, 200));
+    }
+    let _busy: Vec<_> = names.iter().map(|name| server.begin(name, "/2000")).collect();
+    // A request that was refused on arrival has not waited for `wall`.
+    eventually(|| {
+        let reply = server.get("hasty", "/150");
+        reply.status == 503 && server.record_of(&reply)["latency_ms"].as_f64().unwrap() < 500.0
+    });
 }

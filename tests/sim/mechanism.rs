@@ -211,6 +211,17 @@ fn a_burst_of_heavy_groups_delays_no_light_one_and_ends_one_job_after_another() 
 }
 
 #[test]
+fn an_idle_light_group_that_comes_after_a_burst_overtakes_it() {
+    let at = |at, group, time| Arrival { at, job: Job { group, ..job([Compute(time)]) } };
+    let warm = (0..1202).map(|index| at(index * 300 * MICROS, index as usize % 601, 50 * MICROS));
+    let heavy = (1..=600).map(|group| at(1_000 * MILLIS, group, 50 * MILLIS));
+    let arrivals: Vec<_> = warm.chain(heavy).chain([at(1_020 * MILLIS, 0, 50 * MICROS)]).collect();
+    let (finished, _) = run(&Simulation { until: 2_000 * MILLIS, ..simulation(2, "fair") }, &arrivals);
+    let light = finished.iter().find(|job| job.index == arrivals.len() - 1).unwrap();
+    assert!(light.finished < 1_035 * MILLIS, "{}", light.finished);
+}
+
+#[test]
 fn a_task_that_lives_through_an_overload_gets_its_share_as_it_goes() {
     let light = job((0..1000).flat_map(|_| [Compute(100 * MICROS), Sleep(30 * MILLIS)]).collect::<Vec<_>>());
     let hogs = (1..=200).map(|group| Job { group, ..job([Compute(Nanos::MAX)]) });
@@ -232,7 +243,7 @@ impl Observer for Endings {
 }
 
 #[test]
-fn equally_busy_groups_wait_less_than_two_rounds() {
+fn equally_busy_groups_wait_about_one_round() {
     let steps: Vec<_> = (0..100).flat_map(|_| [Compute(25 * MILLIS), Sleep(MILLIS)]).collect();
     let jobs = (0..100).map(|group| Job { group, ..job(steps.clone()) });
     let mut simulation = Simulation { until: 20_000 * MILLIS, ..simulation(2, "fair") };
@@ -244,7 +255,7 @@ fn equally_busy_groups_wait_less_than_two_rounds() {
     let waits: Vec<_> =
         endings.values().flat_map(|times| times[4..].windows(2).map(|pair| pair[1] - pair[0])).collect();
     assert!(
-        waits.len() > 1000 && waits.iter().all(|&wait| wait < 2_500 * MILLIS),
+        waits.len() > 1000 && waits.iter().all(|&wait| wait < 1_900 * MILLIS),
         "{:?}",
         waits.iter().max()
     );

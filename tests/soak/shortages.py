@@ -8,7 +8,7 @@ from pathlib import Path
 from random import Random
 
 from crew import Crew, expect
-from server import Server
+from server import Reply, Server
 
 CEILING_MIB, DESCRIPTORS = 512, 1024
 SETTINGS = f"""
@@ -24,6 +24,16 @@ CROWDS = {
     "files": (24, "Array.from({ length: 60 }, () => fs.openSync('index.mjs'))"),
 }
 
+# How many idle tenants each get a request of 50 ms at the same moment.
+BURST = 100
+REPORT = """
+const used = (start) => Object.values(process.cpuUsage(start)).reduce((sum, time) => sum + time);
+export default { fetch() {
+  for (const start = process.cpuUsage(); used(start) < 50_000; ) for (let n = 0; n < 2e4; n++) globalThis.x = n;
+  return new Response();
+} };
+"""
+
 
 def start(server: Server, crew: Crew) -> None:
     server.await_ports(crew)
@@ -34,12 +44,15 @@ def start(server: Server, crew: Crew) -> None:
         imports = "import fs from 'node:fs'; import { setTimeout as sleep } from 'node:timers/promises';"
         for n in range(count):
             server.write(f"{kind}{n}/index.mjs", f"{imports} export default {{ {handler} }};")
+    for n in range(BURST):
+        server.write(f"report{n}/index.mjs", REPORT)
     # A reload reads the settings, so that they apply before the first crowd comes.
     expect(server.ask_admin("POST", "/tenants/counter/reload").status == 200, "the counter did not load")
     pid, counts = server.stats()["pid"], itertools.count(1)
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
     crew.start(f"{server.name}: count", lambda _: ask_counter(server, next(counts)), 0.1)
     crew.start(f"{server.name}: crowd", lambda rng: send_crowd(server, pid, rng), 8)
+    crew.start(f"{server.name}: burst", lambda _: send_burst(server), 20)
 
 
 def ask_counter(server: Server, count: int) -> None:
@@ -51,8 +64,17 @@ def send_crowd(server: Server, pid: int, rng: Random) -> str:
     kind, (count, _) = rng.choice(list(CROWDS.items()))
     with ThreadPoolExecutor(count) as pool:
         for reply in pool.map(lambda n: server.get(f"{kind}{n}", "/"), range(count)):
-            is_refused = reply.status == 503 and reply.headers["isoproc-limit"] in ("server.memory", "server.resources")
-            expect(reply.status == 200 or is_refused, f"a tenant with {kind} gave {reply}")
+            expect(reply.status == 200 or is_shortage(reply), f"a tenant with {kind} gave {reply}")
     peak = int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) >> 10
     expect(peak < CEILING_MIB * 4 // 3, f"{server.name} reached {peak} MiB")
     return f"crowd: {kind}"
+
+
+def send_burst(server: Server) -> None:
+    with ThreadPoolExecutor(BURST) as pool:
+        for reply in pool.map(lambda n: server.get(f"report{n}", "/"), range(BURST)):
+            expect(reply.status == 200 or is_shortage(reply), f"a tenant in a burst gave {reply}")
+
+
+def is_shortage(reply: Reply) -> bool:
+    return reply.status == 503 and reply.headers["isoproc-limit"] in ("server.memory", "server.resources")

@@ -23,8 +23,6 @@ pub struct Sysmon {
     next: Option<(Nanos, u64)>,
     /// When its last pass ended.
     rested: Nanos,
-    /// Until then ticks are short.
-    hurried_until: Nanos,
 }
 
 impl World {
@@ -54,7 +52,7 @@ impl World {
             self.set_alarm();
         }
         let is_roused = self.sysmon.next.take().is_some_and(|next| next.1 != 0);
-        let is_hurried = seen.contains(&Seen::Unsettled) || self.now < self.sysmon.hurried_until;
+        let is_hurried = seen.contains(&Seen::Unsettled) || self.sched.outruns.need_quick_ticks(self.now);
         let tick = if is_hurried { SHORT_TICK } else { self.sched.knobs.sysmon_tick };
         if is_roused {
             self.tick_by(self.clock);
@@ -102,14 +100,7 @@ impl World {
         let blocked = is_blocked && before == Some(true);
         turn.long |= before.is_some();
         let (own, g) = (&core.processor.p, &self.tasks[turn.key].g);
-        if !turn.contested
-            && let Some(outrun) = self.sched.outruns_slice(own, g, turn.watched, now)
-        {
-            turn.contested = true;
-            if outrun.needs_quick_ticks {
-                self.sysmon.hurried_until = now + 2 * self.sched.knobs.sysmon_tick;
-            }
-        }
+        turn.contested = turn.contested || self.sched.outruns_slice(own, g, turn.watched, now);
         turn.contested &= work_waits;
         let verdict = self.sched.knobs.judge(&TurnView {
             age: now.saturating_sub(turn.since),

@@ -123,6 +123,8 @@ impl Desk {
             false if self.is_queued() && books.ledger.owner().is_none() => Failure::TOO_LATE,
             _ => Failure::WALL,
         };
+        // Under the same lock, so that a request which is refused as never started cannot start after all.
+        books.queue.retain(|(queued, _)| *queued != key);
         drop(books);
         if !exchange.give_up(failure) {
             return;
@@ -131,7 +133,6 @@ impl Desk {
         let was_passed_over = books.last_dispatch < exchange.arrived && books.is_called;
         let seems_stuck = books.ledger.owner() == Some(key) || was_passed_over;
         let needs_probe = seems_stuck && !std::mem::replace(&mut books.is_probed, true);
-        books.queue.retain(|(queued, _)| *queued != key);
         drop(books);
         let RequestLimits { wall, concurrent, .. } = self.limits;
         let reason = match failure {
