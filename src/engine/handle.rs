@@ -45,6 +45,7 @@ pub struct Handle {
     /// V8 has an interrupt of ours in its queue.
     interrupt_queued: AtomicBool,
     v8: OnceLock<v8::IsolateHandle>,
+    isolate_address: OnceLock<usize>,
     g: OnceLock<Arc<G>>,
 }
 
@@ -70,6 +71,7 @@ impl Handle {
             on_exit: Mutex::new(Some(on_exit)),
             interrupt_queued: AtomicBool::new(false),
             v8: OnceLock::new(),
+            isolate_address: OnceLock::new(),
             g: OnceLock::new(),
         }
     }
@@ -194,6 +196,15 @@ impl Handle {
     pub(super) fn attach(&self, isolate: &v8::Isolate) {
         let _inbox = self.inbox.lock().unwrap();
         self.v8.get_or_init(|| isolate.thread_safe_handle());
+    }
+
+    pub(super) fn set_isolate_address(&self, address: usize) {
+        self.isolate_address.get_or_init(|| address);
+    }
+
+    /// The address of the C++ isolate, for comparing. `None` until it is made, and for one that began as a spare.
+    pub(super) fn isolate_address(&self) -> Option<usize> {
+        self.isolate_address.get().copied()
     }
 
     /// Moves the queued events into `batch`, which is empty.

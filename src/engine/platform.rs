@@ -71,6 +71,7 @@ impl Route {
         CREATING.set(Some(handle.clone()));
         let isolate = v8::Isolate::new(params);
         let address = super::isolate::address(&isolate).addr();
+        handle.set_isolate_address(address);
         ISOLATES.write().unwrap().insert(address, handle.clone());
         CREATING.set(None);
         (isolate, Self { address, handle: handle.clone() })

@@ -2,6 +2,20 @@
 
 use std::sync::atomic::{AtomicPtr, Ordering::Release};
 
+/// How many virtual methods `v8::Platform` has.
+const PLATFORM_METHODS: usize = 21;
+
+/// [`override_methods`] for one method of V8's platform.
+///
+/// # Safety
+/// `own` must have the signature of `base`.
+#[must_use]
+pub unsafe fn override_platform_method(base: *const (), own: *const ()) -> bool {
+    let platform = std::ptr::from_ref::<v8::Platform>(&v8::V8::get_current_platform()).cast_mut();
+    // SAFETY: the platform lives as long as the process, and its class adds no virtual method to those of `v8::Platform`.
+    unsafe { override_methods(platform.cast(), PLATFORM_METHODS, &[(base, own)]) }
+}
+
 /// Gives `object` a copy of its virtual table, in which the first function of each pair is replaced by the second.
 /// Returns false, and changes nothing, if the table lacks one of them.
 ///

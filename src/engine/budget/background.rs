@@ -2,7 +2,7 @@
 //!
 //! V8 does not say, so the platform's method that posts such a task is replaced by one that wraps it. A task's *owner*
 //! is the isolate whose thread posted it, or the owner of the task that posted it. Most tasks work only for their
-//! owner. TurboFan's do not: they serve one queue for the whole process, and each goes on until that is empty.
+//! owner. TurboFan's do not: they serve one queue for the whole process, which `turbofan.rs` looks at.
 //!
 //! This works with libnode. A static V8 passes a `unique_ptr` in another way, and is left as it is.
 
@@ -13,11 +13,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use super::allocations::Allocations;
+use super::turbofan;
 use crate::engine::{fatal, vtable};
-use crate::sched::{self, Nanos, Thread};
-
-/// How many virtual methods `v8::Platform` has.
-const METHODS: usize = 21;
+use crate::sched::{self, Nanos, Thread, Wait};
 
 /// `TaskPriority::kUserBlocking`. The helpers of a collection have it, and TurboFan's tasks never do.
 const BLOCKING: u8 = 2;
@@ -61,29 +59,32 @@ struct Owner {
 
 /// Called once, as V8 starts. Returns false if tasks cannot be followed.
 pub fn follow_tasks() -> bool {
-    // SAFETY: the name states the signature. The platform lives as long as the process, and its class adds no virtual
-    // method to those of `v8::Platform`.
+    // SAFETY: the name states the signature, which `post` has too.
     unsafe {
         let base = libc::dlsym(libc::RTLD_DEFAULT, POST_NAME.as_ptr());
         let Some(base_post) = std::mem::transmute::<*mut c_void, Option<Post>>(base) else { return false };
         BASE_POST.get_or_init(|| base_post);
-        let platform = std::ptr::from_ref::<v8::Platform>(&v8::V8::get_current_platform()).cast_mut();
-        vtable::override_methods(platform.cast(), METHODS, &[(base as _, post as _)])
+        vtable::override_platform_method(base as _, post as _) && turbofan::find_executor()
     }
 }
 
 /// For an isolate whose thread has been stopped for good. Returns once no task works for it, or ever will.
-pub(super) async fn outlast_tasks(allocations: &Arc<Allocations>) {
+/// `isolate` is its address, unless it was stopped before it had one.
+pub(super) async fn outlast_tasks(allocations: &Arc<Allocations>, isolate: Option<usize>) {
+    if let Some(isolate) = isolate {
+        // Only the isolate's own thread queues its functions, so this stays true.
+        wait_until(|| !sched::blocking(Wait::File, || turbofan::may_have_jobs_for(isolate))).await;
+    }
     let is_its_own = |record: &Record| {
         record.owner.as_ref().is_some_and(|owner| Arc::ptr_eq(&owner.allocations, allocations))
     };
     // A task is listed before the one that posts it ends, so this stays true.
-    wait_until(|tasks| !tasks.unfinished.values().any(is_its_own)).await;
-    // When the tasks that exist now have ended, TurboFan's queue has been empty. A younger task may have taken
-    // the isolate's last function from that queue, so the tasks that exist then must end too.
+    wait_until(|| with_tasks(|tasks| !tasks.unfinished.values().any(is_its_own))).await;
+    // A task of TurboFan's may have posted one for this isolate, which is listed under another owner. So the tasks that
+    // exist now must end, and then those that they have posted meanwhile.
     for _ in 0..2 {
         let first_younger = with_tasks(|tasks| tasks.next_number);
-        wait_until(|tasks| tasks.unfinished.range(..first_younger).next().is_none()).await;
+        wait_until(|| with_tasks(|tasks| tasks.unfinished.range(..first_younger).next().is_none())).await;
     }
 }
 
@@ -102,9 +103,9 @@ fn owner_of_running_task() -> Option<Owner> {
     RUNNING_FOR.try_with(|owner| owner.borrow().clone()).ok().flatten()
 }
 
-async fn wait_until(is_over: impl Fn(&Tasks) -> bool) {
+async fn wait_until(is_over: impl Fn() -> bool) {
     let mut pause = FIRST_PAUSE;
-    while !with_tasks(|tasks| is_over(tasks)) {
+    while !is_over() {
         sched::sleep(pause).await;
         pause = LONGEST_PAUSE.min(pause * 2);
     }

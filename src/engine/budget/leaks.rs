@@ -87,7 +87,7 @@ pub(super) fn note_stopped_thread(budget: Option<Arc<Budget>>, scheduler: &Sched
 
 async fn reclaim(handle: Arc<Handle>) {
     let Some(account) = &handle.account else { return };
-    background::outlast_tasks(&account.allocations).await;
+    background::outlast_tasks(&account.allocations, handle.isolate_address()).await;
     // SAFETY: only a thread that is being stopped for good sets `last_turn`, and the tasks have been waited for since.
     let discarded = sched::blocking(Wait::File, || unsafe { account.allocations.discard() });
     account.release_heap();

@@ -23,6 +23,7 @@ mod pages;
 mod patrol;
 mod queue;
 mod shortage;
+mod turbofan;
 pub mod usage;
 
 use std::sync::{Arc, OnceLock};
