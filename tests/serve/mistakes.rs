@@ -48,6 +48,11 @@ fn number(server: &Server, name: &str) -> u64 {
     server.stats()[name].as_u64().unwrap()
 }
 
+/// With a static V8, nothing of a stopped isolate is given back.
+fn has_libnode(server: &Server) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/maps", server.child.id())).unwrap().contains("libnode")
+}
+
 #[test]
 fn neighbours_keep_their_state() {
     let server = Server::start(&[
@@ -103,9 +108,7 @@ fn a_stopped_isolate_gives_back_its_heap_and_its_buffers() {
         ("bad/index.mjs", &hog),
         ("churner/index.mjs", CHURNER),
     ]);
-    // With a static V8, nothing is given back.
-    let has_libnode =
-        std::fs::read_to_string(format!("/proc/{}/maps", server.child.id())).unwrap().contains("libnode");
+    let has_libnode = has_libnode(&server);
     under_load(server.port, &["churner"], || {
         for stops in 1..=2 {
             assert_eq!(server.get("bad", "/").failure(), (500, "crash"));
@@ -117,4 +120,25 @@ fn a_stopped_isolate_gives_back_its_heap_and_its_buffers() {
             eventually(|| !has_libnode || is_given_back());
         }
     });
+}
+
+#[test]
+fn the_buffers_of_a_stopped_isolate_no_longer_count_towards_the_ceiling() {
+    let allocate = "globalThis.buffer = new ArrayBuffer(400 * 2 ** 20);";
+    let server = Server::start(&[
+        ("isoproc.toml", "server.memory = '1GiB'\nlimits = { memory = '600MiB', cpu = '30s' }"),
+        ("bad/index.mjs", &handler(&format!("{allocate} 'x'.repeat(2 ** 27 + 2 ** 20).split('');"))),
+        ("good/index.mjs", &handler(&format!("{allocate} return new Response('ok');"))),
+    ]);
+    if !has_libnode(&server) {
+        return;
+    }
+    for stops in 1..=2 {
+        assert_eq!(server.get("bad", "/").failure(), (500, "crash"));
+        eventually(|| {
+            number(&server, "stopped_threads") == stops && number(&server, "leaked_bytes") < 50 << 20
+        });
+    }
+    assert_eq!(server.get("good", "/").status, 200);
+    assert_eq!(number(&server, "worker_restarts"), 0);
 }

@@ -114,9 +114,10 @@ pub fn store_of(isolate: &v8::Isolate, mut bytes: Vec<u8>) -> Store {
     };
     bytes.shrink_to_fit();
     let (data, length) = (bytes.as_mut_ptr().cast(), bytes.len());
+    // The charge comes first, since a listed buffer is taken off the budget if this thread is stopped.
+    let charge = budget.charge(length + OVERHEAD);
     allocations.add_buffer(bytes.as_ptr().addr(), length);
-    let owner =
-        Box::into_raw(Box::<Owner>::new((bytes, budget.charge(length + OVERHEAD), allocations.clone())));
+    let owner = Box::into_raw(Box::<Owner>::new((bytes, charge, allocations.clone())));
     // SAFETY: the vector's bytes stay where they are until `release`.
     unsafe { v8::ArrayBuffer::new_backing_store_from_ptr(data, length, release, owner.cast()) }.make_shared()
 }

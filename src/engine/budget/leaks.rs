@@ -55,8 +55,7 @@ pub fn leaks() -> Leaks {
             let listed = if discarded.is_none() { account.allocations.heap_bytes() } else { 0 };
             let unlisted = unexplained.min(last_turn.kept.saturating_sub(heap_bytes + buffer_bytes + listed));
             let counted_twice = if allocations::can_discard() { account.measured_heap() } else { 0 };
-            bytes =
-                (bytes + BYTES_PER_ISOLATE + listed + unlisted).saturating_sub(counted_twice + buffer_bytes);
+            bytes = (bytes + BYTES_PER_ISOLATE + listed + unlisted).saturating_sub(counted_twice);
             leaks.mappings += mappings;
             leaks.is_waiting |= discarded.is_none() && allocations::can_discard();
         }
@@ -91,5 +90,7 @@ async fn reclaim(handle: Arc<Handle>) {
     // SAFETY: only a thread that is being stopped for good sets `last_turn`, and the tasks have been waited for since.
     let discarded = sched::blocking(Wait::File, || unsafe { account.allocations.discard() });
     account.release_heap();
+    // Only the isolate could have freed these buffers, so nothing else takes them off the budget.
+    account.budget.subtract(discarded.buffer_bytes);
     account.remains.discarded.get_or_init(|| discarded);
 }
