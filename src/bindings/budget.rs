@@ -1,11 +1,11 @@
-//! The parts of a budget that need the help of `js/`: timers, idle sockets, and WebAssembly modules.
+//! The parts of a budget that need the help of `js/`: timers, idle sockets, JSON bodies, and WebAssembly modules.
 
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
 use super::program::Member;
 use super::room::try_copy;
-use crate::engine::budget::{self, Budget, Counted, Remedies, Seat};
+use crate::engine::budget::{self, Budget, Counted, Remedies, Seat, end_if_json_is_too_large};
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, key, natives};
 use crate::engine::realm::{Realm, State, state};
 
@@ -20,6 +20,7 @@ pub const BINDING: Binding = Binding {
         "onCollection" => on_collection(hook),
         "collectSoon" => collect_soon(),
         "countModules" => count_modules(constructor),
+        "endIfJsonIsTooLarge" => end_if_json_is_too_large(text),
     },
 };
 

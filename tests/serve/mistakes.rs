@@ -95,6 +95,21 @@ fn a_call_over_its_budget_finishes_only_if_there_is_room() {
 }
 
 #[test]
+fn an_upload_of_json_that_cannot_fit_costs_no_thread() {
+    let parser = handler("return new Response((await request.json()).length);");
+    let server = Server::start(&[("a/index.mjs", &parser)]);
+    let upload = |element: &str, count: usize| {
+        let body = format!("[{}0]", format!("{element},").repeat(count - 1));
+        let head = format!("POST / HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: {}\r\n\r\n", body.len());
+        server.connect().send(head).send(body).reply()
+    };
+    // Each body has about 30 MB.
+    assert_eq!(upload("{}", 10_000_000).failure(), (500, "memory"));
+    assert_eq!(upload(&format!(r#"{{"id":1,"text":"{}"}}"#, "{},".repeat(1000)), 10_000).body, "10000");
+    assert_eq!(number(&server, "stopped_threads"), 0);
+}
+
+#[test]
 fn a_stopped_isolate_gives_back_its_heap_and_its_buffers() {
     // The garbage makes pages pass between this isolate and its neighbour.
     let hog = handler(

@@ -5,11 +5,15 @@ const { LARGE } = require('internal/fetch/body');
 const { getHeader } = require('internal/fetch/header_list');
 
 const binding = internalBinding('fetch');
+const budget = internalBinding('budget');
 
 /** @typedef {{ headers: string[], body: InstanceType<typeof import('internal/fetch/body').Body> | null }} Message */
 
 /** The most that is collected from a stream or the network into one buffer. */
 const MAX_BUFFERED = 2 ** 30;
+
+/** Shorter JSON is parsed so quickly that its value can be measured afterwards. */
+const LONG_JSON = 2 ** 20;
 
 /**
  * @param {Function} Class
@@ -23,7 +27,7 @@ function includeBody(Class, messageOf) {
     async arrayBuffer() { return (await readBytes(messageOf(this))).buffer; },
     async bytes() { return readBytes(messageOf(this)); },
     async text() { return toText(await read(messageOf(this))); },
-    async json() { return JSON.parse(toText(await read(messageOf(this)))); },
+    async json() { return parseJson(toText(await read(messageOf(this)))); },
 
     async blob() {
       const bytes = await readBytes(messageOf(this));
@@ -78,6 +82,12 @@ async function collect(feed) {
 function toText(content) {
   if (typeof content !== 'string') return require('web/encoding').decodeUtf8(content);
   return (content.startsWith('\ufeff') ? content.slice(1) : content).toWellFormed();
+}
+
+/** @param {string} text */
+function parseJson(text) {
+  if (text.length >= LONG_JSON) budget.endIfJsonIsTooLarge(text);
+  return JSON.parse(text);
 }
 
 /** @type {(content: string | Uint8Array) => Uint8Array} The bytes may be shared, and must not be changed. */

@@ -61,6 +61,8 @@ interface InternalBindings {
     onCollection(hook: (isStart: boolean) => boolean): void;
     collectSoon(): void;
     countModules(constructor: unknown): void;
+    /** Ends the isolate, and throws, if the value of the text is sure to take more than the whole budget. */
+    endIfJsonIsTooLarge(text: string): void;
   };
   event_loop: {
     /** Milliseconds since the process's time origin. */
