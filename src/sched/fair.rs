@@ -20,6 +20,7 @@ use super::g::{G, Runnable};
 use super::knobs::Knobs;
 use super::ordered::Entry;
 use super::os::Nanos;
+use super::scheduler::Sched;
 use super::short::ShortQueue;
 
 #[derive(Default)]
@@ -140,25 +141,18 @@ impl FairQueue {
         released
     }
 
-    /// Under overload, once in a slice, raises the share by what ideal sharing would have given each group that
-    /// waits. Heads of lines that this brings within their share go to the short queue.
+    /// Once in a slice, while the share is ahead of the floor or about to be, moves the heads of lines that are
+    /// within it to the short queue. That goes on after an overload, until the floor has caught up.
     fn share_out(&mut self, now: Nanos, knobs: &Knobs) {
         let time = now.saturating_sub(self.shared_until);
         let Some((_, head)) = self.heads().next().filter(|_| time >= knobs.slice) else { return };
         let sched = head.g().sched.clone();
-        let (ordered, nprocs, waiting) =
-            (&sched.ordered, sched.idle.nprocs(), self.lines.len() + self.short.len());
         self.shared_until = now;
-        if !knobs.is_overload(waiting, nprocs) {
+        if knobs.is_overload(self.lines.len() + self.short.len(), sched.idle.nprocs()) {
+            self.raise_share(&sched, time);
+        } else if sched.ordered.share.vtime() <= sched.ordered.floor.vtime() {
             return;
         }
-        let entries = self.heads().map(|(_, head)| head).chain(self.short.entries());
-        let weight: Nanos = entries.map(|entry| entry.g().group().weight()).sum();
-        let above_floor = |time: Nanos| ordered.floor.vtime() + time * waiting as Nanos / weight;
-        // A group that has run beside sleepers is about at the floor, and they come with their credit.
-        let so_far = ordered.share.vtime().max(above_floor(knobs.max_credit));
-        let gain = time.min(knobs.overload_slice) * nprocs as Nanos / weight;
-        ordered.share.raise((so_far + gain).min(above_floor(knobs.overload_slice)));
 
         let may_leave = |(_, head): &(Place, &Entry)| head.g().is_group_within_share();
         for g in self.heads().filter(may_leave).map(|(_, head)| head.g().clone()).collect::<Vec<_>>() {
@@ -170,6 +164,19 @@ impl FairQueue {
                 self.short.push(head, level, slice);
             }
         }
+    }
+
+    /// Raises the share by what ideal sharing would have given each group that waits in this much time.
+    fn raise_share(&self, sched: &Sched, time: Nanos) {
+        let Sched { knobs, ordered, idle, .. } = sched;
+        let waiting = (self.lines.len() + self.short.len()) as Nanos;
+        let entries = self.heads().map(|(_, head)| head).chain(self.short.entries());
+        let weight: Nanos = entries.map(|entry| entry.g().group().weight()).sum();
+        let above_floor = |time: Nanos| ordered.floor.vtime() + time * waiting / weight;
+        // A group that has run beside sleepers is about at the floor, and they come with their credit.
+        let so_far = ordered.share.vtime().max(above_floor(knobs.max_credit));
+        let gain = time.min(knobs.overload_slice) * idle.nprocs() as Nanos / weight;
+        ordered.share.raise((so_far + gain).min(above_floor(knobs.overload_slice)));
     }
 
     fn head_of(&self, group: usize) -> Option<(Place, &Entry)> {

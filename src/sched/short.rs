@@ -5,7 +5,7 @@
 //! turn that came before it, and for none if its group is known to be brief.
 //!
 //! In a burst, most entries are longer than their levels say, and one that comes after them is likelier to be
-//! brief. So a level is then served newest first.
+//! brief. So the newest turn that has not started then takes turns with the shortest.
 //!
 //! Those two rules alone would starve some entries, so the oldest one gets about half of the time.
 
@@ -21,6 +21,8 @@ pub struct ShortQueue {
     arrivals: u64,
     /// The slices of the entries that have overtaken the oldest one.
     overtaken_by: Nanos,
+    /// The last entry was served for being the newest.
+    served_newest: bool,
 }
 
 struct Waiting {
@@ -49,18 +51,25 @@ impl ShortQueue {
             || self.levels.iter().enumerate().filter_map(|(level, queue)| Some((level, queue.front()?)));
         let (shortest_level, _) = heads().next()?;
         let (oldest_level, oldest) = heads().min_by_key(|(_, head)| head.arrival)?;
-        let oldest_arrival = oldest.arrival;
-        let is_wanted = |waiting: &mut Waiting| wanted(&waiting.entry);
-        let served = if self.overtaken_by >= oldest.slice {
-            self.levels[oldest_level].pop_front_if(is_wanted)
-        } else if is_burst {
-            self.levels[shortest_level].pop_back_if(is_wanted)
-        } else {
-            self.levels[shortest_level].pop_front_if(is_wanted)
-        }?;
+        let is_oldest_due = self.overtaken_by >= oldest.slice;
+        let newest = if is_burst && !is_oldest_due && !self.served_newest { self.newest() } else { None };
+        let (level, index) = newest.unwrap_or((if is_oldest_due { oldest_level } else { shortest_level }, 0));
+        if !wanted(&self.levels[level][index].entry) {
+            return None;
+        }
+        let served = self.levels[level].remove(index)?;
+        self.served_newest = newest.is_some();
         self.overtaken_by =
-            if served.arrival == oldest_arrival { 0 } else { self.overtaken_by + served.slice };
+            if (level, index) == (oldest_level, 0) { 0 } else { self.overtaken_by + served.slice };
         Some(served.entry)
+    }
+
+    /// The level and index of the last entry to come whose turn has not started.
+    fn newest(&self) -> Option<(usize, usize)> {
+        let newest_of_each = self.levels.iter().enumerate().filter_map(|(level, queue)| {
+            Some((level, queue.iter().rposition(|waiting| !waiting.entry.is_parked())?))
+        });
+        newest_of_each.max_by_key(|&(level, index)| self.levels[level][index].arrival)
     }
 
     pub fn pop_parked(&mut self) -> Option<Entry> {

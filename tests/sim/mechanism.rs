@@ -230,6 +230,22 @@ fn a_task_that_lives_through_an_overload_gets_its_share_as_it_goes() {
     assert_eq!(finished.len(), 1);
 }
 
+#[test]
+fn a_light_task_keeps_its_pace_to_the_end_of_an_overload() {
+    let light = job((0..1200).flat_map(|_| [Compute(80 * MICROS), Sleep(6 * MILLIS)]).collect::<Vec<_>>());
+    let heavy = (1..=128).map(|group| Job { group, ..job([Compute(100 * MILLIS)]) });
+    let mut simulation = Simulation { until: 20_000 * MILLIS, ..simulation(2, "fair") };
+    let endings = Arc::new(Endings::default());
+    simulation.config.observer = Some(endings.clone());
+    run(&simulation, &at_once([light].into_iter().chain(heavy)));
+    let endings = endings.0.lock().unwrap();
+    let times = endings.values().max_by_key(|times| times.len()).unwrap();
+    // Until then the heavy jobs have their first slices.
+    let later: Vec<_> = times.iter().filter(|&&time| time > 1_500 * MILLIS).collect();
+    let longest = later.windows(2).map(|pair| pair[1] - pair[0]).max().unwrap();
+    assert!(longest < 40 * MILLIS, "{longest}");
+}
+
 /// When each G's turns ended.
 #[derive(Default)]
 struct Endings(Mutex<BTreeMap<u64, Vec<Nanos>>>);
