@@ -1,42 +1,63 @@
 // The main script of an isolate in the pool that runs `go()`'s tasks.
 
 const { messaging } = require('internal/clone');
-const { KeepAlive } = require('internal/event_loop');
+const { KeepAlive, hasOwnWork } = require('internal/event_loop');
 const { afterPreloads } = require('internal/modules/entry');
 const { load } = require('internal/tasks/load');
+const { RETURNED, THROWN, WARNING } = require('internal/tasks/outcomes');
+const { takeTransfers } = require('internal/tasks/transfer');
+const { isGeneratorObject } = require('internal/types');
 const { hooks, isWaiting } = require('internal/waits');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('tasks');
 
+/** Loading code is not part of a task's time, but a task with a timeout must not hang in it. In milliseconds. */
+const LEAST_LOADING_TIME = 10_000;
+
+/** The bits of `Leftovers` in `src/bindings/tasks/hosting.rs`. */
+const [TIMERS, WAITS] = [1, 2];
+
 const serving = new KeepAlive(true);
 
-/** @type {{ task: Function, finish: (slot: number, result: unknown) => void }[]} By the pool's number for their code. */
-const loaded = [];
+/** @typedef {LoadedTask & { finish: (slot: number, result: unknown) => void }} Runner */
+
+/** @type {Runner[]} By the pool's number for their code. */
+const runners = [];
 
 /**
- * @param {number} [slot] Names the task. Without it, the isolate is to retire.
- * @param {any} [code] The error, if the arguments could not be read.
+ * @param {number} slot Names the task.
+ * @param {any} code The error, if the arguments could not be read.
  * @param {...unknown} args
  */
 function run(slot, code, ...args) {
-  if (slot === undefined) return serving.setActive(false);
   if (typeof code !== 'number') return fail(slot, code);
-  if (loaded[code] === undefined) return void loadAndRun(slot, code, args);
+  const runner = runners[code];
+  if (runner === undefined || runner.isCurrent?.() === false) loadAndCall(slot, code, args);
+  else call(slot, runner, args);
+}
+
+/** @type {(slot: number, runner: Runner, args: unknown[]) => void} */
+function call(slot, runner, args) {
   try {
-    const result = Reflect.apply(loaded[code].task, undefined, args);
-    if (typeof result?.then !== 'function') binding.settle(slot, true, result, isWaiting());
-    else loaded[code].finish(slot, result);
+    const result = Reflect.apply(runner.task, undefined, args);
+    if (typeof result?.then === 'function' || isGenerator(result)) runner.finish(slot, result);
+    else succeed(slot, runner, result);
   } catch (error) {
     fail(slot, error);
   }
+}
+
+/** @param {any} value @returns {value is Generator | AsyncGenerator} */
+function isGenerator(value) {
+  return typeof value?.next === 'function' && isGeneratorObject(value);
 }
 
 let loading = 0;
 
 function resume() {
   hooks.onWait = undefined;
-  binding.serve(run);
+  binding.serve();
 }
 
 /**
@@ -44,45 +65,75 @@ function resume() {
  * a task or a channel it takes tasks again, since the module that is loading may need one of them.
  * @type {(slot: number, code: number, args: unknown[]) => Promise<void>}
  */
-async function loadAndRun(slot, code, args) {
+async function loadAndCall(slot, code, args) {
   if (loading++ === 0) {
     binding.pause();
     hooks.onWait = resume;
   }
+  binding.restartTimeout(slot, LEAST_LOADING_TIME);
   try {
-    const { task, place } = await load(code);
-    loaded[code] = { task, finish: finisher(place) };
+    runners[code] = createRunner(await load(code));
   } catch (error) {
     return fail(slot, error);
   } finally {
     loading--;
     resume();
   }
-  run(slot, code, ...args);
+  binding.restartTimeout(slot, 0);
+  call(slot, runners[code], args);
 }
 
 /**
- * It is named for the task, which is then in the stack of whatever the task waits for, even without an `await`.
- * @param {string} place
+ * `finish` is named for the task, which is then in the stack of whatever the task waits for, even without an `await`.
+ * @type {(loaded: LoadedTask) => Runner}
  */
-function finisher(place) {
-  /** @type {(slot: number, result: unknown) => Promise<void>} */
+function createRunner(loaded) {
+  /** @type {Runner['finish']} */
   const finish = async (slot, result) => {
     try {
-      binding.settle(slot, true, await result, isWaiting());
+      let value = await result;
+      if (isGenerator(value)) {
+        value = await require('internal/tasks/produce').produce(value, (kind, item) => send(slot, kind, item));
+      }
+      succeed(slot, runner, value);
     } catch (error) {
       fail(slot, error);
     }
   };
-  return Object.defineProperty(finish, 'name', { value: `task ${place}` });
+  const runner = { ...loaded, finish: Object.defineProperty(finish, 'name', { value: `task ${loaded.place}` }) };
+  return runner;
+}
+
+/** @type {(slot: number, runner: Runner, value: unknown) => void} */
+function succeed(slot, runner, value) {
+  if (value === undefined && runner.warnIfVoid !== undefined) {
+    const warning = runner.warnIfVoid();
+    runner.warnIfVoid = undefined;
+    if (warning !== undefined) send(slot, WARNING, warning);
+  }
+  send(slot, RETURNED, value);
 }
 
 /** @type {(slot: number, error: any) => void} */
 function fail(slot, error) {
   const description = require('internal/worker/errors').describe(error);
   const stack = description.properties?.find(([key]) => key === 'stack')?.[1].value;
-  internalBinding('deadlock').addFailure(typeof stack === 'string' ? stack : require('internal/inspect').inspect(description.value));
-  binding.settle(slot, false, description, isWaiting());
+  const text = typeof stack === 'string' ? stack : require('internal/inspect').inspect(description.value);
+  internalBinding('deadlock').addFailure(text);
+  send(slot, THROWN, description);
+}
+
+/**
+ * Everything that a task sends its caller leaves here.
+ * @type {(slot: number, kind: number, value: unknown) => void}
+ */
+function send(slot, kind, value) {
+  binding.send(slot, kind, value, typeof value === 'object' ? takeTransfers([value]) : undefined, leftovers());
+}
+
+/** What would be lost if the isolate were stopped, besides its tasks. */
+function leftovers() {
+  return (hasOwnWork() ? TIMERS : 0) | (isWaiting() ? WAITS : 0);
 }
 
 module.exports = function main() {
@@ -92,8 +143,12 @@ module.exports = function main() {
   if (requires.length + imports.length > 0) current.preloads = { requires, imports };
   Object.assign(require('node/worker_threads'), { isMainThread: false, threadId });
   // An error that belongs to no task is the program's, as a goroutine's panic is.
-  process.on('uncaughtException', (/** @type {unknown} */ error) => binding.raise(require('internal/worker/errors').describe(error)));
+  process.on('uncaughtException', (/** @type {unknown} */ error) => {
+    binding.raise(require('internal/worker/errors').describe(error));
+  });
   messaging();
   serving.setActive(true);
-  afterPreloads(() => binding.serve(run));
+  hooks.onLastWait = () => binding.noteLeftovers(leftovers());
+  binding.setHostHooks(run, () => serving.setActive(false), hooks.onLastWait);
+  afterPreloads(() => binding.serve());
 };

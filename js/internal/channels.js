@@ -1,8 +1,9 @@
 // Channels and `select`.
 
-const { markCloneable, messaging, sortTransfers } = require('internal/clone');
+const { markCloneable, messaging } = require('internal/clone');
 const { coded, invalidArgValue } = require('internal/errors');
 const { SavedPromise } = require('internal/intrinsics');
+const { takeTransfers } = require('internal/tasks/transfer');
 const { validateArray, validateInteger } = require('internal/validators');
 const { Waits, abortWith, readOptions } = require('internal/waits');
 
@@ -17,14 +18,20 @@ const MAX_CASES = 65_536;
 const waits = new Waits();
 let lastId = 0;
 
-/** @type {WeakMap<object, boolean[]>} For the wait of a `select`: which of its cases send. */
-const sendCases = new WeakMap();
+/** @type {Map<number, () => void>} The callbacks of `watchClosing`, whose receives are no waits. */
+const watchers = new Map();
+
+/**
+ * An operation's detail: its channel, or for a `select` the channels and which of the cases send.
+ * @typedef {any} Subject
+ */
 
 messaging();
 binding.setListener((id, index, status, value) => {
-  const wait = /** @type {Wait} */ (waits.take(id));
+  const wait = waits.take(id);
+  if (wait === undefined) return notifyWatcher(id);
   try {
-    wait.resolve(resultOf(wait.reason, status, value, index, wait.reason === SELECT && sendCases.get(wait)?.[index]));
+    wait.resolve(resultOf(wait.reason, wait.detail, status, value, index));
   } catch (error) {
     wait.reject(error);
   }
@@ -32,22 +39,44 @@ binding.setListener((id, index, status, value) => {
 
 /**
  * What an operation's promise resolves to. Throws what it rejects with.
- * @type {(operation: string, status: number, value: unknown, index?: number, sends?: boolean) => unknown}
+ * @type {(operation: string, subject: Subject, status: number, value: unknown, index?: number) => unknown}
  */
-function resultOf(operation, status, value, index, sends) {
-  if (status !== OK && status !== CLOSED) throw value;
+function resultOf(operation, subject, status, value, index = 0) {
+  if (status === CLOSED && operation === SELECT) checkClosed(subject.resources[index], subject.sends[index]);
+  else if (status === CLOSED) checkClosed(subject, operation === SEND);
+  else if (status !== OK) throw value;
   if (operation === NEXT) return { value, done: status === CLOSED };
-  if (operation === SELECT && (status === OK || !sends)) return { index, value, ok: status === OK };
+  if (operation === SELECT) return { index, value, ok: status === OK };
   if (status === OK) return value;
-  throw coded(Error, 'ERR_CHANNEL_CLOSED', operation === RECV ? 'The channel is closed and drained' : 'Cannot send on a closed channel');
+  throw coded(Error, 'ERR_CHANNEL_CLOSED', 'The channel is closed and drained');
+}
+
+/**
+ * Throws for a send on a closed channel, and for a receive if the channel was closed with an error.
+ * @type {(resource: object, isSend: boolean) => void}
+ */
+function checkClosed(resource, isSend) {
+  const closing = errorOf(resource);
+  if (isSend) {
+    const error = coded(Error, 'ERR_CHANNEL_CLOSED', 'Cannot send on a closed channel');
+    throw Object.assign(error, closing && { cause: closing.error });
+  }
+  if (closing !== undefined) throw closing.error;
+}
+
+/** @type {(resource: object) => { error: unknown } | undefined} What a channel was closed with, if anything. */
+function errorOf(resource) {
+  const description = binding.error(resource);
+  return description && { error: require('internal/worker/errors').revive(description) };
 }
 
 /** @type {(...outcome: Parameters<typeof resultOf>) => Promise<any>} */
-const settled = async (operation, status, value, index, sends) => resultOf(operation, status, value, index, sends);
+const settled = async (operation, subject, status, value, index) => resultOf(operation, subject, status, value, index);
 
-/** @type {(id: number, operation: string, options?: Record<string, any>) => Wait} */
-function suspend(id, operation, options) {
+/** @type {(id: number, operation: string, subject: Subject, options?: Record<string, any>) => Wait} */
+function suspend(id, operation, subject, options) {
   const wait = waits.add(id, operation);
+  wait.detail = subject;
   if (options === undefined) return wait;
   abortWith(wait, options, (timedOut) => {
     // If it is too late, a value has changed hands, and the operation has succeeded.
@@ -91,33 +120,71 @@ class Channel {
     const given = options === undefined ? undefined : readOptions(options, ['signal', 'transfer']);
     if (given?.signal?.aborted) return SavedPromise.reject(given.signal.reason);
     const id = ++lastId;
-    const sent = binding.send(id, this.#resource, value, sortTransfers(given?.transfer));
-    if (sent === undefined) return suspend(id, SEND, given).promise;
-    return sent ? SENT : settled(SEND, CLOSED, undefined);
+    const sent = binding.send(id, this.#resource, value, takeTransfers([value], given?.transfer));
+    if (sent === undefined) return suspend(id, SEND, this.#resource, given).promise;
+    return sent ? SENT : settled(SEND, this.#resource, CLOSED, undefined);
   }
 
   /** @param {unknown} [options] */
   recv(options) {
-    const given = options === undefined ? undefined : readOptions(options, ['signal']);
-    return given?.signal?.aborted ? SavedPromise.reject(given.signal.reason) : this.#receive(RECV, given);
+    return receive(this.#resource, RECV, options === undefined ? undefined : readOptions(options, ['signal']));
   }
 
-  close() {
-    if (!binding.close(this.#resource)) throw coded(Error, 'ERR_CHANNEL_CLOSED', 'The channel is closed already');
+  /** @param {unknown} [error] Receivers get it once the buffer is drained. */
+  close(error) {
+    const description = error === undefined ? undefined : require('internal/worker/errors').describe(error);
+    const wasOpen = binding.close(this.#resource, description);
+    if (!wasOpen) throw coded(Error, 'ERR_CHANNEL_CLOSED', 'The channel is closed already');
   }
 
   /** Leaving the loop early does not close the channel. */
   [Symbol.asyncIterator]() {
-    const iterator = { next: () => this.#receive(NEXT), [Symbol.asyncIterator]: () => iterator };
-    return iterator;
+    return iterate(this.#resource);
   }
+}
 
-  /** @type {(operation: string, options?: Record<string, any>) => Promise<any>} */
-  #receive(operation, options) {
-    const id = ++lastId;
-    const outcome = binding.recv(id, this.#resource);
-    return outcome === undefined ? suspend(id, operation, options).promise : settled(operation, outcome[0], outcome[1]);
-  }
+/** @type {(resource: object, operation: string, options?: Record<string, any>) => Promise<any>} */
+function receive(resource, operation, options) {
+  if (options?.signal?.aborted) return SavedPromise.reject(options.signal.reason);
+  const id = ++lastId;
+  const outcome = binding.recv(id, resource);
+  if (outcome === undefined) return suspend(id, operation, resource, options).promise;
+  return settled(operation, resource, outcome[0], outcome[1]);
+}
+
+/** @type {(resource: object, options?: Record<string, any>) => AsyncIterableIterator<unknown>} */
+function iterate(resource, options) {
+  const iterator = { next: () => receive(resource, NEXT, options), [Symbol.asyncIterator]: () => iterator };
+  return iterator;
+}
+
+/**
+ * Like a channel's own iterator, but the signal withdraws a receive that nobody wants any more.
+ * @type {(channel: object, signal: object) => AsyncIterableIterator<unknown>}
+ */
+function receiveUntil(channel, signal) {
+  return iterate(/** @type {object} */ (resourceOf(channel)), { signal });
+}
+
+/**
+ * Calls back when a channel that carries no values is closed, without keeping the isolate alive meanwhile.
+ * @type {(resource: object, callback: () => void) => () => void} Returns the function that stops watching.
+ */
+function watchClosing(resource, callback) {
+  const id = ++lastId;
+  watchers.set(id, callback);
+  if (binding.recv(id, resource) !== undefined) require('internal/ticks').queueMicrotask(() => notifyWatcher(id));
+  return () => {
+    binding.cancel(id);
+    watchers.delete(id);
+  };
+}
+
+/** @param {number} id */
+function notifyWatcher(id) {
+  const callback = watchers.get(id);
+  watchers.delete(id);
+  callback?.();
 }
 
 function chan(capacity = 0) {
@@ -147,17 +214,18 @@ function select(cases, options) {
 
   const id = given.default ? undefined : ++lastId;
   const chosen = binding.select(id, resources, sends.map((isSend, index) => (isSend ? [cases[index].value] : undefined)));
-  if (chosen !== undefined) return settled(SELECT, ...chosen[1], chosen[0], sends[chosen[0]]);
+  if (chosen !== undefined) return settled(SELECT, { resources, sends }, ...chosen[1], chosen[0]);
   if (id === undefined) return SavedPromise.resolve(noCase());
-  const wait = suspend(id, SELECT, given);
-  sendCases.set(wait, sends);
-  return wait.promise;
+  return suspend(id, SELECT, { resources, sends }, given).promise;
 }
 
 module.exports = {
   chan,
   select,
+  errorOf,
+  receiveUntil,
   resourceOf,
+  watchClosing,
   serialize: () => undefined,
   deserialize: (/** @type {unknown} */ _, /** @type {unknown} */ __, /** @type {object} */ resource) => new Channel(resource),
 };

@@ -17,13 +17,14 @@ const hooks = {
 
   /**
    * @param {object} object
-   * @param {string} [kind] The id of the module that knows how to clone it. Empty if nothing may. A view has none.
+   * @param {string | [string]} [kind] The id of the module that knows how to clone it. Empty if nothing may. A view has none.
    * @param {TransferList} [transfer]
    */
   describeHost(object, kind = 'internal/messaging/views', transfer = undefined) {
     if (kind === '') throwCloneError('Cannot clone object of unsupported type.');
-    const { serialize, resourceOf } = require(kind);
-    return [[kind, serialize(object, transfer)], resourceOf?.(object)];
+    const id = typeof kind === 'string' ? kind : kind[0];
+    const { serialize, resourceOf } = require(id);
+    return [[id, serialize(object, transfer)], resourceOf?.(object)];
   },
 
   /**
@@ -73,8 +74,9 @@ function throwCloneError(message) {
 
 /**
  * @param {object} object
- * @param {string} id A module that exports `serialize(object)`, giving cloneable data, and `deserialize(data)`.
- *   If it exports `resourceOf(object)` too, the copy shares that native resource.
+ * @param {string | [string]} id A module that exports `serialize(object)`, giving cloneable data, and
+ *   `deserialize(data)`. If it exports `resourceOf(object)` too, the copy shares that native resource.
+ *   An id in an array counts only for tasks and channels, and not for the standard clone.
  */
 function markCloneable(object, id) {
   /** @type {any} */ (object)[hostKey] = id;

@@ -42,6 +42,11 @@ class KeepAlive {
   }
 }
 
+/** Whether a timer, a server or the like keeps the loop alive, and not only waits for other isolates. */
+function hasOwnWork() {
+  return fields[REFS] > fields[PASSIVE_REFS];
+}
+
 // V8 carries this value along promise chains. The loop's own queues save it with each callback.
 const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } = internalBinding('extras');
 
@@ -82,6 +87,7 @@ module.exports = {
   enterContext,
   fields,
   getContext,
+  hasOwnWork,
   runInContext,
   setContext,
 };

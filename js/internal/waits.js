@@ -11,8 +11,14 @@ const binding = internalBinding('deadlock');
 /** @type {Waits[]} */
 const tables = [];
 
-/** @type {{ onWait?: () => void }} */
-const hooks = { onWait: undefined };
+/** How many milliseconds a task gets to clean up, unless its `grace` option says otherwise. */
+const DEFAULT_GRACE = 1000;
+
+/**
+ * `onWait` is called for each new wait, `onLastWait` when none is left, and `onSignalSent` when a signal is cloned.
+ * @type {{ onWait?: () => void, onLastWait?: () => void, onSignalSent?: (signal: any) => void }}
+ */
+const hooks = { onWait: undefined, onLastWait: undefined, onSignalSent: undefined };
 
 class Wait {
   /** @type {(value: any) => void} */
@@ -21,6 +27,8 @@ class Wait {
   reject = noop;
   /** @type {(() => void) | undefined} */
   cleanUp;
+  /** @type {any} Whatever the owner of the table needs in order to settle the wait. */
+  detail;
 
   /**
    * @param {number} id
@@ -89,6 +97,7 @@ class Waits {
     total--;
     this.#alive.setActive(--this.#count > 0);
     wait.cleanUp?.();
+    if (total === 0) hooks.onLastWait?.();
     return wait;
   }
 }
@@ -111,12 +120,20 @@ function abortWith(wait, { signal, timeout }, abort) {
   };
 }
 
+/** @type {(value: unknown, name: string) => void} */
+const validateDelay = (value, name) => validateNumber(value, name, 0, 2 ** 31 - 1);
+
 /** @type {Record<string, (value: unknown, name: string) => void>} */
 const CHECKS = {
   concurrency: (value, name) => validateInteger(value, name, 1),
   default: validateBoolean,
+  grace: validateDelay,
+  limit: (value, name) => value === Infinity || validateInteger(value, name, 1),
+  maxIsolates: (value, name) => validateInteger(value, name, 1, 1024),
+  ordered: validateBoolean,
+  resourceLimits: (value, name) => validateObject(value, name),
   signal: validateAbortSignal,
-  timeout: (value, name) => validateNumber(value, name, 0, 2 ** 31 - 1),
+  timeout: validateDelay,
   transfer: noop,
 };
 
@@ -139,4 +156,4 @@ function describeAll() {
   require('internal/deadlock').describeWaits(tables.flatMap((table) => table.all()));
 }
 
-module.exports = { Waits, abortWith, hooks, isWaiting, readOptions };
+module.exports = { DEFAULT_GRACE, Waits, abortWith, hooks, isWaiting, readOptions };

@@ -1,5 +1,6 @@
 // AbortController and AbortSignal, as the DOM standard defines them.
 
+const { markCloneable } = require('internal/clone');
 const { invalidArgType } = require('internal/errors');
 const { getContext, setContext } = require('internal/event_loop');
 const { inspectMembers } = require('internal/inspect/members');
@@ -15,12 +16,22 @@ const FIRST_SWEEP = 64;
 const MIN_LAZY_DELAY = 100;
 const MAX_TIMER_DELAY = 2 ** 31 - 1;
 
+/** @type {[string]} */
+const CLONED_BY = ['internal/messaging/signals'];
+
 const clock = internalBinding('event_loop');
 
 /** @type {(value: any) => value is AbortSignal} */
 let isAbortSignal;
 /** @type {(signal: AbortSignal, reason: unknown, isTimeout?: boolean) => void} */
 let abort;
+/**
+ * Makes a signal that aborts when something outside the isolate says so. `create` gets the function that aborts it.
+ * @type {(create: (abort: (reason: unknown) => void) => DeadlineLike) => AbortSignal}
+ */
+let signalWithDeadline;
+
+/** @typedef {Pick<Deadline, 'missedAt' | 'setListening' | 'expire'>} DeadlineLike */
 
 /**
  * When a signal times out. Apps make one for each request and cannot cancel it, so it has a timer only while
@@ -96,7 +107,7 @@ class AbortSignal extends EventTarget {
   #dependents;
   /** @type {{ link: WeakRef<AbortSignal>, sources: Set<Dependents> } | undefined} Set by `any`. */
   #derivation;
-  /** @type {Deadline[] | undefined} Its own, or those of its sources. */
+  /** @type {DeadlineLike[] | undefined} Its own, or those of its sources. */
   #deadlines;
 
   /** @param {symbol} [key] */
@@ -105,6 +116,7 @@ class AbortSignal extends EventTarget {
     super();
     // One signal often cancels many operations, which is no leak.
     stateOf(this).maxListeners = 0;
+    markCloneable(this, CLONED_BY);
   }
 
   static {
@@ -121,6 +133,12 @@ class AbortSignal extends EventTarget {
       const unsettled = affected.filter((one) => one.#reason === undefined);
       for (const one of unsettled) one.#settle(reason);
       for (const one of unsettled) emitValue(one, 'abort', undefined, createEvent);
+    };
+    signalWithDeadline = (create) => {
+      const signal = new AbortSignal(FROM_INSIDE);
+      signal.#deadlines = [create((reason) => abort(signal, reason, true))];
+      signal.#catchUp();
+      return signal;
     };
   }
 
@@ -237,4 +255,4 @@ defineInterface(AbortController);
 inspectMembers(AbortSignal, ['aborted']);
 inspectMembers(AbortController, ['signal']);
 
-module.exports = { AbortController, AbortSignal, isAbortSignal };
+module.exports = { AbortController, AbortSignal, isAbortSignal, signalWithDeadline };

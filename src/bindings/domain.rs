@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::env::Env;
 use super::tasks::Pool;
 use crate::engine::{Budget, Handle};
 
@@ -11,11 +12,13 @@ pub struct Domain {
     pub pool: OnceLock<Arc<Pool>>,
     /// Its first isolate, with which the others end, and where their tasks' uncaught errors are raised.
     pub leader: OnceLock<Arc<Handle>>,
+    /// The leader's `process.env`.
+    pub env: OnceLock<Env>,
 }
 
 impl Domain {
     pub fn new(budget: Option<Arc<Budget>>) -> Arc<Self> {
-        Arc::new(Self { budget, pool: OnceLock::new(), leader: OnceLock::new() })
+        Arc::new(Self { budget, pool: OnceLock::new(), leader: OnceLock::new(), env: OnceLock::new() })
     }
 
     pub fn is_ending(&self) -> bool {

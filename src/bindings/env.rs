@@ -32,6 +32,10 @@ impl Env {
         Self(Arc::new(RwLock::new(self.variables())))
     }
 
+    pub fn is_shared_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     fn variables(&self) -> Arc<Variables> {
         self.0.read().unwrap().clone()
     }
@@ -45,7 +49,7 @@ impl FromIterator<(String, String)> for Env {
 }
 
 fn get(js: &mut Js, name: String) -> Result<Option<String>> {
-    Ok(Member::of(js).env.variables().get(&*name).map(|value| value.0.clone()))
+    Ok(Member::of(js).env().variables().get(&*name).map(|value| value.0.clone()))
 }
 
 /// No value removes the variable.
@@ -53,13 +57,14 @@ fn set(js: &mut Js, name: String, value: Option<String>) -> Result<()> {
     let member = Member::of(js);
     if name == "TZ"
         && member.is_main()
-        && member.env.variables().get(&*name).map(|old| &old.0) != value.as_ref()
+        && member.env().variables().get(&*name).map(|old| &old.0) != value.as_ref()
     {
         member.program.permit.check_process("process.env.TZ")?;
         set_time_zone(js, value.as_deref());
     }
     let charge = budget::charge(js, 192 + name.len() + value.as_ref().map_or(0, String::len));
-    let mut shared = member.env.0.write().unwrap();
+    let env = member.env();
+    let mut shared = env.0.write().unwrap();
     let variables = Arc::make_mut(&mut shared);
     match value {
         Some(value) => variables.insert(name.into(), Arc::new(Charged(value, charge))),
@@ -93,5 +98,5 @@ fn set_time_zone(js: &mut Js, zone: Option<&str>) {
 }
 
 fn names(js: &mut Js) -> Result<Vec<String>> {
-    Ok(Member::of(js).env.variables().keys().map(|name| name.to_string()).collect())
+    Ok(Member::of(js).env().variables().keys().map(|name| name.to_string()).collect())
 }

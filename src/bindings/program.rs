@@ -1,5 +1,6 @@
 //! What the isolates of one program share, and what each is told about itself.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -129,7 +130,8 @@ pub struct Member {
     pub(super) thread_id: u32,
     /// `process.argv` after the executable.
     pub(super) argv: Vec<String>,
-    pub(super) env: Env,
+    /// A task host takes on the one of its tasks' caller.
+    env: RefCell<Env>,
     pub(super) limits: Limits,
 }
 
@@ -151,7 +153,7 @@ impl Member {
             program: program.clone(),
             thread_id: program.next_thread_id.fetch_add(1, Relaxed),
             argv,
-            env,
+            env: RefCell::new(env),
             limits: domain.budget.as_ref().map_or(limits, |budget| limits.within(budget)),
             is_leader: domain.leader.get().is_none(),
             domain,
@@ -193,11 +195,24 @@ impl Member {
             self.program.main.get_or_init(|| realm.handle.clone());
         }
         self.domain.leader.get_or_init(|| realm.handle.clone());
+        self.domain.env.get_or_init(|| self.env());
         realm.insert(self);
     }
 
     pub(super) fn of(isolate: &v8::Isolate) -> std::rc::Rc<Self> {
         Realm::of(isolate).find().expect("every isolate is launched as a member of a program")
+    }
+
+    pub(super) fn env(&self) -> Env {
+        self.env.borrow().clone()
+    }
+
+    pub(super) fn has_env(&self, env: &Env) -> bool {
+        self.env.borrow().is_shared_with(env)
+    }
+
+    pub(super) fn set_env(&self, env: Env) {
+        self.env.replace(env);
     }
 
     pub(super) fn is_main(&self) -> bool {

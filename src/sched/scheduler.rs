@@ -111,6 +111,12 @@ impl Scheduler {
         self.0.idle.nprocs()
     }
 
+    /// Whether any G is waiting for a P.
+    #[cfg(feature = "js")]
+    pub(crate) fn has_waiting_work(&self) -> bool {
+        self.0.has_work()
+    }
+
     /// Changes the number of Ps, and returns the previous number.
     ///
     /// A turn in progress on a removed P is preempted, the caller's included.

@@ -1,53 +1,21 @@
 // `go`: runs a function on the pool.
 
-const { messaging, sortTransfers } = require('internal/clone');
-const { Waits, abortWith, readOptions } = require('internal/waits');
-const { coded } = require('internal/errors');
+const { start } = require('internal/tasks/calls');
+const { transfer } = require('internal/tasks/transfer');
 const { validateFunction } = require('internal/validators');
+const { readOptions } = require('internal/waits');
 
 const binding = internalBinding('tasks');
 
-/** @typedef {{ signal?: any, timeout?: number, transfer?: unknown }} Options */
-
-const pending = new Waits();
-let lastId = 0;
-
-const [VALUE, DESCRIPTION] = [0, 1];
-
-messaging();
-binding.setListener((results) => {
-  for (let index = 0; index < results.length; index += 3) {
-    const [wait, kind, value] = [pending.take(results[index]), results[index + 1], results[index + 2]];
-    if (kind === VALUE) wait?.resolve(value);
-    else wait?.reject(kind === DESCRIPTION ? require('internal/worker/errors').revive(value) : value);
-  }
-});
+/** @type {WeakMap<Function, { code: number, options?: TaskOptions }>} The methods of `go.module`. */
+const methods = new WeakMap();
 
 /**
- * @param {number} code
- * @param {unknown[]} args
- * @param {Options} [options]
- * @returns {Promise<unknown>}
+ * Every way to start a task comes through here.
+ * @type {(fn: Function, args: unknown[], options?: TaskOptions) => Promise<unknown>}
  */
-function start(code, args, options) {
-  if (options?.signal?.aborted) return Promise.reject(options.signal.reason);
-  const id = ++lastId;
-  const cancellable = options !== undefined && (options.signal !== undefined || options.timeout !== undefined);
-  const isSole = args.length === 1;
-  binding.submit(id, code, isSole ? args[0] : args, isSole, sortTransfers(options?.transfer), cancellable);
-  const wait = pending.add(id, 'task');
-  if (cancellable) {
-    abortWith(wait, options, (timedOut) => {
-      binding.cancel(id);
-      pending.take(id)?.reject(timedOut ? timeoutError(options.timeout) : options.signal.reason);
-    });
-  }
-  return wait.promise;
-}
-
-/** @param {unknown} timeout */
-function timeoutError(timeout) {
-  return Object.assign(coded(Error, 'ERR_TASK_TIMEOUT', `The task did not finish within ${timeout} ms`), { name: 'TimeoutError' });
+function run(fn, args, options) {
+  return start(methods.get(fn)?.code ?? codeOf(fn), args, options, fn);
 }
 
 /** @type {Function | undefined} */
@@ -65,46 +33,96 @@ function codeOf(fn) {
 }
 
 /**
+ * Later options replace earlier ones, but a group's signal always counts.
+ * @type {(earlier?: TaskOptions, later?: TaskOptions) => TaskOptions | undefined}
+ */
+function combine(earlier, later) {
+  if (earlier === undefined || later === undefined) return earlier ?? later;
+  const both = { ...earlier, ...later };
+  if (both.group !== undefined) both.signal = require('internal/tasks/scopes').either(earlier.signal, later.signal);
+  return both;
+}
+
+/**
  * An object whose every method calls the export of that name.
  * @param {unknown} specifier
- * @param {Options} [options]
+ * @param {TaskOptions} [options]
  */
 function exportsOf(specifier, options) {
-  const url = internalBinding('modules').resolveImport(`${specifier}`, require('internal/modules/esm').urlOfReferrer(binding.callerName()));
+  const referrer = require('internal/modules/esm').urlOfReferrer(binding.callerName());
+  const url = internalBinding('modules').resolveImport(`${specifier}`, referrer);
   return new Proxy(Object.create(null), {
-    get(methods, name) {
+    get(known, name) {
       // With a `then`, awaiting the object itself would start a task.
       if (typeof name !== 'string' || name === 'then') return undefined;
-      if (name in methods) return methods[name];
-      const code = binding.intern(JSON.stringify({ kind: 'export', url, name }));
-      methods[name] = (/** @type {unknown[]} */ ...args) => start(code, args, options);
-      exportCodes.set(methods[name], { code, options });
-      return methods[name];
+      return (known[name] ??= createMethod(url, name, options));
     },
   });
 }
 
-/** @type {WeakMap<Function, { code: number, options?: Options }>} The methods of `go.module`, which `go.map` takes too. */
-const exportCodes = new WeakMap();
+/** @type {(url: string, name: string, options?: TaskOptions) => Function} */
+function createMethod(url, name, options) {
+  const method = (/** @type {unknown[]} */ ...args) => run(method, args, options);
+  Object.defineProperty(method, 'name', { value: name });
+  methods.set(method, { code: binding.intern(JSON.stringify({ kind: 'export', url, name })), options });
 
-/** @param {Options} [options] */
-function withOptions(options) {
+  /** @param {unknown[]} args */
+  method.everywhere = (...args) => {
+    const code = binding.intern(JSON.stringify({ kind: 'export', url }));
+    const index = binding.addSetup(url, [name, args]);
+    // One isolate makes the call now, so that a mistake in it shows here and does not fail every later task.
+    return start(code, [], options, method).catch((error) => {
+      binding.dropSetup(index);
+      throw error;
+    });
+  };
+  return method;
+}
+
+/**
+ * @template {object} T
+ * @param {TaskOptions | undefined} options
+ * @param {(options?: TaskOptions) => T} create Makes what `with` returns.
+ */
+function createStarter(options, create) {
   /** @type {(fn: Function, ...args: unknown[]) => Promise<unknown>} */
-  const go = (fn, ...args) => start(codeOf(fn), args, options);
+  const go = (fn, ...args) => run(fn, args, combine(methods.get(fn)?.options, options));
   return Object.assign(go, {
     /** @param {unknown} more */
-    with: (more) => withOptions({ ...options, ...readOptions(more, ['signal', 'timeout', 'transfer']) }),
+    with: (more) => create(combine(options, readOptions(more, ['signal', 'timeout', 'grace', 'transfer']))),
 
     /** @param {unknown} specifier A string or a URL. */
     module: (specifier) => exportsOf(specifier, options),
-
-    /** @type {(items: any, fn: Function, mapOptions?: unknown) => AsyncGenerator<unknown>} */
-    map(items, fn, mapOptions) {
-      const task = exportCodes.get(fn) ?? { code: codeOf(fn), options: undefined };
-      const both = { ...task.options, ...options };
-      return require('internal/tasks/map').map(items, (item) => start(task.code, [item], both), mapOptions, both.signal);
-    },
   });
 }
 
-module.exports = { go: withOptions() };
+/** @type {(options?: TaskOptions) => object} */
+const createGroupStarter = (options) => createStarter(options, createGroupStarter);
+
+/** @type {(options?: TaskOptions) => object} */
+function createGo(options) {
+  return Object.assign(createStarter(options, createGo), {
+    /** @type {(items: any, fn: Function, mapOptions?: unknown) => AsyncGenerator<unknown>} */
+    map(items, fn, mapOptions) {
+      // A function that cannot be a task is refused now, and not at the first item.
+      if (!methods.has(fn)) codeOf(fn);
+      const taskOptions = combine(methods.get(fn)?.options, options);
+      return require('internal/tasks/map').map(items, (args, own) => run(fn, args, own), mapOptions, taskOptions);
+    },
+
+    /** @param {unknown} [groupOptions] */
+    group(groupOptions) {
+      const { Group } = require('internal/tasks/group');
+      const group = new Group(readOptions(groupOptions, ['limit']).limit, options?.signal);
+      const { signal } = group;
+      return { go: createGroupStarter({ ...options, signal, group }), signal, wait: () => group.wait() };
+    },
+
+    /** @param {unknown} settings */
+    configure: (settings) => binding.configure(readOptions(settings, ['maxIsolates', 'resourceLimits'])),
+
+    transfer,
+  });
+}
+
+module.exports = { go: createGo() };

@@ -1,6 +1,6 @@
 // Turns the text that `internal/tasks/extract` made back into a function, in an isolate of the pool.
 
-const { importDynamically, importLoaded } = require('internal/modules/esm');
+const { importLoaded } = require('internal/modules/esm');
 const { ModuleRecord } = require('internal/modules/records');
 
 const tasks = internalBinding('tasks');
@@ -11,12 +11,12 @@ const LINE_OFFSET = -1;
 
 /**
  * @param {number} code
- * @returns {Promise<{ task: Function, place: string }>}
+ * @returns {Promise<LoadedTask>}
  */
 async function load(code) {
   /** @type {TaskCode} */
   const parts = JSON.parse(tasks.text(code));
-  if (parts.kind === 'export') return { task: await findExport(parts.url, parts.name), place: `${parts.name} of ${parts.url}` };
+  if (parts.kind === 'export') return require('internal/tasks/exports').loadExport(parts.url, parts.name);
   const { kind, script, line, original, declarations, body } = parts;
   // A task that calls `go` has its own functions looked up in the file that they came from.
   if (original !== undefined && modules.text(script) === undefined) modules.define(script, tasks.text(original), kind);
@@ -25,17 +25,6 @@ async function load(code) {
     return `task ${code}.${index}`;
   });
   return { task: kind === 'module' ? await linkModules(script, keys) : runCommonJS(script, keys), place: `${script}:${line}` };
-}
-
-/** @type {(url: string, name: string) => Promise<Function>} */
-async function findExport(url, name) {
-  const namespace = await importDynamically(url);
-  // Not all that a CommonJS module exports can be seen in its source.
-  const holder = name in namespace ? namespace : namespace['module.exports'];
-  if (typeof holder?.[name] !== 'function') {
-    throw require('internal/errors').coded(TypeError, 'ERR_INVALID_ARG_VALUE', `${url} exports no function named '${name}'`);
-  }
-  return holder[name].bind(holder);
 }
 
 /** @type {(url: string, keys: string[]) => Promise<Function>} */

@@ -1,90 +1,136 @@
-// `go.map`: results in order, with a bounded number of items in flight.
+// `go.map`: a task for each item, with a bounded number of items in flight.
 
-const { resourceOf } = require('internal/channels');
+const { receiveUntil, resourceOf } = require('internal/channels');
 const { invalidArgType } = require('internal/errors');
 const { addAbortListener } = require('internal/events/abort');
+const { captureFrames } = require('internal/tasks/frames');
+const { either } = require('internal/tasks/scopes');
 const { readOptions } = require('internal/waits');
+const { AbortController } = require('web/abort');
 
 /** Enough that no processor waits for the consumer, when tasks differ in length. */
 const IN_FLIGHT_PER_PROC = 4;
 
-/**
- * @param {any} items
- * @param {(item: unknown) => Promise<unknown>} start
- * @param {unknown} options
- * @param {any} abortSignal
- */
-function map(items, start, options, abortSignal) {
+/** @typedef {(args: unknown[], options: TaskOptions) => Promise<unknown>} Start */
+
+/** @type {(items: any, start: Start, mapOptions: unknown, taskOptions?: TaskOptions) => AsyncGenerator<unknown>} */
+function map(items, start, mapOptions, taskOptions) {
   if (items?.[Symbol.asyncIterator] === undefined && items?.[Symbol.iterator] === undefined) {
     throw invalidArgType('items', 'an iterable or an async iterable', items);
   }
-  const { concurrency = IN_FLIGHT_PER_PROC * internalBinding('scheduler').maxProcs(undefined) } = readOptions(options, ['concurrency']);
-  return results(items, start, concurrency, abortSignal);
+  const given = readOptions(mapOptions, ['concurrency', 'ordered']);
+  const concurrency = given.concurrency ?? IN_FLIGHT_PER_PROC * internalBinding('scheduler').maxProcs(undefined);
+  const flight = new InFlight(concurrency, given.ordered ?? true);
+  return results(items, start, flight, { ...taskOptions, frames: captureFrames(map) });
 }
 
-/**
- * Unlike a channel's own iterator, it can withdraw a receive that nobody wants any more.
- * @type {(channel: any, signal: object) => AsyncGenerator<unknown>}
- */
-async function* receiveAll(channel, signal) {
+/** @type {(items: any, start: Start, flight: InFlight, options: TaskOptions) => AsyncGenerator<unknown>} */
+async function* results(items, start, flight, options) {
+  options.signal?.throwIfAborted();
+  const controller = new AbortController();
+  const signal = either(options.signal, controller.signal);
+  const own = { ...options, signal };
+  const listener = addAbortListener(signal, () => flight.close());
+  // Items are read apart from results, so that a source which is slow to give the next holds back none that are ready.
+  feed(resourceOf(items) ? receiveUntil(items, signal) : items, (args) => start(args, own), flight);
+  let isComplete = false;
   try {
-    for (;;) yield await channel.recv({ signal });
-  } catch (error) {
-    if (error?.code !== 'ERR_CHANNEL_CLOSED') throw error;
+    for (;;) {
+      while (!flight.hasResult && !flight.isOver && !signal.aborted) await flight.changed();
+      signal.throwIfAborted();
+      if (flight.isOver) break;
+      const { failed, value } = flight.take();
+      if (failed) throw value;
+      yield value;
+    }
+    isComplete = true;
+  } finally {
+    if (!isComplete) controller.abort();
+    listener[Symbol.dispose]();
+    while (flight.running > 0) await flight.changed();
   }
 }
 
-/**
- * Items are read apart from results, so that a source which is slow to give the next holds back none that are ready.
- * @type {(items: any, start: (item: unknown) => Promise<unknown>, concurrency: number, abortSignal: any) => AsyncGenerator<unknown>}
- */
-async function* results(items, start, concurrency, abortSignal) {
-  abortSignal?.throwIfAborted();
-  /** @type {Promise<unknown>[]} Started and not yet yielded. */
-  const inFlight = [];
-  const state = { exhausted: false, abandoned: false, changed: Promise.withResolvers() };
-  const signal = () => {
-    state.changed.resolve(undefined);
-    state.changed = Promise.withResolvers();
-  };
-  /** @param {Promise<unknown>} result Its failure is thrown in its turn, or never if the loop has ended before. */
-  const add = (result) => {
-    result.catch(() => {});
-    inFlight.push(result);
-    signal();
-  };
-
-  const listener = abortSignal && addAbortListener(abortSignal, () => add(Promise.reject(abortSignal.reason)));
-  const receiving = resourceOf(items) && new (require('web/abort').AbortController)();
-
-  (async () => {
-    try {
-      for await (const item of receiving ? receiveAll(items, receiving.signal) : items) {
-        if (!state.abandoned) add(start(item));
-        while (inFlight.length >= concurrency && !state.abandoned) await state.changed.promise;
-        if (state.abandoned) break;
-      }
-    } catch (error) {
-      add(Promise.reject(error));
-    }
-    state.exhausted = true;
-    signal();
-  })();
-
+/** @type {(items: any, start: (args: unknown[]) => Promise<unknown>, flight: InFlight) => Promise<void>} */
+async function feed(items, start, flight) {
+  let index = 0;
   try {
-    for (;;) {
-      while (inFlight.length === 0 && !state.exhausted) await state.changed.promise;
-      if (inFlight.length === 0) return;
-      const value = await inFlight[0];
-      inFlight.shift();
-      signal();
-      yield value;
+    for await (const item of items) {
+      if (!flight.isClosed) flight.add(start([item, index++]));
+      while (flight.isFull && !flight.isClosed) await flight.changed();
+      if (flight.isClosed) break;
     }
-  } finally {
-    state.abandoned = true;
-    receiving?.abort();
-    listener?.[Symbol.dispose]();
-    signal();
+  } catch (error) {
+    flight.add(Promise.reject(error));
+  }
+  flight.close();
+}
+
+/** The items that have been started and not yet yielded. */
+class InFlight {
+  running = 0;
+  /** No more items are to be started: they have run out, one has failed, or the loop has ended. */
+  isClosed = false;
+  /** @type {Map<number, TaskEnding>} By the position at which each is to be yielded. */
+  #ready = new Map();
+  #added = 0;
+  #taken = 0;
+  /** @type {PromiseWithResolvers<void> | undefined} */
+  #change;
+  #concurrency;
+  #isOrdered;
+
+  /** @param {number} concurrency @param {boolean} isOrdered */
+  constructor(concurrency, isOrdered) {
+    this.#concurrency = concurrency;
+    this.#isOrdered = isOrdered;
+  }
+
+  get isFull() {
+    return this.#added - this.#taken >= this.#concurrency;
+  }
+
+  get hasResult() {
+    return this.#ready.has(this.#taken);
+  }
+
+  get isOver() {
+    return this.isClosed && this.#taken === this.#added;
+  }
+
+  /** @param {Promise<unknown>} result */
+  add(result) {
+    const index = this.#added++;
+    this.running++;
+    /** @param {TaskEnding} ending */
+    const finish = (ending) => {
+      this.#ready.set(this.#isOrdered ? index : this.#added - this.running, ending);
+      this.running--;
+      this.isClosed ||= ending.failed;
+      this.#notify();
+    };
+    result.then((value) => finish({ failed: false, value }), (value) => finish({ failed: true, value }));
+  }
+
+  take() {
+    const ending = /** @type {TaskEnding} */ (this.#ready.get(this.#taken));
+    this.#ready.delete(this.#taken++);
+    this.#notify();
+    return ending;
+  }
+
+  close() {
+    this.isClosed = true;
+    this.#notify();
+  }
+
+  changed() {
+    return (this.#change ??= Promise.withResolvers()).promise;
+  }
+
+  #notify() {
+    this.#change?.resolve();
+    this.#change = undefined;
   }
 }
 

@@ -2,8 +2,38 @@
 
 /** What the pool knows a task's code by: a module's export, or the sources from `internal/tasks/extract`. */
 type TaskCode =
-  | { kind: 'export'; url: string; name: string }
+  | { kind: 'export'; url: string; name?: string }
   | { kind: 'module' | 'commonjs'; script: string; line: number; original?: number; declarations: string; body: string };
+
+/** A task's code, in an isolate of the pool. */
+interface LoadedTask {
+  task: Function;
+  /** What a deadlock's report calls the task. */
+  place: string;
+  /** Once this is false, the code has to be loaded again. */
+  isCurrent?: () => boolean;
+  /** Called the first time that the task returns nothing. It may give a warning for the caller. */
+  warnIfVoid?: () => string | undefined;
+}
+
+/** The options of `go.with`, and what `go.group` and `go.map` add to them. */
+interface TaskOptions {
+  signal?: any;
+  timeout?: number;
+  grace?: number;
+  transfer?: unknown;
+  group?: { add(id: number): boolean; remove(id: number, ending: TaskEnding): void };
+  /** Stands in for the stack of the call that starts the task. */
+  frames?: object;
+}
+
+type TaskTerms = [scope: object | undefined, timeout: number | undefined, isPostponed: boolean];
+
+/** A task's result, or its error. */
+interface TaskEnding {
+  failed: boolean;
+  value: unknown;
+}
 
 type ChannelOutcome = [status: number, value: unknown];
 
@@ -16,11 +46,29 @@ interface InternalBindings {
     intern(text: string): number;
     text(id: number): string;
     setListener(listener: (results: any[]) => void): void;
-    submit(id: number, code: number, args: unknown, isSole: boolean, transfer: TransferList | undefined, cancellable: boolean): void;
-    cancel(id: number): void;
-    serve(run: (slot?: number, code?: unknown, ...args: unknown[]) => void): void;
+    submit(
+      id: number,
+      code: number,
+      args: unknown,
+      isSole: boolean,
+      transfer: TransferList | undefined,
+      getTerms: (() => TaskTerms) | undefined,
+    ): void;
+    resume(id: number, isWanted: boolean): void;
+    createScope(): object;
+    cancel(scope: object): void;
+    withdraw(scope: object): void;
+    configure(options: { maxIsolates?: number; resourceLimits?: object }): void;
+    addSetup(url: string, call: [name: string, args: unknown[]]): number;
+    dropSetup(index: number): void;
+    setupCount(): number;
+    setup(url: string, index: number): [name: string, args: unknown[]] | undefined;
+    setHostHooks(run: (slot: number, code: unknown, ...args: unknown[]) => void, retire: () => void, report: () => void): void;
+    serve(): void;
     pause(): void;
-    settle(slot: number, succeeded: boolean, value: unknown, isWaiting: boolean): void;
+    restartTimeout(slot: number, atLeast: number): void;
+    send(slot: number, kind: number, value: unknown, transfer: TransferList | undefined, leftovers: number): void;
+    noteLeftovers(leftovers: number): void;
     raise(description: unknown): void;
   };
   channels: {
@@ -31,7 +79,8 @@ interface InternalBindings {
     recv(id: number, channel: object): ChannelOutcome | undefined;
     select(id: number | undefined, channels: object[], values: (unknown[] | undefined)[]): [index: number, ChannelOutcome] | undefined;
     cancel(id: number): boolean;
-    close(channel: object): boolean;
+    close(channel: object, error: object | undefined): boolean;
+    error(channel: object): object | undefined;
   };
   deadlock: {
     enlist(describe: () => void): void;

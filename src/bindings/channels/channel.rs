@@ -14,7 +14,7 @@ use super::{WaitId, complete};
 use crate::bindings::messaging::{Holder, Message, take_front};
 use crate::engine::Handle;
 use crate::engine::budget::{self, Charge};
-use crate::engine::native::Js;
+use crate::engine::native::{self, Js};
 use crate::engine::realm::Realm;
 
 /// The address of an isolate's handle.
@@ -34,6 +34,8 @@ pub struct State {
     /// How many each isolate has.
     unopened_parcels: BTreeMap<IsolateId, usize>,
     closed: bool,
+    /// The description of the error that the channel was closed with.
+    error: Option<Message>,
     receivers: VecDeque<Entry>,
     senders: VecDeque<(Entry, Message)>,
     /// About how many entries belong to waiters that have finished.
@@ -121,13 +123,21 @@ impl Channel {
     }
 
     /// False if it was closed already.
-    pub fn close(&self) -> bool {
+    pub fn close(&self, error: Option<Message>) -> bool {
         let mut state = self.lock();
-        let was_open = !std::mem::replace(&mut state.closed, true);
+        if std::mem::replace(&mut state.closed, true) {
+            return false;
+        }
+        state.error = error;
         let (receivers, senders) = (state.take_hopeless_receivers(), std::mem::take(&mut state.senders));
         drop(state);
         wake_as_closed(receivers.into_iter().chain(senders.into_iter().map(|(entry, _)| entry)));
-        was_open
+        true
+    }
+
+    /// A copy of the error that the channel was closed with.
+    pub fn error(&self) -> native::Result<Option<Message>> {
+        self.lock().error.as_ref().map(Message::copy).transpose()
     }
 
     pub fn len(&self) -> usize {

@@ -26,7 +26,8 @@ pub const BINDING: Binding = Binding {
         "recv" => recv(id, channel),
         "select" => select(id, channels, values),
         "cancel" => cancel(id),
-        "close" => close(channel),
+        "close" => close(channel, error),
+        "error" => error(channel),
     },
 };
 
@@ -148,8 +149,14 @@ fn cancel(js: &mut Js, id: WaitId) -> Result<bool> {
     Ok(cancelled)
 }
 
-fn close(_: &mut Js, channel: Resource<Channel>) -> Result<bool> {
-    Ok(channel.close())
+/// `error` is a description from `internal/worker/errors`. False if the channel was closed already.
+fn close<'s>(js: &mut Js<'s, '_>, channel: Resource<Channel>, error: Option<Value<'s>>) -> Result<bool> {
+    Ok(channel.close(error.map(|error| Message::serialize(js, error, None)).transpose()?))
+}
+
+/// The description that the channel was closed with, if it was closed with one.
+fn error<'s>(js: &mut Js<'s, '_>, channel: Resource<Channel>) -> Result<Option<Value<'s>>> {
+    channel.error()?.map(|message| Ok(message.deserialize(js)?.0)).transpose()
 }
 
 fn wait_on(js: &mut Js, id: WaitId, channel: &Arc<Channel>) -> Entry {

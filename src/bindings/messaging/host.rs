@@ -29,6 +29,7 @@ pub fn host_kind_key<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Private> {
 pub(super) struct Writer<'a, 's> {
     pub attachments: &'a RefCell<Option<Box<Attachments>>>,
     pub host_key: v8::Local<'s, v8::Private>,
+    pub is_compact: bool,
     pub list: Option<Value<'s>>,
 }
 
@@ -55,7 +56,11 @@ impl v8::ValueSerializerImpl for Writer<'_, '_> {
     }
 
     fn is_host_object<'s>(&self, js: &mut Js<'s, '_>, object: v8::Local<'s, v8::Object>) -> Option<bool> {
-        object.has_private(js, self.host_key)
+        // A mark in an array counts only for the compact clone: see `markCloneable`.
+        Some(
+            object.has_private(js, self.host_key)?
+                && (self.is_compact || !object.get_private(js, self.host_key)?.is_array()),
+        )
     }
 
     fn write_host_object<'s>(

@@ -87,7 +87,7 @@ impl Message {
         Self::write(js, value, transfer, false)
     }
 
-    /// Departs from the standard for typed arrays: see `internal/messaging/views`.
+    /// Departs from the standard for typed arrays and signals: see `views` and `signals` in `internal/messaging`.
     pub fn serialize_compact<'s>(
         js: &mut Js<'s, '_>,
         value: Value<'s>,
@@ -115,7 +115,7 @@ impl Message {
         js: &mut Js<'s, '_>,
         value: Value<'s>,
         transfer: Option<Transfer<'s>>,
-        views_are_ours: bool,
+        is_compact: bool,
     ) -> Result<Self> {
         if transfer.is_none() {
             if let Some(flat) = Flat::of(js, value) {
@@ -129,13 +129,14 @@ impl Message {
         let writer = Writer {
             attachments: &attachments,
             host_key: host_kind_key(js),
+            is_compact,
             list: transfer.as_ref().map(|transfer| transfer.list),
         };
         let serializer = v8::ValueSerializer::new(js, Box::new(writer));
         for (index, buffer) in transfer.iter().flat_map(|transfer| &transfer.buffers).enumerate() {
             serializer.transfer_array_buffer(index as u32, *buffer);
         }
-        serializer.set_treat_array_buffer_views_as_host_objects(views_are_ours);
+        serializer.set_treat_array_buffer_views_as_host_objects(is_compact);
         serializer.write_header();
         serializer.write_value(js.get_current_context(), value).ok_or(Throw::Pending)?;
         let mut message = Self::new(js, Payload::Wire(serializer.release()), attachments.take())?;
@@ -171,7 +172,7 @@ impl Message {
     }
 
     /// For a message that transfers nothing.
-    pub(super) fn copy(&self) -> Result<Self> {
+    pub fn copy(&self) -> Result<Self> {
         let attachments = self.attachments.as_ref().map(|own| {
             Box::new(Attachments {
                 shared_buffers: own.shared_buffers.clone(),
@@ -181,6 +182,10 @@ impl Message {
             })
         });
         Ok(Self { charge: self.charge.try_clone()?, payload: self.payload.clone(), attachments })
+    }
+
+    pub fn shares_memory(&self) -> bool {
+        self.attachments.as_ref().is_some_and(|attachments| !attachments.shared_buffers.is_empty())
     }
 
     pub(super) fn ports(&self) -> &[Port] {

@@ -1,85 +1,73 @@
-//! The side that calls `go()`: submits tasks, cancels them, and takes their results in batches.
+//! The side that calls `go()`: submits tasks, cancels them, and takes their outcomes in batches.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::code::CodeId;
+use super::hosting::Hosting;
+use super::placement::Settings;
 use super::pool::Pool;
+use super::scope::Scope;
+use super::task::{Arguments, CANCELLED, LOST, Outcome, Reply, Results, Scoped, TIMED_OUT, Task, TaskId};
 use crate::bindings::messaging::{Message, Transfer};
-use crate::engine::event_loop::callback;
-use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, caught};
+use crate::bindings::program::Member;
+use crate::bindings::worker::read_limits;
+use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Resource, Result, Throw, Value, caught, get};
 use crate::engine::realm::{Realm, State};
-use crate::engine::{Exit, Handle};
-
-pub type TaskId = u64;
-
-pub struct Task {
-    pub code: CodeId,
-    pub arguments: Arguments,
-    pub reply: Reply,
-}
-
-pub enum Arguments {
-    Sole(Message),
-    /// None is an object, so each can go without V8's serializer.
-    Each(Vec<Message>),
-    /// One array, so that objects which several arguments share stay shared.
-    All(Message),
-}
-
-/// Where a task's result goes.
-pub struct Reply {
-    id: TaskId,
-    results: Arc<Results>,
-    pub cancellation: Option<Arc<Mutex<Cancellation>>>,
-}
-
-pub enum Cancellation {
-    Queued,
-    /// On a host that runs nothing else, and so can be terminated.
-    Running(Arc<Handle>),
-    Over,
-}
-
-pub enum Outcome {
-    Value(Message),
-    /// A description that `internal/worker/errors` made.
-    Error(Message),
-    Lost(Throw),
-}
-
-struct Results {
-    caller: Arc<Handle>,
-    ready: Mutex<Vec<(TaskId, Outcome)>>,
-}
 
 struct Caller {
     pool: Arc<Pool>,
+    member: Rc<Member>,
+    /// Set if this isolate is itself a host.
+    hosting: Option<Rc<Hosting>>,
     results: Arc<Results>,
     listener: Eternal<v8::Function>,
-    cancellable: RefCell<HashMap<TaskId, Arc<Mutex<Cancellation>>>>,
+    /// Encloses every scope that this isolate makes, and is cancelled if the isolate ends before its tasks.
+    root: Arc<Scope>,
+    /// Tasks that wait for their group's limit.
+    postponed: RefCell<HashMap<TaskId, Task>>,
 }
 
 impl State for Caller {
     fn release(&self) {
-        if let Ok(cancellable) = self.cancellable.try_borrow() {
-            cancellable.values().for_each(|task| stop(task));
+        let _dropped_unborrowed =
+            self.postponed.try_borrow_mut().map(|mut tasks| std::mem::take(&mut *tasks));
+        // Each unfinished task has a reference.
+        if Arc::strong_count(&self.results) > 1 {
+            self.pool.cancel(&self.root);
         }
     }
 }
 
-/// It is called with `[id, kind, value, ...]`, where a kind is 0 for a value, 1 for an error's
-/// description and 2 for an error.
+impl Caller {
+    fn inherited_scope(&self) -> Option<Arc<Scope>> {
+        self.hosting.as_ref()?.scope.borrow().clone()
+    }
+
+    fn scope_task(&self, scope: Option<Arc<Scope>>, timeout: Option<Duration>) -> Option<Box<Scoped>> {
+        // A host has one `process.env` at a time, so a caller with its own needs a scope to keep its tasks apart.
+        let needs_scope = timeout.is_some() || !self.member.has_env(&self.pool.env);
+        let scope =
+            scope.or_else(|| self.inherited_scope()).or_else(|| needs_scope.then(|| self.root.clone()))?;
+        Some(Box::new(Scoped { scope, timeout, env: self.member.env() }))
+    }
+}
+
+/// The listener is called with `[id, kind, value, ...]`.
 pub fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()> {
     let realm = Realm::of(js);
     let results = Arc::new(Results { caller: realm.handle.clone(), ready: Mutex::default() });
     realm.insert(Caller {
         pool: Pool::of(js),
+        member: Member::of(js),
+        hosting: realm.find(),
         results,
         listener: Eternal::new(js, listener),
-        cancellable: RefCell::default(),
+        root: Scope::within([]),
+        postponed: RefCell::default(),
     });
     Ok(())
 }
@@ -88,7 +76,15 @@ fn caller(js: &mut Js) -> Result<Rc<Caller>> {
     Realm::of(js).find().ok_or_else(|| Throw::error("ERR_INVALID_STATE", "Tasks have no listener"))
 }
 
-/// `arguments` is an array, unless it is the sole one.
+/// `options` has `maxIsolates` and `resourceLimits`.
+pub fn configure(js: &mut Js, options: v8::Local<v8::Object>) -> Result<()> {
+    let settings =
+        Settings { max_hosts: get(js, options, "maxIsolates")?, limits: read_limits(js, options)? };
+    Pool::of(js).configure(settings)
+}
+
+/// `arguments` is an array, unless it is the sole one. `get_terms` is called once the arguments have been cloned,
+/// since signals among them decide the scope. It returns `[scope, timeout, isPostponed]`.
 pub fn submit<'s>(
     js: &mut Js<'s, '_>,
     id: TaskId,
@@ -96,109 +92,90 @@ pub fn submit<'s>(
     arguments: Value<'s>,
     is_sole: bool,
     transfer: Option<Transfer<'s>>,
-    cancellable: bool,
+    get_terms: Option<v8::Local<'s, v8::Function>>,
 ) -> Result<()> {
     let arguments = match is_sole {
         true => Arguments::Sole(Message::serialize_compact(js, arguments, transfer)?),
         false => Arguments::several(js, arguments, transfer)?,
     };
+    let terms = get_terms.map(|get_terms| Terms::read(js, get_terms)).transpose()?.unwrap_or_default();
     let caller = caller(js)?;
-    let cancellation = cancellable.then(|| Arc::new(Mutex::new(Cancellation::Queued)));
-    caller.cancellable.borrow_mut().extend(cancellation.clone().map(|cancellation| (id, cancellation)));
-    caller.pool.submit(Task {
-        code,
-        arguments,
-        reply: Reply { id, results: caller.results.clone(), cancellation },
-    });
+    let reply = Reply { id, results: caller.results.clone() };
+    let task = Task { code, arguments, reply, scoped: caller.scope_task(terms.scope, terms.timeout) };
+    if terms.is_postponed {
+        caller.postponed.borrow_mut().insert(id, task);
+    } else {
+        caller.pool.submit(task);
+    }
     Ok(())
 }
 
-impl Arguments {
-    fn several<'s>(js: &mut Js<'s, '_>, array: Value<'s>, transfer: Option<Transfer<'s>>) -> Result<Self> {
-        let each = Vec::<Value>::from_js(js, array).filter(|_| transfer.is_none()).and_then(|each| {
-            each.into_iter()
-                .map(|value| Message::simple(js, value).transpose())
-                .collect::<Option<Result<_>>>()
-        });
-        Ok(match each {
-            Some(each) => Self::Each(each?),
-            None => Self::All(Message::serialize_compact(js, array, transfer)?),
+#[derive(Default)]
+struct Terms {
+    scope: Option<Arc<Scope>>,
+    timeout: Option<Duration>,
+    is_postponed: bool,
+}
+
+impl Terms {
+    fn read<'s>(js: &mut Js<'s, '_>, get_terms: v8::Local<'s, v8::Function>) -> Result<Self> {
+        let receiver = ().into_js(js)?;
+        let terms = get_terms.call(js, receiver, &[]).ok_or(Throw::Pending)?;
+        let Some(&[scope, timeout, is_postponed]) = Vec::<Value>::from_js(js, terms).as_deref() else {
+            return Err(Throw::error("ERR_INVALID_STATE", "A task's terms are malformed"));
+        };
+        Ok(Self {
+            scope: Resource::<Scope>::from_js(js, scope).map(|scope| scope.0),
+            timeout: f64::from_js(js, timeout).and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok()),
+            is_postponed: is_postponed.is_true(),
         })
     }
-
-    /// Adds them to a call.
-    pub fn revive<'s>(self, js: &mut Js<'s, '_>, call: &mut Vec<Value<'s>>) -> Result<()> {
-        match self {
-            Self::Sole(message) => call.push(message.deserialize(js)?.0),
-            Self::Each(each) => {
-                for message in each {
-                    call.push(message.deserialize(js)?.0);
-                }
-            }
-            Self::All(all) => {
-                let array = all.deserialize(js)?.0;
-                call.extend(Vec::<Value>::from_js(js, array).unwrap_or_default());
-            }
-        }
-        Ok(())
-    }
 }
 
-/// The task's result may still arrive.
-pub fn cancel(js: &mut Js, id: TaskId) -> Result<()> {
-    let task = caller(js)?.cancellable.borrow_mut().remove(&id);
-    task.iter().for_each(|task| stop(task));
+/// Queues a postponed task, or cancels it.
+pub fn resume(js: &mut Js, id: TaskId, is_wanted: bool) -> Result<()> {
+    let caller = caller(js)?;
+    let task = caller.postponed.borrow_mut().remove(&id);
+    match task {
+        Some(task) if is_wanted => caller.pool.submit(task),
+        Some(task) => task.reply.send(Outcome::Cancelled),
+        None => {}
+    }
     Ok(())
 }
 
-fn stop(task: &Mutex<Cancellation>) {
-    // Under the lock, which the host needs before it can go on to another task.
-    let mut task = task.lock().unwrap();
-    if let Cancellation::Running(host) = std::mem::replace(&mut *task, Cancellation::Over) {
-        host.stop(Exit::Terminated);
-    }
+pub fn create_scope(js: &mut Js) -> Result<Resource<Scope>> {
+    let caller = caller(js)?;
+    Ok(Resource(Scope::within(caller.inherited_scope().iter().chain([&caller.root]))))
 }
 
-impl Reply {
-    /// Notes where the task is about to run. False if nobody wants it any more.
-    pub fn begin(&self, host: &Arc<Handle>) -> bool {
-        let Some(cancellation) = &self.cancellation else { return self.results.caller.exit().is_none() };
-        let mut cancellation = cancellation.lock().unwrap();
-        let wanted = matches!(*cancellation, Cancellation::Queued);
-        if wanted {
-            *cancellation = Cancellation::Running(host.clone());
-        }
-        wanted
-    }
-
-    pub fn send(self, outcome: Outcome) {
-        if let Some(cancellation) = &self.cancellation {
-            *cancellation.lock().unwrap() = Cancellation::Over;
-        }
-        let mut ready = self.results.ready.lock().unwrap();
-        ready.push((self.id, outcome));
-        let is_first = ready.len() == 1;
-        drop(ready);
-        if is_first {
-            self.results.caller.post(|js| callback(js, deliver));
-        }
-    }
+/// Each of the scope's unfinished tasks still gets an outcome, once none of them runs.
+pub fn cancel(js: &mut Js, scope: Resource<Scope>) -> Result<()> {
+    caller(js)?.pool.cancel(&scope.0);
+    Ok(())
 }
 
-fn deliver(js: &mut Js) -> Result<()> {
+/// Cancels only the tasks that this isolate has submitted in the scope and that have not started.
+pub fn withdraw(js: &mut Js, scope: Resource<Scope>) -> Result<()> {
+    let caller = caller(js)?;
+    caller.pool.withdraw(&scope, &caller.results);
+    Ok(())
+}
+
+pub fn deliver(js: &mut Js) -> Result<()> {
     let caller = caller(js)?;
     let ready = std::mem::take(&mut *caller.results.ready.lock().unwrap());
     let mut batch = Vec::with_capacity(3 * ready.len());
     for (id, outcome) in ready {
-        if !caller.cancellable.borrow().is_empty() {
-            caller.cancellable.borrow_mut().remove(&id);
-        }
         let (kind, value) = match outcome {
-            Outcome::Value(message) => (0, caught(js, |js| Ok(message.deserialize(js)?.0))?),
-            Outcome::Error(message) => (1, caught(js, |js| Ok(message.deserialize(js)?.0))?),
-            Outcome::Lost(throw) => (2, Err(throw.into_js(js)?)),
+            Outcome::Sent(kind, message) => match caught(js, |js| Ok(message.deserialize(js)?.0))? {
+                Ok(value) => (kind, value),
+                Err(error) => (LOST, error),
+            },
+            Outcome::Lost(throw) => (LOST, throw.into_js(js)?),
+            Outcome::Cancelled => (CANCELLED, ().into_js(js)?),
+            Outcome::TimedOut => (TIMED_OUT, ().into_js(js)?),
         };
-        let (kind, value) = value.map_or_else(|error| (2, error), |value| (kind, value));
         batch.extend([id.into_js(js)?, kind.into_js(js)?, value]);
     }
     let (listener, batch) = (caller.listener.get(js), batch.into_js(js)?);

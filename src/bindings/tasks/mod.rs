@@ -1,19 +1,28 @@
 //! `go()`: light tasks on a pool of isolates, which are called *hosts*.
 //!
 //! A task waits in the pool's queue until a host starts it, so none is ever stuck behind another.
-//! `caller.rs` is the side that submits, `host.rs` the side that runs, `pool.rs` decides who takes what,
-//! and `watch.rs` grows and shrinks the pool.
+//! `caller.rs` is the side that submits, and `hosting.rs` the side that runs. `placement.rs` decides who takes what,
+//! `watch.rs` and `retire.rs` grow and shrink the pool, and `scope.rs` says what is cancelled together.
 
 mod caller;
 mod code;
 mod host;
+mod hosting;
+mod placement;
 mod pool;
+mod queue;
+mod retire;
+mod scope;
+mod setups;
+mod task;
+mod timeout;
 mod watch;
 
-use caller::{cancel, set_listener, submit};
+use caller::{cancel, configure, create_scope, resume, set_listener, submit, withdraw};
 use code::{caller_name, code_of, intern, locate, remember, text};
-use host::{pause, raise, serve, settle};
+use hosting::{note_leftovers, pause, raise, restart_timeout, send, serve, set_host_hooks};
 pub use pool::Pool;
+use setups::{add_setup, drop_setup, setup, setup_count};
 
 use crate::engine::native::{Binding, natives};
 
@@ -27,11 +36,22 @@ pub const BINDING: Binding = Binding {
         "intern" => intern(text),
         "text" => text(id),
         "setListener" => set_listener(listener),
-        "submit" => submit(id, code, arguments, is_sole, transfer, cancellable),
-        "cancel" => cancel(id),
-        "serve" => serve(run),
+        "submit" => submit(id, code, arguments, is_sole, transfer, get_terms),
+        "resume" => resume(id, is_wanted),
+        "createScope" => create_scope(),
+        "cancel" => cancel(scope),
+        "withdraw" => withdraw(scope),
+        "configure" => configure(options),
+        "addSetup" => add_setup(url, call),
+        "dropSetup" => drop_setup(index),
+        "setupCount" => setup_count(),
+        "setup" => setup(url, index),
+        "setHostHooks" => set_host_hooks(run, retire, report),
+        "serve" => serve(),
         "pause" => pause(),
-        "settle" => settle(slot, succeeded, value, is_waiting),
+        "restartTimeout" => restart_timeout(slot, at_least),
+        "send" => send(slot, kind, value, transfer, leftovers),
+        "noteLeftovers" => note_leftovers(leftovers),
         "raise" => raise(error),
     },
 };

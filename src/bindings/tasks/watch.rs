@@ -1,109 +1,186 @@
-//! The two Gs that size the pool. Each runs only while it may have something to do.
+//! The G that watches the hosts while tasks wait. It finds the hogs, and has another host take a task when
+//!
+//! - a P stays idle, because the hosts' tasks are waiting for something;
+//! - the hosts have had nothing to do for a while, though other work keeps the Ps busy; or
+//! - hogs have run for so long that they may be spinning until a held task has run.
+//!
+//! One look proves nothing, since a task that reads a file leaves its P idle for a moment.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::Duration;
 
-use super::host::Host;
-use super::pool::{Mode, Pool};
-use crate::sched::{self, Wait};
+use super::placement::{Mode, Need, Placement, Record};
+use super::pool::Pool;
+use crate::sched::{self, Nanos, Wait, nanotime};
 
-const STALL_TICK: Duration = Duration::from_millis(10);
-/// A host that spends this much CPU time without asking for a task is hogged. Less would give every
-/// task of a long computation its own isolate.
+const TICK: Duration = Duration::from_millis(10);
+/// The tick while the hosts seem short of work.
+const SHORT_TICK: Duration = Duration::from_millis(2);
+
+/// A host that spends this much CPU time without asking for a task is a hog.
 const HOGGED: Duration = Duration::from_millis(50);
-/// Other hosts would have to load the same code, so one that is loading gets longer.
-const LOADING_TICKS: u32 = 100;
+/// A host in a blocking call is stalled once it has not asked for a task for this long.
+const BLOCKED: Nanos = 20_000_000;
+/// Other hosts would have to load the same code, so one that is loading gets this long.
+const LOADING: Nanos = 1_000_000_000;
 
-const IDLE_TICK: Duration = Duration::from_secs(1);
-const IDLE_TICKS: u32 = 3;
+/// What one look adds to the evidence that the pool needs another host, and how much is enough.
+const IDLE_P: i32 = 5;
+const IDLE_HOSTS: i32 = 1;
+const BUSY_HOSTS: i32 = -10;
+const ENOUGH: i32 = 40;
 
-/// A host's progress when it last changed, and what has happened since.
+/// A spinning task looks like a long computation, so a held task starts after all once each hog of its code has
+/// used this much CPU time. The time doubles with each extra hog, which keeps a batch of very long tasks small.
+const PATIENCE: Duration = Duration::from_secs(2);
+/// Tasks that share memory are far likelier to spin. These are the times for the first extra hog and for later ones.
+const SHARED_PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_millis(200)];
+
+/// What the watcher has seen of a host since the host last asked for a task.
 #[derive(Default)]
-pub struct Sighting {
-    progress: u64,
+pub struct Usage {
+    first_look: Option<Look>,
     cpu_time: Duration,
-    ticks: u32,
+    pub is_hog: bool,
+    /// The host has not run since the previous look.
+    pub is_idle: bool,
 }
 
-impl Sighting {
-    /// Returns the CPU time that the host has used without progress.
-    fn update(&mut self, host: &Host, watching: bool) -> Duration {
-        let (progress, cpu_time) = (
-            host.progress.load(Relaxed),
-            host.handle.get().map(|handle| handle.cpu_time()).unwrap_or_default(),
-        );
-        if watching && progress == self.progress && self.ticks > 0 {
-            self.ticks += 1;
-        } else {
-            *self = Self { progress, cpu_time, ticks: watching.into() };
-        }
-        cpu_time.saturating_sub(self.cpu_time)
+#[derive(Clone, Copy)]
+struct Look {
+    progress: u64,
+    time: Nanos,
+    cpu_time: Duration,
+}
+
+/// Starts the watcher, unless it is running.
+pub fn start(pool: &Arc<Pool>) {
+    if pool.watched.load(SeqCst) || pool.watched.swap(true, SeqCst) {
+        return;
     }
-}
-
-/// While tasks are queued, stops counting on hosts that are stuck in one, so that others take their place.
-pub fn look_for_stalls(pool: Arc<Pool>) {
+    let pool = pool.clone();
+    // The watcher may yet start a host, so the program is not deadlocked while it runs.
+    let busy = pool.activity.hold();
     sched::spawn("task pool watcher", async move {
+        let _busy = busy;
+        let mut evidence = 0;
         loop {
-            sched::sleep(STALL_TICK).await;
-            // A submitter that finds the flag down starts another watcher.
-            pool.watched.store(false, SeqCst);
-            if !pool.has_tasks() || pool.watched.swap(true, SeqCst) || !mark_stalled(&pool) {
+            sched::sleep(if evidence > 0 { SHORT_TICK } else { TICK }).await;
+            let Some((need, count)) = look(&pool, &mut evidence) else { return };
+            (0..count).for_each(|_| pool.dispatch(need));
+            if !goes_on(&pool) {
                 return;
             }
-            pool.dispatch();
         }
     });
 }
 
-/// False if the pool is closed.
-fn mark_stalled(pool: &Pool) -> bool {
-    let mut roster = pool.roster.lock().unwrap();
-    for seat in &mut roster.seats {
-        let used = seat.busy.update(&seat.host, seat.mode == Mode::Awake);
-        // Another host would only queue for the same output.
-        let blocked = seat
-            .host
-            .handle
-            .get()
-            .and_then(|handle| handle.blocked_on())
-            .is_some_and(|wait| wait != Wait::Output);
-        let is_stalled = match seat.host.paused.load(Relaxed) {
-            true => seat.busy.ticks > LOADING_TICKS,
-            false => used >= HOGGED || (blocked && seat.busy.ticks > 2),
+/// What the pool needs, and for how many hosts. `None` if the pool is closed.
+fn look(pool: &Pool, evidence: &mut i32) -> Option<(Need, usize)> {
+    let is_p_idle = !pool.scheduler.has_waiting_work();
+    let mut guard = pool.lock();
+    let placement = &mut *guard;
+    if placement.is_closed() {
+        return None;
+    }
+    for record in &mut placement.hosts {
+        if update_usage(record) && record.mode == Mode::Awake {
+            pool.set_mode(record, Mode::Stalled);
+        }
+        let code =
+            record.host.code().filter(|code| record.usage.is_hog && !placement.long_codes.contains(code));
+        placement.long_codes.extend(code);
+    }
+    let Placement { long_codes, queue, hosts, .. } = placement;
+    long_codes.retain(|&code| queue.has_code(code) || hosts.iter().any(|record| record.runs(code)));
+    pool.sort(placement);
+
+    let spare_ps = |counts: fn(&Record) -> bool| {
+        placement.procs.saturating_sub(placement.hosts.iter().filter(|record| counts(record)).count())
+    };
+    let idle_ps = spare_ps(|record| record.host.is_runnable() || record.is_loading());
+    let (weight, need, count) = if !pool.has_tasks() {
+        (BUSY_HOSTS, Need::Usual, 1)
+    } else if is_p_idle && idle_ps > 0 {
+        (IDLE_P, Need::IgnoreHolds, idle_ps)
+    } else if spare_ps(|record| !record.usage.is_idle) > 0 {
+        (IDLE_HOSTS, Need::IgnoreHolds, 1)
+    } else if spare_ps(|record| !record.usage.is_idle && !record.usage.is_hog) > 0
+        && placement.has_unheld_tasks()
+    {
+        (IDLE_HOSTS, Need::AnotherHost, 1)
+    } else {
+        (BUSY_HOSTS, Need::Usual, 1)
+    };
+    let is_halfway = *evidence < ENOUGH / 2 && *evidence + weight >= ENOUGH / 2;
+    *evidence = (*evidence + weight).clamp(0, 2 * ENOUGH);
+    if *evidence >= ENOUGH {
+        return Some((need, count));
+    }
+    // Before the pool grows: a host whose timers have run since its last task can take any task again.
+    let idle_hosts = placement.hosts.iter().filter(|record| record.usage.is_idle && is_halfway);
+    let with_timers: Vec<_> = idle_hosts.filter_map(Record::host_with_timers).collect();
+    let need = if may_be_spinning(placement) { Need::IgnoreHolds } else { Need::Usual };
+    drop(guard);
+    with_timers.iter().for_each(|host| host.recheck_leftovers());
+    Some((need, 1))
+}
+
+/// Returns whether the host is stuck in a task.
+fn update_usage(record: &mut Record) -> bool {
+    let Record { host, usage, .. } = record;
+    let handle = host.handle.get();
+    let cpu_time = handle.map(|handle| handle.cpu_time()).unwrap_or_default();
+    let now = Look { progress: host.progress.load(Relaxed), time: nanotime(), cpu_time };
+    let earlier = usage.first_look.filter(|look| look.progress == now.progress);
+    let first = earlier.unwrap_or(now);
+    let used = now.cpu_time.saturating_sub(first.cpu_time);
+    let is_idle = earlier.is_some() && used == usage.cpu_time && !host.is_runnable();
+    *usage = Usage { first_look: Some(first), cpu_time: used, is_hog: used >= HOGGED && !is_idle, is_idle };
+
+    let elapsed = now.time - first.time;
+    if host.paused.load(Relaxed) && elapsed < LOADING {
+        (usage.is_hog, usage.is_idle) = (false, false);
+        return false;
+    }
+    // Another host would only queue for the same output.
+    let is_blocked = handle.and_then(|handle| handle.blocked_on()).is_some_and(|wait| wait != Wait::Output);
+    usage.is_hog || host.paused.load(Relaxed) || (is_blocked && elapsed >= BLOCKED)
+}
+
+fn may_be_spinning(placement: &Placement) -> bool {
+    let is_overdue = |&code: &_| {
+        let hogs: Vec<_> = placement.hosts.iter().filter(|record| record.runs(code)).collect();
+        let extra = hogs.len().saturating_sub(placement.procs);
+        let patience = if hogs.iter().any(|record| record.host.shares_memory.load(Relaxed)) {
+            SHARED_PATIENCE[extra.min(1)]
+        } else {
+            PATIENCE * (1 << extra.min(16))
         };
-        if is_stalled {
-            pool.set_mode(seat, Mode::Stalled);
-        }
-    }
-    !roster.is_closed()
+        placement.queue.has_code(code) && hogs.iter().all(|record| record.usage.cpu_time >= patience)
+    };
+    !placement.hosts.iter().any(|record| record.ignores_holds) && placement.long_codes.iter().any(is_overdue)
 }
 
-pub fn retire_idle_hosts(pool: Arc<Pool>) {
-    sched::spawn("task pool reaper", async move {
-        loop {
-            sched::sleep(IDLE_TICK).await;
-            if !retire(&pool) {
-                return;
-            }
-        }
-    });
+/// False if the watcher is to end, because no task waits or it can do nothing for those that do.
+fn goes_on(pool: &Pool) -> bool {
+    let mut placement = pool.lock();
+    let is_at_rest = |record: &Record| record.usage.is_idle && record.mode != Mode::Awake;
+    let is_powerless = !placement.can_grow() && placement.hosts.iter().all(is_at_rest);
+    if !is_powerless && (pool.has_tasks() || !placement.long_codes.is_empty()) {
+        return true;
+    }
+    placement.hosts.iter_mut().for_each(|record| record.usage = Usage::default());
+    placement.long_codes.clear();
+    pool.sort(&mut placement);
+    // A submitter that finds the flag down starts another watcher.
+    pool.watched.store(false, SeqCst);
+    !is_powerless && pool.has_tasks() && !pool.watched.swap(true, SeqCst)
 }
 
-/// False if there was no host left to look at.
-fn retire(pool: &Arc<Pool>) -> bool {
-    let mut roster = pool.roster.lock().unwrap();
-    roster.forget_refusal();
-    roster.reaping = !roster.seats.is_empty();
-    let mut idle = Vec::new();
-    for seat in &mut roster.seats {
-        seat.idle.update(&seat.host, seat.mode == Mode::Asleep && !seat.host.has_started_tasks());
-        idle.extend((seat.idle.ticks >= IDLE_TICKS).then(|| seat.host.clone()));
+impl Record {
+    fn is_loading(&self) -> bool {
+        self.mode == Mode::Awake && self.host.paused.load(Relaxed)
     }
-    idle.iter().for_each(|host| pool.unseat(&mut roster, host));
-    let goes_on = roster.reaping;
-    drop(roster);
-    idle.iter().for_each(|host| host.retire());
-    goes_on
 }

@@ -5,6 +5,7 @@ mod limits;
 use std::cell::RefCell;
 use std::sync::Arc;
 
+pub(super) use limits::read_limits;
 use slab::Slab;
 
 use super::domain::Domain;
@@ -76,8 +77,8 @@ fn spawn<'s>(
     let charge = get(js, options, "textSize").and_then(|size| budget::try_charge(js, size))?;
     let domain =
         limits::read_budget(js, options)?.map_or(own.domain.clone(), |budget| Domain::new(Some(budget)));
-    let (argv, env) = (get(js, options, "argv")?, read_env(js, options, &own.env)?);
-    let member = Member::join_domain(&own.program, domain, argv, env, limits::read_limits(js, options)?);
+    let (argv, env) = (get(js, options, "argv")?, read_env(js, options, &own.env())?);
+    let member = Member::join_domain(&own.program, domain, argv, env, read_limits(js, options)?);
     let (thread_id, limits, has_budget) = (member.thread_id, member.limits, member.domain.budget.is_some());
     let title: String = get(js, options, "title")?;
 

@@ -77,3 +77,18 @@ test('many senders and receivers, racing with timeouts, lose and repeat nothing'
   b.close();
   deepEqual((await Promise.all(receivers)).flat().toSorted((x, y) => x - y), [...Array(1200).keys()]);
 });
+
+test('a channel that is closed with an error gives it to receivers, once it is drained', async () => {
+  const [lines, empty] = [chan(1), chan()];
+  const failure = { name: 'RangeError', message: 'broke', code: 'E' };
+  const waiting = [empty.recv(), select([{ recv: empty }]), Array.fromAsync(empty), Array.fromAsync(go.map(empty, (x) => x))];
+  const checked = Promise.all(waiting.map((wait) => rejects(wait, failure)));
+  await lines.send('last');
+  await go((...all) => all.forEach((one) => one.close(Object.assign(new RangeError('broke'), { code: 'E' }))), lines, empty);
+  await checked;
+  equal(await lines.recv(), 'last');
+  await rejects(lines.recv(), failure);
+  await rejects(select([{ recv: lines }], { default: true }), failure);
+  const refusal = await lines.send(1).catch((error) => error);
+  deepEqual([refusal.code, refusal.cause.message], ['ERR_CHANNEL_CLOSED', 'broke']);
+});

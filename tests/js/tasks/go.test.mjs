@@ -155,7 +155,7 @@ test('map keeps order, and reads only as far ahead as it may', async () => {
     if (seen.push(n) === 12) break;
   }
   deepEqual(seen, [...Array(12).keys()]);
-  deepEqual(await Array.fromAsync(go.map([1, 2], go.module('./fixtures/library.mjs').add)), [NaN, NaN]);
+  deepEqual(await Array.fromAsync(go.map([1, 2], go.module('./fixtures/library.mjs').add)), [1, 3]);
   await rejects(Array.fromAsync(go.map([1, null, null], (n) => n.toFixed())), { name: 'TypeError' });
 });
 

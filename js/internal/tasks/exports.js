@@ -1,0 +1,76 @@
+// Loads an export for `go.module`, in an isolate of the pool, and makes the calls that `everywhere` has asked for.
+
+const { coded } = require('internal/errors');
+const { importDynamically } = require('internal/modules/esm');
+
+const binding = internalBinding('tasks');
+
+/** @type {Map<string, LoadedModule>} By URL. */
+const modules = new Map();
+
+class LoadedModule {
+  /** How many entries of the pool's list of setups this isolate has been through. */
+  #done = 0;
+  /** @type {Promise<void> | undefined} */
+  #catchingUp;
+  #url;
+  #namespace;
+
+  /** @param {string} url @param {any} namespace */
+  constructor(url, namespace) {
+    this.#url = url;
+    this.#namespace = namespace;
+  }
+
+  isCurrent() {
+    return this.#done === binding.setupCount();
+  }
+
+  /** @param {string} name */
+  find(name) {
+    // Not all that a CommonJS module exports can be seen in its source.
+    const holder = name in this.#namespace ? this.#namespace : this.#namespace['module.exports'];
+    if (typeof holder?.[name] !== 'function') {
+      throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', `${this.#url} exports no function named '${name}'`);
+    }
+    return { holder, fn: /** @type {Function} */ (holder[name]) };
+  }
+
+  /** A setup that throws fails the tasks that wait for it, and is tried again for the next. */
+  catchUp() {
+    return (this.#catchingUp ??= this.#runSetups().finally(() => (this.#catchingUp = undefined)));
+  }
+
+  async #runSetups() {
+    for (; !this.isCurrent(); this.#done++) {
+      const setup = binding.setup(this.#url, this.#done);
+      if (setup === undefined) continue;
+      const { holder, fn } = this.find(setup[0]);
+      await Reflect.apply(fn, holder, setup[1]);
+    }
+  }
+}
+
+/**
+ * Without a `name`, the task does nothing once the setups have run.
+ * @type {(url: string, name?: string) => Promise<LoadedTask>}
+ */
+async function loadExport(url, name) {
+  const module = modules.get(url) ?? (await importModule(url));
+  await module.catchUp();
+  const isCurrent = () => module.isCurrent();
+  if (name === undefined) return { task: () => {}, place: `the setup of ${url}`, isCurrent };
+  const { holder, fn } = module.find(name);
+  const warnIfVoid = () => require('internal/tasks/setters').warningFor(fn, name, url);
+  return { task: fn.bind(holder), place: `${name} of ${url}`, isCurrent, warnIfVoid };
+}
+
+/** @param {string} url */
+async function importModule(url) {
+  const namespace = await importDynamically(url);
+  const module = modules.get(url) ?? new LoadedModule(url, namespace);
+  modules.set(url, module);
+  return module;
+}
+
+module.exports = { loadExport };

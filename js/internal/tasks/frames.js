@@ -1,0 +1,54 @@
+// Adds the caller's frames to a task's error.
+//
+// Capturing a stack costs more than a tiny task does. So a function's first calls capture theirs, and an error
+// from a later call gets the frames of the async functions that await it, which V8 can list when it is thrown.
+
+const { SavedPromise } = require('internal/intrinsics');
+const { isNativeError } = require('internal/types');
+
+const SAMPLED_CALLS = 256;
+
+/** @type {number[]} By code: how many calls have captured their stack. */
+const sampled = [];
+
+/** @param {Function} above Its frame and those of the functions that it has called are left out. */
+function captureFrames(above) {
+  const holder = {};
+  Error.captureStackTrace(holder, above);
+  return holder;
+}
+
+/** @type {(code: number, above: Function) => object | undefined} */
+function sampleFrames(code, above) {
+  const count = sampled[code] ?? 0;
+  if (count === SAMPLED_CALLS) return undefined;
+  sampled[code] = count + 1;
+  return captureFrames(above);
+}
+
+/** @type {(error: any, frames?: { stack?: unknown }) => unknown} */
+function addFrames(error, frames) {
+  if (frames === undefined || !isNativeError(error)) return error;
+  try {
+    if (typeof error.stack !== 'string' || typeof frames.stack !== 'string') return error;
+    const lines = frames.stack.split('\n').slice(1).filter((line) => !/[( ]node:\w+\//.test(line));
+    error.stack = [error.stack, ...lines].join('\n');
+  } catch {
+    // A script's `Error.prepareStackTrace` has thrown. The error is still worth having.
+  }
+  return error;
+}
+
+/**
+ * The wait's promise is made to follow another, in whose callback the stack goes on through the awaiting functions.
+ * @type {(wait: { resolve(value: unknown): void }, error: unknown) => void}
+ */
+function rejectWithAwaiters(wait, error) {
+  const fail = () => {
+    throw addFrames(error, captureFrames(fail));
+  };
+  // The first `then` gives the wait's promise time to start following.
+  wait.resolve(SavedPromise.resolve().then(() => {}).then(fail));
+}
+
+module.exports = { addFrames, captureFrames, rejectWithAwaiters, sampleFrames };

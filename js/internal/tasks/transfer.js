@@ -1,0 +1,43 @@
+// `go.transfer`: marks a value, so that its buffers are moved and not copied when it next leaves the isolate.
+
+const { sortTransfers } = require('internal/clone');
+const { invalidArgType } = require('internal/errors');
+const { isArrayBuffer } = require('internal/types');
+
+/** @type {WeakMap<object, object[]> | undefined} Made at the first mark, so that other programs look nothing up. */
+let marks;
+
+/**
+ * Returns the value itself, so that the function which calls this also works when it is called directly.
+ * @type {(value: any, list?: Iterable<object>) => unknown}
+ */
+function transfer(value, list) {
+  if (Object(value) !== value) throw invalidArgType('value', 'of type object', value);
+  const sorted = sortTransfers(list ?? ownBuffer(value));
+  (marks ??= new WeakMap()).set(value, sorted === undefined ? [] : [...sorted.buffers, ...sorted.ports]);
+  return value;
+}
+
+/** @param {object} value A view of part of a buffer has none, since others may use the rest. */
+function ownBuffer(value) {
+  if (isArrayBuffer(value)) return [value];
+  if (!ArrayBuffer.isView(value)) {
+    throw invalidArgType('list', 'an iterable, unless the value is a buffer or a view', undefined);
+  }
+  return isArrayBuffer(value.buffer) && value.byteLength === value.buffer.byteLength ? [value.buffer] : [];
+}
+
+/**
+ * The transfer list for sending `values`: what their marks list, and what `given` does.
+ * @type {(values: any[], given?: any) => TransferList | undefined}
+ */
+function takeTransfers(values, given) {
+  const sorted = sortTransfers(given);
+  if (marks === undefined) return sorted;
+  const marked = values.flatMap((value) => marks?.get(value) ?? []);
+  if (marked.length === 0) return sorted;
+  for (const value of values) marks.delete(value);
+  return sortTransfers(new Set([...marked, ...(sorted?.buffers ?? []), ...(sorted?.ports ?? [])]));
+}
+
+module.exports = { takeTransfers, transfer };

@@ -1,0 +1,51 @@
+//! The calls that `everywhere` has asked every host to make. A host makes those that it has not made yet before
+//! it runs an export of their module, so the list is kept for hosts that start later.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use super::pool::Pool;
+use crate::bindings::messaging::Message;
+use crate::engine::native::{Js, Result, Throw, Value};
+
+const MAX_SETUPS: usize = 10_000;
+
+#[derive(Default)]
+pub struct Setups {
+    /// The URL of each call's module, and its `[name, arguments]`. `None` for a call that has been dropped.
+    calls: Mutex<Vec<Option<(String, Message)>>>,
+    /// The length of `calls`, which hosts read for every task.
+    count: AtomicUsize,
+}
+
+/// Returns the call's index.
+pub fn add_setup<'s>(js: &mut Js<'s, '_>, url: String, call: Value<'s>) -> Result<usize> {
+    let message = Message::serialize_compact(js, call, None)?;
+    let setups = &Pool::of(js).setups;
+    let mut calls = setups.calls.lock().unwrap();
+    if calls.len() == MAX_SETUPS {
+        let message = format!("A program may call everywhere() at most {MAX_SETUPS} times");
+        return Err(Throw::range_error("ERR_OUT_OF_RANGE", message));
+    }
+    calls.push(Some((url, message)));
+    setups.count.store(calls.len(), SeqCst);
+    Ok(calls.len() - 1)
+}
+
+pub fn drop_setup(js: &mut Js, index: usize) -> Result<()> {
+    let _dropped_unlocked = Pool::of(js).setups.calls.lock().unwrap().get_mut(index).and_then(Option::take);
+    Ok(())
+}
+
+pub fn setup_count(js: &mut Js) -> Result<usize> {
+    Ok(Pool::of(js).setups.count.load(SeqCst))
+}
+
+/// A copy of the call at `index`, if it is for the module at `url`.
+pub fn setup<'s>(js: &mut Js<'s, '_>, url: String, index: usize) -> Result<Option<Value<'s>>> {
+    let message = match Pool::of(js).setups.calls.lock().unwrap().get(index) {
+        Some(Some((own, message))) if *own == url => message.copy()?,
+        _ => return Ok(None),
+    };
+    Ok(Some(message.deserialize(js)?.0))
+}
