@@ -37,6 +37,7 @@ lint: setup node_modules
 	RUSTDOCFLAGS='-D warnings' cargo doc --release --locked --no-deps --lib
 	npx oxlint --deny-warnings
 	npx tsc -p .
+	npx tsc -p tests/types
 
 soak: build
 	tests/soak/soak.py
