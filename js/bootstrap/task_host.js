@@ -5,7 +5,7 @@ const { KeepAlive, hasOwnWork } = require('internal/event_loop');
 const { afterPreloads } = require('internal/modules/entry');
 const { load } = require('internal/tasks/load');
 const { RETURNED, THROWN, WARNING } = require('internal/tasks/outcomes');
-const { takeTransfers } = require('internal/tasks/transfer');
+const { takeTransfer } = require('internal/tasks/transfer');
 const { isGeneratorObject } = require('internal/types');
 const { hooks, isWaiting } = require('internal/waits');
 const current = require('internal/worker/current');
@@ -128,7 +128,7 @@ function fail(slot, error) {
  * @type {(slot: number, kind: number, value: unknown) => void}
  */
 function send(slot, kind, value) {
-  binding.send(slot, kind, value, typeof value === 'object' ? takeTransfers([value]) : undefined, leftovers());
+  binding.send(slot, kind, value, takeTransfer(value), leftovers());
 }
 
 /** What would be lost if the isolate were stopped, besides its tasks. */

@@ -3,7 +3,7 @@
 const { markCloneable, messaging } = require('internal/clone');
 const { coded, invalidArgValue } = require('internal/errors');
 const { SavedPromise } = require('internal/intrinsics');
-const { takeTransfers } = require('internal/tasks/transfer');
+const { takeTransfer } = require('internal/tasks/transfer');
 const { validateArray, validateInteger } = require('internal/validators');
 const { Waits, abortWith, readOptions } = require('internal/waits');
 
@@ -120,7 +120,7 @@ class Channel {
     const given = options === undefined ? undefined : readOptions(options, ['signal', 'transfer']);
     if (given?.signal?.aborted) return SavedPromise.reject(given.signal.reason);
     const id = ++lastId;
-    const sent = binding.send(id, this.#resource, value, takeTransfers([value], given?.transfer));
+    const sent = binding.send(id, this.#resource, value, takeTransfer(value, given?.transfer));
     if (sent === undefined) return suspend(id, SEND, this.#resource, given).promise;
     return sent ? SENT : settled(SEND, this.#resource, CLOSED, undefined);
   }

@@ -17,7 +17,8 @@ const hooks = {
 
   /**
    * @param {object} object
-   * @param {string | [string]} [kind] The id of the module that knows how to clone it. Empty if nothing may. A view has none.
+   * @param {string | [string]} [kind] The id of the module that knows how to clone it. Empty if nothing may.
+   *   A view has none.
    * @param {TransferList} [transfer]
    */
   describeHost(object, kind = 'internal/messaging/views', transfer = undefined) {

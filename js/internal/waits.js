@@ -123,6 +123,15 @@ function abortWith(wait, { signal, timeout }, abort) {
 /** @type {(value: unknown, name: string) => void} */
 const validateDelay = (value, name) => validateNumber(value, name, 0, 2 ** 31 - 1);
 
+const RESOURCE_LIMITS = ['maxOldGenerationSizeMb', 'maxYoungGenerationSizeMb', 'codeRangeSizeMb', 'stackSizeMb'];
+
+/** @type {(value: any, name: string) => void} The natives check the numbers. */
+function validateResourceLimits(value, name) {
+  validateObject(value, name);
+  const unknown = Object.keys(value).find((key) => !RESOURCE_LIMITS.includes(key));
+  if (unknown !== undefined) throw invalidArgValue(name, unknown, `may have only ${RESOURCE_LIMITS.join(', ')}`);
+}
+
 /** @type {Record<string, (value: unknown, name: string) => void>} */
 const CHECKS = {
   concurrency: (value, name) => validateInteger(value, name, 1),
@@ -131,7 +140,7 @@ const CHECKS = {
   limit: (value, name) => value === Infinity || validateInteger(value, name, 1),
   maxIsolates: (value, name) => validateInteger(value, name, 1, 1024),
   ordered: validateBoolean,
-  resourceLimits: (value, name) => validateObject(value, name),
+  resourceLimits: validateResourceLimits,
   signal: validateAbortSignal,
   timeout: validateDelay,
   transfer: noop,

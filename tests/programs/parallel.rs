@@ -64,6 +64,16 @@ fn a_wait_that_something_can_still_end_is_no_deadlock() {
 }
 
 #[test]
+fn tasks_that_wait_for_each_other_are_deadlocked_only_in_a_full_pool() {
+    let body = "const [alone, values] = [() => go.with({ signal: new AbortController().signal }), chan()];
+        const receivers = Array.from({ length: 12 }, () => alone()((input) => input.recv(), values));
+        await alone()(async (out) => { for (let n = 0; n < 12; n++) await out.send(n); }, values);
+        console.log((await Promise.all(receivers)).length);";
+    expect(body, "12\n", 0, &[]);
+    expect(&format!("go.configure({{ maxIsolates: 1 }}); {body}"), "", 2, &["deadlock!", "[chan receive]"]);
+}
+
+#[test]
 fn an_error_that_belongs_to_no_task_ends_the_program() {
     let body = "await go(() => new Promise(() => setTimeout(() => { throw new Error('stray'); })));";
     expect(body, "", 1, &["main.mjs:2", "Error: stray"]);

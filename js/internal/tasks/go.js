@@ -15,7 +15,9 @@ const methods = new WeakMap();
  * @type {(fn: Function, args: unknown[], options?: TaskOptions) => Promise<unknown>}
  */
 function run(fn, args, options) {
-  return start(methods.get(fn)?.code ?? codeOf(fn), args, options, fn);
+  const method = methods.get(fn);
+  if (method !== undefined) return start(method.code, args, combine(method.options, options), fn);
+  return start(codeOf(fn), args, options, fn);
 }
 
 /** @type {Function | undefined} */
@@ -62,7 +64,7 @@ function exportsOf(specifier, options) {
 
 /** @type {(url: string, name: string, options?: TaskOptions) => Function} */
 function createMethod(url, name, options) {
-  const method = (/** @type {unknown[]} */ ...args) => run(method, args, options);
+  const method = (/** @type {unknown[]} */ ...args) => run(method, args);
   Object.defineProperty(method, 'name', { value: name });
   methods.set(method, { code: binding.intern(JSON.stringify({ kind: 'export', url, name })), options });
 
@@ -86,7 +88,7 @@ function createMethod(url, name, options) {
  */
 function createStarter(options, create) {
   /** @type {(fn: Function, ...args: unknown[]) => Promise<unknown>} */
-  const go = (fn, ...args) => run(fn, args, combine(methods.get(fn)?.options, options));
+  const go = (fn, ...args) => run(fn, args, options);
   return Object.assign(go, {
     /** @param {unknown} more */
     with: (more) => create(combine(options, readOptions(more, ['signal', 'timeout', 'grace', 'transfer']))),

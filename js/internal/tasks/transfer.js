@@ -27,17 +27,27 @@ function ownBuffer(value) {
   return isArrayBuffer(value.buffer) && value.byteLength === value.buffer.byteLength ? [value.buffer] : [];
 }
 
+/** @param {any} value */
+const isMarked = (value) => marks?.has(value);
+
 /**
  * The transfer list for sending `values`: what their marks list, and what `given` does.
  * @type {(values: any[], given?: any) => TransferList | undefined}
  */
 function takeTransfers(values, given) {
   const sorted = sortTransfers(given);
-  if (marks === undefined) return sorted;
+  if (marks === undefined || !values.some(isMarked)) return sorted;
   const marked = values.flatMap((value) => marks?.get(value) ?? []);
-  if (marked.length === 0) return sorted;
   for (const value of values) marks.delete(value);
   return sortTransfers(new Set([...marked, ...(sorted?.buffers ?? []), ...(sorted?.ports ?? [])]));
 }
 
-module.exports = { takeTransfers, transfer };
+/**
+ * The same for one value.
+ * @type {(value: any, given?: unknown) => TransferList | undefined}
+ */
+function takeTransfer(value, given) {
+  return isMarked(value) ? takeTransfers([value], given) : sortTransfers(given);
+}
+
+module.exports = { takeTransfer, takeTransfers, transfer };

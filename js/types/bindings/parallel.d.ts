@@ -63,7 +63,11 @@ interface InternalBindings {
     dropSetup(index: number): void;
     setupCount(): number;
     setup(url: string, index: number): [name: string, args: unknown[]] | undefined;
-    setHostHooks(run: (slot: number, code: unknown, ...args: unknown[]) => void, retire: () => void, report: () => void): void;
+    setHostHooks(
+      run: (slot: number, code: unknown, ...args: unknown[]) => void,
+      retire: () => void,
+      report: () => void,
+    ): void;
     serve(): void;
     pause(): void;
     restartTimeout(slot: number, atLeast: number): void;

@@ -16,6 +16,10 @@ use super::scope::{Scope, ScopeId, UNSCOPED};
 use super::watch::Usage;
 use crate::engine::Limits;
 
+/// How many hosts a scope gets before its tasks share them: twice what `go.map` has in flight, or the second number.
+const UNSHARED_PER_P: usize = 8;
+const LEAST_UNSHARED: usize = 16;
+
 /// What the pool's lock guards.
 pub struct Placement {
     pub hosts: Vec<Record>,
@@ -134,6 +138,9 @@ impl Placement {
         let record = &self.hosts[index];
         let restriction = self.restriction(index);
         let live = record.host.live();
+        if record.scope.is_some() && !self.may_share(record.scope_id()) {
+            return None;
+        }
         let is_allowed =
             |code| ignores_holds || (live > 0 && record.runs(code)) || !self.is_held(code, Some(index));
         let (offer, held_code) = if self.is_sorting() {
@@ -160,6 +167,15 @@ impl Placement {
         let least = (0..self.hosts.len()).filter(is_rival).map(|other| self.hosts[other].host.live()).min();
         // The slack keeps hosts with many tasks each from waking one another for every one.
         (ignores_holds || least.is_none_or(|least| live <= least + least / 4)).then_some(offer)
+    }
+
+    /// Whether a scope's tasks may share hosts. They do only when they are many, since a task that spins would keep
+    /// the one beside it from ever failing, and so from cancelling it.
+    fn may_share(&self, scope: ScopeId) -> bool {
+        let most = (UNSHARED_PER_P * self.procs).max(LEAST_UNSHARED);
+        !self.can_grow()
+            || self.hosts.len() >= 4 * most
+            || self.hosts.iter().filter(|record| record.scope_id() == scope).count() >= most
     }
 
     /// The only scope whose tasks the host at `index` may take, unless it may take any.

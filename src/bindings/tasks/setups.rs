@@ -5,7 +5,9 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use super::pool::Pool;
+use crate::bindings::charged::Charged;
 use crate::bindings::messaging::Message;
+use crate::engine::budget;
 use crate::engine::native::{Js, Result, Throw, Value};
 
 const MAX_SETUPS: usize = 10_000;
@@ -13,7 +15,7 @@ const MAX_SETUPS: usize = 10_000;
 #[derive(Default)]
 pub struct Setups {
     /// The URL of each call's module, and its `[name, arguments]`. `None` for a call that has been dropped.
-    calls: Mutex<Vec<Option<(String, Message)>>>,
+    calls: Mutex<Vec<Option<(Charged<String>, Message)>>>,
     /// The length of `calls`, which hosts read for every task.
     count: AtomicUsize,
 }
@@ -21,13 +23,14 @@ pub struct Setups {
 /// Returns the call's index.
 pub fn add_setup<'s>(js: &mut Js<'s, '_>, url: String, call: Value<'s>) -> Result<usize> {
     let message = Message::serialize_compact(js, call, None)?;
+    let charge = budget::charge(js, url.len());
     let setups = &Pool::of(js).setups;
     let mut calls = setups.calls.lock().unwrap();
     if calls.len() == MAX_SETUPS {
         let message = format!("A program may call everywhere() at most {MAX_SETUPS} times");
         return Err(Throw::range_error("ERR_OUT_OF_RANGE", message));
     }
-    calls.push(Some((url, message)));
+    calls.push(Some((Charged(url, charge), message)));
     setups.count.store(calls.len(), SeqCst);
     Ok(calls.len() - 1)
 }
@@ -44,7 +47,7 @@ pub fn setup_count(js: &mut Js) -> Result<usize> {
 /// A copy of the call at `index`, if it is for the module at `url`.
 pub fn setup<'s>(js: &mut Js<'s, '_>, url: String, index: usize) -> Result<Option<Value<'s>>> {
     let message = match Pool::of(js).setups.calls.lock().unwrap().get(index) {
-        Some(Some((own, message))) if *own == url => message.copy()?,
+        Some(Some((own, message))) if own.0 == url => message.copy()?,
         _ => return Ok(None),
     };
     Ok(Some(message.deserialize(js)?.0))

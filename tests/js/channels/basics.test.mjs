@@ -81,10 +81,12 @@ test('many senders and receivers, racing with timeouts, lose and repeat nothing'
 test('a channel that is closed with an error gives it to receivers, once it is drained', async () => {
   const [lines, empty] = [chan(1), chan()];
   const failure = { name: 'RangeError', message: 'broke', code: 'E' };
-  const waiting = [empty.recv(), select([{ recv: empty }]), Array.fromAsync(empty), Array.fromAsync(go.map(empty, (x) => x))];
+  const loops = [empty, go.map(empty, (x) => x)].map((source) => Array.fromAsync(source));
+  const waiting = [empty.recv(), select([{ recv: empty }]), ...loops];
   const checked = Promise.all(waiting.map((wait) => rejects(wait, failure)));
   await lines.send('last');
-  await go((...all) => all.forEach((one) => one.close(Object.assign(new RangeError('broke'), { code: 'E' }))), lines, empty);
+  const closeAll = (...all) => all.forEach((one) => one.close(Object.assign(new RangeError('broke'), { code: 'E' })));
+  await go(closeAll, lines, empty);
   await checked;
   equal(await lines.recv(), 'last');
   await rejects(lines.recv(), failure);

@@ -37,9 +37,7 @@ test('a map stops its other items when it fails, and when it is left', async () 
     await untilAtLeast(counter, 1);
     if (fails) throw new Error('the first failed');
   };
-  // The first item blocks nothing, but may share its isolate with a spinning one. A timeout keeps them apart.
-  const { map } = go.with({ timeout: 60_000 });
-  await rejects(Array.fromAsync(map(Array(3).fill([beats, true]), item)), { message: 'the first failed' });
+  await rejects(Array.fromAsync(go.map(Array(3).fill([beats, true]), item)), { message: 'the first failed' });
   equal(await isStill(beats), true);
   const started = cells();
   for await (const _ of go.map([0, started, started], (counter) => counter && spin(counter))) {
@@ -120,7 +118,7 @@ test("a group's first error cancels the rest", async () => {
   group.go(watch, group.signal, steps);
   await untilAtLeast(steps, 1);
   group.go(spin, beats);
-  group.go.with({ timeout: 60_000 })(async (counter) => {
+  group.go(async (counter) => {
     await untilAtLeast(counter, 1);
     throw new Error('the first');
   }, beats);

@@ -62,7 +62,8 @@ test('a task has the environment that its caller has now', async () => {
   equal(await go(() => process.env.TASK_COLOUR), 'red');
   const source = `const { go } = require('isoproc');
     process.env.TASK_COLOUR = 'blue';
-    go(() => go(() => process.env.TASK_COLOUR)).then((colour) => require('node:worker_threads').parentPort.postMessage(colour));`;
+    const { parentPort } = require('node:worker_threads');
+    go(() => go(() => process.env.TASK_COLOUR)).then((colour) => parentPort.postMessage(colour));`;
   deepEqual(await once(new Worker(source, { eval: true }), 'message'), ['blue']);
   deepEqual(new Set(await times(100, () => go(() => process.env.TASK_COLOUR))), new Set(['red']));
   await go(() => void delete process.env.TASK_COLOUR);
@@ -93,7 +94,6 @@ test('everywhere reaches every isolate, also those that start later', async () =
 
 test('calling a setter in only one isolate gives a warning', async () => {
   const { fill, setFactor } = go.module('./fixtures/scaler.mjs');
-  process.removeAllListeners('warning');
   const warned = once(process, 'warning');
   await fill({});
   await setFactor(7);
@@ -104,4 +104,5 @@ test('calling a setter in only one isolate gives a warning', async () => {
 test('the pool cannot be configured once it has started', () => {
   throws(() => go.configure({ maxIsolates: 1 }), { code: 'ERR_INVALID_STATE' });
   throws(() => go.configure({ maxIsolates: 0 }), { code: 'ERR_OUT_OF_RANGE' });
+  throws(() => go.configure({ resourceLimits: { heap: 1 } }), { code: 'ERR_INVALID_ARG_VALUE' });
 });
