@@ -81,8 +81,8 @@ declare module 'isoproc' {
   /** Starts tasks. */
   export interface Starter {
     /**
-     * Runs `fn` on the pool. It may use its module's imports and functions, and no other outer variable.
-     * Throws at once if it does, or if an argument cannot be cloned.
+     * Runs `fn` on the pool. It gets copies of its outer variables, and must leave them unchanged.
+     * Throws at once if one of them, or an argument, cannot be copied.
      */
     <Args extends unknown[], Result>(fn: (...args: Args) => Result, ...args: Args): Task<Result>;
 

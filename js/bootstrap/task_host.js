@@ -1,10 +1,11 @@
 // The main script of an isolate in the pool that runs `go()`'s tasks.
 
 const { messaging } = require('internal/clone');
+const { isPlain } = require('internal/closures/plain');
 const { KeepAlive, hasOwnWork } = require('internal/event_loop');
 const { afterPreloads } = require('internal/modules/entry');
 const { load } = require('internal/tasks/load');
-const { RETURNED, THROWN, WARNING } = require('internal/tasks/outcomes');
+const { RETURNED, THROWN, WARNING, YIELDED } = require('internal/tasks/outcomes');
 const { takeTransfer } = require('internal/tasks/transfer');
 const { isGeneratorObject } = require('internal/types');
 const { hooks, isWaiting } = require('internal/waits');
@@ -25,6 +26,9 @@ const serving = new KeepAlive(true);
 /** @type {Runner[]} By the pool's number for their code. */
 const runners = [];
 
+/** @type {Map<number, InstanceType<typeof import('internal/tasks/environment').Environment>>} By slot. */
+const environments = new Map();
+
 /**
  * @param {number} slot Names the task.
  * @param {any} code The error, if the arguments could not be read.
@@ -40,12 +44,19 @@ function run(slot, code, ...args) {
 /** @type {(slot: number, runner: Runner, args: unknown[]) => void} */
 function call(slot, runner, args) {
   try {
-    const result = Reflect.apply(runner.task, undefined, args);
+    const result = runner.hasPacket ? callPacked(slot, runner, args) : Reflect.apply(runner.task, undefined, args);
     if (typeof result?.then === 'function' || isGenerator(result)) runner.finish(slot, result);
     else succeed(slot, runner, result);
   } catch (error) {
     fail(slot, error);
   }
+}
+
+/** @type {(slot: number, runner: Runner, values: any[]) => unknown} The arguments are in the packet, or follow it. */
+function callPacked(slot, runner, [packet, ...args]) {
+  const environment = new (require('internal/tasks/environment').Environment)(packet);
+  environments.set(slot, environment);
+  return Reflect.apply(environment.fn ?? runner.task, undefined, [...environment.args, ...args]);
 }
 
 /** @param {any} value @returns {value is Generator | AsyncGenerator} */
@@ -117,10 +128,13 @@ function succeed(slot, runner, value) {
 /** @type {(slot: number, error: any) => void} */
 function fail(slot, error) {
   const description = require('internal/worker/errors').describe(error);
+  // An error of one of the caller's own classes gets that class back.
+  const home = description.base && environments.get(slot)?.homes().get(Object.getPrototypeOf(error));
+  closeEnvironment(slot);
   const stack = description.properties?.find(([key]) => key === 'stack')?.[1].value;
   const text = typeof stack === 'string' ? stack : require('internal/inspect').inspect(description.value);
   internalBinding('deadlock').addFailure(text);
-  send(slot, THROWN, description);
+  send(slot, THROWN, { ...description, home });
 }
 
 /**
@@ -128,7 +142,23 @@ function fail(slot, error) {
  * @type {(slot: number, kind: number, value: unknown) => void}
  */
 function send(slot, kind, value) {
-  binding.send(slot, kind, value, takeTransfer(value), leftovers());
+  const transfers = takeTransfer(value);
+  const sent = (kind === RETURNED || kind === YIELDED) && !isPlain(value) ? packResult(slot, value) : value;
+  const lostChange = kind === RETURNED && environments.size > 0 ? closeEnvironment(slot) : undefined;
+  if (lostChange !== undefined) throw lostChange;
+  binding.send(slot, kind, sent, transfers, leftovers());
+}
+
+/** @type {(slot: number, value: unknown) => object} */
+function packResult(slot, value) {
+  return require('internal/tasks/packed_result').PackedResult.of(value, environments.get(slot)?.homes() ?? new Map());
+}
+
+/** @param {number} slot Returns an error if the task has changed a value that it captured. */
+function closeEnvironment(slot) {
+  const environment = environments.get(slot);
+  environments.delete(slot);
+  return environment?.close();
 }
 
 /** What would be lost if the isolate were stopped, besides its tasks. */

@@ -87,6 +87,12 @@ class Waits {
   }
 
   /** @param {number} id */
+  peek(id) {
+    const recent = this.#recent[(id - this.#first) & (RECENT - 1)];
+    return recent?.id === id ? recent : this.#older.get(id);
+  }
+
+  /** @param {number} id */
   take(id) {
     const place = (id - this.#first) & (RECENT - 1);
     const isRecent = this.#recent[place]?.id === id;

@@ -8,6 +8,7 @@ mod buffer;
 mod cache;
 mod channels;
 mod charged;
+mod closures;
 mod crypto;
 mod deadlock;
 mod domain;
@@ -55,6 +56,7 @@ pub const BINDINGS: &[Binding] = &[
     budget::BINDING,
     buffer::BINDING,
     cache::BINDING,
+    closures::BINDING,
     crypto::BINDING,
     encoding::BINDING,
     channels::BINDING,

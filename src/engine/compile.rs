@@ -10,18 +10,11 @@ use v8::script_compiler::{self, CachedData, CompileOptions, NoCacheReason};
 use super::native::{IntoJs, Js, Record, Result, Throw, Value, key};
 use crate::loader::{Format, Source};
 
-/// The name that stack traces show, and what they add to line numbers.
-pub type Origin<'a> = (&'a str, i32);
-
 /// A CommonJS module, as a function of `exports, require, module, __filename, __dirname`.
-pub fn commonjs<'s>(
-    js: &mut Js<'s, '_>,
-    source: &Source,
-    origin: Origin,
-) -> Result<v8::Local<'s, v8::Function>> {
+pub fn commonjs<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8::Local<'s, v8::Function>> {
     let parameters = ["exports", "require", "module", "__filename", "__dirname"].map(|name| key(js, name));
     let parameters = parameters.into_iter().collect::<Result<Vec<_>>>()?;
-    let (mut input, options) = input(js, source, origin, false)?;
+    let (mut input, options) = input(js, source, name, false)?;
     let function =
         script_compiler::compile_function(js, &mut input, &parameters, &[], options, NoCacheReason::NoReason);
     let function = function.ok_or(Throw::Pending)?;
@@ -29,8 +22,8 @@ pub fn commonjs<'s>(
     Ok(function)
 }
 
-pub fn module<'s>(js: &mut Js<'s, '_>, source: &Source, origin: Origin) -> Result<v8::Local<'s, v8::Module>> {
-    let (mut input, options) = input(js, source, origin, true)?;
+pub fn module<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8::Local<'s, v8::Module>> {
+    let (mut input, options) = input(js, source, name, true)?;
     let module = script_compiler::compile_module2(js, &mut input, options, NoCacheReason::NoReason)
         .ok_or(Throw::Pending)?;
     share(source, || module.get_unbound_module_script(js).create_code_cache());
@@ -39,7 +32,7 @@ pub fn module<'s>(js: &mut Js<'s, '_>, source: &Source, origin: Origin) -> Resul
 
 /// A classic script, whose declarations are global.
 pub fn script<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8::Local<'s, v8::Script>> {
-    let (mut input, options) = input(js, source, (name, 0), false)?;
+    let (mut input, options) = input(js, source, name, false)?;
     script_compiler::compile(js, &mut input, options, NoCacheReason::NoReason).ok_or(Throw::Pending)
 }
 
@@ -83,19 +76,18 @@ pub fn unless_module<'s, T>(
 }
 
 fn is_valid_module(js: &mut Js, source: &Source) -> Result<bool> {
-    let (mut input, _) = input(js, source, ("", 0), true)?;
+    let (mut input, _) = input(js, source, "", true)?;
     Ok(script_compiler::compile_module(js, &mut input).is_some())
 }
 
 fn input(
     js: &mut Js,
     source: &Source,
-    (name, line_offset): Origin,
+    name: &str,
     is_module: bool,
 ) -> Result<(script_compiler::Source, CompileOptions)> {
     let (text, name) = (text(js, &source.text)?, name.into_js(js)?);
-    let origin =
-        v8::ScriptOrigin::new(js, name, line_offset, 0, false, -1, None, false, false, is_module, None);
+    let origin = v8::ScriptOrigin::new(js, name, 0, 0, false, -1, None, false, false, is_module, None);
     Ok(match source.compiled.code.get() {
         Some(code) => {
             let input =

@@ -77,6 +77,21 @@ fn the_memory_ceiling_holds_at_the_cost_of_the_largest() {
 }
 
 #[test]
+fn a_small_tenant_in_use_outlasts_hogs_although_small_ones_hold_most() {
+    let server = Server::start(&[("isoproc.toml", CEILING)]);
+    let busy = handler("if (path === '/wait') await sleep(20_000); return new Response();");
+    let _waiting: Vec<_> = (0..110)
+        .map(|number| {
+            let name = format!("busy{number}");
+            server.write(&format!("{name}/index.mjs"), &busy);
+            assert_eq!(server.get(&name, "/").status, 200);
+            server.begin(&name, "/wait")
+        })
+        .collect();
+    check_neighbours(&server, 24, &keeper("Buffer.alloc(2e7, 1)"), "server.memory");
+}
+
+#[test]
 fn idle_tenants_make_way_for_one_that_grows() {
     let server = Server::start(&[("isoproc.toml", CEILING), ("small/index.mjs", COUNTER)]);
     assert_eq!(server.get("small", "/").body, "1");

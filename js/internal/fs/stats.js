@@ -17,7 +17,8 @@ const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'];
 /** Where the pairs of seconds and nanoseconds start in a native's fields. */
 const FIRST_TIME = 10;
 
-const kType = Symbol('type');
+/** It is registered, so that a copy which a task returns keeps its type. */
+const kType = Symbol.for('type');
 
 class StatsBase {
   /** @param {any[]} fields As src/bindings/fs/stat.rs lays them out. */

@@ -121,7 +121,13 @@ function initImportMeta(id, meta) {
     meta.filename = filename;
   }
   meta.main = isMain;
-  meta.resolve = function resolve(/** @type {unknown} */ specifier) {
+  meta.resolve = resolverFor(url);
+  meta.url = url;
+}
+
+/** @param {string} url Makes the `import.meta.resolve` of this module. */
+function resolverFor(url) {
+  return function resolve(/** @type {unknown} */ specifier) {
     try {
       return binding.resolveImport(`${specifier}`, url);
     } catch (error) {
@@ -129,7 +135,6 @@ function initImportMeta(id, meta) {
       return error.url;
     }
   };
-  meta.url = url;
 }
 
-module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph, loadRecord, urlOfReferrer };
+module.exports = { importDynamically, importLoaded, initImportMeta, loadGraph, loadRecord, resolverFor, urlOfReferrer };

@@ -96,4 +96,14 @@ function pathOf(url) {
   return decodeURIComponent(url.slice('file://'.length).split(/[?#]/, 1)[0]);
 }
 
-module.exports = { ModuleRecord, byId, compile, evaluateSynthetic, pathOf, recordFor, synthesize };
+/** @param {string} script The name of a script: a URL or a path. */
+function filenameOf(script) {
+  return script.startsWith('file:') ? pathOf(script) : script;
+}
+
+/** @param {string} script */
+function textOf(script) {
+  return binding.text(script) ?? binding.text(filenameOf(script));
+}
+
+module.exports = { ModuleRecord, byId, byURL, compile, evaluateSynthetic, filenameOf, pathOf, recordFor, synthesize, textOf };

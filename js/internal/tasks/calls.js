@@ -4,7 +4,8 @@ const { messaging } = require('internal/clone');
 const { coded } = require('internal/errors');
 const { SavedPromise } = require('internal/intrinsics');
 const { addFrames, captureFrames, rejectWithAwaiters, sampleFrames } = require('internal/tasks/frames');
-const { CANCELLED, RETURNED, STREAMING, THROWN, TIMED_OUT, WARNING, YIELDED } = require('internal/tasks/outcomes');
+const { CANCELLED, LOST, RETURNED, STREAMING, THROWN, TIMED_OUT, WARNING, YIELDED } = require('internal/tasks/outcomes');
+const { PackedResult } = require('internal/tasks/packed_result');
 const { takeTransfers } = require('internal/tasks/transfer');
 const { Waits, hooks } = require('internal/waits');
 
@@ -15,6 +16,7 @@ const binding = internalBinding('tasks');
  * @typedef {object} Call
  * @property {Function} fn
  * @property {TaskOptions} [options]
+ * @property {unknown[]} [homes] The classes, functions and symbols that its result may refer to.
  * @property {object} [frames] Where the task was started.
  * @property {ReturnType<typeof import('internal/tasks/scopes').joinScope>} [scope]
  */
@@ -33,35 +35,36 @@ const warnings = new Set();
 messaging();
 binding.setListener((outcomes) => {
   for (let index = 0; index < outcomes.length; index += 3) {
-    receive(outcomes[index], outcomes[index + 1], outcomes[index + 2]);
+    const [id, kind, value] = [outcomes[index], outcomes[index + 1], outcomes[index + 2]];
+    if (value instanceof PackedResult) receivePacked(id, kind, value);
+    else receive(id, kind, value);
   }
 });
 
 /**
- * @param {number} code
- * @param {unknown[]} args
+ * @param {PreparedTask} task
  * @param {TaskOptions | undefined} options
  * @param {Function} fn Only for naming the task in errors.
  * @returns {Promise<unknown>}
  */
-function start(code, args, options, fn) {
-  const promise = options === undefined ? startPlain(code, args, fn) : startWithOptions(code, args, options, fn);
+function start(task, options, fn) {
+  const promise = options === undefined ? startPlain(task, fn) : startWithOptions(task, options, fn);
   // Nobody can tell yet whether the task will return a generator.
   /** @type {any} */ (promise)[Symbol.asyncIterator] = iterateResult;
   return promise;
 }
 
-/** @type {(code: number, args: unknown[], fn: Function) => Promise<unknown>} */
-function startPlain(code, args, fn) {
-  const id = submit(code, args, undefined, undefined);
+/** @type {(task: PreparedTask, fn: Function) => Promise<unknown>} */
+function startPlain(task, fn) {
+  const id = submit(task, undefined, undefined);
   const wait = pending.add(id, 'task');
-  const frames = sampleFrames(code, start);
-  if (frames !== undefined) wait.detail = { fn, frames };
+  const frames = sampleFrames(task.code, start);
+  if (frames !== undefined || task.homes !== undefined) wait.detail = { fn, homes: task.homes, frames };
   return wait.promise;
 }
 
-/** @type {(code: number, args: unknown[], options: TaskOptions, fn: Function) => Promise<unknown>} */
-function startWithOptions(code, args, options, fn) {
+/** @type {(task: PreparedTask, options: TaskOptions, fn: Function) => Promise<unknown>} */
+function startWithOptions(task, options, fn) {
   const { signal, timeout, group } = options;
   const promise = signal?.aborted ? SavedPromise.reject(signal.reason) : submitWithTerms();
   // The group reports the first error.
@@ -70,13 +73,13 @@ function startWithOptions(code, args, options, fn) {
 
   function submitWithTerms() {
     /** @type {Call} */
-    const call = { fn, options, frames: options.frames ?? captureFrames(start) };
+    const call = { fn, options, homes: task.homes, frames: options.frames ?? captureFrames(start) };
     /** @type {{ aborted: boolean }[]} */
     const watched = [];
     const outerHook = hooks.onSignalSent;
     hooks.onSignalSent = (sent) => watched.push(sent);
     try {
-      const id = submit(code, args, options.transfer, (id) => {
+      const id = submit(task, options.transfer, (id) => {
         if (signal !== undefined) call.scope = require('internal/tasks/scopes').joinScope(id, options, watched);
         return [call.scope?.resource, timeout, group?.add(id) ?? false];
       });
@@ -87,18 +90,31 @@ function startWithOptions(code, args, options, fn) {
   }
 }
 
-/** @type {(code: number, args: unknown[], transfer: unknown, getTerms?: (id: number) => TaskTerms) => number} */
-function submit(code, args, transfer, getTerms) {
+/** @type {(task: PreparedTask, transfer: unknown, getTerms?: (id: number) => TaskTerms) => number} */
+function submit({ code, args, values }, transfer, getTerms) {
   const id = ++lastId;
-  const isSole = args.length === 1;
+  const isSole = values.length === 1;
   const transfers = takeTransfers(args, transfer);
-  binding.submit(id, code, isSole ? args[0] : args, isSole, transfers, getTerms?.bind(undefined, id));
+  binding.submit(id, code, isSole ? values[0] : values, isSole, transfers, getTerms?.bind(undefined, id));
   return id;
 }
 
 /** @this {Promise<any>} */
 function iterateResult() {
   return require('internal/tasks/stream').iterateResult(this);
+}
+
+/** @type {(id: number, kind: number, result: InstanceType<typeof PackedResult>) => void} */
+function receivePacked(id, kind, result) {
+  /** @type {Call | undefined} */
+  const call = streams.has(id) ? streams.get(id)?.call : pending.peek(id)?.detail;
+  let value;
+  try {
+    value = result.unpack(call?.homes);
+  } catch (error) {
+    return receive(id, LOST, error);
+  }
+  receive(id, kind, value);
 }
 
 /**
@@ -154,7 +170,11 @@ function end(id, call, kind, value) {
 
 /** @type {(call: Call | undefined, kind: number, value: any) => unknown} */
 function errorOf(call, kind, value) {
-  if (kind === THROWN) return require('internal/worker/errors').revive(value);
+  if (kind === THROWN) {
+    const error = require('internal/worker/errors').revive(value);
+    const ownClass = /** @type {object | undefined} */ (call?.homes?.[value.home]);
+    return ownClass === undefined ? error : Object.setPrototypeOf(error, ownClass);
+  }
   if (kind !== TIMED_OUT || call === undefined) return value;
   const message = `The task ${nameOf(call.fn)} did not finish within ${call.options?.timeout} ms of its start`;
   const error = Object.assign(coded(Error, 'ERR_TASK_TIMEOUT', message), { name: 'TimeoutError' });

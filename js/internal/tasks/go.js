@@ -1,5 +1,7 @@
 // `go`: runs a function on the pool.
 
+const { isPlain } = require('internal/closures/plain');
+const { invalidArgValue } = require('internal/errors');
 const { start } = require('internal/tasks/calls');
 const { transfer } = require('internal/tasks/transfer');
 const { validateFunction } = require('internal/validators');
@@ -7,31 +9,28 @@ const { readOptions } = require('internal/waits');
 
 const binding = internalBinding('tasks');
 
-/** @type {WeakMap<Function, { code: number, options?: TaskOptions }>} The methods of `go.module`. */
+/** @type {WeakMap<Function, { url: string, name: string, code: number, options?: TaskOptions }>} Of `go.module`. */
 const methods = new WeakMap();
 
-/**
- * Every way to start a task comes through here.
- * @type {(fn: Function, args: unknown[], options?: TaskOptions) => Promise<unknown>}
- */
-function run(fn, args, options) {
+/** @type {typeof import('internal/tasks/prepare') | undefined} A program that uses only `go.module` never needs it. */
+let closures;
+
+/** @type {(fn: Function, args: unknown[]) => PreparedTask} */
+function prepare(fn, args) {
   const method = methods.get(fn);
-  if (method !== undefined) return start(method.code, args, combine(method.options, options), fn);
-  return start(codeOf(fn), args, options, fn);
+  if (method !== undefined && args.every(isPlain)) return { code: method.code, args, values: args, homes: undefined };
+  closures ??= require('internal/tasks/prepare');
+  if (method !== undefined) {
+    const { url, name } = method;
+    return closures.preparePacket({ kind: 'export', url, name }, { values: args, target: url }, args);
+  }
+  validateFunction(fn, 'fn');
+  return closures.prepareFunction(fn, args);
 }
 
-/** @type {Function | undefined} */
-let lastFunction;
-let lastCode = 0;
-
-/** @param {Function} fn */
-function codeOf(fn) {
-  if (fn === lastFunction && fn !== undefined) return lastCode;
-  validateFunction(fn, 'fn');
-  let code = binding.codeOf(fn);
-  if (code === undefined) binding.remember(fn, (code = require('internal/tasks/extract').extract(fn)));
-  lastFunction = fn;
-  return (lastCode = code);
+/** @type {(fn: Function, args: unknown[], options?: TaskOptions) => Promise<unknown>} */
+function run(fn, args, options) {
+  return start(prepare(fn, args), combine(methods.get(fn)?.options, options), fn);
 }
 
 /**
@@ -66,14 +65,15 @@ function exportsOf(specifier, options) {
 function createMethod(url, name, options) {
   const method = (/** @type {unknown[]} */ ...args) => run(method, args);
   Object.defineProperty(method, 'name', { value: name });
-  methods.set(method, { code: binding.intern(JSON.stringify({ kind: 'export', url, name })), options });
+  methods.set(method, { url, name, code: binding.intern(JSON.stringify({ kind: 'export', url, name })), options });
 
   /** @param {unknown[]} args */
   method.everywhere = (...args) => {
+    if (!args.every(isPlain)) throw invalidArgValue('args', args, 'must be plain data, without functions or instances');
     const code = binding.intern(JSON.stringify({ kind: 'export', url }));
     const index = binding.addSetup(url, [name, args]);
     // One isolate makes the call now, so that a mistake in it shows here and does not fail every later task.
-    return start(code, [], options, method).catch((error) => {
+    return start({ code, args: [], values: [], homes: undefined }, options, method).catch((error) => {
       binding.dropSetup(index);
       throw error;
     });
@@ -107,7 +107,7 @@ function createGo(options) {
     /** @type {(items: any, fn: Function, mapOptions?: unknown) => AsyncGenerator<unknown>} */
     map(items, fn, mapOptions) {
       // A function that cannot be a task is refused now, and not at the first item.
-      if (!methods.has(fn)) codeOf(fn);
+      prepare(fn, []);
       const taskOptions = combine(methods.get(fn)?.options, options);
       return require('internal/tasks/map').map(items, (args, own) => run(fn, args, own), mapOptions, taskOptions);
     },

@@ -67,8 +67,11 @@ function describeError(error, depth, seen) {
   /** @type {Description} */
   const description = { base };
   seen.set(error, description);
-  const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(error)]);
-  for (const key of inherited) if (typeof read(error, key) !== 'function') keys.add(key);
+  const keys = new Set(['name', 'message', 'stack']);
+  // A method would arrive as text, and hide the one that the copy inherits.
+  for (const key of [...Object.getOwnPropertyNames(error), ...inherited]) {
+    if (typeof read(error, key) !== 'function') keys.add(key);
+  }
   description.properties = Array.from(keys, (key) => [
     key,
     describe(read(error, key), depth + 1, seen),

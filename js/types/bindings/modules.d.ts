@@ -22,11 +22,11 @@ interface InternalBindings {
     define(key: string, text: string, format: Format): void;
     text(key: string): string | undefined;
     bytes(key: string): Uint8Array;
-    compileCommonJS(key: string, filename: string, lineOffset?: number): Function | undefined;
+    compileCommonJS(key: string, filename: string): Function | undefined;
     compileScript(key: string): number | undefined;
     runScript(script: number): unknown;
 
-    compileModule(key: string, url: string, lineOffset?: number): [id: number, requests: ModuleRequest[]];
+    compileModule(key: string, url: string): [id: number, requests: ModuleRequest[]];
     syntheticModule(url: string, names: string[]): number;
     setExport(id: number, name: string, value: unknown): void;
     link(id: number, specifiers: string[], targets: number[]): void;

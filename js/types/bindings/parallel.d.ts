@@ -1,13 +1,26 @@
 // `src/bindings/tasks`, `src/bindings/channels` and `src/bindings/deadlock.rs`.
 
-/** What the pool knows a task's code by: a module's export, or the sources from `internal/tasks/extract`. */
+/** What the pool knows a task's code by. Code with `imports` is given a packet, which needs them to be loaded. */
 type TaskCode =
-  | { kind: 'export'; url: string; name?: string }
-  | { kind: 'module' | 'commonjs'; script: string; line: number; original?: number; declarations: string; body: string };
+  | { kind: 'export'; url: string; name?: string; imports?: import('internal/closures/libraries').Import[] }
+  | { kind: 'closure'; place: string; imports?: import('internal/closures/libraries').Import[] }
+  | { kind: 'function'; place: string; template: number };
+
+interface PreparedTask {
+  code: number;
+  /** As the caller gave them. */
+  args: unknown[];
+  /** What the code is called with. */
+  values: unknown[];
+  /** The classes, functions and symbols that the result may refer to. */
+  homes: unknown[] | undefined;
+}
 
 /** A task's code, in an isolate of the pool. */
 interface LoadedTask {
   task: Function;
+  /** Its first argument is a packet, which may have a function to call in place of `task`. */
+  hasPacket?: boolean;
   /** What a deadlock's report calls the task. */
   place: string;
   /** Once this is false, the code has to be loaded again. */
@@ -39,9 +52,6 @@ type ChannelOutcome = [status: number, value: unknown];
 
 interface InternalBindings {
   tasks: {
-    codeOf(fn: Function): number | undefined;
-    remember(fn: Function, code: number): void;
-    locate(fn: Function): [script: string | undefined, line: number, column: number] | undefined;
     callerName(): string | undefined;
     intern(text: string): number;
     text(id: number): string;

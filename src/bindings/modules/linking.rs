@@ -13,10 +13,9 @@ pub fn compile_module<'s>(
     js: &mut Js<'s, '_>,
     key: String,
     url: String,
-    line_offset: Option<i32>,
 ) -> Result<(ModuleId, Vec<Value<'s>>)> {
     let source = sources::find(js, &key)?;
-    let module = compile::module(js, &source, (&url, line_offset.unwrap_or(0)))?;
+    let module = compile::module(js, &source, &url)?;
     let requests = module.get_module_requests();
     let requests = (0..requests.length()).map(|index| {
         let request = requests.get(js, index).ok_or(Throw::Pending)?.cast::<v8::ModuleRequest>();

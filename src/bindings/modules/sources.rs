@@ -79,12 +79,9 @@ pub fn compile_commonjs<'s>(
     js: &mut Js<'s, '_>,
     key: String,
     filename: String,
-    line_offset: Option<i32>,
 ) -> Result<Option<v8::Local<'s, v8::Function>>> {
     let source = find(js, &key)?;
-    compile::unless_module(js, &source, |js| {
-        compile::commonjs(js, &source, (&filename, line_offset.unwrap_or(0)))
-    })
+    compile::unless_module(js, &source, |js| compile::commonjs(js, &source, &filename))
 }
 
 /// Classic scripts that are compiled and have not run.

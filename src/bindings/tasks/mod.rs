@@ -19,7 +19,7 @@ mod timeout;
 mod watch;
 
 use caller::{cancel, configure, create_scope, resume, set_listener, submit, withdraw};
-use code::{caller_name, code_of, intern, locate, remember, text};
+use code::{caller_name, intern, text};
 use hosting::{note_leftovers, pause, raise, restart_timeout, send, serve, set_host_hooks};
 pub use pool::Pool;
 use setups::{add_setup, drop_setup, setup, setup_count};
@@ -29,9 +29,6 @@ use crate::engine::native::{Binding, natives};
 pub const BINDING: Binding = Binding {
     name: "tasks",
     natives: natives! {
-        "codeOf" => code_of(function),
-        "remember" => remember(function, code),
-        "locate" => locate(function),
         "callerName" => caller_name(),
         "intern" => intern(text),
         "text" => text(id),

@@ -5,17 +5,15 @@
 //! layout: `map.tq`, `descriptor-array.tq` and `property-details.h` in its `src/objects/`.
 //! `tests/js/workers/flat_messages.test.mjs` guards upgrades.
 
+use super::tagged::{ARRAY_DATA, ARRAY_LENGTH, Tagged, WORD};
 use super::{Js, Value};
 
-const WORD: usize = 8;
 const JS_OBJECT_TYPE: u16 = 0x421;
 
-/// Offsets in an object, in the arrays that it points to, and in its map.
+/// Offsets in an object and in its map.
 const MAP: usize = 0;
 const PROPERTIES: usize = 8;
 const ELEMENTS: usize = 16;
-const ARRAY_LENGTH: usize = 8;
-const ARRAY_DATA: usize = 16;
 const SIZE_IN_WORDS: usize = 8;
 const FIRST_FIELD_WORD: usize = 9;
 const INSTANCE_TYPE: usize = 12;
@@ -79,36 +77,5 @@ unsafe fn field<'s>(js: &Js<'s, '_>, object: Tagged, index: usize) -> Option<(Va
             Some(outside) => object.read::<Tagged>(PROPERTIES).read(ARRAY_DATA + WORD * outside),
         };
         Some((descriptors.read::<Tagged>(entry).to_local(js), value.to_local(js)))
-    }
-}
-
-/// A cargo feature of the `v8` crate, which any dependency could turn on, would change every offset.
-pub fn check_layout(js: &Js) {
-    assert_eq!(Tagged::of(v8::Integer::new(js, 1).into()).0, 1 << 32, "V8 must not compress its pointers");
-}
-
-/// A small integer, or one more than the address of an object. It is good until V8 next allocates.
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-struct Tagged(usize);
-
-impl Tagged {
-    fn of(value: Value) -> Self {
-        // SAFETY: a handle points to a slot that holds one.
-        unsafe { std::mem::transmute::<Value, *const Self>(value).read() }
-    }
-
-    fn as_object(self) -> Option<Self> {
-        (self.0 & 1 == 1).then_some(self)
-    }
-
-    unsafe fn read<T>(self, offset: usize) -> T {
-        // SAFETY: the caller knows the object to have a `T` there.
-        unsafe { std::ptr::with_exposed_provenance::<T>(self.0 - 1 + offset).read() }
-    }
-
-    unsafe fn to_local<'s>(self, js: &Js<'s, '_>) -> Value<'s> {
-        // SAFETY: `self` serves as a slot for as long as it takes to copy it to a real one.
-        v8::Local::new(js, unsafe { std::mem::transmute::<*const Self, Value>(&raw const self) })
     }
 }

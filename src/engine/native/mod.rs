@@ -10,14 +10,17 @@ mod fields;
 mod from_js;
 mod into_js;
 mod resource;
+pub mod scopes;
+mod tagged;
 mod throw;
 mod view;
 
 pub use eternal::Eternal;
-pub use fields::{check_layout, plain_fields};
+pub use fields::plain_fields;
 pub use from_js::FromJs;
 pub use into_js::{Bytes, IntoJs, Record};
 pub use resource::Resource;
+pub use tagged::check_layout;
 pub use throw::{ErrorClass, Result, Throw};
 pub use view::View;
 

@@ -33,7 +33,7 @@ function expand(random, template, depth) {
   return template.replace(/\b[A-Z_]\b/g, (symbol) => expand(random, depth > 4 && 'ESFP'.includes(symbol) ? GRAMMAR[symbol][0] : random.pick(GRAMMAR[symbol]), depth + 1));
 }
 
-export const extraction = {
+export const closures = {
   cases: 60,
   generate(random) {
     const [extension, assignment] = random.pick([['mjs', 'export default'], ['cjs', 'module.exports =']]);

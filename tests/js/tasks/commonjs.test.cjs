@@ -8,7 +8,9 @@ const both = () => join('a', 'b') + sep;
 test('what a CommonJS module requires counts as its imports', async () => {
   deepEqual(await go(() => [both(), __filename, typeof require('node:os').EOL]), ['a/b/', __filename, 'string']);
   deepEqual(await go(() => go(() => both())), 'a/b/');
-  for (const task of [() => limit, () => module.id, () => exports]) throws(() => go(task), { code: 'ERR_INVALID_TASK' });
+  exports.answer = 42;
+  deepEqual(await go(() => [limit, exports.answer, this.answer]), [1, 42, 42]);
+  throws(() => go(() => module.id), { code: 'ERR_INVALID_TASK', message: /'module' is a Module/ });
 });
 
 /* oxlint-disable no-var, no-redeclare, no-inner-declarations */
@@ -31,11 +33,20 @@ let bumped = () => 1;
 bumped++;
 const { absent = limit } = require('node:path');
 
-test('a name that is more than its definition is refused', () => {
+test('a name has the value that it was last given', async () => {
   const closure = new Function('hidden', 'return () => hidden')(1);
-  const inBlock = (() => { if (limit) { function both() {} } return () => both(); })();
-  const changed = [() => Config.scale, () => Counted, () => Unpacked, () => Trimmed, () => wrapped, () => bumped];
-  for (const task of [() => twice(), () => looped(), () => escape(), () => absent, closure, inBlock, ...changed]) {
-    throws(() => go(task), { code: 'ERR_INVALID_TASK' });
+  const inBlock = (() => { if (limit) { function both() { return 'inner'; } } return () => both(); })();
+  const parts = () => [Config.scale, Counted.count, Unpacked.part, Trimmed.part, wrapped.part, bumped];
+  for (const task of [() => twice(), () => looped(), () => escape(), () => absent, closure, inBlock, parts]) {
+    deepEqual(await go(task), task());
   }
+});
+
+/* oxlint-disable no-with, no-eval */
+test('sloppy code stays sloppy, and sees what `with` and `eval` declare', async () => {
+  const receiver = function () { return this === globalThis; };
+  eval('var declared = 2');
+  let task;
+  with ({ provided: 3 }) task = () => [receiver(), declared, provided];
+  deepEqual(await go(task), [true, 2, 3]);
 });

@@ -4,24 +4,15 @@ import { chan, go, runtime } from 'isoproc';
 import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
 import * as library from './fixtures/library.mjs';
 
-const factor = 3;
-const performance = 'not the global';
-let counter = () => 0;
-counter = () => 1;
-
 const double = (n) => n * 2;
 function quadruple(n) {
   return double(double(n));
 }
-const scaled = (n) => n * factor;
 class Point {
   #x = 1;
   static origin = new Point();
   length() {
     return this.#x;
-  }
-  task() {
-    return (point) => point.#x;
   }
 }
 async function fib(n) {
@@ -47,35 +38,9 @@ test('a task sees the imports and the functions of its module', async () => {
   deepEqual(results, [3, 4, ['b', '/', 2, 'a default'], 1, 5, import.meta.url, 'undefined', 7, 'done', 9, 1]);
 });
 
-test('any other outer variable is refused at the call, by name', function () {
-  const local = 1;
-  const quadruple = () => 'shadows the one at the top';
-  globalThis.planted = 1;
-  for (const [name, task] of [
-    ['factor', () => factor],
-    ['factor', (n) => scaled(n)],
-    ['factor', (n = factor) => { const factor = 1; return n ?? factor; }],
-    ['local', () => { try { return local; } catch { return 0; } }],
-    ['local', () => ({ local })],
-    ['performance', () => performance],
-    ['quadruple', () => quadruple()],
-    ['counter', () => counter()],
-    ['planted', () => planted],
-    ['factor', () => { switch (factor) { default: const factor = 1; return factor; } }],
-    ['this', () => this],
-    ['this', () => class { [this] = 1; }],
-    ['arguments', () => arguments],
-  ]) {
-    throws(() => go(task), { code: 'ERR_INVALID_TASK', message: new RegExp(`pass '${name}' as an argument`) });
-  }
-  throws(() => go(new Point().task()), { message: /private member/ });
-});
-
-test('so is what has no source or cannot be cloned', () => {
-  for (const task of [Math.max, double.bind(null), path.join]) throws(() => go(task), { message: /native or bound/ });
+test('what is no function, and an unknown option, are refused', () => {
   throws(() => go(Point), { message: /class/ });
   throws(() => go('double'), { code: 'ERR_INVALID_ARG_TYPE' });
-  throws(() => go(double, { f() {} }), { name: 'DataCloneError' });
   throws(() => go.with({ timeuot: 1 }), { code: 'ERR_INVALID_ARG_VALUE' });
 });
 
@@ -84,7 +49,7 @@ test('an error keeps its type, name, code, cause and place', async () => {
   const error = await go(() => { throw Object.assign(new RangeError('no', { cause: new Error('why') }), { name: 'Mine', code: 'E' }); }).catch((e) => e);
   deepEqual([error instanceof RangeError, error.name, error.code, error.cause.message], [true, 'Mine', 'E', 'why']);
   equal(error.stack.includes(`${import.meta.url}:${here + 1}:54`), true, error.stack);
-  await rejects(go(() => () => {}), { name: 'DataCloneError' });
+  await rejects(go(() => new WeakRef({})), { code: 'ERR_INVALID_TASK', message: /'result' is a WeakRef/ });
   await rejects(go(() => process.exit(3)), { code: 'ERR_TASK_LOST' });
 });
 

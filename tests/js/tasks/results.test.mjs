@@ -54,7 +54,7 @@ test('a stream that nobody reads keeps nothing alive', () => go(count, cells(2))
 test('a stream ends with the error of its task, after the values', async () => {
   const failing = [
     [go(function* () { yield 1; throw new RangeError('no'); }), 'RangeError'],
-    [go(function* () { yield 1; yield () => {}; }), 'DataCloneError'],
+    [go(function* () { yield 1; yield new WeakRef({}); }), 'TypeError'],
     [go.with({ timeout: 1000 })(function* (beats) { yield 1; spin(beats); }, cells()), 'TimeoutError'],
   ];
   for (const [task, name] of failing) {

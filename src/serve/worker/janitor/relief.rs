@@ -28,6 +28,9 @@ const RELEASE_TIME: Nanos = 100_000_000;
 /// A collection is charged to its tenant, so it is asked for no more often than this.
 const RELEASE_PERIOD: Nanos = 30_000_000_000;
 
+/// For this long after a request, a tenant with a negligible holding is evicted only as a last resort.
+const ACTIVE_FOR: Nanos = 1_000_000_000;
+
 /// A load that waits for room says so again within this time.
 const LOAD_WAITS: Nanos = 20_000_000;
 
@@ -131,6 +134,10 @@ fn relieve(server: &Server, resource: Resource, is_lacking: bool) {
     // A large holder that is slow to go must not make the small ones large in its place.
     let large = large_from(holdings().chain(census.leaving.iter().copied()));
 
+    let has_big_holder =
+        holdings().chain(census.leaving.iter().copied()).any(|held| held >= negligible(resource));
+    let spares_small_active = !is_lacking && (used <= limit || has_big_holder);
+
     // Going some way below the threshold spreads the cost of a pass over many evictions.
     let mut excess = if used > high { used - high + (limit - high) / 4 } else { 0 };
     if is_lacking {
@@ -142,6 +149,11 @@ fn relieve(server: &Server, resource: Resource, is_lacking: bool) {
     let (mut expected, mut is_settled) = (0, freed == 0);
     census.holders.retain(|holder| {
         if freed + expected >= excess || holder.held < large {
+            return true;
+        }
+        if spares_small_active && holder.held < negligible(resource) && was_lately_used(holder, now) {
+            // It may be evicted in a later pass.
+            is_settled = false;
             return true;
         }
         let is_releasing = used <= limit && ask_to_release(holder, resource, now);
@@ -169,6 +181,10 @@ fn relieve(server: &Server, resource: Resource, is_lacking: bool) {
     if !is_settled || freed > 0 {
         usage::alert();
     }
+}
+
+fn was_lately_used(holder: &Holder, now: Nanos) -> bool {
+    holder.tenant.as_ref().is_some_and(|tenant| now < tenant.lock().last_used + ACTIVE_FOR)
 }
 
 /// By size times idle time, so that a tenant that is in use outlasts a somewhat smaller one that is not.

@@ -1,0 +1,54 @@
+// Tells the values that the structured clone copies faithfully from those whose class or code it would lose.
+
+const { hostKey } = internalBinding('extras');
+
+const { getPrototypeOf } = Object;
+
+/** These hold no other values. */
+const LEAF_PROTOTYPES = [Date.prototype, RegExp.prototype, ArrayBuffer.prototype, SharedArrayBuffer.prototype];
+
+/** Remembering what has been seen costs more than the rest, and only a graph with cycles or sharing needs it. */
+const UNREMEMBERED_OBJECTS = 64;
+
+/** @param {unknown} value */
+function isPlain(value) {
+  if (typeof value === 'object') return value === null || holdsOnlyPlain([value]);
+  return typeof value !== 'function' && typeof value !== 'symbol';
+}
+
+/** @param {any[]} objects Those still to be looked at. It is used up. */
+function holdsOnlyPlain(objects) {
+  /** @type {Set<object> | undefined} */
+  let seen;
+  for (let count = 0; objects.length > 0; count++) {
+    const object = objects.pop();
+    if (count >= UNREMEMBERED_OBJECTS) {
+      const before = (seen ??= new Set()).size;
+      if (seen.add(object).size === before) continue;
+    }
+    const parts = partsOf(object);
+    if (parts === undefined) return false;
+    for (let index = 0; index < parts.length; index++) {
+      const part = parts[index];
+      if (typeof part === 'object') {
+        if (part !== null) objects.push(part);
+      } else if (typeof part === 'function' || typeof part === 'symbol') {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+/** @type {(object: any) => unknown[] | undefined} `undefined` if the clone would change the object's class. */
+function partsOf(object) {
+  const prototype = getPrototypeOf(object);
+  if (prototype === Object.prototype) return Object.values(object);
+  if (prototype === Array.prototype) return object;
+  if (prototype === Map.prototype) return [...object.keys(), ...object.values()];
+  if (prototype === Set.prototype) return [...object];
+  const isLeaf = ArrayBuffer.isView(object) || object[hostKey] || LEAF_PROTOTYPES.includes(prototype);
+  return isLeaf ? [] : undefined;
+}
+
+module.exports = { isPlain };

@@ -1,0 +1,113 @@
+// The objects that every isolate has: the standard globals and the builtin modules. They are sent by name.
+
+const { scriptOf } = require('internal/closures/site');
+const { byURL, recordFor } = require('internal/modules/records');
+const { isModuleNamespaceObject, isProxy } = require('internal/types');
+
+const closures = internalBinding('closures');
+const builtins = internalBinding('builtins');
+const modules = internalBinding('modules');
+
+/** @typedef {[root: string, ...keys: PropertyKey[]]} StandardPath Its root is in `ROOTS`, or is a builtin's id or URL. */
+
+/** @type {Record<string, object>} */
+const ROOTS = {
+  globalThis,
+  TypedArray: Object.getPrototypeOf(Uint8Array),
+  AsyncFunction: (async () => {}).constructor,
+  GeneratorFunction: function* () {}.constructor,
+  AsyncGeneratorFunction: async function* () {}.constructor,
+};
+
+/** Any other enumerable global was put there by a script. */
+const ENUMERABLE_GLOBALS = /^(?:global|self|(?:set|clear)(?:Timeout|Interval|Immediate)|queueMicrotask|structuredClone)$/;
+const PUBLIC_BUILTIN = /^NativeModule ((?:node|isoproc|cloudflare)\/.*)/;
+/** Properties of builtins that hold the program's own data. */
+const OWN_DATA = /^(?:_.*|mainModule|workerData|parentPort|cache|main)$/;
+
+/** @param {string} root */
+function rootObject(root) {
+  if (root.startsWith('node:')) return namespaceOf(root);
+  return ROOTS[root] ?? builtins.find(root)?.exports;
+}
+
+/** @param {string} url What `import * as` gives for a builtin. */
+function namespaceOf(url) {
+  const { id } = recordFor(url, url, 'builtin');
+  if (modules.status(id) === 'new') modules.instantiate(id);
+  void modules.evaluate(id);
+  return modules.namespace(id);
+}
+
+/** The names of `ROOTS`, and the ids of the public builtins that have been loaded. */
+function rootNames() {
+  const ids = process.moduleLoadList.flatMap((/** @type {string} */ entry) => PUBLIC_BUILTIN.exec(entry)?.[1] ?? []);
+  return [...Object.keys(ROOTS), ...ids];
+}
+
+/** @type {(value: unknown) => string | undefined} The script of a user's or a package's function, even if it is bound. */
+function userScriptOf(value) {
+  if (typeof value !== 'function') return undefined;
+  return scriptOf(value) ?? userScriptOf(closures.boundParts(value)?.[0]);
+}
+
+/** @type {(holder: object, key: PropertyKey, descriptor: PropertyDescriptor) => boolean} For data that is no function. */
+function isAddedData(holder, key, descriptor) {
+  if (holder === globalThis && typeof key === 'string') {
+    if (descriptor.enumerable) return !ENUMERABLE_GLOBALS.test(key);
+    // `-e` and the REPL make a global of each builtin module.
+    return !/^(?:console|crypto|process)$/.test(key) && require('internal/modules/builtins').isBuiltin(key);
+  }
+  return descriptor.enumerable === true && 'value' in descriptor && isOfLanguage(holder);
+}
+
+/** @param {any} object The language's own objects have no enumerable properties. */
+function isOfLanguage(object) {
+  if (object === Math || object === JSON || object === Reflect) return true;
+  const owner = typeof object === 'function' ? object : Object.getOwnPropertyDescriptor(object, 'constructor')?.value;
+  return typeof owner === 'function' && closures.scriptName(owner) === undefined && !isProxy(owner);
+}
+
+/** @type {Map<unknown, StandardPath>} */
+const paths = new Map();
+let indexedBuiltins = 0;
+
+/** Many builtins are made when they are first touched, so this is done again when one is missed. */
+function indexStandardObjects() {
+  indexedBuiltins = process.moduleLoadList.length;
+  const seen = new Set();
+  /** @type {[any, StandardPath][]} Shortest path first. */
+  const queue = rootNames().map((root) => [rootObject(root), [root]]);
+  for (const [value, path] of queue) {
+    if (seen.has(value)) continue;
+    seen.add(value);
+    if (!paths.has(value)) paths.set(value, path);
+    if (typeof value === 'symbol' || isProxy(value) || path.length > 4) continue;
+    for (const key of Reflect.ownKeys(value)) {
+      const descriptor = /** @type {PropertyDescriptor} */ (Object.getOwnPropertyDescriptor(value, key));
+      const part = descriptor.value;
+      if (!isStandardPart(part, key, path) || isAddedData(value, key, descriptor)) continue;
+      queue.push([part, [...path, key]]);
+    }
+  }
+}
+
+/** @type {(part: unknown, key: PropertyKey, holderPath: StandardPath) => boolean} */
+function isStandardPart(part, key, holderPath) {
+  if (typeof part === 'function') return userScriptOf(part) === undefined;
+  if (typeof part === 'symbol') return true;
+  if (typeof part !== 'object' || part === null || OWN_DATA.test(key.toString())) return false;
+  return key === 'prototype' || (!Array.isArray(part) && (holderPath.length === 1 || holderPath[1] === 'process'));
+}
+
+/** @type {(value: unknown) => StandardPath | undefined} */
+function findStandard(value) {
+  if (indexedBuiltins !== process.moduleLoadList.length) indexStandardObjects();
+  if (Object(value) !== value || Object.getPrototypeOf(value) !== null || !isModuleNamespaceObject(value)) {
+    return paths.get(value);
+  }
+  const url = [...byURL.keys()].find((it) => it.startsWith('node:') && namespaceOf(it) === value);
+  return url === undefined ? undefined : [url];
+}
+
+module.exports = { findStandard, indexStandardObjects, isAddedData, isOfLanguage, rootNames, rootObject, userScriptOf };

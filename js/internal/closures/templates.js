@@ -1,0 +1,28 @@
+// Compiles the templates that `internal/closures/site` writes, in the isolate that is to run their functions.
+
+const tasks = internalBinding('tasks');
+const vm = internalBinding('vm');
+
+/** @typedef {import('internal/closures/site').Template} Template */
+
+/**
+ * Takes a closure's cells, and then its `this` and its placeholders. Gives a function that sets the closure's other
+ * variables, and the closure.
+ * @typedef {(...cells: object[]) => (...placeholders: unknown[]) => [(values: unknown[]) => void, Function]} Factory
+ */
+
+/** @type {Map<number, Template & { factory: Factory }>} By the pool's numbers. */
+const templates = new Map();
+
+/** @param {number} number */
+function loadTemplate(number) {
+  let template = templates.get(number);
+  if (template === undefined) {
+    const parts = JSON.parse(tasks.text(number));
+    template = /** @type {Template & { factory: Factory }} */ ({ ...parts, factory: vm.runScript(parts.code) });
+    templates.set(number, template);
+  }
+  return template;
+}
+
+module.exports = { loadTemplate };

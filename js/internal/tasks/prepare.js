@@ -1,0 +1,102 @@
+// Turns a function and its arguments into what the pool takes: the number of some code, and values to call that with.
+//
+// Most functions use no outer variables or only primitives, and those go ahead of the arguments. Anything else goes in
+// a packet, which `internal/closures/pack` writes.
+
+const { LONG_STRING } = require('internal/closures/long_strings');
+const { currentPatches } = require('internal/closures/patches');
+const { isPlain } = require('internal/closures/plain');
+const { NO_SITE, siteOf } = require('internal/closures/site');
+const { coded } = require('internal/errors');
+
+const binding = internalBinding('tasks');
+
+/** @typedef {InstanceType<typeof import('internal/closures/site').Site>} Site */
+/** @typedef {import('internal/closures/pack').Order} Order */
+
+/** What is known of the tasks whose function was written at one site. */
+class SiteTasks {
+  count = 0;
+  /** @type {number | undefined} The code of those that need no packet. */
+  #code;
+
+  /** @param {Site} site */
+  constructor(site) {
+    const { problem, assigned, isClass } = site.source;
+    if (isClass) throw coded(TypeError, 'ERR_INVALID_TASK', 'A class cannot run as a task. Call it with `new` inside one.');
+    this.site = site;
+    this.needsPacket = problem !== undefined || site.usesThis || site.variables.some((name) => assigned.has(name));
+  }
+
+  get code() {
+    const { site } = this;
+    this.#code ??= intern({ kind: 'function', place: site.place, template: site.template(site.variables.map(() => 'value')) });
+    return this.#code;
+  }
+
+  /** @type {(fn: Function, args: unknown[]) => unknown[] | undefined} Gives nothing if a variable needs a packet. */
+  withVariables(fn, args) {
+    const { site } = this;
+    if (site.variables.length === 0) return args;
+    const values = site.variables.map((name) => site.read(fn, name));
+    return values.every(isSmallPrimitive) ? [...values, ...args] : undefined;
+  }
+}
+
+/** @param {unknown} value */
+function isSmallPrimitive(value) {
+  if (typeof value === 'string') return value.length < LONG_STRING;
+  return value === null || (typeof value !== 'object' && isPlain(value));
+}
+
+/** @type {WeakMap<Site, SiteTasks>} */
+const tasksBySite = new WeakMap();
+
+/** @type {(fn: Function) => SiteTasks | undefined} Nothing for a native, bound or builtin function. */
+function tasksOf(fn) {
+  const site = siteOf(fn);
+  if (site === undefined) return undefined;
+  let tasks = tasksBySite.get(site);
+  if (tasks === undefined) tasksBySite.set(site, (tasks = new SiteTasks(site)));
+  return tasks;
+}
+
+/** @type {(fn: Function, args: unknown[]) => PreparedTask} */
+function prepareFunction(fn, args) {
+  const tasks = tasksOf(fn);
+  const patches = currentPatches(tasks === undefined ? 0 : tasks.count++);
+  const areArgumentsPlain = args.every(isPlain);
+  if (tasks !== undefined && !tasks.needsPacket && areArgumentsPlain && !usesAny(tasks.site, patches)) {
+    const values = tasks.withVariables(fn, args);
+    if (values !== undefined) return { code: tasks.code, args, values, homes: undefined };
+  }
+  const site = tasks?.site ?? siteOfTarget(fn);
+  const order = { fn, site, patches, values: areArgumentsPlain ? [] : args };
+  return preparePacket({ kind: 'closure', place: site.place }, order, args);
+}
+
+/** @type {(site: Site, patches: { isUsedBy(site: Site): boolean }[]) => boolean} */
+function usesAny(site, patches) {
+  for (const patch of patches) if (patch.isUsedBy(site)) return true;
+  return false;
+}
+
+/** @type {(fn: Function) => Site} The site of the function that `fn` is bound to, or else of one that does nothing. */
+function siteOfTarget(fn) {
+  const target = internalBinding('closures').boundParts(fn)?.[0];
+  return (target && (siteOf(target) ?? siteOfTarget(target))) ?? NO_SITE;
+}
+
+/** @type {(code: Exclude<TaskCode, { kind: 'function' }>, order: Order, args: unknown[]) => PreparedTask} */
+function preparePacket(code, order, args) {
+  const { packet, imports, homes } = require('internal/closures/pack').pack(order);
+  const values = order.values === args ? [packet] : [packet, ...args];
+  return { code: intern({ ...code, imports }), args, values, homes };
+}
+
+/** @param {TaskCode} code */
+function intern(code) {
+  return binding.intern(JSON.stringify(code));
+}
+
+module.exports = { prepareFunction, preparePacket };

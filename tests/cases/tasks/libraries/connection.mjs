@@ -1,0 +1,3 @@
+const connected = Promise.resolve('connected');
+
+export const query = () => connected;

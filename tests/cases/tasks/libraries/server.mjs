@@ -1,0 +1,3 @@
+console.log('the server starts');
+
+export const helper = (n) => n + 1;

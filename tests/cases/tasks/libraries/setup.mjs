@@ -1,0 +1,3 @@
+import { setLevel } from 'plugin';
+
+setLevel(7);

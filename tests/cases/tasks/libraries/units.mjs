@@ -1,0 +1,3 @@
+import { configure } from './deps.mjs';
+
+configure('km');
