@@ -12,6 +12,8 @@ const { REFERENCE } = require('internal/closures/references');
 const { scriptOf, siteOf } = require('internal/closures/site');
 const { Snapshot } = require('internal/closures/snapshot');
 const { findStandard, indexStandardObjects } = require('internal/closures/standard');
+const { Table, isWorthATable } = require('internal/closures/table');
+const { TABLE, TABLE_MEMBER, assignToTables } = require('internal/closures/table_kinds');
 const { filenameOf } = require('internal/modules/records');
 
 const { hostKey } = internalBinding('extras');
@@ -31,6 +33,8 @@ const HOME = /** @type {import('internal/closures/kinds').Kind} */ ({ name: 'hom
 /** In the place of a value: the method that evaluating the class puts there. */
 const OWN_MEMBER = /** @type {unknown[]} */ ([]);
 
+const COLLECTIONS = [KINDS.Object, KINDS.Array, KINDS.Map, KINDS.Set];
+
 let lastCollection = 0;
 
 class OutgoingNode extends Node {
@@ -44,6 +48,14 @@ class OutgoingNode extends Node {
   index = 0;
   /** @type {Owner} */
   owner = 'caller';
+  /** @type {OutgoingNode | undefined} The table that it is sent as a member of. */
+  container;
+  /** @type {object[]} For a table: other collections that share its records. */
+  joined = [];
+  /** @type {Site | undefined} For a closure. */
+  site;
+  /** It is the function of the task. If that is also among its own variables, it has a second node. */
+  isCalled = false;
 
   /**
    * @param {any} value
@@ -58,7 +70,7 @@ class OutgoingNode extends Node {
 
   /** Whether a copy that comes back in a result stands for the original. */
   get hasIdentity() {
-    return this.kind !== REFERENCE && (this.isPrototype || typeof this.value !== 'object');
+    return this.kind !== REFERENCE && !this.isCalled && (this.isPrototype || typeof this.value !== 'object');
   }
 
   /**
@@ -69,8 +81,10 @@ class OutgoingNode extends Node {
     const { kind, snapshot, value } = this;
     /** @type {(list: any[]) => any[]} */
     const replaceAll = (list) => (list.some(needsNode) ? list.map((it) => (needsNode(it) ? replace(it, false) : it)) : list);
-    if (kind.isCloned) return [kind.name, [value]];
-    if (snapshot === undefined || kind.keys === undefined) return [kind.name, replaceAll(this.contents), snapshot?.bytes];
+    if (kind.isCloned) return [kind.name, this.owner, [value]];
+    if (snapshot === undefined || kind.keys === undefined) {
+      return [kind.name, this.owner, replaceAll(this.contents), snapshot?.bytes];
+    }
     const { keys, prototype } = snapshot;
     /** @type {(part: any, index: number) => unknown} */
     const replaceProperty = (part, index) => {
@@ -80,6 +94,7 @@ class OutgoingNode extends Node {
     };
     return [
       kind.name,
+      this.owner,
       replaceAll(this.contents),
       snapshot.bytes,
       prototype === kind.usualPrototype ? undefined : prototype && replace(prototype, true),
@@ -89,7 +104,6 @@ class OutgoingNode extends Node {
       snapshot.setters?.map(replaceProperty),
       replaceAll(snapshot.privates),
       snapshot.integrity,
-      this.owner,
     ];
   }
 }
@@ -148,6 +162,11 @@ class Collection {
     return node;
   }
 
+  /** @param {Function} fn The function of the task. */
+  called(fn) {
+    return Object.assign(new OutgoingNode(fn, false, false), { isCalled: true });
+  }
+
   /** @type {(value: any, isPrototype?: boolean) => OutgoingNode} For an argument or a result. */
   handedOver(value, isPrototype = false) {
     if (isPrototype || typeof value !== 'object') return this.captured(value, isPrototype);
@@ -179,10 +198,11 @@ class Collection {
       this.nodes = walk(roots, (node) => {
         this.current = node;
         if (!this.#isCurrent(node)) this.#read(node);
-        if (node.kind === functions.CLOSURE) closures.push([node.value, /** @type {Site} */ (siteOf(node.value))]);
-        return true;
+        if (node.site !== undefined) closures.push([node.value, node.site]);
+        // A member is no reason to send its table.
+        return node.container === undefined;
       });
-    } while (functions.shareCells(closures));
+    } while (functions.shareCells(closures) || assignToTables(this.nodes));
     this.current = undefined;
     return closures;
   }
@@ -193,7 +213,7 @@ class Collection {
     if (node.export !== undefined && this.#isLoaded(node) !== (node.kind === REFERENCE)) return false;
     // Sending an object such as a channel or a signal has effects, so each task needs its own copy.
     if (node.kind.isCloned) return node.value[hostKey] === undefined;
-    return node.snapshot?.isCurrent() ?? true;
+    return (node.table ?? node.snapshot)?.isCurrent() ?? true;
   }
 
   /** @param {OutgoingNode} node */
@@ -209,17 +229,10 @@ class Collection {
   #read(node) {
     // If reading fails, the next collection must not take the node for current.
     node.changedAt = 0;
-    node.parcel = node.snapshot = undefined;
+    node.parcel = node.snapshot = node.table = node.site = undefined;
     const byName = this.#nameOf(node);
-    if (byName !== undefined) {
-      [node.kind, node.contents] = byName;
-    } else {
-      node.kind = kindOf(node);
-      node.snapshot = new Snapshot(node.value, node.kind);
-      node.contents = node.snapshot.contents;
-      node.owner = this.#ownerOf(node);
-      if (node.kind === KINDS.Object) this.#checkSymbols(node);
-    }
+    if (byName === undefined) this.#readContents(node);
+    else [node.kind, node.contents] = byName;
     /** @type {any[]} */
     const children = (node.children = []);
     node.describe((part, isPrototype) =>
@@ -228,11 +241,31 @@ class Collection {
     node.changedAt = this.number;
   }
 
+  /** @param {OutgoingNode} node */
+  #readContents(node) {
+    const { value } = node;
+    node.kind = kindOf(node);
+    if (node.kind === functions.CLOSURE) node.site = siteOf(value);
+    if (node.site !== undefined && node.isCalled) node.kind = functions.TASK_FUNCTION;
+    node.owner = this.#ownerOf(node);
+    if (COLLECTIONS.includes(node.kind) && !node.isHandedOver && !node.isPrototype && isWorthATable(value)) {
+      node.kind = TABLE;
+      const roots = [value, ...node.joined];
+      node.table = Table.of(roots, (object) => roots.includes(object) || !isSentByName(object));
+      node.contents = node.table.encode();
+      // Nothing in the encoded form needs a node, and it never changes.
+      Object.assign(this.captured(node.contents[0]), { kind: KINDS.cloned, changedAt: this.number });
+    } else {
+      node.snapshot = new Snapshot(value, node.kind);
+      node.contents = node.snapshot.contents;
+      if (node.kind === KINDS.Object) this.#checkSymbols(node);
+    }
+  }
+
   /** @type {(node: OutgoingNode) => Owner} For a node that is copied. */
-  #ownerOf({ isHandedOver, export: found, kind, value }) {
+  #ownerOf({ isHandedOver, export: found, site }) {
     if (isHandedOver) return 'task';
     if (found?.module.library.isPackage) return 'package';
-    const site = kind === functions.CLOSURE ? siteOf(value) : undefined;
     if (site === undefined) return 'caller';
     const library = libraryAt(filenameOf(site.script));
     // What a loaded package has made for the caller, such as a memoised function, has state that is the caller's.
@@ -243,6 +276,7 @@ class Collection {
   /** @type {(node: OutgoingNode) => [import('internal/closures/kinds').Kind, unknown[]] | undefined} */
   #nameOf(node) {
     const { value } = node;
+    if (node.container !== undefined) return [TABLE_MEMBER, [node.container.value, node.container.table?.indexes.get(value)]];
     if (this.#homes?.has(value)) return [HOME, [this.#homes.get(value)]];
     const code = node.isPrototype ? Object.getOwnPropertyDescriptor(value, 'constructor')?.value : value;
     const script = typeof code === 'function' ? scriptOf(code) : undefined;
@@ -272,6 +306,11 @@ class Collection {
       typeof key === 'symbol' && Symbol.keyFor(key) === undefined && !findStandard(key) && !findExport(key);
     if (snapshot?.keys.some(isPrivate)) throw new CannotCopy(`keeps state under a symbol that only ${owner.name} knows`);
   }
+}
+
+/** @param {object} object */
+function isSentByName(object) {
+  return findStandard(object) !== undefined || findExport(object)?.module.library.isPackage === true;
 }
 
 /** @param {OutgoingNode} node */

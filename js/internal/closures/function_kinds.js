@@ -131,6 +131,9 @@ const CLOSURE = defineKind('closure', {
   },
 });
 
+/** The function of a task. It is only called, so its properties need not go along. */
+const TASK_FUNCTION = defineKind('task function', { ...CLOSURE, keys: undefined });
+
 /**
  * @param {any[]} contents A closure's.
  * @param {unknown} value
@@ -212,6 +215,7 @@ module.exports = {
   CLASS_PROTOTYPE,
   CLOSURE,
   COPIED_FUNCTION,
+  TASK_FUNCTION,
   classWithPrototype,
   describeVariable,
   isOwnMember,

@@ -5,7 +5,6 @@ const { isAnyArrayBuffer, isNativeError, isProxy, isSharedArrayBuffer } = requir
 const { IsolateVariable } = require('internal/closures/isolate_variables');
 const { LongString } = require('internal/closures/long_strings');
 const { scriptOf } = require('internal/closures/site');
-const { areSame } = require('internal/closures/snapshot');
 
 const { hostKey } = internalBinding('extras');
 const inspect = internalBinding('inspect');
@@ -16,6 +15,7 @@ const inspect = internalBinding('inspect');
  * @property {(object: any) => any[]} [contents] What it holds apart from its properties.
  * @property {(object: any, contents: any[], integrity: unknown) => boolean} [hasContents] Compares them without a copy.
  * @property {(object: any) => Uint8Array} [bytes]
+ * @property {(object: any, bytes: Uint8Array) => boolean} [hasBytes] Compares them without a copy.
  * @property {(object: any) => PropertyKey[]} [keys] Without this, its properties and its prototype are left alone.
  * @property {object} [usualPrototype] The one that `create` gives it.
  * @property {(contents: any[], resolve: (part: any) => any, bytes: Uint8Array) => any} create Makes it empty. The
@@ -35,6 +35,29 @@ const TypedArrayPrototype = getPrototypeOf(Uint8Array.prototype);
 const namedKeys = (object) => inspect.nonIndexKeys(object, false).filter((key) => key !== 'length');
 /** @param {string} path Such as `Intl.Collator`. */
 const globalAt = (path) => path.split('.').reduce((holder, key) => holder[key], /** @type {any} */ (globalThis));
+
+/** @type {(array: unknown[], elements: unknown[]) => boolean} */
+function hasElements(array, elements) {
+  if (array.length !== elements.length) return false;
+  // Unlike a loop with an index, this leaves the user's array in the representation that V8 chose for it.
+  return Array.prototype.findIndex.call(array, (element, index) => !Object.is(element, elements[index])) === -1;
+}
+
+/** @type {(array: number[], bytes: Uint8Array) => boolean} Only arrays of numbers come here, so none is boxed. */
+function hasNumbers(array, bytes) {
+  const numbers = new Float64Array(bytes.buffer);
+  if (array.length !== numbers.length) return false;
+  for (let index = 0; index < numbers.length; index++) {
+    const isSame = array[index] === numbers[index] && numbers[index] !== 0;
+    if (!isSame && !Object.is(array[index], numbers[index])) return false;
+  }
+  return true;
+}
+
+/** @param {unknown[]} array */
+function isLongListOfNumbers(array) {
+  return array.length >= 1024 && Array.prototype.findIndex.call(array, (element) => typeof element !== 'number') === -1;
+}
 
 /** @type {(map: any, contents: any[]) => void} */
 function fillMap(map, contents) {
@@ -63,11 +86,17 @@ const DEFINITIONS = {
   Array: {
     // Unlike `slice`, this calls no constructor of a subclass.
     contents: (array) => /** @type {any[]} */ ([]).concat(array),
-    hasContents: (array, contents, integrity) => integrity === 'freeze' || areSame(array, contents),
+    hasContents: (array, contents, integrity) => integrity === 'freeze' || hasElements(array, contents),
     keys: namedKeys,
     usualPrototype: Array.prototype,
     // The contents are resolved in place.
     create: (contents) => contents,
+  },
+  'number array': {
+    bytes: (array) => new Uint8Array(new Float64Array(array).buffer),
+    hasBytes: hasNumbers,
+    keys: namedKeys,
+    create: (_, __, bytes) => Array.from(new Float64Array(bytes.buffer)),
   },
   Map: {
     contents(map) {
@@ -149,8 +178,8 @@ const KINDS = Object.create(null);
 /** @type {(name: string, definition: Omit<Kind, 'name'>) => Kind} */
 function defineKind(name, definition) {
   // Every kind has every field, so that the loops which read them stay fast.
-  const { contents, hasContents, bytes, keys, usualPrototype, create, fill, isCloned } = definition;
-  return (KINDS[name] = { name, contents, hasContents, bytes, keys, usualPrototype, create, fill, isCloned });
+  const { contents, hasContents, bytes, hasBytes, keys, usualPrototype, create, fill, isCloned } = definition;
+  return (KINDS[name] = { name, contents, hasContents, bytes, hasBytes, keys, usualPrototype, create, fill, isCloned });
 }
 for (const [name, definition] of Object.entries(DEFINITIONS)) defineKind(name, definition);
 
@@ -228,7 +257,7 @@ function kindOfData(value, isPrototype, isHandedOver) {
   if (isProxy(value)) throw new CannotCopy('is a Proxy');
   const prototype = getPrototypeOf(value);
   if (value[hostKey]) return KINDS.cloned;
-  if (Array.isArray(value)) return KINDS.Array;
+  if (Array.isArray(value)) return !isHandedOver && isLongListOfNumbers(value) ? KINDS['number array'] : KINDS.Array;
   if (prototype === LongString.prototype) return KINDS['long string'];
   if (prototype === IsolateVariable.prototype) return KINDS['isolate variable'];
   const name = builtinClassOf(prototype);
@@ -250,4 +279,4 @@ function invalidTask(message) {
   return coded(TypeError, 'ERR_INVALID_TASK', message);
 }
 
-module.exports = { CannotCopy, KINDS, defineKind, invalidTask, kindOfData };
+module.exports = { CannotCopy, KINDS, builtinClassOf, defineKind, invalidTask, kindOfData };

@@ -1,6 +1,6 @@
 // One value of a graph that is being sent to another isolate, or has come from one.
 
-const { CLOSURE, describeVariable } = require('internal/closures/function_kinds');
+const { CLOSURE, TASK_FUNCTION, describeVariable } = require('internal/closures/function_kinds');
 const { KINDS } = require('internal/closures/kinds');
 
 /** @typedef {import('internal/closures/kinds').Kind} Kind */
@@ -13,6 +13,8 @@ class Node {
   kind = KINDS.Object;
   /** @type {Snapshot | undefined} */
   snapshot;
+  /** @type {InstanceType<typeof import('internal/closures/table').Table> | undefined} In place of a snapshot. */
+  table;
   /** @type {any[]} As its kind reads them. */
   contents = [];
   /** @type {this[]} The nodes of its parts. */
@@ -64,7 +66,7 @@ function walk(roots, visit) {
 function describePath(node, nameRoot, path = '') {
   const { parent } = node;
   if (parent === undefined) return path === '' ? nameRoot(node) : `'${nameRoot(node)}${path}'`;
-  const variable = parent.kind === CLOSURE ? describeVariable(parent.contents, node.value) : undefined;
+  const variable = parent.kind === CLOSURE || parent.kind === TASK_FUNCTION ? describeVariable(parent.contents, node.value) : undefined;
   if (variable === undefined) return describePath(parent, nameRoot, stepTo(parent, node.value) + path);
   const name = `'${`${variable}${path}`.replace(/^\./, '')}'`;
   return parent.parent === undefined ? name : `${name}, which ${parent.value.name || 'a function that it calls'} uses,`;

@@ -23,7 +23,7 @@ const binding = internalBinding('closures');
  * @typedef {object} Packet
  * @property {any[][]} nodes
  * @property {InstanceType<typeof Parcel>[]} parcels
- * @property {Link} values To a list: a task's arguments, or its result alone.
+ * @property {Link} [values] To a list: a task's arguments, or its result alone.
  * @property {Link} [fn]
  * @property {Link[]} patches
  * @property {Link[]} homes The values that stand for the caller's if they come back in the result.
@@ -64,14 +64,14 @@ function pack(order) {
 
 /** @type {(collection: InstanceType<typeof Collection>, order: Order, patches: Map<OutgoingNode, Patch>) => ReturnType<typeof pack>} */
 function write(collection, order, patches) {
-  const values = collection.handedOver(order.values);
-  const fn = order.fn && collection.captured(order.fn);
+  const values = order.values.length > 0 ? collection.handedOver(order.values) : undefined;
+  const fn = order.fn && collection.called(order.fn);
   /** @type {Import[]} */
   const imports = [];
   // The functions of a patch may use other patches.
   for (let count = -1; count !== patches.size; ) {
     count = patches.size;
-    const closures = collection.search([...(fn ? [fn] : []), values, ...patches.keys()]);
+    const closures = collection.search([fn, values, ...patches.keys()].filter((node) => node !== undefined));
     const loaded = collection.nodes.filter((node) => node.kind === REFERENCE && node.export !== undefined);
     for (const { export: found } of loaded) {
       if (found) imports.push(...collection.planFor(found.module.library).imports, found.module.load);
@@ -93,7 +93,7 @@ function write(collection, order, patches) {
   const packet = {
     nodes: describeAll(nodes.filter((node) => node.parcel === undefined)),
     parcels,
-    values: linkTo(values),
+    values: values && linkTo(values),
     fn: fn && linkTo(fn),
     patches: [...patches.keys()].map(linkTo),
     homes: homes.map(linkTo),
@@ -141,7 +141,8 @@ function seal(nodes, now) {
 }
 
 /** @param {OutgoingNode} node */
-function weightOf({ kind, contents, snapshot }) {
+function weightOf({ kind, contents, snapshot, table }) {
+  if (table !== undefined) return table.slots.length;
   const bytes = snapshot?.bytes?.length ?? (kind.name === 'long string' ? contents[0].length : 0);
   return (kind === CLOSURE ? LEAST_WEIGHT : 1) + contents.length + 2 * (snapshot?.keys.length ?? 0) + (bytes >> 3);
 }

@@ -73,9 +73,7 @@ class Snapshot {
   /** Whether the object still holds the same. */
   isCurrent() {
     const { object, kind } = this;
-    if (kind.bytes !== undefined && buffers.compare(kind.bytes(object), /** @type {any} */ (this.bytes)) !== 0) {
-      return false;
-    }
+    if (this.bytes !== undefined && !this.#hasSameBytes(this.bytes)) return false;
     if (kind.hasContents !== undefined) {
       if (!kind.hasContents(object, this.contents, this.integrity)) return false;
     } else if (kind.contents !== undefined && !areSame(kind.contents(object), this.contents)) {
@@ -89,7 +87,14 @@ class Snapshot {
     return areSame(kind.keys(object), this.keys) && this.keys.every((key, index) => this.#hasSameProperty(key, index));
   }
 
-  /** Tables are made of such objects, and `for...in` is V8's quickest way through one. */
+  /** @param {Uint8Array} bytes */
+  #hasSameBytes(bytes) {
+    const { object, kind } = this;
+    if (kind.hasBytes !== undefined) return this.integrity === 'freeze' || kind.hasBytes(object, bytes);
+    return buffers.compare(/** @type {Uint8Array} */ (kind.bytes?.(object)), bytes) === 0;
+  }
+
+  /** Most objects are such, and `for...in` is V8's quickest way through one. */
   #hasSameOrdinaryProperties() {
     const { object, keys, values } = this;
     let index = 0;
@@ -191,4 +196,9 @@ function classTextOf(value) {
   return isClass ? siteOf(value)?.source : undefined;
 }
 
-module.exports = { Snapshot, areSame, classTextOf, toDescriptor };
+/** @param {object | null} prototype Whether its instances may have private fields. */
+function ownsPrivateFields(prototype) {
+  return privateFields(prototype).length > 0;
+}
+
+module.exports = { Snapshot, classTextOf, ownsPrivateFields, toDescriptor };

@@ -4,6 +4,7 @@ const { CLASS_PROTOTYPE, COPIED_FUNCTION } = require('internal/closures/function
 const { KINDS } = require('internal/closures/kinds');
 const { Node, describePath, stepByKey, walk } = require('internal/closures/node');
 const { Snapshot, toDescriptor } = require('internal/closures/snapshot');
+const { TABLE, received } = require('internal/closures/table_kinds');
 
 // It defines a kind.
 require('internal/closures/references');
@@ -12,14 +13,14 @@ const binding = internalBinding('closures');
 
 /** @typedef {import('internal/closures/pack').Link} Link */
 /** @typedef {import('internal/closures/pack').Packet} Packet */
-/** @typedef {{ descriptions: any[][], nodes: IncomingNode[] }} Table A node is made when something first refers to it. */
+/** @typedef {{ descriptions: any[][], nodes: IncomingNode[] }} NodeList A node is made when something first refers to it. */
 
 /** The isolate forgets all parcels when it has more than this many, or when they outweigh a task's by too much. */
 const MAX_PARCELS = 256;
 const SPARE_WEIGHT = 8 << 20;
 const WEIGHT_FACTOR = 4;
 
-/** @type {Map<string, Table>} By name. Their nodes refer to one another, so they are forgotten only together. */
+/** @type {Map<string, NodeList>} By name. Their nodes refer to one another, so they are forgotten only together. */
 const parcels = new Map();
 let totalWeight = 0;
 
@@ -34,14 +35,14 @@ class IncomingNode extends Node {
 }
 
 class Unpacker {
-  /** @type {[IncomingNode, any[], Table][]} The nodes that have been made here, and are still empty. */
+  /** @type {[IncomingNode, any[], NodeList][]} The nodes that have been made here, and are still empty. */
   #unfilled = [];
   #own;
   #homes;
 
   /** @param {Packet} packet @param {unknown[]} [homes] For a result: what its task's packet gave as such. */
   constructor(packet, homes = []) {
-    /** @type {Table} */
+    /** @type {NodeList} */
     this.#own = { descriptions: packet.nodes, nodes: [] };
     this.#homes = homes;
     const weight = packet.parcels.reduce((sum, parcel) => sum + parcel.weight, 0);
@@ -54,28 +55,29 @@ class Unpacker {
     }
   }
 
-  /** @type {(link: Link, table?: Table) => IncomingNode} It stays empty until `finish`. */
+  /** @type {(link: Link, list?: NodeList) => IncomingNode} It stays empty until `finish`. */
   node([index, name], from = this.#own) {
-    const table = name === undefined ? from : /** @type {Table} */ (parcels.get(name));
-    if (table.nodes[index] !== undefined) return table.nodes[index];
-    const description = table.descriptions[index];
-    const [kindName, contents, bytes] = description;
+    const list = name === undefined ? from : /** @type {NodeList} */ (parcels.get(name));
+    if (list.nodes[index] !== undefined) return list.nodes[index];
+    const description = list.descriptions[index];
+    const [kindName, owner, contents, bytes] = description;
     const node = new IncomingNode(undefined);
     if (kindName === 'home') {
       node.value = this.#homes[contents[0]];
     } else {
       node.kind = KINDS[kindName];
-      node.value = node.kind.create(contents, (part) => (isLink(part) ? this.node(part, table).value : part), bytes);
-      if (!node.kind.isCloned) this.#unfilled.push([node, description, table]);
+      node.owner = owner;
+      node.value = node.kind.create(contents, (part) => (isLink(part) ? this.node(part, list).value : part), bytes);
+      if (!node.kind.isCloned) this.#unfilled.push([node, description, list]);
     }
-    table.descriptions[index] = [];
-    return (table.nodes[index] = node);
+    list.descriptions[index] = [];
+    return (list.nodes[index] = node);
   }
 
   /** @param {boolean} watches Whether to take the snapshots that `findChange` needs. */
   finish(watches) {
     try {
-      for (const [node, description, table] of this.#unfilled) this.#fill(node, description, table);
+      for (const [node, description, list] of this.#unfilled) this.#fill(node, description, list);
       if (watches) for (const [node] of this.#unfilled) takeSnapshot(node);
     } catch (error) {
       forgetParcels();
@@ -83,14 +85,14 @@ class Unpacker {
     }
   }
 
-  /** @type {(node: IncomingNode, description: any[], table: Table) => void} */
-  #fill(node, description, table) {
-    const [, contents, , prototype, keys, values, attributes, setters, privates, integrity, owner] = description;
+  /** @type {(node: IncomingNode, description: any[], list: NodeList) => void} */
+  #fill(node, description, list) {
+    const [, , contents, , prototype, keys, values, attributes, setters, privates, integrity] = description;
     const { kind, value } = node;
     /** @param {any} part */
     const resolve = (part) => {
       if (!isLink(part)) return part;
-      const child = this.node(part, table);
+      const child = this.node(part, list);
       node.children.push(child);
       return child.value;
     };
@@ -101,7 +103,6 @@ class Unpacker {
     kind.fill?.(value, contents);
     if (kind.keys === undefined) return;
 
-    node.owner = owner;
     const ownKeys = keys.map(resolve);
     if (kind === KINDS.Object && attributes === undefined && !ownKeys.includes('__proto__')) {
       for (let index = 0; index < ownKeys.length; index++) value[ownKeys[index]] = resolve(values[index]);
@@ -135,6 +136,7 @@ function isOwnMember(part) {
 /** @param {IncomingNode} node */
 function takeSnapshot(node) {
   const { kind, value } = node;
+  if (node.owner === 'caller' && kind === TABLE) node.table = received.get(value);
   if (node.owner !== 'caller' || (kind.keys === undefined && kind.bytes === undefined)) return;
   const watchedAs = typeof value === 'function' ? COPIED_FUNCTION : kind === CLASS_PROTOTYPE ? KINDS.Object : kind;
   node.snapshot = new Snapshot(value, watchedAs);
@@ -153,7 +155,7 @@ function findChange(roots, nameRoot) {
     const { snapshot } = node;
     // Every search with a global or sticky expression moves it on, and no caller waits for that.
     if (node.kind === KINDS.RegExp && snapshot !== undefined) Reflect.set(node.value, 'lastIndex', snapshot.values[0]);
-    if (snapshot?.isCurrent() === false) changed ??= node;
+    if ((node.table ?? snapshot)?.isCurrent() === false) changed ??= node;
     return node.owner !== 'package' && changed === undefined;
   });
   if (changed === undefined) return undefined;

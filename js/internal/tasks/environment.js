@@ -16,15 +16,15 @@ class Environment {
   constructor(packet) {
     const unpacker = new Unpacker(packet);
     const fn = packet.fn && unpacker.node(packet.fn);
-    const values = unpacker.node(packet.values);
+    const values = packet.values && unpacker.node(packet.values);
     const patches = packet.patches.map((link) => unpacker.node(link));
     this.#homes = packet.homes.map((link) => unpacker.node(link));
     unpacker.finish(true);
     /** @type {Function | undefined} */
     this.fn = fn?.value;
     /** @type {unknown[]} */
-    this.args = values.value;
-    this.#roots = [...(fn ? [fn] : []), values, ...patches];
+    this.args = values?.value ?? [];
+    this.#roots = [fn, values, ...patches].filter((node) => node !== undefined);
     for (const { value } of patches) {
       applyPatch(value);
       this.#patches.push(value);

@@ -22,7 +22,7 @@ class PackedResult {
   unpack(homes) {
     require('internal/closures/references').loadAllNow(this.imports);
     const unpacker = new (require('internal/closures/unpack').Unpacker)(this.packet, homes);
-    const values = unpacker.node(this.packet.values);
+    const values = unpacker.node(/** @type {any} */ (this.packet.values));
     unpacker.finish(false);
     return values.value[0];
   }

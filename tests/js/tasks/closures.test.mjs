@@ -118,8 +118,9 @@ test('instances and functions as arguments and results', async () => {
 test('each task has the values of its own call', async () => {
   const table = Array.from({ length: 1000 }, (_, id) => ({ id, tags: new Set([id]) }));
   const bytes = new Uint8Array(10_000);
+  const numbers = Array.from({ length: 2000 }, () => 0);
   let text = 'a'.repeat(10_000);
-  const read = () => [table.length, table[7].id, table[8].tags.size, table[9].added, bytes[5], text.at(-1)];
+  const read = () => [table.length, table[7].id, table[8].tags.size, table[9].added, bytes[5], text.at(-1), numbers[3]];
   const changes = [
     () => table[7].id++,
     () => table[8].tags.add(-1),
@@ -127,6 +128,7 @@ test('each task has the values of its own call', async () => {
     () => delete table[9].added,
     () => table.push({}),
     () => bytes[5]++,
+    ...[-0, NaN, 1, '1', 0].map((value) => () => (numbers[3] = value)),
     () => (text += 'b'),
   ];
   const [tasks, expected] = [[], []];
@@ -137,6 +139,24 @@ test('each task has the values of its own call', async () => {
     expected.push(table[7].id, read(), read(), read());
   }
   deepEqual(await Promise.all(tasks), expected);
+});
+
+test('the records of large tables keep their classes and identities', async () => {
+  class Row { constructor(id) { Object.assign(this, { id, at: new Date(id), tags: [id], read: Math.abs }); } get twice() { return 2 * this.id; } }
+  const rows = Array.from({ length: 1000 }, (_, id) => new Row(id));
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  const data = { rows, frozen: Object.freeze(rows.map((row) => Object.freeze({ row }))) };
+  for (let round = 0; round < 9; round++) {
+    const row = rows[round * 3];
+    if (round % 4 === 3) rows.unshift(Object.assign(rows.pop(), { id: -round }));
+    await same(() => [rows.indexOf(row), row.twice, rows[5].at, rows[5].tags, rows[5].read(-1)]);
+    await same(() => [byId.get(7) === rows.find(({ id }) => id === 7), byId.get(row.id) === row]);
+    await same(() => [data.frozen[8].row === byId.get(8), Object.isFrozen(data.frozen[8]), data.rows === rows]);
+    await same(() => [row.id, byId.size]);
+    await same(() => row.twice);
+    await loses(() => rows[900].tags.push(1), /changed 'rows'/);
+    await loses(() => [rows.length, row.id++], /changed 'rows'/);
+  }
 });
 
 test('a table that has not changed is not copied again', async () => {

@@ -54,6 +54,7 @@ class Generator {
       [`const ${name} = new Map([['k', { v: ${n} }]]);`, `${name}.get('k').v`, `${name}.get('k').v++;`],
       [`const ${name} = new Float64Array([${n}, ${m}]);`, `${name}[1]`, `${name}[1]++;`],
       [`const ${name} = Array.from({ length: 300 }, (_, i) => i);`, `${name}[299]`, `${name}[299]++;`],
+      [`const ${name} = Array.from({ length: 200 }, (_, i) => ({ i, j: [i] }));`, `${name}[199].j[0]`, `${name}[199].j[0]++;`],
       [`const ${name} = (p = ${n}) => p + ${m};`, `${name}()`],
       [`${head} ${name}(p) { return p > 0 ? ${name}(p - 1) : ${n} + ${name}.own; }; ${name}.own = 1;`, `${name}(2)`, `${name}.own++;`],
       [`const ${name} = { get g() { return ${n}; }, *steps() { yield ${m}; } };`, `(${name}.g + [...${name}.steps()][0])`],
