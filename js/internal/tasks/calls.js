@@ -81,7 +81,7 @@ function startWithOptions(task, options, fn) {
     try {
       const id = submit(task, options.transfer, (id) => {
         if (signal !== undefined) call.scope = require('internal/tasks/scopes').joinScope(id, options, watched);
-        return [call.scope?.resource, timeout, group?.add(id) ?? false];
+        return [call.scope?.id, timeout, group?.add(id) ?? false];
       });
       return Object.assign(pending.add(id, 'task'), { detail: call }).promise;
     } finally {

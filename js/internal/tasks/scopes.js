@@ -12,7 +12,7 @@ const binding = internalBinding('tasks');
 const scopes = new WeakMap();
 
 class Scope {
-  resource = binding.createScope();
+  id = binding.createScope();
   /** @type {Set<number>} The ids of the unfinished tasks. */
   #tasks = new Set();
   /** @type {Map<number, { aborted: boolean }[]>} The signals among those tasks' arguments. */
@@ -44,17 +44,18 @@ class Scope {
     this.#listener[Symbol.dispose]();
     scopes.get(this.#signal)?.delete(this.#grace);
     // The tasks have cleaned up in time, but may have left children.
-    if (this.#graceTimer !== undefined) binding.cancel(this.resource);
+    if (this.#graceTimer !== undefined) binding.cancel(this.id);
     clearTimeout(this.#graceTimer);
+    binding.dropScope(this.id);
   }
 
   #abort() {
     const canNotice = this.#watched.values().some((signals) => signals.some((signal) => signal.aborted));
     if (canNotice && this.#grace > 0) {
-      binding.withdraw(this.resource);
-      this.#graceTimer = setTimeout(() => binding.cancel(this.resource), this.#grace);
+      binding.withdraw(this.id);
+      this.#graceTimer = setTimeout(() => binding.cancel(this.id), this.#grace);
     } else {
-      binding.cancel(this.resource);
+      binding.cancel(this.id);
     }
     // The pool does not know of the tasks that wait for their group's limit.
     for (const id of this.#tasks) binding.resume(id, false);

@@ -40,7 +40,7 @@ interface TaskOptions {
   frames?: object;
 }
 
-type TaskTerms = [scope: object | undefined, timeout: number | undefined, isPostponed: boolean];
+type TaskTerms = [scope: number | undefined, timeout: number | undefined, isPostponed: boolean];
 
 /** A task's result, or its error. */
 interface TaskEnding {
@@ -65,9 +65,10 @@ interface InternalBindings {
       getTerms: (() => TaskTerms) | undefined,
     ): void;
     resume(id: number, isWanted: boolean): void;
-    createScope(): object;
-    cancel(scope: object): void;
-    withdraw(scope: object): void;
+    createScope(): number;
+    dropScope(scope: number): void;
+    cancel(scope: number): void;
+    withdraw(scope: number): void;
     configure(options: { maxIsolates?: number; resourceLimits?: object }): void;
     addSetup(url: string, call: [name: string, args: unknown[]]): number;
     dropSetup(index: number): void;

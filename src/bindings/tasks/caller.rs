@@ -10,12 +10,12 @@ use super::code::CodeId;
 use super::hosting::Hosting;
 use super::placement::Settings;
 use super::pool::Pool;
-use super::scope::Scope;
+use super::scope::{Scope, ScopeId};
 use super::task::{Arguments, CANCELLED, LOST, Outcome, Reply, Results, Scoped, TIMED_OUT, Task, TaskId};
 use crate::bindings::messaging::{Message, Transfer};
 use crate::bindings::program::Member;
 use crate::bindings::worker::read_limits;
-use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Resource, Result, Throw, Value, caught, get};
+use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, caught, get};
 use crate::engine::realm::{Realm, State};
 
 struct Caller {
@@ -27,6 +27,8 @@ struct Caller {
     listener: Eternal<v8::Function>,
     /// Encloses every scope that this isolate makes, and is cancelled if the isolate ends before its tasks.
     root: Arc<Scope>,
+    /// The scopes that JavaScript has made and not yet dropped.
+    scopes: RefCell<HashMap<ScopeId, Arc<Scope>>>,
     /// Tasks that wait for their group's limit.
     postponed: RefCell<HashMap<TaskId, Task>>,
 }
@@ -43,11 +45,16 @@ impl State for Caller {
 }
 
 impl Caller {
+    fn scope(&self, id: ScopeId) -> Option<Arc<Scope>> {
+        self.scopes.borrow().get(&id).cloned()
+    }
+
     fn inherited_scope(&self) -> Option<Arc<Scope>> {
         self.hosting.as_ref()?.scope.borrow().clone()
     }
 
-    fn scope_task(&self, scope: Option<Arc<Scope>>, timeout: Option<Duration>) -> Option<Box<Scoped>> {
+    fn scope_task(&self, scope: Option<ScopeId>, timeout: Option<Duration>) -> Option<Box<Scoped>> {
+        let scope = scope.and_then(|id| self.scope(id));
         // A host has one `process.env` at a time, so a caller with its own needs a scope to keep its tasks apart.
         let needs_scope = timeout.is_some() || !self.member.has_env(&self.pool.env);
         let scope =
@@ -67,6 +74,7 @@ pub fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()
         results,
         listener: Eternal::new(js, listener),
         root: Scope::within([]),
+        scopes: RefCell::default(),
         postponed: RefCell::default(),
     });
     Ok(())
@@ -112,7 +120,7 @@ pub fn submit<'s>(
 
 #[derive(Default)]
 struct Terms {
-    scope: Option<Arc<Scope>>,
+    scope: Option<ScopeId>,
     timeout: Option<Duration>,
     is_postponed: bool,
 }
@@ -125,7 +133,7 @@ impl Terms {
             return Err(Throw::error("ERR_INVALID_STATE", "A task's terms are malformed"));
         };
         Ok(Self {
-            scope: Resource::<Scope>::from_js(js, scope).map(|scope| scope.0),
+            scope: ScopeId::from_js(js, scope),
             timeout: f64::from_js(js, timeout).and_then(|ms| Duration::try_from_secs_f64(ms / 1e3).ok()),
             is_postponed: is_postponed.is_true(),
         })
@@ -144,21 +152,33 @@ pub fn resume(js: &mut Js, id: TaskId, is_wanted: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn create_scope(js: &mut Js) -> Result<Resource<Scope>> {
+/// The scope lasts until `dropScope`.
+pub fn create_scope(js: &mut Js) -> Result<ScopeId> {
     let caller = caller(js)?;
-    Ok(Resource(Scope::within(caller.inherited_scope().iter().chain([&caller.root]))))
+    let scope = Scope::within(caller.inherited_scope().iter().chain([&caller.root]));
+    let id = scope.id;
+    caller.scopes.borrow_mut().insert(id, scope);
+    Ok(id)
+}
+
+pub fn drop_scope(js: &mut Js, scope: ScopeId) -> Result<()> {
+    caller(js)?.scopes.borrow_mut().remove(&scope);
+    Ok(())
 }
 
 /// Each of the scope's unfinished tasks still gets an outcome, once none of them runs.
-pub fn cancel(js: &mut Js, scope: Resource<Scope>) -> Result<()> {
-    caller(js)?.pool.cancel(&scope.0);
+pub fn cancel(js: &mut Js, scope: ScopeId) -> Result<()> {
+    let caller = caller(js)?;
+    if let Some(scope) = caller.scope(scope) {
+        caller.pool.cancel(&scope);
+    }
     Ok(())
 }
 
 /// Cancels only the tasks that this isolate has submitted in the scope and that have not started.
-pub fn withdraw(js: &mut Js, scope: Resource<Scope>) -> Result<()> {
+pub fn withdraw(js: &mut Js, scope: ScopeId) -> Result<()> {
     let caller = caller(js)?;
-    caller.pool.withdraw(&scope, &caller.results);
+    caller.pool.withdraw(scope, &caller.results);
     Ok(())
 }
 

@@ -67,6 +67,10 @@ impl Host {
             .is_none_or(|handle| !handle.is_waiting() || handle.blocked_on() == Some(Wait::Output))
     }
 
+    pub fn is_blocked(&self) -> bool {
+        self.handle.get().is_some_and(|handle| handle.blocked_on().is_some())
+    }
+
     pub fn wake(&self) {
         self.handle.get().into_iter().for_each(|handle| handle.post(drain));
     }

@@ -18,7 +18,7 @@ mod task;
 mod timeout;
 mod watch;
 
-use caller::{cancel, configure, create_scope, resume, set_listener, submit, withdraw};
+use caller::{cancel, configure, create_scope, drop_scope, resume, set_listener, submit, withdraw};
 use code::{caller_name, intern, text};
 use hosting::{note_leftovers, pause, raise, restart_timeout, send, serve, set_host_hooks};
 pub use pool::Pool;
@@ -36,6 +36,7 @@ pub const BINDING: Binding = Binding {
         "submit" => submit(id, code, arguments, is_sole, transfer, get_terms),
         "resume" => resume(id, is_wanted),
         "createScope" => create_scope(),
+        "dropScope" => drop_scope(scope),
         "cancel" => cancel(scope),
         "withdraw" => withdraw(scope),
         "configure" => configure(options),

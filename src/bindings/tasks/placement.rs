@@ -15,6 +15,7 @@ use super::queue::{Key, SortedQueue};
 use super::scope::{Scope, ScopeId, UNSCOPED};
 use super::watch::Usage;
 use crate::engine::Limits;
+use crate::sched::{Nanos, nanotime};
 
 /// How many hosts a scope gets before its tasks share them: twice what `go.map` has in flight, or the second number.
 const UNSHARED_PER_P: usize = 8;
@@ -32,6 +33,8 @@ pub struct Placement {
     pub limit: usize,
     pub max_hosts: usize,
     pub settings: Settings,
+    /// Until then, only the watcher makes the pool grow.
+    pub next_growth: Nanos,
     /// A host has been started, so the settings are final.
     pub has_started: bool,
     /// A G is looking out for hosts to retire.
@@ -215,6 +218,7 @@ impl Placement {
         let is_starting = |record: &Record| record.host.progress.load(Relaxed) == 0;
         let counted = (0..self.hosts.len()).filter(|&index| !self.hosts[index].usage.is_hog && counts(index));
         counted.take(self.procs).count() < self.procs
+            && nanotime() >= self.next_growth
             && (self.hosts.len() < self.procs || !self.hosts.iter().any(is_starting))
     }
 

@@ -14,7 +14,7 @@ use super::host::Host;
 use super::hosting::Hosting;
 use super::placement::{Choice, Mode, Need, Offer, Placement, Record, Settings};
 use super::queue::SortedQueue;
-use super::scope::{Cancellation, Scope};
+use super::scope::{Cancellation, Scope, ScopeId};
 use super::setups::Setups;
 use super::task::{Outcome, Results, Task};
 use super::watch::{self, Usage};
@@ -23,13 +23,17 @@ use crate::bindings::env::Env;
 use crate::bindings::program::{Member, Program};
 use crate::engine::native::{Js, Result, Throw};
 use crate::engine::{Activity, Exit};
-use crate::sched::Scheduler;
+use crate::sched::{Nanos, Scheduler, nanotime};
 
 const MAX_HOSTS: usize = 1024;
 /// Under a budget there is one host for this much memory, so that hosts leave most of it to their tasks.
 const MEMORY_PER_HOST: usize = 8 << 20;
 /// How many tasks are sorted at a time, which bounds how long the lock is held.
 const SORT_BATCH: usize = 4096;
+
+/// How long the pool waits to replace hosts after a waiting task was cancelled. A caller that cancels a long queue
+/// one task at a time would otherwise kill each new host in turn.
+const AFTER_CANCELLING: Nanos = 5_000_000;
 
 pub struct Pool {
     program: Weak<Program>,
@@ -76,6 +80,7 @@ impl Pool {
                     limit: max_hosts,
                     max_hosts,
                     settings: Settings::default(),
+                    next_growth: 0,
                     has_started: false,
                     is_retiring: false,
                 }),
@@ -251,6 +256,9 @@ impl Pool {
         let waiting: Vec<_> =
             scope.cancel().iter().flat_map(|scope| placement.queue.remove_scope(scope.id)).collect();
         self.publish(&placement);
+        if !waiting.is_empty() && !placement.queue.is_empty() {
+            placement.next_growth = nanotime() + AFTER_CANCELLING;
+        }
         let is_doomed = |record: &&Record| record.scope.as_ref().is_some_and(|scope| scope.is_cancelled());
         let hosts: Vec<_> =
             placement.hosts.iter().filter(is_doomed).map(|record| record.host.clone()).collect();
@@ -276,10 +284,10 @@ impl Pool {
     }
 
     /// Drops the waiting tasks that one caller has submitted in a scope, and lets the others go on.
-    pub(super) fn withdraw(&self, scope: &Scope, results: &Arc<Results>) {
+    pub(super) fn withdraw(&self, scope: ScopeId, results: &Arc<Results>) {
         let mut placement = self.lock();
         let waiting =
-            placement.queue.remove_from_scope(scope.id, |task| Arc::ptr_eq(&task.reply.results, results));
+            placement.queue.remove_from_scope(scope, |task| Arc::ptr_eq(&task.reply.results, results));
         self.publish(&placement);
         drop(placement);
         waiting.into_iter().for_each(|task| task.reply.send(Outcome::Cancelled));

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::placement::{Mode, Need, Placement, Record};
 use super::pool::Pool;
-use crate::sched::{self, Nanos, Wait, nanotime};
+use crate::sched::{self, Nanos, nanotime};
 
 const TICK: Duration = Duration::from_millis(10);
 /// The tick while the hosts seem short of work.
@@ -20,8 +20,8 @@ const SHORT_TICK: Duration = Duration::from_millis(2);
 
 /// A host that spends this much CPU time without asking for a task is a hog.
 const HOGGED: Duration = Duration::from_millis(50);
-/// A host in a blocking call is stalled once it has not asked for a task for this long.
-const BLOCKED: Nanos = 20_000_000;
+/// A host is idle after this long without activity. Its CPU time lags, and may seem to stand still for a moment.
+const IDLE: Nanos = 8_000_000;
 /// Other hosts would have to load the same code, so one that is loading gets this long.
 const LOADING: Nanos = 1_000_000_000;
 
@@ -41,9 +41,11 @@ const SHARED_PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_m
 #[derive(Default)]
 pub struct Usage {
     first_look: Option<Look>,
+    last_look: Nanos,
+    /// The last look at which the host wanted a P, or had used a tenth of one since the look before.
+    last_active: Nanos,
     cpu_time: Duration,
     pub is_hog: bool,
-    /// The host has not run since the previous look.
     pub is_idle: bool,
 }
 
@@ -99,7 +101,7 @@ fn look(pool: &Pool, evidence: &mut i32) -> Option<(Need, usize)> {
     let spare_ps = |counts: fn(&Record) -> bool| {
         placement.procs.saturating_sub(placement.hosts.iter().filter(|record| counts(record)).count())
     };
-    let idle_ps = spare_ps(|record| record.host.is_runnable() || record.is_loading());
+    let idle_ps = spare_ps(Record::uses_p);
     let (weight, need, count) = if !pool.has_tasks() {
         (BUSY_HOSTS, Need::Usual, 1)
     } else if is_p_idle && idle_ps > 0 {
@@ -130,23 +132,25 @@ fn look(pool: &Pool, evidence: &mut i32) -> Option<(Need, usize)> {
 /// Returns whether the host is stuck in a task.
 fn update_usage(record: &mut Record) -> bool {
     let Record { host, usage, .. } = record;
-    let handle = host.handle.get();
-    let cpu_time = handle.map(|handle| handle.cpu_time()).unwrap_or_default();
+    let cpu_time = host.handle.get().map(|handle| handle.cpu_time()).unwrap_or_default();
     let now = Look { progress: host.progress.load(Relaxed), time: nanotime(), cpu_time };
     let earlier = usage.first_look.filter(|look| look.progress == now.progress);
     let first = earlier.unwrap_or(now);
     let used = now.cpu_time.saturating_sub(first.cpu_time);
-    let is_idle = earlier.is_some() && used == usage.cpu_time && !host.is_runnable();
-    *usage = Usage { first_look: Some(first), cpu_time: used, is_hog: used >= HOGGED && !is_idle, is_idle };
+    let tenth = Duration::from_nanos(now.time - usage.last_look) / 10;
+    let is_active = earlier.is_none() || host.is_runnable() || used.saturating_sub(usage.cpu_time) >= tenth;
+    let last_active = if is_active { now.time } else { usage.last_active };
+    let is_idle = now.time - last_active >= IDLE;
+    let is_hog = used >= HOGGED && !is_idle;
+    *usage =
+        Usage { first_look: Some(first), last_look: now.time, last_active, cpu_time: used, is_hog, is_idle };
 
-    let elapsed = now.time - first.time;
-    if host.paused.load(Relaxed) && elapsed < LOADING {
+    let is_paused = host.paused.load(Relaxed);
+    if is_paused && now.time - first.time < LOADING {
         (usage.is_hog, usage.is_idle) = (false, false);
         return false;
     }
-    // Another host would only queue for the same output.
-    let is_blocked = handle.and_then(|handle| handle.blocked_on()).is_some_and(|wait| wait != Wait::Output);
-    usage.is_hog || host.paused.load(Relaxed) || (is_blocked && elapsed >= BLOCKED)
+    is_hog || is_paused || (is_idle && host.is_blocked())
 }
 
 fn may_be_spinning(placement: &Placement) -> bool {
@@ -180,7 +184,9 @@ fn goes_on(pool: &Pool) -> bool {
 }
 
 impl Record {
-    fn is_loading(&self) -> bool {
-        self.mode == Mode::Awake && self.host.paused.load(Relaxed)
+    /// Loading code and brief blocking calls count, though the host may be without its P just now.
+    fn uses_p(&self) -> bool {
+        let is_loading = self.mode == Mode::Awake && self.host.paused.load(Relaxed);
+        self.host.is_runnable() || is_loading || (self.host.is_blocked() && !self.usage.is_idle)
     }
 }

@@ -30,6 +30,13 @@ test('once the promise has settled, neither the task nor its descendants run', a
   }
 });
 
+test('a long queue can be cancelled one task at a time', async () => {
+  const controllers = Array.from({ length: 3000 }, () => new AbortController());
+  const outcomes = Promise.allSettled(controllers.map(({ signal }) => go.with({ signal })(spin, cells())));
+  controllers.forEach((controller, index) => controller.abort(index));
+  deepEqual((await outcomes).map(({ reason }) => reason), [...controllers.keys()]);
+});
+
 test('a map stops its other items when it fails, and when it is left', async () => {
   const beats = cells();
   const item = async ([counter, fails], index) => {
