@@ -12,10 +12,13 @@ use crate::engine::native::{Js, Result, Throw, Value};
 
 const MAX_SETUPS: usize = 10_000;
 
+/// The URL of a call's module, and the call's `[name, arguments]`.
+type Setup = (Charged<String>, Message);
+
 #[derive(Default)]
 pub struct Setups {
-    /// The URL of each call's module, and its `[name, arguments]`. `None` for a call that has been dropped.
-    calls: Mutex<Vec<Option<(Charged<String>, Message)>>>,
+    /// `None` for a call that has been dropped.
+    calls: Mutex<Vec<Option<Setup>>>,
     /// The length of `calls`, which hosts read for every task.
     count: AtomicUsize,
 }
