@@ -6,6 +6,7 @@
 //! - Code that has made a hog is *held* while it runs on as many hosts as there are Ps. More hosts would only divide
 //!   the same Ps, and load the same modules again. So only different work gets a host beside the hogs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -13,6 +14,7 @@ use super::code::CodeId;
 use super::host::Host;
 use super::queue::{Key, SortedQueue};
 use super::scope::{Scope, ScopeId, UNSCOPED};
+use super::task::Task;
 use super::watch::Usage;
 use crate::engine::Limits;
 use crate::sched::{Nanos, nanotime};
@@ -230,6 +232,32 @@ impl Placement {
                 && self.settings.max_hosts.is_none()
                 && self.hosts.iter().all(|record| record.scope.is_some())
                 && (!self.is_sorting() || self.queue.next(Some(UNSCOPED), |_| true).is_some()))
+    }
+
+    /// The last resort of a full pool, whose hosts may all be waiting for children of other scopes. Those children
+    /// move to their parent's scope, so that they can share its host, and only that scope can stop them once they
+    /// have started. A task with a timeout stays, since the timeout could not be kept. Returns whether any moved.
+    pub fn merge_children(&mut self) -> bool {
+        let parents: HashMap<_, _> = self
+            .hosts
+            .iter()
+            .filter_map(|record| Some((Arc::as_ptr(record.host.handle.get()?), record)))
+            .collect();
+        let parent_of = |task: &Task| parents.get(&Arc::as_ptr(&task.reply.results.caller));
+        let children = self.queue.remove_if(|task| {
+            parent_of(task).zip(task.scoped.as_ref()).is_some_and(|(parent, scoped)| {
+                scoped.timeout.is_none() && scoped.scope.id != parent.scope_id()
+            })
+        });
+        let has_moved = !children.is_empty();
+        for mut task in children {
+            match (parent_of(&task).and_then(|parent| parent.scope.clone()), &mut task.scoped) {
+                (Some(scope), Some(scoped)) => scoped.scope = scope,
+                _ => task.scoped = None,
+            }
+            self.queue.push(task);
+        }
+        has_moved
     }
 
     pub fn is_closed(&self) -> bool {

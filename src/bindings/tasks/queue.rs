@@ -67,6 +67,13 @@ impl SortedQueue {
         gone
     }
 
+    /// Removes the tasks that `should_go` picks. It looks at every task.
+    pub fn remove_if(&mut self, should_go: impl Fn(&Task) -> bool) -> Vec<Task> {
+        let keys: Vec<_> =
+            self.tasks.iter().filter(|(_, task)| should_go(task)).map(|(key, _)| *key).collect();
+        keys.into_iter().filter_map(|key| self.remove(key)).collect()
+    }
+
     pub fn remove_all(&mut self) -> Vec<Task> {
         std::mem::take(self).tasks.into_values().collect()
     }

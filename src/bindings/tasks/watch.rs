@@ -171,7 +171,8 @@ fn may_be_spinning(placement: &Placement) -> bool {
 fn goes_on(pool: &Pool) -> bool {
     let mut placement = pool.lock();
     let is_at_rest = |record: &Record| record.usage.is_idle && record.mode != Mode::Awake;
-    let is_powerless = !placement.can_grow() && placement.hosts.iter().all(is_at_rest);
+    let is_powerless =
+        !placement.can_grow() && placement.hosts.iter().all(is_at_rest) && !placement.merge_children();
     if !is_powerless && (pool.has_tasks() || !placement.long_codes.is_empty()) {
         return true;
     }

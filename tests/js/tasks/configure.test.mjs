@@ -20,6 +20,14 @@ test('children share the isolate of a parent that can be cancelled', async () =>
   equal(`${results}`, '5,8,13');
 });
 
+test('maps and groups inside tasks finish in a full pool', async () => {
+  const inner = (n) => Array.fromAsync(go.map([n, n], (x, index) => x + index));
+  equal(`${await go(inner, 1)}`, '1,2');
+  const group = go.group();
+  group.go(() => Array.fromAsync(go.map([10, 20], (n) => Array.fromAsync(go.map([n], (x) => -x)))));
+  equal(`${await group.wait()}`, '-10,-20');
+});
+
 test('an isolate keeps to its heap', async () => {
   const hoard = () => Array.from({ length: 2000 }, () => Array.from({ length: 10_000 }, () => 0.5)).length;
   await rejects(go(hoard), { code: 'ERR_WORKER_OUT_OF_MEMORY' });
