@@ -61,9 +61,17 @@ function tasksOf(fn) {
   return tasks;
 }
 
+/** @type {Function | undefined} */
+let lastFunction;
+/** @type {SiteTasks | undefined} */
+let lastTasks;
+
 /** @type {(fn: Function, args: unknown[]) => PreparedTask} */
 function prepareFunction(fn, args) {
-  const tasks = tasksOf(fn);
+  if (fn !== lastFunction) lastTasks = tasksOf(fn);
+  const tasks = lastTasks;
+  // A function with variables would keep their values alive.
+  lastFunction = tasks?.site.variables.length === 0 ? fn : undefined;
   const patches = currentPatches(tasks === undefined ? 0 : tasks.count++);
   const areArgumentsPlain = args.every(isPlain);
   if (tasks !== undefined && !tasks.needsPacket && areArgumentsPlain && !usesAny(tasks.site, patches)) {
