@@ -3,6 +3,7 @@
 const { hostKey } = internalBinding('extras');
 
 const { getPrototypeOf } = Object;
+const lookUpGetter = Reflect.get(Object.prototype, '__lookupGetter__');
 
 /** These hold no other values. */
 const LEAF_PROTOTYPES = [Date.prototype, RegExp.prototype, ArrayBuffer.prototype, SharedArrayBuffer.prototype];
@@ -43,12 +44,19 @@ function holdsOnlyPlain(objects) {
 /** @type {(object: any) => unknown[] | undefined} `undefined` if the clone would change the object's class. */
 function partsOf(object) {
   const prototype = getPrototypeOf(object);
-  if (prototype === Object.prototype) return Object.values(object);
+  if (prototype === Object.prototype) return dataValues(object);
   if (prototype === Array.prototype) return object;
   if (prototype === Map.prototype) return [...object.keys(), ...object.values()];
   if (prototype === Set.prototype) return [...object];
   const isLeaf = ArrayBuffer.isView(object) || object[hostKey] || LEAF_PROTOTYPES.includes(prototype);
   return isLeaf ? [] : undefined;
+}
+
+/** @param {any} object Its getters are left for the clone to call, once. */
+function dataValues(object) {
+  const values = [];
+  for (const key in object) if (lookUpGetter.call(object, key) === undefined) values.push(object[key]);
+  return values;
 }
 
 module.exports = { isPlain };

@@ -109,8 +109,27 @@ const { port1, port2 } = new MessageChannel();
 export const clone = through(structuredClone);
 export const messageEvent = through(async (value) => (port1.postMessage(value), (await once(port2, 'message'))[0]));
 export const messageTaken = through((value) => (port1.postMessage(value), receiveMessageOnPort(port2).message));
-export const task = through(async (value) => (await import('isoproc')).go((same) => same, value), false);
+export const channel = through(async (value) => {
+  const pipe = (await import('isoproc')).chan(1);
+  await pipe.send(value);
+  return pipe.recv();
+}, false);
 export const serialized = through((value) => v8.deserialize(v8.serialize(value)), false);
+
+/** A task keeps more than a clone does, such as classes and functions. It refuses only a proxy or a promise. */
+export const task = {
+  cases: 200,
+  generate,
+  async check({ value, isCloneable, getters }) {
+    const { go } = await import('isoproc');
+    const outcome = await Promise.try(go, (same) => [same], value).catch((error) => error);
+    if (outcome instanceof Error && !isCloneable) return equal(/is a Proxy|is a Promise|could not be cloned/.test(outcome.message), true, outcome.message);
+    if (outcome instanceof Error) throw outcome;
+    if (Object(value) === value) equal(Object.getPrototypeOf(outcome[0]), Object.getPrototypeOf(value));
+    // A getter that comes back is the caller's own, so it gives parts of the original and not of the copy.
+    return getters > 0 ? undefined : equal(shapeOf(outcome[0], {}), shapeOf(value, {}));
+  },
+};
 
 export const damagedWire = {
   cases: 500,
