@@ -35,6 +35,7 @@ lint: setup node_modules
 	clippy-driver --edition 2024 -D warnings --emit metadata --out-dir target scripts/bind_locally.rs
 	! cargo tree --locked --edges features --invert tokio | grep 'tokio feature "rt'
 	RUSTDOCFLAGS='-D warnings' cargo doc --release --locked --no-deps --lib
+	npx prettier --check js isoproc.d.ts
 	npx oxlint --deny-warnings
 	npx tsc -p .
 	npx tsc -p tests/types

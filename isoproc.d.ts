@@ -52,8 +52,7 @@ declare module 'isoproc' {
 
   /** What a task's caller gets for a result: a generator becomes a stream. */
   export type Received<Result> = Result extends
-    | Generator<infer Item, infer Last, any>
-    | AsyncGenerator<infer Item, infer Last, any>
+    Generator<infer Item, infer Last, any> | AsyncGenerator<infer Item, infer Last, any>
     ? AsyncGenerator<Awaited<Item>, Awaited<Last>, undefined>
     : Result;
 

@@ -1,10 +1,10 @@
 // The globals. Most are loaded when first touched. In the snapshot.
 
-const { structuredClone } = require('internal/clone');
-const { BUDGETED, fields } = require('internal/event_loop');
-const { defineLazily } = require('internal/lazy');
-const { queueMicrotask } = require('internal/ticks');
-const { clearInterval, clearTimeout, setInterval, setTimeout } = require('internal/timers');
+const { structuredClone } = require('internal/messaging/clone');
+const { BUDGETED, fields } = require('internal/loop/state');
+const { defineLazily } = require('internal/language/lazy');
+const { queueMicrotask } = require('internal/loop/ticks');
+const { clearInterval, clearTimeout, setInterval, setTimeout } = require('internal/timers/index');
 const { clearImmediate, setImmediate } = require('internal/timers/immediate');
 
 const budget = internalBinding('budget');

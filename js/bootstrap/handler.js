@@ -2,9 +2,9 @@
 //
 // A module that exports `default { fetch }` needs nothing more. All else that an app may be is loaded on demand.
 
-const { CONTEXTS, KeepAlive, WATCHED, fields } = require('internal/event_loop');
+const { CONTEXTS, KeepAlive, WATCHED, fields } = require('internal/loop/state');
 const { abort, dispatch, forget, handlerOf, incomingLength, serve } = require('internal/handler/exchange');
-const { defineLazily } = require('internal/lazy');
+const { defineLazily } = require('internal/language/lazy');
 const { importLoaded, loadRecord } = require('internal/modules/esm');
 const current = require('internal/worker/current');
 
@@ -36,7 +36,7 @@ async function load(startup) {
   let handler;
   if (startup.isEmbedded) {
     alive.setActive(true);
-    handler = await require('internal/embedded').load(startup);
+    handler = await require('internal/handler/embedded').load(startup);
   } else {
     /** @type {App} */
     const app = { env, alive, warn: (text) => warnings.push(text) };
@@ -45,7 +45,9 @@ async function load(startup) {
     app.warn = (text) => binding.warn(text);
   }
   for (const name of OTHER_HANDLERS) {
-    if (handler[name] !== undefined) warnings.push(`it exports a \`${name}\` handler, which is never called: only \`fetch\` is`);
+    if (handler[name] !== undefined) {
+      warnings.push(`it exports a \`${name}\` handler, which is never called: only \`fetch\` is`);
+    }
   }
   alive.setActive(true);
   serve(handler, env);

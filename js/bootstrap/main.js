@@ -6,12 +6,12 @@ const current = require('internal/worker/current');
 module.exports = function main() {
   const startup = internalBinding('process').startup();
   const { kind, entry, requires, imports, envFiles } = startup;
-  if (envFiles.length > 0) require('internal/cli').loadEnvFiles(envFiles);
+  if (envFiles.length > 0) require('internal/process/cli').loadEnvFiles(envFiles);
   if (requires.length + imports.length > 0) current.preloads = { requires, imports };
-  if (startup.checkOnly) return require('internal/cli').check(startup);
+  if (startup.checkOnly) return require('internal/process/cli').check(startup);
   afterPreloads(() => {
     if (kind === 'file') runFile(entry);
-    else if (kind === 'source') require('internal/cli').evaluate(startup);
+    else if (kind === 'source') require('internal/process/cli').evaluate(startup);
     else require('internal/repl/index').start();
   });
 };

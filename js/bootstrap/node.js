@@ -3,12 +3,12 @@
 require('bootstrap/process');
 require('bootstrap/globals');
 
-const { fields } = require('internal/event_loop');
-const { onDrained } = require('internal/exit');
+const { fields } = require('internal/loop/state');
+const { onDrained } = require('internal/process/exit');
 const { importDynamically, initImportMeta } = require('internal/modules/esm');
 const { evaluateSynthetic } = require('internal/modules/records');
-const { onRejection, runTicks } = require('internal/ticks');
-const { runTimers } = require('internal/timers');
+const { onRejection, runTicks } = require('internal/loop/ticks');
+const { runTimers } = require('internal/timers/index');
 const { runImmediates } = require('internal/timers/immediate');
 
 module.exports = {
@@ -19,7 +19,7 @@ module.exports = {
   onDrained,
   onRejection,
   /** @type {(error: unknown, place?: Place) => void} */
-  onUncaught: (error, place) => require('internal/uncaught').reportUncaught(error, place),
+  onUncaught: (error, place) => require('internal/errors/uncaught').reportUncaught(error, place),
   importDynamically,
   initImportMeta,
   evaluateSynthetic,

@@ -1,9 +1,9 @@
 // The `process` object. Whatever needs a native is loaded when first touched. In the snapshot.
 
 const { EventEmitter } = require('internal/events/emitter');
-const { exit, exitCodeProperty } = require('internal/exit');
-const { defineLazily } = require('internal/lazy');
-const { nextTick } = require('internal/ticks');
+const { exit, exitCodeProperty } = require('internal/process/exit');
+const { defineLazily } = require('internal/language/lazy');
+const { nextTick } = require('internal/loop/ticks');
 
 const Process = class process extends /** @type {any} */ (EventEmitter) {};
 Object.setPrototypeOf(process, Process.prototype);
@@ -19,16 +19,41 @@ defineLazily(
   {
     'internal/modules/builtins': ['getBuiltinModule'],
     'internal/process/env': ['env'],
-    'internal/process/identity': ['arch', 'argv', 'argv0', 'config', 'execArgv', 'execPath', 'features', 'pid', 'ppid', 'release', 'version', 'versions'],
+    'internal/process/identity': [
+      'arch',
+      'argv',
+      'argv0',
+      'config',
+      'execArgv',
+      'execPath',
+      'features',
+      'pid',
+      'ppid',
+      'release',
+      'version',
+      'versions',
+    ],
     'internal/process/methods': [
-      ...['abort', 'chdir', 'cpuUsage', 'cwd', 'getegid', 'geteuid', 'getgid', 'getuid', 'hrtime', 'kill', 'loadEnvFile'],
+      ...[
+        'abort',
+        'chdir',
+        'cpuUsage',
+        'cwd',
+        'getegid',
+        'geteuid',
+        'getgid',
+        'getuid',
+        'hrtime',
+        'kill',
+        'loadEnvFile',
+      ],
       ...['memoryUsage', 'resourceUsage', 'umask', 'uptime'],
       ...['binding', 'dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
     ],
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],
-    'internal/source_maps': ['setSourceMapsEnabled'],
-    'internal/warnings': ['emitWarning'],
+    'internal/errors/source_maps': ['setSourceMapsEnabled'],
+    'internal/errors/warnings': ['emitWarning'],
   },
   true,
 );

@@ -1,14 +1,14 @@
 // The main script of an isolate in the pool that runs `go()`'s tasks.
 
-const { messaging } = require('internal/clone');
+const { messaging } = require('internal/messaging/clone');
 const { isPlain } = require('internal/closures/plain');
-const { KeepAlive, hasOwnWork } = require('internal/event_loop');
+const { KeepAlive, hasOwnWork } = require('internal/loop/state');
 const { afterPreloads } = require('internal/modules/entry');
 const { load } = require('internal/tasks/load');
 const { RETURNED, THROWN, WARNING, YIELDED } = require('internal/tasks/outcomes');
 const { takeTransfer } = require('internal/tasks/transfer');
-const { isGeneratorObject } = require('internal/types');
-const { hooks, isWaiting } = require('internal/waits');
+const { isGeneratorObject } = require('internal/language/types');
+const { hooks, isWaiting } = require('internal/tasks/waits');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('tasks');
@@ -132,7 +132,7 @@ function fail(slot, error) {
   const home = description.base && environments.get(slot)?.homes().get(Object.getPrototypeOf(error));
   closeEnvironment(slot);
   const stack = description.properties?.find(([key]) => key === 'stack')?.[1].value;
-  const text = typeof stack === 'string' ? stack : require('internal/inspect').inspect(description.value);
+  const text = typeof stack === 'string' ? stack : require('internal/inspect/index').inspect(description.value);
   internalBinding('deadlock').addFailure(text);
   send(slot, THROWN, { ...description, home });
 }

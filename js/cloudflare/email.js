@@ -1,5 +1,5 @@
 // `cloudflare:email`. No mail is sent, but a Worker that imports this can load.
 
-const { refuse } = require('internal/unsupported');
+const { refuse } = require('internal/errors/unsupported');
 
 module.exports = refuse({}, 'cloudflare:email', ['EmailMessage']);

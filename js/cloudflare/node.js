@@ -1,6 +1,6 @@
 // `cloudflare:node`: a Worker's `fetch`, made of a `node:http` server.
 
-const { coded, unsupported } = require('internal/errors');
+const { coded, unsupported } = require('internal/errors/codes');
 const current = require('internal/worker/current');
 
 /** @type {(target: any, request: unknown) => Promise<object>} `target` is a port, or an object with one. */

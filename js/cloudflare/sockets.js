@@ -1,12 +1,12 @@
 // cloudflare:sockets: outbound TCP and TLS connections, as Cloudflare Workers has them.
 
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
-const { illegalConstructor } = require('internal/interfaces');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { illegalConstructor } = require('internal/webidl/interfaces');
 const { checkPort, isIP } = require('internal/net/ip');
 const { Socket: NetSocket } = require('internal/net/socket');
 const { WebConnection } = require('internal/net/web_connection');
-const { validateInteger, validateString } = require('internal/validators');
-const { defineInterface, toDictionary } = require('internal/webidl');
+const { validateInteger, validateString } = require('internal/errors/validators');
+const { defineInterface, toDictionary } = require('internal/webidl/common');
 const current = require('internal/worker/current');
 
 /** @typedef {{ host: string, secureTransport: string, allowHalfOpen: boolean, highWaterMark?: number }} Settings */
@@ -42,12 +42,24 @@ class Socket {
     closeWithRequest(connection);
   }
 
-  get readable() { return this.#connection.readable; }
-  get writable() { return this.#connection.writable; }
-  get opened() { return this.#connection.opened; }
-  get closed() { return this.#connection.closed; }
-  get secureTransport() { return this.#settings.secureTransport; }
-  get upgraded() { return this.#isUpgraded; }
+  get readable() {
+    return this.#connection.readable;
+  }
+  get writable() {
+    return this.#connection.writable;
+  }
+  get opened() {
+    return this.#connection.opened;
+  }
+  get closed() {
+    return this.#connection.closed;
+  }
+  get secureTransport() {
+    return this.#settings.secureTransport;
+  }
+  get upgraded() {
+    return this.#isUpgraded;
+  }
 
   async close() {
     await this.#connection.close();
@@ -66,7 +78,8 @@ class Socket {
 
     this.#isUpgraded = true;
     const secure = new WebConnection(this.#settings);
-    this.#connection.detach()
+    this.#connection
+      .detach()
       .then((/** @type {object} */ plain) => secure.attach(tlsSocket(plain, host)))
       .catch((/** @type {unknown} */ error) => secure.fail(error));
     return new Socket(FROM_INSIDE, secure, { ...this.#settings, secureTransport: 'on' });

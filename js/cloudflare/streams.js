@@ -1,9 +1,9 @@
 // Workers' own kinds of TransformStream, which are globals.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { streamFacts } = require('internal/fetch/stream_facts');
-const { viewBytes } = require('internal/interfaces');
-const { validateInteger } = require('internal/validators');
+const { viewBytes } = require('internal/webidl/interfaces');
+const { validateInteger } = require('internal/errors/validators');
 const { encodeUtf8 } = require('web/encoding');
 const { TransformStream } = require('web/streams');
 
@@ -11,7 +11,10 @@ const { TransformStream } = require('web/streams');
 class IdentityTransformStream extends TransformStream {
   /** @param {object} [strategy] */
   constructor(strategy = undefined) {
-    super({ transform: (/** @type {unknown} */ chunk, /** @type {any} */ out) => out.enqueue(bytesOf(chunk)) }, strategy);
+    super(
+      { transform: (/** @type {unknown} */ chunk, /** @type {any} */ out) => out.enqueue(bytesOf(chunk)) },
+      strategy,
+    );
   }
 }
 

@@ -1,7 +1,7 @@
 // `cloudflare:workers`.
 
-const { coded, unsupported } = require('internal/errors');
-const { refuse } = require('internal/unsupported');
+const { coded, unsupported } = require('internal/errors/codes');
+const { refuse } = require('internal/errors/unsupported');
 const current = require('internal/worker/current');
 
 /** An entry's default export may extend it. It is made anew for each request. */
@@ -25,12 +25,15 @@ function waitUntil(promise) {
 
 /** @type {(name: string) => object} An object that exists so that it can be imported. */
 function unsupportedObject(name) {
-  return new Proxy({}, {
-    get(_, member) {
-      if (typeof member === 'symbol' || member === 'then') return undefined;
-      throw unsupported(`cloudflare:workers.${name}.${member}`);
+  return new Proxy(
+    {},
+    {
+      get(_, member) {
+        if (typeof member === 'symbol' || member === 'then') return undefined;
+        throw unsupported(`cloudflare:workers.${name}.${member}`);
+      },
     },
-  });
+  );
 }
 
 module.exports = refuse(
@@ -45,5 +48,15 @@ module.exports = refuse(
     waitUntil,
   },
   'cloudflare:workers',
-  ['DurableObject', 'RpcPromise', 'RpcProperty', 'RpcStub', 'ServiceStub', 'WorkflowEntrypoint', 'withEnv', 'withEnvAndExports', 'withExports'],
+  [
+    'DurableObject',
+    'RpcPromise',
+    'RpcProperty',
+    'RpcStub',
+    'ServiceStub',
+    'WorkflowEntrypoint',
+    'withEnv',
+    'withEnvAndExports',
+    'withExports',
+  ],
 );

@@ -1,8 +1,8 @@
 // The global `Deno`, as far as functions on Supabase and Deno Deploy use it. Only an app written for Deno gets it.
 
 const { serve } = require('deno/serve');
-const { refuse } = require('internal/unsupported');
-const { validateString } = require('internal/validators');
+const { refuse } = require('internal/errors/unsupported');
+const { validateString } = require('internal/errors/validators');
 
 const variables = internalBinding('env');
 
@@ -41,9 +41,12 @@ const members = {
   build: { os: 'linux', arch: process.arch === 'x64' ? 'x86_64' : 'aarch64', vendor: 'unknown' },
   cwd: () => process.cwd(),
   exit: (/** @type {number | undefined} */ code) => process.exit(code),
-  inspect: (/** @type {unknown} */ value, /** @type {any} */ options) => require('internal/inspect').inspect(value, options),
-  addSignalListener: (/** @type {string} */ signal, /** @type {() => void} */ listener) => void process.on(signal, listener),
-  removeSignalListener: (/** @type {string} */ signal, /** @type {() => void} */ listener) => void process.off(signal, listener),
+  inspect: (/** @type {unknown} */ value, /** @type {any} */ options) =>
+    require('internal/inspect/index').inspect(value, options),
+  addSignalListener: (/** @type {string} */ signal, /** @type {() => void} */ listener) =>
+    void process.on(signal, listener),
+  removeSignalListener: (/** @type {string} */ signal, /** @type {() => void} */ listener) =>
+    void process.off(signal, listener),
   readFile: async (/** @type {Path} */ path) => new Uint8Array(await require('node/fs/promises').readFile(path)),
   readFileSync: (/** @type {Path} */ path) => new Uint8Array(require('node/fs').readFileSync(path)),
   readTextFile: (/** @type {Path} */ path) => require('node/fs/promises').readFile(path, 'utf8'),

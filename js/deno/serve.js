@@ -1,8 +1,8 @@
 // `Deno.serve`. The handler gets the tenant's requests, and no port is opened.
 
-const { unsupported } = require('internal/errors');
+const { unsupported } = require('internal/errors/codes');
 const { addServer } = require('internal/handler/servers');
-const { validateFunction } = require('internal/validators');
+const { validateFunction } = require('internal/errors/validators');
 const current = require('internal/worker/current');
 
 const app = /** @type {App} */ (current.app);

@@ -1,6 +1,6 @@
 // The `isoproc/host` module: the functions that a Rust embedder has given this program, if any.
 
-const { SavedPromise } = require('internal/intrinsics');
+const { SavedPromise } = require('internal/language/intrinsics');
 
 const binding = internalBinding('host');
 const { parse, stringify } = JSON;
@@ -13,11 +13,18 @@ function synchronous(name) {
 /** @type {(name: string) => (...args: unknown[]) => Promise<unknown>} */
 function asynchronous(name) {
   return async (...args) =>
-    parse(await new SavedPromise((resolve, reject) => {
-      binding.start(name, stringify(args), (error, json) => (error === null ? resolve(json) : reject(error)));
-    }));
+    parse(
+      await new SavedPromise((resolve, reject) => {
+        binding.start(name, stringify(args), (error, json) => (error === null ? resolve(json) : reject(error)));
+      }),
+    );
 }
 
 module.exports = Object.fromEntries(
-  binding.list().map(([name, isAsync]) => [name, Object.defineProperty((isAsync ? asynchronous : synchronous)(name), 'name', { value: name })]),
+  binding
+    .list()
+    .map(([name, isAsync]) => [
+      name,
+      Object.defineProperty((isAsync ? asynchronous : synchronous)(name), 'name', { value: name }),
+    ]),
 );

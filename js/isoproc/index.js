@@ -1,7 +1,7 @@
 // The `isoproc` module. `isoproc.d.ts` describes it.
 
-const { defineLazily } = require('internal/lazy');
-const { validateNumber } = require('internal/validators');
+const { defineLazily } = require('internal/language/lazy');
+const { validateNumber } = require('internal/errors/validators');
 
 const scheduler = internalBinding('scheduler');
 
@@ -22,4 +22,4 @@ const runtime = Object.freeze({
 });
 
 module.exports = { runtime };
-defineLazily(module.exports, { 'internal/tasks/go': ['go'], 'internal/channels': ['chan', 'select'] }, true);
+defineLazily(module.exports, { 'internal/tasks/go': ['go'], 'internal/tasks/channels': ['chan', 'select'] }, true);

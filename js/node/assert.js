@@ -3,9 +3,9 @@
 const { AssertionError } = require('internal/assert/error');
 const { failure } = require('internal/assert/failure');
 const { doesNotReject, doesNotThrow, rejects, throws } = require('internal/assert/throws');
-const { invalidArgType, invalidArgValue } = require('internal/errors');
-const { isRegExp } = require('internal/types');
-const { missingArguments } = require('internal/webidl');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { isRegExp } = require('internal/language/types');
+const { missingArguments } = require('internal/webidl/common');
 
 /** @typedef {{ diff?: string, skipPrototype?: boolean }} Settings */
 /** @typedef {(actual: any, expected: any, settings?: Settings) => boolean} Test */
@@ -15,7 +15,11 @@ const settingsOf = new WeakMap();
 
 /** @type {(mode: 'loose' | 'strict' | 'partial') => Test} */
 const deeply = (mode) => (actual, expected, settings) =>
-  require('internal/util/compare').isDeepEqual(actual, expected, mode === 'strict' && settings?.skipPrototype ? 'structural' : mode);
+  require('internal/util/compare').isDeepEqual(
+    actual,
+    expected,
+    mode === 'strict' && settings?.skipPrototype ? 'structural' : mode,
+  );
 /** @type {Test} */
 // oxlint-disable-next-line eqeqeq
 const loosely = (actual, expected) => actual == expected || Object.is(actual, expected);
@@ -57,7 +61,9 @@ function comparison(name, holds, operator = name) {
   function compare(actual, expected, ...message) {
     if (arguments.length < 2) throw missingArguments('actual', 'expected');
     const settings = settingsOf.get(this);
-    if (!holds(actual, expected, settings)) throw failure(message, { actual, expected, operator, diff: settings?.diff, stackStartFn: compare });
+    if (!holds(actual, expected, settings)) {
+      throw failure(message, { actual, expected, operator, diff: settings?.diff, stackStartFn: compare });
+    }
   }
   return Object.defineProperty(compare, 'name', { value: name });
 }
@@ -105,9 +111,18 @@ function fail(message) {
 /** @param {any} value */
 function ifError(value) {
   if (value === null || value === undefined) return;
-  const detail = typeof value.message === 'string' ? value.message || value.constructor?.name : require('internal/inspect').inspect(value);
+  const detail =
+    typeof value.message === 'string'
+      ? value.message || value.constructor?.name
+      : require('internal/inspect/index').inspect(value);
   const message = `ifError got unwanted exception: ${detail ?? ''}`;
-  const error = new AssertionError({ message, actual: value, expected: null, operator: 'ifError', stackStartFn: ifError });
+  const error = new AssertionError({
+    message,
+    actual: value,
+    expected: null,
+    operator: 'ifError',
+    stackStartFn: ifError,
+  });
   // Where the error came from says more than where it was noticed.
   const frames = typeof value.stack === 'string' ? value.stack.match(/\n {4}at .*/g) : null;
   error.stack += (frames ?? []).filter((/** @type {string} */ frame) => !error.stack?.includes(frame)).join('');
@@ -119,7 +134,9 @@ class Assert {
 
   /** @param {Settings & { strict?: boolean }} [options] */
   constructor({ diff = 'simple', strict: isStrict = true, skipPrototype = false } = {}) {
-    if (diff !== 'simple' && diff !== 'full') throw invalidArgValue('options.diff', diff, "must be one of: 'simple', 'full'");
+    if (diff !== 'simple' && diff !== 'full') {
+      throw invalidArgValue('options.diff', diff, "must be one of: 'simple', 'full'");
+    }
     settingsOf.set(this, { diff, skipPrototype });
     if (isStrict) Object.assign(this, strictMethods);
   }

@@ -1,8 +1,8 @@
 // `node:async_hooks`: `AsyncLocalStorage` and `AsyncResource`, on the context that V8 carries along promises.
 
-const { coded, unsupported } = require('internal/errors');
-const { CONTEXTS, fields, getContext, runInContext, setContext } = require('internal/event_loop');
-const { validateFunction, validateObject, validateString } = require('internal/validators');
+const { coded, unsupported } = require('internal/errors/codes');
+const { CONTEXTS, fields, getContext, runInContext, setContext } = require('internal/loop/state');
+const { validateFunction, validateObject, validateString } = require('internal/errors/validators');
 
 fields[CONTEXTS] ||= 1;
 

@@ -5,9 +5,9 @@ const { atob, btoa } = require('internal/buffer/base64');
 const { isTypedArray, validateBytes } = require('internal/buffer/checks');
 const { Encoding, findEncoding } = require('internal/buffer/encodings');
 const { Buffer } = require('internal/buffer/index');
-const { invalidArgType } = require('internal/errors');
-const { defineLazily } = require('internal/lazy');
-const { validateNumber } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { defineLazily } = require('internal/language/lazy');
+const { validateNumber } = require('internal/errors/validators');
 
 const binding = internalBinding('buffer');
 
@@ -20,9 +20,10 @@ function transcode(source, fromEncoding, toEncoding) {
   if (source.length === 0) return Buffer.alloc(0);
   const [from, to] = [fromEncoding, toEncoding].map(getCharacterEncoding);
   let text = binding.decode(source, from === Encoding.ascii ? Encoding.latin1 : from, 0, source.length);
-  const isMalformed = from === Encoding.utf8
-    ? to === Encoding.ucs2 && !binding.isUtf8(source)
-    : to === Encoding.utf8 && !text.isWellFormed();
+  const isMalformed =
+    from === Encoding.utf8
+      ? to === Encoding.ucs2 && !binding.isUtf8(source)
+      : to === Encoding.utf8 && !text.isWellFormed();
   if (isMalformed) throw transcodeError('U_INVALID_CHAR_FOUND', 10);
   if (from === Encoding.ascii && to !== Encoding.ucs2) text = text.replace(/\P{ASCII}/gu, '\ufffd');
   if (to === Encoding.ascii) text = text.replace(/\P{ASCII}/gu, '?');

@@ -1,9 +1,9 @@
 // node:crypto. Each part is loaded when one of its exports is first read.
 
-const { coded, invalidArgType, unsupported } = require('internal/errors');
-const { viewBytes } = require('internal/interfaces');
-const { defineLazily } = require('internal/lazy');
-const { refuse } = require('internal/unsupported');
+const { coded, invalidArgType, unsupported } = require('internal/errors/codes');
+const { viewBytes } = require('internal/webidl/interfaces');
+const { defineLazily } = require('internal/language/lazy');
+const { refuse } = require('internal/errors/unsupported');
 
 const binding = internalBinding('crypto');
 
@@ -59,23 +59,74 @@ const crypto = {
   },
 };
 
-defineLazily(crypto, {
-  'internal/crypto/asymmetric': ['Sign', 'Verify', 'createSign', 'createVerify', 'diffieHellman', 'privateDecrypt', 'publicEncrypt', 'sign', 'verify'],
-  'internal/crypto/cipher': ['Cipheriv', 'Decipheriv', 'createCipheriv', 'createDecipheriv', 'getCiphers'],
-  'internal/crypto/derive': ['hkdf', 'hkdfSync', 'pbkdf2', 'pbkdf2Sync', 'scrypt', 'scryptSync'],
-  'internal/crypto/digests': ['getHashes'],
-  'internal/crypto/generate': ['generateKey', 'generateKeyPair', 'generateKeyPairSync', 'generateKeySync', 'getCurves'],
-  'internal/crypto/hash': ['Hash', 'Hmac', 'createHash', 'createHmac', 'hash'],
-  'internal/crypto/key_object': ['KeyObject', 'createPrivateKey', 'createPublicKey', 'createSecretKey'],
-  'internal/crypto/random': ['randomBytes', 'randomFill', 'randomFillSync', 'randomInt', 'randomUUID', 'randomUUIDv7'],
-}, true);
+defineLazily(
+  crypto,
+  {
+    'internal/crypto/asymmetric': [
+      'Sign',
+      'Verify',
+      'createSign',
+      'createVerify',
+      'diffieHellman',
+      'privateDecrypt',
+      'publicEncrypt',
+      'sign',
+      'verify',
+    ],
+    'internal/crypto/cipher': ['Cipheriv', 'Decipheriv', 'createCipheriv', 'createDecipheriv', 'getCiphers'],
+    'internal/crypto/derive': ['hkdf', 'hkdfSync', 'pbkdf2', 'pbkdf2Sync', 'scrypt', 'scryptSync'],
+    'internal/crypto/digests': ['getHashes'],
+    'internal/crypto/generate': [
+      'generateKey',
+      'generateKeyPair',
+      'generateKeyPairSync',
+      'generateKeySync',
+      'getCurves',
+    ],
+    'internal/crypto/hash': ['Hash', 'Hmac', 'createHash', 'createHmac', 'hash'],
+    'internal/crypto/key_object': ['KeyObject', 'createPrivateKey', 'createPublicKey', 'createSecretKey'],
+    'internal/crypto/random': [
+      'randomBytes',
+      'randomFill',
+      'randomFillSync',
+      'randomInt',
+      'randomUUID',
+      'randomUUIDv7',
+    ],
+  },
+  true,
+);
 
 // Deprecated, but older packages still call it.
-Object.defineProperty(crypto, 'pseudoRandomBytes', { get: () => require('internal/crypto/random').randomBytes, configurable: true });
+Object.defineProperty(crypto, 'pseudoRandomBytes', {
+  get: () => require('internal/crypto/random').randomBytes,
+  configurable: true,
+});
 
 module.exports = refuse(crypto, 'crypto', [
-  'Certificate', 'DiffieHellman', 'DiffieHellmanGroup', 'ECDH', 'X509Certificate', 'argon2', 'argon2Sync', 'checkPrime',
-  'checkPrimeSync', 'createDiffieHellman', 'createDiffieHellmanGroup', 'createECDH', 'createMac', 'decapsulate',
-  'encapsulate', 'generatePrime', 'generatePrimeSync', 'getCipherInfo', 'getDiffieHellman', 'getMacs', 'parsePKCS12',
-  'privateEncrypt', 'publicDecrypt', 'secureHeapUsed', 'setEngine',
+  'Certificate',
+  'DiffieHellman',
+  'DiffieHellmanGroup',
+  'ECDH',
+  'X509Certificate',
+  'argon2',
+  'argon2Sync',
+  'checkPrime',
+  'checkPrimeSync',
+  'createDiffieHellman',
+  'createDiffieHellmanGroup',
+  'createECDH',
+  'createMac',
+  'decapsulate',
+  'encapsulate',
+  'generatePrime',
+  'generatePrimeSync',
+  'getCipherInfo',
+  'getDiffieHellman',
+  'getMacs',
+  'parsePKCS12',
+  'privateEncrypt',
+  'publicDecrypt',
+  'secureHeapUsed',
+  'setEngine',
 ]);

@@ -1,7 +1,7 @@
 // node:dns. Names are looked up by the system, and there is no DNS client.
 
 const { HINTS, common, lookUp } = require('internal/dns/lookup');
-const { validateFunction } = require('internal/validators');
+const { validateFunction } = require('internal/errors/validators');
 const promises = require('node/dns/promises');
 
 /** @type {(hostname: string, options: any, callback?: any) => void} */

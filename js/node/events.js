@@ -1,9 +1,9 @@
 // node:events: EventEmitter with its statics.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { EventEmitter, defaults, errorMonitor } = require('internal/events/emitter');
-const { defineLazily } = require('internal/lazy');
-const { validateBoolean, validateNumber } = require('internal/validators');
+const { defineLazily } = require('internal/language/lazy');
+const { validateBoolean, validateNumber } = require('internal/errors/validators');
 const { isEventTarget, stateOf } = require('web/event_target');
 
 const statics = {

@@ -5,7 +5,7 @@ const { constants } = require('internal/fs/constants');
 const { callbackForm, promiseForm, syncForm } = require('internal/fs/forms');
 const { descriptorOperations, lazyClass, lazyFunction, pathOperations } = require('internal/fs/operations');
 const { Dirent, Stats } = require('internal/fs/stats');
-const { validateFunction } = require('internal/validators');
+const { validateFunction } = require('internal/errors/validators');
 
 const PROMISIFY = Symbol.for('nodejs.util.promisify.custom');
 
@@ -36,7 +36,7 @@ const fs = {
     return require('node/fs/promises');
   },
 };
-require('internal/unsupported').refuse(fs, 'fs', ['Utf8Stream']);
+require('internal/errors/unsupported').refuse(fs, 'fs', ['Utf8Stream']);
 
 const operations = {
   ...pathOperations,

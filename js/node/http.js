@@ -8,9 +8,9 @@ const { ServerResponse } = require('internal/http/response');
 const { Server, connectionListener } = require('internal/http/server');
 const { STATUS_CODES } = require('internal/http/status');
 const { MAX_HEADER_SIZE, METHODS, validateHeaderName, validateHeaderValue } = require('internal/http/syntax');
-const { defineLazily } = require('internal/lazy');
-const { refuse } = require('internal/unsupported');
-const { validateInteger } = require('internal/validators');
+const { defineLazily } = require('internal/language/lazy');
+const { refuse } = require('internal/errors/unsupported');
+const { validateInteger } = require('internal/errors/validators');
 
 module.exports = {
   Agent,

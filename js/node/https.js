@@ -2,12 +2,13 @@
 
 const { Agent: HttpAgent, GLOBAL_OPTIONS } = require('internal/http/agent');
 const { ClientRequest, requestArguments } = require('internal/http/request');
-const { inherit, isInstance } = require('internal/inherit');
+const { inherit, isInstance } = require('internal/language/inherit');
 const { normalizeArguments } = require('internal/net/ip');
-const { refuse } = require('internal/unsupported');
+const { refuse } = require('internal/errors/unsupported');
 
 /** A socket is reused only by a request that would have made, and accepted, the same connection. */
-const TLS_OPTIONS = `ca cert key servername rejectUnauthorized checkServerIdentity secureContext minVersion maxVersion secureProtocol
+const TLS_OPTIONS =
+  `ca cert key servername rejectUnauthorized checkServerIdentity secureContext minVersion maxVersion secureProtocol
 ALPNProtocols ciphers crl pfx secureOptions sigalgs ecdhCurve`.split(/\s/);
 
 /** @type {WeakMap<object, number>} */

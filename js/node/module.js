@@ -1,9 +1,9 @@
 // `node:module`.
 
-const { invalidArgValue } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors/codes');
 const { isBuiltin } = require('internal/modules/builtins');
 const { Module, makeRequire, moduleAt } = require('internal/modules/cjs');
-const { refuse } = require('internal/unsupported');
+const { refuse } = require('internal/errors/unsupported');
 
 /** @param {any} filename An absolute path or a `file:` URL. One that ends in a slash is a directory. */
 function createRequire(filename) {
@@ -12,7 +12,11 @@ function createRequire(filename) {
     try {
       path = require('internal/url/file').fileURLToPath(filename);
     } catch {
-      throw invalidArgValue('filename', filename, 'must be a file URL object, file URL string, or absolute path string');
+      throw invalidArgValue(
+        'filename',
+        filename,
+        'must be a file URL object, file URL string, or absolute path string',
+      );
     }
   }
   return makeRequire(moduleAt(path.endsWith('/') ? `${path}noop.js` : path));
@@ -27,7 +31,7 @@ module.exports = Object.assign(Module, {
   // Programs call this unconditionally as they start, and are meant to go on if it fails.
   enableCompileCache: () => ({ status: 0, message: 'isoproc keeps no compile cache on disk' }),
   getCompileCacheDir: () => undefined,
-  findSourceMap: (/** @type {unknown} */ path) => require('internal/source_maps').findSourceMap(path),
+  findSourceMap: (/** @type {unknown} */ path) => require('internal/errors/source_maps').findSourceMap(path),
 });
 refuse(Module, 'module', ['SourceMap', 'findPackageJSON', 'flushCompileCache', 'register', 'registerHooks', 'runMain']);
 refuse(Module, 'module', ['setSourceMapsSupport', 'stripTypeScriptTypes', 'syncBuiltinESMExports']);

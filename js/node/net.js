@@ -1,12 +1,12 @@
 // node:net: TCP and Unix stream sockets.
 
-const { defineLazily } = require('internal/lazy');
+const { defineLazily } = require('internal/language/lazy');
 const { checkAttemptTimeout, defaults } = require('internal/net/dialer');
 const { isIP, normalizeArguments } = require('internal/net/ip');
 const { Server } = require('internal/net/server');
 const { Socket } = require('internal/net/socket');
-const { refuse } = require('internal/unsupported');
-const { validateBoolean } = require('internal/validators');
+const { refuse } = require('internal/errors/unsupported');
+const { validateBoolean } = require('internal/errors/validators');
 
 /** @param {...unknown} args */
 function connect(...args) {
@@ -46,5 +46,9 @@ module.exports = {
     defaults.attemptTimeout = checkAttemptTimeout(value, 'value');
   },
 };
-defineLazily(module.exports, { 'internal/net/block_list': ['BlockList'], 'internal/net/socket_address': ['SocketAddress'] }, true);
+defineLazily(
+  module.exports,
+  { 'internal/net/block_list': ['BlockList'], 'internal/net/socket_address': ['SocketAddress'] },
+  true,
+);
 refuse(module.exports, 'net', ['BoundSocket', '_createServerHandle']);

@@ -1,6 +1,6 @@
 // node:os.
 
-const { validateInteger } = require('internal/validators');
+const { validateInteger } = require('internal/errors/validators');
 
 const binding = internalBinding('os');
 
@@ -55,12 +55,19 @@ function cpus() {
   const models = Array.from(binding.report('cpuinfo').matchAll(/^model name\s*: (.*)/gm), (match) => match[1]);
   return Array.from(binding.report('stat').matchAll(/^cpu(\d+) (.*)/gm), ([, number, ticks], index) => {
     const [user, nice, sys, idle, , irq] = ticks.split(' ').map((count) => Number(count) * MILLISECONDS_PER_TICK);
-    return { model: models[index] ?? 'unknown', speed: binding.cpuSpeed(Number(number)), times: { user, nice, sys, idle, irq } };
+    return {
+      model: models[index] ?? 'unknown',
+      speed: binding.cpuSpeed(Number(number)),
+      times: { user, nice, sys, idle, irq },
+    };
   });
 }
 
 function networkInterfaces() {
-  const groups = Map.groupBy(systemCall(() => binding.interfaces()), ([name]) => name);
+  const groups = Map.groupBy(
+    systemCall(() => binding.interfaces()),
+    ([name]) => name,
+  );
   return Object.fromEntries(Array.from(groups, ([name, entries]) => [name, entries.map(([, address]) => address)]));
 }
 
@@ -99,7 +106,7 @@ function systemCall(call) {
     if (syscall === undefined) throw error;
     const message = error.message.slice(`${code}: `.length, -`, ${syscall}`.length);
     const summary = `A system error occurred: ${syscall} returned ${code} (${message})`;
-    throw require('internal/system_error').systemError('ERR_SYSTEM_ERROR', summary, { errno, code, message, syscall });
+    throw require('internal/errors/system').systemError('ERR_SYSTEM_ERROR', summary, { errno, code, message, syscall });
   }
 }
 
@@ -108,6 +115,21 @@ function table(entries) {
   return Object.setPrototypeOf(entries, null);
 }
 
-const os = { ...facts, cpus, getPriority, loadavg, networkInterfaces, setPriority, userInfo, constants, EOL: '\n', devNull: '/dev/null' };
+const os = {
+  ...facts,
+  cpus,
+  getPriority,
+  loadavg,
+  networkInterfaces,
+  setPriority,
+  userInfo,
+  constants,
+  EOL: '\n',
+  devNull: '/dev/null',
+};
 
-module.exports = Object.defineProperties(os, { constants: { writable: false }, EOL: { writable: false }, devNull: { writable: false } });
+module.exports = Object.defineProperties(os, {
+  constants: { writable: false },
+  EOL: { writable: false },
+  devNull: { writable: false },
+});

@@ -1,7 +1,7 @@
 // node:perf_hooks.
 
-const { defineLazily } = require('internal/lazy');
-const { refuse } = require('internal/unsupported');
+const { defineLazily } = require('internal/language/lazy');
+const { refuse } = require('internal/errors/unsupported');
 const { Performance, performance } = require('web/performance');
 
 const GC_CONSTANTS = {
@@ -22,7 +22,9 @@ const GC_CONSTANTS = {
 module.exports = {
   Performance,
   performance,
-  constants: Object.fromEntries(Object.entries(GC_CONSTANTS).map(([name, value]) => [`NODE_PERFORMANCE_GC_${name}`, value])),
+  constants: Object.fromEntries(
+    Object.entries(GC_CONSTANTS).map(([name, value]) => [`NODE_PERFORMANCE_GC_${name}`, value]),
+  ),
   eventLoopUtilization: performance.eventLoopUtilization,
   timerify: performance.timerify,
   /** @param {object} [options] */

@@ -1,6 +1,6 @@
 // node:querystring. `parse` and `stringify` look `unescape` and `escape` up on the module, where a script may replace them.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 /** @typedef {(text: string) => string} Codec */
 
@@ -10,7 +10,10 @@ function parse(query, separator, equals, options) {
   if (typeof query !== 'string') return result;
   const maxKeys = typeof options?.maxKeys === 'number' ? options.maxKeys : 1000;
   const custom = typeof options?.decodeURIComponent === 'function' ? options.decodeURIComponent : querystring.unescape;
-  const decode = custom === unescape ? decodeField : (/** @type {string} */ text) => text && decodeWith(custom, text.replaceAll('+', '%20'));
+  const decode =
+    custom === unescape
+      ? decodeField
+      : (/** @type {string} */ text) => text && decodeWith(custom, text.replaceAll('+', '%20'));
   const assignment = String(equals || '=');
 
   for (const pair of query.split(String(separator || '&'), maxKeys > 0 && maxKeys < 2 ** 32 ? maxKeys : undefined)) {

@@ -8,9 +8,18 @@ const finished = require('vendor/readable-stream/lib/internal/streams/end-of-str
 const { Stream } = require('vendor/readable-stream/lib/internal/streams/legacy');
 const PassThrough = require('vendor/readable-stream/lib/internal/streams/passthrough');
 const Readable = require('vendor/readable-stream/lib/internal/streams/readable');
-const { getDefaultHighWaterMark, setDefaultHighWaterMark } = require('vendor/readable-stream/lib/internal/streams/state');
+const {
+  getDefaultHighWaterMark,
+  setDefaultHighWaterMark,
+} = require('vendor/readable-stream/lib/internal/streams/state');
 const Transform = require('vendor/readable-stream/lib/internal/streams/transform');
-const { isDestroyed, isDisturbed, isErrored, isReadable, isWritable } = require('vendor/readable-stream/lib/internal/streams/utils');
+const {
+  isDestroyed,
+  isDisturbed,
+  isErrored,
+  isReadable,
+  isWritable,
+} = require('vendor/readable-stream/lib/internal/streams/utils');
 const Writable = require('vendor/readable-stream/lib/internal/streams/writable');
 
 setDefaultHighWaterMark(false, 64 * 1024);
@@ -25,13 +34,24 @@ function compose(...streams) {
   return require('vendor/readable-stream/lib/internal/streams/compose')(...streams);
 }
 
-for (const [name, callbackForm] of /** @type {const} */ ([['finished', finished], ['pipeline', pipeline]])) {
-  Object.defineProperty(callbackForm, Symbol.for('nodejs.util.promisify.custom'), { get: () => require('node/stream/promises')[name] });
+for (const [name, callbackForm] of /** @type {const} */ ([
+  ['finished', finished],
+  ['pipeline', pipeline],
+])) {
+  Object.defineProperty(callbackForm, Symbol.for('nodejs.util.promisify.custom'), {
+    get: () => require('node/stream/promises')[name],
+  });
 }
 
-for (const [kind, Class] of /** @type {const} */ ([['readable', Readable], ['writable', Writable], ['duplex', Duplex]])) {
-  Class.fromWeb = (/** @type {unknown} */ web, /** @type {object} */ options) => require('internal/stream/from_web')[kind](web, options);
-  Class.toWeb = (/** @type {unknown} */ stream, /** @type {object} */ options) => require('internal/stream/to_web')[kind](stream, options);
+for (const [kind, Class] of /** @type {const} */ ([
+  ['readable', Readable],
+  ['writable', Writable],
+  ['duplex', Duplex],
+])) {
+  Class.fromWeb = (/** @type {unknown} */ web, /** @type {object} */ options) =>
+    require('internal/stream/from_web')[kind](web, options);
+  Class.toWeb = (/** @type {unknown} */ stream, /** @type {object} */ options) =>
+    require('internal/stream/to_web')[kind](stream, options);
 }
 
 const operators = () => require('vendor/readable-stream/lib/internal/streams/operators');
@@ -88,6 +108,11 @@ module.exports = Object.assign(/** @type {Function} */ (Stream), {
   setDefaultHighWaterMark,
   _isArrayBufferView: ArrayBuffer.isView,
   _isUint8Array: (/** @type {unknown} */ value) => value instanceof Uint8Array,
-  _uint8ArrayToBuffer: (/** @type {ArrayBufferView} */ view) => Buffer.from(view.buffer, view.byteOffset, view.byteLength),
+  _uint8ArrayToBuffer: (/** @type {ArrayBufferView} */ view) =>
+    Buffer.from(view.buffer, view.byteOffset, view.byteLength),
 });
-Object.defineProperty(Stream, 'promises', { get: () => require('node/stream/promises'), enumerable: true, configurable: true });
+Object.defineProperty(Stream, 'promises', {
+  get: () => require('node/stream/promises'),
+  enumerable: true,
+  configurable: true,
+});

@@ -1,8 +1,8 @@
 // node:string_decoder: bytes to text, for chunks that may end inside a character.
 
 const { Encoding, getEncoding } = require('internal/buffer/encodings');
-const { invalidArgType } = require('internal/errors');
-const { invalidThis } = require('internal/webidl');
+const { invalidArgType } = require('internal/errors/codes');
+const { invalidThis } = require('internal/webidl/common');
 const { Buffer } = require('node/buffer');
 
 const binding = internalBinding('buffer');
@@ -29,7 +29,9 @@ const members = {
   /** @param {unknown} chunk */
   write(chunk) {
     if (typeof chunk === 'string') return chunk;
-    if (!ArrayBuffer.isView(chunk)) throw invalidArgType('buf', 'an instance of Buffer, TypedArray, or DataView', chunk);
+    if (!ArrayBuffer.isView(chunk)) {
+      throw invalidArgType('buf', 'an instance of Buffer, TypedArray, or DataView', chunk);
+    }
     const own = stateOf(this);
     let bytes = chunk instanceof Uint8Array ? chunk : new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength);
     if (own.held.length > 0) bytes = Buffer.concat([own.held, bytes]);

@@ -1,5 +1,9 @@
 // node:sys, the old name of node:util.
 
-require('internal/warnings').emitWarning('sys is deprecated. Use `node:util` instead.', 'DeprecationWarning', 'DEP0025');
+require('internal/errors/warnings').emitWarning(
+  'sys is deprecated. Use `node:util` instead.',
+  'DeprecationWarning',
+  'DEP0025',
+);
 
 module.exports = require('node/util');

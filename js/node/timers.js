@@ -1,6 +1,13 @@
 // node:timers.
 
-const { clearImmediate, clearInterval, clearTimeout, setImmediate, setInterval, setTimeout } = require('internal/timers');
+const {
+  clearImmediate,
+  clearInterval,
+  clearTimeout,
+  setImmediate,
+  setInterval,
+  setTimeout,
+} = require('internal/timers/index');
 
 module.exports = {
   clearImmediate,

@@ -1,11 +1,11 @@
 // node:tls, for clients.
 
-const { unsupported } = require('internal/errors');
+const { unsupported } = require('internal/errors/codes');
 const { normalizeArguments } = require('internal/net/ip');
 const { checkServerIdentity } = require('internal/tls/certificate');
 const { SecureContext, defaults } = require('internal/tls/context');
 const { TLSSocket } = require('internal/tls/socket');
-const { refuse } = require('internal/unsupported');
+const { refuse } = require('internal/errors/unsupported');
 
 /** @param {...any} args Those of `net.connect`, and options may follow a port, host or path. */
 function connect(...args) {

@@ -1,6 +1,6 @@
 // `node:tty`. The stream classes load `node:stream`, which `isatty` alone should not pay for.
 
-const { defineLazily } = require('internal/lazy');
+const { defineLazily } = require('internal/language/lazy');
 
 /** @param {unknown} fd */
 function isatty(fd) {

@@ -1,11 +1,11 @@
 // node:url.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { encodedPathOf, fileURLToPath, pathToFileURL } = require('internal/url/file');
 const { Url, parse } = require('internal/url/legacy');
 const { UrlRecord } = require('internal/url/record');
-const { validateObject } = require('internal/validators');
-const { missingArguments } = require('internal/webidl');
+const { validateObject } = require('internal/errors/validators');
+const { missingArguments } = require('internal/webidl/common');
 const { URL, URLSearchParams } = require('web/url');
 
 const binding = internalBinding('url');
@@ -28,7 +28,9 @@ function format(url, options) {
   if (typeof url !== 'object' || url === null) throw invalidArgType('urlObject', 'one of type object or string', url);
   if (!(url instanceof URL)) return Url.prototype.format.call(url);
   if (options) validateObject(options, 'options');
-  const { href, hostname, credentials, isSpecial, hostStart, hostEnd, searchStart, hashStart } = new UrlRecord(url.href);
+  const { href, hostname, credentials, isSpecial, hostStart, hostEnd, searchStart, hashStart } = new UrlRecord(
+    url.href,
+  );
   return [
     credentials === '' || (options?.auth ?? true) ? href.slice(0, hostStart) : `${url.protocol}//`,
     options?.unicode && isSpecial ? domainToUnicode(hostname) : hostname,

@@ -1,10 +1,10 @@
 // node:util. Nearly every package loads it for one small function, so each part waits for its first call.
 
-const { invalidArgType } = require('internal/errors');
-const { defineLazily } = require('internal/lazy');
-const { refuse } = require('internal/unsupported');
+const { invalidArgType } = require('internal/errors/codes');
+const { defineLazily } = require('internal/language/lazy');
+const { refuse } = require('internal/errors/unsupported');
 const { callbackify, debuglog, deprecate, inherits, promisify } = require('internal/util/functions');
-const { validateAbortSignal } = require('internal/validators');
+const { validateAbortSignal } = require('internal/errors/validators');
 
 /** @type {Record<string, any>} */
 const util = {
@@ -18,14 +18,18 @@ const util = {
   promisify,
   toUSVString: (/** @type {unknown} */ value) => `${value}`.toWellFormed(),
   markPromiseAsHandled,
-  isArray: deprecate(Array.isArray, 'The `util.isArray` API is deprecated. Please use `Array.isArray()` instead.', 'DEP0044'),
+  isArray: deprecate(
+    Array.isArray,
+    'The `util.isArray` API is deprecated. Please use `Array.isArray()` instead.',
+    'DEP0044',
+  ),
   _extend: deprecate(extend, 'The `util._extend` API is deprecated. Please use Object.assign() instead.', 'DEP0060'),
 };
 
 /** Functions rather than getters, which `import` would call at once. */
 const forwarded = {
-  'internal/dotenv': ['parseEnv'],
-  'internal/inspect': ['formatWithOptions', 'inspect', 'stripVTControlCharacters'],
+  'internal/process/dotenv': ['parseEnv'],
+  'internal/inspect/index': ['formatWithOptions', 'inspect', 'stripVTControlCharacters'],
   'internal/util/call_sites': ['getCallSites'],
   'internal/util/compare': ['isDeepStrictEqual'],
   'internal/util/diff': ['diff'],
@@ -41,31 +45,45 @@ const forwarded = {
   ],
 };
 for (const [id, names] of Object.entries(forwarded)) {
-  for (const name of names) Object.assign(util, { [name]: (/** @type {unknown[]} */ ...args) => require(id)[name](...args) });
+  for (const name of names) {
+    Object.assign(util, { [name]: (/** @type {unknown[]} */ ...args) => require(id)[name](...args) });
+  }
 }
 
 util.inspect.custom = Symbol.for('nodejs.util.inspect.custom');
 for (const name of ['colors', 'defaultOptions', 'styles']) {
   Object.defineProperty(util.inspect, name, {
-    get: () => require('internal/inspect').inspect[name],
+    get: () => require('internal/inspect/index').inspect[name],
     set: (value) => {
-      require('internal/inspect').inspect[name] = value;
+      require('internal/inspect/index').inspect[name] = value;
     },
     enumerable: name !== 'defaultOptions',
     configurable: true,
   });
 }
 
-defineLazily(util, {
-  'internal/util/mime': ['MIMEParams', 'MIMEType'],
-  'internal/util/types': ['types'],
-  'web/encoding': ['TextDecoder', 'TextEncoder'],
-}, true);
-refuse(util, 'util', ['debounce', 'setTraceSigInt', 'throttle', 'transferableAbortController', 'transferableAbortSignal']);
+defineLazily(
+  util,
+  {
+    'internal/util/mime': ['MIMEParams', 'MIMEType'],
+    'internal/util/types': ['types'],
+    'web/encoding': ['TextDecoder', 'TextEncoder'],
+  },
+  true,
+);
+refuse(util, 'util', [
+  'debounce',
+  'setTraceSigInt',
+  'throttle',
+  'transferableAbortController',
+  'transferableAbortSignal',
+]);
 
 /** @param {unknown[]} values */
 function format(...values) {
-  return require('internal/inspect/plain').formatPlain(values, false) ?? require('internal/inspect').format(...values);
+  return (
+    require('internal/inspect/plain').formatPlain(values, false) ?? require('internal/inspect/index').format(...values)
+  );
 }
 
 /** @type {(signal: any, resource: unknown) => Promise<unknown>} Stays pending if `resource` is collected first. */
@@ -74,8 +92,10 @@ async function aborted(signal, resource) {
   if (Object(resource) !== resource) throw invalidArgType('resource', 'of type object', resource);
   if (signal.aborted) return undefined;
   const { promise, resolve } = Promise.withResolvers();
-  (abandoned ??= new FinalizationRegistry((listener) => listener[Symbol.dispose]()))
-    .register(/** @type {object} */ (resource), require('internal/events/abort').addAbortListener(signal, resolve));
+  (abandoned ??= new FinalizationRegistry((listener) => listener[Symbol.dispose]())).register(
+    /** @type {object} */ (resource),
+    require('internal/events/abort').addAbortListener(signal, resolve),
+  );
   return promise;
 }
 
@@ -85,7 +105,7 @@ let abandoned;
 /** @param {unknown} promise */
 function markPromiseAsHandled(promise) {
   if (!internalBinding('types').isPromise(promise)) throw invalidArgType('promise', 'an instance of Promise', promise);
-  require('internal/intrinsics').promiseThen(promise, undefined, () => {});
+  require('internal/language/intrinsics').promiseThen(promise, undefined, () => {});
 }
 
 /** @type {(target: object, source: unknown) => object} */

@@ -1,16 +1,28 @@
 // node:v8.
 
-const { invalidArgType } = require('internal/errors');
-const { refuse } = require('internal/unsupported');
-const { validateString } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { refuse } = require('internal/errors/unsupported');
+const { validateString } = require('internal/errors/validators');
 const { Buffer } = require('node/buffer');
 
 const binding = internalBinding('v8');
 
 /** @type {any[]} The index of each is its number in Node's format. */
 const VIEW_TYPES = [
-  Int8Array, Uint8Array, Uint8ClampedArray, Int16Array, Uint16Array, Int32Array, Uint32Array, Float32Array, Float64Array,
-  DataView, Buffer, BigInt64Array, BigUint64Array, Float16Array,
+  Int8Array,
+  Uint8Array,
+  Uint8ClampedArray,
+  Int16Array,
+  Uint16Array,
+  Int32Array,
+  Uint32Array,
+  Float32Array,
+  Float64Array,
+  DataView,
+  Buffer,
+  BigInt64Array,
+  BigUint64Array,
+  Float16Array,
 ];
 
 /** @param {unknown} value */
@@ -20,7 +32,9 @@ function serialize(value) {
 
 /** @param {unknown} bytes */
 function deserialize(bytes) {
-  if (!ArrayBuffer.isView(bytes)) throw invalidArgType('buffer', 'an instance of Buffer, TypedArray, or DataView', bytes);
+  if (!ArrayBuffer.isView(bytes)) {
+    throw invalidArgType('buffer', 'an instance of Buffer, TypedArray, or DataView', bytes);
+  }
   return binding.deserialize(bytes, reviveView);
 }
 
@@ -43,35 +57,39 @@ function isStringOneByteRepresentation(content) {
   return binding.isOneByte(content);
 }
 
-module.exports = refuse({
-  cachedDataVersionTag: () => binding.cachedDataVersionTag(),
-  deserialize,
-  getHeapCodeStatistics: () => binding.codeStatistics(),
-  getHeapSpaceStatistics: () => binding.spaceStatistics(),
-  getHeapStatistics: () => binding.heapStatistics(),
-  isStringOneByteRepresentation,
-  promiseHooks: refuse({}, 'v8.promiseHooks', ['createHook', 'onAfter', 'onBefore', 'onInit', 'onSettled']),
-  serialize,
-  startupSnapshot: refuse({ isBuildingSnapshot: () => false }, 'v8.startupSnapshot', [
-    'addDeserializeCallback',
-    'addSerializeCallback',
-    'setDeserializeMainFunction',
-  ]),
-}, 'v8', [
-  'DefaultDeserializer',
-  'DefaultSerializer',
-  'Deserializer',
-  'GCProfiler',
-  'Serializer',
-  'getCppHeapStatistics',
-  'getHeapSnapshot',
-  'queryObjects',
-  'setFlagsFromString',
-  'setHeapProfileNearHeapLimit',
-  'setHeapSnapshotNearHeapLimit',
-  'startCpuProfile',
-  'startHeapProfile',
-  'stopCoverage',
-  'takeCoverage',
-  'writeHeapSnapshot',
-]);
+module.exports = refuse(
+  {
+    cachedDataVersionTag: () => binding.cachedDataVersionTag(),
+    deserialize,
+    getHeapCodeStatistics: () => binding.codeStatistics(),
+    getHeapSpaceStatistics: () => binding.spaceStatistics(),
+    getHeapStatistics: () => binding.heapStatistics(),
+    isStringOneByteRepresentation,
+    promiseHooks: refuse({}, 'v8.promiseHooks', ['createHook', 'onAfter', 'onBefore', 'onInit', 'onSettled']),
+    serialize,
+    startupSnapshot: refuse({ isBuildingSnapshot: () => false }, 'v8.startupSnapshot', [
+      'addDeserializeCallback',
+      'addSerializeCallback',
+      'setDeserializeMainFunction',
+    ]),
+  },
+  'v8',
+  [
+    'DefaultDeserializer',
+    'DefaultSerializer',
+    'Deserializer',
+    'GCProfiler',
+    'Serializer',
+    'getCppHeapStatistics',
+    'getHeapSnapshot',
+    'queryObjects',
+    'setFlagsFromString',
+    'setHeapProfileNearHeapLimit',
+    'setHeapSnapshotNearHeapLimit',
+    'startCpuProfile',
+    'startHeapProfile',
+    'stopCoverage',
+    'takeCoverage',
+    'writeHeapSnapshot',
+  ],
+);

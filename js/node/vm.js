@@ -1,15 +1,15 @@
 // `node:vm`, for the isolate's own context. There are no other contexts.
 
-const { locate, prependExcerpt } = require('internal/error_report');
-const { invalidArgType, invalidArgValue, unsupported } = require('internal/errors');
-const { refuse } = require('internal/unsupported');
+const { locate, prependExcerpt } = require('internal/errors/report');
+const { invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { refuse } = require('internal/errors/unsupported');
 const {
   validateArray,
   validateBoolean,
   validateInteger,
   validateObject,
   validateString,
-} = require('internal/validators');
+} = require('internal/errors/validators');
 
 const binding = internalBinding('vm');
 
@@ -76,7 +76,7 @@ function compileFunction(text, params = [], options = {}) {
   const { contextExtensions = [], parsingContext } = options;
   if (parsingContext !== undefined) throw unsupported('The parsingContext option of node:vm');
   const extensions = copyOf(contextExtensions, 'options.contextExtensions', validateObject);
-  if (extensions.some(require('internal/types').isProxy)) throw unsupported('A proxy in contextExtensions');
+  if (extensions.some(require('internal/language/types').isProxy)) throw unsupported('A proxy in contextExtensions');
   const cacheReport = reportOnCache(options);
   const compiled = compile(() => binding.compileFunction(code, names, extensions));
   if (compiled === undefined) throw invalidArgValue('params', params, 'must hold only identifiers');
@@ -135,8 +135,9 @@ function compile(callCompiler) {
   }
 }
 
-module.exports = refuse(
-  { Script, compileFunction, constants, createScript, isContext, runInThisContext },
-  'node:vm',
-  ['createContext', 'measureMemory', 'runInContext', 'runInNewContext'],
-);
+module.exports = refuse({ Script, compileFunction, constants, createScript, isContext, runInThisContext }, 'node:vm', [
+  'createContext',
+  'measureMemory',
+  'runInContext',
+  'runInNewContext',
+]);

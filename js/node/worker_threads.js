@@ -1,8 +1,8 @@
 // `node:worker_threads`. A worker is an isolate with no thread of its own. In the snapshot.
 // `bootstrap/worker` fills in what differs in a worker.
 
-const { isMarkedAsUntransferable, markAsUncloneable, markAsUntransferable } = require('internal/clone');
-const { unsupported } = require('internal/errors');
+const { isMarkedAsUntransferable, markAsUncloneable, markAsUntransferable } = require('internal/messaging/clone');
+const { unsupported } = require('internal/errors/codes');
 const { BroadcastChannel } = require('internal/messaging/broadcast');
 const { MessageChannel, MessagePort, receiveMessageOnPort } = require('internal/messaging/port');
 const current = require('internal/worker/current');

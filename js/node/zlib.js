@@ -1,8 +1,8 @@
 // node:zlib: for each engine a stream class, a factory, and one-shot functions with and without a callback.
 
 const { toBytes, toData } = require('internal/crypto/bytes');
-const { refuse } = require('internal/unsupported');
-const { validateFunction, validateInteger } = require('internal/validators');
+const { refuse } = require('internal/errors/unsupported');
+const { validateFunction, validateInteger } = require('internal/errors/validators');
 const { codes, constants } = require('internal/zlib/constants');
 const { Engine } = require('internal/zlib/engine');
 const { whole, wholeSync } = require('internal/zlib/whole');
@@ -32,9 +32,11 @@ function crc32(data, value = 0) {
 /** @type {(name: string, format: string, encode: boolean) => object} */
 function exportsFor(name, format, encode) {
   /** @type {any} */
-  const Class = /** @type {(this: any, options: unknown) => unknown} */ (function (options) {
-    return this instanceof Class ? Engine.call(this, format, encode, options) : new Class(options);
-  });
+  const Class = /** @type {(this: any, options: unknown) => unknown} */ (
+    function (options) {
+      return this instanceof Class ? Engine.call(this, format, encode, options) : new Class(options);
+    }
+  );
   Object.defineProperty(Class, 'name', { value: name });
   Object.setPrototypeOf(Class.prototype, Engine.prototype);
 
@@ -80,7 +82,20 @@ for (const [name, value] of Object.entries(constants)) {
 }
 
 module.exports = refuse(zlib, 'zlib', [
-  'ZstdCompress', 'ZstdDecompress', 'createZstdCompress', 'createZstdDecompress', 'zstdCompress', 'zstdCompressSync',
-  'zstdDecompress', 'zstdDecompressSync', 'ZipBuffer', 'ZipEntry', 'ZipFile', 'createZipArchive', 'createZipArchiveSync',
-  'getMaxZipContentSize', 'setMaxZipContentSize', 'zipFiles',
+  'ZstdCompress',
+  'ZstdDecompress',
+  'createZstdCompress',
+  'createZstdDecompress',
+  'zstdCompress',
+  'zstdCompressSync',
+  'zstdDecompress',
+  'zstdDecompressSync',
+  'ZipBuffer',
+  'ZipEntry',
+  'ZipFile',
+  'createZipArchive',
+  'createZipArchiveSync',
+  'getMaxZipContentSize',
+  'setMaxZipContentSize',
+  'zipFiles',
 ]);

@@ -1,13 +1,13 @@
 // AbortController and AbortSignal, as the DOM standard defines them.
 
-const { markCloneable } = require('internal/clone');
-const { invalidArgType } = require('internal/errors');
-const { getContext, setContext } = require('internal/event_loop');
+const { markCloneable } = require('internal/messaging/clone');
+const { invalidArgType } = require('internal/errors/codes');
+const { getContext, setContext } = require('internal/loop/state');
 const { inspectMembers } = require('internal/inspect/members');
-const { domException, illegalConstructor } = require('internal/interfaces');
-const { clearTimeout, setTimeout } = require('internal/timers');
-const { validateInteger } = require('internal/validators');
-const { defineInterface, invalidThis } = require('internal/webidl');
+const { domException, illegalConstructor } = require('internal/webidl/interfaces');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
+const { validateInteger } = require('internal/errors/validators');
+const { defineInterface, invalidThis } = require('internal/webidl/common');
 const { EventTarget, defineEventHandler, emitValue, onListenersChanged, stateOf } = require('web/event_target');
 
 const FROM_INSIDE = Symbol('FROM_INSIDE');
@@ -172,7 +172,9 @@ class AbortSignal extends EventTarget {
     if (result.#reason !== undefined) return result;
 
     // A derived signal passes on its own sources, so that there are no chains.
-    const sources = new Set(list.flatMap((signal) => [...(signal.#derivation?.sources ?? [(signal.#dependents ??= new Dependents())])]));
+    const sources = new Set(
+      list.flatMap((signal) => [...(signal.#derivation?.sources ?? [(signal.#dependents ??= new Dependents())])]),
+    );
     const link = new WeakRef(result);
     for (const source of sources) source.add(link);
     result.#derivation = { link, sources };
@@ -181,8 +183,12 @@ class AbortSignal extends EventTarget {
     return result;
   }
 
-  get aborted() { return checked(this).#catchUp() !== undefined; }
-  get reason() { return checked(this).#catchUp(); }
+  get aborted() {
+    return checked(this).#catchUp() !== undefined;
+  }
+  get reason() {
+    return checked(this).#catchUp();
+  }
 
   throwIfAborted() {
     if (checked(this).#catchUp() !== undefined) throw this.#reason;

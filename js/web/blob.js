@@ -1,10 +1,10 @@
 // Blob, File and their object URLs. A blob's bytes never change and never reach a script, so blobs share them.
 
-const { markCloneable } = require('internal/clone');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { markCloneable } = require('internal/messaging/clone');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
-const { viewBytes } = require('internal/interfaces');
-const { defineInterface, invalidThis, missingArguments, toDictionary } = require('internal/webidl');
+const { viewBytes } = require('internal/webidl/interfaces');
+const { defineInterface, invalidThis, missingArguments, toDictionary } = require('internal/webidl/common');
 const { decodeUtf8, encodeUtf8 } = require('web/encoding');
 
 const MAX_SIZE = 2 ** 32;
@@ -54,8 +54,12 @@ class Blob {
     describeBlob = (blob) => ({ bytes: blob.#bytes, type: blob.#type });
   }
 
-  get size() { return bytesOf(this).length; }
-  get type() { return this.#type; }
+  get size() {
+    return bytesOf(this).length;
+  }
+  get type() {
+    return this.#type;
+  }
 
   /** @param {number} [start] @param {number} [end] @param {string} [contentType] */
   slice(start = 0, end = Infinity, contentType = '') {
@@ -115,8 +119,12 @@ class File extends Blob {
     describeFile = (blob) => (#name in blob ? { name: blob.#name, lastModified: blob.#lastModified } : undefined);
   }
 
-  get name() { return this.#name; }
-  get lastModified() { return this.#lastModified; }
+  get name() {
+    return this.#name;
+  }
+  get lastModified() {
+    return this.#lastModified;
+  }
 }
 
 /** @typedef {Blob | Uint8Array | string} Part */
@@ -142,7 +150,9 @@ function join(parts, lineEndings) {
   if (pieces.length === 1 && pieces[0] !== parts[0]) return pieces[0];
 
   const size = pieces.reduce((sum, piece) => sum + piece.length, 0);
-  if (size > MAX_SIZE) throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Blob larger than ${MAX_SIZE} bytes`);
+  if (size > MAX_SIZE) {
+    throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Blob larger than ${MAX_SIZE} bytes`);
+  }
   const bytes = new Uint8Array(size);
   let offset = 0;
   for (const piece of pieces) {

@@ -1,12 +1,12 @@
 // `caches`, as Cloudflare Workers has it. The store and HTTP's rules for it are in src/net/cache.
 
-const { coded, invalidArgType, unsupported } = require('internal/errors');
+const { coded, invalidArgType, unsupported } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
 const { toBytes } = require('internal/fetch/body_mixin');
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
-const { illegalConstructor } = require('internal/interfaces');
-const { refuse } = require('internal/unsupported');
-const { defineInterface, missingArguments, toDictionary } = require('internal/webidl');
+const { illegalConstructor } = require('internal/webidl/interfaces');
+const { refuse } = require('internal/errors/unsupported');
+const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
 const { stateOfRequest, toRequestState } = require('web/request');
 const { NULL_BODY_STATUSES, createResponse, stateOfResponse } = require('web/response');
 
@@ -99,7 +99,12 @@ defineInterface(CacheStorage);
 
 /** @type {(request: unknown, options: unknown) => { url: string, headers: string[], isGet: boolean }} */
 function toQuery(request, options) {
-  const { method, url, headers, options: { cacheKey } } = stateOfRequest(request) ?? toRequestState(request, undefined);
+  const {
+    method,
+    url,
+    headers,
+    options: { cacheKey },
+  } = stateOfRequest(request) ?? toRequestState(request, undefined);
   const given = toDictionary(options, 'options');
   for (const name of ['cacheName', 'ignoreSearch', 'ignoreVary']) {
     if (given[name]) throw unsupported(`The cache option ${name}`);

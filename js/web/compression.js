@@ -3,11 +3,11 @@
 // They are not TransformStreams, which have no way to pause in the middle of a chunk: one small chunk of a
 // bomb would be queued whole.
 
-const { invalidArgType, invalidArgValue } = require('internal/errors');
-const { copyBytes } = require('internal/interfaces');
-const { awaitJob } = require('internal/jobs');
-const { isArrayBuffer } = require('internal/types');
-const { defineInterface } = require('internal/webidl');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { copyBytes } = require('internal/webidl/interfaces');
+const { awaitJob } = require('internal/loop/jobs');
+const { isArrayBuffer } = require('internal/language/types');
+const { defineInterface } = require('internal/webidl/common');
 const { EMPTY, FINISH, NO_FLUSH, Pass, trailingJunk } = require('internal/zlib/pass');
 const { ReadableStream, WritableStream } = require('web/streams');
 
@@ -30,8 +30,12 @@ class LazyCodec {
     this.encode = encode;
   }
 
-  get isOpen() { return this.#codec !== undefined; }
-  get codec() { return (this.#codec ??= binding.open(this.format, this.encode, [])); }
+  get isOpen() {
+    return this.#codec !== undefined;
+  }
+  get codec() {
+    return (this.#codec ??= binding.open(this.format, this.encode, []));
+  }
 
   close() {
     if (this.#codec) binding.close(this.#codec);
@@ -41,7 +45,9 @@ class LazyCodec {
 /** @type {(format: unknown, encode: boolean) => { readable: object, writable: object }} */
 function createPair(format, encode) {
   const name = `${format}`;
-  if (!Object.hasOwn(FORMATS, name)) throw invalidArgValue('format', format, `must be one of: ${Object.keys(FORMATS).join(', ')}`);
+  if (!Object.hasOwn(FORMATS, name)) {
+    throw invalidArgValue('format', format, `must be one of: ${Object.keys(FORMATS).join(', ')}`);
+  }
   const owner = new LazyCodec(FORMATS[name], encode);
   let isStepping = false;
   /** @type {any} */
@@ -87,11 +93,14 @@ function createPair(format, encode) {
     }
   }
 
-  const readable = new ReadableStream({
-    start: (/** @type {object} */ controller) => void (source = controller),
-    pull: () => room?.resolve(),
-    cancel: fail,
-  }, { highWaterMark: QUEUED_BYTES, size: (/** @type {Uint8Array} */ chunk) => chunk.length });
+  const readable = new ReadableStream(
+    {
+      start: (/** @type {object} */ controller) => void (source = controller),
+      pull: () => room?.resolve(),
+      cancel: fail,
+    },
+    { highWaterMark: QUEUED_BYTES, size: (/** @type {Uint8Array} */ chunk) => chunk.length },
+  );
 
   const writable = new WritableStream({
     start: (/** @type {object} */ controller) => void (sink = controller),
@@ -126,8 +135,12 @@ class CompressionStream {
     this.#pair = createPair(format, true);
   }
 
-  get readable() { return this.#pair.readable; }
-  get writable() { return this.#pair.writable; }
+  get readable() {
+    return this.#pair.readable;
+  }
+  get writable() {
+    return this.#pair.writable;
+  }
 }
 defineInterface(CompressionStream);
 
@@ -139,8 +152,12 @@ class DecompressionStream {
     this.#pair = createPair(format, false);
   }
 
-  get readable() { return this.#pair.readable; }
-  get writable() { return this.#pair.writable; }
+  get readable() {
+    return this.#pair.readable;
+  }
+  get writable() {
+    return this.#pair.writable;
+  }
 }
 defineInterface(DecompressionStream);
 

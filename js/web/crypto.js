@@ -1,8 +1,8 @@
 // The `crypto` global. `subtle` is in internal/webcrypto, which random values do not load.
 
-const { domException, illegalConstructor } = require('internal/interfaces');
-const { defineLazily } = require('internal/lazy');
-const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
+const { domException, illegalConstructor } = require('internal/webidl/interfaces');
+const { defineLazily } = require('internal/language/lazy');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
 
 const binding = internalBinding('crypto');
 
@@ -49,4 +49,7 @@ function checkThis(value) {
 }
 
 module.exports = { Crypto, crypto };
-defineLazily(module.exports, { 'internal/webcrypto/key': ['CryptoKey'], 'internal/webcrypto/subtle': ['SubtleCrypto'] });
+defineLazily(module.exports, {
+  'internal/webcrypto/key': ['CryptoKey'],
+  'internal/webcrypto/subtle': ['SubtleCrypto'],
+});

@@ -1,7 +1,7 @@
 // DOMException, as Web IDL defines it.
 
-const { markCloneable } = require('internal/clone');
-const { defineInterface } = require('internal/webidl');
+const { markCloneable } = require('internal/messaging/clone');
+const { defineInterface } = require('internal/webidl/common');
 
 /** The legacy constants and the error names that map to them. Codes count from 1, and three have no name. */
 const LEGACY = [
@@ -48,9 +48,15 @@ class DOMException extends Error {
     markCloneable(this, 'web/dom_exception');
   }
 
-  get name() { return this.#name; }
-  get message() { return this.#message; }
-  get code() { return LEGACY.findIndex((entry) => entry[1] === this.#name) + 1; }
+  get name() {
+    return this.#name;
+  }
+  get message() {
+    return this.#message;
+  }
+  get code() {
+    return LEGACY.findIndex((entry) => entry[1] === this.#name) + 1;
+  }
 }
 defineInterface(DOMException, Object.fromEntries(LEGACY.map(([constant], index) => [constant, index + 1])));
 

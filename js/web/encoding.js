@@ -1,11 +1,11 @@
 // TextEncoder and TextDecoder, with every encoding of the WHATWG standard.
 
 const { Encoding } = require('internal/buffer/encodings');
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
-const { viewBytes } = require('internal/interfaces');
-const { isUint8Array } = require('internal/types');
-const { defineInterface, invalidThis, toDictionary } = require('internal/webidl');
+const { viewBytes } = require('internal/webidl/interfaces');
+const { isUint8Array } = require('internal/language/types');
+const { defineInterface, invalidThis, toDictionary } = require('internal/webidl/common');
 
 const binding = internalBinding('encoding');
 const buffer = internalBinding('buffer');
@@ -22,7 +22,9 @@ class TextEncoder {
     if (Object(encoder) !== encoder || !(#encoding in encoder)) throw invalidThis('TextEncoder');
   }
 
-  get encoding() { return this.#encoding; }
+  get encoding() {
+    return this.#encoding;
+  }
 
   encode(input = '') {
     TextEncoder.#check(this);
@@ -51,24 +53,38 @@ class TextDecoder {
     const text = `${label}`;
     const { fatal, ignoreBOM } = toDictionary(options, 'options');
     const encoding = text === 'utf-8' ? text : binding.nameOf(text);
-    if (encoding === undefined) throw coded(RangeError, 'ERR_ENCODING_NOT_SUPPORTED', `The "${text}" encoding is not supported`);
+    if (encoding === undefined) {
+      throw coded(RangeError, 'ERR_ENCODING_NOT_SUPPORTED', `The "${text}" encoding is not supported`);
+    }
     this.#encoding = encoding;
     this.#fatal = Boolean(fatal);
     this.#ignoreBOM = Boolean(ignoreBOM);
   }
 
-  get encoding() { return this.#encoding; }
-  get fatal() { return this.#fatal; }
-  get ignoreBOM() { return this.#ignoreBOM; }
+  get encoding() {
+    return this.#encoding;
+  }
+  get fatal() {
+    return this.#fatal;
+  }
+  get ignoreBOM() {
+    return this.#ignoreBOM;
+  }
 
   /** @param {unknown} [input] @param {object} [options] */
   decode(input = NO_BYTES, options = undefined) {
     const bytes = viewBytes(input);
-    if (bytes === undefined) throw invalidArgType('input', 'an instance of ArrayBuffer, SharedArrayBuffer, or ArrayBufferView', input);
+    if (bytes === undefined) {
+      throw invalidArgType('input', 'an instance of ArrayBuffer, SharedArrayBuffer, or ArrayBufferView', input);
+    }
     const last = options === undefined || !toDictionary(options, 'options').stream;
     const text = last && this.#open === undefined ? this.#decodeWhole(bytes) : this.#decodePart(bytes, last);
     if (text !== undefined) return text;
-    throw coded(TypeError, 'ERR_ENCODING_INVALID_ENCODED_DATA', `The encoded data was not valid for encoding ${this.#encoding}`);
+    throw coded(
+      TypeError,
+      'ERR_ENCODING_INVALID_ENCODED_DATA',
+      `The encoded data was not valid for encoding ${this.#encoding}`,
+    );
   }
 
   /** @param {Uint8Array} bytes */

@@ -1,8 +1,8 @@
 // TextEncoderStream and TextDecoderStream.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface } = require('internal/webidl');
+const { defineInterface } = require('internal/webidl/common');
 const { TextDecoder, encodeUtf8 } = require('web/encoding');
 const { TransformStream } = require('web/streams');
 
@@ -22,9 +22,15 @@ class TextEncoderStream {
     flush: (/** @type {Controller} */ controller) => enqueueUnlessEmpty(controller, encodeUtf8(this.#held)),
   });
 
-  get encoding() { return this.#encoding; }
-  get readable() { return this.#transform.readable; }
-  get writable() { return this.#transform.writable; }
+  get encoding() {
+    return this.#encoding;
+  }
+  get readable() {
+    return this.#transform.readable;
+  }
+  get writable() {
+    return this.#transform.writable;
+  }
 }
 
 class TextDecoderStream {
@@ -43,11 +49,21 @@ class TextDecoderStream {
     });
   }
 
-  get encoding() { return this.#decoder.encoding; }
-  get fatal() { return this.#decoder.fatal; }
-  get ignoreBOM() { return this.#decoder.ignoreBOM; }
-  get readable() { return this.#transform.readable; }
-  get writable() { return this.#transform.writable; }
+  get encoding() {
+    return this.#decoder.encoding;
+  }
+  get fatal() {
+    return this.#decoder.fatal;
+  }
+  get ignoreBOM() {
+    return this.#decoder.ignoreBOM;
+  }
+  get readable() {
+    return this.#transform.readable;
+  }
+  get writable() {
+    return this.#transform.writable;
+  }
 }
 
 /** @type {(controller: Controller, chunk: string | Uint8Array) => void} */

@@ -1,8 +1,8 @@
 // Event, its subclasses, and the DOM standard's dispatch for a target that has no parent.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface, missingArguments, toDictionary } = require('internal/webidl');
+const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
 const { invoke, isEventTarget, stateOf } = require('web/event_target');
 
 const PHASES = { NONE: 0, CAPTURING_PHASE: 1, AT_TARGET: 2, BUBBLING_PHASE: 3 };
@@ -43,7 +43,9 @@ class Event {
   static {
     dispatch = (target, event, value, origin) => {
       if (Object(event) !== event || !(#type in event)) throw invalidArgType('event', 'an instance of Event', event);
-      if (event.#dispatching) throw coded(Error, 'ERR_EVENT_RECURSION', `The event "${event.#type}" is already being dispatched`);
+      if (event.#dispatching) {
+        throw coded(Error, 'ERR_EVENT_RECURSION', `The event "${event.#type}" is already being dispatched`);
+      }
       event.#target = target;
       event.#trusted = origin === 'runtime';
       event.#dispatching = true;
@@ -71,23 +73,53 @@ class Event {
     }
   }
 
-  get type() { return this.#type; }
-  get target() { return this.#target; }
-  get srcElement() { return this.#target; }
-  get currentTarget() { return this.#dispatching ? this.#target : null; }
-  get eventPhase() { return this.#dispatching ? PHASES.AT_TARGET : PHASES.NONE; }
-  get bubbles() { return this.#bubbles; }
-  get cancelable() { return this.#cancelable; }
-  get composed() { return this.#composed; }
-  get defaultPrevented() { return this.#canceled; }
-  get isTrusted() { return this.#trusted; }
-  get timeStamp() { return this.#timeStamp; }
+  get type() {
+    return this.#type;
+  }
+  get target() {
+    return this.#target;
+  }
+  get srcElement() {
+    return this.#target;
+  }
+  get currentTarget() {
+    return this.#dispatching ? this.#target : null;
+  }
+  get eventPhase() {
+    return this.#dispatching ? PHASES.AT_TARGET : PHASES.NONE;
+  }
+  get bubbles() {
+    return this.#bubbles;
+  }
+  get cancelable() {
+    return this.#cancelable;
+  }
+  get composed() {
+    return this.#composed;
+  }
+  get defaultPrevented() {
+    return this.#canceled;
+  }
+  get isTrusted() {
+    return this.#trusted;
+  }
+  get timeStamp() {
+    return this.#timeStamp;
+  }
 
-  get cancelBubble() { return this.#stopped; }
-  set cancelBubble(value) { this.#stopped ||= Boolean(value); }
+  get cancelBubble() {
+    return this.#stopped;
+  }
+  set cancelBubble(value) {
+    this.#stopped ||= Boolean(value);
+  }
 
-  get returnValue() { return !this.#canceled; }
-  set returnValue(value) { if (!value) this.#cancel(); }
+  get returnValue() {
+    return !this.#canceled;
+  }
+  set returnValue(value) {
+    if (!value) this.#cancel();
+  }
 
   composedPath() {
     return this.#dispatching ? [this.#target] : [];
@@ -131,7 +163,9 @@ class CustomEvent extends Event {
     this.#detail = options?.detail ?? null;
   }
 
-  get detail() { return this.#detail; }
+  get detail() {
+    return this.#detail;
+  }
 }
 
 class MessageEvent extends Event {
@@ -154,11 +188,21 @@ class MessageEvent extends Event {
     this.#source = source === null ? null : toPort(source, 'options.source');
   }
 
-  get data() { return this.#data; }
-  get lastEventId() { return this.#lastEventId; }
-  get origin() { return this.#origin; }
-  get ports() { return Object.freeze((this.#ports ??= [])); }
-  get source() { return this.#source; }
+  get data() {
+    return this.#data;
+  }
+  get lastEventId() {
+    return this.#lastEventId;
+  }
+  get origin() {
+    return this.#origin;
+  }
+  get ports() {
+    return Object.freeze((this.#ports ??= []));
+  }
+  get source() {
+    return this.#source;
+  }
 }
 
 class ErrorEvent extends Event {
@@ -180,11 +224,21 @@ class ErrorEvent extends Event {
     this.#message = `${message}`;
   }
 
-  get colno() { return this.#colno; }
-  get error() { return this.#error; }
-  get filename() { return this.#filename; }
-  get lineno() { return this.#lineno; }
-  get message() { return this.#message; }
+  get colno() {
+    return this.#colno;
+  }
+  get error() {
+    return this.#error;
+  }
+  get filename() {
+    return this.#filename;
+  }
+  get lineno() {
+    return this.#lineno;
+  }
+  get message() {
+    return this.#message;
+  }
 }
 
 class PromiseRejectionEvent extends Event {
@@ -201,8 +255,12 @@ class PromiseRejectionEvent extends Event {
     this.#reason = reason;
   }
 
-  get promise() { return this.#promise; }
-  get reason() { return this.#reason; }
+  get promise() {
+    return this.#promise;
+  }
+  get reason() {
+    return this.#reason;
+  }
 }
 
 /** @type {(value: any, name: string) => object} */

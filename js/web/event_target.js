@@ -2,10 +2,10 @@
 //
 // A list only ever grows at its end, and a removal replaces it, so a dispatch needs no copy.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { defaults } = require('internal/events/emitter');
-const { SafeMap } = require('internal/intrinsics');
-const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
+const { SafeMap } = require('internal/language/intrinsics');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
 
 /**
  * @typedef {object} Listener
@@ -53,7 +53,9 @@ class EventTarget {
 
     const listener = newListener(callback, 'dom', Boolean(once), Boolean(capture), Boolean(passive));
     if (signal) {
-      listener.abort = require('internal/events/abort').addAbortListener(signal, () => removeListener(this, name, listener));
+      listener.abort = require('internal/events/abort').addAbortListener(signal, () =>
+        removeListener(this, name, listener),
+      );
     }
     addListener(this, name, listener);
   }
@@ -114,7 +116,7 @@ function invoke(target, type, listener, argument) {
 
 /** @param {unknown} error */
 function report(error) {
-  require('internal/uncaught').reportUncaught(error);
+  require('internal/errors/uncaught').reportUncaught(error);
 }
 
 /**
@@ -145,7 +147,9 @@ function defineEventHandler(prototype, type) {
 
 /** @type {(target: object, type: string) => Listener | undefined} */
 function handlerOf(target, type) {
-  return stateOf(target).lists.get(type)?.find((listener) => listener.kind === 'handler');
+  return stateOf(target)
+    .lists.get(type)
+    ?.find((listener) => listener.kind === 'handler');
 }
 
 /** @type {(callback: unknown, kind: Listener['kind'], once: boolean, capture?: boolean, passive?: boolean) => Listener} */

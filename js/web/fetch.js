@@ -1,6 +1,6 @@
 // fetch: picks the scheme, follows redirects and checks integrity. One exchange is in internal/fetch/exchange.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
 const { collect } = require('internal/fetch/body_mixin');
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
@@ -25,7 +25,9 @@ async function fetch(input, init = undefined) {
     return await follow(request);
   } catch (cause) {
     const error = request.signal?.aborted ? request.signal.reason : new TypeError('fetch failed', { cause });
-    if (request.body?.content === undefined && request.body?.used === false) request.body.stream.cancel(error).catch(() => {});
+    if (request.body?.content === undefined && request.body?.used === false) {
+      request.body.stream.cancel(error).catch(() => {});
+    }
     throw error;
   }
 }
@@ -38,16 +40,27 @@ async function follow(request) {
     const reply = await send(request, url);
     const { redirect, integrity } = request.options;
     const location = getHeader(reply.headers, 'location');
-    if (!REDIRECT_STATUSES.includes(reply.status) || redirect === 'manual' || (redirect === 'follow' && location === null)) {
+    if (
+      !REDIRECT_STATUSES.includes(reply.status) ||
+      redirect === 'manual' ||
+      (redirect === 'follow' && location === null)
+    ) {
       if (integrity !== '') reply.body = await verified(reply.body, integrity);
-      const provenance = { type: 'basic', url: url.href.slice(0, url.hashStart), redirected: redirects > 0, immutable: true };
+      const provenance = {
+        type: 'basic',
+        url: url.href.slice(0, url.hashStart),
+        redirected: redirects > 0,
+        immutable: true,
+      };
       const hasBody = request.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(reply.status);
       if (!hasBody) reply.body.feed?.cancel(undefined);
       return createResponse({ ...reply, body: hasBody ? reply.body : null, provenance });
     }
     reply.body.feed?.cancel(undefined);
     if (redirect === 'error' || location === null) throw coded(Error, 'ERR_UNEXPECTED_REDIRECT', 'unexpected redirect');
-    if (redirects === MAX_REDIRECTS) throw coded(Error, 'ERR_TOO_MANY_REDIRECTS', `redirect count exceeded: more than ${MAX_REDIRECTS}`);
+    if (redirects === MAX_REDIRECTS) {
+      throw coded(Error, 'ERR_TOO_MANY_REDIRECTS', `redirect count exceeded: more than ${MAX_REDIRECTS}`);
+    }
     const next = targetOf(location, url);
     redirectRequest(request, reply.status, originOf(next) !== originOf(url));
     url = next;
@@ -64,7 +77,9 @@ function send(request, url) {
   if (home && originOf(home) !== originOf(url)) {
     throw coded(Error, 'ERR_CROSS_ORIGIN', `The mode 'same-origin' does not allow a request to ${originOf(url)}`);
   }
-  if (request.options.cache === 'only-if-cached') throw coded(Error, 'ENOTCACHED', "There is no HTTP cache for 'only-if-cached' to use");
+  if (request.options.cache === 'only-if-cached') {
+    throw coded(Error, 'ENOTCACHED', "There is no HTTP cache for 'only-if-cached' to use");
+  }
   const ownServer = current.app?.findOwnServer?.(url);
   if (ownServer !== undefined) return require('internal/fetch/local').fetchOwnServer(ownServer, request, url);
   return require('internal/fetch/exchange').exchange(request, url);
@@ -78,16 +93,27 @@ function isHTTP({ protocol }) {
 /** @type {(location: string, base: Url) => Url} */
 function targetOf(location, base) {
   // Servers send raw UTF-8 here, and a header has one character for each byte.
-  const url = parseRecord(location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`), base.href);
+  const url = parseRecord(
+    location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`),
+    base.href,
+  );
   if (url !== undefined && isHTTP(url) && url.credentials === '') return url;
-  throw coded(Error, 'ERR_INVALID_REDIRECT', `A redirect must lead to an HTTP(S) URL without credentials, not to ${location}`);
+  throw coded(
+    Error,
+    'ERR_INVALID_REDIRECT',
+    `A redirect must lead to an HTTP(S) URL without credentials, not to ${location}`,
+  );
 }
 
 /** @type {(request: RequestState, status: number, crossesOrigins: boolean) => void} */
 function redirectRequest(request, status, crossesOrigins) {
   const { method, headers, body } = request;
   if (status !== 303 && body !== null && body.content === undefined) {
-    throw coded(Error, 'ERR_INVALID_REDIRECT', `A ${status} redirect cannot be followed once the request's body has been streamed`);
+    throw coded(
+      Error,
+      'ERR_INVALID_REDIRECT',
+      `A ${status} redirect cannot be followed once the request's body has been streamed`,
+    );
   }
   if (status === 303 ? method !== 'GET' && method !== 'HEAD' : status < 303 && method === 'POST') {
     request.method = 'GET';

@@ -1,9 +1,9 @@
 // FormData, as the XMLHttpRequest standard defines it. Its encodings are in internal/fetch.
 
-const { markAsUncloneable } = require('internal/clone');
-const { invalidArgType } = require('internal/errors');
-const { definePairIterable } = require('internal/pair_iterable');
-const { defineInterface, missingArguments } = require('internal/webidl');
+const { markAsUncloneable } = require('internal/messaging/clone');
+const { invalidArgType } = require('internal/errors/codes');
+const { definePairIterable } = require('internal/webidl/pair_iterable');
+const { defineInterface, missingArguments } = require('internal/webidl/common');
 
 /** @typedef {[name: string, value: unknown]} Entry The value is a string or a File. */
 
@@ -60,9 +60,12 @@ class FormData {
 
   /** @type {(depth: number | null, options: any, inspect: Function) => unknown} */
   [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
-    const groups = Array.from(Map.groupBy(this.#entries, (entry) => entry[0]), ([name, entries]) => {
-      return [name, entries.length === 1 ? entries[0][1] : entries.map((entry) => entry[1])];
-    });
+    const groups = Array.from(
+      Map.groupBy(this.#entries, (entry) => entry[0]),
+      ([name, entries]) => {
+        return [name, entries.length === 1 ? entries[0][1] : entries.map((entry) => entry[1])];
+      },
+    );
     return `FormData ${inspect(Object.fromEntries(groups), { ...options, depth })}`;
   }
 }

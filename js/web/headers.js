@@ -1,10 +1,10 @@
 // Headers, as the Fetch standard defines it. As on other servers, no name is forbidden.
 
-const { markAsUncloneable } = require('internal/clone');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { markAsUncloneable } = require('internal/messaging/clone');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { deleteHeader, getHeader, setHeader, sortAndCombine } = require('internal/fetch/header_list');
-const { definePairIterable } = require('internal/pair_iterable');
-const { defineInterface, missingArguments } = require('internal/webidl');
+const { definePairIterable } = require('internal/webidl/pair_iterable');
+const { defineInterface, missingArguments } = require('internal/webidl/common');
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** Most values are printable ASCII with no space at either end, and need no other check. */
@@ -90,7 +90,9 @@ class Headers {
   }
 
   #change() {
-    if (this.#immutable) throw coded(TypeError, 'ERR_INVALID_STATE', 'These headers are immutable; copy them with new Headers(headers)');
+    if (this.#immutable) {
+      throw coded(TypeError, 'ERR_INVALID_STATE', 'These headers are immutable; copy them with new Headers(headers)');
+    }
     this.#sorted = undefined;
     return this.#list;
   }
@@ -111,7 +113,9 @@ function fromSequence(sequence) {
   const list = [];
   for (const item of sequence) {
     const pair = isObject(item) ? [...item] : [];
-    if (pair.length !== 2) throw coded(TypeError, 'ERR_INVALID_TUPLE', 'Each header must be an iterable [name, value] pair');
+    if (pair.length !== 2) {
+      throw coded(TypeError, 'ERR_INVALID_TUPLE', 'Each header must be an iterable [name, value] pair');
+    }
     list.push(toName(pair[0]), toValue(pair[1]));
   }
   return list;

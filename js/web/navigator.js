@@ -1,10 +1,13 @@
 // `navigator`.
 
-const { illegalConstructor } = require('internal/interfaces');
-const { defineInterface } = require('internal/webidl');
+const { illegalConstructor } = require('internal/webidl/interfaces');
+const { defineInterface } = require('internal/webidl/common');
 
 const FROM_INSIDE = Symbol('FROM_INSIDE');
-const MACHINES = new Map([['x64', 'x86_64'], ['arm64', 'aarch64']]);
+const MACHINES = new Map([
+  ['x64', 'x86_64'],
+  ['arm64', 'aarch64'],
+]);
 
 class Navigator {
   /** @type {readonly string[] | undefined} */

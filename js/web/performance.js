@@ -2,8 +2,8 @@
 //
 // Most programs only read the clock, so all else is loaded by the method that needs it.
 
-const { unsupported } = require('internal/errors');
-const { defineInterface, invalidThis, missingArguments } = require('internal/webidl');
+const { unsupported } = require('internal/errors/codes');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
 const { EventTarget, defineEventHandler } = require('web/event_target');
 
 const loop = internalBinding('event_loop');
@@ -12,7 +12,7 @@ let constructed = false;
 
 class Performance extends EventTarget {
   constructor() {
-    if (constructed) throw require('internal/interfaces').illegalConstructor();
+    if (constructed) throw require('internal/webidl/interfaces').illegalConstructor();
     super();
     constructed = true;
   }

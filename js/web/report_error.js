@@ -1,7 +1,7 @@
 // `reportError`. The global object is no EventTarget, so the error goes where any uncaught one does.
 
-const { reportUncaught } = require('internal/uncaught');
-const { missingArguments } = require('internal/webidl');
+const { reportUncaught } = require('internal/errors/uncaught');
+const { missingArguments } = require('internal/webidl/common');
 
 /** @param {unknown} error */
 function reportError(error) {

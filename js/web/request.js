@@ -1,11 +1,11 @@
 // Request, as the Fetch standard defines it. Its Headers and its signal are made when first read.
 
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { extractBody } = require('internal/fetch/body');
 const { includeBody } = require('internal/fetch/body_mixin');
 const { DEFAULT_OPTIONS, readOptions } = require('internal/fetch/request_options');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface, missingArguments, toDictionary } = require('internal/webidl');
+const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
 const { TOKEN, toHeaderList, wrapHeaders } = require('web/headers');
 
 const { hostKey } = internalBinding('extras');
@@ -54,21 +54,51 @@ class Request {
     includeBody(Request, (request) => request.#state);
   }
 
-  get method() { return this.#state.method; }
-  get url() { return this.#state.url; }
-  get headers() { return (this.#state.headersView ??= wrapHeaders(this.#state.headers, false)); }
-  get destination() { return ''; }
-  get referrer() { return this.#state.options.referrer; }
-  get referrerPolicy() { return this.#state.options.referrerPolicy; }
-  get mode() { return this.#state.options.mode; }
-  get credentials() { return this.#state.options.credentials; }
-  get cache() { return this.#state.options.cache; }
-  get redirect() { return this.#state.options.redirect; }
-  get integrity() { return this.#state.options.integrity; }
-  get keepalive() { return this.#state.options.keepalive; }
-  get isReloadNavigation() { return false; }
-  get isHistoryNavigation() { return false; }
-  get duplex() { return 'half'; }
+  get method() {
+    return this.#state.method;
+  }
+  get url() {
+    return this.#state.url;
+  }
+  get headers() {
+    return (this.#state.headersView ??= wrapHeaders(this.#state.headers, false));
+  }
+  get destination() {
+    return '';
+  }
+  get referrer() {
+    return this.#state.options.referrer;
+  }
+  get referrerPolicy() {
+    return this.#state.options.referrerPolicy;
+  }
+  get mode() {
+    return this.#state.options.mode;
+  }
+  get credentials() {
+    return this.#state.options.credentials;
+  }
+  get cache() {
+    return this.#state.options.cache;
+  }
+  get redirect() {
+    return this.#state.options.redirect;
+  }
+  get integrity() {
+    return this.#state.options.integrity;
+  }
+  get keepalive() {
+    return this.#state.options.keepalive;
+  }
+  get isReloadNavigation() {
+    return false;
+  }
+  get isHistoryNavigation() {
+    return false;
+  }
+  get duplex() {
+    return 'half';
+  }
 
   get signal() {
     const { signal } = this.#state;
@@ -77,7 +107,14 @@ class Request {
 
   clone() {
     const { method, url, headers, body, signal, options } = this.#state;
-    return new Request(FROM_STATE, { method, url, headers: headers.slice(), body: body?.clone() ?? null, signal, options });
+    return new Request(FROM_STATE, {
+      method,
+      url,
+      headers: headers.slice(),
+      body: body?.clone() ?? null,
+      signal,
+      options,
+    });
   }
 }
 defineInterface(Request);
@@ -135,7 +172,9 @@ function toSignal(signal) {
 
 /** @type {(init: Record<string, any>, options: RequestState['options']) => void} */
 function checkStreaming({ duplex }, { keepalive, mode }) {
-  if (duplex === undefined && rules.needsDuplex) throw invalidArgValue('init.duplex', duplex, "must be 'half' when the body is a stream");
+  if (duplex === undefined && rules.needsDuplex) {
+    throw invalidArgValue('init.duplex', duplex, "must be 'half' when the body is a stream");
+  }
   if (keepalive) throw invalidArgValue('init.keepalive', keepalive, 'must be false when the body is a stream');
   if (mode === 'no-cors') throw invalidArgValue('init.mode', mode, 'is not allowed when the body is a stream');
 }

@@ -1,11 +1,11 @@
 // Response, as the Fetch standard defines it. Its Headers are made when first read.
 
-const { coded, invalidArgValue, outOfRange } = require('internal/errors');
+const { coded, invalidArgValue, outOfRange } = require('internal/errors/codes');
 const { Body, extractBody } = require('internal/fetch/body');
 const { includeBody } = require('internal/fetch/body_mixin');
 const { defaultHeader } = require('internal/fetch/header_list');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface, missingArguments, toDictionary } = require('internal/webidl');
+const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
 const { toHeaderList, wrapHeaders } = require('web/headers');
 
 const { hostKey } = internalBinding('extras');
@@ -62,7 +62,8 @@ class Response {
   }
 
   static {
-    stateOfResponse = (value) => (typeof value === 'object' && value !== null && #kept in value ? value.#state : undefined);
+    stateOfResponse = (value) =>
+      typeof value === 'object' && value !== null && #kept in value ? value.#state : undefined;
     takeText = (value) => {
       if (typeof value !== 'object' || value === null || !(#kept in value)) return undefined;
       const kept = value.#kept;
@@ -83,8 +84,16 @@ class Response {
     if (arguments.length === 0) throw missingArguments('url');
     const headers = ['location', require('internal/fetch/url').resolveURL(`${url}`).href];
     status = toStatus(status);
-    if (!REDIRECT_STATUSES.includes(status)) throw outOfRange('status', `one of ${REDIRECT_STATUSES.join(', ')}`, status);
-    return createResponse({ status, statusText: '', headers, body: null, provenance: { ...CONSTRUCTED, immutable: true } });
+    if (!REDIRECT_STATUSES.includes(status)) {
+      throw outOfRange('status', `one of ${REDIRECT_STATUSES.join(', ')}`, status);
+    }
+    return createResponse({
+      status,
+      statusText: '',
+      headers,
+      body: null,
+      provenance: { ...CONSTRUCTED, immutable: true },
+    });
   }
 
   /** @param {unknown} data @param {unknown} [init] */
@@ -97,17 +106,36 @@ class Response {
     return createResponse(state);
   }
 
-  get type() { return this.#state.provenance.type; }
-  get url() { return this.#state.provenance.url; }
-  get redirected() { return this.#state.provenance.redirected; }
-  get status() { return this.#state.status; }
-  get ok() { return this.#state.status >= 200 && this.#state.status <= 299; }
-  get statusText() { return this.#state.statusText; }
-  get headers() { return (this.#state.headersView ??= wrapHeaders(this.#state.headers, this.#state.provenance.immutable)); }
+  get type() {
+    return this.#state.provenance.type;
+  }
+  get url() {
+    return this.#state.provenance.url;
+  }
+  get redirected() {
+    return this.#state.provenance.redirected;
+  }
+  get status() {
+    return this.#state.status;
+  }
+  get ok() {
+    return this.#state.status >= 200 && this.#state.status <= 299;
+  }
+  get statusText() {
+    return this.#state.statusText;
+  }
+  get headers() {
+    return (this.#state.headersView ??= wrapHeaders(this.#state.headers, this.#state.provenance.immutable));
+  }
 
   clone() {
     const state = this.#state;
-    return createResponse({ ...state, headersView: undefined, headers: state.headers.slice(), body: state.body?.clone() ?? null });
+    return createResponse({
+      ...state,
+      headersView: undefined,
+      headers: state.headers.slice(),
+      body: state.body?.clone() ?? null,
+    });
   }
 }
 defineInterface(Response);
@@ -127,7 +155,15 @@ function construct(body, init) {
 
 /** @type {(init: unknown, hasBody: boolean) => ResponseState} */
 function toResponseState(init, hasBody) {
-  const state = { status: 200, statusText: '', headers: /** @type {string[]} */ ([]), body: null, provenance: CONSTRUCTED, headersView: undefined, isEncoded: false };
+  const state = {
+    status: 200,
+    statusText: '',
+    headers: /** @type {string[]} */ ([]),
+    body: null,
+    provenance: CONSTRUCTED,
+    headersView: undefined,
+    isEncoded: false,
+  };
   if (init === undefined) return state;
   const { encodeBody, headers, status, statusText } = toDictionary(init, 'init');
   if (encodeBody !== undefined && encodeBody !== 'manual' && encodeBody !== 'automatic') {

@@ -54,7 +54,12 @@ function watchEnding(stream) {
 /** @type {(Class: Function, getters: Record<string, (stream: any) => unknown>) => void} */
 function defineNodeSymbols(Class, getters) {
   for (const [name, read] of Object.entries(getters)) {
-    Object.defineProperty(Class.prototype, Symbol.for(`nodejs.${name}`), { get() { return read(this); }, configurable: true });
+    Object.defineProperty(Class.prototype, Symbol.for(`nodejs.${name}`), {
+      get() {
+        return read(this);
+      },
+      configurable: true,
+    });
   }
 }
 
@@ -74,7 +79,10 @@ defineNodeSymbols(WritableStream, { ...OF_BOTH, 'stream.writable': (stream) => s
 
 // Without these, `inspect` would show the slots, and `JSON.stringify` would throw at their cycles.
 for (const Class of Object.values(library)) {
-  inspectMembers(Class, ['locked', 'readable', 'writable', 'highWaterMark', 'view'].filter((name) => name in Class.prototype));
+  inspectMembers(
+    Class,
+    ['locked', 'readable', 'writable', 'highWaterMark', 'view'].filter((name) => name in Class.prototype),
+  );
   if (Class.name.endsWith('Controller')) continue;
   Object.defineProperty(Class.prototype, 'toJSON', { value: () => ({}), writable: true, configurable: true });
 }

@@ -1,10 +1,10 @@
 // URL, as the WHATWG standard defines it. Its setters and URLSearchParams are loaded on demand.
 
-const { markAsUncloneable } = require('internal/clone');
-const { coded } = require('internal/errors');
+const { markAsUncloneable } = require('internal/messaging/clone');
+const { coded } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
 const { UrlRecord, parseRecord } = require('internal/url/record');
-const { defineInterface, missingArguments } = require('internal/webidl');
+const { defineInterface, missingArguments } = require('internal/webidl/common');
 
 /** @typedef {InstanceType<typeof UrlRecord>} Record */
 
@@ -50,36 +50,70 @@ class URL {
     require('web/blob').revokeObjectURL(url);
   }
 
-  get href() { return this.#current.href; }
+  get href() {
+    return this.#current.href;
+  }
   set href(value) {
     this.#record = parseOrThrow(`${value}`, undefined);
     this.#resetSearchParams();
   }
 
-  get origin() { return originOf(this.#record); }
+  get origin() {
+    return originOf(this.#record);
+  }
 
-  get protocol() { return this.#record.protocol; }
-  set protocol(value) { this.#set('protocol', value); }
+  get protocol() {
+    return this.#record.protocol;
+  }
+  set protocol(value) {
+    this.#set('protocol', value);
+  }
 
-  get username() { return this.#record.username; }
-  set username(value) { this.#set('username', value); }
+  get username() {
+    return this.#record.username;
+  }
+  set username(value) {
+    this.#set('username', value);
+  }
 
-  get password() { return this.#record.password; }
-  set password(value) { this.#set('password', value); }
+  get password() {
+    return this.#record.password;
+  }
+  set password(value) {
+    this.#set('password', value);
+  }
 
-  get host() { return this.#record.host; }
-  set host(value) { this.#set('host', value); }
+  get host() {
+    return this.#record.host;
+  }
+  set host(value) {
+    this.#set('host', value);
+  }
 
-  get hostname() { return this.#record.hostname; }
-  set hostname(value) { this.#set('hostname', value); }
+  get hostname() {
+    return this.#record.hostname;
+  }
+  set hostname(value) {
+    this.#set('hostname', value);
+  }
 
-  get port() { return this.#record.port; }
-  set port(value) { this.#set('port', value); }
+  get port() {
+    return this.#record.port;
+  }
+  set port(value) {
+    this.#set('port', value);
+  }
 
-  get pathname() { return this.#record.pathname; }
-  set pathname(value) { this.#set('pathname', value); }
+  get pathname() {
+    return this.#record.pathname;
+  }
+  set pathname(value) {
+    this.#set('pathname', value);
+  }
 
-  get search() { return this.#current.search; }
+  get search() {
+    return this.#current.search;
+  }
   set search(value) {
     this.#set('search', value);
     this.#resetSearchParams();
@@ -91,11 +125,19 @@ class URL {
     }));
   }
 
-  get hash() { return this.#record.hash; }
-  set hash(value) { this.#set('hash', value); }
+  get hash() {
+    return this.#record.hash;
+  }
+  set hash(value) {
+    this.#set('hash', value);
+  }
 
-  toString() { return this.#current.href; }
-  toJSON() { return this.#current.href; }
+  toString() {
+    return this.#current.href;
+  }
+  toJSON() {
+    return this.#current.href;
+  }
 
   /** The record, with any changes to `searchParams` written into it. */
   get #current() {
@@ -120,7 +162,10 @@ class URL {
   }
 }
 defineInterface(URL);
-inspectMembers(URL, Object.keys(URL.prototype).filter((name) => !name.startsWith('to')));
+inspectMembers(
+  URL,
+  Object.keys(URL.prototype).filter((name) => !name.startsWith('to')),
+);
 
 /** @type {(input: string, base: string | undefined) => Record} */
 function parseOrThrow(input, base) {

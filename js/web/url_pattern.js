@@ -1,8 +1,8 @@
 // URLPattern, from urlpattern-polyfill.
 
-const { markAsUncloneable } = require('internal/clone');
+const { markAsUncloneable } = require('internal/messaging/clone');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface } = require('internal/webidl');
+const { defineInterface } = require('internal/webidl/common');
 const polyfill = require('vendor/urlpattern-polyfill/dist/urlpattern.cjs');
 
 const URLPattern = new Proxy(polyfill.URLPattern, {
@@ -15,6 +15,16 @@ const URLPattern = new Proxy(polyfill.URLPattern, {
 URLPattern.prototype.constructor = URLPattern;
 
 defineInterface(URLPattern);
-inspectMembers(URLPattern, ['protocol', 'username', 'password', 'hostname', 'port', 'pathname', 'search', 'hash', 'hasRegExpGroups']);
+inspectMembers(URLPattern, [
+  'protocol',
+  'username',
+  'password',
+  'hostname',
+  'port',
+  'pathname',
+  'search',
+  'hash',
+  'hasRegExpGroups',
+]);
 
 module.exports = { URLPattern };

@@ -1,9 +1,9 @@
 // URLSearchParams, as the WHATWG standard defines it.
 
-const { markAsUncloneable } = require('internal/clone');
-const { coded } = require('internal/errors');
-const { definePairIterable } = require('internal/pair_iterable');
-const { defineInterface, missingArguments } = require('internal/webidl');
+const { markAsUncloneable } = require('internal/messaging/clone');
+const { coded } = require('internal/errors/codes');
+const { definePairIterable } = require('internal/webidl/pair_iterable');
+const { defineInterface, missingArguments } = require('internal/webidl/common');
 
 const binding = internalBinding('url');
 
@@ -103,7 +103,7 @@ class URLSearchParams {
     const { name } = this.constructor;
     const line = entries.join(', ');
     if (line === '') return `${name} {}`;
-    const width = require('internal/inspect').stripVTControlCharacters(line).length;
+    const width = require('internal/inspect/index').stripVTControlCharacters(line).length;
     return width > options.breakLength ? `${name} {\n  ${entries.join(',\n  ')} }` : `${name} { ${line} }`;
   }
 }
@@ -117,7 +117,9 @@ function parse(search) {
 
 /** @type {(sequence: any) => Pair[]} */
 function fromSequence(sequence) {
-  if (typeof sequence[Symbol.iterator] !== 'function') throw coded(TypeError, 'ERR_ARG_NOT_ITERABLE', 'Query pairs must be iterable');
+  if (typeof sequence[Symbol.iterator] !== 'function') {
+    throw coded(TypeError, 'ERR_ARG_NOT_ITERABLE', 'Query pairs must be iterable');
+  }
   return Array.from(sequence, (/** @type {any} */ item) => {
     const parts = Object(item) === item && typeof item[Symbol.iterator] === 'function' ? [...item] : [];
     if (parts.length === 2) return toPair(parts[0], parts[1]);
@@ -145,7 +147,9 @@ function matcher(name, value) {
 
 /** @type {(params: unknown) => string} */
 function serialize(params) {
-  return pairsOf(params).map(([name, value]) => `${encode(name)}=${encode(value)}`).join('&');
+  return pairsOf(params)
+    .map(([name, value]) => `${encode(name)}=${encode(value)}`)
+    .join('&');
 }
 
 /** @type {Record<string, string>} Where a form's encoding differs from `encodeURIComponent`. */

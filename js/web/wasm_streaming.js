@@ -1,6 +1,6 @@
 // `WebAssembly.compileStreaming` and `instantiateStreaming`. Compiling begins once the whole body has arrived.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 
 const wasm = Reflect.get(globalThis, 'WebAssembly');
 

@@ -75,7 +75,7 @@ impl Hook {
     ];
 }
 
-/// Numbers that `internal/event_loop` and the loop share, so that neither has to call the other.
+/// Numbers that `internal/loop/state` and the loop share, so that neither has to call the other.
 #[derive(Clone, Copy)]
 pub(super) enum Field {
     /// When the first timer is due, in milliseconds of [`event_loop::now`](super::event_loop::now).

@@ -1,6 +1,6 @@
 // The message of a failed comparison.
 
-const { inspect } = require('internal/inspect');
+const { inspect } = require('internal/inspect/index');
 const { editScript } = require('internal/util/diff');
 
 /** One property to a line and in order, so that lines can be compared. */
@@ -34,17 +34,25 @@ function describe(message, actual, expected, operator = '', inFull = false) {
   };
   switch (operator) {
     case 'notStrictEqual':
-      return describeOne(`Expected "actual" ${Object(actual) === actual ? 'not to be reference-equal to "expected"' : 'to be strictly unequal to'}:`, actual, inFull);
+      return describeOne(
+        `Expected "actual" ${Object(actual) === actual ? 'not to be reference-equal to "expected"' : 'to be strictly unequal to'}:`,
+        actual,
+        inFull,
+      );
     case 'notDeepStrictEqual':
       return describeOne('Expected "actual" not to be strictly deep-equal to:', actual, inFull);
     case 'deepEqual':
       return `Expected values to be loosely deep-equal:\n\n${brief(actual, 512)}\n\nshould loosely deep-equal\n\n${brief(expected, 512)}`;
     case 'notDeepEqual':
-      if (show(actual) === show(expected)) return `Expected "actual" not to be loosely deep-equal to:\n\n${brief(actual, 1024)}`;
+      if (show(actual) === show(expected)) {
+        return `Expected "actual" not to be loosely deep-equal to:\n\n${brief(actual, 1024)}`;
+      }
       return `Expected values not to be loosely deep-equal:\n\n${brief(actual, 512)}\n\nshould not loosely deep-equal\n\n${brief(expected, 512)}`;
     case 'match':
     case 'doesNotMatch':
-      if (typeof actual !== 'string') return `The "string" argument must be of type string. Received type ${typeof actual} (${inspect(actual)})`;
+      if (typeof actual !== 'string') {
+        return `The "string" argument must be of type string. Received type ${typeof actual} (${inspect(actual)})`;
+      }
       return `The input ${operator === 'match' ? 'did not' : 'was expected to not'} match the regular expression ${inspect(expected)}. Input:\n\n${inspect(actual)}\n`;
     default:
       return `${brief(actual, 512)} ${operator} ${brief(expected, 512)}`;
@@ -64,7 +72,11 @@ function describeDifference(message, actual, expected, operator, inFull) {
   const [left, right] = [show(actual), show(expected)];
   const [leftLines, rightLines] = [left.split('\n'), right.split('\n')];
   const areReferences = Object(actual) === actual && typeof actual === typeof expected && expected !== null;
-  const heading = message || (operator === 'strictEqual' && areReferences ? 'Expected "actual" to be reference-equal to "expected":' : DIFF_HEADINGS[operator]);
+  const heading =
+    message ||
+    (operator === 'strictEqual' && areReferences
+      ? 'Expected "actual" to be reference-equal to "expected":'
+      : DIFF_HEADINGS[operator]);
   const legend = `${paint('+ actual', 1)} ${paint('- expected', -1)}`;
 
   if (leftLines.length === 1 && rightLines.length === 1 && !(areReferences && typeof actual === 'object')) {
@@ -77,7 +89,11 @@ function describeDifference(message, actual, expected, operator, inFull) {
     return `${message || 'Values have same structure but are not reference-equal:'}\n\n${lines.join('\n')}\n`;
   }
   // The last property of an object has no comma, which is no difference.
-  const edits = editScript(leftLines, rightLines, (one, other) => one === other || one === `${other},` || other === `${one},`);
+  const edits = editScript(
+    leftLines,
+    rightLines,
+    (one, other) => one === other || one === `${other},` || other === `${one},`,
+  );
   const lines = abridge(edits);
   return `${heading}\n${legend}${lines.includes('...') ? '\n... Skipped lines' : ''}\n\n${lines.join('\n')}\n`;
 }
@@ -92,7 +108,10 @@ function abridge(edits) {
       run.push(`  ${line}`);
       continue;
     }
-    lines.push(...(run.length > CONTEXT + 2 ? [...run.slice(0, CONTEXT), '...', ...run.slice(-1)] : run), paint(`${side > 0 ? '+' : '-'} ${line}`, side));
+    lines.push(
+      ...(run.length > CONTEXT + 2 ? [...run.slice(0, CONTEXT), '...', ...run.slice(-1)] : run),
+      paint(`${side > 0 ? '+' : '-'} ${line}`, side),
+    );
     run = [];
   }
   return [...lines, ...run.slice(0, CONTEXT)];

@@ -1,6 +1,6 @@
 // `assert.AssertionError`.
 
-const { validateObject } = require('internal/validators');
+const { validateObject } = require('internal/errors/validators');
 
 const CODE = 'ERR_ASSERTION';
 
@@ -9,12 +9,28 @@ class AssertionError extends Error {
   constructor(options) {
     validateObject(options, 'options');
     const { message, actual, expected, operator, diff = 'simple', stackStartFn } = options;
-    super(require('internal/assert/describe').describe(message == null ? undefined : String(message), actual, expected, operator, diff === 'full'));
+    super(
+      require('internal/assert/describe').describe(
+        message == null ? undefined : String(message),
+        actual,
+        expected,
+        operator,
+        diff === 'full',
+      ),
+    );
     // The first line of the stack shows the code.
     Object.defineProperty(this, 'name', { value: `AssertionError [${CODE}]`, writable: true, configurable: true });
     Error.captureStackTrace(this, stackStartFn ?? new.target);
     void this.stack;
-    Object.assign(this, { name: 'AssertionError', generatedMessage: !message, code: CODE, actual, expected, operator, diff });
+    Object.assign(this, {
+      name: 'AssertionError',
+      generatedMessage: !message,
+      code: CODE,
+      actual,
+      expected,
+      operator,
+      diff,
+    });
   }
 
   toString() {

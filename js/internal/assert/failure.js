@@ -1,8 +1,8 @@
 // What an assertion throws, given the message that its caller passed.
 
 const { AssertionError } = require('internal/assert/error');
-const { coded, invalidArgType } = require('internal/errors');
-const { isNativeError } = require('internal/types');
+const { coded, invalidArgType } = require('internal/errors/codes');
+const { isNativeError } = require('internal/language/types');
 
 /**
  * @param {any[]} given Nothing, an error, a function of both values, or a format and its arguments.
@@ -12,13 +12,22 @@ const { isNativeError } = require('internal/types');
  */
 function failure([message, ...extra], details, fallback) {
   if (extra.length > 0 && message != null && typeof message !== 'string') {
-    throw coded(TypeError, 'ERR_AMBIGUOUS_ARGUMENT', 'The "message" argument is ambiguous. Only a string may be followed by more arguments.');
+    throw coded(
+      TypeError,
+      'ERR_AMBIGUOUS_ARGUMENT',
+      'The "message" argument is ambiguous. Only a string may be followed by more arguments.',
+    );
   }
   if (isError(message)) return message;
   if (typeof message === 'function') message = fromFunction(message, details);
-  else if (typeof message === 'string' && extra.length > 0) message = require('internal/inspect').format(message, ...extra);
-  else if (typeof message !== 'string' && message != null) throw invalidArgType('message', 'one of type string or function', message);
-  return Object.assign(new AssertionError({ ...details, message: message ?? fallback }), { generatedMessage: message == null });
+  else if (typeof message === 'string' && extra.length > 0) {
+    message = require('internal/inspect/index').format(message, ...extra);
+  } else if (typeof message !== 'string' && message != null) {
+    throw invalidArgType('message', 'one of type string or function', message);
+  }
+  return Object.assign(new AssertionError({ ...details, message: message ?? fallback }), {
+    generatedMessage: message == null,
+  });
 }
 
 /** @type {(describe: Function, details: Record<string, unknown>) => string | undefined} Its own failure must not hide the assertion's. */

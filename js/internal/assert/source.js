@@ -10,7 +10,9 @@ function callAt(frame) {
   if (frame === undefined) return undefined;
   const [source, line, column] = frame;
   let offset = 0;
-  for (const match of source.matchAll(/\r\n|[\n\r\u2028\u2029]/g).take(Math.max(line - 1, 0))) offset = match.index + match[0].length;
+  for (const match of source.matchAll(/\r\n|[\n\r\u2028\u2029]/g).take(Math.max(line - 1, 0))) {
+    offset = match.index + match[0].length;
+  }
   offset += column - 1;
 
   // V8 points at the last name of `assert.strict.ok`.

@@ -1,9 +1,9 @@
 // `assert.throws`, `assert.rejects` and their opposites.
 
 const { failure, isError } = require('internal/assert/failure');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
-const { isRegExp } = require('internal/types');
-const { validateFunction } = require('internal/validators');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { isRegExp } = require('internal/language/types');
+const { validateFunction } = require('internal/errors/validators');
 
 /** @typedef {{ error: any } | undefined} Outcome Anything can be thrown, `undefined` too. */
 
@@ -41,9 +41,20 @@ function attempt(fn) {
 async function settle(source) {
   const promise = typeof source === 'function' ? source() : source;
   if (typeof promise !== 'object' || typeof promise?.then !== 'function' || typeof promise.catch !== 'function') {
-    if (typeof source !== 'function') throw invalidArgType('promiseFn', 'of type function or an instance of Promise', source);
-    const got = promise == null ? promise : typeof promise === 'object' ? `an instance of ${promise.constructor?.name}` : `type ${typeof promise}`;
-    throw coded(TypeError, 'ERR_INVALID_RETURN_VALUE', `Expected instance of Promise to be returned from the "promiseFn" function but got ${got}.`);
+    if (typeof source !== 'function') {
+      throw invalidArgType('promiseFn', 'of type function or an instance of Promise', source);
+    }
+    const got =
+      promise == null
+        ? promise
+        : typeof promise === 'object'
+          ? `an instance of ${promise.constructor?.name}`
+          : `type ${typeof promise}`;
+    throw coded(
+      TypeError,
+      'ERR_INVALID_RETURN_VALUE',
+      `Expected instance of Promise to be returned from the "promiseFn" function but got ${got}.`,
+    );
   }
   try {
     return void (await promise);
@@ -64,7 +75,10 @@ function expectError(assertion, noun, outcome, expectation) {
   }
   const details = { actual: outcome?.error, expected, operator: assertion.name, stackStartFn: assertion };
   if (outcome === undefined) {
-    throw failure([`Missing expected ${noun}${expected?.name ? ` (${expected.name})` : ''}${message ? `: ${message}` : '.'}`], details);
+    throw failure(
+      [`Missing expected ${noun}${expected?.name ? ` (${expected.name})` : ''}${message ? `: ${message}` : '.'}`],
+      details,
+    );
   }
   const mismatch = expected == null ? undefined : findMismatch(outcome.error, expected);
   if (mismatch !== undefined) throw failure([message], details, mismatch);
@@ -74,14 +88,20 @@ function expectError(assertion, noun, outcome, expectation) {
 function refuseAmbiguity(error, message) {
   if (error !== message && error?.message !== message) return;
   const subject = error === message ? 'error' : 'error message';
-  throw coded(TypeError, 'ERR_AMBIGUOUS_ARGUMENT', `The "error/message" argument is ambiguous. The ${subject} "${message}" is identical to the message.`);
+  throw coded(
+    TypeError,
+    'ERR_AMBIGUOUS_ARGUMENT',
+    `The "error/message" argument is ambiguous. The ${subject} "${message}" is identical to the message.`,
+  );
 }
 
 /** @type {(assertion: Function, noun: string, outcome: Outcome, expectation: any[]) => void} */
 function expectNoError(assertion, noun, outcome, [expected, message]) {
   if (outcome === undefined) return;
   if (typeof expected === 'string') [expected, message] = [undefined, expected];
-  if (expected && typeof expected !== 'function' && !isRegExp(expected)) throw invalidArgType('expected', 'of type function or an instance of RegExp', expected);
+  if (expected && typeof expected !== 'function' && !isRegExp(expected)) {
+    throw invalidArgType('expected', 'of type function or an instance of RegExp', expected);
+  }
   const { error } = outcome;
   if (expected && findMismatch(error, expected) !== undefined) throw error;
   const text = `Got unwanted ${noun}${message ? `: ${message}` : '.'}\nActual message: "${error?.message}"`;
@@ -91,11 +111,15 @@ function expectNoError(assertion, noun, outcome, [expected, message]) {
 /** @type {(error: any, expected: any) => string | undefined} Says how the error is not as expected. */
 function findMismatch(error, expected) {
   if (isRegExp(expected)) {
-    return expected.exec(String(error)) ? undefined : `The input did not match the regular expression ${show(expected)}. Input:\n\n${show(String(error))}\n`;
+    return expected.exec(String(error))
+      ? undefined
+      : `The input did not match the regular expression ${show(expected)}. Input:\n\n${show(String(error))}\n`;
   }
   if (typeof expected !== 'function') return compareProperties(error, expected);
   if (expected.prototype !== undefined && error instanceof expected) return undefined;
-  if (expected === Error || Object.prototype.isPrototypeOf.call(Error, expected)) return describeWrongClass(error, expected.name);
+  if (expected === Error || Object.prototype.isPrototypeOf.call(Error, expected)) {
+    return describeWrongClass(error, expected.name);
+  }
   const verdict = expected.call({}, error);
   if (verdict === true) return undefined;
   const caught = isError(error) ? `\n\nCaught error:\n\n${error}` : '';
@@ -124,7 +148,8 @@ function compareProperties(error, expected) {
   const [found, wanted] = /** @type {any[]} */ ([new Comparison(), new Comparison()]);
   let isMatch = true;
   for (const key of keys) {
-    const fitsPattern = typeof error[key] === 'string' && isRegExp(expected[key]) && expected[key].exec(error[key]) !== null;
+    const fitsPattern =
+      typeof error[key] === 'string' && isRegExp(expected[key]) && expected[key].exec(error[key]) !== null;
     if (key in error) found[key] = error[key];
     wanted[key] = fitsPattern ? error[key] : expected[key];
     isMatch &&= key in error && isDeepStrictEqual(found[key], wanted[key]);
@@ -139,7 +164,7 @@ function describeDifference(actual, expected) {
 
 /** @type {(value: unknown, options?: object) => string} */
 function show(value, options) {
-  return require('internal/inspect').inspect(value, options);
+  return require('internal/inspect/index').inspect(value, options);
 }
 
 module.exports = { doesNotReject, doesNotThrow, rejects, throws };

@@ -4,8 +4,8 @@
 // no part of a pool is handed out twice: even `allocUnsafe` gives zeroes.
 
 const { Encoding, encodeInto, encodedLength } = require('internal/buffer/encodings');
-const { invalidArgValue, unsupported } = require('internal/errors');
-const { validateInteger } = require('internal/validators');
+const { invalidArgValue, unsupported } = require('internal/errors/codes');
+const { validateInteger } = require('internal/errors/validators');
 
 const binding = internalBinding('buffer');
 
@@ -50,9 +50,8 @@ function allocateAligned(size, alignment) {
 /** @type {(text: string, encoding: number) => FastBuffer} */
 function fromString(text, encoding) {
   // Room for the worst case saves measuring the text.
-  const size = encoding === Encoding.utf8 && text.length * 3 < pool.size >>> 1
-    ? text.length * 3
-    : encodedLength(text, encoding);
+  const size =
+    encoding === Encoding.utf8 && text.length * 3 < pool.size >>> 1 ? text.length * 3 : encodedLength(text, encoding);
   if (reserve(size)) return take(encodeInto(text, encoding, pool.bytes, pool.used, pool.used + size));
   const buffer = new FastBuffer(size);
   const written = encodeInto(text, encoding, buffer, 0, size);
@@ -66,7 +65,7 @@ function reserve(size) {
     pool.memory = new ArrayBuffer(pool.size >>> 0);
     pool.bytes = new Uint8Array(pool.memory);
     pool.used = 0;
-    require('internal/clone').markAsUntransferable(pool.memory);
+    require('internal/messaging/clone').markAsUntransferable(pool.memory);
     binding.forbidDetaching(pool.memory);
   }
   return true;

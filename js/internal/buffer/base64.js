@@ -1,6 +1,6 @@
 // `atob` and `btoa`. Apart from the rest, so that the globals do not load Buffer.
 
-const { missingArguments } = require('internal/webidl');
+const { missingArguments } = require('internal/webidl/common');
 
 const binding = internalBinding('buffer');
 
@@ -25,7 +25,7 @@ function btoa(input) {
 
 /** @param {string} message */
 function invalidCharacter(message) {
-  return require('internal/interfaces').domException(message, 'InvalidCharacterError');
+  return require('internal/webidl/interfaces').domException(message, 'InvalidCharacterError');
 }
 
 module.exports = { atob, btoa };

@@ -3,8 +3,8 @@
 const { FastBuffer, fromString } = require('internal/buffer/allocate');
 const { toInteger, validateBytes } = require('internal/buffer/checks');
 const { SHORT, getEncoding } = require('internal/buffer/encodings');
-const { coded, invalidArgValue, outOfRange } = require('internal/errors');
-const { validateInteger, validateString } = require('internal/validators');
+const { coded, invalidArgValue, outOfRange } = require('internal/errors/codes');
+const { validateInteger, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('buffer');
 const { copyWithin, fill, set } = Uint8Array.prototype;
@@ -41,8 +41,9 @@ const methods = {
 
   fill(value, offset, end, encoding) {
     if (typeof value === 'string') {
-      if (offset === undefined || typeof offset === 'string') [offset, end, encoding] = [0, undefined, offset ?? encoding];
-      else if (typeof end === 'string') [end, encoding] = [undefined, end];
+      if (offset === undefined || typeof offset === 'string') {
+        [offset, end, encoding] = [0, undefined, offset ?? encoding];
+      } else if (typeof end === 'string') [end, encoding] = [undefined, end];
     }
     if (offset === undefined) offset = 0;
     validateInteger(offset, 'offset', 0);

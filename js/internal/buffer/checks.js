@@ -1,6 +1,6 @@
 // The type tests and errors that the parts of Buffer share.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 
 const TypedArray = Object.getPrototypeOf(Uint8Array);
 

@@ -1,6 +1,6 @@
 // The names of encodings, and strings to bytes and back.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 const binding = internalBinding('buffer');
 
@@ -8,14 +8,16 @@ const binding = internalBinding('buffer');
 const Encoding = Object.freeze({ utf8: 0, ucs2: 1, latin1: 2, ascii: 3, base64: 4, base64url: 5, hex: 6 });
 
 /** @type {Map<unknown, number>} */
-const BY_NAME = new Map(Object.entries({
-  ...Encoding,
-  'utf-8': Encoding.utf8,
-  'ucs-2': Encoding.ucs2,
-  'utf-16le': Encoding.ucs2,
-  utf16le: Encoding.ucs2,
-  binary: Encoding.latin1,
-}));
+const BY_NAME = new Map(
+  Object.entries({
+    ...Encoding,
+    'utf-8': Encoding.utf8,
+    'ucs-2': Encoding.ucs2,
+    'utf-16le': Encoding.ucs2,
+    utf16le: Encoding.ucs2,
+    binary: Encoding.latin1,
+  }),
+);
 
 /** Up to this many bytes, a loop in JavaScript is over before a native call would be. */
 const SHORT = 16;

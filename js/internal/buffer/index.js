@@ -2,7 +2,7 @@
 
 const { FastBuffer, pool } = require('internal/buffer/allocate');
 const statics = require('internal/buffer/statics');
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 
 /**
  * The deprecated constructor, which works with or without `new`.
@@ -37,7 +37,10 @@ Object.assign(
   require('internal/buffer/bytes').methods,
   require('internal/buffer/search'),
 );
-for (const [alias, name] of /** @type {const} */ ([['parent', 'buffer'], ['offset', 'byteOffset']])) {
+for (const [alias, name] of /** @type {const} */ ([
+  ['parent', 'buffer'],
+  ['offset', 'byteOffset'],
+])) {
   Object.defineProperty(FastBuffer.prototype, alias, {
     enumerable: true,
     get() {

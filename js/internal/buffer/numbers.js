@@ -3,7 +3,7 @@
 // The common widths are spelled out, so that V8 compiles each to a few instructions.
 
 const { outOfBounds } = require('internal/buffer/checks');
-const { invalidArgType, outOfRange } = require('internal/errors');
+const { invalidArgType, outOfRange } = require('internal/errors/codes');
 
 const LITTLE = true;
 const BIG = false;
@@ -14,51 +14,139 @@ const scratch = new DataView(scratchBytes.buffer);
 
 /** @type {Record<string, (this: Uint8Array, ...args: any[]) => unknown>} */
 const methods = {
-  readUInt8(offset = 0) { return read8(this, offset); },
-  readUInt16LE(offset = 0) { return read16(this, offset, LITTLE); },
-  readUInt16BE(offset = 0) { return read16(this, offset, BIG); },
-  readUInt32LE(offset = 0) { return read32(this, offset, LITTLE) >>> 0; },
-  readUInt32BE(offset = 0) { return read32(this, offset, BIG) >>> 0; },
-  readUIntLE(offset, byteLength) { return readUnsigned(this, offset, byteLength, LITTLE); },
-  readUIntBE(offset, byteLength) { return readUnsigned(this, offset, byteLength, BIG); },
-  readInt8(offset = 0) { return (read8(this, offset) << 24) >> 24; },
-  readInt16LE(offset = 0) { return (read16(this, offset, LITTLE) << 16) >> 16; },
-  readInt16BE(offset = 0) { return (read16(this, offset, BIG) << 16) >> 16; },
-  readInt32LE(offset = 0) { return read32(this, offset, LITTLE); },
-  readInt32BE(offset = 0) { return read32(this, offset, BIG); },
-  readIntLE(offset, byteLength) { return toSigned(readUnsigned(this, offset, byteLength, LITTLE), byteLength); },
-  readIntBE(offset, byteLength) { return toSigned(readUnsigned(this, offset, byteLength, BIG), byteLength); },
-  readFloatLE(offset = 0) { return load(this, offset, 4).getFloat32(0, LITTLE); },
-  readFloatBE(offset = 0) { return load(this, offset, 4).getFloat32(0, BIG); },
-  readDoubleLE(offset = 0) { return load(this, offset, 8).getFloat64(0, LITTLE); },
-  readDoubleBE(offset = 0) { return load(this, offset, 8).getFloat64(0, BIG); },
-  readBigUInt64LE(offset = 0) { return load(this, offset, 8).getBigUint64(0, LITTLE); },
-  readBigUInt64BE(offset = 0) { return load(this, offset, 8).getBigUint64(0, BIG); },
-  readBigInt64LE(offset = 0) { return load(this, offset, 8).getBigInt64(0, LITTLE); },
-  readBigInt64BE(offset = 0) { return load(this, offset, 8).getBigInt64(0, BIG); },
+  readUInt8(offset = 0) {
+    return read8(this, offset);
+  },
+  readUInt16LE(offset = 0) {
+    return read16(this, offset, LITTLE);
+  },
+  readUInt16BE(offset = 0) {
+    return read16(this, offset, BIG);
+  },
+  readUInt32LE(offset = 0) {
+    return read32(this, offset, LITTLE) >>> 0;
+  },
+  readUInt32BE(offset = 0) {
+    return read32(this, offset, BIG) >>> 0;
+  },
+  readUIntLE(offset, byteLength) {
+    return readUnsigned(this, offset, byteLength, LITTLE);
+  },
+  readUIntBE(offset, byteLength) {
+    return readUnsigned(this, offset, byteLength, BIG);
+  },
+  readInt8(offset = 0) {
+    return (read8(this, offset) << 24) >> 24;
+  },
+  readInt16LE(offset = 0) {
+    return (read16(this, offset, LITTLE) << 16) >> 16;
+  },
+  readInt16BE(offset = 0) {
+    return (read16(this, offset, BIG) << 16) >> 16;
+  },
+  readInt32LE(offset = 0) {
+    return read32(this, offset, LITTLE);
+  },
+  readInt32BE(offset = 0) {
+    return read32(this, offset, BIG);
+  },
+  readIntLE(offset, byteLength) {
+    return toSigned(readUnsigned(this, offset, byteLength, LITTLE), byteLength);
+  },
+  readIntBE(offset, byteLength) {
+    return toSigned(readUnsigned(this, offset, byteLength, BIG), byteLength);
+  },
+  readFloatLE(offset = 0) {
+    return load(this, offset, 4).getFloat32(0, LITTLE);
+  },
+  readFloatBE(offset = 0) {
+    return load(this, offset, 4).getFloat32(0, BIG);
+  },
+  readDoubleLE(offset = 0) {
+    return load(this, offset, 8).getFloat64(0, LITTLE);
+  },
+  readDoubleBE(offset = 0) {
+    return load(this, offset, 8).getFloat64(0, BIG);
+  },
+  readBigUInt64LE(offset = 0) {
+    return load(this, offset, 8).getBigUint64(0, LITTLE);
+  },
+  readBigUInt64BE(offset = 0) {
+    return load(this, offset, 8).getBigUint64(0, BIG);
+  },
+  readBigInt64LE(offset = 0) {
+    return load(this, offset, 8).getBigInt64(0, LITTLE);
+  },
+  readBigInt64BE(offset = 0) {
+    return load(this, offset, 8).getBigInt64(0, BIG);
+  },
 
-  writeUInt8(value, offset = 0) { return write8(this, within(value, 0, 0xff), offset); },
-  writeUInt16LE(value, offset = 0) { return write16(this, within(value, 0, 0xffff), offset, LITTLE); },
-  writeUInt16BE(value, offset = 0) { return write16(this, within(value, 0, 0xffff), offset, BIG); },
-  writeUInt32LE(value, offset = 0) { return write32(this, within(value, 0, 0xffffffff), offset, LITTLE); },
-  writeUInt32BE(value, offset = 0) { return write32(this, within(value, 0, 0xffffffff), offset, BIG); },
-  writeUIntLE(value, offset, byteLength) { return writeInteger(this, value, offset, byteLength, 'unsigned', LITTLE); },
-  writeUIntBE(value, offset, byteLength) { return writeInteger(this, value, offset, byteLength, 'unsigned', BIG); },
-  writeInt8(value, offset = 0) { return write8(this, within(value, -0x80, 0x7f), offset); },
-  writeInt16LE(value, offset = 0) { return write16(this, within(value, -0x8000, 0x7fff), offset, LITTLE); },
-  writeInt16BE(value, offset = 0) { return write16(this, within(value, -0x8000, 0x7fff), offset, BIG); },
-  writeInt32LE(value, offset = 0) { return write32(this, within(value, -0x80000000, 0x7fffffff), offset, LITTLE); },
-  writeInt32BE(value, offset = 0) { return write32(this, within(value, -0x80000000, 0x7fffffff), offset, BIG); },
-  writeIntLE(value, offset, byteLength) { return writeInteger(this, value, offset, byteLength, 'signed', LITTLE); },
-  writeIntBE(value, offset, byteLength) { return writeInteger(this, value, offset, byteLength, 'signed', BIG); },
-  writeFloatLE(value, offset = 0) { return writeFloat(this, value, offset, LITTLE); },
-  writeFloatBE(value, offset = 0) { return writeFloat(this, value, offset, BIG); },
-  writeDoubleLE(value, offset = 0) { return writeDouble(this, value, offset, LITTLE); },
-  writeDoubleBE(value, offset = 0) { return writeDouble(this, value, offset, BIG); },
-  writeBigUInt64LE(value, offset = 0) { return writeBigInt(this, value, offset, 'unsigned', LITTLE); },
-  writeBigUInt64BE(value, offset = 0) { return writeBigInt(this, value, offset, 'unsigned', BIG); },
-  writeBigInt64LE(value, offset = 0) { return writeBigInt(this, value, offset, 'signed', LITTLE); },
-  writeBigInt64BE(value, offset = 0) { return writeBigInt(this, value, offset, 'signed', BIG); },
+  writeUInt8(value, offset = 0) {
+    return write8(this, within(value, 0, 0xff), offset);
+  },
+  writeUInt16LE(value, offset = 0) {
+    return write16(this, within(value, 0, 0xffff), offset, LITTLE);
+  },
+  writeUInt16BE(value, offset = 0) {
+    return write16(this, within(value, 0, 0xffff), offset, BIG);
+  },
+  writeUInt32LE(value, offset = 0) {
+    return write32(this, within(value, 0, 0xffffffff), offset, LITTLE);
+  },
+  writeUInt32BE(value, offset = 0) {
+    return write32(this, within(value, 0, 0xffffffff), offset, BIG);
+  },
+  writeUIntLE(value, offset, byteLength) {
+    return writeInteger(this, value, offset, byteLength, 'unsigned', LITTLE);
+  },
+  writeUIntBE(value, offset, byteLength) {
+    return writeInteger(this, value, offset, byteLength, 'unsigned', BIG);
+  },
+  writeInt8(value, offset = 0) {
+    return write8(this, within(value, -0x80, 0x7f), offset);
+  },
+  writeInt16LE(value, offset = 0) {
+    return write16(this, within(value, -0x8000, 0x7fff), offset, LITTLE);
+  },
+  writeInt16BE(value, offset = 0) {
+    return write16(this, within(value, -0x8000, 0x7fff), offset, BIG);
+  },
+  writeInt32LE(value, offset = 0) {
+    return write32(this, within(value, -0x80000000, 0x7fffffff), offset, LITTLE);
+  },
+  writeInt32BE(value, offset = 0) {
+    return write32(this, within(value, -0x80000000, 0x7fffffff), offset, BIG);
+  },
+  writeIntLE(value, offset, byteLength) {
+    return writeInteger(this, value, offset, byteLength, 'signed', LITTLE);
+  },
+  writeIntBE(value, offset, byteLength) {
+    return writeInteger(this, value, offset, byteLength, 'signed', BIG);
+  },
+  writeFloatLE(value, offset = 0) {
+    return writeFloat(this, value, offset, LITTLE);
+  },
+  writeFloatBE(value, offset = 0) {
+    return writeFloat(this, value, offset, BIG);
+  },
+  writeDoubleLE(value, offset = 0) {
+    return writeDouble(this, value, offset, LITTLE);
+  },
+  writeDoubleBE(value, offset = 0) {
+    return writeDouble(this, value, offset, BIG);
+  },
+  writeBigUInt64LE(value, offset = 0) {
+    return writeBigInt(this, value, offset, 'unsigned', LITTLE);
+  },
+  writeBigUInt64BE(value, offset = 0) {
+    return writeBigInt(this, value, offset, 'unsigned', BIG);
+  },
+  writeBigInt64LE(value, offset = 0) {
+    return writeBigInt(this, value, offset, 'signed', LITTLE);
+  },
+  writeBigInt64BE(value, offset = 0) {
+    return writeBigInt(this, value, offset, 'signed', BIG);
+  },
 };
 for (const name of Object.keys(methods)) methods[name.replace('UInt', 'Uint')] = methods[name];
 

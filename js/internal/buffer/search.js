@@ -3,7 +3,7 @@
 const { fromString } = require('internal/buffer/allocate');
 const { isUint8Array, toInteger } = require('internal/buffer/checks');
 const { Encoding, findEncoding, getEncoding } = require('internal/buffer/encodings');
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 
 const binding = internalBinding('buffer');
 

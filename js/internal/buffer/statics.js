@@ -4,8 +4,8 @@ const { FastBuffer, MAX_LENGTH, allocate, allocateAligned, fromString } = requir
 const { copyBytes, fillBytes } = require('internal/buffer/bytes');
 const { isTypedArray, isUint8Array, outOfBounds, validateBytes } = require('internal/buffer/checks');
 const { Encoding, encodedLength, findEncoding, getEncoding, isEncoding } = require('internal/buffer/encodings');
-const { invalidArgType } = require('internal/errors');
-const { validateArray, validateInteger, validateNumber } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { validateArray, validateInteger, validateNumber } = require('internal/errors/validators');
 
 const binding = internalBinding('buffer');
 

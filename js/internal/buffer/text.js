@@ -2,8 +2,8 @@
 
 const { outOfBounds, toInteger } = require('internal/buffer/checks');
 const { Encoding, encodeInto, getEncoding } = require('internal/buffer/encodings');
-const { coded } = require('internal/errors');
-const { validateInteger } = require('internal/validators');
+const { coded } = require('internal/errors/codes');
+const { validateInteger } = require('internal/errors/validators');
 
 const binding = internalBinding('buffer');
 
@@ -32,7 +32,8 @@ const methods = {
     const limit = Math.trunc(require('node/buffer').INSPECT_MAX_BYTES);
     const hidden = this.length - limit;
     const hex = binding.decode(this, Encoding.hex, 0, Math.min(this.length, limit));
-    const bytes = hex.replace(/..(?!$)/g, '$& ') + (hidden > 0 ? ` ... ${hidden} more byte${hidden > 1 ? 's' : ''}` : '');
+    const bytes =
+      hex.replace(/..(?!$)/g, '$& ') + (hidden > 0 ? ` ... ${hidden} more byte${hidden > 1 ? 's' : ''}` : '');
     const parts = [bytes, options && inspectProperties(this, options)];
     return `<${this.constructor?.name || 'Buffer'} ${parts.filter(Boolean).join(', ')}>`;
   },
@@ -70,7 +71,9 @@ function inspectProperties(buffer, options) {
   const entries = binding.namedKeys(buffer).map((key) => [key, buffer[key]]);
   if (entries.length === 0) return '';
   const oneLine = { ...options, breakLength: Infinity, compact: true };
-  return require('internal/inspect').inspect(Object.fromEntries(entries), oneLine).slice('{ '.length, -' }'.length);
+  return require('internal/inspect/index')
+    .inspect(Object.fromEntries(entries), oneLine)
+    .slice('{ '.length, -' }'.length);
 }
 
 module.exports = methods;

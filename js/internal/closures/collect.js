@@ -80,7 +80,8 @@ class OutgoingNode extends Node {
   describe(replace) {
     const { kind, snapshot, value } = this;
     /** @type {(list: any[]) => any[]} */
-    const replaceAll = (list) => (list.some(needsNode) ? list.map((it) => (needsNode(it) ? replace(it, false) : it)) : list);
+    const replaceAll = (list) =>
+      list.some(needsNode) ? list.map((it) => (needsNode(it) ? replace(it, false) : it)) : list;
     if (kind.isCloned) return [kind.name, this.owner, [value]];
     if (snapshot === undefined || kind.keys === undefined) {
       return [kind.name, this.owner, replaceAll(this.contents), snapshot?.bytes];
@@ -276,7 +277,9 @@ class Collection {
   /** @type {(node: OutgoingNode) => [import('internal/closures/kinds').Kind, unknown[]] | undefined} */
   #nameOf(node) {
     const { value } = node;
-    if (node.container !== undefined) return [TABLE_MEMBER, [node.container.value, node.container.table?.indexes.get(value)]];
+    if (node.container !== undefined) {
+      return [TABLE_MEMBER, [node.container.value, node.container.table?.indexes.get(value)]];
+    }
     if (this.#homes?.has(value)) return [HOME, [this.#homes.get(value)]];
     const code = node.isPrototype ? Object.getOwnPropertyDescriptor(value, 'constructor')?.value : value;
     const script = typeof code === 'function' ? scriptOf(code) : undefined;
@@ -304,7 +307,9 @@ class Collection {
     if (!owner || (this.#task !== undefined && !this.planFor(owner).isLoaded)) return;
     const isPrivate = (/** @type {any} */ key) =>
       typeof key === 'symbol' && Symbol.keyFor(key) === undefined && !findStandard(key) && !findExport(key);
-    if (snapshot?.keys.some(isPrivate)) throw new CannotCopy(`keeps state under a symbol that only ${owner.name} knows`);
+    if (snapshot?.keys.some(isPrivate)) {
+      throw new CannotCopy(`keeps state under a symbol that only ${owner.name} knows`);
+    }
   }
 }
 
@@ -315,7 +320,9 @@ function isSentByName(object) {
 
 /** @param {OutgoingNode} node */
 function kindOf({ value, isPrototype, isHandedOver }) {
-  if (typeof value === 'function') return /** @type {import('internal/closures/kinds').Kind} */ (functions.kindOfFunction(value));
+  if (typeof value === 'function') {
+    return /** @type {import('internal/closures/kinds').Kind} */ (functions.kindOfFunction(value));
+  }
   if (typeof value === 'object' && functions.classWithPrototype(value) !== undefined) return functions.CLASS_PROTOTYPE;
   return kindOfData(value, isPrototype, isHandedOver);
 }

@@ -6,7 +6,7 @@
 const { PARSE_OPTIONS, writtenBy } = require('internal/closures/function_text');
 const { entriesOf, findExport, libraryAt, ownModules, reachesMain } = require('internal/closures/libraries');
 const { filenameOf, textOf } = require('internal/modules/records');
-const { children, isFunction, namesIn } = require('internal/syntax');
+const { children, isFunction, namesIn } = require('internal/language/syntax');
 
 const modules = internalBinding('modules');
 
@@ -38,7 +38,9 @@ function setupsOf(library) {
   // A module that neither names the library nor imports a module that hands it on is not worth parsing.
   const importers = new Set(ownModules.filter((module) => mayImport(module, library)));
   for (const module of ownModules) {
-    if (module.dependencies().some((dependency) => importers.has(dependency) && reexports(dependency))) importers.add(module);
+    if (module.dependencies().some((dependency) => importers.has(dependency) && reexports(dependency))) {
+      importers.add(module);
+    }
   }
   return [...importers].flatMap(findSetups).filter((setup) => setup.library === library);
 }
@@ -172,7 +174,9 @@ function resolve(specifier, from) {
   if (typeof specifier !== 'string') return undefined;
   try {
     const { isCommonJS, filename, load } = from;
-    const resolved = isCommonJS ? modules.resolveRequire(specifier, filename) : modules.resolveImport(specifier, load[1]);
+    const resolved = isCommonJS
+      ? modules.resolveRequire(specifier, filename)
+      : modules.resolveImport(specifier, load[1]);
     return resolved.startsWith('/') || resolved.startsWith('file:') ? resolved : undefined;
   } catch {
     // The statement is one that has not run.
@@ -196,7 +200,10 @@ function bareImports() {
       const specifiers = [...(textOf(module.load[1]) ?? '').matchAll(BARE_IMPORT)].map((match) => match[1]);
       const ids = specifiers.flatMap((specifier) => resolve(specifier, module) ?? []);
       const ofPackages = ids.filter((id) => libraryAt(filenameOf(id)).isPackage);
-      bareImportsByModule.set(module, ofPackages.map((id) => [module.load[0], id]));
+      bareImportsByModule.set(
+        module,
+        ofPackages.map((id) => [module.load[0], id]),
+      );
     }
     return /** @type {Import[]} */ (bareImportsByModule.get(module));
   });

@@ -45,7 +45,9 @@ function shareCells(functions) {
   for (const [fn, site] of assigned.size > 0 ? functions : []) {
     for (const name of site.variables) {
       const own = cellsByFunction.get(fn)?.get(name);
-      const shared = assigned.get(name)?.find(([other, cell]) => cell === own || binding.isSameVariable(fn, other, name));
+      const shared = assigned
+        .get(name)
+        ?.find(([other, cell]) => cell === own || binding.isSameVariable(fn, other, name));
       if (shared === undefined || shared[1] === own) continue;
       setCell(fn, name, shared[1]);
       hasChanged = true;

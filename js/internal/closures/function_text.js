@@ -2,7 +2,7 @@
 //
 // Each edit keeps the text's lengths and line breaks, so that positions in a copy are those in the user's file.
 
-const { children, freeNames, targetsIn } = require('internal/syntax');
+const { children, freeNames, targetsIn } = require('internal/language/syntax');
 
 /** Takes the place of `import.meta`, which only a module may use, and is as long. */
 const IMPORT_META = 'import$meta';
@@ -187,7 +187,8 @@ function parseFunction(text) {
 /** @type {(node: any) => any[]} The variables and properties that the node itself sets or deletes. */
 function writtenBy(node) {
   if (node.type === 'UpdateExpression' || node.operator === 'delete') return [node.argument];
-  const assigns = node.type === 'AssignmentExpression' || node.type === 'ForInStatement' || node.type === 'ForOfStatement';
+  const assigns =
+    node.type === 'AssignmentExpression' || node.type === 'ForInStatement' || node.type === 'ForOfStatement';
   return assigns ? targetsIn(node.left) : [];
 }
 

@@ -26,7 +26,10 @@ function findImports(script) {
   const found = new Map();
   for (const specifier of clauses.flatMap((match) => match[1].split(','))) {
     const [name, localName = name] = specifier.trim().split(/\s+as\s+|\s*:\s*/);
-    found.set(localName, VARIABLES.find((variable) => variable.name === name));
+    found.set(
+      localName,
+      VARIABLES.find((variable) => variable.name === name),
+    );
   }
   return found;
 }

@@ -1,7 +1,7 @@
 // The kinds of object that can be copied to another isolate: how each is read, and how it is made again.
 
-const { coded } = require('internal/errors');
-const { isAnyArrayBuffer, isNativeError, isProxy, isSharedArrayBuffer } = require('internal/types');
+const { coded } = require('internal/errors/codes');
+const { isAnyArrayBuffer, isNativeError, isProxy, isSharedArrayBuffer } = require('internal/language/types');
 const { IsolateVariable } = require('internal/closures/isolate_variables');
 const { LongString } = require('internal/closures/long_strings');
 const { scriptOf } = require('internal/closures/site');
@@ -118,11 +118,20 @@ const DEFINITIONS = {
     create: () => new Map(),
     fill: fillMap,
   },
-  Set: { contents: (set) => [...Set.prototype.values.call(set)], keys: ownKeys, create: () => new Set(), fill: fillSet },
+  Set: {
+    contents: (set) => [...Set.prototype.values.call(set)],
+    keys: ownKeys,
+    create: () => new Set(),
+    fill: fillSet,
+  },
   WeakMap: { contents: weakEntries, keys: ownKeys, create: () => new WeakMap(), fill: fillMap },
   WeakSet: { contents: weakEntries, keys: ownKeys, create: () => new WeakSet(), fill: fillSet },
   Date: { contents: (date) => [Date.prototype.getTime.call(date)], keys: ownKeys, create: ([time]) => new Date(time) },
-  RegExp: { contents: ({ source, flags }) => [source, flags], keys: ownKeys, create: ([text, flags]) => RegExp(text, flags) },
+  RegExp: {
+    contents: ({ source, flags }) => [source, flags],
+    keys: ownKeys,
+    create: ([text, flags]) => RegExp(text, flags),
+  },
   Error: { keys: ownKeys, create: () => new Error() },
   ArrayBuffer: {
     contents: (buffer) => (buffer.resizable ? [buffer.maxByteLength] : []),
@@ -164,10 +173,14 @@ const DEFINITIONS = {
   'Intl.Locale': madeFrom('Intl.Locale', (locale) => [`${locale}`]),
   'Intl.DateTimeFormat': madeFrom('Intl.DateTimeFormat', dateFormatArguments),
 };
-for (const name of 'Collator DisplayNames ListFormat NumberFormat PluralRules RelativeTimeFormat Segmenter'.split(' ')) {
+for (const name of 'Collator DisplayNames ListFormat NumberFormat PluralRules RelativeTimeFormat Segmenter'.split(
+  ' ',
+)) {
   DEFINITIONS[`Intl.${name}`] = madeFrom(`Intl.${name}`, intlArguments);
 }
-for (const name of 'Duration Instant PlainDate PlainDateTime PlainMonthDay PlainTime PlainYearMonth ZonedDateTime'.split(' ')) {
+for (const name of 'Duration Instant PlainDate PlainDateTime PlainMonthDay PlainTime PlainYearMonth ZonedDateTime'.split(
+  ' ',
+)) {
   const create = (/** @type {string[]} */ [text]) => globalAt(`Temporal.${name}`).from(text);
   DEFINITIONS[`Temporal.${name}`] = { contents: (value) => [value.toString()], create };
 }
@@ -213,7 +226,10 @@ const checkedDateFormats = new WeakSet();
 function dateFormatArguments(format) {
   const [locale, options] = intlArguments(format);
   const sample = Date.UTC(2001, 1, 3, 4, 5, 6);
-  if (!checkedDateFormats.has(format) && new Intl.DateTimeFormat(locale, options).format(sample) !== format.format(sample)) {
+  if (
+    !checkedDateFormats.has(format) &&
+    new Intl.DateTimeFormat(locale, options).format(sample) !== format.format(sample)
+  ) {
     throw new CannotCopy('is an Intl.DateTimeFormat that its resolved options do not describe');
   }
   checkedDateFormats.add(format);
@@ -262,7 +278,9 @@ function kindOfData(value, isPrototype, isHandedOver) {
   if (prototype === IsolateVariable.prototype) return KINDS['isolate variable'];
   const name = builtinClassOf(prototype);
   if (name === 'Object' && value[hostKey] === '') throw new CannotCopy('is marked as uncloneable');
-  if (RECORD_CLASSES.test(name) || isPrototype || (value instanceof Error && !isNativeError(value))) return KINDS.Object;
+  if (RECORD_CLASSES.test(name) || isPrototype || (value instanceof Error && !isNativeError(value))) {
+    return KINDS.Object;
+  }
   if (isNativeError(value)) return KINDS.Error;
   if (CLONED_CLASSES.has(name)) return KINDS.cloned;
   if (isHandedOver && (ArrayBuffer.isView(value) || isAnyArrayBuffer(value))) return KINDS.cloned;

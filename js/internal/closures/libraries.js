@@ -113,11 +113,15 @@ function index(module, value, path) {
   // The user's own function, which was handed to a package.
   if (module.library.isPackage && script && definer?.isPackage === false) return;
   const rival = exported.get(value)?.module.library;
-  const isBetter = module.library.isPackage && rival !== module.library && (!rival?.isPackage || definer === module.library);
+  const isBetter =
+    module.library.isPackage && rival !== module.library && (!rival?.isPackage || definer === module.library);
   if (rival !== undefined && !isBetter) return;
   exported.set(value, { module, path });
-  if (typeof value === 'symbol' || Array.isArray(value) || ArrayBuffer.isView(value) || path.at(-1) === 'prototype') return;
-  const goesDeeper = path.length === 0 || (path.length < 3 && module.library.isPackage && !module.filename.endsWith('.json'));
+  if (typeof value === 'symbol' || Array.isArray(value) || ArrayBuffer.isView(value) || path.at(-1) === 'prototype') {
+    return;
+  }
+  const goesDeeper =
+    path.length === 0 || (path.length < 3 && module.library.isPackage && !module.filename.endsWith('.json'));
   for (const key of goesDeeper ? Object.getOwnPropertyNames(value) : typeof value === 'function' ? ['prototype'] : []) {
     const descriptor = Object.getOwnPropertyDescriptor(value, key);
     index(module, descriptor?.value, [...path, key]);
@@ -163,7 +167,10 @@ function isBundledPackage(script, line) {
   if (!bundledFiles.has(script)) {
     const text = textOf(script) ?? '';
     const files = text.includes('node_modules/') ? text.split('\n').map((it) => BUNDLED_FILE.exec(it)?.[1]) : [];
-    bundledFiles.set(script, files.flatMap((file, index) => (file ? [[index + 1, file.includes('node_modules/')]] : [])));
+    bundledFiles.set(
+      script,
+      files.flatMap((file, index) => (file ? [[index + 1, file.includes('node_modules/')]] : [])),
+    );
   }
   return bundledFiles.get(script)?.findLast(([start]) => start <= line)?.[1] ?? false;
 }

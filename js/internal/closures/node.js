@@ -66,7 +66,10 @@ function walk(roots, visit) {
 function describePath(node, nameRoot, path = '') {
   const { parent } = node;
   if (parent === undefined) return path === '' ? nameRoot(node) : `'${nameRoot(node)}${path}'`;
-  const variable = parent.kind === CLOSURE || parent.kind === TASK_FUNCTION ? describeVariable(parent.contents, node.value) : undefined;
+  const variable =
+    parent.kind === CLOSURE || parent.kind === TASK_FUNCTION
+      ? describeVariable(parent.contents, node.value)
+      : undefined;
   if (variable === undefined) return describePath(parent, nameRoot, stepTo(parent, node.value) + path);
   const name = `'${`${variable}${path}`.replace(/^\./, '')}'`;
   return parent.parent === undefined ? name : `${name}, which ${parent.value.name || 'a function that it calls'} uses,`;

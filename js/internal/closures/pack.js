@@ -69,7 +69,7 @@ function write(collection, order, patches) {
   /** @type {Import[]} */
   const imports = [];
   // The functions of a patch may use other patches.
-  for (let count = -1; count !== patches.size; ) {
+  for (let count = -1; count !== patches.size;) {
     count = patches.size;
     const closures = collection.search([fn, values, ...patches.keys()].filter((node) => node !== undefined));
     const loaded = collection.nodes.filter((node) => node.kind === REFERENCE && node.export !== undefined);
@@ -104,7 +104,9 @@ function write(collection, order, patches) {
 
 /** @type {(nodes: OutgoingNode[], now: number) => void} A node's copy is out of date once any of its parts' is. */
 function spreadChanges(nodes, now) {
-  const outdated = nodes.filter((node) => node.changedAt < now && node.children.some((it) => it.changedAt > node.changedAt));
+  const outdated = nodes.filter(
+    (node) => node.changedAt < now && node.children.some((it) => it.changedAt > node.changedAt),
+  );
   if (outdated.length === 0) return;
   /** @type {Map<OutgoingNode, OutgoingNode[]>} */
   const holders = new Map(nodes.map((node) => [node, []]));
@@ -194,15 +196,21 @@ function refusal(error, collection, order, patches) {
   const subject = describePath(ancestors[0], nameRoot).replace('.descriptor.value', '');
   if (isResult) {
     const problem = `${subject.replace('arguments[0]', 'result')} ${error.message}`;
-    return invalidTask(`The task's result cannot be sent back: ${problem}. Return only the data that the caller needs.`);
+    return invalidTask(
+      `The task's result cannot be sent back: ${problem}. Return only the data that the caller needs.`,
+    );
   }
   const libraries = ancestors.flatMap((node) => node.export?.module.library ?? []);
   const obstacle = libraries.map((library) => collection.planFor(library).obstacle).find(Boolean);
   const patch = patches.get(ancestors[ancestors.length - 1]);
   let advice = 'Create it inside the task, or copy what the task needs from it into a constant, and use that.';
-  if (/^(?:uses|has)/.test(error.message)) advice = 'Read what the task needs into a constant outside it, and use that.';
+  if (/^(?:uses|has)/.test(error.message)) {
+    advice = 'Read what the task needs into a constant outside it, and use that.';
+  }
   if (/^is a Promise/.test(error.message)) advice = 'Await it first, and use its value.';
-  if (patch !== undefined) advice = `It is reached through the patched ${patch.name}. Undo that patch before calling go.`;
+  if (patch !== undefined) {
+    advice = `It is reached through the patched ${patch.name}. Undo that patch before calling go.`;
+  }
   if (obstacle !== undefined) {
     advice =
       `Nor can ${obstacle.library.name} be loaded again, since ${obstacle.module.filename}:${obstacle.line} may have ` +

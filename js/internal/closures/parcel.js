@@ -1,6 +1,6 @@
 // A parcel is a part of a graph that is serialised once, and that many tasks refer to.
 
-const { markCloneable } = require('internal/clone');
+const { markCloneable } = require('internal/messaging/clone');
 
 class Parcel {
   /**

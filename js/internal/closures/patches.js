@@ -3,7 +3,7 @@
 const { Snapshot } = require('internal/closures/snapshot');
 const { isAddedData, isOfLanguage, rootNames, rootObject, userScriptOf } = require('internal/closures/standard');
 const { filenameOf } = require('internal/modules/records');
-const { isProxy } = require('internal/types');
+const { isProxy } = require('internal/language/types');
 
 const loop = internalBinding('event_loop');
 
@@ -32,9 +32,14 @@ class Patch {
     this.holder = holder;
     this.key = key;
     this.path = [...path, key];
-    this.name = this.path.slice(path[0] === 'globalThis' ? 1 : 0).map(String).join('.').replace('node/', '');
+    this.name = this.path
+      .slice(path[0] === 'globalThis' ? 1 : 0)
+      .map(String)
+      .join('.')
+      .replace('node/', '');
     this.isFunction = script !== undefined;
-    this.library = script === undefined ? undefined : require('internal/closures/libraries').libraryAt(filenameOf(script));
+    this.library =
+      script === undefined ? undefined : require('internal/closures/libraries').libraryAt(filenameOf(script));
     this.isImplicit = path.at(-1) === 'prototype' && IMPLICIT_KEYS.test(key.toString());
   }
 
@@ -59,7 +64,9 @@ class Patch {
   polyfills() {
     if (!this.library?.isPackage) return [];
     const { libraryAt } = require('internal/closures/libraries');
-    return require('internal/closures/configuration').bareImports().filter(([, id]) => libraryAt(filenameOf(id)) === this.library);
+    return require('internal/closures/configuration')
+      .bareImports()
+      .filter(([, id]) => libraryAt(filenameOf(id)) === this.library);
   }
 }
 

@@ -1,6 +1,6 @@
 // Values that are sent by name, and the patches that a task's isolate has in place while the task runs.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { defineKind } = require('internal/closures/kinds');
 const { rootObject } = require('internal/closures/standard');
 const { Module } = require('internal/modules/cjs');

@@ -130,7 +130,9 @@ class Site {
       ...names.map((name, index) => `${name} = arguments[0][${index}];`),
       `}, {${methodKeywords === undefined ? `${key}:` : `${methodKeywords} ${key}`}`,
     ].join(' ');
-    const tail = `}[${key}]]; ${namesBound('uninitialised').map((name) => `let ${name};`).join(' ')} } })`;
+    const tail = `}[${key}]]; ${namesBound('uninitialised')
+      .map((name) => `let ${name};`)
+      .join(' ')} } })`;
 
     // If the function's position is not on its first line, only that line's columns are unknown.
     const linesBefore = text.slice(0, anchor).split(/\r\n|[\n\r\u2028\u2029]/).length - 1;

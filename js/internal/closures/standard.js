@@ -2,7 +2,7 @@
 
 const { scriptOf } = require('internal/closures/site');
 const { byURL, recordFor } = require('internal/modules/records');
-const { isModuleNamespaceObject, isProxy } = require('internal/types');
+const { isModuleNamespaceObject, isProxy } = require('internal/language/types');
 
 const closures = internalBinding('closures');
 const builtins = internalBinding('builtins');
@@ -20,7 +20,8 @@ const ROOTS = {
 };
 
 /** Any other enumerable global was put there by a script. */
-const ENUMERABLE_GLOBALS = /^(?:global|self|(?:set|clear)(?:Timeout|Interval|Immediate)|queueMicrotask|structuredClone)$/;
+const ENUMERABLE_GLOBALS =
+  /^(?:global|self|(?:set|clear)(?:Timeout|Interval|Immediate)|queueMicrotask|structuredClone)$/;
 const PUBLIC_BUILTIN = /^NativeModule ((?:node|isoproc|cloudflare)\/.*)/;
 /** Properties of builtins that hold the program's own data. */
 const OWN_DATA = /^(?:_.*|mainModule|workerData|parentPort|cache|main)$/;

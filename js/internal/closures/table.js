@@ -5,7 +5,7 @@
 
 const { builtinClassOf } = require('internal/closures/kinds');
 const { ownsPrivateFields } = require('internal/closures/snapshot');
-const { isProxy } = require('internal/types');
+const { isProxy } = require('internal/language/types');
 
 const { hostKey } = internalBinding('extras');
 const inspect = internalBinding('inspect');
@@ -65,7 +65,9 @@ class Table {
       const start = slots.length;
       appendSlots(objects[index], types[index], slots);
       ends.push(slots.length);
-      for (let slot = types[index] <= FROZEN_RECORD ? start + 1 : start; slot < slots.length; slot++) consider(slots[slot]);
+      for (let slot = types[index] <= FROZEN_RECORD ? start + 1 : start; slot < slots.length; slot++) {
+        consider(slots[slot]);
+      }
     }
     return table;
   }
@@ -85,19 +87,29 @@ class Table {
     const outside = new Map();
     const meanings = new Uint8Array(this.slots.length);
     const slots = this.slots.map((value, slot) => {
-      if (value === null || (typeof value !== 'object' && typeof value !== 'function' && typeof value !== 'symbol')) return value;
+      if (value === null || (typeof value !== 'object' && typeof value !== 'function' && typeof value !== 'symbol')) {
+        return value;
+      }
       meanings[slot] = this.indexes.has(value) ? INSIDE : OUTSIDE;
       if (meanings[slot] === INSIDE) return this.indexes.get(value);
       if (!outside.has(value)) outside.set(value, outside.size);
       return outside.get(value);
     });
-    return [{ types: Uint8Array.from(this.types), ends: Uint32Array.from(this.ends), slots, meanings }, ...outside.keys()];
+    return [
+      { types: Uint8Array.from(this.types), ends: Uint32Array.from(this.ends), slots, meanings },
+      ...outside.keys(),
+    ];
   }
 
   /** @param {EncodedTable} encoded Its objects are empty until `fill`. */
   static decode({ types, ends, slots }) {
     const makers = [() => ({}), () => ({}), () => [], () => [], () => new Map(), () => new Set(), () => new Date()];
-    return Object.assign(new Table(), { objects: Array.from(types, (type) => makers[type]()), types: [...types], ends: [...ends], slots });
+    return Object.assign(new Table(), {
+      objects: Array.from(types, (type) => makers[type]()),
+      types: [...types],
+      ends: [...ends],
+      slots,
+    });
   }
 
   /** @type {(encoded: EncodedTable, outside: unknown[]) => void} */
@@ -117,7 +129,8 @@ function typeOf(object) {
   const frozen = !isExtensible(object);
   if (frozen && !isFrozen(object)) return undefined;
   if (Array.isArray(object)) {
-    const isSimple = prototype === Array.prototype && inspect.nonIndexKeys(object, false).length === 1 && !object.includes(undefined);
+    const isSimple =
+      prototype === Array.prototype && inspect.nonIndexKeys(object, false).length === 1 && !object.includes(undefined);
     return isSimple ? ARRAY + Number(frozen) : undefined;
   }
   if (ArrayBuffer.isView(object)) return undefined;
@@ -125,8 +138,11 @@ function typeOf(object) {
   const builtinType = [Map.prototype, Set.prototype, Date.prototype].indexOf(prototype);
   if (builtinType >= 0) return keys.length === 0 && !frozen ? MAP + builtinType : undefined;
   if (builtinClassOf(prototype) !== 'Object') return undefined;
-  const hasOnlyData = keys.length === Object.keys(object).length && keys.every((key) => lookUpGetter.call(object, key) === undefined);
-  return hasOnlyData && !keys.includes('__proto__') && !ownsPrivateFields(prototype) ? RECORD + Number(frozen) : undefined;
+  const hasOnlyData =
+    keys.length === Object.keys(object).length && keys.every((key) => lookUpGetter.call(object, key) === undefined);
+  return hasOnlyData && !keys.includes('__proto__') && !ownsPrivateFields(prototype)
+    ? RECORD + Number(frozen)
+    : undefined;
 }
 
 /** @type {(object: any, type: number, slots: unknown[]) => void} */

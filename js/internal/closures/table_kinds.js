@@ -56,9 +56,13 @@ function assignToTables(nodes) {
   }
   let hasChanged = false;
   for (const node of nodes) {
-    if (node.isHandedOver || node.table !== undefined || (tables.length === 0 && node.container === undefined)) continue;
+    if (node.isHandedOver || node.table !== undefined || (tables.length === 0 && node.container === undefined)) {
+      continue;
+    }
     const container = tables.find(({ table }) => table?.indexes.has(node.value));
-    if (container === node.container && container?.table?.indexes.get(node.value) === (container && node.contents[1])) continue;
+    if (container === node.container && container?.table?.indexes.get(node.value) === (container && node.contents[1])) {
+      continue;
+    }
     Object.assign(node, { container, changedAt: 0 });
     hasChanged = true;
   }

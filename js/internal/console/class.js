@@ -1,10 +1,10 @@
 // `console.Console`: a console that writes to streams of the user's choosing.
 
-const { wantsColor } = require('internal/color_depth');
+const { wantsColor } = require('internal/process/color_depth');
 const { console: globalConsole } = require('internal/console/global');
 const { Printer, STDERR, STDOUT, createMethods } = require('internal/console/printer');
-const { coded, incompatibleOptions, invalidArgValue } = require('internal/errors');
-const { validateInteger, validateObject } = require('internal/validators');
+const { coded, incompatibleOptions, invalidArgValue } = require('internal/errors/codes');
+const { validateInteger, validateObject } = require('internal/errors/validators');
 
 const PRINTER = Symbol('printer');
 const MAX_GROUP_INDENTATION = 1000;
@@ -19,7 +19,14 @@ const MAX_GROUP_INDENTATION = 1000;
 function Console(first, ...rest) {
   if (new.target === undefined) return Reflect.construct(Console, [first, ...rest]);
   const options = !first || isWritable(first) ? { stdout: first, stderr: rest[0], ignoreErrors: rest[1] } : first;
-  const { stdout, stderr = stdout, ignoreErrors = true, colorMode = 'auto', groupIndentation, inspectOptions } = options;
+  const {
+    stdout,
+    stderr = stdout,
+    ignoreErrors = true,
+    colorMode = 'auto',
+    groupIndentation,
+    inspectOptions,
+  } = options;
 
   for (const [name, stream] of Object.entries({ stdout, stderr })) {
     if (isWritable(stream)) continue;
@@ -41,7 +48,11 @@ function Console(first, ...rest) {
     hasColors: (fd) => (colorMode === 'auto' ? wantsColor(streamOf(fd)) : colorMode),
   };
   const printer = new Printer(this, output, groupIndentation, inspectOptions && optionsOf);
-  for (const [key, value] of [['_stdout', stdout], ['_stderr', stderr], [PRINTER, printer]]) {
+  for (const [key, value] of [
+    ['_stdout', stdout],
+    ['_stderr', stderr],
+    [PRINTER, printer],
+  ]) {
     Object.defineProperty(this, key, { value, writable: true, configurable: true });
   }
 
@@ -57,7 +68,10 @@ function Console(first, ...rest) {
   }
 }
 
-Object.assign(Console.prototype, createMethods((receiver) => receiver[PRINTER]));
+Object.assign(
+  Console.prototype,
+  createMethods((receiver) => receiver[PRINTER]),
+);
 Object.defineProperty(Console, Symbol.hasInstance, {
   /** @param {unknown} value */
   value(value) {

@@ -4,12 +4,16 @@ const { Printer, createMethods } = require('internal/console/printer');
 
 /** @type {Record<string, unknown>} The console standard asks for an empty prototype of its own. */
 const console = Object.create({});
-const printer = new Printer(console, require('internal/stdio'));
+const printer = new Printer(console, require('internal/process/stdio'));
 
 // These three speak only to an attached inspector, and do nothing in Node either without one.
 const inspectorOnly = { profile() {}, profileEnd() {}, timeStamp() {} };
 
-Object.assign(console, createMethods(() => printer), inspectorOnly);
+Object.assign(
+  console,
+  createMethods(() => printer),
+  inspectorOnly,
+);
 Object.defineProperties(console, {
   [Symbol.toStringTag]: { value: 'console', configurable: true },
   Console: {

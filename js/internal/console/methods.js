@@ -1,7 +1,7 @@
 // The console's methods beyond plain printing.
 
 const { STDERR, STDOUT } = require('internal/console/printer');
-const { validateArray } = require('internal/validators');
+const { validateArray } = require('internal/errors/validators');
 
 /** @typedef {InstanceType<typeof import('internal/console/printer').Printer>} Printer */
 
@@ -30,7 +30,7 @@ const methods = {
   },
 
   dir(printer, [value, options]) {
-    const { inspect } = require('internal/inspect');
+    const { inspect } = require('internal/inspect/index');
     printer.writeLine(STDOUT, inspect(value, { customInspect: false, ...printer.optionsFor(STDOUT), ...options }));
   },
 
@@ -93,7 +93,7 @@ function formatDuration(milliseconds) {
 
 /** @param {string} message */
 function warn(message) {
-  require('internal/warnings').emitWarning(message);
+  require('internal/errors/warnings').emitWarning(message);
 }
 
 module.exports = { methods };

@@ -36,7 +36,7 @@ class Printer {
   /** @type {(fd: number, values: unknown[]) => string} */
   format(fd, values) {
     const plain = this.inspectOptions ? undefined : formatPlain(values, this.output.hasColors(fd));
-    return plain ?? require('internal/inspect').formatWithOptions(this.optionsFor(fd), ...values);
+    return plain ?? require('internal/inspect/index').formatWithOptions(this.optionsFor(fd), ...values);
   }
 
   /** @type {(fd: number) => object} */
@@ -54,8 +54,19 @@ class Printer {
 /** @type {Record<string, number>} */
 const PRINTING = { log: STDOUT, info: STDOUT, debug: STDOUT, dirxml: STDOUT, warn: STDERR, error: STDERR };
 const OTHERS = [
-  'assert', 'clear', 'count', 'countReset', 'dir', 'group', 'groupCollapsed', 'groupEnd', 'table', 'time', 'timeEnd',
-  'timeLog', 'trace',
+  'assert',
+  'clear',
+  'count',
+  'countReset',
+  'dir',
+  'group',
+  'groupCollapsed',
+  'groupEnd',
+  'table',
+  'time',
+  'timeEnd',
+  'timeLog',
+  'trace',
 ];
 
 /**

@@ -1,7 +1,7 @@
 // `console.table`.
 
-const { getStringWidth, inspect } = require('internal/inspect');
-const { isMap, isMapIterator, isSet, isSetIterator, isTypedArray } = require('internal/types');
+const { getStringWidth, inspect } = require('internal/inspect/index');
+const { isMap, isMapIterator, isSet, isSetIterator, isTypedArray } = require('internal/language/types');
 
 const binding = internalBinding('inspect');
 
@@ -11,7 +11,12 @@ const binding = internalBinding('inspect');
 function formatTable(data, columns, inspectOptions) {
   /** @type {Show} */
   const show = (value) => {
-    const isWide = typeof value === 'object' && value !== null && !Array.isArray(value) && !isTypedArray(value) && Object.keys(value).length > 2;
+    const isWide =
+      typeof value === 'object' &&
+      value !== null &&
+      !Array.isArray(value) &&
+      !isTypedArray(value) &&
+      Object.keys(value).length > 2;
     return inspect(value, { depth: isWide ? -1 : 0, maxArrayLength: 3, breakLength: Infinity, ...inspectOptions });
   };
   return draw(collectionRows(data, show) ?? propertyRows(data, columns, show));
@@ -58,7 +63,9 @@ function isRecord(value) {
 
 /** @param {string[][]} rows The first is the head. */
 function draw(rows) {
-  const widths = rows[0].map((_, column) => rows.reduce((widest, row) => Math.max(widest, getStringWidth(row[column])), 0));
+  const widths = rows[0].map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, getStringWidth(row[column])), 0),
+  );
   /** @param {string} corners */
   const rule = ([left, middle, right]) => left + widths.map((width) => '\u2500'.repeat(width + 2)).join(middle) + right;
   const [head, ...body] = rows.map((row) => {

@@ -5,9 +5,9 @@ const { toBytes, toOutput } = require('internal/crypto/bytes');
 const { getDigest } = require('internal/crypto/digests');
 const { later, now } = require('internal/crypto/forms');
 const { Digester } = require('internal/crypto/hash');
-const { coded, invalidArgValue, unsupported } = require('internal/errors');
-const { LazyTransform } = require('internal/lazy_transform');
-const { validateObject } = require('internal/validators');
+const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { LazyTransform } = require('internal/stream/lazy_transform');
+const { validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -19,7 +19,9 @@ const toKey = (input, needed) => require('internal/crypto/key_formats').toMateri
 
 /** @type {(key: NativeKey, hash: string | undefined, options: any) => SignatureScheme} */
 function schemeOf(key, hash, { padding = PKCS1_PADDING, saltLength = ANY_SALT, dsaEncoding = 'der', context }) {
-  if (key.family === 'ed25519' && hash) throw coded(Error, 'ERR_CRYPTO_UNSUPPORTED_OPERATION', 'Ed25519 signs a whole message, and takes no digest');
+  if (key.family === 'ed25519' && hash) {
+    throw coded(Error, 'ERR_CRYPTO_UNSUPPORTED_OPERATION', 'Ed25519 signs a whole message, and takes no digest');
+  }
   if (context?.byteLength > 0) throw unsupported('A signature context');
   if (dsaEncoding !== 'der' && dsaEncoding !== 'ieee-p1363') throw invalidArgValue('options.dsaEncoding', dsaEncoding);
   if (saltLength !== (saltLength | 0)) throw invalidArgValue('options.saltLength', saltLength);
@@ -31,8 +33,13 @@ function schemeOf(key, hash, { padding = PKCS1_PADDING, saltLength = ANY_SALT, d
 function prepare(algorithm, data, input, needed) {
   const bytes = toBytes(data, 'data');
   const key = toKey(input, needed);
-  const hash = algorithm == null && key.family === 'ed25519' ? undefined : getDigest(algorithm ?? 'sha256', 'algorithm');
-  return [key.handle, schemeOf(key, hash, input), hash ? binding.digest(hash, undefined, bytes) : new Uint8Array(bytes)];
+  const hash =
+    algorithm == null && key.family === 'ed25519' ? undefined : getDigest(algorithm ?? 'sha256', 'algorithm');
+  return [
+    key.handle,
+    schemeOf(key, hash, input),
+    hash ? binding.digest(hash, undefined, bytes) : new Uint8Array(bytes),
+  ];
 }
 
 /** @type {(task: import('internal/crypto/forms').Task<any>, callback?: JobDone) => unknown} */
@@ -77,7 +84,9 @@ class Signing extends LazyTransform {
   }
 
   #unfinished() {
-    if (!this.#digester) throw coded(Error, 'ERR_CRYPTO_INVALID_STATE', 'A Sign or Verify object cannot be used after sign() or verify()');
+    if (!this.#digester) {
+      throw coded(Error, 'ERR_CRYPTO_INVALID_STATE', 'A Sign or Verify object cannot be used after sign() or verify()');
+    }
     return this.#digester;
   }
 }
@@ -130,7 +139,11 @@ const functions = {
     validateObject(options, 'options');
     const [own, other] = [toKey(options.privateKey, 'private'), toKey(options.publicKey, 'public')];
     if (own.family !== other.family) {
-      throw coded(Error, 'ERR_CRYPTO_INCOMPATIBLE_KEY', `Incompatible key types for Diffie-Hellman: ${own.family} and ${other.family}`);
+      throw coded(
+        Error,
+        'ERR_CRYPTO_INCOMPATIBLE_KEY',
+        `Incompatible key types for Diffie-Hellman: ${own.family} and ${other.family}`,
+      );
     }
     return run({ start: (done) => binding.agree(own.handle, other.handle, done), finish: asBuffer }, callback);
   },

@@ -1,8 +1,8 @@
 // How node:crypto and node:zlib take and give bytes.
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
-const { invalidArgType } = require('internal/errors');
-const { isAnyArrayBuffer } = require('internal/types');
+const { invalidArgType } = require('internal/errors/codes');
+const { isAnyArrayBuffer } = require('internal/language/types');
 
 /** @type {(value: any, name: string, encoding?: unknown) => Uint8Array} Shares memory with a binary `value`. */
 function toBytes(value, name, encoding) {
@@ -14,7 +14,9 @@ function toBytes(value, name, encoding) {
 
 /** @type {(value: any, name: string, encoding?: any) => Uint8Array} Takes no bare ArrayBuffer, and ignores an unknown encoding. */
 function toData(value, name, encoding) {
-  if (typeof value === 'string') return Buffer.from(value, encoding && Buffer.isEncoding(encoding) ? encoding : undefined);
+  if (typeof value === 'string') {
+    return Buffer.from(value, encoding && Buffer.isEncoding(encoding) ? encoding : undefined);
+  }
   if (ArrayBuffer.isView(value)) return toBytes(value, name);
   throw invalidArgType(name, 'of type string or an instance of Buffer, TypedArray, or DataView', value);
 }

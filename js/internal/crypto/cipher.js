@@ -3,9 +3,9 @@
 const { asBuffer } = require('internal/buffer/index');
 const { toBytes, toData } = require('internal/crypto/bytes');
 const { toSecret } = require('internal/crypto/key_object');
-const { coded, invalidArgValue } = require('internal/errors');
-const { LazyTransform } = require('internal/lazy_transform');
-const { validateString } = require('internal/validators');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const { LazyTransform } = require('internal/stream/lazy_transform');
+const { validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -36,7 +36,11 @@ class Cipher extends LazyTransform {
     iv = iv === null ? new Uint8Array(0) : toBytes(iv, 'iv');
     const [, bits, mode = 'cbc'] = /^aes-?(128|192|256)(?:-(\w+))?$/.exec(algorithm.toLowerCase()) ?? [];
     if (!bits || !MODES.includes(mode)) {
-      throw coded(Error, 'ERR_CRYPTO_UNKNOWN_CIPHER', `Unknown cipher: isoproc has AES in the modes ${MODES.join(', ')}`);
+      throw coded(
+        Error,
+        'ERR_CRYPTO_UNKNOWN_CIPHER',
+        `Unknown cipher: isoproc has AES in the modes ${MODES.join(', ')}`,
+      );
     }
     if (key.length * 8 !== Number(bits)) throw coded(RangeError, 'ERR_CRYPTO_INVALID_KEYLEN', 'Invalid key length');
     const tagLength = mode === 'gcm' ? (options?.authTagLength ?? 16) : undefined;

@@ -4,8 +4,8 @@ const { asBuffer } = require('internal/buffer/index');
 const { toBytes } = require('internal/crypto/bytes');
 const { DIGEST_SIZES, getDigest } = require('internal/crypto/digests');
 const { later, now } = require('internal/crypto/forms');
-const { coded, incompatibleOptions, outOfRange } = require('internal/errors');
-const { validateInteger, validateString } = require('internal/validators');
+const { coded, incompatibleOptions, outOfRange } = require('internal/errors/codes');
+const { validateInteger, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -54,7 +54,9 @@ function scryptTask(password, salt, keylen, options = {}) {
   const logN = Math.log2(N);
   /** @param {string} reason */
   const invalid = (reason) => coded(RangeError, 'ERR_CRYPTO_INVALID_SCRYPT_PARAMS', `Invalid scrypt params: ${reason}`);
-  if (N < 2 || !Number.isInteger(logN) || logN >= 16 * r) throw invalid('N must be a power of two, above 1 and below 2^(16 * r)');
+  if (N < 2 || !Number.isInteger(logN) || logN >= 16 * r) {
+    throw invalid('N must be a power of two, above 1 and below 2^(16 * r)');
+  }
   if (128 * r * (N + p + 2) > (maxmem || 32 << 20)) throw invalid('memory limit exceeded');
   const isHeavy = 128 * r * (N + p) > HEAVY_BYTES;
   return { start: (done) => binding.scrypt(password, salt, [logN, r, p], keylen, done), finish: asBuffer, isHeavy };
@@ -73,7 +75,8 @@ function scryptOption(options, short, long) {
 module.exports = {
   pbkdf2: (password, salt, iterations, keylen, digest, callback) =>
     later(pbkdf2Task(password, salt, iterations, keylen, typeof digest === 'function' ? undefined : digest), callback),
-  pbkdf2Sync: (password, salt, iterations, keylen, digest) => now(pbkdf2Task(password, salt, iterations, keylen, digest)),
+  pbkdf2Sync: (password, salt, iterations, keylen, digest) =>
+    now(pbkdf2Task(password, salt, iterations, keylen, digest)),
   hkdf: (digest, ikm, salt, info, length, callback) => later(hkdfTask(digest, ikm, salt, info, length), callback),
   hkdfSync: (digest, ikm, salt, info, length) => now(hkdfTask(digest, ikm, salt, info, length)),
   scrypt: (password, salt, keylen, options, callback) =>

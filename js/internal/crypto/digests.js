@@ -1,7 +1,7 @@
 // The hash functions that the binding has, and OpenSSL's other names for them.
 
-const { coded, unsupported } = require('internal/errors');
-const { validateString } = require('internal/validators');
+const { coded, unsupported } = require('internal/errors/codes');
+const { validateString } = require('internal/errors/validators');
 
 /** @type {Record<string, number>} In bytes. */
 const DIGEST_SIZES = {
@@ -20,9 +20,15 @@ const DIGEST_SIZES = {
 /** @type {(name: string) => string | undefined} */
 function findDigest(name) {
   if (Object.hasOwn(DIGEST_SIZES, name)) return name;
-  const plain = name.toLowerCase().replace(/^(rsa|ssl3)-|withrsaencryption$/, '').replace(/^sha2?-/, 'sha').replace('/', '-');
+  const plain = name
+    .toLowerCase()
+    .replace(/^(rsa|ssl3)-|withrsaencryption$/, '')
+    .replace(/^sha2?-/, 'sha')
+    .replace('/', '-');
   if (Object.hasOwn(DIGEST_SIZES, plain)) return plain;
-  if (/^(blake2[bs]|keccak|ripemd|rmd160|shake-?(128|256)|sm3|sha3-224|sha512-224|md5-sha1)/.test(plain)) throw unsupported(`The hash ${name}`);
+  if (/^(blake2[bs]|keccak|ripemd|rmd160|shake-?(128|256)|sm3|sha3-224|sha512-224|md5-sha1)/.test(plain)) {
+    throw unsupported(`The hash ${name}`);
+  }
 }
 
 /** @type {(name: string, argument: string) => string} */

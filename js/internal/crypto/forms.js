@@ -1,6 +1,6 @@
 // Makes the synchronous and the callback form of a computation from one description of it.
 
-const { validateFunction } = require('internal/validators');
+const { validateFunction } = require('internal/errors/validators');
 
 /**
  * @template T
@@ -15,7 +15,7 @@ function now({ start, finish }) {
 /** @type {(task: Task<any>, callback: JobDone) => void} */
 function later({ start, finish, isHeavy }, callback) {
   validateFunction(callback, 'callback');
-  const { runJob, runWork } = require('internal/jobs');
+  const { runJob, runWork } = require('internal/loop/jobs');
   /** @type {JobDone} */
   const onDone = (error, value) => {
     try {

@@ -2,8 +2,8 @@
 
 const { later, now } = require('internal/crypto/forms');
 const { toKeyObject } = require('internal/crypto/key_object');
-const { invalidArgValue, unsupported } = require('internal/errors');
-const { validateInteger, validateObject, validateString } = require('internal/validators');
+const { invalidArgValue, unsupported } = require('internal/errors/codes');
+const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -15,13 +15,17 @@ function pairTask(type, options = {}) {
   validateString(type, 'type');
   validateObject(options, 'options');
   const [encodePublic, encodePrivate] = ['publicKeyEncoding', 'privateKeyEncoding'].map((name) =>
-    options[name] == null ? toKeyObject : formats().exporter(options[name], `options.${name}`));
+    options[name] == null ? toKeyObject : formats().exporter(options[name], `options.${name}`),
+  );
   const family = familyOf(type, options);
   const bits = type === 'rsa' ? options.modulusLength : 0;
   const { asymmetricMaterial } = materials();
   return {
     start: (done) => binding.generateKey(family, bits, done),
-    finish: (key) => ({ publicKey: encodePublic(asymmetricMaterial(key, 'public')), privateKey: encodePrivate(asymmetricMaterial(key)) }),
+    finish: (key) => ({
+      publicKey: encodePublic(asymmetricMaterial(key, 'public')),
+      privateKey: encodePrivate(asymmetricMaterial(key)),
+    }),
   };
 }
 
@@ -46,20 +50,33 @@ function secretTask(type, options) {
   const { length } = options;
   if (type === 'hmac') validateInteger(length, 'options.length', 8, 2 ** 31 - 1);
   else if (type !== 'aes') throw invalidArgValue('type', type, 'must be a supported key type');
-  else if (![128, 192, 256].includes(length)) throw invalidArgValue('options.length', length, 'must be one of: 128, 192, 256');
-  return { start: (done) => binding.randomBytes(length >>> 3, done), finish: (bytes) => toKeyObject(materials().secretMaterial(bytes)) };
+  else if (![128, 192, 256].includes(length)) {
+    throw invalidArgValue('options.length', length, 'must be one of: 128, 192, 256');
+  }
+  return {
+    start: (done) => binding.randomBytes(length >>> 3, done),
+    finish: (bytes) => toKeyObject(materials().secretMaterial(bytes)),
+  };
 }
 
 /** @type {(type: string, options: any, callback: any) => void} */
 function generateKeyPair(type, options, callback) {
   if (typeof options === 'function') [options, callback] = [undefined, options];
   const task = pairTask(type, options);
-  later(task, typeof callback === 'function' ? (error, pair) => (error ? callback(error) : callback(null, pair.publicKey, pair.privateKey)) : callback);
+  later(
+    task,
+    typeof callback === 'function'
+      ? (error, pair) => (error ? callback(error) : callback(null, pair.publicKey, pair.privateKey))
+      : callback,
+  );
 }
 
 Object.defineProperty(generateKeyPair, Symbol.for('nodejs.util.promisify.custom'), {
   /** @type {(type: string, options: object) => Promise<object>} */
-  value: (type, options) => new Promise((resolve, reject) => later(pairTask(type, options), (error, pair) => (error ? reject(error) : resolve(pair)))),
+  value: (type, options) =>
+    new Promise((resolve, reject) =>
+      later(pairTask(type, options), (error, pair) => (error ? reject(error) : resolve(pair))),
+    ),
 });
 
 /** @type {Record<string, (...args: any[]) => unknown>} */

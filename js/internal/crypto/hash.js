@@ -3,9 +3,9 @@
 const { Buffer } = require('internal/buffer/index');
 const { toData } = require('internal/crypto/bytes');
 const { DIGEST_SIZES, findDigest, getDigest } = require('internal/crypto/digests');
-const { coded, invalidArgValue } = require('internal/errors');
-const { LazyTransform } = require('internal/lazy_transform');
-const { validateInteger, validateObject, validateString } = require('internal/validators');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const { LazyTransform } = require('internal/stream/lazy_transform');
+const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -48,13 +48,19 @@ class Digester {
   }
 
   copy() {
-    return Object.assign(new Digester(this.name), { held: this.held, context: this.context && binding.hashCopy(this.context) });
+    return Object.assign(new Digester(this.name), {
+      held: this.held,
+      context: this.context && binding.hashCopy(this.context),
+    });
   }
 
   /** @param {unknown} [encoding] */
   digest(encoding) {
     const { name, key, held, context } = this;
-    return fromScratch(context ? binding.hashFinish(context, scratch) : binding.digestInto(name, key, held, scratch), encoding);
+    return fromScratch(
+      context ? binding.hashFinish(context, scratch) : binding.digestInto(name, key, held, scratch),
+      encoding,
+    );
   }
 }
 
@@ -163,7 +169,9 @@ function hash(algorithm, input, options = 'hex') {
   if (typeof options !== 'string') validateObject(options, 'options');
   const { outputEncoding = 'hex', outputLength } = typeof options === 'string' ? { outputEncoding: options } : options;
   validateString(outputEncoding, 'outputEncoding');
-  if (!Buffer.isEncoding(outputEncoding) && outputEncoding.toLowerCase() !== 'buffer') throw invalidArgValue('outputEncoding', outputEncoding);
+  if (!Buffer.isEncoding(outputEncoding) && outputEncoding.toLowerCase() !== 'buffer') {
+    throw invalidArgValue('outputEncoding', outputEncoding);
+  }
   checkOutputLength(name, outputLength);
   return fromScratch(binding.digestInto(name, undefined, data, scratch), outputEncoding);
 }
@@ -181,7 +189,11 @@ function checkOutputLength(name, length) {
   if (length === undefined) return;
   validateInteger(length, 'options.outputLength', 0, 2 ** 32 - 1);
   if (length !== DIGEST_SIZES[name]) {
-    throw coded(Error, 'ERR_OSSL_EVP_NOT_XOF_OR_INVALID_LENGTH', `Output length ${length} is invalid for ${name}, which does not support XOF`);
+    throw coded(
+      Error,
+      'ERR_OSSL_EVP_NOT_XOF_OR_INVALID_LENGTH',
+      `Output length ${length} is invalid for ${name}, which does not support XOF`,
+    );
   }
 }
 

@@ -4,8 +4,8 @@ const { Buffer } = require('internal/buffer/index');
 const { toBytes, toOutput } = require('internal/crypto/bytes');
 const { heldMaterial, wrongKeyType } = require('internal/crypto/key_object');
 const { asymmetricMaterial, fromJwk, rsaDetails, toJwk, unwrapPkcs8 } = require('internal/crypto/material');
-const { coded, invalidArgValue, unsupported } = require('internal/errors');
-const { validateObject } = require('internal/validators');
+const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -39,7 +39,9 @@ function parse({ key, format = 'pem', type, encoding }, needed) {
   const bytes = toBytes(key, 'key', encoding);
   if (format === 'pem') return parsePem(toOutput(bytes, 'latin1'), needed);
   if (format !== 'der') throw invalidArgValue('options.format', format);
-  if (!['pkcs1', 'pkcs8', 'sec1', needed === 'public' && 'spki'].includes(type)) throw invalidArgValue('options.type', type);
+  if (!['pkcs1', 'pkcs8', 'sec1', needed === 'public' && 'spki'].includes(type)) {
+    throw invalidArgValue('options.type', type);
+  }
   // PKCS #1 has one name for both halves. A public key is two numbers, and a private one starts with its version, 0.
   const isPublic = type === 'spki' || (type === 'pkcs1' && !(bytes[5] === 1 && bytes[6] === 0));
   return parseDer(bytes, isPublic ? type : 'pkcs8');
@@ -71,11 +73,17 @@ function exporter(options, name) {
   return (material) => {
     if (!Object.hasOwn(ENCODINGS[material.type], type)) throw invalidArgValue(`${name}.type`, type);
     if (type === 'pkcs1' && material.key.family !== 'rsa') {
-      throw coded(Error, 'ERR_CRYPTO_INCOMPATIBLE_KEY_OPTIONS', 'The selected key encoding pkcs1 can only be used for RSA keys.');
+      throw coded(
+        Error,
+        'ERR_CRYPTO_INCOMPATIBLE_KEY_OPTIONS',
+        'The selected key encoding pkcs1 can only be used for RSA keys.',
+      );
     }
     const [label, encode] = ENCODINGS[material.type][type];
     const der = toOutput(encode(material.key).slice());
-    return format === 'der' ? der : `-----BEGIN ${label}-----\n${der.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`;
+    return format === 'der'
+      ? der
+      : `-----BEGIN ${label}-----\n${der.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`;
   };
 }
 

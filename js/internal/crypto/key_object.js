@@ -1,10 +1,10 @@
 // KeyObject. What only asymmetric keys need is in internal/crypto/key_formats.
 
 const { Buffer } = require('internal/buffer/index');
-const { markCloneable } = require('internal/clone');
+const { markCloneable } = require('internal/messaging/clone');
 const { toBytes } = require('internal/crypto/bytes');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
-const { validateObject } = require('internal/validators');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -21,7 +21,8 @@ class KeyObject {
   #material;
 
   static {
-    materialOf = (value) => (Object(value) === value && #material in value ? value.#material : /** @type {any} */ (undefined));
+    materialOf = (value) =>
+      Object(value) === value && #material in value ? value.#material : /** @type {any} */ (undefined);
     Object.defineProperty(this.prototype, Symbol.toStringTag, { value: 'KeyObject', configurable: true });
   }
 
@@ -69,7 +70,9 @@ class SecretKeyObject extends KeyObject {
     validateObject(options, 'options');
     const { format = 'buffer' } = options;
     if (format === 'jwk') return materials().toJwk(materialOf(this));
-    if (format !== 'buffer') throw invalidArgValue('options.format', format, "must be one of: undefined, 'buffer', 'jwk'");
+    if (format !== 'buffer') {
+      throw invalidArgValue('options.format', format, "must be one of: undefined, 'buffer', 'jwk'");
+    }
     return Buffer.from(materialOf(this).bytes.slice().buffer);
   }
 }
@@ -95,7 +98,10 @@ class PrivateKeyObject extends AsymmetricKeyObject {}
 
 /** @type {(material: KeyMaterial) => KeyObject} */
 function toKeyObject(material) {
-  return new { secret: SecretKeyObject, public: PublicKeyObject, private: PrivateKeyObject }[material.type](material, kInternal);
+  return new { secret: SecretKeyObject, public: PublicKeyObject, private: PrivateKeyObject }[material.type](
+    material,
+    kInternal,
+  );
 }
 
 /** @type {(key: any) => KeyMaterial | undefined} Of a KeyObject or a CryptoKey. */
@@ -113,7 +119,11 @@ function toSecret(key, name, encoding) {
 
 /** @type {(actual: string, expected: string) => Error} */
 function wrongKeyType(actual, expected) {
-  return coded(TypeError, 'ERR_CRYPTO_INVALID_KEY_OBJECT_TYPE', `Invalid key object type ${actual}, expected ${expected}.`);
+  return coded(
+    TypeError,
+    'ERR_CRYPTO_INVALID_KEY_OBJECT_TYPE',
+    `Invalid key object type ${actual}, expected ${expected}.`,
+  );
 }
 
 /** @type {(key: unknown, encoding?: string) => KeyObject} */
@@ -123,7 +133,8 @@ const createSecretKey = (key, encoding) => toKeyObject(materials().secretMateria
 const createPrivateKey = (key) => toKeyObject(formats().toMaterial(key, 'private'));
 
 /** @param {unknown} key */
-const createPublicKey = (key) => toKeyObject(materials().asymmetricMaterial(formats().toMaterial(key, 'public').key, 'public'));
+const createPublicKey = (key) =>
+  toKeyObject(materials().asymmetricMaterial(formats().toMaterial(key, 'public').key, 'public'));
 
 /** @param {KeyObject} key */
 const serialize = (key) => materials().pack(materialOf(key));

@@ -2,8 +2,8 @@
 
 const { Buffer } = require('internal/buffer/index');
 const { toOutput } = require('internal/crypto/bytes');
-const { elementsOf } = require('internal/der');
-const { coded } = require('internal/errors');
+const { elementsOf } = require('internal/crypto/der');
+const { coded } = require('internal/errors/codes');
 
 const binding = internalBinding('crypto');
 
@@ -24,12 +24,16 @@ function asymmetricMaterial(key, type = key.pkcs8 ? 'private' : 'public') {
 
 /** @type {(material: KeyMaterial) => { type: string, bytes: Uint8Array, family?: string }} Cloneable. */
 function pack({ type, bytes, key }) {
-  return type === 'secret' ? { type, bytes } : { type, bytes: type === 'public' ? key.spki : key.pkcs8, family: key.family };
+  return type === 'secret'
+    ? { type, bytes }
+    : { type, bytes: type === 'public' ? key.spki : key.pkcs8, family: key.family };
 }
 
 /** @type {(packed: ReturnType<typeof pack>) => KeyMaterial} */
 function unpack({ type, bytes, family }) {
-  return type === 'secret' ? secretMaterial(bytes) : asymmetricMaterial(binding.parseKey(type === 'public' ? 'spki' : 'pkcs8', bytes, family));
+  return type === 'secret'
+    ? secretMaterial(bytes)
+    : asymmetricMaterial(binding.parseKey(type === 'public' ? 'spki' : 'pkcs8', bytes, family));
 }
 
 /** @type {(material: KeyMaterial) => Record<string, string>} */
@@ -53,12 +57,17 @@ function fromJwk(jwk, type) {
     return Buffer.from(jwk[name], 'base64url');
   };
   if (type === 'secret') return secretMaterial(field('k'));
-  if (jwk.kty === 'RSA') return asymmetricMaterial(binding.rsaKey(RSA_FIELDS.slice(0, type === 'public' ? 2 : 8).map(field)));
+  if (jwk.kty === 'RSA') {
+    return asymmetricMaterial(binding.rsaKey(RSA_FIELDS.slice(0, type === 'public' ? 2 : 8).map(field)));
+  }
 
   const family = Object.keys(CURVES).find((name) => CURVES[name] === jwk.crv);
-  if (!family || jwk.kty !== (family.startsWith('P-') ? 'EC' : 'OKP')) throw invalidJwk(`no supported key has the type ${jwk.kty} and the curve ${jwk.crv}`);
+  if (!family || jwk.kty !== (family.startsWith('P-') ? 'EC' : 'OKP')) {
+    throw invalidJwk(`no supported key has the type ${jwk.kty} and the curve ${jwk.crv}`);
+  }
   const point = jwk.kty === 'EC' ? Buffer.concat([Uint8Array.of(4), field('x'), field('y')]) : field('x');
-  const key = type === 'public' ? binding.parseKey('public', point, family) : binding.parseKey('secret', field('d'), family);
+  const key =
+    type === 'public' ? binding.parseKey('public', point, family) : binding.parseKey('secret', field('d'), family);
   if (Buffer.compare(point, key.public) !== 0) throw invalidJwk('its public and private parts do not match');
   return asymmetricMaterial(key);
 }

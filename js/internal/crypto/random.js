@@ -3,10 +3,10 @@
 const { FastBuffer } = require('internal/buffer/allocate');
 const { asBuffer } = require('internal/buffer/index');
 const { random48, uuid } = require('internal/crypto/entropy');
-const { invalidArgType, outOfRange } = require('internal/errors');
-const { nextTick } = require('internal/ticks');
-const { isAnyArrayBuffer } = require('internal/types');
-const { validateBoolean, validateFunction, validateNumber, validateObject } = require('internal/validators');
+const { invalidArgType, outOfRange } = require('internal/errors/codes');
+const { nextTick } = require('internal/loop/ticks');
+const { isAnyArrayBuffer } = require('internal/language/types');
+const { validateBoolean, validateFunction, validateNumber, validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
@@ -43,7 +43,7 @@ function randomFill(buffer, offset, size, callback) {
 /** @type {(size: number, callback: JobDone, deliver: (bytes: Uint8Array) => unknown) => void} */
 function inBackground(size, callback, deliver) {
   validateFunction(callback, 'callback');
-  require('internal/jobs').runJob(
+  require('internal/loop/jobs').runJob(
     (done) => binding.randomBytes(size, done),
     (error, bytes) => (error ? callback(error) : callback(null, deliver(bytes))),
   );
@@ -52,7 +52,9 @@ function inBackground(size, callback, deliver) {
 /** @type {(buffer: any, offset?: number, size?: number) => Uint8Array} The offset and size count elements. */
 function partOf(buffer, offset = 0, size) {
   const isView = ArrayBuffer.isView(buffer);
-  if (!isView && !isAnyArrayBuffer(buffer)) throw invalidArgType('buf', 'an instance of ArrayBuffer or ArrayBufferView', buffer);
+  if (!isView && !isAnyArrayBuffer(buffer)) {
+    throw invalidArgType('buf', 'an instance of ArrayBuffer or ArrayBufferView', buffer);
+  }
   const width = buffer.BYTES_PER_ELEMENT ?? 1;
   /** @type {(count: number, name: string, max: number) => number} */
   const inBytes = (count, name, max) => {
@@ -63,7 +65,9 @@ function partOf(buffer, offset = 0, size) {
   const start = inBytes(offset, 'offset', Math.min(buffer.byteLength, MAX_SIZE));
   const length = size === undefined ? buffer.byteLength - start : inBytes(size, 'size', MAX_SIZE);
   if (start + length > buffer.byteLength) throw outOfRange('size + offset', `<= ${buffer.byteLength}`, start + length);
-  return isView ? new Uint8Array(buffer.buffer, buffer.byteOffset + start, length) : new Uint8Array(buffer, start, length);
+  return isView
+    ? new Uint8Array(buffer.buffer, buffer.byteOffset + start, length)
+    : new Uint8Array(buffer, start, length);
 }
 
 /** @type {(min: any, max?: any, callback?: JobDone) => number | undefined} */

@@ -1,8 +1,8 @@
 // The named channels of node:diagnostics_channel.
 
-const { invalidArgType } = require('internal/errors');
-const { nextTick } = require('internal/ticks');
-const { validateFunction } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { nextTick } = require('internal/loop/ticks');
+const { validateFunction } = require('internal/errors/validators');
 
 /** @typedef {string | symbol} Name */
 
@@ -15,7 +15,9 @@ const collected = new FinalizationRegistry((name) => byName.get(name)?.deref() ?
 
 /** @type {(name: Name) => Channel} */
 function channel(name) {
-  if (typeof name !== 'string' && typeof name !== 'symbol') throw invalidArgType('channel', 'one of type string or symbol', name);
+  if (typeof name !== 'string' && typeof name !== 'symbol') {
+    throw invalidArgType('channel', 'one of type string or symbol', name);
+  }
   return byName.get(name)?.deref() ?? new Channel(name);
 }
 
@@ -83,7 +85,9 @@ class Channel {
   /** @type {(message: unknown) => Disposable} Publishes, inside stores that stay entered until the result is disposed of. */
   withStoreScope(message) {
     const scopes = new DisposableStack();
-    for (const [store, transform] of this.#stores) shielded(() => scopes.use(store.withScope(transform ? transform(message) : message)));
+    for (const [store, transform] of this.#stores) {
+      shielded(() => scopes.use(store.withScope(transform ? transform(message) : message)));
+    }
     this.publish(message);
     return scopes;
   }

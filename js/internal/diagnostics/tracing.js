@@ -1,8 +1,8 @@
 // Groups of diagnostics channels that together describe one call.
 
 const { Channel, channel } = require('internal/diagnostics/channel');
-const { invalidArgType } = require('internal/errors');
-const { validateFunction } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { validateFunction } = require('internal/errors/validators');
 
 /** @typedef {Record<string, unknown>} Context Shared by all the events of a call. */
 /** @typedef {InstanceType<typeof Channel>} OneChannel */
@@ -15,10 +15,15 @@ class ChannelGroup {
   /** @param {any} nameOrChannels @param {string[]} events */
   constructor(nameOrChannels, events) {
     if (typeof nameOrChannels !== 'string' && (typeof nameOrChannels !== 'object' || nameOrChannels === null)) {
-      throw invalidArgType('nameOrChannels', `of type string or an instance of ${new.target.name} or Object`, nameOrChannels);
+      throw invalidArgType(
+        'nameOrChannels',
+        `of type string or an instance of ${new.target.name} or Object`,
+        nameOrChannels,
+      );
     }
     this.#members = events.map((event) => {
-      const value = typeof nameOrChannels === 'string' ? channel(`tracing:${nameOrChannels}:${event}`) : nameOrChannels[event];
+      const value =
+        typeof nameOrChannels === 'string' ? channel(`tracing:${nameOrChannels}:${event}`) : nameOrChannels[event];
       if (!(value instanceof Channel)) throw invalidArgType(`nameOrChannels.${event}`, 'an instance of Channel', value);
       Object.defineProperty(this, event, { value });
       return [event, value];
@@ -36,7 +41,9 @@ class ChannelGroup {
 
   /** @param {Record<string, Function>} handlers */
   unsubscribe(handlers) {
-    return this.#members.map(([event, member]) => !handlers[event] || member.unsubscribe(handlers[event])).every(Boolean);
+    return this.#members
+      .map(([event, member]) => !handlers[event] || member.unsubscribe(handlers[event]))
+      .every(Boolean);
   }
 }
 

@@ -1,9 +1,9 @@
 // `lookup`, by the system's resolver, and what node:dns and node:dns/promises have in common.
 
-const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { isIP } = require('internal/net/ip');
-const { nextTick } = require('internal/ticks');
-const { validateBoolean, validateNumber, validateString } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { validateBoolean, validateNumber, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('dns');
 
@@ -38,12 +38,20 @@ function lookUp(hostname, options, done) {
 
 /** @param {any} given */
 function readOptions(given) {
-  if (given != null && typeof given !== 'object' && typeof given !== 'number') throw invalidArgType('options', 'of type object or integer', given);
+  if (given != null && typeof given !== 'object' && typeof given !== 'number') {
+    throw invalidArgType('options', 'of type object or integer', given);
+  }
   const options = typeof given === 'number' ? { family: given } : (given ?? {});
   const [family, hints, all] = [FAMILIES.get(options.family ?? 0), options.hints ?? 0, options.all ?? false];
   validateNumber(hints, 'options.hints');
   if (hints & ~(HINTS.V4MAPPED | HINTS.ALL | HINTS.ADDRCONFIG)) throw invalidArgValue('hints', hints);
-  if (family === undefined) throw invalidArgValue(typeof given === 'number' ? 'family' : 'options.family', options.family, 'must be one of: 0, 4, 6');
+  if (family === undefined) {
+    throw invalidArgValue(
+      typeof given === 'number' ? 'family' : 'options.family',
+      options.family,
+      'must be one of: 0, 4, 6',
+    );
+  }
   validateBoolean(all, 'options.all');
   let order = defaultOrder;
   if (options.verbatim != null) {
@@ -55,11 +63,14 @@ function readOptions(given) {
 
 /** @type {(order: string, name: string) => string} */
 function checkOrder(order, name) {
-  if (!ORDERS.includes(order)) throw invalidArgValue(name, order, "must be one of: 'verbatim', 'ipv4first', 'ipv6first'");
+  if (!ORDERS.includes(order)) {
+    throw invalidArgValue(name, order, "must be one of: 'verbatim', 'ipv4first', 'ipv6first'");
+  }
   return order;
 }
 
-const ERROR_NAMES = `NODATA FORMERR SERVFAIL NOTFOUND NOTIMP REFUSED BADQUERY BADNAME BADFAMILY BADRESP CONNREFUSED TIMEOUT FILE NOMEM
+const ERROR_NAMES =
+  `NODATA FORMERR SERVFAIL NOTFOUND NOTIMP REFUSED BADQUERY BADNAME BADFAMILY BADRESP CONNREFUSED TIMEOUT FILE NOMEM
 DESTRUCTION BADSTR BADFLAGS NONAME BADHINTS NOTINITIALIZED LOADIPHLPAPI ADDRGETNETWORKPARAMS CANCELLED`.split(/\s/);
 
 const common = {
@@ -71,7 +82,16 @@ const common = {
     defaultOrder = checkOrder(order, 'dnsOrder');
   },
 };
-const QUERIES = ['', '4', '6', 'Any', 'Caa', 'Cname', 'Mx', 'Naptr', 'Ns', 'Ptr', 'Soa', 'Srv', 'Tlsa', 'Txt'].map((type) => `resolve${type}`);
-require('internal/unsupported').refuse(common, 'dns', [...QUERIES, 'Resolver', 'getServers', 'lookupService', 'reverse', 'setServers']);
+const QUERIES = ['', '4', '6', 'Any', 'Caa', 'Cname', 'Mx', 'Naptr', 'Ns', 'Ptr', 'Soa', 'Srv', 'Tlsa', 'Txt'].map(
+  (type) => `resolve${type}`,
+);
+require('internal/errors/unsupported').refuse(common, 'dns', [
+  ...QUERIES,
+  'Resolver',
+  'getServers',
+  'lookupService',
+  'reverse',
+  'setServers',
+]);
 
 module.exports = { HINTS, common, lookUp };

@@ -1,7 +1,7 @@
 // How Node's APIs react to an AbortSignal.
 
-const { invalidArgType } = require('internal/errors');
-const { validateAbortSignal, validateFunction } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { validateAbortSignal, validateFunction } = require('internal/errors/validators');
 const { addListener, isEventTarget, newListener, removeListener } = require('web/event_target');
 
 /** What an aborted operation fails with. */
@@ -29,7 +29,7 @@ function addAbortListener(signal, callback) {
   validateAbortSignal(signal, 'signal');
   validateFunction(callback, 'listener');
   if (signal.aborted) {
-    require('internal/ticks').queueMicrotask(() => callback());
+    require('internal/loop/ticks').queueMicrotask(() => callback());
     return { [Symbol.dispose]() {} };
   }
   if (!isEventTarget(signal)) {

@@ -1,7 +1,7 @@
 // `EventEmitterAsyncResource`: an emitter whose listeners run in the async context in which it was made.
 
 const { EventEmitter } = require('internal/events/emitter');
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 class EventEmitterAsyncResource extends /** @type {any} */ (EventEmitter) {
   #resource;
@@ -13,7 +13,9 @@ class EventEmitterAsyncResource extends /** @type {any} */ (EventEmitter) {
     super(options);
     // Loading it makes the event loop carry contexts, which an import of node:events must not do.
     const { AsyncResource } = require('node/async_hooks');
-    this.#resource = Object.assign(new AsyncResource(options?.name || new.target.name, options ?? {}), { eventEmitter: this });
+    this.#resource = Object.assign(new AsyncResource(options?.name || new.target.name, options ?? {}), {
+      eventEmitter: this,
+    });
   }
 
   /** @param {unknown[]} args */

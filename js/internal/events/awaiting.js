@@ -1,8 +1,8 @@
 // `events.once` and `events.on`: events as a promise and as an async iterator.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { abortError, addAbortListener } = require('internal/events/abort');
-const { validateAbortSignal, validateInteger, validateObject } = require('internal/validators');
+const { validateAbortSignal, validateInteger, validateObject } = require('internal/errors/validators');
 
 const AsyncIteratorPrototype = Object.getPrototypeOf(Object.getPrototypeOf(async function* () {}).prototype);
 
@@ -85,7 +85,9 @@ function on(source, type, options = {}) {
       return: async () => close(),
       /** @param {unknown} error */
       throw(error) {
-        if (!(error instanceof Error)) throw invalidArgType('EventEmitter.AsyncIterator', 'an instance of Error', error);
+        if (!(error instanceof Error)) {
+          throw invalidArgType('EventEmitter.AsyncIterator', 'an instance of Error', error);
+        }
         failure(error);
       },
     },

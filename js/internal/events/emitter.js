@@ -3,8 +3,8 @@
 // Packages read `_events`, so it has Node's shape: a function for one listener, an array for several.
 // An array only ever grows at its end, and any other change replaces it, so `emit` needs no copy.
 
-const { apply } = require('internal/intrinsics');
-const { validateBoolean, validateFunction, validateNumber } = require('internal/validators');
+const { apply } = require('internal/language/intrinsics');
+const { validateBoolean, validateFunction, validateNumber } = require('internal/errors/validators');
 
 /** @typedef {((...args: any[]) => any) & { listener?: Function }} Listener */
 /** @typedef {string | symbol} Type */

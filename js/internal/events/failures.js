@@ -1,6 +1,6 @@
 // What emitters do when something goes wrong, kept out of the snapshot.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { capturesRejections } = require('internal/events/emitter');
 
 const captureRejectionSymbol = Symbol.for('nodejs.rejection');
@@ -13,7 +13,7 @@ function unhandledError(reason) {
   if (reason instanceof Error) return reason;
   let shown;
   try {
-    shown = require('internal/inspect').inspect(reason);
+    shown = require('internal/inspect/index').inspect(reason);
   } catch {
     shown = reason;
   }
@@ -43,7 +43,9 @@ function captureRejection(emitter, result, type, args) {
     const then = result?.then;
     if (typeof then !== 'function') return;
     // On a tick of its own, a throw is an uncaught exception and not another rejection.
-    then.call(result, undefined, (/** @type {unknown} */ error) => require('internal/ticks').nextTick(deliver, error));
+    then.call(result, undefined, (/** @type {unknown} */ error) =>
+      require('internal/loop/ticks').nextTick(deliver, error),
+    );
   } catch (error) {
     emitter.emit('error', error);
   }
@@ -52,13 +54,13 @@ function captureRejection(emitter, result, type, args) {
 /** @type {(kind: 'EventEmitter' | 'EventTarget', source: object, type: string | symbol, count: number, limit: number) => void} */
 function warnOfLeak(kind, source, type, count, limit) {
   const [role, remedy] = kind === 'EventEmitter' ? ['emitter', 'emitter'] : ['target', 'events'];
-  const shown = require('internal/inspect').inspect(source, { depth: -1 });
+  const shown = require('internal/inspect/index').inspect(source, { depth: -1 });
   const warning = new Error(
     `Possible ${kind} memory leak detected. ${count} ${String(type)} listeners added to ${shown}. ` +
       `MaxListeners is ${limit}. Use ${remedy}.setMaxListeners() to increase limit`,
   );
   Object.assign(warning, { name: 'MaxListenersExceededWarning', [role]: source, type, count });
-  require('internal/warnings').emitWarning(warning);
+  require('internal/errors/warnings').emitWarning(warning);
 }
 
 module.exports = { captureRejection, unhandledError, warnOfLeak };

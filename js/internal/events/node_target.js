@@ -1,8 +1,16 @@
 // An EventTarget that also has EventEmitter's common methods, as MessagePort does. In the snapshot.
 
 const { defaults } = require('internal/events/emitter');
-const { validateFunction, validateNumber, validateString } = require('internal/validators');
-const { EventTarget, addListener, emitValue, findListener, newListener, removeListener, stateOf } = require('web/event_target');
+const { validateFunction, validateNumber, validateString } = require('internal/errors/validators');
+const {
+  EventTarget,
+  addListener,
+  emitValue,
+  findListener,
+  newListener,
+  removeListener,
+  stateOf,
+} = require('web/event_target');
 
 class NodeEventTarget extends EventTarget {
   /** @type {(type: string, callback: Function) => this} */

@@ -1,6 +1,6 @@
 // The body of a Request or a Response. It stays as it was given until a script asks for a stream.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { defaultHeader } = require('internal/fetch/header_list');
 
 /**
@@ -131,7 +131,7 @@ function fromObject(value) {
       return [new Body(`${value}`), 'application/x-www-form-urlencoded;charset=UTF-8'];
   }
   if (typeof value[Symbol.asyncIterator] === 'function') return [fromStream(value)];
-  const bytes = require('internal/interfaces').viewBytes(value);
+  const bytes = require('internal/webidl/interfaces').viewBytes(value);
   if (bytes === undefined) return fromText(`${value}`);
   const isLarge = bytes.length > LARGE;
   return [new Body(isLarge ? require('internal/fetch/snapshots').snapshotOf(bytes) : new Uint8Array(bytes))];

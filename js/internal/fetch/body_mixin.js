@@ -1,6 +1,6 @@
 // The members that Request and Response share: `body`, `text()`, `json()` and the rest.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { LARGE } = require('internal/fetch/body');
 const { getHeader } = require('internal/fetch/header_list');
 
@@ -21,13 +21,25 @@ const LONG_JSON = 2 ** 20;
  */
 function includeBody(Class, messageOf) {
   const members = {
-    get body() { return messageOf(this).body?.stream ?? null; },
-    get bodyUsed() { return messageOf(this).body?.used ?? false; },
+    get body() {
+      return messageOf(this).body?.stream ?? null;
+    },
+    get bodyUsed() {
+      return messageOf(this).body?.used ?? false;
+    },
 
-    async arrayBuffer() { return (await readBytes(messageOf(this))).buffer; },
-    async bytes() { return readBytes(messageOf(this)); },
-    async text() { return toText(await read(messageOf(this))); },
-    async json() { return parseJson(toText(await read(messageOf(this)))); },
+    async arrayBuffer() {
+      return (await readBytes(messageOf(this))).buffer;
+    },
+    async bytes() {
+      return readBytes(messageOf(this));
+    },
+    async text() {
+      return toText(await read(messageOf(this)));
+    },
+    async json() {
+      return parseJson(toText(await read(messageOf(this))));
+    },
 
     async blob() {
       const bytes = await readBytes(messageOf(this));
@@ -65,7 +77,11 @@ async function collect(feed) {
   for (let chunk; (chunk = await feed.read()) !== undefined; chunks.push(chunk)) {
     size += chunk.length;
     if (size <= MAX_BUFFERED) continue;
-    const error = coded(RangeError, 'ERR_BUFFER_TOO_LARGE', 'Cannot buffer a body of more than 1 GiB; read it as a stream');
+    const error = coded(
+      RangeError,
+      'ERR_BUFFER_TOO_LARGE',
+      'Cannot buffer a body of more than 1 GiB; read it as a stream',
+    );
     feed.cancel(error);
     throw error;
   }
@@ -109,8 +125,14 @@ function mimeOf({ headers }) {
 
 /** @type {(content: string | Uint8Array, essence?: string, boundary?: string) => [string, unknown][]} */
 function parseForm(content, essence, boundary) {
-  if (essence === 'multipart/form-data') return require('internal/fetch/multipart').parseMultipart(toBytes(content), boundary);
-  if (essence === 'application/x-www-form-urlencoded') return internalBinding('url').parseQuery(typeof content === 'string' ? content : require('node/buffer').Buffer.from(content).toString());
+  if (essence === 'multipart/form-data') {
+    return require('internal/fetch/multipart').parseMultipart(toBytes(content), boundary);
+  }
+  if (essence === 'application/x-www-form-urlencoded') {
+    return internalBinding('url').parseQuery(
+      typeof content === 'string' ? content : require('node/buffer').Buffer.from(content).toString(),
+    );
+  }
   const message = 'Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded"';
   throw coded(TypeError, 'ERR_INVALID_STATE', message);
 }

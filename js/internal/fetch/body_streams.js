@@ -1,10 +1,10 @@
 // Bodies as ReadableStreams, and streams as feeds. A body that needs neither never loads this.
 
-const { structuredClone } = require('internal/clone');
-const { invalidArgType } = require('internal/errors');
+const { structuredClone } = require('internal/messaging/clone');
+const { invalidArgType } = require('internal/errors/codes');
 const { streamFacts } = require('internal/fetch/stream_facts');
-const { viewBytes } = require('internal/interfaces');
-const { isUint8Array } = require('internal/types');
+const { viewBytes } = require('internal/webidl/interfaces');
+const { isUint8Array } = require('internal/language/types');
 const { encodeUtf8 } = require('web/encoding');
 const { ReadableStream, TransformStream, isDisturbed, isReadableStream } = require('web/streams');
 

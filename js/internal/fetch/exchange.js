@@ -52,7 +52,10 @@ class Exchange {
   /** @type {(target: Parameters<typeof binding.send>[0], headers: string[], body: Uint8Array | Feed | undefined, signal: any) => Promise<ResponseHead>} */
   async send(target, headers, body, signal) {
     if (signal !== null) forgotten.register(this, (this.#unlisten = abortWith(signal, new WeakRef(this))));
-    const content = body === undefined || body instanceof Uint8Array ? body : this.#startUpload(body, getHeader(headers, 'content-length'));
+    const content =
+      body === undefined || body instanceof Uint8Array
+        ? body
+        : this.#startUpload(body, getHeader(headers, 'content-length'));
     try {
       /** @type {ResponseHead} */
       const head = await this.#wait((done) => binding.send(target, headers, content, done));
@@ -119,14 +122,16 @@ class Exchange {
   #startUpload(feed, length) {
     const pipe = binding.newUpload();
     this.#upload = { feed, pipe };
-    require('internal/fetch/pump').pump(feed, pipe, length === null ? undefined : Number(length), lengthMismatch).then(
-      (isComplete) => {
-        if (!isComplete) return this.#stopUpload(undefined);
-        this.#upload = undefined;
-        binding.endUpload(pipe, true);
-      },
-      (cause) => this.#upload && this.fail(this.#hasHead ? new TypeError('terminated', { cause }) : cause),
-    );
+    require('internal/fetch/pump')
+      .pump(feed, pipe, length === null ? undefined : Number(length), lengthMismatch)
+      .then(
+        (isComplete) => {
+          if (!isComplete) return this.#stopUpload(undefined);
+          this.#upload = undefined;
+          binding.endUpload(pipe, true);
+        },
+        (cause) => this.#upload && this.fail(this.#hasHead ? new TypeError('terminated', { cause }) : cause),
+      );
     return pipe;
   }
 

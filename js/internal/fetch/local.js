@@ -1,6 +1,6 @@
 // The URLs that `fetch` answers without the network.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
 
@@ -39,7 +39,12 @@ async function fetchOwnServer(server, request, url) {
   const body = request.body?.content === undefined ? request.body : request.body.clone();
   const response = await server.fetch(new Request(FROM_STATE, { ...request, url: url.href, headers, body }));
   const state = /** @type {import('web/response').ResponseState} */ (require('web/response').stateOfResponse(response));
-  return { status: state.status, statusText: state.statusText, headers: state.headers, body: state.body ?? new Body('') };
+  return {
+    status: state.status,
+    statusText: state.statusText,
+    headers: state.headers,
+    body: state.body ?? new Body(''),
+  };
 }
 
 /** @type {(range: string, size: number) => [start: number, end: number]} */
@@ -47,7 +52,9 @@ function parseRange(range, size) {
   const [, first = '', last = ''] = /^bytes=(\d*)-(\d*)$/.exec(range.replace(/[\t ]/g, '')) ?? [];
   const start = first === '' ? Math.max(size - Number(last), 0) : Number(first);
   const end = first === '' || last === '' ? size : Math.min(Number(last) + 1, size);
-  if (start >= end) throw coded(Error, 'ERR_OUT_OF_RANGE', `The range '${range}' is not within a blob of ${size} bytes`);
+  if (start >= end) {
+    throw coded(Error, 'ERR_OUT_OF_RANGE', `The range '${range}' is not within a blob of ${size} bytes`);
+  }
   return [start, end];
 }
 

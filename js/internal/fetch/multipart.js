@@ -1,7 +1,7 @@
 // multipart/form-data, as the HTML standard writes it and RFC 7578 allows it.
 
 const { Encoding } = require('internal/buffer/encodings');
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { Blob, File, bytesOf } = require('web/blob');
 const { encodeUtf8 } = require('web/encoding');
 
@@ -23,7 +23,13 @@ function encodeMultipart(form) {
   for (const [name, value] of form) {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quote(withCRLF(name))}`;
     if (typeof value === 'string') parts.push(`${head}\r\n\r\n${withCRLF(value)}\r\n`);
-    else parts.push(`${head}; filename=${quote(value.name)}\r\nContent-Type: ${value.type || 'application/octet-stream'}\r\n\r\n`, value, '\r\n');
+    else {
+      parts.push(
+        `${head}; filename=${quote(value.name)}\r\nContent-Type: ${value.type || 'application/octet-stream'}\r\n\r\n`,
+        value,
+        '\r\n',
+      );
+    }
   }
   parts.push(`--${boundary}--\r\n`);
   return { bytes: bytesOf(new Blob(parts)), type: `multipart/form-data; boundary=${boundary}` };
@@ -51,7 +57,7 @@ function parseMultipart(bytes, boundary) {
   // The first boundary needs no line break before it.
   const first = find(delimiter.subarray(2), 0);
   if (first === -1) throw malformed('the boundary is not in it');
-  for (let start = first + delimiter.length - 2; decode(bytes.subarray(start, start + 2)) !== '--'; ) {
+  for (let start = first + delimiter.length - 2; decode(bytes.subarray(start, start + 2)) !== '--';) {
     const end = find(delimiter, start);
     if (end === -1) throw malformed('it ends before the closing boundary');
     // A part without content may share its last line break with the delimiter.
@@ -68,12 +74,18 @@ function parsePart(head, content) {
   const [padding, ...lines] = head.split('\r\n');
   if (padding.trim() !== '') throw malformed('a boundary is followed by other text');
   /** @param {string} name */
-  const header = (name) => lines.find((line) => line.toLowerCase().startsWith(`${name}:`))?.slice(name.length + 1).trim();
+  const header = (name) =>
+    lines
+      .find((line) => line.toLowerCase().startsWith(`${name}:`))
+      ?.slice(name.length + 1)
+      .trim();
 
   const disposition = header('content-disposition') ?? '';
   const parameters = parametersOf(disposition);
   const name = fromExtended(parameters.get('name*')) ?? parameters.get('name');
-  if (!/^form-data\s*;/i.test(disposition) || name === undefined) throw malformed('a part has no Content-Disposition with a name');
+  if (!/^form-data\s*;/i.test(disposition) || name === undefined) {
+    throw malformed('a part has no Content-Disposition with a name');
+  }
   if (header('content-transfer-encoding')?.toLowerCase() === 'base64') {
     content = require('node/buffer').Buffer.from(decode(content), 'base64');
   }

@@ -1,6 +1,6 @@
 // What goes on the wire for a request: where to, and with which headers.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { defaultHeader, deleteHeader, getHeader, setHeader } = require('internal/fetch/header_list');
 const { baseURL, originOf } = require('internal/fetch/url');
 const { parseRecord } = require('internal/url/record');
@@ -11,10 +11,10 @@ const { rules } = require('web/request');
 
 /** The standard's list of services, such as mail, that could mistake a request for their own protocol. */
 const BAD_PORTS = new Set([
-  0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101, 102, 103, 104, 109, 110, 111, 113, 115,
-  117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427, 465, 512, 513, 514, 515, 526, 530, 531, 532, 540, 548, 554, 556, 563, 587, 601,
-  636, 989, 990, 993, 995, 1719, 1720, 1723, 2049, 3659, 4045, 4190, 5060, 5061, 6000, 6566, 6665, 6666, 6667, 6668, 6669, 6679, 6697,
-  10080,
+  0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101, 102, 103, 104, 109, 110,
+  111, 113, 115, 117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427, 465, 512, 513, 514, 515, 526, 530, 531, 532,
+  540, 548, 554, 556, 563, 587, 601, 636, 989, 990, 993, 995, 1719, 1720, 1723, 2049, 3659, 4045, 4190, 5060, 5061,
+  6000, 6566, 6665, 6666, 6667, 6668, 6669, 6679, 6697, 10080,
 ]);
 
 /** They would change the framing or the protocol, which are the client's. */
@@ -32,12 +32,23 @@ function targetOf({ method }, url) {
   const port = Number(url.port || (secure ? 443 : 80));
   if (BAD_PORTS.has(port)) throw coded(Error, 'ERR_BAD_PORT', `bad port: the Fetch standard blocks port ${port}`);
   const host = hostname[0] === '[' ? hostname.slice(1, -1) : hostname;
-  return { secure, verify: !secure || verifiesCertificates(), host, port, method, path: href.slice(url.pathStart, url.hashStart) };
+  return {
+    secure,
+    verify: !secure || verifiesCertificates(),
+    host,
+    port,
+    method,
+    path: href.slice(url.pathStart, url.hashStart),
+  };
 }
 
 function verifiesCertificates() {
   if (process.env.NODE_TLS_REJECT_UNAUTHORIZED !== '0') return true;
-  if (!hasWarned) require('internal/warnings').emitWarning('NODE_TLS_REJECT_UNAUTHORIZED=0 makes fetch accept any certificate.');
+  if (!hasWarned) {
+    require('internal/errors/warnings').emitWarning(
+      'NODE_TLS_REJECT_UNAUTHORIZED=0 makes fetch accept any certificate.',
+    );
+  }
   hasWarned = true;
   return false;
 }
@@ -58,13 +69,21 @@ function headersOf({ method, headers: given, body, options }, url, length) {
 
   const stated = getHeader(headers, 'content-length');
   if (body === null) deleteHeader(headers, 'content-length');
-  else if (stated !== null && !(/^\d+$/.test(stated) && (length === undefined || Number(stated) === length))) throw lengthMismatch();
-  if (length !== undefined && (body !== null || ['POST', 'PUT', 'PATCH'].includes(method))) defaultHeader(headers, 'content-length', `${length}`);
+  else if (stated !== null && !(/^\d+$/.test(stated) && (length === undefined || Number(stated) === length))) {
+    throw lengthMismatch();
+  }
+  if (length !== undefined && (body !== null || ['POST', 'PUT', 'PATCH'].includes(method))) {
+    defaultHeader(headers, 'content-length', `${length}`);
+  }
 
   defaultHeader(headers, 'accept', '*/*');
   defaultHeader(headers, 'user-agent', 'isoproc');
   // A part of a compressed body could not be decoded.
-  defaultHeader(headers, 'accept-encoding', getHeader(given, 'range') === null ? 'gzip, deflate, br, zstd' : 'identity');
+  defaultHeader(
+    headers,
+    'accept-encoding',
+    getHeader(given, 'range') === null ? 'gzip, deflate, br, zstd' : 'identity',
+  );
   if (options.cache === 'no-cache') defaultHeader(headers, 'cache-control', 'max-age=0');
   if (options.cache === 'no-store' || options.cache === 'reload') {
     defaultHeader(headers, 'cache-control', 'no-cache');
@@ -81,7 +100,9 @@ function headersOf({ method, headers: given, body, options }, url, length) {
  */
 function dropInherited(headers, length, incomingLength) {
   for (const name of HOP_HEADERS) deleteHeader(headers, name);
-  if (length !== undefined || getHeader(headers, 'content-length') === incomingLength) deleteHeader(headers, 'content-length');
+  if (length !== undefined || getHeader(headers, 'content-length') === incomingLength) {
+    deleteHeader(headers, 'content-length');
+  }
 }
 
 /** @type {(options: RequestState['options'], url: Url) => string | undefined} */
@@ -94,19 +115,31 @@ function referrerOf({ referrer, referrerPolicy }, url) {
   const isSameOrigin = originOf(from) === originOf(url);
   const isDowngrade = from.protocol === 'https:' && url.protocol === 'http:';
   switch (referrerPolicy) {
-    case 'no-referrer': return undefined;
-    case 'unsafe-url': return whole;
-    case 'origin': return origin;
-    case 'same-origin': return isSameOrigin ? whole : undefined;
-    case 'origin-when-cross-origin': return isSameOrigin ? whole : origin;
-    case 'no-referrer-when-downgrade': return isDowngrade ? undefined : whole;
-    case 'strict-origin': return isDowngrade ? undefined : origin;
-    default: return isSameOrigin ? whole : isDowngrade ? undefined : origin;
+    case 'no-referrer':
+      return undefined;
+    case 'unsafe-url':
+      return whole;
+    case 'origin':
+      return origin;
+    case 'same-origin':
+      return isSameOrigin ? whole : undefined;
+    case 'origin-when-cross-origin':
+      return isSameOrigin ? whole : origin;
+    case 'no-referrer-when-downgrade':
+      return isDowngrade ? undefined : whole;
+    case 'strict-origin':
+      return isDowngrade ? undefined : origin;
+    default:
+      return isSameOrigin ? whole : isDowngrade ? undefined : origin;
   }
 }
 
 function lengthMismatch() {
-  return coded(Error, 'UND_ERR_REQ_CONTENT_LENGTH_MISMATCH', 'Request body length does not match content-length header');
+  return coded(
+    Error,
+    'UND_ERR_REQ_CONTENT_LENGTH_MISMATCH',
+    'Request body length does not match content-length header',
+  );
 }
 
 module.exports = { headersOf, lengthMismatch, targetOf };

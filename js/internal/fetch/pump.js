@@ -14,7 +14,7 @@ const PIECE = 128 * 1024;
  */
 async function pump(feed, pipe, length, lengthMismatch) {
   let sent = 0;
-  for (let chunk; (chunk = await feed.read()) !== undefined; ) {
+  for (let chunk; (chunk = await feed.read()) !== undefined;) {
     sent += chunk.length;
     if (sent > (length ?? Infinity)) throw lengthMismatch();
     for (let start = 0; start < chunk.length; start += PIECE) {

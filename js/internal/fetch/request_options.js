@@ -1,6 +1,6 @@
 // The members of a RequestInit that few requests use. Those that do not, share one object of defaults.
 
-const { invalidArgValue, unsupported } = require('internal/errors');
+const { invalidArgValue, unsupported } = require('internal/errors/codes');
 
 const DEFAULT_OPTIONS = Object.freeze({
   cache: /** @type {string} */ ('default'),
@@ -39,22 +39,43 @@ const CHOICES = {
 
 /** @type {(init: Record<string, any>, inherited: Options) => Options} */
 function readOptions(init, inherited) {
-  const { cache, credentials, dispatcher, duplex, integrity, keepalive, mode, priority, redirect, referrer, referrerPolicy, window } = init;
+  const {
+    cache,
+    credentials,
+    dispatcher,
+    duplex,
+    integrity,
+    keepalive,
+    mode,
+    priority,
+    redirect,
+    referrer,
+    referrerPolicy,
+    window,
+  } = init;
   if (dispatcher !== undefined && dispatcher !== null) throw unsupported("The 'dispatcher' option of fetch");
   if (window !== undefined && window !== null) throw invalidArgValue('init.window', window, 'must be null');
   choose('duplex', duplex);
   // A hint, which cannot matter when no request waits for another.
   choose('priority', priority);
   const cacheKey = init.cf?.cacheKey;
-  const isPlain = cache === undefined && credentials === undefined && integrity === undefined && keepalive === undefined
-    && cacheKey === undefined
-    && mode === undefined && redirect === undefined && referrer === undefined && referrerPolicy === undefined;
+  const isPlain =
+    cache === undefined &&
+    credentials === undefined &&
+    integrity === undefined &&
+    keepalive === undefined &&
+    cacheKey === undefined &&
+    mode === undefined &&
+    redirect === undefined &&
+    referrer === undefined &&
+    referrerPolicy === undefined;
   if (isPlain && inherited === DEFAULT_OPTIONS) return inherited;
 
   // The standard lets only an exact copy of a request keep its referrer.
-  const referral = isPlain && [init.method, init.headers, init.body, init.signal].every((member) => member === undefined)
-    ? inherited
-    : DEFAULT_OPTIONS;
+  const referral =
+    isPlain && [init.method, init.headers, init.body, init.signal].every((member) => member === undefined)
+      ? inherited
+      : DEFAULT_OPTIONS;
   const options = {
     cache: choose('cache', cache) ?? inherited.cache,
     cacheKey: cacheKey ? `${cacheKey}` : inherited.cacheKey,

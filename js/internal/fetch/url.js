@@ -1,6 +1,6 @@
 // The URLs of requests and redirects.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { parseRecord } = require('internal/url/record');
 
 /** @returns {string | undefined} What relative URLs resolve against. */

@@ -2,9 +2,9 @@
 
 const { isUint8Array } = require('internal/buffer/checks');
 const { isEncoding } = require('internal/buffer/encodings');
-const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { constants } = require('internal/fs/constants');
-const { validateAbortSignal, validateBoolean, validateInteger, validateNumber } = require('internal/validators');
+const { validateAbortSignal, validateBoolean, validateInteger, validateNumber } = require('internal/errors/validators');
 
 const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } = constants;
 
@@ -12,7 +12,9 @@ const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY }
 function toPath(value, name = 'path') {
   let path = value;
   if (typeof path !== 'string' && !isUint8Array(path)) {
-    if (!require('web/url').isURL(path)) throw invalidArgType(name, 'of type string or an instance of Buffer or URL', path);
+    if (!require('web/url').isURL(path)) {
+      throw invalidArgType(name, 'of type string or an instance of Buffer or URL', path);
+    }
     path = require('internal/url/file').fileURLToPath(path);
   }
   if (path.includes(typeof path === 'string' ? '\0' : 0)) {
@@ -60,7 +62,9 @@ function toDescriptor(value) {
 function toMode(value, fallback, name = 'mode') {
   let mode = value ?? fallback;
   if (typeof mode === 'string') {
-    if (!/^[0-7]+$/.test(mode)) throw invalidArgValue(name, mode, 'must be a 32-bit unsigned integer or an octal string');
+    if (!/^[0-7]+$/.test(mode)) {
+      throw invalidArgValue(name, mode, 'must be a 32-bit unsigned integer or an octal string');
+    }
     mode = Number.parseInt(mode, 8);
   }
   validateInteger(mode, name, 0, 2 ** 32 - 1);
@@ -77,7 +81,7 @@ function toBits(value) {
 function toSeconds(value, name = 'time') {
   if (typeof value === 'string' && !Number.isNaN(Number(value))) return Number(value);
   if (Number.isFinite(value)) return value < 0 ? Date.now() / 1000 : value;
-  if (require('internal/types').isDate(value)) return value.getTime() / 1000;
+  if (require('internal/language/types').isDate(value)) return value.getTime() / 1000;
   throw invalidArgType(name, 'an instance of Date or an Time in seconds', value);
 }
 

@@ -2,7 +2,7 @@
 
 const { toDescriptor, toMode, toPath, toSeconds } = require('internal/fs/arguments');
 const { withFile } = require('internal/fs/descriptors');
-const { validateInteger } = require('internal/validators');
+const { validateInteger } = require('internal/errors/validators');
 
 const binding = internalBinding('fs');
 

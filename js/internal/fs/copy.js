@@ -1,13 +1,13 @@
 // `cp`: copying a tree. internal/fs/forms explains the shape of these operations.
 
-const { coded, incompatibleOptions } = require('internal/errors');
+const { coded, incompatibleOptions } = require('internal/errors/codes');
 const { toBits, toBoolean, toPath } = require('internal/fs/arguments');
 const { chmod, utimes } = require('internal/fs/attributes');
 const { awaited } = require('internal/fs/forms');
 const { encode, readdir, readlink, realpath } = require('internal/fs/names');
 const { exists, lstat, stat } = require('internal/fs/read');
 const { copyFile, mkdir, refusal, symlink, unlink } = require('internal/fs/tree');
-const { validateFunction, validateObject } = require('internal/validators');
+const { validateFunction, validateObject } = require('internal/errors/validators');
 const { dirname, join, resolve } = require('node/path');
 
 /** @typedef {import('internal/fs/forms').Operation} Operation */
@@ -53,18 +53,36 @@ function ask(filter, src, dest) {
   return (done) => {
     const answer = awaited(() => filter(src, dest))(done);
     if (done || !(answer instanceof Promise)) return answer;
-    throw coded(TypeError, 'ERR_INVALID_RETURN_VALUE', 'The "filter" function of cpSync must return a boolean, not a Promise');
+    throw coded(
+      TypeError,
+      'ERR_INVALID_RETURN_VALUE',
+      'The "filter" function of cpSync must return a boolean, not a Promise',
+    );
   };
 }
 
 /** @type {(src: string, dest: string, original: any, existing: any) => void} */
 function checkPair(src, dest, original, existing) {
   const isDirectory = original.isDirectory();
-  if (existing?.ino === original.ino && existing.dev === original.dev) throw invalid('src and dest cannot be the same', dest);
+  if (existing?.ino === original.ino && existing.dev === original.dev) {
+    throw invalid('src and dest cannot be the same', dest);
+  }
   if (existing && existing.isDirectory() !== isDirectory) {
     throw isDirectory
-      ? refusal('ERR_FS_CP_DIR_TO_NON_DIR', `Cannot overwrite a non-directory with the directory ${src}`, 'cp', 'EISDIR', dest)
-      : refusal('ERR_FS_CP_NON_DIR_TO_DIR', `Cannot overwrite a directory with the non-directory ${src}`, 'cp', 'ENOTDIR', dest);
+      ? refusal(
+          'ERR_FS_CP_DIR_TO_NON_DIR',
+          `Cannot overwrite a non-directory with the directory ${src}`,
+          'cp',
+          'EISDIR',
+          dest,
+        )
+      : refusal(
+          'ERR_FS_CP_NON_DIR_TO_DIR',
+          `Cannot overwrite a directory with the non-directory ${src}`,
+          'cp',
+          'ENOTDIR',
+          dest,
+        );
   }
   if (original.isSocket()) throw refusal('ERR_FS_CP_SOCKET', 'Cannot copy a socket file', 'cp', 'EINVAL', src);
   if (original.isFIFO()) throw refusal('ERR_FS_CP_FIFO_PIPE', 'Cannot copy a FIFO pipe', 'cp', 'EINVAL', src);
@@ -74,12 +92,16 @@ function checkPair(src, dest, original, existing) {
 function* checkNotInside(src, dest) {
   let ancestor = resolve(dest);
   while (ancestor !== '/' && !(yield* exists(ancestor))) ancestor = dirname(ancestor);
-  if (contains(yield* realpath(src), yield* realpath(ancestor))) throw invalid(`Cannot copy ${src} to a subdirectory of itself`, dest);
+  if (contains(yield* realpath(src), yield* realpath(ancestor))) {
+    throw invalid(`Cannot copy ${src} to a subdirectory of itself`, dest);
+  }
 }
 
 /** @type {Operation} */
 function* copyDirectory(src, dest, original, existing, settings) {
-  if (!settings.recursive) throw refusal('ERR_FS_EISDIR', 'Path is a directory, and the recursive option is not set', 'cp', 'EISDIR', src);
+  if (!settings.recursive) {
+    throw refusal('ERR_FS_EISDIR', 'Path is a directory, and the recursive option is not set', 'cp', 'EISDIR', src);
+  }
   if (!existing) yield* mkdir(dest);
   else if (settings.errorOnExist && !settings.force) throw alreadyExists(dest);
   for (const name of yield* readdir(src)) yield* copyEntry(join(src, name), join(dest, name), settings, false);
@@ -104,7 +126,13 @@ function* copyLink(src, dest, _, existing, settings) {
     if (wanted !== replaced && (yield* exists(`${src}/`))) {
       if (contains(wanted, replaced)) throw invalid(`Cannot copy ${wanted} to a subdirectory of itself`, replaced);
       if (contains(replaced, wanted)) {
-        throw refusal('ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY', `Cannot overwrite a link to ${replaced} with one to ${wanted}`, 'cp', 'EINVAL', dest);
+        throw refusal(
+          'ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY',
+          `Cannot overwrite a link to ${replaced} with one to ${wanted}`,
+          'cp',
+          'EINVAL',
+          dest,
+        );
       }
     }
     if (!(yield* makeRoom(dest, existing, settings))) return;

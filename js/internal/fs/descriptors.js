@@ -1,9 +1,9 @@
 // Opening and closing a file, and moving bytes through its descriptor. internal/fs/forms explains the shape.
 
 const { findEncoding, Encoding } = require('internal/buffer/encodings');
-const { invalidArgType, invalidArgValue, outOfRange } = require('internal/errors');
+const { invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
 const { toDescriptor, toFlags, toMode, toPath } = require('internal/fs/arguments');
-const { validateInteger, validateObject } = require('internal/validators');
+const { validateInteger, validateObject } = require('internal/errors/validators');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('fs');
@@ -39,7 +39,7 @@ function* openFile(file, flags, mode, tracked = true) {
       if (!isWaiting) return;
       isWaiting = false;
       internalBinding('event_loop').cancelOp(op);
-      require('internal/ticks').nextTick(done, error);
+      require('internal/loop/ticks').nextTick(done, error);
     };
     return undefined;
   };
@@ -112,7 +112,12 @@ function readArguments(args) {
   let [buffer, offset, length, position] = args;
   if (buffer === null || (args.length <= 1 && !ArrayBuffer.isView(buffer))) {
     if (buffer != null) validateObject(buffer, 'options');
-    ({ buffer = require('internal/buffer/index').Buffer.alloc(DEFAULT_READ_SIZE), offset, length, position } = buffer ?? {});
+    ({
+      buffer = require('internal/buffer/index').Buffer.alloc(DEFAULT_READ_SIZE),
+      offset,
+      length,
+      position,
+    } = buffer ?? {});
   } else if (args.length === 2 || (typeof offset === 'object' && offset !== null)) {
     if (offset != null) validateObject(offset, 'options');
     ({ offset, length, position } = offset ?? {});
@@ -140,7 +145,9 @@ function* readv(descriptor, buffers, position) {
 function* readInto(fd, targets, position) {
   const length = Math.min(lengthOf(targets), MAX_LENGTH);
   const result = yield (done) =>
-    done || targets.length !== 1 ? binding.read(fd, length, position, done) : binding.readInto(fd, targets[0], position);
+    done || targets.length !== 1
+      ? binding.read(fd, length, position, done)
+      : binding.readInto(fd, targets[0], position);
   if (typeof result === 'number') return result;
   // This copy stops at the end of a target that has been shrunk or detached meanwhile.
   const { copy } = internalBinding('buffer');
@@ -150,7 +157,9 @@ function* readInto(fd, targets, position) {
 /** @type {Operation} Takes `(buffer, offset, length, position)`, `(buffer, options)` or `(string, position, encoding)`. */
 function* write(descriptor, buffer, ...args) {
   const fd = toDescriptor(descriptor);
-  const [bytes, position] = ArrayBuffer.isView(buffer) ? sliceToWrite(buffer, args) : [encodeToWrite(buffer, args[1]), args[0]];
+  const [bytes, position] = ArrayBuffer.isView(buffer)
+    ? sliceToWrite(buffer, args)
+    : [encodeToWrite(buffer, args[1]), args[0]];
   return { bytesWritten: yield writeStep(fd, [bytes], toPosition(position)), buffer };
 }
 
@@ -223,5 +232,17 @@ function lengthOf(chunks) {
 }
 
 module.exports = {
-  bytesOf, cancellableOpen, close, fdatasync, fsync, open, openFile, read, readv, withFile, write, writeStep, writev,
+  bytesOf,
+  cancellableOpen,
+  close,
+  fdatasync,
+  fsync,
+  open,
+  openFile,
+  read,
+  readv,
+  withFile,
+  write,
+  writeStep,
+  writev,
 };

@@ -1,13 +1,13 @@
 // `opendir` and Dir: reading a directory a few entries at a time.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { toOptions, toPath } = require('internal/fs/arguments');
 const { perform, syncForm } = require('internal/fs/forms');
 const { encode, join, needsBytes } = require('internal/fs/names');
 const { Dirent } = require('internal/fs/stats');
-const { nextTick } = require('internal/ticks');
-const { validateFunction, validateInteger } = require('internal/validators');
-const { invalidThis, missingArguments } = require('internal/webidl');
+const { nextTick } = require('internal/loop/ticks');
+const { validateFunction, validateInteger } = require('internal/errors/validators');
+const { invalidThis, missingArguments } = require('internal/webidl/common');
 
 const binding = internalBinding('fs');
 
@@ -75,7 +75,7 @@ class Dir {
 
   async *entries() {
     try {
-      for (let entry; (entry = await this.read()) !== null; ) yield entry;
+      for (let entry; (entry = await this.read()) !== null;) yield entry;
     } finally {
       await this[Symbol.asyncDispose]();
     }
@@ -100,9 +100,13 @@ class Dir {
     const { encoding, bufferSize, recursive } = this.#options;
     while (this.#current || this.#subdirectories.length > 0) {
       const path = this.#current?.path ?? /** @type {FsPath} */ (this.#subdirectories.pop());
-      const { handle } = (this.#current ??= { path, handle: /** @type {object} */ (yield (done) => binding.opendir(path, done)) });
+      const { handle } = (this.#current ??= {
+        path,
+        handle: /** @type {object} */ (yield (done) => binding.opendir(path, done)),
+      });
       if (this.#entries.length === 0) {
-        this.#entries = (yield (done) => binding.nextEntries(handle, bufferSize, needsBytes(encoding), done)).toReversed();
+        this.#entries = (yield (done) =>
+          binding.nextEntries(handle, bufferSize, needsBytes(encoding), done)).toReversed();
       }
       const [name, type] = this.#entries.pop() ?? [];
       if (name !== undefined) {
@@ -137,7 +141,11 @@ class Dir {
   #now(steps) {
     this.#checkOpen();
     if (this.#pendingCalls === 0) return performSync(steps);
-    throw coded(Error, 'ERR_DIR_CONCURRENT_OPERATION', 'Cannot do synchronous work on directory handle with concurrent asynchronous operations');
+    throw coded(
+      Error,
+      'ERR_DIR_CONCURRENT_OPERATION',
+      'Cannot do synchronous work on directory handle with concurrent asynchronous operations',
+    );
   }
 
   /**
@@ -150,7 +158,10 @@ class Dir {
     const result = turn.finally(() => this.#pendingCalls--);
     this.#lastCall = result.catch(() => {});
     if (callback === undefined) return result.then();
-    result.then((value) => nextTick(callback, null, value), (error) => nextTick(callback, error));
+    result.then(
+      (value) => nextTick(callback, null, value),
+      (error) => nextTick(callback, error),
+    );
     return undefined;
   }
 }

@@ -1,14 +1,14 @@
 // FileHandle: a descriptor with promise methods, which closes only once the calls in progress are over.
 
-const { markAsUncloneable } = require('internal/clone');
-const { coded } = require('internal/errors');
+const { markAsUncloneable } = require('internal/messaging/clone');
+const { coded } = require('internal/errors/codes');
 const { toBoolean } = require('internal/fs/arguments');
 const { fchmod, fchown, ftruncate, futimes } = require('internal/fs/attributes');
 const { close, fdatasync, fsync, openFile, read, readv, write, writev } = require('internal/fs/descriptors');
 const { perform } = require('internal/fs/forms');
 const { fstat, readFile } = require('internal/fs/read');
 const { appendAnything, writeAnything } = require('internal/fs/write');
-const { validateObject } = require('internal/validators');
+const { validateObject } = require('internal/errors/validators');
 const EventEmitter = /** @type {any} */ (require('node/events'));
 
 /** The methods that are an operation on the descriptor, and the system call that each is known by. */
@@ -33,7 +33,8 @@ const WEB_CHUNK_SIZE = 16384;
 
 /** @type {FinalizationRegistry<number>} */
 const forgotten = new FinalizationRegistry((fd) => {
-  const warn = () => require('internal/warnings').emitWarning(`Closing file descriptor ${fd} on garbage collection`);
+  const warn = () =>
+    require('internal/errors/warnings').emitWarning(`Closing file descriptor ${fd} on garbage collection`);
   perform(close(fd)).then(warn, () => {});
 });
 
@@ -68,7 +69,8 @@ class FileHandle extends EventEmitter {
     const fd = this.#fd;
     this.#fd = -1;
     forgotten.unregister(this);
-    this.#closing = this.#calls.size === 0 ? perform(close(fd)) : Promise.allSettled(this.#calls).then(() => perform(close(fd)));
+    this.#closing =
+      this.#calls.size === 0 ? perform(close(fd)) : Promise.allSettled(this.#calls).then(() => perform(close(fd)));
     this.emit('close');
     return this.#closing;
   };

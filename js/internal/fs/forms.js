@@ -4,7 +4,7 @@
 // the system, and returns the result. A step passes its `done` on to a native. Each `yield` gives
 // back what the native produced, or throws what it failed with.
 
-const { validateAbortSignal, validateFunction } = require('internal/validators');
+const { validateAbortSignal, validateFunction } = require('internal/errors/validators');
 
 /** @typedef {(done: FsDone) => unknown} Step */
 /** @typedef {Generator<Step, any, any>} Steps */
@@ -31,7 +31,11 @@ function syncForm(name, operation) {
 }
 
 /** @type {(name: string, operation: Operation, toArguments?: (value: any) => unknown[]) => (...args: any[]) => void} */
-function callbackForm(name, operation, toArguments = (/** @type {unknown} */ value) => (value === undefined ? [] : [value])) {
+function callbackForm(
+  name,
+  operation,
+  toArguments = (/** @type {unknown} */ value) => (value === undefined ? [] : [value]),
+) {
   return named(name, (...args) => {
     // The callback comes after the path, and last but for any arguments that were left undefined.
     const last = Math.max(args.findLastIndex(Boolean), 1);
@@ -88,15 +92,18 @@ function awaited(call) {
   return (done) => {
     if (!done) return call();
     // Through a tick, so that what a callback throws is an exception and not a rejection.
-    const { nextTick } = require('internal/ticks');
-    return Promise.try(call).then((value) => nextTick(done, null, value), (error) => nextTick(done, error || new Error(`Rejected with ${error}`)));
+    const { nextTick } = require('internal/loop/ticks');
+    return Promise.try(call).then(
+      (value) => nextTick(done, null, value),
+      (error) => nextTick(done, error || new Error(`Rejected with ${error}`)),
+    );
   };
 }
 
 /** @type {(milliseconds: number) => Step} */
 function pause(milliseconds) {
   return (done) => {
-    if (done) require('internal/timers').setTimeout(done, milliseconds);
+    if (done) require('internal/timers/index').setTimeout(done, milliseconds);
     else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
   };
 }
@@ -110,8 +117,12 @@ function abortable(signal, step) {
   validateAbortSignal(signal, 'options.signal');
   return (done) => {
     if (!done) return step(done);
-    if (signal.aborted) return require('internal/ticks').nextTick(done, require('internal/events/abort').abortError(signal));
-    return step((error, value) => done(signal.aborted ? require('internal/events/abort').abortError(signal) : error, value));
+    if (signal.aborted) {
+      return require('internal/loop/ticks').nextTick(done, require('internal/events/abort').abortError(signal));
+    }
+    return step((error, value) =>
+      done(signal.aborted ? require('internal/events/abort').abortError(signal) : error, value),
+    );
   };
 }
 

@@ -2,14 +2,14 @@
 //
 // A visit is a path and the rest of a pattern to match below it. Only a wildcard makes it list a directory.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { toBoolean, toPath } = require('internal/fs/arguments');
 const { perform } = require('internal/fs/forms');
 const { encode, readdir, realpath } = require('internal/fs/names');
 const { exists, lstat } = require('internal/fs/read');
 const { Dirent, entryTypeOf } = require('internal/fs/stats');
 const { compileSegment, isLiteral, matchSegments, parse, toSegments } = require('internal/path/glob');
-const { validateObject, validateString } = require('internal/validators');
+const { validateObject, validateString } = require('internal/errors/validators');
 const { basename, dirname, join, resolve } = require('node/path');
 
 /** @typedef {import('internal/fs/forms').Steps} Steps */
@@ -21,14 +21,14 @@ const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM', 'ERR_LIMIT_EXCEEDED'];
 function* glob(pattern, options) {
   const search = new Search(pattern, options);
   const matches = [];
-  for (let match; (match = yield* search.next()) !== undefined; ) matches.push(match);
+  for (let match; (match = yield* search.next()) !== undefined;) matches.push(match);
   return matches;
 }
 
 /** @type {(pattern: unknown, options: unknown) => AsyncGenerator<unknown>} */
 async function* globIterator(pattern, options) {
   const search = new Search(pattern, options);
-  for (let match; (match = await perform(search.next())) !== undefined; ) yield match;
+  for (let match; (match = await perform(search.next())) !== undefined;) yield match;
 }
 
 class Search {
@@ -64,7 +64,7 @@ class Search {
 
   /** @returns {Steps} The next match, if there is one. */
   *next() {
-    for (let visit; (visit = this.#pending.pop()); ) {
+    for (let visit; (visit = this.#pending.pop());) {
       const { path, globs } = visit;
       const key = [path, ...globs].join('\0');
       if (this.#visited.has(key)) continue;
@@ -95,7 +95,8 @@ class Search {
       if (!accepts(child.name)) continue;
       const childPath = join(path, child.name);
       if (this.#isExcluded(childPath, child, first === '**')) continue;
-      const descends = first === '**' && (child.isDirectory() || (child.isSymbolicLink() && (yield* this.#mayFollow(childPath))));
+      const descends =
+        first === '**' && (child.isDirectory() || (child.isSymbolicLink() && (yield* this.#mayFollow(childPath))));
       if (descends) visits.push({ path: childPath, globs, entry: child });
       else if (first !== '**' || rest.length === 0 || (endsAtLinks && child.isSymbolicLink())) {
         visits.push({ path: childPath, globs: rest, entry: child });
@@ -117,7 +118,7 @@ class Search {
     const link = resolve(this.#root, path);
     const target = this.#followSymlinks && (yield* attempt(realpath(link), false));
     if (!target) return false;
-    for (let above = link; above !== '/'; ) {
+    for (let above = link; above !== '/';) {
       above = dirname(above);
       if ((yield* attempt(realpath(above), false)) === target) return false;
     }
@@ -134,9 +135,12 @@ class Search {
     if (typeof exclude === 'function') {
       if (this.#withFileTypes) return (_, entry) => exclude(entry);
       // Under `**` Node also passes the bare name, which is how scripts leave out every `node_modules`.
-      return (path, entry, isAtAnyDepth) => (isAtAnyDepth && entry.name !== path && exclude(entry.name)) || exclude(path);
+      return (path, entry, isAtAnyDepth) =>
+        (isAtAnyDepth && entry.name !== path && exclude(entry.name)) || exclude(path);
     }
-    if (!Array.isArray(exclude)) throw invalidArgType('options.exclude', 'of type function or an array of strings', exclude);
+    if (!Array.isArray(exclude)) {
+      throw invalidArgType('options.exclude', 'of type function or an array of strings', exclude);
+    }
     const patterns = parseAll(exclude, 'options.exclude').map((globs) => (globs[0] === '.' ? globs.slice(1) : globs));
     return (path, entry) =>
       patterns.some((globs) => {

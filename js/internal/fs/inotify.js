@@ -4,7 +4,14 @@ const binding = internalBinding('fs');
 const loop = internalBinding('event_loop');
 
 /** From <sys/inotify.h>. */
-const Mask = Object.freeze({ modified: 0x2, attributes: 0x4, movedAway: 0x40, overflow: 0x4000, removed: 0x8000, directory: 0x40000000 });
+const Mask = Object.freeze({
+  modified: 0x2,
+  attributes: 0x4,
+  movedAway: 0x40,
+  overflow: 0x4000,
+  removed: 0x8000,
+  directory: 0x40000000,
+});
 
 /** @typedef {(mask: number, name: Uint8Array | undefined) => void} Listener */
 
@@ -50,7 +57,11 @@ function deliver(error, changes) {
   // Listeners are chosen now: one may stop the instance, and the next instance uses the same ids.
   for (const [id, mask, name] of changes) {
     const sets = mask & Mask.overflow ? [...listeners.values()] : [listeners.get(id) ?? new Set()];
-    for (const set of sets) for (const listener of set) require('internal/ticks').nextTick(() => set.has(listener) && listener(mask, name));
+    for (const set of sets) {
+      for (const listener of set) {
+        require('internal/loop/ticks').nextTick(() => set.has(listener) && listener(mask, name));
+      }
+    }
   }
 }
 

@@ -3,7 +3,7 @@
 const { toOptions, toPath } = require('internal/fs/arguments');
 const { constants } = require('internal/fs/constants');
 const { Dirent } = require('internal/fs/stats');
-const { validateBoolean } = require('internal/validators');
+const { validateBoolean } = require('internal/errors/validators');
 
 const binding = internalBinding('fs');
 
@@ -25,7 +25,9 @@ function* readdir(path, options) {
       results.push(withFileTypes ? new Dirent(encode(name, encoding), type, directory) : encode(relative, encoding));
       if (!recursive || type === constants.UV_DIRENT_FILE) continue;
       const child = join(directory, name);
-      if (type === constants.UV_DIRENT_DIR || (yield* leadsToDirectory(child))) queue.push({ directory: child, prefix: relative });
+      if (type === constants.UV_DIRENT_DIR || (yield* leadsToDirectory(child))) {
+        queue.push({ directory: child, prefix: relative });
+      }
     }
   }
   return results;

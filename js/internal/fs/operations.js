@@ -21,7 +21,9 @@ const descriptorOperations = lazyFunctions({
 /** @type {(namesByFile: Record<string, string[]>) => Record<string, import('internal/fs/forms').Operation>} */
 function lazyFunctions(namesByFile) {
   const entries = Object.entries(namesByFile);
-  return Object.fromEntries(entries.flatMap(([file, names]) => names.map((name) => [name, lazyFunction(`internal/fs/${file}`, name)])));
+  return Object.fromEntries(
+    entries.flatMap(([file, names]) => names.map((name) => [name, lazyFunction(`internal/fs/${file}`, name)])),
+  );
 }
 
 /** @type {(id: string, name: string) => (...args: any[]) => any} */
@@ -45,7 +47,10 @@ function lazyClass(id, name) {
     return loaded;
   };
   const traps = /** @type {const} */ (['apply', 'construct', 'get', 'getPrototypeOf', 'has']);
-  const forward = (/** @type {Function} */ reflect) => (/** @type {unknown} */ _, /** @type {unknown[]} */ ...args) => reflect(load(), ...args);
+  const forward =
+    (/** @type {Function} */ reflect) =>
+    (/** @type {unknown} */ _, /** @type {unknown[]} */ ...args) =>
+      reflect(load(), ...args);
   const target = Object.defineProperty(function () {}, 'name', { value: name });
   const handler = Object.fromEntries(traps.map((trap) => [trap, forward(Reflect[trap])]));
   // With the stand-in as its receiver, an assignment would land on the empty target.

@@ -1,11 +1,11 @@
 // The operations that read a file or ask about one. internal/fs/forms explains their shape.
 
 const { getEncoding } = require('internal/buffer/encodings');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { toBits, toDescriptor, toFlags, toOptions, toPath } = require('internal/fs/arguments');
 const { abortable } = require('internal/fs/forms');
 const { StatFs, toStats } = require('internal/fs/stats');
-const { validateObject, validateString } = require('internal/validators');
+const { validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('fs');
 const bufferBinding = internalBinding('buffer');
@@ -18,7 +18,11 @@ function* readFile(file, options) {
   const source = file === (file | 0) ? toDescriptor(file) : toPath(file);
   const flags = toFlags(flag);
   if (buffer !== undefined && typeof buffer !== 'function' && !ArrayBuffer.isView(buffer)) {
-    throw invalidArgType('options.buffer', 'of type function or an instance of Buffer, TypedArray, or DataView', buffer);
+    throw invalidArgType(
+      'options.buffer',
+      'of type function or an instance of Buffer, TypedArray, or DataView',
+      buffer,
+    );
   }
 
   let bytes = yield abortable(signal, (done) =>
@@ -55,7 +59,9 @@ function lstat(path, options) {
 
 /** @type {Operation} */
 function* statistics(path, follow, { bigint, throwIfNoEntry, signal }) {
-  const fields = yield abortable(signal, (done) => binding.stat(path, follow, !!bigint, throwIfNoEntry === false, done));
+  const fields = yield abortable(signal, (done) =>
+    binding.stat(path, follow, !!bigint, throwIfNoEntry === false, done),
+  );
   return fields && toStats(fields);
 }
 
@@ -98,7 +104,9 @@ function* openAsBlob(file, options = {}) {
   try {
     return new (require('web/blob').Blob)([yield* readFile(path)], { type });
   } catch (cause) {
-    throw Object.assign(coded(TypeError, 'ERR_INVALID_ARG_VALUE', `Unable to open file as blob: ${cause.message}`), { cause });
+    throw Object.assign(coded(TypeError, 'ERR_INVALID_ARG_VALUE', `Unable to open file as blob: ${cause.message}`), {
+      cause,
+    });
   }
 }
 

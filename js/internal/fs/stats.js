@@ -87,12 +87,20 @@ class Dirent {
 }
 
 for (const [name, modeType, entryType] of TYPE_TESTS) {
-  defineValue(StatsBase.prototype, name, /** @this {StatsBase} */ function () {
-    return (Number(this.mode) & constants.S_IFMT) === modeType;
-  });
-  defineValue(Dirent.prototype, name, /** @this {any} */ function () {
-    return this[kType] === entryType;
-  });
+  defineValue(
+    StatsBase.prototype,
+    name,
+    /** @this {StatsBase} */ function () {
+      return (Number(this.mode) & constants.S_IFMT) === modeType;
+    },
+  );
+  defineValue(
+    Dirent.prototype,
+    name,
+    /** @this {any} */ function () {
+      return this[kType] === entryType;
+    },
+  );
 }
 
 // Most callers want no Date, so each is made on first use.

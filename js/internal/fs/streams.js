@@ -4,13 +4,13 @@
 // So they are plain functions, and reach the file only through the `fs` object.
 
 const { Buffer } = require('internal/buffer/index');
-const { coded, invalidArgType, outOfRange } = require('internal/errors');
+const { coded, invalidArgType, outOfRange } = require('internal/errors/codes');
 const { toBoolean, toDescriptor, toOptions, toPath } = require('internal/fs/arguments');
 const { cancellableOpen } = require('internal/fs/descriptors');
-const { inherit } = require('internal/inherit');
-const { nextTick } = require('internal/ticks');
-const { validateFunction, validateInteger } = require('internal/validators');
-const { invalidThis } = require('internal/webidl');
+const { inherit } = require('internal/language/inherit');
+const { nextTick } = require('internal/loop/ticks');
+const { validateFunction, validateInteger } = require('internal/errors/validators');
+const { invalidThis } = require('internal/webidl/common');
 const fs = require('node/fs');
 const { Readable, Writable, finished } = /** @type {any} */ (require('node/stream'));
 
@@ -64,7 +64,9 @@ function attach(stream, path, options, defaultFlags, methods) {
   } else if (typeof fd === 'number') {
     stream.fd = toDescriptor(fd);
   } else if (fd instanceof require('internal/fs/file_handle').FileHandle) {
-    if (options.fs) throw coded(Error, 'ERR_METHOD_NOT_IMPLEMENTED', 'The FileHandle with fs method is not implemented');
+    if (options.fs) {
+      throw coded(Error, 'ERR_METHOD_NOT_IMPLEMENTED', 'The FileHandle with fs method is not implemented');
+    }
     system = throughHandle(fd);
     stream.fd = toDescriptor(fd.fd);
     fd.once('close', () => stream.destroy());
@@ -83,13 +85,15 @@ function attach(stream, path, options, defaultFlags, methods) {
 function throughHandle(handle) {
   const methods = Object.entries({ close: 'close', fsync: 'sync', read: 'read', write: 'write', writev: 'writev' });
   /** @type {(method: string) => (fd: number, ...args: any[]) => void} */
-  const adapt = (method) => (_, ...args) => {
-    const callback = args.pop();
-    handle[method](...args).then(
-      (/** @type {any} */ result) => nextTick(callback, null, result?.bytesRead ?? result?.bytesWritten),
-      (/** @type {Error} */ error) => nextTick(callback, error),
-    );
-  };
+  const adapt =
+    (method) =>
+    (_, ...args) => {
+      const callback = args.pop();
+      handle[method](...args).then(
+        (/** @type {any} */ result) => nextTick(callback, null, result?.bytesRead ?? result?.bytesWritten),
+        (/** @type {Error} */ error) => nextTick(callback, error),
+      );
+    };
   return Object.fromEntries(methods.map(([name, method]) => [name, adapt(method)]));
 }
 
@@ -100,12 +104,16 @@ function throughHandle(handle) {
 function call(stream, method, args, done) {
   const file = stream[kFile];
   file.isBusy = true;
-  file.system[method](stream.fd, ...args, (/** @type {any} */ error, /** @type {number} */ count, /** @type {any} */ buffer) => {
-    file.isBusy = false;
-    const { whenIdle } = file;
-    done(error, count, buffer);
-    whenIdle?.(error);
-  });
+  file.system[method](
+    stream.fd,
+    ...args,
+    (/** @type {any} */ error, /** @type {number} */ count, /** @type {any} */ buffer) => {
+      file.isBusy = false;
+      const { whenIdle } = file;
+      done(error, count, buffer);
+      whenIdle?.(error);
+    },
+  );
 }
 
 /** @type {(stream: any, chunks: Uint8Array[], done: (error?: Error) => void, retries?: number) => void} */
@@ -119,11 +127,15 @@ function writeAll(stream, chunks, done, retries = 0) {
     stream.bytesWritten += written;
     if (stream.pos !== undefined) stream.pos += written;
     const resume = (/** @type {Uint8Array[]} */ rest, /** @type {number} */ tries) =>
-      stream.destroyed ? done(coded(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed')) : writeAll(stream, rest, done, tries);
+      stream.destroyed
+        ? done(coded(Error, 'ERR_STREAM_DESTROYED', 'Cannot call write after a stream was destroyed'))
+        : writeAll(stream, rest, done, tries);
     if (written >= length && !stream.destroyed) return done();
     if (written > 0 || stream.destroyed) return resume([Buffer.concat(chunks).subarray(written)], 0);
-    if (retries === MAX_RETRIES) return done(error ?? coded(Error, 'ERR_SYSTEM_ERROR', 'The file accepts no more bytes'));
-    return require('internal/timers').setTimeout(resume, RETRY_DELAY, chunks, retries + 1);
+    if (retries === MAX_RETRIES) {
+      return done(error ?? coded(Error, 'ERR_SYSTEM_ERROR', 'The file accepts no more bytes'));
+    }
+    return require('internal/timers/index').setTimeout(resume, RETRY_DELAY, chunks, retries + 1);
   });
 }
 
@@ -238,7 +250,11 @@ const writing = {
 
   /** @type {(writes: { chunk: Uint8Array }[], done: () => void) => void} */
   _writev(writes, done) {
-    writeAll(this, writes.map(({ chunk }) => chunk), done);
+    writeAll(
+      this,
+      writes.map(({ chunk }) => chunk),
+      done,
+    );
   },
 
   /** @param {() => void} [callback] */

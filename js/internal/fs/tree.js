@@ -1,11 +1,11 @@
 // Making, moving and removing the entries of directories. internal/fs/forms explains the shape.
 
-const { invalidArgValue } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors/codes');
 const { toBits, toBoolean, toMode, toOptions, toPath } = require('internal/fs/arguments');
 const { pause, perform, syncForm } = require('internal/fs/forms');
 const { encode, join, needsBytes } = require('internal/fs/names');
 const { lstat } = require('internal/fs/read');
-const { validateInteger, validateObject } = require('internal/validators');
+const { validateInteger, validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('fs');
 
@@ -55,7 +55,9 @@ function remover(path) {
 function* rmdir(directory, options = {}) {
   const path = toPath(directory);
   validateObject(options, 'options');
-  if (options.recursive !== undefined) throw invalidArgValue('options.recursive', options.recursive, 'is no longer supported');
+  if (options.recursive !== undefined) {
+    throw invalidArgValue('options.recursive', options.recursive, 'is no longer supported');
+  }
   yield (done) => binding.rmdir(path, done);
 }
 
@@ -122,7 +124,24 @@ function* copyFile(src, dest, mode) {
 function refusal(code, message, syscall, reason, path) {
   const errno = Object.fromEntries(internalBinding('os').errnoConstants())[reason];
   const info = { code: reason, message, path: `${path}`, syscall, errno };
-  return require('internal/system_error').systemError(code, `${message}: ${syscall} returned ${reason} for ${path}`, info);
+  return require('internal/errors/system').systemError(
+    code,
+    `${message}: ${syscall} returned ${reason} for ${path}`,
+    info,
+  );
 }
 
-module.exports = { copyFile, link, mkdir, mkdtemp, mkdtempDisposable, mkdtempDisposableSync, refusal, rename, rm, rmdir, symlink, unlink };
+module.exports = {
+  copyFile,
+  link,
+  mkdir,
+  mkdtemp,
+  mkdtempDisposable,
+  mkdtempDisposableSync,
+  refusal,
+  rename,
+  rm,
+  rmdir,
+  symlink,
+  unlink,
+};

@@ -1,15 +1,15 @@
 // `fs.watch`, as an emitter and as an async iterator.
 
 const { Buffer } = require('internal/buffer/index');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
-const { KeepAlive, getContext, setContext } = require('internal/event_loop');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { KeepAlive, getContext, setContext } = require('internal/loop/state');
 const { addAbortListener } = require('internal/events/abort');
 const { toBoolean, toOptions, toPath } = require('internal/fs/arguments');
 const { syncForm } = require('internal/fs/forms');
 const { Mask, subscribe } = require('internal/fs/inotify');
 const { encode, readdir } = require('internal/fs/names');
-const { nextTick } = require('internal/ticks');
-const { validateFunction, validateInteger, validateObject } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { validateFunction, validateInteger, validateObject } = require('internal/errors/validators');
 const EventEmitter = /** @type {any} */ (require('node/events'));
 const { basename, join, matchesGlob, resolve } = require('node/path');
 
@@ -149,8 +149,12 @@ class FSWatcher extends EventEmitter {
 function readIgnore(ignore) {
   const tests = [ignore].flat().map((rule) => {
     if (typeof rule === 'function') return rule;
-    if (require('internal/types').isRegExp(rule)) return (/** @type {string} */ path) => path.search(/** @type {RegExp} */ (rule)) >= 0;
-    if (typeof rule !== 'string') throw invalidArgType('options.ignore', 'of type string or function or an instance of RegExp', rule);
+    if (require('internal/language/types').isRegExp(rule)) {
+      return (/** @type {string} */ path) => path.search(/** @type {RegExp} */ (rule)) >= 0;
+    }
+    if (typeof rule !== 'string') {
+      throw invalidArgType('options.ignore', 'of type string or function or an instance of RegExp', rule);
+    }
     if (rule === '') throw invalidArgValue('options.ignore', rule, 'must be a non-empty string');
     return (/** @type {string} */ path) => matchesGlob(rule.includes('/') ? path : basename(path), rule);
   });
@@ -163,7 +167,9 @@ async function* watchIterator(file, options = {}) {
   validateObject(options, 'options');
   const { maxQueue = 2048, overflow = 'ignore', signal } = toOptions(options);
   validateInteger(maxQueue, 'options.maxQueue');
-  if (!['ignore', 'error', 'throw'].includes(overflow)) throw invalidArgValue('options.overflow', overflow, "must be one of: 'ignore', 'error'");
+  if (!['ignore', 'error', 'throw'].includes(overflow)) {
+    throw invalidArgValue('options.overflow', overflow, "must be one of: 'ignore', 'error'");
+  }
   if (signal?.aborted) throw require('internal/events/abort').abortError(signal);
 
   /** @type {object[]} */
@@ -172,10 +178,12 @@ async function* watchIterator(file, options = {}) {
   let failure;
   let arrival = Promise.withResolvers();
   const fail = (/** @type {Error} */ error) => arrival.resolve((failure ??= error));
-  const watcher = new FSWatcher(path, options).on('error', fail).on('close', () => signal?.aborted && fail(require('internal/events/abort').abortError(signal)));
+  const watcher = new FSWatcher(path, options)
+    .on('error', fail)
+    .on('close', () => signal?.aborted && fail(require('internal/events/abort').abortError(signal)));
   watcher.on('change', (/** @type {string} */ eventType, /** @type {unknown} */ filename) => {
     if (queue.length < maxQueue) arrival.resolve(queue.push({ __proto__: null, eventType, filename }));
-    else if (overflow === 'ignore') require('internal/warnings').emitWarning('fs.watch maxQueue exceeded');
+    else if (overflow === 'ignore') require('internal/errors/warnings').emitWarning('fs.watch maxQueue exceeded');
     else fail(coded(Error, 'ERR_FS_WATCH_QUEUE_OVERFLOW', `fs.watch() queued more than ${maxQueue} events`));
   });
   try {

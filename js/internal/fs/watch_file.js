@@ -5,9 +5,9 @@ const { callbackForm } = require('internal/fs/forms');
 const { encode } = require('internal/fs/names');
 const { stat } = require('internal/fs/read');
 const { toStats } = require('internal/fs/stats');
-const { nextTick } = require('internal/ticks');
-const { clearTimeout, setTimeout } = require('internal/timers');
-const { validateFunction, validateInteger } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
+const { validateFunction, validateInteger } = require('internal/errors/validators');
 const EventEmitter = /** @type {any} */ (require('node/events'));
 const { resolve } = require('node/path');
 
@@ -26,7 +26,9 @@ function watchFile(file, options, listener) {
   validateFunction(listener, 'listener');
   const { bigint = false, interval = 5007, persistent = true } = options;
   validateInteger(interval, 'interval', 0, 2 ** 32 - 1);
-  return watchers.getOrInsertComputed(path, () => new StatWatcher(path, bigint, interval, persistent)).on('change', listener);
+  return watchers
+    .getOrInsertComputed(path, () => new StatWatcher(path, bigint, interval, persistent))
+    .on('change', listener);
 }
 
 /** @type {(file: unknown, listener?: unknown) => void} */
@@ -99,7 +101,8 @@ class StatWatcher extends EventEmitter {
 
       const [previous, wasMissing] = [this.#previous, this.#wasMissing];
       [this.#previous, this.#wasMissing] = [current ?? previous, !current];
-      const changed = wasMissing !== !current || (current && previous && COMPARED.some((name) => current[name] !== previous[name]));
+      const changed =
+        wasMissing !== !current || (current && previous && COMPARED.some((name) => current[name] !== previous[name]));
       if (changed) this.emit('change', current ?? this.#zeroes(), previous ?? this.#zeroes());
     });
   }

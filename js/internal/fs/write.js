@@ -1,6 +1,6 @@
 // Writing a whole file. internal/fs/forms explains the shape of these operations.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { toBoolean, toDescriptor, toOptions, toPath } = require('internal/fs/arguments');
 const { bytesOf, fsync, withFile, writeStep } = require('internal/fs/descriptors');
 const { abortable, awaited, perform } = require('internal/fs/forms');
@@ -38,7 +38,7 @@ function* checkSignal(signal) {
 
 /** @type {Operation} */
 function* writeAll(fd, bytes, signal) {
-  for (let start = 0; start < bytes.length; ) {
+  for (let start = 0; start < bytes.length;) {
     start += yield abortable(signal, writeStep(fd, [bytes.subarray(start, start + CHUNK_SIZE)], undefined));
   }
 }
@@ -57,7 +57,11 @@ function toBytes(data, encoding) {
 
 /** @param {any} data */
 function isIterable(data) {
-  return typeof data === 'object' && !ArrayBuffer.isView(data) && Boolean(data?.[Symbol.iterator] ?? data?.[Symbol.asyncIterator]);
+  return (
+    typeof data === 'object' &&
+    !ArrayBuffer.isView(data) &&
+    Boolean(data?.[Symbol.iterator] ?? data?.[Symbol.asyncIterator])
+  );
 }
 
 module.exports = {

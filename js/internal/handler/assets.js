@@ -15,14 +15,19 @@ async function fetchAsset(input, init) {
   let { url } = request;
   for (let redirects = 0; ; redirects++) {
     /** @type {AssetResponse} */
-    const { status, statusText, headers, bytes, file } = await call((done) => binding.fetchAsset(request.method, url, request.headers, done));
+    const { status, statusText, headers, bytes, file } = await call((done) =>
+      binding.fetchAsset(request.method, url, request.headers, done),
+    );
     const next = status >= 300 && status < 400 ? locationToFollow(request, url, headers) : undefined;
     if (next !== undefined && redirects < MAX_REDIRECTS) {
       url = next;
       continue;
     }
     const hasBody = request.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(status);
-    const body = file === undefined ? new Body(bytes) : new Body(undefined, feedOf(file, Number(getHeader(headers, 'content-length'))));
+    const body =
+      file === undefined
+        ? new Body(bytes)
+        : new Body(undefined, feedOf(file, Number(getHeader(headers, 'content-length'))));
     const provenance = { type: 'default', url, redirected: redirects > 0, immutable: true };
     return createResponse({ status, statusText, headers, body: hasBody ? body : null, provenance, isEncoded: true });
   }

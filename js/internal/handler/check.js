@@ -2,7 +2,7 @@
 
 const { compile } = require('internal/modules/records');
 const { precompile } = require('internal/modules/cjs');
-const { setTimeout } = require('internal/timers');
+const { setTimeout } = require('internal/timers/index');
 
 const modules = internalBinding('modules');
 

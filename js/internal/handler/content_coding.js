@@ -5,7 +5,7 @@
 // Code for Node and Deno compresses by itself and says nothing, so a body with the coding's signature is left alone.
 
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
-const { awaitJob } = require('internal/jobs');
+const { awaitJob } = require('internal/loop/jobs');
 const { EMPTY, FINISH, Pass } = require('internal/zlib/pass');
 
 const zlib = internalBinding('zlib');
@@ -27,7 +27,10 @@ const SIGNATURES = new Map([
 const SIGNATURE_BYTES = 2;
 
 /** @type {Map<string, [format: string, parameters: number[]]>} Brotli gets quality 4 and a window of 256 KiB. */
-const ENCODERS = new Map([['gzip', ['gzip', []]], ['br', ['brotli', [1, 4, 2, 18]]]]);
+const ENCODERS = new Map([
+  ['gzip', ['gzip', []]],
+  ['br', ['brotli', [1, 4, 2, 18]]],
+]);
 const SYNC_FLUSH = 2;
 
 /**
@@ -35,7 +38,10 @@ const SYNC_FLUSH = 2;
  * @type {(feed: Feed, status: number, headers: string[], requestHeaders: string[]) => Promise<Feed>}
  */
 async function applyCoding(feed, status, headers, requestHeaders) {
-  const codings = `${getHeader(headers, 'content-encoding')}`.toLowerCase().split(',').map((name) => name.trim());
+  const codings = `${getHeader(headers, 'content-encoding')}`
+    .toLowerCase()
+    .split(',')
+    .map((name) => name.trim());
   if (!codings.every((coding) => SIGNATURES.has(coding))) return feed;
   // A proxy is spared compressing again what it has only passed on.
   if (feed.isDecoded) return withoutCoding(feed, headers);
@@ -44,7 +50,9 @@ async function applyCoding(feed, status, headers, requestHeaders) {
   const [start, whole] = await peek(feed);
   if (SIGNATURES.get(coding)?.(start)) return whole;
   const encoder = ENCODERS.get(coding);
-  if (encoder === undefined || codings.length > 1 || status === 206 || start.length === 0) return withoutCoding(whole, headers);
+  if (encoder === undefined || codings.length > 1 || status === 206 || start.length === 0) {
+    return withoutCoding(whole, headers);
+  }
   if (!/accept-encoding|\*/i.test(getHeader(headers, 'vary') ?? '')) headers.push('vary', 'accept-encoding');
   return accepts(requestHeaders, coding) ? compress(whole, encoder) : withoutCoding(whole, headers);
 }
@@ -68,7 +76,10 @@ async function peek(feed) {
     start.push(...chunk.subarray(0, SIGNATURE_BYTES));
   }
   const read = async () => (seen.length > 0 ? seen.shift() : feed.read());
-  return [Uint8Array.from(start), { read, cancel: (reason) => feed.cancel(reason), onAbort: undefined, length: feed.length }];
+  return [
+    Uint8Array.from(start),
+    { read, cancel: (reason) => feed.cancel(reason), onAbort: undefined, length: feed.length },
+  ];
 }
 
 /** @type {(requestHeaders: string[], coding: string) => boolean} */

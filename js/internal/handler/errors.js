@@ -1,6 +1,6 @@
 // What a handler throws goes to the log.
 
-const { describeUncaught } = require('internal/error_report');
+const { describeUncaught } = require('internal/errors/report');
 const { currentExchange } = require('internal/handler/exchange');
 const current = require('internal/worker/current');
 
@@ -49,9 +49,15 @@ function adviceFor(error) {
   if (error instanceof ReferenceError && message === 'Deno is not defined') {
     return '\nTo get the global Deno, call Deno.serve at the top level, or have a deno.json and no package.json.';
   }
-  const isSource = /^ERR_(?:UNKNOWN_FILE_EXTENSION|UNSUPPORTED_(?:TYPESCRIPT_SYNTAX|DIR_IMPORT|ESM_URL_SCHEME|NODE_MODULES_TYPE_STRIPPING)|IMPORT_ATTRIBUTE_MISSING)$/.test(error?.code);
+  const isSource =
+    /^ERR_(?:UNKNOWN_FILE_EXTENSION|UNSUPPORTED_(?:TYPESCRIPT_SYNTAX|DIR_IMPORT|ESM_URL_SCHEME|NODE_MODULES_TYPE_STRIPPING)|IMPORT_ATTRIBUTE_MISSING)$/.test(
+      error?.code,
+    );
   const lacksExtension = error?.code === 'ERR_MODULE_NOT_FOUND' && !/\.[cm]?js$/.test(error.url ?? '.js');
-  const isJsx = error instanceof SyntaxError && /Unexpected token '[<@]'|Invalid or unexpected token/.test(message) && /\n.*[<@].*\n *\^/.test(`${error.stack}`);
+  const isJsx =
+    error instanceof SyntaxError &&
+    /Unexpected token '[<@]'|Invalid or unexpected token/.test(message) &&
+    /\n.*[<@].*\n *\^/.test(`${error.stack}`);
   return isSource || lacksExtension || isJsx ? `\n${BUILD_FIRST}` : '';
 }
 

@@ -2,12 +2,12 @@
 //
 // A handler that answers at once with text or bytes costs no promise, stream or Headers. In a snapshot.
 
-const { coded, unsupported } = require('internal/errors');
-const { getContext, setContext } = require('internal/event_loop');
+const { coded, unsupported } = require('internal/errors/codes');
+const { getContext, setContext } = require('internal/loop/state');
 const { Body } = require('internal/fetch/body');
 const { getHeader } = require('internal/fetch/header_list');
 const { DEFAULT_OPTIONS } = require('internal/fetch/request_options');
-const { SafeMap } = require('internal/intrinsics');
+const { SafeMap } = require('internal/language/intrinsics');
 const { FROM_STATE, Request } = require('web/request');
 const { stateOfResponse, takeText } = require('web/response');
 
@@ -123,7 +123,9 @@ class Exchange extends Usual {
 
   /** @param {unknown} promise */
   waitUntil(promise) {
-    if (this.pending <= 0) throw coded(TypeError, 'ERR_INVALID_STATE', 'waitUntil was called after its request had ended');
+    if (this.pending <= 0) {
+      throw coded(TypeError, 'ERR_INVALID_STATE', 'waitUntil was called after its request had ended');
+    }
     void keepOpen(this, promise);
   }
 
@@ -194,8 +196,11 @@ function dispatch(key, method, url, headers, body, target) {
   starting = exchange;
   try {
     if (body !== undefined) attachBody(exchange, body);
-    const result = /** @type {any} */ (handler.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange)));
-    const text = exchange.pending === 1 && body === undefined && exchange.cleanups === undefined ? takeText(result) : undefined;
+    const result = /** @type {any} */ (
+      handler.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange))
+    );
+    const text =
+      exchange.pending === 1 && body === undefined && exchange.cleanups === undefined ? takeText(result) : undefined;
     if (text !== undefined) {
       exchange.pending = 0;
       return text;
@@ -231,7 +236,11 @@ function abort(key, timedOut) {
   if (exchange === undefined) return;
   const { DOMException } = require('web/dom_exception');
   setContext(exchange);
-  exchange.abort(timedOut ? new DOMException('The response did not start in time', 'TimeoutError') : new DOMException('The client has left', 'AbortError'));
+  exchange.abort(
+    timedOut
+      ? new DOMException('The response did not start in time', 'TimeoutError')
+      : new DOMException('The client has left', 'AbortError'),
+  );
   if (timedOut) exchange.endResponse();
 }
 
@@ -252,7 +261,11 @@ function incomingLength() {
 
 /** @param {unknown} value */
 function notAResponse(value) {
-  const got = stateOfResponse(value) ? 'Response.error()' : value === null || value === undefined ? value : `a value of type ${typeof value}`;
+  const got = stateOfResponse(value)
+    ? 'Response.error()'
+    : value === null || value === undefined
+      ? value
+      : `a value of type ${typeof value}`;
   return coded(TypeError, 'ERR_INVALID_RETURN_VALUE', `The fetch handler must return a Response, but returned ${got}`);
 }
 

@@ -1,6 +1,6 @@
 // The global `addEventListener`, with which a Worker in the service-worker format takes its requests.
 
-const { coded, unsupported } = require('internal/errors');
+const { coded, unsupported } = require('internal/errors/codes');
 const current = require('internal/worker/current');
 const { ErrorEvent, Event, PromiseRejectionEvent } = require('web/event');
 const { EventTarget } = require('web/event_target');
@@ -79,7 +79,9 @@ function addEventListener(type, listener, options = undefined) {
   if (type === 'error' || type === 'unhandledrejection') app.dispatchError = dispatchError;
   if ((type === 'beforeunload' || type === 'unload') && !awaitsUnload) {
     awaitsUnload = true;
-    require('internal/handler/unload').beforeUnload(() => ['beforeunload', 'unload'].forEach((name) => dispatchEvent(new Event(name))));
+    require('internal/handler/unload').beforeUnload(() =>
+      ['beforeunload', 'unload'].forEach((name) => dispatchEvent(new Event(name))),
+    );
   }
 }
 

@@ -3,7 +3,7 @@
 // The server reads and writes HTTP as on any connection, so all that middleware patches or inspects is real.
 
 const { Buffer } = require('internal/buffer/index');
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
 const { toBytes } = require('internal/fetch/body_mixin');
 const { getHeader } = require('internal/fetch/header_list');
@@ -18,7 +18,14 @@ const { NULL_BODY_STATUSES, createResponse } = require('web/response');
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 
 /** They describe the client's connection, which is not this one. */
-const CONNECTION_HEADERS = new Set(['connection', 'content-length', 'expect', 'keep-alive', 'transfer-encoding', 'upgrade']);
+const CONNECTION_HEADERS = new Set([
+  'connection',
+  'content-length',
+  'expect',
+  'keep-alive',
+  'transfer-encoding',
+  'upgrade',
+]);
 
 /** The server's own limit on a response's head. */
 const MAX_HEAD_BYTES = 64 << 10;
@@ -161,7 +168,9 @@ class MemoryTransport {
   onHead(head) {
     const status = Number(head.first);
     if (status >= 200) this.#head = head;
-    return status < 200 || status === 204 || status === 304 || this.#request.method === 'HEAD' ? Next.noBody : Next.body;
+    return status < 200 || status === 204 || status === 304 || this.#request.method === 'HEAD'
+      ? Next.noBody
+      : Next.body;
   }
 
   /** @param {Uint8Array} bytes */
@@ -193,7 +202,14 @@ class MemoryTransport {
     const body = isWhole ? new Body(Buffer.concat(this.#unread.splice(0))) : new Body(undefined, this);
     const headers = head.fields.map((text, index) => (index % 2 === 0 ? text.toLowerCase() : text));
     const hasBody = !isWhole || !NULL_BODY_STATUSES.includes(status);
-    const state = { status, statusText: head.second, headers, body: hasBody ? body : null, provenance: PROVENANCE, isEncoded: true };
+    const state = {
+      status,
+      statusText: head.second,
+      headers,
+      body: hasBody ? body : null,
+      provenance: PROVENANCE,
+      isEncoded: true,
+    };
     return this.response.resolve(createResponse(state));
   }
 
@@ -230,7 +246,13 @@ class MemoryTransport {
     this.#upload?.cancel(undefined);
     this.#upload = undefined;
     if (this.#isComplete && this.#unread.length === 0) return;
-    this.#failure ??= { error: coded(Error, 'ERR_STREAM_PREMATURE_CLOSE', 'The app closed the connection before its response was complete') };
+    this.#failure ??= {
+      error: coded(
+        Error,
+        'ERR_STREAM_PREMATURE_CLOSE',
+        'The app closed the connection before its response was complete',
+      ),
+    };
     this.#unread = [];
     this.response.reject(this.#failure.error);
     this.#onProgress?.();

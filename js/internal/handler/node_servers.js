@@ -1,6 +1,6 @@
 // An app's `node:http` servers. They get the tenant's requests, and open a port only where that is granted.
 
-const { KeepAlive } = require('internal/event_loop');
+const { KeepAlive } = require('internal/loop/state');
 const { askNodeServer } = require('internal/handler/node_request');
 const { addServer, expectServer, getsRequests } = require('internal/handler/servers');
 const { Server } = require('internal/http/server');
@@ -30,7 +30,10 @@ class NoListener {
   /** @param {Error} denial @param {string} address An IP address, or the path of a Unix socket. @param {number} [port] */
   constructor(denial, address, port) {
     this.denial = denial;
-    this.address = port === undefined ? address : { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: port || nextFreePort++ };
+    this.address =
+      port === undefined
+        ? address
+        : { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: port || nextFreePort++ };
   }
 
   close() {}
@@ -44,7 +47,13 @@ function adopt(server) {
   server.prependListener('listening', () => {
     const { denial } = server._handle;
     /** @type {Listening} */
-    const entry = { server, port: server.address().port, denial, hasRealPort: !denial, fetch: (request) => askNodeServer(server, request) };
+    const entry = {
+      server,
+      port: server.address().port,
+      denial,
+      hasRealPort: !denial,
+      fetch: (request) => askNodeServer(server, request),
+    };
     const remove = addServer(entry);
     listening.add(entry);
     server.once('close', () => listening.delete(entry) && remove());
@@ -62,7 +71,8 @@ function warnIfUnreachable(entry) {
   const isUsed = isUsedThroughWorker || getsRequests(entry, /** @type {object} */ (appHandler));
   // An operator who has granted some port expects one to open.
   if (entry.denial === undefined || (isUsed && !internalBinding('process').startup().mayListen)) return;
-  const unused = ", and gets no requests. The tenant's go to its `fetch`, or to the server on the port in `env.PORT`, or to the first";
+  const unused =
+    ", and gets no requests. The tenant's go to its `fetch`, or to the server on the port in `env.PORT`, or to the first";
   app.warn(`an http server has opened no port${isUsed ? '' : unused}. ${entry.denial.message}`);
 }
 

@@ -1,7 +1,7 @@
 // Apps that export no `fetch`: they start a server, add a listener, or export something that Node would call.
 
-const { coded } = require('internal/errors');
-const { setTimeout } = require('internal/timers');
+const { coded } = require('internal/errors/codes');
+const { setTimeout } = require('internal/timers/index');
 const current = require('internal/worker/current');
 const { Response } = require('web/response');
 
@@ -64,7 +64,8 @@ function addServer(server) {
 /** A server with a port of its own is often only for metrics, so it comes last. */
 function choose() {
   const port = Number(process.env.PORT);
-  chosen = servers.find((server) => server.port === port) ?? servers.find((server) => !server.hasRealPort) ?? servers[0];
+  chosen =
+    servers.find((server) => server.port === port) ?? servers.find((server) => !server.hasRealPort) ?? servers[0];
 }
 
 /** @type {(server: AppServer, appHandler: object) => boolean} Whether the tenant's requests go to this server. */
@@ -104,7 +105,10 @@ async function findHandler(namespace, path) {
 /** @param {any} value */
 function isEntrypoint(value) {
   const prototype = typeof value === 'function' ? value.prototype : undefined;
-  return typeof prototype?.fetch === 'function' || (prototype && prototype instanceof require('cloudflare/workers').WorkerEntrypoint);
+  return (
+    typeof prototype?.fetch === 'function' ||
+    (prototype && prototype instanceof require('cloudflare/workers').WorkerEntrypoint)
+  );
 }
 
 /** @param {any} value A server, or a function that can be given a response. Wrappers take theirs unnamed. */
@@ -118,8 +122,9 @@ function isNodeListener(value) {
 function onDrained() {
   app.alive.setActive(true);
   if (waiting !== undefined && fallback !== undefined) waiting.resolve();
-  else if (waiting !== undefined) waiting.reject(coded(TypeError, 'ERR_NO_HANDLER', `${entryPath} answers no requests. ${KINDS}`));
-  else if (chosen !== undefined) app.stopAwaitingEntry?.();
+  else if (waiting !== undefined) {
+    waiting.reject(coded(TypeError, 'ERR_NO_HANDLER', `${entryPath} answers no requests. ${KINDS}`));
+  } else if (chosen !== undefined) app.stopAwaitingEntry?.();
   else binding.explainWaiting('its top-level await waits for something that cannot happen');
 }
 

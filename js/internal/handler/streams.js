@@ -1,6 +1,6 @@
 // Bodies that stream, in both directions.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { toBytes } = require('internal/fetch/body_mixin');
 const { deleteHeader, getHeader, setHeader } = require('internal/fetch/header_list');
 const { pump } = require('internal/fetch/pump');
@@ -94,7 +94,9 @@ function start(exchange, state, headers, feed) {
 async function stream(exchange, feed, pipe, length) {
   try {
     const isComplete = await pump(feed, pipe, length, lengthMismatch);
-    if (!isComplete) exchange.abort(new (require('web/dom_exception').DOMException)('The client has left', 'AbortError'));
+    if (!isComplete) {
+      exchange.abort(new (require('web/dom_exception').DOMException)('The client has left', 'AbortError'));
+    }
     pipes.endUpload(pipe, exchange.reason === undefined);
     exchange.endResponse();
   } catch (error) {
@@ -111,7 +113,11 @@ function feedOfBytes(bytes) {
 }
 
 function lengthMismatch() {
-  return coded(TypeError, 'ERR_HTTP_CONTENT_LENGTH_MISMATCH', "The response's body does not have the length that it was said to have");
+  return coded(
+    TypeError,
+    'ERR_HTTP_CONTENT_LENGTH_MISMATCH',
+    "The response's body does not have the length that it was said to have",
+  );
 }
 
 module.exports = { RequestFeed, send };

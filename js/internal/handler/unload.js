@@ -1,7 +1,7 @@
 // What an app does when its isolate is unloaded: after a deploy, an eviction, or when the server stops.
 
-const { exit } = require('internal/exit');
-const { setInterval, setTimeout } = require('internal/timers');
+const { exit } = require('internal/process/exit');
+const { setInterval, setTimeout } = require('internal/timers/index');
 const current = require('internal/worker/current');
 
 const app = /** @type {App} */ (current.app);

@@ -1,6 +1,6 @@
 // The edits that handlers have made, until the native rewriter applies them.
 
-const { toDictionary } = require('internal/webidl');
+const { toDictionary } = require('internal/webidl/common');
 const { Response, stateOfResponse } = require('web/response');
 
 const binding = internalBinding('html_rewriter');

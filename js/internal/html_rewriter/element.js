@@ -1,8 +1,8 @@
 // The token of a start tag. Its details are its name, its namespace, its attributes and whether it has an end tag.
 
 const { ContentToken, insert, remove, stateOf, toLowerCase } = require('internal/html_rewriter/tokens');
-const { validateFunction } = require('internal/validators');
-const { defineInterface } = require('internal/webidl');
+const { validateFunction } = require('internal/errors/validators');
+const { defineInterface } = require('internal/webidl/common');
 
 const CHANGED =
   'The attributes of this element have been modified during iteration. ' +
@@ -12,7 +12,9 @@ class Element extends ContentToken {
   /** How often this handler has changed the attributes. */
   #changes = 0;
 
-  get tagName() { return toLowerCase(stateOf(this).details[0]); }
+  get tagName() {
+    return toLowerCase(stateOf(this).details[0]);
+  }
 
   set tagName(value) {
     const name = `${value}`;
@@ -22,9 +24,13 @@ class Element extends ContentToken {
     state.isRenamed = true;
   }
 
-  get namespaceURI() { return stateOf(this).details[1]; }
+  get namespaceURI() {
+    return stateOf(this).details[1];
+  }
 
-  get attributes() { return this.#iterate(this.#attributes, this.#changes); }
+  get attributes() {
+    return this.#iterate(this.#attributes, this.#changes);
+  }
 
   /** @param {unknown} name */
   getAttribute(name) {
@@ -33,7 +39,9 @@ class Element extends ContentToken {
   }
 
   /** @param {unknown} name */
-  hasAttribute(name) { return this.#indexOf(`${name}`) >= 0; }
+  hasAttribute(name) {
+    return this.#indexOf(`${name}`) >= 0;
+  }
 
   /** @param {unknown} name @param {unknown} value */
   setAttribute(name, value) {
@@ -59,15 +67,27 @@ class Element extends ContentToken {
   }
 
   /** @param {unknown} content @param {unknown} [options] */
-  prepend(content, options) { return insert(this, 'prepend', content, options); }
+  prepend(content, options) {
+    return insert(this, 'prepend', content, options);
+  }
   /** @param {unknown} content @param {unknown} [options] */
-  append(content, options) { return insert(this, 'append', content, options); }
+  append(content, options) {
+    return insert(this, 'append', content, options);
+  }
   /** @param {unknown} content @param {unknown} [options] */
-  setInnerContent(content, options) { return emptied(insert(this, 'setInnerContent', content, options)); }
+  setInnerContent(content, options) {
+    return emptied(insert(this, 'setInnerContent', content, options));
+  }
   /** @param {unknown} content @param {unknown} [options] */
-  replace(content, options) { return emptied(super.replace(content, options)); }
-  remove() { return emptied(super.remove()); }
-  removeAndKeepContent() { return remove(this, 'removeAndKeepContent'); }
+  replace(content, options) {
+    return emptied(super.replace(content, options));
+  }
+  remove() {
+    return emptied(super.remove());
+  }
+  removeAndKeepContent() {
+    return remove(this, 'removeAndKeepContent');
+  }
 
   /** @param {Function} handler It takes the place of an earlier one. */
   onEndTag(handler) {
@@ -78,7 +98,9 @@ class Element extends ContentToken {
   }
 
   /** @returns {string[]} Names in lower case alternate with values. */
-  get #attributes() { return stateOf(this).details[2]; }
+  get #attributes() {
+    return stateOf(this).details[2];
+  }
 
   /** @param {string} name */
   #indexOf(name) {

@@ -1,11 +1,11 @@
 // Cloudflare Workers' `HTMLRewriter`, a global of tenants. `src/bindings/html_rewriter` explains the design.
 
-const { invalidArgType, outOfRange } = require('internal/errors');
+const { invalidArgType, outOfRange } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
 const { RewrittenFeed } = require('internal/html_rewriter/feed');
-const { validateFunction } = require('internal/validators');
-const { defineInterface, toDictionary } = require('internal/webidl');
+const { validateFunction } = require('internal/errors/validators');
+const { defineInterface, toDictionary } = require('internal/webidl/common');
 const { createResponse, stateOfResponse } = require('web/response');
 
 const binding = internalBinding('html_rewriter');

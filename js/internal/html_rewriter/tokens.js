@@ -1,6 +1,6 @@
 // The tokens that handlers get, apart from Element. Each can be used only until its handler has finished.
 
-const { defineInterface } = require('internal/webidl');
+const { defineInterface } = require('internal/webidl/common');
 
 /**
  * What the handlers of one token share.
@@ -66,15 +66,23 @@ function toLowerCase(name) {
 /** A token that stands at a place in the document. */
 class PlacedToken extends Token {
   /** @param {unknown} content @param {unknown} [options] */
-  before(content, options) { return insert(this, 'before', content, options); }
+  before(content, options) {
+    return insert(this, 'before', content, options);
+  }
   /** @param {unknown} content @param {unknown} [options] */
-  after(content, options) { return insert(this, 'after', content, options); }
-  remove() { return remove(this, 'remove'); }
+  after(content, options) {
+    return insert(this, 'after', content, options);
+  }
+  remove() {
+    return remove(this, 'remove');
+  }
 }
 
 /** An element, a comment or a chunk of text. */
 class ContentToken extends PlacedToken {
-  get removed() { return stateOf(this).isRemoved; }
+  get removed() {
+    return stateOf(this).isRemoved;
+  }
 
   /** @param {unknown} content @param {unknown} [options] */
   replace(content, options) {
@@ -84,12 +92,18 @@ class ContentToken extends PlacedToken {
 }
 
 class Text extends ContentToken {
-  get text() { return stateOf(this).details[0]; }
-  get lastInTextNode() { return stateOf(this).details[1]; }
+  get text() {
+    return stateOf(this).details[0];
+  }
+  get lastInTextNode() {
+    return stateOf(this).details[1];
+  }
 }
 
 class Comment extends ContentToken {
-  get text() { return stateOf(this).details; }
+  get text() {
+    return stateOf(this).details;
+  }
 
   set text(value) {
     const text = `${value}`;
@@ -100,7 +114,9 @@ class Comment extends ContentToken {
 }
 
 class EndTag extends PlacedToken {
-  get name() { return toLowerCase(stateOf(this).details[0]); }
+  get name() {
+    return toLowerCase(stateOf(this).details[0]);
+  }
 
   set name(value) {
     const name = `${value}`;
@@ -111,14 +127,22 @@ class EndTag extends PlacedToken {
 }
 
 class Doctype extends Token {
-  get name() { return stateOf(this).details[0] ?? null; }
-  get publicId() { return stateOf(this).details[1] ?? null; }
-  get systemId() { return stateOf(this).details[2] ?? null; }
+  get name() {
+    return stateOf(this).details[0] ?? null;
+  }
+  get publicId() {
+    return stateOf(this).details[1] ?? null;
+  }
+  get systemId() {
+    return stateOf(this).details[2] ?? null;
+  }
 }
 
 class DocumentEnd extends Token {
   /** @param {unknown} content @param {unknown} [options] */
-  append(content, options) { return insert(this, 'append', content, options); }
+  append(content, options) {
+    return insert(this, 'append', content, options);
+  }
 }
 
 for (const Class of [Comment, Doctype, DocumentEnd, EndTag, Text]) defineInterface(Class);

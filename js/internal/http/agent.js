@@ -1,11 +1,11 @@
 // `http.Agent`: sockets in use, idle sockets and waiting requests, each listed under the name of an origin.
 
-const { invalidArgValue, unsupported } = require('internal/errors');
-const { BUDGETED, fields, getContext, runInContext } = require('internal/event_loop');
-const { inherit, isInstance } = require('internal/inherit');
+const { invalidArgValue, unsupported } = require('internal/errors/codes');
+const { BUDGETED, fields, getContext, runInContext } = require('internal/loop/state');
+const { inherit, isInstance } = require('internal/language/inherit');
 const { isIP } = require('internal/net/ip');
 const { Listeners } = require('internal/net/listeners');
-const { validateNumber, validateString } = require('internal/validators');
+const { validateNumber, validateString } = require('internal/errors/validators');
 const EventEmitter = require('node/events');
 
 /** On a waiting request, what to connect with. */
@@ -27,7 +27,9 @@ function Agent(given) {
   EventEmitter.call(this);
   const options = Object.assign(Object.create(null), given, { noDelay: given?.noDelay ?? true, path: null });
   const { scheduling = 'lifo', maxTotalSockets = Infinity, agentKeepAliveTimeoutBuffer: margin } = options;
-  if (scheduling !== 'lifo' && scheduling !== 'fifo') throw invalidArgValue('scheduling', scheduling, "must be one of: 'fifo', 'lifo'");
+  if (scheduling !== 'lifo' && scheduling !== 'fifo') {
+    throw invalidArgValue('scheduling', scheduling, "must be one of: 'fifo', 'lifo'");
+  }
   validateNumber(maxTotalSockets, 'maxTotalSockets', 1);
   if (options.proxyEnv) throw unsupported('The option proxyEnv');
   Object.assign(this, {
@@ -76,7 +78,11 @@ const members = {
   createSocket(request, given, callback) {
     const options = completeOptions(this, request, given);
     const name = this.getName(options);
-    const extras = { encoding: null, timeout: request.timeout ?? options.timeout, keepAliveInitialDelay: this.keepAliveMsecs };
+    const extras = {
+      encoding: null,
+      timeout: request.timeout ?? options.timeout,
+      keepAliveInitialDelay: this.keepAliveMsecs,
+    };
     obtainSocket(
       (done) => this.createConnection(Object.assign(options, extras), done),
       (error, socket) => {
@@ -104,7 +110,9 @@ const members = {
     const name = this.getName(options);
     unlist(this.sockets, name, socket);
     unlist(this.freeSockets, name, socket);
-    const next = [name, ...Object.keys(this.requests)].find((key) => this.requests[key] && (this.sockets[key]?.length ?? 0) < this.maxSockets);
+    const next = [name, ...Object.keys(this.requests)].find(
+      (key) => this.requests[key] && (this.sockets[key]?.length ?? 0) < this.maxSockets,
+    );
     if (next === undefined || this.totalSocketCount >= this.maxTotalSockets) return;
     const request = this.requests[next][0];
     unlist(this.requests, next, request);
@@ -144,7 +152,10 @@ function onFree(socket, options) {
     unlist(this.requests, name, waiting);
     return runInContext(waiting[waitingContext], () => assign(this, waiting, socket));
   }
-  const isWanted = this.keepAlive && socket._httpMessage?.shouldKeepAlive && (this.freeSockets[name]?.length ?? 0) < this.maxFreeSockets;
+  const isWanted =
+    this.keepAlive &&
+    socket._httpMessage?.shouldKeepAlive &&
+    (this.freeSockets[name]?.length ?? 0) < this.maxFreeSockets;
   const blocksOthers = this.totalSocketCount >= this.maxTotalSockets && Object.keys(this.requests).length > 0;
   if (!isWanted || blocksOthers || budget.isShortOfSockets() || !this.keepSocketAlive(socket)) return socket.destroy();
   socket._httpMessage = null;
@@ -158,7 +169,7 @@ function onFree(socket, options) {
 
 /** @type {(agent: any, name: string) => any} */
 function takeIdle(agent, name) {
-  for (let idle; (idle = agent.freeSockets[name]) !== undefined; ) {
+  for (let idle; (idle = agent.freeSockets[name]) !== undefined;) {
     const socket = idle.at(agent.scheduling === 'fifo' ? 0 : -1);
     unlist(agent.freeSockets, name, socket);
     idleSockets.delete(socket);
@@ -193,7 +204,11 @@ function track(agent, socket, options) {
     agent.totalSocketCount--;
     agent.removeSocket(socket, options);
   };
-  const listeners = new Listeners(socket, { free: () => agent.emit('free', socket, options), close: forget, agentRemove: forget });
+  const listeners = new Listeners(socket, {
+    free: () => agent.emit('free', socket, options),
+    close: forget,
+    agentRemove: forget,
+  });
 }
 
 /** @type {(agent: any, request: any, given: any) => Record<string, any>} */

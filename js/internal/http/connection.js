@@ -1,7 +1,7 @@
 // The server's side of one connection: requests come in, and their responses take the socket in turn.
 
-const { coded } = require('internal/errors');
-const { getContext, runInContext, setContext } = require('internal/event_loop');
+const { coded } = require('internal/errors/codes');
+const { getContext, runInContext, setContext } = require('internal/loop/state');
 const { uniqueHeaders } = require('internal/http/head');
 const { receiveBody, receiveEnd, receiveHead, responseOf } = require('internal/http/incoming');
 const { emitClose, emitDrain } = require('internal/http/outgoing');
@@ -11,7 +11,7 @@ const { STATUS_CODES } = require('internal/http/status');
 const { HAS_CONTINUE, MAX_HEADER_SIZE } = require('internal/http/syntax');
 const { connectionReset } = require('internal/net/errors');
 const { Listeners } = require('internal/net/listeners');
-const { nextTick } = require('internal/ticks');
+const { nextTick } = require('internal/loop/ticks');
 
 const clock = internalBinding('event_loop');
 
@@ -65,7 +65,10 @@ class Connection {
   checkDeadlines(now) {
     const { headersTimeout, requestTimeout } = this.server;
     const age = now - this.#startedAt;
-    if ((requestTimeout > 0 && age > requestTimeout) || (headersTimeout > 0 && age > headersTimeout && this.#request === null)) {
+    if (
+      (requestTimeout > 0 && age > requestTimeout) ||
+      (headersTimeout > 0 && age > headersTimeout && this.#request === null)
+    ) {
       this.#startedAt = Infinity;
       this.onParseError(coded(Error, 'ERR_HTTP_REQUEST_TIMEOUT', 'Request timeout'));
     }
@@ -95,7 +98,10 @@ class Connection {
     if (request.upgrade) return Next.otherProtocol;
 
     const { rejectNonStandardBodyWrites } = server;
-    const response = new own.Response(request, { highWaterMark: socket.writableHighWaterMark, rejectNonStandardBodyWrites });
+    const response = new own.Response(request, {
+      highWaterMark: socket.writableHighWaterMark,
+      rejectNonStandardBodyWrites,
+    });
     request[responseOf] = response;
     response[uniqueHeaders] = own.uniqueHeaders;
     response.shouldKeepAlive = head.keepAlive;
@@ -123,7 +129,9 @@ class Connection {
       }
     }
     if (head.expect !== undefined) {
-      if (!HAS_CONTINUE.test(head.expect)) return server.emit('checkExpectation', request, response) || response.writeHead(417).end();
+      if (!HAS_CONTINUE.test(head.expect)) {
+        return server.emit('checkExpectation', request, response) || response.writeHead(417).end();
+      }
       response._expect_continue = true;
       if (server.emit('checkContinue', request, response)) return undefined;
       response.writeContinue();
@@ -187,7 +195,9 @@ class Connection {
       attach(this.#responses[0], socket);
     } else if (server.keepAliveTimeout > 0 && socket.setTimeout) {
       // Later than the client was told, so that it is not sending as we close.
-      socket.setTimeout(server.keepAliveTimeout + (server.keepAliveTimeoutBuffer >= 0 ? server.keepAliveTimeoutBuffer : 1000));
+      socket.setTimeout(
+        server.keepAliveTimeout + (server.keepAliveTimeoutBuffer >= 0 ? server.keepAliveTimeoutBuffer : 1000),
+      );
       this.#awaitsReuse = true;
     }
     if (socket._paused) this.#regulate();
@@ -196,7 +206,8 @@ class Connection {
   /** A client that sends requests and does not read responses must not make them pile up. */
   #regulate() {
     const { socket } = this;
-    const isBehind = this.#responses.length >= MAX_PIPELINED || (this.#responses.length > 1 && socket.writableNeedDrain === true);
+    const isBehind =
+      this.#responses.length >= MAX_PIPELINED || (this.#responses.length > 1 && socket.writableNeedDrain === true);
     if (isBehind === socket._paused) return;
     socket._paused = isBehind;
     if (isBehind) socket.pause();

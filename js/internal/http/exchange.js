@@ -1,6 +1,6 @@
 // The client's use of a socket for one request and its response.
 
-const { runInContext } = require('internal/event_loop');
+const { runInContext } = require('internal/loop/state');
 const { state } = require('internal/http/framing');
 const { IncomingMessage, receiveBody, receiveEnd, receiveHead } = require('internal/http/incoming');
 const { emitClose, emitDrain } = require('internal/http/outgoing');
@@ -9,7 +9,7 @@ const { MAX_HEADER_SIZE, statusHasBody } = require('internal/http/syntax');
 const { connectionReset } = require('internal/net/errors');
 const { link } = require('internal/net/link');
 const { Listeners } = require('internal/net/listeners');
-const { nextTick } = require('internal/ticks');
+const { nextTick } = require('internal/loop/ticks');
 
 class Exchange {
   /** @type {any} */
@@ -81,16 +81,27 @@ class Exchange {
     response.upgrade = request.method === 'CONNECT' || (status === 101 && head.upgrade);
     this.#isInterim = !response.upgrade && status >= 100 && status < 200 && status !== 101;
     if (this.#isInterim) {
-      const { statusCode, statusMessage, httpVersion, httpVersionMajor, httpVersionMinor, headers, rawHeaders } = response;
+      const { statusCode, statusMessage, httpVersion, httpVersionMajor, httpVersionMinor, headers, rawHeaders } =
+        response;
       if (status === 100) request.emit('continue');
-      request.emit('information', { statusCode, statusMessage, httpVersion, httpVersionMajor, httpVersionMinor, headers, rawHeaders });
+      request.emit('information', {
+        statusCode,
+        statusMessage,
+        httpVersion,
+        httpVersionMajor,
+        httpVersionMinor,
+        headers,
+        rawHeaders,
+      });
       return Next.noBody;
     }
 
     this.#response = request.res = response;
     if (response.upgrade) return Next.otherProtocol;
     const hasBody = request.method !== 'HEAD' && statusHasBody(status);
-    if (!head.keepAlive || (hasBody && !head.chunked && head.contentLength === undefined)) request.shouldKeepAlive = false;
+    if (!head.keepAlive || (hasBody && !head.chunked && head.contentLength === undefined)) {
+      request.shouldKeepAlive = false;
+    }
     response.req = request;
     response.on('end', () => this.#onResponseRead());
     if (request.aborted || !request.emit('response', response)) response._dump();

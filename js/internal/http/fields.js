@@ -1,15 +1,17 @@
 // The header fields of an outgoing message, until its head is written.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { validateHeaderName, validateHeaderValue } = require('internal/http/syntax');
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 /** `null`, or a Map from lower-case names to `[name, value]`. */
 const fields = Symbol('fields');
 
 /** @type {(message: any, verb: string) => void} */
 function checkUnsent(message, verb) {
-  if (message._header) throw coded(Error, 'ERR_HTTP_HEADERS_SENT', `Cannot ${verb} headers after they are sent to the client`);
+  if (message._header) {
+    throw coded(Error, 'ERR_HTTP_HEADERS_SENT', `Cannot ${verb} headers after they are sent to the client`);
+  }
 }
 
 /** @type {(message: any, name: string, value: unknown) => void} */

@@ -1,7 +1,7 @@
 // Frames the body of an outgoing message, and joins what can go in one write.
 
 const { Buffer } = require('internal/buffer/index');
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 /** What an `OutgoingMessage` keeps beyond Node's properties. */
 const state = Symbol('state');
@@ -19,7 +19,11 @@ function sendBody(message, chunk, encoding, isLast, callback) {
   }
   if (!message._hasBody) {
     if (size > 0 && message[state].rejectsBody) {
-      throw coded(Error, 'ERR_HTTP_BODY_NOT_ALLOWED', 'Adding content for this request method or response status is not allowed.');
+      throw coded(
+        Error,
+        'ERR_HTTP_BODY_NOT_ALLOWED',
+        'Adding content for this request method or response status is not allowed.',
+      );
     }
     [chunk, size] = ['', 0];
   } else if (message.strictContentLength) {

@@ -1,7 +1,13 @@
 // Turns an outgoing message's fields into text, and decides how its body ends and whether the connection does.
 
-const { coded, invalidArgValue } = require('internal/errors');
-const { HAS_CHUNKED, HAS_CLOSE, validateHeaderName, validateHeaderValue, validateText } = require('internal/http/syntax');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const {
+  HAS_CHUNKED,
+  HAS_CLOSE,
+  validateHeaderName,
+  validateHeaderValue,
+  validateText,
+} = require('internal/http/syntax');
 
 /** A Set of lower-case names whose arrays of values go on one line. */
 const uniqueHeaders = Symbol('uniqueHeaders');
@@ -114,7 +120,9 @@ function framingLine(message, draft) {
   message.chunkedEncoding = false;
   if (!message._hasBody) return '';
   if (message.useChunkedEncodingByDefault) {
-    if (message._contentLength !== null && !draft.trailer && !message._removedContLen) return `Content-Length: ${message._contentLength}\r\n`;
+    if (message._contentLength !== null && !draft.trailer && !message._removedContLen) {
+      return `Content-Length: ${message._contentLength}\r\n`;
+    }
     message.chunkedEncoding = !message._removedTE;
     if (message.chunkedEncoding) return 'Transfer-Encoding: chunked\r\n';
   }
@@ -138,7 +146,9 @@ function composeTrailers(message, trailers) {
 /** @type {(message: any, key: string, value: unknown) => string[]} */
 function linesOf(message, key, value) {
   if (!Array.isArray(value)) return [`${value}`];
-  return value.length > 1 && (key === 'cookie' || message[uniqueHeaders]?.has(key)) ? [value.join('; ')] : Array.from(value, String);
+  return value.length > 1 && (key === 'cookie' || message[uniqueHeaders]?.has(key))
+    ? [value.join('; ')]
+    : Array.from(value, String);
 }
 
 /** @type {(list: any[]) => [string, unknown][]} */
@@ -155,7 +165,9 @@ const date = { second: 0, line: '' };
 
 function dateLine() {
   const second = Math.floor(Date.now() / 1000);
-  if (second !== date.second) Object.assign(date, { second, line: `Date: ${new Date(second * 1000).toUTCString()}\r\n` });
+  if (second !== date.second) {
+    Object.assign(date, { second, line: `Date: ${new Date(second * 1000).toUTCString()}\r\n` });
+  }
   return date.line;
 }
 

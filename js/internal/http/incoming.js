@@ -1,12 +1,16 @@
 // `http.IncomingMessage`: a request on the server, a response on the client.
 
-const { inherit } = require('internal/inherit');
-const { nextTick } = require('internal/ticks');
+const { inherit } = require('internal/language/inherit');
+const { nextTick } = require('internal/loop/ticks');
 const { Readable, finished } = require('node/stream');
 
 /** Fields that cannot be lists. Repeats are dropped, unless `joinDuplicateHeaders` is set. */
-const SINGLETONS = new Set(`age authorization content-length content-type etag expires from host if-modified-since
-if-unmodified-since last-modified location max-forwards proxy-authorization referer retry-after server user-agent`.split(/\s/));
+const SINGLETONS = new Set(
+  `age authorization content-length content-type etag expires from host if-modified-since
+if-unmodified-since last-modified location max-forwards proxy-authorization referer retry-after server user-agent`.split(
+    /\s/,
+  ),
+);
 
 const headers = Symbol('headers');
 const views = Symbol('views');
@@ -184,8 +188,16 @@ function joined(fields, joinAll) {
 /** @param {string[]} fields */
 function distinct(fields) {
   const result = Object.create(null);
-  for (let index = 0; index < fields.length; index += 2) (result[fields[index].toLowerCase()] ??= []).push(fields[index + 1]);
+  for (let index = 0; index < fields.length; index += 2) {
+    (result[fields[index].toLowerCase()] ??= []).push(fields[index + 1]);
+  }
   return result;
 }
 
-module.exports = { IncomingMessage: /** @type {any} */ (IncomingMessage), receiveBody, receiveEnd, receiveHead, responseOf };
+module.exports = {
+  IncomingMessage: /** @type {any} */ (IncomingMessage),
+  receiveBody,
+  receiveEnd,
+  receiveHead,
+  responseOf,
+};

@@ -2,12 +2,12 @@
 //
 // Its underscored properties have Node's names and meanings, since middleware reads and sets them.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { fieldMembers, fields } = require('internal/http/fields');
 const { sendBody, sendFramed, state } = require('internal/http/framing');
 const { composeHead, composeTrailers, uniqueHeaders } = require('internal/http/head');
-const { inherit } = require('internal/inherit');
-const { nextTick } = require('internal/ticks');
+const { inherit } = require('internal/language/inherit');
+const { nextTick } = require('internal/loop/ticks');
 const { Stream } = require('node/stream');
 
 /** @this {any} @param {{ highWaterMark?: number, rejectNonStandardBodyWrites?: boolean }} [options] */
@@ -80,7 +80,9 @@ const members = {
     if (this.finished) {
       if (chunk) refuseWrite(this, callback);
       else if (typeof callback === 'function' && !this.writableFinished) this.once('finish', callback);
-      else if (typeof callback === 'function') callback(coded(Error, 'ERR_STREAM_ALREADY_FINISHED', 'Cannot call end after a stream was finished'));
+      else if (typeof callback === 'function') {
+        callback(coded(Error, 'ERR_STREAM_ALREADY_FINISHED', 'Cannot call end after a stream was finished'));
+      }
       return this;
     }
     if (chunk) checkChunk(chunk);

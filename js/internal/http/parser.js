@@ -47,9 +47,13 @@ class Head {
           connection = connection === '' ? value : `${connection},${value}`;
           break;
         case 'content-length':
-          if (this.contentLength !== undefined) throw parseError('UNEXPECTED_CONTENT_LENGTH', 'Duplicate Content-Length');
+          if (this.contentLength !== undefined) {
+            throw parseError('UNEXPECTED_CONTENT_LENGTH', 'Duplicate Content-Length');
+          }
           this.contentLength = /^\d+$/.test(value) ? Number(value) : NaN;
-          if (!Number.isSafeInteger(this.contentLength)) throw parseError('INVALID_CONTENT_LENGTH', 'Invalid Content-Length');
+          if (!Number.isSafeInteger(this.contentLength)) {
+            throw parseError('INVALID_CONTENT_LENGTH', 'Invalid Content-Length');
+          }
           break;
         case 'transfer-encoding':
           this.codings = this.codings === undefined ? value : `${this.codings},${value}`;
@@ -64,9 +68,13 @@ class Head {
     if (this.codings !== undefined && this.contentLength !== undefined) {
       throw parseError('INVALID_TRANSFER_ENCODING', "Transfer-Encoding can't be present with Content-Length");
     }
-    this.chunked = this.codings !== undefined && ENDS_CHUNKED.test(this.codings) && !HAS_CHUNKED.test(this.codings.replace(ENDS_CHUNKED, ''));
+    this.chunked =
+      this.codings !== undefined &&
+      ENDS_CHUNKED.test(this.codings) &&
+      !HAS_CHUNKED.test(this.codings.replace(ENDS_CHUNKED, ''));
     this.upgrade = namesProtocol && HAS_UPGRADE.test(connection);
-    this.keepAlive = !HAS_CLOSE.test(connection) && (this.minorVersion === 1 || (HAS_KEEP_ALIVE.test(connection) && !this.chunked));
+    this.keepAlive =
+      !HAS_CLOSE.test(connection) && (this.minorVersion === 1 || (HAS_KEEP_ALIVE.test(connection) && !this.chunked));
   }
 }
 
@@ -114,7 +122,7 @@ class Parser {
   #consume(bytes) {
     if (this.#held !== null) bytes = Buffer.concat([this.#held, bytes]);
     this.#held = null;
-    for (let at = 0; at < bytes.length && this.#state !== STOPPED; ) {
+    for (let at = 0; at < bytes.length && this.#state !== STOPPED;) {
       const next = this.#step(bytes, at);
       if (next === at) {
         this.#held = bytes.subarray(at);
@@ -144,7 +152,9 @@ class Parser {
         return this.#readChunkSize(bytes, at);
       case CHUNK_END:
         if (bytes.length - at < 2) return at;
-        if (bytes[at] !== CR || bytes[at + 1] !== LF) return this.#fail(parseError('STRICT', 'Expected CRLF after chunk data'), bytes, at);
+        if (bytes[at] !== CR || bytes[at + 1] !== LF) {
+          return this.#fail(parseError('STRICT', 'Expected CRLF after chunk data'), bytes, at);
+        }
         this.#state = CHUNK_SIZE;
         return at + 2;
       case TRAILERS:
@@ -158,7 +168,9 @@ class Parser {
   #readHead(bytes, at) {
     let head;
     try {
-      const parsed = this.readsRequests ? binding.parseRequest(bytes, at, this.maxHeaderSize) : binding.parseResponse(bytes, at, this.maxHeaderSize);
+      const parsed = this.readsRequests
+        ? binding.parseRequest(bytes, at, this.maxHeaderSize)
+        : binding.parseResponse(bytes, at, this.maxHeaderSize);
       if (parsed === undefined) return at;
       at += parsed[0];
       head = new Head(parsed);
@@ -199,7 +211,9 @@ class Parser {
     }
     if (end === 0) return at;
     this.#remaining = parseInt(CHUNK_LINE.exec(bytes.toString('latin1', at, end))?.[1] ?? '', 16);
-    if (!Number.isSafeInteger(this.#remaining)) return this.#fail(parseError('INVALID_CHUNK_SIZE', 'Invalid chunk size'), bytes, at);
+    if (!Number.isSafeInteger(this.#remaining)) {
+      return this.#fail(parseError('INVALID_CHUNK_SIZE', 'Invalid chunk size'), bytes, at);
+    }
     this.#state = this.#remaining === 0 ? TRAILERS : CHUNK;
     return end;
   }
@@ -231,7 +245,7 @@ class Parser {
     try {
       return this.receiver[event](value);
     } catch (error) {
-      return require('internal/uncaught').reportUncaught(error);
+      return require('internal/errors/uncaught').reportUncaught(error);
     }
   }
 
@@ -246,8 +260,12 @@ class Parser {
 /** @param {Head} head */
 function checkRequest(head) {
   if (!KNOWN_METHODS.has(head.first)) throw parseError('INVALID_METHOD', 'Invalid method encountered');
-  if (head.first !== 'CONNECT' && !/^(?:[/*]|[a-z]+:\/\/)/i.test(head.second)) throw parseError('INVALID_URL', 'Invalid request target');
-  if (head.codings !== undefined && !head.chunked) throw parseError('INVALID_TRANSFER_ENCODING', 'Request has invalid `Transfer-Encoding`');
+  if (head.first !== 'CONNECT' && !/^(?:[/*]|[a-z]+:\/\/)/i.test(head.second)) {
+    throw parseError('INVALID_URL', 'Invalid request target');
+  }
+  if (head.codings !== undefined && !head.chunked) {
+    throw parseError('INVALID_TRANSFER_ENCODING', 'Request has invalid `Transfer-Encoding`');
+  }
 }
 
 /** @type {(code: string, reason: string) => Error} */

@@ -1,8 +1,8 @@
 // `http.ClientRequest`: from options to a head, and on to an agent for a socket.
 
 const { Buffer } = require('internal/buffer/index');
-const { coded, invalidArgType } = require('internal/errors');
-const { getContext, setContext } = require('internal/event_loop');
+const { coded, invalidArgType } = require('internal/errors/codes');
+const { getContext, setContext } = require('internal/loop/state');
 const { globalAgents, obtainSocket } = require('internal/http/agent');
 const { Exchange, abandon } = require('internal/http/exchange');
 const { checkUnsent, fields } = require('internal/http/fields');
@@ -12,9 +12,9 @@ const { checkParserOptions } = require('internal/http/options');
 const { OutgoingMessage, withSocket } = require('internal/http/outgoing');
 const { validateHeaderName } = require('internal/http/syntax');
 const { checkDuration } = require('internal/net/idle_timer');
-const { inherit } = require('internal/inherit');
-const { nextTick } = require('internal/ticks');
-const { validateString } = require('internal/validators');
+const { inherit } = require('internal/language/inherit');
+const { nextTick } = require('internal/loop/ticks');
+const { validateString } = require('internal/errors/validators');
 
 const USUALLY_BODILESS = new Set(['GET', 'HEAD', 'DELETE', 'OPTIONS', 'TRACE', 'CONNECT']);
 const path = Symbol('path');
@@ -29,7 +29,9 @@ function ClientRequest(...args) {
   const expected = agent?.protocol || usual;
   this.protocol = options.protocol || usual;
   this.path = options.path || '/';
-  if (this.protocol !== expected) throw coded(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${this.protocol}" not supported. Expected "${expected}"`);
+  if (this.protocol !== expected) {
+    throw coded(TypeError, 'ERR_INVALID_PROTOCOL', `Protocol "${this.protocol}" not supported. Expected "${expected}"`);
+  }
 
   const defaultPort = options.defaultPort || agent?.defaultPort;
   options.port ||= defaultPort || 80;
@@ -69,7 +71,9 @@ const members = {
   },
   set path(value) {
     const text = `${value}`;
-    if (/[^!-\xff]/.test(text)) throw coded(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
+    if (/[^!-\xff]/.test(text)) {
+      throw coded(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
+    }
     this[path] = text;
   },
 
@@ -132,10 +136,14 @@ inherit(ClientRequest, OutgoingMessage, members);
 
 /** @type {(args: any[]) => { options: Record<string, any>, callback: Function | undefined }} */
 function requestArguments(args) {
-  const hasUrl = typeof args[0] === 'string' || (args[0]?.href && args[0].protocol && args[0].auth === undefined && args[0].path === undefined);
+  const hasUrl =
+    typeof args[0] === 'string' ||
+    (args[0]?.href && args[0].protocol && args[0].auth === undefined && args[0].path === undefined);
   const [given, callback] = hasUrl ? args.slice(1) : args;
   const options = Object.assign(Object.create(null), hasUrl ? urlOptions(args[0]) : undefined);
-  return typeof given === 'function' ? { options, callback: given } : { options: Object.assign(options, given), callback };
+  return typeof given === 'function'
+    ? { options, callback: given }
+    : { options: Object.assign(options, given), callback };
 }
 
 /** @param {any} input */
@@ -148,19 +156,27 @@ function urlOptions(input) {
 function chooseAgent({ agent, createConnection, _defaultAgent: fallback = globalAgents.http }) {
   if (agent === false) return new fallback.constructor();
   if (agent == null) return typeof createConnection === 'function' ? undefined : fallback;
-  if (typeof agent.addRequest !== 'function') throw invalidArgType('options.agent', 'one of Agent-like Object, undefined, or false', agent);
+  if (typeof agent.addRequest !== 'function') {
+    throw invalidArgType('options.agent', 'one of Agent-like Object, undefined, or false', agent);
+  }
   return agent;
 }
 
 /** @type {(options: Record<string, any>, name: string) => string | undefined} */
 function hostOption(options, name) {
   const host = options[name];
-  if (host != null && typeof host !== 'string') throw invalidArgType(`options.${name}`, 'of type string or one of undefined or null', host);
+  if (host != null && typeof host !== 'string') {
+    throw invalidArgType(`options.${name}`, 'of type string or one of undefined or null', host);
+  }
   return host;
 }
 
 /** @type {(request: any, options: Record<string, any>, defaultPort: unknown) => void} */
-function setHeaders(request, { headers, host, port, auth, setDefaultHeaders = true, setHost = setDefaultHeaders }, defaultPort) {
+function setHeaders(
+  request,
+  { headers, host, port, auth, setDefaultHeaders = true, setHost = setDefaultHeaders },
+  defaultPort,
+) {
   if (!setDefaultHeaders) request._removedConnection = request._removedContLen = request._removedTE = true;
   if (Array.isArray(headers)) return request._storeHeader(requestLine(request), headers);
   for (const name of Object.keys(headers ?? {})) request.setHeader(name, headers[name]);
@@ -168,7 +184,9 @@ function setHeaders(request, { headers, host, port, auth, setDefaultHeaders = tr
     const name = /^[^[].*:.*:|^::/.test(host) ? `[${host}]` : host;
     request.setHeader('Host', Number(port) === defaultPort ? name : `${name}:${port}`);
   }
-  if (auth && !request.getHeader('authorization')) request.setHeader('Authorization', `Basic ${/** @type {any} */ (Buffer.from(auth)).toString('base64')}`);
+  if (auth && !request.getHeader('authorization')) {
+    request.setHeader('Authorization', `Basic ${/** @type {any} */ (Buffer.from(auth)).toString('base64')}`);
+  }
   if (request.getHeader('expect')) request._implicitHeader();
 }
 

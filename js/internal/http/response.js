@@ -1,13 +1,19 @@
 // `http.ServerResponse`.
 
-const { coded, invalidArgValue } = require('internal/errors');
+const { coded, invalidArgValue } = require('internal/errors/codes');
 const { checkUnsent, fields } = require('internal/http/fields');
 const { pairsOf } = require('internal/http/head');
 const { OutgoingMessage, emitClose } = require('internal/http/outgoing');
 const { STATUS_CODES } = require('internal/http/status');
-const { HAS_CHUNKED, statusHasBody, validateHeaderName, validateHeaderValue, validateText } = require('internal/http/syntax');
-const { inherit } = require('internal/inherit');
-const { validateInteger, validateObject } = require('internal/validators');
+const {
+  HAS_CHUNKED,
+  statusHasBody,
+  validateHeaderName,
+  validateHeaderValue,
+  validateText,
+} = require('internal/http/syntax');
+const { inherit } = require('internal/language/inherit');
+const { validateInteger, validateObject } = require('internal/errors/validators');
 
 /** RFC 8288's `<target>; name=value`. */
 const LINK = /^<[^>\r\n]*>(?:\s*;\s*[^;"\s=]+(?:=(?:"[^"]*"|[^;"\s]*))?)*$/;
@@ -36,7 +42,7 @@ const members = {
     checkUnsent(this, 'write');
     const code = status | 0;
     if (code < 100 || code > 999) {
-      const shown = typeof status === 'object' ? require('internal/inspect').inspect(status) : status;
+      const shown = typeof status === 'object' ? require('internal/inspect/index').inspect(status) : status;
       throw coded(RangeError, 'ERR_HTTP_INVALID_STATUS_CODE', `Invalid status code: ${shown}`);
     }
     if (typeof reason === 'string') {
@@ -52,7 +58,10 @@ const members = {
     if (!statusHasBody(code)) this._hasBody = false;
     // The client may or may not send the body that it was not asked for.
     if (this._expect_continue && !this._sent100) this.shouldKeepAlive = false;
-    this._storeHeader(`HTTP/1.1 ${code} ${phrase}\r\n`, this[fields] ?? (headers instanceof Map ? [...headers] : headers));
+    this._storeHeader(
+      `HTTP/1.1 ${code} ${phrase}\r\n`,
+      this[fields] ?? (headers instanceof Map ? [...headers] : headers),
+    );
     return this;
   },
 
@@ -92,14 +101,20 @@ const members = {
     const { link, ...others } = hints;
     const links = [link ?? []].flat();
     if (!links.every((text) => typeof text === 'string' && LINK.test(text))) {
-      throw invalidArgValue('hints', link, 'must be an array or string of format "</styles.css>; rel=preload; as=style"');
+      throw invalidArgValue(
+        'hints',
+        link,
+        'must be an array or string of format "</styles.css>; rel=preload; as=style"',
+      );
     }
     if (links.length > 0) this.writeInformation(103, { Link: links.join(', '), ...others }, callback);
   },
 
   /** @param {any} socket */
   assignSocket(socket) {
-    if (socket._httpMessage) throw coded(Error, 'ERR_HTTP_SOCKET_ASSIGNED', 'ServerResponse has an already assigned socket');
+    if (socket._httpMessage) {
+      throw coded(Error, 'ERR_HTTP_SOCKET_ASSIGNED', 'ServerResponse has an already assigned socket');
+    }
     socket.on('close', closeResponse);
     attach(this, socket);
   },

@@ -1,15 +1,15 @@
 // `http.Server`: its settings, and the set of its connections.
 
-const { outOfRange } = require('internal/errors');
+const { outOfRange } = require('internal/errors/codes');
 const { Connection, settings } = require('internal/http/connection');
 const { nameSet } = require('internal/http/head');
 const { IncomingMessage } = require('internal/http/incoming');
 const { checkParserOptions } = require('internal/http/options');
 const { ServerResponse } = require('internal/http/response');
-const { inherit, isInstance } = require('internal/inherit');
+const { inherit, isInstance } = require('internal/language/inherit');
 const { Server: NetServer, whenDenied } = require('internal/net/server');
-const { clearInterval, setInterval } = require('internal/timers');
-const { validateBoolean, validateFunction, validateInteger, validateObject } = require('internal/validators');
+const { clearInterval, setInterval } = require('internal/timers/index');
+const { validateBoolean, validateFunction, validateInteger, validateObject } = require('internal/errors/validators');
 const current = require('internal/worker/current');
 
 const clock = internalBinding('event_loop');
@@ -47,7 +47,9 @@ function configure(server, options) {
   if (server.requestTimeout > 0 && server.headersTimeout > server.requestTimeout) {
     throw outOfRange('headersTimeout', '<= requestTimeout', server.headersTimeout);
   }
-  if (options.optimizeEmptyRequests !== undefined) validateBoolean(options.optimizeEmptyRequests, 'options.optimizeEmptyRequests');
+  if (options.optimizeEmptyRequests !== undefined) {
+    validateBoolean(options.optimizeEmptyRequests, 'options.optimizeEmptyRequests');
+  }
   server.httpAllowHalfOpen = false;
   server.timeout = 0;
   server.maxHeadersCount = null;
@@ -100,7 +102,9 @@ const members = {
 
   /** @type {(error: Error, event: string, ...args: any[]) => void} */
   [Symbol.for('nodejs.rejection')](error, event, ...args) {
-    if (event !== 'request') return NetServer.prototype[Symbol.for('nodejs.rejection')].call(this, error, event, ...args);
+    if (event !== 'request') {
+      return NetServer.prototype[Symbol.for('nodejs.rejection')].call(this, error, event, ...args);
+    }
     const response = args[1];
     if (response.headersSent) return response.destroy();
     for (const name of response.getHeaderNames()) response.removeHeader(name);

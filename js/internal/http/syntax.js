@@ -1,8 +1,9 @@
 // HTTP's vocabulary, and the checks that keep a program's text from ending a line or a message.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
-const METHODS = `ACL BIND CHECKOUT CONNECT COPY DELETE GET HEAD LINK LOCK M-SEARCH MERGE MKACTIVITY MKCALENDAR MKCOL MOVE
+const METHODS =
+  `ACL BIND CHECKOUT CONNECT COPY DELETE GET HEAD LINK LOCK M-SEARCH MERGE MKACTIVITY MKCALENDAR MKCOL MOVE
 NOTIFY OPTIONS PATCH POST PROPFIND PROPPATCH PURGE PUT QUERY REBIND REPORT SEARCH SOURCE SUBSCRIBE TRACE UNBIND UNLINK
 UNLOCK UNSUBSCRIBE`.split(/\s/);
 
@@ -20,14 +21,20 @@ function validateHeaderName(name, label = 'Header name') {
 
 /** @type {(name: string, value: any) => void} */
 function validateHeaderValue(name, value) {
-  if (value === undefined) throw coded(TypeError, 'ERR_HTTP_INVALID_HEADER_VALUE', `Invalid value "undefined" for header "${name}"`);
+  if (value === undefined) {
+    throw coded(TypeError, 'ERR_HTTP_INVALID_HEADER_VALUE', `Invalid value "undefined" for header "${name}"`);
+  }
   validateText(value, 'header content', name);
 }
 
 /** @type {(text: any, place: string, name?: string) => void} */
 function validateText(text, place, name) {
   if (NOT_FIELD_TEXT.test(text)) {
-    throw coded(TypeError, 'ERR_INVALID_CHAR', `Invalid character in ${place}${name === undefined ? '' : ` ["${name}"]`}`);
+    throw coded(
+      TypeError,
+      'ERR_INVALID_CHAR',
+      `Invalid character in ${place}${name === undefined ? '' : ` ["${name}"]`}`,
+    );
   }
 }
 

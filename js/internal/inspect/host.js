@@ -2,8 +2,8 @@
 // browsers, which guess at types and cannot see into promises or proxies; these take their places.
 
 const { primordials } = require('internal/inspect/primordials');
-const types = require('internal/types');
-const { validateObject, validateString } = require('internal/validators');
+const types = require('internal/language/types');
+const { validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('inspect');
 
@@ -16,9 +16,11 @@ const natives = {
   /** @type {(promise: Promise<unknown>) => unknown[]} */
   getPromiseDetails: (promise) => binding.promiseDetails(promise),
   /** @type {(value: unknown, withHandler: boolean) => unknown} */
-  getProxyDetails: (value, withHandler) => (withHandler ? binding.proxyDetails(value) : binding.proxyDetails(value)?.[0]),
+  getProxyDetails: (value, withHandler) =>
+    withHandler ? binding.proxyDetails(value) : binding.proxyDetails(value)?.[0],
   /** @type {(collection: object, withShape?: boolean) => unknown[]} */
-  previewEntries: (collection, withShape) => (withShape ? binding.previewEntries(collection) : binding.previewEntries(collection)[0]),
+  previewEntries: (collection, withShape) =>
+    withShape ? binding.previewEntries(collection) : binding.previewEntries(collection)[0],
 };
 
 const validators = {

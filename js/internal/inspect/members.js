@@ -11,7 +11,11 @@ function inspectMembers(Class, names) {
     const members = Object.fromEntries(names.map((member) => [member, this[member]]));
     return `${this.constructor.name} ${inspect(members, { ...options, depth })}`;
   }
-  Object.defineProperty(Class.prototype, Symbol.for('nodejs.util.inspect.custom'), { value: show, writable: true, configurable: true });
+  Object.defineProperty(Class.prototype, Symbol.for('nodejs.util.inspect.custom'), {
+    value: show,
+    writable: true,
+    configurable: true,
+  });
 }
 
 module.exports = { inspectMembers };

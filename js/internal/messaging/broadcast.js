@@ -1,6 +1,6 @@
 // `BroadcastChannel`. In the snapshot.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { Endpoint } = require('internal/messaging/endpoint');
 const { EventTarget, defineEventHandler } = require('web/event_target');
 

@@ -1,7 +1,7 @@
 // The state that a `MessagePort` or a `BroadcastChannel` keeps for its native port. In the snapshot.
 
-const { hooks, messaging } = require('internal/clone');
-const { KeepAlive, enterContext, getContext, runInContext } = require('internal/event_loop');
+const { hooks, messaging } = require('internal/messaging/clone');
+const { KeepAlive, enterContext, getContext, runInContext } = require('internal/loop/state');
 const { setImmediate } = require('internal/timers/immediate');
 const { emitValue, invoke, stateOf } = require('web/event_target');
 
@@ -108,7 +108,9 @@ Object.assign(hooks, {
   onPortEvent(id, event, value, ports) {
     const endpoint = /** @type {Endpoint} */ (open[id]);
     if (endpoint.context !== undefined) enterContext(endpoint.context);
-    if (event === MESSAGE && endpoint.sole !== undefined) return invoke(endpoint.target, 'message', endpoint.sole, value);
+    if (event === MESSAGE && endpoint.sole !== undefined) {
+      return invoke(endpoint.target, 'message', endpoint.sole, value);
+    }
     if (EVENTS[event] === 'close') endpoint.release();
     arrivedPorts = ports;
     emitValue(endpoint.target, EVENTS[event], value, createEvent);

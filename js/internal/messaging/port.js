@@ -1,7 +1,7 @@
 // `MessagePort` and `MessageChannel`. In the snapshot.
 
-const { hooks, markCloneable, sortTransfers, throwCloneError } = require('internal/clone');
-const { coded, invalidArgType } = require('internal/errors');
+const { hooks, markCloneable, sortTransfers, throwCloneError } = require('internal/messaging/clone');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { NodeEventTarget } = require('internal/events/node_target');
 const { Endpoint } = require('internal/messaging/endpoint');
 const { defineEventHandler, onListenersChanged } = require('web/event_target');
@@ -36,7 +36,9 @@ class MessagePort extends NodeEventTarget {
    * @param {any} [transferList] An iterable, or `{ transfer }`.
    */
   postMessage(value, transferList = undefined) {
-    if (arguments.length === 0) throw coded(TypeError, 'ERR_MISSING_ARGS', 'Not enough arguments to MessagePort.postMessage');
+    if (arguments.length === 0) {
+      throw coded(TypeError, 'ERR_MISSING_ARGS', 'Not enough arguments to MessagePort.postMessage');
+    }
     let transfer;
     if (transferList != null) {
       const isOptions = typeof transferList === 'object' && !(Symbol.iterator in transferList);
@@ -116,7 +118,9 @@ Object.assign(hooks, {
   /** @param {TransferList} transfer */
   releasePorts({ ports }) {
     const endpoints = /** @type {InstanceType<typeof Endpoint>[]} */ (ports.map(endpointOf));
-    if (endpoints.some(({ id }) => id === undefined)) throwCloneError('MessagePort in transfer list is already detached');
+    if (endpoints.some(({ id }) => id === undefined)) {
+      throwCloneError('MessagePort in transfer list is already detached');
+    }
     for (const endpoint of endpoints) endpoint.emitCloseSoon();
     return endpoints.map((endpoint) => endpoint.release());
   },

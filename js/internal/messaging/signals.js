@@ -1,8 +1,8 @@
 // An AbortSignal in the messages of tasks and channels. It travels as a channel that is closed with its reason.
 
-const { errorOf, watchClosing } = require('internal/channels');
+const { errorOf, watchClosing } = require('internal/tasks/channels');
 const { addAbortListener } = require('internal/events/abort');
-const { hooks } = require('internal/waits');
+const { hooks } = require('internal/tasks/waits');
 const { signalWithDeadline } = require('web/abort');
 
 const binding = internalBinding('channels');

@@ -1,9 +1,9 @@
 // Checks a transfer list, and sorts it into buffers and ports.
 
-const { isMarkedAsUntransferable, throwCloneError } = require('internal/clone');
-const { invalidArgType } = require('internal/errors');
+const { isMarkedAsUntransferable, throwCloneError } = require('internal/messaging/clone');
+const { invalidArgType } = require('internal/errors/codes');
 const { endpointOf } = require('internal/messaging/port');
-const { isArrayBuffer } = require('internal/types');
+const { isArrayBuffer } = require('internal/language/types');
 
 /**
  * @param {any} list

@@ -1,9 +1,11 @@
 // Typed arrays in the messages of tasks and channels: a Buffer stays one, and a view takes only its own bytes.
 
-const { isSharedArrayBuffer } = require('internal/types');
+const { isSharedArrayBuffer } = require('internal/language/types');
 
 /** @type {(this: unknown) => string | undefined} */
-const typeOf = /** @type {any} */ (Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), Symbol.toStringTag)).get;
+const typeOf = /** @type {any} */ (
+  Object.getOwnPropertyDescriptor(Object.getPrototypeOf(Uint8Array.prototype), Symbol.toStringTag)
+).get;
 
 /**
  * @param {ArrayBufferView} view
@@ -11,10 +13,18 @@ const typeOf = /** @type {any} */ (Object.getOwnPropertyDescriptor(Object.getPro
  */
 function serialize(view, transfer) {
   const { buffer, byteOffset, byteLength } = view;
-  const isBuffer = Object.getPrototypeOf(view) !== Uint8Array.prototype && view instanceof Uint8Array && require('node/buffer').Buffer.isBuffer(view);
+  const isBuffer =
+    Object.getPrototypeOf(view) !== Uint8Array.prototype &&
+    view instanceof Uint8Array &&
+    require('node/buffer').Buffer.isBuffer(view);
   const type = isBuffer ? 'Buffer' : (typeOf.call(view) ?? 'DataView');
-  const goesWhole = byteLength === buffer.byteLength || isSharedArrayBuffer(buffer) || transfer?.buffers.includes(/** @type {ArrayBuffer} */ (buffer));
-  return goesWhole ? [type, buffer, byteOffset, byteLength] : [type, buffer.slice(byteOffset, byteOffset + byteLength), 0, byteLength];
+  const goesWhole =
+    byteLength === buffer.byteLength ||
+    isSharedArrayBuffer(buffer) ||
+    transfer?.buffers.includes(/** @type {ArrayBuffer} */ (buffer));
+  return goesWhole
+    ? [type, buffer, byteOffset, byteLength]
+    : [type, buffer.slice(byteOffset, byteOffset + byteLength), 0, byteLength];
 }
 
 /** @param {[string, ArrayBuffer, number, number]} description */

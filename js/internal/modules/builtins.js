@@ -1,7 +1,7 @@
 // The builtin modules that scripts may load. In the snapshot.
 
-const { coded } = require('internal/errors');
-const { validateString } = require('internal/validators');
+const { coded } = require('internal/errors/codes');
+const { validateString } = require('internal/errors/validators');
 
 /** @type {Record<string, string | undefined>} The builtins that are not in the folder named after their scheme. */
 const IDS = { 'node:isoproc': 'isoproc/index', 'node:isoproc/host': 'isoproc/host' };
@@ -19,7 +19,11 @@ let specifiers;
 
 /** @param {unknown} specifier */
 function isBuiltin(specifier) {
-  specifiers ??= new Set(internalBinding('modules').builtinNames().flatMap((name) => (name.startsWith('node:') ? name : [name, `node:${name}`])));
+  specifiers ??= new Set(
+    internalBinding('modules')
+      .builtinNames()
+      .flatMap((name) => (name.startsWith('node:') ? name : [name, `node:${name}`])),
+  );
   return specifiers.has(specifier);
 }
 

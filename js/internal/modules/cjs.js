@@ -1,11 +1,11 @@
 // CommonJS. Tools patch `Module._load`, `_resolveFilename`, `_extensions` and `_compile`, so every
 // `require` goes through them as it does in Node.
 
-const { invalidArgValue } = require('internal/errors');
-const { SafeMap, apply } = require('internal/intrinsics');
+const { invalidArgValue } = require('internal/errors/codes');
+const { SafeMap, apply } = require('internal/language/intrinsics');
 const { requireBuiltin } = require('internal/modules/builtins');
 const { isRelative, lookUp } = require('internal/modules/lookup');
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('modules');
 
@@ -21,7 +21,11 @@ class Module {
   static _cache = Object.create(null);
 
   /** @type {Record<string, (module: Module, filename: string) => void>} */
-  static _extensions = Object.assign(Object.create(null), { '.js': loadJavaScript, '.json': loadJSON, '.node': loadJavaScript });
+  static _extensions = Object.assign(Object.create(null), {
+    '.js': loadJavaScript,
+    '.json': loadJSON,
+    '.node': loadJavaScript,
+  });
 
   /** @type {Module | null | undefined} */
   #parent;
@@ -65,7 +69,9 @@ class Module {
     let filename = resolutions.get(key);
     if (filename === undefined || !(filename in Module._cache || filename.startsWith('node:'))) {
       filename = Module._resolveFilename(request, parent, isMain);
-      if (filename[0] !== '/' && require('internal/modules/builtins').isBuiltin(`node:${filename}`)) filename = `node:${filename}`;
+      if (filename[0] !== '/' && require('internal/modules/builtins').isBuiltin(`node:${filename}`)) {
+        filename = `node:${filename}`;
+      }
       resolutions.set(key, filename);
     }
     if (filename.startsWith('node:')) return requireBuiltin(filename);
@@ -173,7 +179,7 @@ function parseJSON(key) {
     return JSON.parse(/** @type {string} */ (binding.text(key)));
   } catch (error) {
     error.message = `${key.slice(0, 1024)}: ${error.message}`;
-    throw require('internal/error_report').locate(error, key);
+    throw require('internal/errors/report').locate(error, key);
   }
 }
 
@@ -188,7 +194,7 @@ function precompile(key, filename) {
     if (wrapper !== undefined && !(key !== filename && filename in Module._cache)) precompiled.set(filename, wrapper);
     return wrapper !== undefined;
   } catch (error) {
-    throw require('internal/error_report').locate(error);
+    throw require('internal/errors/report').locate(error);
   }
 }
 
@@ -208,7 +214,12 @@ function makeRequire(module) {
     if (require('internal/modules/builtins').isBuiltin(request)) return null;
     return isRelative(request) ? [module.path] : module.paths;
   };
-  return Object.assign(userRequire, { resolve, main: process.mainModule, extensions: Module._extensions, cache: Module._cache });
+  return Object.assign(userRequire, {
+    resolve,
+    main: process.mainModule,
+    extensions: Module._extensions,
+    cache: Module._cache,
+  });
 }
 
 /** @param {string} path */

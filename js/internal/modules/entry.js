@@ -1,6 +1,6 @@
 // Runs an isolate's first module. In the snapshot.
 
-const { entry } = require('internal/exit');
+const { entry } = require('internal/process/exit');
 const { importLoaded } = require('internal/modules/esm');
 const { recordFor } = require('internal/modules/records');
 const current = require('internal/worker/current');
@@ -37,7 +37,7 @@ async function awaitEntry(evaluation) {
   try {
     await evaluation;
   } catch (error) {
-    require('internal/uncaught').reportUncaught(error, undefined, 'unhandledRejection');
+    require('internal/errors/uncaught').reportUncaught(error, undefined, 'unhandledRejection');
   } finally {
     entry.pending--;
   }

@@ -3,7 +3,7 @@
 // A graph is loaded in waves: all the imports of one level go to the loader as one task. `loadGraph`
 // holds no state but the records, so `import` and `require` can be at work on the same modules at once.
 
-const { SavedPromise } = require('internal/intrinsics');
+const { SavedPromise } = require('internal/language/intrinsics');
 const { byId, pathOf, recordFor } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
@@ -18,7 +18,7 @@ const binding = internalBinding('modules');
  */
 function* loadGraph(root) {
   const seen = new Set([root]);
-  for (let level = [root]; level.length > 0; ) {
+  for (let level = [root]; level.length > 0;) {
     const unlinked = level.filter((record) => record.dependencies === undefined);
     /** @type {Wave} */
     const wave = { specifiers: [], parents: [] };
@@ -36,7 +36,11 @@ function* loadGraph(root) {
       record.dependencies = requests.map(([specifier, attributes]) =>
         admit(specifier.startsWith('node:') ? [specifier, 'builtin'] : fetched[next++], attributes),
       );
-      binding.link(id, requests.map((request) => request[0]), record.dependencies.map((dependency) => dependency.id));
+      binding.link(
+        id,
+        requests.map((request) => request[0]),
+        record.dependencies.map((dependency) => dependency.id),
+      );
     }
     level = level
       .flatMap((record) => record.dependencies ?? [])
@@ -45,7 +49,7 @@ function* loadGraph(root) {
   try {
     binding.instantiate(root.id);
   } catch (error) {
-    throw require('internal/error_report').locate(error);
+    throw require('internal/errors/report').locate(error);
   }
 }
 
@@ -59,7 +63,9 @@ function isNew({ id, format }) {
 
 /** @type {(fetched: Fetched, attributes: Attributes) => ModuleRecord} */
 function admit([url, format], attributes) {
-  if (format === 'json' || attributes.length > 0) require('internal/modules/interop').checkAttributes(url, format, attributes);
+  if (format === 'json' || attributes.length > 0) {
+    require('internal/modules/interop').checkAttributes(url, format, attributes);
+  }
   return recordFor(url, url, format);
 }
 
@@ -82,7 +88,7 @@ async function loadRecord(url) {
  */
 async function importLoaded(record, beforeRunning) {
   const loading = loadGraph(record);
-  for (let step = loading.next(); !step.done; ) step = loading.next(await fetch(step.value));
+  for (let step = loading.next(); !step.done;) step = loading.next(await fetch(step.value));
   beforeRunning?.();
   // As in Node, a module always runs as a microtask, and so its own microtasks come before its ticks.
   await undefined;

@@ -35,20 +35,28 @@ function compileSource(source, name, isModule) {
   try {
     return isModule ? undefined : binding.compileScript(name);
   } catch (error) {
-    throw require('internal/error_report').locate(error);
+    throw require('internal/errors/report').locate(error);
   }
 }
 
 /** @param {string} name */
 function exposeCommonJS(name) {
   const module = Object.assign(moduleAt(`${process.cwd()}/${name}`), { id: name });
-  Object.assign(globalThis, { module, exports: module.exports, require: makeRequire(module), __filename: name, __dirname: '.' });
+  Object.assign(globalThis, {
+    module,
+    exports: module.exports,
+    require: makeRequire(module),
+    __filename: name,
+    __dirname: '.',
+  });
 }
 
 /** Makes `fs`, `path` and the rest globals, for one-liners and the REPL. */
 function exposeBuiltins() {
-  const { defineLazily } = require('internal/lazy');
-  const names = binding.builtinNames().filter((name) => /^[a-z][a-z\d_]*$/.test(name) && name !== 'module' && !(name in globalThis));
+  const { defineLazily } = require('internal/language/lazy');
+  const names = binding
+    .builtinNames()
+    .filter((name) => /^[a-z][a-z\d_]*$/.test(name) && name !== 'module' && !(name in globalThis));
   defineLazily(globalThis, { 'internal/modules/by_name': names });
 }
 
@@ -65,10 +73,12 @@ function preload({ requires, imports }, run) {
   const module = moduleAt(`${process.cwd()}/[preload]`);
   for (const request of requires) module.require(request);
   if (imports.length === 0) return run();
-  awaitEntry((async () => {
-    for (const specifier of imports) await importDynamically(specifier);
-    require('internal/ticks').nextTick(run);
-  })());
+  awaitEntry(
+    (async () => {
+      for (const specifier of imports) await importDynamically(specifier);
+      require('internal/loop/ticks').nextTick(run);
+    })(),
+  );
 }
 
 module.exports = { compileSource, exposeBuiltins, exposeCommonJS, preload, runSource, runURL };

@@ -1,6 +1,6 @@
 // Importing what is not an ES module: CommonJS, JSON, WebAssembly, and what wrangler's module rules name.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { compile, pathOf, synthesize } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
@@ -60,9 +60,15 @@ function namedExport(exports, name) {
 function checkAttributes(url, format, attributes) {
   for (const [key, value] of attributes) {
     if (key !== 'type' || value !== 'json') {
-      throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_UNSUPPORTED', `Import attribute "${key}" with value "${value}" is not supported in ${url}`);
+      throw coded(
+        TypeError,
+        'ERR_IMPORT_ATTRIBUTE_UNSUPPORTED',
+        `Import attribute "${key}" with value "${value}" is not supported in ${url}`,
+      );
     }
-    if (format !== 'json') throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_TYPE_INCOMPATIBLE', `Module "${url}" is not of type "json"`);
+    if (format !== 'json') {
+      throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_TYPE_INCOMPATIBLE', `Module "${url}" is not of type "json"`);
+    }
   }
   if (attributes.length === 0) {
     throw coded(TypeError, 'ERR_IMPORT_ATTRIBUTE_MISSING', `Module "${url}" needs an import attribute of "type: json"`);

@@ -1,6 +1,6 @@
 // Where `require` looks. The loader knows Node's rules; this adds what a script or its environment can change.
 
-const { validateArray } = require('internal/validators');
+const { validateArray } = require('internal/errors/validators');
 
 const binding = internalBinding('modules');
 

@@ -1,6 +1,6 @@
 // This isolate's ES modules, by URL. In the snapshot.
 
-const { SafeMap } = require('internal/intrinsics');
+const { SafeMap } = require('internal/language/intrinsics');
 
 const binding = internalBinding('modules');
 
@@ -57,7 +57,7 @@ function compile(url, key) {
     const compiled = binding.compileModule(key, url);
     return new ModuleRecord(url, 'module', compiled[0], compiled[1]);
   } catch (error) {
-    throw require('internal/error_report').locate(error);
+    throw require('internal/errors/report').locate(error);
   }
 }
 
@@ -106,4 +106,15 @@ function textOf(script) {
   return binding.text(script) ?? binding.text(filenameOf(script));
 }
 
-module.exports = { ModuleRecord, byId, byURL, compile, evaluateSynthetic, filenameOf, pathOf, recordFor, synthesize, textOf };
+module.exports = {
+  ModuleRecord,
+  byId,
+  byURL,
+  compile,
+  evaluateSynthetic,
+  filenameOf,
+  pathOf,
+  recordFor,
+  synthesize,
+  textOf,
+};

@@ -1,7 +1,7 @@
 // `require` of an ES module, which works if nothing in its graph has top-level `await`.
 
-const { coded } = require('internal/errors');
-const { promiseThen } = require('internal/intrinsics');
+const { coded } = require('internal/errors/codes');
+const { promiseThen } = require('internal/language/intrinsics');
 const { Module } = require('internal/modules/cjs');
 const { loadGraph } = require('internal/modules/esm');
 const { compile, pathOf, recordFor } = require('internal/modules/records');
@@ -18,7 +18,7 @@ function requireESM(filename, parent) {
   const record = recordFor(binding.fileURL(filename), filename, 'module');
   const from = parent ? ` from ${parent}` : '';
   const loading = loadGraph(record);
-  for (let step = loading.next(); !step.done; ) {
+  for (let step = loading.next(); !step.done;) {
     step = loading.next(binding.fetch(step.value.specifiers, step.value.parents, undefined));
   }
   if (binding.isAsync(record.id)) {

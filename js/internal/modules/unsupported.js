@@ -1,7 +1,7 @@
 // The builtins of Node's that isoproc lacks. They can be imported, and throw when they are used.
 
-const { unsupported } = require('internal/errors');
-const { refuse } = require('internal/unsupported');
+const { unsupported } = require('internal/errors/codes');
+const { refuse } = require('internal/errors/unsupported');
 
 const INSPECTOR = 'Session close open waitForDebugger';
 
@@ -52,7 +52,12 @@ const made = new Map();
 /** @param {string} name Without `node:`. */
 function standIn(name) {
   return made.getOrInsertComputed(name, () => {
-    const base = name === 'test' ? () => { throw unsupported('node:test'); } : {};
+    const base =
+      name === 'test'
+        ? () => {
+            throw unsupported('node:test');
+          }
+        : {};
     return refuse(Object.assign(base, FACTS[name]?.()), `node:${name}`, FUNCTIONS[name]?.split(/\s+/) ?? []);
   });
 }

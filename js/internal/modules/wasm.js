@@ -13,7 +13,10 @@ const { WebAssembly } = /** @type {any} */ (globalThis);
 function wrap(url, key) {
   let module;
   try {
-    module = new WebAssembly.Module(binding.bytes(key), { builtins: ['js-string'], importedStringConstants: 'wasm:js/string-constants' });
+    module = new WebAssembly.Module(binding.bytes(key), {
+      builtins: ['js-string'],
+      importedStringConstants: 'wasm:js/string-constants',
+    });
   } catch (error) {
     throw new WebAssembly.CompileError(`${url.slice(0, 1024)}: ${error.message}`);
   }
@@ -23,7 +26,9 @@ function wrap(url, key) {
   const source = [
     ...imports.map((entry, index) => `import { ${quote(entry.name)} as i${index} } from ${quote(entry.module)};`),
     `const exported = import.meta.instantiate([${imports.map((_, index) => `i${index}`)}]);`,
-    ...exports.map(({ name }, index) => `const e${index} = exported(${quote(name)}); export { e${index} as ${quote(name)} };`),
+    ...exports.map(
+      ({ name }, index) => `const e${index} = exported(${quote(name)}); export { e${index} as ${quote(name)} };`,
+    ),
   ];
   const wrapperKey = `${key} (wrapper)`;
   binding.define(wrapperKey, source.join('\n'), 'module');
@@ -34,7 +39,8 @@ function wrap(url, key) {
     const byModule = Object.create(null);
     imports.forEach((entry, index) => ((byModule[entry.module] ??= Object.create(null))[entry.name] = values[index]));
     const instance = new WebAssembly.Instance(module, byModule);
-    return (/** @type {string} */ name) => (instance.exports[name] instanceof WebAssembly.Global ? instance.exports[name].value : instance.exports[name]);
+    return (/** @type {string} */ name) =>
+      instance.exports[name] instanceof WebAssembly.Global ? instance.exports[name].value : instance.exports[name];
   };
   record.initMeta = (meta) => Object.assign(meta, { instantiate });
   return record;

@@ -1,8 +1,8 @@
 // `net.BlockList`. Every rule is a range of 128-bit numbers, in which IPv4 is mapped into IPv6.
 
-const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { SocketAddress } = require('internal/net/socket_address');
-const { validateArray, validateInteger, validateString } = require('internal/validators');
+const { validateArray, validateInteger, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('net');
 
@@ -102,9 +102,12 @@ class BlockList {
   /** @param {unknown} data What `toJSON` gave, or its JSON text. */
   fromJSON(data) {
     const texts = typeof data === 'string' ? JSON.parse(data) : data;
-    if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string')) throw invalidArgType('data', 'of type string or an array of strings', data);
+    if (!Array.isArray(texts) || texts.some((text) => typeof text !== 'string')) {
+      throw invalidArgType('data', 'of type string or an array of strings', data);
+    }
     for (const text of texts) {
-      const [, kind, family, first, second] = /^(Address|Range|Subnet): (IPv[46]) ([\da-f:.]+)(?:[-/](\S+))?$/i.exec(text) ?? [];
+      const [, kind, family, first, second] =
+        /^(Address|Range|Subnet): (IPv[46]) ([\da-f:.]+)(?:[-/](\S+))?$/i.exec(text) ?? [];
       if (kind === 'Address') this.addAddress(first, family);
       else if (kind === 'Range') this.addRange(first, second, family);
       else if (kind === 'Subnet') this.addSubnet(first, Number(second), family);

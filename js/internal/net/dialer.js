@@ -1,12 +1,12 @@
 // From the options of `socket.connect` to a connection: looks the host up and tries its addresses in turn.
 
-const { coded, invalidArgType, unsupported } = require('internal/errors');
+const { coded, invalidArgType, unsupported } = require('internal/errors/codes');
 const { socketError } = require('internal/net/errors');
 const { checkPort, isIP } = require('internal/net/ip');
 const { link } = require('internal/net/link');
 const { SocketTransport } = require('internal/net/transport');
-const { nextTick } = require('internal/ticks');
-const { validateBoolean, validateFunction, validateInteger, validateString } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { validateBoolean, validateFunction, validateInteger, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('net');
 const loop = internalBinding('event_loop');
@@ -32,7 +32,10 @@ class Dialer {
     this.onConnected = onConnected;
     this.port = checkOptions(options);
     this.triesAll = options.autoSelectFamily ?? defaults.autoSelectFamily;
-    this.attemptTimeout = checkAttemptTimeout(options.autoSelectFamilyAttemptTimeout ?? defaults.attemptTimeout, 'options.autoSelectFamilyAttemptTimeout');
+    this.attemptTimeout = checkAttemptTimeout(
+      options.autoSelectFamilyAttemptTimeout ?? defaults.attemptTimeout,
+      'options.autoSelectFamilyAttemptTimeout',
+    );
   }
 
   start() {
@@ -66,10 +69,15 @@ class Dialer {
     const onFound = (error, found, family) => {
       if (this.#isOver) return;
       const candidates = Array.isArray(found) ? found : [{ address: found, family }];
-      for (const candidate of error ? [{}] : candidates) this.socket.emit('lookup', error, candidate.address, candidate.family, host);
-      const usable = candidates.filter((candidate) => isIP(candidate.address) && (candidate.family === 4 || candidate.family === 6));
-      if (error || usable.length === 0) nextTick(() => this.#fail(error || lookupFault(candidates[0], host, this.port)));
-      else this.#attempt(alternate(usable));
+      for (const candidate of error ? [{}] : candidates) {
+        this.socket.emit('lookup', error, candidate.address, candidate.family, host);
+      }
+      const usable = candidates.filter(
+        (candidate) => isIP(candidate.address) && (candidate.family === 4 || candidate.family === 6),
+      );
+      if (error || usable.length === 0) {
+        nextTick(() => this.#fail(error || lookupFault(candidates[0], host, this.port)));
+      } else this.#attempt(alternate(usable));
     };
     (this.options.lookup ?? dns.lookup)(host, all ? { family, hints, all } : { family, hints }, onFound);
   }
@@ -82,12 +90,20 @@ class Dialer {
     const moveOn = (error) => {
       this.#errors.push(error);
       if (others.length > 0) this.#attempt(others);
-      else this.#fail(this.#errors.length === 1 ? error : Object.assign(new AggregateError(this.#errors), { code: Reflect.get(this.#errors[0], 'code') }));
+      else {
+        this.#fail(
+          this.#errors.length === 1
+            ? error
+            : Object.assign(new AggregateError(this.#errors), { code: Reflect.get(this.#errors[0], 'code') }),
+        );
+      }
     };
     if (socket[link].blockList?.check(address, `ipv${family}`)) {
       return nextTick(moveOn, coded(Error, 'ERR_IP_BLOCKED', `IP(${address}) is blocked by net.BlockList`));
     }
-    if (others.length > 0 || this.#errors.length > 0) (socket.autoSelectFamilyAttemptedAddresses ??= []).push(`${address}:${port}`);
+    if (others.length > 0 || this.#errors.length > 0) {
+      (socket.autoSelectFamilyAttemptedAddresses ??= []).push(`${address}:${port}`);
+    }
     const timeout = others.length > 0 ? this.attemptTimeout : undefined;
     this.#op = binding.connect(address, port, timeout, (failure, native) => {
       if (native) return this.#succeed(native);
@@ -114,16 +130,24 @@ class Dialer {
 
 /** @type {(options: Record<string, any>) => number} Returns the port. */
 function checkOptions({ path, host, port, lookup, localAddress, localPort, autoSelectFamily, hints }) {
-  if (port === undefined && path == null) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "options" or "port" or "path" argument must be specified');
+  if (port === undefined && path == null) {
+    throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "options" or "port" or "path" argument must be specified');
+  }
   if (path) {
     validateString(path, 'options.path');
     return 0;
   }
   if (host) validateString(host, 'options.host');
-  if (localAddress && !isIP(localAddress)) throw coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${localAddress}`);
-  if (localPort && typeof localPort !== 'number') throw invalidArgType('options.localPort', 'of type number', localPort);
+  if (localAddress && !isIP(localAddress)) {
+    throw coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${localAddress}`);
+  }
+  if (localPort && typeof localPort !== 'number') {
+    throw invalidArgType('options.localPort', 'of type number', localPort);
+  }
   if (localAddress || localPort) throw unsupported(`The option ${localAddress ? 'localAddress' : 'localPort'}`);
-  if (typeof port !== 'number' && typeof port !== 'string') throw invalidArgType('options.port', 'one of type number or string', port);
+  if (typeof port !== 'number' && typeof port !== 'string') {
+    throw invalidArgType('options.port', 'one of type number or string', port);
+  }
   if (autoSelectFamily != null) validateBoolean(autoSelectFamily, 'options.autoSelectFamily');
   if (lookup != null) validateFunction(lookup, 'options.lookup');
   if (hints != null) validateInteger(hints, 'options.hints');
@@ -138,8 +162,13 @@ function checkAttemptTimeout(milliseconds, name) {
 
 /** @type {(candidate: Candidate | undefined, host: string, port: number) => Error} A custom lookup's answer is unusable. */
 function lookupFault(candidate, host, port) {
-  if (!isIP(candidate?.address)) return coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${candidate?.address}`);
-  return Object.assign(coded(RangeError, 'ERR_INVALID_ADDRESS_FAMILY', `Invalid address family: ${candidate?.family} ${host}:${port}`), { host, port });
+  if (!isIP(candidate?.address)) {
+    return coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${candidate?.address}`);
+  }
+  return Object.assign(
+    coded(RangeError, 'ERR_INVALID_ADDRESS_FAMILY', `Invalid address family: ${candidate?.family} ${host}:${port}`),
+    { host, port },
+  );
 }
 
 /** @param {Candidate[]} candidates RFC 8305's order: the two families in turn, starting with the first address's. */

@@ -9,7 +9,12 @@ function socketError(error, address, port) {
   const { code, errno, syscall } = error;
   const what = syscall === 'listen' ? error.message.replace(/, listen$/, '') : code;
   const where = address === undefined ? '' : ` ${address}${port !== undefined && port > 0 ? `:${port}` : ''}`;
-  return Object.assign(new Error(`${syscall} ${what}${where}`), { errno, code, syscall }, address && { address }, port && { port });
+  return Object.assign(
+    new Error(`${syscall} ${what}${where}`),
+    { errno, code, syscall },
+    address && { address },
+    port && { port },
+  );
 }
 
 /** @param {string} message */

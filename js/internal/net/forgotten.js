@@ -5,8 +5,8 @@
 // those whose requests are over. What the app still holds, such as a pool, survives and is taken back. No other
 // code runs in between, and nothing can see a socket that did not survive.
 
-const { getContext } = require('internal/event_loop');
-const { pendingTimers } = require('internal/timers');
+const { getContext } = require('internal/loop/state');
+const { pendingTimers } = require('internal/timers/index');
 
 const binding = internalBinding('net');
 const budget = internalBinding('budget');

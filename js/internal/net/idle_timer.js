@@ -1,10 +1,10 @@
 // A socket's timeout. Activity only notes the time, and the timer looks at that when it fires: a busy
 // connection, which moves its deadline with every request, never touches the timer heap.
 
-const { outOfRange } = require('internal/errors');
-const { enterContext, getContext } = require('internal/event_loop');
-const { clearTimeout, setTimeout } = require('internal/timers');
-const { validateNumber } = require('internal/validators');
+const { outOfRange } = require('internal/errors/codes');
+const { enterContext, getContext } = require('internal/loop/state');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
+const { validateNumber } = require('internal/errors/validators');
 
 const clock = internalBinding('event_loop');
 
@@ -66,10 +66,12 @@ class IdleTimer {
 /** @type {(milliseconds: any, name: string) => number} */
 function checkDuration(milliseconds, name) {
   validateNumber(milliseconds, name);
-  if (!(milliseconds >= 0 && milliseconds < Infinity)) throw outOfRange(name, 'a non-negative finite number', milliseconds);
+  if (!(milliseconds >= 0 && milliseconds < Infinity)) {
+    throw outOfRange(name, 'a non-negative finite number', milliseconds);
+  }
   if (milliseconds <= MAX_DELAY) return milliseconds;
   const message = `${milliseconds} does not fit into a 32-bit signed integer.\nTimer duration was truncated to ${MAX_DELAY}.`;
-  require('internal/warnings').emitWarning(message, 'TimeoutOverflowWarning');
+  require('internal/errors/warnings').emitWarning(message, 'TimeoutOverflowWarning');
   return MAX_DELAY;
 }
 

@@ -1,6 +1,6 @@
 // Addresses and ports as programs write them.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 const binding = internalBinding('net');
 
@@ -16,8 +16,12 @@ function isIP(input) {
 function checkPort(port, name = 'Port') {
   const number = typeof port === 'string' && port.trim() !== '' ? Number(port) : port;
   if (Number.isInteger(number) && number >= 0 && number <= 0xffff) return number;
-  const shown = require('internal/inspect').inspect(port);
-  throw coded(RangeError, 'ERR_SOCKET_BAD_PORT', `${name} should be >= 0 and < 65536. Received type ${typeof port} (${shown}).`);
+  const shown = require('internal/inspect/index').inspect(port);
+  throw coded(
+    RangeError,
+    'ERR_SOCKET_BAD_PORT',
+    `${name} should be >= 0 and < 65536. Received type ${typeof port} (${shown}).`,
+  );
 }
 
 /**

@@ -1,7 +1,7 @@
 // What is behind a `net.Socket`: its transport, its counters, and the settings that wait for a connection.
 
 const { allocate } = require('internal/buffer/allocate');
-const { getContext, runInContext } = require('internal/event_loop');
+const { getContext, runInContext } = require('internal/loop/state');
 const { IdleTimer } = require('internal/net/idle_timer');
 
 /** @implements {TransportReceiver} */

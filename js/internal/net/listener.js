@@ -1,10 +1,10 @@
 // Accepts the connections of a listening socket.
 
-const { KeepAlive, getContext, setContext } = require('internal/event_loop');
+const { KeepAlive, getContext, setContext } = require('internal/loop/state');
 const { socketError } = require('internal/net/errors');
 const { TURN_BUDGET } = require('internal/net/transport');
-const { afterCallback } = require('internal/ticks');
-const { setTimeout } = require('internal/timers');
+const { afterCallback } = require('internal/loop/ticks');
+const { setTimeout } = require('internal/timers/index');
 
 const binding = internalBinding('net');
 

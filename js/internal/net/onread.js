@@ -1,6 +1,6 @@
 // A socket's `onread` option: bytes go to the program's own buffers instead of the stream.
 
-const { nextTick } = require('internal/ticks');
+const { nextTick } = require('internal/loop/ticks');
 
 class OnRead {
   isPaused = false;

@@ -1,15 +1,15 @@
 // `net.Server`.
 
-const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors');
+const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
 const { socketError } = require('internal/net/errors');
-const { inherit, isInstance } = require('internal/inherit');
+const { inherit, isInstance } = require('internal/language/inherit');
 const { checkPort, isIP, isPath, normalizeArguments } = require('internal/net/ip');
 const { link } = require('internal/net/link');
 const { Listener } = require('internal/net/listener');
 const { Socket, applySocketOptions } = require('internal/net/socket');
 const { SocketTransport, addressOf } = require('internal/net/transport');
-const { nextTick } = require('internal/ticks');
-const { validateAbortSignal, validateNumber } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { validateAbortSignal, validateNumber } = require('internal/errors/validators');
 const current = require('internal/worker/current');
 const EventEmitter = require('node/events');
 
@@ -28,7 +28,9 @@ function Server(options, listener) {
   if (typeof options === 'function') [options, listener] = [undefined, options];
   options ??= {};
   if (typeof options !== 'object') throw invalidArgType('options', 'of type object', options);
-  for (const name of ['keepAliveInitialDelay', 'highWaterMark']) if (options[name] !== undefined) validateNumber(options[name], `options.${name}`);
+  for (const name of ['keepAliveInitialDelay', 'highWaterMark']) {
+    if (options[name] !== undefined) validateNumber(options[name], `options.${name}`);
+  }
   if (options.blockList) require('internal/net/block_list').validateBlockList(options.blockList);
   this._handle = null;
   this._connections = 0;
@@ -48,14 +50,21 @@ function Server(options, listener) {
 const members = {
   /** @param {...any} args */
   listen(...args) {
-    if (this._handle) throw coded(Error, 'ERR_SERVER_ALREADY_LISTEN', 'Listen method has been called more than once without closing.');
+    if (this._handle) {
+      throw coded(Error, 'ERR_SERVER_ALREADY_LISTEN', 'Listen method has been called more than once without closing.');
+    }
     const [options, callback] = normalizeArguments(args);
     if (options.fd >= 0 || options.handle || options._handle) throw unsupported('Listening on a descriptor or handle');
-    const backlog = (options.backlog || args.slice(1, 3).find((value) => typeof value === 'number') || DEFAULT_BACKLOG) | 0;
+    const backlog =
+      (options.backlog || args.slice(1, 3).find((value) => typeof value === 'number') || DEFAULT_BACKLOG) | 0;
     const anyPort = args.length === 0 || typeof args[0] === 'function' || ('port' in options && options.port == null);
     const hasPort = anyPort || typeof options.port === 'number' || typeof options.port === 'string';
     if (!hasPort && !isPath(options.path)) {
-      throw invalidArgValue('options', options, 'port' in options || 'path' in options ? undefined : 'must have the property "port" or "path"');
+      throw invalidArgValue(
+        'options',
+        options,
+        'port' in options || 'path' in options ? undefined : 'must have the property "port" or "path"',
+      );
     }
     const port = hasPort && !anyPort ? checkPort(options.port, 'options.port') : 0;
     if (callback) this.once('listening', callback);
@@ -132,8 +141,16 @@ function listenOnHost(server, port, backlog, { host, ipv6Only, reusePort }) {
   /** @type {(error: Error & { code?: string } | null, ip: string) => void} */
   const onFound = (error, ip) => {
     if (started !== server[generation]) return;
-    if (error?.code === 'ERR_ACCESS_DENIED') open(server, () => { throw error; }, host, port);
-    else if (error) server.emit('error', error);
+    if (error?.code === 'ERR_ACCESS_DENIED') {
+      open(
+        server,
+        () => {
+          throw error;
+        },
+        host,
+        port,
+      );
+    } else if (error) server.emit('error', error);
     else open(server, () => bindTo(ip), ip, port);
   };
   return isIP(host) ? nextTick(onFound, null, host) : require('node/dns').lookup(host, onFound);
@@ -155,7 +172,9 @@ function open(server, bind, address, port) {
   try {
     const native = bind();
     const onAccepted = (/** @type {NativeSocket} */ accepted) => admit(server, accepted);
-    listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, (/** @type {Error} */ error) => server.emit('error', error));
+    listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, (/** @type {Error} */ error) =>
+      server.emit('error', error),
+    );
     if (current.app !== undefined) require('internal/handler/unload').watchServer(server);
   } catch (error) {
     listener = error.code === 'ERR_ACCESS_DENIED' ? server[whenDenied]?.(error, address, port) : undefined;
@@ -173,14 +192,17 @@ function admit(server, native) {
   if (isFull) {
     const local = addressOf(native, false);
     binding.close(native);
-    server.emit('drop', local && {
-      localAddress: local.address,
-      localPort: local.port,
-      localFamily: local.family,
-      remoteAddress: peer?.address,
-      remotePort: peer?.port,
-      remoteFamily: peer?.family,
-    });
+    server.emit(
+      'drop',
+      local && {
+        localAddress: local.address,
+        localPort: local.port,
+        localFamily: local.family,
+        remoteAddress: peer?.address,
+        remotePort: peer?.port,
+        remoteFamily: peer?.family,
+      },
+    );
   } else if (peer && server.blockList.check(peer.address, peer.family)) {
     binding.close(native);
   } else {

@@ -1,15 +1,15 @@
 // `net.Socket`: a duplex stream on a `Transport`.
 
 const { Buffer } = require('internal/buffer/index');
-const { coded, invalidArgValue, unsupported } = require('internal/errors');
+const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
 const { checkDuration } = require('internal/net/idle_timer');
-const { getContext, runInContext } = require('internal/event_loop');
-const { inherit, isInstance } = require('internal/inherit');
+const { getContext, runInContext } = require('internal/loop/state');
+const { inherit, isInstance } = require('internal/language/inherit');
 const { normalizeArguments } = require('internal/net/ip');
 const { Link, link } = require('internal/net/link');
-const { nextTick } = require('internal/ticks');
-const { setImmediate } = require('internal/timers');
-const { validateFunction, validateInteger, validateNumber } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { setImmediate } = require('internal/timers/index');
+const { validateFunction, validateInteger, validateNumber } = require('internal/errors/validators');
 const { Duplex } = require('node/stream');
 
 /** Linux takes no more seconds than this between probes. */
@@ -37,7 +37,9 @@ function Socket(options) {
     writableHighWaterMark,
     signal,
   });
-  if (onread?.buffer && typeof onread.callback === 'function') this[link].onread = new (require('internal/net/onread').OnRead)(this[link], onread);
+  if (onread?.buffer && typeof onread.callback === 'function') {
+    this[link].onread = new (require('internal/net/onread').OnRead)(this[link], onread);
+  }
   this[link].blockList = options.blockList;
   applySocketOptions(this, options);
 }
@@ -48,8 +50,12 @@ function checkOptions(options) {
     if (options[name]) throw invalidArgValue(`options.${name}`, options[name], 'is not supported');
   }
   if (options.fd !== undefined) validateInteger(options.fd, 'fd', 0, 2 ** 31 - 1);
-  for (const name of ['fd', 'handle', 'typeOfService']) if (options[name] !== undefined) throw unsupported(`The socket option ${name}`);
-  if (options.keepAliveInitialDelay !== undefined) validateNumber(options.keepAliveInitialDelay, 'options.keepAliveInitialDelay');
+  for (const name of ['fd', 'handle', 'typeOfService']) {
+    if (options[name] !== undefined) throw unsupported(`The socket option ${name}`);
+  }
+  if (options.keepAliveInitialDelay !== undefined) {
+    validateNumber(options.keepAliveInitialDelay, 'options.keepAliveInitialDelay');
+  }
   if (options.blockList) require('internal/net/block_list').validateBlockList(options.blockList);
 }
 
@@ -126,7 +132,9 @@ const members = {
     if (this.connecting) return this.once('connect', this.resetAndDestroy);
     const { transport } = this[link];
     if (transport === null) return this.destroy(closedError());
-    if (!transport.setOption('resetOnClose', 1)) throw coded(TypeError, 'ERR_INVALID_HANDLE_TYPE', 'This handle type cannot be sent');
+    if (!transport.setOption('resetOnClose', 1)) {
+      throw coded(TypeError, 'ERR_INVALID_HANDLE_TYPE', 'This handle type cannot be sent');
+    }
     return this.destroy();
   },
 
@@ -151,7 +159,11 @@ const members = {
     if (typeof enable === 'object' && enable !== null) ({ enable, initialDelay, interval, count } = enable);
     const seconds = (/** @type {any} */ milliseconds) => Math.min(Math.trunc(milliseconds / 1000), MAX_PROBE_DELAY);
     this[link].setOption('keepAlive', enable ? 1 : 0);
-    const settings = { keepAliveDelay: seconds(initialDelay), keepAliveInterval: seconds(interval ?? 1000), keepAliveCount: count ?? 10 };
+    const settings = {
+      keepAliveDelay: seconds(initialDelay),
+      keepAliveInterval: seconds(interval ?? 1000),
+      keepAliveCount: count ?? 10,
+    };
     for (const [name, value] of Object.entries(settings)) if (enable && value > 0) this[link].setOption(name, value);
     return this;
   },

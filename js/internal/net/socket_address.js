@@ -1,8 +1,8 @@
 // `net.SocketAddress`.
 
-const { coded, invalidArgValue } = require('internal/errors');
+const { coded, invalidArgValue } = require('internal/errors/codes');
 const { checkPort } = require('internal/net/ip');
-const { validateInteger, validateObject, validateString } = require('internal/validators');
+const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('net');
 
@@ -12,14 +12,21 @@ class SocketAddress {
   /** @param {Record<string, any>} [options] */
   constructor(options = {}) {
     validateObject(options, 'options');
-    const family = typeof options.family === 'string' ? options.family.toLowerCase() : options.family === undefined && 'ipv4';
+    const family =
+      typeof options.family === 'string' ? options.family.toLowerCase() : options.family === undefined && 'ipv4';
     if (family !== 'ipv4' && family !== 'ipv6') throw invalidArgValue('options.family', options.family);
     const { address = family === 'ipv4' ? '127.0.0.1' : '::', port = 0, flowlabel = 0 } = options;
     validateString(address, 'options.address');
     validateInteger(flowlabel, 'options.flowlabel', 0, 2 ** 32 - 1);
-    const parsed = address.includes(':') === (family === 'ipv6') ? binding.parseIp(address.replace(/%.*/, '')) : undefined;
+    const parsed =
+      address.includes(':') === (family === 'ipv6') ? binding.parseIp(address.replace(/%.*/, '')) : undefined;
     if (parsed === undefined) throw coded(Error, 'ERR_INVALID_ADDRESS', 'Invalid socket address');
-    this.#parts = { address: parsed[0], port: checkPort(port, 'options.port'), family, flowlabel: family === 'ipv6' ? flowlabel & 0xfffff : 0 };
+    this.#parts = {
+      address: parsed[0],
+      port: checkPort(port, 'options.port'),
+      family,
+      flowlabel: family === 'ipv6' ? flowlabel & 0xfffff : 0,
+    };
   }
 
   /** @type {(value: any) => value is SocketAddress} */

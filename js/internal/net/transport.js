@@ -1,8 +1,8 @@
 // The `Transport` of a TCP or Unix socket: it makes each call at once, and again when the netpoller says so.
 
-const { KeepAlive, getContext, setContext } = require('internal/event_loop');
+const { KeepAlive, getContext, setContext } = require('internal/loop/state');
 const { socketError } = require('internal/net/errors');
-const { afterCallback } = require('internal/ticks');
+const { afterCallback } = require('internal/loop/ticks');
 
 const binding = internalBinding('net');
 
@@ -110,7 +110,7 @@ class SocketTransport {
   #send() {
     this.#tracked?.noteWrite();
     try {
-      for (let unsent; (unsent = this.#unsent).length > 0; ) {
+      for (let unsent; (unsent = this.#unsent).length > 0;) {
         const count = binding.write(this.#native, unsent.length > MAX_PARTS ? unsent.slice(0, MAX_PARTS) : unsent);
         if (count === undefined) return this.#updateAlive();
         this.#unsent = skipBytes(unsent, count);

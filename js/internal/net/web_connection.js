@@ -3,11 +3,11 @@
 // The readable side queues nothing, so the peer's end is seen only once the script has read all that came before it.
 // Database drivers rely on that: they take `closed` to mean that no more will come.
 
-const { coded, invalidArgType } = require('internal/errors');
-const { viewBytes } = require('internal/interfaces');
+const { coded, invalidArgType } = require('internal/errors/codes');
+const { viewBytes } = require('internal/webidl/interfaces');
 const { isIP } = require('internal/net/ip');
-const { nextTick } = require('internal/ticks');
-const { clearTimeout, setTimeout } = require('internal/timers');
+const { nextTick } = require('internal/loop/ticks');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
 const { encodeUtf8 } = require('web/encoding');
 const { ReadableStream, WritableStream, closeWritable } = require('web/streams');
 
@@ -56,17 +56,20 @@ class WebConnection {
         this.#closeIfOver();
       },
     });
-    this.writable = new WritableStream({
-      start: (/** @type {any} */ controller) => {
-        this.#sink = controller;
-        // Unlike a sink's `abort`, the signal does not wait for a write that is stuck.
-        // Failing the stream from inside the event would make the script's own `abort` reject.
-        const { signal } = controller;
-        signal.addEventListener('abort', () => nextTick(() => this.fail(signal.reason)));
+    this.writable = new WritableStream(
+      {
+        start: (/** @type {any} */ controller) => {
+          this.#sink = controller;
+          // Unlike a sink's `abort`, the signal does not wait for a write that is stuck.
+          // Failing the stream from inside the event would make the script's own `abort` reject.
+          const { signal } = controller;
+          signal.addEventListener('abort', () => nextTick(() => this.fail(signal.reason)));
+        },
+        write: (/** @type {unknown} */ chunk) => this.#write(chunk),
+        close: () => this.#sendEnd(),
       },
-      write: (/** @type {unknown} */ chunk) => this.#write(chunk),
-      close: () => this.#sendEnd(),
-    }, { highWaterMark, size: (/** @type {any} */ chunk) => chunk?.byteLength ?? chunk?.length ?? 0 });
+      { highWaterMark, size: (/** @type {any} */ chunk) => chunk?.byteLength ?? chunk?.length ?? 0 },
+    );
   }
 
   get isUsable() {

@@ -1,6 +1,6 @@
 // What the POSIX and Windows flavours of node:path share: everything that comes after a path's root.
 
-const { validateObject, validateString } = require('internal/validators');
+const { validateObject, validateString } = require('internal/errors/validators');
 
 const SLASH = 0x2f;
 const DOT = 0x2e;
@@ -19,7 +19,17 @@ const DOT = 0x2e;
  */
 
 /** @param {Flavour} flavour */
-function createPathModule({ rootLength, fold, sep, delimiter, resolve, normalize, isAbsolute, join, toNamespacedPath }) {
+function createPathModule({
+  rootLength,
+  fold,
+  sep,
+  delimiter,
+  resolve,
+  normalize,
+  isAbsolute,
+  join,
+  toNamespacedPath,
+}) {
   const separator = sep.charCodeAt(0);
 
   /** @type {(path: string, index: number) => boolean} */

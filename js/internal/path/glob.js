@@ -2,7 +2,7 @@
 //
 // As in Node, a wildcard does not match a leading dot, and nothing can be escaped but by `[*]`.
 
-const { invalidArgValue } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors/codes');
 const { expandBraces } = require('internal/path/glob_braces');
 const { compileSegment, isLiteral } = require('internal/path/glob_segment');
 

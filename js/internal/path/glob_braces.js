@@ -1,6 +1,6 @@
 // Expands the `{a,b}` and `{1..3}` of a glob into its alternatives.
 
-const { invalidArgValue } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors/codes');
 const { findGroups, mapChoices } = require('internal/path/glob_groups');
 
 const MAX_EXPANSIONS = 10_000;
@@ -13,13 +13,17 @@ const SEQUENCE = /^(?:(-?\d+)\.\.(-?\d+)|([a-z])\.\.([a-z]))(?:\.\.-?(\d+))?$/i;
 function expandBraces(pattern) {
   const finished = [];
   const pending = [pattern];
-  for (let glob, characters = 0; (glob = pending.pop()) !== undefined; ) {
+  for (let glob, characters = 0; (glob = pending.pop()) !== undefined;) {
     const expansions = expandFirstBraces(glob);
     if (expansions) pending.push(...expansions);
     else finished.push(glob);
     characters += glob.length;
     if (pending.length + finished.length > MAX_EXPANSIONS || characters > MAX_CHARACTERS) {
-      throw invalidArgValue('pattern', pattern, `must expand to at most ${MAX_EXPANSIONS} alternatives and ${MAX_CHARACTERS} characters`);
+      throw invalidArgValue(
+        'pattern',
+        pattern,
+        `must expand to at most ${MAX_EXPANSIONS} alternatives and ${MAX_CHARACTERS} characters`,
+      );
     }
   }
   return finished;

@@ -9,22 +9,24 @@ const TOKEN = /\[(?:[!^]|(?![!^]))(?:\[:[a-z]+:\]|[^])(?:\[:[a-z]+:\]|[^\]])*\]|
 const SET_MEMBER = /\[:([a-z]+):\]|([^])(?:-([^]))?/gu;
 
 /** @type {Map<string, string>} */
-const NAMED_SETS = new Map(Object.entries({
-  alnum: '\\p{L}\\p{Nl}\\p{Nd}',
-  alpha: '\\p{L}\\p{Nl}',
-  ascii: '\\p{ASCII}',
-  blank: '\\p{Zs}\\t',
-  cntrl: '\\p{Cc}',
-  digit: '\\p{Nd}',
-  graph: '\\p{L}\\p{M}\\p{N}\\p{P}\\p{S}',
-  lower: '\\p{Ll}',
-  print: '\\p{L}\\p{M}\\p{N}\\p{P}\\p{S}\\p{Zs}',
-  punct: '\\p{P}',
-  space: '\\s',
-  upper: '\\p{Lu}',
-  word: '\\p{L}\\p{Nl}\\p{Nd}\\p{Pc}',
-  xdigit: '\\p{AHex}',
-}));
+const NAMED_SETS = new Map(
+  Object.entries({
+    alnum: '\\p{L}\\p{Nl}\\p{Nd}',
+    alpha: '\\p{L}\\p{Nl}',
+    ascii: '\\p{ASCII}',
+    blank: '\\p{Zs}\\t',
+    cntrl: '\\p{Cc}',
+    digit: '\\p{Nd}',
+    graph: '\\p{L}\\p{M}\\p{N}\\p{P}\\p{S}',
+    lower: '\\p{Ll}',
+    print: '\\p{L}\\p{M}\\p{N}\\p{P}\\p{S}\\p{Zs}',
+    punct: '\\p{P}',
+    space: '\\s',
+    upper: '\\p{Lu}',
+    word: '\\p{L}\\p{Nl}\\p{Nd}\\p{Pc}',
+    xdigit: '\\p{AHex}',
+  }),
+);
 
 /**
  * A state either takes a character that it `accepts` and goes to `next[0]`, or goes to any of `next` for free.
@@ -85,7 +87,8 @@ function compile(tokens) {
 
   /** @type {(kind: string, bounds: number[], next: number) => number} */
   function group(kind, bounds, next) {
-    const choice = (/** @type {number} */ after) => add(mapChoices(bounds, (start, end) => sequence(start, end, after)));
+    const choice = (/** @type {number} */ after) =>
+      add(mapChoices(bounds, (start, end) => sequence(start, end, after)));
     if (kind === '!') return add([star(next)], { unless: choice(next) });
     const start = kind === '+' || kind === '*' ? loop(next, choice) : choice(next);
     return kind === '?' || kind === '*' ? add([start, next]) : start;
@@ -100,7 +103,10 @@ function compile(tokens) {
       items.push([tokens[index], bounds]);
       index = bounds?.at(-1) ?? index;
     }
-    return items.reduceRight((after, [token, bounds]) => (bounds ? group(token[0], bounds, after) : single(token, after)), next);
+    return items.reduceRight(
+      (after, [token, bounds]) => (bounds ? group(token[0], bounds, after) : single(token, after)),
+      next,
+    );
   }
 
   add([sequence(0, tokens.length, END)]);
@@ -119,7 +125,9 @@ function run(states, name) {
       for (let index = 1; index < states.length; index++) {
         const { next, accepts, unless, isWild } = states[index];
         const isBarred = (isWild && isHidden) || (unless !== undefined && matching[unless]);
-        matching[index] ||= accepts ? later[next[0]] && accepts(name[at]) : !isBarred && next.some((state) => matching[state]);
+        matching[index] ||= accepts
+          ? later[next[0]] && accepts(name[at])
+          : !isBarred && next.some((state) => matching[state]);
       }
     }
     if (!matching.includes(true)) return false;

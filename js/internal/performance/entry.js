@@ -1,8 +1,8 @@
 // PerformanceEntry, which every kind of entry extends.
 
 const { inspectMembers } = require('internal/inspect/members');
-const { illegalConstructor } = require('internal/interfaces');
-const { defineInterface } = require('internal/webidl');
+const { illegalConstructor } = require('internal/webidl/interfaces');
+const { defineInterface } = require('internal/webidl/common');
 
 /** The first argument of a constructor that scripts may not call. */
 const FROM_INSIDE = Symbol('FROM_INSIDE');
@@ -18,10 +18,18 @@ class PerformanceEntry {
     this.#fields = args[1];
   }
 
-  get name() { return this.#fields.name; }
-  get entryType() { return this.#fields.entryType; }
-  get startTime() { return this.#fields.startTime; }
-  get duration() { return this.#fields.duration; }
+  get name() {
+    return this.#fields.name;
+  }
+  get entryType() {
+    return this.#fields.entryType;
+  }
+  get startTime() {
+    return this.#fields.startTime;
+  }
+  get duration() {
+    return this.#fields.duration;
+  }
 
   /** @returns {object} */
   toJSON() {
@@ -44,7 +52,10 @@ defineEntry(PerformanceEntry);
 function select(entries, type, name) {
   const entryType = type === undefined ? undefined : `${type}`;
   return entries
-    .filter((entry) => (entryType === undefined || entry.entryType === entryType) && (name === undefined || entry.name === name))
+    .filter(
+      (entry) =>
+        (entryType === undefined || entry.entryType === entryType) && (name === undefined || entry.name === name),
+    )
     .sort((first, second) => first.startTime - second.startTime);
 }
 

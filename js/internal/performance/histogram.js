@@ -1,12 +1,12 @@
 // The histograms of node:perf_hooks.
 
-const { invalidArgType, outOfRange, unsupported } = require('internal/errors');
+const { invalidArgType, outOfRange, unsupported } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
-const { illegalConstructor } = require('internal/interfaces');
+const { illegalConstructor } = require('internal/webidl/interfaces');
 const { Buckets } = require('internal/performance/buckets');
-const { clearInterval, setInterval } = require('internal/timers');
-const { refuse } = require('internal/unsupported');
-const { validateInteger, validateNumber, validateObject } = require('internal/validators');
+const { clearInterval, setInterval } = require('internal/timers/index');
+const { refuse } = require('internal/errors/unsupported');
+const { validateInteger, validateNumber, validateObject } = require('internal/errors/validators');
 
 const loop = internalBinding('event_loop');
 
@@ -29,11 +29,21 @@ class Histogram {
     bucketsOf = (histogram) => histogram.#buckets;
   }
 
-  get count() { return this.#buckets.count; }
-  get exceeds() { return this.#buckets.exceeds; }
-  get min() { return this.#buckets.min; }
-  get max() { return this.#buckets.topAt(100); }
-  get mean() { return this.#buckets.average((value) => value); }
+  get count() {
+    return this.#buckets.count;
+  }
+  get exceeds() {
+    return this.#buckets.exceeds;
+  }
+  get min() {
+    return this.#buckets.min;
+  }
+  get max() {
+    return this.#buckets.topAt(100);
+  }
+  get mean() {
+    return this.#buckets.average((value) => value);
+  }
 
   get stddev() {
     const { mean } = this;
@@ -59,11 +69,21 @@ class Histogram {
     return steps.set(100, last);
   }
 
-  get countBigInt() { return BigInt(this.count); }
-  get exceedsBigInt() { return BigInt(this.exceeds); }
-  get minBigInt() { return this.count > 0 ? BigInt(this.min) : MAX_INT64; }
-  get maxBigInt() { return BigInt(this.max); }
-  get percentilesBigInt() { return new Map(Array.from(this.percentiles, ([percentile, value]) => [percentile, BigInt(value)])); }
+  get countBigInt() {
+    return BigInt(this.count);
+  }
+  get exceedsBigInt() {
+    return BigInt(this.exceeds);
+  }
+  get minBigInt() {
+    return this.count > 0 ? BigInt(this.min) : MAX_INT64;
+  }
+  get maxBigInt() {
+    return BigInt(this.max);
+  }
+  get percentilesBigInt() {
+    return new Map(Array.from(this.percentiles, ([percentile, value]) => [percentile, BigInt(value)]));
+  }
 
   /** @param {number} percentile */
   percentileBigInt(percentile) {
@@ -98,7 +118,9 @@ class RecordableHistogram extends Histogram {
 
   /** @param {RecordableHistogram} other */
   add(other) {
-    if (!(other instanceof RecordableHistogram)) throw invalidArgType('other', 'an instance of RecordableHistogram', other);
+    if (!(other instanceof RecordableHistogram)) {
+      throw invalidArgType('other', 'an instance of RecordableHistogram', other);
+    }
     const { counts, exceeds } = bucketsOf(other);
     bucketsOf(this).exceeds += exceeds;
     for (const [value, times] of counts) bucketsOf(this).add(value, times);
@@ -167,8 +189,22 @@ function toPositive(value, name) {
 }
 
 refuse(Histogram.prototype, 'histogram', [
-  'burnRate', 'ccdf', 'cdf', 'cliffsD', 'cohensD', 'countAt', 'export', 'ksTest', 'linearBuckets', 'logBuckets',
-  'mannWhitneyTest', 'meanCI', 'percentileCI', 'percentilesAt', 'qrde', 'welchTest',
+  'burnRate',
+  'ccdf',
+  'cdf',
+  'cliffsD',
+  'cohensD',
+  'countAt',
+  'export',
+  'ksTest',
+  'linearBuckets',
+  'logBuckets',
+  'mannWhitneyTest',
+  'meanCI',
+  'percentileCI',
+  'percentilesAt',
+  'qrde',
+  'welchTest',
 ]);
 refuse(RecordableHistogram.prototype, 'histogram', ['recordCorrected', 'subtract']);
 inspectMembers(Histogram, ['min', 'max', 'mean', 'exceeds', 'stddev', 'count', 'percentiles']);

@@ -1,12 +1,12 @@
 // PerformanceObserver. As the standard says, it skips the entry types that the runtime never makes.
 
-const { coded, invalidArgValue } = require('internal/errors');
-const { domException, illegalConstructor } = require('internal/interfaces');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const { domException, illegalConstructor } = require('internal/webidl/interfaces');
 const { FROM_INSIDE, select } = require('internal/performance/entry');
 const { buffered, subscribers } = require('internal/performance/timeline');
-const { setImmediate } = require('internal/timers');
-const { validateArray, validateFunction, validateObject } = require('internal/validators');
-const { defineInterface, missingArguments } = require('internal/webidl');
+const { setImmediate } = require('internal/timers/index');
+const { validateArray, validateFunction, validateObject } = require('internal/errors/validators');
+const { defineInterface, missingArguments } = require('internal/webidl/common');
 
 /** @typedef {import('internal/performance/entry').Entry} Entry */
 
@@ -27,14 +27,20 @@ class PerformanceObserver {
     this.#callback = callback;
   }
 
-  static get supportedEntryTypes() { return SUPPORTED; }
+  static get supportedEntryTypes() {
+    return SUPPORTED;
+  }
 
   /** @param {{ entryTypes?: string[], type?: string, buffered?: boolean }} [options] */
   observe(options = {}) {
     validateObject(options, 'options');
     const { entryTypes, type } = options;
     if (entryTypes === undefined && type === undefined) {
-      throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "options.entryTypes" or "options.type" argument must be specified');
+      throw coded(
+        TypeError,
+        'ERR_MISSING_ARGS',
+        'The "options.entryTypes" or "options.type" argument must be specified',
+      );
     }
     if (entryTypes !== undefined && type !== undefined) {
       throw invalidArgValue('options.entryTypes', entryTypes, 'can not be set with options.type together');
@@ -42,7 +48,10 @@ class PerformanceObserver {
     if (entryTypes !== undefined) validateArray(entryTypes, 'options.entryTypes');
     const style = entryTypes ? 'entryTypes' : 'type';
     if ((this.#style ??= style) !== style) {
-      throw domException(`This PerformanceObserver can only be given options.${this.#style}`, 'InvalidModificationError');
+      throw domException(
+        `This PerformanceObserver can only be given options.${this.#style}`,
+        'InvalidModificationError',
+      );
     }
 
     const wanted = (entryTypes ?? [type]).map(String).filter((one) => SUPPORTED.includes(one));
@@ -69,7 +78,9 @@ class PerformanceObserver {
   };
 
   #deliver() {
-    if (this.#pending.length > 0) this.#callback(new PerformanceObserverEntryList(FROM_INSIDE, this.#pending.splice(0)), this);
+    if (this.#pending.length > 0) {
+      this.#callback(new PerformanceObserverEntryList(FROM_INSIDE, this.#pending.splice(0)), this);
+    }
   }
 }
 

@@ -2,7 +2,7 @@
 
 const { FROM_INSIDE, PerformanceEntry, defineEntry } = require('internal/performance/entry');
 const { record } = require('internal/performance/timeline');
-const { validateObject } = require('internal/validators');
+const { validateObject } = require('internal/errors/validators');
 
 /** The standard's stand-in for the size of the headers, which could give away cookies. */
 const HEADER_SIZE = 300;
@@ -25,7 +25,8 @@ const ATTRIBUTES = {
   requestStart: ({ timing }) => timing.finalNetworkRequestStartTime,
   responseStart: ({ timing }) => timing.finalNetworkResponseStartTime,
   responseEnd: ({ timing }) => timing.endTime,
-  transferSize: ({ timing, cacheMode }) => (cacheMode === 'local' ? 0 : HEADER_SIZE + (cacheMode === 'validated' ? 0 : timing.encodedBodySize)),
+  transferSize: ({ timing, cacheMode }) =>
+    cacheMode === 'local' ? 0 : HEADER_SIZE + (cacheMode === 'validated' ? 0 : timing.encodedBodySize),
   encodedBodySize: ({ timing }) => timing.encodedBodySize,
   decodedBodySize: ({ timing }) => timing.decodedBodySize,
   deliveryType: ({ deliveryType }) => deliveryType,
@@ -43,12 +44,20 @@ class PerformanceResourceTiming extends PerformanceEntry {
 
   static {
     for (const [name, read] of Object.entries(ATTRIBUTES)) {
-      Object.defineProperty(this.prototype, name, { get() { return read(this.#fetched); }, configurable: true });
+      Object.defineProperty(this.prototype, name, {
+        get() {
+          return read(this.#fetched);
+        },
+        configurable: true,
+      });
     }
   }
 
   toJSON() {
-    return { ...super.toJSON(), ...Object.fromEntries(Object.entries(ATTRIBUTES).map(([name, read]) => [name, read(this.#fetched)])) };
+    return {
+      ...super.toJSON(),
+      ...Object.fromEntries(Object.entries(ATTRIBUTES).map(([name, read]) => [name, read(this.#fetched)])),
+    };
   }
 }
 defineEntry(PerformanceResourceTiming);
@@ -57,10 +66,32 @@ defineEntry(PerformanceResourceTiming);
  * @type {(timing: any, url: string, initiatorType: string, global: unknown, cacheMode: string, bodyInfo: unknown,
  *   responseStatus?: number, deliveryType?: string) => object}
  */
-function markResourceTiming(timing, url, initiatorType, _global, cacheMode, _bodyInfo, responseStatus, deliveryType = '') {
+function markResourceTiming(
+  timing,
+  url,
+  initiatorType,
+  _global,
+  cacheMode,
+  _bodyInfo,
+  responseStatus,
+  deliveryType = '',
+) {
   validateObject(timing, 'timingInfo');
-  const fields = { name: url, entryType: 'resource', startTime: timing.startTime, duration: timing.endTime - timing.startTime };
-  return record(new PerformanceResourceTiming(FROM_INSIDE, fields, { timing, initiatorType, cacheMode, responseStatus, deliveryType }));
+  const fields = {
+    name: url,
+    entryType: 'resource',
+    startTime: timing.startTime,
+    duration: timing.endTime - timing.startTime,
+  };
+  return record(
+    new PerformanceResourceTiming(FROM_INSIDE, fields, {
+      timing,
+      initiatorType,
+      cacheMode,
+      responseStatus,
+      deliveryType,
+    }),
+  );
 }
 
 module.exports = { PerformanceResourceTiming, markResourceTiming };

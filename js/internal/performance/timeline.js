@@ -8,7 +8,11 @@ const { select } = require('internal/performance/entry');
 const SUSPICIOUS_COUNT = 1e6;
 
 /** @type {Map<string, Entry[]>} By type. Entries of other types only go to observers. */
-const buffers = new Map([['mark', []], ['measure', []], ['resource', []]]);
+const buffers = new Map([
+  ['mark', []],
+  ['measure', []],
+  ['resource', []],
+]);
 /** @type {Set<(entry: Entry) => void>} */
 const subscribers = new Set();
 
@@ -23,10 +27,10 @@ function record(entry) {
   const buffer = buffers.get(type);
   if (buffer === undefined) return entry;
   if (type === 'resource' && (buffer.length >= resourceLimit || overflow.length > 0)) {
-    if (overflow.push(entry) === 1) require('internal/timers').setImmediate(askForRoom);
+    if (overflow.push(entry) === 1) require('internal/timers/index').setImmediate(askForRoom);
   } else if (buffer.push(entry) === SUSPICIOUS_COUNT) {
     const message = `Possible perf_hooks memory leak detected. ${SUSPICIOUS_COUNT} ${type} entries are buffered and none is cleared.`;
-    require('internal/warnings').emitWarning(message, 'MaxPerformanceEntryBufferExceededWarning');
+    require('internal/errors/warnings').emitWarning(message, 'MaxPerformanceEntryBufferExceededWarning');
   }
   return entry;
 }

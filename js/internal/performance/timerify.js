@@ -1,10 +1,10 @@
 // `performance.timerify`: a function that reports how long each of its calls took.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { FROM_INSIDE, PerformanceEntry } = require('internal/performance/entry');
 const { RecordableHistogram } = require('internal/performance/histogram');
 const { record } = require('internal/performance/timeline');
-const { validateFunction, validateObject } = require('internal/validators');
+const { validateFunction, validateObject } = require('internal/errors/validators');
 
 const loop = internalBinding('event_loop');
 
@@ -31,7 +31,10 @@ function timerify(fn, options = {}) {
     finish();
     return result;
   }
-  return Object.defineProperties(timerified, { length: { value: fn.length }, name: { value: `timerified ${fn.name}` } });
+  return Object.defineProperties(timerified, {
+    length: { value: fn.length },
+    name: { value: `timerified ${fn.name}` },
+  });
 }
 
 module.exports = { timerify };

@@ -1,12 +1,12 @@
 // Marks and measures.
 
-const { structuredClone } = require('internal/clone');
-const { coded } = require('internal/errors');
-const { domException } = require('internal/interfaces');
+const { structuredClone } = require('internal/messaging/clone');
+const { coded } = require('internal/errors/codes');
+const { domException } = require('internal/webidl/interfaces');
 const { FROM_INSIDE, PerformanceEntry, defineEntry } = require('internal/performance/entry');
 const { buffered, record } = require('internal/performance/timeline');
-const { validateNumber } = require('internal/validators');
-const { missingArguments, toDictionary } = require('internal/webidl');
+const { validateNumber } = require('internal/errors/validators');
+const { missingArguments, toDictionary } = require('internal/webidl/common');
 
 const loop = internalBinding('event_loop');
 
@@ -22,7 +22,9 @@ class PerformanceMark extends PerformanceEntry {
     this.#detail = cloneDetail(detail);
   }
 
-  get detail() { return this.#detail; }
+  get detail() {
+    return this.#detail;
+  }
 
   toJSON() {
     return { ...super.toJSON(), detail: this.#detail };
@@ -38,7 +40,9 @@ class PerformanceMeasure extends PerformanceEntry {
     this.#detail = cloneDetail(args[2]);
   }
 
-  get detail() { return this.#detail; }
+  get detail() {
+    return this.#detail;
+  }
 
   toJSON() {
     return { ...super.toJSON(), detail: this.#detail };
@@ -53,7 +57,9 @@ function mark(name, options) {
 /** @type {(name: string, startOrOptions: any, endMark?: string) => PerformanceMeasure} */
 function measure(name, startOrOptions, endMark) {
   const hasOptions = startOrOptions == null || Object(startOrOptions) === startOrOptions;
-  const { detail, duration, end, start } = hasOptions ? (startOrOptions ?? {}) : /** @type {any} */ ({ start: `${startOrOptions}` });
+  const { detail, duration, end, start } = hasOptions
+    ? (startOrOptions ?? {})
+    : /** @type {any} */ ({ start: `${startOrOptions}` });
   if (hasOptions && (start !== undefined || end !== undefined)) {
     if (endMark !== undefined) throw invalidOptions('endMark must not be specified');
     if (start !== undefined && end !== undefined && duration !== undefined) {
@@ -83,7 +89,9 @@ function timeOf(mark) {
 /** @type {(time: any, name: string) => number} */
 function toTimestamp(time, name) {
   validateNumber(time, name);
-  if (!(time >= 0 && time < Infinity)) throw coded(TypeError, 'ERR_PERFORMANCE_INVALID_TIMESTAMP', `${time} is not a valid timestamp`);
+  if (!(time >= 0 && time < Infinity)) {
+    throw coded(TypeError, 'ERR_PERFORMANCE_INVALID_TIMESTAMP', `${time} is not a valid timestamp`);
+  }
   return time;
 }
 

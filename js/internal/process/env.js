@@ -1,6 +1,6 @@
 // `process.env`: an object whose properties are this isolate's environment variables.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 const binding = internalBinding('env');
 

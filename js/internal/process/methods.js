@@ -1,8 +1,8 @@
 // The methods of `process` that ask the operating system.
 
-const { coded, invalidArgType, outOfRange } = require('internal/errors');
-const { validateArray, validateNumber, validateObject, validateString } = require('internal/validators');
-const { refuse } = require('internal/unsupported');
+const { coded, invalidArgType, outOfRange } = require('internal/errors/codes');
+const { validateArray, validateNumber, validateObject, validateString } = require('internal/errors/validators');
+const { refuse } = require('internal/errors/unsupported');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('process');
@@ -10,7 +10,9 @@ const loop = internalBinding('event_loop');
 
 /** @param {string} what It would affect every isolate. */
 function onlyInMain(what) {
-  if (!current.isMainThread) throw coded(TypeError, 'ERR_WORKER_UNSUPPORTED_OPERATION', `${what} is not supported in workers`);
+  if (!current.isMainThread) {
+    throw coded(TypeError, 'ERR_WORKER_UNSUPPORTED_OPERATION', `${what} is not supported in workers`);
+  }
 }
 
 function cwd() {
@@ -90,8 +92,10 @@ function abort() {
 /** @param {unknown} [path] */
 function loadEnvFile(path = '.env') {
   const bytes = require('node/fs').readFileSync(path);
-  if (!internalBinding('buffer').isUtf8(bytes)) throw coded(TypeError, 'ERR_ENCODING_INVALID_ENCODED_DATA', `${path} is not UTF-8 text`);
-  const variables = require('internal/dotenv').parseEnv(bytes.toString());
+  if (!internalBinding('buffer').isUtf8(bytes)) {
+    throw coded(TypeError, 'ERR_ENCODING_INVALID_ENCODED_DATA', `${path} is not UTF-8 text`);
+  }
+  const variables = require('internal/process/dotenv').parseEnv(bytes.toString());
   for (const [name, value] of Object.entries(variables)) {
     if (!Object.hasOwn(process.env, name)) process.env[name] = value;
   }
@@ -100,7 +104,23 @@ function loadEnvFile(path = '.env') {
 const [getuid, geteuid, getgid, getegid] = [0, 1, 2, 3].map((index) => () => binding.ids()[index]);
 
 module.exports = refuse(
-  { abort, chdir, cpuUsage, cwd, getegid, geteuid, getgid, getuid, hrtime, kill, loadEnvFile, memoryUsage, resourceUsage, umask, uptime },
+  {
+    abort,
+    chdir,
+    cpuUsage,
+    cwd,
+    getegid,
+    geteuid,
+    getgid,
+    getuid,
+    hrtime,
+    kill,
+    loadEnvFile,
+    memoryUsage,
+    resourceUsage,
+    umask,
+    uptime,
+  },
   'process',
   ['binding', 'dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
 );

@@ -1,6 +1,6 @@
 // A stream on standard output or error. Writes are synchronous, so there is never a need to wait for `drain`.
 
-const { writeDirectly } = require('internal/stdio');
+const { writeDirectly } = require('internal/process/stdio');
 const { Writable } = require('node/stream');
 
 class OutputStream extends /** @type {new (options: object) => any} */ (Writable) {
@@ -16,7 +16,10 @@ class OutputStream extends /** @type {new (options: object) => any} */ (Writable
   /** @type {(chunk: string | Uint8Array, encoding: string, done: (error?: Error) => void) => void} */
   _write(chunk, encoding, done) {
     try {
-      writeDirectly(this.fd, typeof chunk === 'string' && encoding !== 'utf8' ? require('node/buffer').Buffer.from(chunk, encoding) : chunk);
+      writeDirectly(
+        this.fd,
+        typeof chunk === 'string' && encoding !== 'utf8' ? require('node/buffer').Buffer.from(chunk, encoding) : chunk,
+      );
     } catch (error) {
       return done(error);
     }

@@ -1,6 +1,6 @@
 // Signals as events of `process`. They reach the main isolate only, and do not keep it alive.
 
-const { getContext, setContext } = require('internal/event_loop');
+const { getContext, setContext } = require('internal/loop/state');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('signals');

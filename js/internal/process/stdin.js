@@ -1,11 +1,13 @@
 // `process.stdin`. A worker's is empty, unless its parent has asked to write to it.
 
-const { isTerminal } = require('internal/stdio');
+const { isTerminal } = require('internal/process/stdio');
 const current = require('internal/worker/current');
 
 function create() {
   if (!current.isMainThread) return require('internal/worker/stdio').readFrom(current.stdio?.[0]);
-  return isTerminal(0) ? new (require('node/tty').ReadStream)(0) : new (require('internal/process/input_stream').InputStream)();
+  return isTerminal(0)
+    ? new (require('node/tty').ReadStream)(0)
+    : new (require('internal/process/input_stream').InputStream)();
 }
 
 module.exports = { stdin: create() };

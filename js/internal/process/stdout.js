@@ -1,10 +1,12 @@
 // `process.stdout` and `process.stderr`, each made when it is first read.
 
-const { isTerminal, streams } = require('internal/stdio');
+const { isTerminal, streams } = require('internal/process/stdio');
 
 /** @param {1 | 2} fd */
 function create(fd) {
-  const Class = isTerminal(fd) ? require('node/tty').WriteStream : require('internal/process/output_stream').OutputStream;
+  const Class = isTerminal(fd)
+    ? require('node/tty').WriteStream
+    : require('internal/process/output_stream').OutputStream;
   return (streams[fd] ??= new Class(fd));
 }
 

@@ -1,18 +1,22 @@
 // `tty.ReadStream` and `tty.WriteStream`, for the standard descriptors.
 
-const { colorDepth } = require('internal/color_depth');
-const { coded, unsupported } = require('internal/errors');
+const { colorDepth } = require('internal/process/color_depth');
+const { coded, unsupported } = require('internal/errors/codes');
 const { InputStream } = require('internal/process/input_stream');
 const { OutputStream } = require('internal/process/output_stream');
-const { validateInteger } = require('internal/validators');
+const { validateInteger } = require('internal/errors/validators');
 
 const binding = internalBinding('stdio');
 
 /** @type {(fd: number, allowed: number[]) => void} */
 function checkTerminal(fd, allowed) {
-  if (!Number.isInteger(fd) || fd < 0) throw coded(RangeError, 'ERR_INVALID_FD', `"fd" must be a positive integer: ${fd}`);
+  if (!Number.isInteger(fd) || fd < 0) {
+    throw coded(RangeError, 'ERR_INVALID_FD', `"fd" must be a positive integer: ${fd}`);
+  }
   if (!allowed.includes(fd)) throw unsupported(`A tty stream of this kind on descriptor ${fd}`);
-  if (binding.windowSize(fd) === undefined) throw coded(Error, 'ERR_TTY_INIT_FAILED', `Descriptor ${fd} is not a terminal`);
+  if (binding.windowSize(fd) === undefined) {
+    throw coded(Error, 'ERR_TTY_INIT_FAILED', `Descriptor ${fd} is not a terminal`);
+  }
 }
 
 class ReadStream extends InputStream {

@@ -6,7 +6,7 @@ const COLUMN_GAP = 2;
 
 /** @type {(rl: any, isRepeated: boolean, error: unknown, answer: [candidates: string[], typed: string]) => void} */
 function applyCompletion(rl, isRepeated, error, answer) {
-  if (error) return rl._writeToOutput(`Tab completion error: ${require('internal/inspect').inspect(error)}`);
+  if (error) return rl._writeToOutput(`Tab completion error: ${require('internal/inspect/index').inspect(error)}`);
   const [candidates, typed] = answer;
   if (!candidates?.length) return undefined;
   const shared = sharedStart(candidates.filter(Boolean));

@@ -1,8 +1,8 @@
 // The escape sequences that move a terminal's cursor and clear its screen, and the functions that write them.
 
-const { coded, invalidArgValue } = require('internal/errors');
-const { nextTick } = require('internal/ticks');
-const { validateFunction } = require('internal/validators');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const { nextTick } = require('internal/loop/ticks');
+const { validateFunction } = require('internal/errors/validators');
 
 const escapes = {
   /** @type {(x: number, y?: unknown) => string} */

@@ -41,7 +41,9 @@ const ACTIONS = {
     rl._refreshLine();
   },
 };
-const BINDINGS = new Map(Object.entries(ACTIONS).flatMap(([chords, action]) => chords.split(', ').map((chord) => [chord, action])));
+const BINDINGS = new Map(
+  Object.entries(ACTIONS).flatMap(([chords, action]) => chords.split(', ').map((chord) => [chord, action])),
+);
 
 /** All that a terminal which cannot move its cursor has, but for text and Enter. */
 const DUMB_CHORDS = ['ctrl+c', 'ctrl+d'];
@@ -82,8 +84,9 @@ class Editor {
       const action = (!isDumb || DUMB_CHORDS.includes(chord)) && BINDINGS.get(chord);
       if (action) action(this, rl);
       else if (chord === 'return' || (chord === 'enter' && !followsReturn)) this.#submit();
-      else if (chord === 'tab' && rl.completer && rl.isCompletionEnabled && !isDumb) this.host.complete(this.#previousChord === 'tab');
-      else if (typeof text === 'string' && !/^(?:enter|escape|ctrl\+.*|meta\+.*)$/.test(chord)) this.#type(text);
+      else if (chord === 'tab' && rl.completer && rl.isCompletionEnabled && !isDumb) {
+        this.host.complete(this.#previousChord === 'tab');
+      } else if (typeof text === 'string' && !/^(?:enter|escape|ctrl\+.*|meta\+.*)$/.test(chord)) this.#type(text);
     } finally {
       this.#previousChord = chord;
     }
@@ -160,7 +163,9 @@ class Editor {
   /** @param {number} index */
   killTo(index) {
     const text = this.#rl.line.substring(index, this.#rl.cursor);
-    if (text !== '' && text !== this.#kills[0]) [this.#kills, this.#killIndex] = [[text, ...this.#kills].slice(0, MAX_KILLS), 0];
+    if (text !== '' && text !== this.#kills[0]) {
+      [this.#kills, this.#killIndex] = [[text, ...this.#kills].slice(0, MAX_KILLS), 0];
+    }
     this.deleteTo(index);
   }
 

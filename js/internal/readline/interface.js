@@ -3,14 +3,14 @@
 // Packages inherit from it with `Interface.call(this)`, so it is a plain function. They also read and
 // replace the members whose names start with an underscore.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { AbortError, abortError, addAbortListener } = require('internal/events/abort');
 const { emitKeypressEvents } = require('internal/readline/keys');
 const { LineSplitter } = require('internal/readline/lines');
 const { readOptions } = require('internal/readline/options');
 const { insert, moveTo, positionAfter, redraw } = require('internal/readline/screen');
-const { nextTick } = require('internal/ticks');
-const { validateString } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { validateString } = require('internal/errors/validators');
 const EventEmitter = /** @type {any} */ (require('node/events'));
 
 const kState = Symbol('state');
@@ -35,7 +35,11 @@ function InterfaceBase(args, complete) {
   ];
   if (this.terminal) {
     emitKeypressEvents(input, this);
-    listeners.push([input, 'keypress', (/** @type {string} */ text, /** @type {object} */ key) => this._ttyWrite(text, key)]);
+    listeners.push([
+      input,
+      'keypress',
+      (/** @type {string} */ text, /** @type {object} */ key) => this._ttyWrite(text, key),
+    ]);
     if (output) listeners.push([output, 'resize', () => this._refreshLine()]);
     this._setRawMode(true);
   } else {
@@ -180,10 +184,12 @@ function ask(rl, query, question) {
   if (signal?.aborted) return question.fail(abortError(signal));
   checkOpen(rl);
   if (!rl[kState].question) {
-    const aborting = signal && addAbortListener(signal, () => {
-      takeQuestion(rl)?.fail(abortError(signal));
-      if (!rl.closed) rl.clearLine();
-    });
+    const aborting =
+      signal &&
+      addAbortListener(signal, () => {
+        takeQuestion(rl)?.fail(abortError(signal));
+        if (!rl.closed) rl.clearLine();
+      });
     rl[kState].question = { ...question, aborting, usualPrompt: rl._prompt };
     rl.setPrompt(query);
   }
@@ -215,11 +221,15 @@ function createEditor(rl) {
     },
     complete(/** @type {boolean} */ isRepeated) {
       rl.pause();
-      rl[kState].complete(rl, rl.line.slice(0, rl.cursor), (/** @type {unknown} */ error, /** @type {any} */ answer) => {
-        if (rl.closed) return;
-        rl.resume();
-        require('internal/readline/completion').applyCompletion(rl, isRepeated, error, answer);
-      });
+      rl[kState].complete(
+        rl,
+        rl.line.slice(0, rl.cursor),
+        (/** @type {unknown} */ error, /** @type {any} */ answer) => {
+          if (rl.closed) return;
+          rl.resume();
+          require('internal/readline/completion').applyCompletion(rl, isRepeated, error, answer);
+        },
+      );
     },
   });
 }

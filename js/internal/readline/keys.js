@@ -1,6 +1,6 @@
 // Turns what a terminal sends into `keypress` events.
 
-const { clearTimeout, setTimeout } = require('internal/timers');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
 const { StringDecoder } = /** @type {any} */ (require('node/string_decoder'));
 
 const ESC = '\x1b';
@@ -12,11 +12,31 @@ const UNFINISHED = /^(?:\[\[?\d{0,3}(?:;\d?)?|O\d?|)$/;
 
 /** The keys of xterm, rxvt, PuTTY and the Linux console, by their codes. */
 const CODES_BY_NAME = {
-  up: '[A OA', down: '[B OB', right: '[C OC', left: '[D OD', clear: '[E OE',
-  end: '[F OF [4~ [8~', home: '[H OH [1~ [7~', insert: '[2~', delete: '[3~',
-  pageup: '[5~ [[5~', pagedown: '[6~ [[6~', 'paste-start': '[200~', 'paste-end': '[201~',
-  f1: '[P OP [11~ [[A', f2: '[Q OQ [12~ [[B', f3: '[R OR [13~ [[C', f4: '[S OS [14~ [[D', f5: '[15~ [[E',
-  f6: '[17~', f7: '[18~', f8: '[19~', f9: '[20~', f10: '[21~', f11: '[23~', f12: '[24~',
+  up: '[A OA',
+  down: '[B OB',
+  right: '[C OC',
+  left: '[D OD',
+  clear: '[E OE',
+  end: '[F OF [4~ [8~',
+  home: '[H OH [1~ [7~',
+  insert: '[2~',
+  delete: '[3~',
+  pageup: '[5~ [[5~',
+  pagedown: '[6~ [[6~',
+  'paste-start': '[200~',
+  'paste-end': '[201~',
+  f1: '[P OP [11~ [[A',
+  f2: '[Q OQ [12~ [[B',
+  f3: '[R OR [13~ [[C',
+  f4: '[S OS [14~ [[D',
+  f5: '[15~ [[E',
+  f6: '[17~',
+  f7: '[18~',
+  f8: '[19~',
+  f9: '[20~',
+  f10: '[21~',
+  f11: '[23~',
+  f12: '[24~',
 };
 
 /** @type {Map<string, Partial<Key>>} */
@@ -25,12 +45,24 @@ for (const [name, codes] of Object.entries(CODES_BY_NAME)) {
   for (const code of codes.split(' ')) {
     KEYS.set(code, { name });
     // rxvt tells of Shift and Control by the last character.
-    if (/^[[O][A-E]$/.test(code)) KEYS.set(code[0] + code[1].toLowerCase(), { name, [code[0] === 'O' ? 'ctrl' : 'shift']: true });
-    if (/^\[\d~$/.test(code)) KEYS.set(code.replace('~', '$'), { name, shift: true }).set(code.replace('~', '^'), { name, ctrl: true });
+    if (/^[[O][A-E]$/.test(code)) {
+      KEYS.set(code[0] + code[1].toLowerCase(), { name, [code[0] === 'O' ? 'ctrl' : 'shift']: true });
+    }
+    if (/^\[\d~$/.test(code)) {
+      KEYS.set(code.replace('~', '$'), { name, shift: true }).set(code.replace('~', '^'), { name, ctrl: true });
+    }
   }
 }
 
-const NAMED_CHARACTERS = new Map([['\r', 'return'], ['\n', 'enter'], ['\t', 'tab'], ['\b', 'backspace'], ['\x7f', 'backspace'], [ESC, 'escape'], [' ', 'space']]);
+const NAMED_CHARACTERS = new Map([
+  ['\r', 'return'],
+  ['\n', 'enter'],
+  ['\t', 'tab'],
+  ['\b', 'backspace'],
+  ['\x7f', 'backspace'],
+  [ESC, 'escape'],
+  [' ', 'space'],
+]);
 
 /** @typedef {{ sequence: string, name: string | undefined, ctrl: boolean, meta: boolean, shift: boolean, code?: string }} Key */
 
@@ -54,7 +86,7 @@ function emitKeypressEvents(stream, owner) {
 
   /** @param {boolean} isFinal No more of a sequence is coming. */
   function emitKeys(isFinal) {
-    for (let key; (key = readKey(text, position, isFinal)); ) {
+    for (let key; (key = readKey(text, position, isFinal));) {
       position += key.sequence.length;
       state.owner.isCompletionEnabled = position === text.length;
       stream.emit('keypress', key.sequence[0] === ESC ? undefined : key.sequence, key);
@@ -63,12 +95,16 @@ function emitKeypressEvents(stream, owner) {
 
   /** @param {string | Uint8Array} chunk */
   function onData(chunk) {
-    if (stream.listenerCount('keypress') === 0) return void stream.removeListener('data', onData).on('newListener', onNewListener);
+    if (stream.listenerCount('keypress') === 0) {
+      return void stream.removeListener('data', onData).on('newListener', onNewListener);
+    }
     clearTimeout(timer);
     [text, position] = [text.slice(position) + decoder.write(chunk), 0];
     emitKeys(false);
     // Only time tells the Escape key from the start of a sequence.
-    if (position < text.length && text.endsWith(ESC)) timer = setTimeout(emitKeys, state.owner.escapeCodeTimeout ?? DEFAULT_ESCAPE_TIMEOUT, true);
+    if (position < text.length && text.endsWith(ESC)) {
+      timer = setTimeout(emitKeys, state.owner.escapeCodeTimeout ?? DEFAULT_ESCAPE_TIMEOUT, true);
+    }
     return undefined;
   }
 
@@ -115,7 +151,14 @@ function describeCharacter(character) {
 function describeSequence(body) {
   const match = /^(\[+\d\d?);(\d)([~^$])$/.exec(body) ?? /^(\[+|O)(?:\d;)?(\d)([a-z])$/i.exec(body);
   const [code, bits] = match ? [match[1] + match[3], Number(match[2]) - 1] : [body, 0];
-  return { name: 'undefined', shift: Boolean(bits & 1), meta: Boolean(bits & 10), ctrl: Boolean(bits & 4), code, ...KEYS.get(code) };
+  return {
+    name: 'undefined',
+    shift: Boolean(bits & 1),
+    meta: Boolean(bits & 10),
+    ctrl: Boolean(bits & 4),
+    code,
+    ...KEYS.get(code),
+  };
 }
 
 module.exports = { DEFAULT_ESCAPE_TIMEOUT, emitKeypressEvents };

@@ -19,7 +19,9 @@ class LineSplitter {
   split(chunk, crlfDelay) {
     let text = this.#decoder.write(chunk);
     if (text === '') return [];
-    if (text[0] === '\n' && this.#returnedAt !== undefined && Date.now() - this.#returnedAt <= crlfDelay) text = text.slice(1);
+    if (text[0] === '\n' && this.#returnedAt !== undefined && Date.now() - this.#returnedAt <= crlfDelay) {
+      text = text.slice(1);
+    }
     this.#returnedAt = text.endsWith('\r') ? Date.now() : undefined;
     const lines = text.split(LINE_END);
     lines[0] = this.unfinished + lines[0];

@@ -1,8 +1,8 @@
 // Checks the options of `createInterface`.
 
-const { invalidArgValue } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors/codes');
 const { DEFAULT_ESCAPE_TIMEOUT } = require('internal/readline/keys');
-const { validateAbortSignal, validateArray, validateInteger, validateNumber } = require('internal/validators');
+const { validateAbortSignal, validateArray, validateInteger, validateNumber } = require('internal/errors/validators');
 
 const MIN_CRLF_DELAY = 100;
 

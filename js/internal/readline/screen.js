@@ -12,7 +12,7 @@ let graphemes;
 /** @type {(text: string, columns: number, tabSize: number) => Position} Where the cursor is after the text. */
 function positionAfter(text, columns, tabSize) {
   if (/^[ -~]*$/.test(text)) return { cols: text.length % columns, rows: Math.floor(text.length / columns) };
-  const { stripVTControlCharacters } = require('internal/inspect');
+  const { stripVTControlCharacters } = require('internal/inspect/index');
   let [cols, rows] = [0, 0];
   for (const { segment } of (graphemes ??= new Intl.Segmenter()).segment(stripVTControlCharacters(text))) {
     if (segment.endsWith('\n')) {
@@ -29,7 +29,7 @@ function positionAfter(text, columns, tabSize) {
 
 /** @type {(text: string) => number} */
 function widthOf(text) {
-  return /^[ -~]*$/.test(text) ? text.length : require('internal/inspect').getStringWidth(text);
+  return /^[ -~]*$/.test(text) ? text.length : require('internal/inspect/index').getStringWidth(text);
 }
 
 /** @param {any} rl */

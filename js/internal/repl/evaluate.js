@@ -1,6 +1,6 @@
 // Evaluates one input of the REPL, as a classic script whose declarations stay.
 
-const { children, isFunction, namesIn } = require('internal/syntax');
+const { children, isFunction, namesIn } = require('internal/language/syntax');
 const { parse } = require('vendor/acorn/dist/acorn');
 
 const binding = internalBinding('modules');
@@ -66,7 +66,9 @@ function outsideFunctions(node) {
 
 /** @param {any} program */
 function needsAsync(program) {
-  return outsideFunctions(program).some((node) => node.await || node.type === 'AwaitExpression' || node.type === 'ImportDeclaration');
+  return outsideFunctions(program).some(
+    (node) => node.await || node.type === 'AwaitExpression' || node.type === 'ImportDeclaration',
+  );
 }
 
 /**
@@ -93,16 +95,24 @@ function asAsync(source, program) {
       case 'ClassDeclaration':
         return declare(node.id.name, text(node));
       case 'VariableDeclaration':
-        outside.push(...node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id)).map((/** @type {string} */ name) => `var ${name};`));
+        outside.push(
+          ...node.declarations
+            .flatMap((/** @type {any} */ { id }) => namesIn(id))
+            .map((/** @type {string} */ name) => `var ${name};`),
+        );
         return node.declarations.map((/** @type {any} */ one) => (one.init ? `void (${text(one)});` : '')).join('');
       case 'ImportDeclaration': {
         const load = `(await import(${text(node.source)}, { with: { ${node.attributes.map(text)} } }))`;
         const pick = (/** @type {any} */ { type, imported }) =>
-          type === 'ImportNamespaceSpecifier' ? '' : `[${JSON.stringify(imported?.name ?? imported?.value ?? 'default')}]`;
+          type === 'ImportNamespaceSpecifier'
+            ? ''
+            : `[${JSON.stringify(imported?.name ?? imported?.value ?? 'default')}]`;
         return `${load};${node.specifiers.map((/** @type {any} */ one) => declare(one.local.name, load + pick(one))).join('')}`;
       }
       default:
-        return node.type === 'ExpressionStatement' && node === program.body.at(-1) ? `return { value: (${text(node.expression)}) };` : `${text(node)};`;
+        return node.type === 'ExpressionStatement' && node === program.body.at(-1)
+          ? `return { value: (${text(node.expression)}) };`
+          : `${text(node)};`;
     }
   });
   return `${outside.join(' ')} (async () => { ${inside.join('\n')} })()`;

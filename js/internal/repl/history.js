@@ -1,6 +1,6 @@
 // The REPL's history file: one input line to a line, the newest first.
 
-const { emitWarning } = require('internal/warnings');
+const { emitWarning } = require('internal/errors/warnings');
 const fs = require('node/fs');
 
 const HISTORY_SIZE = 1000;

@@ -1,11 +1,11 @@
 // The read-eval-print loop.
 
-const { inspect } = require('internal/inspect');
+const { inspect } = require('internal/inspect/index');
 const { exposeBuiltins, exposeCommonJS } = require('internal/modules/eval');
 const { complete } = require('internal/repl/complete');
 const { evaluate, isUnfinished } = require('internal/repl/evaluate');
 const { loadHistory, saveHistory, HISTORY_SIZE } = require('internal/repl/history');
-const { hasColors, write } = require('internal/stdio');
+const { hasColors, write } = require('internal/process/stdio');
 const { createInterface } = require('node/readline');
 
 const HELP = `.break   Abandon the unfinished input
@@ -33,7 +33,10 @@ class Repl {
   #closed = false;
 
   async run() {
-    this.#lines.on('history', saveHistory).on('SIGINT', () => this.#interrupt()).on('close', () => (this.#closed = true));
+    this.#lines
+      .on('history', saveHistory)
+      .on('SIGINT', () => this.#interrupt())
+      .on('close', () => (this.#closed = true));
     this.#lines.on('SIGCONT', () => this.#lines.prompt(true));
     process.on('uncaughtException', (/** @type {unknown} */ error) => {
       this.#showError(error);

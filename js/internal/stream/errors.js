@@ -1,7 +1,7 @@
 // Stands in for readable-stream's `ours/errors`, so that its errors look like those of every other builtin.
 
-const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors');
-const { missingArguments } = require('internal/webidl');
+const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
+const { missingArguments } = require('internal/webidl/common');
 
 /** @type {Record<string, (...details: any[]) => Error>} */
 const makers = {
@@ -13,8 +13,12 @@ const makers = {
 
 /** @type {[code: string, Class: ErrorConstructor, message: (...details: any[]) => string][]} */
 const ownErrors = [
-  ['ERR_INVALID_RETURN_VALUE', TypeError, (expected, name, value) =>
-    `Expected ${expected} to be returned from the "${name}" function but got ${value == null ? value : `type ${typeof value}`}.`],
+  [
+    'ERR_INVALID_RETURN_VALUE',
+    TypeError,
+    (expected, name, value) =>
+      `Expected ${expected} to be returned from the "${name}" function but got ${value == null ? value : `type ${typeof value}`}.`,
+  ],
   ['ERR_METHOD_NOT_IMPLEMENTED', Error, (method) => `The ${method} method is not implemented`],
   ['ERR_MULTIPLE_CALLBACK', Error, () => 'Callback called multiple times'],
   ['ERR_STREAM_ALREADY_FINISHED', Error, (method) => `Cannot call ${method} after a stream was finished`],
@@ -26,7 +30,11 @@ const ownErrors = [
   ['ERR_STREAM_UNABLE_TO_PIPE', Error, () => 'Cannot pipe to a closed or destroyed stream'],
   ['ERR_STREAM_UNSHIFT_AFTER_END_EVENT', Error, () => 'stream.unshift() after end event'],
   ['ERR_STREAM_WRITE_AFTER_END', Error, () => 'write after end'],
-  ['ERR_UNKNOWN_ENCODING', TypeError, (name) => `Unknown encoding: ${typeof name === 'string' ? name : require('internal/inspect').inspect(name)}`],
+  [
+    'ERR_UNKNOWN_ENCODING',
+    TypeError,
+    (name) => `Unknown encoding: ${typeof name === 'string' ? name : require('internal/inspect/index').inspect(name)}`,
+  ],
 ];
 for (const [code, Class, message] of ownErrors) makers[code] = (...details) => coded(Class, code, message(...details));
 
@@ -49,7 +57,9 @@ function describeTypes(types) {
 /** @type {(earlier: any, later: any) => unknown} Keeps both, when cleaning up after one failure causes another. */
 function aggregateTwoErrors(earlier, later) {
   if (!earlier || !later || earlier === later) return earlier || later;
-  if (!Array.isArray(later.errors)) return Object.assign(new AggregateError([later, earlier], later.message), { code: later.code });
+  if (!Array.isArray(later.errors)) {
+    return Object.assign(new AggregateError([later, earlier], later.message), { code: later.code });
+  }
   later.errors.push(earlier);
   return later;
 }

@@ -1,8 +1,8 @@
 // `fromWeb` of Readable, Writable and Duplex.
 
-const { invalidArgType } = require('internal/errors');
-const { nextTick } = require('internal/ticks');
-const { validateBoolean, validateObject } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { nextTick } = require('internal/loop/ticks');
+const { validateBoolean, validateObject } = require('internal/errors/validators');
 const { Duplex, Readable, Writable } = require('node/stream');
 const { codes } = require('internal/stream/errors');
 const web = require('web/streams');
@@ -38,8 +38,12 @@ function validateStream(value, type, name) {
 /** @type {(options: any, particular: string[]) => Record<string, any>} */
 function pick(options, particular) {
   validateObject(options, 'options');
-  const settings = Object.fromEntries(['highWaterMark', 'objectMode', 'signal', ...particular].map((name) => [name, options[name]]));
-  for (const name of ['objectMode', 'decodeStrings']) if (settings[name] !== undefined) validateBoolean(settings[name], `options.${name}`);
+  const settings = Object.fromEntries(
+    ['highWaterMark', 'objectMode', 'signal', ...particular].map((name) => [name, options[name]]),
+  );
+  for (const name of ['objectMode', 'decodeStrings']) {
+    if (settings[name] !== undefined) validateBoolean(settings[name], `options.${name}`);
+  }
   if (settings.encoding !== undefined && !require('node/buffer').Buffer.isEncoding(settings.encoding)) {
     throw new codes.ERR_INVALID_ARG_VALUE('options.encoding', settings.encoding);
   }
@@ -55,10 +59,17 @@ function adapt(Class, settings, source, sink) {
   const stream = new Class({
     ...settings,
     read() {
-      reader.read().then((/** @type {IteratorResult<unknown>} */ { done, value }) => stream.push(done ? null : value)).catch(fail);
+      reader
+        .read()
+        .then((/** @type {IteratorResult<unknown>} */ { done, value }) => stream.push(done ? null : value))
+        .catch(fail);
     },
     /** @type {(chunk: unknown, encoding: string, done: Done) => void} */
-    write: (chunk, _encoding, done) => report(writer.ready.then(() => writer.write(chunk)), done),
+    write: (chunk, _encoding, done) =>
+      report(
+        writer.ready.then(() => writer.write(chunk)),
+        done,
+      ),
     /** @param {Done} done */
     final: (done) => (open.has(writer) ? report(writer.close(), done) : done()),
     /** @type {(error: unknown, done: Done) => void} */
@@ -90,7 +101,10 @@ function adapt(Class, settings, source, sink) {
 
 /** @type {(promise: Promise<unknown>, done: Done) => void} Calls back outside the promise, which would swallow an exception. */
 function report(promise, done) {
-  promise.then(() => nextTick(done), (reason) => nextTick(done, toError(reason)));
+  promise.then(
+    () => nextTick(done),
+    (reason) => nextTick(done, toError(reason)),
+  );
 }
 
 /** @param {unknown} reason A web stream can fail with nothing, which a Node stream would take for success. */

@@ -1,14 +1,16 @@
 // Stands in for readable-stream's `ours/util`, which reads globals that scripts may replace.
 
-const { getContext, runInContext } = require('internal/event_loop');
+const { getContext, runInContext } = require('internal/loop/state');
 
 /** @type {(callback: Function) => Function} As in Node, a caller without a context binds nothing. */
 function bindToContext(callback) {
   const context = getContext();
   if (context === undefined) return callback;
-  return /** @type {(this: unknown, ...args: unknown[]) => unknown} */ (function (...args) {
-    return runInContext(context, () => Reflect.apply(callback, this, args));
-  });
+  return /** @type {(this: unknown, ...args: unknown[]) => unknown} */ (
+    function (...args) {
+      return runInContext(context, () => Reflect.apply(callback, this, args));
+    }
+  );
 }
 
 /** @type {(callback: Function) => (this: unknown, ...args: unknown[]) => void} */
@@ -33,7 +35,7 @@ module.exports = {
   /** Only `asIndexedPairs` is deprecated, and node/stream leaves it out. */
   deprecate: () => undefined,
   /** @type {(value: unknown, options: object) => string} */
-  inspect: (value, options) => require('internal/inspect').inspect(value, options),
+  inspect: (value, options) => require('internal/inspect/index').inspect(value, options),
   kEmptyObject: Object.freeze({ __proto__: null }),
   once,
 };

@@ -1,6 +1,6 @@
 // `stream.duplexPair`: what is written to one end is read from the other.
 
-const { nextTick } = require('internal/ticks');
+const { nextTick } = require('internal/loop/ticks');
 const { Duplex } = require('node/stream');
 
 class PairedDuplex extends Duplex {

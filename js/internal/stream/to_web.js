@@ -1,8 +1,8 @@
 // `toWeb` of Readable, Writable and Duplex.
 
-const { invalidArgType, invalidArgValue } = require('internal/errors');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { AbortError } = require('internal/events/abort');
-const { validateObject } = require('internal/validators');
+const { validateObject } = require('internal/errors/validators');
 const { Buffer } = require('node/buffer');
 const { destroy, finished, isReadable, isWritable } = require('node/stream');
 const { ReadableStream, WritableStream } = require('web/streams');
@@ -12,7 +12,9 @@ function readable(stream, options = {}) {
   if (typeof stream?._readableState !== 'object') throw invalidArgType('streamReadable', 'an stream.Readable', stream);
   validateObject(options, 'options');
   const { type } = options;
-  if (type !== undefined && type !== 'bytes') throw invalidArgValue('options.type', type, "must be one of: 'bytes', undefined");
+  if (type !== undefined && type !== 'bytes') {
+    throw invalidArgValue('options.type', type, "must be one of: 'bytes', undefined");
+  }
   const { readableObjectMode: objectMode, readableHighWaterMark: highWaterMark } = stream;
   const size = objectMode || type === 'bytes' ? undefined : sizeOf;
   let cancelled = false;
@@ -47,7 +49,9 @@ function readable(stream, options = {}) {
 
 /** @type {(stream: any, options?: object) => any} */
 function writable(stream) {
-  if (typeof stream?.write !== 'function' || typeof stream.on !== 'function') throw invalidArgType('streamWritable', 'an stream.Writable', stream);
+  if (typeof stream?.write !== 'function' || typeof stream.on !== 'function') {
+    throw invalidArgType('streamWritable', 'an stream.Writable', stream);
+  }
   if (isWritable(stream) === false) {
     const closed = new WritableStream();
     closed.close();
@@ -88,7 +92,9 @@ function writable(stream) {
 
 /** @type {(stream: any, options?: { readableType?: unknown, type?: unknown }) => object} */
 function duplex(stream, options = {}) {
-  if (typeof stream?._readableState !== 'object' || typeof stream._writableState !== 'object') throw invalidArgType('duplex', 'an stream.Duplex', stream);
+  if (typeof stream?._readableState !== 'object' || typeof stream._writableState !== 'object') {
+    throw invalidArgType('duplex', 'an stream.Duplex', stream);
+  }
   validateObject(options, 'options');
   return { readable: readable(stream, { type: options.readableType ?? options.type }), writable: writable(stream) };
 }

@@ -1,13 +1,22 @@
 // The caller's side of a task: submits it, and turns its outcomes into a settled promise or a stream.
 
-const { messaging } = require('internal/clone');
-const { coded } = require('internal/errors');
-const { SavedPromise } = require('internal/intrinsics');
+const { messaging } = require('internal/messaging/clone');
+const { coded } = require('internal/errors/codes');
+const { SavedPromise } = require('internal/language/intrinsics');
 const { addFrames, captureFrames, rejectWithAwaiters, sampleFrames } = require('internal/tasks/frames');
-const { CANCELLED, LOST, RETURNED, STREAMING, THROWN, TIMED_OUT, WARNING, YIELDED } = require('internal/tasks/outcomes');
+const {
+  CANCELLED,
+  LOST,
+  RETURNED,
+  STREAMING,
+  THROWN,
+  TIMED_OUT,
+  WARNING,
+  YIELDED,
+} = require('internal/tasks/outcomes');
 const { PackedResult } = require('internal/tasks/packed_result');
 const { takeTransfers } = require('internal/tasks/transfer');
-const { Waits, hooks } = require('internal/waits');
+const { Waits, hooks } = require('internal/tasks/waits');
 
 const binding = internalBinding('tasks');
 
@@ -191,7 +200,7 @@ function nameOf(fn) {
 
 /** @param {string} text */
 function warnOnce(text) {
-  if (!warnings.has(text)) require('internal/warnings').emitWarning(text, 'TaskStateWarning');
+  if (!warnings.has(text)) require('internal/errors/warnings').emitWarning(text, 'TaskStateWarning');
   warnings.add(text);
 }
 

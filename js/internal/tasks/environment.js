@@ -39,7 +39,9 @@ class Environment {
   /** Takes the patches away. Returns an error if the task has made a change that its caller would never see. */
   close() {
     const replaced = this.#patches.find((patch) => !isInPlace(patch));
-    const changed = findChange(this.#roots, (root) => (root.value === this.args ? 'arguments' : root.value.name)) ?? (replaced && `'${replaced.name}'`);
+    const changed =
+      findChange(this.#roots, (root) => (root.value === this.args ? 'arguments' : root.value.name)) ??
+      (replaced && `'${replaced.name}'`);
     this.#patches.forEach(releasePatch);
     if (changed === undefined) return undefined;
     return invalidTask(

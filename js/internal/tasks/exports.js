@@ -1,6 +1,6 @@
 // Loads an export for `go.module`, in an isolate of the pool, and makes the calls that `everywhere` has asked for.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { importDynamically } = require('internal/modules/esm');
 
 const binding = internalBinding('tasks');

@@ -3,8 +3,8 @@
 // Capturing a stack costs more than a tiny task does. So a function's first calls capture theirs, and an error
 // from a later call gets the frames of the async functions that await it, which V8 can list when it is thrown.
 
-const { SavedPromise } = require('internal/intrinsics');
-const { isNativeError } = require('internal/types');
+const { SavedPromise } = require('internal/language/intrinsics');
+const { isNativeError } = require('internal/language/types');
 
 const SAMPLED_CALLS = 256;
 
@@ -31,7 +31,10 @@ function addFrames(error, frames) {
   if (frames === undefined || !isNativeError(error)) return error;
   try {
     if (typeof error.stack !== 'string' || typeof frames.stack !== 'string') return error;
-    const lines = frames.stack.split('\n').slice(1).filter((line) => !/[( ]node:\w+\//.test(line));
+    const lines = frames.stack
+      .split('\n')
+      .slice(1)
+      .filter((line) => !/[( ]node:\w+\//.test(line));
     error.stack = [error.stack, ...lines].join('\n');
   } catch {
     // A script's `Error.prepareStackTrace` has thrown. The error is still worth having.
@@ -48,7 +51,11 @@ function rejectWithAwaiters(wait, error) {
     throw addFrames(error, captureFrames(fail));
   };
   // The first `then` gives the wait's promise time to start following.
-  wait.resolve(SavedPromise.resolve().then(() => {}).then(fail));
+  wait.resolve(
+    SavedPromise.resolve()
+      .then(() => {})
+      .then(fail),
+  );
 }
 
 module.exports = { addFrames, captureFrames, rejectWithAwaiters, sampleFrames };

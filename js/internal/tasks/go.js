@@ -1,11 +1,11 @@
 // `go`: runs a function on the pool.
 
 const { isPlain } = require('internal/closures/plain');
-const { invalidArgValue } = require('internal/errors');
+const { invalidArgValue } = require('internal/errors/codes');
 const { start } = require('internal/tasks/calls');
 const { transfer } = require('internal/tasks/transfer');
-const { validateFunction } = require('internal/validators');
-const { readOptions } = require('internal/waits');
+const { validateFunction } = require('internal/errors/validators');
+const { readOptions } = require('internal/tasks/waits');
 
 const binding = internalBinding('tasks');
 

@@ -1,7 +1,7 @@
 // `go.group`: tasks that are waited for together, and whose first error cancels the rest.
 
 const { either } = require('internal/tasks/scopes');
-const { setImmediate } = require('internal/timers');
+const { setImmediate } = require('internal/timers/index');
 const { AbortController } = require('web/abort');
 
 const binding = internalBinding('tasks');

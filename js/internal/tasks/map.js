@@ -1,11 +1,11 @@
 // `go.map`: a task for each item, with a bounded number of items in flight.
 
-const { receiveUntil, resourceOf } = require('internal/channels');
-const { invalidArgType } = require('internal/errors');
+const { receiveUntil, resourceOf } = require('internal/tasks/channels');
+const { invalidArgType } = require('internal/errors/codes');
 const { addAbortListener } = require('internal/events/abort');
 const { captureFrames } = require('internal/tasks/frames');
 const { either } = require('internal/tasks/scopes');
-const { readOptions } = require('internal/waits');
+const { readOptions } = require('internal/tasks/waits');
 const { AbortController } = require('web/abort');
 
 /** Enough that no processor waits for the consumer, when tasks differ in length. */
@@ -109,7 +109,10 @@ class InFlight {
       this.isClosed ||= ending.failed;
       this.#notify();
     };
-    result.then((value) => finish({ failed: false, value }), (value) => finish({ failed: true, value }));
+    result.then(
+      (value) => finish({ failed: false, value }),
+      (value) => finish({ failed: true, value }),
+    );
   }
 
   take() {

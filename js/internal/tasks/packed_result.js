@@ -1,6 +1,6 @@
 // A task's result that holds instances, functions or symbols, which the structured clone alone would lose.
 
-const { markCloneable } = require('internal/clone');
+const { markCloneable } = require('internal/messaging/clone');
 
 /** @typedef {import('internal/closures/libraries').Import} Import */
 

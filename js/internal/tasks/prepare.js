@@ -7,7 +7,7 @@ const { LONG_STRING } = require('internal/closures/long_strings');
 const { currentPatches } = require('internal/closures/patches');
 const { isPlain } = require('internal/closures/plain');
 const { NO_SITE, siteOf } = require('internal/closures/site');
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 const binding = internalBinding('tasks');
 
@@ -23,14 +23,20 @@ class SiteTasks {
   /** @param {Site} site */
   constructor(site) {
     const { problem, assigned, isClass } = site.source;
-    if (isClass) throw coded(TypeError, 'ERR_INVALID_TASK', 'A class cannot run as a task. Call it with `new` inside one.');
+    if (isClass) {
+      throw coded(TypeError, 'ERR_INVALID_TASK', 'A class cannot run as a task. Call it with `new` inside one.');
+    }
     this.site = site;
     this.needsPacket = problem !== undefined || site.usesThis || site.variables.some((name) => assigned.has(name));
   }
 
   get code() {
     const { site } = this;
-    this.#code ??= intern({ kind: 'function', place: site.place, template: site.template(site.variables.map(() => 'value')) });
+    this.#code ??= intern({
+      kind: 'function',
+      place: site.place,
+      template: site.template(site.variables.map(() => 'value')),
+    });
     return this.#code;
   }
 

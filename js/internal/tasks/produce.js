@@ -3,7 +3,7 @@
 // The generator puts a token in a channel before it computes each value, and the caller takes one out for each
 // value that it uses. So a full channel holds the generator back, and a closed one tells it to return.
 
-const { chan } = require('internal/channels');
+const { chan } = require('internal/tasks/channels');
 const { STREAMING, YIELDED } = require('internal/tasks/outcomes');
 
 /** How many values a generator may compute before its caller asks for them. */

@@ -2,8 +2,8 @@
 // and can share isolates. See `src/bindings/tasks/scope.rs`.
 
 const { addAbortListener } = require('internal/events/abort');
-const { clearTimeout, setTimeout } = require('internal/timers');
-const { DEFAULT_GRACE } = require('internal/waits');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
+const { DEFAULT_GRACE } = require('internal/tasks/waits');
 const { AbortController, AbortSignal, isAbortSignal } = require('web/abort');
 
 const binding = internalBinding('tasks');

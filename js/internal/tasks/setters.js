@@ -9,8 +9,10 @@ const CHANGING_METHODS = /^(set|add|push|use|config|register|clear|delete|extend
 function warningFor(fn, name, url) {
   const changed = outerNameChangedBy(Function.prototype.toString.call(fn));
   if (changed === undefined) return undefined;
-  return `'${name}' of ${url} changed '${changed}' in only one of the pool's isolates. ` +
-    `To call it in all of them, use ${name}.everywhere(...).`;
+  return (
+    `'${name}' of ${url} changed '${changed}' in only one of the pool's isolates. ` +
+    `To call it in all of them, use ${name}.everywhere(...).`
+  );
 }
 
 /** @param {string} source */
@@ -39,8 +41,9 @@ function parseExpression(source) {
 function boundNames(pattern) {
   if (pattern == null) return [];
   if (pattern.type === 'Identifier') return [pattern.name];
-  return (pattern.elements ?? pattern.properties ?? [pattern.value ?? pattern.left ?? pattern.argument])
-    .flatMap(boundNames);
+  return (pattern.elements ?? pattern.properties ?? [pattern.value ?? pattern.left ?? pattern.argument]).flatMap(
+    boundNames,
+  );
 }
 
 /** @type {(expression: any) => string | undefined} */

@@ -1,10 +1,10 @@
 // What a task's generator yields, as its caller sees it. `internal/tasks/produce` has the protocol.
 
-const { invalidArgType } = require('internal/errors');
-const { clearTimeout, setTimeout } = require('internal/timers');
-const { DEFAULT_GRACE } = require('internal/waits');
+const { invalidArgType } = require('internal/errors/codes');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
+const { DEFAULT_GRACE } = require('internal/tasks/waits');
 
-/** @typedef {InstanceType<typeof import('internal/waits').Waits>} Waits */
+/** @typedef {InstanceType<typeof import('internal/tasks/waits').Waits>} Waits */
 
 /** The values that have arrived. Only waiting for more keeps the caller alive, as with a generator of its own. */
 class StreamBuffer {

@@ -1,8 +1,8 @@
 // `go.transfer`: marks a value, so that its buffers are moved and not copied when it next leaves the isolate.
 
-const { sortTransfers } = require('internal/clone');
-const { invalidArgType } = require('internal/errors');
-const { isArrayBuffer } = require('internal/types');
+const { sortTransfers } = require('internal/messaging/clone');
+const { invalidArgType } = require('internal/errors/codes');
+const { isArrayBuffer } = require('internal/language/types');
 
 /** @type {WeakMap<object, object[]> | undefined} Made at the first mark, so that other programs look nothing up. */
 let marks;

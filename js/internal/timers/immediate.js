@@ -1,9 +1,9 @@
 // `setImmediate`. In the snapshot.
 
-const { BUDGETED, IMMEDIATES, KeepAlive, enterContext, fields, getContext } = require('internal/event_loop');
-const { apply } = require('internal/intrinsics');
-const { afterCallback } = require('internal/ticks');
-const { validateFunction } = require('internal/validators');
+const { BUDGETED, IMMEDIATES, KeepAlive, enterContext, fields, getContext } = require('internal/loop/state');
+const { apply } = require('internal/language/intrinsics');
+const { afterCallback } = require('internal/loop/ticks');
+const { validateFunction } = require('internal/errors/validators');
 
 const budget = internalBinding('budget');
 
@@ -24,7 +24,9 @@ class Immediate {
 
   static {
     end = (immediate, run) => {
-      if (typeof immediate !== 'object' || immediate === null || !(#alive in immediate) || !immediate.#alive.active) return;
+      if (typeof immediate !== 'object' || immediate === null || !(#alive in immediate) || !immediate.#alive.active) {
+        return;
+      }
       immediate.#alive.setActive(false);
       if (fields[BUDGETED] > 0) budget.removeTimer();
       if (!run) return;

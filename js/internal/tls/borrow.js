@@ -1,7 +1,7 @@
 // The `Transport` of a stream that a program has given to `tls.connect`.
 
 const { link } = require('internal/net/link');
-const { nextTick } = require('internal/ticks');
+const { nextTick } = require('internal/loop/ticks');
 
 /**
  * Calls back once the stream is connected and has sent what it was given.
@@ -28,7 +28,9 @@ class StreamTransport {
   constructor(stream, receiver) {
     this.#stream = stream;
     this.receiver = receiver;
-    stream.on('data', (/** @type {Uint8Array} */ bytes) => this.receiver.onBytes(bytes)).on('end', () => this.receiver.onEnd());
+    stream
+      .on('data', (/** @type {Uint8Array} */ bytes) => this.receiver.onBytes(bytes))
+      .on('end', () => this.receiver.onEnd());
   }
 
   /** @param {boolean} reading */

@@ -1,8 +1,8 @@
 // What `getPeerCertificate` shows of a certificate (RFC 5280). Nothing here decides whether to trust one.
 
 const { Buffer } = require('internal/buffer/index');
-const { elementsOf } = require('internal/der');
-const { coded, invalidArgType } = require('internal/errors');
+const { elementsOf } = require('internal/crypto/der');
+const { coded, invalidArgType } = require('internal/errors/codes');
 
 /** @typedef {{ tag: number, bytes: any }} Element A DER value, and a Buffer of its contents. */
 
@@ -10,7 +10,16 @@ const [VERSION, EXTENSIONS, UTC_TIME] = [0xa0, 0xa3, 0x17];
 /** Object identifiers, in hexadecimal. */
 const [ALT_NAMES, BASIC_CONSTRAINTS] = ['551d11', '551d13'];
 /** @type {Record<string, string>} */
-const ATTRIBUTES = { 550403: 'CN', 550405: 'serialNumber', 550406: 'C', 550407: 'L', 550408: 'ST', '55040a': 'O', '55040b': 'OU', '2a864886f70d010901': 'emailAddress' };
+const ATTRIBUTES = {
+  550403: 'CN',
+  550405: 'serialNumber',
+  550406: 'C',
+  550407: 'L',
+  550408: 'ST',
+  '55040a': 'O',
+  '55040b': 'OU',
+  '2a864886f70d010901': 'emailAddress',
+};
 /** @type {Record<number, string>} */
 const NAME_KINDS = { 0x81: 'email', 0x82: 'DNS', 0x86: 'URI', 0x87: 'IP Address' };
 
@@ -31,9 +40,13 @@ function describe(raw) {
   const [serial, , issuer, validity, subject] = parts;
   const extensions = inside(inside(parts.find(({ tag }) => tag === EXTENSIONS))[0]).map(inside);
   /** @param {string} id */
-  const extension = (id) => inside(inside(extensions.find(([first]) => first?.bytes.toString('hex') === id)?.at(-1))[0]);
+  const extension = (id) =>
+    inside(inside(extensions.find(([first]) => first?.bytes.toString('hex') === id)?.at(-1))[0]);
   const [from, to] = inside(validity).map(readTime);
-  const altNames = extension(ALT_NAMES).filter(({ tag }) => tag in NAME_KINDS).map(readAltName).join(', ');
+  const altNames = extension(ALT_NAMES)
+    .filter(({ tag }) => tag in NAME_KINDS)
+    .map(readAltName)
+    .join(', ');
   return {
     subject: readName(subject),
     issuer: readName(issuer),
@@ -51,7 +64,10 @@ function describe(raw) {
     get fingerprint512() {
       return fingerprint(raw, 'sha512');
     },
-    serialNumber: serial?.bytes.toString('hex').replace(/^00(?=.)/, '').toUpperCase(),
+    serialNumber: serial?.bytes
+      .toString('hex')
+      .replace(/^00(?=.)/, '')
+      .toUpperCase(),
     raw,
   };
 }
@@ -73,7 +89,16 @@ function readName(name) {
 /** @param {Element} name */
 function readAltName({ tag, bytes }) {
   let text = bytes.toString('latin1');
-  if (NAME_KINDS[tag] === 'IP Address') text = bytes.length === 4 ? bytes.join('.') : bytes.toString('hex').toUpperCase().replace(/0{0,3}(.{1,4}?)(?=(?:.{4})*$)/g, ':$1').slice(1);
+  if (NAME_KINDS[tag] === 'IP Address') {
+    text =
+      bytes.length === 4
+        ? bytes.join('.')
+        : bytes
+            .toString('hex')
+            .toUpperCase()
+            .replace(/0{0,3}(.{1,4}?)(?=(?:.{4})*$)/g, ':$1')
+            .slice(1);
+  }
   // A name must not be able to pass for two.
   return `${NAME_KINDS[tag]}:${/[^ -~]|["',\\]/.test(text) ? JSON.stringify(text).replaceAll(',', '\\u002c') : text}`;
 }
@@ -95,14 +120,20 @@ function fingerprint(raw, algorithm) {
 
 /** @type {(host: string, certificate: any) => Error | undefined} */
 function checkServerIdentity(host, certificate) {
-  if (!(certificate?.raw instanceof Uint8Array)) throw invalidArgType('cert.raw', 'an instance of Buffer', certificate?.raw);
+  if (!(certificate?.raw instanceof Uint8Array)) {
+    throw invalidArgType('cert.raw', 'an instance of Buffer', certificate?.raw);
+  }
   return internalBinding('tls').isCertificateFor(certificate.raw, `${host}`) ? undefined : wrongHost(host, certificate);
 }
 
 /** @type {(host: string, cert: any) => Error} */
 function wrongHost(host, cert) {
   const reason = `Host: ${host}. is not in the cert's altnames: ${cert.subjectaltname ?? 'there are none'}`;
-  const error = coded(Error, 'ERR_TLS_CERT_ALTNAME_INVALID', `Hostname/IP does not match certificate's altnames: ${reason}`);
+  const error = coded(
+    Error,
+    'ERR_TLS_CERT_ALTNAME_INVALID',
+    `Hostname/IP does not match certificate's altnames: ${reason}`,
+  );
   return Object.assign(error, { reason, host, cert });
 }
 

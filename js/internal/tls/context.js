@@ -1,16 +1,21 @@
 // `tls.SecureContext`: whom a client trusts, and who it is.
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
-const { coded, invalidArgType, invalidArgValue, outOfRange, unsupported } = require('internal/errors');
-const { validateObject } = require('internal/validators');
+const { coded, invalidArgType, invalidArgValue, outOfRange, unsupported } = require('internal/errors/codes');
+const { validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('tls');
 
 /** rustls cannot do as these ask. */
-const REFUSED = `allowPartialTrustChain certificateCompression ciphers clientCertEngine crl dhparam enableTrace pfx privateKeyEngine
+const REFUSED =
+  `allowPartialTrustChain certificateCompression ciphers clientCertEngine crl dhparam enableTrace pfx privateKeyEngine
 privateKeyIdentifier pskCallback requestOCSP secureOptions session sigalgs`.split(/\s/);
 const VERSIONS = ['TLSv1', 'TLSv1.1', 'TLSv1.2', 'TLSv1.3'];
-const METHODS = new Map([['TLS', undefined], ['SSLv23', undefined], ['TLSv1_2', 'TLSv1.2']]);
+const METHODS = new Map([
+  ['TLS', undefined],
+  ['SSLv23', undefined],
+  ['TLSv1_2', 'TLSv1.2'],
+]);
 
 /** `tls.DEFAULT_MIN_VERSION` and `tls.DEFAULT_MAX_VERSION`. */
 const defaults = { minVersion: 'TLSv1.2', maxVersion: 'TLSv1.3' };
@@ -26,11 +31,14 @@ class SecureContext {
   /** @param {Record<string, any>} [options] */
   constructor(options = {}) {
     validateObject(options, 'options');
-    const refused = REFUSED.find((name) => options[name]) ?? (options.ecdhCurve && options.ecdhCurve !== 'auto' && 'ecdhCurve');
+    const refused =
+      REFUSED.find((name) => options[name]) ?? (options.ecdhCurve && options.ecdhCurve !== 'auto' && 'ecdhCurve');
     if (refused) throw unsupported(`The TLS option ${refused}`);
     const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readPem(options[name], `options.${name}`));
     if (key?.includes('ENCRYPTED')) throw unsupported('An encrypted TLS private key');
-    if ((cert === undefined) !== (key === undefined)) throw coded(TypeError, 'ERR_MISSING_OPTION', 'options.cert and options.key are required together');
+    if ((cert === undefined) !== (key === undefined)) {
+      throw coded(TypeError, 'ERR_MISSING_OPTION', 'options.cert and options.key are required together');
+    }
     settings.set(this, { ca, cert, key, version: onlyVersion(options) });
     // Bad certificates and keys fail here, where they were given.
     if (ca !== undefined || cert !== undefined) clientFor(this, []);
@@ -63,7 +71,13 @@ function readPem(value, name) {
 /** @type {(options: Record<string, any>) => string | undefined} Undefined if both 1.2 and 1.3 will do. */
 function onlyVersion({ minVersion, maxVersion, secureProtocol }) {
   if (secureProtocol) {
-    if (minVersion || maxVersion) throw coded(TypeError, 'ERR_TLS_PROTOCOL_VERSION_CONFLICT', 'A TLS protocol version conflicts with secureProtocol');
+    if (minVersion || maxVersion) {
+      throw coded(
+        TypeError,
+        'ERR_TLS_PROTOCOL_VERSION_CONFLICT',
+        'A TLS protocol version conflicts with secureProtocol',
+      );
+    }
     const method = `${secureProtocol}`.replace(/(?:_client)?_method$/, '');
     if (!METHODS.has(method)) throw unsupported(`The secureProtocol ${secureProtocol}`);
     return METHODS.get(method);
@@ -90,7 +104,9 @@ function readProtocols(protocols) {
   } else if (protocols != null) {
     throw invalidArgType('options.ALPNProtocols', 'an instance of Array, Buffer, TypedArray, or DataView', protocols);
   }
-  for (const { length } of names) if (length < 1 || length > 255) throw outOfRange('the length of an ALPN protocol', '>= 1 && <= 255', length);
+  for (const { length } of names) {
+    if (length < 1 || length > 255) throw outOfRange('the length of an ALPN protocol', '>= 1 && <= 255', length);
+  }
   if (names.length > 255) throw outOfRange('the number of ALPN protocols', '<= 255', names.length);
   return names;
 }

@@ -1,16 +1,16 @@
 // `tls.TLSSocket`, as a client.
 
-const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors');
-const { inherit, isInstance } = require('internal/inherit');
+const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { inherit, isInstance } = require('internal/language/inherit');
 const { isIP } = require('internal/net/ip');
 const { link } = require('internal/net/link');
 const { Socket, wrapTransport } = require('internal/net/socket');
-const { nextTick } = require('internal/ticks');
+const { nextTick } = require('internal/loop/ticks');
 const { checkServerIdentity, describeChain, wrongHost } = require('internal/tls/certificate');
 const { SecureContext, clientFor, readProtocols } = require('internal/tls/context');
 const { TlsTransport } = require('internal/tls/transport');
-const { refuse } = require('internal/unsupported');
-const { validateFunction, validateString } = require('internal/validators');
+const { refuse } = require('internal/errors/unsupported');
+const { validateFunction, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('tls');
 
@@ -26,8 +26,12 @@ function TLSSocket(stream, options = {}) {
   const { servername, secureContext, checkServerIdentity: checkIdentity = checkServerIdentity } = options;
   validateFunction(checkIdentity, 'options.checkServerIdentity');
   if (servername) validateString(servername, 'options.servername');
-  if (servername && isIP(servername)) throw invalidArgValue('options.servername', servername, 'must not be an IP address');
-  if (secureContext && !(secureContext instanceof SecureContext)) throw coded(TypeError, 'ERR_TLS_INVALID_CONTEXT', 'context must be a SecureContext');
+  if (servername && isIP(servername)) {
+    throw invalidArgValue('options.servername', servername, 'must not be an IP address');
+  }
+  if (secureContext && !(secureContext instanceof SecureContext)) {
+    throw coded(TypeError, 'ERR_TLS_INVALID_CONTEXT', 'context must be a SecureContext');
+  }
   const client = clientFor(secureContext || new SecureContext(options), readProtocols(options.ALPNProtocols));
   Socket.call(this, { ...options, allowHalfOpen: stream ? stream.allowHalfOpen : options.allowHalfOpen });
   this.encrypted = true;
@@ -37,7 +41,14 @@ function TLSSocket(stream, options = {}) {
   this.alpnProtocol = null;
   this.servername = servername || false;
   const host = servername || options.host || stream?._host || 'localhost';
-  this[secure] = { client, host, sendsName: servername !== '', checkIdentity, isStrict: isStrict(options), facts: undefined };
+  this[secure] = {
+    client,
+    host,
+    sendsName: servername !== '',
+    checkIdentity,
+    isStrict: isStrict(options),
+    facts: undefined,
+  };
   if (stream) layOver(this, stream);
 }
 
@@ -80,8 +91,11 @@ const members = {
   /** rustls never renegotiates. */
   disableRenegotiation() {},
 };
-const LACKING = `enableTrace exportKeyingMaterial getCertificate getEphemeralKeyInfo getFinished getPeerFinished getPeerX509Certificate getSession
-getSharedSigalgs getTLSTicket getX509Certificate renegotiate setKeyCert setMaxSendFragment setServername setSession`.split(/\s/);
+const LACKING =
+  `enableTrace exportKeyingMaterial getCertificate getEphemeralKeyInfo getFinished getPeerFinished getPeerX509Certificate getSession
+getSharedSigalgs getTLSTicket getX509Certificate renegotiate setKeyCert setMaxSendFragment setServername setSession`.split(
+    /\s/,
+  );
 inherit(TLSSocket, Socket, members, refuse({}, 'TLSSocket', LACKING));
 
 /** @type {(socket: any, stream: any) => void} */
@@ -89,7 +103,9 @@ function layOver(socket, stream) {
   const wasConnecting = stream.connecting;
   socket.connecting = true;
   socket._parent = stream;
-  stream.on('error', (/** @type {Error} */ error) => socket.destroy(error)).on('close', () => socket[link].transport ? socket[link].transport.onEnd() : socket.destroy());
+  stream
+    .on('error', (/** @type {Error} */ error) => socket.destroy(error))
+    .on('close', () => (socket[link].transport ? socket[link].transport.onEnd() : socket.destroy()));
   socket.on('close', () => stream.destroy());
   require('internal/tls/borrow').borrowTransport(stream, socket[link], (/** @type {Transport} */ lower) => {
     if (socket.destroyed) return;
@@ -126,7 +142,9 @@ function judge(socket, session) {
     if (error.code !== 'ERR_TLS_CERT_ALTNAME_INVALID') return error;
     isForHost = false;
   }
-  if (checkIdentity === checkServerIdentity) return isForHost ? undefined : wrongHost(host, socket.getPeerCertificate(true));
+  if (checkIdentity === checkServerIdentity) {
+    return isForHost ? undefined : wrongHost(host, socket.getPeerCertificate(true));
+  }
   try {
     return checkIdentity(host, socket.getPeerCertificate(true));
   } catch (error) {
@@ -138,8 +156,14 @@ let hasWarned = false;
 
 /** @param {Record<string, unknown>} options */
 function isStrict({ rejectUnauthorized }) {
-  if (rejectUnauthorized !== undefined || process.env.NODE_TLS_REJECT_UNAUTHORIZED !== '0') return rejectUnauthorized !== false;
-  if (!hasWarned) require('internal/warnings').emitWarning('NODE_TLS_REJECT_UNAUTHORIZED is 0, so the certificates of TLS servers are not verified.');
+  if (rejectUnauthorized !== undefined || process.env.NODE_TLS_REJECT_UNAUTHORIZED !== '0') {
+    return rejectUnauthorized !== false;
+  }
+  if (!hasWarned) {
+    require('internal/errors/warnings').emitWarning(
+      'NODE_TLS_REJECT_UNAUTHORIZED is 0, so the certificates of TLS servers are not verified.',
+    );
+  }
   hasWarned = true;
   return false;
 }

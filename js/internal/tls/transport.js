@@ -1,6 +1,6 @@
 // A `Transport` that encrypts another.
 
-const { getContext, runInContext } = require('internal/event_loop');
+const { getContext, runInContext } = require('internal/loop/state');
 const { connectionReset } = require('internal/net/errors');
 
 const binding = internalBinding('tls');
@@ -69,7 +69,11 @@ class TlsTransport {
   }
 
   onEnd() {
-    if (this.#stage === 'handshake') return this.onError(connectionReset('Client network socket disconnected before secure TLS connection was established'));
+    if (this.#stage === 'handshake') {
+      return this.onError(
+        connectionReset('Client network socket disconnected before secure TLS connection was established'),
+      );
+    }
     if (this.#hasEnded) return undefined;
     this.#hasEnded = true;
     this.#lower.setReading(false);
@@ -124,7 +128,7 @@ class TlsTransport {
   }
 
   #encrypt() {
-    for (let budget = 64 * 1024, chunk; budget > 0 && (chunk = this.#plaintext.pop()); ) {
+    for (let budget = 64 * 1024, chunk; budget > 0 && (chunk = this.#plaintext.pop());) {
       const count = binding.write(this.#session, chunk);
       if (!count && chunk.length > 0) throw Object.assign(new Error('write EPIPE'), { code: 'EPIPE' });
       if (count && count < chunk.length) this.#plaintext.push(chunk.subarray(count));

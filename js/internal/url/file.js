@@ -1,7 +1,7 @@
 // Conversions between POSIX paths and file: URLs.
 
-const { coded, invalidArgType, unsupported } = require('internal/errors');
-const { validateString } = require('internal/validators');
+const { coded, invalidArgType, unsupported } = require('internal/errors/codes');
+const { validateString } = require('internal/errors/validators');
 const { URL, isURL } = require('web/url');
 
 /** @type {(url: any, options?: { windows?: boolean }) => string} */
@@ -16,7 +16,11 @@ function encodedPathOf(url, options) {
   const input = typeof url === 'string' ? new URL(url) : url;
   if (input.protocol !== 'file:') throw coded(TypeError, 'ERR_INVALID_URL_SCHEME', 'The URL must be of scheme file');
   if (input.hostname !== '') {
-    throw coded(TypeError, 'ERR_INVALID_FILE_URL_HOST', `File URL host must be "localhost" or empty on ${process.platform}`);
+    throw coded(
+      TypeError,
+      'ERR_INVALID_FILE_URL_HOST',
+      `File URL host must be "localhost" or empty on ${process.platform}`,
+    );
   }
   if (/%2f/i.test(input.pathname)) {
     const message = 'File URL path must not include encoded / characters';

@@ -1,13 +1,26 @@
 // `url.parse` and `url.format`: the lenient URLs that Node had before the standard. See also legacy_resolve.
 
-const { coded, invalidArgValue } = require('internal/errors');
-const { validateString } = require('internal/validators');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const { validateString } = require('internal/errors/validators');
 
 /** Schemes whose URLs always have `//` and a path. */
 const SLASHED = /^(?:https?|ftp|gopher|file|wss?):$/;
 /** What an HTTP server is usually asked for, which is taken as it is. */
 const PLAIN_PATH = /^\/\/?(?!\/)[^\s#@\\]*$/;
-const FIELDS = ['protocol', 'slashes', 'auth', 'host', 'port', 'hostname', 'hash', 'search', 'query', 'pathname', 'path', 'href'];
+const FIELDS = [
+  'protocol',
+  'slashes',
+  'auth',
+  'host',
+  'port',
+  'hostname',
+  'hash',
+  'search',
+  'query',
+  'pathname',
+  'path',
+  'href',
+];
 
 /** @this {any} */
 function Url() {
@@ -46,9 +59,17 @@ const methods = {
     let pathname = (this.pathname || '').replace(/[#?]/g, encodeURIComponent);
     const isSlashed = this.slashes || (authority !== '' && SLASHED.test(protocol));
     if (isSlashed) pathname = withPrefix('/', pathname);
-    const search = this.search || (typeof this.query === 'object' ? require('node/querystring').stringify(this.query) : '');
+    const search =
+      this.search || (typeof this.query === 'object' ? require('node/querystring').stringify(this.query) : '');
     const slashes = isSlashed || protocol === 'file:' ? '//' : '';
-    return protocol + slashes + authority + pathname + withPrefix('?', search.replaceAll('#', '%23')) + withPrefix('#', this.hash || '');
+    return (
+      protocol +
+      slashes +
+      authority +
+      pathname +
+      withPrefix('?', search.replaceAll('#', '%23')) +
+      withPrefix('#', this.hash || '')
+    );
   },
 
   /** @param {unknown} relative */
@@ -58,7 +79,10 @@ const methods = {
 
   /** @param {any} relative */
   resolveObject(relative) {
-    return require('internal/url/legacy_resolve').resolve(this, typeof relative === 'string' ? parse(relative, false, true) : relative);
+    return require('internal/url/legacy_resolve').resolve(
+      this,
+      typeof relative === 'string' ? parse(relative, false, true) : relative,
+    );
   },
 };
 Object.assign(Url.prototype, methods);
@@ -81,7 +105,9 @@ function parseFront(url, text, input, slashesDenoteHost) {
   } else if (scheme && !SLASHED.test(scheme)) {
     rest = parseAuthority(url, rest, input);
   }
-  return rest.replace(/[\t\n\r "'<>\\^`{|}]/g, (character) => (character === "'" ? '%27' : encodeURIComponent(character)));
+  return rest.replace(/[\t\n\r "'<>\\^`{|}]/g, (character) =>
+    character === "'" ? '%27' : encodeURIComponent(character),
+  );
 }
 
 /** @type {(url: any, text: string, input: string) => string} Returns what follows. */
@@ -113,7 +139,8 @@ function parseAuthority(url, text, input) {
 /** @param {any} url */
 function formatAuthority({ auth, host, hostname, port }) {
   if (!host && !hostname) return '';
-  host ||= (hostname.includes(':') && !hostname.startsWith('[') ? `[${hostname}]` : hostname) + (port ? `:${port}` : '');
+  host ||=
+    (hostname.includes(':') && !hostname.startsWith('[') ? `[${hostname}]` : hostname) + (port ? `:${port}` : '');
   return auth ? `${encodeURIComponent(auth).replaceAll('%3A', ':')}@${host}` : host;
 }
 
@@ -129,7 +156,8 @@ function withPrefix(prefix, text) {
 
 /** @param {string} text Takes off control characters too. */
 function trim(text) {
-  const isBlank = (/** @type {number} */ index) => text[index] <= ' ' || text[index] === '\xa0' || text[index] === '\ufeff';
+  const isBlank = (/** @type {number} */ index) =>
+    text[index] <= ' ' || text[index] === '\xa0' || text[index] === '\ufeff';
   let [start, end] = [0, text.length];
   while (start < end && isBlank(start)) start++;
   while (start < end && isBlank(end - 1)) end--;

@@ -46,13 +46,19 @@ function merge(result, relative) {
   const hostIsSegment = Boolean(result.protocol) && !SLASHED.test(result.protocol);
   const [basePath, path] = [result, relative].map((url) => (hostIsSegment ? pathWithHost(url) : (url.pathname ?? '')));
   const replacesPath = Boolean(relative.host) || path.startsWith('/');
-  const isRooted = hostIsSegment ? path.startsWith('/') || basePath.startsWith('/') : replacesPath || basePath.startsWith('/') || Boolean(result.host);
+  const isRooted = hostIsSegment
+    ? path.startsWith('/') || basePath.startsWith('/')
+    : replacesPath || basePath.startsWith('/') || Boolean(result.host);
 
   if (path === '' && !replacesPath) {
     if (relative.search !== null) Object.assign(result, { search: relative.search, query: relative.query });
     return;
   }
-  Object.assign(result, { search: relative.search, query: relative.query, slashes: result.slashes || relative.slashes });
+  Object.assign(result, {
+    search: relative.search,
+    query: relative.query,
+    slashes: result.slashes || relative.slashes,
+  });
   if (!hostIsSegment && relative.host !== null) {
     const auth = relative.auth ?? (relative.host === result.host ? result.auth : null);
     for (const field of AUTHORITY) result[field] = relative[field];

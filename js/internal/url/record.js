@@ -26,15 +26,33 @@ class UrlRecord {
     this.hostEnd = find(href, ':', addressEnd, this.pathStart);
   }
 
-  get protocol() { return this.href.slice(0, this.protocolEnd); }
-  get credentials() { return this.href.slice(this.protocolEnd + 2, this.hostStart - 1); }
-  get username() { return this.credentials.split(':')[0]; }
-  get password() { return this.credentials.split(':')[1] ?? ''; }
-  get host() { return this.href.slice(this.hostStart, this.pathStart); }
-  get hostname() { return this.href.slice(this.hostStart, this.hostEnd); }
-  get port() { return this.href.slice(this.hostEnd + 1, this.pathStart); }
-  get search() { return this.hashStart - this.searchStart > 1 ? this.href.slice(this.searchStart, this.hashStart) : ''; }
-  get hash() { return this.href.length - this.hashStart > 1 ? this.href.slice(this.hashStart) : ''; }
+  get protocol() {
+    return this.href.slice(0, this.protocolEnd);
+  }
+  get credentials() {
+    return this.href.slice(this.protocolEnd + 2, this.hostStart - 1);
+  }
+  get username() {
+    return this.credentials.split(':')[0];
+  }
+  get password() {
+    return this.credentials.split(':')[1] ?? '';
+  }
+  get host() {
+    return this.href.slice(this.hostStart, this.pathStart);
+  }
+  get hostname() {
+    return this.href.slice(this.hostStart, this.hostEnd);
+  }
+  get port() {
+    return this.href.slice(this.hostEnd + 1, this.pathStart);
+  }
+  get search() {
+    return this.hashStart - this.searchStart > 1 ? this.href.slice(this.searchStart, this.hashStart) : '';
+  }
+  get hash() {
+    return this.href.length - this.hashStart > 1 ? this.href.slice(this.hashStart) : '';
+  }
 
   get pathname() {
     // Without a host, "/." stands before a path that would be read as one.
@@ -43,9 +61,15 @@ class UrlRecord {
   }
 
   /** The host may still be empty. */
-  get hasHost() { return this.hostStart > this.protocolEnd; }
-  get hasOpaquePath() { return !this.hasHost && this.href[this.pathStart] !== '/'; }
-  get isSpecial() { return SPECIAL_PROTOCOLS.includes(this.protocol); }
+  get hasHost() {
+    return this.hostStart > this.protocolEnd;
+  }
+  get hasOpaquePath() {
+    return !this.hasHost && this.href[this.pathStart] !== '/';
+  }
+  get isSpecial() {
+    return SPECIAL_PROTOCOLS.includes(this.protocol);
+  }
 }
 
 /** @type {(text: string, character: string, start: number, end: number) => number} `end` if it is not there. */

@@ -39,7 +39,8 @@ const setters = {
   pathname(url, value) {
     if (url.hasOpaquePath) return undefined;
     const path = escape(withoutBreaks(value), /[\0- #?]/g);
-    const rooted = path[0] === '/' || (url.isSpecial && path[0] === '\\') || (path === '' && url.hasHost) ? path : `/${path}`;
+    const rooted =
+      path[0] === '/' || (url.isSpecial && path[0] === '\\') || (path === '' && url.hasHost) ? path : `/${path}`;
     return splice(url, url.pathStart, url.searchStart, url.hasHost ? rooted : `/.${rooted}`);
   },
 
@@ -65,7 +66,8 @@ function withHostname(url, hostname, port) {
   if (url.hasOpaquePath || hostname.includes('@')) return undefined;
   // The parser would take "C|" for a drive, not for a host.
   if (url.protocol === 'file:' && (port !== undefined || hostname.includes('|'))) return undefined;
-  const needsHost = (url.isSpecial && url.protocol !== 'file:') || url.credentials !== '' || url.port !== '' || port !== undefined;
+  const needsHost =
+    (url.isSpecial && url.protocol !== 'file:') || url.credentials !== '' || url.port !== '' || port !== undefined;
   if (hostname === '' && needsHost) return undefined;
 
   const parsed = parseRecord(`${url.protocol}//${hostname}/`)?.hostname;

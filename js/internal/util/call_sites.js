@@ -1,7 +1,7 @@
 // `util.getCallSites`, and the frames behind the message of `assert.ok`.
 
-const { unsupported } = require('internal/errors');
-const { validateBoolean, validateInteger, validateObject } = require('internal/validators');
+const { unsupported } = require('internal/errors/codes');
+const { validateBoolean, validateInteger, validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('util');
 
@@ -13,7 +13,10 @@ function getCallSites(frameCount = 10, options = undefined) {
   if (options?.sourceMap) throw unsupported('The sourceMap option of util.getCallSites');
   validateInteger(frameCount, 'frameCount', 1, 200);
   // The first two frames are this function and the one in node/util that loads it.
-  return binding.callSites(frameCount + 2).slice(2).map((site) => ({ __proto__: null, ...site, column: site.columnNumber }));
+  return binding
+    .callSites(frameCount + 2)
+    .slice(2)
+    .map((site) => ({ __proto__: null, ...site, column: site.columnNumber }));
 }
 
 module.exports = { getCallSites };

@@ -1,6 +1,6 @@
 // Deep equality, for node:assert and `util.isDeepStrictEqual`.
 
-const types = require('internal/types');
+const types = require('internal/language/types');
 
 const binding = internalBinding('inspect');
 
@@ -17,11 +17,20 @@ const KINDS = [
   [Array.isArray, (comparison, actual, expected) => comparison.arrays(actual, expected)],
   [ArrayBuffer.isView, (comparison, actual, expected) => comparison.views(actual, expected)],
   [types.isDate, (_, actual, expected) => sameResult(Date.prototype.getTime, actual, expected)],
-  [types.isRegExp, (_, actual, expected) => ['source', 'flags', 'lastIndex'].every((key) => actual[key] === expected[key])],
+  [
+    types.isRegExp,
+    (_, actual, expected) => ['source', 'flags', 'lastIndex'].every((key) => actual[key] === expected[key]),
+  ],
   [types.isSet, (comparison, actual, expected) => comparison.sets(actual, expected)],
   [types.isMap, (comparison, actual, expected) => comparison.maps(actual, expected)],
-  [types.isAnyArrayBuffer, (comparison, actual, expected) => comparison.views(new Uint8Array(actual), new Uint8Array(expected))],
-  [(value) => value instanceof Error || types.isNativeError(value), (comparison, actual, expected) => comparison.errors(actual, expected)],
+  [
+    types.isAnyArrayBuffer,
+    (comparison, actual, expected) => comparison.views(new Uint8Array(actual), new Uint8Array(expected)),
+  ],
+  [
+    (value) => value instanceof Error || types.isNativeError(value),
+    (comparison, actual, expected) => comparison.errors(actual, expected),
+  ],
   [types.isNumberObject, (_, actual, expected) => sameResult(Number.prototype.valueOf, actual, expected)],
   [types.isStringObject, (_, actual, expected) => sameResult(String.prototype.valueOf, actual, expected)],
   [types.isBooleanObject, (_, actual, expected) => sameResult(Boolean.prototype.valueOf, actual, expected)],
@@ -45,7 +54,12 @@ const PRIVATE_STATE = {
   '[object TextDecoder]': (decoder) => [decoder.encoding, decoder.fatal, decoder.ignoreBOM],
   '[object Blob]': (blob) => [blob.size, blob.type],
   '[object File]': (file) => [file.size, file.type, file.name, file.lastModified],
-  '[object CryptoKey]': (key) => [key.algorithm, key.extractable, key.usages, /** @type {any} */ (require('node/crypto')).KeyObject.from(key)],
+  '[object CryptoKey]': (key) => [
+    key.algorithm,
+    key.extractable,
+    key.usages,
+    /** @type {any} */ (require('node/crypto')).KeyObject.from(key),
+  ],
 };
 
 /** @type {(actual: unknown, expected: unknown, mode: Mode) => boolean} */
@@ -73,8 +87,10 @@ class Comparison {
   /** @type {(actual: any, expected: any) => boolean} */
   equal(actual, expected) {
     if (Object.is(actual, expected)) return true;
-    // oxlint-disable-next-line eqeqeq
-    if (!isObject(actual) || !isObject(expected)) return this.loose && !isObject(actual) && !isObject(expected) && actual == expected;
+    if (!isObject(actual) || !isObject(expected)) {
+      // oxlint-disable-next-line eqeqeq
+      return this.loose && !isObject(actual) && !isObject(expected) && actual == expected;
+    }
     if (this.mode === 'strict' && Object.getPrototypeOf(actual) !== Object.getPrototypeOf(expected)) return false;
 
     // Cycles are equal if both sides close theirs at the same step.
@@ -106,9 +122,12 @@ class Comparison {
 
   /** @type {(object: object) => PropertyKey[]} Without the indices of an array, which count as its contents. */
   #keysOf(object) {
-    const keys = (Array.isArray(object) && !types.isProxy(object)) || ArrayBuffer.isView(object)
-      ? binding.nonIndexKeys(object, true)
-      : Reflect.ownKeys(object).filter((key) => propertyIsEnumerable.call(object, key) && !(Array.isArray(object) && isIndex(key)));
+    const keys =
+      (Array.isArray(object) && !types.isProxy(object)) || ArrayBuffer.isView(object)
+        ? binding.nonIndexKeys(object, true)
+        : Reflect.ownKeys(object).filter(
+            (key) => propertyIsEnumerable.call(object, key) && !(Array.isArray(object) && isIndex(key)),
+          );
     return this.loose ? keys.filter((key) => typeof key === 'string') : keys;
   }
 
@@ -122,7 +141,9 @@ class Comparison {
     if (!this.#sizesFit(actual.length, expected.length)) return false;
     if (this.partial) return this.#isSubsequence(elementsOf(actual), elementsOf(expected));
     for (let index = 0; index < expected.length; index++) {
-      if (!Object.hasOwn(actual, index) || !Object.hasOwn(expected, index)) return this.#sparseArrays(actual, expected, index);
+      if (!Object.hasOwn(actual, index) || !Object.hasOwn(expected, index)) {
+        return this.#sparseArrays(actual, expected, index);
+      }
       if (!this.equal(actual[index], expected[index])) return false;
     }
     return true;
@@ -131,7 +152,10 @@ class Comparison {
   /** @type {(actual: any, expected: any, start: number) => boolean} Walks keys, since the length may be billions. */
   #sparseArrays(actual, expected, start) {
     const [actualKeys, keys] = [actual, expected].map((array) => Object.keys(array).filter(isIndex).slice(start));
-    return actualKeys.length === keys.length && keys.every((key, index) => key === actualKeys[index] && this.equal(actual[key], expected[key]));
+    return (
+      actualKeys.length === keys.length &&
+      keys.every((key, index) => key === actualKeys[index] && this.equal(actual[key], expected[key]))
+    );
   }
 
   /** @type {(actual: ArrayLike<unknown>, expected: ArrayLike<unknown>) => boolean} */
@@ -145,10 +169,16 @@ class Comparison {
 
   /** @type {(actual: any, expected: any) => boolean} */
   views(actual, expected) {
-    const [type, expectedType] = [actual, expected].map((view) => Reflect.get(Uint8Array.prototype, Symbol.toStringTag, view));
+    const [type, expectedType] = [actual, expected].map((view) =>
+      Reflect.get(Uint8Array.prototype, Symbol.toStringTag, view),
+    );
     if (type !== expectedType || !this.#sizesFit(actual.byteLength, expected.byteLength)) return false;
-    if (this.partial) return type ? this.#isSubsequence(actual, expected) : this.#isSubsequence(bytesOf(actual), bytesOf(expected));
-    if (this.loose && type?.startsWith('Float')) return Array.from(actual).every((number, index) => number === expected[index]);
+    if (this.partial) {
+      return type ? this.#isSubsequence(actual, expected) : this.#isSubsequence(bytesOf(actual), bytesOf(expected));
+    }
+    if (this.loose && type?.startsWith('Float')) {
+      return Array.from(actual).every((number, index) => number === expected[index]);
+    }
     return internalBinding('buffer').compare(actual, expected) === 0;
   }
 
@@ -164,8 +194,12 @@ class Comparison {
 
   /** @type {(actual: Set<unknown>, expected: Set<unknown>) => boolean} */
   sets(actual, expected) {
-    const onlyIn = (/** @type {Set<unknown>} */ one, /** @type {Set<unknown>} */ other) => [...one].filter((value) => !other.has(value));
-    return this.#sizesFit(actual.size, expected.size) && this.#pairUp(onlyIn(actual, expected), onlyIn(expected, actual), (one, other) => this.equal(one, other));
+    const onlyIn = (/** @type {Set<unknown>} */ one, /** @type {Set<unknown>} */ other) =>
+      [...one].filter((value) => !other.has(value));
+    return (
+      this.#sizesFit(actual.size, expected.size) &&
+      this.#pairUp(onlyIn(actual, expected), onlyIn(expected, actual), (one, other) => this.equal(one, other))
+    );
   }
 
   /** @type {(actual: Map<unknown, unknown>, expected: Map<unknown, unknown>) => boolean} */
@@ -178,7 +212,11 @@ class Comparison {
       else if (this.loose || isObject(key)) wanted.push([key, value]);
       else return false;
     }
-    return this.#pairUp([...spare], wanted, (one, other) => this.equal(one[0], other[0]) && this.equal(one[1], other[1]));
+    return this.#pairUp(
+      [...spare],
+      wanted,
+      (one, other) => this.equal(one[0], other[0]) && this.equal(one[1], other[1]),
+    );
   }
 
   /** @type {(spare: any[], wanted: any[], matches: (actual: any, expected: any) => boolean) => boolean} */
@@ -193,7 +231,9 @@ class Comparison {
 /** @param {object} object */
 function kindOf(object) {
   // Asking V8 about every kind would be most of the cost of comparing plain data.
-  return Object.getPrototypeOf(object) === Object.prototype && toString.call(object) === '[object Object]' ? undefined : KINDS.find(([is]) => is(object));
+  return Object.getPrototypeOf(object) === Object.prototype && toString.call(object) === '[object Object]'
+    ? undefined
+    : KINDS.find(([is]) => is(object));
 }
 
 /** @param {unknown} value */
@@ -208,7 +248,9 @@ function isIndex(key) {
 
 /** @type {(array: any) => unknown[]} */
 function elementsOf(array) {
-  return Object.keys(array).filter(isIndex).map((key) => array[key]);
+  return Object.keys(array)
+    .filter(isIndex)
+    .map((key) => array[key]);
 }
 
 /** @param {ArrayBufferView} view */

@@ -1,6 +1,6 @@
 // `util.diff`, and the differences that a failed assertion shows.
 
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 /** @typedef {[side: -1 | 0 | 1, item: string]} Edit 1 is only in the actual sequence, and -1 only in the expected. */
 
@@ -36,7 +36,9 @@ function editScript(actual, expected, same = Object.is) {
     const last = row;
     row = Array.from({ length: last.length + 1 }, (_, index) => {
       const [left, above] = [last[index - 1], last[index]];
-      return above === undefined || left?.x >= above.x ? slide(left.x + 1, left.y, left) : slide(above.x, above.y + 1, above);
+      return above === undefined || left?.x >= above.x
+        ? slide(left.x + 1, left.y, left)
+        : slide(above.x, above.y + 1, above);
     });
   }
 

@@ -1,8 +1,8 @@
 // The parts of node:util that make one function from another.
 
-const { coded, invalidArgType } = require('internal/errors');
-const { nextTick } = require('internal/ticks');
-const { validateFunction, validateString } = require('internal/validators');
+const { coded, invalidArgType } = require('internal/errors/codes');
+const { nextTick } = require('internal/loop/ticks');
+const { validateFunction, validateString } = require('internal/errors/validators');
 
 const custom = Symbol.for('nodejs.util.promisify.custom');
 
@@ -12,7 +12,9 @@ function promisify(original) {
   /** @type {(this: unknown, ...args: unknown[]) => Promise<unknown>} */
   function promisified(...args) {
     return new Promise((resolve, reject) => {
-      args.push((/** @type {unknown} */ error, /** @type {unknown} */ value) => (error ? reject(error) : resolve(value)));
+      args.push((/** @type {unknown} */ error, /** @type {unknown} */ value) =>
+        error ? reject(error) : resolve(value),
+      );
       Reflect.apply(original, this, args);
     });
   }
@@ -25,7 +27,10 @@ promisify.custom = custom;
 
 // Defined here and not with the timers, which are in the snapshot.
 for (const name of /** @type {const} */ (['setImmediate', 'setTimeout'])) {
-  Reflect.defineProperty(require('internal/timers')[name], custom, { get: () => require('node/timers/promises')[name], enumerable: true });
+  Reflect.defineProperty(require('internal/timers/index')[name], custom, {
+    get: () => require('node/timers/promises')[name],
+    enumerable: true,
+  });
 }
 
 /** @param {any} original */
@@ -100,14 +105,21 @@ function debuglog(section, onFirstCall) {
     const callback = onFirstCall;
     onFirstCall = undefined;
     if (typeof callback === 'function') callback(log);
-    if (isEnabled()) process.stderr.write(`${name} ${process.pid}: ${require('internal/inspect').format(...values)}\n`);
+    if (isEnabled()) {
+      process.stderr.write(`${name} ${process.pid}: ${require('internal/inspect/index').format(...values)}\n`);
+    }
   };
   return Object.defineProperty(log, 'enabled', { get: isEnabled, enumerable: true, configurable: true });
 }
 
 /** @type {(name: string, list: string) => boolean} The list has commas between patterns, in which `*` is any text. */
 function isListed(name, list) {
-  return list !== '' && list.split(',').some((pattern) => new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`, 'i').test(name));
+  return (
+    list !== '' &&
+    list
+      .split(',')
+      .some((pattern) => new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`, 'i').test(name))
+  );
 }
 
 module.exports = { callbackify, debuglog, deprecate, inherits, promisify };

@@ -1,6 +1,6 @@
 // `util.MIMEType` and `util.MIMEParams`, after "parse a MIME type" in the MIME Sniffing standard.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 const NOT_TOKEN = /[^\w!#$%&'*+.^`|~-]/;
 const NOT_VALUE = /[^\t -~\x80-\xff]/;
@@ -103,7 +103,11 @@ class MIMEType {
   }
 }
 
-Object.defineProperty(MIMEParams.prototype, Symbol.iterator, { value: MIMEParams.prototype.entries, writable: true, configurable: true });
+Object.defineProperty(MIMEParams.prototype, Symbol.iterator, {
+  value: MIMEParams.prototype.entries,
+  writable: true,
+  configurable: true,
+});
 for (const { prototype } of [MIMEParams, MIMEType]) {
   Object.defineProperty(prototype, 'toJSON', { value: prototype.toString, writable: true, configurable: true });
 }
@@ -133,7 +137,11 @@ function trimEnd(text) {
 
 /** @type {(part: string, text: string, index: number) => Error} */
 function syntaxError(part, text, index) {
-  return coded(TypeError, 'ERR_INVALID_MIME_SYNTAX', `The MIME syntax for a ${part} in "${text}" is invalid${index === -1 ? '' : ` at ${index}`}`);
+  return coded(
+    TypeError,
+    'ERR_INVALID_MIME_SYNTAX',
+    `The MIME syntax for a ${part} in "${text}" is invalid${index === -1 ? '' : ` at ${index}`}`,
+  );
 }
 
 module.exports = { MIMEParams, MIMEType };

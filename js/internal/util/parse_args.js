@@ -1,7 +1,7 @@
 // `util.parseArgs`: arguments become tokens, and tokens become values.
 
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
-const { validateArray, validateBoolean, validateObject, validateString } = require('internal/validators');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { validateArray, validateBoolean, validateObject, validateString } = require('internal/errors/validators');
 
 /** @typedef {Map<string, { type: string, short?: string, multiple?: boolean, default?: unknown }>} Options */
 /** @typedef {{ kind: string, index: number, name?: any, rawName?: any, value?: string, inlineValue?: boolean }} Token */
@@ -24,7 +24,12 @@ function parseArgs(config = {}) {
   for (const token of tokens) {
     if (token.kind === 'option') storeOption(token, rules, values);
     if (token.kind !== 'positional') continue;
-    if (!allowPositionals) throw failure('UNEXPECTED_POSITIONAL', `Unexpected argument '${token.value}'. This command does not take positional arguments`);
+    if (!allowPositionals) {
+      throw failure(
+        'UNEXPECTED_POSITIONAL',
+        `Unexpected argument '${token.value}'. This command does not take positional arguments`,
+      );
+    }
     positionals.push(token.value);
   }
   for (const [name, option] of options) {
@@ -34,7 +39,9 @@ function parseArgs(config = {}) {
 }
 
 function hasScript() {
-  return !process.execArgv.some((/** @type {string} */ argument) => /^(?:-e|-p|-pe|--(?:eval|print)(?:=.*)?)$/s.test(argument));
+  return !process.execArgv.some((/** @type {string} */ argument) =>
+    /^(?:-e|-p|-pe|--(?:eval|print)(?:=.*)?)$/s.test(argument),
+  );
 }
 
 /** @type {(object: any, name: string) => any} A polluted prototype must not configure a program. */
@@ -52,19 +59,25 @@ function flag(config, name, fallback) {
 /** @type {(given: object) => Options} */
 function readOptions(given) {
   validateObject(given, 'options');
-  return new Map(Object.entries(given).map(([name, settings]) => {
-    const path = `options.${name}`;
-    validateObject(settings, path);
-    const option = { __proto__: null, ...settings };
-    if (option.type !== 'string' && option.type !== 'boolean') throw invalidArgType(`${path}.type`, "('string|boolean')", option.type);
-    if ('short' in option) {
-      validateString(option.short, `${path}.short`);
-      if (option.short.length !== 1) throw invalidArgValue(`${path}.short`, option.short, 'must be a single character');
-    }
-    if ('multiple' in option) validateBoolean(option.multiple, `${path}.multiple`);
-    if (option.default !== undefined) validateDefault(option, `${path}.default`);
-    return [name, option];
-  }));
+  return new Map(
+    Object.entries(given).map(([name, settings]) => {
+      const path = `options.${name}`;
+      validateObject(settings, path);
+      const option = { __proto__: null, ...settings };
+      if (option.type !== 'string' && option.type !== 'boolean') {
+        throw invalidArgType(`${path}.type`, "('string|boolean')", option.type);
+      }
+      if ('short' in option) {
+        validateString(option.short, `${path}.short`);
+        if (option.short.length !== 1) {
+          throw invalidArgValue(`${path}.short`, option.short, 'must be a single character');
+        }
+      }
+      if ('multiple' in option) validateBoolean(option.multiple, `${path}.multiple`);
+      if (option.default !== undefined) validateDefault(option, `${path}.default`);
+      return [name, option];
+    }),
+  );
 }
 
 /** @type {(option: any, path: string) => void} */
@@ -83,10 +96,17 @@ function tokenize(args, options) {
   /** @type {(index: number, name: string, rawName: string, inline?: string) => void} */
   const addOption = (index, name, rawName, inline) => {
     const value = inline ?? (options.get(name)?.type === 'string' && args[next] != null ? args[next++] : undefined);
-    tokens.push({ kind: 'option', name, rawName, index, value, inlineValue: value === undefined ? undefined : inline !== undefined });
+    tokens.push({
+      kind: 'option',
+      name,
+      rawName,
+      index,
+      value,
+      inlineValue: value === undefined ? undefined : inline !== undefined,
+    });
   };
 
-  for (let terminated = false; next < args.length; ) {
+  for (let terminated = false; next < args.length;) {
     const index = next++;
     const argument = args[index];
     if (terminated || !looksLikeOption(argument)) {
@@ -129,18 +149,27 @@ function storeOption(token, rules, values) {
 
 /** @type {(token: Token, rules: Rules) => void} */
 function checkOption({ name, rawName, value, inlineValue }, { options, allowNegative, allowPositionals }) {
-  if (!options.has(name) && allowNegative && name.startsWith('no-') && options.get(name.slice(3))?.type === 'boolean') name = name.slice(3);
+  if (!options.has(name) && allowNegative && name.startsWith('no-') && options.get(name.slice(3))?.type === 'boolean') {
+    name = name.slice(3);
+  }
   const option = options.get(name);
   if (option === undefined) {
     const hint = `. To specify a positional argument starting with a '-', place it at the end of the command after '--', as in '-- ${JSON.stringify(rawName)}`;
     throw failure('UNKNOWN_OPTION', `Unknown option '${rawName}'${allowPositionals ? hint : ''}`);
   }
   const spellings = `${option.short ? `-${option.short}, ` : ''}--${name}`;
-  if (option.type === 'boolean' && value !== undefined) throw failure('INVALID_OPTION_VALUE', `Option '${spellings}' does not take an argument`);
-  if (option.type === 'string' && typeof value !== 'string') throw failure('INVALID_OPTION_VALUE', `Option '${spellings} <value>' argument missing`);
+  if (option.type === 'boolean' && value !== undefined) {
+    throw failure('INVALID_OPTION_VALUE', `Option '${spellings}' does not take an argument`);
+  }
+  if (option.type === 'string' && typeof value !== 'string') {
+    throw failure('INVALID_OPTION_VALUE', `Option '${spellings} <value>' argument missing`);
+  }
   if (!inlineValue && looksLikeOption(value)) {
     const forms = `'--${name}=-XYZ'${rawName.startsWith('--') ? '' : ` or '${rawName}-XYZ'`}`;
-    throw failure('INVALID_OPTION_VALUE', `Option '${rawName}' argument is ambiguous.\nIf its value starts with a dash, use ${forms}.`);
+    throw failure(
+      'INVALID_OPTION_VALUE',
+      `Option '${rawName}' argument is ambiguous.\nIf its value starts with a dash, use ${forms}.`,
+    );
   }
 }
 

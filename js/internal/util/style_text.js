@@ -1,9 +1,9 @@
 // `util.styleText`.
 
-const { wantsColor } = require('internal/color_depth');
-const { invalidArgType, invalidArgValue } = require('internal/errors');
-const { inspect } = require('internal/inspect');
-const { validateBoolean, validateObject, validateString } = require('internal/validators');
+const { wantsColor } = require('internal/process/color_depth');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { inspect } = require('internal/inspect/index');
+const { validateBoolean, validateObject, validateString } = require('internal/errors/validators');
 
 /** @type {(format: unknown, text: string, options?: { validateStream?: boolean, stream?: any }) => string} */
 function styleText(format, text, options = {}) {
@@ -11,7 +11,10 @@ function styleText(format, text, options = {}) {
   validateObject(options, 'options');
   const { validateStream = true } = options;
   validateBoolean(validateStream, 'options.validateStream');
-  const styles = [format].flat().filter((name) => name !== 'none').map(codesOf);
+  const styles = [format]
+    .flat()
+    .filter((name) => name !== 'none')
+    .map(codesOf);
   if (validateStream && !wantsColor(checked(options.stream ?? process.stdout))) return text;
   return styles.reduceRight(applyStyle, text);
 }
@@ -23,7 +26,11 @@ function codesOf(name) {
     return [`38;2;${[1, 3, 5].map((start) => parseInt(digits.slice(start, start + 2), 16)).join(';')}`, 39];
   }
   if (typeof name === 'string' && Object.hasOwn(inspect.colors, name)) return inspect.colors[name];
-  throw invalidArgValue('format', name, `must be a hex color or one of: ${Object.getOwnPropertyNames(inspect.colors).join(', ')}`);
+  throw invalidArgValue(
+    'format',
+    name,
+    `must be a hex color or one of: ${Object.getOwnPropertyNames(inspect.colors).join(', ')}`,
+  );
 }
 
 /** @type {(text: string, codes: [number | string, number]) => string} Goes on after a nested style has ended. */

@@ -1,7 +1,7 @@
 // The names and descriptions of error numbers. Node's numbers are libuv's: the system's, negated, and a few more.
 
-const { invalidArgValue, outOfRange } = require('internal/errors');
-const { validateNumber } = require('internal/validators');
+const { invalidArgValue, outOfRange } = require('internal/errors/codes');
+const { validateNumber } = require('internal/errors/validators');
 
 /** @type {[errno: number, code: string, description: string][]} */
 const ERRORS = [
@@ -52,7 +52,9 @@ function _exceptionWithHostPort(errno, syscall, address, port, local) {
 /** @param {string} signal */
 function convertProcessSignalToExitCode(signal) {
   const { signals } = require('node/os').constants;
-  if (typeof signal !== 'string' || !Object.hasOwn(signals, signal)) throw invalidArgValue('signalCode', signal, 'must be the name of a signal');
+  if (typeof signal !== 'string' || !Object.hasOwn(signals, signal)) {
+    throw invalidArgValue('signalCode', signal, 'must be the name of a signal');
+  }
   return 128 + signals[signal];
 }
 

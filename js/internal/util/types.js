@@ -6,7 +6,7 @@ function isInstance(value, id, name) {
 }
 
 const types = {
-  ...require('internal/types'),
+  ...require('internal/language/types'),
   isCryptoKey: (/** @type {unknown} */ value) => isInstance(value, 'web/crypto', 'CryptoKey'),
   isKeyObject: (/** @type {unknown} */ value) => isInstance(value, 'node/crypto', 'KeyObject'),
 };

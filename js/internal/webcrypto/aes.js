@@ -14,7 +14,13 @@ const TAG_BITS = [32, 64, 96, 104, 112, 120, 128];
 function aes(mode, members, crypt) {
   const sized = { length: unsigned(16) };
   return {
-    operations: { generateKey: sized, keyLength: sized, importKey: {}, wrap: { ...members }, ...(members && { crypt: { ...members } }) },
+    operations: {
+      generateKey: sized,
+      keyLength: sized,
+      importKey: {},
+      wrap: { ...members },
+      ...(members && { crypt: { ...members } }),
+    },
     usages: { secret: [...(members ? ['encrypt', 'decrypt'] : []), 'wrapKey', 'unwrapKey'] },
     keyLength: ({ length }) => checkedLength(length, 'OperationError'),
     describe: (_, material) => ({ length: checkedLength(material.bytes.length * 8, 'DataError') }),
@@ -31,7 +37,10 @@ function checkedLength(bits, error) {
 
 /** @type {(settings: CipherSettings, data: Uint8Array) => Promise<Uint8Array>} */
 function run(settings, data) {
-  return compute((done) => binding.aes(settings, data, done), data.length + settings.iv.byteLength + (settings.associated?.byteLength ?? 0));
+  return compute(
+    (done) => binding.aes(settings, data, done),
+    data.length + settings.iv.byteLength + (settings.associated?.byteLength ?? 0),
+  );
 }
 
 /** @type {NonNullable<Algorithm['crypt']>} The binding counts with the whole block, and the standard with only its last `length` bits. */
@@ -56,15 +65,28 @@ async function counterMode({ counter, length }, { material }, data) {
 }
 
 module.exports = {
-  'AES-CBC': aes('CBC', { iv: bytes }, ({ iv }, { material }, data, encrypt) => run({ encrypt, mode: 'cbc', key: material.bytes, iv }, data)),
+  'AES-CBC': aes('CBC', { iv: bytes }, ({ iv }, { material }, data, encrypt) =>
+    run({ encrypt, mode: 'cbc', key: material.bytes, iv }, data),
+  ),
 
   'AES-CTR': aes('CTR', { counter: bytes, length: unsigned(8) }, counterMode),
 
-  'AES-GCM': aes('GCM', { 'additionalData?': bytes, iv: bytes, 'tagLength?': unsigned(8) }, (parameters, { material }, data, encrypt) => {
-    const { iv, additionalData, tagLength = 128 } = parameters;
-    if (!TAG_BITS.includes(tagLength)) throw exception('OperationError', `The tag length must be one of: ${TAG_BITS.join(', ')}`);
-    return run({ encrypt, mode: 'gcm', key: material.bytes, iv, associated: additionalData, tagLength: tagLength / 8 }, data);
-  }),
+  'AES-GCM': aes(
+    'GCM',
+    { 'additionalData?': bytes, iv: bytes, 'tagLength?': unsigned(8) },
+    (parameters, { material }, data, encrypt) => {
+      const { iv, additionalData, tagLength = 128 } = parameters;
+      if (!TAG_BITS.includes(tagLength)) {
+        throw exception('OperationError', `The tag length must be one of: ${TAG_BITS.join(', ')}`);
+      }
+      return run(
+        { encrypt, mode: 'gcm', key: material.bytes, iv, associated: additionalData, tagLength: tagLength / 8 },
+        data,
+      );
+    },
+  ),
 
-  'AES-KW': aes('KW', undefined, (_, { material }, data, wrap) => compute(() => binding.aesWrap(wrap, material.bytes, data), 0)),
+  'AES-KW': aes('KW', undefined, (_, { material }, data, wrap) =>
+    compute(() => binding.aesWrap(wrap, material.bytes, data), 0),
+  ),
 };

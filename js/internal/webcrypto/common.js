@@ -1,7 +1,7 @@
 // What the algorithms of Web Crypto share: errors, calls to the binding, and the names of hashes.
 
-const { domException } = require('internal/interfaces');
-const { awaitJob } = require('internal/jobs');
+const { domException } = require('internal/webidl/interfaces');
+const { awaitJob } = require('internal/loop/jobs');
 
 /** @type {Record<string, { native: string, blockBits: number }>} */
 const HASHES = {
@@ -47,7 +47,7 @@ function hashOf({ hash }) {
 /** @type {(bytes: Uint8Array, bits: number) => Uint8Array} */
 function firstBits(bytes, bits) {
   const kept = bytes.slice(0, Math.ceil(bits / 8));
-  if (bits % 8 !== 0) kept[kept.length - 1] &= 0xff00 >> bits % 8;
+  if (bits % 8 !== 0) kept[kept.length - 1] &= 0xff00 >> (bits % 8);
   return kept;
 }
 

@@ -1,10 +1,10 @@
 // Web IDL conversions of Web Crypto's arguments. Each takes a value, and its name for the error.
 
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors');
-const { copyBytes } = require('internal/interfaces');
-const { isArrayBuffer } = require('internal/types');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { copyBytes } = require('internal/webidl/interfaces');
+const { isArrayBuffer } = require('internal/language/types');
 const { slotsOf } = require('internal/webcrypto/key');
-const { toDictionary } = require('internal/webidl');
+const { toDictionary } = require('internal/webidl/common');
 
 /** @typedef {(value: any, name: string) => any} Converter */
 

@@ -19,7 +19,9 @@ function onNamedCurve(operations) {
     describe: ({ namedCurve }) => ({ namedCurve }),
 
     family({ namedCurve }) {
-      if (!Object.hasOwn(CURVES, namedCurve)) throw exception('NotSupportedError', `Unrecognized namedCurve: ${namedCurve}`);
+      if (!Object.hasOwn(CURVES, namedCurve)) {
+        throw exception('NotSupportedError', `Unrecognized namedCurve: ${namedCurve}`);
+      }
       return namedCurve;
     },
   };
@@ -35,11 +37,17 @@ const agreeing = {
   usages: { private: ['deriveKey', 'deriveBits'], public: [] },
 
   async derive({ public: other }, { algorithm, material }, length) {
-    if (other.material.type !== 'public' || other.algorithm.name !== algorithm.name || other.material.key.family !== material.key.family) {
+    if (
+      other.material.type !== 'public' ||
+      other.algorithm.name !== algorithm.name ||
+      other.material.key.family !== material.key.family
+    ) {
       throw exception('InvalidAccessError', 'algorithm.public must be a public key of the same algorithm and curve');
     }
     const secret = await compute((done) => binding.agree(material.key.handle, other.material.key.handle, done));
-    if (length !== null && length > secret.length * 8) throw exception('OperationError', `The shared secret has only ${secret.length * 8} bits`);
+    if (length !== null && length > secret.length * 8) {
+      throw exception('OperationError', `The shared secret has only ${secret.length * 8} bits`);
+    }
     return length === null ? secret : firstBits(secret, length);
   },
 };
@@ -51,7 +59,11 @@ const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a
 
 /** @param {Uint8Array} point The standard refuses these eight, with which one signature fits many messages. RFC 8032 does not. */
 function hasSmallOrder(point) {
-  const y = BigInt.asUintN(255, point.subarray(0, 32).reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n)) % PRIME;
+  const y =
+    BigInt.asUintN(
+      255,
+      point.subarray(0, 32).reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n),
+    ) % PRIME;
   return [0n, 1n, PRIME - 1n, ORDER_8_Y, PRIME - ORDER_8_Y].includes(y);
 }
 

@@ -51,7 +51,9 @@ function derivation(members, start) {
 module.exports = {
   HMAC,
   HKDF: derivation({ hash, info: bytes, salt: bytes }, (parameters, secret, length, done) =>
-    binding.hkdf(hashOf(parameters), secret, parameters.salt, parameters.info, length, done)),
+    binding.hkdf(hashOf(parameters), secret, parameters.salt, parameters.info, length, done),
+  ),
   PBKDF2: derivation({ hash, iterations: unsigned(32), salt: bytes }, (parameters, secret, length, done) =>
-    binding.pbkdf2(hashOf(parameters), secret, parameters.salt, parameters.iterations, length, done)),
+    binding.pbkdf2(hashOf(parameters), secret, parameters.salt, parameters.iterations, length, done),
+  ),
 };

@@ -1,8 +1,8 @@
 // CryptoKey.
 
-const { markCloneable } = require('internal/clone');
-const { illegalConstructor } = require('internal/interfaces');
-const { defineInterface, invalidThis } = require('internal/webidl');
+const { markCloneable } = require('internal/messaging/clone');
+const { illegalConstructor } = require('internal/webidl/interfaces');
+const { defineInterface, invalidThis } = require('internal/webidl/common');
 
 /** @typedef {{ material: KeyMaterial, algorithm: Record<string, any>, extractable: boolean, usages: string[] }} Slots */
 
@@ -41,7 +41,11 @@ class CryptoKey {
   get algorithm() {
     const { algorithm } = checked(this);
     const { hash, publicExponent } = algorithm;
-    return (this.#algorithm ??= { ...algorithm, ...(hash && { hash: { ...hash } }), ...(publicExponent && { publicExponent: publicExponent.slice() }) });
+    return (this.#algorithm ??= {
+      ...algorithm,
+      ...(hash && { hash: { ...hash } }),
+      ...(publicExponent && { publicExponent: publicExponent.slice() }),
+    });
   }
 
   get usages() {

@@ -49,7 +49,11 @@ function importKey(format, data, parameters, extractable, usages) {
     throw translate(error, 'DataError');
   }
   const slots = describe(material, parameters, extractable, usages);
-  if (format === 'jwk' && data.alg !== undefined && algorithm.jwkNames?.(slots.algorithm).includes(data.alg) === false) {
+  if (
+    format === 'jwk' &&
+    data.alg !== undefined &&
+    algorithm.jwkNames?.(slots.algorithm).includes(data.alg) === false
+  ) {
     throw exception('DataError', `The JWK's "alg" does not match the algorithm: ${data.alg}`);
   }
   return finish(slots);
@@ -61,8 +65,12 @@ function exportKey(format, { material, algorithm, extractable, usages }) {
   if (!operations.generateKey) throw exception('NotSupportedError', `${algorithm.name} keys cannot be exported`);
   if (!extractable) throw exception('InvalidAccessError', 'The key is not extractable');
   const type = typeIn(format, algorithm.name, material.key?.family) ?? material.type;
-  if (type !== material.type) throw exception('InvalidAccessError', `A ${material.type} key cannot be exported as ${format}`);
-  if (format !== 'jwk') return material.bytes ?? material.key[format === 'spki' || format === 'pkcs8' ? format : 'public'];
+  if (type !== material.type) {
+    throw exception('InvalidAccessError', `A ${material.type} key cannot be exported as ${format}`);
+  }
+  if (format !== 'jwk') {
+    return material.bytes ?? material.key[format === 'spki' || format === 'pkcs8' ? format : 'public'];
+  }
   const alg = jwkNames?.(algorithm)[0];
   return { key_ops: [...usages], ext: true, ...(alg && { alg }), ...toJwk(material) };
 }
@@ -83,9 +91,13 @@ function adopt(material, parameters, extractable, usages) {
 function describe(material, parameters, extractable, usages) {
   const { name } = parameters;
   const algorithm = algorithmNamed(name);
-  if (algorithm.family?.(parameters) !== material.key?.family) throw exception('DataError', `The key is not of the kind that ${name} was asked for`);
+  if (algorithm.family?.(parameters) !== material.key?.family) {
+    throw exception('DataError', `The key is not of the kind that ${name} was asked for`);
+  }
   checkUsages(name, algorithm.usages[material.type], usages);
-  if (extractable && !algorithm.operations.generateKey) throw exception('SyntaxError', `${name} keys cannot be extractable`);
+  if (extractable && !algorithm.operations.generateKey) {
+    throw exception('SyntaxError', `${name} keys cannot be extractable`);
+  }
   return { material, algorithm: { name, ...algorithm.describe(parameters, material) }, extractable, usages };
 }
 
@@ -98,7 +110,9 @@ function finish(slots) {
 /** @type {(format: string, name: string, family?: string) => string | undefined} A JWK can hold either half of a pair. */
 function typeIn(format, name, family) {
   if (!family) {
-    if (format === 'raw' || format === 'raw-secret' || (format === 'jwk' && algorithmNamed(name).jwkNames)) return 'secret';
+    if (format === 'raw' || format === 'raw-secret' || (format === 'jwk' && algorithmNamed(name).jwkNames)) {
+      return 'secret';
+    }
   } else if (format === 'jwk') return undefined;
   else if (format === 'pkcs8') return 'private';
   else if (format === 'spki' || (format !== 'raw-secret' && family !== 'rsa')) return 'public';
@@ -112,7 +126,12 @@ function checkJwk({ kty, use, key_ops: operations, ext }, { name }, extractable,
   const mismatch = (field) => exception('DataError', `The JWK's "${field}" does not allow this key`);
   if ((kty === 'oct') === Boolean(algorithm.family)) throw mismatch('kty');
   if (usages.length > 0 && use !== undefined && use !== (algorithm.sign ? 'sig' : 'enc')) throw mismatch('use');
-  if (operations && (new Set(operations).size < operations.length || usages.some((usage) => !operations.includes(usage)))) throw mismatch('key_ops');
+  if (
+    operations &&
+    (new Set(operations).size < operations.length || usages.some((usage) => !operations.includes(usage)))
+  ) {
+    throw mismatch('key_ops');
+  }
   if (extractable && ext === false) throw mismatch('ext');
 }
 

@@ -1,7 +1,7 @@
 // The methods of `crypto.subtle`: the steps that are the same for every algorithm.
 
 const { Buffer } = require('internal/buffer/index');
-const { copyBytes } = require('internal/interfaces');
+const { copyBytes } = require('internal/webidl/interfaces');
 const { HASHES, compute, exception } = require('internal/webcrypto/common');
 const convert = require('internal/webcrypto/convert');
 const { algorithmNamed, hash, normalize } = require('internal/webcrypto/registry');
@@ -56,18 +56,29 @@ const methods = {
     usages = convert.usages(usages, 'keyUsages');
     const parameters = normalize(algorithm, 'derive');
     const [target, sized] = [normalize(derivedType, 'importKey'), normalize(derivedType, 'keyLength')];
-    const bits = await permitted(parameters, slots, 'deriveKey').derive(parameters, slots, algorithmNamed(sized.name).keyLength?.(sized) ?? null);
+    const bits = await permitted(parameters, slots, 'deriveKey').derive(
+      parameters,
+      slots,
+      algorithmNamed(sized.name).keyLength?.(sized) ?? null,
+    );
     return keys().importKey('raw', bits, target, Boolean(extractable), usages);
   },
 
   importKey(format, data, algorithm, extractable, usages) {
     format = convert.format(format, 'format');
     if (format !== 'jwk') convert.source(data, 'keyData');
-    else if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) throw new TypeError('keyData must be a JSON Web Key');
-    else data = convert.jwk(data, 'keyData');
+    else if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) {
+      throw new TypeError('keyData must be a JSON Web Key');
+    } else data = convert.jwk(data, 'keyData');
     usages = convert.usages(usages, 'keyUsages');
     const parameters = normalize(algorithm, 'importKey');
-    return keys().importKey(format, format === 'jwk' ? data : copyBytes(data), parameters, Boolean(extractable), usages);
+    return keys().importKey(
+      format,
+      format === 'jwk' ? data : copyBytes(data),
+      parameters,
+      Boolean(extractable),
+      usages,
+    );
   },
 
   exportKey(format, key) {
@@ -106,7 +117,12 @@ const methods = {
 
   /** For `KeyObject.prototype.toCryptoKey`. */
   fromMaterial(material, algorithm, extractable, usages) {
-    return keys().adopt(material, normalize(algorithm, 'importKey'), Boolean(extractable), convert.usages(usages, 'keyUsages'));
+    return keys().adopt(
+      material,
+      normalize(algorithm, 'importKey'),
+      Boolean(extractable),
+      convert.usages(usages, 'keyUsages'),
+    );
   },
 };
 
@@ -115,12 +131,15 @@ async function crypt(usage, algorithm, key, data) {
   const slots = convert.key(key, 'key');
   convert.source(data, 'data');
   const parameters = normalize(algorithm, 'crypt');
-  return (await permitted(parameters, slots, usage).crypt(parameters, slots, copyBytes(data), usage === 'encrypt')).buffer;
+  return (await permitted(parameters, slots, usage).crypt(parameters, slots, copyBytes(data), usage === 'encrypt'))
+    .buffer;
 }
 
 /** @type {(parameters: Record<string, any>, key: Slots, usage: string) => Required<import('internal/webcrypto/registry').Algorithm>} */
 function permitted({ name }, key, usage) {
-  if (key.algorithm.name !== name) throw exception('InvalidAccessError', `The key is for ${key.algorithm.name}, not ${name}`);
+  if (key.algorithm.name !== name) {
+    throw exception('InvalidAccessError', `The key is for ${key.algorithm.name}, not ${name}`);
+  }
   if (!key.usages.includes(usage)) throw exception('InvalidAccessError', `The key's usages do not include ${usage}`);
   // `normalize` has made sure that it has the operation.
   return /** @type {any} */ (algorithmNamed(name));

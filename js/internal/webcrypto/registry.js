@@ -1,6 +1,6 @@
 // Finds the algorithm that a script names, and reads its parameters: the standard's "normalize an algorithm".
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { HASHES, exception } = require('internal/webcrypto/common');
 const { dictionary } = require('internal/webcrypto/convert');
 
@@ -30,7 +30,9 @@ const MODULES = {
 };
 
 /** Each algorithm's module and proper name, by its name in upper case. */
-const NAMES = new Map(Object.entries(MODULES).flatMap(([id, names]) => names.map((name) => [name.toUpperCase(), { id, name }])));
+const NAMES = new Map(
+  Object.entries(MODULES).flatMap(([id, names]) => names.map((name) => [name.toUpperCase(), { id, name }])),
+);
 
 /** @type {(name: string) => Algorithm} */
 function algorithmNamed(name) {
@@ -49,7 +51,9 @@ function normalize(value, operation) {
 /** @type {(value: unknown) => { name: string }} */
 function hash(value) {
   const name = upperCase(nameOf(value));
-  if (!Object.hasOwn(HASHES, name)) throw exception('NotSupportedError', `Unrecognized algorithm name for digest: ${name}`);
+  if (!Object.hasOwn(HASHES, name)) {
+    throw exception('NotSupportedError', `Unrecognized algorithm name for digest: ${name}`);
+  }
   return { name };
 }
 

@@ -1,8 +1,8 @@
 // The SubtleCrypto interface. What its methods do is in internal/webcrypto/methods, loaded by the first call.
 
-const { coded } = require('internal/errors');
-const { illegalConstructor } = require('internal/interfaces');
-const { defineInterface, invalidThis } = require('internal/webidl');
+const { coded } = require('internal/errors/codes');
+const { illegalConstructor } = require('internal/webidl/interfaces');
+const { defineInterface, invalidThis } = require('internal/webidl/common');
 
 /** How many arguments each method needs. */
 const METHODS = {
@@ -33,7 +33,9 @@ for (const [name, length] of Object.entries(METHODS)) {
     /** @param {unknown[]} args */
     async [name](...args) {
       if (this !== subtle) throw invalidThis('SubtleCrypto');
-      if (args.length < length) throw coded(TypeError, 'ERR_MISSING_ARGS', `${name} needs ${length} arguments, but got ${args.length}`);
+      if (args.length < length) {
+        throw coded(TypeError, 'ERR_MISSING_ARGS', `${name} needs ${length} arguments, but got ${args.length}`);
+      }
       return require('internal/webcrypto/methods')[name](...args);
     },
   };

@@ -1,8 +1,8 @@
 // A parent's side of a running worker: starts it, and turns what happens to it into the `Worker`'s events.
 
-const { KeepAlive, enterContext, getContext } = require('internal/event_loop');
+const { KeepAlive, enterContext, getContext } = require('internal/loop/state');
 const { adoptPort, endpointOf, receiveMessageOnPort } = require('internal/messaging/port');
-const { afterCallback, nextTick } = require('internal/ticks');
+const { afterCallback, nextTick } = require('internal/loop/ticks');
 const { readOptions } = require('internal/worker/options');
 
 const binding = internalBinding('worker');
@@ -55,7 +55,10 @@ class Child extends KeepAlive {
     port.unref();
     endpoint.listen(false);
     worker.on('newListener', (/** @type {unknown} */ event) => event === 'message' && endpoint.listen(true));
-    worker.on('removeListener', (/** @type {unknown} */ event) => event === 'message' && endpoint.listen(worker.listenerCount(event) > 0));
+    worker.on(
+      'removeListener',
+      (/** @type {unknown} */ event) => event === 'message' && endpoint.listen(worker.listenerCount(event) > 0),
+    );
   }
 
   /**
@@ -76,13 +79,13 @@ class Child extends KeepAlive {
 
   /** What a worker sent before it ended comes before the news of its end. */
   #drain() {
-    for (let next; (next = this.#receive()) !== undefined; ) {
+    for (let next; (next = this.#receive()) !== undefined;) {
       try {
         this.#worker.emit(next.event, next.value);
         // Code that awaits one message after another listens again only now.
         afterCallback();
       } catch (error) {
-        require('internal/uncaught').reportUncaught(error);
+        require('internal/errors/uncaught').reportUncaught(error);
       }
       enterContext(this.#context);
     }

@@ -1,9 +1,9 @@
 // Carries an error to another isolate. The structured clone alone would lose an error's own properties, such as
 // `code`, the name of a subclass, and classes such as `AggregateError`.
 
-const { structuredClone } = require('internal/clone');
-const { foreignPlaces, mappedPlaceOf } = require('internal/error_report');
-const { isNativeError } = require('internal/types');
+const { structuredClone } = require('internal/messaging/clone');
+const { foreignPlaces, mappedPlaceOf } = require('internal/errors/report');
+const { isNativeError } = require('internal/language/types');
 
 /**
  * An error has `base` and `properties`, and an array of errors has `items`. Descriptions may form cycles.
@@ -57,7 +57,7 @@ function describe(value, depth = 0, seen = new Map()) {
     }
     return { value: structuredClone(value) };
   } catch {
-    return { value: require('internal/inspect').inspect(value, { customInspect: false }) };
+    return { value: require('internal/inspect/index').inspect(value, { customInspect: false }) };
   }
 }
 
@@ -133,7 +133,7 @@ function createError(base, [[, name], [, message]]) {
 
 /** @param {Description} description Of an error that nothing caught in another isolate. */
 function raise(description) {
-  require('internal/uncaught').reportUncaught(revive(description));
+  require('internal/errors/uncaught').reportUncaught(revive(description));
 }
 
 module.exports = { describe, raise, revive, sendToParent };

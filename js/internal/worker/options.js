@@ -1,12 +1,20 @@
 // Checks the arguments of `new Worker`.
 
-const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors');
-const { validateArray, validateBoolean, validateNumber, validateObject, validateString } = require('internal/validators');
+const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
+const {
+  validateArray,
+  validateBoolean,
+  validateNumber,
+  validateObject,
+  validateString,
+} = require('internal/errors/validators');
 const current = require('internal/worker/current');
 const { SHARE_ENV } = require('internal/worker/worker');
 
 /** The names in `limits`, with the least that each may be. Less memory would not hold an idle isolate. */
-const LEAST = new Map(Object.entries({ cpu: 1, wall: 1, memory: 4 * 2 ** 20, workers: 0, timers: 0, sockets: 0, files: 0 }));
+const LEAST = new Map(
+  Object.entries({ cpu: 1, wall: 1, memory: 4 * 2 ** 20, workers: 0, timers: 0, sockets: 0, files: 0 }),
+);
 
 /**
  * @param {unknown} filename
@@ -15,7 +23,16 @@ const LEAST = new Map(Object.entries({ cpu: 1, wall: 1, memory: 4 * 2 ** 20, wor
  */
 function readOptions(filename, options) {
   validateObject(options, 'options');
-  const { argv = [], env, execArgv, name = '', resourceLimits, trackUnmanagedFds = true, transferList, workerData } = options;
+  const {
+    argv = [],
+    env,
+    execArgv,
+    name = '',
+    resourceLimits,
+    trackUnmanagedFds = true,
+    transferList,
+    workerData,
+  } = options;
   validateBoolean(trackUnmanagedFds, 'options.trackUnmanagedFds');
   validateArray(argv, 'options.argv');
   validateString(name, 'options.name');
@@ -28,9 +45,21 @@ function readOptions(filename, options) {
   const [kind, entry] = readEntry(filename, options.eval);
   const script = kind === 'file' ? entry : '[worker eval]';
   const texts = { argv: [script, ...argv.map(String)], title: name || script, env: readEnv(env) };
-  const textSize = [...texts.argv, texts.title, ...(texts.env ?? [])].reduce((size, text) => size + text.length + 32, 0);
+  const textSize = [...texts.argv, texts.title, ...(texts.env ?? [])].reduce(
+    (size, text) => size + text.length + 32,
+    0,
+  );
   return {
-    start: { kind, entry, workerData, threadName: name.trim(), environmentData: current.environmentData, preloads, stdio: stdio?.ports, trackUnmanagedFds },
+    start: {
+      kind,
+      entry,
+      workerData,
+      threadName: name.trim(),
+      environmentData: current.environmentData,
+      preloads,
+      stdio: stdio?.ports,
+      trackUnmanagedFds,
+    },
     launch: { ...texts, textSize, shareEnv: env === SHARE_ENV, resourceLimits, limits },
     transferList: stdio ? [...(transferList ?? []), ...stdio.ports.filter(Boolean)] : transferList,
     streams: stdio?.streams,
@@ -53,8 +82,12 @@ function readEntry(filename, isSource) {
     const message = `The worker's filename must be an absolute path, or start with './' or '../'.${hint} Received "${filename}"`;
     throw coded(TypeError, 'ERR_WORKER_PATH', message);
   }
-  if (!require('web/url').isURL(filename)) throw invalidArgType('filename', 'of type string or an instance of URL', filename);
-  return filename.protocol === 'data:' ? ['url', filename.href] : ['file', require('internal/url/file').fileURLToPath(filename)];
+  if (!require('web/url').isURL(filename)) {
+    throw invalidArgType('filename', 'of type string or an instance of URL', filename);
+  }
+  return filename.protocol === 'data:'
+    ? ['url', filename.href]
+    : ['file', require('internal/url/file').fileURLToPath(filename)];
 }
 
 /**
@@ -67,10 +100,14 @@ function readLimits(given) {
   const limits = Object.create(null);
   for (const key in given) {
     const [name, value, least] = [`options.limits.${key}`, given[key], LEAST.get(key)];
-    if (least === undefined) throw invalidArgValue('options.limits', key, `may have only the keys ${[...LEAST.keys()].join(', ')}`);
+    if (least === undefined) {
+      throw invalidArgValue('options.limits', key, `may have only the keys ${[...LEAST.keys()].join(', ')}`);
+    }
     if (value === undefined) continue;
     validateNumber(value, name);
-    if (!(value >= least && Math.floor(value) === value)) throw outOfRange(name, `an integer >= ${least}, or Infinity`, value);
+    if (!(value >= least && Math.floor(value) === value)) {
+      throw outOfRange(name, `an integer >= ${least}, or Infinity`, value);
+    }
     limits[key] = value;
   }
   return limits;
@@ -89,7 +126,11 @@ function readExecArgv(execArgv) {
   for (let index = 0; index < execArgv.length; index++) {
     const [, flag, value = execArgv[++index]] = /^(-r|--require|--import)(?:=(.*))?$/.exec(execArgv[index]) ?? [];
     if (flag === undefined || value === undefined) {
-      throw coded(Error, 'ERR_WORKER_INVALID_EXEC_ARGV', `A worker's execArgv may hold only --require and --import: ${execArgv.join(' ')}`);
+      throw coded(
+        Error,
+        'ERR_WORKER_INVALID_EXEC_ARGV',
+        `A worker's execArgv may hold only --require and --import: ${execArgv.join(' ')}`,
+      );
     }
     (flag === '--import' ? preloads.imports : preloads.requires).push(`${value}`);
   }
@@ -102,7 +143,9 @@ function readExecArgv(execArgv) {
  */
 function readEnv(env) {
   if (env === undefined || env === null || env === SHARE_ENV) return undefined;
-  if (typeof env !== 'object') throw invalidArgType('options.env', 'of type object or one of undefined, null, or worker_threads.SHARE_ENV', env);
+  if (typeof env !== 'object') {
+    throw invalidArgType('options.env', 'of type object or one of undefined, null, or worker_threads.SHARE_ENV', env);
+  }
   return Object.entries(env).flatMap(([name, value]) => [name, `${value}`]);
 }
 

@@ -26,7 +26,7 @@ function readFrom(port) {
   return Object.assign(stream, {
     /** Takes in what the worker wrote before it ended. */
     [FLUSH]() {
-      for (let next; (next = receiveMessageOnPort(port)) !== undefined; ) receive(next.message);
+      for (let next; (next = receiveMessageOnPort(port)) !== undefined;) receive(next.message);
     },
   });
 }

@@ -1,11 +1,11 @@
 // The base of zlib's stream classes. They are functions, since packages inherit from them by calling them.
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
-const { coded, unsupported } = require('internal/errors');
-const { getContext, runInContext } = require('internal/event_loop');
-const { runJob } = require('internal/jobs');
-const { LazyTransform } = require('internal/lazy_transform');
-const { nextTick } = require('internal/ticks');
+const { coded, unsupported } = require('internal/errors/codes');
+const { getContext, runInContext } = require('internal/loop/state');
+const { runJob } = require('internal/loop/jobs');
+const { LazyTransform } = require('internal/stream/lazy_transform');
+const { nextTick } = require('internal/loop/ticks');
 const { numberIn, readOptions, toFlush } = require('internal/zlib/options');
 const { EMPTY, Pass, trailingJunk } = require('internal/zlib/pass');
 
@@ -70,9 +70,19 @@ class Handle {
 /** @type {(this: any, format: string, encode: boolean, options: any) => void} */
 function Engine(format, encode, options) {
   const settings = readOptions(format, encode, options ?? {});
-  LazyTransform.call(this, { ...options, flush: undefined, encoding: null, objectMode: false, writableObjectMode: false });
+  LazyTransform.call(this, {
+    ...options,
+    flush: undefined,
+    encoding: null,
+    objectMode: false,
+    writableObjectMode: false,
+  });
   // Definitions, since an assignment would look the name up in the prototypes.
-  for (const [name, value] of Object.entries({ _handle: new Handle(settings), _chunkSize: settings.chunkSize, bytesWritten: 0 })) {
+  for (const [name, value] of Object.entries({
+    _handle: new Handle(settings),
+    _chunkSize: settings.chunkSize,
+    bytesWritten: 0,
+  })) {
     Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
   }
 }
@@ -92,7 +102,9 @@ const members = {
   params(level, strategy, callback) {
     const { numbers, format } = openHandle(this).settings;
     level = Math.trunc(numberIn(level, 'level', -1, 9, numbers[1]));
-    if (numberIn(strategy, 'strategy', 0, 4, 0) !== 0 || format === 'brotli') throw unsupported('params() with other than the default zlib strategy');
+    if (numberIn(strategy, 'strategy', 0, 4, 0) !== 0 || format === 'brotli') {
+      throw unsupported('params() with other than the default zlib strategy');
+    }
     this.flush(SYNC_FLUSH, () => {
       if (!this._handle) return;
       numbers.splice(1, 3, level, numbers[2], 0);
@@ -103,7 +115,9 @@ const members = {
 
   reset() {
     const handle = openHandle(this);
-    if (handle.busy || handle.resume) throw coded(Error, 'ERR_INVALID_STATE', 'Cannot reset zlib stream while a write is in progress');
+    if (handle.busy || handle.resume) {
+      throw coded(Error, 'ERR_INVALID_STATE', 'Cannot reset zlib stream while a write is in progress');
+    }
     handle.close();
   },
 
@@ -147,13 +161,23 @@ const members = {
 
   /** @type {(chunk: Uint8Array, flush: number) => Uint8Array} Not documented by Node, but minizlib, and so tar, is built on it. */
   _processChunk(chunk, flush) {
-    return require('internal/zlib/whole').wholeSync(this, chunk, toFlush(openHandle(this).settings.format, flush, 'flush', 0));
+    return require('internal/zlib/whole').wholeSync(
+      this,
+      chunk,
+      toFlush(openHandle(this).settings.format, flush, 'flush', 0),
+    );
   },
 
   // The rest of what pngjs reads.
-  get _closed() { return !this._handle; },
-  get _finishFlushFlag() { return this._handle?.settings.finishFlush; },
-  get _outBuffer() { return Buffer.alloc(this._chunkSize); },
+  get _closed() {
+    return !this._handle;
+  },
+  get _finishFlushFlag() {
+    return this._handle?.settings.finishFlush;
+  },
+  get _outBuffer() {
+    return Buffer.alloc(this._chunkSize);
+  },
   _outOffset: 0,
 };
 Engine.prototype = Object.create(LazyTransform.prototype, Object.getOwnPropertyDescriptors(members));
@@ -171,7 +195,9 @@ function transform(stream, input, flush, callback) {
     if (error) return stream.destroy(error);
     stream.bytesWritten = before + pass.read;
     let hasRoom = true;
-    for (let at = 0; at < output.length && !stream.destroyed; at += chunkSize) hasRoom = stream.push(asBuffer(output.subarray(at, at + chunkSize)));
+    for (let at = 0; at < output.length && !stream.destroyed; at += chunkSize) {
+      hasRoom = stream.push(asBuffer(output.subarray(at, at + chunkSize)));
+    }
 
     if (pass.hasJunk && rejectGarbageAfterEnd) return stream.destroy(trailingJunk());
     if (pass.hasJunk) stream.push(null);

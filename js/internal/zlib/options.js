@@ -1,8 +1,8 @@
 // Checks the options of a zlib or Brotli engine.
 
 const { toBytes } = require('internal/crypto/bytes');
-const { coded, invalidArgType, outOfRange, unsupported } = require('internal/errors');
-const { validateBoolean, validateNumber } = require('internal/validators');
+const { coded, invalidArgType, outOfRange, unsupported } = require('internal/errors/codes');
+const { validateBoolean, validateNumber } = require('internal/errors/validators');
 
 /** What a one-shot call may decompress to, unless `maxOutputLength` says otherwise. */
 const DEFAULT_OUTPUT_LIMIT = 256 << 20;
@@ -24,7 +24,11 @@ function readOptions(format, encode, options) {
   const { dictionary, rejectGarbageAfterEnd = false } = options;
   validateBoolean(rejectGarbageAfterEnd, 'options.rejectGarbageAfterEnd');
   if (dictionary !== undefined && !ArrayBuffer.isView(dictionary) && !(dictionary instanceof ArrayBuffer)) {
-    throw invalidArgType('options.dictionary', 'an instance of Buffer, TypedArray, DataView, or ArrayBuffer', dictionary);
+    throw invalidArgType(
+      'options.dictionary',
+      'an instance of Buffer, TypedArray, DataView, or ArrayBuffer',
+      dictionary,
+    );
   }
   if (dictionary && isBrotli) throw unsupported('A Brotli dictionary');
   return {
@@ -34,7 +38,13 @@ function readOptions(format, encode, options) {
     chunkSize: Math.trunc(numberIn(options.chunkSize, 'options.chunkSize', 64, undefined, 16384)),
     flush: toFlush(format, options.flush, 'options.flush', 0),
     finishFlush: toFlush(format, options.finishFlush, 'options.finishFlush', 4),
-    limit: numberIn(options.maxOutputLength, 'options.maxOutputLength', 1, Number.MAX_SAFE_INTEGER, encode ? Infinity : DEFAULT_OUTPUT_LIMIT),
+    limit: numberIn(
+      options.maxOutputLength,
+      'options.maxOutputLength',
+      1,
+      Number.MAX_SAFE_INTEGER,
+      encode ? Infinity : DEFAULT_OUTPUT_LIMIT,
+    ),
     numbers: isBrotli ? brotliNumbers(encode, options.params ?? {}) : zlibNumbers(format, encode, options),
     dictionary: dictionary && new Uint8Array(toBytes(dictionary, 'options.dictionary')),
   };
@@ -54,8 +64,12 @@ function zlibNumbers(format, encode, { windowBits, level, memLevel, strategy }) 
 /** @type {(encode: boolean, params: Record<string, unknown>) => number[]} */
 function brotliNumbers(encode, params) {
   return Object.entries(params).flatMap(([key, value]) => {
-    if (!/^[0-8]$/.test(key)) throw coded(RangeError, 'ERR_BROTLI_INVALID_PARAM', `${key} is not a valid Brotli parameter`);
-    if (typeof value !== 'number' && typeof value !== 'boolean') throw invalidArgType('options.params[key]', 'of type number', value);
+    if (!/^[0-8]$/.test(key)) {
+      throw coded(RangeError, 'ERR_BROTLI_INVALID_PARAM', `${key} is not a valid Brotli parameter`);
+    }
+    if (typeof value !== 'number' && typeof value !== 'boolean') {
+      throw invalidArgType('options.params[key]', 'of type number', value);
+    }
     const [parameter, number] = [Number(key), Number(value) >>> 0];
     const isTooHigh = (parameter === MODE && number > 2) || (parameter === NO_CONTEXT_MODELING && number > 1);
     if (encode && isTooHigh) throw coded(Error, 'ERR_ZLIB_INITIALIZATION_FAILED', 'Initialization failed');
@@ -79,7 +93,9 @@ function numberIn(value, name, min, max, fallback) {
   if (value === undefined || Number.isNaN(value)) return fallback;
   validateNumber(value, name);
   if (!Number.isFinite(value)) throw outOfRange(name, 'a finite number', value);
-  if (value < min || value > (max ?? value)) throw outOfRange(name, max === undefined ? `>= ${min}` : `>= ${min} and <= ${max}`, value);
+  if (value < min || value > (max ?? value)) {
+    throw outOfRange(name, max === undefined ? `>= ${min}` : `>= ${min} and <= ${max}`, value);
+  }
   return value;
 }
 

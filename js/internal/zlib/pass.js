@@ -1,6 +1,6 @@
 // Runs one piece of input through a codec, in steps that are bounded on both sides.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 const binding = internalBinding('zlib');
 
@@ -46,7 +46,11 @@ class Pass {
 }
 
 function trailingJunk() {
-  return coded(TypeError, 'ERR_TRAILING_JUNK_AFTER_STREAM_END', 'Trailing junk found after the end of the compressed stream');
+  return coded(
+    TypeError,
+    'ERR_TRAILING_JUNK_AFTER_STREAM_END',
+    'Trailing junk found after the end of the compressed stream',
+  );
 }
 
 module.exports = { EMPTY, FINISH, NO_FLUSH, Pass, trailingJunk };

@@ -1,8 +1,8 @@
 // Runs a whole input through an engine, and gathers the output up to the engine's limit.
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
-const { coded } = require('internal/errors');
-const { runWork } = require('internal/jobs');
+const { coded } = require('internal/errors/codes');
+const { runWork } = require('internal/loop/jobs');
 const { DEFAULT_OUTPUT_LIMIT } = require('internal/zlib/options');
 const { Pass, trailingJunk } = require('internal/zlib/pass');
 
@@ -30,7 +30,11 @@ class Gathering {
     const { parts, pass, settings } = this;
     if ((this.length += output.length) > settings.limit) {
       const hint = settings.limit === DEFAULT_OUTPUT_LIMIT ? '. The maxOutputLength option raises this limit' : '';
-      throw coded(RangeError, 'ERR_BUFFER_TOO_LARGE', `Cannot create a Buffer larger than ${settings.limit} bytes${hint}`);
+      throw coded(
+        RangeError,
+        'ERR_BUFFER_TOO_LARGE',
+        `Cannot create a Buffer larger than ${settings.limit} bytes${hint}`,
+      );
     }
     if (output.length > 0) parts.push(asBuffer(output));
     if (!pass.done) return undefined;
@@ -43,7 +47,7 @@ class Gathering {
 /** @type {(engine: any, input: Uint8Array, flush: number) => Uint8Array} */
 function wholeSync(engine, input, flush) {
   const gathering = new Gathering(engine, input, flush);
-  for (const { pass } = gathering; ; ) {
+  for (const { pass } = gathering; ;) {
     const whole = gathering.add(pass.take(pass.start()));
     if (whole) return whole;
   }

@@ -1,6 +1,6 @@
 // node:fs/promises.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { constants } = require('internal/fs/constants');
 const { perform, promiseForm } = require('internal/fs/forms');
 const { lazyFunction, pathOperations } = require('internal/fs/operations');

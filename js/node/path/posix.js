@@ -1,7 +1,7 @@
 // node:path/posix.
 
 const { collapse, concatenate, createPathModule } = require('internal/path/common');
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 /** Finds what `collapse` would change. Most paths have none of it. */
 const REDUNDANT = /\/\/|(?:^|\/)\.\.?(?:\/|$)/;

@@ -1,7 +1,7 @@
 // node:path/win32: paths that may start with a drive, a network share or a device.
 
 const { collapse, concatenate, createPathModule } = require('internal/path/common');
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 const ROOT = /^(?:[\\/]{2}[^\\/]+[\\/]+[^\\/]+|[a-z]:)?[\\/]?/i;
 /** `\\?` and `\\.` are namespaces, and what follows them is an ordinary segment. */

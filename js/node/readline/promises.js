@@ -1,10 +1,10 @@
 // node:readline/promises.
 
-const { invalidArgType } = require('internal/errors');
+const { invalidArgType } = require('internal/errors/codes');
 const { escapes } = require('internal/readline/cursor');
 const { InterfaceBase, askForPromise } = require('internal/readline/interface');
-const { nextTick } = require('internal/ticks');
-const { validateBoolean, validateInteger } = require('internal/validators');
+const { nextTick } = require('internal/loop/ticks');
+const { validateBoolean, validateInteger } = require('internal/errors/validators');
 
 class Interface extends /** @type {any} */ (InterfaceBase) {
   /** @param {unknown[]} args */
@@ -38,7 +38,9 @@ class Readline {
    * @param {{ autoCommit?: boolean }} [options]
    */
   constructor(stream, options) {
-    if (typeof stream?.write !== 'function' || stream.writable === false) throw invalidArgType('stream', 'an instance of Writable', stream);
+    if (typeof stream?.write !== 'function' || stream.writable === false) {
+      throw invalidArgType('stream', 'an instance of Writable', stream);
+    }
     this.#stream = stream;
     this.#autoCommit = options?.autoCommit ?? false;
     validateBoolean(this.#autoCommit, 'options.autoCommit');

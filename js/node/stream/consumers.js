@@ -30,7 +30,9 @@ async function bytes(stream) {
 async function text(stream) {
   const decoder = new (require('web/encoding').TextDecoder)();
   let whole = '';
-  for await (const chunk of stream) whole += typeof chunk === 'string' ? chunk : decoder.decode(chunk, { stream: true });
+  for await (const chunk of stream) {
+    whole += typeof chunk === 'string' ? chunk : decoder.decode(chunk, { stream: true });
+  }
   return whole + decoder.decode();
 }
 

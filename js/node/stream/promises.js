@@ -9,9 +9,14 @@ function pipeline(...stages) {
   const { pipelineImpl } = require('vendor/readable-stream/lib/internal/streams/pipeline');
   return new Promise((resolve, reject) => {
     const last = stages.at(-1);
-    const hasOptions = typeof last === 'object' && last !== null && ![isNodeStream, isWebStream, isIterable].some((is) => is(last));
+    const hasOptions =
+      typeof last === 'object' && last !== null && ![isNodeStream, isWebStream, isIterable].some((is) => is(last));
     const options = hasOptions ? stages.pop() : undefined;
-    pipelineImpl(stages, (/** @type {unknown} */ error, /** @type {unknown} */ value) => (error ? reject(error) : resolve(value)), options);
+    pipelineImpl(
+      stages,
+      (/** @type {unknown} */ error, /** @type {unknown} */ value) => (error ? reject(error) : resolve(value)),
+      options,
+    );
   });
 }
 

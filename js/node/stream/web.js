@@ -1,7 +1,7 @@
 // node:stream/web.
 
-const { defineLazily } = require('internal/lazy');
-const { refuse } = require('internal/unsupported');
+const { defineLazily } = require('internal/language/lazy');
+const { refuse } = require('internal/errors/unsupported');
 const { classes } = require('web/streams');
 
 module.exports = refuse({ ...classes }, 'stream/web', ['ReadableStreamTee']);

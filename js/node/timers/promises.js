@@ -1,7 +1,7 @@
 // node:timers/promises.
 
-const timers = require('internal/timers');
-const { validateAbortSignal, validateBoolean, validateNumber, validateObject } = require('internal/validators');
+const timers = require('internal/timers/index');
+const { validateAbortSignal, validateBoolean, validateNumber, validateObject } = require('internal/errors/validators');
 
 /** @typedef {{ signal?: any, ref?: boolean }} Options */
 /** @typedef {Disposable & { unref(): unknown }} Timer */
@@ -10,10 +10,15 @@ const { validateAbortSignal, validateBoolean, validateNumber, validateObject } =
 function setTimeout(delay, value, options = {}) {
   return new Promise((resolve, reject) => {
     if (delay !== undefined) validateNumber(delay, 'delay');
-    const timer = start((fire) => timers.setTimeout(fire, delay), options, reject, () => {
-      timer[Symbol.dispose]();
-      resolve(value);
-    });
+    const timer = start(
+      (fire) => timers.setTimeout(fire, delay),
+      options,
+      reject,
+      () => {
+        timer[Symbol.dispose]();
+        resolve(value);
+      },
+    );
   });
 }
 
@@ -39,10 +44,15 @@ async function* setInterval(delay, value, options = {}) {
     failure = error;
     wake?.();
   };
-  const timer = start((fire) => timers.setInterval(fire, delay), options, onAbort, () => {
-    ticks++;
-    wake?.();
-  });
+  const timer = start(
+    (fire) => timers.setInterval(fire, delay),
+    options,
+    onAbort,
+    () => {
+      ticks++;
+      wake?.();
+    },
+  );
   try {
     for (;;) {
       for (; ticks > 0; ticks--) yield value;

@@ -24,7 +24,11 @@ interface App {
   /** False if a listener has taken the error. */
   dispatchError?(error: unknown, origin: string | undefined): boolean;
   /** The app's own server that has no real port, if a URL names it. */
-  findOwnServer?(url: { protocol: string; hostname: string; port: string }): { fetch(request: object): unknown } | undefined;
+  findOwnServer?(url: {
+    protocol: string;
+    hostname: string;
+    port: string;
+  }): { fetch(request: object): unknown } | undefined;
 }
 
 type NativeAsset = { readonly resource: 'static file' };
@@ -40,7 +44,12 @@ interface AssetResponse {
 
 interface InternalBindings {
   app: {
-    fetchAsset(method: string, url: string, headers: string[], done: (error: Error | null, response: AssetResponse) => void): number;
+    fetchAsset(
+      method: string,
+      url: string,
+      headers: string[],
+      done: (error: Error | null, response: AssetResponse) => void,
+    ): number;
     readAsset(file: NativeAsset, done: (error: Error | null, bytes: Uint8Array | undefined) => void): number;
     closeAsset(file: NativeAsset): void;
   };

@@ -12,7 +12,12 @@ interface InternalBindings {
     stopReading(rest: NativeCacheRest): void;
     /** Undefined if the response will not be stored. */
     beginPut(
-      name: string | undefined, url: string, request: string[], status: number, reason: string, response: string[],
+      name: string | undefined,
+      url: string,
+      request: string[],
+      status: number,
+      reason: string,
+      response: string[],
     ): NativeCachePut | undefined;
     /** False if the response has been given up for its size. */
     append(put: NativeCachePut, bytes: Uint8Array): boolean;

@@ -35,7 +35,8 @@ interface Startup extends Preloads {
 }
 
 /** The request that a handler is answering, and the store of each `AsyncLocalStorage`. It is never changed, only replaced. */
-type AsyncContext = { readonly request: number | undefined; readonly stores: ReadonlyMap<object, unknown> | undefined } | undefined;
+type AsyncContext =
+  { readonly request: number | undefined; readonly stores: ReadonlyMap<object, unknown> | undefined } | undefined;
 
 interface InternalBindings {
   builtins: {

@@ -44,9 +44,29 @@ interface InternalBindings {
     hashUpdate(hash: object, data: ArrayBufferView): void;
     hashCopy(hash: object): object;
     hashFinish(hash: object, target: Uint8Array): number;
-    pbkdf2(name: string, password: ArrayBufferView, salt: ArrayBufferView, iterations: number, length: number, done?: JobDone): Uint8Array;
-    hkdf(name: string, secret: ArrayBufferView, salt: ArrayBufferView, info: ArrayBufferView, length: number, done?: JobDone): Uint8Array;
-    scrypt(password: ArrayBufferView, salt: ArrayBufferView, cost: number[], length: number, done?: JobDone): Uint8Array;
+    pbkdf2(
+      name: string,
+      password: ArrayBufferView,
+      salt: ArrayBufferView,
+      iterations: number,
+      length: number,
+      done?: JobDone,
+    ): Uint8Array;
+    hkdf(
+      name: string,
+      secret: ArrayBufferView,
+      salt: ArrayBufferView,
+      info: ArrayBufferView,
+      length: number,
+      done?: JobDone,
+    ): Uint8Array;
+    scrypt(
+      password: ArrayBufferView,
+      salt: ArrayBufferView,
+      cost: number[],
+      length: number,
+      done?: JobDone,
+    ): Uint8Array;
     aes(settings: CipherSettings, data: ArrayBufferView, done?: JobDone): Uint8Array;
     aesWrap(wrap: boolean, key: ArrayBufferView, data: ArrayBufferView): Uint8Array;
     cipherStart(settings: CipherSettings): object;
@@ -58,8 +78,21 @@ interface InternalBindings {
     rsaKey(components: Uint8Array[]): NativeKey;
     generateKey(family: string, bits: number, done?: JobDone): NativeKey;
     sign(key: object, scheme: SignatureScheme, message: ArrayBufferView, done?: JobDone): Uint8Array;
-    verify(key: object, scheme: SignatureScheme, message: ArrayBufferView, signature: ArrayBufferView, done?: JobDone): boolean;
-    rsaCrypt(key: object, encrypt: boolean, hash: string, label: ArrayBufferView | undefined, data: ArrayBufferView, done?: JobDone): Uint8Array;
+    verify(
+      key: object,
+      scheme: SignatureScheme,
+      message: ArrayBufferView,
+      signature: ArrayBufferView,
+      done?: JobDone,
+    ): boolean;
+    rsaCrypt(
+      key: object,
+      encrypt: boolean,
+      hash: string,
+      label: ArrayBufferView | undefined,
+      data: ArrayBufferView,
+      done?: JobDone,
+    ): Uint8Array;
     agree(own: object, other: object, done?: JobDone): Uint8Array;
   };
 }

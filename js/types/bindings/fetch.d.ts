@@ -24,7 +24,10 @@ interface InternalBindings {
       body: Uint8Array | NativeUpload | undefined,
       done: (error: Error | null, head: ResponseHead) => void,
     ): number;
-    read(download: NativeDownload, done: (error: Error | null, chunk: [bytes: Uint8Array, isLast: boolean]) => void): number;
+    read(
+      download: NativeDownload,
+      done: (error: Error | null, chunk: [bytes: Uint8Array, isLast: boolean]) => void,
+    ): number;
     cancel(download: NativeDownload): void;
     newUpload(): NativeUpload;
     /** False when the writer must wait for `uploadRoom`. */

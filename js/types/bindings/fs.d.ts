@@ -23,7 +23,13 @@ interface InternalBindings {
     readFile(path: FsPath, flags: number, done: FsDone): Uint8Array;
     readRest(fd: number, done: FsDone): Uint8Array;
 
-    stat(path: FsPath, follow: boolean, bigint: boolean, mayBeMissing: boolean, done: FsDone): number[] | bigint[] | undefined;
+    stat(
+      path: FsPath,
+      follow: boolean,
+      bigint: boolean,
+      mayBeMissing: boolean,
+      done: FsDone,
+    ): number[] | bigint[] | undefined;
     fstat(fd: number, bigint: boolean, done: FsDone): number[] | bigint[];
     statfs(path: FsPath, done: FsDone): string[];
     access(path: FsPath, mode: number, done: FsDone): void;

@@ -2,12 +2,24 @@
 type NativeRequestBody = { readonly resource: 'request body' };
 
 /** No method is GET. `headers` has a line for each name and each value. `target` is given if `url` may spell it otherwise. It returns the response if that is plain text and the request is over. */
-type Dispatch = (key: number, method: string | undefined, url: string, headers: string, body: Uint8Array | NativeRequestBody | undefined, target: string | undefined) => string | undefined;
+type Dispatch = (
+  key: number,
+  method: string | undefined,
+  url: string,
+  headers: string,
+  body: Uint8Array | NativeRequestBody | undefined,
+  target: string | undefined,
+) => string | undefined;
 
 interface InternalBindings {
   /** A key names a request. One that has been closed is ignored. */
   handler: {
-    ready(dispatch: Dispatch, abort: (key: number, timedOut: boolean) => void, forget: (key: number) => void, warnings: string[]): void;
+    ready(
+      dispatch: Dispatch,
+      abort: (key: number, timedOut: boolean) => void,
+      forget: (key: number) => void,
+      warnings: string[],
+    ): void;
     warn(text: string): void;
     /** Adds to the error that says that the program did not load in time. */
     explainWaiting(reason: string): void;
@@ -18,7 +30,14 @@ interface InternalBindings {
     read(body: NativeRequestBody, done: (error: Error | null, bytes: Uint8Array | undefined) => void): number;
     discard(body: NativeRequestBody): void;
     /** False if nobody wants the response any more. `isLast` closes the request too. */
-    respond(key: number, status: number, reason: string | undefined, headers: string, body: string | Uint8Array | NativeUpload | undefined, isLast: boolean): boolean;
+    respond(
+      key: number,
+      status: number,
+      reason: string | undefined,
+      headers: string,
+      body: string | Uint8Array | NativeUpload | undefined,
+      isLast: boolean,
+    ): boolean;
     fail(key: number, limit: string | undefined): void;
     close(key: number): void;
     isOpen(key: number): boolean;

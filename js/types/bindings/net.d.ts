@@ -35,7 +35,10 @@ interface InternalBindings {
   net: {
     /** Gives no socket if the attempt takes `timeout` milliseconds, apart from waiting at the limit of sockets. */
     connect(
-      ip: string, port: number, timeout: number | undefined, done: (error: any, socket?: NativeSocket) => void,
+      ip: string,
+      port: number,
+      timeout: number | undefined,
+      done: (error: any, socket?: NativeSocket) => void,
     ): number;
     connectUnix(path: string, done: (error: any, socket: NativeSocket) => void): number;
     listen(ip: string, port: number, backlog: number, ipv6Only: boolean, reusePort: boolean): NativeSocket;
@@ -61,7 +64,13 @@ interface InternalBindings {
     parseTrailers(source: Uint8Array, start: number, limit: number): [length: number, fields: string[]] | undefined;
   };
   tls: {
-    createClient(ca: string | undefined, chain: string | undefined, key: string | undefined, alpn: Uint8Array[], onlyVersion: string | undefined): TlsClient;
+    createClient(
+      ca: string | undefined,
+      chain: string | undefined,
+      key: string | undefined,
+      alpn: Uint8Array[],
+      onlyVersion: string | undefined,
+    ): TlsClient;
     start(client: TlsClient, host: string): TlsSession;
     receive(session: TlsSession, records: Uint8Array): void;
     takeRecords(session: TlsSession): Uint8Array | undefined;
@@ -70,7 +79,13 @@ interface InternalBindings {
     write(session: TlsSession, bytes: Uint8Array): number | undefined;
     shutdown(session: TlsSession): void;
     verify(client: TlsClient, session: TlsSession, host: string): void;
-    describe(session: TlsSession): { protocol: string; cipher: string; alpn?: string; resumed: boolean; chain: Uint8Array[] };
+    describe(session: TlsSession): {
+      protocol: string;
+      cipher: string;
+      alpn?: string;
+      resumed: boolean;
+      chain: Uint8Array[];
+    };
     defaultAuthorities(): string[];
     isCertificateFor(certificate: Uint8Array, host: string): boolean;
   };

@@ -92,7 +92,11 @@ interface InternalBindings {
     measure(channel: object): [length: number, capacity: number];
     send(id: number, channel: object, value: unknown, transfer: TransferList | undefined): boolean | undefined;
     recv(id: number, channel: object): ChannelOutcome | undefined;
-    select(id: number | undefined, channels: object[], values: (unknown[] | undefined)[]): [index: number, ChannelOutcome] | undefined;
+    select(
+      id: number | undefined,
+      channels: object[],
+      values: (unknown[] | undefined)[],
+    ): [index: number, ChannelOutcome] | undefined;
     cancel(id: number): boolean;
     close(channel: object, error: object | undefined): boolean;
     error(channel: object): object | undefined;

@@ -7,6 +7,9 @@ interface InternalBindings {
     isOneByte(text: string): boolean;
     serialize(value: unknown, viewType: (view: ArrayBufferView) => number): Uint8Array;
     /** Fails if `reviveView` gives nothing. */
-    deserialize(bytes: ArrayBufferView, reviveView: (type: number, bytes: Uint8Array) => ArrayBufferView | undefined): unknown;
+    deserialize(
+      bytes: ArrayBufferView,
+      reviveView: (type: number, bytes: Uint8Array) => ArrayBufferView | undefined,
+    ): unknown;
   };
 }

@@ -1,7 +1,7 @@
 //! Where an embedder and its module meet: each calls the other's functions, with values as JSON.
 //!
 //! `functions.rs` has the embedder's, which `isoproc/host` exports. `calls.rs` has the embedder's calls of
-//! the module's, which `js/internal/embedded.js` makes.
+//! the module's, which `js/internal/handler/embedded.js` makes.
 
 mod calls;
 mod functions;

@@ -62,7 +62,7 @@ pub(super) struct Store(pub v8::SharedRef<v8::BackingStore>);
 // SAFETY: this is a `std::shared_ptr`, and V8 lets a backing store be released on any thread.
 unsafe impl Send for Store {}
 
-/// A transfer list that `internal/clone` has checked and sorted.
+/// A transfer list that `internal/messaging/clone` has checked and sorted.
 pub struct Transfer<'s> {
     buffers: Vec<v8::Local<'s, v8::ArrayBuffer>>,
     /// Passed to the hooks, which know what else is in it.

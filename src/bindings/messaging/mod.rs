@@ -44,7 +44,7 @@ pub type PortId = usize;
 #[derive(Default)]
 pub struct Ports {
     open: RefCell<Slab<Port>>,
-    /// The functions of `internal/clone` that this binding calls.
+    /// The functions of `internal/messaging/clone` that this binding calls.
     hooks: OnceCell<v8::Global<v8::Object>>,
     on_event: OnceCell<Eternal<v8::Function>>,
 }
@@ -87,7 +87,7 @@ impl Ports {
         let hooks = self
             .hooks
             .get()
-            .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "internal/clone has not started"))?;
+            .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "internal/messaging/clone has not started"))?;
         let hooks = v8::Local::new(js, hooks);
         Ok((hooks.into(), get(js, hooks, name)?))
     }

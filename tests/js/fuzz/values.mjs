@@ -69,7 +69,7 @@ function generate(random) {
 function shapeOf(root, { isClone, keepsBuffers }) {
   const numbers = new Map();
   return (function shape(value) {
-    if (Object(value) !== value) return typeof value === 'string' ? JSON.stringify(value) : `${typeof value} ${Object.is(value, -0) ? '-0' : value}`;
+    if (Object(value) !== value) return typeof value === 'string' ? JSON.stringify(value) : `${typeof value} ${Object.is(value, -0) ? '-0' : String(value)}`;
     if (numbers.has(value)) return `#${numbers.get(value)}`;
     numbers.set(value, numbers.size);
     const type = Object.prototype.toString.call(value).slice(8, -1);

@@ -3,7 +3,7 @@ import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
 
 if (process.versions.isoproc) {
   test('inspect is loaded by the first value that needs it', () => {
-    const isLoaded = () => process.moduleLoadList.includes('NativeModule internal/inspect');
+    const isLoaded = () => process.moduleLoadList.includes('NativeModule internal/inspect/index');
     deepEqual([util.format('a', 1), typeof util.inspect.custom, isLoaded()], ['a 1', 'symbol', false]);
     deepEqual([util.format('%o', 'a'), isLoaded()], ["'a'", true]);
   });

@@ -1,6 +1,6 @@
 // Stand-ins for what Node has and isoproc lacks. Packages import much that they never call.
 
-const { unsupported } = require('internal/errors');
+const { unsupported } = require('internal/errors/codes');
 
 /**
  * Defines functions that throw when they are called or constructed. They can be extended.
@@ -11,7 +11,13 @@ const { unsupported } = require('internal/errors');
  */
 function refuse(target, owner, names) {
   for (const name of names) {
-    const value = Object.defineProperty(function () { throw unsupported(`${owner}.${name}`); }, 'name', { value: name });
+    const value = Object.defineProperty(
+      function () {
+        throw unsupported(`${owner}.${name}`);
+      },
+      'name',
+      { value: name },
+    );
     Object.defineProperty(target, name, { value, writable: true, enumerable: true, configurable: true });
   }
   return target;

@@ -1,11 +1,11 @@
 // `setTimeout` and `setInterval`. The engine sees only the earliest deadline. In the snapshot.
 
-const { BUDGETED, KeepAlive, NEXT_TIMER, TIMEOUTS, enterContext, fields, getContext } = require('internal/event_loop');
-const { SafeMap, apply } = require('internal/intrinsics');
-const { afterCallback } = require('internal/ticks');
+const { BUDGETED, KeepAlive, NEXT_TIMER, TIMEOUTS, enterContext, fields, getContext } = require('internal/loop/state');
+const { SafeMap, apply } = require('internal/language/intrinsics');
+const { afterCallback } = require('internal/loop/ticks');
 const { TimerHeap } = require('internal/timers/heap');
 const { clearImmediate, setImmediate } = require('internal/timers/immediate');
-const { validateFunction } = require('internal/validators');
+const { validateFunction } = require('internal/errors/validators');
 
 const binding = internalBinding('event_loop');
 const budget = internalBinding('budget');
@@ -151,7 +151,7 @@ function startTimer(callback, delay, args, repeats) {
   delay *= 1;
   if (delay > MAX_DELAY) {
     const message = `${delay} does not fit into a 32-bit signed integer.\nTimeout duration was set to 1.`;
-    require('internal/warnings').emitWarning(message, 'TimeoutOverflowWarning');
+    require('internal/errors/warnings').emitWarning(message, 'TimeoutOverflowWarning');
   }
   return new Timer(callback, delay >= 1 && delay <= MAX_DELAY ? delay | 0 : 1, args, repeats).timeout;
 }
@@ -168,7 +168,8 @@ function setInterval(callback, delay, ...args) {
 
 /** @param {unknown} timeout A `Timeout`, or the number that it converts to. */
 function clearTimeout(timeout) {
-  const timer = typeof timeout === 'number' || typeof timeout === 'string' ? numbered.get(`${timeout}`) : timerOf(timeout);
+  const timer =
+    typeof timeout === 'number' || typeof timeout === 'string' ? numbered.get(`${timeout}`) : timerOf(timeout);
   if (timer === undefined) return;
   timer.cleared = true;
   timer.disarm();
@@ -183,7 +184,7 @@ function clearInterval(timeout) {
 function runTimers(resuming) {
   firingId = 0;
   if (!resuming) phaseStart = binding.now();
-  for (let timer; (timer = heap.first()) !== undefined && timer.due <= phaseStart; ) {
+  for (let timer; (timer = heap.first()) !== undefined && timer.due <= phaseStart;) {
     if (timer.repeats) timer.arm();
     else timer.disarm();
     enterContext(timer.context);
@@ -199,5 +200,12 @@ function pendingTimers() {
 }
 
 module.exports = {
-  clearImmediate, clearInterval, clearTimeout, pendingTimers, runTimers, setImmediate, setInterval, setTimeout,
+  clearImmediate,
+  clearInterval,
+  clearTimeout,
+  pendingTimers,
+  runTimers,
+  setImmediate,
+  setInterval,
+  setTimeout,
 };

@@ -18,7 +18,11 @@ function coded(Class, code, message) {
     // A script's `Error.prepareStackTrace` has thrown, and will again for whoever reads the stack.
   }
   Reflect.deleteProperty(error, 'name');
-  return Object.defineProperty(Object.assign(error, { code }), 'toString', { value: toString, writable: true, configurable: true });
+  return Object.defineProperty(Object.assign(error, { code }), 'toString', {
+    value: toString,
+    writable: true,
+    configurable: true,
+  });
 }
 
 /** @this {Error & { code: string }} */
@@ -42,7 +46,11 @@ function invalidArgType(name, expected, actual) {
  * @param {string} [reason]
  */
 function invalidArgValue(name, value, reason = 'is invalid') {
-  return coded(TypeError, 'ERR_INVALID_ARG_VALUE', `The ${roleOf(name)} '${name}' ${reason}. Received ${show(value, 128)}`);
+  return coded(
+    TypeError,
+    'ERR_INVALID_ARG_VALUE',
+    `The ${roleOf(name)} '${name}' ${reason}. Received ${show(value, 128)}`,
+  );
 }
 
 /**
@@ -59,7 +67,11 @@ function outOfRange(name, range, actual) {
 
 /** @type {(one: string, other: string) => Error} */
 function incompatibleOptions(one, other) {
-  return coded(TypeError, 'ERR_INCOMPATIBLE_OPTION_PAIR', `Option "${one}" cannot be used in combination with option "${other}"`);
+  return coded(
+    TypeError,
+    'ERR_INCOMPATIBLE_OPTION_PAIR',
+    `Option "${one}" cannot be used in combination with option "${other}"`,
+  );
 }
 
 /** @param {string} what A feature that Node has and isoproc lacks. */
@@ -78,7 +90,7 @@ function roleOf(name) {
  * @returns {string}
  */
 function show(value, width) {
-  const text = require('internal/inspect').inspect(value);
+  const text = require('internal/inspect/index').inspect(value);
   return text.length > width ? `${text.slice(0, width)}...` : text;
 }
 

@@ -12,17 +12,23 @@ const binding = internalBinding('deadlock');
  */
 function describeWaits(waits) {
   const { threadId, threadName } = require('node/worker_threads');
-  const isolate = current.isMainThread ? 'main isolate' : `${current.isTaskHost ? 'task on isolate' : 'worker'} ${threadId} ${threadName}`.trim();
+  const isolate = current.isMainThread
+    ? 'main isolate'
+    : `${current.isTaskHost ? 'task on isolate' : 'worker'} ${threadId} ${threadName}`.trim();
   Object.assign(Error, { prepareStackTrace: undefined, stackTraceLimit: 10 });
   for (const { reason, resolve } of waits) {
-    const follower = Promise.resolve().then(noop).then(noop).then(noop).then(() => {
-      const frames = `${new Error().stack}`
-        .replace(/at async task (.*?)(?: \[as \w+\])? \(node:.*/, 'in the task $1')
-        .split('\n')
-        .filter((frame) => frame.startsWith(' ') && !frame.includes('node:'));
-      binding.addWait([`${isolate} [${reason}]${frames.length > 0 ? ':' : ''}`, ...frames].join('\n'));
-      return new Promise(noop);
-    });
+    const follower = Promise.resolve()
+      .then(noop)
+      .then(noop)
+      .then(noop)
+      .then(() => {
+        const frames = `${new Error().stack}`
+          .replace(/at async task (.*?)(?: \[as \w+\])? \(node:.*/, 'in the task $1')
+          .split('\n')
+          .filter((frame) => frame.startsWith(' ') && !frame.includes('node:'));
+        binding.addWait([`${isolate} [${reason}]${frames.length > 0 ? ':' : ''}`, ...frames].join('\n'));
+        return new Promise(noop);
+      });
     resolve(follower);
   }
 }

@@ -1,6 +1,6 @@
 // What the command line can ask for besides running a file.
 
-const { halt } = require('internal/exit');
+const { halt } = require('internal/process/exit');
 
 const binding = internalBinding('modules');
 
@@ -16,7 +16,9 @@ function evaluate({ entry, name, isModule, print }) {
   exposeBuiltins();
   const result = runSource(entry, name, isModule);
   // At the end, as in Node, so that a promise is shown with its result.
-  if (print) process.on('exit', () => /** @type {any} */ (require('internal/console/global').console).log(result?.value));
+  if (print) {
+    process.on('exit', () => /** @type {any} */ (require('internal/console/global').console).log(result?.value));
+  }
 }
 
 /**
@@ -50,7 +52,7 @@ function loadEnvFiles(paths) {
 
 /** @type {(reason: string, code: number) => never} */
 function refuse(reason, code) {
-  require('internal/stdio').write(2, `isoproc: ${reason}\n`);
+  require('internal/process/stdio').write(2, `isoproc: ${reason}\n`);
   return halt(code);
 }
 

@@ -1,6 +1,6 @@
 // The JavaScript half of the structured clone: transfer lists and host objects. In the snapshot.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 
 const binding = internalBinding('messaging');
 const { hostKey } = internalBinding('extras');

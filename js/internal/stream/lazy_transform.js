@@ -21,16 +21,23 @@ function realPrototype() {
   return prototype;
 }
 
-Object.setPrototypeOf(LazyTransform.prototype, new Proxy({}, {
-  get: (_, key, receiver) => Reflect.get(realPrototype(), key, receiver),
-  has: (_, key) => key in realPrototype(),
-  getPrototypeOf: realPrototype,
-}));
+Object.setPrototypeOf(
+  LazyTransform.prototype,
+  new Proxy(
+    {},
+    {
+      get: (_, key, receiver) => Reflect.get(realPrototype(), key, receiver),
+      has: (_, key) => key in realPrototype(),
+      getPrototypeOf: realPrototype,
+    },
+  ),
+);
 
 // Every use of a stream reads one of these first.
 for (const name of ['_readableState', '_writableState']) {
   /** @type {(stream: object, name: string, value: unknown) => void} */
-  const define = (stream, name, value) => Object.defineProperty(stream, name, { value, writable: true, enumerable: true, configurable: true });
+  const define = (stream, name, value) =>
+    Object.defineProperty(stream, name, { value, writable: true, enumerable: true, configurable: true });
   Object.defineProperty(LazyTransform.prototype, name, {
     get() {
       if (!Object.hasOwn(this, kOptions)) return undefined;

@@ -1,7 +1,7 @@
-// The Web IDL rules that no module of the snapshot needs. The others are in internal/webidl.
+// The Web IDL rules that no module of the snapshot needs. The others are in internal/webidl/common.
 
-const { coded } = require('internal/errors');
-const { isAnyArrayBuffer } = require('internal/types');
+const { coded } = require('internal/errors/codes');
+const { isAnyArrayBuffer } = require('internal/language/types');
 
 function illegalConstructor() {
   return coded(TypeError, 'ERR_ILLEGAL_CONSTRUCTOR', 'Illegal constructor');

@@ -1,6 +1,6 @@
 // Properties that load their module when first touched. In the snapshot.
 
-const { defineProperty } = require('internal/intrinsics');
+const { defineProperty } = require('internal/language/intrinsics');
 
 /**
  * @param {object} target

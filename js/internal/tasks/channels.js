@@ -1,11 +1,11 @@
 // Channels and `select`.
 
-const { markCloneable, messaging } = require('internal/clone');
-const { coded, invalidArgValue } = require('internal/errors');
-const { SavedPromise } = require('internal/intrinsics');
+const { markCloneable, messaging } = require('internal/messaging/clone');
+const { coded, invalidArgValue } = require('internal/errors/codes');
+const { SavedPromise } = require('internal/language/intrinsics');
 const { takeTransfer } = require('internal/tasks/transfer');
-const { validateArray, validateInteger } = require('internal/validators');
-const { Waits, abortWith, readOptions } = require('internal/waits');
+const { validateArray, validateInteger } = require('internal/errors/validators');
+const { Waits, abortWith, readOptions } = require('internal/tasks/waits');
 
 const binding = internalBinding('channels');
 
@@ -104,7 +104,7 @@ class Channel {
   /** @param {object} resource */
   constructor(resource) {
     this.#resource = resource;
-    markCloneable(this, 'internal/channels');
+    markCloneable(this, 'internal/tasks/channels');
   }
 
   get length() {
@@ -173,7 +173,7 @@ function receiveUntil(channel, signal) {
 function watchClosing(resource, callback) {
   const id = ++lastId;
   watchers.set(id, callback);
-  if (binding.recv(id, resource) !== undefined) require('internal/ticks').queueMicrotask(() => notifyWatcher(id));
+  if (binding.recv(id, resource) !== undefined) require('internal/loop/ticks').queueMicrotask(() => notifyWatcher(id));
   return () => {
     binding.cancel(id);
     watchers.delete(id);
@@ -200,7 +200,9 @@ function select(cases, options) {
   validateArray(cases, 'cases');
   validateInteger(cases.length, 'cases.length', 0, MAX_CASES);
   const given = readOptions(options, ['default', 'signal', 'timeout']);
-  if (given.default && given.timeout !== undefined) throw invalidArgValue('options.timeout', given.timeout, 'cannot go with options.default');
+  if (given.default && given.timeout !== undefined) {
+    throw invalidArgValue('options.timeout', given.timeout, 'cannot go with options.default');
+  }
   const sends = Array.from(cases, (one) => one?.send !== undefined);
   // As in Go, a case without a channel is never ready. A new channel that nobody else has is the same.
   const resources = Array.from(cases, (one, index) => {
@@ -213,7 +215,11 @@ function select(cases, options) {
   if (given.signal?.aborted) return SavedPromise.reject(given.signal.reason);
 
   const id = given.default ? undefined : ++lastId;
-  const chosen = binding.select(id, resources, sends.map((isSend, index) => (isSend ? [cases[index].value] : undefined)));
+  const chosen = binding.select(
+    id,
+    resources,
+    sends.map((isSend, index) => (isSend ? [cases[index].value] : undefined)),
+  );
   if (chosen !== undefined) return settled(SELECT, { resources, sends }, ...chosen[1], chosen[0]);
   if (id === undefined) return SavedPromise.resolve(noCase());
   return suspend(id, SELECT, { resources, sends }, given).promise;
@@ -227,5 +233,6 @@ module.exports = {
   resourceOf,
   watchClosing,
   serialize: () => undefined,
-  deserialize: (/** @type {unknown} */ _, /** @type {unknown} */ __, /** @type {object} */ resource) => new Channel(resource),
+  deserialize: (/** @type {unknown} */ _, /** @type {unknown} */ __, /** @type {object} */ resource) =>
+    new Channel(resource),
 };

@@ -1,7 +1,7 @@
 // What `process` and `node:module` say about source maps. `src/bindings/source_maps` follows the maps.
 
-const { unsupported } = require('internal/errors');
-const { validateBoolean } = require('internal/validators');
+const { unsupported } = require('internal/errors/codes');
+const { validateBoolean } = require('internal/errors/validators');
 
 const binding = internalBinding('source_maps');
 

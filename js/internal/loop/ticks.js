@@ -1,9 +1,9 @@
 // What runs after every callback: ticks, then microtasks, then the check for unhandled rejections.
 // In the snapshot.
 
-const { TICKS, fields, getContext, setContext } = require('internal/event_loop');
-const { SafeMap, apply, promiseThen } = require('internal/intrinsics');
-const { validateFunction } = require('internal/validators');
+const { TICKS, fields, getContext, setContext } = require('internal/loop/state');
+const { SafeMap, apply, promiseThen } = require('internal/language/intrinsics');
+const { validateFunction } = require('internal/errors/validators');
 
 const binding = internalBinding('event_loop');
 
@@ -62,7 +62,7 @@ function queueMicrotask(callback) {
     try {
       callback();
     } catch (error) {
-      require('internal/uncaught').reportUncaught(error);
+      require('internal/errors/uncaught').reportUncaught(error);
     }
   });
 }
@@ -79,7 +79,7 @@ function onRejection(promise, reason, handled) {
   } else if (!unhandled.delete(promise)) {
     nextTick(() => {
       setContext(undefined);
-      require('internal/uncaught').reportLateHandler(promise);
+      require('internal/errors/uncaught').reportLateHandler(promise);
     });
   }
 }
@@ -91,7 +91,7 @@ function reportRejections() {
   for (const [promise, { reason, context }] of [...unhandled]) {
     if (!unhandled.delete(promise)) continue;
     setContext(context);
-    require('internal/uncaught').reportRejection(promise, reason);
+    require('internal/errors/uncaught').reportRejection(promise, reason);
   }
   return true;
 }

@@ -1,6 +1,6 @@
 // How an isolate ends by itself: `beforeExit`, `exit` and the exit code. In the snapshot.
 
-const { validateInteger } = require('internal/validators');
+const { validateInteger } = require('internal/errors/validators');
 
 const binding = internalBinding('event_loop');
 
@@ -61,14 +61,14 @@ function onDrained(last) {
     return;
   }
   if (entry.pending > 0 && exitCode === undefined) {
-    require('internal/stdio').write(2, 'Warning: Detected unsettled top-level await\n');
+    require('internal/process/stdio').write(2, 'Warning: Detected unsettled top-level await\n');
     exitCode = 13;
   }
   try {
     emitExit();
   } catch (error) {
     // The isolate ends even if a listener takes the error.
-    require('internal/uncaught').reportUncaught(error);
+    require('internal/errors/uncaught').reportUncaught(error);
   }
   // As in Node, promises that `exit` listeners resolve still get their turn.
   binding.runMicrotasks();

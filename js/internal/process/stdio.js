@@ -37,7 +37,7 @@ function isTerminal(fd) {
 function hasColors(fd) {
   if (colors[fd] === undefined) {
     const isForced = internalBinding('env').get('FORCE_COLOR') !== undefined;
-    colors[fd] = (isForced || isTerminal(fd)) && require('internal/color_depth').colorDepth(process.env) > 1;
+    colors[fd] = (isForced || isTerminal(fd)) && require('internal/process/color_depth').colorDepth(process.env) > 1;
   }
   return colors[fd];
 }

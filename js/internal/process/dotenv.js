@@ -1,6 +1,6 @@
 // The `.env` format, for `util.parseEnv` and `--env-file`.
 
-const { validateString } = require('internal/validators');
+const { validateString } = require('internal/errors/validators');
 
 /**
  * Lines that assign nothing are skipped. A quoted value may span lines, and `\n` is a newline between double quotes.
@@ -15,7 +15,10 @@ function parseEnv(text) {
     const line = text.slice(start, end);
     const equals = line.indexOf('=');
     // `trim` takes a byte order mark for white space.
-    const name = line.slice(0, Math.max(equals, 0)).trim().replace(/^export\s+/, '');
+    const name = line
+      .slice(0, Math.max(equals, 0))
+      .trim()
+      .replace(/^export\s+/, '');
     if (name === '' || name.startsWith('#')) continue;
 
     const value = line.slice(equals + 1).trimStart();

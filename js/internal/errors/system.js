@@ -1,6 +1,6 @@
 // Node's SystemError, which keeps the system's own code in `info`.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 
 class SystemError extends Error {}
 Object.defineProperty(SystemError.prototype, 'name', { value: 'SystemError', writable: true, configurable: true });

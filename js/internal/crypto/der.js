@@ -6,7 +6,7 @@
  */
 function elementsOf(der) {
   const elements = [];
-  for (let rest = der; rest.length >= 2; ) {
+  for (let rest = der; rest.length >= 2;) {
     const isShort = rest[1] < 0x80;
     const start = 2 + (isShort ? 0 : rest[1] - 0x80);
     const length = isShort ? rest[1] : rest.subarray(2, start).reduce((sum, byte) => sum * 256 + byte, 0);

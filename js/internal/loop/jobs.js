@@ -3,8 +3,8 @@
 // A running job holds a thread and its working memory, so an isolate runs only a few at a time. A job that waits
 // holds only its input.
 
-const { BUDGETED, fields, getContext, setContext } = require('internal/event_loop');
-const { nextTick } = require('internal/ticks');
+const { BUDGETED, fields, getContext, setContext } = require('internal/loop/state');
+const { nextTick } = require('internal/loop/ticks');
 
 const MAX_RUNNING = 4;
 /** After this many continuations in a row, a new job goes first. */

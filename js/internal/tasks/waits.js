@@ -1,10 +1,16 @@
 // Promises that another isolate settles, with their options and their cancellation.
 
-const { invalidArgValue } = require('internal/errors');
-const { KeepAlive } = require('internal/event_loop');
-const { SafeMap, SavedPromise } = require('internal/intrinsics');
-const { clearTimeout, setTimeout } = require('internal/timers');
-const { validateAbortSignal, validateBoolean, validateInteger, validateNumber, validateObject } = require('internal/validators');
+const { invalidArgValue } = require('internal/errors/codes');
+const { KeepAlive } = require('internal/loop/state');
+const { SafeMap, SavedPromise } = require('internal/language/intrinsics');
+const { clearTimeout, setTimeout } = require('internal/timers/index');
+const {
+  validateAbortSignal,
+  validateBoolean,
+  validateInteger,
+  validateNumber,
+  validateObject,
+} = require('internal/errors/validators');
 
 const binding = internalBinding('deadlock');
 
@@ -168,7 +174,7 @@ function readOptions(options = {}, allowed) {
 }
 
 function describeAll() {
-  require('internal/deadlock').describeWaits(tables.flatMap((table) => table.all()));
+  require('internal/tasks/deadlock').describeWaits(tables.flatMap((table) => table.all()));
 }
 
 module.exports = { DEFAULT_GRACE, Waits, abortWith, hooks, isWaiting, readOptions };

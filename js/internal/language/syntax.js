@@ -21,8 +21,14 @@ function freeNames(node) {
   for (const name of outerPart(node) ? freeNames(outerPart(node)) : []) free.add(name);
   // A parameter's default cannot see the variables of the body.
   if (isFunction(node)) {
-    const own = [...node.params.flatMap(namesIn), node.id?.name, ...(node.type === 'ArrowFunctionExpression' ? [] : IMPLICIT)];
-    for (const name of node.params.flatMap((/** @type {any} */ param) => [...freeNames(param)])) if (!own.includes(name)) free.add(name);
+    const own = [
+      ...node.params.flatMap(namesIn),
+      node.id?.name,
+      ...(node.type === 'ArrowFunctionExpression' ? [] : IMPLICIT),
+    ];
+    for (const name of node.params.flatMap((/** @type {any} */ param) => [...freeNames(param)])) {
+      if (!own.includes(name)) free.add(name);
+    }
   }
   return free;
 }
@@ -71,15 +77,21 @@ function outerPart(node) {
 /** @type {(statement: any) => string[]} What a statement declares in its block. */
 function lexical(statement) {
   const node = statement?.declaration ?? statement;
-  if (node?.type === 'VariableDeclaration') return node.kind === 'var' ? [] : node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id));
+  if (node?.type === 'VariableDeclaration') {
+    return node.kind === 'var' ? [] : node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id));
+  }
   if (node?.type === 'ImportDeclaration') return node.specifiers.map((/** @type {any} */ { local }) => local.name);
   return node?.type === 'FunctionDeclaration' || node?.type === 'ClassDeclaration' ? namesIn(node.id) : [];
 }
 
 /** @type {(node: any) => string[]} Its `var`s. */
 function hoisted(node) {
-  if (node.type === 'VariableDeclaration') return node.kind === 'var' ? node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id)) : [];
-  return isFunction(node) || node.type.endsWith('Expression') || node.type === 'ClassDeclaration' ? [] : children(node).flatMap(hoisted);
+  if (node.type === 'VariableDeclaration') {
+    return node.kind === 'var' ? node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id)) : [];
+  }
+  return isFunction(node) || node.type.endsWith('Expression') || node.type === 'ClassDeclaration'
+    ? []
+    : children(node).flatMap(hoisted);
 }
 
 /**
@@ -94,13 +106,18 @@ function namesIn(pattern) {
 /** @type {(pattern: any) => any[]} Its identifiers and, in an assignment, its properties. */
 function targetsIn(pattern) {
   if (pattern?.type === 'Identifier' || pattern?.type === 'MemberExpression') return [pattern];
-  return pattern ? (pattern.properties ?? pattern.elements ?? [pattern.argument ?? pattern.left ?? pattern.value]).flatMap(targetsIn) : [];
+  return pattern
+    ? (pattern.properties ?? pattern.elements ?? [pattern.argument ?? pattern.left ?? pattern.value]).flatMap(targetsIn)
+    : [];
 }
 
 /** @type {(scope: any) => string[]} Outside strict mode, these are variables of the whole function or program. */
 function functionsInBlocks(scope) {
   /** @type {(node: any) => string[]} */
-  const within = (node) => (/Statement$|^Switch|^Catch/.test(node.type) ? children(node).flatMap((child) => (child.type === 'FunctionDeclaration' ? [child.id.name] : within(child))) : []);
+  const within = (node) =>
+    /Statement$|^Switch|^Catch/.test(node.type)
+      ? children(node).flatMap((child) => (child.type === 'FunctionDeclaration' ? [child.id.name] : within(child)))
+      : [];
   return children(isFunction(scope) ? scope.body : scope).flatMap(within);
 }
 
@@ -112,7 +129,9 @@ function isReference(parent, child) {
 
 /** @type {(node: any) => any[]} */
 function children(node) {
-  return Object.values(node).flat().filter((child) => typeof child?.type === 'string');
+  return Object.values(node)
+    .flat()
+    .filter((child) => typeof child?.type === 'string');
 }
 
 /** @param {any} node */

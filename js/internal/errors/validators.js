@@ -1,6 +1,6 @@
 // Argument checks that throw what Node throws. In the snapshot.
 
-const { invalidArgType, outOfRange } = require('internal/errors');
+const { invalidArgType, outOfRange } = require('internal/errors/codes');
 
 /** @type {(value: unknown, name: string) => void} */
 function validateString(value, name) {
@@ -19,7 +19,9 @@ function validateBoolean(value, name) {
 
 /** @type {(value: unknown, name: string) => void} */
 function validateObject(value, name) {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) throw invalidArgType(name, 'of type object', value);
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
+    throw invalidArgType(name, 'of type object', value);
+  }
 }
 
 /** @type {(value: unknown, name: string) => void} */

@@ -1,7 +1,7 @@
 // Web IDL's `iterable<name, value>`. Its iterators see the changes that are made while they run.
 
-const { validateFunction } = require('internal/validators');
-const { defineInterface } = require('internal/webidl');
+const { validateFunction } = require('internal/errors/validators');
+const { defineInterface } = require('internal/webidl/common');
 
 /** @typedef {readonly [name: string, value: unknown]} Pair */
 
@@ -36,9 +36,15 @@ function definePairIterable(Class, pairsOf) {
   Reflect.deleteProperty(PairIterator.prototype, 'constructor');
 
   Object.assign(Class.prototype, {
-    entries() { return new PairIterator(this, (pair) => [pair[0], pair[1]]); },
-    keys() { return new PairIterator(this, (pair) => pair[0]); },
-    values() { return new PairIterator(this, (pair) => pair[1]); },
+    entries() {
+      return new PairIterator(this, (pair) => [pair[0], pair[1]]);
+    },
+    keys() {
+      return new PairIterator(this, (pair) => pair[0]);
+    },
+    values() {
+      return new PairIterator(this, (pair) => pair[1]);
+    },
 
     /** @type {(callback: Function, thisArg?: unknown) => void} */
     forEach(callback, thisArg = undefined) {
@@ -48,7 +54,11 @@ function definePairIterable(Class, pairsOf) {
       }
     },
   });
-  Object.defineProperty(Class.prototype, Symbol.iterator, { value: Class.prototype.entries, writable: true, configurable: true });
+  Object.defineProperty(Class.prototype, Symbol.iterator, {
+    value: Class.prototype.entries,
+    writable: true,
+    configurable: true,
+  });
 }
 
 module.exports = { definePairIterable };

@@ -1,8 +1,8 @@
 // `process.emitWarning`.
 
-const { invalidArgType } = require('internal/errors');
-const { nextTick } = require('internal/ticks');
-const { validateString } = require('internal/validators');
+const { invalidArgType } = require('internal/errors/codes');
+const { nextTick } = require('internal/loop/ticks');
+const { validateString } = require('internal/errors/validators');
 
 /**
  * @param {any} warning A string or an error.
@@ -19,7 +19,12 @@ function emitWarning(warning, type, code, ctor) {
   if (code !== undefined) validateString(code, 'code');
 
   if (typeof warning === 'string') {
-    warning = Object.assign(new Error(warning), { name: type || 'Warning' }, code && { code }, typeof detail === 'string' && { detail });
+    warning = Object.assign(
+      new Error(warning),
+      { name: type || 'Warning' },
+      code && { code },
+      typeof detail === 'string' && { detail },
+    );
     Error.captureStackTrace(warning, ctor ?? emitWarning);
   } else if (!(warning instanceof Error)) {
     throw invalidArgType('warning', 'of type string or an instance of Error', warning);
@@ -34,7 +39,7 @@ function deliver(warning) {
   if (process.env.NODE_NO_WARNINGS !== '1') {
     const code = warning.code ? `[${warning.code}] ` : '';
     const detail = typeof warning.detail === 'string' ? `\n${warning.detail}` : '';
-    require('internal/stdio').write(2, `(isoproc:${process.pid}) ${code}${warning}${detail}\n`);
+    require('internal/process/stdio').write(2, `(isoproc:${process.pid}) ${code}${warning}${detail}\n`);
   }
   process.emit('warning', warning);
 }

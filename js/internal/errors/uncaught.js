@@ -1,7 +1,7 @@
 // Exceptions and rejections that nothing caught.
 
-const { coded } = require('internal/errors');
-const { emitExit, halt } = require('internal/exit');
+const { coded } = require('internal/errors/codes');
+const { emitExit, halt } = require('internal/process/exit');
 const current = require('internal/worker/current');
 
 /** @type {WeakSet<Promise<unknown>>} Promises whose rejection has been reported. */
@@ -38,7 +38,7 @@ function reportUncaught(error, place, origin = 'uncaughtException') {
  */
 function announce(error, place) {
   if (current.isMainThread) {
-    internalBinding('stdio').write(2, require('internal/error_report').describeUncaught(error, place));
+    internalBinding('stdio').write(2, require('internal/errors/report').describeUncaught(error, place));
   } else {
     require('internal/worker/errors').sendToParent(error);
   }
@@ -57,14 +57,21 @@ function reportRejection(promise, reason) {
 
 /** @param {unknown} reason */
 function wrapReason(reason) {
-  const shown = typeof reason === 'string' ? reason : require('internal/inspect').inspect(reason);
-  return coded(Error, 'ERR_UNHANDLED_REJECTION', `A promise was rejected with the reason "${shown}", and nothing handled it.`);
+  const shown = typeof reason === 'string' ? reason : require('internal/inspect/index').inspect(reason);
+  return coded(
+    Error,
+    'ERR_UNHANDLED_REJECTION',
+    `A promise was rejected with the reason "${shown}", and nothing handled it.`,
+  );
 }
 
 /** @param {Promise<unknown>} promise It has been given a handler after its turn ended. */
 function reportLateHandler(promise) {
   if (reported.delete(promise) && !process.emit('rejectionHandled', promise)) {
-    require('internal/warnings').emitWarning('Promise rejection was handled asynchronously', 'PromiseRejectionHandledWarning');
+    require('internal/errors/warnings').emitWarning(
+      'Promise rejection was handled asynchronously',
+      'PromiseRejectionHandledWarning',
+    );
   }
 }
 

@@ -1,8 +1,8 @@
 // Makes an embedder's module into a handler, whose requests are calls of `fetch` or of any other export.
 
-const { coded } = require('internal/errors');
+const { coded } = require('internal/errors/codes');
 const { handlerOf } = require('internal/handler/exchange');
-const { apply } = require('internal/intrinsics');
+const { apply } = require('internal/language/intrinsics');
 const { importDynamically, importLoaded } = require('internal/modules/esm');
 const { recordFor } = require('internal/modules/records');
 const { Response } = require('web/response');
@@ -35,8 +35,9 @@ async function importEntry({ kind, entry, name }) {
 async function answer(namespace, fetchArguments) {
   try {
     const [isWanted, invocation] = binding.invocation();
-    if (invocation !== undefined) binding.returned(stringify(await invoke(namespace, invocation[0], parse(invocation[1]))) ?? 'null');
-    else if (isWanted) return await fetch(namespace, fetchArguments);
+    if (invocation !== undefined) {
+      binding.returned(stringify(await invoke(namespace, invocation[0], parse(invocation[1]))) ?? 'null');
+    } else if (isWanted) return await fetch(namespace, fetchArguments);
   } catch (error) {
     report(error);
   }
@@ -46,23 +47,36 @@ async function answer(namespace, fetchArguments) {
 /** @type {(namespace: any, name: string, args: unknown[]) => unknown} */
 function invoke(namespace, name, args) {
   // An inherited method, such as `constructor`, is not one that the module chose to offer.
-  const owner = [namespace, namespace.default].find((value) => hasOwn(value ?? {}, name) && typeof value[name] === 'function');
-  if (owner === undefined) throw coded(TypeError, 'ERR_NO_SUCH_EXPORT', `The module exports no function named '${name}'`);
+  const owner = [namespace, namespace.default].find(
+    (value) => hasOwn(value ?? {}, name) && typeof value[name] === 'function',
+  );
+  if (owner === undefined) {
+    throw coded(TypeError, 'ERR_NO_SUCH_EXPORT', `The module exports no function named '${name}'`);
+  }
   return apply(owner[name], owner, args);
 }
 
 /** @type {(namespace: any, args: unknown[]) => unknown} */
 function fetch(namespace, args) {
   const handler = handlerOf(namespace);
-  if (handler === undefined) throw coded(TypeError, 'ERR_NO_SUCH_EXPORT', 'The module must export default { fetch(request, env, ctx) {} }');
+  if (handler === undefined) {
+    throw coded(TypeError, 'ERR_NO_SUCH_EXPORT', 'The module must export default { fetch(request, env, ctx) {} }');
+  }
   return apply(handler.fetch, handler, args);
 }
 
 /** @param {any} error */
 function report(error) {
   try {
-    const [name, message, code, stack] = ['name', 'message', 'code', 'stack'].map((key) => error?.[key]).map((part) => (typeof part === 'string' ? part : undefined));
-    binding.threw(name ?? 'Error', message ?? (typeof error === 'string' ? error : require('internal/inspect').inspect(error)), code, stack);
+    const [name, message, code, stack] = ['name', 'message', 'code', 'stack']
+      .map((key) => error?.[key])
+      .map((part) => (typeof part === 'string' ? part : undefined));
+    binding.threw(
+      name ?? 'Error',
+      message ?? (typeof error === 'string' ? error : require('internal/inspect/index').inspect(error)),
+      code,
+      stack,
+    );
   } catch {
     binding.threw('Error', 'The exception cannot be shown because looking at it throws', undefined, undefined);
   }

@@ -1,6 +1,6 @@
 // The Web IDL rules that every web interface shares. In the snapshot.
 
-const { coded, invalidArgType } = require('internal/errors');
+const { coded, invalidArgType } = require('internal/errors/codes');
 
 /**
  * Gives a class the shape of an interface: enumerable members, constants and a string tag.
@@ -13,7 +13,9 @@ function defineInterface(Class, constants = {}) {
     for (const name of Object.getOwnPropertyNames(holder)) {
       if (!ordinary.includes(name)) Object.defineProperty(holder, name, { enumerable: true });
     }
-    for (const [name, value] of Object.entries(constants)) Object.defineProperty(holder, name, { value, enumerable: true });
+    for (const [name, value] of Object.entries(constants)) {
+      Object.defineProperty(holder, name, { value, enumerable: true });
+    }
   }
   Object.defineProperty(Class.prototype, Symbol.toStringTag, { value: Class.name, configurable: true });
 }

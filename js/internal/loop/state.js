@@ -48,7 +48,8 @@ function hasOwnWork() {
 }
 
 // V8 carries this value along promise chains. The loop's own queues save it with each callback.
-const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } = internalBinding('extras');
+const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } =
+  internalBinding('extras');
 
 /** The value of `fields[CONTEXTS]` in an isolate that charges each callback to a request. */
 const WATCHED = 2;

@@ -32,7 +32,9 @@ function describeUncaught(error, thrownAt) {
 /** @param {any} error */
 function show(error) {
   try {
-    return typeof error === 'string' ? error : require('internal/inspect').inspect(error, { depth: 5, customInspect: false });
+    return typeof error === 'string'
+      ? error
+      : require('internal/inspect/index').inspect(error, { depth: 5, customInspect: false });
   } catch {
     // `inspect` needs more of the language than a script may have left intact.
     return `${error.stack ?? error}`;
@@ -41,7 +43,9 @@ function show(error) {
 
 /** @type {(error: unknown, place: Place | undefined) => string} */
 function hint(error, place) {
-  const isCommonJSName = error instanceof ReferenceError && /^(?:require|module|exports|__filename|__dirname) is not defined$/.test(error.message);
+  const isCommonJSName =
+    error instanceof ReferenceError &&
+    /^(?:require|module|exports|__filename|__dirname) is not defined$/.test(error.message);
   if (!isCommonJSName || !place?.file.startsWith('file:')) return '';
   return '\nThis file is an ES module. Use import, export and import.meta, or name it .cjs to make it CommonJS.\n';
 }
