@@ -236,7 +236,7 @@ fn on<T: Send + 'static>(procs: usize, knobs: Knobs, main: impl Future<Output = 
     Config { procs: Procs::new(procs).ok(), knobs, ..Config::default() }.block_on(main).unwrap()
 }
 
-/// As a simulated job is. Its turns are never part of a stint.
+/// Interruptible, as a simulated job is.
 fn interruptible(name: &'static str) -> Spawn {
     Spawn::new(name).interrupt(|| {})
 }

@@ -8,7 +8,7 @@ use super::args::{self, Args};
 use super::process::{exit, fail, raise_limit, warn};
 use super::signals;
 use crate::runtime::{Error, Script};
-use crate::sched::trace::TraceFile;
+use crate::sched::observe::trace::TraceFile;
 use crate::sched::{Config, Observer, STACK_SIZE};
 
 /// The same as for a mistake that the parser finds.

@@ -7,12 +7,13 @@ use std::task::Waker;
 
 use futures_lite::FutureExt;
 
+use super::Spawn;
 use super::config::{Config, Procs};
 use super::m::{M, STACK_SIZE, mstart};
-use super::os::{NEVER, Os, osinit};
 use super::p::retry;
+use super::preempt::sysmon;
 use super::scheduler::{Sched, Scheduler};
-use super::{Spawn, sysmon};
+use super::sys::os::{NEVER, Os, osinit};
 
 impl Config {
     /// Makes the calling thread m0, and runs `main` as the main G.
@@ -59,20 +60,20 @@ pub(super) fn schedinit(os: Os, config: &Config) -> io::Result<Arc<Sched>> {
     Ok(sched)
 }
 
-/// Queues the main G. No M is woken for it, since m0 is about to look.
+/// Queues the main G. No M is woken, since m0 is about to search the queues.
 fn newproc(sched: &Arc<Sched>, main: impl Future<Output = ()> + Send + 'static) {
     let scheduler = Scheduler(sched.clone());
     let (runnable, _detached) = Spawn::on(scheduler.clone(), "main").essential().prepare(async move {
-        let _stop = StopOnDrop(scheduler);
+        let _stop = StopSchedulerOnDrop(scheduler);
         main.await;
     });
     sched.global.push(runnable);
 }
 
 /// Stops the scheduler when the main G ends, by panic too.
-struct StopOnDrop(Scheduler);
+struct StopSchedulerOnDrop(Scheduler);
 
-impl Drop for StopOnDrop {
+impl Drop for StopSchedulerOnDrop {
     fn drop(&mut self) {
         self.0.0.stop();
     }
@@ -87,9 +88,9 @@ impl Sched {
         self.wind_down();
     }
 
-    /// Each thread calls this too as it exits, for the Gs that its last turn left queued or asleep.
+    /// Drops the Gs that are queued or asleep. Each thread also calls this as it exits, since its last turn may have added some.
     pub(super) fn wind_down(&self) {
-        // One interrupt ends one wait, and another M may have been about to begin the next.
+        // An interrupt ends only one wait in the netpoller, and another M may be about to start the next.
         self.netpoll.interrupt();
         self.due_timers(NEVER).into_iter().chain(self.netpoll.all_waiters()).for_each(Waker::wake);
         let _dropped_unlocked = std::mem::take(&mut *self.reported_strays.lock());

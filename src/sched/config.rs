@@ -4,9 +4,9 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::fair::policy::{Policy, PolicyMaker};
 use super::knobs::Knobs;
-use super::observer::Observer;
-use super::policy::{Policy, PolicyMaker};
+use super::observe::observer::Observer;
 
 /// How to boot a scheduler. Finish with [`block_on`](Self::block_on) or [`boot`](Self::boot).
 #[derive(Clone, Debug)]
@@ -21,7 +21,7 @@ pub struct Config {
     pub knobs: Knobs,
     /// A policy to use instead: see [`policy`](Self::policy).
     pub policy: Option<PolicyMaker>,
-    /// Who hears of each decision, as a trace does.
+    /// An observer that is told of each scheduling event. A trace is one.
     pub observer: Option<Arc<dyn Observer>>,
 }
 
@@ -68,7 +68,7 @@ impl Procs {
         Self(count.clamp(1, Self::MAX))
     }
 
-    /// The number.
+    /// The number of Ps.
     pub fn get(self) -> usize {
         self.0
     }

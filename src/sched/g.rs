@@ -8,18 +8,18 @@ use std::time::Duration;
 
 use crossbeam_utils::atomic::AtomicCell;
 
-use super::decisions::Standing;
-use super::gfree::Record;
-use super::group::{Account, Group};
-use super::meter::Meter;
-use super::os::Nanos;
-use super::policy::Hints;
-use super::preempt::Ticket;
-use super::progress::Progress;
+use super::fair::decisions::Standing;
+use super::fair::group::{CpuAccount, Group};
+use super::fair::meter::Meter;
+use super::fair::policy::Hints;
+use super::fair::progress::TurnProgress;
+use super::preempt::checkpoint::ResumeTicket;
+use super::run::gfree::TaskMetadata;
 use super::scheduler::Sched;
+use super::sys::os::Nanos;
 
-/// The right to poll a G once. It exists only while the G is queued or about to run.
-pub(super) type Runnable = async_task::Runnable<Record>;
+/// The right to poll a G once. A `Runnable` exists only while the G is queued or about to run.
+pub(super) type Runnable = async_task::Runnable<TaskMetadata>;
 
 pub(super) type Interrupt = Box<dyn Fn() + Send + Sync>;
 
@@ -29,23 +29,23 @@ pub struct G {
     pub(super) name: Cow<'static, str>,
     pub(super) sched: Arc<Sched>,
     pub(super) group: Arc<Group>,
-    pub(super) account: Account,
-    pub(super) progress: Progress,
+    pub(super) account: CpuAccount,
+    pub(super) progress: TurnProgress,
     pub(super) meter: Option<Arc<Meter>>,
-    pub(super) status: AtomicCell<Status>,
+    pub(super) status: AtomicCell<GStatus>,
     /// The M of its last turn, or [`G::NO_M`].
     pub(super) last_m: AtomicU64,
     /// Makes the running code call [`checkpoint`](super::checkpoint) soon.
     pub(super) interrupt: Option<Interrupt>,
-    /// May use the Ms that are kept back at the ceiling.
+    /// The G may use the Ms that are held in reserve near the limit of threads.
     pub(super) essential: bool,
     pub(super) hints: Hints,
-    pub(super) ticket: Ticket,
+    pub(super) ticket: ResumeTicket,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(u8)]
-pub(super) enum State {
+pub(super) enum GState {
     /// In a queue, between turns.
     Runnable,
     Running,
@@ -83,10 +83,10 @@ pub enum Wait {
     Native,
 }
 
-/// Aligned so that it is stored with one instruction.
+/// A G's state, and what it waits for. The alignment lets both be stored with one instruction.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[repr(align(2))]
-pub(super) struct Status(pub State, pub Wait);
+pub(super) struct GStatus(pub GState, pub Wait);
 
 impl G {
     pub(super) const NO_M: u64 = u64::MAX;
@@ -99,26 +99,26 @@ impl G {
             name: Cow::Borrowed(""),
             sched,
             group,
-            account: Account::default(),
-            progress: Progress::default(),
+            account: CpuAccount::default(),
+            progress: TurnProgress::default(),
             meter: None,
-            status: AtomicCell::new(Status(State::Runnable, Wait::Wakeup)),
+            status: AtomicCell::new(GStatus(GState::Runnable, Wait::Wakeup)),
             last_m: AtomicU64::new(Self::NO_M),
             interrupt: None,
             essential: false,
             hints: Hints::default(),
-            ticket: Ticket::default(),
+            ticket: ResumeTicket::default(),
         }
     }
 
     /// Wipes what a finished G's turns have left in its record.
     #[inline]
     pub(super) fn forget_turns(&mut self) {
-        self.account = Account::default();
-        self.progress = Progress::default();
-        self.set_state(State::Runnable);
+        self.account = CpuAccount::default();
+        self.progress = TurnProgress::default();
+        self.set_state(GState::Runnable);
         self.last_m = AtomicU64::new(Self::NO_M);
-        self.ticket = Ticket::default();
+        self.ticket = ResumeTicket::default();
     }
 
     /// The number that dumps show.
@@ -126,12 +126,12 @@ impl G {
         self.id
     }
 
-    /// What it was called when it was spawned. It may be any text.
+    /// The name that the G was spawned with, which may be any text.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// What its spawner has told policies.
+    /// The hints for policies that the G was spawned with.
     pub fn hints(&self) -> Hints {
         self.hints
     }
@@ -141,40 +141,34 @@ impl G {
         &self.group
     }
 
-    /// The length of its short turns, plus the CPU time of its long ones, with or without a P.
+    /// The CPU time that the G has used, with or without a P. A short turn counts by its length on the wall clock.
     #[inline]
     pub fn cpu_time(&self) -> Duration {
         self.account.used()
     }
 
-    /// What it waits for, if it is in a blocking call.
+    /// What the G waits for, if it is in a blocking call.
     pub fn blocked_on(&self) -> Option<Wait> {
-        let Status(state, wait) = self.status.load();
-        (state == State::Syscall).then_some(wait)
+        let GStatus(state, wait) = self.status.load();
+        (state == GState::Syscall).then_some(wait)
     }
 
-    /// Whether it would be running if it had a P.
+    /// Whether the G would be running if it had a P.
     pub fn is_queued(&self) -> bool {
-        matches!(self.state(), State::Runnable | State::Preempted)
+        matches!(self.state(), GState::Runnable | GState::Preempted)
     }
 
-    /// Whether it would not be running even with a P.
+    /// Whether the G would not be running even with a P.
     pub fn is_waiting(&self) -> bool {
-        matches!(self.state(), State::Waiting | State::Syscall)
-    }
-
-    /// Nobody counts its time, and it is not expected to run long.
-    #[inline]
-    pub(super) fn is_plain(&self) -> bool {
-        self.interrupt.is_none() && self.meter.is_none()
+        matches!(self.state(), GState::Waiting | GState::Syscall)
     }
 
     #[inline]
-    pub(super) fn set_state(&self, state: State) {
-        self.status.store(Status(state, Wait::Wakeup));
+    pub(super) fn set_state(&self, state: GState) {
+        self.status.store(GStatus(state, Wait::Wakeup));
     }
 
-    pub(super) fn state(&self) -> State {
+    pub(super) fn state(&self) -> GState {
         self.status.load().0
     }
 
@@ -205,7 +199,7 @@ impl G {
         self.group.standing(&self.sched.ordered.floor, &self.sched.knobs)
     }
 
-    /// `time` counts against its share, and `used` is the part of that for which it had the CPU.
+    /// Charges the G and its group. `time` counts against their shares, and `used` is the part of it spent on a CPU.
     #[inline]
     pub(super) fn charge(&self, time: Nanos, used: Nanos) {
         let time = if self.group.is_foremost { 0 } else { time };
@@ -216,15 +210,16 @@ impl G {
         }
     }
 
-    /// Records that everyone who was behind this G has been served.
+    /// Raises the floors to this G's virtual times, once every competitor that had used less has been served.
     pub(super) fn raise_floors(&self) {
-        let (ordered, group) = (&self.sched.ordered, self.group_standing().vtime);
+        let ordered = &self.sched.ordered;
+        let group = self.group_standing().vtime;
         self.raise_floor_of_group();
         ordered.floor.raise(group);
         ordered.share.raise(group);
     }
 
-    /// Records that every G of its own group that was behind it has been served.
+    /// Raises only the floor among the Gs of this G's group.
     pub(super) fn raise_floor_of_group(&self) {
         self.group.floor.raise(self.standing().vtime);
     }
@@ -239,13 +234,13 @@ impl G {
         self.sched.knobs.within_share(self.group.account.lead(&self.sched.ordered.share), self.group.weight())
     }
 
-    /// Whether its turns are ordered among other groups'. A program in the root group is alone, and keeps Go's order.
+    /// Whether the G's turns are sorted among those of other groups. The root group's Gs keep Go's order instead.
     #[inline]
     pub(super) fn has_neighbours(&self) -> bool {
         !self.group.is_foremost && !Arc::ptr_eq(&self.group, &self.sched.root)
     }
 
-    /// Whether it has had less than the competitors that were last served.
+    /// Whether the G or its group has had less CPU time than the competitor that was last served.
     pub(super) fn is_owed(&self) -> bool {
         self.within_share() && [self.group_standing(), self.standing()].iter().any(|at| at.vtime < at.floor)
     }
@@ -263,10 +258,10 @@ impl G {
     }
 }
 
-impl fmt::Display for Status {
+impl fmt::Display for GStatus {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let text = match self {
-            Self(state @ (State::Waiting | State::Syscall), wait) => format!("{state:?}: {wait:?}"),
+            Self(state @ (GState::Waiting | GState::Syscall), wait) => format!("{state:?}: {wait:?}"),
             Self(state, _) => format!("{state:?}"),
         };
         f.write_str(&text.to_lowercase())

@@ -6,14 +6,14 @@ use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
-use super::g::{G, Runnable, Status};
-use super::gfree::Spares;
-use super::os::{NEVER, Nanos, Thread};
+use super::g::{G, GStatus};
 use super::p::{P, Processor};
+use super::preempt::signals;
+use super::run::gfree::Spares;
 use super::scheduler::Sched;
-use super::signals;
-use super::sync::atomic::AtomicBool;
-use super::sync::{Note, thread, thread_local};
+use super::sys::os::{NEVER, Nanos, Thread};
+use super::sys::sync::atomic::AtomicBool;
+use super::sys::sync::{Note, thread, thread_local};
 
 /// The stack of every M but a program's first thread. Only the pages that are touched cost memory.
 pub const STACK_SIZE: usize = if cfg!(loom) { 1 << 16 } else { 8 << 20 };
@@ -26,16 +26,17 @@ pub struct M {
     pub preempt: AtomicBool,
     /// For a turn that has lost its P, the CPU clock up to which it has been charged. Otherwise [`NEVER`].
     pub strayed_at: AtomicU64,
-    /// The turn in progress has been without a P, and so is counted in `Idle::tied_up`.
+    /// The turn in progress has been without a P, and so this M is counted in `Idle::tied_up`.
     pub tied_up: std::sync::atomic::AtomicBool,
-    /// What sysmon wants of a stray: see `strays.rs`.
+    /// Whether sysmon wants this M's stray turn to run, pause or stop: see `preempt/strays.rs`.
     pub restraint: AtomicU32,
     thread: OnceLock<Thread>,
 }
 
 impl M {
     pub fn new(id: u64) -> Arc<Self> {
-        let (preempt, strayed_at) = (AtomicBool::new(false), AtomicU64::new(NEVER));
+        let preempt = AtomicBool::new(false);
+        let strayed_at = AtomicU64::new(NEVER);
         Arc::new(Self {
             id,
             note: Note::new(),
@@ -52,7 +53,9 @@ impl M {
     }
 
     pub fn signal(&self, signal: libc::c_int) {
-        self.thread.get().into_iter().for_each(|thread| thread.signal(signal));
+        if let Some(thread) = self.thread.get() {
+            thread.signal(signal);
+        }
     }
 
     pub fn is_runnable(&self) -> bool {
@@ -65,20 +68,16 @@ pub struct Machine {
     pub m: Arc<M>,
     /// The G whose turn is in progress: Go's `curg`.
     pub curg: RefCell<Option<Arc<G>>>,
-    /// The P that this M last lent. It may have been taken since.
+    /// The P that this M last lent to a turn. Sysmon may have taken that P since.
     pub lent: RefCell<Option<Arc<P>>>,
     /// This M's P while it runs wakers between turns, so that the Gs they wake can queue on it.
     pub waking_on: RefCell<Option<Processor>>,
-    /// Gs that this M wakes go to the back of the queue.
+    /// While this is set, Gs that this M wakes go to the back of the queue and not to the run-next slot.
     pub unhurried: Cell<bool>,
-    /// See `stint.rs`.
-    pub turns_are_brief: Cell<bool>,
-    pub in_stint: Cell<bool>,
-    pub yielded: Cell<Option<Runnable>>,
-    /// The G ids that this M has taken and not yet used.
+    /// The last G id that this M has used, and the end of the batch of ids that it has reserved.
     pub ids: Cell<(u64, u64)>,
     pub spares: Spares,
-    /// Counted in `Idle::spinning`.
+    /// This M is looking for work, and is counted in `Idle::spinning`.
     pub spinning: Cell<bool>,
     /// The sum of every P's `chained` when this M last looked.
     pub chains_seen: Cell<u64>,
@@ -94,7 +93,8 @@ thread_local!(
 /// Starts a thread, which sleeps until it is handed a P.
 pub fn newm(sched: &Arc<Sched>, id: u64) -> io::Result<Arc<M>> {
     let m = M::new(id);
-    let (sched, own) = (sched.clone(), m.clone());
+    let sched = sched.clone();
+    let own = m.clone();
     thread::Builder::new().name(format!("isoproc-m{id}")).stack_size(STACK_SIZE).spawn(move || {
         let processor = own.note.sleep();
         mstart(sched, own, processor, true);
@@ -113,9 +113,6 @@ pub fn mstart(sched: Arc<Sched>, m: Arc<M>, processor: Option<Processor>, spinni
         lent: RefCell::new(None),
         waking_on: RefCell::new(None),
         unhurried: Cell::new(false),
-        turns_are_brief: Cell::new(false),
-        in_stint: Cell::new(false),
-        yielded: Cell::new(None),
         ids: Cell::new((0, 0)),
         spares: Spares::default(),
         spinning: Cell::new(spinning),
@@ -149,8 +146,10 @@ impl Machine {
 
     /// Sets the status of the G whose turn is in progress, if there is one.
     #[inline]
-    pub fn set_status(&self, status: Status) {
-        self.curg.borrow().iter().for_each(|g| g.status.store(status));
+    pub fn set_status(&self, status: GStatus) {
+        if let Some(g) = &*self.curg.borrow() {
+            g.status.store(status);
+        }
     }
 
     /// The number of the P that this M has, while it runs a turn or wakers.
@@ -168,10 +167,10 @@ impl Machine {
     }
 }
 
-/// A G's panic goes to whoever joins it. One that reaches the scheduler is a broken invariant, and
-/// unwinding would lose a P.
+/// Aborts the process if a panic unwinds past it. A G's own panic goes to whoever joins the G, so a panic that
+/// reaches the scheduler is a broken invariant, and unwinding would lose a P.
 pub struct AbortOnPanic {
-    /// A waker may be called while a G unwinds.
+    /// The thread was unwinding already, as it is when a panicking G's destructors call a waker.
     was_panicking: bool,
 }
 

@@ -22,87 +22,57 @@
 // Some parts are there for the engine and the server alone.
 #![cfg_attr(not(any(loom, feature = "js")), allow(dead_code))]
 
-mod allgs;
 mod boot;
-mod ceiling;
-mod cgroup;
 mod config;
-mod decisions;
-mod dump;
 mod fair;
-mod free;
 mod g;
-mod gfree;
-mod group;
-mod idle;
 mod io;
 mod knobs;
 mod m;
-mod meter;
 #[cfg(all(test, loom))]
 mod model;
-mod netpoll;
-mod observer;
-mod ordered;
-mod os;
+mod observe;
 mod p;
-mod park;
-mod policy;
 mod preempt;
-mod progress;
-mod queues;
-mod ready;
-mod resize;
+mod run;
 mod schedule;
 mod scheduler;
-mod short;
-mod signals;
 #[cfg(not(loom))]
 pub mod sim;
 mod spawn;
-#[cfg(not(all(test, loom)))]
-mod spin;
-mod stats;
-mod steal;
-mod stint;
-mod strays;
-mod sync;
-mod syscall;
-mod sysmon;
-mod timer;
-#[cfg(not(loom))]
-pub mod trace;
-mod turn;
+mod sys;
 
 pub use config::{Config, InvalidProcs, Procs};
+pub use fair::group::Group;
+pub use fair::meter::{Meter, Reading, cpu_clock};
+pub use fair::policy::{Hints, Policy, PolicyMaker, Task};
 pub use g::{G, Wait};
-pub use group::Group;
-pub use io::{Direction, Io};
+pub use io::source::{Direction, Io};
+pub use io::timer::{Sleep, sleep, sleep_until, within};
 pub use knobs::{InvalidKnobs, Knobs, Order, Queue, Steal, Victims};
 pub use m::STACK_SIZE;
-pub use meter::{Meter, Reading, cpu_clock};
-pub use observer::{Event, Observer, Stop, finish_observing, note_pause};
-pub use os::{Nanos, nanos, nanotime};
-pub use park::{park, waiting, yield_now};
-pub use policy::{Hints, Policy, PolicyMaker, Task};
-pub use preempt::checkpoint;
+pub use observe::observer::{Event, Observer, Stop, finish_observing, note_pause};
+pub use observe::stats::Stats;
+#[cfg(not(loom))]
+pub use observe::trace;
+pub use preempt::checkpoint::checkpoint;
+pub use preempt::strays::restrain_strays;
+pub use preempt::syscall::{abandon, blocking, entersyscall, exitsyscall};
+pub use run::park::{park, waiting, yield_now};
 pub use scheduler::Scheduler;
 pub use spawn::{JoinHandle, Spawn, current_group, spawn};
-pub use stats::Stats;
-pub use strays::restrain_strays;
-pub use syscall::{abandon, blocking, entersyscall, exitsyscall};
-pub use timer::{Sleep, sleep, sleep_until, within};
+pub use sys::os::{Nanos, nanos, nanotime};
 #[cfg(feature = "js")]
 pub(crate) use {
-    ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
-    free::{free_mappings, free_memory, total_memory},
-    observer::is_observed,
-    os::Thread,
-    ready::without_hurry,
-    signals::{
+    observe::observer::is_observed,
+    preempt::signals::{
         handle_signal, is_final_stop_put_off, is_unstoppable, may_stop, never_return, put_off_final_stop,
         unstoppable,
     },
-    strays::is_given_up,
-    sysmon::sysmon_tick,
+    preempt::strays::is_given_up,
+    preempt::sysmon::sysmon_tick,
+    run::ready::without_hurry,
+    sys::ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
+    sys::free::{free_mappings, free_memory, total_memory},
+    sys::os::Thread,
 };

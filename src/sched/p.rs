@@ -12,29 +12,30 @@ use crossbeam_deque::Steal;
 
 use super::config::Procs;
 use super::g::Runnable;
+use super::io::timer::ProcessorTimers;
 use super::knobs::Order;
-use super::os::Nanos;
-use super::sync::atomic::Ordering::{AcqRel, Acquire, Release};
-use super::sync::atomic::{AtomicPtr, AtomicUsize};
-use super::sync::{SpinLock, Stealer, Worker};
-use super::timer::Timers;
-use super::turn::Turn;
+use super::preempt::turn::Turn;
+use super::sys::os::Nanos;
+use super::sys::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use super::sys::sync::atomic::{AtomicPtr, AtomicUsize};
+use super::sys::sync::{Lock, Stealer, Worker};
 
-/// On cache lines of its own, since its owner writes to it on every turn.
+/// The half of a P that other threads may use. It has its own cache lines, since its owner writes to it on every turn.
 #[repr(align(128))]
 pub struct P {
     pub id: usize,
     pub runnext: RunNext,
     pub stealer: Stealer<Runnable>,
-    pub timers: Timers,
-    /// Where the processor is lent while a G runs: see `turn.rs`.
-    pub turn: SpinLock<Option<Turn>>,
+    pub timers: ProcessorTimers,
+    /// Where the processor is lent while a G runs: see `preempt/turn.rs`.
+    pub turn: Lock<Option<Turn>>,
     /// Turns started, which is Go's `schedtick`. Only the owner writes it.
     pub ticks: AtomicU64,
     /// Turns started from the run-next slot. Only the owner writes it.
     pub chained: AtomicU64,
 }
 
+/// The half of a P that gives the right to run Gs. Whoever has this value has that right.
 pub struct Processor(Box<Owned>);
 
 pub struct Owned {
@@ -53,15 +54,15 @@ impl Processor {
             id,
             runnext: RunNext(AtomicPtr::new(ptr::null_mut())),
             stealer: queue.stealer(),
-            timers: Timers::default(),
-            turn: SpinLock::default(),
+            timers: ProcessorTimers::default(),
+            turn: Lock::default(),
             ticks: AtomicU64::new(0),
             chained: AtomicU64::new(0),
         });
         Self(Box::new(Owned { p, queue, is_lifo, chain_start: 0 }))
     }
 
-    /// The G that was to run next goes to the back of the queue.
+    /// Puts a G in the run-next slot. The G that was there goes to the back of the queue.
     #[inline]
     pub fn push_next(&self, runnable: Runnable) {
         if let Some(displaced) = self.p.runnext.replace(Some(runnable)) {
@@ -69,7 +70,7 @@ impl Processor {
         }
     }
 
-    /// The next G of this P's own.
+    /// Takes the next G from this P's own run-next slot or queue.
     #[inline(always)]
     pub fn pop(&mut self, now: Nanos, slice: Nanos) -> Option<Runnable> {
         if let Some(next) = self.p.runnext.take() {
@@ -77,7 +78,7 @@ impl Processor {
                 increment(&self.p.chained);
                 return Some(next);
             }
-            // In this order, since the queue may be a stack.
+            // The chain has used its slice. Pop before pushing, or a queue that is a stack would give `next` back.
             let other = self.queue.pop();
             self.queue.push(next);
             self.0.chain_start = now;
@@ -124,7 +125,7 @@ pub fn retry(steal: impl FnMut() -> Steal<Runnable>) -> Option<Runnable> {
     std::iter::repeat_with(steal).find(|attempt| !attempt.is_retry())?.success()
 }
 
-/// The G that the running G woke last. It runs next, while what it was sent is still in the cache.
+/// The slot for the G that the running G woke last. That G runs next, while what it was sent is still in the cache.
 pub struct RunNext(AtomicPtr<()>);
 
 impl RunNext {

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 use std::task::Waker;
 
+use super::fair::ordered::OrderedEntry;
 use super::g::Runnable;
 use super::m::Machine;
-use super::observer::Stop;
-use super::ordered::Entry;
-use super::os::{Nanos, nanotime};
+use super::observe::observer::Stop;
 use super::p::{Processor, increment};
+use super::sys::os::{Nanos, nanotime};
 
 impl Machine {
-    /// Returns when this M retires or the scheduler stops.
+    /// Runs one G after another. Returns when this M retires or the scheduler stops.
     pub fn schedule(&self, mut held: Option<Processor>) {
         let sched = &self.sched;
         // The end of one turn is the start of the next, so a busy M reads the clock once a turn.
@@ -29,11 +29,11 @@ impl Machine {
             let (processor, found) = self.findrunnable(processor, &mut now);
             match found {
                 None => sched.pidleput(processor),
-                Some(Entry::Parked(g)) => {
+                Some(OrderedEntry::Parked(g)) => {
                     self.stop_spinning();
                     held = g.resume(processor).err();
                 }
-                Some(Entry::Ready(runnable)) => {
+                Some(OrderedEntry::Ready(runnable)) => {
                     self.stop_spinning();
                     held = self.execute(processor, runnable, &mut now);
                     ended = Some(now);
@@ -42,22 +42,15 @@ impl Machine {
         }
     }
 
-    /// Runs one turn, or a stint of them, and returns the P that this M has at its end, if any.
+    /// Runs one turn, and returns the P that this M has at its end, if any.
     fn execute(&self, processor: Processor, runnable: Runnable, now: &mut Nanos) -> Option<Processor> {
         let Some(runnable) = self.sched.admit(runnable) else { return Some(processor) };
-        let (began, most) = (*now, self.begin_stint(&processor, runnable.metadata()));
+        runnable.metadata().note_m(self.m.id);
         self.curg.replace(Some(Arc::clone(runnable.metadata())));
-        self.lend(processor, began);
-        let (mut next, mut turns) = (Some(runnable), 0);
-        while let Some(runnable) = next {
-            runnable.metadata().note_m(self.m.id);
-            runnable.run();
-            turns += 1;
-            next = if turns < most { self.follow_on(began) } else { None };
-        }
+        self.lend(processor, *now);
+        runnable.run();
 
         *now = nanotime();
-        self.end_stint(turns, *now - began);
         let g = self.curg.take().expect("set before the turn");
         let processor = self.reclaim(&g, *now, Stop::Ended);
         g.note_turn_ended(*now);
@@ -67,7 +60,7 @@ impl Machine {
     }
 
     /// Finds the next thing for this P to do. Updates `now` if the search was long.
-    fn findrunnable(&self, mut processor: Processor, now: &mut Nanos) -> (Processor, Option<Entry>) {
+    fn findrunnable(&self, mut processor: Processor, now: &mut Nanos) -> (Processor, Option<OrderedEntry>) {
         let sched = &self.sched;
         while !sched.is_surplus(&processor.p) && !sched.idle.is_stopping() {
             let wakers = sched.due_timers_of(&processor.p, *now);
@@ -95,13 +88,14 @@ impl Machine {
                 continue;
             }
 
-            // Light work that waits on another P comes before a hog, but is not worth spinning for.
+            // A G that waits on another P comes before the hogs in the ordered queue. While there are hogs to run,
+            // one pass over the other Ps is enough.
             let stolen =
                 if sched.ordered.is_empty() { self.spin(&processor) } else { self.steal_once(&processor) };
             *now = nanotime();
             if let Some(runnable) = stolen {
                 self.share_surplus(&processor);
-                let Some(entry) = self.unless_sorted(&processor, Entry::Ready(runnable), *now) else {
+                let Some(entry) = self.unless_sorted(&processor, OrderedEntry::Ready(runnable), *now) else {
                     continue;
                 };
                 return found(processor, entry);
@@ -118,20 +112,20 @@ impl Machine {
         (processor, None)
     }
 
-    /// From the P's own queue, or else from the global one.
+    /// Takes a G from the P's own queue, or else from the global one.
     #[inline]
-    fn take_light(&self, processor: &mut Processor, now: Nanos) -> Option<Entry> {
+    fn take_light(&self, processor: &mut Processor, now: Nanos) -> Option<OrderedEntry> {
         if let Some(runnable) = processor.pop(now, self.sched.knobs.slice) {
-            return Some(Entry::Ready(runnable));
+            return Some(OrderedEntry::Ready(runnable));
         }
         let entry = self.sched.take_global(processor, now)?;
         self.share_surplus(processor);
         Some(entry)
     }
 
-    /// Returns what a run queue gave, unless it has to take its place in the ordered queue.
+    /// Gives back a G that was taken from a run queue, or moves it to the ordered queue and wakes another P for it.
     #[inline]
-    fn unless_sorted(&self, processor: &Processor, entry: Entry, now: Nanos) -> Option<Entry> {
+    fn unless_sorted(&self, processor: &Processor, entry: OrderedEntry, now: Nanos) -> Option<OrderedEntry> {
         let unsorted = self.sched.unless_sorted(&processor.p, entry, now);
         if unsorted.is_none() {
             self.sched.wakep();
@@ -148,14 +142,15 @@ impl Machine {
         self.waking_on.replace(Some(processor));
         wakers.into_iter().for_each(Waker::wake);
         let processor = self.waking_on.take().expect("only this function takes it");
-        // This M will run one of them itself.
+        // This M will run one of the woken Gs itself, so another P is needed only for a second.
         if processor.p.queued() > 1 {
             self.sched.wakep();
         }
         processor
     }
 
-    /// Gs that move between queues are in neither for a moment, and an M may go to sleep in that moment.
+    /// Wakes another P after a batch of Gs has moved to this P's queue. They were in no queue for a moment, in which
+    /// another M may have found nothing and gone to sleep.
     fn share_surplus(&self, processor: &Processor) {
         if !processor.queue.is_empty() {
             self.sched.wakep();
@@ -163,7 +158,7 @@ impl Machine {
     }
 }
 
-fn found(processor: Processor, entry: Entry) -> (Processor, Option<Entry>) {
+fn found(processor: Processor, entry: OrderedEntry) -> (Processor, Option<OrderedEntry>) {
     increment(&processor.p.ticks);
     (processor, Some(entry))
 }

@@ -8,23 +8,23 @@ use std::task::Waker;
 use crossbeam_queue::SegQueue;
 use crossbeam_utils::CachePadded;
 
-use super::allgs::AllGs;
 use super::config::{Config, Procs};
+use super::fair::group::Group;
+use super::fair::meter::{Meter, Reading};
+use super::fair::ordered::Ordered;
+use super::fair::progress::Outruns;
 use super::g::Runnable;
-use super::group::Group;
-use super::idle::Idle;
+use super::io::netpoll::Netpoll;
 use super::knobs::Knobs;
 use super::m::Machine;
-use super::meter::{Meter, Reading};
-use super::netpoll::Netpoll;
-use super::observer::Observer;
-use super::ordered::Ordered;
-use super::os::{Nanos, Os, nanotime};
+use super::observe::observer::Observer;
+use super::observe::stats::{Counters, Stats};
 use super::p::{AllP, P};
-use super::progress::Outruns;
-use super::stats::{Counters, Stats};
-use super::strays::Reported;
-use super::sync::{Injector, Lock, Note};
+use super::preempt::strays::Reported;
+use super::run::allgs::AllGs;
+use super::run::idle::Idle;
+use super::sys::os::{Nanos, Os, nanotime};
+use super::sys::sync::{Injector, Lock, Note};
 
 pub(super) struct Sched {
     pub os: Os,
@@ -44,10 +44,10 @@ pub(super) struct Sched {
     /// The group of the main G, and of Gs that foreign threads spawn.
     pub root: Arc<Group>,
     pub counters: Counters,
-    /// For sysmon to deliver.
+    /// Meters' readings, which sysmon passes to their watchers.
     pub readings: SegQueue<(Arc<Meter>, Reading)>,
     pub reported_strays: Lock<Reported>,
-    /// Sysmon drops its reference to each as it wakes it.
+    /// The wakers of Gs in `sysmon_tick`. Sysmon drops each `Arc` as it wakes the G, which is how the G knows.
     pub tick_waiters: SegQueue<Arc<Waker>>,
 }
 
@@ -81,6 +81,7 @@ impl Sched {
         self.has_shared_work() || self.allp.iter().any(|p| p.has_work())
     }
 
+    /// Whether a queue that all Ps share holds a G.
     pub fn has_shared_work(&self) -> bool {
         !self.global.is_empty() || !self.ordered.is_empty()
     }
@@ -133,6 +134,6 @@ impl Scheduler {
 
     /// The scheduler's summary line, then every G with its state and wait reason.
     pub fn dump(&self) -> String {
-        super::dump::dump(&self.0)
+        super::observe::dump::dump(&self.0)
     }
 }

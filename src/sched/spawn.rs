@@ -8,16 +8,16 @@ use std::task::{Context, Poll};
 
 use async_task::{ScheduleInfo, Task, WithInfo};
 
-use super::allgs::Listed;
-use super::g::{G, Interrupt, Runnable, State, Status, Wait};
-use super::gfree::Record;
-use super::group::Group;
+use super::fair::group::Group;
+use super::fair::meter::Meter;
+use super::fair::policy::Hints;
+use super::g::{G, GState, GStatus, Interrupt, Runnable, Wait};
 use super::m::Machine;
-use super::meter::Meter;
-use super::park::park;
-use super::policy::Hints;
-use super::queues::Reason;
-use super::ready::ready;
+use super::run::allgs::Listed;
+use super::run::gfree::TaskMetadata;
+use super::run::park::park;
+use super::run::queues::Reason;
+use super::run::ready::ready;
 use super::scheduler::{Sched, Scheduler};
 
 /// Starts a G in the calling G's group. Dumps show its name.
@@ -39,7 +39,7 @@ pub fn current_group() -> Arc<Group> {
 /// A G with more settings than [`spawn`] takes.
 #[must_use]
 pub struct Spawn {
-    /// `None` is the calling M's, without the cost of a count.
+    /// `None` stands for the calling M's scheduler, which saves cloning an `Arc`.
     scheduler: Option<Scheduler>,
     name: Cow<'static, str>,
     group: Option<Arc<Group>>,
@@ -75,7 +75,7 @@ impl Spawn {
         }
     }
 
-    /// Charges the G to this group instead of its spawner's. It leaves its spawner's meter too.
+    /// Charges the G to this group instead of its spawner's. The G then does not inherit its spawner's meter either.
     pub fn group(self, group: Arc<Group>) -> Self {
         Self { group: Some(group), ..self }
     }
@@ -114,14 +114,15 @@ impl Spawn {
         future: impl Future<Output = T> + Send + 'static,
     ) -> (Runnable, JoinHandle<T>) {
         let machine = Machine::current();
-        let g = Record::from(self.into_g(machine.as_deref()));
+        let g = TaskMetadata::from(self.into_g(machine.as_deref()));
         let m = machine.as_ref().map_or(0, |machine| machine.m.id);
         let schedule = WithInfo(|runnable, info: ScheduleInfo| {
             ready(runnable, if info.woken_while_running { Reason::Yielded } else { Reason::Woken });
         });
         let builder = async_task::Builder::new().metadata(g).propagate_panic(true);
-        // SAFETY: that is what the builder passes, and where this goes.
-        let body = |g: &Record| Body { future, listed: unsafe { Listed::new(g, m) } };
+        // SAFETY: `Listed::new` needs a task's metadata, and its result must live in that task's future. The builder
+        // passes the metadata to this closure, and makes the returned `TaskBody` the future.
+        let body = |g: &TaskMetadata| TaskBody { future, listed: unsafe { Listed::new(g, m) } };
         let (runnable, task) = builder.spawn(body, schedule);
         (runnable, JoinHandle(Some(task)))
     }
@@ -135,8 +136,11 @@ impl Spawn {
         let group = self.group.as_ref().or(spawner.map(|g| &g.group)).unwrap_or(&sched.root);
         let own = machine.filter(|machine| Arc::ptr_eq(&machine.sched, sched));
         let fill = |g: &mut G| {
-            (g.id, g.name, g.hints) = (new_id(sched, own), self.name, self.hints);
-            (g.interrupt, g.essential) = (self.interrupt, self.essential);
+            g.id = new_id(sched, own);
+            g.name = self.name;
+            g.hints = self.hints;
+            g.interrupt = self.interrupt;
+            g.essential = self.essential;
             g.meter = self.meter.or_else(|| spawner?.meter.clone());
         };
         if let Some(mut spare) = own.and_then(Machine::gfget)
@@ -155,7 +159,7 @@ impl Spawn {
     }
 }
 
-/// As in Go, an M takes several at a time, so that they do not all write to one counter.
+/// An id for a new G. As in Go, an M reserves a batch of ids at a time, so that Ms do not contend for the counter.
 #[inline]
 fn new_id(sched: &Sched, machine: Option<&Machine>) -> u64 {
     const BATCH: u64 = 16;
@@ -170,32 +174,33 @@ fn new_id(sched: &Sched, machine: Option<&Machine>) -> u64 {
     last + 1
 }
 
-/// A G's future. An `async` block would take twice the room, since it keeps what it awaits and a copy.
-struct Body<F> {
+/// Wraps a G's future to keep its status. An `async` block would take twice the room, since it holds the future twice.
+struct TaskBody<F> {
     future: F,
     listed: Listed,
 }
 
-impl<F: Future> Future for Body<F> {
+impl<F: Future> Future for TaskBody<F> {
     type Output = F::Output;
 
     /// The status is set inside the poll, since the G may be running elsewhere once the poll returns.
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context) -> Poll<F::Output> {
-        // SAFETY: nothing moves the future out of its body, which has no `Drop`, and is `Unpin` only if that is.
+        // SAFETY: a pinned field must never move. Nothing moves `future` out of the body, the body has no `Drop`,
+        // and the body is `Unpin` only if `future` is.
         let (future, g) = unsafe {
             let Self { future, listed } = self.get_unchecked_mut();
             (Pin::new_unchecked(future), listed.g())
         };
-        g.set_state(State::Running);
+        g.set_state(GState::Running);
         let poll = future.poll(cx);
-        g.status.store(Status(State::Waiting, g.status.load().1));
+        g.status.store(GStatus(GState::Waiting, g.status.load().1));
         poll
     }
 }
 
-/// Resolves to a G's result, or resumes its panic. Dropping it lets the G run on.
-pub struct JoinHandle<T>(Option<Task<T, Record>>);
+/// Resolves to a G's result, or resumes its panic. Dropping the handle lets the G run on.
+pub struct JoinHandle<T>(Option<Task<T, TaskMetadata>>);
 
 impl<T> JoinHandle<T> {
     /// The G that this waits for.
@@ -207,7 +212,7 @@ impl<T> JoinHandle<T> {
     pub fn cancel(mut self) {
         let g = self.g().clone();
         self.0 = None;
-        if g.state() != State::Waiting {
+        if g.state() != GState::Waiting {
             g.kill();
         }
     }

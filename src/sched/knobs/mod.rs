@@ -2,7 +2,7 @@
 
 mod text;
 
-use super::os::Nanos;
+use super::sys::os::Nanos;
 
 const MICROS: Nanos = 1_000;
 const MILLIS: Nanos = 1_000_000;
@@ -41,7 +41,7 @@ pub struct Knobs {
     pub global_interval: u64,
     /// How much a thief takes.
     pub steal: Steal,
-    /// Whom it visits first.
+    /// Which P a thief visits first.
     pub victims: Victims,
     /// How many times a spinning M visits every P before it gives up.
     pub spin_rounds: u32,
@@ -97,7 +97,7 @@ pub enum Order {
 pub enum Steal {
     /// Half, and 32 at most.
     Half,
-    /// Its oldest G.
+    /// The victim's oldest G.
     One,
     /// Nothing, unless the victim has no M.
     None,
@@ -106,9 +106,9 @@ pub enum Steal {
 /// The order in which a thief visits the other Ps.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Victims {
-    /// A new one each time.
+    /// A new random order each time.
     Random,
-    /// From its next neighbour on.
+    /// By number, starting with the thief's next neighbour.
     Sequential,
     /// From the P with the longest queue on.
     Longest,
@@ -156,7 +156,7 @@ impl Knobs {
     /// One queue for all Ps, with time slices: round robin.
     pub const GLOBAL_QUEUE: Self = Self { runnext: false, queue: Queue::Global, ..Self::GO };
 
-    /// By the names that `preset=` takes.
+    /// The presets, by the names that `preset=` takes.
     pub const PRESETS: [(&str, Self); 4] = [
         ("fair", Self::FAIR),
         ("go", Self::GO),
@@ -164,7 +164,7 @@ impl Knobs {
         ("global-queue", Self::GLOBAL_QUEUE),
     ];
 
-    /// Refuses the values with which a scheduler would spin or starve a queue. Text has narrower bounds.
+    /// Refuses the values with which a scheduler would spin or starve a queue. Parsing allows narrower ranges.
     pub(super) fn check(&self) -> Result<(), InvalidKnobs> {
         let bounds = [
             ("global_interval", self.global_interval, 2),

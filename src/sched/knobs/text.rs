@@ -5,9 +5,9 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::{InvalidKnobs, Knobs, MICROS, MILLIS, Order, Queue, Steal, Victims};
-use crate::sched::os::{Nanos, nanos};
+use crate::sched::sys::os::{Nanos, nanos};
 
-struct Key {
+struct KnobKey {
     name: &'static str,
     set: fn(&mut Knobs, &str) -> Result<(), String>,
     show: fn(&Knobs) -> String,
@@ -16,11 +16,11 @@ struct Key {
 /// Entries of the form `"key" => field: how to read it, how to show it`.
 macro_rules! keys {
     ($($name:literal => $field:ident: $read:expr, $show:expr;)*) => {
-        &[$(Key { name: $name, set: |knobs, text| $read(text).map(|value| knobs.$field = value), show: |knobs| $show(knobs.$field) }),*]
+        &[$(KnobKey { name: $name, set: |knobs, text| $read(text).map(|value| knobs.$field = value), show: |knobs| $show(knobs.$field) }),*]
     };
 }
 
-const KEYS: &[Key] = keys! {
+const KEYS: &[KnobKey] = keys! {
     "slice" => slice: time::<100>, show_time;
     "preempt" => preemption: word, show_word;
     "wake-preempt" => wakeup_preemption: word, show_word;
@@ -75,7 +75,7 @@ impl FromStr for Knobs {
             };
             (key.set)(&mut knobs, value).map_err(|allowed| wrong(name, value, allowed))?;
         }
-        // It follows what it rests on, unless it was asked for.
+        // Wake-up preemption needs preemption and fairness. It is turned off with them, unless it was asked for.
         if knobs.wakeup_preemption && !(knobs.preemption && knobs.fairness) {
             if settings.iter().any(|(name, _)| name == "wake-preempt") {
                 return Err(InvalidKnobs("`wake-preempt=on` needs `preempt=on` and `fairness=on`".into()));

@@ -10,13 +10,13 @@ use crossbeam_deque::Steal;
 use loom::sync::Mutex;
 use loom::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub type Injector<T> = Queue<T>;
-pub type Worker<T> = Queue<T>;
-pub type Stealer<T> = Queue<T>;
+pub type Injector<T> = ModelQueue<T>;
+pub type Worker<T> = ModelQueue<T>;
+pub type Stealer<T> = ModelQueue<T>;
 
-pub struct Queue<T>(Arc<(Mutex<VecDeque<T>>, AtomicUsize)>);
+pub struct ModelQueue<T>(Arc<(Mutex<VecDeque<T>>, AtomicUsize)>);
 
-impl<T> Queue<T> {
+impl<T> ModelQueue<T> {
     pub fn new() -> Self {
         Self(Arc::new((Mutex::new(VecDeque::new()), AtomicUsize::new(0))))
     }

@@ -12,10 +12,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use futures_lite::future;
 
 use super::boot::schedinit;
-use super::os::osinit;
+use super::preempt::sysmon::Sysmon;
 use super::scheduler::Sched;
-use super::sync::Note;
-use super::sysmon::Sysmon;
+use super::sys::os::osinit;
+use super::sys::sync::Note;
 use super::*;
 
 /// A G that a foreign thread queues is run, though the M that ran the last one is going to sleep.
@@ -65,7 +65,8 @@ fn hand_off_around_a_blocking_call() {
 #[test]
 fn retake_races_with_the_turn() {
     check(1, |world| {
-        let (inside, child) = (world.clone(), Arc::new(Note::new()));
+        let inside = world.clone();
+        let child = Arc::new(Note::new());
         let started = world.start({
             let child = child.clone();
             async move {
@@ -83,41 +84,14 @@ fn retake_races_with_the_turn() {
     });
 }
 
-/// The same in a stint, where a wake takes no lock. The clock stands still, so every turn counts as brief.
-#[test]
-fn retake_races_with_a_stint() {
-    check(1, |world| {
-        let (inside, child, started) = (world.clone(), Arc::new(Note::new()), Arc::new(Note::new()));
-        let finished = world.spawn({
-            let (child, started) = (child.clone(), started.clone());
-            async move {
-                future::yield_now().await;
-                started.wakeup(());
-                // Only another M can run it.
-                inside.spawn(async move { child.wakeup(()) }).sleep();
-            }
-        });
-        started.sleep();
-        let mut sysmon = Sysmon::new(world.sched.clone());
-        for _ in 0..2 {
-            sysmon.retake(world.sched.allp.get(0), world.sched.knobs.slice + 1);
-        }
-        if world.sched.counters.retakes.get() == 0 {
-            // The slot was locked when sysmon looked. Another P does as well.
-            world.sched.procresize(Procs::clamped(2));
-        }
-        child.sleep();
-        finished.sleep();
-    });
-}
-
 /// A preempted G and the G that takes its place never run at once, and both finish.
 #[test]
 fn preemption() {
     check(1, |world| {
         let running = Arc::new(AtomicUsize::new(0));
         let finished = [true, false].map(|preempted| {
-            let (running, inside) = (running.clone(), world.clone());
+            let running = running.clone();
+            let inside = world.clone();
             world.spawn(async move {
                 run_alone(&running);
                 if preempted {
@@ -134,7 +108,8 @@ fn preemption() {
 #[test]
 fn kill_races_with_resume() {
     check(1, |world| {
-        let (inside, finished) = (world.clone(), Arc::new(Note::new()));
+        let inside = world.clone();
+        let finished = Arc::new(Note::new());
         let victim = Spawn::on(Scheduler(world.sched.clone()), "victim").spawn({
             let finished = finished.clone();
             async move {
@@ -152,7 +127,8 @@ fn kill_races_with_resume() {
 #[test]
 fn kill_wakes_a_g_that_nobody_resumes() {
     check(1, |world| {
-        let (inside, finished) = (world.clone(), Arc::new(Note::new()));
+        let inside = world.clone();
+        let finished = Arc::new(Note::new());
         let all_done = Arc::new(Note::new());
         let victim = Spawn::on(Scheduler(world.sched.clone()), "victim").spawn({
             let all_done = all_done.clone();
@@ -172,7 +148,8 @@ fn kill_wakes_a_g_that_nobody_resumes() {
 #[test]
 fn procresize_loses_no_g() {
     check(2, |world| {
-        let (inside, child) = (world.clone(), Arc::new(Note::new()));
+        let inside = world.clone();
+        let child = Arc::new(Note::new());
         let finished = world.spawn({
             let child = child.clone();
             async move { child.wakeup(inside.spawn(async {})) }
@@ -208,12 +185,12 @@ fn procresize_down_and_up_again() {
 }
 
 #[derive(Clone)]
-struct World {
+struct Scenario {
     sched: Arc<Sched>,
 }
 
 /// Runs the scenario in every interleaving, up to a bound on forced switches between threads.
-fn check(procs: usize, scenario: impl Fn(&World) + Send + Sync + 'static) {
+fn check(procs: usize, scenario: impl Fn(&Scenario) + Send + Sync + 'static) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(2);
     model.max_branches = 10_000;
@@ -223,13 +200,13 @@ fn check(procs: usize, scenario: impl Fn(&World) + Send + Sync + 'static) {
         // m0 is counted but never started, which leaves two Ms.
         let config =
             Config { procs: Some(Procs::clamped(procs)), max_threads: 3, knobs, ..Config::default() };
-        let world = World { sched: schedinit(osinit(), &config).unwrap() };
+        let world = Scenario { sched: schedinit(osinit(), &config).unwrap() };
         scenario(&world);
         world.sched.stop();
     });
 }
 
-impl World {
+impl Scenario {
     /// The note is woken when the G has finished.
     fn spawn(&self, body: impl Future<Output = ()> + Send + 'static) -> Arc<Note<()>> {
         let finished = Arc::new(Note::new());

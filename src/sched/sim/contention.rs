@@ -31,7 +31,7 @@ pub struct Busy {
 }
 
 #[derive(Clone, Copy)]
-pub enum Shared {
+pub enum SharedPart {
     Ordered,
     Global,
     Idle,
@@ -43,48 +43,50 @@ pub enum Shared {
 
 #[derive(Default)]
 pub struct Contention {
-    ordered: Line,
-    global: Line,
-    idle: Line,
-    allgs: Vec<Line>,
-    references: Line,
-    groups: Vec<Line>,
-    /// The parts that are not lines.
+    ordered: CacheLine,
+    global: CacheLine,
+    idle: CacheLine,
+    allgs: Vec<CacheLine>,
+    references: CacheLine,
+    groups: Vec<CacheLine>,
+    /// The time in use of the parts that are not modelled as a cache line.
     pub other: Busy,
 }
 
 /// A cache line that is written, or a lock. Its users are served in turn.
 #[derive(Clone, Default)]
-struct Line {
+struct CacheLine {
     free_at: Nanos,
-    /// Whose cache has it: a P's, or that of a thread without one.
+    /// Whose cache has the line: a P's, or that of a thread without one.
     owner: Option<usize>,
     busy: Nanos,
 }
 
 impl World {
     /// Waits for something shared, and uses it.
-    pub fn touch(&mut self, shared: Shared, p: Option<usize>) {
+    pub fn touch(&mut self, shared: SharedPart, p: Option<usize>) {
         let Contention { ordered, global, idle, allgs, references, groups, .. } = &mut self.contention;
-        // The cost of a turn or a spawn covers the use of a line that is already at hand.
+        // Using a line that is already in this core's cache is part of the cost of a turn or a spawn.
         let (line, hold) = match shared {
-            Shared::Ordered => (ordered, self.costs.ordered),
-            Shared::Global => (global, 0),
-            Shared::Idle => (idle, self.costs.lock),
-            Shared::Allgs(shard) => (nth(allgs, shard), self.costs.lock),
-            Shared::References => (references, 0),
-            Shared::Group(index) => (nth(groups, index), 0),
+            SharedPart::Ordered => (ordered, self.costs.ordered),
+            SharedPart::Global => (global, 0),
+            SharedPart::Idle => (idle, self.costs.lock),
+            SharedPart::Allgs(shard) => (nth(allgs, shard), self.costs.lock),
+            SharedPart::References => (references, 0),
+            SharedPart::Group(index) => (nth(groups, index), 0),
         };
         let hold = hold + if std::mem::replace(&mut line.owner, p) == p { 0 } else { self.costs.transfer };
         line.busy += hold;
-        // From `now`, since a place that was booked for later would hold up those who come sooner.
+        // The line is booked from `now` and not from this thread's clock, which may be later and would delay threads
+        // that come sooner.
         line.free_at = line.free_at.max(self.now).saturating_add(hold);
         self.clock = self.clock.saturating_add(hold).max(line.free_at);
     }
 
     /// Looks at `count` Ps. Only those that are busy have changed since the last look.
     pub fn scan(&mut self, count: usize) {
-        let (count, procs) = (count as Nanos, self.cores.len() as Nanos);
+        let count = count as Nanos;
+        let procs = self.cores.len() as Nanos;
         let others_busy = (self.busy() as Nanos).saturating_sub(1);
         self.spend_scanning(
             count * self.costs.visit + count.min(procs) * others_busy / procs * self.costs.transfer,
@@ -99,7 +101,7 @@ impl World {
 
 impl Contention {
     pub fn busy(&self) -> Busy {
-        let busiest = |lines: &[Line]| lines.iter().map(|line| line.busy).max().unwrap_or(0);
+        let busiest = |lines: &[CacheLine]| lines.iter().map(|line| line.busy).max().unwrap_or(0);
         Busy {
             ordered: self.ordered.busy,
             global: self.global.busy,
@@ -112,7 +114,7 @@ impl Contention {
     }
 }
 
-fn nth(lines: &mut Vec<Line>, index: usize) -> &mut Line {
-    lines.resize(lines.len().max(index + 1), Line::default());
+fn nth(lines: &mut Vec<CacheLine>, index: usize) -> &mut CacheLine {
+    lines.resize(lines.len().max(index + 1), CacheLine::default());
     &mut lines[index]
 }

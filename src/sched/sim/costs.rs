@@ -88,7 +88,8 @@ impl FromStr for Costs {
         let mut fields = costs.fields();
         for setting in settings {
             let (key, value) = setting.split_once('=').unwrap_or((setting, ""));
-            let (key, value) = (key.trim(), value.trim());
+            let key = key.trim();
+            let value = value.trim();
             let Some((_, field)) = fields.iter_mut().find(|(name, _)| *name == key) else {
                 let names = fields.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
                 return Err(InvalidCosts(format!(

@@ -13,7 +13,7 @@ pub struct Job {
     pub group: usize,
     /// What policies are told. The deadline counts from the job's arrival, or from its fork.
     pub hints: Hints,
-    /// In order.
+    /// What the job does, in order.
     pub steps: Vec<Step>,
 }
 
@@ -39,8 +39,8 @@ pub enum Step {
 /// A job that comes from outside the scheduler, as a request from the network does.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Arrival {
-    /// When.
+    /// When the job arrives.
     pub at: Nanos,
-    /// What.
+    /// The job that arrives.
     pub job: Job,
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::sched::boot::schedinit;
-pub(super) use crate::sched::g::{Runnable, State};
-use crate::sched::os::osinit;
+pub(super) use crate::sched::g::{GState, Runnable};
 use crate::sched::p::increment;
 pub(super) use crate::sched::p::{P, Processor};
 pub(super) use crate::sched::scheduler::Sched;
+use crate::sched::sys::os::osinit;
 use crate::sched::{Config, G, Group, Hints, Nanos, Scheduler, Spawn};
 
 /// A scheduler with no thread, and all of its processors in order.

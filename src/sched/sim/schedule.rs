@@ -1,11 +1,11 @@
-//! An M looks for work, and Ps go idle and are woken. It mirrors `sched/schedule.rs`, `steal.rs` and `idle/`.
+//! An M looks for work, and Ps go idle and are woken. It mirrors `schedule.rs`, `run/steal.rs` and `run/idle/`.
 
-use super::contention::Shared;
+use super::contention::SharedPart;
 use super::real;
 use super::task::Waker;
-use super::world::{Due, World};
-use crate::sched::ordered::Entry;
-use crate::sched::queues::Reason;
+use super::world::{SimEvent, World};
+use crate::sched::fair::ordered::OrderedEntry;
+use crate::sched::run::queues::Reason;
 use crate::sched::{Nanos, Steal};
 
 /// The points in `findrunnable` before which time passes.
@@ -14,14 +14,14 @@ pub enum Search {
     Start,
     /// The M has been round the other Ps as often as it may.
     Spun,
-    /// It has waited for a P to start its own run-next G.
+    /// The M has waited for a P to start its own run-next G.
     Waited {
         random: usize,
         visited: usize,
         victim: usize,
         turns: u64,
     },
-    /// It has found nothing, and gives up its P.
+    /// The M has found nothing, and gives up its P.
     GiveUp,
 }
 
@@ -37,12 +37,13 @@ impl World {
                 }
             },
             Search::Waited { random, visited, victim, turns } => {
-                let (own, victim) = (&self.cores[p].processor, &self.cores[victim].processor.p);
+                let own = &self.cores[p].processor;
+                let victim = &self.cores[victim].processor.p;
                 match (real::turns(victim) == turns).then(|| victim.runnext.take()).flatten() {
                     Some(token) => {
                         self.sched.note_steal(own, victim, 1, || self.clock);
                         self.spend(self.costs.steal);
-                        self.found(p, Entry::Ready(token));
+                        self.found(p, OrderedEntry::Ready(token));
                     }
                     None => self.await_runnext(p, random, visited),
                 }
@@ -66,13 +67,13 @@ impl World {
             }
         }
         if let Some(entry) = self.sched.ordered.pop_urgent(p, now, &self.sched.knobs) {
-            self.touch(Shared::Ordered, Some(p));
+            self.touch(SharedPart::Ordered, Some(p));
             return self.found(p, entry);
         }
 
         self.scan(self.cores.len());
         if self.fire_timers(p, None) {
-            self.after(0, Due::Search(p, Search::Start));
+            self.after(0, SimEvent::Search(p, Search::Start));
             return;
         }
         let spins = self.sched.ordered.is_empty();
@@ -82,47 +83,54 @@ impl World {
         match self.steal_once(p) {
             Some(entry) => self.found_stolen(p, entry),
             None if spins => {
-                // The first round is done and the last is to come. Those between find the lines at hand.
+                // The first round of stealing is done, and the last is simulated later. The rounds between are only
+                // paid for, at the cost of cache hits.
                 let rounds = Nanos::from(self.sched.knobs.spin_rounds.saturating_sub(2));
                 self.spend_scanning(rounds * self.cores.len() as Nanos * self.costs.visit);
-                self.after(0, Due::Search(p, Search::Spun));
+                self.after(0, SimEvent::Search(p, Search::Spun));
             }
             None => self.take_heavy(p),
         }
     }
 
-    /// From the P's own queue, or else from the global one.
-    fn take_light(&mut self, p: usize) -> Option<Entry> {
-        let (now, processor) = (self.now, &mut self.cores[p].processor);
+    /// Takes a G from the P's own queue, or else from the global one.
+    fn take_light(&mut self, p: usize) -> Option<OrderedEntry> {
+        let now = self.now;
+        let processor = &mut self.cores[p].processor;
         let chained = real::chained(&processor.p);
         if let Some(token) = processor.pop(now, self.sched.knobs.slice) {
             self.chained += real::chained(&processor.p) - chained;
-            return Some(Entry::Ready(token));
+            return Some(OrderedEntry::Ready(token));
         }
         let entry = self.take_shared(p, |world| world.sched.take_global(&world.cores[p].processor, now))?;
         self.share_surplus(p);
         Some(entry)
     }
 
-    fn unless_sorted(&mut self, p: usize, entry: Entry) -> Option<Entry> {
+    fn unless_sorted(&mut self, p: usize, entry: OrderedEntry) -> Option<OrderedEntry> {
         let unsorted = self.sched.unless_sorted(&self.cores[p].processor.p, entry, self.now);
         if unsorted.is_none() {
-            self.touch(Shared::Ordered, Some(p));
+            self.touch(SharedPart::Ordered, Some(p));
             self.wakep(Some(p));
         }
         unsorted
     }
 
     /// Pays for the shared queues that `take` uses.
-    fn take_shared(&mut self, p: usize, take: impl FnOnce(&Self) -> Option<Entry>) -> Option<Entry> {
-        let (global, ordered) = (!self.sched.global.is_empty(), self.sched.ordered.len());
+    fn take_shared(
+        &mut self,
+        p: usize,
+        take: impl FnOnce(&Self) -> Option<OrderedEntry>,
+    ) -> Option<OrderedEntry> {
+        let global = !self.sched.global.is_empty();
+        let ordered = self.sched.ordered.len();
         let entry = take(self);
         if global {
-            self.touch(Shared::Global, Some(p));
+            self.touch(SharedPart::Global, Some(p));
         }
         let is_overdue_check = self.sched.is_time_to_look_around(&self.cores[p].processor.p);
         if ordered > 0 && (is_overdue_check || self.sched.ordered.len() < ordered) {
-            self.touch(Shared::Ordered, Some(p));
+            self.touch(SharedPart::Ordered, Some(p));
         }
         entry
     }
@@ -140,8 +148,9 @@ impl World {
         fired
     }
 
-    fn steal_once(&mut self, p: usize) -> Option<Entry> {
-        let (random, own) = (self.random(), &self.cores[p].processor);
+    fn steal_once(&mut self, p: usize) -> Option<OrderedEntry> {
+        let random = self.random();
+        let own = &self.cores[p].processor;
         let visit = || self.sched.victims(own, random).position(|victim| !victim.stealer.is_empty());
         let Some(passed) = self.has_local_work().then(visit).flatten() else {
             self.scan(self.cores.len());
@@ -149,7 +158,7 @@ impl World {
         };
         let stolen = self.sched.steal(own, random, || self.clock, |victim| self.cores[victim.id].is_idle);
         self.scan(passed);
-        stolen.map(Entry::Ready).inspect(|_| self.spend(self.costs.steal))
+        stolen.map(OrderedEntry::Ready).inspect(|_| self.spend(self.costs.steal))
     }
 
     /// Goes on to the next P that has a run-next G, and gives it time to start that itself.
@@ -166,24 +175,25 @@ impl World {
         let waited =
             Search::Waited { random, visited: passed + 1, victim: victim.id, turns: real::turns(victim) };
         self.scan(passed - visited);
-        self.after(self.sched.knobs.runnext_grace, Due::Search(p, waited));
+        self.after(self.sched.knobs.runnext_grace, SimEvent::Search(p, waited));
     }
 
     /// The end of a search that found no light work: a hog, a nap, or nothing.
     fn take_heavy(&mut self, p: usize) {
         if let Some(entry) = self.sched.take_heavy(&self.cores[p].processor, self.now) {
-            self.touch(Shared::Ordered, Some(p));
+            self.touch(SharedPart::Ordered, Some(p));
             self.share_surplus(p);
             return self.found(p, entry);
         }
-        let (nap, core) = (self.sched.knobs.nap, &mut self.cores[p]);
+        let nap = self.sched.knobs.nap;
+        let core = &mut self.cores[p];
         let is_lively = core.spinning
             && nap > 0
             && std::mem::replace(&mut core.chains_seen, self.chained) != self.chained;
         if is_lively && self.busy() > 1 {
-            self.after(nap + self.costs.oversleep, Due::Search(p, Search::Start));
+            self.after(nap + self.costs.oversleep, SimEvent::Search(p, Search::Start));
         } else {
-            self.after(0, Due::Search(p, Search::GiveUp));
+            self.after(0, SimEvent::Search(p, Search::GiveUp));
         }
     }
 
@@ -195,19 +205,19 @@ impl World {
         self.pidleput(p, Some(p));
         if may_find && let Some(p) = self.pidleget(Some(p)) {
             self.set_spinning(p, true);
-            self.after(0, Due::Search(p, Search::Start));
+            self.after(0, SimEvent::Search(p, Search::Start));
         } else {
             // The M lists itself as idle.
-            self.touch(Shared::Idle, Some(p));
+            self.touch(SharedPart::Idle, Some(p));
             self.set_alarm();
         }
     }
 
-    fn found_stolen(&mut self, p: usize, entry: Entry) {
+    fn found_stolen(&mut self, p: usize, entry: OrderedEntry) {
         self.share_surplus(p);
         match self.unless_sorted(p, entry) {
             Some(entry) => self.found(p, entry),
-            None => _ = self.after(0, Due::Search(p, Search::Start)),
+            None => _ = self.after(0, SimEvent::Search(p, Search::Start)),
         }
     }
 
@@ -217,7 +227,7 @@ impl World {
         }
     }
 
-    fn found(&mut self, p: usize, entry: Entry) {
+    fn found(&mut self, p: usize, entry: OrderedEntry) {
         real::count_turn(&self.cores[p].processor.p);
         self.queued -= 1;
         if self.cores[p].spinning {
@@ -226,8 +236,8 @@ impl World {
         }
         let key = self.keys[&entry.g().id()];
         match entry {
-            Entry::Ready(token) => self.execute(p, key, token),
-            Entry::Parked(_) => self.resume(p, key),
+            OrderedEntry::Ready(token) => self.execute(p, key, token),
+            OrderedEntry::Parked(_) => self.resume(p, key),
         }
     }
 
@@ -242,14 +252,14 @@ impl World {
         let Some(p) = (self.spinning == 0).then(|| self.pidleget(by)).flatten() else { return false };
         self.set_spinning(p, true);
         self.contention.other.waking += delay;
-        self.after(delay, Due::Search(p, Search::Start));
+        self.after(delay, SimEvent::Search(p, Search::Start));
         true
     }
 
     pub fn pidleget(&mut self, by: Option<usize>) -> Option<usize> {
         let p = self.idle.pop()?;
         self.cores[p].is_idle = false;
-        self.touch(Shared::Idle, by);
+        self.touch(SharedPart::Idle, by);
         self.note_busy(p);
         Some(p)
     }
@@ -257,7 +267,7 @@ impl World {
     pub fn pidleput(&mut self, p: usize, by: Option<usize>) {
         self.cores[p].is_idle = true;
         self.idle.push(p);
-        self.touch(Shared::Idle, by);
+        self.touch(SharedPart::Idle, by);
         self.sysmon.busy.remove(&p);
     }
 
@@ -281,7 +291,7 @@ impl World {
         self.queued > self.sched.global.len() + self.sched.ordered.len()
     }
 
-    /// The same on every platform.
+    /// A seeded random number that is the same on every platform.
     fn random(&mut self) -> usize {
         self.random.u32(..) as usize
     }

@@ -1,27 +1,27 @@
-//! Sysmon's ticks, and turns that lose their P. It mirrors `sched/sysmon.rs`, `preempt.rs` and `syscall.rs`.
+//! Sysmon's ticks, and turns that lose their P. It mirrors `sysmon.rs`, `checkpoint.rs` and `syscall.rs` in `preempt/`.
 
 use std::collections::BTreeSet;
 
-use super::contention::Shared;
-use super::real::State;
-use super::task::{Key, Waker};
-use super::turn::{Doing, Turn};
-use super::world::{Due, World};
-use crate::sched::decisions::{TurnView, Verdict};
-use crate::sched::ordered::Entry;
-use crate::sched::queues::Reason;
-use crate::sched::sysmon::{SHORT_TICK, Seen};
+use super::contention::SharedPart;
+use super::real::GState;
+use super::task::{TaskKey, Waker};
+use super::turn::{Doing, SimTurn};
+use super::world::{SimEvent, World};
+use crate::sched::fair::decisions::{TurnView, Verdict};
+use crate::sched::fair::ordered::OrderedEntry;
+use crate::sched::preempt::sysmon::{SHORT_TICK, Seen};
+use crate::sched::run::queues::Reason;
 use crate::sched::{G, Nanos, Stop};
 
 #[derive(Default)]
-pub struct Sysmon {
+pub struct SimSysmon {
     /// The Ps that are not idle. The others take no time to simulate.
     pub busy: BTreeSet<usize>,
     /// Every P is in a long turn, so sysmon wakes for timers.
     pub watches_network: bool,
     /// The time and serial number of the next tick, unless every P is idle.
     next: Option<(Nanos, u64)>,
-    /// When its last pass ended.
+    /// When sysmon's last pass ended.
     rested: Nanos,
 }
 
@@ -30,7 +30,8 @@ impl World {
         if self.sysmon.next.take_if(|next| next.1 == serial).is_none() {
             return;
         }
-        // So that a P which this pass wakes sets no tick of its own, and a rousing is noted.
+        // A placeholder for the next tick. With it, a P that this pass wakes schedules no tick of its own, and a
+        // call of `rouse_sysmon` during the pass can be noticed afterwards.
         self.sysmon.next = Some((Nanos::MAX, 0));
         self.sysmon.rested = self.now;
         while let Some(key) = self.timers.pop_due(None, self.now) {
@@ -78,7 +79,7 @@ impl World {
 
     fn tick_by(&mut self, time: Nanos) {
         if self.sysmon.next.is_none_or(|next| time < next.0) {
-            self.sysmon.next = Some((time, self.at(time, Due::Tick)));
+            self.sysmon.next = Some((time, self.at(time, SimEvent::Tick)));
         }
     }
 
@@ -88,7 +89,8 @@ impl World {
         }
         let work_waits = self.sched.work_waits_for(&self.cores[p].processor.p, !self.idle.is_empty());
         // The whole pass sees the turns as they were at its start.
-        let (now, looked) = (self.now, self.clock.saturating_add(self.costs.inspect));
+        let now = self.now;
+        let looked = self.clock.saturating_add(self.costs.inspect);
         self.clock = now;
         self.charge(p);
         self.clock = looked;
@@ -99,14 +101,15 @@ impl World {
         let before = turn.last_seen.replace(is_blocked);
         let blocked = is_blocked && before == Some(true);
         turn.long |= before.is_some();
-        let (own, g) = (&core.processor.p, &self.tasks[turn.key].g);
+        let own = &core.processor.p;
+        let g = &self.tasks[turn.key].g;
         turn.contested = turn.contested || self.sched.outruns_slice(own, g, turn.watched, now);
         turn.contested &= work_waits;
         let verdict = self.sched.knobs.judge(&TurnView {
             age: now.saturating_sub(turn.since),
             blocked,
             asleep: blocked,
-            // A job answers as soon as it computes.
+            // A simulated job gives way as soon as it is asked, so it never uses CPU time after the request.
             asked: turn.asked.then_some(0),
             contested: turn.contested,
             work_waits,
@@ -127,7 +130,7 @@ impl World {
             (Verdict::Retake, Doing::Blocked { until }) => {
                 let key = self.reclaim(p, Stop::Retaken).key;
                 self.totals.handoffs += 1;
-                self.at(until.max(self.clock), Due::Return(key));
+                self.at(until.max(self.clock), SimEvent::Return(key));
                 self.handoffp(p, None, self.costs.wake);
                 return Seen::Unsettled;
             }
@@ -137,7 +140,7 @@ impl World {
                     && until > looked
                 {
                     self.tasks[turn.key].left = until - looked;
-                    self.at(looked, Due::Step(p));
+                    self.at(looked, SimEvent::Step(p));
                 }
             }
         }
@@ -145,7 +148,7 @@ impl World {
     }
 
     pub fn gopreempt(&mut self, p: usize) {
-        let Turn { key, watched, .. } = self.reclaim(p, Stop::Preempted);
+        let SimTurn { key, watched, .. } = self.reclaim(p, Stop::Preempted);
         self.tasks[key].g.note_preempted(watched);
         self.totals.preemptions += 1;
         self.park_locked(key, Some(p));
@@ -154,7 +157,7 @@ impl World {
     }
 
     /// A blocking call has returned, to find its P gone.
-    pub fn exitsyscall(&mut self, key: Key) {
+    pub fn exitsyscall(&mut self, key: TaskKey) {
         match self.pidleget(None) {
             Some(p) => self.lend(p, key, true),
             None => {
@@ -165,7 +168,7 @@ impl World {
     }
 
     /// Hands a P to the M on which a G is parked.
-    pub fn resume(&mut self, p: usize, key: Key) {
+    pub fn resume(&mut self, p: usize, key: TaskKey) {
         self.spend(self.costs.preemption);
         self.lend(p, key, true);
     }
@@ -190,12 +193,12 @@ impl World {
         }
     }
 
-    fn park_locked(&mut self, key: Key, by: Option<usize>) {
+    fn park_locked(&mut self, key: TaskKey, by: Option<usize>) {
         let g = &self.tasks[key].g;
-        g.set_state(State::Preempted);
-        self.sched.ordered.push(Entry::Parked(g.clone()), self.now);
+        g.set_state(GState::Preempted);
+        self.sched.ordered.push(OrderedEntry::Parked(g.clone()), self.now);
         self.queued += 1;
-        self.touch(Shared::Ordered, by);
+        self.touch(SharedPart::Ordered, by);
     }
 
     /// Finds a use for a P whose M is staying with its G. Another M takes `delay` to start.
@@ -204,7 +207,7 @@ impl World {
             && self.sched.global.is_empty()
             && !self.sched.ordered.is_empty()
         {
-            self.touch(Shared::Ordered, by);
+            self.touch(SharedPart::Ordered, by);
             if let Some(g) = self.sched.ordered.pop_if_parked(p, self.now, &self.sched.knobs) {
                 self.queued -= 1;
                 return self.resume(p, self.keys[&g.id()]);

@@ -1,22 +1,22 @@
-//! A job in progress, and queueing its G. It mirrors `sched/spawn.rs` and `ready.rs`.
+//! A job in progress, and queueing its G. It mirrors `spawn.rs` and `run/ready.rs`.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::vec;
 
-use super::contention::Shared;
-use super::real::{self, Runnable, State};
+use super::contention::SharedPart;
+use super::real::{self, GState, Runnable};
 use super::world::World;
 use super::{Arrival, Job, Step};
-use crate::sched::queues::Reason;
+use crate::sched::run::queues::Reason;
 use crate::sched::{Event, G, Hints, Nanos};
 
 /// A task's place in `World::tasks`.
-pub type Key = usize;
+pub type TaskKey = usize;
 
-pub struct Task {
+pub struct SimTask {
     pub g: Arc<G>,
-    /// Here whenever it is not in a queue.
+    /// The G's `Runnable`, which is kept here whenever it is not in a queue.
     pub token: Option<Runnable>,
     pub group: usize,
     pub shard: usize,
@@ -26,19 +26,19 @@ pub struct Task {
     /// The rest of a fork: the jobs to spawn, and then the Gs to join.
     pub unspawned: vec::IntoIter<Job>,
     pub unjoined: VecDeque<u64>,
-    /// Who waits for it to end.
-    pub joiner: Option<Key>,
-    /// Its index, if it is an arrival.
+    /// The task that waits for this one to end.
+    pub joiner: Option<TaskKey>,
+    /// The task's index among the arrivals, unless it was forked.
     pub arrival: Option<usize>,
     pub started: Option<Nanos>,
     pub last_p: Option<usize>,
 }
 
-/// One of the two is empty.
+/// A mailbox has either messages or waiting receivers, never both.
 #[derive(Default)]
 pub struct Mailbox {
     pub messages: u64,
-    pub receivers: VecDeque<Key>,
+    pub receivers: VecDeque<TaskKey>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,17 +59,17 @@ impl World {
         self.ready(key, Reason::Woken, Waker::Outside);
     }
 
-    pub fn newproc(&mut self, job: Job, born: Nanos, by: Option<usize>) -> Key {
+    pub fn newproc(&mut self, job: Job, born: Nanos, by: Option<usize>) -> TaskKey {
         let hints =
             Hints { deadline: job.hints.deadline.map(|after| born.saturating_add(after)), ..job.hints };
         let group = self.group(job.group);
         let (g, token) = real::newproc(&self.sched, job.name, group, hints);
         self.spend(self.costs.spawn);
         let shard = by.unwrap_or(0);
-        self.touch(Shared::Allgs(shard), by);
-        self.touch(Shared::References, by);
+        self.touch(SharedPart::Allgs(shard), by);
+        self.touch(SharedPart::References, by);
         self.keys.insert(g.id(), self.tasks.vacant_key());
-        self.tasks.insert(Task {
+        self.tasks.insert(SimTask {
             g,
             token: Some(token),
             group: job.group,
@@ -85,14 +85,15 @@ impl World {
         })
     }
 
-    pub fn ready(&mut self, key: Key, reason: Reason, waker: Waker) {
+    pub fn ready(&mut self, key: TaskKey, reason: Reason, waker: Waker) {
         let task = &mut self.tasks[key];
-        let (g, token) = (task.g.clone(), task.token.take().expect("a G is queued once"));
+        let g = task.g.clone();
+        let token = task.token.take().expect("a G is queued once");
         let by = match waker {
             Waker::Turn(p) | Waker::Between(p) => Some(p),
             Waker::Outside => None,
         };
-        g.set_state(State::Runnable);
+        g.set_state(GState::Runnable);
         self.sched.observe(|| self.clock, || Event::Ready { g: &g, by });
         self.queued += 1;
         match waker {
@@ -101,7 +102,8 @@ impl World {
             }
             Waker::Turn(p) if self.sched.is_local(&g, reason) => {
                 let core = &mut self.cores[p];
-                let (behind_others, is_woken) = (core.processor.p.has_work(), reason == Reason::Woken);
+                let behind_others = core.processor.p.has_work();
+                let is_woken = reason == Reason::Woken;
                 self.sched.put_local(&core.processor, token, reason);
                 let turn = core.turn.as_mut().expect("the waker is in a turn");
                 turn.contested |= is_woken && g.contests(&self.tasks[turn.key].g);
@@ -113,7 +115,7 @@ impl World {
                 let ordered = self.sched.ordered.len();
                 let may_preempt = self.sched.put_shared(token, || self.now);
                 self.touch(
-                    if self.sched.ordered.len() > ordered { Shared::Ordered } else { Shared::Global },
+                    if self.sched.ordered.len() > ordered { SharedPart::Ordered } else { SharedPart::Global },
                     by,
                 );
                 self.wakep(by);

@@ -1,33 +1,33 @@
-//! The timers of each P, and the netpoller's alarm. It mirrors `sched/timer.rs`.
+//! The timers of each P, and the netpoller's alarm. It mirrors `io/timer.rs`.
 
 use std::collections::BTreeSet;
 
 use super::schedule::Search;
-use super::task::Key;
-use super::world::{Due, World};
+use super::task::TaskKey;
+use super::world::{SimEvent, World};
 use crate::sched::Nanos;
 
-pub struct Timers {
+pub struct SimTimers {
     /// A deadline, a serial number, the P and the sleeper.
-    all: BTreeSet<(Nanos, u64, usize, Key)>,
-    by_p: Vec<BTreeSet<(Nanos, u64, usize, Key)>>,
+    all: BTreeSet<(Nanos, u64, usize, TaskKey)>,
+    by_p: Vec<BTreeSet<(Nanos, u64, usize, TaskKey)>>,
     serial: u64,
     alarm: Option<Nanos>,
 }
 
-impl Timers {
+impl SimTimers {
     pub fn new(procs: usize) -> Self {
         Self { all: BTreeSet::new(), by_p: vec![BTreeSet::new(); procs], serial: 0, alarm: None }
     }
 
-    pub fn insert(&mut self, deadline: Nanos, p: usize, key: Key) {
+    pub fn insert(&mut self, deadline: Nanos, p: usize, key: TaskKey) {
         self.serial += 1;
         self.all.insert((deadline, self.serial, p, key));
         self.by_p[p].insert((deadline, self.serial, p, key));
     }
 
     /// A sleeper that is due, from one P or from any.
-    pub fn pop_due(&mut self, of: Option<usize>, now: Nanos) -> Option<Key> {
+    pub fn pop_due(&mut self, of: Option<usize>, now: Nanos) -> Option<TaskKey> {
         let timer = *of.map_or(&self.all, |p| &self.by_p[p]).first().filter(|timer| timer.0 <= now)?;
         self.all.remove(&timer);
         self.by_p[timer.2].remove(&timer);
@@ -41,7 +41,7 @@ impl World {
             && self.timers.alarm.is_none_or(|alarm| deadline < alarm)
         {
             self.timers.alarm = Some(deadline);
-            self.at(deadline, Due::Alarm);
+            self.at(deadline, SimEvent::Alarm);
         }
     }
 
@@ -51,7 +51,7 @@ impl World {
             return;
         }
         if let Some(p) = self.pidleget(None) {
-            self.after(self.costs.wake, Due::Search(p, Search::Start));
+            self.after(self.costs.wake, SimEvent::Search(p, Search::Start));
         } else if self.sysmon.watches_network {
             self.rouse_sysmon();
         }

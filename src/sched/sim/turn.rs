@@ -1,31 +1,31 @@
-//! A turn: the steps of a job, one event each, until it waits or ends. It mirrors `sched/turn.rs`.
+//! A turn: the steps of a job, one event each, until it waits or ends. It mirrors `preempt/turn.rs`.
 
 use std::collections::hash_map;
 
-use super::contention::Shared;
-use super::real::{self, Runnable, State};
+use super::contention::SharedPart;
+use super::real::{self, GState, Runnable};
 use super::schedule::Search;
-use super::task::{Key, Waker};
-use super::world::{Due, World};
+use super::task::{TaskKey, Waker};
+use super::world::{SimEvent, World};
 use super::{Finished, Step};
-use crate::sched::queues::Reason;
+use crate::sched::run::queues::Reason;
 use crate::sched::{Event, Nanos, Stop, nanos};
 
-pub struct Turn {
-    pub key: Key,
+pub struct SimTurn {
+    pub key: TaskKey,
     pub doing: Doing,
     /// When the present time slice began.
     pub since: Nanos,
     charged_until: Nanos,
-    /// Its CPU clock is being read, and what it has used since that began.
+    /// The turn's CPU clock is being read, and `watched` is what it has used since that began.
     pub is_watched: bool,
     pub watched: Nanos,
-    /// It has been asked to give way.
+    /// The turn has been asked to give way.
     pub asked: bool,
     pub contested: bool,
-    /// Whether it was in a blocking call when sysmon last saw it.
+    /// Whether the turn was in a blocking call when sysmon last saw it.
     pub last_seen: Option<bool>,
-    /// It has outlasted a tick of sysmon's, or was resumed.
+    /// The turn has outlasted a tick of sysmon's, or was resumed.
     pub long: bool,
 }
 
@@ -42,18 +42,19 @@ pub enum Doing {
 }
 
 impl World {
-    pub fn execute(&mut self, p: usize, key: Key, token: Runnable) {
+    pub fn execute(&mut self, p: usize, key: TaskKey, token: Runnable) {
         let task = &mut self.tasks[key];
         task.token = Some(token);
         task.started.get_or_insert(self.clock);
         self.lend(p, key, false);
     }
 
-    pub fn lend(&mut self, p: usize, key: Key, is_resumed: bool) {
-        let (task, now) = (&mut self.tasks[key], self.clock);
-        task.g.set_state(State::Running);
+    pub fn lend(&mut self, p: usize, key: TaskKey, is_resumed: bool) {
+        let task = &mut self.tasks[key];
+        let now = self.clock;
+        task.g.set_state(GState::Running);
         self.sched.observe(|| now, || Event::Run { g: &task.g, p });
-        self.cores[p].turn = Some(Turn {
+        self.cores[p].turn = Some(SimTurn {
             key,
             doing: Doing::Overhead,
             since: now,
@@ -69,15 +70,15 @@ impl World {
             self.totals.migrations += 1;
             self.spend(self.costs.migration);
         }
-        self.after(self.costs.turn, Due::Step(p));
+        self.after(self.costs.turn, SimEvent::Step(p));
     }
 
     /// Takes steps until time passes or the turn ends.
     pub fn step(&mut self, p: usize) {
-        let Turn { key, doing, asked, .. } = *self.turn(p);
+        let SimTurn { key, doing, asked, .. } = *self.turn(p);
         if let Doing::Blocked { .. } = doing {
             self.charge(p);
-            self.tasks[key].g.set_state(State::Running);
+            self.tasks[key].g.set_state(GState::Running);
             if asked {
                 return self.gopreempt(p);
             }
@@ -123,10 +124,10 @@ impl World {
                 }
             }
         }
-        self.after(0, Due::Step(p));
+        self.after(0, SimEvent::Step(p));
     }
 
-    pub fn turn(&mut self, p: usize) -> &mut Turn {
+    pub fn turn(&mut self, p: usize) -> &mut SimTurn {
         self.cores[p].turn.as_mut().expect("the P is in a turn")
     }
 
@@ -143,20 +144,20 @@ impl World {
     }
 
     /// Takes the P back from its turn.
-    pub fn reclaim(&mut self, p: usize, why: Stop) -> Turn {
+    pub fn reclaim(&mut self, p: usize, why: Stop) -> SimTurn {
         let key = self.turn(p).key;
-        self.touch(Shared::Group(self.tasks[key].group), Some(p));
+        self.touch(SharedPart::Group(self.tasks[key].group), Some(p));
         self.charge(p);
         self.sched.observe(|| self.clock, || Event::Stop { g: &self.tasks[key].g, p, why });
         self.cancel(p);
         self.cores[p].turn.take().expect("borrowed above")
     }
 
-    fn block(&mut self, p: usize, key: Key, time: Nanos) {
+    fn block(&mut self, p: usize, key: TaskKey, time: Nanos) {
         self.charge(p);
-        self.tasks[key].g.set_state(State::Syscall);
+        self.tasks[key].g.set_state(GState::Syscall);
         self.turn(p).doing = Doing::Blocked { until: self.now.saturating_add(time) };
-        self.after(time, Due::Step(p));
+        self.after(time, SimEvent::Step(p));
     }
 
     fn send(&mut self, p: usize, number: u64) {
@@ -169,7 +170,7 @@ impl World {
     }
 
     /// False if the task must wait for a message.
-    fn receive(&mut self, key: Key, number: u64) -> bool {
+    fn receive(&mut self, key: TaskKey, number: u64) -> bool {
         match self.mailboxes.entry(number) {
             hash_map::Entry::Occupied(mailbox) if mailbox.get().messages == 1 => drop(mailbox.remove()),
             hash_map::Entry::Occupied(mailbox) if mailbox.get().messages > 1 => {
@@ -183,14 +184,14 @@ impl World {
         true
     }
 
-    fn park(&mut self, p: usize, key: Key) {
-        self.tasks[key].g.set_state(State::Waiting);
+    fn park(&mut self, p: usize, key: TaskKey) {
+        self.tasks[key].g.set_state(GState::Waiting);
         self.end_turn(p);
     }
 
-    fn exit(&mut self, p: usize, key: Key) {
-        self.touch(Shared::Allgs(self.tasks[key].shard), Some(p));
-        self.touch(Shared::References, Some(p));
+    fn exit(&mut self, p: usize, key: TaskKey) {
+        self.touch(SharedPart::Allgs(self.tasks[key].shard), Some(p));
+        self.touch(SharedPart::References, Some(p));
         if let Some(joiner) = self.tasks[key].joiner {
             self.ready(joiner, Reason::Woken, Waker::Turn(p));
         }
@@ -208,6 +209,6 @@ impl World {
     fn end_turn(&mut self, p: usize) {
         let key = self.reclaim(p, Stop::Ended).key;
         self.tasks[key].g.note_turn_ended(self.clock);
-        self.after(0, Due::Search(p, Search::Start));
+        self.after(0, SimEvent::Search(p, Search::Start));
     }
 }

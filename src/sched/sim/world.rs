@@ -1,7 +1,7 @@
 //! The state of a simulation, and its event loop.
 //!
-//! An event takes effect all at once, at `now`. What it costs moves `clock` on from there, and whoever
-//! paid has their next event that much later. Each P has at most one event to come.
+//! An event takes effect all at once, at `now`. What it costs moves `clock` on from there, and the thread
+//! that paid has its next event that much later. Each P has at most one event to come.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -13,10 +13,10 @@ use slab::Slab;
 use super::contention::Contention;
 use super::real::{self, Processor, Sched};
 use super::schedule::Search;
-use super::sysmon::Sysmon;
-use super::task::{Key, Mailbox, Task};
-use super::timers::Timers;
-use super::turn::Turn;
+use super::sysmon::SimSysmon;
+use super::task::{Mailbox, SimTask, TaskKey};
+use super::timers::SimTimers;
+use super::turn::SimTurn;
 use super::{Arrival, Costs, Finished, Simulation, Totals};
 use crate::sched::{Group, Nanos, nanos};
 
@@ -26,26 +26,26 @@ pub struct World {
     pub random: fastrand::Rng,
     pub now: Nanos,
     pub clock: Nanos,
-    /// By time, then by a serial number that also tells a cancelled event.
-    events: BinaryHeap<Reverse<(Nanos, u64, Due)>>,
+    /// The events to come, by time and then by serial number. An event whose number is no longer expected is cancelled.
+    events: BinaryHeap<Reverse<(Nanos, u64, SimEvent)>>,
     serial: u64,
 
     pub cores: Vec<Core>,
-    /// The last to go idle is the first to be woken.
+    /// The idle Ps. The last to go idle is the first to be woken.
     pub idle: Vec<usize>,
     pub spinning: usize,
     /// Entries in all the queues together, which saves scanning them.
     pub queued: usize,
     /// Turns started from any run-next slot.
     pub chained: u64,
-    pub timers: Timers,
-    pub sysmon: Sysmon,
+    pub timers: SimTimers,
+    pub sysmon: SimSysmon,
     pub contention: Contention,
 
     pub groups: Vec<Arc<Group>>,
-    pub tasks: Slab<Task>,
-    /// By the G's id.
-    pub keys: HashMap<u64, Key>,
+    pub tasks: Slab<SimTask>,
+    /// Each task's key, by its G's id.
+    pub keys: HashMap<u64, TaskKey>,
     pub mailboxes: HashMap<u64, Mailbox>,
     pub finished: Option<Finished>,
     pub totals: Totals,
@@ -54,7 +54,7 @@ pub struct World {
 /// A P, with the state of whichever M holds it.
 pub struct Core {
     pub processor: Processor,
-    pub turn: Option<Turn>,
+    pub turn: Option<SimTurn>,
     pub is_idle: bool,
     pub spinning: bool,
     pub chains_seen: u64,
@@ -62,14 +62,14 @@ pub struct Core {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Due {
+pub enum SimEvent {
     Arrival,
     /// This P's M goes on looking for work.
     Search(usize, Search),
     /// This P's turn goes on.
     Step(usize),
     /// A blocking call that has lost its P returns.
-    Return(Key),
+    Return(TaskKey),
     Alarm,
     Tick,
 }
@@ -92,19 +92,21 @@ impl World {
             }
             (self.now, self.clock) = (time, time);
             match due {
-                Due::Arrival => {
+                SimEvent::Arrival => {
                     let (index, arrival) = next.expect("the event was set for it");
                     self.arrive(index, arrival);
                     next = self.expect(arrivals.next());
                 }
-                Due::Search(p, _) | Due::Step(p) if self.cores[p].awaited != serial => {}
-                Due::Search(p, search) => self.search(p, search),
-                Due::Step(p) => self.step(p),
-                Due::Return(key) => self.exitsyscall(key),
-                Due::Alarm => self.alarm(),
-                Due::Tick => self.tick(serial),
+                SimEvent::Search(p, _) | SimEvent::Step(p) if self.cores[p].awaited != serial => {}
+                SimEvent::Search(p, search) => self.search(p, search),
+                SimEvent::Step(p) => self.step(p),
+                SimEvent::Return(key) => self.exitsyscall(key),
+                SimEvent::Alarm => self.alarm(),
+                SimEvent::Tick => self.tick(serial),
             }
-            self.finished.take().into_iter().for_each(&mut finished);
+            if let Some(job) = self.finished.take() {
+                finished(job);
+            }
         }
         self.totals()
     }
@@ -128,12 +130,12 @@ impl World {
             events: BinaryHeap::new(),
             serial: 0,
             idle: (0..processors.len()).rev().collect(),
-            timers: Timers::new(processors.len()),
+            timers: SimTimers::new(processors.len()),
             cores: processors.into_iter().map(core).collect(),
             spinning: 0,
             queued: 0,
             chained: 0,
-            sysmon: Sysmon::default(),
+            sysmon: SimSysmon::default(),
             contention: Contention::default(),
             groups: simulation.weights.iter().copied().map(Group::new).collect(),
             tasks: Slab::new(),
@@ -145,16 +147,16 @@ impl World {
     }
 
     /// Sets an event, and returns its serial number. One for a P replaces that P's last.
-    pub fn at(&mut self, time: Nanos, due: Due) -> u64 {
+    pub fn at(&mut self, time: Nanos, due: SimEvent) -> u64 {
         self.serial += 1;
-        if let Due::Search(p, _) | Due::Step(p) = due {
+        if let SimEvent::Search(p, _) | SimEvent::Step(p) = due {
             self.cores[p].awaited = self.serial;
         }
         self.events.push(Reverse((time.max(self.now), self.serial, due)));
         self.serial
     }
 
-    pub fn after(&mut self, delay: Nanos, due: Due) -> u64 {
+    pub fn after(&mut self, delay: Nanos, due: SimEvent) -> u64 {
         self.at(self.clock.saturating_add(delay), due)
     }
 
@@ -176,7 +178,7 @@ impl World {
     /// Only one arrival is read ahead, so there may be any number of them.
     fn expect(&mut self, next: Option<(usize, Arrival)>) -> Option<(usize, Arrival)> {
         let noticed = next.as_ref()?.1.at.max(self.now).saturating_add(self.costs.poll);
-        self.at(noticed, Due::Arrival);
+        self.at(noticed, SimEvent::Arrival);
         next
     }
 
@@ -197,7 +199,7 @@ impl World {
     }
 }
 
-/// A queued G and the scheduler keep each other alive.
+/// Empties the queues, since a queued G and the scheduler would keep each other alive.
 impl Drop for World {
     fn drop(&mut self) {
         self.sched.wind_down();

@@ -50,7 +50,7 @@ use super::stats::{WorkerStats, scheduler_stats};
 use crate::bindings::handler::Failure;
 use crate::permit::Raised;
 use crate::runtime::Launcher;
-use crate::sched::trace::TraceFile;
+use crate::sched::observe::trace::TraceFile;
 use crate::sched::{self, Group, Spawn, within};
 
 /// Connections carry the requests of all tenants, so they interrupt any one.

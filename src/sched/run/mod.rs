@@ -1,0 +1,10 @@
+//! The run queues: queueing a G, finding one to run, and what Ps and Ms do when there is none.
+
+pub mod allgs;
+pub mod gfree;
+pub mod idle;
+pub mod park;
+pub mod queues;
+pub mod ready;
+mod resize;
+mod steal;
