@@ -19,7 +19,8 @@ const WATCHDOG: Duration = Duration::from_secs(60);
 /// Checks `cases` inputs, or as many as fit in `FUZZ_SECONDS`.
 pub fn run<T: Debug>(cases: u64, generate: impl Fn(&mut Rng) -> T + Sync, check: impl Fn(&T)) {
     let setting = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
-    let (first, seconds) = (setting("FUZZ_SEED").unwrap_or(0), setting("FUZZ_SECONDS"));
+    let first = setting("FUZZ_SEED").unwrap_or(0);
+    let seconds = setting("FUZZ_SECONDS");
     let target = thread::current().name().unwrap_or_default().to_owned();
     let input = |seed| generate(&mut Rng::with_seed(seed));
     let report = |seed, verb| {
@@ -68,7 +69,7 @@ pub struct Corpus<'a> {
     pub words: &'a str,
 }
 
-/// What any parser may trip over.
+/// Words that any parser may trip over.
 #[rustfmt::skip]
 const AWKWARD: [&str; 16] = [
     " ", "\t", "\n", "\r\n", "\0", "\u{1}", "é", "😀", "\u{feff}", "\u{2028}",
@@ -98,7 +99,8 @@ pub fn edit(rng: &mut Rng, bytes: &mut Vec<u8>, word: &[u8], other: &[u8]) {
         let start = rng.usize(..=length);
         start..length.min(start + rng.usize(..=most))
     };
-    let (replaced, piece) = (stretch(bytes.len(), 3), &other[stretch(other.len(), 40)]);
+    let replaced = stretch(bytes.len(), 3);
+    let piece = &other[stretch(other.len(), 40)];
     let replacement = match rng.u8(..32) {
         0 => word.repeat(rng.usize(..3000)),
         1 => piece.repeat(rng.usize(..300)),

@@ -13,7 +13,8 @@ use bytesize::ByteSize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-/// Reads a whole file. A message never quotes a value, which may be a secret.
+/// Parses a TOML file and passes its top-level table to `read`. An error is formatted as `FILE:LINE: message`, and
+/// never quotes a value, which may be a secret.
 pub fn located<T>(
     path: &Path,
     text: &str,
@@ -30,7 +31,7 @@ pub fn located<T>(
 pub struct Mistake(pub usize, pub String);
 
 impl Mistake {
-    /// As `FILE:LINE: message`.
+    /// Formats the mistake as `FILE:LINE: message`.
     pub fn placed(self, path: &Path, text: &str) -> String {
         let Self(at, message) = self;
         let line = 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
@@ -40,10 +41,11 @@ impl Mistake {
 
 pub type Result<T> = std::result::Result<T, Mistake>;
 
+/// A value in a TOML file, with its key and position for error messages.
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
     pub key: &'a str,
-    /// Where the key is.
+    /// The byte offset of the key in the file.
     pub at: usize,
     pub value: &'a DeValue<'a>,
 }
@@ -66,7 +68,7 @@ impl<'a> Value<'a> {
         ))
     }
 
-    /// In the order of the file.
+    /// The entries of a table, in the order of the file.
     pub fn entries(self) -> Result<Vec<Self>> {
         let table = self.value.as_table().ok_or_else(|| self.must_be("a table"))?;
         let entries = table.iter().map(|(key, value)| Self {
@@ -118,7 +120,7 @@ impl<'a> Value<'a> {
         size.filter(|size| range.contains(size)).ok_or_else(expected)
     }
 
-    /// As a fraction.
+    /// A percentage such as `"5%"`, as a fraction.
     pub fn percentage(self) -> Result<f64> {
         let percent = self.value.as_str().and_then(|text| text.strip_suffix('%')?.trim().parse::<f64>().ok());
         let percent = percent.filter(|percent| (0.0..=102_400.0).contains(percent));

@@ -16,7 +16,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::AssetRequest;
 use super::folder::{Asset, Folder};
 
-/// A file of this size is read whole, and its content makes its ETag. A larger one streams.
+/// A file up to this size is read whole, and its ETag is a hash of its content. A larger file is streamed.
 const MAX_WHOLE: u64 = 256 << 10;
 const CHUNK: u64 = 128 << 10;
 
@@ -36,7 +36,7 @@ impl FileRange {
         self.range.end - self.range.start
     }
 
-    /// The next bytes, or none at the end. It may block, and fails if the file has been cut short.
+    /// The next bytes, or none at the end. This may block, and fails if the file has been truncated.
     pub fn read(&mut self) -> io::Result<Vec<u8>> {
         let mut bytes = vec![0; self.remaining().min(CHUNK) as usize];
         self.file.read_exact_at(&mut bytes, self.range.start)?;
@@ -57,8 +57,9 @@ pub fn respond(
         return Err(ErrorKind::NotFound.into());
     }
     let size = metadata.len();
-    let whole = (size <= MAX_WHOLE).then(|| read_whole(&file, size)).transpose()?;
-    let etag = format!("\"{:032x}\"", whole.as_deref().map_or_else(|| identity_of(&metadata), xxh3_128));
+    let whole = if size <= MAX_WHOLE { Some(read_whole(&file, size)?) } else { None };
+    let hash = whole.as_deref().map_or_else(|| identity_of(&metadata), xxh3_128);
+    let etag = format!("\"{hash:032x}\"");
 
     let mut response = super::empty(status);
     let headers = response.headers_mut();
@@ -107,7 +108,8 @@ fn read_whole(file: &File, size: u64) -> io::Result<Bytes> {
     Ok(bytes.into())
 }
 
-/// It includes the time of the last change of status, since build tools may give every file one time of writing.
+/// The hash for a large file's ETag. It uses ctime and not mtime, since build tools may give every file the same
+/// mtime.
 fn identity_of(file: &Metadata) -> u128 {
     let facts = [file.ino(), file.len(), file.ctime().cast_unsigned(), file.ctime_nsec().cast_unsigned()];
     xxh3_128(facts.map(u64::to_le_bytes).as_flattened())
@@ -124,7 +126,8 @@ fn type_of(name: &Path) -> HeaderValue {
     }
 }
 
-/// A proxy that compresses makes the tag a weak one, which counts too.
+/// Whether `If-None-Match` names `etag`. The weak form counts too, because a proxy that compresses makes the tag
+/// weak.
 fn is_unchanged(headers: &HeaderMap, etag: &str) -> bool {
     let lists = headers.get_all(header::IF_NONE_MATCH).iter().filter_map(|list| list.to_str().ok());
     let mut tags = lists.flat_map(|list| list.split(',')).map(str::trim);

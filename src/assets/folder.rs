@@ -1,4 +1,4 @@
-//! The files that may be served. No path or link leads to any other.
+//! Finds the files of an assets folder that may be served. No path or link leads to any other file.
 
 use std::fs::File;
 use std::io;
@@ -10,13 +10,13 @@ use super::ignore_file::IgnoreRules;
 use crate::loader::is_shortage;
 use crate::permit::{Files, Permissions};
 
-/// Steps in a path. It bounds the work of matching rules, and of looking for a `404.html`.
+/// The most components in a path. This bounds the work of matching rules, and of looking for a `404.html`.
 pub const MAX_DEPTH: usize = 32;
 
-/// Hidden wherever they are, in case a whole project is named as the folder.
+/// Names that are hidden at any depth, in case a whole project is named as the folder.
 const SECRET_NAMES: [&str; 5] = [".dev.vars", ".env", ".git", ".npmrc", ".wrangler"];
 
-/// Hidden at the top of the folder.
+/// Names that are hidden at the top of the folder.
 const SERVER_NAMES: [&str; 7] = [
     ".assetsignore",
     "_headers",
@@ -48,7 +48,7 @@ impl Folder {
         Self { files, ignored, entry }
     }
 
-    /// `path` starts with a slash. It fails only if the process has no descriptor to look with.
+    /// The file to serve for `path`, which starts with a slash. This fails only for lack of descriptors.
     pub fn find(&self, path: &str) -> io::Result<Option<Asset>> {
         let Some(name) = path.strip_prefix('/') else { return Ok(None) };
         if name.split('/').any(|step| matches!(step, "" | "." | "..")) || name.split('/').count() > MAX_DEPTH

@@ -7,23 +7,23 @@ use url::Url;
 
 use super::pattern::{MAX_LINE, MAX_PATTERNS, Pattern, as_url_path, fill, rule_lines};
 
-/// With this many lines for all rules, a response's head stays within what a header map holds.
+/// The most header lines in all rules together, which keeps a response's head within what a `HeaderMap` holds.
 const MAX_FIELDS: usize = 1000;
 
-/// For one response, as for a handler's.
+/// The most bytes of headers that the rules may add to one response. A handler's response has the same limit.
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
-/// These describe the connection or the body's bytes, which are the server's to state.
+/// Headers that describe the connection or the body's bytes, which only the server may set.
 const RESERVED: [&str; 6] =
     ["connection", "content-length", "content-range", "keep-alive", "transfer-encoding", "upgrade"];
 
 #[derive(Default)]
 pub struct HeaderRules {
-    rules: Vec<Rule>,
+    rules: Vec<HeaderRule>,
     fields: usize,
 }
 
-struct Rule {
+struct HeaderRule {
     pattern: Pattern,
     names_host: bool,
     removed: Vec<HeaderName>,
@@ -31,9 +31,10 @@ struct Rule {
 }
 
 impl HeaderRules {
-    /// Also returns each line that was left out, with the reason.
+    /// Parses a `_headers` file. Also returns the number of each line that was left out, with the reason.
     pub fn parse(text: &str) -> (Self, Vec<(usize, String)>) {
-        let (mut all, mut mistakes) = (Self::default(), Vec::new());
+        let mut all = Self::default();
+        let mut mistakes = Vec::new();
         // The headers under a pattern that was left out must not join the rule above.
         let mut has_rule = false;
         for (number, line) in rule_lines(text) {
@@ -46,7 +47,9 @@ impl HeaderRules {
             } else {
                 Err("a header needs a path above it, which starts with / or https://".into())
             };
-            mistakes.extend(outcome.err().map(|mistake| (number, mistake)));
+            if let Err(mistake) = outcome {
+                mistakes.push((number, mistake));
+            }
         }
         (all, mistakes)
     }
@@ -61,7 +64,7 @@ impl HeaderRules {
             None => as_url_path(line),
         };
         let pattern = Pattern::with_placeholders(&text)?;
-        self.rules.push(Rule {
+        self.rules.push(HeaderRule {
             pattern,
             names_host: !line.starts_with('/'),
             removed: Vec::new(),
@@ -95,9 +98,8 @@ impl HeaderRules {
         let mut custom = HeaderMap::new();
         let mut size = 0;
         for rule in &self.rules {
-            let Some(placeholders) =
-                rule.pattern.placeholders(if rule.names_host { &whole } else { url.path() })
-            else {
+            let subject = if rule.names_host { &whole } else { url.path() };
+            let Some(placeholders) = rule.pattern.placeholders(subject) else {
                 continue;
             };
             for name in &rule.removed {

@@ -27,7 +27,7 @@ pub use self::content::{Content, FileRange};
 use self::folder::Folder;
 use self::headers_file::HeaderRules;
 use self::ignore_file::IgnoreRules;
-use self::pages::Page;
+use self::pages::ResolvedPage;
 use self::pattern::Pattern;
 use self::redirects_file::{Redirect, RedirectRules};
 pub use self::settings::{AssetSettings, HtmlHandling, NotFoundHandling};
@@ -90,7 +90,8 @@ impl Assets {
         let ignored = IgnoreRules::parse(&read(".assetsignore", MAX_IGNORE_BYTES)?);
         let ignored = ignored.map_err(|reason| format!("{}/.assetsignore: {reason}", directory.display()))?;
 
-        let (mut code_first, mut never_code_first) = (Vec::new(), Vec::new());
+        let mut code_first = Vec::new();
+        let mut never_code_first = Vec::new();
         for route in &settings.run_worker_first {
             match route.strip_prefix('!') {
                 Some(exception) => never_code_first.push(Pattern::with_wildcards(exception)?),
@@ -107,7 +108,8 @@ impl Assets {
 
     /// The answer to a client of an app that has code too. `None` if the code is to answer.
     pub fn answer_before_code(&self, request: &AssetRequest) -> io::Result<Option<Response<Content>>> {
-        let (path, decoded) = (request.url.path(), decode_path(request.url.path()));
+        let path = request.url.path();
+        let decoded = decode_path(request.url.path());
         let is_among = |routes: &[Pattern]| routes.iter().any(|it| it.matches(path) || it.matches(&decoded));
         if is_among(&self.never_code_first) {
             return self.answer(request).map(Some);
@@ -115,12 +117,13 @@ impl Assets {
         if is_among(&self.code_first) {
             return Ok(None);
         }
-        // Where routes say what is the code's, all else is a file's, even if there is none.
+        // With `run_worker_first` routes, the assets answer every path outside the routes, even one with no file.
         let is_navigation = request.headers.get("sec-fetch-mode").is_some_and(|mode| mode == "navigate");
         let has_routes = !self.settings.run_worker_first.is_empty();
         let has_fallback = has_routes || (is_navigation && self.settings.navigation_prefers_assets);
         let not_found = if has_fallback { self.settings.not_found_handling } else { NotFoundHandling::None };
-        self.find(request, not_found)?.map(|response| self.with_headers(request, response)).transpose()
+        let Some(response) = self.find(request, not_found)? else { return Ok(None) };
+        self.with_headers(request, response).map(Some)
     }
 
     /// The answer when no code comes after: for a static site, and for `env.ASSETS.fetch`.
@@ -148,7 +151,7 @@ impl Assets {
         }
     }
 
-    /// `url_path` is as a URL spells it.
+    /// The response for the file at `url_path`, which is percent-encoded.
     fn find_at(
         &self,
         request: &AssetRequest,
@@ -174,11 +177,11 @@ impl Assets {
             redirect(StatusCode::TEMPORARY_REDIRECT, encode_path(path) + &query)
         };
         Ok(Some(match page {
-            Page::MovedTo(path) => redirect_to(&format!("{base}{path}")),
+            ResolvedPage::MovedTo(path) => redirect_to(&format!("{base}{path}")),
             // A file has one URL, so that no other spelling gets round the rules that name it.
-            Page::File(_) if encode_path(&decoded) != url_path => redirect_to(&decoded),
-            Page::File(file) => content::respond(&self.folder, &file, StatusCode::OK, request)?,
-            Page::Fallback(file, status) => content::respond(&self.folder, &file, status, request)?,
+            ResolvedPage::File(_) if encode_path(&decoded) != url_path => redirect_to(&decoded),
+            ResolvedPage::File(file) => content::respond(&self.folder, &file, StatusCode::OK, request)?,
+            ResolvedPage::Fallback(file, status) => content::respond(&self.folder, &file, status, request)?,
         }))
     }
 
@@ -191,7 +194,7 @@ impl Assets {
     }
 }
 
-/// Repeated slashes count as one.
+/// Percent-decodes a path, and collapses repeated slashes.
 fn decode_path(url_path: &str) -> String {
     let mut path = String::with_capacity(url_path.len());
     for character in percent_decode_str(url_path).decode_utf8_lossy().chars() {

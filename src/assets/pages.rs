@@ -7,9 +7,9 @@ use hyper::StatusCode;
 use super::folder::{Asset, Folder, MAX_DEPTH};
 use super::settings::{HtmlHandling, NotFoundHandling};
 
-pub enum Page {
+pub enum ResolvedPage {
     File(Asset),
-    /// The path is another spelling of this one.
+    /// The request must be redirected to this path, which is the file's canonical URL.
     MovedTo(String),
     /// What stands in for a file that is missing.
     Fallback(Asset, StatusCode),
@@ -21,24 +21,24 @@ pub fn find(
     path: &str,
     html: HtmlHandling,
     not_found: NotFoundHandling,
-) -> io::Result<Option<Page>> {
+) -> io::Result<Option<ResolvedPage>> {
     for file in files_of_other_spelling(path, html) {
         if let Some(location) = location_of(folder, &file, html)?.filter(|location| location != path) {
-            return Ok(Some(Page::MovedTo(location)));
+            return Ok(Some(ResolvedPage::MovedTo(location)));
         }
-        // Another file has its short URL, so it keeps this one.
+        // Another file has this file's short URL, so this file is served under its full name.
         if file == path && folder.find(path)?.is_some() {
             break;
         }
     }
     if let Some(asset) = served_at(folder, path, html)? {
-        return Ok(Some(Page::File(asset)));
+        return Ok(Some(ResolvedPage::File(asset)));
     }
     if html != HtmlHandling::None {
         let stem = path.strip_suffix('/').unwrap_or(path);
         for file in [format!("{stem}.html"), format!("{stem}/index.html")] {
             if let Some(location) = location_of(folder, &file, html)?.filter(|location| location != path) {
-                return Ok(Some(Page::MovedTo(location)));
+                return Ok(Some(ResolvedPage::MovedTo(location)));
             }
         }
     }
@@ -89,18 +89,18 @@ fn served_at(folder: &Folder, path: &str, html: HtmlHandling) -> io::Result<Opti
     suffixes.iter().find_map(|suffix| folder.find(&format!("{stem}{suffix}")).transpose()).transpose()
 }
 
-fn fallback(folder: &Folder, path: &str, not_found: NotFoundHandling) -> io::Result<Option<Page>> {
+fn fallback(folder: &Folder, path: &str, not_found: NotFoundHandling) -> io::Result<Option<ResolvedPage>> {
     match not_found {
         NotFoundHandling::None => Ok(None),
         NotFoundHandling::SinglePageApplication => {
-            Ok(folder.find("/index.html")?.map(|asset| Page::Fallback(asset, StatusCode::OK)))
+            Ok(folder.find("/index.html")?.map(|asset| ResolvedPage::Fallback(asset, StatusCode::OK)))
         }
         NotFoundHandling::Page404 => {
             let folders: Vec<_> =
                 path.match_indices('/').take(MAX_DEPTH).map(|(at, _)| &path[..at]).collect();
             let nearest =
                 folders.iter().rev().find_map(|at| folder.find(&format!("{at}/404.html")).transpose());
-            Ok(nearest.transpose()?.map(|asset| Page::Fallback(asset, StatusCode::NOT_FOUND)))
+            Ok(nearest.transpose()?.map(|asset| ResolvedPage::Fallback(asset, StatusCode::NOT_FOUND)))
         }
     }
 }

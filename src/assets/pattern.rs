@@ -7,7 +7,7 @@ use url::Url;
 pub const MAX_LINE: usize = 2000;
 pub const MAX_PATTERNS: usize = 100;
 
-/// Of one compiled pattern, and of the cache that matching it builds.
+/// The limit on one compiled pattern, and on the cache that matching builds.
 const MAX_REGEX_BYTES: usize = 128 << 10;
 
 pub enum Pattern {
@@ -19,19 +19,21 @@ pub enum Pattern {
 pub type Placeholders<'a> = Vec<(&'a str, &'a str)>;
 
 impl Pattern {
-    /// Any number of `*`, and nothing else that is special.
+    /// A pattern with any number of `*`, and no other special character.
     pub fn with_wildcards(text: &str) -> Result<Self, String> {
         Self::compile(text, &text.split('*').map(regex::escape).collect::<Vec<_>>().join(".*"))
     }
 
-    /// One `*` at most, and any number of `:name`, each of which matches up to the next slash.
+    /// A pattern with one `*` at most, and any number of `:name`, each of which matches up to the next slash.
     pub fn with_placeholders(text: &str) -> Result<Self, String> {
         if text.matches('*').count() > 1 {
             return Err("a pattern may have only one `*`".into());
         }
-        let host_end =
-            text.strip_prefix("https://").map_or(0, |rest| rest.find('/').unwrap_or(rest.len()) + 8);
-        let (mut source, mut rest) = (String::new(), text);
+        let host_end = text
+            .strip_prefix("https://")
+            .map_or(0, |rest| rest.find('/').unwrap_or(rest.len()) + "https://".len());
+        let mut source = String::new();
+        let mut rest = text;
         while let Some(first) = rest.chars().next() {
             let is_in_host = text.len() - rest.len() < host_end;
             rest = &rest[first.len_utf8()..];
@@ -70,16 +72,19 @@ impl Pattern {
         }
     }
 
-    /// `text` is part of a URL, and so is ASCII.
+    /// What the placeholders matched, if the pattern matches `text`. `text` is part of a URL, and so is ASCII.
     pub fn placeholders<'a>(&'a self, text: &'a str) -> Option<Placeholders<'a>> {
         let Self::Regex(regex) = self else { return self.matches(text).then(Vec::new) };
-        let found = regex.is_match(text.as_bytes()).then(|| regex.captures(text.as_bytes()))??;
+        if !regex.is_match(text.as_bytes()) {
+            return None;
+        }
+        let found = regex.captures(text.as_bytes())?;
         let names = regex.capture_names().flatten();
         Some(names.filter_map(|name| Some((name, text.get(found.name(name)?.range())?))).collect())
     }
 }
 
-/// Replaces each `:name` that the pattern had.
+/// Replaces each `:name` in `template` with the text that the placeholder matched.
 pub fn fill(template: &str, placeholders: &Placeholders) -> String {
     let mut parts = template.split(':');
     let mut text = parts.next().unwrap_or_default().to_owned();

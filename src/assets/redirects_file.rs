@@ -7,16 +7,16 @@ use url::{Position, Url};
 
 use super::pattern::{MAX_LINE, MAX_PATTERNS, Pattern, as_url_path, fill, rule_lines};
 
-/// Rules with no `*` or placeholder.
+/// The most rules that have no `*` or placeholder.
 const MAX_EXACT: usize = 2000;
 
 #[derive(Default)]
 pub struct RedirectRules {
-    exact: HashMap<String, Target>,
-    patterns: Vec<(Pattern, Target)>,
+    exact: HashMap<String, RedirectTarget>,
+    patterns: Vec<(Pattern, RedirectTarget)>,
 }
 
-struct Target {
+struct RedirectTarget {
     line: usize,
     template: String,
     status: StatusCode,
@@ -29,12 +29,15 @@ pub enum Redirect {
 }
 
 impl RedirectRules {
-    /// Also returns each line that was left out, with the reason.
+    /// Parses a `_redirects` file. Also returns the number of each line that was left out, with the reason.
     pub fn parse(text: &str) -> (Self, Vec<(usize, String)>) {
         let mut rules = Self::default();
-        let mistakes =
-            rule_lines(text).filter_map(|(number, line)| Some((number, rules.add(number, line).err()?)));
-        let mistakes = mistakes.collect();
+        let mut mistakes = Vec::new();
+        for (number, line) in rule_lines(text) {
+            if let Err(mistake) = rules.add(number, line) {
+                mistakes.push((number, mistake));
+            }
+        }
         (rules, mistakes)
     }
 
@@ -56,7 +59,7 @@ impl RedirectRules {
         if !is_external && from.ends_with("/*") && (to.ends_with("/index.html") || to.ends_with("/index")) {
             return Err("it would redirect for ever. A single-page app needs `not_found_handling`".into());
         }
-        let target = Target { line: number, template: to.into(), status };
+        let target = RedirectTarget { line: number, template: to.into(), status };
         match Pattern::with_placeholders(&as_url_path(from))? {
             Pattern::Exact(path) if self.exact.len() < MAX_EXACT => {
                 _ = self.exact.entry(path).or_insert(target)

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct AssetSettings {
-    /// As it was written.
+    /// The folder, as the configuration spells it.
     pub directory: PathBuf,
     /// The name under which `env` has the files.
     pub binding: Option<String>,
@@ -21,7 +21,7 @@ pub struct AssetSettings {
 }
 
 impl AssetSettings {
-    /// For a folder that is named with nothing more.
+    /// The settings for a folder that is configured by its path alone.
     pub fn of_folder(directory: PathBuf) -> Self {
         Self { directory, binding: Some("ASSETS".into()), navigation_prefers_assets: true, ..Self::default() }
     }
@@ -33,11 +33,11 @@ pub enum HtmlHandling {
     /// `a.html` is `/a`, and `a/index.html` is `/a/`.
     #[default]
     AutoTrailingSlash,
-    /// Both are `/a/`.
+    /// `a.html` and `a/index.html` are both `/a/`.
     ForceTrailingSlash,
-    /// Both are `/a`.
+    /// `a.html` and `a/index.html` are both `/a`.
     DropTrailingSlash,
-    /// Each has only its own name.
+    /// A file is served only under its full name.
     None,
 }
 

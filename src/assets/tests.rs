@@ -1,3 +1,5 @@
+//! Tests of serving static files, on real directories.
+
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -15,7 +17,8 @@ fn site(files: &[&str], settings: AssetSettings) -> (TempDir, Assets, Vec<String
         fs::create_dir_all(directory.join(name).parent().unwrap()).unwrap();
         fs::write(directory.join(name), content).unwrap();
     }
-    let (reader, mut warnings) = (FileReader::within(&directory), Vec::new());
+    let reader = FileReader::within(&directory);
+    let mut warnings = Vec::new();
     let assets = Assets::open(AssetSettings { directory, ..settings }, None, &reader, &mut warnings).unwrap();
     (folder, assets, warnings)
 }
@@ -43,7 +46,8 @@ fn check(assets: &Assets, cases: &[(&str, &str)]) {
 #[test]
 fn each_html_handling_gives_a_page_one_url() {
     use HtmlHandling::*;
-    let (file, index) = ("200 file.html", "200 folder/index.html");
+    let file = "200 file.html";
+    let index = "200 folder/index.html";
     let paths = [
         "/file",
         "/file.html",

@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use super::dev::DevArgs;
-use super::engine::Engine;
+use super::engine::EngineArgs;
 use super::lab::LabArgs;
 use super::serve::ServeArgs;
 
@@ -41,14 +41,14 @@ pub struct Args {
     #[arg(short, short_alias = 'V', long, action = clap::ArgAction::Version)]
     version: (),
     #[command(flatten)]
-    pub options: Options,
+    pub options: RunOptions,
     #[arg(trailing_var_arg = true, hide = true, value_name = "FILE")]
     pub program: Vec<String>,
 }
 
-// What `ISOPROC_OPTIONS` may hold too.
+// The options that `ISOPROC_OPTIONS` may hold too. This is not a doc comment, which clap would print as help.
 #[derive(clap::Args)]
-pub struct Options {
+pub struct RunOptions {
     /// Load a CommonJS module first, in workers too
     #[arg(short, long, value_name = "MODULE")]
     pub require: Vec<String>,
@@ -62,7 +62,7 @@ pub struct Options {
     #[arg(long, value_name = "FORMAT", value_parser = ["commonjs", "module"])]
     pub input_type: Option<String>,
 
-    // Stacks follow source maps without it.
+    // Accepted for Node's sake. Stack traces always follow source maps.
     #[arg(long, hide = true)]
     enable_source_maps: bool,
     #[arg(long, hide = true, aliases = ["inspect-brk", "inspect-wait", "inspect-port"])]
@@ -74,24 +74,24 @@ pub struct Options {
     loader: Option<String>,
 
     #[command(flatten)]
-    pub engine: Engine,
+    pub engine: EngineArgs,
 }
 
 pub enum Command {
     Run(Box<Args>),
-    /// With the arguments that it was read from.
+    /// `Serve` and `Dev` also carry the raw arguments, which are passed on to worker processes.
     Serve(Box<ServeArgs>, Vec<OsString>),
     Dev(Box<DevArgs>, Vec<OsString>),
     Lab(Box<LabArgs>),
     Builtins,
 }
 
-/// Exits with a message if the arguments are wrong.
+/// Parses the process's arguments, and exits with a message if they are wrong.
 pub fn parse() -> Command {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     words.splice(1..1, words_from_environment());
     let args = Args::parse_from(&words);
-    // Options may come on both sides of a command's name, so it is taken out and the rest read again.
+    // Options may come on both sides of a command's name, so the name is removed and the rest is parsed again.
     let command = args.program.first().filter(|_| args.eval.is_none() && args.print.is_none());
     let command = command.map(String::as_str);
     if matches!(command, Some("run" | "serve" | "dev" | "lab")) {
@@ -122,7 +122,7 @@ fn words_from_environment() -> Vec<OsString> {
         .no_binary_name(true)
         .disable_help_flag(true)
         .args_override_self(true);
-    <Options as clap::Args>::augment_args(grammar).get_matches_from(&words);
+    <RunOptions as clap::Args>::augment_args(grammar).get_matches_from(&words);
     words.into_iter().map(OsString::from).collect()
 }
 
@@ -130,7 +130,7 @@ pub fn fail(message: &str) -> ! {
     Args::command().error(ErrorKind::InvalidValue, message).exit()
 }
 
-impl Options {
+impl RunOptions {
     /// Why one of Node's options cannot be honoured, if it was given.
     pub fn refusal(&self) -> Option<&'static str> {
         let refusals = [

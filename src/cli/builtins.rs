@@ -1,4 +1,4 @@
-//! `isoproc builtins`.
+//! `isoproc builtins`, which lists the builtin modules and the native bindings.
 
 use std::io::Write;
 
@@ -22,7 +22,7 @@ pub fn main() -> u8 {
     });
     let native = BINDINGS.iter().map(|binding| row(binding.name, "native", "no"));
     let table = row("NAME", "KIND", "SNAPSHOT") + &public.chain(private).chain(native).collect::<String>();
-    // It fails when the reader has seen enough.
+    // The write fails if the reader has closed the pipe, as `head` does.
     let _ = std::io::stdout().write_all(table.as_bytes());
     0
 }

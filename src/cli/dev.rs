@@ -1,4 +1,4 @@
-//! `isoproc dev`.
+//! `isoproc dev`, which serves one project and reloads it on save.
 
 use std::ffi::OsString;
 use std::net::SocketAddr;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
-use super::engine::Engine;
+use super::engine::EngineArgs;
 use super::serve::{address, run_server};
 use crate::serve::{DevProject, LogFormat, Mode, Options};
 
@@ -29,7 +29,7 @@ pub struct DevArgs {
     #[arg(long, hide = true)]
     worker: bool,
     #[command(flatten)]
-    engine: Engine,
+    engine: EngineArgs,
 }
 
 /// `words` are the arguments from which `args` came.

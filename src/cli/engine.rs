@@ -7,7 +7,7 @@ use crate::runtime::Launcher;
 use crate::sched::{Config, Knobs, Procs};
 
 #[derive(clap::Args)]
-pub struct Engine {
+pub struct EngineArgs {
     /// Boot from source, to debug the bootstrap
     #[arg(long)]
     no_snapshot: bool,
@@ -33,7 +33,7 @@ pub struct Engine {
     pub trace: Option<PathBuf>,
 }
 
-impl Engine {
+impl EngineArgs {
     pub fn start(&self, config: &Config) -> Launcher {
         if self.no_snapshot { Launcher::without_snapshot(config) } else { Launcher::new(config) }
     }

@@ -1,4 +1,4 @@
-//! What every command does to its process: complaining, raising limits and exiting.
+//! What every command does to its process: printing errors, raising limits and exiting.
 
 use std::fmt::Display;
 use std::io::Write;
@@ -16,22 +16,23 @@ pub fn warn(reason: impl Display) {
     let _ = std::io::stderr().write_all(format!("isoproc: {reason}\n").as_bytes());
 }
 
-/// Ends the process from any M. It runs no C++ destructors, since other threads are still inside V8.
+/// Ends the process from any M. No C++ destructors run, since other threads are still inside V8.
 pub fn exit(code: i32) -> ! {
     restore_terminal();
     sched::finish_observing();
-    // SAFETY: output is unbuffered, so there is nothing to flush.
+    // SAFETY: `_exit` has no preconditions. It flushes nothing, which loses nothing because output is unbuffered.
     unsafe { libc::_exit(code) }
 }
 
 /// Raises a soft limit towards `wanted`, and returns whether it got there.
 pub fn raise_limit(resource: libc::__rlimit_resource_t, wanted: libc::rlim_t) -> bool {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: `limit` is valid for both calls. If either fails, the old limit stays.
-    unsafe {
-        libc::getrlimit(resource, &mut limit) == 0 && {
-            limit.rlim_cur = limit.rlim_cur.max(wanted.min(limit.rlim_max));
-            libc::setrlimit(resource, &limit) == 0 && limit.rlim_cur >= wanted
-        }
+    // SAFETY: `getrlimit` needs a pointer to a writable `rlimit`, and `limit` is one.
+    if unsafe { libc::getrlimit(resource, &mut limit) } != 0 {
+        return false;
     }
+    limit.rlim_cur = limit.rlim_cur.max(wanted.min(limit.rlim_max));
+    // SAFETY: `setrlimit` needs a pointer to an initialized `rlimit`, and `limit` is one.
+    let is_set = unsafe { libc::setrlimit(resource, &limit) } == 0;
+    is_set && limit.rlim_cur >= wanted
 }

@@ -11,7 +11,7 @@ use crate::runtime::{Error, Script};
 use crate::sched::observe::trace::TraceFile;
 use crate::sched::{Config, Observer, STACK_SIZE};
 
-/// The same as for a mistake that the parser finds.
+/// The exit code for a bad option, which is the one that clap uses.
 const BAD_OPTION: u8 = 2;
 
 /// What a shell reports for a program that aborted, as Node does when it runs out of memory.
@@ -25,7 +25,8 @@ pub fn main(args: &Args) -> u8 {
         Ok(script) => script,
         Err(error) => return fail(format_args!("cannot read the script from standard input: {error}"), 1),
     };
-    // As Node does. Rust's own start-up has opened `/dev/null` on a closed descriptor 0 to 2, and ignores `SIGPIPE`.
+    // Node raises this limit too. Rust's own start-up does the rest of what Node's does: it opens `/dev/null` on a
+    // closed descriptor 0 to 2, and ignores `SIGPIPE`.
     raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
     let config = match args.options.engine.trace.as_deref().map(start_trace).transpose() {
         Ok(observer) => Config { observer, ..args.options.engine.config() },
@@ -72,8 +73,10 @@ fn script(args: &Args) -> io::Result<Script> {
     };
     let script = options.require.iter().fold(script, Script::require);
     let script = options.import.iter().fold(script, Script::import);
-    let script = options.env_file.iter().fold(script, Script::env_file);
-    let script = options.input_type.iter().fold(script, |script, format| script.module(format == "module"));
+    let mut script = options.env_file.iter().fold(script, Script::env_file);
+    if let Some(format) = &options.input_type {
+        script = script.module(format == "module");
+    }
     Ok(script.print(args.print.is_some()).check_only(args.check))
 }
 
@@ -81,7 +84,8 @@ fn read_stdin() -> io::Result<String> {
     /// The loader's limit for a file.
     const LIMIT: u64 = 128 << 20;
     let mut bytes = Vec::new();
-    if io::stdin().take(LIMIT + 1).read_to_end(&mut bytes)? as u64 > LIMIT {
+    let length = io::stdin().take(LIMIT + 1).read_to_end(&mut bytes)?;
+    if length as u64 > LIMIT {
         return Err(io::Error::other("it is over the limit of 128 MiB"));
     }
     Ok(encoding_rs::UTF_8.decode_with_bom_removal(&bytes).0.into_owned())

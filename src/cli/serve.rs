@@ -1,4 +1,4 @@
-//! `isoproc serve`.
+//! `isoproc serve`, which runs the multi-tenant server or one of its worker processes.
 
 use std::ffi::OsString;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::Parser;
 
-use super::engine::Engine;
+use super::engine::EngineArgs;
 use super::process::{fail, raise_limit};
 use crate::sched::observe::trace::TraceFile;
 use crate::serve::{self, AccessLog, Check, LogFormat, Mode, Options};
@@ -42,7 +42,7 @@ pub struct ServeArgs {
     #[arg(long, hide = true)]
     worker: bool,
     #[command(flatten)]
-    engine: Engine,
+    engine: EngineArgs,
 }
 
 /// `words` are the arguments from which `args` came.
@@ -51,14 +51,20 @@ pub fn main(args: ServeArgs, words: Vec<OsString>) -> u8 {
 }
 
 /// Runs the supervisor with these options, or one of its worker processes.
-pub fn run_server(engine: &Engine, is_worker: bool, options: impl FnOnce() -> Result<Options, String>) -> u8 {
+pub fn run_server(
+    engine: &EngineArgs,
+    is_worker: bool,
+    options: impl FnOnce() -> Result<Options, String>,
+) -> u8 {
     raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
     let supervise = || {
         if !engine.config().knobs.preemption {
             return Err("serve cannot enforce limits without preemption: leave preempt=off and cooperative out of --sched".into());
         }
-        // Each worker adds its own events.
-        engine.trace.as_deref().map(TraceFile::create).transpose().map_err(|error| error.to_string())?;
+        // The supervisor only creates the trace file. Each worker process adds its own events.
+        if let Some(path) = &engine.trace {
+            TraceFile::create(path).map_err(|error| error.to_string())?;
+        }
         serve::supervise(options()?).map_err(|error| error.to_string())
     };
     let outcome = if is_worker {
@@ -111,13 +117,12 @@ fn options(args: &ServeArgs, words: Vec<OsString>) -> Result<Options, String> {
 }
 
 fn admin_token(file: Option<PathBuf>) -> Result<Option<String>, String> {
-    let read = |path: PathBuf| {
-        std::fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))
+    let bytes = match file {
+        Some(path) => {
+            Some(std::fs::read(&path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
+        }
+        None => std::env::var_os("ISOPROC_ADMIN_TOKEN").map(OsString::into_encoded_bytes),
     };
-    let bytes = file
-        .map(read)
-        .transpose()?
-        .or_else(|| Some(std::env::var_os("ISOPROC_ADMIN_TOKEN")?.into_encoded_bytes()));
     match bytes.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.trim().to_owned()) {
         Some(token) if token.is_empty() => Err("the admin token is empty".into()),
         token => Ok(token),

@@ -4,7 +4,7 @@ use brotli::enc::StandardAlloc;
 use brotli::enc::encode::{BrotliEncoderOperation, BrotliEncoderParameter, BrotliEncoderStateStruct};
 use brotli::{BrotliDecompressStream, BrotliResult, BrotliState};
 
-use super::{Codec, Engine, Error, Flush, Progress};
+use super::{Codec, CodecBackend, CodecProgress, Error, Flush};
 
 /// Each parameter is one of the `BROTLI_PARAM_` numbers up to 5, and its value.
 pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Result<Codec, Error> {
@@ -23,24 +23,27 @@ pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Resul
         };
         state.set_parameter(parameter, value);
     }
-    Ok(Codec(Box::new(Encoder(state))))
+    Ok(Codec(Box::new(BrotliEncoder(state))))
 }
 
 pub fn brotli_decoder() -> Codec {
     let heap = StandardAlloc::default();
-    Codec(Box::new(Decoder(BrotliState::new_strict(heap, heap, heap))))
+    Codec(Box::new(BrotliDecoder(BrotliState::new_strict(heap, heap, heap))))
 }
 
-struct Encoder(BrotliEncoderStateStruct<StandardAlloc>);
+struct BrotliEncoder(BrotliEncoderStateStruct<StandardAlloc>);
 
-impl Engine for Encoder {
-    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<Progress, Error> {
+impl CodecBackend for BrotliEncoder {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, Error> {
         let operation = match flush {
             Flush::None => BrotliEncoderOperation::BROTLI_OPERATION_PROCESS,
             Flush::Finish => BrotliEncoderOperation::BROTLI_OPERATION_FINISH,
             _ => BrotliEncoderOperation::BROTLI_OPERATION_FLUSH,
         };
-        let (mut left, mut room, mut read, mut written) = (input.len(), output.len(), 0, 0);
+        let mut left = input.len();
+        let mut room = output.len();
+        let mut read = 0;
+        let mut written = 0;
         let worked = self.0.is_finished()
             || self.0.compress_stream(
                 operation,
@@ -53,24 +56,25 @@ impl Engine for Encoder {
                 &mut None,
                 &mut |_, _, _, _| (),
             );
-        let progress = Progress { read, written, ended: self.0.is_finished() };
-        worked.then_some(progress).ok_or(Error::new(
-            "ERR_BROTLI_COMPRESSION_FAILED",
-            -1,
-            "Compression failed",
-        ))
+        if !worked {
+            return Err(Error::new("ERR_BROTLI_COMPRESSION_FAILED", -1, "Compression failed"));
+        }
+        Ok(CodecProgress { read, written, ended: self.0.is_finished() })
     }
 }
 
-struct Decoder(BrotliState<StandardAlloc, StandardAlloc, StandardAlloc>);
+struct BrotliDecoder(BrotliState<StandardAlloc, StandardAlloc, StandardAlloc>);
 
-impl Engine for Decoder {
+impl CodecBackend for BrotliDecoder {
     fn window_in_use(&self) -> usize {
         (if self.0.rb_roundtrips > 0 { self.0.ringbuffer_size } else { self.0.pos }) as usize
     }
 
-    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<Progress, Error> {
-        let (mut left, mut room, mut read, mut written) = (input.len(), output.len(), 0, 0);
+    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, Error> {
+        let mut left = input.len();
+        let mut room = output.len();
+        let mut read = 0;
+        let mut written = 0;
         match BrotliDecompressStream(
             &mut left,
             &mut read,
@@ -86,7 +90,9 @@ impl Engine for Decoder {
                 errno: self.0.error_code as i32,
                 message: "Decompression failed",
             }),
-            result => Ok(Progress { read, written, ended: matches!(result, BrotliResult::ResultSuccess) }),
+            result => {
+                Ok(CodecProgress { read, written, ended: matches!(result, BrotliResult::ResultSuccess) })
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Inflate, InflateError, InflateFlush, Status, Strategy};
 
-use super::{Codec, Engine, Error, Flush, Progress};
+use super::{Codec, CodecBackend, CodecProgress, Error, Flush};
 
 const GZIP_MAGIC: u8 = 0x1f;
 
@@ -17,7 +17,7 @@ pub enum Framing {
     Detect,
 }
 
-/// As zlib defines them. A decoder uses only the window and the dictionary.
+/// The options of deflate, as zlib defines them. A decoder uses only the window and the dictionary.
 pub struct DeflateOptions {
     pub window_bits: u8,
     pub level: i32,
@@ -40,7 +40,7 @@ pub fn deflater(framing: Framing, options: DeflateOptions) -> Result<Codec, Erro
     else {
         return Err(Error::stream());
     };
-    // No encoder has a window of 8 bits, and 9 refer no further back than 8 allow.
+    // zlib's encoder has no 8-bit window. With 9 bits it refers no further back than an 8-bit decoder allows.
     let bits = i32::from(window_bits.max(9));
     let window_bits = match framing {
         Framing::Raw => -bits,
@@ -57,7 +57,7 @@ pub fn deflater(framing: Framing, options: DeflateOptions) -> Result<Codec, Erro
     Ok(Codec(Box::new(Deflater { state, ended: false })))
 }
 
-/// A window of 0 bits is the one that the header names.
+/// A decoder. With `window_bits` of 0, it accepts whatever window the stream's header names.
 pub fn inflater(framing: Framing, options: DeflateOptions) -> Result<Codec, Error> {
     let window_bits = match options.window_bits {
         0 => 15,
@@ -76,10 +76,10 @@ struct Deflater {
     ended: bool,
 }
 
-impl Engine for Deflater {
-    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<Progress, Error> {
+impl CodecBackend for Deflater {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, Error> {
         if self.ended {
-            return Ok(Progress { read: 0, written: 0, ended: true });
+            return Ok(CodecProgress { read: 0, written: 0, ended: true });
         }
         let flush = match flush {
             Flush::None => DeflateFlush::NoFlush,
@@ -89,11 +89,13 @@ impl Engine for Deflater {
             Flush::Finish => DeflateFlush::Finish,
             Flush::Block => DeflateFlush::Block,
         };
-        let (read, written) = (self.state.total_in(), self.state.total_out());
-        self.ended =
-            self.state.compress(input, output, flush).map_err(|_| Error::stream())? == Status::StreamEnd;
-        let (read, written) = (self.state.total_in() - read, self.state.total_out() - written);
-        Ok(Progress { read: read as usize, written: written as usize, ended: self.ended })
+        let in_before = self.state.total_in();
+        let out_before = self.state.total_out();
+        let status = self.state.compress(input, output, flush).map_err(|_| Error::stream())?;
+        self.ended = status == Status::StreamEnd;
+        let read = self.state.total_in() - in_before;
+        let written = self.state.total_out() - out_before;
+        Ok(CodecProgress { read: read as usize, written: written as usize, ended: self.ended })
     }
 
     fn set_level(&mut self, level: i32) -> Result<(), Error> {
@@ -117,10 +119,11 @@ fn inflate_state(framing: Framing, window_bits: u8) -> Inflate {
     }
 }
 
-impl Engine for Inflater {
-    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<Progress, Error> {
-        let (read, written) = (self.state.total_in(), self.state.total_out());
-        if self.framing == Framing::Detect && read == 0 && input.first() == Some(&GZIP_MAGIC) {
+impl CodecBackend for Inflater {
+    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, Error> {
+        let in_before = self.state.total_in();
+        let out_before = self.state.total_out();
+        if self.framing == Framing::Detect && in_before == 0 && input.first() == Some(&GZIP_MAGIC) {
             self.framing = Framing::Gzip;
         }
         let ended = match self.state.decompress(input, output, InflateFlush::NoFlush) {
@@ -141,8 +144,9 @@ impl Engine for Inflater {
             }
             Err(_) => return Err(Error::stream()),
         };
-        let (read, written) = (self.state.total_in() - read, self.state.total_out() - written);
-        Ok(Progress { read: read as usize, written: written as usize, ended })
+        let read = self.state.total_in() - in_before;
+        let written = self.state.total_out() - out_before;
+        Ok(CodecProgress { read: read as usize, written: written as usize, ended })
     }
 
     /// Zeroes after a gzip member are padding, as on tape. Anything else must be another member.

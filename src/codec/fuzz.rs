@@ -1,10 +1,10 @@
-//! Stepping changes nothing: not the size of the input's pieces, the limit on output, or a flush.
+//! Fuzzes the codecs: the data must not depend on the size of the input's pieces, the limit on output, or flushes.
 
 use super::*;
 use crate::fuzz::{self, Rng, pick, size};
 
 #[derive(Debug)]
-struct Case {
+struct CodecCase {
     /// An index into `FRAMINGS`, or past its end for Brotli.
     kind: usize,
     level: u8,
@@ -15,7 +15,7 @@ struct Case {
 
 const FRAMINGS: [Framing; 3] = [Framing::Raw, Framing::Zlib, Framing::Gzip];
 
-impl Case {
+impl CodecCase {
     fn new(rng: &mut Rng) -> Self {
         Self {
             kind: rng.usize(..=FRAMINGS.len()),
@@ -66,7 +66,7 @@ fn drive(mut codec: Codec, mut input: &[u8], flushes: &[Flush], rng: &mut Rng) -
 
 #[test]
 fn round_trip() {
-    fuzz::run(60, Case::new, |case| {
+    fuzz::run(60, CodecCase::new, |case| {
         let rng = &mut Rng::with_seed(case.pace);
         assert!(case.decode(&case.encode(rng), rng).unwrap() == case.data);
     });
@@ -74,7 +74,7 @@ fn round_trip() {
 
 #[test]
 fn damage() {
-    fuzz::run(60, Case::new, |case| {
+    fuzz::run(60, CodecCase::new, |case| {
         let rng = &mut Rng::with_seed(case.pace);
         let intact = case.encode(rng);
         let cut = case.decode(&intact[..rng.usize(..intact.len())], rng);

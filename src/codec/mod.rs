@@ -40,24 +40,27 @@ pub struct Step {
     pub output: Vec<u8>,
     /// How much of the input was taken.
     pub read: usize,
-    /// The data has come to its end. Input that is left over is no part of it.
+    /// The compressed stream has ended. Any input that is left over is not part of the stream.
     pub ended: bool,
 }
 
 /// An encoder or a decoder.
-pub struct Codec(Box<dyn Engine>);
+pub struct Codec(Box<dyn CodecBackend>);
 
 impl Codec {
-    /// Makes at most `limit` bytes. If it makes that many, call it again with the rest of the input, even if
-    /// there is none. If fewer, the input has been taken and flushed, or the data has ended.
+    /// Produces at most `limit` bytes. If a step produces that many, call `step` again with the rest of the input,
+    /// even if the rest is empty. If it produces fewer, the input has been consumed and flushed, or the stream has
+    /// ended.
     pub fn step(&mut self, input: &[u8], flush: Flush, limit: usize) -> Result<Step, Error> {
-        let (mut step, mut written) = (Step { output: Vec::new(), read: 0, ended: false }, 0);
+        let mut step = Step { output: Vec::new(), read: 0, ended: false };
+        let mut written = 0;
         while written < limit {
             if written == step.output.len() {
                 step.output.resize((written.max(input.len()) * 2 + 256).min(limit), 0);
             }
             let progress = self.0.run(&input[step.read..], &mut step.output[written..], flush)?;
-            (step.read, step.ended) = (step.read + progress.read, progress.ended);
+            step.read += progress.read;
+            step.ended = progress.ended;
             written += progress.written;
             let starved = step.read == input.len() && written < step.output.len();
             if step.ended && !self.0.restart(&input[step.read..]) {
@@ -86,10 +89,11 @@ impl Codec {
     }
 }
 
-trait Engine: Send {
-    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<Progress, Error>;
+/// One compression library's encoder or decoder, as a [`Codec`] drives it.
+trait CodecBackend: Send {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, Error>;
 
-    /// Called at the end of the data. Begins again if what follows is more of it.
+    /// Called at the end of a stream. If `rest` begins another stream, resets the decoder and returns true.
     fn restart(&mut self, _rest: &[u8]) -> bool {
         false
     }
@@ -103,7 +107,7 @@ trait Engine: Send {
     }
 }
 
-struct Progress {
+struct CodecProgress {
     read: usize,
     written: usize,
     ended: bool,

@@ -16,19 +16,20 @@ const LONGEST: Duration = Duration::from_secs(3600);
 /// A comparison. Every contender runs at every number of Ps and every load, `repeats` times.
 #[derive(Clone, Debug)]
 pub struct Experiment {
-    /// From 1 to 8. By default, the presets.
+    /// The schedulers to compare, from 1 to 8 of them. By default, the presets.
     pub contenders: Vec<Contender>,
-    /// By default, one P for each CPU.
+    /// The numbers of Ps to try. By default, one P for each CPU.
     pub procs: Vec<Procs>,
     /// The CPU time on offer, as parts of what the Ps can do. With none, the workload keeps its own.
     pub loads: Vec<f64>,
-    /// Each repeat has other arrivals, which are the same for all contenders.
+    /// How many runs to make of each combination. Each repeat has different arrivals, which are the same for all
+    /// contenders.
     pub repeats: usize,
     /// How long each run is measured for.
     pub duration: Duration,
-    /// How long it runs before that.
+    /// How long each run goes on before the measurement starts.
     pub warmup: Duration,
-    /// For arrivals and service times, and for the simulator's choices.
+    /// The seed for arrivals and service times, and for the simulator's choices.
     pub seed: u64,
     /// Run in virtual time, with these costs.
     pub simulate: Option<Costs>,
@@ -41,11 +42,13 @@ pub struct Experiment {
 pub struct Contender {
     /// The heading of its column. It may be any text.
     pub name: String,
-    /// Without `procs`, which the experiment sets. Its observer hears all its runs.
+    /// The scheduler's configuration, without `procs`, which the experiment sets. Its observer gets the events of all
+    /// the contender's runs.
     pub config: Config,
 }
 
-/// What an experiment runs: a [`Workload`](super::Workload), or a program that a [`Recorder`](super::Recorder) watches.
+/// What an experiment runs: a [`Workload`](super::Workload), or a program that a [`Recorder`](super::Recorder)
+/// watches.
 pub trait Subject {
     /// The title of the report.
     fn name(&self) -> &str;
@@ -60,15 +63,15 @@ pub trait Subject {
 /// One run that an experiment calls for.
 #[derive(Clone, Copy, Debug)]
 pub struct Trial<'a> {
-    /// The whole.
+    /// The experiment that this run belongs to.
     pub experiment: &'a Experiment,
-    /// Who runs.
+    /// The scheduler under test.
     pub contender: &'a Contender,
-    /// On how many Ps.
+    /// The number of Ps.
     pub procs: Procs,
-    /// Under what load, if not the workload's own.
+    /// The load, or `None` for the workload's own.
     pub load: Option<f64>,
-    /// From 0.
+    /// The number of the repeat, from 0.
     pub repeat: usize,
 }
 
@@ -119,7 +122,7 @@ impl Experiment {
         Ok(Report { subject: subject.name().into(), experiment: self.clone(), points })
     }
 
-    /// How many runs it makes.
+    /// How many runs the experiment makes.
     pub fn runs(&self) -> usize {
         let factors = [self.contenders.len(), self.procs.len(), self.loads.len().max(1), self.repeats];
         factors.into_iter().fold(1, usize::saturating_mul)
@@ -196,7 +199,7 @@ impl Contender {
 }
 
 impl Trial<'_> {
-    /// The contender's, with the number of Ps.
+    /// The contender's configuration, with this trial's number of Ps.
     pub fn config(&self) -> Config {
         Config { procs: Some(self.procs), ..self.contender.config.clone() }
     }

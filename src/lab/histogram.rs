@@ -20,9 +20,11 @@ impl Histogram {
         *self.0.entry(time / step * step + step / 2).or_default() += 1;
     }
 
-    /// Counts all of another's.
+    /// Adds all the counts of `other`.
     pub fn merge(&mut self, other: &Self) {
-        other.buckets().for_each(|(time, count)| *self.0.entry(time).or_default() += count);
+        for (time, count) in other.buckets() {
+            *self.0.entry(time).or_default() += count;
+        }
     }
 
     /// How many times there are.
@@ -35,7 +37,7 @@ impl Histogram {
         self.0.iter().map(|(&time, &count)| (time, count))
     }
 
-    /// The least time that `percent` of them do not exceed.
+    /// The least time that `percent` of the counted times do not exceed.
     pub fn percentile(&self, percent: f64) -> Option<Nanos> {
         let mut rank = (self.count() as f64 * percent / 100.0).ceil() as u64;
         self.buckets().find_map(|(time, count)| {
@@ -44,7 +46,7 @@ impl Histogram {
         })
     }
 
-    /// Their mean.
+    /// The mean of the counted times.
     pub fn mean(&self) -> Option<f64> {
         let sum: f64 = self.buckets().map(|(time, count)| time as f64 * count as f64).sum();
         (!self.0.is_empty()).then(|| sum / self.count() as f64)

@@ -43,11 +43,11 @@ pub enum Metric {
 pub struct Spread {
     /// The middle value.
     pub median: f64,
-    /// The least.
+    /// The least value.
     pub min: f64,
-    /// The greatest.
+    /// The greatest value.
     pub max: f64,
-    /// That of each repeat which has one.
+    /// The value in each repeat that has one.
     pub runs: Vec<f64>,
 }
 
@@ -76,7 +76,7 @@ impl Metric {
         Self::Unfinished,
     ];
 
-    /// Its value in one run, for one class or for all. `None` where it has no meaning.
+    /// The metric's value in one run, for one class or for all. `None` where the metric has no meaning.
     pub fn of(self, run: &Run, class: Option<&str>) -> Option<f64> {
         let tally = || run.tally(class);
         let rate =
@@ -119,7 +119,7 @@ impl Metric {
         .into()
     }
 
-    /// Its name in JSON.
+    /// The metric's name in JSON.
     pub(super) fn key(self) -> String {
         self.label().replace(' ', "_") + self.unit().0
     }
@@ -128,6 +128,7 @@ impl Metric {
         self.unit().1(value)
     }
 
+    /// The suffix of the metric's JSON name, and the function that formats its values.
     fn unit(self) -> (&'static str, fn(f64) -> String) {
         match self {
             Self::Throughput | Self::Steals | Self::Migrations | Self::Preemptions => {
@@ -147,7 +148,8 @@ impl Spread {
     pub(super) fn of(runs: Vec<f64>) -> Option<Self> {
         let mut sorted = runs.clone();
         sorted.sort_by(f64::total_cmp);
-        let (min, max) = (*sorted.first()?, *sorted.last()?);
+        let min = *sorted.first()?;
+        let max = *sorted.last()?;
         Some(Self {
             median: sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2]),
             min,
@@ -173,11 +175,13 @@ pub fn percent(part: f64) -> String {
     scaled(part * 100.0, &["%"])
 }
 
-/// About three digits, in the one of `units` that suits. Each is a thousand times the last.
+/// Formats `value` to about three digits, in the most suitable of `units`. Each unit is a thousand times the previous
+/// one.
 fn scaled(value: f64, units: &[&str]) -> String {
     if value >= 999.5 && units.len() > 1 {
         return scaled(value / 1000.0, &units[1..]);
     }
-    let scale = 10f64.powi([10.0, 100.0].iter().filter(|&&limit| value < limit).count() as i32);
+    let decimals = [10.0, 100.0].iter().filter(|&&limit| value < limit).count();
+    let scale = 10f64.powi(decimals as i32);
     format!("{}{}", (value * scale).round() / scale, units[0])
 }

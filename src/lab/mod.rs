@@ -21,7 +21,7 @@
 
 mod experiment;
 mod histogram;
-mod ledger;
+mod job_tracker;
 mod metric;
 mod real;
 mod recorder;

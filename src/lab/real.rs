@@ -16,7 +16,7 @@ use futures_lite::FutureExt;
 use futures_lite::future::Boxed;
 
 use super::experiment::Trial;
-use super::ledger::Ledger;
+use super::job_tracker::JobTracker;
 use super::recorder::Recorder;
 use super::run::Run;
 use super::workload::Workload;
@@ -24,13 +24,13 @@ use crate::sched::sim::{Arrival, Job, Step};
 use crate::sched::{self, Group, Hints, Nanos, Scheduler, Spawn, Wait, nanos, nanotime};
 
 /// Time for the scheduler to boot before the first arrival.
-const LEAD: Nanos = 5_000_000;
+const BOOT_TIME: Nanos = 5_000_000;
 
 /// How long after the cutoff to wait for the next job to return, should a policy have lost one.
-const PATIENCE: Duration = Duration::from_secs(5);
+const LOST_JOB_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What the jobs of a run share.
-struct Stage {
+struct RunContext {
     scheduler: Scheduler,
     groups: Vec<Arc<Group>>,
     origin: Nanos,
@@ -38,7 +38,7 @@ struct Stage {
 }
 
 pub fn run(workload: &Workload, trial: &Trial) -> io::Result<Run> {
-    let origin = nanotime() + LEAD;
+    let origin = nanotime() + BOOT_TIME;
     let (recorder, config) = Recorder::new(trial, Some(workload), origin);
     let (booted, scheduler) = mpsc::channel();
     let over = Arc::new(Mailboxes::default());
@@ -50,8 +50,8 @@ pub fn run(workload: &Workload, trial: &Trial) -> io::Result<Run> {
     let groups = workload.tenant_weights().into_iter().map(Group::new).collect();
     let cutoff = origin + trial.cutoff();
     let drive = move || {
-        let stage = Arc::new(Stage { scheduler: scheduler.recv().ok()?, groups, origin, cutoff });
-        let jobs = release(workload, trial, &stage);
+        let context = Arc::new(RunContext { scheduler: scheduler.recv().ok()?, groups, origin, cutoff });
+        let jobs = release(workload, trial, &context);
         over.send(0);
         Some(jobs)
     };
@@ -62,38 +62,46 @@ pub fn run(workload: &Workload, trial: &Trial) -> io::Result<Run> {
     })
 }
 
-fn release(workload: &Workload, trial: &Trial, stage: &Arc<Stage>) -> Run {
-    // SAFETY: it sets a number for this thread alone. The default would make each release 50 µs late.
+fn release(workload: &Workload, trial: &Trial, context: &Arc<RunContext>) -> Run {
+    // The default timer slack would make each release 50 µs late.
+    // SAFETY: `prctl` must get the arguments that its option expects. This option takes one integer and no pointer.
     unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) };
-    let mut ledger = Ledger::new(workload, trial);
+    let mut tracker = JobTracker::new(workload, trial);
     let (report, reports) = mpsc::channel();
     for (class, Arrival { at, job }) in workload.arrivals(trial) {
-        reports.try_iter().for_each(|(number, started, finished)| ledger.finish(number, started, finished));
-        let due = stage.origin + at;
+        for (number, started, finished) in reports.try_iter() {
+            tracker.finish(number, started, finished);
+        }
+        let due = context.origin + at;
         thread::sleep(Duration::from_nanos(due.saturating_sub(nanotime())));
         let now = nanotime();
-        if ledger.run.window.contains(&at) {
-            ledger.run.lateness.add(now.saturating_sub(due));
+        if tracker.run.window.contains(&at) {
+            tracker.run.lateness.add(now.saturating_sub(due));
         }
-        if now >= stage.cutoff {
-            ledger.turn_away(class, at);
-        } else if let Some(number) = ledger.admit(class, at) {
-            let (g, report, stage) = (stage.prepare(&job, due), report.clone(), stage.clone());
+        if now >= context.cutoff {
+            tracker.reject(class, at);
+        } else if let Some(number) = tracker.admit(class, at) {
+            let g = context.prepare(&job, due);
+            let report = report.clone();
+            let context = context.clone();
             g.spawn(async move {
-                let (origin, started) = (stage.origin, nanotime());
-                stage.perform(job.steps, Arc::default()).await;
+                let origin = context.origin;
+                let started = nanotime();
+                context.perform(job.steps, Arc::default()).await;
                 _ = report.send((number, started - origin, nanotime() - origin));
             });
         }
     }
     drop(report);
-    while let Ok((number, started, finished)) = reports.recv_timeout(stage.clamp(Nanos::MAX) + PATIENCE) {
-        ledger.finish(number, started, finished);
+    while let Ok((number, started, finished)) =
+        reports.recv_timeout(context.clamp(Nanos::MAX) + LOST_JOB_TIMEOUT)
+    {
+        tracker.finish(number, started, finished);
     }
-    ledger.close()
+    tracker.close()
 }
 
-impl Stage {
+impl RunContext {
     fn prepare(&self, job: &Job, due: Nanos) -> Spawn {
         Spawn::on(self.scheduler.clone(), job.name.clone())
             .group(self.groups[job.group].clone())
@@ -131,7 +139,9 @@ impl Stage {
         let until = nanos(sched::cpu_clock()) + time;
         let mut work = fastrand::Rng::with_seed(time);
         while nanos(sched::cpu_clock()) < until && nanotime() < self.cutoff {
-            (0..32).for_each(|_| _ = black_box(work.u64(..)));
+            for _ in 0..32 {
+                black_box(work.u64(..));
+            }
             sched::checkpoint();
         }
     }
@@ -142,7 +152,8 @@ impl Stage {
     }
 }
 
-/// Those of one job and its children: for each number, the messages in it and the one G that may wait for them.
+/// The numbered mailboxes of one job and its children. Each has a count of messages, and the one G that may wait for
+/// a message.
 #[derive(Default)]
 struct Mailboxes(Mutex<HashMap<u64, (usize, Option<Waker>)>>);
 
@@ -152,7 +163,9 @@ impl Mailboxes {
             *messages += 1;
             waiter.take()
         });
-        waiter.into_iter().for_each(Waker::wake);
+        if let Some(waiter) = waiter {
+            waiter.wake();
+        }
     }
 
     async fn receive(&self, number: u64) {

@@ -14,8 +14,9 @@ pub const TIMELINE_PROCS: usize = 16;
 const TIMELINE_SLICES: usize = 4_000;
 const TIMELINE_LENGTH: Nanos = 300_000_000;
 
-/// No event says that a G has ended, so each G's last P is kept until one this much younger displaces it.
-const REMEMBERED: usize = 1 << 17;
+/// The size of the table of each G's last P. No event says that a G has ended, so a G's slot is kept until a G whose
+/// id is this much greater takes it.
+const LAST_P_SLOTS: usize = 1 << 17;
 
 /// Measures any program on a scheduler, with its turns as the tasks. Gs whose names differ only in numbers
 /// are one class.
@@ -25,35 +26,36 @@ const REMEMBERED: usize = 1 << 17;
 /// use isoproc::sched;
 ///
 /// let experiment = &Experiment { warmup: Default::default(), ..Experiment::default() };
-/// let (contender, procs) = (&experiment.contenders[0], experiment.procs[0]);
+/// let contender = &experiment.contenders[0];
+/// let procs = experiment.procs[0];
 /// let (recorder, config) = Recorder::start(&Trial { experiment, contender, procs, load: None, repeat: 0 });
 /// config.block_on(async { sched::spawn("child 1", sched::yield_now()).await }).unwrap();
 /// assert_eq!(recorder.finish().tally(Some("child")).latency.count(), 2);
 /// ```
 pub struct Recorder {
-    /// `None` once it has finished.
-    state: Mutex<Option<State>>,
+    /// `None` once the recorder has finished.
+    state: Mutex<Option<RecorderState>>,
     next: Option<Arc<dyn Observer>>,
 }
 
-struct State {
+struct RecorderState {
     run: Run,
     /// The start of the run, on the scheduler's clock.
     origin: Nanos,
     /// The time of the latest event.
     now: Nanos,
-    /// The group of each class of a workload. A program has none, and each class is a party to itself.
+    /// The group of each class of a workload. `None` for a program, where each class is its own party for fairness.
     groups: Option<Vec<usize>>,
     keep_tasks: bool,
     shares: Shares,
-    queued: HashMap<u64, Turn>,
-    /// By P, with the time since which it has had the P.
-    running: Vec<Option<(Turn, Nanos)>>,
+    queued: HashMap<u64, RecordedTurn>,
+    /// For each P, the turn that is running and the time at which it got the P.
+    running: Vec<Option<(RecordedTurn, Nanos)>>,
     last_p: Vec<(u64, usize)>,
 }
 
 #[derive(Clone, Copy)]
-struct Turn {
+struct RecordedTurn {
     class: usize,
     ready: Nanos,
     started: Option<Nanos>,
@@ -65,13 +67,14 @@ impl Recorder {
         Self::new(trial, None, nanotime())
     }
 
-    /// With a workload it counts no tasks, since those are the jobs.
+    /// With a workload, the recorder counts no tasks: the tasks are the jobs, which `JobTracker` counts.
     pub(super) fn new(trial: &Trial, workload: Option<&Workload>, origin: Nanos) -> (Arc<Self>, Config) {
-        let (window, procs) = (trial.window(), trial.procs.get());
+        let window = trial.window();
+        let procs = trial.procs.get();
         let timeline_end = window.end.min(window.start + TIMELINE_LENGTH);
         let classes = workload.map(Workload::tallies).unwrap_or_default();
         let weights = workload.map(Workload::total_weights).unwrap_or_default();
-        let state = State {
+        let state = RecorderState {
             run: Run { window, timeline_end, classes, ..Run::default() },
             origin,
             now: 0,
@@ -80,7 +83,7 @@ impl Recorder {
             shares: Shares::new(procs, weights.into_iter().map(|weight| weight as f64)),
             queued: HashMap::new(),
             running: vec![None; procs],
-            last_p: vec![(0, 0); REMEMBERED],
+            last_p: vec![(0, 0); LAST_P_SLOTS],
         };
         let config = trial.config();
         let recorder = Arc::new(Self { state: Mutex::new(Some(state)), next: config.observer.clone() });
@@ -94,7 +97,9 @@ impl Recorder {
         let now = nanotime().saturating_sub(state.origin);
         let Run { window, exited, timeline_end, .. } = &mut state.run;
         if now < window.end {
-            (*exited, window.end, *timeline_end) = (Some(now), now, now.min(*timeline_end));
+            *exited = Some(now);
+            window.end = now;
+            *timeline_end = now.min(*timeline_end);
         }
         state.advance(now);
         let running = state.running.iter().flatten().map(|(turn, _)| turn);
@@ -108,14 +113,14 @@ impl Recorder {
         state.close()
     }
 
-    /// Adds what was seen to a workload's count of its jobs.
+    /// Combines the scheduler's measurements with `jobs`, a workload's count of its jobs.
     pub(super) fn complete(&self, jobs: Run) -> Run {
-        let seen = self.lock().take().map(State::close).unwrap_or_default();
+        let seen = self.lock().take().map(RecorderState::close).unwrap_or_default();
         let Run { classes, tasks, lateness, load, .. } = jobs;
         Run { classes, tasks, lateness, load, ..seen }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<State>> {
+    fn lock(&self) -> MutexGuard<'_, Option<RecorderState>> {
         self.state.lock().expect("a panic in an observer aborts")
     }
 }
@@ -131,19 +136,19 @@ impl Observer for Recorder {
     }
 }
 
-impl State {
+impl RecorderState {
     fn observe(&mut self, now: Nanos, event: Event) {
         self.advance(now);
         let weight = u64::from(self.run.window.contains(&now));
         match event {
             Event::Ready { g, .. } => {
                 if let Some(class) = self.class_of(g) {
-                    self.queue(g, Turn { class, ready: now, started: None });
+                    self.queue(g, RecordedTurn { class, ready: now, started: None });
                 }
             }
             Event::Run { g, p } => {
                 let (id, last) =
-                    std::mem::replace(&mut self.last_p[g.id() as usize % REMEMBERED], (g.id(), p));
+                    std::mem::replace(&mut self.last_p[g.id() as usize % LAST_P_SLOTS], (g.id(), p));
                 self.run.migrations += weight * u64::from(id == g.id() && last != p);
                 self.start(g, p, now);
             }
@@ -171,25 +176,29 @@ impl State {
         self.now = self.now.max(now);
     }
 
-    fn queue(&mut self, g: &G, turn: Turn) {
+    fn queue(&mut self, g: &G, turn: RecordedTurn) {
         if self.queued.insert(g.id(), turn).is_none() {
             self.party(turn).queued += 1;
         }
     }
 
     fn start(&mut self, g: &G, p: usize, now: Nanos) {
-        let queued = self.queued.remove(&g.id()).inspect(|&turn| self.party(turn).queued -= 1);
-        // A G that comes back from a blocking call was never said to be ready.
-        let turn = queued.or_else(|| Some(Turn { class: self.class_of(g)?, ready: now, started: None }));
+        let queued = self.queued.remove(&g.id());
+        if let Some(turn) = queued {
+            self.party(turn).queued -= 1;
+        }
+        // A G that comes back from a blocking call runs without a `Ready` event.
+        let turn =
+            queued.or_else(|| Some(RecordedTurn { class: self.class_of(g)?, ready: now, started: None }));
         let Some(turn) = turn else { return };
         // A program may add Ps.
         self.running.resize(self.running.len().max(p + 1), None);
         self.stop(p, now);
         self.party(turn).running += 1;
-        self.running[p] = Some((Turn { started: turn.started.or(Some(now)), ..turn }, now));
+        self.running[p] = Some((RecordedTurn { started: turn.started.or(Some(now)), ..turn }, now));
     }
 
-    fn stop(&mut self, p: usize, now: Nanos) -> Option<Turn> {
+    fn stop(&mut self, p: usize, now: Nanos) -> Option<RecordedTurn> {
         let (turn, since) = self.running.get_mut(p)?.take()?;
         self.party(turn).running -= 1;
         let Run { timeline, timeline_end, window, .. } = &mut self.run;
@@ -203,7 +212,7 @@ impl State {
         Some(turn)
     }
 
-    fn party(&mut self, turn: Turn) -> &mut Party {
+    fn party(&mut self, turn: RecordedTurn) -> &mut Party {
         &mut self.shares.parties[self.groups.as_ref().map_or(turn.class, |groups| groups[turn.class])]
     }
 
@@ -228,7 +237,9 @@ impl State {
     fn close(mut self) -> Run {
         let Range { start, end } = self.run.window;
         self.advance(end);
-        (0..self.running.len()).for_each(|p| _ = self.stop(p, end));
+        for p in 0..self.running.len() {
+            self.stop(p, end);
+        }
         let utilisation = self.shares.utilisation(end.saturating_sub(start));
         Run { fairness: self.shares.fairness(), utilisation, ..self.run }
     }

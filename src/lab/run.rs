@@ -12,7 +12,7 @@ use crate::sched::Nanos;
 pub struct Run {
     /// The time that was measured.
     pub window: Range<Nanos>,
-    /// One for each class of task.
+    /// One tally for each class of task.
     pub classes: Vec<Tally>,
     /// A workload's CPU time on offer, as a part of what the Ps can do.
     pub load: Option<f64>,
@@ -28,20 +28,20 @@ pub struct Run {
     pub migrations: u64,
     /// Turns that gave way when asked.
     pub preemptions: u64,
-    /// How late jobs were handed to the real scheduler. It is part of their delay and latency.
+    /// How late jobs were handed to the real scheduler. This lateness is part of each job's delay and latency.
     pub lateness: Histogram,
     /// The first turns on the first Ps. A report keeps them only for the first repeat of its last point.
     pub timeline: Vec<Slice>,
     /// The time up to which the timeline is complete.
     pub timeline_end: Nanos,
-    /// If they were asked for, the first [`MAX_TASKS`](Self::MAX_TASKS) to end. A report keeps none.
+    /// With `record_tasks`, the first [`MAX_TASKS`](Self::MAX_TASKS) tasks to end. A report keeps none.
     pub tasks: Vec<TaskRecord>,
 }
 
 /// What became of the tasks of one class that arrived in the window.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
-    /// The class. It may be any text.
+    /// The name of the class, which may be any text.
     pub name: String,
     /// Tasks that finished in the window, whenever they arrived.
     pub completions: u64,
@@ -49,7 +49,7 @@ pub struct Tally {
     pub unfinished: u64,
     /// Tasks that did not finish by their deadline, if the class has one.
     pub missed: Option<u64>,
-    /// From arrival to the first turn, of those that finished.
+    /// The time from arrival to the first turn, for the tasks that finished.
     pub delay: Histogram,
     /// From arrival to the finish, or else to the end of the run.
     pub latency: Histogram,
@@ -58,22 +58,22 @@ pub struct Tally {
 /// A job of a workload, or a turn of a program.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskRecord {
-    /// Its place in [`Run::classes`].
+    /// The index of the task's class in [`Run::classes`].
     pub class: usize,
-    /// When it was due to arrive.
+    /// When the task was due to arrive.
     pub arrived: Nanos,
-    /// When it started and finished, if it finished.
+    /// When the task started and finished, if it finished.
     pub ran: Option<(Nanos, Nanos)>,
 }
 
 /// A stretch for which one G had a P.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Slice {
-    /// That P.
+    /// The index of the P.
     pub p: usize,
-    /// The G's place in [`Run::classes`].
+    /// The index of the G's class in [`Run::classes`].
     pub class: usize,
-    /// When.
+    /// When the G had the P.
     pub time: Range<Nanos>,
 }
 
@@ -83,7 +83,8 @@ impl Run {
 
     /// Counts a task. One that has not finished has waited until `end`.
     pub(super) fn count(&mut self, task: TaskRecord, deadline: Option<Nanos>, end: Nanos, keep: bool) {
-        let (tally, finished) = (&mut self.classes[task.class], task.ran.map(|(_, finished)| finished));
+        let tally = &mut self.classes[task.class];
+        let finished = task.ran.map(|(_, finished)| finished);
         tally.completions += u64::from(finished.is_some_and(|at| self.window.contains(&at)));
         if !self.window.contains(&task.arrived) {
             return;
@@ -102,7 +103,7 @@ impl Run {
         }
     }
 
-    /// One class, or with `None` all of them together.
+    /// The tally of one class, or with `None` of all classes together.
     pub fn tally(&self, class: Option<&str>) -> Tally {
         let mut sum = Tally { name: class.unwrap_or_default().into(), ..Tally::default() };
         for tally in self.classes.iter().filter(|tally| class.is_none_or(|name| name == tally.name)) {

@@ -6,9 +6,10 @@
 
 use crate::sched::Nanos;
 
+/// A group of a workload, or a class of a program: one of the competitors among which fairness is measured.
 #[derive(Clone, Default)]
 pub struct Party {
-    /// Without one, each of its Gs has weight 1.
+    /// With `None`, each of the party's Gs has weight 1.
     pub weight: Option<f64>,
     pub queued: usize,
     pub running: usize,
@@ -19,7 +20,7 @@ pub struct Party {
 pub struct Shares {
     procs: f64,
     pub parties: Vec<Party>,
-    /// Kept to save an allocation at each event.
+    /// The indices of the parties that can run. It is a field only to save an allocation at each event.
     wanting: Vec<usize>,
 }
 
@@ -44,9 +45,10 @@ impl Shares {
         let Self { parties, wanting, .. } = self;
         wanting.clear();
         wanting.extend((0..parties.len()).filter(|&index| parties[index].demand() > 0.0));
-        // The most modest first, so that what they leave is divided among the rest.
-        let greed = |&index: &usize| parties[index].demand() / parties[index].weight();
-        wanting.sort_unstable_by(|a, b| greed(a).total_cmp(&greed(b)));
+        // Parties with the least demand for their weight go first, so that the share they leave is divided among the
+        // rest.
+        let demand_per_weight = |&index: &usize| parties[index].demand() / parties[index].weight();
+        wanting.sort_unstable_by(|a, b| demand_per_weight(a).total_cmp(&demand_per_weight(b)));
         let mut weights: f64 = wanting.iter().map(|&index| parties[index].weight()).sum();
         let mut procs = self.procs;
         for &index in &*wanting {
@@ -59,7 +61,8 @@ impl Shares {
         }
     }
 
-    /// Jain's index of what each had over what it was owed. It takes two parties.
+    /// Jain's index of the time that each party had, over the time that it was owed. `None` with fewer than two
+    /// parties.
     pub fn fairness(&self) -> Option<f64> {
         let active = self.parties.iter().filter(|party| party.owed > 0.0);
         let ratios: Vec<_> = active.map(|party| party.had / party.owed).collect();
@@ -89,7 +92,8 @@ mod tests {
         ] {
             let mut shares = Shares::new(4, parties.iter().map(|party| party.0));
             for (party, (_, running, queued)) in shares.parties.iter_mut().zip(parties) {
-                (party.running, party.queued) = (running, queued);
+                party.running = running;
+                party.queued = queued;
             }
             shares.pass(1_000);
             assert_eq!((shares.fairness(), shares.utilisation(1_000)), (Some(index), 1.0), "{parties:?}");

@@ -1,7 +1,7 @@
 //! A map shared between threads, which forgets what has not been used lately.
 //!
-//! New and used entries go into the young generation. When that is full it becomes the old one, and the old
-//! one is dropped. Rejected: exact LRU, which reorders a list on every hit.
+//! New and used entries go into the young generation. When the young generation is full it becomes the old one, and
+//! the previous old one is dropped. Rejected: exact LRU, which reorders a list on every hit.
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -12,7 +12,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const ENTRY_OVERHEAD: usize = 256;
 
 /// Holds about `BUDGET` bytes. Values are cloned under the lock, so they should be `Arc`s.
-pub struct Cache<K, V, const BUDGET: usize>(Mutex<Generations<K, V>>);
+pub struct GenerationalCache<K, V, const BUDGET: usize>(Mutex<Generations<K, V>>);
 
 type Generation<K, V> = HashMap<K, (V, usize)>;
 
@@ -22,9 +22,9 @@ struct Generations<K, V> {
     old: Generation<K, V>,
 }
 
-impl<K: Hash + Eq, V: Clone, const BUDGET: usize> Cache<K, V, BUDGET> {
+impl<K: Hash + Eq, V: Clone, const BUDGET: usize> GenerationalCache<K, V, BUDGET> {
     pub fn get(&self, key: &K) -> Option<V> {
-        // Declared before the guard, so that it is freed after the lock is released.
+        // Declared before the guard, so that evicted entries are freed after the lock is released.
         let _evicted;
         let mut generations = self.lock();
         if let Some((value, _)) = generations.young.get(key) {
@@ -35,9 +35,11 @@ impl<K: Hash + Eq, V: Clone, const BUDGET: usize> Cache<K, V, BUDGET> {
         Some(value)
     }
 
-    /// Stores and returns what `merge` makes of the present value, if there is one. It runs under the lock.
+    /// Stores and returns what `merge` makes of the present value, if there is one. `merge` runs under the lock.
     pub fn update(&self, key: K, weight: usize, merge: impl FnOnce(Option<&V>) -> V) -> V {
-        let (replaced, _evicted);
+        // Declared before the guard, so that both are freed after the lock is released.
+        let replaced;
+        let _evicted;
         let mut generations = self.lock();
         replaced = generations.remove(&key);
         let value = merge(replaced.as_ref());
@@ -61,22 +63,28 @@ impl<K: Hash + Eq, V: Clone, const BUDGET: usize> Cache<K, V, BUDGET> {
 
 impl<K: Hash + Eq, V> Generations<K, V> {
     fn remove(&mut self, key: &K) -> Option<V> {
-        let young = self.young.remove(key).inspect(|(_, weight)| self.young_weight -= weight);
-        young.or_else(|| self.old.remove(key)).map(|(value, _)| value)
+        if let Some((value, weight)) = self.young.remove(key) {
+            self.young_weight -= weight;
+            return Some(value);
+        }
+        self.old.remove(key).map(|(value, _)| value)
     }
 
+    /// Inserts into the young generation. Returns the generation that this evicts, if any, for the caller to drop
+    /// unlocked.
     fn add(&mut self, key: K, value: V, weight: usize, budget: usize) -> Option<Generation<K, V>> {
-        let evicted = (self.young_weight + weight > budget / 2).then(|| {
+        let mut evicted = None;
+        if self.young_weight + weight > budget / 2 {
             self.young_weight = 0;
-            mem::replace(&mut self.old, mem::take(&mut self.young))
-        });
+            evicted = Some(mem::replace(&mut self.old, mem::take(&mut self.young)));
+        }
         self.young_weight += weight;
         self.young.insert(key, (value, weight));
         evicted
     }
 }
 
-impl<K, V, const BUDGET: usize> Default for Cache<K, V, BUDGET> {
+impl<K, V, const BUDGET: usize> Default for GenerationalCache<K, V, BUDGET> {
     fn default() -> Self {
         Self(Mutex::new(Generations { young: HashMap::new(), young_weight: 0, old: HashMap::new() }))
     }

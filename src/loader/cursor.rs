@@ -2,9 +2,9 @@
 
 /// A position in the text. Matching a pattern on a copy leaves the original where it was.
 #[derive(Clone, Copy)]
-pub struct Cursor<'a>(pub &'a str);
+pub struct TokenCursor<'a>(pub &'a str);
 
-impl<'a> Cursor<'a> {
+impl<'a> TokenCursor<'a> {
     /// A word or number, a quoted string, `...`, `++`, `--`, or else a single character.
     pub fn token(&mut self) -> Option<&'a str> {
         self.skip_blanks();
@@ -24,7 +24,11 @@ impl<'a> Cursor<'a> {
     /// Moves past these tokens, which are separated by spaces, only if all of them come next.
     pub fn expect(&mut self, tokens: &str) -> Option<()> {
         let mut ahead = *self;
-        tokens.split(' ').all(|token| ahead.token() == Some(token)).then(|| *self = ahead)
+        if !tokens.split(' ').all(|token| ahead.token() == Some(token)) {
+            return None;
+        }
+        *self = ahead;
+        Some(())
     }
 
     pub fn eat(&mut self, tokens: &str) -> bool {
@@ -94,7 +98,7 @@ pub fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '$') || !(c.is_ascii() || is_blank(c))
 }
 
-/// Files that were joined keep their byte order marks.
+/// A byte order mark counts as white space anywhere, because concatenated files keep theirs.
 fn is_blank(c: char) -> bool {
     c.is_whitespace() || c == '\u{feff}'
 }

@@ -1,19 +1,21 @@
-//! Code that was written for Deno: telling it from code that only asks whether it runs there, and its specifiers.
+//! Supports code written for Deno: tells such code from code that only checks whether it runs on Deno, and translates
+//! Deno's specifiers.
 
 use std::borrow::Cow;
 
 use super::package::split_specifier;
-use super::tokens::{Token, walk};
+use super::tokens::{JsToken, walk};
 
 /// What a file does with the global `Deno`. The greatest among a program's files decides for the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DenoUse {
     None,
-    /// It reads a member.
+    /// The file reads a member of `Deno`.
     Reads,
-    /// It asks whether there is such a global, so it has another way where there is none.
+    /// The file checks whether `Deno` exists, so it has a fallback for other runtimes.
     Tests,
-    /// It calls `Deno.serve` at its top level. A bundle that does so also holds libraries that ask.
+    /// The file calls `Deno.serve` at its top level. This outranks `Tests`, because such a bundle may also hold
+    /// libraries that check for `Deno`.
     Serves,
 }
 
@@ -30,7 +32,7 @@ impl DenoUse {
         matches!(self, Self::Reads | Self::Serves)
     }
 
-    fn of_token(Token { text, previous, is_top_level, mut rest }: Token) -> Self {
+    fn of_token(JsToken { text, previous, is_top_level, mut rest }: JsToken) -> Self {
         match text {
             "\"Deno\"" | "'Deno'" if rest.eat("in") => Self::Tests,
             "Deno" if matches!(previous, "typeof" | ".") => Self::Tests,

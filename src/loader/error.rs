@@ -18,7 +18,7 @@ pub struct LoadError {
     pub class: ErrorClass,
     /// The URL that an import resolved to, if no file is there. `import.meta.resolve` returns it.
     pub url: Option<String>,
-    /// What the program may not read, if that is the cause.
+    /// The denied access, if permissions caused the error.
     pub denied: Option<Box<Denied>>,
 }
 

@@ -11,27 +11,27 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::LoadError;
-use super::cache::Cache;
+use super::cache::GenerationalCache;
 use super::fs::{self, Stamp};
 use super::loaded::digest_of;
-use super::view::View;
+use super::view::FsView;
 
 /// `Variant` tells apart values that are made from the same bytes in different ways.
 pub struct FileCache<Variant, T, const BUDGET: usize> {
-    entries: Cache<(OsString, Variant), Entry<T>, BUDGET>,
-    /// Its key is secret, so nobody can write two files with the same digest.
+    entries: GenerationalCache<(OsString, Variant), CachedFile<T>, BUDGET>,
+    /// Has a secret key, so nobody can write two files with the same `secret_digest`.
     hasher: RandomState,
 }
 
-struct Entry<T> {
+struct CachedFile<T> {
     stamp: Option<Stamp>,
     secret_digest: u64,
-    /// The one that a ledger notes, once one has asked.
+    /// The digest that a `FileTracker` records. It is computed only once a tracker needs it.
     digest: Option<u64>,
     value: Arc<T>,
 }
 
-pub enum Failure {
+pub enum FileCacheError {
     Read(io::Error),
     Parse(LoadError),
 }
@@ -40,23 +40,24 @@ impl<Variant: Hash + Eq, T, const BUDGET: usize> FileCache<Variant, T, BUDGET> {
     /// The value that `parse` makes of a file of at most `limit` bytes.
     pub fn get(
         &self,
-        view: &View,
+        view: &FsView,
         path: &Path,
         variant: Variant,
         limit: usize,
         parse: impl FnOnce(Vec<u8>) -> Result<T, LoadError>,
-    ) -> Result<Arc<T>, Failure> {
-        let current = view.stamp(path).map_err(Failure::Read)?;
+    ) -> Result<Arc<T>, FileCacheError> {
+        let current = view.stamp(path).map_err(FileCacheError::Read)?;
         let note = |digest: Option<u64>, stamp| {
-            view.ledger
-                .iter()
-                .zip(digest)
-                .for_each(|(ledger, digest)| ledger.note_content(path, digest, stamp));
+            if let Some(tracker) = &view.tracker
+                && let Some(digest) = digest
+            {
+                tracker.note_content(path, digest, stamp);
+            }
         };
         let key = (path.as_os_str().to_owned(), variant);
         let known = match self.entries.get(&key) {
             Some(entry)
-                if entry.stamp == Some(current) && (entry.digest.is_some() || view.ledger.is_none()) =>
+                if entry.stamp == Some(current) && (entry.digest.is_some() || view.tracker.is_none()) =>
             {
                 note(entry.digest, entry.stamp);
                 return Ok(entry.value);
@@ -64,21 +65,23 @@ impl<Variant: Hash + Eq, T, const BUDGET: usize> FileCache<Variant, T, BUDGET> {
             known => known,
         };
 
-        let (bytes, stamp) = view.open(path).and_then(|file| fs::read(file, limit)).map_err(Failure::Read)?;
+        let (bytes, stamp) =
+            view.open(path).and_then(|file| fs::read(file, limit)).map_err(FileCacheError::Read)?;
         let secret_digest = self.hasher.hash_one(&bytes);
         let known = known.filter(|entry| entry.secret_digest == secret_digest);
         let digest = known.as_ref().and_then(|entry| entry.digest);
-        let digest = digest.or_else(|| view.ledger.as_ref().map(|_| digest_of(&bytes)));
+        let digest = digest.or_else(|| view.tracker.as_ref().map(|_| digest_of(&bytes)));
         note(digest, stamp);
         let weight = key.0.len() + bytes.len();
         let value = match known {
             Some(entry) => entry.value,
-            None => Arc::new(parse(bytes).map_err(Failure::Parse)?),
+            None => Arc::new(parse(bytes).map_err(FileCacheError::Parse)?),
         };
         let entry = self.entries.update(key, weight, |present| {
             // Another thread may have parsed the same bytes meanwhile. Everyone must share one value.
             let same = present.filter(|entry| entry.secret_digest == secret_digest);
-            Entry { stamp, secret_digest, digest, value: same.map_or(&value, |entry| &entry.value).clone() }
+            let value = same.map_or(&value, |entry| &entry.value).clone();
+            CachedFile { stamp, secret_digest, digest, value }
         });
         Ok(entry.value)
     }
@@ -88,7 +91,7 @@ impl<Variant: Hash + Eq, T, const BUDGET: usize> FileCache<Variant, T, BUDGET> {
     }
 }
 
-impl<T> Clone for Entry<T> {
+impl<T> Clone for CachedFile<T> {
     fn clone(&self) -> Self {
         Self { value: self.value.clone(), ..*self }
     }
@@ -96,6 +99,6 @@ impl<T> Clone for Entry<T> {
 
 impl<Variant, T, const BUDGET: usize> Default for FileCache<Variant, T, BUDGET> {
     fn default() -> Self {
-        Self { entries: Cache::default(), hasher: RandomState::new() }
+        Self { entries: GenerationalCache::default(), hasher: RandomState::new() }
     }
 }

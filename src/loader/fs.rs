@@ -1,24 +1,23 @@
-//! Reading files and telling their versions apart. Paths are reached through a `View`.
+//! Reading files and telling their versions apart. Callers open the files through an `FsView`.
 
-use std::ffi::CString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use rustix::fs::{CWD, Mode, OFlags, ResolveFlags, openat2};
 use url::Url;
 
-use super::{LoadError, Result};
+use super::{LoadError, LoadResult};
 
-/// Covers the coarsest timestamps in use, FAT's two seconds, and the kernel's tick.
+/// How old a change must be before a file's stamp is trusted. It covers the coarsest timestamps in use, FAT's two
+/// seconds, and the kernel's tick.
 const SETTLING_SECONDS: i64 = 3;
 
 /// What is at a path, after following symbolic links.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum PathKind {
     /// Anything but a directory. [`read`] refuses pipes and devices.
     File,
     Directory,
@@ -52,19 +51,19 @@ impl Stamp {
         })
     }
 
-    /// Whether the next write is sure to change the stamp. One that follows the last within a tick of the
-    /// file system's clock does not.
+    /// Whether the next write is sure to change the stamp. Two writes within one tick of the file system's clock
+    /// leave the same stamp.
     pub fn is_settled(&self) -> bool {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |now| now.as_secs().cast_signed());
         now.saturating_sub(self.changed.0) >= SETTLING_SECONDS
     }
 }
 
-/// Reads a regular file of at most `limit` bytes. The stamp is given only if it vouches for the content: as
-/// long as the file has that stamp, it has these bytes.
+/// Reads a regular file of at most `limit` bytes. The stamp is returned only if it is settled, so that the file has
+/// these bytes for as long as it has that stamp.
 pub fn read(file: File, limit: usize) -> io::Result<(Vec<u8>, Option<Stamp>)> {
     let stamp = Stamp::new(&file.metadata()?)?;
-    let vouching = stamp.is_settled().then_some(stamp);
+    let settled_stamp = stamp.is_settled().then_some(stamp);
     let too_large = || {
         io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over the limit of {} MiB", limit >> 20))
     };
@@ -74,10 +73,10 @@ pub fn read(file: File, limit: usize) -> io::Result<(Vec<u8>, Option<Stamp>)> {
     let mut bytes = Vec::with_capacity(stamp.size as usize);
     // The file may grow while it is read.
     file.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit { Err(too_large()) } else { Ok((bytes, vouching)) }
+    if bytes.len() > limit { Err(too_large()) } else { Ok((bytes, settled_stamp)) }
 }
 
-/// Whether a call failed for want of a descriptor, which says nothing of the file.
+/// Whether a call failed because no descriptor was free. Such an error says nothing about the file.
 pub fn is_shortage(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
 }
@@ -90,24 +89,14 @@ pub fn real_path(path: &Path) -> Option<PathBuf> {
     fs::canonicalize(path).ok()
 }
 
-/// Answers for the whole path at once, where `realpath` makes a system call for each component.
+/// Whether `path` exists and has no symbolic link in it. This takes one system call, where `realpath` makes one for
+/// each component.
 fn is_free_of_links(path: &Path) -> bool {
-    let Ok(path) = CString::new(path.as_os_str().as_bytes()) else { return false };
-    // The flags, mode and resolve fields of `open_how`, which `libc` does not let us construct.
-    let how: [u64; 3] = [(libc::O_PATH | libc::O_CLOEXEC) as u64, 0, libc::RESOLVE_NO_SYMLINKS];
-    // SAFETY: both pointers outlive the call, and the size is that of `how`.
-    let fd = unsafe {
-        libc::syscall(libc::SYS_openat2, libc::AT_FDCWD, path.as_ptr(), how.as_ptr(), size_of_val(&how))
-    };
-    if fd >= 0 {
-        // SAFETY: the descriptor was just opened, and nothing else knows of it.
-        drop(unsafe { OwnedFd::from_raw_fd(fd as RawFd) });
-    }
-    fd >= 0
+    openat2(CWD, path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty(), ResolveFlags::NO_SYMLINKS).is_ok()
 }
 
 /// The path that a `file:` URL names.
-pub fn path_of(url: &Url) -> Result<PathBuf> {
+pub fn path_of(url: &Url) -> LoadResult<PathBuf> {
     if url.scheme() != "file" {
         let message = format!("Only file:, data: and node: URLs can be imported, not '{url}'");
         return Err(LoadError::new("ERR_UNSUPPORTED_ESM_URL_SCHEME", message));
@@ -119,7 +108,7 @@ pub fn path_of(url: &Url) -> Result<PathBuf> {
 }
 
 /// The `file:` URL of an absolute path.
-pub fn url_of(path: &Path) -> Result<Url> {
+pub fn url_of(path: &Path) -> LoadResult<Url> {
     Url::from_file_path(path).map_err(|()| {
         LoadError::type_error(
             "ERR_INVALID_ARG_VALUE",

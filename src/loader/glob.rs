@@ -1,4 +1,4 @@
-//! Globs that a tenant has written.
+//! Matches paths against globs from a tenant's configuration, at a bounded cost.
 
 /// `*`, `**`, `?` and `[a-z]`, matched with no memory and little backtracking.
 /// Rejected: a set of regular expressions, for which a few kilobytes of globs can take gigabytes.
@@ -15,7 +15,7 @@ impl Glob {
         Self(format!("{depth}{negation}{escaped}"))
     }
 
-    /// `path` is relative.
+    /// Whether the relative path `path` matches.
     pub fn matches(&self, path: &std::path::Path) -> bool {
         fast_glob::glob_match(&self.0, path.as_os_str().as_encoded_bytes())
     }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use url::Url;
 
-use super::fs::{self, Kind};
+use super::fs::{self, PathKind};
 use super::lookup::Lookup;
 use super::package::{Package, split_specifier};
-use super::package_map::{self, Condition, Target};
-use super::{LoadError, Result, builtins, require};
+use super::package_map::{self, Condition, MapTarget};
+use super::{LoadError, LoadResult, builtins, require};
 
 /// The URL of a specifier that means the same to every importer.
 pub fn absolute(specifier: &str) -> Option<Url> {
@@ -19,7 +19,7 @@ pub fn absolute(specifier: &str) -> Option<Url> {
 }
 
 /// Resolves a path, a package or a `#name`, for the files of a directory.
-pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str) -> Result<Url> {
+pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str) -> LoadResult<Url> {
     let url = if require::is_path(specifier) {
         join(directory, specifier)?
     } else if specifier.starts_with('#') {
@@ -31,8 +31,8 @@ pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str) -> Re
     finish(lookup, url)
 }
 
-/// Checks that a URL can be loaded, and gives a file its one true name.
-pub fn finish(lookup: &mut Lookup<'_>, url: Url) -> Result<Url> {
+/// Checks that a URL can be loaded, and resolves the symbolic links in a `file:` URL.
+pub fn finish(lookup: &mut Lookup<'_>, url: Url) -> LoadResult<Url> {
     match url.scheme() {
         "data" => return Ok(url),
         "node" if builtins::find(url.as_str()).is_some() => return Ok(url),
@@ -43,8 +43,8 @@ pub fn finish(lookup: &mut Lookup<'_>, url: Url) -> Result<Url> {
     }
     let path = fs::path_of(&url)?;
     let failure = |code, message| LoadError { url: Some(url.to_string()), ..LoadError::new(code, message) };
-    let kind = if url.path().ends_with('/') { Kind::Directory } else { lookup.kind(&path) };
-    if kind == Kind::Directory {
+    let kind = if url.path().ends_with('/') { PathKind::Directory } else { lookup.kind(&path) };
+    if kind == PathKind::Directory {
         let message = format!("Directory import '{}' is not supported: name a file in it,", path.display());
         return Err(failure("ERR_UNSUPPORTED_DIR_IMPORT", message));
     }
@@ -60,7 +60,7 @@ pub fn finish(lookup: &mut Lookup<'_>, url: Url) -> Result<Url> {
     Ok(resolved)
 }
 
-pub fn reject_encoded_separators(url: &Url) -> Result<()> {
+pub fn reject_encoded_separators(url: &Url) -> LoadResult<()> {
     if url.scheme() == "file" && ["%2f", "%2F", "%5c", "%5C"].iter().any(|code| url.path().contains(code)) {
         return Err(LoadError::invalid_specifier(url.path(), "it must not hold an encoded '/' or '\\'"));
     }
@@ -73,7 +73,7 @@ pub fn private_import(
     scope: Option<&Package>,
     name: &str,
     condition: Condition,
-) -> Result<Url> {
+) -> LoadResult<Url> {
     if name == "#" || name.ends_with('/') {
         return Err(LoadError::invalid_specifier(name, "not a valid name for \"imports\""));
     }
@@ -81,25 +81,30 @@ pub fn private_import(
         return Err(package_map::unmapped(name, scope));
     };
     match imports.target(scope, name, condition)? {
-        Target::Url(url) => Ok(url),
-        Target::Dependency(specifier) => match absolute(&specifier) {
+        MapTarget::Url(url) => Ok(url),
+        MapTarget::Dependency(specifier) => match absolute(&specifier) {
             Some(builtin) if builtin.scheme() == "node" => Ok(builtin),
             _ => package(lookup, &scope.directory, &specifier, condition),
         },
     }
 }
 
-/// Follows a subpath (empty, or `/...`) through `"exports"`, if there is a package and it has them.
-pub fn exported(package: Option<&Package>, subpath: &str, condition: Condition) -> Result<Option<Url>> {
+/// Follows a subpath (empty, or `/...`) through `"exports"`. `None` if there is no package or it has no `"exports"`.
+pub fn exported(package: Option<&Package>, subpath: &str, condition: Condition) -> LoadResult<Option<Url>> {
     let Some(package @ Package { exports: Some(exports), .. }) = package else { return Ok(None) };
     let key = format!(".{subpath}");
     match exports.target(package, &key, condition)? {
-        Target::Url(url) => Ok(Some(url)),
-        Target::Dependency(_) => Err(package_map::unmapped(&key, Some(package))),
+        MapTarget::Url(url) => Ok(Some(url)),
+        MapTarget::Dependency(_) => Err(package_map::unmapped(&key, Some(package))),
     }
 }
 
-fn package(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str, condition: Condition) -> Result<Url> {
+fn package(
+    lookup: &mut Lookup<'_>,
+    directory: &Path,
+    specifier: &str,
+    condition: Condition,
+) -> LoadResult<Url> {
     let (name, subpath) = split_specifier(specifier)
         .ok_or_else(|| LoadError::invalid_specifier(specifier, "not a valid package name"))?;
     let own = lookup.scope(directory)?.filter(|scope| scope.name.as_deref() == Some(name));
@@ -114,7 +119,7 @@ fn package(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str, condition
         .map(|modules| modules.join(name))
         .find(|root| {
             lookup.expect_package(root);
-            lookup.kind(root) == Kind::Directory
+            lookup.kind(root) == PathKind::Directory
         })
         .ok_or_else(|| not_found(format!("package '{name}'")))?;
     let package = lookup.package(&root)?;
@@ -125,11 +130,12 @@ fn package(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str, condition
         return join(&root, &format!(".{subpath}"));
     }
     // "main" is older than ES modules, so it is searched in the manner of `require`.
-    let main = require::main_file(lookup, &root, package.as_deref());
-    fs::url_of(&main.ok_or_else(|| not_found(format!("the main file of package '{}'", root.display())))?)
+    let main = require::main_file(lookup, &root, package.as_deref())
+        .ok_or_else(|| not_found(format!("the main file of package '{}'", root.display())))?;
+    fs::url_of(&main)
 }
 
-fn join(directory: &Path, relative: &str) -> Result<Url> {
+fn join(directory: &Path, relative: &str) -> LoadResult<Url> {
     // Any file in the directory will do as the base.
     let base = fs::url_of(&directory.join("_"))?;
     base.join(relative).map_err(|error| {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::cursor::Cursor;
+use super::cursor::TokenCursor;
 use super::tokens::walk;
 use super::{Loader, Resolved, Source};
 
@@ -18,8 +18,8 @@ pub struct Imports {
 }
 
 impl Loader {
-    /// Follows relative specifiers only. Where one is computed, as in `"./chunks/" + name`, it stands for all
-    /// the scripts in that folder, as it does to a bundler.
+    /// The files that `source` names by relative specifiers. A computed specifier, as in `"./chunks/" + name`, stands
+    /// for all the scripts in that folder, as it does to a bundler.
     pub fn relative_imports(&self, path: &Path, source: &Source) -> Imports {
         let mut imports = Imports::default();
         walk(&source.text, |mut token| {
@@ -43,7 +43,8 @@ impl Loader {
         imports
     }
 
-    /// Adds the scripts whose paths begin as a specifier does. A bare `./` would stand for a whole project.
+    /// Adds the scripts whose paths begin with `start`, the literal part of a computed specifier. A bare `./` is
+    /// ignored, because it would stand for a whole project.
     fn add_scripts(&self, importer: &Path, start: &str, files: &mut Vec<PathBuf>) {
         let Some((folder, prefix)) = start.rsplit_once('/').filter(|_| start.contains(char::is_alphanumeric))
         else {
@@ -60,7 +61,7 @@ impl Loader {
 }
 
 /// The text with which a string or a template starts, and whether that is the whole expression.
-fn literal_start(mut cursor: Cursor) -> Option<(String, bool)> {
+fn literal_start(mut cursor: TokenCursor) -> Option<(String, bool)> {
     if cursor.eat("`") {
         let end = cursor.0.find(['`', '$'])?;
         return Some((cursor.0[..end].into(), cursor.0[end..].starts_with('`')));

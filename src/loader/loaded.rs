@@ -7,15 +7,15 @@ use std::sync::{Arc, Mutex};
 
 use super::fs::{self, Stamp};
 use super::source::MAX_BYTES;
-use super::view::View;
+use super::view::FsView;
 use crate::permit::Permit;
 
 /// The digest of a file that is missing or cannot be read.
 const UNREAD: u64 = 0;
 
-/// A script can ask for any number of names. Those past these limits are not watched.
+/// A script can ask for any number of paths. Paths past these limits are not tracked.
 const MAX_UNREAD: usize = 256;
-const MAX_LEDGER_BYTES: usize = 8 << 20;
+const MAX_TRACKED_BYTES: usize = 8 << 20;
 
 type SharedStamp = Arc<Mutex<Option<Stamp>>>;
 
@@ -23,17 +23,18 @@ type SharedStamp = Arc<Mutex<Option<Stamp>>>;
 #[derive(Clone)]
 pub struct LoadedFile {
     pub path: PathBuf,
-    /// Of the content, and the same in every process of one build. Zero if there was none to read.
+    /// A digest of the content, which is the same in every process of one build. Zero if the file could not be read.
     pub digest: u64,
-    /// The path by which it was first asked for, so that a link which is pointed elsewhere counts as a change.
+    /// The path by which the file was first requested, so that a link which is pointed elsewhere counts as a change.
     name: PathBuf,
-    /// One that vouches for the content. Clones share it, so that a recent file is read only until it settles.
+    /// A settled stamp of the file with this content. Clones share the stamp, so that a recently changed file is
+    /// reread only until it settles.
     stamp: SharedStamp,
     permit: Permit,
 }
 
 impl LoadedFile {
-    /// Whether the file now has other content, is gone, or has appeared. It usually takes one `stat`.
+    /// Whether the file now has other content, is gone, or has appeared. The check usually takes one `stat`.
     pub fn is_stale(&self) -> bool {
         let Ok(current) = self.name.metadata().and_then(|metadata| Stamp::new(&metadata)) else {
             return self.digest != UNREAD;
@@ -41,8 +42,8 @@ impl LoadedFile {
         if *self.stamp.lock().unwrap() == Some(current) {
             return false;
         }
-        // As the next program would see it: a granted link may lead somewhere new.
-        let file = View::new(self.permit.renewed()).open(&self.name);
+        // Open the file as the next program would, because a granted link may now lead elsewhere.
+        let file = FsView::new(self.permit.renewed()).open(&self.name);
         match file.and_then(|file| fs::read(file, MAX_BYTES)) {
             Ok((bytes, stamp)) if digest_of(&bytes) == self.digest => {
                 *self.stamp.lock().unwrap() = stamp;
@@ -60,20 +61,21 @@ pub fn digest_of(bytes: &[u8]) -> u64 {
     hasher.finish().max(UNREAD + 1)
 }
 
+/// Records each file that one program's loader has read or has failed to find.
 #[derive(Default)]
-pub struct Ledger(Mutex<Entries>);
+pub struct FileTracker(Mutex<TrackedFiles>);
 
 #[derive(Default)]
-struct Entries {
+struct TrackedFiles {
     files: BTreeMap<PathBuf, (u64, SharedStamp)>,
-    /// By real path.
+    /// For each real path, the path by which the file was first requested.
     names: BTreeMap<PathBuf, PathBuf>,
     unread: usize,
     bytes: usize,
 }
 
-impl Ledger {
-    /// The first version of a file counts, since some isolate may still run it.
+impl FileTracker {
+    /// Records a file's content. Only the first version is kept, since some isolate may still run that version.
     pub fn note_content(&self, path: &Path, digest: u64, stamp: Option<Stamp>) {
         let mut entries = self.0.lock().unwrap();
         if !entries.files.contains_key(path) && entries.make_room(path) {
@@ -96,7 +98,7 @@ impl Ledger {
         }
     }
 
-    /// In the order of their paths.
+    /// The recorded files, in the order of their paths.
     pub fn files(&self, permit: &Permit) -> Vec<LoadedFile> {
         let entries = self.0.lock().unwrap();
         let files = entries.files.iter().map(|(path, (digest, stamp))| LoadedFile {
@@ -110,9 +112,10 @@ impl Ledger {
     }
 }
 
-impl Entries {
+impl TrackedFiles {
+    /// Counts one more record, and returns whether the records are still within their limit.
     fn make_room(&mut self, path: &Path) -> bool {
         self.bytes += size_of::<LoadedFile>() + path.as_os_str().len();
-        self.bytes <= MAX_LEDGER_BYTES
+        self.bytes <= MAX_TRACKED_BYTES
     }
 }

@@ -1,21 +1,21 @@
-//! Caches resolutions. A resolver sees the file system only through a [`Lookup`], which notes each answer.
-//! The resolution holds for as long as the same questions get the same answers. They are asked again
-//! through each caller's own view, so programs with different permissions can share the cache.
+//! Caches resolutions. A resolver sees the file system only through a [`Lookup`], which records the result of each
+//! query as a [`Fact`]. A cached resolution is valid while all its facts hold. The facts are checked through each
+//! caller's own view, so programs with different permissions can share the cache.
 
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use super::cache::Cache;
-use super::fs::Kind;
+use super::cache::GenerationalCache;
+use super::fs::PathKind;
 use super::package::{self, Package};
-use super::{LoadError, Loader, Result};
+use super::{LoadError, LoadResult, Loader};
 
 const BUDGET: usize = 16 << 20;
 
 /// Successful resolutions, by directory and specifier.
-pub struct Resolutions<T>(Cache<(OsString, String), Arc<Resolution<T>>, BUDGET>);
+pub struct Resolutions<T>(GenerationalCache<(OsString, String), Arc<Resolution<T>>, BUDGET>);
 
 struct Resolution<T> {
     result: T,
@@ -28,8 +28,8 @@ impl<T: Clone> Resolutions<T> {
         loader: &Loader,
         directory: &Path,
         specifier: &str,
-        resolve: fn(&mut Lookup<'_>, &Path, &str) -> Result<T>,
-    ) -> Result<T> {
+        resolve: fn(&mut Lookup<'_>, &Path, &str) -> LoadResult<T>,
+    ) -> LoadResult<T> {
         let key = (directory.as_os_str().to_owned(), specifier.to_owned());
         if let Some(known) = self.0.get(&key)
             && known.facts.iter().all(|fact| fact.holds(loader))
@@ -46,7 +46,7 @@ impl<T: Clone> Resolutions<T> {
         Ok(result)
     }
 
-    /// `keep` is given the importer's directory.
+    /// Keeps the resolutions for which `keep` accepts the importer's directory.
     pub fn retain(&self, keep: impl Fn(&Path) -> bool) {
         self.0.retain(|(directory, _)| keep(directory.as_ref()));
     }
@@ -54,7 +54,7 @@ impl<T: Clone> Resolutions<T> {
 
 impl<T> Default for Resolutions<T> {
     fn default() -> Self {
-        Self(Cache::default())
+        Self(GenerationalCache::default())
     }
 }
 
@@ -62,8 +62,9 @@ impl<T> Default for Resolutions<T> {
 pub struct Lookup<'a> {
     loader: &'a Loader,
     facts: Vec<Fact>,
+    /// The `package.json` files whose appearance could fix this resolution, should it fail.
     expected: Vec<PathBuf>,
-    /// A question could not be asked, and was answered as if nothing were there.
+    /// Set if a query failed for lack of descriptors. That query was answered as if the path were missing.
     shortage: Option<LoadError>,
 }
 
@@ -72,15 +73,16 @@ impl<'a> Lookup<'a> {
         Self { loader, facts: Vec::new(), expected: Vec::new(), shortage: None }
     }
 
-    pub fn kind(&mut self, path: &Path) -> Kind {
-        let kind = self.answer(path, self.loader.view.kind(path)).unwrap_or(Kind::Missing);
+    pub fn kind(&mut self, path: &Path) -> PathKind {
+        let kind = self.answer(path, self.loader.view.kind(path)).unwrap_or(PathKind::Missing);
         self.facts.push(Fact::Kind(path.to_owned(), kind));
         kind
     }
 
-    /// Notes a folder in which a package would do. A ledger watches only files, so its manifest stands for it.
+    /// Records a folder in which the wanted package could be installed. A `FileTracker` watches only files, so the
+    /// folder's `package.json` stands for it.
     pub fn expect_package(&mut self, root: &Path) {
-        if self.loader.view.ledger.is_some() {
+        if self.loader.view.tracker.is_some() {
             self.expected.push(root.join("package.json"));
         }
     }
@@ -92,14 +94,14 @@ impl<'a> Lookup<'a> {
     }
 
     /// The `package.json` in a directory.
-    pub fn package(&mut self, directory: &Path) -> Result<Option<Arc<Package>>> {
+    pub fn package(&mut self, directory: &Path) -> LoadResult<Option<Arc<Package>>> {
         let package = self.loader.package(directory)?;
         self.facts.push(Fact::Package(directory.to_owned(), package.as_ref().map(Arc::downgrade)));
         Ok(package)
     }
 
     /// The `package.json` that governs the files of a directory.
-    pub fn scope(&mut self, directory: &Path) -> Result<Option<Arc<Package>>> {
+    pub fn scope(&mut self, directory: &Path) -> LoadResult<Option<Arc<Package>>> {
         package::nearest(directory, |directory| self.package(directory))
     }
 
@@ -114,37 +116,49 @@ impl<'a> Lookup<'a> {
         self.loader.view.permit.is_restricted()
     }
 
-    /// The error for a path that a script names outright, if it may not read there.
+    /// The error for a path that a script names directly, if the program may not read that path.
     pub fn refusal(&self, path: &Path) -> Option<LoadError> {
         self.loader.view.refusal(path).map(LoadError::from)
     }
 
-    /// What a resolver made of the answers, unless one of them was not to be had.
-    pub fn conclude<T>(&mut self, outcome: Result<T>) -> Result<T> {
-        self.shortage.take().map_or_else(|| outcome.inspect_err(|_| self.note_missing()), Err)
+    /// Returns the resolver's `outcome`, unless one of its queries failed for lack of descriptors.
+    pub fn conclude<T>(&mut self, outcome: LoadResult<T>) -> LoadResult<T> {
+        if let Some(shortage) = self.shortage.take() {
+            return Err(shortage);
+        }
+        if outcome.is_err() {
+            self.note_missing();
+        }
+        outcome
     }
 
     fn answer<T>(&mut self, path: &Path, answer: io::Result<T>) -> Option<T> {
-        answer.map_err(|error| self.shortage = Some(LoadError::shortage(path, &error))).ok()
+        if let Err(error) = &answer {
+            self.shortage = Some(LoadError::shortage(path, error));
+        }
+        answer.ok()
     }
 
-    /// After a failure: any of the files that were looked for might mend it by appearing.
+    /// Tracks the files that a failed resolution looked for, since the appearance of any of them could fix it.
     fn note_missing(&self) {
-        let Some(ledger) = &self.loader.view.ledger else { return };
+        let Some(tracker) = &self.loader.view.tracker else { return };
         let missing = self.facts.iter().filter_map(|fact| match fact {
-            Fact::Kind(path, Kind::Missing) => Some(path.clone()),
+            Fact::Kind(path, PathKind::Missing) => Some(path.clone()),
             Fact::Package(directory, None) => Some(directory.join("package.json")),
             _ => None,
         });
         let missing = missing.chain(self.expected.iter().cloned());
-        missing.filter(|path| self.refusal(path).is_none()).for_each(|path| ledger.note_unread(&path));
+        for path in missing.filter(|path| self.refusal(path).is_none()) {
+            tracker.note_unread(&path);
+        }
     }
 }
 
+/// A query of the file system, with the result that a resolution relied on.
 enum Fact {
-    Kind(PathBuf, Kind),
+    Kind(PathBuf, PathKind),
     RealPath(PathBuf, Option<PathBuf>),
-    /// Weak, so that the budget of the package cache holds.
+    /// The reference is weak, so that a resolution does not keep a package beyond the package cache's budget.
     Package(PathBuf, Option<Weak<Package>>),
     SharedModules(Vec<PathBuf>),
 }

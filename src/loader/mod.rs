@@ -45,19 +45,19 @@ use lookup::{Lookup, Resolutions};
 use package::{Package, Packages};
 pub use reader::FileReader;
 pub use rules::ModuleRules;
-use source::Sources;
+use source::LoaderSourceCache;
 pub use source::{Format, Source};
-use view::View;
+use view::FsView;
 
 use crate::permit::Permit;
 
-type Result<T, E = LoadError> = std::result::Result<T, E>;
+type LoadResult<T> = Result<T, LoadError>;
 
 /// The module loader. One serves the whole process, and each restricted program has a view of it.
 #[derive(Default)]
 pub struct Loader {
     caches: Arc<Caches>,
-    view: View,
+    view: FsView,
     rules: Option<Arc<ModuleRules>>,
 }
 
@@ -66,7 +66,7 @@ struct Caches {
     packages: Packages,
     imports: Resolutions<Url>,
     requires: Resolutions<Resolved>,
-    sources: Sources,
+    sources: LoaderSourceCache,
 }
 
 /// What a `require` request names.
@@ -81,14 +81,14 @@ pub enum Resolved {
 impl Loader {
     /// A loader that shares this one's caches, and sees only what `permit` allows.
     pub fn within(&self, permit: Permit) -> Self {
-        Self { caches: self.caches.clone(), view: View::new(permit), rules: None }
+        Self { caches: self.caches.clone(), view: FsView::new(permit), rules: None }
     }
 
     pub fn with_rules(self, rules: Option<Arc<ModuleRules>>) -> Self {
         Self { rules, ..self }
     }
 
-    /// Drops what is cached of the files under these folders. It goes through all the caches.
+    /// Drops what is cached of the files under these folders. This scans every entry of every cache.
     pub fn forget(&self, folders: &HashSet<PathBuf>) {
         let Caches { packages, imports, requires, sources } = &*self.caches;
         let keep = |path: &Path| !path.ancestors().any(|folder| folders.contains(folder));
@@ -105,7 +105,7 @@ impl Loader {
 
     /// Resolves an `import` to a `file:`, `data:` or `node:` URL. `parent` is the importing module, or a
     /// directory if it ends in `/`.
-    pub fn resolve_import(&self, specifier: &str, parent: &Url) -> Result<Url> {
+    pub fn resolve_import(&self, specifier: &str, parent: &Url) -> LoadResult<Url> {
         let is_restricted = self.view.permit.is_restricted();
         let specifier = &*if is_restricted { deno::node_specifier(specifier) } else { specifier.into() };
         let parent_path = fs::path_of(parent).ok();
@@ -132,7 +132,7 @@ impl Loader {
 
     /// Resolves a `require`. `parent` is the requiring file, which need not exist, or a directory if it ends
     /// in `/`. The program's entry point has no parent, and is requested by its absolute path.
-    pub fn resolve_require(&self, request: &str, parent: Option<&Path>) -> Result<Resolved> {
+    pub fn resolve_require(&self, request: &str, parent: Option<&Path>) -> LoadResult<Resolved> {
         let directory = parent.map_or(Path::new("/"), directory_of);
         let resolved = match builtins::find(request) {
             Some(name) => Ok(Resolved::Builtin(name.to_owned())),
@@ -145,7 +145,7 @@ impl Loader {
     }
 
     /// Reads and classifies a `file:` or `data:` URL for `import`.
-    pub fn load_import(&self, url: &Url) -> Result<Arc<Source>> {
+    pub fn load_import(&self, url: &Url) -> LoadResult<Arc<Source>> {
         if url.scheme() == "data" {
             return self.caches.sources.data(&self.view, url);
         }
@@ -155,12 +155,12 @@ impl Loader {
     }
 
     /// Reads and classifies a file for `require`.
-    pub fn load_require(&self, path: &Path) -> Result<Arc<Source>> {
+    pub fn load_require(&self, path: &Path) -> LoadResult<Arc<Source>> {
         let format = Format::for_require(self, path)?;
         self.caches.sources.file(&self.view, path, format, "MODULE_NOT_FOUND")
     }
 
-    /// Opens a file that is no module, such as a source map. [`Self::loaded_files`] will not list it.
+    /// Opens a file that is not a module, such as a source map. [`Self::loaded_files`] will not list the file.
     pub fn open(&self, path: &Path) -> std::io::Result<std::fs::File> {
         self.view.open(path)
     }
@@ -172,7 +172,7 @@ impl Loader {
     }
 
     /// The `package.json` in a directory.
-    fn package(&self, directory: &Path) -> Result<Option<Arc<Package>>> {
+    fn package(&self, directory: &Path) -> LoadResult<Option<Arc<Package>>> {
         self.caches.packages.get(&self.view, directory)
     }
 }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
-use super::file_cache::{Failure, FileCache};
+use super::file_cache::{FileCache, FileCacheError};
 use super::fs::is_shortage;
 use super::package_map::PackageMap;
 use super::source::decode;
-use super::view::View;
-use super::{Format, LoadError, Result};
+use super::view::FsView;
+use super::{Format, LoadError, LoadResult};
 
 const MAX_BYTES: usize = 8 << 20;
 const BUDGET: usize = 32 << 20;
@@ -36,15 +36,15 @@ impl Packages {
     }
 
     /// The `package.json` in a directory.
-    pub fn get(&self, view: &View, directory: &Path) -> Result<Option<Arc<Package>>> {
+    pub fn get(&self, view: &FsView, directory: &Path) -> LoadResult<Option<Arc<Package>>> {
         use ErrorKind::{
             InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound, PermissionDenied,
         };
         let path = directory.join("package.json");
         match self.0.get(view, &path, (), MAX_BYTES, |bytes| Package::parse(directory, &bytes)) {
             Ok(package) => Ok(Some(package)),
-            Err(Failure::Parse(error)) => Err(error),
-            Err(Failure::Read(error)) => match error.kind() {
+            Err(FileCacheError::Parse(error)) => Err(error),
+            Err(FileCacheError::Read(error)) => match error.kind() {
                 // The search for a scope passes through other people's directories.
                 NotFound | NotADirectory | IsADirectory | PermissionDenied => Ok(None),
                 // A specifier that is too long for a path, or holds a NUL.
@@ -60,14 +60,14 @@ impl Packages {
 /// Searches upwards for the package that governs a directory. A scope never reaches out of `node_modules`.
 pub fn nearest(
     directory: &Path,
-    mut package_in: impl FnMut(&Path) -> Result<Option<Arc<Package>>>,
-) -> Result<Option<Arc<Package>>> {
+    mut package_in: impl FnMut(&Path) -> LoadResult<Option<Arc<Package>>>,
+) -> LoadResult<Option<Arc<Package>>> {
     let mut candidates = directory.ancestors().take_while(|directory| !directory.ends_with("node_modules"));
     candidates.find_map(|directory| package_in(directory).transpose()).transpose()
 }
 
 impl Package {
-    fn parse(directory: &Path, bytes: &[u8]) -> Result<Self> {
+    fn parse(directory: &Path, bytes: &[u8]) -> LoadResult<Self> {
         let mut fields: Map<String, Value> =
             serde_json::from_str(&decode(bytes)).map_err(|error| invalid(directory, error))?;
         let text = |key| fields.get(key).and_then(Value::as_str);

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::error::abridged;
 use super::package::{self, Package};
-use super::{LoadError, Result, fs};
+use super::{LoadError, LoadResult, fs};
 
 /// Longer than any path, even with every byte escaped. A target may repeat its `*` any number of times.
 const MAX_TARGET_BYTES: usize = 16 << 10;
@@ -22,15 +22,16 @@ pub enum Condition {
     Require,
 }
 
-/// Where a map leads.
-pub enum Target {
-    /// Into the package. The file may not exist.
+/// What a key of `"exports"` or `"imports"` maps to.
+pub enum MapTarget {
+    /// A file in the package, which may not exist.
     Url(Url),
-    /// To the specifier of another package or of a builtin. Only `"imports"` can.
+    /// The specifier of another package or of a builtin. Only `"imports"` can map to one.
     Dependency(String),
 }
 
-/// Kept as JSON, since the cache weighs a package by its file, and a tree may be many times that size.
+/// An `"exports"` or `"imports"` map. It is kept as JSON text, since the cache weighs a package by the size of its
+/// file, and a parsed tree may be many times larger.
 pub struct PackageMap(Box<str>);
 
 impl PackageMap {
@@ -48,7 +49,7 @@ impl PackageMap {
     }
 
     /// Looks up a key: `.` or `./subpath` in `"exports"`, `#name` in `"imports"`.
-    pub fn target(&self, package: &Package, key: &str, condition: Condition) -> Result<Target> {
+    pub fn target(&self, package: &Package, key: &str, condition: Condition) -> LoadResult<MapTarget> {
         let entries: Map<_, _> =
             serde_json::from_str(&self.0).map_err(|error| package::invalid(&package.directory, error))?;
         if key.starts_with('.') && entries.keys().any(|key| !key.starts_with('.')) {
@@ -56,8 +57,8 @@ impl PackageMap {
         }
         let (entry, star) = best_match(&entries, key).ok_or_else(|| unmapped(key, Some(package)))?;
         match (Request { package, key, star, condition }).follow(entry)? {
-            Choice::Target(target) => Ok(target),
-            Choice::Excluded | Choice::Unmatched => Err(unmapped(key, Some(package))),
+            MapOutcome::Target(target) => Ok(target),
+            MapOutcome::Excluded | MapOutcome::Unmatched => Err(unmapped(key, Some(package))),
         }
     }
 }
@@ -82,32 +83,33 @@ struct Request<'a> {
     condition: Condition,
 }
 
-enum Choice {
-    Target(Target),
-    /// By `null` or `[]`. No later condition is tried.
+enum MapOutcome {
+    Target(MapTarget),
+    /// The entry is `null` or `[]`. No later condition is tried.
     Excluded,
     Unmatched,
 }
 
 impl Request<'_> {
-    /// `serde_json` has bounded the depth.
-    fn follow(&self, entry: &Value) -> Result<Choice> {
+    /// Evaluates one entry of the map. The recursion is bounded by the limit that `serde_json` puts on nesting.
+    fn follow(&self, entry: &Value) -> LoadResult<MapOutcome> {
         match entry {
-            Value::String(target) => self.expand(target).map(Choice::Target),
+            Value::String(target) => self.expand(target).map(MapOutcome::Target),
             Value::Array(fallbacks) => self.first_valid(fallbacks),
             Value::Object(conditions) => self.first_applicable(conditions),
-            Value::Null => Ok(Choice::Excluded),
+            Value::Null => Ok(MapOutcome::Excluded),
             other => Err(self.bad_target(&other.to_string())),
         }
     }
 
-    /// If there is none, the last refusal stands.
-    fn first_valid(&self, fallbacks: &[Value]) -> Result<Choice> {
-        let mut refusal = Ok(if fallbacks.is_empty() { Choice::Excluded } else { Choice::Unmatched });
+    /// The first fallback that gives a valid target. If none does, the last exclusion or invalid target is the
+    /// result.
+    fn first_valid(&self, fallbacks: &[Value]) -> LoadResult<MapOutcome> {
+        let mut refusal = Ok(if fallbacks.is_empty() { MapOutcome::Excluded } else { MapOutcome::Unmatched });
         for fallback in fallbacks {
             match self.follow(fallback) {
-                Ok(Choice::Unmatched) => {}
-                outcome @ (Ok(Choice::Excluded) | Err(LoadError { code: INVALID_TARGET, .. })) => {
+                Ok(MapOutcome::Unmatched) => {}
+                outcome @ (Ok(MapOutcome::Excluded) | Err(LoadError { code: INVALID_TARGET, .. })) => {
                     refusal = outcome
                 }
                 outcome => return outcome,
@@ -116,8 +118,8 @@ impl Request<'_> {
         refusal
     }
 
-    fn first_applicable(&self, conditions: &Map<String, Value>) -> Result<Choice> {
-        // JavaScript would move such a key to the front.
+    fn first_applicable(&self, conditions: &Map<String, Value>) -> LoadResult<MapOutcome> {
+        // JavaScript would move a numeric key to the front, which changes the order of the conditions.
         if conditions.keys().any(|name| name.parse::<u32>().is_ok_and(|index| index.to_string() == *name)) {
             return Err(package::invalid(&self.package.directory, "a condition cannot be a number"));
         }
@@ -128,15 +130,17 @@ impl Request<'_> {
         let applies = |name: &str| ["default", "node", "module-sync", own].contains(&name);
         let mut outcomes =
             conditions.iter().filter(|(name, _)| applies(name)).map(|(_, entry)| self.follow(entry));
-        outcomes.find(|outcome| !matches!(outcome, Ok(Choice::Unmatched))).unwrap_or(Ok(Choice::Unmatched))
+        outcomes
+            .find(|outcome| !matches!(outcome, Ok(MapOutcome::Unmatched)))
+            .unwrap_or(Ok(MapOutcome::Unmatched))
     }
 
-    fn expand(&self, target: &str) -> Result<Target> {
+    fn expand(&self, target: &str) -> LoadResult<MapTarget> {
         let Some(path) = target.strip_prefix("./") else {
             let is_specifier =
                 !target.starts_with('/') && !target.starts_with("../") && Url::parse(target).is_err();
             return match self.key.starts_with('#') && is_specifier {
-                true => self.substitute(target).map(Target::Dependency),
+                true => self.substitute(target).map(MapTarget::Dependency),
                 false => Err(self.bad_target(target)),
             };
         };
@@ -144,7 +148,7 @@ impl Request<'_> {
             return Err(self.bad_target(target));
         }
         let path = self.substitute(path)?;
-        // Two harmless halves can make a forbidden segment.
+        // The target and the text for its `*` may each be allowed, and still join into a forbidden segment.
         if self.star.is_some_and(has_forbidden_segment) || has_forbidden_segment(&path) {
             return Err(self.bad_key());
         }
@@ -152,10 +156,10 @@ impl Request<'_> {
         let url = manifest.join(&format!("./{path}")).ok();
         let inside =
             url.filter(|url| url.path().starts_with(manifest.path().trim_end_matches("package.json")));
-        inside.map(Target::Url).ok_or_else(|| self.bad_target(target))
+        inside.map(MapTarget::Url).ok_or_else(|| self.bad_target(target))
     }
 
-    fn substitute(&self, target: &str) -> Result<String> {
+    fn substitute(&self, target: &str) -> LoadResult<String> {
         match self.star {
             Some(star) if target.matches('*').count() * star.len() > MAX_TARGET_BYTES => Err(self.bad_key()),
             Some(star) => Ok(target.replace('*', star)),
@@ -169,7 +173,8 @@ impl Request<'_> {
     }
 
     fn bad_target(&self, target: &str) -> LoadError {
-        let (key, directory) = (abridged(self.key), self.package.directory.display());
+        let key = abridged(self.key);
+        let directory = self.package.directory.display();
         LoadError::new(
             INVALID_TARGET,
             format!("Invalid target '{target}' for '{key}' in {directory}/package.json"),

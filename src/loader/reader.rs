@@ -1,19 +1,19 @@
-//! Reads files that are no modules, such as an app's configuration, so that a change to one is noticed.
+//! Reads files that are not modules, such as an app's configuration, and tracks them so that a change is noticed.
 
 use std::io::ErrorKind;
 use std::path::Path;
 
 use super::fs;
 use super::loaded::{LoadedFile, digest_of};
-use super::view::View;
+use super::view::FsView;
 use crate::permit::{Denied, Files, Permissions, Permit};
 
-pub struct FileReader(View);
+pub struct FileReader(FsView);
 
 impl FileReader {
-    /// It reads only inside `folder`.
+    /// A reader that can read only inside `folder`.
     pub fn within(folder: &Path) -> Self {
-        Self(View::new(Permit::new(Some(Permissions::new(folder.into()).into()))))
+        Self(FsView::new(Permit::new(Some(Permissions::new(folder.into()).into()))))
     }
 
     pub fn files(&self) -> &Files {
@@ -36,8 +36,8 @@ impl FileReader {
             }
             Err(error) => return Err(format!("cannot read {}: {error}", path.display())),
         };
-        if let Some(ledger) = &self.0.ledger {
-            ledger.note_content(path, digest_of(&bytes), stamp);
+        if let Some(tracker) = &self.0.tracker {
+            tracker.note_content(path, digest_of(&bytes), stamp);
         }
         match encoding_rs::UTF_8.decode(&bytes) {
             (text, _, false) => Ok(Some(text.into_owned())),
@@ -47,12 +47,12 @@ impl FileReader {
 
     /// Watches for a file to appear.
     pub fn note_missing(&self, path: &Path) {
-        if let Some(ledger) = &self.0.ledger {
-            ledger.note_unread(path);
+        if let Some(tracker) = &self.0.tracker {
+            tracker.note_unread(path);
         }
     }
 
-    /// The files that it has read, in the order of their paths.
+    /// The files that this reader has read, in the order of their paths.
     pub fn loaded_files(&self) -> Vec<LoadedFile> {
         self.0.loaded_files()
     }

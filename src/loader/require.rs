@@ -4,17 +4,17 @@ use std::path::{Component, Path, PathBuf};
 
 use url::Url;
 
-use super::fs::{self, Kind};
+use super::fs::{self, PathKind};
 use super::import::{exported, private_import, reject_encoded_separators};
 use super::lookup::Lookup;
 use super::package::{Package, split_specifier};
 use super::package_map::Condition;
-use super::{LoadError, Resolved, Result, builtins};
+use super::{LoadError, LoadResult, Resolved, builtins};
 
 const EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
 
 /// Resolves a request that does not name a builtin, for the files of a directory.
-pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> Result<Resolved> {
+pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Resolved> {
     if request.starts_with("node:") {
         return Err(builtins::unknown(request));
     }
@@ -49,8 +49,8 @@ pub fn main_file(lookup: &mut Lookup<'_>, directory: &Path, package: Option<&Pac
         .or_else(|| with_extension(lookup, &directory.join("index")))
 }
 
-/// Tries the `"imports"` of the requiring package, and its own name.
-fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> Result<Option<Url>> {
+/// Resolves a request through the `"imports"` of the requiring package, or as that package's own name.
+fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Option<Url>> {
     let Some(scope) = lookup.scope(directory)? else { return Ok(None) };
     if request.starts_with('#') && scope.imports.is_some() {
         return match private_import(lookup, Some(&scope), request, Condition::Require) {
@@ -67,10 +67,10 @@ fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> 
 }
 
 /// Searches `node_modules` in the directory and above it, and then the shared ones.
-fn installed(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> Result<Option<PathBuf>> {
+fn installed(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Option<PathBuf>> {
     let ancestors = directory.ancestors().filter(|ancestor| !ancestor.ends_with("node_modules"));
     for modules in ancestors.map(|ancestor| ancestor.join("node_modules")).chain(lookup.shared_modules()) {
-        if lookup.kind(&modules) != Kind::Directory {
+        if lookup.kind(&modules) != PathKind::Directory {
             lookup.expect_package(&modules.join(split_specifier(request).map_or(request, |(name, _)| name)));
             continue;
         }
@@ -87,7 +87,7 @@ fn installed(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> Result
     Ok(None)
 }
 
-fn file_or_directory(lookup: &mut Lookup<'_>, base: &Path, request: &str) -> Result<Option<PathBuf>> {
+fn file_or_directory(lookup: &mut Lookup<'_>, base: &Path, request: &str) -> LoadResult<Option<PathBuf>> {
     let path = join(base, request);
     let names_directory = matches!(request.rsplit('/').next(), Some("" | "." | ".."));
     if !names_directory && let Some(found) = file(lookup, &path) {
@@ -104,21 +104,21 @@ fn file_or_directory(lookup: &mut Lookup<'_>, base: &Path, request: &str) -> Res
 }
 
 /// The target of `"exports"` or `"imports"`, to which no extension is added.
-fn exact_file(lookup: &mut Lookup<'_>, url: &Url) -> Result<PathBuf> {
+fn exact_file(lookup: &mut Lookup<'_>, url: &Url) -> LoadResult<PathBuf> {
     reject_encoded_separators(url)?;
     let path = fs::path_of(url)?;
-    if lookup.kind(&path) == Kind::File { Ok(path) } else { Err(not_found(&path.to_string_lossy())) }
+    if lookup.kind(&path) == PathKind::File { Ok(path) } else { Err(not_found(&path.to_string_lossy())) }
 }
 
 fn file(lookup: &mut Lookup<'_>, path: &Path) -> Option<PathBuf> {
-    if lookup.kind(path) == Kind::File { Some(path.to_owned()) } else { with_extension(lookup, path) }
+    if lookup.kind(path) == PathKind::File { Some(path.to_owned()) } else { with_extension(lookup, path) }
 }
 
 fn with_extension(lookup: &mut Lookup<'_>, path: &Path) -> Option<PathBuf> {
     EXTENSIONS.iter().find_map(|extension| {
         let mut candidate = path.to_owned();
         candidate.as_mut_os_string().push(extension);
-        (lookup.kind(&candidate) == Kind::File).then_some(candidate)
+        (lookup.kind(&candidate) == PathKind::File).then_some(candidate)
     })
 }
 

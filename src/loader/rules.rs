@@ -11,7 +11,7 @@ pub struct ModuleRules {
 }
 
 impl ModuleRules {
-    /// The first of `rules` that matches counts, and after those wrangler's defaults.
+    /// The first of `rules` that matches a file decides its format. If none matches, wrangler's defaults apply.
     pub fn new(base: PathBuf, rules: &[(String, Format)]) -> Self {
         Self { base, rules: rules.iter().map(|(glob, format)| (Glob::new(glob), *format)).collect() }
     }

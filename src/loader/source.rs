@@ -9,17 +9,18 @@ use std::sync::{Arc, OnceLock};
 use data_url::DataUrl;
 use url::Url;
 
-use super::cache::Cache;
+use super::cache::GenerationalCache;
 use super::commonjs::Scan;
 use super::deno::DenoUse;
 use super::error::abridged;
-use super::file_cache::{Failure, FileCache};
+use super::file_cache::{FileCache, FileCacheError};
 use super::fs::is_shortage;
-use super::view::View;
-use super::{LoadError, Loader, Result, package, typescript};
+use super::view::FsView;
+use super::{LoadError, LoadResult, Loader, package, typescript};
 use crate::permit::Denied;
 
-/// Fits in a V8 string (512 MiB) even if every byte is invalid, and so becomes three.
+/// The largest source file. Its text fits in a V8 string (512 MiB) even if every byte is invalid, and so becomes
+/// three.
 pub const MAX_BYTES: usize = 128 << 20;
 const FILES_BUDGET: usize = 128 << 20;
 const DATA_BUDGET: usize = 16 << 20;
@@ -41,18 +42,19 @@ pub enum Format {
     Module,
     Json,
     Wasm,
-    /// JavaScript that no extension or `"type"` speaks for. The engine tells by its syntax.
+    /// JavaScript whose format neither an extension nor `"type"` gives. The engine decides by the syntax.
     Ambiguous,
-    /// Under [module rules](super::ModuleRules): a `WebAssembly.Module`, a string or an `ArrayBuffer`, as the default export.
+    /// This format and the next two come from [module rules](super::ModuleRules). The default export is a
+    /// `WebAssembly.Module`, a string or an `ArrayBuffer`.
     CompiledWasm,
     Text,
     Data,
 }
 
-/// What has been learnt from a source. It lives exactly as long as that content.
+/// Results computed from a source, which are cached for exactly as long as the source.
 #[derive(Default)]
 pub struct Compiled {
-    /// How often the engine has compiled it.
+    /// How often the engine has compiled the source.
     pub uses: AtomicU32,
     /// What the engine found an ambiguous source to be.
     pub is_module: OnceLock<bool>,
@@ -63,21 +65,22 @@ pub struct Compiled {
 }
 
 #[derive(Default)]
-pub struct Sources {
-    /// The format is part of the key, so that a change of `"type"` does not meet code compiled for the other.
+pub struct LoaderSourceCache {
+    /// The format is part of the key, so that a file whose `"type"` changes does not get code compiled for its old
+    /// format.
     files: FileCache<Format, Source, FILES_BUDGET>,
-    data: Cache<Url, Arc<Source>, DATA_BUDGET>,
+    data: GenerationalCache<Url, Arc<Source>, DATA_BUDGET>,
 }
 
-impl Sources {
+impl LoaderSourceCache {
     /// `missing` is the error code for a file that is not there.
     pub fn file(
         &self,
-        view: &View,
+        view: &FsView,
         path: &Path,
         format: Format,
         missing: &'static str,
-    ) -> Result<Arc<Source>> {
+    ) -> LoadResult<Arc<Source>> {
         let parse = |bytes: Vec<u8>| match extension(path) {
             b"ts" | b"mts" | b"cts" if format.is_script() => {
                 Ok(Source::text(&typescript::strip(path, &decode(&bytes))?, format))
@@ -85,15 +88,16 @@ impl Sources {
             _ => Ok(Source::new(bytes, format)),
         };
         self.files.get(view, path, format, MAX_BYTES, parse).map_err(|failure| match failure {
-            Failure::Read(error) if is_shortage(&error) => LoadError::shortage(path, &error),
-            Failure::Read(error) => {
-                view.ledger
-                    .iter()
-                    .filter(|_| view.refusal(path).is_none())
-                    .for_each(|ledger| ledger.note_unread(path));
+            FileCacheError::Read(error) if is_shortage(&error) => LoadError::shortage(path, &error),
+            FileCacheError::Read(error) => {
+                if let Some(tracker) = &view.tracker
+                    && view.refusal(path).is_none()
+                {
+                    tracker.note_unread(path);
+                }
                 unreadable(path, &error, missing)
             }
-            Failure::Parse(error) => error,
+            FileCacheError::Parse(error) => error,
         })
     }
 
@@ -101,8 +105,9 @@ impl Sources {
         self.files.retain(keep);
     }
 
-    pub fn data(&self, view: &View, url: &Url) -> Result<Arc<Source>> {
-        // A quick answer would tell one program what another has imported.
+    pub fn data(&self, view: &FsView, url: &Url) -> LoadResult<Arc<Source>> {
+        // Restricted programs skip the cache, because the speed of a hit would reveal what another program has
+        // imported.
         if view.permit.is_restricted() {
             return Source::from_data(url).map(Arc::new);
         }
@@ -135,13 +140,13 @@ impl Source {
 
     pub fn deno_use(&self) -> DenoUse {
         let known = self.compiled.deno_use.get().copied();
-        // Made outside the cell, which would have other threads wait for this one.
+        // Scanning inside `get_or_init` would make other threads wait for this one.
         let found =
             known.unwrap_or_else(|| DenoUse::of(if self.format.is_script() { &self.text } else { "" }));
         *self.compiled.deno_use.get_or_init(|| found)
     }
 
-    fn from_data(url: &Url) -> Result<Self> {
+    fn from_data(url: &Url) -> LoadResult<Self> {
         let shown = abridged(url.as_str());
         if url.as_str().len() > MAX_BYTES {
             let message = format!("Cannot load {shown}: it is over the limit of {} MiB", MAX_BYTES >> 20);
@@ -170,7 +175,7 @@ impl Format {
         matches!(self, Self::CommonJs | Self::Module | Self::Ambiguous)
     }
 
-    pub(super) fn for_import(loader: &Loader, path: &Path) -> Result<Self> {
+    pub(super) fn for_import(loader: &Loader, path: &Path) -> LoadResult<Self> {
         if let Some(format) = loader.rules.as_ref().and_then(|rules| rules.format_of(path)) {
             return Ok(format);
         }
@@ -185,11 +190,11 @@ impl Format {
         }
     }
 
-    pub(super) fn for_require(loader: &Loader, path: &Path) -> Result<Self> {
+    pub(super) fn for_require(loader: &Loader, path: &Path) -> LoadResult<Self> {
         Ok(Self::of_extension(loader, path)?.unwrap_or(Self::Ambiguous))
     }
 
-    fn of_extension(loader: &Loader, path: &Path) -> Result<Option<Self>> {
+    fn of_extension(loader: &Loader, path: &Path) -> LoadResult<Option<Self>> {
         Ok(Some(match extension(path) {
             b"js" | b"ts" => Self::of_scope(loader, path)?,
             b"mjs" | b"mts" => Self::Module,
@@ -204,7 +209,7 @@ impl Format {
         }))
     }
 
-    fn of_scope(loader: &Loader, path: &Path) -> Result<Self> {
+    fn of_scope(loader: &Loader, path: &Path) -> LoadResult<Self> {
         let scope = package::nearest(path.parent().unwrap_or(path), |directory| loader.package(directory))
             .map_err(|error| error.followed_by(format_args!(" while loading {}", path.display())))?;
         Ok(scope.map_or(Self::Ambiguous, |package| package.format))

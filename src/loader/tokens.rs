@@ -1,17 +1,17 @@
 //! Walks through JavaScript without parsing it, past comments, regular expressions and the text of templates.
 
-use super::cursor::{Cursor, is_word};
+use super::cursor::{TokenCursor, is_word};
 
 /// A word, a number or a quoted string.
 #[derive(Clone, Copy)]
-pub struct Token<'a> {
+pub struct JsToken<'a> {
     pub text: &'a str,
-    /// The token before it. What was skipped stands as `;` if an operand may follow, and as `0` otherwise.
+    /// The previous token. Skipped text stands as `;` if an operand may follow, and as `0` otherwise.
     pub previous: &'a str,
     /// Whether no parenthesis or brace is open.
     pub is_top_level: bool,
-    /// The text after it.
-    pub rest: Cursor<'a>,
+    /// The text after this token.
+    pub rest: TokenCursor<'a>,
 }
 
 #[derive(PartialEq)]
@@ -23,8 +23,9 @@ enum Bracket {
     Other,
 }
 
-pub fn walk<'a>(text: &'a str, mut visit: impl FnMut(Token<'a>)) {
-    let mut cursor = Cursor(text);
+/// Calls `visit` with each word, number and quoted string in `text`.
+pub fn walk<'a>(text: &'a str, mut visit: impl FnMut(JsToken<'a>)) {
+    let mut cursor = TokenCursor(text);
     let mut open = Vec::new();
     let mut previous = ";";
     while let Some(mut token) = cursor.token() {
@@ -45,7 +46,7 @@ pub fn walk<'a>(text: &'a str, mut visit: impl FnMut(Token<'a>)) {
             }
             _ => {
                 if token.starts_with(|c| is_word(c) || matches!(c, '"' | '\'')) {
-                    visit(Token { text: token, previous, is_top_level: open.is_empty(), rest: cursor });
+                    visit(JsToken { text: token, previous, is_top_level: open.is_empty(), rest: cursor });
                 }
                 // A property may have the name of a keyword.
                 if previous == "." {

@@ -4,35 +4,35 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::fs::{self, Kind, Stamp};
-use super::loaded::{Ledger, LoadedFile};
+use super::fs::{self, PathKind, Stamp};
+use super::loaded::{FileTracker, LoadedFile};
 use crate::permit::{Access, Denied, Files, Permit};
 
 #[derive(Default)]
-pub struct View {
+pub struct FsView {
     pub permit: Permit,
-    /// Only a restricted program has one.
-    pub ledger: Option<Ledger>,
+    /// Only a restricted program's files are tracked.
+    pub tracker: Option<FileTracker>,
 }
 
-impl View {
+impl FsView {
     pub fn new(permit: Permit) -> Self {
-        Self { ledger: permit.is_restricted().then(Ledger::default), permit }
+        Self { tracker: permit.is_restricted().then(FileTracker::default), permit }
     }
 
     pub fn loaded_files(&self) -> Vec<LoadedFile> {
-        self.ledger.as_ref().map(|ledger| ledger.files(&self.permit)).unwrap_or_default()
+        self.tracker.as_ref().map(|tracker| tracker.files(&self.permit)).unwrap_or_default()
     }
 
-    /// It fails only for a shortage, as does `real_path`.
-    pub fn kind(&self, path: &Path) -> io::Result<Kind> {
+    /// What is at `path`. This fails only for lack of descriptors.
+    pub fn kind(&self, path: &Path) -> io::Result<PathKind> {
         Ok(match self.metadata(path) {
             Err(error) if fs::is_shortage(&error) => return Err(error),
-            Ok(metadata) if metadata.is_dir() => Kind::Directory,
-            Ok(_) => Kind::File,
-            // Such as the `node_modules` around one granted package.
-            Err(error) if Denied::of(&error).is_some() && self.leads_to_grant(path) => Kind::Directory,
-            Err(_) => Kind::Missing,
+            Ok(metadata) if metadata.is_dir() => PathKind::Directory,
+            Ok(_) => PathKind::File,
+            // A folder on the way to a grant, such as the `node_modules` around one granted package.
+            Err(error) if Denied::of(&error).is_some() && self.leads_to_grant(path) => PathKind::Directory,
+            Err(_) => PathKind::Missing,
         })
     }
 
@@ -45,12 +45,14 @@ impl View {
         Ok(self.permit.open(path, libc::O_RDONLY | libc::O_NONBLOCK | libc::O_NOCTTY, 0)?.0)
     }
 
-    /// Resolves the symbolic links in an absolute path.
+    /// Resolves the symbolic links in an absolute path. This fails only for lack of descriptors.
     pub fn real_path(&self, path: &Path) -> io::Result<Option<PathBuf>> {
         let Some(files) = self.permit.files() else { return Ok(fs::real_path(path)) };
         match files.find(path) {
             Ok((real, _)) => {
-                self.ledger.iter().for_each(|ledger| ledger.note_name(&real, path));
+                if let Some(tracker) = &self.tracker {
+                    tracker.note_name(&real, path);
+                }
                 Ok(Some(real))
             }
             Err(error) if fs::is_shortage(&error) => Err(error),
@@ -63,7 +65,7 @@ impl View {
         self.permit.files().into_iter().flat_map(Files::shared_modules)
     }
 
-    /// Why a path is absent, if that is for want of permission.
+    /// The error for `path`, if the program has no permission to read it.
     pub fn refusal(&self, path: &Path) -> Option<Denied> {
         let error = self.permit.files()?.find(path).err()?;
         Denied::of(&error).map(|_| Denied::file(Access::Read, path))

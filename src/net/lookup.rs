@@ -6,21 +6,22 @@ use std::{iter, mem, ptr};
 
 use crate::sched::{self, Wait};
 
-/// Unlike any of the resolver's own statuses, which are negative.
+/// The status for a lack of descriptors. It cannot clash with the resolver's own statuses, which are negative.
 const NO_DESCRIPTORS: i32 = libc::EMFILE;
 
 /// The addresses of `host`, in the resolver's order. `hints` are `getaddrinfo`'s `AI_` flags.
 ///
-/// It blocks the calling G's thread, though not its P, so a caller with a deadline spawns it.
+/// A lookup blocks the calling G's thread, though not its P, so a caller with a deadline must spawn a G for it.
 pub fn lookup(host: &str, family: Family, hints: i32) -> Result<Vec<IpAddr>, LookupError> {
     let failure = |status| LookupError { host: host.to_owned(), status };
     let name = CString::new(host).map_err(|_| failure(libc::EAI_NONAME))?;
-    // SAFETY: it holds integers and pointers, which may all be zero.
+    // SAFETY: all zeroes must be a valid `addrinfo`, and they are: it holds only integers and raw pointers.
     let blank = unsafe { mem::zeroed() };
     let wanted =
         libc::addrinfo { ai_flags: hints, ai_family: family as i32, ai_socktype: libc::SOCK_STREAM, ..blank };
     let mut list = ptr::null_mut();
-    // SAFETY: the name ends in a null byte, and the service may be null.
+    // SAFETY: `getaddrinfo` needs a NUL-terminated name and valid pointers for the hints and the result. `name` is a
+    // `CString`, the other two are live locals, and the service may be null.
     let resolve = || unsafe { libc::getaddrinfo(name.as_ptr(), ptr::null(), &wanted, &mut list) };
     match sched::blocking(Wait::Io, resolve) {
         0 => {}
@@ -28,7 +29,8 @@ pub fn lookup(host: &str, family: Family, hints: i32) -> Result<Vec<IpAddr>, Loo
         _ if sched::is_short_of_descriptors() => return Err(failure(NO_DESCRIPTORS)),
         status => return Err(failure(status)),
     }
-    // SAFETY: the list is `getaddrinfo`'s, and is freed once, after its last use.
+    // SAFETY: the list must be read only before it is freed, and freed once. `getaddrinfo` succeeded, so `list` is a
+    // valid list whose addresses match their families, and the addresses are copied out before the free.
     let addresses: Vec<_> = unsafe {
         let entries = iter::successors(list.as_ref(), |entry| entry.ai_next.as_ref());
         let addresses = entries.filter_map(|entry| address_of(entry)).collect();
@@ -70,16 +72,16 @@ impl LookupError {
 }
 
 /// # Safety
-/// The entry's address must be of the family that it names.
+/// `entry.ai_addr` must point to a valid socket address of the family `entry.ai_family`.
 unsafe fn address_of(entry: &libc::addrinfo) -> Option<IpAddr> {
     match entry.ai_family {
         libc::AF_INET => {
-            // SAFETY: the caller's promise.
+            // SAFETY: `ai_addr` must point to a `sockaddr_in`, which the caller guarantees for `AF_INET`.
             let address = unsafe { *entry.ai_addr.cast::<libc::sockaddr_in>() };
             Some(Ipv4Addr::from(address.sin_addr.s_addr.to_ne_bytes()).into())
         }
         libc::AF_INET6 => {
-            // SAFETY: the caller's promise.
+            // SAFETY: `ai_addr` must point to a `sockaddr_in6`, which the caller guarantees for `AF_INET6`.
             let address = unsafe { *entry.ai_addr.cast::<libc::sockaddr_in6>() };
             Some(address.sin6_addr.s6_addr.into())
         }

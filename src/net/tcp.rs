@@ -12,8 +12,8 @@ use super::{Gate, Token};
 use crate::sched::{Direction, Io};
 
 /// Connects to `address`. Every outbound TCP connection is opened here, after any lookup or redirect.
-pub async fn dial(address: SocketAddr, gate: Gate, token: Token) -> io::Result<TcpStream> {
-    gate.permit.check_connect(address)?;
+pub async fn dial(address: SocketAddr, access: Gate, token: Token) -> io::Result<TcpStream> {
+    access.permit.check_connect(address)?;
     let stream = TcpStream::counted(mio::net::TcpStream::connect(address)?, token)?;
     stream.0.io.when_ready(Direction::Write, outcome_of_connecting).await?;
     Ok(stream)
@@ -24,7 +24,7 @@ fn outcome_of_connecting(socket: &mio::net::TcpStream) -> io::Result<()> {
         return Err(error);
     }
     match socket.peer_addr() {
-        // A failure since the first check brings an edge of its own.
+        // Still connecting. If the attempt has failed since `take_error`, the poller will report a new event.
         Err(error) if error.kind() == io::ErrorKind::NotConnected => Err(io::ErrorKind::WouldBlock.into()),
         result => result.map(drop),
     }
@@ -32,9 +32,9 @@ fn outcome_of_connecting(socket: &mio::net::TcpStream) -> io::Result<()> {
 
 /// A connection, which closes with its last clone. One G at a time may read, and one may write.
 #[derive(Clone)]
-pub struct TcpStream(Arc<Shared>);
+pub struct TcpStream(Arc<CountedSocket>);
 
-struct Shared {
+struct CountedSocket {
     io: Io<mio::net::TcpStream>,
     token: Token,
 }
@@ -46,7 +46,7 @@ impl TcpStream {
     }
 
     fn counted(socket: mio::net::TcpStream, token: Token) -> io::Result<Self> {
-        Ok(Self(Arc::new(Shared { io: Io::new(socket)?, token })))
+        Ok(Self(Arc::new(CountedSocket { io: Io::new(socket)?, token })))
     }
 
     pub(super) fn token(&self) -> Token {

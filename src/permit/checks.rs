@@ -1,4 +1,4 @@
-//! The checks that natives make. Without permissions, each passes at the cost of one branch.
+//! The permission checks that native functions make. For an unrestricted program, each check is one branch.
 
 use std::fs::File;
 use std::io;
@@ -24,7 +24,7 @@ struct Rules {
 }
 
 impl Permit {
-    /// Follows the granted paths, which takes a system call for each of their steps.
+    /// Resolves the links in the granted paths, which takes a system call for each path component.
     pub fn new(permissions: Option<Arc<Permissions>>) -> Self {
         Self(permissions.map(|permissions| Arc::new(Rules { files: Files::new(&permissions), permissions })))
     }
@@ -47,7 +47,7 @@ impl Permit {
         self.files().map_or_else(|| Ok(Place::unchecked(path)), |files| files.locate(path, access, last))
     }
 
-    /// Also tells whether the program may change the file.
+    /// Opens a file, and also returns whether the program may change that file.
     pub fn open(&self, path: &Path, flags: i32, mode: u32) -> io::Result<(File, bool)> {
         let flags = OFlags::from_bits_retain(flags as u32) | OFlags::CLOEXEC;
         match self.files() {
@@ -59,12 +59,13 @@ impl Permit {
         }
     }
 
-    /// As much of a file's mode as the program may set.
+    /// Removes from a file's mode the bits that the program may not set.
     pub fn mode(&self, mode: u32) -> u32 {
         if self.is_restricted() { mode & !SET_ID_BITS } else { mode }
     }
 
-    /// A restricted program cannot give files away. The largest id leaves the owner or the group as it is.
+    /// A restricted program may not change a file's owner to another user or group. An id of `u32::MAX` leaves the
+    /// owner or the group unchanged.
     pub fn check_owner(&self, uid: u32, gid: u32) -> Result<(), Denied> {
         let is_own = |_: &Permissions| {
             [u32::MAX, rustix::process::geteuid().as_raw()].contains(&uid)
@@ -78,7 +79,7 @@ impl Permit {
         self.check(|permissions| permissions.may_connect(address, is_local), Permission::Net, address)
     }
 
-    /// To share a port would be to take some of another listener's connections.
+    /// A restricted program may never share a port, because it would receive some of another listener's connections.
     pub fn check_listen(&self, address: SocketAddr, shares_port: bool) -> Result<(), Denied> {
         self.check(|_| !shares_port, Permission::Net, "reusePort")
             .map_err(|denied| denied.because(NEVER_GRANTED))?;
@@ -86,12 +87,13 @@ impl Permit {
             .map_err(|denied| denied.because("the setting `permissions.listen` would have to allow it"))
     }
 
-    /// A query carries whatever its name spells, so it counts as a connection.
+    /// A DNS query can carry data out in the name that it asks for, so a lookup needs permission to connect.
     pub fn check_lookup(&self, host: &str) -> Result<(), Denied> {
         self.check(|permissions| !permissions.connect.is_empty(), Permission::Net, host)
     }
 
-    /// For what acts on the whole process, or tells of it.
+    /// Refuses a restricted program an operation that affects the whole process, or reveals information about the
+    /// process.
     pub fn check_process(&self, what: &str) -> Result<(), Denied> {
         self.check(|_| false, Permission::Process, what)
     }

@@ -1,11 +1,11 @@
-//! A refusal.
+//! The error for an operation that a program's permissions do not allow.
 
 use std::io;
 use std::path::Path;
 
 use super::Access;
 
-/// The reason for a refusal that cannot be lifted.
+/// The reason given for an operation that no setting can allow.
 pub const NEVER_GRANTED: &str = "no setting allows it";
 
 /// Something that a program's permissions do not allow.
@@ -17,14 +17,14 @@ pub struct Denied {
     reason: Option<&'static str>,
 }
 
-/// Those that Node's permission model has are named as there.
+/// The kind of access that was denied. The kinds that Node's permission model also has use Node's names.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Permission {
     FileSystemRead,
     FileSystemWrite,
     /// To connect, to look up a name, or to listen.
     Net,
-    /// What acts on the whole process, or tells of it. It cannot be granted.
+    /// To affect the whole process, or to learn about it. This permission cannot be granted.
     Process,
 }
 
@@ -39,12 +39,12 @@ impl Denied {
         Self::new(permission, path.display())
     }
 
-    /// The refusal that an error stands for, if any.
+    /// The `Denied` that an I/O error wraps, if any.
     pub fn of(error: &io::Error) -> Option<&Self> {
         error.get_ref()?.downcast_ref()
     }
 
-    /// For a refusal that the usual setting for its permission would not lift.
+    /// Replaces the default reason, for an operation that the permission's usual setting would not allow.
     pub fn because(self, reason: &'static str) -> Self {
         Self { reason: Some(reason), ..self }
     }

@@ -15,12 +15,12 @@ use super::public::is_public;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Endpoints {
-    hosts: Hosts,
+    hosts: EndpointHosts,
     port: Option<NonZeroU16>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Hosts {
+enum EndpointHosts {
     Public,
     Network(IpNet),
 }
@@ -38,14 +38,14 @@ pub struct InvalidEndpoints {
 
 impl Endpoints {
     /// Every port of every address on the public internet.
-    pub const PUBLIC: Self = Self { hosts: Hosts::Public, port: None };
+    pub const PUBLIC: Self = Self { hosts: EndpointHosts::Public, port: None };
 
-    /// Whether `address` is one of them.
+    /// Whether `address` is in this set.
     pub fn contains(&self, address: SocketAddr) -> bool {
         let has_host = match self.hosts {
-            Hosts::Public => is_public(address.ip()),
+            EndpointHosts::Public => is_public(address.ip()),
             // The kernel sends to a mapped address over IPv4.
-            Hosts::Network(network) => network.contains(&address.ip().to_canonical()),
+            EndpointHosts::Network(network) => network.contains(&address.ip().to_canonical()),
         };
         has_host && self.port.is_none_or(|port| port.get() == address.port())
     }
@@ -64,10 +64,10 @@ impl FromStr for Endpoints {
             .ok_or_else(|| invalid("is no address"))?;
         let port = port.map(str::parse).transpose().map_err(|_| invalid("has no port from 1 to 65535"))?;
         match hosts {
-            Hosts::Network(network) if network != network.trunc() => {
+            EndpointHosts::Network(network) if network != network.trunc() => {
                 Err(invalid("has bits beyond its prefix"))
             }
-            Hosts::Network(network) if network.addr() != network.addr().to_canonical() => {
+            EndpointHosts::Network(network) if network.addr() != network.addr().to_canonical() => {
                 Err(invalid("is IPv4 written as IPv6"))
             }
             _ => Ok(Self { hosts, port }),
@@ -75,21 +75,23 @@ impl FromStr for Endpoints {
     }
 }
 
-fn parse_hosts(text: &str) -> Option<Hosts> {
+fn parse_hosts(text: &str) -> Option<EndpointHosts> {
     if text == "public" {
-        return Some(Hosts::Public);
+        return Some(EndpointHosts::Public);
     }
     let bare = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')).unwrap_or(text);
-    bare.parse().ok().or_else(|| bare.parse::<IpAddr>().ok().map(IpNet::from)).map(Hosts::Network)
+    bare.parse().ok().or_else(|| bare.parse::<IpAddr>().ok().map(IpNet::from)).map(EndpointHosts::Network)
 }
 
 impl Display for Endpoints {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self.hosts {
-            Hosts::Public => f.write_str("public"),
-            Hosts::Network(network) if network.prefix_len() < network.max_prefix_len() => network.fmt(f),
-            Hosts::Network(IpNet::V4(host)) => host.addr().fmt(f),
-            Hosts::Network(IpNet::V6(host)) => write!(f, "[{}]", host.addr()),
+            EndpointHosts::Public => f.write_str("public"),
+            EndpointHosts::Network(network) if network.prefix_len() < network.max_prefix_len() => {
+                network.fmt(f)
+            }
+            EndpointHosts::Network(IpNet::V4(host)) => host.addr().fmt(f),
+            EndpointHosts::Network(IpNet::V6(host)) => write!(f, "[{}]", host.addr()),
         }?;
         self.port.map_or(Ok(()), |port| write!(f, ":{port}"))
     }

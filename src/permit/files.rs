@@ -15,22 +15,23 @@ use std::sync::RwLock;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
-use super::grants::{self, Cursor, Grant, MAX_LINKS};
+use super::grants::{self, Grant, MAX_LINKS, PathCursor};
 use super::open::open_exactly;
 use super::{Denied, Permissions};
 
 /// Bounds the work for one path, which links can make much longer than it looks.
 const MAX_STEPS: usize = 512;
 
-/// With these, a file that a program makes would run as the server's user.
+/// The set-user-ID and set-group-ID bits, with which a file that a program creates would run as the server's user.
 pub const SET_ID_BITS: u32 = libc::S_ISUID | libc::S_ISGID;
 
+/// What a program wants to do at a path.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
     Write,
-    /// To put something there that may be a link. In the place of a granted tree itself, that would
-    /// decide what the next program is granted.
+    /// To create an entry that may be a link. This is refused at the root of a granted tree, because a link there
+    /// would decide what the next program is granted.
     Link,
 }
 
@@ -41,13 +42,14 @@ pub enum Last {
     Keep,
 }
 
+/// Checks and opens paths for one restricted program.
 pub struct Files {
     grants: Vec<Grant>,
-    /// The real path of the program's own current directory, once that is not its home.
+    /// The real path of the program's current directory. `None` means the program's home.
     cwd: RwLock<Option<PathBuf>>,
 }
 
-/// A path by which a system call reaches the very file that was checked, for as long as this lives.
+/// A path by which a system call reaches exactly the file that was checked. The path is valid while this value lives.
 pub struct Place {
     pub path: PathBuf,
     _pin: Option<File>,
@@ -77,7 +79,7 @@ impl Files {
         self.cwd.read().unwrap().as_deref().unwrap_or(self.home()).into()
     }
 
-    /// To any folder that the program may read. It affects no other program.
+    /// Changes the current directory to any folder that the program may read. No other program is affected.
     pub fn change_cwd(&self, path: &Path) -> io::Result<()> {
         let (real, folder) = self.find(path)?;
         if !folder.metadata()?.is_dir() {
@@ -99,16 +101,22 @@ impl Files {
         self.reach(path, Access::Read, Last::Follow, pin)
     }
 
-    /// With `Last::Keep`, the file need not exist, and the call that uses the place must not follow a link.
+    /// Checks `path`, and returns a path to pass to a system call. With `FinalLink::Keep`, the file need not exist,
+    /// and that system call must not follow a link.
     pub fn locate(&self, path: &Path, access: Access, last: Last) -> io::Result<Place> {
         if last == Last::Follow {
             return Ok(Place::pinned(self.reach(path, access, last, pin)?.1));
         }
         // The name is passed on without its slash, which would make the kernel follow a link.
         let last = if names_folder(path) { Last::Follow } else { Last::Keep };
-        let pin_parent = |real: &Path| match (last == Last::Follow).then(|| pin(real)) {
-            Some(Err(error)) if error.kind() != ErrorKind::NotFound => Err(error),
-            _ => pin(real.parent().unwrap_or(real)),
+        let pin_parent = |real: &Path| {
+            if last == Last::Follow
+                && let Err(error) = pin(real)
+                && error.kind() != ErrorKind::NotFound
+            {
+                return Err(error);
+            }
+            pin(real.parent().unwrap_or(real))
         };
         let (real, parent) = self.reach(path, access, last, pin_parent)?;
         let mut place = Place::pinned(parent);
@@ -128,7 +136,8 @@ impl Files {
 
         let is_special = |file: &File| file.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
         let open_plain = |real: &Path| {
-            // To open a device is to act on it, so look first. The flags cover a swap in between.
+            // Opening a device can have side effects, so check the file's type first. `NONBLOCK` and `NOCTTY` cover a
+            // file that is swapped between the check and the open.
             if pin(real).is_ok_and(|file| is_special(&file)) {
                 return Err(denied(path, access));
             }
@@ -139,8 +148,8 @@ impl Files {
         Ok((file, self.allows(&real, Access::Write)))
     }
 
-    /// Others follow the links that a program makes, such as a backup, so none may point out of its trees,
-    /// wherever it is moved.
+    /// Refuses a link target that could point out of the granted trees, wherever the link is later moved. Other
+    /// software, such as a backup, follows the links that a program makes.
     pub fn check_link_target(&self, target: &Path) -> io::Result<()> {
         let is_outside = || self.find(target).is_err_and(|error| error.kind() != ErrorKind::NotFound);
         if has_parent_step(target) || target.is_absolute() && is_outside() {
@@ -149,7 +158,7 @@ impl Files {
         Ok(())
     }
 
-    /// Whether a path outside the trees is on the way to one.
+    /// Whether a path outside the granted trees is on the way to one of those trees.
     pub fn leads_to_grant(&self, path: &Path) -> bool {
         self.grants.iter().any(|grant| {
             grant.real.starts_with(path) || grant.detours.iter().any(|(detour, _)| detour.starts_with(path))
@@ -185,9 +194,10 @@ impl Files {
         attempt(real.ok_or_else(|| denied(path, access))?)
     }
 
-    /// Follows links and `..` as the kernel would. `None` if that strays from the trees and the ways to them.
+    /// Follows links and `..` as the kernel would. Returns `None` if a step is neither in a granted tree nor on the
+    /// way to one.
     fn walk(&self, absolute: &Path, last: Last) -> io::Result<Option<PathBuf>> {
-        let mut cursor = Cursor::new(absolute);
+        let mut cursor = PathCursor::new(absolute);
         for _ in 0..MAX_STEPS {
             let Some(step) = cursor.pending.pop() else { return Ok(Some(cursor.real)) };
             if step == ".." {
@@ -222,12 +232,13 @@ impl Files {
             Access::Write => grant.is_writable && real.starts_with(&grant.real),
             Access::Link => grant.is_writable && real.starts_with(&grant.real) && real != grant.real,
         };
-        // It shows the memory, the environment and the descriptors of every program in the process.
+        // /proc shows the memory, the environment and the descriptors of every program in the process.
         !real.starts_with("/proc") && self.grants.iter().any(covers)
     }
 }
 
-/// Only the last step of a path may be missing, or be anything but a folder or a link.
+/// The target of `real`, if `real` is a link. Only the last step of a path may be missing, or be anything but a
+/// folder or a link.
 fn link_target(real: &Path, is_last: bool) -> io::Result<Option<PathBuf>> {
     let file = match open_exactly(real, OFlags::PATH | OFlags::NOFOLLOW, Mode::empty()) {
         Err(error) if is_last && error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -241,6 +252,7 @@ fn link_target(real: &Path, is_last: bool) -> io::Result<Option<PathBuf>> {
     if is_last || kind.is_dir() { Ok(None) } else { Err(Errno::NOTDIR.into()) }
 }
 
+/// Opens an `O_PATH` descriptor, which keeps naming the same file whatever happens to the path.
 fn pin(real: &Path) -> io::Result<File> {
     open_exactly(real, OFlags::PATH, Mode::empty())
 }

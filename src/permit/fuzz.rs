@@ -1,4 +1,4 @@
-//! Random endpoints, and random paths through a tree of links, with the kernel as the judge.
+//! Fuzzes the parsing of endpoints, and compares the resolution of random paths through links with the kernel's.
 
 use std::fs;
 use std::os::fd::AsRawFd;
@@ -43,7 +43,9 @@ fn paths() {
         fs::write(directory.join("file"), "").unwrap();
     }
     let links = [("in", "a"), ("out", "../outside"), ("a/up", ".."), ("loop", "loop"), ("back", "../home/a")];
-    links.iter().for_each(|(name, target)| symlink(target, home.join(name)).unwrap());
+    for (name, target) in links {
+        symlink(target, home.join(name)).unwrap();
+    }
     let permit = Permit::new(Some(Arc::new(Permissions::new(home.clone()))));
 
     let steps = Corpus { samples: &[], words: "a a in out up loop back file home outside gone . .. ..//" };

@@ -1,4 +1,5 @@
-//! Where granted paths really lead. They are followed once, so a program's trees never move under it.
+//! Resolves granted paths to real ones. Each is resolved once, so a link that changes later does not move a running
+//! program's trees.
 
 use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
@@ -10,9 +11,9 @@ pub const MAX_LINKS: usize = 40;
 
 /// A granted tree or file.
 pub struct Grant {
-    /// As it was granted, made absolute.
+    /// The path as it was granted, made absolute.
     pub name: PathBuf,
-    /// Free of links. It need not exist.
+    /// The path with all links resolved. The file need not exist.
     pub real: PathBuf,
     pub is_writable: bool,
     /// The links on the way from `name` to `real`, with their targets, and the folders that `..` left.
@@ -25,8 +26,8 @@ impl Grant {
     }
 }
 
-/// The home comes first. A grant that passes through a link of the program's own is left out: whoever
-/// fills its home or its writable trees could point that anywhere.
+/// Resolves all of a program's grants, with its home first. A grant is left out if it passes through a link in the
+/// home or in a writable tree, because whoever fills those could point the link anywhere.
 pub fn follow_all(permissions: &Permissions) -> Vec<Grant> {
     let home = follow(&permissions.home, false);
     let read = permissions.read.iter().map(|path| follow(&home.real.join(path), false));
@@ -42,7 +43,8 @@ pub fn follow_all(permissions: &Permissions) -> Vec<Grant> {
 }
 
 impl Permissions {
-    /// The granted paths that grant nothing, because they pass through a link of the program's own. It may block.
+    /// The granted paths that [`follow_all`] leaves out, because they pass through a link that the program controls.
+    /// This may block.
     pub(crate) fn void_grants(&self) -> Vec<PathBuf> {
         let granted = std::cell::LazyCell::new(|| follow_all(self));
         let paths = self.read.iter().chain(&self.write).map(|path| self.home.join(path));
@@ -50,10 +52,11 @@ impl Permissions {
     }
 }
 
-/// Like `realpath`, but what is missing is taken by its name.
+/// Resolves one granted path like `realpath`, except that missing components are kept as they are written.
 pub fn follow(path: &Path, is_writable: bool) -> Grant {
     let name = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let (mut cursor, mut detours) = (Cursor::new(&name), Vec::new());
+    let mut cursor = PathCursor::new(&name);
+    let mut detours = Vec::new();
     while let Some(step) = cursor.pending.pop() {
         if step == ".." {
             detours.push((cursor.real.clone(), None));
@@ -69,29 +72,30 @@ pub fn follow(path: &Path, is_writable: bool) -> Grant {
     Grant { name, real: cursor.real, is_writable, detours }
 }
 
-/// A place on the way through a path.
-pub struct Cursor {
+/// The state of a walk through a path, one component at a time.
+pub struct PathCursor {
     pub real: PathBuf,
     /// The names still to come, last first.
     pub pending: Vec<OsString>,
     pub links: usize,
 }
 
-impl Cursor {
+impl PathCursor {
     pub fn new(absolute: &Path) -> Self {
         let mut cursor = Self { real: "/".into(), pending: Vec::new(), links: 0 };
         cursor.prepend(absolute);
         cursor
     }
 
-    /// `real` is a link to `target`.
+    /// Continues the walk at `target`, after `self.real` has turned out to be a link to it.
     pub fn take_link(&mut self, target: &Path) {
         self.links += 1;
         self.real.pop();
         self.prepend(target);
     }
 
-    /// The step `/` starts again from the root, when it is pushed.
+    /// Puts the components of `path` before the pending ones. A leading `/` restarts at the root when it is pushed
+    /// onto `real`.
     fn prepend(&mut self, path: &Path) {
         let steps = path.components().rev().filter(|step| *step != Component::CurDir);
         self.pending.extend(steps.map(|step| step.as_os_str().to_owned()));

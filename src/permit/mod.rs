@@ -1,10 +1,9 @@
-//! What a program may do outside its isolates. It knows nothing of V8.
+//! What a program may do outside its isolates. This module knows nothing of V8.
 //!
-//! [`Permissions`] is what the operator grants, a [`Permit`] checks each call against it, and a [`Wall`] has
-//! the kernel confine the whole process.
+//! [`Permissions`] is what the operator grants, a [`Permit`] checks each call against those permissions, and a
+//! [`Sandbox`] has the kernel confine the whole process.
 
 mod checks;
-mod confine;
 mod denied;
 mod endpoints;
 mod files;
@@ -15,6 +14,7 @@ mod moves;
 mod network;
 mod open;
 mod public;
+mod sandbox;
 mod syscalls;
 #[cfg(test)]
 mod tests;
@@ -23,27 +23,27 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 pub use checks::Permit;
-pub use confine::{Raised, Wall};
 pub use denied::{Denied, NEVER_GRANTED, Permission};
 pub use endpoints::{Endpoints, InvalidEndpoints};
 pub use files::{Access, Files, Last, Place};
 pub use moves::{FolderEntry, Move, Mover};
+pub use sandbox::{Raised, Wall};
 use serde::{Deserialize, Serialize};
 
-/// All that a restricted program may reach. Its workers and tasks have the same.
+/// All that a restricted program may reach. Its workers and tasks have the same permissions.
 ///
 /// A granted path may be a symbolic link, or may not exist yet. A relative one starts from `home`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permissions {
-    /// The real path of the program's folder, which it may read and import. It is its `process.cwd()`.
+    /// The real path of the program's folder, which the program may read and import from. It is also `process.cwd()`.
     pub home: PathBuf,
     /// More trees or files to read and import.
     pub read: Vec<PathBuf>,
     /// Trees or files to write and read.
     pub write: Vec<PathBuf>,
-    /// Where it may connect. With none, it cannot look up names either.
+    /// Where the program may connect. If this is empty, the program cannot look up names either.
     pub connect: Vec<Endpoints>,
-    /// Where it may listen.
+    /// Where the program may listen.
     pub listen: Vec<Endpoints>,
     /// Listeners that are refused whatever `connect` says. One on `0.0.0.0` or `[::]` stands for every
     /// address of this machine.
@@ -51,7 +51,7 @@ pub struct Permissions {
 }
 
 impl Permissions {
-    /// To read `home` and to connect to public addresses, and nothing else.
+    /// Permissions to read `home` and to connect to public addresses, and nothing else.
     pub fn new(home: PathBuf) -> Self {
         let connect = vec![Endpoints::PUBLIC];
         Self { home, read: Vec::new(), write: Vec::new(), connect, listen: Vec::new(), never: Vec::new() }

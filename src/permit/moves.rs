@@ -1,9 +1,9 @@
 //! Renames and hard links from one folder to another.
 //!
-//! The first version of Landlock, in Linux 5.13 to 5.18, refuses them all with `EXDEV`, whatever its rules say.
-//! There a process behind a [`Wall`] has them made by a process outside, which trusts nothing that it is sent
-//! and keeps to the wall's writable trees. Rejected: a copy, which is neither atomic nor a link; a thread outside
-//! the wall, which an exploit in the same process could take over; and no Landlock on those kernels.
+//! The first version of Landlock, in Linux 5.13 to 5.18, refuses all such moves with `EXDEV`, whatever its rules say.
+//! On those kernels a process in a [`Sandbox`] delegates its moves to a process outside, which trusts nothing that it
+//! is sent and keeps to the sandbox's writable trees. Rejected: a copy, which is neither atomic nor a link; a thread
+//! outside the sandbox, which an exploit in the same process could take over; and no Landlock on those kernels.
 
 use std::ffi::OsString;
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -16,7 +16,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::Wall;
-use super::confine::{folder_of, landlock_version};
+use super::sandbox::{folder_of, landlock_version};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Move {
@@ -35,7 +35,7 @@ type Delegate = Box<dyn Fn(Move, [FolderEntry; 2]) -> io::Result<()> + Send + Sy
 static DELEGATE: OnceLock<Delegate> = OnceLock::new();
 
 impl Move {
-    /// Follows no link in the last step of either path.
+    /// Renames or links `from` to `to`, following no link in the last step of either path.
     pub fn make(self, from: &Path, to: &Path) -> io::Result<()> {
         let outcome = match self {
             Self::Rename => fs::rename(from, to),
@@ -51,7 +51,7 @@ impl Move {
 
     /// From now on, the moves that the kernel refuses to this process go to `delegate`.
     pub fn delegate_to(delegate: Delegate) {
-        assert!(DELEGATE.set(delegate).is_ok(), "a process has one wall");
+        assert!(DELEGATE.set(delegate).is_ok(), "a process has one sandbox");
     }
 }
 
@@ -63,16 +63,16 @@ impl FolderEntry {
     }
 }
 
-/// Makes moves for a process behind a wall.
+/// Makes moves on behalf of a sandboxed process.
 pub struct Mover {
     writable_trees: Vec<PathBuf>,
 }
 
 impl Mover {
-    /// `None` if a process behind the wall can make its own moves, or may write nothing.
-    pub fn for_wall(wall: &Wall) -> Option<Self> {
-        let is_needed = !wall.write.is_empty() && landlock_version() == Some(1);
-        is_needed.then(|| Self { writable_trees: wall.write.iter().map(|path| folder_of(path)).collect() })
+    /// `None` if a process in the sandbox can make its own moves, or may write nothing.
+    pub fn for_wall(sandbox: &Wall) -> Option<Self> {
+        let is_needed = !sandbox.write.is_empty() && landlock_version() == Some(1);
+        is_needed.then(|| Self { writable_trees: sandbox.write.iter().map(|path| folder_of(path)).collect() })
     }
 
     pub fn make(&self, kind: Move, [from, to]: [FolderEntry; 2]) -> io::Result<()> {
@@ -84,7 +84,8 @@ impl Mover {
         }?)
     }
 
-    /// The confined process cannot take a folder out of the trees, so the answer stays true.
+    /// Refuses an entry outside the writable trees. The sandboxed process cannot move a folder out of those trees, so
+    /// the result cannot go stale before the move.
     fn check(&self, entry: &FolderEntry) -> io::Result<()> {
         let folder = fs::read_link(format!("/proc/thread-self/fd/{}", entry.folder.as_raw_fd()))?;
         let is_one_step = Path::new(&entry.name).file_name() == Some(&entry.name);

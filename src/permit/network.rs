@@ -22,7 +22,8 @@ impl Permissions {
             && !self.never_on(address.port()).any(reaches)
     }
 
-    /// A narrower listener on the port of one in `never` would take its connections.
+    /// Refuses every address on the port of a listener in `never`, because a more specific listener would take that
+    /// one's connections.
     pub(super) fn may_listen(&self, address: SocketAddr) -> bool {
         self.listen.iter().any(|granted| granted.contains(address))
             && self.never_on(address.port()).next().is_none()
@@ -33,7 +34,8 @@ impl Permissions {
     }
 }
 
-/// Only a local address can be bound, which sends nothing. In doubt, the answer is yes.
+/// Whether `address` is one of this machine's. It tries to bind the address, which sends nothing. Any failure but
+/// `EADDRNOTAVAIL` counts as local.
 pub fn is_local(mut address: SocketAddr) -> bool {
     address.set_ip(address.ip().to_canonical());
     address.set_port(0);

@@ -18,7 +18,7 @@ use rustix::io::{Errno, Result, retry_on_intr};
 pub fn open_exactly(path: &Path, flags: OFlags, mode: Mode) -> io::Result<File> {
     let flags = flags | OFlags::CLOEXEC;
     let opened = match retry_on_intr(|| openat2(CWD, path, flags, mode, ResolveFlags::NO_SYMLINKS)) {
-        // An `EPERM` that is about the file comes again.
+        // If the `EPERM` was about the file and not about `openat2`, the fallback fails in the same way.
         Err(Errno::NOSYS | Errno::PERM) => open_by_steps(path, flags, mode),
         opened => opened,
     };
@@ -26,7 +26,8 @@ pub fn open_exactly(path: &Path, flags: OFlags, mode: Mode) -> io::Result<File> 
 }
 
 fn open_by_steps(path: &Path, flags: OFlags, mode: Mode) -> Result<OwnedFd> {
-    // `openat2` refuses these, where `openat` would ignore the extra flags and never see the whole path.
+    // `openat2` refuses extra flags with `O_PATH`, and a path that is too long. `openat` would ignore the flags and
+    // never see the whole path, so both are checked here.
     let path_flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     if flags.contains(OFlags::PATH) && !path_flags.contains(flags) {
         return Err(Errno::INVAL);
@@ -52,7 +53,8 @@ fn open_by_steps(path: &Path, flags: OFlags, mode: Mode) -> Result<OwnedFd> {
     }
 }
 
-/// Adds `O_NOFOLLOW`, and turns what that flag alone makes of a link into `ELOOP`.
+/// Opens one name with `O_NOFOLLOW`. Unless the caller set that flag too, a link always gives `ELOOP`, where the
+/// kernel would open the link itself or give `ENOTDIR`.
 fn open_step(parent: BorrowedFd, name: &Path, flags: OFlags, mode: Mode) -> Result<OwnedFd> {
     let opened = retry_on_intr(|| openat(parent, name, flags | OFlags::NOFOLLOW, mode));
     if flags.contains(OFlags::NOFOLLOW) {
@@ -68,7 +70,7 @@ fn open_step(parent: BorrowedFd, name: &Path, flags: OFlags, mode: Mode) -> Resu
         }
         Err(Errno::NOTDIR) => {
             let kind = FileType::from_raw_mode(statat(parent, name, AtFlags::SYMLINK_NOFOLLOW)?.st_mode);
-            // A folder has just taken the name. `ELOOP` makes the caller look again.
+            // If the name is a folder now, it was replaced after the open. `ELOOP` makes the caller look again.
             Err(if kind.is_symlink() || kind.is_dir() { Errno::LOOP } else { Errno::NOTDIR })
         }
         opened => opened,

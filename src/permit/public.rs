@@ -1,7 +1,7 @@
 //! Which addresses are on the public internet, after IANA's special-purpose address registries.
 //!
-//! Every block in those is left out, even the few that are globally reachable: they are anycast services
-//! of the network itself, which the nearest router may answer.
+//! No block in those registries counts as public, not even the few that are globally reachable: those are anycast
+//! services of the network itself, which the nearest router may answer.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -38,7 +38,7 @@ const SPECIAL_V4: [Ipv4Net; 19] = [
     v4([240, 0, 0, 0], 4),      // Reserved, and broadcast
 ];
 
-/// Loopback, local, multicast, mapped, compatible and NAT64 addresses all lie outside it.
+/// Loopback, local, multicast, mapped, compatible and NAT64 addresses all lie outside this block.
 const GLOBAL_UNICAST: Ipv6Net = v6([0x2000, 0, 0], 3);
 
 const SPECIAL_V6: [Ipv6Net; 5] = [

@@ -1,6 +1,6 @@
-//! The system calls that a confined process gives up.
+//! The seccomp filters: the system calls that a sandboxed process gives up.
 //!
-//! It is a list of refusals. One of what is allowed would break with each new libc, resolver module or V8.
+//! The filters are a deny list. An allow list would break with each new libc, resolver module or V8.
 
 use std::collections::BTreeMap;
 
@@ -33,9 +33,9 @@ const REFUSED: &[c_long] = &[
 ];
 
 #[cfg(target_arch = "x86_64")]
-const REFUSED_HERE: &[c_long] = &[SYS_fork, SYS_vfork, SYS_iopl, SYS_ioperm, SYS_modify_ldt];
+const REFUSED_ON_THIS_ARCH: &[c_long] = &[SYS_fork, SYS_vfork, SYS_iopl, SYS_ioperm, SYS_modify_ldt];
 #[cfg(not(target_arch = "x86_64"))]
-const REFUSED_HERE: &[c_long] = &[];
+const REFUSED_ON_THIS_ARCH: &[c_long] = &[];
 
 /// The obsolete way to ask for a packet socket.
 const SOCK_PACKET: c_int = 10;
@@ -45,12 +45,12 @@ const SOCK_TYPE_MASK: u64 = 0xf;
 const X32_BIT: u32 = 0x4000_0000;
 
 pub fn restrict() -> Result<(), Error> {
-    apply_filter(&refusals()?)?;
-    apply_filter(&absences())
+    apply_filter(&eperm_filter()?)?;
+    apply_filter(&enosys_filter())
 }
 
-/// These fail with `EPERM`.
-fn refusals() -> Result<BpfProgram, BackendError> {
+/// The filter for the calls that fail with `EPERM`.
+fn eperm_filter() -> Result<BpfProgram, BackendError> {
     let family_is_not = |family| (0, Ne, family);
     let type_is = |kind| (1, MaskedEq(SOCK_TYPE_MASK), kind);
     let sockets = [
@@ -64,11 +64,11 @@ fn refusals() -> Result<BpfProgram, BackendError> {
     let clones = namespaces.map(|flag| (flag, flag)).into_iter().chain([(CLONE_THREAD, 0)]);
     let clones =
         clones.map(|(flag, value)| rule(&[(0, MaskedEq(flag as u64), value)])).collect::<Result<_, _>>()?;
-    // These type into the terminal that started the server.
+    // These ioctls can inject input into the terminal that started the server.
     let ioctls = vec![rule(&[(1, Eq, TIOCSTI as c_int)])?, rule(&[(1, Eq, TIOCLINUX as c_int)])?];
 
     let mut rules: BTreeMap<_, _> =
-        REFUSED.iter().chain(REFUSED_HERE).map(|&call| (call, Vec::new())).collect();
+        REFUSED.iter().chain(REFUSED_ON_THIS_ARCH).map(|&call| (call, Vec::new())).collect();
     rules.extend([(SYS_socket, sockets.into()), (SYS_clone, clones), (SYS_ioctl, ioctls)]);
     let refuse = SeccompAction::Errno(EPERM as u32);
     SeccompFilter::new(rules, SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?.try_into()
@@ -82,9 +82,10 @@ fn rule(conditions: &[(u8, SeccompCmpOp, c_int)]) -> Result<SeccompRule, Backend
     SeccompRule::new(conditions.collect::<Result<_, _>>()?)
 }
 
-/// These fail with `ENOSYS`. A filter cannot read the flags of `clone3`, and that answer sends libc back to
-/// `clone`. seccompiler cannot express a range of numbers.
-fn absences() -> [sock_filter; 5] {
+/// The filter that fails `clone3` and all x32 calls with `ENOSYS`. A filter cannot read the flags of `clone3`, and
+/// `ENOSYS` makes libc fall back to `clone`. It is written by hand because seccompiler cannot express a range of call
+/// numbers.
+fn enosys_filter() -> [sock_filter; 5] {
     let instruction = |code: u32, jt, jf, k| sock_filter { code: code as u16, jt, jf, k };
     [
         instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0, std::mem::offset_of!(seccomp_data, nr) as u32),

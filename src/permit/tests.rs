@@ -102,21 +102,22 @@ fn what_may_be_dialled() {
 }
 
 #[test]
-fn a_wall_covers_what_it_has_admitted() {
+fn a_sandbox_covers_what_it_has_allowed() {
     let folder = tempfile::tempdir().unwrap();
     let path = |name| folder.path().canonicalize().unwrap().join(name);
     fs::create_dir(path("home")).unwrap();
     symlink(path("store"), path("shared")).unwrap();
     symlink("/", path("home/planted")).unwrap();
-    let (read, write) = (vec![path("shared")], vec!["data".into(), "planted".into()]);
+    let read = vec![path("shared")];
+    let write = vec!["data".into(), "planted".into()];
     let permissions = Permissions { read, write, ..Permissions::new(path("home")) };
 
-    let mut wall = Wall { read: vec![path("")], write: Vec::new() };
-    assert!(!wall.covers(&permissions) && wall.covers(&Permissions::new(path("home"))));
-    wall = Wall::default();
-    wall.admit(&permissions);
-    assert_eq!(wall, Wall { read: vec![path("home"), path("store")], write: vec![path("home/data")] });
-    assert!(wall.covers(&permissions) && !wall.covers(&Permissions::new(path("home2"))));
+    let mut sandbox = Wall { read: vec![path("")], write: Vec::new() };
+    assert!(!sandbox.covers(&permissions) && sandbox.covers(&Permissions::new(path("home"))));
+    sandbox = Wall::default();
+    sandbox.admit(&permissions);
+    assert_eq!(sandbox, Wall { read: vec![path("home"), path("store")], write: vec![path("home/data")] });
+    assert!(sandbox.covers(&permissions) && !sandbox.covers(&Permissions::new(path("home2"))));
 }
 
 fn list<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> Vec<T> {

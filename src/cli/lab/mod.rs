@@ -1,4 +1,4 @@
-//! `isoproc lab`.
+//! `isoproc lab`, which compares scheduling policies on a workload or a script.
 
 mod output;
 mod script;
@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use clap::Parser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use output::{Output, print};
-use script::Program;
+use output::{ResultsOutput, print};
+use script::ScriptSubject;
 
 use super::process::fail;
 use crate::lab::{Contender, Csv, Error, Experiment, Subject, Workload};
@@ -89,7 +89,7 @@ pub fn main(args: &LabArgs) -> u8 {
     let outcome = if args.list { list() } else { run(args) };
     match outcome {
         Ok(()) => 0,
-        // The reader has seen enough.
+        // The reader has closed the pipe, as `head` does.
         Err(Error::Io(error)) if error.kind() == std::io::ErrorKind::BrokenPipe => 0,
         Err(error @ Error::Invalid(_)) => fail(error, 2),
         Err(error) => fail(error, 1),
@@ -109,7 +109,8 @@ fn run(args: &LabArgs) -> Result<(), Error> {
         }
         let whole =
             Experiment { duration: Duration::from_secs(10), warmup: Duration::ZERO, ..Experiment::default() };
-        let (experiment, program) = (args.experiment(whole), Program::new(path, &args.arguments));
+        let experiment = args.experiment(whole);
+        let program = ScriptSubject::new(path, &args.arguments);
         return if args.trial { program.measure(&experiment) } else { compare(args, &experiment, &program) };
     }
     if !args.arguments.is_empty() || args.trial {
@@ -124,7 +125,8 @@ fn workload(path: &Path) -> Result<Workload, Error> {
     }
     Workload::built_in(&path.to_string_lossy()).ok_or_else(|| {
         let names: Vec<_> = Workload::all_built_in().map(|workload| workload.name().to_owned()).collect();
-        let (names, scripts) = (names.join(", "), SCRIPTS.join(", ."));
+        let names = names.join(", ");
+        let scripts = SCRIPTS.join(", .");
         Error::Invalid(format!(
             "unknown workload {path:?}. Give one of {names}, a .toml file, or a script (.{scripts})"
         ))
@@ -133,22 +135,29 @@ fn workload(path: &Path) -> Result<Workload, Error> {
 
 fn compare(args: &LabArgs, experiment: &Experiment, subject: &dyn Subject) -> Result<(), Error> {
     experiment.check(subject)?;
-    let [json, csv, html] = Output::all([&args.json, &args.csv, &args.html])?;
-    let has_table = ![&json, &csv, &html].into_iter().flatten().any(Output::is_stdout);
+    let [json, csv, html] = ResultsOutput::all([&args.json, &args.csv, &args.html])?;
+    let has_table = ![&json, &csv, &html].into_iter().flatten().any(ResultsOutput::is_stdout);
     let mut csv = csv.map(|output| Csv::new(output.open()?)).transpose()?;
 
-    // It draws on a terminal only, and between runs, so that it takes no CPU time from them.
+    // The progress bar draws only on a terminal, and only between runs, so that it takes no CPU time from a run.
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} runs, {eta} left").expect("it is valid");
     let progress =
         ProgressBar::new(experiment.runs() as u64).with_style(style).with_finish(ProgressFinish::AndClear);
     progress.tick();
     let report = experiment.watch(subject, move |trial, run| {
         progress.inc(1);
-        csv.iter_mut().try_for_each(|csv| csv.add(trial, run))
+        if let Some(csv) = &mut csv {
+            csv.add(trial, run)?;
+        }
+        Ok(())
     })?;
 
-    json.map(|output| output.write(&report.json())).transpose()?;
-    html.map(|output| output.write(&report.html())).transpose()?;
+    if let Some(output) = json {
+        output.write(&report.json())?;
+    }
+    if let Some(output) = html {
+        output.write(&report.html())?;
+    }
     if has_table {
         let is_first_try = args.workload.is_none() && args.sched.is_empty();
         print(&format!("{report}{}", if is_first_try { NEXT } else { "" }))?;

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use super::{SCRIPTS, has_extension};
 use crate::lab::{Error, Workload};
 
-/// A file, or `-`.
-pub struct Output<'a>(&'a Path);
+/// A file for results, or `-` for standard output.
+pub struct ResultsOutput<'a>(&'a Path);
 
-impl<'a> Output<'a> {
-    /// Finds what is wrong with any of them now, and not after an hour of runs.
+impl<'a> ResultsOutput<'a> {
+    /// Checks all the output paths before any run, so that a bad path does not fail after an hour of runs.
     pub fn all<const N: usize>(paths: [&'a Option<PathBuf>; N]) -> Result<[Option<Self>; N], Error> {
         let mut places = Vec::new();
         for path in paths.into_iter().flatten() {
-            // As in `--json mine.toml`.
+            // In `--json mine.toml`, the user meant the file as the workload, and it must not be overwritten.
             if has_extension(path, &SCRIPTS)
                 || has_extension(path, &["toml"])
                 || Workload::built_in(&path.to_string_lossy()).is_some()
@@ -62,5 +62,5 @@ impl<'a> Output<'a> {
 }
 
 pub fn print(text: &str) -> io::Result<()> {
-    Output("-".as_ref()).write(text)
+    ResultsOutput("-".as_ref()).write(text)
 }

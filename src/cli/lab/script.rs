@@ -16,12 +16,12 @@ use crate::cli::process::{exit, fail, raise_limit};
 use crate::lab::{Error, Experiment, Recorder, Run, Subject, Trial};
 use crate::runtime::{Launcher, Script};
 
-pub struct Program<'a> {
+pub struct ScriptSubject<'a> {
     path: String,
     arguments: &'a [String],
 }
 
-impl Subject for Program<'_> {
+impl Subject for ScriptSubject<'_> {
     fn name(&self) -> &str {
         &self.path
     }
@@ -51,7 +51,7 @@ impl Subject for Program<'_> {
             .args(record_tasks.then_some("--csv"))
             .arg("--")
             .args(self.arguments)
-            // What it holds is among the options above.
+            // The options in `ISOPROC_OPTIONS` are already among the arguments above.
             .env_remove("ISOPROC_OPTIONS")
             .stderr(Stdio::inherit())
             .output()?;
@@ -68,22 +68,25 @@ impl Subject for Program<'_> {
     }
 }
 
-impl<'a> Program<'a> {
+impl<'a> ScriptSubject<'a> {
     pub fn new(path: &Path, arguments: &'a [String]) -> Self {
         Self { path: path.to_string_lossy().into(), arguments }
     }
 
     /// In the child: runs the script until it exits or its time is over, prints the [`Run`], and exits.
     pub fn measure(&self, experiment: &Experiment) -> Result<(), Error> {
-        // SAFETY: it sets a number. A script that spins must not outlive an experiment that is killed.
+        // A script that spins must not outlive an experiment that is killed.
+        // SAFETY: `prctl` must get the arguments that its option expects. This option takes a signal's number.
         unsafe { libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) };
         let mut results = File::from(io::stdout().as_fd().try_clone_to_owned()?);
         let nowhere = File::create("/dev/null")?;
-        // SAFETY: both descriptors are open, and nothing has been written to the one that is replaced.
+        // SAFETY: `dup2` must not close a descriptor that a value owns. Nothing owns standard output, which stays
+        // open, and nothing has been written to it.
         unsafe { libc::dup2(nowhere.as_raw_fd(), libc::STDOUT_FILENO) };
         raise_limit(libc::RLIMIT_NOFILE, libc::RLIM_INFINITY);
 
-        let (contender, procs) = (&experiment.contenders[0], experiment.procs[0]);
+        let contender = &experiment.contenders[0];
+        let procs = experiment.procs[0];
         let trial = Trial { experiment, contender, procs, load: None, repeat: 0 };
         let launcher = Launcher::new(&trial.config());
         launcher.catch_traps();

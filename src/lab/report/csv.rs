@@ -8,25 +8,28 @@ use crate::lab::{Run, Trial};
 const HEADER: &str =
     "contender,procs,load,repeat,class,arrived_ns,started_ns,finished_ns,queue_delay_ns,latency_ns";
 
-/// Writes the tasks that [`Experiment::watch`](crate::lab::Experiment::watch) shows. An unfinished one has
-/// no times but its arrival.
+/// Writes the tasks that [`Experiment::watch`](crate::lab::Experiment::watch) shows. An unfinished task has only its
+/// time of arrival.
 pub struct Csv<W: Write>(BufWriter<W>);
 
 impl<W: Write> Csv<W> {
-    /// Starts with the header.
+    /// Creates the writer, and writes the header row.
     pub fn new(output: W) -> io::Result<Self> {
         let mut output = BufWriter::new(output);
         writeln!(output, "{HEADER}")?;
         Ok(Self(output))
     }
 
-    /// Adds a run's tasks. It fails, having written those, if the run does not hold them all.
+    /// Writes a row for each task that `run` holds. Fails afterwards if the run had more tasks than it could record.
     pub fn add(&mut self, trial: &Trial, run: &Run) -> io::Result<()> {
         let load = run.load.map(|load| format!("{load:.4}")).unwrap_or_default();
-        let (contender, procs, repeat) = (cell(&trial.contender.name), trial.procs.get(), trial.repeat + 1);
+        let contender = cell(&trial.contender.name);
+        let procs = trial.procs.get();
+        let repeat = trial.repeat + 1;
         let classes: Vec<_> = run.classes.iter().map(|tally| cell(&tally.name)).collect();
         for task in &run.tasks {
-            let (class, arrived) = (&classes[task.class], task.arrived);
+            let class = &classes[task.class];
+            let arrived = task.arrived;
             write!(self.0, "{contender},{procs},{load},{repeat},{class},{arrived}")?;
             match task.ran {
                 Some((started, finished)) => {
@@ -37,7 +40,8 @@ impl<W: Write> Csv<W> {
             }
         }
         self.0.flush()?;
-        let (held, tasks) = (run.tasks.len(), run.tally(None).latency.count());
+        let held = run.tasks.len();
+        let tasks = run.tally(None).latency.count();
         if (held as u64) < tasks {
             return Err(io::Error::other(format!(
                 "a run had {tasks} tasks, and only {held} could be recorded"

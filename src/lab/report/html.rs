@@ -11,7 +11,8 @@ const P99: Metric = Metric::Latency(99.0);
 impl Report {
     /// A self-contained page with the tables, plots of latency, and a timeline.
     pub fn html(&self) -> String {
-        let (title, settings) = (markup(&self.subject), self.settings());
+        let title = markup(&self.subject);
+        let settings = self.settings();
         let notes: String = self.notes().map(|note| format!("<p class=note>{note}</p>")).collect();
         let pictures = self.points.last().map(|last| {
             let place = last.title();
@@ -85,8 +86,11 @@ fn legend(names: Vec<&str>) -> String {
 fn tail<'a>(point: &Point, class: &'a str) -> Plot<'a> {
     let line = |(_, runs): &(String, Vec<Run>)| {
         let mut times = Histogram::default();
-        runs.iter().for_each(|run| times.merge(&run.tally(Some(class)).latency));
-        let (total, mut faster) = (times.count(), 0);
+        for run in runs {
+            times.merge(&run.tally(Some(class)).latency);
+        }
+        let total = times.count();
+        let mut faster = 0;
         let step = |(time, count)| {
             faster += count;
             (time as f64, (total - faster + count) as f64 / total as f64)
@@ -109,7 +113,8 @@ fn tail<'a>(point: &Point, class: &'a str) -> Plot<'a> {
 fn table(point: &Point) -> String {
     let heads: String = point.runs.iter().map(|(name, _)| format!("<th>{}</th>", markup(name))).collect();
     let body = |(class, rows): (Option<&str>, Vec<Row>)| {
-        let (class, columns) = (class.map_or("overall".into(), markup), point.runs.len() + 1);
+        let class = class.map_or("overall".into(), markup);
+        let columns = point.runs.len() + 1;
         format!(
             "<tbody><tr><th colspan={columns}>{class}</th></tr>{}</tbody>",
             rows.iter().map(row).collect::<String>()

@@ -17,26 +17,27 @@ use super::metric::{Metric, Spread, percent};
 use super::run::Run;
 use crate::sched::{Nanos, Procs};
 
-/// The kernel's own time slices explain a release lag of a few milliseconds, but not this.
-const BUSY: Nanos = 10_000_000;
+/// A release lag above this means that the machine was busy. The kernel's own time slices explain only a few
+/// milliseconds.
+const BUSY_MACHINE_LAG: Nanos = 10_000_000;
 
 /// The results of an experiment. It displays as a table for a terminal.
 #[derive(Clone, Debug)]
 pub struct Report {
     /// The name of what was run.
     pub subject: String,
-    /// How.
+    /// The settings of the experiment.
     pub experiment: Experiment,
-    /// For each number of Ps, for each load.
+    /// One point for each number of Ps and each load.
     pub points: Vec<Point>,
 }
 
 /// The runs at one number of Ps and one load.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Point {
-    /// That number.
+    /// The number of Ps.
     pub procs: Procs,
-    /// That load, if it was not the workload's own.
+    /// The load, or `None` for the workload's own.
     pub load: Option<f64>,
     /// Each contender's name and repeats.
     pub runs: Vec<(String, Vec<Run>)>,
@@ -48,7 +49,8 @@ type Row = (Metric, Vec<Option<Spread>>);
 impl Report {
     fn settings(&self) -> String {
         let Experiment { repeats, duration, warmup, seed, simulate, .. } = self.experiment;
-        let (duration, warmup) = (format_duration(duration), format_duration(warmup));
+        let duration = format_duration(duration);
+        let warmup = format_duration(warmup);
         let mode = if simulate.is_some() { "Simulated" } else { "Real" };
         let bound = if self.is_program() { "up to " } else { "" };
         let mut text = format!("{mode}: {repeats} × {bound}{duration} after a warm-up of {warmup}");
@@ -76,7 +78,7 @@ impl Report {
                 "There are more Ps than CPUs, so the kernel's scheduler shapes these figures too.",
             ),
             (
-                self.all_runs().any(|run| run.lateness.percentile(99.0) > Some(BUSY)),
+                self.all_runs().any(|run| run.lateness.percentile(99.0) > Some(BUSY_MACHINE_LAG)),
                 "The machine was busy with other work: see the release lag. Try again when it is quiet, or simulate.",
             ),
         ];
@@ -112,7 +114,7 @@ impl Point {
         self.all_runs().next()?.load
     }
 
-    /// Runs of a program may meet theirs in different orders.
+    /// The names of the classes in all runs. Different runs of a program may find the classes in different orders.
     fn classes(&self) -> Vec<&str> {
         let mut names = Vec::new();
         for tally in self.all_runs().flat_map(|run| &run.classes) {

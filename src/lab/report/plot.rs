@@ -12,7 +12,7 @@ pub struct Plot<'a> {
     pub title: &'a str,
     pub x: Axis,
     pub y: Axis,
-    /// One for each contender.
+    /// One line for each contender.
     pub lines: Vec<Vec<(f64, f64)>>,
     pub has_dots: bool,
 }
@@ -21,7 +21,7 @@ pub struct Plot<'a> {
 pub struct Axis {
     pub label: &'static str,
     pub show: fn(f64) -> String,
-    /// The ratio between ticks, if it is logarithmic.
+    /// The ratio between ticks, if the axis is logarithmic.
     pub base: Option<f64>,
 }
 
@@ -39,21 +39,22 @@ impl Plot<'_> {
             line.sort_by(|a, b| a.0.total_cmp(&b.0));
         }
         let points = || self.lines.iter().flatten();
-        let scales = self
-            .x
-            .fit(points().map(|point| point.0), ACROSS)
-            .zip(self.y.fit(points().map(|point| point.1), UP));
-        let Some((across, up)) = scales else { return String::new() };
+        let across = self.x.fit(points().map(|point| point.0), ACROSS);
+        let up = self.y.fit(points().map(|point| point.1), UP);
+        let Some((across, up)) = across.zip(up) else { return String::new() };
         let mut svg = String::new();
         for &tick in &across.ticks {
-            let (x, text) = (across.place(tick), (self.x.show)(tick));
+            let x = across.place(tick);
+            let text = (self.x.show)(tick);
             svg += &format!(
                 "<path class=grid d='M{x} {}V{}'/><text x={x} y=271>{text}</text>",
                 UP.start, UP.end
             );
         }
         for &tick in &up.ticks {
-            let (y, text, Range { start, end }) = (up.place(tick), (self.y.show)(tick), ACROSS);
+            let y = up.place(tick);
+            let text = (self.y.show)(tick);
+            let Range { start, end } = ACROSS;
             svg += &format!(
                 "<path class=grid d='M{start} {y}H{end}'/><text class=end x=66 y={y} dy=4>{text}</text>"
             );
@@ -85,14 +86,16 @@ impl Plot<'_> {
 
 impl Axis {
     fn fit(self, values: impl Iterator<Item = f64> + Clone, pixels: Range<f64>) -> Option<Scale> {
-        let (least, most) = (values.clone().reduce(f64::min)?, values.reduce(f64::max)?);
+        let least = values.clone().reduce(f64::min)?;
+        let most = values.reduce(f64::max)?;
         let Some(base) = self.base else {
             let step = round_step(most);
             let ticks = (0..=(most / step).ceil() as u32).map(|tick| f64::from(tick) * step).collect();
             return Some(Scale { ticks, warp: |value| value, pixels });
         };
         // Rounding must not add a tick beyond a value that is on one.
-        let (first, last) = ((least.log(base) + 1e-9).floor() as i32, (most.log(base) - 1e-9).ceil() as i32);
+        let first = (least.log(base) + 1e-9).floor() as i32;
+        let last = (most.log(base) - 1e-9).ceil() as i32;
         let ticks = (first..=last.max(first + 1)).map(|power| base.powi(power)).collect();
         Some(Scale { ticks, warp: f64::ln, pixels })
     }

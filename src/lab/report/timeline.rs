@@ -12,7 +12,7 @@ const TRACK: usize = 20;
 
 pub fn draw(point: &Point) -> String {
     let runs = || point.runs.iter().filter_map(|(name, runs)| Some((name, runs.first()?)));
-    // One scale for all, so that they can be compared.
+    // All contenders share one time scale, so that their timelines can be compared.
     let length = runs().map(|(_, run)| run.timeline_end.saturating_sub(run.window.start)).min();
     let length = length.unwrap_or_default().max(1) as f64;
     let shown = point.procs.get().min(TIMELINE_PROCS);
@@ -53,7 +53,8 @@ fn slices(run: &Run, classes: &[&str], tracks: usize, length: f64) -> String {
     let rectangles = slices.into_iter().map(|slice| {
         let name = &run.classes[slice.class].name;
         let colour = classes.iter().take_while(|&class| class != name).count();
-        let (start, end) = (place(slice.time.start), place(slice.time.end));
+        let start = place(slice.time.start);
+        let end = place(slice.time.end);
         format!(
             "<rect class=c{colour} x={:.1} y={} width={:.1} height=17><title>{}: {}</title></rect>",
             LEFT + start,

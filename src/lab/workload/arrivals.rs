@@ -1,18 +1,18 @@
-//! Expands a workload, from a seed, into jobs in order of arrival. They are made as they are needed.
+//! Expands a workload, from a seed, into jobs in order of arrival. Jobs are made lazily.
 
 use std::iter::Cycle;
 use std::vec;
 
 use fastrand::Rng;
 
-use super::distribution::{Distribution, exponential};
-use super::{Burst, Class, Shape, Volume, Workload};
+use super::distribution::{TimeDistribution, exponential};
+use super::{Burst, Class, JobShape, Volume, Workload};
 use crate::lab::Trial;
 use crate::sched::sim::{Arrival, Job, Step};
 use crate::sched::{Hints, Nanos};
 
 /// The arrivals of one class.
-struct Stream<'a> {
+struct ArrivalStream<'a> {
     class: &'a Class,
     rng: Rng,
     burst: usize,
@@ -21,22 +21,23 @@ struct Stream<'a> {
     at: f64,
     /// The jobs of the burst at `at` that have been made.
     made: usize,
-    /// The groups to which its jobs go, in turn.
+    /// The groups to which the class's jobs go, in turn.
     groups: Cycle<vec::IntoIter<usize>>,
 }
 
 impl Workload {
-    /// Each with the index of its class.
+    /// The arrivals of a trial in order of time, each with the index of its class.
     pub(in crate::lab) fn arrivals(&self, trial: &Trial) -> impl Iterator<Item = (usize, Arrival)> {
         let mut seeds = Rng::with_seed(trial.seed());
         let mut copies = self.weights.len()..;
         let stream = |class| {
             let &Class { group, tenants, .. } = class;
             let groups = [group].into_iter().chain(copies.by_ref().take(tenants - 1)).collect();
-            Stream::new(class, groups, seeds.fork(), trial, self.rate(class, trial))
+            ArrivalStream::new(class, groups, seeds.fork(), trial, self.rate(class, trial))
         };
         let mut streams: Vec<_> = self.classes.iter().map(stream).collect();
-        let (end, mut mailbox) = (trial.window().end, 0);
+        let end = trial.window().end;
+        let mut mailbox = 0;
         std::iter::from_fn(move || {
             let (index, stream) = streams.iter_mut().enumerate().min_by_key(|(_, stream)| stream.at())?;
             mailbox += 2;
@@ -58,7 +59,7 @@ impl Workload {
     }
 }
 
-impl<'a> Stream<'a> {
+impl<'a> ArrivalStream<'a> {
     fn new(class: &'a Class, groups: Vec<usize>, mut rng: Rng, trial: &Trial, rate: f64) -> Self {
         let burst = class.burst(trial);
         let gap = burst as f64 / rate;
@@ -102,13 +103,14 @@ impl Class {
         }
     }
 
-    /// It may use the mailbox of that number and the next.
+    /// Makes one job, which may use the mailboxes `mailbox` and `mailbox + 1`.
     fn job(&self, rng: &mut Rng, mailbox: u64) -> Job {
-        let (there, back) = (mailbox, mailbox + 1);
+        let there = mailbox;
+        let back = mailbox + 1;
         let children = match self.shape {
-            Shape::Single => return self.worker(rng, &[], &[]),
-            Shape::FanOut(count) => (0..count).map(|_| self.worker(rng, &[], &[])).collect(),
-            Shape::PingPong => vec![
+            JobShape::Single => return self.worker(rng, &[], &[]),
+            JobShape::FanOut(count) => (0..count).map(|_| self.worker(rng, &[], &[])).collect(),
+            JobShape::PingPong => vec![
                 self.worker(rng, &[], &[Step::Send(there), Step::Receive(back)]),
                 self.worker(rng, &[Step::Receive(there)], &[Step::Send(back)]),
             ],
@@ -117,15 +119,16 @@ impl Class {
         self.job_of(vec![Step::Fork(children)], cost)
     }
 
-    /// A G whose every round stands between these steps.
+    /// Makes a G that computes. Each of its rounds starts with the steps `before` and ends with the steps `after`.
     fn worker(&self, rng: &mut Rng, before: &[Step], after: &[Step]) -> Job {
-        let (mut steps, mut cost) = (Vec::new(), 0);
+        let mut steps = Vec::new();
+        let mut cost = 0;
         for _ in 0..self.rounds {
             // Each round is a turn, even where nothing else would end it.
             if let Some(Step::Compute(_)) = steps.last() {
                 steps.push(Step::Yield);
             }
-            let mut draw = |time: Distribution| time.sample(rng);
+            let mut draw = |time: TimeDistribution| time.sample(rng);
             let service = draw(self.service);
             cost += service;
             steps.extend_from_slice(before);
@@ -148,7 +151,9 @@ fn set_group(job: &mut Job, group: usize) {
     job.group = group;
     for step in &mut job.steps {
         if let Step::Fork(children) = step {
-            children.iter_mut().for_each(|child| set_group(child, group));
+            for child in children {
+                set_group(child, group);
+            }
         }
     }
 }

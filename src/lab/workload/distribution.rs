@@ -13,9 +13,9 @@ pub const ALLOWED: &str = "a time from 100ns to 60s, as in \"2ms\", or one of \"
     \"uniform(LEAST, MOST)\", \"lognormal(MEAN, SIGMA)\" with SIGMA up to 3, and \"pareto(MEAN, ALPHA)\" \
     with ALPHA from 1.1 to 100";
 
-/// Times are in nanoseconds.
+/// A distribution of times, in nanoseconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Distribution {
+pub enum TimeDistribution {
     Fixed(f64),
     Exponential(f64),
     Uniform(f64, f64),
@@ -23,7 +23,7 @@ pub enum Distribution {
     Pareto { mean: f64, alpha: f64 },
 }
 
-impl Distribution {
+impl TimeDistribution {
     pub fn parse(text: &str) -> Option<Self> {
         let time = |text| time(text).map(|time| time as f64);
         let Some((name, rest)) = text.trim().split_once('(') else { return time(text).map(Self::Fixed) };
@@ -73,7 +73,7 @@ pub fn time(text: &str) -> Option<Nanos> {
     humantime::parse_duration(text.trim()).ok().map(nanos).filter(|time| (SHORTEST..=LONGEST).contains(time))
 }
 
-/// With mean 1.
+/// A sample of the exponential distribution with mean 1.
 pub fn exponential(rng: &mut Rng) -> f64 {
     -(1.0 - rng.f64()).ln()
 }
@@ -91,7 +91,8 @@ mod tests {
             ("lognormal(1ms, 1)", 0.607),
             ("pareto(1ms, 3)", 0.840),
         ] {
-            let (distribution, mut rng) = (Distribution::parse(text).unwrap(), Rng::with_seed(1));
+            let distribution = TimeDistribution::parse(text).unwrap();
+            let mut rng = Rng::with_seed(1);
             let mut samples: Vec<_> = (0..100_000).map(|_| distribution.sample(&mut rng)).collect();
             samples.sort();
             assert_eq!(distribution.mean(), 1e6, "{text}");

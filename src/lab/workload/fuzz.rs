@@ -55,11 +55,14 @@ fn knobs() {
     );
 }
 
-/// One millisecond of it, unless even that is much work.
+/// Simulates one millisecond of the workload, unless even that is much work.
 fn simulate(workload: &Workload, knobs: Knobs) {
-    let (duration, warmup, simulate) = (Duration::from_millis(1), Duration::ZERO, Some(Costs::default()));
+    let duration = Duration::from_millis(1);
+    let warmup = Duration::ZERO;
+    let simulate = Some(Costs::default());
     let experiment = Experiment { duration, warmup, simulate, ..Experiment::default() };
-    let (contender, procs) = (&Contender::knobs("a", knobs), Procs::new(2).unwrap());
+    let contender = &Contender::knobs("a", knobs);
+    let procs = Procs::new(2).unwrap();
     let trial = Trial { experiment: &experiment, contender, procs, load: None, repeat: 0 };
     let is_small = workload.classes.iter().all(|class| class.steps() < 1000);
     if workload.check(&trial).is_ok() && is_small && workload.arrivals(&trial).nth(100).is_none() {

@@ -8,14 +8,14 @@ mod parse;
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::num::NonZeroU32;
 use std::path::Path;
 
-use distribution::Distribution;
+use distribution::TimeDistribution;
 
 use super::experiment::{Error, Subject, Trial};
-use super::ledger::Ledger;
+use super::job_tracker::JobTracker;
 use super::real;
 use super::recorder::Recorder;
 use super::run::{Run, Tally};
@@ -41,7 +41,7 @@ const BUILT_IN: [(&str, &str); 7] =
 pub struct Workload {
     name: String,
     description: String,
-    /// Of each group.
+    /// The weight of each group.
     weights: Vec<NonZeroU32>,
     pub(super) classes: Vec<Class>,
 }
@@ -50,16 +50,16 @@ pub struct Workload {
 pub struct Class {
     name: String,
     pub group: usize,
-    /// Its jobs go in turn to this many copies of its group.
+    /// The class's jobs go in turn to this many copies of its group.
     tenants: usize,
     volume: Volume,
     is_poisson: bool,
     burst: Burst,
-    shape: Shape,
+    shape: JobShape,
     rounds: usize,
-    service: Distribution,
-    block: Option<Distribution>,
-    sleep: Option<Distribution>,
+    service: TimeDistribution,
+    block: Option<TimeDistribution>,
+    sleep: Option<TimeDistribution>,
     pub deadline: Option<Nanos>,
     has_cost_hint: bool,
     priority: i32,
@@ -81,7 +81,7 @@ enum Burst {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Shape {
+enum JobShape {
     Single,
     FanOut(usize),
     PingPong,
@@ -101,10 +101,13 @@ impl Workload {
 
     /// Reads a file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let (path, mut bytes) = (path.as_ref(), Vec::new());
+        let path = path.as_ref();
+        let mut bytes = Vec::new();
         let refuse = |reason| Error::Invalid(format!("cannot read {}: {reason}", path.display()));
-        let read = File::open(path).and_then(|file| file.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes));
-        if read.map_err(|error| refuse(error.to_string()))? > MAX_FILE {
+        let length = File::open(path)
+            .and_then(|file| file.take(MAX_FILE as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| refuse(error.to_string()))?;
+        if length > MAX_FILE {
             return Err(refuse("it is over the limit of 64 KiB".into()));
         }
         let text = str::from_utf8(&bytes).map_err(|_| refuse("it must be saved as UTF-8".into()))?;
@@ -117,7 +120,7 @@ impl Workload {
             .map_err(Error::Invalid)
     }
 
-    /// What the file says of itself.
+    /// The `description` in the workload's file.
     pub fn description(&self) -> &str {
         &self.description
     }
@@ -135,7 +138,9 @@ impl Workload {
     /// The weight of each group together with its copies.
     pub(super) fn total_weights(&self) -> Vec<u64> {
         let mut totals: Vec<u64> = self.weights.iter().map(|weight| weight.get().into()).collect();
-        self.classes.iter().for_each(|class| totals[class.group] *= class.tenants as u64);
+        for class in &self.classes {
+            totals[class.group] *= class.tenants as u64;
+        }
         totals
     }
 
@@ -145,11 +150,11 @@ impl Workload {
 
     fn simulate(&self, trial: &Trial, costs: Costs) -> Run {
         let (recorder, config) = Recorder::new(trial, Some(self), 0);
-        let ledger = RefCell::new(Ledger::new(self, trial));
+        let tracker = RefCell::new(JobTracker::new(self, trial));
         let mut arrivals = self.arrivals(trial);
         let admitted = arrivals
             .by_ref()
-            .filter_map(|(class, arrival)| ledger.borrow_mut().admit(class, arrival.at).map(|_| arrival));
+            .filter_map(|(class, arrival)| tracker.borrow_mut().admit(class, arrival.at).map(|_| arrival));
         Simulation {
             config,
             costs,
@@ -157,8 +162,8 @@ impl Workload {
             weights: self.tenant_weights(),
             until: trial.cutoff(),
         }
-        .run(admitted, |job| ledger.borrow_mut().finish(job.index, job.started, job.finished));
-        recorder.complete(ledger.into_inner().close())
+        .run(admitted, |job| tracker.borrow_mut().finish(job.index, job.started, job.finished));
+        recorder.complete(tracker.into_inner().close())
     }
 }
 
@@ -185,13 +190,15 @@ impl Subject for Workload {
     }
 
     fn run(&self, trial: &Trial) -> Result<Run, Error> {
-        let simulated = trial.experiment.simulate.map(|costs| io::Result::Ok(self.simulate(trial, costs)));
-        Ok(simulated.unwrap_or_else(|| real::run(self, trial))?)
+        match trial.experiment.simulate {
+            Some(costs) => Ok(self.simulate(trial, costs)),
+            None => Ok(real::run(self, trial)?),
+        }
     }
 }
 
 impl Class {
-    /// Roughly what an unfinished job holds.
+    /// Roughly how many bytes an unfinished job holds.
     pub fn job_bytes(&self) -> usize {
         self.gs() * 1024 + self.steps() * size_of::<Step>()
     }
@@ -199,17 +206,17 @@ impl Class {
     /// The Gs of a job that compute.
     fn workers(&self) -> usize {
         match self.shape {
-            Shape::Single => 1,
-            Shape::FanOut(children) => children,
-            Shape::PingPong => 2,
+            JobShape::Single => 1,
+            JobShape::FanOut(children) => children,
+            JobShape::PingPong => 2,
         }
     }
 
     fn gs(&self) -> usize {
-        self.workers() + usize::from(self.shape != Shape::Single)
+        self.workers() + usize::from(self.shape != JobShape::Single)
     }
 
-    /// About how many a job has.
+    /// About how many steps a job has.
     fn steps(&self) -> usize {
         self.workers() * self.rounds * 2
     }

@@ -4,8 +4,8 @@ use std::num::NonZeroU32;
 
 use toml::de::DeValue;
 
-use super::distribution::{self, ALLOWED, Distribution};
-use super::{Burst, Class, MAX_CLASSES, Shape, Volume, Workload};
+use super::distribution::{self, ALLOWED, TimeDistribution};
+use super::{Burst, Class, JobShape, MAX_CLASSES, Volume, Workload};
 use crate::spanned::{Result, Value};
 
 const KEYS: [&str; 16] = [
@@ -27,11 +27,14 @@ const KEYS: [&str; 16] = [
     "priority",
 ];
 
-const RIVALS: [[&str; 2]; 4] =
+/// Pairs of keys of which a class may have only one.
+const EXCLUSIVE_KEYS: [[&str; 2]; 4] =
     [["group", "tenants"], ["load", "rate"], ["burst", "burst_per_p"], ["fan_out", "ping_pong"]];
 
 pub fn workload(name: &str, file: Value) -> Result<Workload> {
-    let (mut description, mut weights, mut tables) = ("", Vec::new(), Vec::new());
+    let mut description = "";
+    let mut weights = Vec::new();
+    let mut tables = Vec::new();
     for entry in file.entries()? {
         match entry.key {
             "description" => description = entry.text()?,
@@ -74,7 +77,7 @@ pub fn workload(name: &str, file: Value) -> Result<Workload> {
     Ok(workload)
 }
 
-/// Adds the class's group to `groups`, unless it is there.
+/// Reads one class, and adds the class's group to `groups` if it is new.
 fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
     if !(1..=64).contains(&table.key.chars().count()) || table.key == "main" {
         return Err(table.mistake("a class's name must have from 1 to 64 characters, and cannot be `main`"));
@@ -84,14 +87,14 @@ fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
         return Err(unknown.unknown(KEYS));
     }
     let get = |key: &str| entries.iter().copied().find(|entry| entry.key == key);
-    for [one, other] in RIVALS {
+    for [one, other] in EXCLUSIVE_KEYS {
         if let Some(entry) = get(one).and(get(other)) {
             return Err(entry.mistake(format_args!("a class can have `{one}` or `{other}`, but not both")));
         }
     }
     let needs = |what| table.mistake(format_args!("the class {:?} needs {what}", table.key));
     let count = |key, most| get(key).map(|entry| entry.count(1..=most)).transpose();
-    let times = |key| get(key).map(|entry| read(entry, Distribution::parse, ALLOWED)).transpose();
+    let times = |key| get(key).map(|entry| read(entry, TimeDistribution::parse, ALLOWED)).transpose();
     let is_on =
         |key| get(key).map_or(Ok(false), |on| on.value.as_bool().ok_or_else(|| on.must_be("true or false")));
 
@@ -110,8 +113,8 @@ fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
         burst: count("burst_per_p", 1_000)?
             .map_or(Burst::Jobs(count("burst", 1_000_000)?.unwrap_or(1)), Burst::PerP),
         shape: match is_on("ping_pong")? {
-            true => Shape::PingPong,
-            false => count("fan_out", 1_000)?.map_or(Shape::Single, Shape::FanOut),
+            true => JobShape::PingPong,
+            false => count("fan_out", 1_000)?.map_or(JobShape::Single, JobShape::FanOut),
         },
         rounds: count("rounds", 1_000)?.unwrap_or(1),
         service: times("service")?.ok_or_else(|| needs("a `service` time, as in \"exp(1ms)\""))?,

@@ -9,7 +9,8 @@ pub use scan::Scan;
 
 use super::{Format, Loader, Resolved, Source};
 
-/// A file that cannot be found or read adds no names: running it will report what is wrong.
+/// The names that a file exports or re-exports, sorted. A re-exported file that cannot be found or read adds no
+/// names: running the module will report the error.
 pub fn exports(loader: &Loader, path: &Path, source: &Source) -> Vec<String> {
     let mut names = Vec::new();
     let mut visit = |path: &Path, source: &Source| -> Vec<PathBuf> {
@@ -42,7 +43,7 @@ fn scan_of(source: &Source) -> &Scan {
     if let Some(scan) = source.compiled.scan.get() {
         return scan;
     }
-    // Made outside the cell, which would have other threads wait for this one.
+    // Scanning inside `get_or_init` would make other threads wait for this one.
     let scan = scan::scan(&source.text);
     source.compiled.scan.get_or_init(|| scan)
 }

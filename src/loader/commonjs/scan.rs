@@ -5,8 +5,8 @@
 
 use std::collections::HashMap;
 
-use crate::loader::cursor::Cursor;
-use crate::loader::tokens::{Token, walk};
+use crate::loader::cursor::TokenCursor;
+use crate::loader::tokens::{JsToken, walk};
 
 /// What one file says of its exports.
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Scan {
 
 pub fn scan(text: &str) -> Scan {
     let mut scanner = Scanner::default();
-    walk(text, |Token { text, previous, is_top_level, mut rest }| match text {
+    walk(text, |JsToken { text, previous, is_top_level, mut rest }| match text {
         "__export" | "__exportStar" if is_top_level => _ = scanner.star_helper(rest),
         _ if previous == "." => {}
         "exports" => _ = scanner.property(rest),
@@ -31,7 +31,8 @@ pub fn scan(text: &str) -> Scan {
     scanner.found
 }
 
-/// Each method starts after the first word of its form, and gives `None` where the text departs from it.
+/// Collects one file's exports. Each method matches one form of export, starting after the form's first word, and
+/// returns `None` if the text does not match.
 #[derive(Default)]
 struct Scanner<'a> {
     found: Scan,
@@ -41,13 +42,15 @@ struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     /// `exports.name =` and `exports['name'] =`
-    fn property(&mut self, mut at: Cursor<'a>) -> Option<()> {
+    fn property(&mut self, mut at: TokenCursor<'a>) -> Option<()> {
         let name = member(&mut at)?;
-        at.expect("=").map(|()| self.found.names.push(name))
+        at.expect("=")?;
+        self.found.names.push(name);
+        Some(())
     }
 
     /// `module.exports.name =`, `module.exports = require('x')` and `module.exports = { a, b: c, ...d }`
-    fn module(&mut self, mut at: Cursor<'a>) -> Option<()> {
+    fn module(&mut self, mut at: TokenCursor<'a>) -> Option<()> {
         at.expect(". exports")?;
         if !at.eat("=") {
             return self.property(at);
@@ -61,13 +64,15 @@ impl<'a> Scanner<'a> {
                 self.reexport(&mut at).or_else(|| at.name().map(drop))?;
             } else {
                 let key = at.name().map(str::to_owned).or_else(|| at.string())?;
-                let is_getter = key == "get" && { at }.name().is_some();
+                let mut ahead = at;
+                let is_getter = key == "get" && ahead.name().is_some();
                 if is_getter {
                     return None;
                 }
                 if at.eat(":") {
                     // Node takes even `key: require('x')` for a re-export.
-                    self.reexport(&mut { at });
+                    let mut value = at;
+                    self.reexport(&mut value);
                     at.name()?;
                 }
                 self.found.names.push(key);
@@ -78,7 +83,7 @@ impl<'a> Scanner<'a> {
 
     /// `Object.defineProperty(exports, 'name', {`, with a value or with a getter that only reads a variable.
     /// Importing reads every name, which must not run anything else.
-    fn definition(&mut self, mut at: Cursor<'a>) -> Option<()> {
+    fn definition(&mut self, mut at: TokenCursor<'a>) -> Option<()> {
         at.expect("( exports ,").or_else(|| at.expect("( module . exports ,"))?;
         let name = at.string()?;
         at.expect(", {")?;
@@ -102,13 +107,13 @@ impl<'a> Scanner<'a> {
     }
 
     /// TypeScript's `__exportStar(require('x'), exports)`
-    fn star_helper(&mut self, mut at: Cursor<'a>) -> Option<()> {
+    fn star_helper(&mut self, mut at: TokenCursor<'a>) -> Option<()> {
         at.expect("(")?;
         self.reexport(&mut at)
     }
 
     /// `var x = require('x')`, which a copying loop may go on to use
-    fn binding(&mut self, mut at: Cursor<'a>) -> Option<()> {
+    fn binding(&mut self, mut at: TokenCursor<'a>) -> Option<()> {
         let variable = at.name()?;
         at.expect("=")?;
         at.eat("_interopRequireWildcard (");
@@ -117,7 +122,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Babel's and Rollup's `Object.keys(x).forEach(function (key) { if (key !== 'default'`
-    fn copying_loop(&mut self, mut at: Cursor<'a>) -> Option<()> {
+    fn copying_loop(&mut self, mut at: TokenCursor<'a>) -> Option<()> {
         at.expect(". keys (")?;
         let variable = at.name()?;
         at.expect(") . forEach ( function (")?;
@@ -130,19 +135,20 @@ impl<'a> Scanner<'a> {
         Some(())
     }
 
-    fn reexport(&mut self, at: &mut Cursor<'a>) -> Option<()> {
-        request(at).map(|request| self.found.reexports.push(request))
+    fn reexport(&mut self, at: &mut TokenCursor<'a>) -> Option<()> {
+        self.found.reexports.push(request(at)?);
+        Some(())
     }
 }
 
 /// `require('request')`
-fn request(at: &mut Cursor<'_>) -> Option<String> {
+fn request(at: &mut TokenCursor<'_>) -> Option<String> {
     at.expect("require (")?;
     at.string().filter(|_| at.eat(")"))
 }
 
 /// `.name` or `['name']`
-fn member(at: &mut Cursor<'_>) -> Option<String> {
+fn member(at: &mut TokenCursor<'_>) -> Option<String> {
     match at.token()? {
         "." => at.name().map(str::to_owned),
         "[" => at.string().filter(|_| at.eat("]")),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use super::Project;
+use super::TestProject;
 use crate::loader::Format;
-use crate::loader::cache::Cache;
+use crate::loader::cache::GenerationalCache;
 
 #[test]
 fn a_rewrite_of_the_same_size_is_seen_at_once() {
-    let project = Project::new(&[]);
+    let project = TestProject::new(&[]);
     for round in 100..400 {
         project.write("a.js", round.to_string());
         assert_eq!(*project.load("a.js").text, round.to_string());
@@ -20,7 +20,7 @@ fn a_rewrite_of_the_same_size_is_seen_at_once() {
 
 #[test]
 fn a_settled_file_is_shared_until_its_content_changes() {
-    let project = Project::new(&[("a.js", "1")]);
+    let project = TestProject::new(&[("a.js", "1")]);
     let first = project.load("a.js");
     thread::sleep(Duration::from_millis(3100));
     assert!((0..2).all(|_| Arc::ptr_eq(&first, &project.load("a.js"))));
@@ -38,7 +38,7 @@ fn a_settled_file_is_shared_until_its_content_changes() {
 
 #[test]
 fn threads_that_load_together_get_one_source() {
-    let project = Project::new(&[("a.ts", &"let a: number;".repeat(100))]);
+    let project = TestProject::new(&[("a.ts", &"let a: number;".repeat(100))]);
     let sources = thread::scope(|scope| {
         [(); 8].map(|()| scope.spawn(|| project.load("a.ts"))).map(|thread| thread.join().unwrap())
     });
@@ -47,7 +47,7 @@ fn threads_that_load_together_get_one_source() {
 
 #[test]
 fn a_change_of_type_is_seen() {
-    let project = Project::new(&[("lib/a.js", ""), ("package.json", "{}")]);
+    let project = TestProject::new(&[("lib/a.js", ""), ("package.json", "{}")]);
     assert_eq!(project.load("lib/a.js").format, Format::Ambiguous);
     project.write("package.json", r#"{ "type": "module" }"#);
     assert_eq!(project.load("lib/a.js").format, Format::Module);
@@ -57,7 +57,7 @@ fn a_change_of_type_is_seen() {
 
 #[test]
 fn resolutions_follow_the_file_system() {
-    let project = Project::new(&[("node_modules/p/a.js", ""), ("node_modules/p/b.js", "")]);
+    let project = TestProject::new(&[("node_modules/p/a.js", ""), ("node_modules/p/b.js", "")]);
     let expect = |file: &str| {
         assert_eq!([project.import("p", "app/main.js"), project.require("p", "app/main.js")], [file; 2]);
     };
@@ -82,7 +82,7 @@ fn resolutions_follow_the_file_system() {
 
 #[test]
 fn a_full_cache_keeps_what_is_in_use() {
-    let cache = Cache::<u32, u32, 100_000>::default();
+    let cache = GenerationalCache::<u32, u32, 100_000>::default();
     for key in 0..1000 {
         cache.update(key, 1000, |_| key);
         assert_eq!(cache.get(&0), Some(0));

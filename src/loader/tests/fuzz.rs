@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Project;
+use super::TestProject;
 use crate::fuzz::{self, Corpus, Rng, pick};
 use crate::loader::{Format, Source, typescript};
 
-/// Each exports `NAME`.
+/// Statements that each export `NAME`.
 const EXPORTS: [&str; 6] = [
     "exports.NAME = 1",
     "exports /* a */ [ 'NAME' ] = a / 2",
@@ -18,7 +18,7 @@ const EXPORTS: [&str; 6] = [
     "Object.defineProperty(module.exports, 'NAME', { enumerable: true, get: function () { return a.b; } })",
 ];
 
-/// Each is a statement that exports nothing, however it looks.
+/// Statements that look as if they export `NAME`, but export nothing.
 const DECOYS: [&str; 14] = [
     "// exports.NAME = 1",
     "/* exports.NAME = 1 */",
@@ -38,9 +38,10 @@ const DECOYS: [&str; 14] = [
 
 #[test]
 fn commonjs_exports() {
-    let project = Project::new(&[]);
+    let project = TestProject::new(&[]);
     let generate = |rng: &mut Rng| {
-        let (mut text, mut names) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut names = Vec::new();
         for name in ["a", "b", "c", "d", "e", "é"] {
             let is_export = rng.bool();
             text += &pick(rng, if is_export { &EXPORTS[..] } else { &DECOYS }).replace("NAME", name);
@@ -83,7 +84,7 @@ fn package_maps() {
     };
     // Whatever is in the outer folder is beyond the package.
     let project =
-        Project::new(&[("a.js", ""), ("p/a.js", ""), ("p/a/a.js", ""), ("p/node_modules/a.js", "")]);
+        TestProject::new(&[("a.js", ""), ("p/a.js", ""), ("p/a/a.js", ""), ("p/node_modules/a.js", "")]);
     fuzz::run(300, generate, |(map, specifier)| {
         project.write("p/package.json", format!(r#"{{ "name": "p", "exports": {map}, "imports": {map} }}"#));
         let is_mapped = specifier == "p" || specifier.starts_with("p/");
@@ -108,7 +109,7 @@ fn classification() {
         ],
         words: "; , / % %ff = base64 charset= # ?",
     };
-    let project = Project::new(&[("a.js", "\u{feff}1"), ("a.mjs", "\u{feff}1"), ("a.cjs", "\u{feff}1")]);
+    let project = TestProject::new(&[("a.js", "\u{feff}1"), ("a.mjs", "\u{feff}1"), ("a.cjs", "\u{feff}1")]);
     fuzz::run(
         200,
         |rng| (MANIFESTS.text(rng), URLS.text(rng)),

@@ -1,16 +1,16 @@
-//! Formats, text and CommonJS export names.
+//! Tests of module formats, text decoding and CommonJS export names.
 
 use std::fs::File;
 use std::process::Command;
 
 use url::Url;
 
-use super::Project;
+use super::TestProject;
 use crate::loader::Format::{Ambiguous, CommonJs, Json, Module, Wasm};
 
 #[test]
 fn the_extension_and_the_scope_decide_the_format() {
-    let project = Project::new(&[
+    let project = TestProject::new(&[
         ("package.json", "{}"),
         ("esm/package.json", r#"{ "type": "module" }"#),
         ("cjs/package.json", r#"{ "type": "commonjs" }"#),
@@ -44,7 +44,7 @@ fn the_extension_and_the_scope_decide_the_format() {
 
 #[test]
 fn text_is_decoded_and_webassembly_is_not() {
-    let project = Project::new(&[]);
+    let project = TestProject::new(&[]);
     project.write("a.js", b"\xEF\xBB\xBFa\r\n\xFF");
     project.write("a.wasm", b"\0asm\xFF");
     assert_eq!(&*project.load("a.js").text, "a\r\n\u{fffd}");
@@ -53,7 +53,7 @@ fn text_is_decoded_and_webassembly_is_not() {
 
 #[test]
 fn data_urls_are_classified_by_type() {
-    let project = Project::new(&[]);
+    let project = TestProject::new(&[]);
     for (url, expected) in [
         ("data:text/javascript,a%20?%20b:c#fragment", Ok((Module, "a ? b:c"))),
         ("data:application/javascript;charset=utf-8;base64,MQ==", Ok((Module, "1"))),
@@ -71,8 +71,11 @@ fn data_urls_are_classified_by_type() {
 
 #[test]
 fn pipes_devices_and_huge_files_are_refused() {
-    let project =
-        Project::new(&[("pipe/a.js", ""), ("deep/a.js", ""), ("deep/package.json", &"{\"a\":".repeat(9999))]);
+    let project = TestProject::new(&[
+        ("pipe/a.js", ""),
+        ("deep/a.js", ""),
+        ("deep/package.json", &"{\"a\":".repeat(9999)),
+    ]);
     let pipes = [project.path("pipe.js"), project.path("pipe/package.json")];
     assert!(Command::new("mkfifo").args(pipes).status().unwrap().success());
     File::create(project.path("huge.js")).unwrap().set_len(1 << 30).unwrap();
@@ -91,7 +94,7 @@ fn pipes_devices_and_huge_files_are_refused() {
 
 #[test]
 fn commonjs_names_follow_reexports() {
-    let project = Project::new(&[
+    let project = TestProject::new(&[
         ("a.js", "exports.a = 1; exports.both = 1; __exportStar(require('./b'), exports);"),
         (
             "b.js",
@@ -133,7 +136,7 @@ fn commonjs_names_come_from_the_forms_that_node_detects() {
         ("if (x) /[/']exports.no = 1/; (y) / (exports.a = 1) / z++ / (exports.b = 1) / 2", "a|b"),
         ("exports.a = 1; }) '\\é \n /\\é\n `\\", "a"),
     ] {
-        let project = Project::new(&[("a.js", text), ("star.js", "exports.star = 1")]);
+        let project = TestProject::new(&[("a.js", text), ("star.js", "exports.star = 1")]);
         let names = project.loader.commonjs_exports(&project.path("a.js"), &project.load("a.js"));
         assert_eq!(names.join("|"), expected, "{text}");
     }

@@ -17,18 +17,20 @@ use url::Url;
 use super::{LoadError, Loader, Resolved, Source};
 
 /// A directory of files, and a loader that has seen none of them.
-struct Project {
+struct TestProject {
     root: PathBuf,
     loader: Loader,
     _directory: TempDir,
 }
 
-impl Project {
+impl TestProject {
     fn new(files: &[(&str, &str)]) -> Self {
         let directory = tempfile::Builder::new().prefix("mé #1 100% ").tempdir().unwrap();
         let root = directory.path().canonicalize().unwrap();
         let project = Self { root, loader: Loader::default(), _directory: directory };
-        files.iter().for_each(|(name, content)| project.write(name, content));
+        for (name, content) in files {
+            project.write(name, content);
+        }
         project
     }
 

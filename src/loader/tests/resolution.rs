@@ -4,7 +4,7 @@ use std::process::Command;
 
 use url::Url;
 
-use super::Project;
+use super::TestProject;
 use crate::loader::{Resolved, builtin_names};
 
 const OWN_PACKAGE: &str = r##"{
@@ -146,8 +146,8 @@ const CASES: &[(&str, [&str; 2])] = &[
     ("#", [BAD_SPECIFIER; 2]),
 ];
 
-fn project() -> Project {
-    let project = Project::new(MANIFESTS);
+fn project() -> TestProject {
+    let project = TestProject::new(MANIFESTS);
     FILES.split('|').for_each(|name| project.write(name, ""));
     project.link("alias.js", "lib/b.js");
     project.link("loop.js", "loop.js");

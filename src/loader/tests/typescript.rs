@@ -1,6 +1,6 @@
 //! Stripping types, and the limits on it.
 
-use super::Project;
+use super::TestProject;
 use crate::loader::ErrorClass;
 
 const INVALID: &str = "ERR_INVALID_TYPESCRIPT_SYNTAX";
@@ -13,7 +13,7 @@ fn types_become_spaces() {
         ("await (1 as 1);", "await (1     );"),
         ("", ""),
     ] {
-        assert_eq!(&*Project::new(&[("a.ts", text)]).load("a.ts").text, stripped);
+        assert_eq!(&*TestProject::new(&[("a.ts", text)]).load("a.ts").text, stripped);
     }
 }
 
@@ -25,11 +25,11 @@ fn errors_show_the_place() {
         ("class A { constructor(private b) {} }", UNSUPPORTED, 30),
         ("let é: = 1;", INVALID, 7),
     ] {
-        let error = Project::new(&[("a.ts", &format!("// é\r\n{line}\r\n"))]).refusal("a.ts");
+        let error = TestProject::new(&[("a.ts", &format!("// é\r\n{line}\r\n"))]).refusal("a.ts");
         assert_eq!((error.code, error.class), (code, ErrorClass::Syntax));
         assert!(error.message.ends_with(&format!("a.ts:2\n{line}\n{}^", " ".repeat(caret))), "{error}");
     }
-    let installed = Project::new(&[("node_modules/a.ts", "")]).refusal("node_modules/a.ts");
+    let installed = TestProject::new(&[("node_modules/a.ts", "")]).refusal("node_modules/a.ts");
     assert_eq!(installed.code, "ERR_UNSUPPORTED_NODE_MODULES_TYPE_STRIPPING");
 }
 
@@ -62,9 +62,9 @@ const NESTINGS: &[[&str; 4]] = &[
     ["declare namespace A", ".A", "{}", ""],
 ];
 
-fn nested([start, open, middle, close]: [&str; 4], levels: usize) -> Project {
+fn nested([start, open, middle, close]: [&str; 4], levels: usize) -> TestProject {
     let end = if start == "let " { "=a" } else { "" };
-    Project::new(&[("a.ts", &[start, &open.repeat(levels), middle, &close.repeat(levels), end].concat())])
+    TestProject::new(&[("a.ts", &[start, &open.repeat(levels), middle, &close.repeat(levels), end].concat())])
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::fs;
 use super::*;
 use crate::permit::{Permissions, Permit};
 
-impl Project {
-    /// A loader with the same caches, at home in a folder, which may also read others.
+impl TestProject {
+    /// A restricted loader with the same caches, whose home is `home` and which may also read the folders in `read`.
     fn tenant(&self, home: &str, read: &[&str]) -> Loader {
         let read = read.iter().map(|name| self.path(name)).collect();
         self.loader
@@ -23,7 +23,7 @@ impl Project {
 
 #[test]
 fn a_cached_answer_is_checked_against_each_view() {
-    let project = Project::new(&[
+    let project = TestProject::new(&[
         ("a/own.js", "own"),
         ("one/node_modules/lib/index.js", "one"),
         ("two/node_modules/lib/index.js", "two"),
@@ -35,7 +35,8 @@ fn a_cached_answer_is_checked_against_each_view() {
         assert_eq!(found, ["one", "two", "ERR_MODULE_NOT_FOUND"]);
     }
 
-    let (own, stranger) = (project.path("a/own.js"), project.tenant("b", &[]));
+    let own = project.path("a/own.js");
+    let stranger = project.tenant("b", &[]);
     assert!(Arc::ptr_eq(&loaders[0].load_require(&own).unwrap(), &loaders[1].load_require(&own).unwrap()));
     assert_eq!(project.fetch(&loaders[0], "./own.js"), "own");
     assert_eq!(project.fetch(&stranger, "./own.js"), "ERR_ACCESS_DENIED");
@@ -48,8 +49,11 @@ fn a_cached_answer_is_checked_against_each_view() {
 
 #[test]
 fn one_package_can_be_granted_alone() {
-    let project =
-        Project::new(&[("a/x", ""), ("node_modules/lib/index.js", "lib"), ("node_modules/not/index.js", "")]);
+    let project = TestProject::new(&[
+        ("a/x", ""),
+        ("node_modules/lib/index.js", "lib"),
+        ("node_modules/not/index.js", ""),
+    ]);
     let loader = project.tenant("a", &["node_modules/lib"]);
     let requires = |name| loader.resolve_require(name, Some(&project.path("a/x"))).is_ok();
     assert_eq!(["lib", "not"].map(requires), [true, false]);
@@ -58,7 +62,7 @@ fn one_package_can_be_granted_alone() {
 
 #[test]
 fn loaded_files_go_stale_when_their_content_changes() {
-    type Change = fn(&Project);
+    type Change = fn(&TestProject);
     let cases: [(&str, Change, bool); 11] = [
         ("./x.js", |project| project.write("a/x.js", "1"), false),
         ("./x.js", |project| project.write("a/y.js", "9"), false),
@@ -73,7 +77,7 @@ fn loaded_files_go_stale_when_their_content_changes() {
         ("lib", |project| project.link("shared/node_modules", "v2"), true),
     ];
     for (specifier, change, expected) in cases {
-        let project = Project::new(&[
+        let project = TestProject::new(&[
             ("a/package.json", "{}"),
             ("a/x.js", "1"),
             ("a/y.js", "2"),
@@ -96,7 +100,7 @@ fn loaded_files_go_stale_when_their_content_changes() {
 #[test]
 fn a_digest_depends_on_the_content_alone() {
     let digests = ["1", "1", "2"].map(|content| {
-        let project = Project::new(&[("a/x.mjs", content)]);
+        let project = TestProject::new(&[("a/x.mjs", content)]);
         project.load("a/x.mjs");
         let loader = project.tenant("a", &[]);
         project.fetch(&loader, "./x.mjs");

@@ -24,30 +24,31 @@ const FREE_READS: usize = 200_000;
 const BYTES_PER_READ: usize = 64;
 
 #[derive(Clone, Copy)]
-pub enum Excess {
+pub enum ExceededLimit {
     Depth,
     Length,
     Elses,
     Backtracking,
 }
 
-/// Lives on the stack below the parser, so that its address marks where the parser's frames begin.
+/// Counts the parser's work. It must live on the stack of the parser's caller, so that its address marks where the
+/// parser's frames begin.
 #[derive(Default)]
-pub struct Meter {
+pub struct ParseMeter {
     reads: Cell<usize>,
     distinct: Cell<usize>,
     elses: Cell<usize>,
     furthest: Cell<BytePos>,
-    excess: Cell<Option<Excess>>,
+    excess: Cell<Option<ExceededLimit>>,
 }
 
-impl Meter {
-    pub fn attach<'a>(&'a self, lexer: Lexer<'a>) -> Metered<'a> {
-        Metered { lexer, position: BytePos(0), meter: self }
+impl ParseMeter {
+    pub fn attach<'a>(&'a self, lexer: Lexer<'a>) -> MeteredLexer<'a> {
+        MeteredLexer { lexer, position: BytePos(0), meter: self }
     }
 
     /// The limit that was passed, and where.
-    pub fn excess(&self) -> Option<(Excess, BytePos)> {
+    pub fn excess(&self) -> Option<(ExceededLimit, BytePos)> {
         self.excess.get().map(|excess| (excess, self.furthest.get()))
     }
 
@@ -59,26 +60,26 @@ impl Meter {
             self.elses.update(|elses| elses + usize::from(token.token == Token::Else));
         }
         if std::ptr::from_ref(self).addr().abs_diff(std::ptr::from_ref(token).addr()) > MAX_STACK_BYTES {
-            self.excess.set(Some(Excess::Depth));
+            self.excess.set(Some(ExceededLimit::Depth));
         } else if self.distinct.get() > MAX_TOKENS {
-            self.excess.set(Some(Excess::Length));
+            self.excess.set(Some(ExceededLimit::Length));
         } else if self.elses.get() > MAX_ELSES {
-            self.excess.set(Some(Excess::Elses));
+            self.excess.set(Some(ExceededLimit::Elses));
         } else if self.reads.get() > FREE_READS + READS_PER_TOKEN * self.distinct.get() {
-            self.excess.set(Some(Excess::Backtracking));
+            self.excess.set(Some(ExceededLimit::Backtracking));
         }
     }
 }
 
 #[derive(Clone)]
-pub struct Metered<'a> {
+pub struct MeteredLexer<'a> {
     lexer: Lexer<'a>,
     /// The end of the last token. Backtracking rewinds it.
     position: BytePos,
-    meter: &'a Meter,
+    meter: &'a ParseMeter,
 }
 
-impl Metered<'_> {
+impl MeteredLexer<'_> {
     fn counted(&mut self, token: TokenAndSpan) -> TokenAndSpan {
         self.meter.count(&token, token.span.hi.0.saturating_sub(self.position.0));
         self.position = token.span.hi;
@@ -99,7 +100,7 @@ macro_rules! forward {
     )*};
 }
 
-impl<'a> Tokens for Metered<'a> {
+impl<'a> Tokens for MeteredLexer<'a> {
     type Checkpoint = (<Lexer<'a> as Tokens>::Checkpoint, BytePos);
 
     fn next_token(&mut self) -> TokenAndSpan {
@@ -117,7 +118,8 @@ impl<'a> Tokens for Metered<'a> {
     }
 
     fn add_error(&mut self, error: Error) {
-        // One token can raise many: a label does for each enclosing label of its name.
+        // Errors count as reads, because one token can raise many: a label raises one for each enclosing label of the
+        // same name.
         self.meter.reads.update(|reads| reads + 1);
         self.lexer.add_error(error);
     }

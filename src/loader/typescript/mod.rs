@@ -1,4 +1,4 @@
-//! Strips TypeScript's types. They become spaces, so every line and column stays where it was.
+//! Strips TypeScript's types by replacing them with spaces, so that every line and column stays where it was.
 
 mod limits;
 mod metered;
@@ -13,7 +13,7 @@ use swc_common::{GLOBALS, Globals, SourceMap};
 use swc_ecma_parser::TsSyntax;
 use swc_ts_fast_strip::{ErrorCode, Options};
 
-use super::{ErrorClass, LoadError, Result};
+use super::{ErrorClass, LoadError, LoadResult};
 
 const MAX_BYTES: usize = 4 << 20;
 
@@ -21,14 +21,14 @@ const INVALID: &str = "ERR_INVALID_TYPESCRIPT_SYNTAX";
 const UNSUPPORTED: &str = "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX";
 
 /// Why a text was refused.
-struct Problem {
+struct StripError {
     code: &'static str,
     message: String,
-    /// In bytes.
+    /// The position of the error, in bytes.
     offset: usize,
 }
 
-pub fn strip(path: &Path, text: &str) -> Result<String> {
+pub fn strip(path: &Path, text: &str) -> LoadResult<String> {
     let refuse = |code, reason: &str| {
         LoadError::new(code, format!("Cannot strip the types from {}: {reason}", path.display()))
     };
@@ -41,7 +41,8 @@ pub fn strip(path: &Path, text: &str) -> Result<String> {
             &format!("it is over the limit of {} MiB", MAX_BYTES >> 20),
         ));
     }
-    // The parser recurses, and the caller may have little stack left. Only the pages it touches cost memory.
+    // The parser recurses, and the caller may have little stack left, so the parser gets a thread with a large stack.
+    // Only the pages that it touches cost memory.
     thread::scope(|scope| {
         let builder = thread::Builder::new().name("typescript".into()).stack_size(limits::stack_bytes(text));
         let parser = builder
@@ -52,7 +53,7 @@ pub fn strip(path: &Path, text: &str) -> Result<String> {
     })
 }
 
-fn erase_types(text: &str) -> Result<String, Problem> {
+fn erase_types(text: &str) -> Result<String, StripError> {
     let parser = TsSyntax { decorators: true, ..TsSyntax::default() };
     let options = Options { parser, deprecated_ts_module_as_error: Some(true), ..Options::default() };
     limits::check(text, parser)?;
@@ -65,7 +66,7 @@ fn erase_types(text: &str) -> Result<String, Problem> {
     outcome.map(|output| output.code).map_err(|error| {
         let code = if matches!(error.code, ErrorCode::UnsupportedSyntax) { UNSUPPORTED } else { INVALID };
         let (message, offset) = diagnostics.try_recv().unwrap_or((error.message, 0));
-        Problem { code, message, offset }
+        StripError { code, message, offset }
     })
 }
 
@@ -80,7 +81,7 @@ impl Emitter for Collector {
     }
 }
 
-impl Problem {
+impl StripError {
     /// Shows the place as an uncaught error does: the file and line, the source, and a caret.
     fn report(&self, path: &Path, text: &str) -> LoadError {
         /// Characters shown on each side, since a generated file may be one long line.

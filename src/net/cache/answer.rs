@@ -1,4 +1,4 @@
-//! What a request gets of a stored response: all of it, ranges of it, or word that it has not changed.
+//! Builds the answer to a request from a stored response: the whole body, ranges of the body, or a 304.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
@@ -7,17 +7,17 @@ use std::ops::Range;
 use hyper::StatusCode;
 use hyper::body::Bytes;
 
-use super::entries::Entry;
+use super::entries::HttpCacheEntry;
 use super::{Fields, Head};
 use crate::sched::Nanos;
 
 pub struct Answer {
     pub head: Head,
-    /// In parts, which share the stored bytes.
+    /// The body, in parts that share the stored bytes.
     pub body: VecDeque<Bytes>,
 }
 
-pub fn answer(entry: &Entry, request: &Fields, now: Nanos) -> Answer {
+pub fn answer(entry: &HttpCacheEntry, request: &Fields, now: Nanos) -> Answer {
     let mut answer = Answer { head: entry.head.clone(), body: VecDeque::new() };
     answer.head.fields.set("age", entry.terms.age(now).as_secs());
     answer.head.fields.set("cf-cache-status", "HIT");
@@ -27,7 +27,8 @@ pub fn answer(entry: &Entry, request: &Fields, now: Nanos) -> Answer {
         answer.set_status(StatusCode::NOT_MODIFIED);
         return answer;
     }
-    match is_ok.then(|| wanted_ranges(request, entry)).flatten() {
+    let ranges = if is_ok { wanted_ranges(request, entry) } else { None };
+    match ranges {
         Some(ranges) => answer.add_ranges(&entry.body, &ranges),
         None => answer.body.push_back(entry.body.clone()),
     }
@@ -49,7 +50,7 @@ fn is_unchanged(request: &Fields, stored: &Fields) -> bool {
 }
 
 /// `None` asks for the whole body, as a malformed `Range` does. An empty list cannot be satisfied.
-fn wanted_ranges(request: &Fields, entry: &Entry) -> Option<Vec<Range<usize>>> {
+fn wanted_ranges(request: &Fields, entry: &HttpCacheEntry) -> Option<Vec<Range<usize>>> {
     let ranges = http_range_header::parse_range_header(request.get("range")?).ok()?;
     let is_current = |validator: &str| {
         let mut own = ["etag", "last-modified"].iter().filter_map(|name| entry.head.fields.get(name));
@@ -73,7 +74,7 @@ impl Answer {
         match ranges {
             [] => {
                 self.set_status(StatusCode::RANGE_NOT_SATISFIABLE);
-                // The stored headers would let the next cache keep this refusal.
+                // The stored headers would let a downstream cache keep this error response.
                 self.head.fields = Fields::default();
                 self.head.fields.set("cf-cache-status", "HIT");
                 self.head.fields.set("content-range", format!("bytes */{}", whole.len()));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use hyper::body::Bytes;
 
-use super::policy::Terms;
+use super::policy::CachePolicy;
 use super::{Fields, Head};
 use crate::sched::Nanos;
 
@@ -19,11 +19,11 @@ pub struct Key {
     pub url: String,
 }
 
-pub struct Entry {
+pub struct HttpCacheEntry {
     pub head: Head,
-    pub terms: Terms,
+    pub terms: CachePolicy,
     pub body: Bytes,
-    /// With its key and its headers.
+    /// The bytes that the entry takes, including its key and its headers.
     pub size: usize,
 }
 
@@ -31,9 +31,9 @@ pub struct Entry {
 type Use = u64;
 
 #[derive(Default)]
-pub struct Entries {
+pub struct HttpCacheEntries {
     /// The variants of each key, in the order in which they were stored. No list is empty.
-    by_key: BTreeMap<Arc<Key>, Vec<(Use, Arc<Entry>)>>,
+    by_key: BTreeMap<Arc<Key>, Vec<(Use, Arc<HttpCacheEntry>)>>,
     by_use: BTreeMap<Use, Arc<Key>>,
     last_use: Use,
     size: usize,
@@ -45,8 +45,8 @@ impl Key {
     }
 }
 
-impl Entries {
-    pub fn find(&mut self, key: &Key, request: &Fields, now: Nanos) -> Option<Arc<Entry>> {
+impl HttpCacheEntries {
+    pub fn find(&mut self, key: &Key, request: &Fields, now: Nanos) -> Option<Arc<HttpCacheEntry>> {
         self.remove_if(key, |_, entry| !entry.terms.is_fresh(now));
         let (used, entry) =
             self.by_key.get_mut(key)?.iter_mut().find(|(_, entry)| entry.terms.suits(request))?;
@@ -57,10 +57,11 @@ impl Entries {
         Some(entry.clone())
     }
 
-    /// Replaces the same variant, and those whose `Vary` names other headers. So at most one suits a request.
-    pub fn insert(&mut self, key: Key, entry: Entry) {
+    /// Stores a response. It replaces the same variant, and variants whose `Vary` names other headers, so that at
+    /// most one variant suits any request.
+    pub fn insert(&mut self, key: Key, entry: HttpCacheEntry) {
         let new = &entry.terms.varies;
-        self.remove_if(&key, |_, Entry { terms: Terms { varies: old, .. }, .. }| {
+        self.remove_if(&key, |_, HttpCacheEntry { terms: CachePolicy { varies: old, .. }, .. }| {
             old == new || !old.iter().map(|(name, _)| name).eq(new.iter().map(|(name, _)| name))
         });
         if let Some(variants) = self.by_key.get(&key).filter(|variants| variants.len() >= MAX_VARIANTS) {
@@ -74,7 +75,7 @@ impl Entries {
         self.by_key.entry(key).or_default().push((self.last_use, Arc::new(entry)));
     }
 
-    /// Returns whether a variant was still fresh.
+    /// Removes every variant of `key`, and returns whether one was still fresh.
     pub fn delete(&mut self, key: &Key, now: Nanos) -> bool {
         let was_fresh =
             self.by_key.get(key).into_iter().flatten().any(|(_, entry)| entry.terms.is_fresh(now));
@@ -82,7 +83,7 @@ impl Entries {
         was_fresh
     }
 
-    /// Drops the least recently used until the rest fit.
+    /// Drops the least recently used entries until the rest fit in `limit` bytes.
     pub fn trim(&mut self, limit: usize) {
         while self.size > limit
             && let Some((oldest, key)) = self.by_use.pop_first()
@@ -91,7 +92,7 @@ impl Entries {
         }
     }
 
-    fn remove_if(&mut self, key: &Key, is_unwanted: impl Fn(Use, &Entry) -> bool) {
+    fn remove_if(&mut self, key: &Key, is_unwanted: impl Fn(Use, &HttpCacheEntry) -> bool) {
         let Some(variants) = self.by_key.get_mut(key) else { return };
         for (used, entry) in variants.extract_if(.., |(used, entry)| is_unwanted(*used, entry)) {
             self.by_use.remove(&used);

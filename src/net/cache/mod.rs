@@ -3,7 +3,7 @@
 //! `policy.rs` says what may be stored, `entries.rs` what is dropped first, and `answer.rs` what a request gets.
 //!
 //! The stored responses stay within the limit. Responses that are still arriving, and dropped ones that are still
-//! being read, take memory too. So each response holds a [`Reservation`] for as long as it exists, and all
+//! being read, take memory too. So each response holds a [`CacheReservation`] for as long as it exists, and all
 //! reservations together stay within twice the limit. A response that gets none is not stored.
 
 mod answer;
@@ -16,10 +16,10 @@ use std::sync::{Arc, Mutex};
 
 pub use answer::Answer;
 pub use entries::Key;
-use entries::{Entries, Entry};
+use entries::{HttpCacheEntries, HttpCacheEntry};
 pub use fields::Fields;
 use hyper::body::Bytes;
-use policy::Terms;
+use policy::CachePolicy;
 
 use crate::sched::nanotime;
 
@@ -30,12 +30,12 @@ const LARGEST_SHARE: usize = 4;
 const ENTRY_OVERHEAD: usize = 768;
 const FIELD_OVERHEAD: usize = 96;
 
-/// Its limit starts at zero.
+/// One tenant's cache. It stores nothing until [`set_limit`](Self::set_limit) is called.
 #[derive(Default)]
 pub struct Cache {
     limit: AtomicUsize,
     reserved: Arc<AtomicUsize>,
-    entries: Mutex<Entries>,
+    entries: Mutex<HttpCacheEntries>,
 }
 
 /// A response without its body.
@@ -46,35 +46,35 @@ pub struct Head {
     pub fields: Fields,
 }
 
-/// A response whose body is arriving. Dropping it stores nothing.
+/// A response that is being stored while its body arrives. Dropping it before `finish` stores nothing.
 pub struct Put {
     cache: Arc<Cache>,
     key: Key,
     head: Head,
-    terms: Terms,
-    body: Body,
+    terms: CachePolicy,
+    body: ReservedBody,
 }
 
-struct Body {
+struct ReservedBody {
     bytes: Vec<u8>,
-    reservation: Reservation,
+    reservation: CacheReservation,
 }
 
-/// Bytes that count in `Cache::reserved` until this is dropped.
-struct Reservation {
+/// Bytes that count in `HttpCache::reserved` until this value is dropped.
+struct CacheReservation {
     reserved: Arc<AtomicUsize>,
     size: usize,
 }
 
 impl Cache {
-    /// The memory that it takes, with the responses that are arriving or still being read.
+    /// The memory that the cache takes, including the responses that are arriving or still being read.
     pub fn bytes(&self) -> usize {
         self.reserved.load(Relaxed)
     }
 
     pub fn set_limit(&self, limit: usize) {
         self.limit.store(limit, Relaxed);
-        // The server must not wait for a lock that a tenant's thread holds. The next put trims in that case.
+        // The server must not wait for a lock that a tenant's thread holds. If the lock is taken, the next put trims.
         if let Ok(mut entries) = self.entries.try_lock() {
             entries.trim(limit);
         }
@@ -85,8 +85,8 @@ impl Cache {
         let terms = policy::terms(request, &head)?;
         policy::remove_unshared_fields(&mut head.fields);
         let size = ENTRY_OVERHEAD + key.size() + head.reason.len() + head.fields.size() + terms.size();
-        let reservation = Reservation { reserved: self.reserved.clone(), size: 0 };
-        let body = Body { bytes: Vec::new(), reservation };
+        let reservation = CacheReservation { reserved: self.reserved.clone(), size: 0 };
+        let body = ReservedBody { bytes: Vec::new(), reservation };
         Put { cache: self.clone(), key, head, terms, body }.reserve(size)
     }
 
@@ -114,7 +114,8 @@ impl Put {
     pub fn finish(self) {
         let Self { cache, key, head, terms, mut body } = self;
         body.bytes.shrink_to_fit();
-        let entry = Entry { head, terms, size: body.reservation.size, body: Bytes::from_owner(body) };
+        let entry =
+            HttpCacheEntry { head, terms, size: body.reservation.size, body: Bytes::from_owner(body) };
         let mut entries = cache.entries.lock().unwrap();
         entries.insert(key, entry);
         entries.trim(cache.limit.load(Relaxed));
@@ -129,13 +130,13 @@ impl Put {
     }
 }
 
-impl AsRef<[u8]> for Body {
+impl AsRef<[u8]> for ReservedBody {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
     }
 }
 
-impl Drop for Reservation {
+impl Drop for CacheReservation {
     fn drop(&mut self) {
         self.reserved.fetch_sub(self.size, Relaxed);
     }

@@ -9,19 +9,20 @@ use crate::sched::{Nanos, nanos, nanotime};
 
 const STORABLE_STATUSES: [u16; 14] = [200, 203, 204, 300, 301, 302, 303, 307, 308, 404, 405, 410, 414, 501];
 
-/// Each can forbid storing. Only the first gives a lifetime.
+/// Each of these headers can forbid storing. Only `Cache-Control` gives a lifetime.
 const CONTROL_FIELDS: [&str; 3] = ["cache-control", "cdn-cache-control", "cloudflare-cdn-cache-control"];
 
-/// These are about one user or one connection.
+/// Headers that are about one user or one connection, and so are not stored.
 const UNSHARED_FIELDS: [&str; 5] = ["set-cookie", "connection", "keep-alive", "transfer-encoding", "upgrade"];
 
-/// This bounds the work of a lookup.
+/// The most headers that `Vary` may name. This bounds the work of a lookup.
 const MAX_VARY_NAMES: usize = 32;
 
 /// RFC 9111 lets a cache take any greater number of seconds as this one.
 const MAX_SECONDS: u64 = 1 << 31;
 
-pub struct Terms {
+/// How long a stored response is fresh, and which requests it suits.
+pub struct CachePolicy {
     /// Each header that `Vary` names, with its value in the request that the response was stored for.
     pub varies: Vec<(String, Option<String>)>,
     received_at: Nanos,
@@ -30,7 +31,7 @@ pub struct Terms {
 }
 
 /// `None` if the response may not be stored.
-pub fn terms(request: &Fields, head: &Head) -> Option<Terms> {
+pub fn terms(request: &Fields, head: &Head) -> Option<CachePolicy> {
     let control = Directives::of(&head.fields, "cache-control");
     if !STORABLE_STATUSES.contains(&head.status) || !is_shareable(request, &head.fields, &control) {
         return None;
@@ -39,11 +40,13 @@ pub fn terms(request: &Fields, head: &Head) -> Option<Terms> {
     let time_left = time_left(head, &control, initial_age).filter(|left| !left.is_zero())?;
     let received_at = nanotime();
     let expires_at = received_at + nanos(time_left.min(Duration::from_secs(MAX_SECONDS)));
-    Some(Terms { varies: varies(request, &head.fields)?, received_at, initial_age, expires_at })
+    Some(CachePolicy { varies: varies(request, &head.fields)?, received_at, initial_age, expires_at })
 }
 
 pub fn remove_unshared_fields(fields: &mut Fields) {
-    UNSHARED_FIELDS.iter().for_each(|name| fields.remove(name));
+    for name in UNSHARED_FIELDS {
+        fields.remove(name);
+    }
 }
 
 fn is_shareable(request: &Fields, response: &Fields, control: &Directives) -> bool {
@@ -82,8 +85,10 @@ fn varies(request: &Fields, response: &Fields) -> Option<Vec<(String, Option<Str
         let value = request.get(&name).map(String::from);
         (name, value)
     };
-    (names.len() <= MAX_VARY_NAMES && names.iter().all(is_name))
-        .then(|| names.into_iter().map(with_value).collect())
+    if names.len() > MAX_VARY_NAMES || !names.iter().all(is_name) {
+        return None;
+    }
+    Some(names.into_iter().map(with_value).collect())
 }
 
 fn seconds(text: &str) -> Option<Duration> {
@@ -91,7 +96,7 @@ fn seconds(text: &str) -> Option<Duration> {
     is_number.then(|| Duration::from_secs(text.parse().unwrap_or(MAX_SECONDS).min(MAX_SECONDS)))
 }
 
-impl Terms {
+impl CachePolicy {
     pub fn is_fresh(&self, now: Nanos) -> bool {
         now < self.expires_at
     }
@@ -111,11 +116,12 @@ impl Terms {
     }
 }
 
-/// Names and values, in lower case. A directive without a value has an empty one.
+/// The directives of a header such as `Cache-Control`, as names and values in lower case. A directive without a value
+/// has an empty one.
 struct Directives(Vec<(String, String)>);
 
 impl Directives {
-    /// Every comma separates, and so does a semicolon, so that no slip of syntax can hide a `private`.
+    /// Splits at every comma and semicolon, even in quotes, so that malformed syntax cannot hide a `private`.
     fn of(fields: &Fields, name: &str) -> Self {
         let text = fields.get(name).unwrap_or_default().to_ascii_lowercase();
         let directives = text.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).map(|item| {
@@ -130,7 +136,7 @@ impl Directives {
         self.0.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.as_str())
     }
 
-    /// `no-cache` does, because this cache has no origin to revalidate with.
+    /// `no-cache` forbids storing too, because this cache has no origin to revalidate with.
     fn forbids_storing(&self) -> bool {
         let mut others = self.0.iter().filter(|directive| !excludes_only_cookies(directive));
         others.any(|(name, _)| matches!(name.as_str(), "no-store" | "no-cache" | "private"))

@@ -25,8 +25,9 @@ pub const MAX_HEADERS: usize = 256;
 
 /// How long one address has to itself before the next is tried as well: RFC 8305's advice.
 const HEAD_START: Duration = Duration::from_millis(250);
-/// How much longer an address has if the program has no socket to spare, so that trying the next ends its attempt.
-const LAST_CHANCE: Duration = Duration::from_secs(2);
+/// How much longer an attempt may take if the program has no spare socket, so that trying the next address means
+/// abandoning this attempt.
+const EXTRA_ATTEMPT_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq)]
 pub struct Origin {
@@ -40,23 +41,23 @@ pub struct Connection {
     pub origin: Origin,
     tcp: TcpStream,
     sender: http1::SendRequest<Upload>,
-    /// What reads and writes. `None` once it has ended.
+    /// hyper's future that reads and writes the socket. `None` once it has ended.
     driver: Option<Driver>,
 }
 
 type Driver = Boxed<hyper::Result<()>>;
 
-/// What a new connection has waited for before its time starts to run.
+/// The quota tokens that a new connection waits for before its connect timeout starts.
 pub struct Admission {
-    /// For the resolver's socket, and then for the connection's.
+    /// Counts the resolver's socket first, and then the connection's.
     socket: Token,
     lookup: Token,
 }
 
 impl Admission {
-    pub async fn new(socket: Token, origin: &Origin, gate: &Gate) -> io::Result<Self> {
+    pub async fn new(socket: Token, origin: &Origin, access: &Gate) -> io::Result<Self> {
         let is_name = origin.host.parse::<IpAddr>().is_err();
-        let lookup = if is_name { gate.admit_lookup(&origin.host).await? } else { None };
+        let lookup = if is_name { access.admit_lookup(&origin.host).await? } else { None };
         Ok(Self { socket, lookup })
     }
 }
@@ -65,11 +66,11 @@ impl Connection {
     pub async fn open(
         origin: &Origin,
         tls: Option<&tls::Client>,
-        gate: &Gate,
+        access: &Gate,
         admission: Admission,
     ) -> Result<Self, Error> {
         let token = admission.socket.clone();
-        let tcp = dial_any(&resolve(&origin.host, admission).await?, origin.port, gate, token).await?;
+        let tcp = dial_any(&resolve(&origin.host, admission).await?, origin.port, access, token).await?;
         tcp.socket().set_nodelay(true)?;
         let (sender, driver) = match tls {
             Some(tls) => handshake(tls.connect(&origin.host, tcp.clone()).await?).await?,
@@ -102,9 +103,9 @@ impl Connection {
         self.sender.is_ready()
     }
 
-    /// Whether the server has neither closed this idle connection nor spoken out of turn.
+    /// Whether the server has neither closed this idle connection nor sent unrequested data.
     pub fn is_quiet(&self) -> bool {
-        // This asks the kernel, since the netpoller may not have heard yet.
+        // Ask the kernel, since the netpoller may not have seen the event yet.
         self.tcp.socket().peek(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     }
 
@@ -140,19 +141,21 @@ async fn resolve(host: &str, admission: Admission) -> Result<Vec<IpAddr>, Error>
     Ok(sched::spawn("lookup", looking_up).await?)
 }
 
-/// The first connection to be made, so that a network with broken IPv6 costs only a moment.
-async fn dial_any(addresses: &[IpAddr], port: u16, gate: &Gate, token: Token) -> Result<TcpStream, Error> {
+/// Dials the addresses with staggered starts and returns the first connection to be made, so that a network with
+/// broken IPv6 costs only a moment.
+async fn dial_any(addresses: &[IpAddr], port: u16, access: &Gate, token: Token) -> Result<TcpStream, Error> {
     let mut untried = addresses.iter().map(|&address| SocketAddr::new(address, port));
-    let (mut attempts, mut failure) = (Vec::<(SocketAddr, Boxed<_>)>::new(), None);
+    let mut attempts = Vec::<(SocketAddr, Boxed<_>)>::new();
+    let mut failure = None;
     let mut next = sched::sleep_until(0);
-    let mut is_last_chance = false;
+    let mut is_in_extra_time = false;
     poll_fn(|cx| {
         loop {
             let mut connected = None;
             attempts.retain_mut(|(address, attempt)| {
                 match attempt.poll(cx) {
                     Poll::Ready(Ok(stream)) => connected = Some(stream),
-                    // Why a permitted address failed says more than that another is not permitted.
+                    // Keep the earlier error: why a permitted address failed says more than that another is denied.
                     Poll::Ready(Err(source)) if failure.is_some() && Denied::of(&source).is_some() => {}
                     Poll::Ready(Err(source)) => failure = Some(Error::Connect { address: *address, source }),
                     Poll::Pending => return true,
@@ -168,23 +171,24 @@ async fn dial_any(addresses: &[IpAddr], port: u16, gate: &Gate, token: Token) ->
             if untried.len() == 0 && !attempts.is_empty() {
                 return Poll::Pending;
             }
-            let token = match if attempts.is_empty() { Ok(token.clone()) } else { gate.spare_socket() } {
+            let available = if attempts.is_empty() { Ok(token.clone()) } else { access.spare_socket() };
+            let token = match available {
                 Ok(token) => token,
-                Err(_) if is_last_chance => {
+                Err(_) if is_in_extra_time => {
                     attempts.clear();
                     token.clone()
                 }
                 Err(_) => {
-                    is_last_chance = true;
-                    next = sched::sleep(LAST_CHANCE);
+                    is_in_extra_time = true;
+                    next = sched::sleep(EXTRA_ATTEMPT_TIME);
                     continue;
                 }
             };
             let Some(address) = untried.next() else {
                 return Poll::Ready(Err(failure.take().expect("a lookup finds an address or fails")));
             };
-            attempts.push((address, Box::pin(dial(address, gate.clone(), token))));
-            is_last_chance = false;
+            attempts.push((address, Box::pin(dial(address, access.clone(), token))));
+            is_in_extra_time = false;
             next = sched::sleep(HEAD_START);
         }
     })

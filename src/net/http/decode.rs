@@ -18,24 +18,24 @@ pub const FREE_BYTES: u64 = 32 << 20;
 pub const MAX_RATIO: u64 = 100;
 
 const STEP_BYTES: usize = 32 << 10;
-/// A stage's tables and buffers.
+/// The memory counted for one stage's tables and buffers.
 const STAGE_BYTES: usize = 128 << 10;
 
-/// The default one passes bytes through.
+/// Decodes one response's body. The default decoder passes bytes through.
 #[derive(Default)]
-pub struct Decoder {
-    /// Each one's output is the next one's input.
-    stages: Vec<Stage>,
+pub struct ContentDecoder {
+    /// One stage for each coding. A stage's output is the next stage's input.
+    stages: Vec<DecodeStage>,
     output: Bytes,
     received: u64,
-    /// By all stages, since a bomb may also sit between two.
+    /// The bytes produced by all stages together, since a bomb may also expand between two stages.
     produced: u64,
     gauge: Option<Gauge>,
 }
 
-impl Decoder {
+impl ContentDecoder {
     /// As the Fetch standard says, a body with a coding that we do not know is left as it is.
-    pub fn new(headers: &HeaderMap, gate: &Gate) -> Result<Self, Error> {
+    pub fn new(headers: &HeaderMap, access: &Gate) -> Result<Self, Error> {
         let names =
             headers.get_all(CONTENT_ENCODING).iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
         let codings: Option<Vec<_>> = names.map(Coding::named).collect();
@@ -43,8 +43,12 @@ impl Decoder {
         if codings.len() > MAX_CODINGS {
             return Err(Error::TooManyCodings);
         }
-        let gauge = if codings.is_empty() { None } else { gate.gauge() };
-        Ok(Self { stages: codings.into_iter().rev().map(Stage::new).collect(), gauge, ..Self::default() })
+        let gauge = if codings.is_empty() { None } else { access.gauge() };
+        Ok(Self {
+            stages: codings.into_iter().rev().map(DecodeStage::new).collect(),
+            gauge,
+            ..Self::default()
+        })
     }
 
     pub fn has_stages(&self) -> bool {
@@ -60,7 +64,7 @@ impl Decoder {
     /// Does a bounded amount of work and returns its output, which may be empty. `None` asks for input.
     pub fn step(&mut self) -> Result<Option<Bytes>, Error> {
         if self.output.is_empty() {
-            let Some(index) = self.stages.iter().rposition(Stage::has_work) else { return Ok(None) };
+            let Some(index) = self.stages.iter().rposition(DecodeStage::has_work) else { return Ok(None) };
             let bytes = self.stages[index].step()?;
             self.produced += bytes.len() as u64;
             if self.produced > FREE_BYTES + MAX_RATIO * self.received {
@@ -130,19 +134,19 @@ impl Coding {
     }
 }
 
-struct Stage {
+struct DecodeStage {
     coding: Coding,
     input: Bytes,
     /// `Some` in the middle of a compressed stream.
     codec: Option<Codec>,
     has_ended: bool,
-    /// Other bytes have followed a complete stream, so nothing after them begins another.
+    /// Set once other bytes have followed a complete stream. All further input is then ignored.
     is_trailing: bool,
     /// The last step filled its buffer, so the codec may hold more.
     overflowed: bool,
 }
 
-impl Stage {
+impl DecodeStage {
     fn new(coding: Coding) -> Self {
         Self {
             coding,
@@ -177,7 +181,8 @@ impl Stage {
         self.input.advance(step.read);
         self.overflowed = step.output.len() == STEP_BYTES && !step.ended;
         if step.ended {
-            (self.codec, self.has_ended) = (None, true);
+            self.codec = None;
+            self.has_ended = true;
         }
         Ok(step.output.into())
     }

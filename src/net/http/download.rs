@@ -1,4 +1,5 @@
-//! A response's body. It is read a little ahead of its reader, so a short one frees its connection unread.
+//! The body of a response to the HTTP client. It is read a little ahead of its reader, so a short body frees its
+//! connection even if nobody reads it.
 
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, Weak};
@@ -8,16 +9,16 @@ use http_body_util::BodyExt;
 use hyper::Response;
 use hyper::body::{Body, Incoming};
 
-use super::decode::Decoder;
-use super::{Chunk, Client, Connection, Error, Pipe, Pool, Timeouts};
+use super::decode::ContentDecoder;
+use super::{Chunk, Client, Connection, ConnectionPool, Error, Pipe, Timeouts};
 use crate::sched::{self, JoinHandle, within};
 
-/// Nothing can interrupt this G, so it ends its turn after so many reads and steps of decoding.
+/// Nothing can preempt the G that downloads, so that G yields after this many reads and decoding steps.
 const STEPS_PER_TURN: u32 = 16;
 
-/// Dropping it closes the connection, unless the whole body has arrived.
+/// A response's body. Dropping it closes the connection, unless the whole body has arrived.
 pub struct Download {
-    /// A content coding is undone on the way.
+    /// Whether a content coding is being decoded.
     pub is_decoded: bool,
     /// How many bytes can be read, if the head says so and no coding is undone.
     pub length: Option<u64>,
@@ -38,14 +39,17 @@ impl Download {
             return Err(Error::Malformed("its only transfer coding may be `chunked`".into()));
         }
         let decoder = match body.is_end_stream() {
-            true => Decoder::default(),
-            false => Decoder::new(&head.headers, &client.gate)?,
+            true => ContentDecoder::default(),
+            false => ContentDecoder::new(&head.headers, &client.access)?,
         };
-        let (pipe, is_decoded) = (Arc::<Pipe>::default(), decoder.has_stages());
+        let pipe = Arc::<Pipe>::default();
+        let is_decoded = decoder.has_stages();
         let length = body.size_hint().exact().filter(|_| !is_decoded);
-        let transfer = Transfer { connection, body, decoder, pipe: pipe.clone(), timeouts: client.timeouts };
+        let transfer =
+            BodyTransfer { connection, body, decoder, pipe: pipe.clone(), timeouts: client.timeouts };
         let mut transfer = Box::pin(transfer.run(Arc::downgrade(&client.pool)));
-        let task = poll_once(&mut transfer).await.is_none().then(|| sched::spawn("download", transfer));
+        let is_complete = poll_once(&mut transfer).await.is_some();
+        let task = (!is_complete).then(|| sched::spawn("download", transfer));
         Ok(Response::from_parts(head, Self { is_decoded, length, pipe, task: Mutex::new(task) }))
     }
 
@@ -73,18 +77,18 @@ impl Drop for Download {
     }
 }
 
-struct Transfer {
+struct BodyTransfer {
     connection: Connection,
     body: Incoming,
-    decoder: Decoder,
+    decoder: ContentDecoder,
     pipe: Arc<Pipe>,
     timeouts: Timeouts,
 }
 
-impl Transfer {
-    async fn run(mut self, pool: Weak<Pool>) {
+impl BodyTransfer {
+    async fn run(mut self, pool: Weak<ConnectionPool>) {
         let outcome = self.copy().await;
-        // First, so that a request which follows the end of this body finds the connection.
+        // Pool the connection before ending the pipe, so that a request made at the end of this body can reuse it.
         if outcome.is_ok()
             && self.connection.is_reusable()
             && let Some(pool) = pool.upgrade()

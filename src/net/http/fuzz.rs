@@ -5,17 +5,18 @@ use hyper::body::Bytes;
 use hyper::header::CONTENT_ENCODING;
 
 use super::Error;
-use super::decode::{Decoder, MAX_CODINGS};
+use super::decode::{ContentDecoder, MAX_CODINGS};
 use crate::codec::{self, DeflateOptions, Flush, Framing};
 use crate::fuzz::{self, Rng, pick, size};
 use crate::net::Gate;
 
 #[derive(Debug)]
-struct Case {
+struct DecodeCase {
     codings: Vec<&'static str>,
     body: Vec<u8>,
     /// `None` once the body has been damaged.
     content: Option<Vec<u8>>,
+    /// Seeds the sizes of the pieces in which the body arrives.
     pace: u64,
 }
 
@@ -23,7 +24,8 @@ struct Case {
 fn content_codings() {
     fuzz::run(60, generate, |case| {
         let rng = &mut Rng::with_seed(case.pace);
-        let (whole, split) = (decode(case, || usize::MAX), decode(case, || 1 + size(rng, 8)));
+        let whole = decode(case, || usize::MAX);
+        let split = decode(case, || 1 + size(rng, 8));
         // libzstd has a shortcut for a frame that arrives whole, which notices other kinds of damage.
         let may_differ = case.content.is_none() && case.codings.contains(&"zstd");
         assert!(
@@ -42,7 +44,7 @@ fn content_codings() {
     });
 }
 
-fn generate(rng: &mut Rng) -> Case {
+fn generate(rng: &mut Rng) -> DecodeCase {
     let content = fuzz::payload(rng);
     let codings: Vec<_> =
         (0..rng.usize(1..=MAX_CODINGS)).map(|_| pick(rng, &["gzip", "deflate", "br", "zstd"])).collect();
@@ -52,7 +54,7 @@ fn generate(rng: &mut Rng) -> Case {
         let other = body.clone();
         fuzz::edit(rng, &mut body, b"\x1f\x8b", &other);
     }
-    Case { codings, body, content: is_intact.then_some(content), pace: rng.u64(..) }
+    DecodeCase { codings, body, content: is_intact.then_some(content), pace: rng.u64(..) }
 }
 
 fn encode(coding: &str, bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
@@ -70,10 +72,11 @@ fn encode(coding: &str, bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
     encoder.unwrap().step(bytes, Flush::Finish, usize::MAX).unwrap().output
 }
 
-fn decode(case: &Case, mut piece_size: impl FnMut() -> usize) -> Result<Vec<u8>, Error> {
+fn decode(case: &DecodeCase, mut piece_size: impl FnMut() -> usize) -> Result<Vec<u8>, Error> {
     let headers = HeaderMap::from_iter([(CONTENT_ENCODING, case.codings.join(", ").parse().unwrap())]);
-    let mut decoder = Decoder::new(&headers, &Gate::default())?;
-    let (mut body, mut content) = (Bytes::from(case.body.clone()), Vec::new());
+    let mut decoder = ContentDecoder::new(&headers, &Gate::default())?;
+    let mut body = Bytes::from(case.body.clone());
+    let mut content = Vec::new();
     while !body.is_empty() {
         decoder.feed(body.split_to(piece_size().min(body.len())));
         while let Some(bytes) = decoder.step()? {

@@ -1,7 +1,7 @@
 //! An HTTP/1.1 client on hyper. It makes one exchange at a time: redirects are its caller's business.
 //!
-//! A connection has no G of its own. Whoever holds it polls it, so a response that arrives in one piece
-//! is read, and its connection put back, by the G that sent the request; and to drop it is to close it.
+//! A connection has no G of its own: whoever holds a connection polls it, and dropping it closes it. So when a
+//! response arrives in one piece, the G that sent the request reads the response and pools the connection.
 
 mod connection;
 mod decode;
@@ -29,25 +29,25 @@ use self::connection::{Admission, Connection};
 pub use self::download::Download;
 pub use self::error::Error;
 pub use self::pipe::{Chunk, Pipe};
-use self::pool::Pool;
+use self::pool::ConnectionPool;
 pub use self::request_body::{BodyProgress, ServerBody, Unread};
 pub use self::rt::HyperIo;
 pub use self::upload::Upload;
 use super::{Gate, Token, tls};
 use crate::sched::{self, within};
 
-/// Its idle connections close when it is dropped.
+/// One program's HTTP client. Its idle connections close when it is dropped.
 #[derive(Default)]
 pub struct Client {
-    gate: Gate,
+    access: Gate,
     timeouts: Timeouts,
     skip_verification: bool,
     tls: OnceLock<tls::Client>,
-    pool: Arc<Pool>,
+    pool: Arc<ConnectionPool>,
 }
 
-/// What a request gets when its turn comes.
-enum Turn {
+/// What a request has waited for: an existing connection, or the right to open a socket.
+enum ConnectionSlot {
     Reuse(Connection),
     Open(Token),
 }
@@ -63,7 +63,7 @@ struct Timeouts {
 }
 
 impl Default for Timeouts {
-    /// Node's. Its servers drop an idle connection after 5 s, and the client had better be first.
+    /// Node's timeouts. Node's servers drop an idle connection after 5 s, so the client closes it before that.
     fn default() -> Self {
         Self {
             connect: Duration::from_secs(10),
@@ -74,10 +74,10 @@ impl Default for Timeouts {
 }
 
 impl Client {
-    /// Without `verify`, it accepts any certificate.
-    pub fn new(gate: Gate, verify: bool) -> Self {
-        let pool = Arc::new(Pool::new(gate.clone()));
-        Self { gate, pool, skip_verification: !verify, ..Self::default() }
+    /// If `verify` is false, the client accepts any certificate.
+    pub fn new(access: Gate, verify: bool) -> Self {
+        let pool = Arc::new(ConnectionPool::new(access.clone()));
+        Self { access, pool, skip_verification: !verify, ..Self::default() }
     }
 
     /// Sends a request, whose URI is a path and whose headers are complete. The response's body is decoded.
@@ -88,13 +88,13 @@ impl Client {
         origin: Origin,
         request: Request<Upload>,
     ) -> impl Future<Output = Result<Response<Download>, Error>> {
-        let turn = self.pool.take(&origin).ok_or_else(|| self.queue(&origin));
+        let idle_or_waiting = self.pool.take(&origin).ok_or_else(|| self.queue(&origin));
         async move {
-            let turn = match turn {
-                Ok(connection) => Turn::Reuse(connection),
+            let slot = match idle_or_waiting {
+                Ok(connection) => ConnectionSlot::Reuse(connection),
                 Err(waiting) => waiting.await?,
             };
-            self.send_in_turn(turn, &origin, request).await
+            self.send_with_slot(slot, &origin, request).await
         }
     }
 
@@ -103,26 +103,26 @@ impl Client {
     }
 
     /// Waits for a socket, or for the connection of a request that finishes meanwhile.
-    fn queue(&self, origin: &Origin) -> Boxed<Result<Turn, Error>> {
-        let socket = self.gate.wait_for_socket();
-        let opening = async { socket.await.map(Turn::Open).map_err(Error::Socket) };
-        if self.gate.waiting_since().is_none() {
+    fn queue(&self, origin: &Origin) -> Boxed<Result<ConnectionSlot, Error>> {
+        let socket = self.access.wait_for_socket();
+        let opening = async { socket.await.map(ConnectionSlot::Open).map_err(Error::Socket) };
+        if self.access.waiting_since().is_none() {
             return Box::pin(opening);
         }
         let connection = self.pool.wait_for(origin);
-        Box::pin(or(async { Ok(Turn::Reuse(connection.await)) }, opening))
+        Box::pin(or(async { Ok(ConnectionSlot::Reuse(connection.await)) }, opening))
     }
 
-    async fn send_in_turn(
+    async fn send_with_slot(
         &self,
-        mut turn: Turn,
+        mut slot: ConnectionSlot,
         origin: &Origin,
         mut request: Request<Upload>,
     ) -> Result<Response<Download>, Error> {
         loop {
-            let (mut connection, reused) = match turn {
-                Turn::Reuse(connection) => (connection, true),
-                Turn::Open(token) => (self.connect(origin, token).await?, false),
+            let (mut connection, reused) = match slot {
+                ConnectionSlot::Reuse(connection) => (connection, true),
+                ConnectionSlot::Open(token) => (self.connect(origin, token).await?, false),
             };
             let spare = if reused { copy_to_repeat(&request) } else { None };
             match self.exchange(&mut connection, request).await {
@@ -135,16 +135,16 @@ impl Client {
                     _ => return Err(error),
                 },
             }
-            turn = Turn::Open(connection.into_token());
+            slot = ConnectionSlot::Open(connection.into_token());
         }
     }
 
     async fn connect(&self, origin: &Origin, token: Token) -> Result<Connection, Error> {
         let tls = origin.secure.then(|| self.tls()).transpose()?;
-        let admission = Admission::new(token, origin, &self.gate).await.map_err(Error::Socket)?;
+        let admission = Admission::new(token, origin, &self.access).await.map_err(Error::Socket)?;
         let limit = self.timeouts.connect;
         // Boxed because a TLS handshake is large, and most requests need none.
-        let opening = Box::pin(Connection::open(origin, tls, &self.gate, admission));
+        let opening = Box::pin(Connection::open(origin, tls, &self.access, admission));
         within(limit, opening).await.ok_or(Error::ConnectTimeout(limit))?
     }
 
@@ -152,19 +152,21 @@ impl Client {
         if let Some(client) = self.tls.get() {
             return Ok(client);
         }
-        // Made outside the cell, since making it may give up the P.
-        let (alpn, skip_verification) = (vec![b"http/1.1".into()], self.skip_verification);
+        // The client is made outside `get_or_init`, since making it may block and give up the P.
+        let alpn = vec![b"http/1.1".into()];
+        let skip_verification = self.skip_verification;
         let client = tls::Client::new(tls::Options { alpn, skip_verification, ..Default::default() })?;
         Ok(self.tls.get_or_init(|| client))
     }
 
-    /// A failure hands the request back if none of it was written.
+    /// Sends a request and waits for the response's head. A failure hands the request back if none of it was written.
     async fn exchange(
         &self,
         connection: &mut Connection,
         request: Request<Upload>,
     ) -> Result<Response<Incoming>, (Error, Option<Box<Request<Upload>>>)> {
-        let (limit, pipe) = (self.timeouts.silence, request.body().pipe());
+        let limit = self.timeouts.silence;
+        let pipe = request.body().pipe();
         let silence = async {
             sched::sleep(limit).await;
             while pipe.as_ref().is_some_and(|pipe| pipe.has_moved()) {
@@ -183,9 +185,13 @@ impl Client {
     }
 }
 
-/// The server may have acted on a request that it did not answer, so only an idempotent one is sent twice.
+/// A copy of the request to retry with. The server may have acted on a request that it did not answer, so only an
+/// idempotent request is copied.
 fn copy_to_repeat(request: &Request<Upload>) -> Option<Box<Request<Upload>>> {
-    let mut copy = Request::new(request.body().try_clone().filter(|_| request.method().is_idempotent())?);
+    if !request.method().is_idempotent() {
+        return None;
+    }
+    let mut copy = Request::new(request.body().try_clone()?);
     *copy.method_mut() = request.method().clone();
     *copy.uri_mut() = request.uri().clone();
     *copy.headers_mut() = request.headers().clone();

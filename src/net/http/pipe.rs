@@ -15,7 +15,7 @@ const HIGH_WATER: usize = 128 << 10;
 const PIECE: usize = 128 << 10;
 
 #[derive(Default)]
-pub struct Pipe(Mutex<State>);
+pub struct Pipe(Mutex<BodyPipeState>);
 
 pub struct Chunk {
     pub bytes: Vec<u8>,
@@ -23,18 +23,19 @@ pub struct Chunk {
 }
 
 #[derive(Default)]
-struct State {
+struct BodyPipeState {
     bytes: Vec<u8>,
-    /// The writer's last word, which the reader gets after the bytes.
+    /// How the writer ended the body. The reader gets this after the last bytes.
     end: Option<Result<(), Error>>,
     /// The reader has left.
     closed: bool,
+    /// The reader has read since the last call of `has_moved`.
     moved: bool,
     reader: Option<Waker>,
     writer: Option<Waker>,
 }
 
-impl State {
+impl BodyPipeState {
     fn is_wanted(&self) -> bool {
         !self.closed && self.end.is_none()
     }
@@ -50,7 +51,8 @@ impl Pipe {
         })
     }
 
-    /// A script that replaces builtins can write any amount without waiting, which ends its body.
+    /// Like [`write`](Self::write), but aborts the body if the writer ignores backpressure, as a script that replaces
+    /// builtins can.
     pub fn write_for_script(&self, bytes: &[u8]) -> bool {
         if bytes.len() > PIECE || self.0.lock().unwrap().bytes.len() >= HIGH_WATER {
             self.end(Err(Error::Aborted));
@@ -72,7 +74,7 @@ impl Pipe {
         .await
     }
 
-    /// Only the first call counts.
+    /// Ends the body. Only the first call counts.
     pub fn end(&self, outcome: Result<(), Error>) {
         self.tell_reader(|state| _ = state.end.get_or_insert(outcome));
     }
@@ -103,7 +105,7 @@ impl Pipe {
         })
     }
 
-    /// The reader leaves.
+    /// Marks the reader as gone, after which writes are discarded.
     pub fn close(&self) {
         self.tell_writer(|state| state.closed = true);
     }
@@ -113,15 +115,15 @@ impl Pipe {
         mem::take(&mut self.0.lock().unwrap().moved)
     }
 
-    fn tell_reader<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    fn tell_reader<T>(&self, change: impl FnOnce(&mut BodyPipeState) -> T) -> T {
         self.update(|state| (change(state), state.reader.take()))
     }
 
-    fn tell_writer<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+    fn tell_writer<T>(&self, change: impl FnOnce(&mut BodyPipeState) -> T) -> T {
         self.update(|state| (change(state), state.writer.take()))
     }
 
-    fn update<T>(&self, change: impl FnOnce(&mut State) -> (T, Option<Waker>)) -> T {
+    fn update<T>(&self, change: impl FnOnce(&mut BodyPipeState) -> (T, Option<Waker>)) -> T {
         let (result, waker) = change(&mut self.0.lock().unwrap());
         if let Some(waker) = waker {
             waker.wake();

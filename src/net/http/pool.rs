@@ -1,6 +1,7 @@
 //! Idle connections, kept for a short while in the hope of another request.
 //!
-//! While the program waits for sockets none is kept: it goes to a request that waits, or is closed.
+//! While any of the program's requests waits for a socket, no connection is kept idle: a finished connection goes to
+//! a waiting request, or is closed.
 
 use std::collections::VecDeque;
 use std::mem;
@@ -13,36 +14,37 @@ use super::{Connection, Origin};
 use crate::net::Gate;
 use crate::sched::{self, Nanos};
 
-/// For all origins together. The oldest makes way.
+/// The most idle connections, for all origins together. The oldest is closed to make room.
 const MAX_IDLE: usize = 64;
 
 /// To reuse a connection, a request may go ahead of those that began to wait up to this much earlier.
 const OVERTAKING: Nanos = 100_000_000;
 
 #[derive(Default)]
-pub struct Pool {
-    gate: Gate,
-    state: Mutex<State>,
+pub struct ConnectionPool {
+    access: Gate,
+    state: Mutex<ConnectionPoolState>,
 }
 
-struct Waiter {
+struct ConnectionWaiter {
     since: Nanos,
     origin: Origin,
     sender: oneshot::Sender<Connection>,
 }
 
 #[derive(Default)]
-struct State {
-    /// Oldest first, with the time at which each expires.
+struct ConnectionPoolState {
+    /// Idle connections, oldest first, with the time at which each expires.
     idle: VecDeque<(Nanos, Connection)>,
+    /// Whether a G is running [`reap`].
     has_reaper: bool,
-    /// Oldest first. Some may have left.
-    waiters: VecDeque<Waiter>,
+    /// Requests that wait for a connection, oldest first. Some may have been cancelled.
+    waiters: VecDeque<ConnectionWaiter>,
 }
 
-impl Pool {
-    pub fn new(gate: Gate) -> Self {
-        Self { gate, state: Mutex::default() }
+impl ConnectionPool {
+    pub fn new(access: Gate) -> Self {
+        Self { access, state: Mutex::default() }
     }
 
     /// The most recently used connection to `origin` that is still open.
@@ -62,7 +64,7 @@ impl Pool {
             waiters.retain(|waiter| !waiter.sender.is_canceled());
             waiters.reserve(waiters.len());
         }
-        waiters.push_back(Waiter { since: sched::nanotime(), origin: origin.clone(), sender });
+        waiters.push_back(ConnectionWaiter { since: sched::nanotime(), origin: origin.clone(), sender });
         async {
             let Ok(connection) = receiver.await else { return std::future::pending().await };
             connection
@@ -70,7 +72,7 @@ impl Pool {
     }
 
     pub fn put(self: &Arc<Self>, connection: Connection, lifetime: Duration) {
-        if let Some(since) = self.gate.waiting_since() {
+        if let Some(since) = self.access.waiting_since() {
             return self.pass_on(connection, since + OVERTAKING);
         }
         let mut state = self.state.lock().unwrap();
@@ -87,7 +89,8 @@ impl Pool {
     fn pass_on(&self, connection: Connection, latest: Nanos) {
         let mut state = self.state.lock().unwrap();
         while state.waiters.pop_front_if(|waiter| waiter.sender.is_canceled()).is_some() {}
-        let can_use = |waiter: &Waiter| waiter.origin == connection.origin && !waiter.sender.is_canceled();
+        let can_use =
+            |waiter: &ConnectionWaiter| waiter.origin == connection.origin && !waiter.sender.is_canceled();
         let index = state.waiters.iter().take_while(|waiter| waiter.since <= latest).position(can_use);
         let waiter = index.and_then(|index| state.waiters.remove(index));
         drop(state);
@@ -100,9 +103,10 @@ impl Pool {
         let _closed_unlocked = mem::take(&mut self.state.lock().unwrap().idle);
     }
 
-    /// Closes what has expired, and tells when the next one will.
+    /// Closes the expired connections, and returns when the next connection expires.
     fn expire(&self) -> Option<Nanos> {
-        let (now, mut state) = (sched::nanotime(), self.state.lock().unwrap());
+        let now = sched::nanotime();
+        let mut state = self.state.lock().unwrap();
         let count = state.idle.partition_point(|(expiry, _)| *expiry <= now);
         let _closed_unlocked: Vec<_> = state.idle.drain(..count).collect();
         let next = state.idle.front().map(|(expiry, _)| *expiry);
@@ -112,8 +116,9 @@ impl Pool {
     }
 }
 
-/// Ends when the pool is empty or gone, so that an idle process has no timer.
-async fn reap(pool: Weak<Pool>) {
+/// Closes idle connections as they expire. It ends when the pool is empty or gone, so that an idle process has no
+/// timer.
+async fn reap(pool: Weak<ConnectionPool>) {
     while let Some(next) = pool.upgrade().and_then(|pool| pool.expire()) {
         sched::sleep_until(next).await;
     }

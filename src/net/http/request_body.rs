@@ -1,4 +1,5 @@
-//! A request's body on a server's connection, which cannot carry another request until the body is off it.
+//! A request's body on a server's connection. The connection cannot carry another request until the whole body has
+//! been read.
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -16,27 +17,27 @@ use crate::sched::{self, within};
 const MAX_DRAINED: u64 = 1 << 20;
 const DRAIN_TIME: Duration = Duration::from_millis(250);
 
-/// The same, once a response that streams has left the connection open.
+/// The limits on draining a body after a streaming response has already promised to keep the connection open.
 const MAX_DRAINED_LATE: u64 = 128 << 20;
 const LATE_DRAIN_TIME: Duration = Duration::from_secs(30);
 
-/// `None` for a request without a body. Dropping it gives the rest back to the connection.
+/// The body of an incoming request, or `None` if it has none. Dropping this hands the unread rest to the connection.
 pub struct ServerBody(Option<(Incoming, Arc<BodyProgress>)>);
 
 /// The connection's view of a body that someone else is reading.
 #[derive(Default)]
 pub struct BodyProgress {
     received: AtomicU64,
-    state: Mutex<State>,
+    state: Mutex<ServerBodyState>,
 }
 
 #[derive(Default)]
-enum State {
+enum ServerBodyState {
     #[default]
     BeingRead,
-    /// Its reader has left this much.
+    /// The reader has dropped the body, and this is the unread rest.
     Returned(Incoming),
-    /// The connection is kept, and this G reads what the reader leaves.
+    /// The connection is being kept open, and a G waits on this channel to drain whatever the reader leaves.
     Awaited(oneshot::Sender<Incoming>),
     Finished,
     /// The rest is not wanted back: it is being drained, or the connection will close.
@@ -47,9 +48,10 @@ enum State {
 #[derive(Clone, Copy)]
 pub enum Unread {
     Close,
-    /// If its reader has left it, and it is short.
+    /// Drain the body if its reader has already dropped it and the rest is short.
     Drain,
-    /// Also whenever its reader leaves it. A response that streams may be made of it.
+    /// Like `Drain`, and also drain the body if its reader drops it later. A streaming response may still be reading
+    /// the body.
     DrainLater,
 }
 
@@ -69,26 +71,26 @@ impl BodyProgress {
     }
 
     pub fn is_finished(&self) -> bool {
-        matches!(*self.state.lock().unwrap(), State::Finished)
+        matches!(*self.state.lock().unwrap(), ServerBodyState::Finished)
     }
 
     /// Called once, before the response is sent. Returns whether the connection can take another request.
     pub async fn settle(self: &Arc<Self>, policy: Unread) -> bool {
         let rest = {
             let mut state = self.state.lock().unwrap();
-            match (std::mem::replace(&mut *state, State::Closing), policy) {
-                (State::Finished, _) => {
-                    *state = State::Finished;
+            match (std::mem::replace(&mut *state, ServerBodyState::Closing), policy) {
+                (ServerBodyState::Finished, _) => {
+                    *state = ServerBodyState::Finished;
                     return true;
                 }
-                (State::BeingRead, Unread::DrainLater) => {
+                (ServerBodyState::BeingRead, Unread::DrainLater) => {
                     let (sender, rest) = oneshot::channel();
-                    *state = State::Awaited(sender);
+                    *state = ServerBodyState::Awaited(sender);
                     drop(state);
                     sched::spawn("drain request", self.clone().drain_later(rest));
                     return true;
                 }
-                (State::Returned(rest), Unread::Drain | Unread::DrainLater) => rest,
+                (ServerBodyState::Returned(rest), Unread::Drain | Unread::DrainLater) => rest,
                 _ => return false,
             }
         };
@@ -103,10 +105,15 @@ impl BodyProgress {
     }
 
     async fn drain(self: &Arc<Self>, rest: Incoming, most: u64, time: Duration) {
-        let (is_short, limit) = (rest.size_hint().lower() <= most, self.received() + most);
+        let is_short = rest.size_hint().lower() <= most;
+        let limit = self.received() + most;
         let mut body = ServerBody(Some((rest, self.clone())));
         let drain = async {
-            while is_short && self.received() <= limit && matches!(body.frame().await, Some(Ok(_))) {}
+            while is_short && self.received() <= limit {
+                if !matches!(body.frame().await, Some(Ok(_))) {
+                    break;
+                }
+            }
         };
         within(time, drain).await;
     }
@@ -122,9 +129,9 @@ impl Body for ServerBody {
         let data = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
         progress.received.fetch_add(data.map_or(0, Bytes::len) as u64, Relaxed);
         let outcome = match frame {
-            Some(Err(_)) => State::Closing,
+            Some(Err(_)) => ServerBodyState::Closing,
             Some(Ok(_)) if !body.is_end_stream() => return Poll::Ready(frame),
-            _ => State::Finished,
+            _ => ServerBodyState::Finished,
         };
         let _dropped_unlocked = std::mem::replace(&mut *progress.state.lock().unwrap(), outcome);
         self.0 = None;
@@ -144,11 +151,11 @@ impl Drop for ServerBody {
     fn drop(&mut self) {
         if let Some((rest, progress)) = self.0.take() {
             let mut state = progress.state.lock().unwrap();
-            match std::mem::replace(&mut *state, State::Closing) {
-                State::BeingRead => *state = State::Returned(rest),
-                State::Awaited(drainer) => {
+            match std::mem::replace(&mut *state, ServerBodyState::Closing) {
+                ServerBodyState::BeingRead => *state = ServerBodyState::Returned(rest),
+                ServerBodyState::Awaited(drainer) => {
                     drop(state);
-                    // It fails only if the scheduler has stopped.
+                    // The send fails only if the scheduler has stopped.
                     let _ = drainer.send(rest);
                 }
                 _ => {}

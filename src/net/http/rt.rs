@@ -1,4 +1,4 @@
-//! Lets hyper read and write our streams. Its HTTP/1 client asks nothing else of a runtime.
+//! Lets hyper read and write our streams. hyper's HTTP/1 client needs nothing else from a runtime.
 
 use std::io::{self, IoSlice};
 use std::pin::Pin;
@@ -16,11 +16,12 @@ impl<S: AsyncRead + Unpin> Read for HyperIo<S> {
         mut buffer: ReadBufCursor,
     ) -> Poll<io::Result<()>> {
         let count = match ready!(Pin::new(&mut self.0).poll_read(cx, buffer.initialize_unfilled())) {
-            // Many servers close without TLS's farewell. HTTP's own framing tells if something is missing.
+            // Many servers close without TLS's `close_notify`. HTTP's own framing detects a truncated message.
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => 0,
             result => result?,
         };
-        // SAFETY: all of the unfilled part was initialized above, and a read fills no more than it is given.
+        // SAFETY: `advance` needs the next `count` bytes to be initialized. `initialize_unfilled` initialized the
+        // whole unfilled part, and a read returns no more than the length of its buffer.
         unsafe { buffer.advance(count) };
         Poll::Ready(Ok(()))
     }

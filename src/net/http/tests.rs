@@ -1,4 +1,4 @@
-//! The timeouts, which are too long to wait for through `fetch`.
+//! Tests of the client's timeouts, which are too long to wait for through `fetch`.
 
 use std::io::{Read, Write};
 use std::net::TcpListener;
@@ -43,7 +43,7 @@ fn a_silent_server_is_given_up_on() {
     let patient = Timeouts { connect: LONG, silence: LONG, idle: LONG };
     assert_eq!(ask(Timeouts { connect: SHORT, ..patient }, true, ""), Err(Some("UND_ERR_CONNECT_TIMEOUT")));
     assert_eq!(ask(Timeouts { silence: SHORT, ..patient }, false, ""), Err(Some("UND_ERR_HEADERS_TIMEOUT")));
-    // The head must beat the same limit.
+    // The `silence` limit also applies to the head, so it must be long enough for the head to arrive.
     let half = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nx";
     assert_eq!(
         ask(Timeouts { silence: 50 * SHORT, ..patient }, false, half),

@@ -12,7 +12,7 @@ use super::{Error, Pipe};
 pub enum Upload {
     /// Empty for a request without a body.
     Whole(Bytes),
-    /// Its pipe is closed when the message is over, whatever the reason.
+    /// A body that is written to a pipe. The pipe is closed when the message is over, whatever the reason.
     Streamed(Arc<Pipe>),
 }
 

@@ -17,7 +17,7 @@ impl Failure {
         Self { code, message: message.into() }
     }
 
-    /// What went wrong on a TLS stream, unless it was the connection underneath.
+    /// The TLS error inside an I/O error. `None` if the underlying connection failed instead.
     pub fn of(error: &io::Error) -> Option<Self> {
         let inner = error.get_ref()?;
         inner.downcast_ref().cloned().or_else(|| inner.downcast_ref::<Error>().cloned().map(Self::from))

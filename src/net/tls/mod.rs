@@ -27,7 +27,7 @@ pub struct Client {
     verifier: Arc<Verifier>,
 }
 
-/// Certificates and keys are PEM.
+/// The options of a TLS client. Certificates and keys are PEM.
 #[derive(Default)]
 pub struct Options {
     /// The authorities to trust instead of the system's.
@@ -37,12 +37,13 @@ pub struct Options {
     pub alpn: Vec<Vec<u8>>,
     /// `None` allows TLS 1.2 and 1.3.
     pub only_version: Option<&'static SupportedProtocolVersion>,
-    /// Connects whatever the server's certificate is. [`Client::verify`] still tells.
+    /// Connect whatever the server's certificate is. [`TlsClient::verify`] still reports whether the certificate is
+    /// trusted.
     pub skip_verification: bool,
 }
 
 impl Client {
-    /// The first one that trusts the system's authorities reads them from disk.
+    /// The first client in the process that trusts the system's authorities reads them from disk.
     pub fn new(options: Options) -> Result<Self, Failure> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let verifier = Arc::new(Verifier {
@@ -71,7 +72,8 @@ impl Client {
         Ok(Self { connector: Arc::new(config).into(), verifier })
     }
 
-    /// Shakes hands with `host`, a name or an address. [`Failure::of`] explains the errors that are TLS's own.
+    /// Makes the TLS handshake with `host`, a name or an address. [`TlsError::of`] extracts the errors that are TLS's
+    /// own.
     pub async fn connect<S: AsyncRead + AsyncWrite + Unpin>(
         &self,
         host: &str,

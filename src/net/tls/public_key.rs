@@ -7,13 +7,15 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, SubjectPublicKeyInfoDer};
 use rustls::sign::CertifiedKey;
 use rustls::{CertificateError, DigitallySignedStruct, Error, InconsistentKeys, PeerMisbehaved};
 
-/// Only webpki's parser for trust anchors reads such certificates.
+/// The public key of a certificate. It uses webpki's parser for trust anchors, the only one that reads version 1
+/// certificates and unknown critical extensions.
 pub fn of(certificate: &CertificateDer) -> Result<SubjectPublicKeyInfoDer<'static>, Error> {
     let anchor = webpki::anchor_from_trusted_cert(certificate).map_err(|_| CertificateError::BadEncoding)?;
     Ok(webpki::spki_for_anchor(&anchor))
 }
 
-/// rustls has this function for TLS 1.3 only. In TLS 1.2 a scheme names no curve, so each is tried.
+/// Verifies a TLS 1.2 signature with a raw key, which rustls offers only for TLS 1.3. In TLS 1.2 a scheme names no
+/// curve, so each of the scheme's algorithms is tried.
 pub fn verify_tls12_signature(
     message: &[u8],
     key: &SubjectPublicKeyInfoDer,

@@ -1,4 +1,4 @@
-//! The certificate authorities that a client believes.
+//! The certificate authorities that a client trusts.
 
 use std::error::Error;
 use std::io::{self, Write};
@@ -28,7 +28,7 @@ impl Trust {
     /// The system's authorities and those in `NODE_EXTRA_CA_CERTS`, read once in the life of the process.
     pub fn system() -> Arc<Self> {
         static SYSTEM: OnceLock<Arc<Trust>> = OnceLock::new();
-        // Whoever waits for another's read blocks too.
+        // `get_or_init` is inside `blocking`, because a thread that waits for another thread's read blocks too.
         sched::blocking(Wait::File, || SYSTEM.get_or_init(|| Arc::new(Self::new(read_system()))).clone())
     }
 }

@@ -62,7 +62,7 @@ fn is_self_issued(certificate: &CertificateDer) -> bool {
     webpki::EndEntityCert::try_from(certificate).is_ok_and(|parsed| parsed.issuer() == parsed.subject())
 }
 
-/// OpenSSL tells four kinds of chain that lead to no trusted root.
+/// The error for a chain that leads to no trusted root. OpenSSL, and so Node, distinguishes four kinds.
 fn untrusted(leaf: &CertificateDer, intermediates: &[CertificateDer]) -> Failure {
     let (code, message) = match intermediates.last() {
         _ if is_self_issued(leaf) => ("DEPTH_ZERO_SELF_SIGNED_CERT", "self-signed certificate"),

@@ -7,21 +7,21 @@ use super::run::{Run, TaskRecord};
 use super::workload::Workload;
 use crate::sched::Nanos;
 
-/// The most memory that unfinished jobs may hold. One that arrives beyond it is never started.
+/// The most memory that unfinished jobs may hold. A job that arrives beyond this limit is never started.
 const BACKLOG_BYTES: usize = 512 << 20;
 
-pub struct Ledger<'a> {
+pub struct JobTracker<'a> {
     workload: &'a Workload,
     cutoff: Nanos,
     keep_tasks: bool,
-    /// By the order of admission.
+    /// The unfinished jobs, by their number in the order of admission.
     open: BTreeMap<usize, TaskRecord>,
     admitted: usize,
     backlog_bytes: usize,
     pub run: Run,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> JobTracker<'a> {
     pub fn new(workload: &'a Workload, trial: &Trial) -> Self {
         let load = Some(workload.load(trial));
         Self {
@@ -35,10 +35,10 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    /// The job's number, or `None` if there is no room for it, and it has been counted as unfinished.
+    /// Admits a job and returns its number. If the backlog is full, counts the job as unfinished and returns `None`.
     pub fn admit(&mut self, class: usize, arrived: Nanos) -> Option<usize> {
         if self.backlog_bytes >= BACKLOG_BYTES {
-            self.turn_away(class, arrived);
+            self.reject(class, arrived);
             return None;
         }
         self.backlog_bytes += self.workload.classes[class].job_bytes();
@@ -47,7 +47,7 @@ impl<'a> Ledger<'a> {
         Some(self.admitted - 1)
     }
 
-    pub fn turn_away(&mut self, class: usize, arrived: Nanos) {
+    pub fn reject(&mut self, class: usize, arrived: Nanos) {
         self.count(TaskRecord { class, arrived, ran: None });
     }
 
@@ -58,7 +58,9 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn close(mut self) -> Run {
-        std::mem::take(&mut self.open).into_values().for_each(|task| self.count(task));
+        for task in std::mem::take(&mut self.open).into_values() {
+            self.count(task);
+        }
         self.run
     }
 

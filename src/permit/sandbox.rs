@@ -1,4 +1,5 @@
-//! The second wall: the kernel confines the whole process, in case a script gets past V8 or our checks.
+//! The kernel sandbox: Landlock and seccomp confine the whole process, in case a script gets past V8 or the
+//! permission checks.
 
 use std::collections::HashSet;
 use std::fmt::{self, Display};
@@ -16,10 +17,10 @@ use serde::{Deserialize, Serialize};
 use super::grants::{follow, follow_all};
 use super::{Permissions, syscalls};
 
-/// The first with signal scoping. Later ones would also cut off the sockets of name services.
+/// The first Landlock ABI with signal scoping. Later ABIs would also cut off the sockets of name services.
 const LANDLOCK: ABI = ABI::V6;
 
-/// What the process itself reads.
+/// The system paths that the process reads for its own needs.
 const SYSTEM: &[&str] = &[
     // The resolver, and the libraries that it loads.
     "/etc/gai.conf",
@@ -47,7 +48,7 @@ const SYSTEM: &[&str] = &[
     // Time zones.
     "/etc/localtime",
     "/usr/share/zoneinfo",
-    // The room that is left, and the number of CPUs.
+    // The available memory, and the number of CPUs.
     "/proc/cpuinfo",
     "/proc/meminfo",
     "/proc/self",
@@ -60,42 +61,43 @@ const SYSTEM: &[&str] = &[
 ];
 const CERTIFICATE_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"];
 
-/// The trees that a process keeps, beside those that it needs itself.
+/// The directory trees that a sandboxed process can still reach, in addition to the [`SYSTEM`] paths.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wall {
-    /// To read.
+    /// The trees that the process may read.
     pub read: Vec<PathBuf>,
-    /// To read and write.
+    /// The trees that the process may read and write.
     pub write: Vec<PathBuf>,
 }
 
-/// What a [`Wall`] came to on this kernel. It displays as one line for the log.
+/// How much of a [`Sandbox`] this kernel enforces. It displays as one line for the log.
 #[derive(Debug)]
 pub struct Raised {
     landlock: Result<RulesetStatus, RulesetError>,
     seccomp: Result<(), seccompiler::Error>,
-    /// Each path of a rule, and the file that it named.
+    /// The path of each Landlock rule, with the device and inode that the path named when the rule was made.
     rules: Vec<(PathBuf, Option<(u64, u64)>)>,
 }
 
 impl Wall {
-    /// Whether a program behind this wall can use all that it is granted.
+    /// Whether a program in this sandbox can use every path that `permissions` grants.
     pub fn covers(&self, permissions: &Permissions) -> bool {
         follow_all(permissions).iter().all(|grant| self.contains(&grant.real, grant.is_writable))
     }
 
-    /// Widens the wall until it [covers](Self::covers) these. Unlike adding their paths as they stand, this
-    /// follows no link that the program could have made.
+    /// Widens the sandbox until it [covers](Self::covers) `permissions`. Unlike adding the granted paths as they are
+    /// written, this follows no link that the program could have made.
     pub fn admit(&mut self, permissions: &Permissions) {
         for grant in follow_all(permissions) {
             if !self.contains(&grant.real, grant.is_writable) {
-                if grant.is_writable { &mut self.write } else { &mut self.read }.push(grant.real);
+                let trees = if grant.is_writable { &mut self.write } else { &mut self.read };
+                trees.push(grant.real);
             }
         }
     }
 
-    /// Confines the calling thread, and those that it starts, for good. Call it before there are others,
-    /// and before V8 starts. What the kernel lacks is left out.
+    /// Permanently confines the calling thread and the threads that it starts. Call this before any other thread
+    /// exists, and before V8 starts. A protection that the kernel lacks is skipped.
     pub fn raise(&self) -> Raised {
         let named = CERTIFICATE_VARIABLES.iter().filter_map(env::var_os);
         let named = named.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>());
@@ -104,13 +106,17 @@ impl Wall {
         let write: Vec<_> =
             self.write.iter().map(|path| folder_of(path)).chain(["/dev/null".into()]).collect();
 
-        // A rule belongs to an inode, and /proc makes a new one for a file that nobody has open.
-        read.iter().filter(|path| path.starts_with("/proc")).for_each(|path| mem::forget(File::open(path)));
+        // A Landlock rule is tied to an inode, and /proc makes a new inode for a file that nobody has open. Leaking a
+        // descriptor keeps the inode.
+        for path in read.iter().filter(|path| path.starts_with("/proc")) {
+            mem::forget(File::open(path));
+        }
         let rules = outermost(&read, &write).map(|path| (path.clone(), identity(path))).collect();
         Raised { landlock: restrict(&read, &write), seccomp: syscalls::restrict(), rules }
     }
 
-    /// What was admitted is real already, and needs no system call.
+    /// Whether `real` is inside one of the trees. Trees that `allow` added are free of links, so the first comparison
+    /// finds them without a system call.
     fn contains(&self, real: &Path, to_write: bool) -> bool {
         let trees = || self.write.iter().chain(if to_write { &[][..] } else { &self.read });
         trees().any(|tree| real.starts_with(tree))
@@ -119,8 +125,8 @@ impl Wall {
 }
 
 impl Raised {
-    /// Whether a path in the wall has since been made or replaced, as by `npm ci` or a new `resolv.conf`.
-    /// Only a new process can reach the new file.
+    /// Whether one of the sandbox's paths has been created or replaced since the sandbox was applied, as by `npm ci`
+    /// or a new `resolv.conf`. Only a new process can reach the new file.
     pub fn is_outdated(&self) -> bool {
         matches!(self.landlock, Ok(RulesetStatus::FullyEnforced | RulesetStatus::PartiallyEnforced))
             && self.rules.iter().any(|(path, then)| identity(path).is_some_and(|now| Some(now) != *then))
@@ -156,28 +162,31 @@ fn restrict(read: &[PathBuf], write: &[PathBuf]) -> Result<RulesetStatus, Rulese
     Ok(ruleset.restrict_self()?.ruleset)
 }
 
-/// The kernel's version of Landlock's interface. `None` if it has none.
+/// The version of the kernel's Landlock ABI, or `None` if the kernel lacks Landlock.
 pub(super) fn landlock_version() -> Option<i64> {
     const ASK_FOR_VERSION: usize = 1;
-    // SAFETY: with this flag the call reads no memory and makes nothing.
+    // SAFETY: the kernel must not be given a bad pointer. With the version flag it requires a null pointer and a size
+    // of zero, and it reads no memory and creates no descriptor.
     let version =
         unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_FOR_VERSION) };
     (version > 0).then_some(version)
 }
 
-/// A file may be replaced, and what is missing may be made, so the rule for either is on the folder above.
+/// The folder on which the Landlock rule for `path` goes. That is the parent folder if `path` is a file, which may be
+/// replaced, or is missing and may be created later.
 pub(super) fn folder_of(path: &Path) -> PathBuf {
     let real = follow(path, false).real;
     real.parent().filter(|parent| !real.is_dir() && parent.parent().is_some()).unwrap_or(&real).to_owned()
 }
 
-/// A path inside a tree with the same rights stays within reach when it is replaced. That includes all
-/// that a program can replace, so none can make the wall outdated.
+/// The paths that lie inside no other tree with the same rights. Only these can make the sandbox outdated, because an
+/// inner path stays reachable when it is replaced. A program can replace only inner paths.
 fn outermost<'a>(read: &'a [PathBuf], write: &'a [PathBuf]) -> impl Iterator<Item = &'a PathBuf> {
     let outside = |paths: &'a [PathBuf], trees: HashSet<&'a Path>| {
         paths.iter().filter(move |path| !path.ancestors().skip(1).any(|tree| trees.contains(tree)))
     };
-    let (readable, writable) = (read.iter().chain(write), write.iter());
+    let readable = read.iter().chain(write);
+    let writable = write.iter();
     outside(read, readable.map(PathBuf::as_path).collect())
         .chain(outside(write, writable.map(PathBuf::as_path).collect()))
 }

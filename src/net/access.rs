@@ -1,4 +1,4 @@
-//! What every outbound connection and lookup has to pass.
+//! The permissions and quotas that every outbound connection and lookup must pass.
 
 use std::io;
 use std::sync::Arc;
@@ -11,15 +11,16 @@ use crate::sched::Nanos;
 /// Counts one socket or lookup until its last clone is dropped. It is `None` where nothing is counted.
 pub type Token = Option<Arc<dyn Send + Sync>>;
 
-/// Is told how many bytes something holds now, and counts them until it is dropped. It fails as a [`Quota`] does.
+/// A callback that is told how many bytes its owner holds now, and counts those bytes until it is dropped. Over the
+/// limit, it fails with `ErrorKind::QuotaExceeded`.
 pub type Gauge = Box<dyn FnMut(usize) -> io::Result<()> + Send + Sync>;
 
-/// A program's limits. They refuse with `ErrorKind::QuotaExceeded`.
+/// A program's limits on networking. A method that refuses fails with `ErrorKind::QuotaExceeded`.
 pub trait Quota: Send + Sync {
-    /// A socket, if there is one to spare now.
+    /// A token for a socket, if one is available without waiting.
     fn spare_socket(&self) -> io::Result<Token>;
 
-    /// Joins the queue at once, and not at the first poll.
+    /// Waits for a socket's token. The caller joins the queue during this call, and not at the first poll.
     fn wait_for_socket(&self) -> Boxed<io::Result<Token>>;
 
     fn wait_for_lookup(&self) -> Boxed<io::Result<Token>>;
@@ -30,7 +31,7 @@ pub trait Quota: Send + Sync {
     fn gauge(&self) -> Gauge;
 }
 
-/// One program's way out. The default lets everything through.
+/// One program's network permissions and quota. The default allows everything.
 #[derive(Clone, Default)]
 pub struct Gate {
     pub permit: Permit,
@@ -59,7 +60,8 @@ impl Gate {
         self.quota.as_ref().map(|quota| quota.gauge())
     }
 
-    /// A lookup holds a thread, which this waits for. The caller has a token for the resolver's socket.
+    /// Checks that the program may look up names, and waits until it may occupy a thread with one more lookup. The
+    /// caller must already hold a token for the resolver's socket.
     pub async fn admit_lookup(&self, host: &str) -> io::Result<Token> {
         self.permit.check_lookup(host)?;
         let Some(quota) = &self.quota else { return Ok(None) };
