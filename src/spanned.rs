@@ -114,7 +114,8 @@ impl<'a> Value<'a> {
     pub fn size(self, range: RangeInclusive<u64>) -> Result<u64> {
         let text = self.value.as_str().filter(|text| text.ends_with(char::is_alphabetic));
         let size = text.and_then(|text| text.parse().ok()).map(|ByteSize(size)| size);
-        let [least, most] = [*range.start(), *range.end()].map(ByteSize);
+        let least = ByteSize(*range.start());
+        let most = ByteSize(*range.end());
         let expected =
             || self.must_be(format_args!("a size from {least} to {most}, with its unit, as in \"64MiB\""));
         size.filter(|size| range.contains(size)).ok_or_else(expected)

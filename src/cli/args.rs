@@ -62,7 +62,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "FORMAT", value_parser = ["commonjs", "module"])]
     pub input_type: Option<String>,
 
-    // Accepted for Node's sake. Stack traces always follow source maps.
+    // Accepted for compatibility with Node. Stack traces follow source maps without this option.
     #[arg(long, hide = true)]
     enable_source_maps: bool,
     #[arg(long, hide = true, aliases = ["inspect-brk", "inspect-wait", "inspect-port"])]

@@ -82,7 +82,8 @@ fn damage() {
 
         let mut bytes = intact.clone();
         bytes[rng.usize(..intact.len())] ^= rng.u8(1..);
-        let [one, other] = [(); 2].map(|()| case.decode(&bytes, rng).map_err(|error| error.code));
+        let one = case.decode(&bytes, rng).map_err(|error| error.code);
+        let other = case.decode(&bytes, rng).map_err(|error| error.code);
         assert!(one.as_ref().ok() == other.as_ref().ok());
         match one {
             Ok(data) => assert!(data == case.data || !matches!(case.kind, 1 | 2), "a checksum was ignored"),

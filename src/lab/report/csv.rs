@@ -33,7 +33,8 @@ impl<W: Write> Csv<W> {
             write!(self.0, "{contender},{procs},{load},{repeat},{class},{arrived}")?;
             match task.ran {
                 Some((started, finished)) => {
-                    let [delay, latency] = [started, finished].map(|time| time.saturating_sub(arrived));
+                    let delay = started.saturating_sub(arrived);
+                    let latency = finished.saturating_sub(arrived);
                     writeln!(self.0, ",{started},{finished},{delay},{latency}")?;
                 }
                 None => writeln!(self.0, ",,,,")?,

@@ -137,7 +137,9 @@ fn row((metric, cells): &Row) -> String {
         let Some(spread) = cell else { return "<td>–<small></small></td>".into() };
         let mark =
             if best.is_some_and(|(best, _)| best.median == spread.median) { " class=best" } else { "" };
-        let [median, min, max] = [spread.median, spread.min, spread.max].map(|value| metric.show(value));
+        let median = metric.show(spread.median);
+        let min = metric.show(spread.min);
+        let max = metric.show(spread.max);
         format!("<td{mark} title=\"{min} to {max}\">{median}<small>{}</small></td>", spread.show())
     });
     format!("<tr><td>{}</td>{}</tr>", metric.label(), cells.collect::<String>())

@@ -103,7 +103,9 @@ impl Axis {
 
 impl Scale {
     fn place(&self, value: f64) -> f64 {
-        let [value, first, last] = [value, self.ticks[0], self.ticks[self.ticks.len() - 1]].map(self.warp);
+        let value = (self.warp)(value);
+        let first = (self.warp)(self.ticks[0]);
+        let last = (self.warp)(self.ticks[self.ticks.len() - 1]);
         let pixel =
             self.pixels.start + (value - first) / (last - first) * (self.pixels.end - self.pixels.start);
         (pixel * 10.0).round() / 10.0
