@@ -17,6 +17,7 @@ pub const BINDING: Binding = Binding {
         "describe" => describe(function),
         "variable" => variable(function, name, absent, uninitialised),
         "isSameVariable" => is_same_variable(function, other, name),
+        "isSameScope" => is_same_scope(function, other),
         "boundParts" => bound_parts(function),
         "privateField" => private_field(class, name, object, absent),
         "setPrivateField" => set_private_field(class, name, object, value),
@@ -106,6 +107,10 @@ fn is_same_variable<'s>(
     let variable = closure(function)?.variable(js, &name)?;
     let other = closure(other)?.variable(js, &name)?;
     Ok(variable.zip(other).is_some_and(|(variable, other)| variable.is_same(&other)))
+}
+
+fn is_same_scope<'s>(_: &mut Js<'s, '_>, function: Function<'s>, other: Function<'s>) -> Result<bool> {
+    Ok(closure(function)?.has_scope_of(closure(other)?))
 }
 
 fn bound_parts<'s>(js: &mut Js<'s, '_>, function: Function<'s>) -> Result<Option<Vec<Value<'s>>>> {

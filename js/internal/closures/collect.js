@@ -11,10 +11,11 @@ const { findReplaced } = require('internal/closures/patches');
 const { REFERENCE } = require('internal/closures/references');
 const { scriptOf, siteOf } = require('internal/closures/site');
 const { Snapshot } = require('internal/closures/snapshot');
-const { findStandard, indexStandardObjects } = require('internal/closures/standard');
+const { findLazyGlobal, findStandard, indexStandardObjects } = require('internal/closures/standard');
 const { Table, isWorthATable } = require('internal/closures/table');
 const { TABLE, TABLE_MEMBER, assignToTables } = require('internal/closures/table_kinds');
 const { filenameOf } = require('internal/modules/records');
+const { isProxy } = require('internal/language/types');
 
 const { hostKey } = internalBinding('extras');
 
@@ -286,17 +287,18 @@ class Collection {
     // Code that is met for the first time may belong to modules that have just been loaded.
     if (script !== undefined && !knownScripts.has(script)) noteLoadedModules();
     if (script !== undefined) knownScripts.add(script);
-    const standard = script === undefined ? findStandard(value) : undefined;
+    const standard = script === undefined ? (findStandard(value) ?? findLazyGlobal(value, code)) : undefined;
     if (standard !== undefined) return [REFERENCE, [0, 'standard', ...standard]];
     node.export = node.isHandedOver ? undefined : findExport(value);
     if (node.export !== undefined && this.#isLoaded(node)) {
       const methodCount = node.isPrototype ? Reflect.ownKeys(value).length : 0;
       return [REFERENCE, [methodCount, ...node.export.module.load, ...node.export.path]];
     }
+    if (typeof value === 'function' && isProxy(value)) throw new CannotCopy('is a Proxy');
     if (typeof value !== 'function' || functions.kindOfFunction(value) !== undefined) return undefined;
     indexStandardObjects();
     const path = findStandard(value) ?? findReplaced(value);
-    if (path === undefined) throw new CannotCopy('is a builtin function that belongs to this isolate');
+    if (path === undefined) throw new CannotCopy('is a builtin or WebAssembly function that belongs to this isolate');
     return [REFERENCE, [0, 'standard', ...path]];
   }
 

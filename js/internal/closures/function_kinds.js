@@ -5,6 +5,7 @@ const { wrapIfLong } = require('internal/closures/long_strings');
 const { UNINITIALISED, siteOf } = require('internal/closures/site');
 const { classTextOf } = require('internal/closures/snapshot');
 const { loadTemplate } = require('internal/closures/templates');
+const { isProxy } = require('internal/language/types');
 
 const binding = internalBinding('closures');
 const tasks = internalBinding('tasks');
@@ -154,6 +155,27 @@ const BOUND = defineKind('bound function', {
   create: ([target, ...bound], resolve) => Reflect.apply(Function.prototype.bind, resolve(target), bound.map(resolve)),
 });
 
+/** A class's method that is bound to an instance. It comes with its class, so it may use `super` and `#names`. */
+const BOUND_METHOD = defineKind('bound method', {
+  contents: (fn) => [...(findMethod(fn) ?? []), .../** @type {unknown[]} */ (binding.boundParts(fn)).slice(1)],
+  keys: functionKeys,
+  create([holder, key, ...bound], resolve) {
+    return Reflect.apply(Function.prototype.bind, resolve(holder)[resolve(key)], bound.map(resolve));
+  },
+});
+
+/** @type {(bound: Function) => [holder: object, key: PropertyKey] | undefined} Where a class of its `this` has its target. */
+function findMethod(bound) {
+  const [target, thisValue] = /** @type {any[]} */ (binding.boundParts(bound));
+  for (let holder = thisValue; Object(holder) === holder && !isProxy(holder); holder = Object.getPrototypeOf(holder)) {
+    const kind = typeof holder === 'function' ? CLOSURE : classWithPrototype(holder) && CLASS_PROTOTYPE;
+    if (kind === undefined) continue;
+    const key = Reflect.ownKeys(holder).find((it) => Object.getOwnPropertyDescriptor(holder, it)?.value === target);
+    if (key !== undefined && isOwnMember(holder, kind, key, target)) return [holder, key];
+  }
+  return undefined;
+}
+
 /** Only the evaluation of its class can make it, since its methods refer to it for `super`. */
 const CLASS_PROTOTYPE = defineKind('class prototype', {
   contents: (prototype) => [prototype.constructor],
@@ -162,38 +184,54 @@ const CLASS_PROTOTYPE = defineKind('class prototype', {
 });
 
 /**
- * Functions that a builtin has made for a script. Each is known by the start of its text, and is made again from one
- * of its variables.
+ * A kind of function that a builtin makes for a script. `make` makes one again from what `read` finds in its variables.
+ * @type {(name: string, read: (fn: Function) => unknown[], make: (...parts: any[]) => Function, sample: unknown[]) => {
+ *   kind: import('internal/closures/kinds').Kind, matches: (fn: Function) => boolean }}
  */
+function madeByBuiltin(name, read, make, sample) {
+  /** @type {string | undefined} All functions of the kind have the text of one that is made from `sample`. */
+  let text;
+  return {
+    kind: defineKind(name, { contents: read, create: (parts, resolve) => make(...parts.map(resolve)) }),
+    matches(fn) {
+      text ??= toString.call(make(...sample));
+      return toString.call(fn) === text;
+    },
+  };
+}
+
 const MADE_BY_BUILTINS = [
-  {
-    start: 'function promisified(',
-    kind: defineKind('promisified', {
-      contents: (fn) => [binding.variable(fn, 'original')],
-      create: ([original], resolve) => require('node/util').promisify(resolve(original)),
-    }),
-  },
-  {
-    start: '(id) => module.require(id)',
-    kind: defineKind('require', {
-      contents: (fn) => [binding.variable(fn, 'module').filename],
-      create: ([filename]) => require('node/module').createRequire(filename),
-    }),
-  },
-  {
-    start: 'function resolve(/** @type {unknown} */ specifier)',
-    kind: defineKind('import.meta.resolve', {
-      contents: (fn) => [binding.variable(fn, 'url')],
-      create: ([url]) => require('internal/modules/esm').resolverFor(url),
-    }),
-  },
+  madeByBuiltin(
+    'promisified',
+    (fn) => [binding.variable(fn, 'original')],
+    (original) => require('node/util').promisify(original),
+    [() => {}],
+  ),
+  madeByBuiltin(
+    'require',
+    (fn) => [binding.variable(fn, 'module').filename],
+    (filename) => require('node/module').createRequire(filename),
+    ['/sample.js'],
+  ),
+  madeByBuiltin(
+    'import.meta.resolve',
+    (fn) => [binding.variable(fn, 'url')],
+    (url) => require('internal/modules/esm').resolverFor(url),
+    ['file:///sample.js'],
+  ),
+  madeByBuiltin(
+    'unsupported',
+    (fn) => [binding.variable(fn, 'owner'), binding.variable(fn, 'name')],
+    (owner, name) => Reflect.get(require('internal/errors/unsupported').refuse({}, owner, [name]), name),
+    ['sample', 'sample'],
+  ),
 ];
 
 /** @type {(fn: Function) => import('internal/closures/kinds').Kind | undefined} `undefined` for a builtin's own. */
 function kindOfFunction(fn) {
   if (siteOf(fn) !== undefined) return CLOSURE;
-  if (binding.boundParts(fn) !== undefined) return BOUND;
-  return MADE_BY_BUILTINS.find(({ start }) => toString.call(fn).startsWith(start))?.kind;
+  if (binding.boundParts(fn) !== undefined) return findMethod(fn) === undefined ? BOUND : BOUND_METHOD;
+  return MADE_BY_BUILTINS.find(({ matches }) => matches(fn))?.kind;
 }
 
 /** @type {(object: any) => Function | undefined} The class whose prototype the object is. */
@@ -205,9 +243,12 @@ function classWithPrototype(object) {
 /** @type {(object: any, kind: object, key: PropertyKey, value: unknown) => boolean} Whether evaluating a class puts it there. */
 function isOwnMember(object, kind, key, value) {
   if (typeof value !== 'function' || (kind !== CLOSURE && kind !== CLASS_PROTOTYPE)) return false;
-  const members = classTextOf(kind === CLOSURE ? object : object.constructor)?.members ?? [];
+  const owner = kind === CLOSURE ? object : object.constructor;
+  const members = classTextOf(owner)?.members ?? [];
   const candidates = members.filter((member) => member.isStatic === (kind === CLOSURE) && (member.key ?? key) === key);
-  return candidates.length > 0 && candidates.some((member) => member.text === toString.call(value));
+  if (!candidates.some((member) => member.text === toString.call(value))) return false;
+  // Evaluating the class again would not give a method the properties that were added to it.
+  return Object.keys(value).length === 0 && binding.isSameScope(owner, value);
 }
 
 /** In the isolate that runs a copy, only its properties can change: its variables are constant or in cells. */

@@ -40,6 +40,8 @@ class FunctionText {
   assigned = new Set();
   /** @type {Set<string>} Every identifier, property name and string in it. */
   mentioned = new Set();
+  /** It has an expression such as `globalThis[key]`, which may reach any global. */
+  indexesGlobalObject = false;
   /** @type {string | undefined} Why it cannot stand alone. */
   problem;
 
@@ -57,10 +59,11 @@ class FunctionText {
   /** Where `text` starts in what was parsed. */
   #offset;
 
-  /** @param {string} text */
-  constructor(text) {
+  /** @param {string} text @param {boolean} hasPrototype Tells a function from a method that is named `function`. */
+  constructor(text, hasPrototype) {
     this.text = this.#original = text;
-    const { node, offset, isMethod } = parseFunction(text);
+    const { node, offset, isMethod } =
+      !hasPrototype && /^function\s*\(/.test(text) ? parseMethod(text) : parseFunction(text);
     this.#offset = offset;
     if (node.type === 'ClassExpression') this.#detachClass(node);
     else if (node.type === 'FunctionExpression') this.#detachFunction(node, isMethod);
@@ -150,6 +153,9 @@ class FunctionText {
       this.#replace(node, IMPORT_META);
       this.mentioned.add(IMPORT_META);
     }
+    if (node.computed && node.object?.name === 'globalThis' && node.property.type !== 'Literal') {
+      this.indexesGlobalObject = true;
+    }
     for (const target of writtenBy(node)) if (target.type === 'Identifier') this.assigned.add(target.name);
     const declared = node.type === 'ClassBody' ? node.body.map((/** @type {any} */ { key }) => key.name) : undefined;
     const known = declared === undefined ? privateNames : [...privateNames, ...declared];
@@ -166,22 +172,29 @@ class FunctionText {
   }
 }
 
-/** @type {(text: string) => { node: any, offset: number, isMethod: boolean }} */
+/** @typedef {{ node: any, offset: number, isMethod: boolean }} Parsed */
+
+/** @type {(text: string) => Parsed} */
 function parseFunction(text) {
-  const { parse } = require('vendor/acorn/dist/acorn');
-  /** @type {(head: string, tail: string) => { node: any, offset: number }} */
-  const parseBetween = (head, tail) => ({
-    node: parse(`${head}${text}\n${tail}`, PARSE_OPTIONS).body[0].body.body[0].expression,
-    offset: head.length,
-  });
   try {
-    const { node, offset } = parseBetween('function f() {(', ')}');
+    const { node, offset } = parseBetween('function f() {(', text, ')}');
     if (/^(?:Class|Function|ArrowFunction)Expression$/.test(node.type)) return { node, offset, isMethod: false };
   } catch {
     // The text of a method is no expression.
   }
-  const { node, offset } = parseBetween('function f() {(class {', '})}');
+  return parseMethod(text);
+}
+
+/** @type {(text: string) => Parsed} */
+function parseMethod(text) {
+  const { node, offset } = parseBetween('function f() {(class {', text, '})}');
   return { node: node.body.body[0].value, offset, isMethod: true };
+}
+
+/** @type {(head: string, text: string, tail: string) => { node: any, offset: number }} */
+function parseBetween(head, text, tail) {
+  const program = require('vendor/acorn/dist/acorn').parse(`${head}${text}\n${tail}`, PARSE_OPTIONS);
+  return { node: program.body[0].body.body[0].expression, offset: head.length };
 }
 
 /** @type {(node: any) => any[]} The variables and properties that the node itself sets or deletes. */

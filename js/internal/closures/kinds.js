@@ -4,6 +4,7 @@ const { coded } = require('internal/errors/codes');
 const { isAnyArrayBuffer, isNativeError, isProxy, isSharedArrayBuffer } = require('internal/language/types');
 const { IsolateVariable } = require('internal/closures/isolate_variables');
 const { LongString } = require('internal/closures/long_strings');
+const { isStandardView } = require('internal/closures/plain');
 const { scriptOf } = require('internal/closures/site');
 
 const { hostKey } = internalBinding('extras');
@@ -283,13 +284,13 @@ function kindOfData(value, isPrototype, isHandedOver) {
   }
   if (isNativeError(value)) return KINDS.Error;
   if (CLONED_CLASSES.has(name)) return KINDS.cloned;
-  if (isHandedOver && (ArrayBuffer.isView(value) || isAnyArrayBuffer(value))) return KINDS.cloned;
+  if (isHandedOver && (isStandardView(value) || isAnyArrayBuffer(value))) return KINDS.cloned;
   if (ArrayBuffer.isView(value)) {
     const isWhole = value.byteLength === value.buffer.byteLength || isSharedArrayBuffer(value.buffer);
     return isWhole ? KINDS.view : KINDS['partial view'];
   }
   if (name in KINDS) return KINDS[name];
-  throw new CannotCopy(`is ${/^[AEIOU]/.test(name) ? 'an' : 'a'} ${name}, which cannot leave its isolate`);
+  throw new CannotCopy(`is ${/^[AEIO]/.test(name) ? 'an' : 'a'} ${name}, which cannot leave its isolate`);
 }
 
 /** @param {string} message */

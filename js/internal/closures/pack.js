@@ -77,7 +77,7 @@ function write(collection, order, patches) {
       if (found) imports.push(...collection.planFor(found.module.library).imports, found.module.load);
     }
     for (const patch of order.patches ?? []) {
-      const isNamed = closures.some(([, site]) => patch.isUsedBy(site));
+      const isNamed = closures.some(([closure, site]) => patch.isUsedBy(site, closure));
       const isForLibraries = loaded.length > 0 && patch.isFunction && !patch.library?.isPackage && !patch.isLeftOut;
       if (!isNamed && !isForLibraries) continue;
       const polyfills = patch.polyfills();

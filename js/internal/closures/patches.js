@@ -7,6 +7,8 @@ const { isProxy } = require('internal/language/types');
 
 const loop = internalBinding('event_loop');
 
+const { propertyIsEnumerable } = Object.prototype;
+
 /** @typedef {InstanceType<typeof import('internal/closures/site').Site>} Site */
 /** @typedef {import('internal/closures/standard').StandardPath} StandardPath */
 
@@ -51,13 +53,16 @@ class Patch {
     return (this.#record ??= { name, holder, key, descriptor: Object.getOwnPropertyDescriptor(holder, key) ?? {} });
   }
 
-  /** @param {Site} site Whether its function uses the property, or may do so without naming it. */
-  isUsedBy(site) {
+  /** @type {(site: Site, fn: Function) => boolean} Whether the function uses the property, or may do so without naming it. */
+  isUsedBy(site, fn) {
     const { key, holder } = this;
     if (this.isImplicit) return true;
+    if (holder === globalThis && site.source.indexesGlobalObject && propertyIsEnumerable.call(holder, key)) return true;
     if (typeof key !== 'string' || !site.source.mentioned.has(key)) return false;
-    const names = holder === globalThis ? [key, 'globalThis', 'global', 'self'] : undefined;
-    return names === undefined || names.some((name) => site.usesGlobal(name));
+    if (holder !== globalThis || [key, 'globalThis', 'global', 'self'].some((name) => site.usesGlobal(name))) {
+      return true;
+    }
+    return site.variables.some((name) => site.read(fn, name) === globalThis);
   }
 
   /** The imports that make it, if it is a polyfill's. */

@@ -4,6 +4,7 @@ const { hostKey } = internalBinding('extras');
 
 const { getPrototypeOf } = Object;
 const lookUpGetter = Reflect.get(Object.prototype, '__lookupGetter__');
+const TypedArrayPrototype = getPrototypeOf(Uint8Array.prototype);
 
 /** These hold no other values. */
 const LEAF_PROTOTYPES = [Date.prototype, RegExp.prototype, ArrayBuffer.prototype, SharedArrayBuffer.prototype];
@@ -48,7 +49,7 @@ function partsOf(object) {
   if (prototype === Array.prototype) return object;
   if (prototype === Map.prototype) return [...object.keys(), ...object.values()];
   if (prototype === Set.prototype) return [...object];
-  const isLeaf = ArrayBuffer.isView(object) || object[hostKey] || LEAF_PROTOTYPES.includes(prototype);
+  const isLeaf = isStandardView(object) || object[hostKey] || LEAF_PROTOTYPES.includes(prototype);
   return isLeaf ? [] : undefined;
 }
 
@@ -59,4 +60,12 @@ function dataValues(object) {
   return values;
 }
 
-module.exports = { isPlain };
+/** @param {object} object Whether it is a Buffer, a typed array or a DataView, and of no subclass. */
+function isStandardView(object) {
+  if (!ArrayBuffer.isView(object)) return false;
+  const prototype = getPrototypeOf(object);
+  if (prototype === null || prototype === DataView.prototype) return true;
+  return getPrototypeOf(prototype) === TypedArrayPrototype || prototype === require('node/buffer').Buffer.prototype;
+}
+
+module.exports = { isPlain, isStandardView };

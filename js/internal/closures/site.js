@@ -42,7 +42,7 @@ class Site {
   constructor(fn, script) {
     this.script = script || '[task]';
     this.original = toString.call(fn);
-    this.source = new FunctionText(this.original);
+    this.source = new FunctionText(this.original, Object.hasOwn(fn, 'prototype'));
     this.#position = binding.describe(fn);
     const name = Object.getOwnPropertyDescriptor(fn, 'name')?.value;
     this.#name = typeof name === 'string' && name !== '__proto__' ? name : '';

@@ -18,6 +18,9 @@ const ORDINARY = WRITABLE | ENUMERABLE | CONFIGURABLE;
 /** @typedef {'preventExtensions' | 'seal' | 'freeze' | undefined} Integrity The method of `Object` that was applied. */
 /** @typedef {import('internal/closures/kinds').Kind} Kind */
 
+/** With this many keys, listing them a second time to find a new symbol key or hidden property costs too much. */
+const MANY_KEYS = 128;
+
 /** @type {any[]} */
 const NONE = [];
 const ABSENT = Symbol('absent');
@@ -102,7 +105,7 @@ class Snapshot {
       if (!hasOwnProperty.call(object, key)) break;
       if (key !== keys[index] || !is(object[key], values[index++])) return false;
     }
-    return index === keys.length;
+    return index === keys.length && (index >= MANY_KEYS || Reflect.ownKeys(object).length === index);
   }
 
   /** @type {(key: PropertyKey, index: number) => boolean} */

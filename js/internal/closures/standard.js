@@ -1,5 +1,6 @@
 // The objects that every isolate has: the standard globals and the builtin modules. They are sent by name.
 
+const { builtinClassOf } = require('internal/closures/kinds');
 const { scriptOf } = require('internal/closures/site');
 const { byURL, recordFor } = require('internal/modules/records');
 const { isModuleNamespaceObject, isProxy } = require('internal/language/types');
@@ -54,6 +55,7 @@ function userScriptOf(value) {
 
 /** @type {(holder: object, key: PropertyKey, descriptor: PropertyDescriptor) => boolean} For data that is no function. */
 function isAddedData(holder, key, descriptor) {
+  if (holder === globalThis && typeof key === 'symbol') return descriptor.enumerable === true;
   if (holder === globalThis && typeof key === 'string') {
     if (descriptor.enumerable) return !ENUMERABLE_GLOBALS.test(key);
     // `-e` and the REPL make a global of each builtin module.
@@ -111,4 +113,44 @@ function findStandard(value) {
   return url === undefined ? undefined : [url];
 }
 
-module.exports = { findStandard, indexStandardObjects, isAddedData, isOfLanguage, rootNames, rootObject, userScriptOf };
+/** @type {Record<string, StandardPath>} Each isolate has one instance of these classes, behind a getter. */
+const SINGLETONS = {
+  Crypto: ['globalThis', 'crypto'],
+  SubtleCrypto: ['globalThis', 'crypto', 'subtle'],
+  Navigator: ['globalThis', 'navigator'],
+  Performance: ['globalThis', 'performance'],
+};
+
+/**
+ * Finds a global that the index lacks, since a getter loads it on first use.
+ * @param {any} value
+ * @param {unknown} code The value itself, or its constructor if it is a prototype.
+ * @returns {StandardPath | undefined}
+ */
+function findLazyGlobal(value, code) {
+  if (Object(value) !== value || isProxy(value)) return undefined;
+  /** @type {StandardPath | undefined} */
+  let path;
+  if (typeof code === 'function') {
+    const name = Object.getOwnPropertyDescriptor(code, 'name')?.value;
+    // The globals that scripts add are enumerable.
+    if (Object.getOwnPropertyDescriptor(globalThis, name)?.enumerable !== false) return undefined;
+    path = code === value ? ['globalThis', name] : ['globalThis', name, 'prototype'];
+  } else {
+    path = SINGLETONS[builtinClassOf(Object.getPrototypeOf(value))];
+  }
+  return path?.slice(1).reduce((/** @type {any} */ holder, key) => holder?.[key], globalThis) === value
+    ? path
+    : undefined;
+}
+
+module.exports = {
+  findLazyGlobal,
+  findStandard,
+  indexStandardObjects,
+  isAddedData,
+  isOfLanguage,
+  rootNames,
+  rootObject,
+  userScriptOf,
+};

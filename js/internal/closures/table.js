@@ -75,6 +75,8 @@ class Table {
   /** Whether every object still holds the same. */
   isCurrent() {
     const { objects, types, slots, ends } = this;
+    // An array, a Map or a Set may have been given a property. Only the outermost is worth checking for that.
+    if (types[0] > FROZEN_RECORD && typeOf(objects[0]) !== types[0]) return false;
     for (let index = 0, start = 0; index < objects.length; start = ends[index++]) {
       if (!holds(objects[index], types[index], slots, start, ends[index])) return false;
     }

@@ -1,7 +1,7 @@
 // Makes the values of a packet again, and finds out later whether a task has changed those that it captured.
 
 const { CLASS_PROTOTYPE, COPIED_FUNCTION } = require('internal/closures/function_kinds');
-const { KINDS } = require('internal/closures/kinds');
+const { KINDS, builtinClassOf } = require('internal/closures/kinds');
 const { Node, describePath, stepByKey, walk } = require('internal/closures/node');
 const { Snapshot, toDescriptor } = require('internal/closures/snapshot');
 const { TABLE, received } = require('internal/closures/table_kinds');
@@ -17,7 +17,7 @@ const binding = internalBinding('closures');
 
 /** The isolate forgets all parcels when it has more than this many, or when they outweigh a task's by too much. */
 const MAX_PARCELS = 256;
-const SPARE_WEIGHT = 8 << 20;
+const SPARE_WEIGHT = 1 << 18;
 const WEIGHT_FACTOR = 4;
 
 /** @type {Map<string, NodeList>} By name. Their nodes refer to one another, so they are forgotten only together. */
@@ -138,9 +138,25 @@ function takeSnapshot(node) {
   const { kind, value } = node;
   if (node.owner === 'caller' && kind === TABLE) node.table = received.get(value);
   if (node.owner !== 'caller' || (kind.keys === undefined && kind.bytes === undefined)) return;
-  const watchedAs = typeof value === 'function' ? COPIED_FUNCTION : kind === CLASS_PROTOTYPE ? KINDS.Object : kind;
-  node.snapshot = new Snapshot(value, watchedAs);
+  node.snapshot = new Snapshot(value, watchedKind(node));
   if (kind === KINDS.Array) node.contents = node.snapshot.contents;
+}
+
+const STATS_DATES = ['atime', 'mtime', 'ctime', 'birthtime'];
+
+/** A `Stats` makes each of its dates a property when that is first read, which is no change. */
+const WATCHED_STATS = {
+  ...KINDS.Object,
+  // The heir gets the property that reading makes.
+  contents: (/** @type {object} */ stats) => STATS_DATES.map((key) => Number(Object.create(stats)[key])),
+  keys: (/** @type {object} */ stats) => Reflect.ownKeys(stats).filter((key) => !STATS_DATES.includes(key.toString())),
+};
+
+/** @param {IncomingNode} node */
+function watchedKind({ kind, value }) {
+  if (typeof value === 'function') return COPIED_FUNCTION;
+  if (kind === CLASS_PROTOTYPE) return KINDS.Object;
+  return kind === KINDS.Object && builtinClassOf(Object.getPrototypeOf(value)).endsWith('Stats') ? WATCHED_STATS : kind;
 }
 
 /**

@@ -80,7 +80,7 @@ function prepareFunction(fn, args) {
   lastFunction = tasks?.site.variables.length === 0 ? fn : undefined;
   const patches = currentPatches(tasks === undefined ? 0 : tasks.count++);
   const areArgumentsPlain = args.every(isPlain);
-  if (tasks !== undefined && !tasks.needsPacket && areArgumentsPlain && !usesAny(tasks.site, patches)) {
+  if (tasks !== undefined && !tasks.needsPacket && areArgumentsPlain && !usesAny(tasks.site, fn, patches)) {
     const values = tasks.withVariables(fn, args);
     if (values !== undefined) return { code: tasks.code, args, values, homes: undefined };
   }
@@ -89,9 +89,9 @@ function prepareFunction(fn, args) {
   return preparePacket({ kind: 'closure', place: site.place }, order, args);
 }
 
-/** @type {(site: Site, patches: { isUsedBy(site: Site): boolean }[]) => boolean} */
-function usesAny(site, patches) {
-  for (const patch of patches) if (patch.isUsedBy(site)) return true;
+/** @type {(site: Site, fn: Function, patches: ReturnType<typeof currentPatches>) => boolean} */
+function usesAny(site, fn, patches) {
+  for (const patch of patches) if (patch.isUsedBy(site, fn)) return true;
   return false;
 }
 

@@ -7,6 +7,7 @@ interface InternalBindings {
     describe(fn: Function): { line: number; column: number; isStrict: boolean; isNamedExpression: boolean };
     variable(fn: Function, name: string, absent?: symbol, uninitialised?: symbol): any;
     isSameVariable(fn: Function, other: Function, name: string): boolean;
+    isSameScope(fn: Function, other: Function): boolean;
     boundParts(fn: Function): [target: Function, thisValue: unknown, ...args: unknown[]] | undefined;
     privateField(cls: Function, name: string, object: object, absent: symbol): unknown;
     setPrivateField(cls: Function, name: string, object: object, value: unknown): void;

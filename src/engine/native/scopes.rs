@@ -135,7 +135,7 @@ impl<'s> Closure<'s> {
                 None => {}
             }
             if let Some(object) = context.variable_object(js)
-                && object.has(js, name.into()).ok_or(Throw::Pending)?
+                && provides(js, object, name)?
             {
                 let value = object.get(js, name.into()).ok_or(Throw::Pending)?;
                 return Ok(Some(Variable { value: Some(value), holder: object.into() }));
@@ -154,6 +154,13 @@ impl<'s> Closure<'s> {
         // SAFETY: `find` gave a live word. The handle is used only if V8 takes it for a private symbol.
         let content = (content != hole).then(|| v8::Local::<v8::Data>::from(unsafe { content.to_local(js) }));
         Ok(content.and_then(|it| it.try_cast().ok()).map(|key| PrivateName { key, class_context: context.0 }))
+    }
+
+    /// Whether both have the same variables around them, as the methods from one evaluation of a class do.
+    pub fn has_scope_of(self, other: Self) -> bool {
+        // SAFETY: a function with a script has a context at this offset, and nothing allocates between the reads.
+        let context = |closure: Self| unsafe { Tagged::of(closure.0.into()).read::<Tagged>(CONTEXT) };
+        context(self) == context(other)
     }
 
     fn context(self, js: &Js<'s, '_>) -> Option<Context<'s>> {
@@ -278,6 +285,16 @@ impl<'s> Context<'s> {
             }
         })
     }
+}
+
+/// Whether the name means a property of this object, which belongs to a `with` statement or a sloppy `eval`.
+fn provides(js: &mut Js, object: v8::Local<v8::Object>, name: v8::Local<v8::String>) -> Result<bool> {
+    if !object.has(js, name.into()).ok_or(Throw::Pending)? {
+        return Ok(false);
+    }
+    let unscopables = object.get(js, v8::Symbol::get_unscopables(js).into()).ok_or(Throw::Pending)?;
+    let Ok(unscopables) = unscopables.try_cast::<v8::Object>() else { return Ok(true) };
+    Ok(!unscopables.get(js, name.into()).ok_or(Throw::Pending)?.boolean_value(js))
 }
 
 /// Probes as V8's `HashTable::FindEntry` does.

@@ -253,3 +253,93 @@ test('a stack has the lines and columns of the file', async () => {
   deepEqual(positions(await go(task)), positions(await task()));
   deepEqual(positions(await go(() => go(task))), positions(await task()));
 });
+
+test('a bound method may use private names and super', async () => {
+  class Base { size() { return 1; } }
+  class Box extends Base {
+    static #made = 3;
+    #extra = 2;
+    constructor() { super(); this.size = this.size.bind(this); }
+    size(factor = 1) { return (super.size() + this.#extra) * factor; }
+    static made() { return this.#made; }
+  }
+  const box = new Box();
+  await same(() => box.size());
+  await same(box.size, 2);
+  await same(Box.prototype.size.bind(box, 5));
+  await same(Box.made.bind(Box));
+});
+
+test('a method is not taken for the one that its class would make', async () => {
+  const classOf = (value) => class { get() { return value; } };
+  const [First, Second] = [classOf(1), classOf(2)];
+  First.prototype.get = Second.prototype.get;
+  await same(() => new First().get());
+
+  class Routes { list() {} }
+  Routes.prototype.list.path = '/list';
+  await same(() => new Routes().list.path);
+});
+
+test('a method that is named function', async () => {
+  const describe = { function() { return 'code'; }, number() { return 'data'; } };
+  await same(() => [describe.function(), describe.number()]);
+});
+
+test('a new symbol key, hidden property or property of a table is a change', async () => {
+  const key = Symbol('key');
+  const object = { a: 1 };
+  const rows = Array.from({ length: 200 }, (_, id) => ({ id }));
+  await loses(() => { object[key] = 1; }, /changed 'object\[Symbol\(key\)\]'/);
+  await loses(() => { Object.defineProperty(object, 'hidden', { value: 1 }); }, /changed 'object.hidden'/);
+  await loses(() => { rows.total = 1; }, /changed 'rows'/);
+
+  const read = () => [object[key], rows.total];
+  await same(read);
+  object[key] = rows.total = 2;
+  await same(read);
+});
+
+test('a subclass of a typed array keeps its class as an argument and as a result', async () => {
+  class Vector extends Float64Array { sum() { return this.reduce((sum, part) => sum + part); } }
+  await same((vector) => vector.sum(), Vector.of(1, 2));
+  equal((await go(() => Vector.of(1, 2))).sum(), 3);
+  const moved = Vector.of(3, 4);
+  equal(await go((vector) => vector.sum(), go.transfer(moved)), 7);
+  equal(moved.length, 0);
+});
+
+test('reading a date of a Stats is no change', async () => {
+  const stats = fs.statSync(import.meta.filename);
+  await loses(() => { stats.mtime = new Date(0); }, /changed 'stats.mtime'/);
+  await same(() => [stats.mtime, stats.isFile()]);
+});
+
+test('a global that is reached by a computed key or through another name', async () => {
+  const [name, symbol, root] = ['registry', Symbol.for('registry'), globalThis];
+  globalThis[name] = globalThis[symbol] = { size: 1 };
+  await same(() => globalThis[name].size);
+  await same(() => globalThis[Symbol.for('registry')].size);
+  await same(() => root.registry.size);
+  delete globalThis[name];
+  delete globalThis[symbol];
+});
+
+test('a Proxy of a function is refused as a Proxy', () => {
+  const traced = new Proxy(() => 1, {});
+  refused(() => go(() => traced()), /'traced' is a Proxy/);
+});
+
+test('globals that are loaded on first use', async () => {
+  const { subtle, webcrypto } = await import('node:crypto');
+  await same(async () => [(await subtle.digest('SHA-1', new Uint8Array(1))).byteLength, webcrypto.randomUUID().length]);
+  // The task's isolate has never read the global `Headers`.
+  equal((await go(() => new Response('text').headers)).get('content-type'), 'text/plain;charset=UTF-8');
+});
+
+test('a builtin that isoproc lacks fails only when it is called', async () => {
+  const { default: childProcess, execSync } = await import('node:child_process');
+  const run = (command) => (command === undefined ? typeof childProcess.spawn : execSync(command));
+  await same(run);
+  await rejects(go(run, 'true'), { code: 'ERR_UNSUPPORTED_OPERATION' });
+});

@@ -92,3 +92,7 @@ test('bound functions', async () => {
   await same(() => [bound(), bound.name, atLeast(4)]);
   await same(bound);
 });
+
+test('a with statement skips the names that its object marks as unscopable', async () => {
+  await same(Function('keys', 'with ([1, 2]) return () => [keys, length]')('outer'));
+});
