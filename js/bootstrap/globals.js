@@ -1,4 +1,4 @@
-// The globals. Most are loaded when first touched. In the snapshot.
+// Defines the global variables. Most load their module when first touched. In the snapshot.
 
 const { structuredClone } = require('internal/messaging/clone');
 const { BUDGETED, fields } = require('internal/loop/state');
@@ -76,11 +76,12 @@ defineLazily(globalThis, {
 const { wait } = Atomics;
 Object.assign(Atomics, {
   /**
-   * V8 tells nobody that a thread is about to wait, so this hands the P on itself.
+   * V8 does not tell the embedder that a thread is about to block, so this wrapper hands off the thread's P itself.
    * @type {(array: any, index: number, value: any, timeout?: number) => string}
    */
   wait(array, index, value, timeout) {
-    // Converting an object would run a script's code without a P. Sysmon notices such a wait by itself.
+    // Converting an object argument would run a script's code without a P. Such a wait goes undeclared, and sysmon
+    // notices it.
     if (Object(index) === index || Object(value) === value || Object(timeout) === timeout) {
       return wait(array, index, value, timeout);
     }
@@ -96,7 +97,7 @@ Object.assign(Atomics, {
 });
 
 /** @type {Record<string, (source: unknown, ...rest: any[]) => unknown>} */
-const STREAMING = {
+const WASM_STREAMING = {
   compileStreaming: (source, ...rest) => require('web/wasm_streaming').compileStreaming(source, ...rest),
   instantiateStreaming: (source, ...rest) => require('web/wasm_streaming').instantiateStreaming(source, ...rest),
 };
@@ -106,8 +107,11 @@ let WasmModule;
 /** @type {any} */
 let WasmInstance;
 
-/** @type {Record<string, (source: unknown, ...rest: any[]) => unknown>} V8's own compile on threads that no budget covers. */
-const IN_THE_FOREGROUND = {
+/**
+ * Replacements for V8's asynchronous functions, which compile on threads that no budget covers.
+ * @type {Record<string, (source: unknown, ...rest: any[]) => unknown>}
+ */
+const WASM_IN_FOREGROUND = {
   compile: async (source, ...rest) => new WasmModule(source, rest[0]),
   instantiate: async (source, ...rest) => {
     const module = await (source instanceof WasmModule ? source : new WasmModule(source, rest[1]));
@@ -116,11 +120,13 @@ const IN_THE_FOREGROUND = {
   },
 };
 
-/** V8 makes `WebAssembly` anew in each isolate, after the snapshot. */
+/** Patches `WebAssembly` when an isolate starts. V8 makes that global anew in each isolate, after the snapshot. */
 function completeGlobals() {
-  const wasm = Object.assign(Reflect.get(globalThis, 'WebAssembly'), STREAMING);
+  const wasm = Object.assign(Reflect.get(globalThis, 'WebAssembly'), WASM_STREAMING);
   if (fields[BUDGETED] === 0) return;
-  ({ Module: WasmModule, Instance: WasmInstance } = Object.assign(wasm, IN_THE_FOREGROUND));
+  Object.assign(wasm, WASM_IN_FOREGROUND);
+  WasmModule = wasm.Module;
+  WasmInstance = wasm.Instance;
   budget.countModules(WasmModule);
 }
 

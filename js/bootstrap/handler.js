@@ -1,6 +1,6 @@
 // The main script of an isolate that answers requests. In its own snapshot.
 //
-// A module that exports `default { fetch }` needs nothing more. All else that an app may be is loaded on demand.
+// An app that exports `default { fetch }` needs no other builtin. Support for other kinds of app is loaded on demand.
 
 const { CONTEXTS, KeepAlive, WATCHED, fields } = require('internal/loop/state');
 const { abort, dispatch, forget, handlerOf, incomingLength, serve } = require('internal/handler/exchange');
@@ -11,7 +11,7 @@ const current = require('internal/worker/current');
 const binding = internalBinding('handler');
 const modules = internalBinding('modules');
 
-// Reading a lazy global makes it a plain one, which is then done once for all isolates.
+// Reading a lazy global turns it into a plain property. Doing that in the snapshot saves every isolate the work.
 for (const name of ['Headers', 'Request', 'Response']) Reflect.get(globalThis, name);
 
 defineLazily(globalThis, {
@@ -23,10 +23,13 @@ defineLazily(globalThis, {
 
 Object.assign(require('web/request').rules, { needsDuplex: false, incomingLength });
 
-/** What other servers call, and we do not. */
+/** The exported handlers that other platforms call and isoproc does not. */
 const OTHER_HANDLERS = ['scheduled', 'queue', 'email', 'tail', 'tailStream', 'websocket'];
 
-/** @param {Startup} startup */
+/**
+ * Loads the app, and tells the server that the isolate is ready for requests.
+ * @param {Startup} startup
+ */
 async function load(startup) {
   const variables = internalBinding('env');
   const env = Object.fromEntries(variables.names().map((name) => [name, variables.get(name)]));
@@ -55,7 +58,10 @@ async function load(startup) {
   binding.ready(dispatch, abort, forget, warnings);
 }
 
-/** @type {(startup: Startup, app: App) => Promise<any>} Returns what answers the app's requests. */
+/**
+ * Runs the app's entry module, and returns the object whose `fetch` answers requests.
+ * @type {(startup: Startup, app: App) => Promise<any>}
+ */
 async function loadApp(startup, app) {
   const servers = () => require('internal/handler/servers');
   app.onDrained = () => servers().onDrained();
@@ -81,12 +87,12 @@ async function loadApp(startup, app) {
 }
 
 /** @type {(error: unknown, place?: Place) => void} */
-function refuse(error, place) {
+function refuseToStart(error, place) {
   binding.refuseToStart(require('internal/handler/errors').describeLoadFailure(error, place));
 }
 
 module.exports = function main() {
   fields[CONTEXTS] = WATCHED;
-  current.survive = refuse;
-  load(internalBinding('process').startup()).catch(refuse);
+  current.survive = refuseToStart;
+  load(internalBinding('process').startup()).catch(refuseToStart);
 };

@@ -1,4 +1,4 @@
-// The `process` object. Whatever needs a native is loaded when first touched. In the snapshot.
+// Sets up the `process` object. A property that needs a native is loaded when first touched. In the snapshot.
 
 const { EventEmitter } = require('internal/events/emitter');
 const { exit, exitCodeProperty } = require('internal/process/exit');
@@ -34,21 +34,28 @@ defineLazily(
       'versions',
     ],
     'internal/process/methods': [
-      ...[
-        'abort',
-        'chdir',
-        'cpuUsage',
-        'cwd',
-        'getegid',
-        'geteuid',
-        'getgid',
-        'getuid',
-        'hrtime',
-        'kill',
-        'loadEnvFile',
-      ],
-      ...['memoryUsage', 'resourceUsage', 'umask', 'uptime'],
-      ...['binding', 'dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
+      'abort',
+      'chdir',
+      'cpuUsage',
+      'cwd',
+      'getegid',
+      'geteuid',
+      'getgid',
+      'getuid',
+      'hrtime',
+      'kill',
+      'loadEnvFile',
+      'memoryUsage',
+      'resourceUsage',
+      'umask',
+      'uptime',
+      // These throw when called.
+      'binding',
+      'dlopen',
+      'getActiveResourcesInfo',
+      'setUncaughtExceptionCaptureCallback',
+      'setgid',
+      'setuid',
     ],
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],

@@ -1,14 +1,19 @@
 // The first script of every isolate: `require` and `internalBinding` for builtins.
 //
-// It runs at build time, with the other modules of the snapshot. Until `start` is called in a real
-// isolate there are no natives and no other modules, and asking for one fails the build.
+// This script runs at build time, with the other modules of the snapshot. Until `start` is called in a real isolate
+// there are no natives and no other modules, and asking for one fails the build.
 
-/** @typedef {(require: Function, module: object, process: object, internalBinding: Function, exports: object) => void} Wrapper */
+/**
+ * A builtin module's source, compiled as a function.
+ * @typedef {(
+ *   require: Function, module: object, process: object, internalBinding: Function, exports: object,
+ * ) => void} Wrapper
+ */
 
 /**
  * @param {Map<string, Wrapper>} precompiled The modules of the snapshot.
  * @param {object} extras What V8 offers to embedders' JavaScript.
- * @returns {object} What the engine calls: see `Hook` in `src/engine/realm.rs`.
+ * @returns {object} The hooks that the engine calls: see `Hook` in `src/engine/realm.rs`.
  */
 module.exports = function createRealm(precompiled, extras) {
   const { defineProperty, setPrototypeOf } = Object;
@@ -29,6 +34,7 @@ module.exports = function createRealm(precompiled, extras) {
   const bindings = setPrototypeOf({ extras, builtins: { find } }, null);
 
   /**
+   * Returns the builtin module with this id, and runs it on first use. Returns undefined if there is none.
    * @param {string} id
    * @returns {{ exports: any } | undefined}
    */
@@ -36,11 +42,12 @@ module.exports = function createRealm(precompiled, extras) {
     if (id in modules) return modules[id];
     const wrapper = compileBuiltin(id);
     if (wrapper === undefined) return undefined;
-    const module = (modules[id] = { exports: {} });
+    const module = { exports: {} };
+    modules[id] = module;
     try {
       wrapper(require, module, process, internalBinding, module.exports);
     } catch (error) {
-      // The stack may have overflowed, and a later attempt may succeed.
+      // Forget the half-loaded module: the error may be a stack overflow, and then a later attempt may succeed.
       delete modules[id];
       throw error;
     }
@@ -56,22 +63,23 @@ module.exports = function createRealm(precompiled, extras) {
   }
 
   /**
-   * A binding starts empty. Its prototype makes each native on first use, so an isolate pays only for
-   * those that it calls, and modules in the snapshot can hold bindings.
+   * Returns a group of natives. A binding starts empty, and its prototype creates each native on first use. So an
+   * isolate pays only for the natives that it calls, and modules in the snapshot can hold bindings.
    * @param {string} name
    */
   function internalBinding(name) {
     if (name in bindings) return bindings[name];
     moduleLoadList[moduleLoadList.length] = `Internal Binding ${name}`;
     /** @type {ProxyHandler<object>} */
-    const maker = {
+    const createOnFirstUse = {
       get(_, key, binding) {
         const value = typeof key === 'string' ? createNative(name, key) : undefined;
         defineProperty(binding, key, setPrototypeOf({ value }, null));
         return value;
       },
     };
-    return (bindings[name] = setPrototypeOf({}, new Proxy({}, maker)));
+    bindings[name] = setPrototypeOf({}, new Proxy({}, createOnFirstUse));
+    return bindings[name];
   }
 
   precompiled.delete('bootstrap/realm');

@@ -13,25 +13,33 @@ const current = require('internal/worker/current');
 
 const binding = internalBinding('tasks');
 
-/** Loading code is not part of a task's time, but a task with a timeout must not hang in it. In milliseconds. */
+/**
+ * The least timeout for loading a task's code, in milliseconds. Loading does not count as the task's time, but a task
+ * with a timeout must not hang while it loads.
+ */
 const LEAST_LOADING_TIME = 10_000;
 
 /** The bits of `Leftovers` in `src/bindings/tasks/hosting.rs`. */
-const [TIMERS, WAITS] = [1, 2];
+const TIMERS = 1;
+const WAITS = 2;
 
 const serving = new KeepAlive(true);
 
 /** @typedef {LoadedTask & { finish: (slot: number, result: unknown) => void }} Runner */
 
-/** @type {Runner[]} By the pool's number for their code. */
+/** @type {Runner[]} Indexed by the pool's number for a task's code. */
 const runners = [];
 
-/** @type {Map<number, InstanceType<typeof import('internal/tasks/environment').Environment>>} By slot. */
+/**
+ * The captured values of each running task, by the task's slot.
+ * @type {Map<number, InstanceType<typeof import('internal/tasks/environment').Environment>>}
+ */
 const environments = new Map();
 
 /**
- * @param {number} slot Names the task.
- * @param {any} code The error, if the arguments could not be read.
+ * The pool calls this for each task that it gives to this isolate.
+ * @param {number} slot Identifies the task in calls to the binding.
+ * @param {any} code The pool's number for the task's code, or an error if the arguments could not be read.
  * @param {...unknown} args
  */
 function run(slot, code, ...args) {
@@ -52,7 +60,10 @@ function call(slot, runner, args) {
   }
 }
 
-/** @type {(slot: number, runner: Runner, values: any[]) => unknown} The arguments are in the packet, or follow it. */
+/**
+ * Calls a task whose first value is a packet. The task's arguments are in the packet, or follow it.
+ * @type {(slot: number, runner: Runner, values: any[]) => unknown}
+ */
 function callPacked(slot, runner, [packet, ...args]) {
   const environment = new (require('internal/tasks/environment').Environment)(packet);
   environments.set(slot, environment);
@@ -64,22 +75,23 @@ function isGenerator(value) {
   return typeof value?.next === 'function' && isGeneratorObject(value);
 }
 
-let loading = 0;
+let loadsInProgress = 0;
 
-function resume() {
+function resumeServing() {
   hooks.onWait = undefined;
   binding.serve();
 }
 
 /**
- * Other tasks stay in the queue meanwhile, where any isolate can take them. But once the isolate waits for
- * a task or a channel it takes tasks again, since the module that is loading may need one of them.
+ * Loads a task's code, and then runs the task. During the load this isolate takes no tasks, so they stay in the queue
+ * for any other isolate. If the load waits for a task or a channel, the isolate takes tasks again, since the loading
+ * module may need one of the queued tasks.
  * @type {(slot: number, code: number, args: unknown[]) => Promise<void>}
  */
 async function loadAndCall(slot, code, args) {
-  if (loading++ === 0) {
+  if (loadsInProgress++ === 0) {
     binding.pause();
-    hooks.onWait = resume;
+    hooks.onWait = resumeServing;
   }
   binding.restartTimeout(slot, LEAST_LOADING_TIME);
   try {
@@ -87,15 +99,16 @@ async function loadAndCall(slot, code, args) {
   } catch (error) {
     return fail(slot, error);
   } finally {
-    loading--;
-    resume();
+    loadsInProgress--;
+    resumeServing();
   }
   binding.restartTimeout(slot, 0);
   call(slot, runners[code], args);
 }
 
 /**
- * `finish` is named for the task, which is then in the stack of whatever the task waits for, even without an `await`.
+ * Adds `finish`, which awaits an asynchronous task's result. The function is named after the task, so that the task
+ * appears in the async stack of whatever it waits for, even if the task has no `await`.
  * @type {(loaded: LoadedTask) => Runner}
  */
 function createRunner(loaded) {
@@ -128,7 +141,7 @@ function succeed(slot, runner, value) {
 /** @type {(slot: number, error: any) => void} */
 function fail(slot, error) {
   const description = require('internal/worker/errors').describe(error);
-  // An error of one of the caller's own classes gets that class back.
+  // If the error's class was captured from the caller, `home` lets the caller restore that class.
   const home = description.base && environments.get(slot)?.homes().get(Object.getPrototypeOf(error));
   closeEnvironment(slot);
   const stack = description.properties?.find(([key]) => key === 'stack')?.[1].value;
@@ -138,7 +151,7 @@ function fail(slot, error) {
 }
 
 /**
- * Everything that a task sends its caller leaves here.
+ * Sends an outcome to a task's caller. Every result, error, yielded value and warning goes through this function.
  * @type {(slot: number, kind: number, value: unknown) => void}
  */
 function send(slot, kind, value) {
@@ -154,14 +167,17 @@ function packResult(slot, value) {
   return require('internal/tasks/packed_result').PackedResult.of(value, environments.get(slot)?.homes() ?? new Map());
 }
 
-/** @param {number} slot Returns an error if the task has changed a value that it captured. */
+/**
+ * Drops a task's captured values. Returns an error if the task has changed one.
+ * @param {number} slot
+ */
 function closeEnvironment(slot) {
   const environment = environments.get(slot);
   environments.delete(slot);
   return environment?.close();
 }
 
-/** What would be lost if the isolate were stopped, besides its tasks. */
+/** Returns bits for the work, other than tasks, that would be lost if the isolate were stopped. */
 function leftovers() {
   return (hasOwnWork() ? TIMERS : 0) | (isWaiting() ? WAITS : 0);
 }
@@ -172,7 +188,7 @@ module.exports = function main() {
   current.isTaskHost = true;
   if (requires.length + imports.length > 0) current.preloads = { requires, imports };
   Object.assign(require('node/worker_threads'), { isMainThread: false, threadId });
-  // An error that belongs to no task is the program's, as a goroutine's panic is.
+  // An error that belongs to no task is raised in the program as a whole, like a goroutine's panic.
   process.on('uncaughtException', (/** @type {unknown} */ error) => {
     binding.raise(require('internal/worker/errors').describe(error));
   });

@@ -1,4 +1,4 @@
-// The main script of a worker. Its first message says what to run. In the snapshot.
+// The main script of a worker. The first message on the worker's port says what to run. In the snapshot.
 
 const { adoptPort, receiveMessageOnPort } = require('internal/messaging/port');
 const { afterPreloads, runFile } = require('internal/modules/entry');

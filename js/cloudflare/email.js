@@ -1,4 +1,4 @@
-// `cloudflare:email`. No mail is sent, but a Worker that imports this can load.
+// `cloudflare:email`: a stand-in, so that a Worker that imports the module can load. No mail is sent.
 
 const { refuse } = require('internal/errors/unsupported');
 

@@ -1,9 +1,12 @@
-// `cloudflare:node`: a Worker's `fetch`, made of a `node:http` server.
+// `cloudflare:node`: turns a `node:http` server into a Worker's `fetch` handler.
 
 const { coded, unsupported } = require('internal/errors/codes');
 const current = require('internal/worker/current');
 
-/** @type {(target: any, request: unknown) => Promise<object>} `target` is a port, or an object with one. */
+/**
+ * `target` is a port, or an object with one.
+ * @type {(target: any, request: unknown) => Promise<object>}
+ */
 async function handleAsNodeRequest(target, request) {
   const port = typeof target === 'number' ? target : target?.port;
   const server = nodeServers().serverAt(port);

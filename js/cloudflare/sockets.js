@@ -66,7 +66,7 @@ class Socket {
   }
 
   /**
-   * Closes this socket, and returns one that speaks TLS on the same connection.
+   * Closes this socket, and returns a new socket that speaks TLS on the same connection.
    * @param {unknown} [options]
    */
   startTls(options = undefined) {
@@ -87,18 +87,26 @@ class Socket {
 }
 defineInterface(Socket);
 
-/** @param {InstanceType<typeof WebConnection>} connection Code for Workers counts on this, and often closes nothing. */
+/**
+ * Closes the connection when the current request ends. Code for Workers relies on that, and often closes nothing
+ * itself.
+ * @param {InstanceType<typeof WebConnection>} connection
+ */
 function closeWithRequest(connection) {
   const exchange = current.app && require('internal/handler/exchange').currentExchange();
   if (exchange === undefined) return;
   const close = () => void connection.close().catch(() => {});
-  const cleanups = (exchange.cleanups ??= new Set());
+  exchange.cleanups ??= new Set();
+  const { cleanups } = exchange;
   const forget = () => cleanups.delete(close);
   cleanups.add(close);
   connection.closed.then(forget, forget);
 }
 
-/** @type {(plain: object | undefined, host: string) => any} As in Workers, the certificate is always checked. */
+/**
+ * As in Workers, the certificate is always checked.
+ * @type {(plain: object | undefined, host: string) => any}
+ */
 function tlsSocket(plain, host) {
   const { TLSSocket } = require('internal/tls/socket');
   const servername = isIP(host) ? undefined : host;
@@ -118,7 +126,10 @@ function readAddress(address) {
   return { host: readHost(address.hostname, 'address.hostname'), port: checkPort(address.port) };
 }
 
-/** @type {(text: string, name: string) => string} An IPv6 address may be in brackets. */
+/**
+ * An IPv6 address may be in brackets.
+ * @type {(text: string, name: string) => string}
+ */
 function readHost(text, name) {
   validateString(text, name);
   const bare = text.replace(/^\[(.*)\]$/, '$1');

@@ -1,4 +1,4 @@
-// Workers' own kinds of TransformStream, which are globals.
+// `IdentityTransformStream` and `FixedLengthStream`, two globals of Cloudflare Workers.
 
 const { coded, invalidArgType } = require('internal/errors/codes');
 const { streamFacts } = require('internal/fetch/stream_facts');
@@ -18,7 +18,9 @@ class IdentityTransformStream extends TransformStream {
   }
 }
 
-/** As the body of a request or a response, its readable side has a `content-length`. */
+/**
+ * Passes on an exact number of bytes. A request or response with the readable side as its body has a `content-length`.
+ */
 class FixedLengthStream extends TransformStream {
   /** @param {number | bigint} expected @param {object} [strategy] */
   constructor(expected, strategy = undefined) {

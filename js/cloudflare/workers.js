@@ -1,10 +1,10 @@
-// `cloudflare:workers`.
+// `cloudflare:workers`: `WorkerEntrypoint`, `env` and `waitUntil`, and stand-ins for the module's other exports.
 
 const { coded, unsupported } = require('internal/errors/codes');
 const { refuse } = require('internal/errors/unsupported');
 const current = require('internal/worker/current');
 
-/** An entry's default export may extend it. It is made anew for each request. */
+/** The base class for an entry's default export. Each request gets a new instance. */
 class WorkerEntrypoint {
   /** @param {object} ctx @param {object} env */
   constructor(ctx, env) {
@@ -13,7 +13,9 @@ class WorkerEntrypoint {
   }
 }
 
-/** Libraries extend it to mark what may cross to another Worker. Used locally, it is a plain class. */
+/**
+ * Libraries extend `RpcTarget` to mark objects that may cross to another Worker. Within one Worker it is a plain class.
+ */
 const RpcTarget = Object.defineProperty(function () {}, 'name', { value: 'RpcTarget' });
 
 /** @param {unknown} promise */
@@ -23,7 +25,10 @@ function waitUntil(promise) {
   exchange.waitUntil(promise);
 }
 
-/** @type {(name: string) => object} An object that exists so that it can be imported. */
+/**
+ * Makes a stand-in that can be imported, and that throws when a member is read.
+ * @type {(name: string) => object}
+ */
 function unsupportedObject(name) {
   return new Proxy(
     {},

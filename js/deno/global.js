@@ -10,21 +10,21 @@ const UNSUPPORTED = `Command connect connectTls cron createHttpClient listen lis
   mkdirSync open openKv openSync readDir readDirSync remove removeSync resolveDns stat statSync upgradeWebSocket
   writeFile writeFileSync writeTextFile writeTextFileSync`;
 
-/** They are the variables of `process.env`. */
+/** `Deno.env`, which has the same variables as `process.env`. */
 const env = {
   /** @param {string} name */
-  get: (name) => variables.get(checked(name)),
+  get: (name) => variables.get(checkedName(name)),
   /** @param {string} name */
-  has: (name) => variables.get(checked(name)) !== undefined,
+  has: (name) => variables.get(checkedName(name)) !== undefined,
   /** @type {(name: string, value: unknown) => void} */
-  set: (name, value) => variables.set(checked(name), `${value}`),
+  set: (name, value) => variables.set(checkedName(name), `${value}`),
   /** @param {string} name */
-  delete: (name) => variables.set(checked(name), undefined),
+  delete: (name) => variables.set(checkedName(name), undefined),
   toObject: () => ({ ...process.env }),
 };
 
 /** @param {string} name */
-function checked(name) {
+function checkedName(name) {
   validateString(name, 'key');
   return name;
 }
@@ -36,7 +36,7 @@ const members = {
   env,
   args: [],
   noColor: true,
-  // Libraries read these without asking, once they have seen the global.
+  // Libraries that have seen the `Deno` global read `version` and `build` without checking that they exist.
   version: { deno: '2.0.0-isoproc', v8: process.versions.v8, typescript: '0.0.0' },
   build: { os: 'linux', arch: process.arch === 'x64' ? 'x86_64' : 'aarch64', vendor: 'unknown' },
   cwd: () => process.cwd(),
@@ -55,7 +55,7 @@ const members = {
 
 const globals = {
   Deno: refuse(members, 'Deno', UNSUPPORTED.split(/\s+/)),
-  // Supabase's name for it.
+  // Supabase's global for `waitUntil`.
   EdgeRuntime: { waitUntil: (/** @type {unknown} */ promise) => require('cloudflare/workers').waitUntil(promise) },
 };
 

@@ -7,7 +7,10 @@ const current = require('internal/worker/current');
 
 const app = /** @type {App} */ (current.app);
 
-/** @type {(first: any, second?: any) => object} Takes a handler, options with a handler, or both. */
+/**
+ * Takes a handler, options with a handler, or both.
+ * @type {(first: any, second?: any) => object}
+ */
 function serve(first, second = undefined) {
   const options = (typeof first === 'function' ? second : first) ?? {};
   const handler = typeof first === 'function' ? first : (second ?? options.handler);
@@ -36,7 +39,7 @@ function serve(first, second = undefined) {
 
   return {
     addr,
-    // An entry that awaits this has done all that it will.
+    // An entry that awaits `finished` has done its setup, so loading stops waiting for the entry's top level.
     get finished() {
       app.stopAwaitingEntry?.();
       return finished.promise;

@@ -12,19 +12,17 @@ function synchronous(name) {
 
 /** @type {(name: string) => (...args: unknown[]) => Promise<unknown>} */
 function asynchronous(name) {
-  return async (...args) =>
-    parse(
-      await new SavedPromise((resolve, reject) => {
-        binding.start(name, stringify(args), (error, json) => (error === null ? resolve(json) : reject(error)));
-      }),
-    );
+  return async (...args) => {
+    const result = await new SavedPromise((resolve, reject) => {
+      binding.start(name, stringify(args), (error, json) => (error === null ? resolve(json) : reject(error)));
+    });
+    return parse(result);
+  };
 }
 
 module.exports = Object.fromEntries(
-  binding
-    .list()
-    .map(([name, isAsync]) => [
-      name,
-      Object.defineProperty((isAsync ? asynchronous : synchronous)(name), 'name', { value: name }),
-    ]),
+  binding.list().map(([name, isAsync]) => {
+    const fn = isAsync ? asynchronous(name) : synchronous(name);
+    return [name, Object.defineProperty(fn, 'name', { value: name })];
+  }),
 );

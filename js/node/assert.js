@@ -1,4 +1,4 @@
-// node:assert. Whatever only a failure needs, `inspect` above all, is loaded by the first failure.
+// node:assert. Code that only a failure needs, above all `inspect`, is loaded by the first failure.
 
 const { AssertionError } = require('internal/assert/error');
 const { failure } = require('internal/assert/failure');
@@ -10,7 +10,7 @@ const { missingArguments } = require('internal/webidl/common');
 /** @typedef {{ diff?: string, skipPrototype?: boolean }} Settings */
 /** @typedef {(actual: any, expected: any, settings?: Settings) => boolean} Test */
 
-/** @type {WeakMap<object, Settings>} Of each `Assert`. */
+/** @type {WeakMap<object, Settings>} The settings of each `Assert` instance. */
 const settingsOf = new WeakMap();
 
 /** @type {(mode: 'loose' | 'strict' | 'partial') => Test} */
@@ -68,7 +68,10 @@ function comparison(name, holds, operator = name) {
   return Object.defineProperty(compare, 'name', { value: name });
 }
 
-/** @type {(text: unknown, pattern: RegExp) => boolean | undefined} Anything but a string fails either way. */
+/**
+ * Whether the text matches. Undefined for anything but a string, which fails both `match` and `doesNotMatch`.
+ * @type {(text: unknown, pattern: RegExp) => boolean | undefined}
+ */
 function matches(text, pattern) {
   if (!isRegExp(pattern)) throw invalidArgType('regexp', 'an instance of RegExp', pattern);
   return typeof text === 'string' ? pattern.exec(text) !== null : undefined;
@@ -96,7 +99,7 @@ function falsy(args, stackStartFn) {
   if (args.length === 0) {
     fallback = 'No value argument passed to `assert.ok()`';
   } else if (message[0] == null) {
-    // Above the script's frame are this function and `stackStartFn`.
+    // The script's frame is at depth 2, below this function and `stackStartFn`.
     const source = require('internal/assert/source').callAt(internalBinding('util').frameSource(2));
     fallback = source && `The expression evaluated to a falsy value:\n\n  ${source}\n`;
   }
@@ -123,7 +126,7 @@ function ifError(value) {
     operator: 'ifError',
     stackStartFn: ifError,
   });
-  // Where the error came from says more than where it was noticed.
+  // Append the original error's frames, which say more than the place where `ifError` was called.
   const frames = typeof value.stack === 'string' ? value.stack.match(/\n {4}at .*/g) : null;
   error.stack += (frames ?? []).filter((/** @type {string} */ frame) => !error.stack?.includes(frame)).join('');
   throw error;

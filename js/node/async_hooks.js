@@ -50,7 +50,7 @@ class AsyncLocalStorage {
     try {
       return Reflect.apply(fn, null, args);
     } finally {
-      // Only this storage goes back: what `fn` entered in another one stays.
+      // Restore only this storage: a store that `fn` has entered in another storage stays.
       this.enterWith(outer);
     }
   }
@@ -131,7 +131,7 @@ class AsyncResource {
     return Object.defineProperty(bound, 'length', { value: fn.length });
   }
 
-  /** There are no hooks to tell. */
+  /** Does nothing, since isoproc has no async hooks to notify. */
   emitDestroy() {
     return this;
   }
@@ -145,7 +145,7 @@ class AsyncResource {
   }
 }
 
-/** Only an `AsyncResource` has an id. Anywhere else this is 0, which Node uses for "no resource". */
+/** The id of the running `AsyncResource`. Outside one the id is 0, which Node uses for "no resource". */
 function executionAsyncId() {
   return running?.asyncId() ?? 0;
 }

@@ -1,4 +1,4 @@
-// node:buffer.
+// node:buffer: `Buffer` from `internal/buffer/`, and the module's own functions and constants.
 
 const { MAX_LENGTH, fromString } = require('internal/buffer/allocate');
 const { atob, btoa } = require('internal/buffer/base64');
@@ -18,7 +18,8 @@ let inspectMaxBytes = 50;
 function transcode(source, fromEncoding, toEncoding) {
   validateBytes(source, 'source');
   if (source.length === 0) return Buffer.alloc(0);
-  const [from, to] = [fromEncoding, toEncoding].map(getCharacterEncoding);
+  const from = getCharacterEncoding(fromEncoding);
+  const to = getCharacterEncoding(toEncoding);
   let text = binding.decode(source, from === Encoding.ascii ? Encoding.latin1 : from, 0, source.length);
   const isMalformed =
     from === Encoding.utf8
@@ -38,7 +39,10 @@ function getCharacterEncoding(name) {
   return encoding;
 }
 
-/** @type {(code: string, errno: number) => Error} Node passes on ICU's codes. */
+/**
+ * Makes an error with one of ICU's codes, as Node does.
+ * @type {(code: string, errno: number) => Error}
+ */
 function transcodeError(code, errno) {
   return Object.assign(new Error(`Unable to transcode Buffer [${code}]`), { code, errno });
 }

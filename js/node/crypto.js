@@ -9,7 +9,8 @@ const binding = internalBinding('crypto');
 
 /** @type {(buf1: unknown, buf2: unknown) => boolean} */
 function timingSafeEqual(buf1, buf2) {
-  const [left, right] = [toView(buf1, 'buf1'), toView(buf2, 'buf2')];
+  const left = toView(buf1, 'buf1');
+  const right = toView(buf2, 'buf2');
   if (left.byteLength !== right.byteLength) {
     throw coded(RangeError, 'ERR_CRYPTO_TIMING_SAFE_EQUAL_LENGTH', 'Input buffers must have the same byte length');
   }
@@ -97,7 +98,7 @@ defineLazily(
   true,
 );
 
-// Deprecated, but older packages still call it.
+// `pseudoRandomBytes` is deprecated, but older packages still call it.
 Object.defineProperty(crypto, 'pseudoRandomBytes', {
   get: () => require('internal/crypto/random').randomBytes,
   configurable: true,

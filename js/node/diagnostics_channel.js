@@ -1,4 +1,4 @@
-// node:diagnostics_channel.
+// node:diagnostics_channel, on the classes in `internal/diagnostics/`.
 
 const { Channel, channel, hasSubscribers } = require('internal/diagnostics/channel');
 const { BoundedChannel, TracingChannel } = require('internal/diagnostics/tracing');

@@ -6,7 +6,10 @@ const promises = require('node/dns/promises');
 
 /** @type {(hostname: string, options: any, callback?: any) => void} */
 function lookup(hostname, options, callback) {
-  if (typeof options === 'function') [options, callback] = [undefined, options];
+  if (typeof options === 'function') {
+    callback = options;
+    options = undefined;
+  }
   validateFunction(callback, 'callback');
   lookUp(hostname, options, (/** @type {Error | null} */ error, /** @type {any} */ result) => {
     if (error) callback(error);

@@ -1,4 +1,4 @@
-// node:fs. Packages patch this object, so its streams call through it. Nothing is loaded until it is used.
+// node:fs. Packages patch this object, so file streams call through it. Each operation is loaded on first use.
 
 const { toSeconds } = require('internal/fs/arguments');
 const { constants } = require('internal/fs/constants');
@@ -28,7 +28,7 @@ const fs = {
   watchFile: lazyFunction('internal/fs/watch_file', 'watchFile'),
   unwatchFile: lazyFunction('internal/fs/watch_file', 'unwatchFile'),
   mkdtempDisposableSync: lazyFunction('internal/fs/tree', 'mkdtempDisposableSync'),
-  // Only macOS has these. Packages ask whether they are defined.
+  // Only macOS has `lchmod`. Packages check whether it is defined.
   lchmod: undefined,
   lchmodSync: undefined,
   _toUnixTimestamp: toSeconds,
@@ -50,7 +50,8 @@ for (const [name, operation] of Object.entries(operations)) {
 fs.realpath.native = callbackForm('native', pathOperations.realpath);
 fs.realpathSync.native = syncForm('native', pathOperations.realpath);
 
-// These answer with a count and the buffer. Each form passes the two on in its own way.
+// These operations give a count and the buffer. The sync form returns the count, the callback gets both as arguments,
+// and the promise resolves to an object with both.
 for (const name of ['read', 'readv', 'write', 'writev']) {
   const transfer = fs[`${name}Sync`];
   fs[`${name}Sync`] = (/** @type {unknown[]} */ ...args) => {

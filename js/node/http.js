@@ -35,7 +35,10 @@ module.exports = {
   /** @type {(url: unknown, options?: unknown, callback?: Function) => unknown} */
   get: (url, options, callback) => new ClientRequest(url, options, callback).end(),
 
-  /** @param {number} max No idle parser is ever kept, which is within any limit. */
+  /**
+   * Only validates its argument: isoproc keeps no idle parsers, which is within any limit.
+   * @param {number} max
+   */
   setMaxIdleHTTPParsers(max) {
     validateInteger(max, 'max', 1);
   },

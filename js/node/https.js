@@ -6,7 +6,10 @@ const { inherit, isInstance } = require('internal/language/inherit');
 const { normalizeArguments } = require('internal/net/ip');
 const { refuse } = require('internal/errors/unsupported');
 
-/** A socket is reused only by a request that would have made, and accepted, the same connection. */
+/**
+ * The options that go into a socket's name in the pool, so that a socket is reused only by a request that would have
+ * made, and accepted, the same connection.
+ */
 const TLS_OPTIONS =
   `ca cert key servername rejectUnauthorized checkServerIdentity secureContext minVersion maxVersion secureProtocol
 ALPNProtocols ciphers crl pfx secureOptions sigalgs ecdhCurve`.split(/\s/);
@@ -33,7 +36,9 @@ const members = {
 
   /** @param {Record<string, any>} [options] */
   getName(options = {}) {
-    return `${HttpAgent.prototype.getName.call(this, options)}:${JSON.stringify(TLS_OPTIONS.map((name) => nameOf(options[name])))}`;
+    const httpName = HttpAgent.prototype.getName.call(this, options);
+    const tlsName = JSON.stringify(TLS_OPTIONS.map((name) => nameOf(options[name])));
+    return `${httpName}:${tlsName}`;
   },
 };
 inherit(Agent, HttpAgent, members);

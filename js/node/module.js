@@ -1,4 +1,4 @@
-// `node:module`.
+// `node:module`: the CommonJS `Module` class, with `createRequire` and the other static members.
 
 const { invalidArgValue } = require('internal/errors/codes');
 const { isBuiltin } = require('internal/modules/builtins');
@@ -28,7 +28,8 @@ module.exports = Object.assign(Module, {
   constants: { compileCacheStatus: { FAILED: 0, ENABLED: 1, ALREADY_ENABLED: 2, DISABLED: 3 } },
   createRequire,
   isBuiltin,
-  // Programs call this unconditionally as they start, and are meant to go on if it fails.
+  // Programs call `enableCompileCache` unconditionally as they start, and expect a status, not an exception, if it
+  // fails.
   enableCompileCache: () => ({ status: 0, message: 'isoproc keeps no compile cache on disk' }),
   getCompileCacheDir: () => undefined,
   findSourceMap: (/** @type {unknown} */ path) => require('internal/errors/source_maps').findSourceMap(path),

@@ -1,4 +1,4 @@
-// node:os.
+// node:os: facts about the machine and the user, and process priorities.
 
 const { validateInteger } = require('internal/errors/validators');
 
@@ -7,12 +7,12 @@ const binding = internalBinding('os');
 /** The kernel reports times in hundredths of a second, whatever its own tick. */
 const MILLISECONDS_PER_TICK = 10;
 
-const constants = table({
+const constants = withoutPrototype({
   UV_UDP_REUSEADDR: 4,
-  dlopen: table({ RTLD_LAZY: 1, RTLD_NOW: 2, RTLD_GLOBAL: 256, RTLD_LOCAL: 0, RTLD_DEEPBIND: 8 }),
-  errno: table(Object.fromEntries(binding.errnoConstants())),
-  signals: Object.freeze(table(Object.fromEntries(binding.signalConstants()))),
-  priority: table({
+  dlopen: withoutPrototype({ RTLD_LAZY: 1, RTLD_NOW: 2, RTLD_GLOBAL: 256, RTLD_LOCAL: 0, RTLD_DEEPBIND: 8 }),
+  errno: withoutPrototype(Object.fromEntries(binding.errnoConstants())),
+  signals: Object.freeze(withoutPrototype(Object.fromEntries(binding.signalConstants()))),
+  priority: withoutPrototype({
     PRIORITY_LOW: 19,
     PRIORITY_BELOW_NORMAL: 10,
     PRIORITY_NORMAL: 0,
@@ -22,8 +22,8 @@ const constants = table({
   }),
 });
 
-/** The functions that, as in Node, also convert to what they return. */
-const facts = {
+/** As in Node, each of these functions also converts to its result, so that `${os.hostname}` works. */
+const convertibleFunctions = {
   arch: () => process.arch,
   /** The number of Ps, which is how many isolates can run at once. */
   availableParallelism: () => internalBinding('scheduler').maxProcs(undefined),
@@ -40,7 +40,7 @@ const facts = {
   uptime: () => Number.parseFloat(binding.report('uptime')),
   version: () => binding.uname()[3],
 };
-for (const fact of Object.values(facts)) Object.assign(fact, { [Symbol.toPrimitive]: () => fact() });
+for (const fact of Object.values(convertibleFunctions)) Object.assign(fact, { [Symbol.toPrimitive]: () => fact() });
 
 /** @param {string} field */
 function memory(field) {
@@ -81,7 +81,7 @@ function userInfo(options) {
     if (encoding === 'buffer') return require('internal/buffer/index').asBuffer(bytes);
     return internalBinding('buffer').decode(bytes, findEncoding(encoding) ?? Encoding.utf8, 0, bytes.length);
   });
-  return table({ uid, gid, username, homedir, shell });
+  return withoutPrototype({ uid, gid, username, homedir, shell });
 }
 
 function getPriority(pid = 0) {
@@ -91,7 +91,10 @@ function getPriority(pid = 0) {
 
 /** @type {(pid: number, priority?: number) => void} */
 function setPriority(pid, priority) {
-  if (priority === undefined) [pid, priority] = [0, pid];
+  if (priority === undefined) {
+    priority = pid;
+    pid = 0;
+  }
   validateInteger(pid, 'pid', -(2 ** 31), 2 ** 31 - 1);
   validateInteger(priority, 'priority', -20, 19);
   systemCall(() => binding.setPriority(pid, priority));
@@ -111,12 +114,12 @@ function systemCall(call) {
 }
 
 /** @type {<T extends object>(entries: T) => T} */
-function table(entries) {
+function withoutPrototype(entries) {
   return Object.setPrototypeOf(entries, null);
 }
 
 const os = {
-  ...facts,
+  ...convertibleFunctions,
   cpus,
   getPriority,
   loadavg,

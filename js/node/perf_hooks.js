@@ -1,4 +1,4 @@
-// node:perf_hooks.
+// node:perf_hooks: the `performance` global, its entry classes, and histograms.
 
 const { defineLazily } = require('internal/language/lazy');
 const { refuse } = require('internal/errors/unsupported');

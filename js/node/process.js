@@ -1,3 +1,3 @@
-// `node:process`.
+// `node:process` is the global `process`, which `bootstrap/process` sets up.
 
 module.exports = process;

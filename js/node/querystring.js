@@ -1,10 +1,18 @@
-// node:querystring. `parse` and `stringify` look `unescape` and `escape` up on the module, where a script may replace them.
+// node:querystring. `parse` and `stringify` look up `unescape` and `escape` on the module, where a script may replace
+// them.
 
 const { coded } = require('internal/errors/codes');
 
 /** @typedef {(text: string) => string} Codec */
 
-/** @type {(query: unknown, separator?: unknown, equals?: unknown, options?: { maxKeys?: number, decodeURIComponent?: Codec }) => Record<string, any>} */
+/**
+ * @type {(
+ *   query: unknown,
+ *   separator?: unknown,
+ *   equals?: unknown,
+ *   options?: { maxKeys?: number, decodeURIComponent?: Codec },
+ * ) => Record<string, any>}
+ */
 function parse(query, separator, equals, options) {
   const result = Object.create(null);
   if (typeof query !== 'string') return result;
@@ -34,7 +42,10 @@ function decodeField(text) {
   return /%[\da-f]{2}/i.test(text) ? unescape(text) : text;
 }
 
-/** @type {(decode: Codec, text: string, decodeSpaces?: boolean) => string} Malformed escapes are kept, not thrown. */
+/**
+ * Calls `decode`. If that throws, the text is decoded leniently, with malformed escapes kept as they are.
+ * @type {(decode: Codec, text: string, decodeSpaces?: boolean) => string}
+ */
 function decodeWith(decode, text, decodeSpaces) {
   try {
     return decode(text);

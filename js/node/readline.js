@@ -1,4 +1,4 @@
-// node:readline.
+// node:readline: the callback form of the line editor in `internal/readline/`.
 
 const { clearLine, clearScreenDown, cursorTo, moveCursor } = require('internal/readline/cursor');
 const { InterfaceBase, ask, askForPromise } = require('internal/readline/interface');
@@ -13,7 +13,10 @@ Object.setPrototypeOf(Interface.prototype, InterfaceBase.prototype);
 
 /** @type {(this: object, query: string, options?: any, callback?: any) => void} */
 function question(query, options, callback) {
-  if (typeof options === 'function') [options, callback] = [undefined, options];
+  if (typeof options === 'function') {
+    callback = options;
+    options = undefined;
+  }
   if (typeof callback === 'function') ask(this, query, { answer: callback, fail() {}, signal: options?.signal });
 }
 Object.assign(question, {

@@ -1,4 +1,4 @@
-// node:stream, on the classes of readable-stream. What joins streams together is loaded when first called.
+// node:stream, on the classes of readable-stream. `pipeline`, `compose` and the operators are loaded when first called.
 
 const { Buffer } = require('node/buffer');
 const { addAbortSignal } = require('vendor/readable-stream/lib/internal/streams/add-abort-signal');
@@ -75,7 +75,7 @@ function addOperator(name, operate) {
   Object.defineProperty(Readable.prototype, name, { value, writable: true, configurable: true });
 }
 
-// The `destroy` of a Readable would leave the callbacks of buffered writes uncalled.
+// A Duplex inherits Readable's `destroy`, which would leave the callbacks of buffered writes uncalled.
 Duplex.prototype.destroy = Writable.prototype.destroy;
 
 /** @this {any} */

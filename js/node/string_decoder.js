@@ -36,7 +36,7 @@ const members = {
     let bytes = chunk instanceof Uint8Array ? chunk : new Uint8Array(chunk.buffer, chunk.byteOffset, chunk.byteLength);
     if (own.held.length > 0) bytes = Buffer.concat([own.held, bytes]);
     const end = bytes.length - unfinishedLength(bytes, own.encoding);
-    // A copy, since the caller may fill its buffer again.
+    // Hold a copy of the unfinished character, since the caller may reuse its buffer.
     own.held = end === bytes.length ? NOTHING : new Uint8Array(bytes.subarray(end));
     return binding.decode(bytes, own.encoding, 0, end);
   },
@@ -79,7 +79,10 @@ function stateOf(decoder) {
   return decoder[state];
 }
 
-/** @type {(bytes: Uint8Array, encoding: number) => number} How many bytes at the end must wait for more. */
+/**
+ * How many bytes at the end must wait for more.
+ * @type {(bytes: Uint8Array, encoding: number) => number}
+ */
 function unfinishedLength(bytes, encoding) {
   const { length } = bytes;
   switch (encoding) {

@@ -1,4 +1,4 @@
-// node:timers.
+// node:timers: the timer functions, which are also globals.
 
 const {
   clearImmediate,

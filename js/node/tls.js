@@ -7,7 +7,7 @@ const { SecureContext, defaults } = require('internal/tls/context');
 const { TLSSocket } = require('internal/tls/socket');
 const { refuse } = require('internal/errors/unsupported');
 
-/** @param {...any} args Those of `net.connect`, and options may follow a port, host or path. */
+/** @param {...any} args The arguments of `net.connect`. Options may also follow a port, host or path. */
 function connect(...args) {
   const [target, callback] = normalizeArguments(args);
   const extra = args.slice(1, 3).find((value) => typeof value === 'object' && value !== null);
@@ -36,9 +36,10 @@ module.exports = {
   CLIENT_RENEG_LIMIT: 0,
   CLIENT_RENEG_WINDOW: 0,
 
-  /** None are bundled, so these are the system's. */
+  /** The system's root certificates, since isoproc bundles none. */
   get rootCertificates() {
-    return (rootCertificates ??= Object.freeze(internalBinding('tls').defaultAuthorities().map(toPem)));
+    rootCertificates ??= Object.freeze(internalBinding('tls').defaultAuthorities().map(toPem));
+    return rootCertificates;
   },
 
   get DEFAULT_MIN_VERSION() {

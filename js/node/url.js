@@ -1,4 +1,4 @@
-// node:url.
+// node:url: the standard URL classes, the legacy `url.parse` API, and conversions between file URLs and paths.
 
 const { invalidArgType } = require('internal/errors/codes');
 const { encodedPathOf, fileURLToPath, pathToFileURL } = require('internal/url/file');
@@ -22,7 +22,12 @@ function domainToUnicode(domain) {
   return binding.domainToUnicode(`${domain}`);
 }
 
-/** @type {(url: unknown, options?: { auth?: boolean, fragment?: boolean, search?: boolean, unicode?: boolean }) => string} */
+/**
+ * @type {(
+ *   url: unknown,
+ *   options?: { auth?: boolean, fragment?: boolean, search?: boolean, unicode?: boolean },
+ * ) => string}
+ */
 function format(url, options) {
   if (typeof url === 'string') return parse(url).format();
   if (typeof url !== 'object' || url === null) throw invalidArgType('urlObject', 'one of type object or string', url);
@@ -69,12 +74,15 @@ function resolveObject(base, relative) {
   return base ? parse(base, false, true).resolveObject(relative) : relative;
 }
 
-/** @type {(url: any, options?: { windows?: boolean }) => Uint8Array} For a path that is not UTF-8. */
+/**
+ * Like `fileURLToPath`, for a path that is not UTF-8.
+ * @type {(url: any, options?: { windows?: boolean }) => Uint8Array}
+ */
 function fileURLToPathBuffer(url, options) {
   return require('node/querystring').unescapeBuffer(encodedPathOf(url, options));
 }
 
-/** A getter would load the large library behind it for every `import` of this module. */
+/** A proxy that loads the large polyfill on first use. A getter would load it for every `import` of this module. */
 const URLPattern = new Proxy(function () {}, {
   construct: (_, args, Class) => Reflect.construct(require('web/url_pattern').URLPattern, args, Class),
   get: (_, key) => require('web/url_pattern').URLPattern[key],

@@ -26,7 +26,9 @@ const util = {
   _extend: deprecate(extend, 'The `util._extend` API is deprecated. Please use Object.assign() instead.', 'DEP0060'),
 };
 
-/** Functions rather than getters, which `import` would call at once. */
+/**
+ * Exports that load their module when called. They are functions and not getters, because `import` calls every getter.
+ */
 const forwarded = {
   'internal/process/dotenv': ['parseEnv'],
   'internal/inspect/index': ['formatWithOptions', 'inspect', 'stripVTControlCharacters'],
@@ -86,20 +88,25 @@ function format(...values) {
   );
 }
 
-/** @type {(signal: any, resource: unknown) => Promise<unknown>} Stays pending if `resource` is collected first. */
+/**
+ * Stays pending if `resource` is collected first.
+ * @type {(signal: any, resource: unknown) => Promise<unknown>}
+ */
 async function aborted(signal, resource) {
   validateAbortSignal(signal ?? null, 'signal');
   if (Object(resource) !== resource) throw invalidArgType('resource', 'of type object', resource);
   if (signal.aborted) return undefined;
   const { promise, resolve } = Promise.withResolvers();
-  (abandoned ??= new FinalizationRegistry((listener) => listener[Symbol.dispose]())).register(
-    /** @type {object} */ (resource),
-    require('internal/events/abort').addAbortListener(signal, resolve),
-  );
+  abandoned ??= new FinalizationRegistry((listener) => listener[Symbol.dispose]());
+  const listener = require('internal/events/abort').addAbortListener(signal, resolve);
+  abandoned.register(/** @type {object} */ (resource), listener);
   return promise;
 }
 
-/** @type {FinalizationRegistry<Disposable> | undefined} */
+/**
+ * Removes the listener of `aborted` when its resource is collected.
+ * @type {FinalizationRegistry<Disposable> | undefined}
+ */
 let abandoned;
 
 /** @param {unknown} promise */

@@ -1,4 +1,4 @@
-// node:v8.
+// node:v8: `serialize`, `deserialize` and heap statistics. The other exports throw.
 
 const { invalidArgType } = require('internal/errors/codes');
 const { refuse } = require('internal/errors/unsupported');
@@ -7,7 +7,7 @@ const { Buffer } = require('node/buffer');
 
 const binding = internalBinding('v8');
 
-/** @type {any[]} The index of each is its number in Node's format. */
+/** @type {any[]} The index of each class is its number in Node's serialization format. */
 const VIEW_TYPES = [
   Int8Array,
   Uint8Array,

@@ -105,8 +105,8 @@ function toCode(text, options, defaultName) {
 }
 
 /**
- * The properties which say that no code cache was read or made. V8 trusts a cache's bytes, so one from a
- * script could run any machine code.
+ * Returns the properties which say that no code cache was read or made. A script's cache is never used: V8 trusts a
+ * cache's bytes, so the script could run any machine code.
  * @param {any} options
  */
 function reportOnCache({ cachedData, produceCachedData = false }) {
@@ -126,7 +126,10 @@ function copyOf(list, name, validate) {
   });
 }
 
-/** @type {<T>(callCompiler: () => T) => T} A syntax error gets its place at the top of its stack. */
+/**
+ * A syntax error gets its place at the top of its stack.
+ * @type {<T>(callCompiler: () => T) => T}
+ */
 function compile(callCompiler) {
   try {
     return callCompiler();

@@ -36,8 +36,12 @@ module.exports = {
 
   /** @type {(key: unknown, value?: unknown) => void} */
   setEnvironmentData(key, value) {
-    if (value === undefined) current.environmentData?.delete(key);
-    else (current.environmentData ??= new Map()).set(key, value);
+    if (value === undefined) {
+      current.environmentData?.delete(key);
+    } else {
+      current.environmentData ??= new Map();
+      current.environmentData.set(key, value);
+    }
   },
 
   moveMessagePortToContext() {

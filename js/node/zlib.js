@@ -47,7 +47,10 @@ function exportsFor(name, format, encode) {
 
     /** @type {(buffer: unknown, options: any, callback: JobDone) => void} */
     [verb](buffer, options, callback) {
-      if (typeof options === 'function') [options, callback] = [undefined, options];
+      if (typeof options === 'function') {
+        callback = options;
+        options = undefined;
+      }
       const engine = new Class(options);
       validateFunction(callback, 'callback');
       whole(engine, toBytes(buffer, 'buffer'), engine._finishFlushFlag, (error, output) => {
@@ -69,14 +72,14 @@ function exportsFor(name, format, encode) {
   };
 }
 
-/** @param {any} engine One that was never used as a stream. */
+/** @param {any} engine An engine that was never used as a stream. */
 function close(engine) {
   engine._destroy(null, () => {});
 }
 
 const zlib = Object.assign({ crc32, constants, codes }, ...ENGINES.map((engine) => exportsFor(...engine)));
 
-// Where the constants were before they had an object of their own.
+// Older code reads the constants from the module itself, and not from `zlib.constants`.
 for (const [name, value] of Object.entries(constants)) {
   if (!name.startsWith('BROTLI')) Object.defineProperty(zlib, name, { value });
 }

@@ -12,7 +12,7 @@ const { EventTarget, defineEventHandler, emitValue, onListenersChanged, stateOf 
 
 const FROM_INSIDE = Symbol('FROM_INSIDE');
 const FIRST_SWEEP = 64;
-/** A shorter timeout always has a timer, so that it never seems to pass in the middle of a callback. */
+/** A timeout shorter than this always has a timer, so that it never seems to pass in the middle of a callback. */
 const MIN_LAZY_DELAY = 100;
 const MAX_TIMER_DELAY = 2 ** 31 - 1;
 
@@ -26,7 +26,7 @@ let isAbortSignal;
 /** @type {(signal: AbortSignal, reason: unknown, isTimeout?: boolean) => void} */
 let abort;
 /**
- * Makes a signal that aborts when something outside the isolate says so. `create` gets the function that aborts it.
+ * Makes a signal that is aborted from outside the isolate. `create` is given the function that aborts the signal.
  * @type {(create: (abort: (reason: unknown) => void) => DeadlineLike) => AbortSignal}
  */
 let signalWithDeadline;
@@ -34,8 +34,8 @@ let signalWithDeadline;
 /** @typedef {Pick<Deadline, 'missedAt' | 'setListening' | 'expire'>} DeadlineLike */
 
 /**
- * When a signal times out. Apps make one for each request and cannot cancel it, so it has a timer only while
- * somebody listens. At other times, whoever looks at the signal looks at the clock.
+ * The time at which an `AbortSignal.timeout` aborts. Apps make such a signal for each request and cannot cancel it, so
+ * a deadline has a timer only while the signal has a listener. At other times, reading the signal checks the clock.
  */
 class Deadline {
   #signal;
@@ -43,8 +43,8 @@ class Deadline {
   #context = getContext();
   /** @type {unknown} */
   #timer;
-  /** @type {Set<AbortSignal> | undefined} Those with listeners, among the signal and its dependents. */
-  #audience;
+  /** @type {Set<AbortSignal> | undefined} The signals that have listeners, among the signal and its dependents. */
+  #listenedTo;
 
   /** @param {AbortSignal} signal @param {number} delay */
   constructor(signal, delay) {
@@ -52,17 +52,17 @@ class Deadline {
     this.#due = clock.now() + delay;
   }
 
-  /** Infinity unless it has passed without a timer to say so. */
+  /** The deadline's time, if that has passed with no timer set. Otherwise Infinity. */
   get missedAt() {
     return this.#timer === undefined && this.#due <= clock.now() ? this.#due : Infinity;
   }
 
   /** @param {AbortSignal} signal @param {boolean} listens */
   setListening(signal, listens) {
-    const audience = (this.#audience ??= new Set());
-    if (listens) audience.add(signal);
-    else audience.delete(signal);
-    if (audience.size === 0) {
+    this.#listenedTo ??= new Set();
+    if (listens) this.#listenedTo.add(signal);
+    else this.#listenedTo.delete(signal);
+    if (this.#listenedTo.size === 0) {
       clearTimeout(this.#timer);
       this.#timer = undefined;
     } else if (this.#timer === undefined) {
@@ -82,8 +82,8 @@ class Deadline {
 }
 
 /**
- * The signals that `AbortSignal.any` derived from one source. A source can outlive millions of them,
- * so it keeps alive only those that somebody listens to.
+ * The signals that `AbortSignal.any` has derived from one source. A source can outlive millions of derived signals, so
+ * it keeps alive only the signals that have listeners.
  */
 class Dependents {
   /** @type {Map<WeakRef<AbortSignal>, AbortSignal | undefined>} */
@@ -92,7 +92,8 @@ class Dependents {
 
   /** @param {WeakRef<AbortSignal>} link */
   add(link) {
-    if (this.links.set(link, undefined).size < this.#nextSweep) return;
+    this.links.set(link, undefined);
+    if (this.links.size < this.#nextSweep) return;
     for (const other of this.links.keys()) {
       if (other.deref() === undefined) this.links.delete(other);
     }
@@ -107,7 +108,7 @@ class AbortSignal extends EventTarget {
   #dependents;
   /** @type {{ link: WeakRef<AbortSignal>, sources: Set<Dependents> } | undefined} Set by `any`. */
   #derivation;
-  /** @type {DeadlineLike[] | undefined} Its own, or those of its sources. */
+  /** @type {DeadlineLike[] | undefined} This signal's own deadline, or the deadlines of its sources. */
   #deadlines;
 
   /** @param {symbol} [key] */
@@ -128,8 +129,8 @@ class AbortSignal extends EventTarget {
         const dependent = link.deref();
         if (dependent !== undefined) affected.push(dependent);
       }
-      // A dependent's timeout may have come first.
-      if (!isTimeout) for (const one of affected) one.#catchUp();
+      // A deadline of one of these signals may have passed unnoticed. If so, that timeout is the signal's reason.
+      if (!isTimeout) for (const one of affected) one.#checkDeadlines();
       const unsettled = affected.filter((one) => one.#reason === undefined);
       for (const one of unsettled) one.#settle(reason);
       for (const one of unsettled) emitValue(one, 'abort', undefined, createEvent);
@@ -137,7 +138,7 @@ class AbortSignal extends EventTarget {
     signalWithDeadline = (create) => {
       const signal = new AbortSignal(FROM_INSIDE);
       signal.#deadlines = [create((reason) => abort(signal, reason, true))];
-      signal.#catchUp();
+      signal.#checkDeadlines();
       return signal;
     };
   }
@@ -149,7 +150,10 @@ class AbortSignal extends EventTarget {
     return signal;
   }
 
-  /** @param {number} delay The timer does not keep the program alive. */
+  /**
+   * Returns a signal that aborts after `delay` milliseconds. Its timer does not keep the program alive.
+   * @param {number} delay
+   */
   static timeout(delay) {
     validateInteger(delay, 'delay', 0, 2 ** 32 - 1);
     const signal = new AbortSignal(FROM_INSIDE);
@@ -168,12 +172,16 @@ class AbortSignal extends EventTarget {
       return signal;
     });
     const result = new AbortSignal(FROM_INSIDE);
-    result.#reason = list.map((signal) => signal.#catchUp()).find((reason) => reason !== undefined);
+    result.#reason = list.map((signal) => signal.#checkDeadlines()).find((reason) => reason !== undefined);
     if (result.#reason !== undefined) return result;
 
     // A derived signal passes on its own sources, so that there are no chains.
     const sources = new Set(
-      list.flatMap((signal) => [...(signal.#derivation?.sources ?? [(signal.#dependents ??= new Dependents())])]),
+      list.flatMap((signal) => {
+        if (signal.#derivation !== undefined) return [...signal.#derivation.sources];
+        signal.#dependents ??= new Dependents();
+        return [signal.#dependents];
+      }),
     );
     const link = new WeakRef(result);
     for (const source of sources) source.add(link);
@@ -184,18 +192,21 @@ class AbortSignal extends EventTarget {
   }
 
   get aborted() {
-    return checked(this).#catchUp() !== undefined;
+    return checked(this).#checkDeadlines() !== undefined;
   }
   get reason() {
-    return checked(this).#catchUp();
+    return checked(this).#checkDeadlines();
   }
 
   throwIfAborted() {
-    if (checked(this).#catchUp() !== undefined) throw this.#reason;
+    if (checked(this).#checkDeadlines() !== undefined) throw this.#reason;
   }
 
-  /** Applies the first timeout that has passed unheard, and returns the reason. */
-  #catchUp() {
+  /**
+   * Aborts the signal if one of its deadlines has passed with no timer set. Returns the reason, if the signal has
+   * aborted.
+   */
+  #checkDeadlines() {
     const first = this.#deadlines?.reduce((one, other) => (other.missedAt < one.missedAt ? other : one));
     if (first !== undefined && first.missedAt < Infinity) first.expire();
     return this.#reason;
@@ -207,7 +218,9 @@ class AbortSignal extends EventTarget {
     this.#deadlines?.forEach((deadline) => deadline.setListening(this, false));
     const derivation = this.#derivation;
     derivation?.sources.forEach((source) => source.links.delete(derivation.link));
-    this.#dependents = this.#derivation = this.#deadlines = undefined;
+    this.#dependents = undefined;
+    this.#derivation = undefined;
+    this.#deadlines = undefined;
   }
 
   /** @type {(type: string, count: number) => void} */
@@ -225,12 +238,14 @@ class AbortController {
   #signal;
 
   get signal() {
-    return (this.#signal ??= new AbortSignal(FROM_INSIDE));
+    this.#signal ??= new AbortSignal(FROM_INSIDE);
+    return this.#signal;
   }
 
   /** @param {unknown} [reason] */
   abort(reason = abortError()) {
-    abort((this.#signal ??= new AbortSignal(FROM_INSIDE)), reason);
+    this.#signal ??= new AbortSignal(FROM_INSIDE);
+    abort(this.#signal, reason);
   }
 }
 

@@ -12,9 +12,15 @@ const STREAM_CHUNK = 64 * 1024;
 
 /** @type {(value: any) => value is Blob} */
 let isBlob;
-/** @type {(blob: Blob) => Uint8Array} The blob's own memory: do not change it, detach it or hand it to a script. */
+/**
+ * The blob's own memory: do not change it, detach it or hand it to a script.
+ * @type {(blob: Blob) => Uint8Array}
+ */
 let bytesOf;
-/** @type {(bytes: Uint8Array, type?: string) => Blob} Takes the bytes over, without a copy. */
+/**
+ * Makes a blob that takes the bytes over, without a copy.
+ * @type {(bytes: Uint8Array, type?: string) => Blob}
+ */
 let createBlob;
 /** @type {(blob: Blob) => Serialized} */
 let describeBlob;
@@ -47,7 +53,7 @@ class Blob {
     };
     createBlob = (bytes, type) => {
       const blob = new Blob(undefined, { type });
-      // Not a Buffer, whose `slice` would make no copy.
+      // Keep a plain Uint8Array, because the `slice` of a Buffer makes no copy.
       blob.#bytes = new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length);
       return blob;
     };
@@ -156,7 +162,7 @@ function join(parts, lineEndings) {
   const bytes = new Uint8Array(size);
   let offset = 0;
   for (const piece of pieces) {
-    // A detached piece is empty, and `set` refuses it.
+    // A piece of a detached buffer is empty, and `set` would throw for it.
     if (piece.length > 0) bytes.set(piece, offset);
     offset += piece.length;
   }
@@ -169,7 +175,10 @@ function toType(type = '') {
   return /^[ -~]*$/.test(text) ? text.toLowerCase() : '';
 }
 
-/** @param {number} value Web IDL's `[Clamp]` rounds halves to the even neighbour. */
+/**
+ * Converts an argument of `slice` as Web IDL's `[Clamp]` does, which rounds halves to the even neighbour.
+ * @param {number} value
+ */
 function toOffset(value) {
   const number = +value;
   return Math.abs(number % 1) === 0.5 ? 2 * Math.round(number / 2) : Math.round(number);
@@ -178,7 +187,7 @@ function toOffset(value) {
 /** @type {(blob: Blob) => Serialized} */
 function serialize(blob) {
   const { bytes, type } = describeBlob(blob);
-  // V8 would write the whole buffer of a slice.
+  // Copy the bytes of a sliced blob, since V8 would serialize the whole buffer behind them.
   return { bytes: bytes.length === bytes.buffer.byteLength ? bytes : bytes.slice(), type, file: describeFile(blob) };
 }
 
@@ -188,7 +197,7 @@ function deserialize({ bytes, type, file }) {
   return file ? new File([blob], file.name, { type, lastModified: file.lastModified }) : blob;
 }
 
-/** @type {Map<string, Blob>} Each isolate has its own. */
+/** @type {Map<string, Blob>} The blobs of `URL.createObjectURL`. Each isolate has its own. */
 const objectURLs = new Map();
 
 /** @param {unknown} blob */

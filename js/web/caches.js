@@ -41,7 +41,7 @@ class Cache {
   }
 
   /**
-   * Uses the response up, and resolves whether or not it was stored.
+   * Consumes the response's body, and resolves whether or not the response was stored.
    * @param {unknown} request @param {unknown} response
    */
   async put(request, response) {
@@ -113,7 +113,10 @@ function toQuery(request, options) {
   return { url: cacheKey || url.split('#', 1)[0], headers, isGet };
 }
 
-/** @type {(put: NativeCachePut, feed: Feed) => Promise<void>} Reads no further than the store has room. */
+/**
+ * Copies a feed into the cache. Stops reading once the cache has no more room.
+ * @type {(put: NativeCachePut, feed: Feed) => Promise<void>}
+ */
 async function store(put, feed) {
   let isComplete = false;
   try {

@@ -1,7 +1,7 @@
 // CompressionStream and DecompressionStream.
 //
-// They are not TransformStreams, which have no way to pause in the middle of a chunk: one small chunk of a
-// bomb would be queued whole.
+// These classes are not TransformStreams, which cannot pause in the middle of a chunk: all the output of one small
+// chunk of a decompression bomb would be queued at once.
 
 const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { copyBytes } = require('internal/webidl/interfaces');
@@ -13,13 +13,16 @@ const { ReadableStream, WritableStream } = require('web/streams');
 
 const binding = internalBinding('zlib');
 
-/** @type {Record<string, string>} The binding's names. The standard allows gzip only one member. */
+/**
+ * The binding's name for each format. The standard allows a gzip stream only one member.
+ * @type {Record<string, string>}
+ */
 const FORMATS = { brotli: 'brotli', deflate: 'deflate', 'deflate-raw': 'deflate-raw', gzip: 'gzip-member' };
 
-/** How much output may wait for a reader. Short data can so be written in full before any is read. */
+/** How much output may wait for a reader. This lets a script write short data in full before it reads any. */
 const QUEUED_BYTES = 64 << 10;
 
-/** A stream that waits for its first step holds no codec. */
+/** Opens its codec on first use, so that a stream which waits for its first step holds none. */
 class LazyCodec {
   /** @type {object | undefined} */
   #codec;
@@ -34,7 +37,8 @@ class LazyCodec {
     return this.#codec !== undefined;
   }
   get codec() {
-    return (this.#codec ??= binding.open(this.format, this.encode, []));
+    this.#codec ??= binding.open(this.format, this.encode, []);
+    return this.#codec;
   }
 
   close() {
@@ -77,7 +81,10 @@ function createPair(format, encode) {
     try {
       const pass = new Pass(owner, copyOf(chunk), flush);
       while (!pass.done) {
-        if (source.desiredSize <= 0 && !failure) await (room = Promise.withResolvers()).promise;
+        if (source.desiredSize <= 0 && !failure) {
+          room = Promise.withResolvers();
+          await room.promise;
+        }
         checkFailure();
         isStepping = true;
         const output = pass.take(await awaitJob(pass.start, owner.isOpen).catch(toTypeError));
@@ -95,7 +102,9 @@ function createPair(format, encode) {
 
   const readable = new ReadableStream(
     {
-      start: (/** @type {object} */ controller) => void (source = controller),
+      start(/** @type {object} */ controller) {
+        source = controller;
+      },
       pull: () => room?.resolve(),
       cancel: fail,
     },
@@ -103,7 +112,9 @@ function createPair(format, encode) {
   );
 
   const writable = new WritableStream({
-    start: (/** @type {object} */ controller) => void (sink = controller),
+    start(/** @type {object} */ controller) {
+      sink = controller;
+    },
     write: (/** @type {unknown} */ chunk) => run(chunk, NO_FLUSH),
     abort: fail,
 

@@ -1,4 +1,4 @@
-// The `crypto` global. `subtle` is in internal/webcrypto, which random values do not load.
+// The `crypto` global. `subtle` is in internal/webcrypto, which is not loaded just for random values.
 
 const { domException, illegalConstructor } = require('internal/webidl/interfaces');
 const { defineLazily } = require('internal/language/lazy');

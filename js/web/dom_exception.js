@@ -36,10 +36,14 @@ class DOMException extends Error {
   #name;
   #message;
 
-  /** @param {string} message @param {any} options A name, or as in Node `{ name, cause }`. */
+  /**
+   * @param {string} message
+   * @param {any} options A name, or as in Node `{ name, cause }`.
+   */
   constructor(message = '', options = 'Error') {
     const hasOptions = typeof options === 'object' && options !== null;
-    // V8 heads the stack with the message that `super` gets, and also makes it an own property.
+    // V8 starts the stack with the message that `super` gets. It also makes `message` an own property, which would hide
+    // the getter.
     const text = `${message}`;
     super(text, hasOptions ? options : undefined);
     Reflect.deleteProperty(this, 'message');

@@ -10,8 +10,8 @@ const { defineInterface, invalidThis, toDictionary } = require('internal/webidl/
 const binding = internalBinding('encoding');
 const buffer = internalBinding('buffer');
 
-/** V8 keeps arrays up to this length on its heap, and giving one to a native costs an allocation. */
-const ON_HEAP = 64;
+/** V8 keeps typed arrays up to this length on its heap, and giving such an array to a native costs an allocation. */
+const MAX_ON_HEAP_BYTES = 64;
 const NO_BYTES = new Uint8Array(0);
 
 class TextEncoder {
@@ -105,7 +105,7 @@ class TextDecoder {
 /** @param {string} text */
 function encodeUtf8(text) {
   const bytes = new Uint8Array(buffer.utf8Length(text));
-  if (bytes.length === text.length && bytes.length <= ON_HEAP) {
+  if (bytes.length === text.length && bytes.length <= MAX_ON_HEAP_BYTES) {
     for (let index = 0; index < bytes.length; index++) bytes[index] = text.charCodeAt(index);
   } else {
     buffer.encode(text, Encoding.utf8, bytes, 0, bytes.length);
@@ -113,7 +113,10 @@ function encodeUtf8(text) {
   return bytes;
 }
 
-/** @param {Uint8Array} bytes A byte order mark is dropped. */
+/**
+ * Decodes UTF-8, and drops a leading byte order mark.
+ * @param {Uint8Array} bytes
+ */
 function decodeUtf8(bytes) {
   const start = bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
   return buffer.decode(bytes, Encoding.utf8, start, bytes.length);

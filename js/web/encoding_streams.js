@@ -39,7 +39,8 @@ class TextDecoderStream {
 
   /** @param {string} [label] @param {object} [options] */
   constructor(label = undefined, options = undefined) {
-    const decoder = (this.#decoder = new TextDecoder(label, options));
+    const decoder = new TextDecoder(label, options);
+    this.#decoder = decoder;
     this.#transform = new TransformStream({
       transform(/** @type {unknown} */ chunk, /** @type {Controller} */ controller) {
         if (chunk === undefined) throw invalidArgType('chunk', 'an instance of ArrayBuffer or ArrayBufferView', chunk);

@@ -9,7 +9,7 @@ const PHASES = { NONE: 0, CAPTURING_PHASE: 1, AT_TARGET: 2, BUBBLING_PHASE: 3 };
 
 /**
  * Runs a target's listeners, and returns false if one of them cancelled the event.
- * `value` is what Node-style listeners get in its place.
+ * Node-style listeners get `value` in place of the event.
  * @type {(target: object, event: any, value: unknown, origin: 'script' | 'runtime') => boolean}
  */
 let dispatch;
@@ -53,7 +53,10 @@ class Event {
         event.#runListeners(target, value, true);
         event.#runListeners(target, value, false);
       } finally {
-        event.#dispatching = event.#stopped = event.#stoppedImmediately = event.#inPassiveListener = false;
+        event.#dispatching = false;
+        event.#stopped = false;
+        event.#stoppedImmediately = false;
+        event.#inPassiveListener = false;
       }
       return !event.#canceled;
     };
@@ -130,7 +133,8 @@ class Event {
   }
 
   stopImmediatePropagation() {
-    this.#stopped = this.#stoppedImmediately = true;
+    this.#stopped = true;
+    this.#stoppedImmediately = true;
   }
 
   preventDefault() {
@@ -145,7 +149,10 @@ class Event {
     this.#bubbles = Boolean(bubbles);
     this.#cancelable = Boolean(cancelable);
     this.#target = null;
-    this.#trusted = this.#canceled = this.#stopped = this.#stoppedImmediately = false;
+    this.#trusted = false;
+    this.#canceled = false;
+    this.#stopped = false;
+    this.#stoppedImmediately = false;
   }
 
   #cancel() {
@@ -172,7 +179,7 @@ class MessageEvent extends Event {
   #data;
   #lastEventId;
   #origin;
-  /** @type {readonly object[] | undefined} Most messages carry none, so the empty list is made on demand. */
+  /** @type {readonly object[] | undefined} Most messages carry no ports, so the empty list is made on demand. */
   #ports;
   #source;
 
@@ -198,7 +205,8 @@ class MessageEvent extends Event {
     return this.#origin;
   }
   get ports() {
-    return Object.freeze((this.#ports ??= []));
+    this.#ports ??= [];
+    return Object.freeze(this.#ports);
   }
   get source() {
     return this.#source;

@@ -1,4 +1,4 @@
-// EventTarget, and the listener lists behind it. In the snapshot: what needs an Event is in web/event.
+// EventTarget, and the listener lists behind it. In the snapshot, unlike web/event, which has all that needs an Event.
 //
 // A list only ever grows at its end, and a removal replaces it, so a dispatch needs no copy.
 
@@ -16,11 +16,11 @@ const { defineInterface, invalidThis, missingArguments } = require('internal/web
  * @property {boolean} once
  * @property {boolean} passive
  * @property {boolean} removed
- * @property {Disposable | undefined} abort Its subscription to the signal that removes it.
+ * @property {Disposable | undefined} abort The listener's subscription to the signal that removes it.
  */
 /** @typedef {{ lists: Map<string, Listener[]>, maxListeners: number | undefined, warned: boolean }} State */
 
-/** A target that has this method is told `(type, count)` after each addition or removal. */
+/** The key of an optional method of a target, called with `(type, count)` after a listener is added or removed. */
 const onListenersChanged = Symbol('onListenersChanged');
 
 /** @type {(value: unknown) => boolean} */
@@ -36,7 +36,8 @@ class EventTarget {
     isEventTarget = (value) => typeof value === 'object' && value !== null && #state in value;
     stateOf = (target) => {
       if (!isEventTarget(target)) throw invalidThis('EventTarget');
-      return (target.#state ??= { lists: new SafeMap(), maxListeners: undefined, warned: false });
+      target.#state ??= { lists: new SafeMap(), maxListeners: undefined, warned: false };
+      return target.#state;
     };
   }
 
@@ -80,7 +81,7 @@ class EventTarget {
 defineInterface(EventTarget);
 
 /**
- * Delivers a value that the runtime produced. It makes an event only if some listener takes one.
+ * Delivers a value that the runtime produced. An event is made only if some listener takes events.
  * @param {object} target
  * @param {string} type
  * @param {unknown} value
@@ -99,7 +100,7 @@ function emitValue(target, type, value, createEvent) {
 }
 
 /**
- * Calls a listener. Its failure is an uncaught exception, and does not stop the dispatch.
+ * Calls a listener. An error from the listener is reported as uncaught, and does not stop the dispatch.
  * @type {(target: object, type: string, listener: Listener, argument: unknown) => void}
  */
 function invoke(target, type, listener, argument) {
@@ -152,7 +153,9 @@ function handlerOf(target, type) {
     ?.find((listener) => listener.kind === 'handler');
 }
 
-/** @type {(callback: unknown, kind: Listener['kind'], once: boolean, capture?: boolean, passive?: boolean) => Listener} */
+/**
+ * @type {(callback: unknown, kind: Listener['kind'], once: boolean, capture?: boolean, passive?: boolean) => Listener}
+ */
 function newListener(callback, kind, once, capture = false, passive = false) {
   return { callback, kind, capture, once, passive, removed: false, abort: undefined };
 }
@@ -167,8 +170,9 @@ function findListener(target, type, callback, capture) {
 function addListener(target, type, listener) {
   const state = stateOf(target);
   const list = state.lists.get(type);
-  const count = list ? list.push(listener) : 1;
-  if (!list) state.lists.set(type, [listener]);
+  let count = 1;
+  if (list) count = list.push(listener);
+  else state.lists.set(type, [listener]);
 
   const limit = state.maxListeners ?? defaults.maxListeners;
   if (limit > 0 && count > limit && !state.warned) {
@@ -190,7 +194,10 @@ function removeListener(target, type, listener) {
   target[onListenersChanged]?.(type, rest.length);
 }
 
-/** @param {unknown} callback May be absent, but not of another type. */
+/**
+ * Returns false for a null or undefined listener, and throws for any other primitive.
+ * @param {unknown} callback
+ */
 function isCallback(callback) {
   if (callback === undefined || callback === null) return false;
   if (Object(callback) !== callback) throw invalidArgType('listener', 'an instance of EventListener', callback);

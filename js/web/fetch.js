@@ -32,7 +32,10 @@ async function fetch(input, init = undefined) {
   }
 }
 
-/** @param {RequestState} request It is changed by each redirect. */
+/**
+ * Sends a request, and follows its redirects. Each redirect changes `request`.
+ * @param {RequestState} request
+ */
 async function follow(request) {
   let url = new UrlRecord(request.url);
   for (let redirects = 0; ; redirects++) {
@@ -92,7 +95,7 @@ function isHTTP({ protocol }) {
 
 /** @type {(location: string, base: Url) => Url} */
 function targetOf(location, base) {
-  // Servers send raw UTF-8 here, and a header has one character for each byte.
+  // Servers send raw UTF-8 in `location`, and a header's value has one character for each byte, so escape the bytes.
   const url = parseRecord(
     location.replace(/[\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase()}`),
     base.href,
@@ -115,7 +118,8 @@ function redirectRequest(request, status, crossesOrigins) {
       `A ${status} redirect cannot be followed once the request's body has been streamed`,
     );
   }
-  if (status === 303 ? method !== 'GET' && method !== 'HEAD' : status < 303 && method === 'POST') {
+  const becomesGet = status === 303 ? method !== 'GET' && method !== 'HEAD' : status < 303 && method === 'POST';
+  if (becomesGet) {
     request.method = 'GET';
     request.body = null;
     for (const name of BODY_HEADERS) deleteHeader(headers, name);
@@ -123,13 +127,16 @@ function redirectRequest(request, status, crossesOrigins) {
   if (crossesOrigins) for (const name of CREDENTIAL_HEADERS) deleteHeader(headers, name);
 }
 
-/** @type {(body: Reply['body'], integrity: string) => Promise<Reply['body']>} No byte is released before all are checked. */
+/**
+ * Reads a whole body and checks it against `integrity`. No byte is released before all are checked.
+ * @type {(body: Reply['body'], integrity: string) => Promise<Reply['body']>}
+ */
 async function verified(body, integrity) {
   const bytes = body.feed ? await collect(body.feed) : /** @type {Uint8Array} */ (body.content);
   const hashes = Array.from(integrity.matchAll(/(?:^|\s)sha(256|384|512)-([^\s?=]*)/gi), ([, bits, digest]) => {
     return { bits: Number(bits), digest: digest.replaceAll('+', '-').replaceAll('/', '_') };
   });
-  // Only the strongest algorithm counts. The standard passes metadata that names none that it knows.
+  // Only the strongest algorithm counts. By the standard, metadata that names no known algorithm passes.
   const bits = hashes.reduce((most, hash) => Math.max(most, hash.bits), 0);
   const actual = bits > 0 && internalBinding('fetch').digest(bits, bytes);
   if (actual && !hashes.some((hash) => hash.bits === bits && hash.digest === actual)) {

@@ -10,9 +10,15 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** Most values are printable ASCII with no space at either end, and need no other check. */
 const PLAIN_VALUE = /^(?! )[ -~]*(?<! )$/;
 
-/** @type {(list: string[], immutable: boolean) => Headers} A view of the list, which is not copied. */
+/**
+ * Makes a Headers that is a view of the list, without copying the list.
+ * @type {(list: string[], immutable: boolean) => Headers}
+ */
 let wrapHeaders;
-/** @type {(init: unknown) => string[]} A new list from what `new Headers` takes. */
+/**
+ * Makes a new header list from the argument of `new Headers`.
+ * @type {(init: unknown) => string[]}
+ */
 let toHeaderList;
 
 class Headers {
@@ -29,7 +35,10 @@ class Headers {
   }
 
   static {
-    definePairIterable(Headers, (headers) => (headers.#sorted ??= sortAndCombine(headers.#list)));
+    definePairIterable(Headers, (headers) => {
+      headers.#sorted ??= sortAndCombine(headers.#list);
+      return headers.#sorted;
+    });
     const iterate = Reflect.get(Headers.prototype, Symbol.iterator);
 
     wrapHeaders = (list, immutable) => {
@@ -49,15 +58,16 @@ class Headers {
   /** @type {(name: unknown, value: unknown) => void} */
   append(name, value) {
     if (arguments.length < 2) throw missingArguments('name', 'value');
-    const [key, text] = [toName(name), toValue(value)];
-    this.#change().push(key, text);
+    const key = toName(name);
+    const text = toValue(value);
+    this.#listForWriting().push(key, text);
   }
 
   /** @param {unknown} name */
   delete(name) {
     if (arguments.length < 1) throw missingArguments('name');
     const key = toName(name);
-    deleteHeader(this.#change(), key);
+    deleteHeader(this.#listForWriting(), key);
   }
 
   /** @param {unknown} name */
@@ -79,8 +89,9 @@ class Headers {
   /** @type {(name: unknown, value: unknown) => void} */
   set(name, value) {
     if (arguments.length < 2) throw missingArguments('name', 'value');
-    const [key, text] = [toName(name), toValue(value)];
-    setHeader(this.#change(), key, text);
+    const key = toName(name);
+    const text = toValue(value);
+    setHeader(this.#listForWriting(), key, text);
   }
 
   /** @type {(depth: number | null, options: any, inspect: Function) => unknown} */
@@ -89,7 +100,7 @@ class Headers {
     return `Headers ${inspect(Object.fromEntries(entries), { ...options, depth })}`;
   }
 
-  #change() {
+  #listForWriting() {
     if (this.#immutable) {
       throw coded(TypeError, 'ERR_INVALID_STATE', 'These headers are immutable; copy them with new Headers(headers)');
     }

@@ -1,4 +1,4 @@
-// `navigator`.
+// The `navigator` global.
 
 const { illegalConstructor } = require('internal/webidl/interfaces');
 const { defineInterface } = require('internal/webidl/common');
@@ -28,7 +28,8 @@ class Navigator {
   }
 
   get languages() {
-    return (this.#languages ??= Object.freeze([new Intl.Collator().resolvedOptions().locale]));
+    this.#languages ??= Object.freeze([new Intl.Collator().resolvedOptions().locale]);
+    return this.#languages;
   }
 
   get platform() {

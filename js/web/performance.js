@@ -1,6 +1,6 @@
 // `performance`. Every isolate of a process has the same time origin.
 //
-// Most programs only read the clock, so all else is loaded by the method that needs it.
+// Most programs only read the clock, so everything else is loaded by the method that needs it.
 
 const { unsupported } = require('internal/errors/codes');
 const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
@@ -18,69 +18,69 @@ class Performance extends EventTarget {
   }
 
   now() {
-    check(this);
+    checkThis(this);
     return loop.now();
   }
 
   get timeOrigin() {
-    check(this);
+    checkThis(this);
     return internalBinding('process').timeOrigin();
   }
 
   toJSON() {
-    check(this);
+    checkThis(this);
     return { timeOrigin: this.timeOrigin };
   }
 
   /** @param {string} name @param {object} [options] */
   mark(name, options = undefined) {
     if (arguments.length === 0) throw missingArguments('name');
-    return part(this, 'user_timing').mark(name, options);
+    return loadPart(this, 'user_timing').mark(name, options);
   }
 
   /** @param {string} name @param {string | object} [startOrOptions] @param {string} [endMark] */
   measure(name, startOrOptions = undefined, endMark = undefined) {
     if (arguments.length === 0) throw missingArguments('name');
-    return part(this, 'user_timing').measure(`${name}`, startOrOptions, endMark);
+    return loadPart(this, 'user_timing').measure(`${name}`, startOrOptions, endMark);
   }
 
   /** @param {string} [name] */
   clearMarks(name = undefined) {
-    part(this, 'timeline').clear('mark', name);
+    loadPart(this, 'timeline').clear('mark', name);
   }
 
   /** @param {string} [name] */
   clearMeasures(name = undefined) {
-    part(this, 'timeline').clear('measure', name);
+    loadPart(this, 'timeline').clear('measure', name);
   }
 
   clearResourceTimings() {
-    part(this, 'timeline').clear('resource');
+    loadPart(this, 'timeline').clear('resource');
   }
 
   getEntries() {
-    return part(this, 'timeline').find();
+    return loadPart(this, 'timeline').find();
   }
 
   /** @param {string} name @param {string} [type] */
   getEntriesByName(name, type = undefined) {
     if (arguments.length === 0) throw missingArguments('name');
-    return part(this, 'timeline').find(type, `${name}`);
+    return loadPart(this, 'timeline').find(type, `${name}`);
   }
 
   /** @param {string} type */
   getEntriesByType(type) {
     if (arguments.length === 0) throw missingArguments('type');
-    return part(this, 'timeline').find(`${type}`);
+    return loadPart(this, 'timeline').find(`${type}`);
   }
 
   /** @param {number} size */
   setResourceTimingBufferSize(size) {
     if (arguments.length === 0) throw missingArguments('maxSize');
-    part(this, 'timeline').setResourceLimit(size >>> 0);
+    loadPart(this, 'timeline').setResourceLimit(size >>> 0);
   }
 
-  // Node's additions. Packages call them unbound.
+  // The methods below are Node's additions. Packages call them unbound, so they do not check `this`.
 
   /** @param {Parameters<typeof import('internal/performance/resource').markResourceTiming>} args */
   markResourceTiming(...args) {
@@ -92,7 +92,7 @@ class Performance extends EventTarget {
     return require('internal/performance/timerify').timerify(fn, options);
   }
 
-  /** It would cost every isolate two readings of the clock in each turn. */
+  /** Unsupported, since measuring the loop would cost every isolate two readings of the clock in each turn. */
   eventLoopUtilization() {
     throw unsupported('performance.eventLoopUtilization');
   }
@@ -103,13 +103,13 @@ defineInterface(Performance);
 const performance = new Performance();
 
 /** @param {unknown} receiver */
-function check(receiver) {
+function checkThis(receiver) {
   if (receiver !== performance) throw invalidThis('Performance');
 }
 
 /** @type {(receiver: unknown, name: string) => any} */
-function part(receiver, name) {
-  check(receiver);
+function loadPart(receiver, name) {
+  checkThis(receiver);
   return require(`internal/performance/${name}`);
 }
 

@@ -1,4 +1,4 @@
-// `reportError`. The global object is no EventTarget, so the error goes where any uncaught one does.
+// `reportError`. The global object is not an EventTarget, so the error is treated like any uncaught exception.
 
 const { reportUncaught } = require('internal/errors/uncaught');
 const { missingArguments } = require('internal/webidl/common');

@@ -13,13 +13,13 @@ const { hostKey } = internalBinding('extras');
 /**
  * @typedef {object} RequestState
  * @property {string} method
- * @property {string} url Serialized.
+ * @property {string} url The serialized URL.
  * @property {string[]} headers
  * @property {import('internal/fetch/body_mixin').Message['body']} body
  * @property {any} signal The AbortSignal that the request follows, or null.
  * @property {import('internal/fetch/request_options').Options} options
- * @property {object} [headersView] These two are made when first read.
- * @property {object} [ownSignal]
+ * @property {object} [headersView] The request's Headers, made when first read.
+ * @property {object} [ownSignal] The request's own AbortSignal, made when first read.
  */
 
 /** `new Request(FROM_STATE, state)` checks nothing and copies nothing. */
@@ -30,11 +30,14 @@ const FORBIDDEN_METHODS = ['CONNECT', 'TRACE', 'TRACK'];
 /** @type {(value: any) => RequestState | undefined} */
 let stateOf;
 
-/** Where a handler departs from Node, to do as Workers does. */
+/** The rules that `bootstrap/handler` changes, so that a tenant's requests behave as in Workers and not as in Node. */
 const rules = {
-  /** Node demands `duplex` beside a stream, as the standard does. */
+  /** Whether a stream as the body needs the `duplex` option, as in Node and the standard. */
   needsDuplex: true,
-  /** @type {(() => string | null) | undefined} In a handler, the `content-length` of the request that it is answering. */
+  /**
+   * In a handler, returns the `content-length` of the request that is being answered.
+   * @type {(() => string | null) | undefined}
+   */
   incomingLength: undefined,
 };
 
@@ -44,7 +47,7 @@ class Request {
 
   /** @param {unknown} input @param {any} [init] */
   constructor(input, init = undefined) {
-    // As `markAsUncloneable` does, without its calls.
+    // `markAsUncloneable(this)`, inlined for speed.
     /** @type {any} */ (this)[hostKey] = '';
     this.#state = input === FROM_STATE ? init : toRequestState(input, init);
   }
@@ -61,7 +64,9 @@ class Request {
     return this.#state.url;
   }
   get headers() {
-    return (this.#state.headersView ??= wrapHeaders(this.#state.headers, false));
+    const state = this.#state;
+    state.headersView ??= wrapHeaders(state.headers, false);
+    return state.headersView;
   }
   get destination() {
     return '';
@@ -101,8 +106,10 @@ class Request {
   }
 
   get signal() {
-    const { signal } = this.#state;
-    return (this.#state.ownSignal ??= require('web/abort').AbortSignal.any(signal === null ? [] : [signal]));
+    const state = this.#state;
+    const { signal } = state;
+    state.ownSignal ??= require('web/abort').AbortSignal.any(signal === null ? [] : [signal]);
+    return state.ownSignal;
   }
 
   clone() {

@@ -34,41 +34,50 @@ const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 /** @type {(value: any) => ResponseState | undefined} */
 let stateOfResponse;
 
-/** @type {(value: any) => string | undefined} Uses up a response that is plain text and nothing else. */
+/**
+ * If a response is nothing but short plain text, consumes the response and returns the text. Otherwise returns
+ * undefined.
+ * @type {(value: any) => string | undefined}
+ */
 let takeText;
 
 class Response {
-  /** @type {ResponseState | string | undefined} Only its text, or nothing once that is taken, until more is asked of it. */
-  #kept;
+  /**
+   * A response made from a string alone keeps just the string, or undefined once `takeText` has taken it. The full
+   * state is built when first needed.
+   * @type {ResponseState | string | undefined}
+   */
+  #stateOrText;
 
   /** @param {unknown} [body] @param {any} [init] */
   constructor(body = null, init = undefined) {
-    // As `markAsUncloneable` does, without its calls.
+    // `markAsUncloneable(this)`, inlined for speed.
     /** @type {any} */ (this)[hostKey] = '';
     if (body === FROM_STATE) {
-      this.#kept = init;
+      this.#stateOrText = init;
     } else {
-      this.#kept = typeof body === 'string' && init === undefined ? body : construct(body, init);
+      this.#stateOrText = typeof body === 'string' && init === undefined ? body : construct(body, init);
     }
   }
 
   /** @returns {ResponseState} */
   get #state() {
-    const kept = this.#kept;
+    const kept = this.#stateOrText;
     if (typeof kept === 'object') return kept;
     const state = construct(kept ?? '', undefined);
     if (kept === undefined) state.body?.take();
-    return (this.#kept = state);
+    this.#stateOrText = state;
+    return state;
   }
 
   static {
     stateOfResponse = (value) =>
-      typeof value === 'object' && value !== null && #kept in value ? value.#state : undefined;
+      typeof value === 'object' && value !== null && #stateOrText in value ? value.#state : undefined;
     takeText = (value) => {
-      if (typeof value !== 'object' || value === null || !(#kept in value)) return undefined;
-      const kept = value.#kept;
+      if (typeof value !== 'object' || value === null || !(#stateOrText in value)) return undefined;
+      const kept = value.#stateOrText;
       if (typeof kept !== 'string' || kept.length > MAX_PLAIN_TEXT) return undefined;
-      value.#kept = undefined;
+      value.#stateOrText = undefined;
       return kept;
     };
     includeBody(Response, (response) => response.#state);
@@ -125,7 +134,9 @@ class Response {
     return this.#state.statusText;
   }
   get headers() {
-    return (this.#state.headersView ??= wrapHeaders(this.#state.headers, this.#state.provenance.immutable));
+    const state = this.#state;
+    state.headersView ??= wrapHeaders(state.headers, state.provenance.immutable);
+    return state.headersView;
   }
 
   clone() {
@@ -141,7 +152,10 @@ class Response {
 defineInterface(Response);
 inspectMembers(Response, ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url']);
 
-/** @type {(state: ResponseState) => Response} Checks nothing and copies nothing. */
+/**
+ * Makes a Response from a state, which is neither checked nor copied.
+ * @type {(state: ResponseState) => Response}
+ */
 function createResponse(state) {
   return new Response(FROM_STATE, state);
 }
@@ -183,7 +197,10 @@ function toResponseState(init, hasBody) {
   return state;
 }
 
-/** @param {any} value Web IDL's `unsigned short`. */
+/**
+ * Converts a value to Web IDL's `unsigned short`.
+ * @param {any} value
+ */
 function toStatus(value) {
   return +value & 0xffff;
 }

@@ -12,12 +12,18 @@ function isReadableStream(value) {
   return value instanceof ReadableStream && Object.hasOwn(value, '_readableStreamController');
 }
 
-/** @type {(stream: any) => boolean} Whether it has been read from or cancelled. */
+/**
+ * Whether a stream has been read from or cancelled.
+ * @type {(stream: any) => boolean}
+ */
 function isDisturbed(stream) {
   return stream._disturbed;
 }
 
-/** @type {(stream: any) => Promise<void>} Closes a WritableStream after its queued writes, even if it is locked. */
+/**
+ * Closes a WritableStream after its queued writes, even if it is locked.
+ * @type {(stream: any) => Promise<void>}
+ */
 function closeWritable(stream) {
   if (stream._closeRequest === undefined && stream._inFlightCloseRequest === undefined) {
     return (stream._writer ?? stream).close();
@@ -29,7 +35,8 @@ function closeWritable(stream) {
 const endings = new WeakMap();
 
 /**
- * Settles when a stream closes or fails, without locking it. Few streams are watched, and only those pay.
+ * Returns a promise that settles when a stream closes or fails, without locking the stream. Only a watched stream pays
+ * for the setter on `_state`.
  * @param {any} stream
  */
 function watchEnding(stream) {
@@ -64,20 +71,20 @@ function defineNodeSymbols(Class, getters) {
 }
 
 /** @type {Record<string, (stream: any) => unknown>} */
-const OF_BOTH = {
+const SHARED_GETTERS = {
   'stream.errored': (stream) => stream._state === 'errored',
   'webstream.isClosedPromise': (stream) => endings.get(stream) ?? watchEnding(stream),
   'webstream.controllerErrorFunction': (stream) => (/** @type {unknown} */ error) =>
     (stream._readableStreamController ?? stream._writableStreamController).error(error),
 };
 defineNodeSymbols(ReadableStream, {
-  ...OF_BOTH,
+  ...SHARED_GETTERS,
   'stream.disturbed': isDisturbed,
   'stream.readable': (stream) => stream._state === 'readable',
 });
-defineNodeSymbols(WritableStream, { ...OF_BOTH, 'stream.writable': (stream) => stream._state === 'writable' });
+defineNodeSymbols(WritableStream, { ...SHARED_GETTERS, 'stream.writable': (stream) => stream._state === 'writable' });
 
-// Without these, `inspect` would show the slots, and `JSON.stringify` would throw at their cycles.
+// By default `inspect` would show the library's internal slots, and `JSON.stringify` would throw at their cycles.
 for (const Class of Object.values(library)) {
   inspectMembers(
     Class,

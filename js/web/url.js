@@ -15,7 +15,10 @@ class URL {
   #record;
   /** @type {object | undefined} */
   #searchParams;
-  /** Serializing after each change would make a run of `append` calls quadratic. */
+  /**
+   * Set until the changes are written into the record. Serializing after each would make a run of `append` calls
+   * quadratic.
+   */
   #searchParamsChanged = false;
 
   /** @param {unknown} url @param {unknown} [base] */
@@ -120,9 +123,10 @@ class URL {
   }
 
   get searchParams() {
-    return (this.#searchParams ??= searchParamsModule().createLinked(this.#record.search, () => {
+    this.#searchParams ??= searchParamsModule().createLinked(this.#record.search, () => {
       this.#searchParamsChanged = true;
-    }));
+    });
+    return this.#searchParams;
   }
 
   get hash() {
@@ -194,7 +198,8 @@ function searchParamsModule() {
 }
 
 /**
- * As in Node, another implementation's URL counts, and a result of the legacy `url.parse` does not.
+ * Whether a value is a URL. As in Node, another implementation's URL counts, and a result of the legacy `url.parse`
+ * does not.
  * @type {(value: any) => boolean}
  */
 function isURL(value) {

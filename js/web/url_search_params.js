@@ -9,7 +9,10 @@ const binding = internalBinding('url');
 
 /** @typedef {[name: string, value: string]} Pair */
 
-/** @type {(search: string, onChange: () => void) => URLSearchParams} Makes the `searchParams` of a URL. */
+/**
+ * Makes the `searchParams` of a URL.
+ * @type {(search: string, onChange: () => void) => URLSearchParams}
+ */
 let createLinked;
 /** @type {(params: any, search: string) => void} */
 let reset;
@@ -28,7 +31,9 @@ class URLSearchParams {
       params.#onChange = onChange;
       return params;
     };
-    reset = (params, search) => void (params.#pairs = parse(search));
+    reset = (params, search) => {
+      params.#pairs = parse(search);
+    };
     pairsOf = (params) => params.#pairs;
   }
 
@@ -139,7 +144,10 @@ function toPair(name, value) {
   return [`${name}`.toWellFormed(), `${value}`.toWellFormed()];
 }
 
-/** @type {(name: unknown, value?: unknown) => (pair: Pair) => boolean} Without a value, the name decides. */
+/**
+ * Returns a test for pairs with this name, and with this value if one is given.
+ * @type {(name: unknown, value?: unknown) => (pair: Pair) => boolean}
+ */
 function matcher(name, value) {
   const wanted = toPair(name, value);
   return (pair) => pair[0] === wanted[0] && (value === undefined || pair[1] === wanted[1]);

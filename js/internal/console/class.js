@@ -62,7 +62,8 @@ function Console(first, ...rest) {
       throw incompatibleOptions('options.inspectOptions.color', 'colorMode');
     }
   }
-  // Binding what `this` inherits keeps a subclass's methods in force.
+  // Bind the methods that `this` inherits, not those of `Console.prototype`, so that a subclass's overrides stay in
+  // force.
   for (const name of Object.keys(Console.prototype)) {
     this[name] = Object.defineProperty(this[name].bind(this), 'name', { value: name });
   }
@@ -85,7 +86,8 @@ function isWritable(stream) {
 }
 
 /**
- * A stream can fail in three ways: by throwing, by an 'error' event now, or by one after the callback.
+ * Writes to a stream and ignores failure. A stream can fail in three ways: by throwing, by an 'error' event during the
+ * write, or by an 'error' event after the callback.
  * @type {(stream: any, text: string) => void}
  */
 function writeQuietly(stream, text) {

@@ -1,12 +1,12 @@
-// The global console. Many isolates load this, so all but plain printing is loaded on demand.
+// The global console. Many isolates load this module, so everything but plain printing is loaded on demand.
 
 const { Printer, createMethods } = require('internal/console/printer');
 
-/** @type {Record<string, unknown>} The console standard asks for an empty prototype of its own. */
+/** @type {Record<string, unknown>} The console standard asks that `console` have an empty prototype of its own. */
 const console = Object.create({});
 const printer = new Printer(console, require('internal/process/stdio'));
 
-// These three speak only to an attached inspector, and do nothing in Node either without one.
+// These methods report only to an attached inspector. Without an inspector they do nothing in Node either.
 const inspectorOnly = { profile() {}, profileEnd() {}, timeStamp() {} };
 
 Object.assign(

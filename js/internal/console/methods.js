@@ -19,7 +19,8 @@ const methods = {
   },
 
   count(printer, [label = 'default']) {
-    const counts = (printer.counts ??= new Map());
+    printer.counts ??= new Map();
+    const { counts } = printer;
     const count = (counts.get(`${label}`) ?? 0) + 1;
     counts.set(`${label}`, count);
     printer.console.log(`${label}: ${count}`);
@@ -48,7 +49,8 @@ const methods = {
   },
 
   time(printer, [label = 'default']) {
-    const timers = (printer.timers ??= new Map());
+    printer.timers ??= new Map();
+    const { timers } = printer;
     if (timers.has(`${label}`)) warn(`Label '${label}' already exists for console.time()`);
     else timers.set(`${label}`, process.hrtime.bigint());
   },

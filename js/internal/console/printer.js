@@ -51,9 +51,10 @@ class Printer {
   }
 }
 
-/** @type {Record<string, number>} */
-const PRINTING = { log: STDOUT, info: STDOUT, debug: STDOUT, dirxml: STDOUT, warn: STDERR, error: STDERR };
-const OTHERS = [
+/** @type {Record<string, number>} The methods that only print, each with the descriptor that it prints to. */
+const PRINT_METHOD_FDS = { log: STDOUT, info: STDOUT, debug: STDOUT, dirxml: STDOUT, warn: STDERR, error: STDERR };
+/** The methods that `internal/console/methods` implements. */
+const LAZY_METHODS = [
   'assert',
   'clear',
   'count',
@@ -76,8 +77,8 @@ const OTHERS = [
 function createMethods(printerOf) {
   /** @type {Record<string, (...values: any[]) => void>} */
   const methods = {};
-  for (const name of [...Object.keys(PRINTING), ...OTHERS]) {
-    const fd = PRINTING[name];
+  for (const name of [...Object.keys(PRINT_METHOD_FDS), ...LAZY_METHODS]) {
+    const fd = PRINT_METHOD_FDS[name];
     const { [name]: method } = {
       /** @param {unknown[]} values */
       [name](...values) {

@@ -1,4 +1,4 @@
-// `console.table`.
+// Formats data as the box-drawn table that `console.table` prints.
 
 const { getStringWidth, inspect } = require('internal/inspect/index');
 const { isMap, isMapIterator, isSet, isSetIterator, isTypedArray } = require('internal/language/types');
@@ -44,8 +44,9 @@ function collectionRows(data, show) {
 function propertyRows(data, columns, show) {
   const entries = Object.entries(data);
   const records = entries.map((entry) => entry[1]).filter(isRecord);
-  // Going through an object's keys removes repeats, and puts indices first.
-  const names = Object.keys(Object.fromEntries((columns ?? records.flatMap(Object.keys)).map((name) => [name, true])));
+  // Using the column names as an object's keys removes repeats, and puts array indices first.
+  const candidates = columns ?? records.flatMap(Object.keys);
+  const names = Object.keys(Object.fromEntries(candidates.map((name) => [name, true])));
   const hasValues = columns === undefined && records.length < entries.length;
 
   const rows = entries.map(([index, item]) => {
@@ -61,7 +62,7 @@ function isRecord(value) {
   return Object(value) === value;
 }
 
-/** @param {string[][]} rows The first is the head. */
+/** @param {string[][]} rows The first row is the table's header. */
 function draw(rows) {
   const widths = rows[0].map((_, column) =>
     rows.reduce((widest, row) => Math.max(widest, getStringWidth(row[column])), 0),

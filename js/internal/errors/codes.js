@@ -1,6 +1,7 @@
 // Errors with Node's codes and wording. In the snapshot.
 
 /**
+ * Makes an error with a `code`, as Node does.
  * @template {Error} E
  * @param {new (message: string) => E} Class
  * @param {string} code
@@ -15,7 +16,7 @@ function coded(Class, code, message) {
   try {
     void error.stack;
   } catch {
-    // A script's `Error.prepareStackTrace` has thrown, and will again for whoever reads the stack.
+    // A script's `Error.prepareStackTrace` has thrown. It will throw again for whoever reads the stack.
   }
   Reflect.deleteProperty(error, 'name');
   return Object.defineProperty(Object.assign(error, { code }), 'toString', {

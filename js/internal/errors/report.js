@@ -3,25 +3,28 @@
 const modules = internalBinding('modules');
 const sourceMaps = internalBinding('source_maps');
 
-/** A longer line, as in minified code, is cut down to the part around the error. */
+/** A source line longer than this, as in minified code, is cut down to the part around the error. */
 const MAX_EXCERPT = 200;
 
-/** What `excerpt` begins with. */
+/** Matches the text that `excerpt` returns, at the start of a stack. */
 const EXCERPT = /^.*:\d+\n.*\n\s*\^+\n/;
 
-/** @type {WeakMap<object, Place>} Where errors from other isolates were made, by the source maps loaded there. */
+/**
+ * For errors from other isolates: where each was made, according to the source maps of its own isolate.
+ * @type {WeakMap<object, Place>}
+ */
 const foreignPlaces = new WeakMap();
 
 /**
- * The text for standard error.
+ * Formats an uncaught error for standard error.
  * @param {any} error
  * @param {Place} [thrownAt]
  */
 function describeUncaught(error, thrownAt) {
   try {
     const stack = typeof error?.stack === 'string' ? error.stack : '';
-    const place = isUsers(thrownAt) ? thrownAt : (foreignPlaces.get(error) ?? firstUserFrame(stack, lineOf));
-    const shown = isUsers(thrownAt) ? toOriginal(thrownAt) : place;
+    const place = isInUserCode(thrownAt) ? thrownAt : (foreignPlaces.get(error) ?? firstUserFrame(stack, lineOf));
+    const shown = isInUserCode(thrownAt) ? toOriginal(thrownAt) : place;
     const heading = shown === undefined || EXCERPT.test(stack) ? '' : `${excerpt(shown)}\n`;
     return `${heading}${stack ? '' : 'Uncaught '}${show(error)}\n${hint(error, place)}`;
   } catch {
@@ -61,13 +64,16 @@ function locate(error, file) {
   return error instanceof SyntaxError ? prependExcerpt(error, file) : error;
 }
 
-/** @type {<T>(error: T, file?: string) => T} As `locate`, for any kind of error. */
+/**
+ * Like `locate`, but for any kind of error.
+ * @type {<T>(error: T, file?: string) => T}
+ */
 function prependExcerpt(error, file) {
   if (!(error instanceof Error)) return error;
   const place = internalBinding('event_loop').placeOf(error);
   place.file = file ?? place.file;
   try {
-    if (!isUsers(place) || EXCERPT.test(`${error.stack}`)) return error;
+    if (!isInUserCode(place) || EXCERPT.test(`${error.stack}`)) return error;
     error.stack = `${excerpt(toOriginal(place))}\n${error.stack}`;
   } catch {
     // A script's `Error.prepareStackTrace` has thrown. The error is still worth having.
@@ -76,7 +82,7 @@ function prependExcerpt(error, file) {
 }
 
 /** @type {(place: Place | undefined) => place is Place} */
-function isUsers(place) {
+function isInUserCode(place) {
   return typeof place?.file === 'string' && !place.file.startsWith('node:') && place.text !== undefined;
 }
 
@@ -88,12 +94,17 @@ function isUsers(place) {
 function firstUserFrame(stack, readLine) {
   const frame = /^ {4}at (?:.*? \(|async )?((?:\/|file:|[\w-]+:\/\/|\[).*):(\d+):(\d+)\)?$/m.exec(stack);
   if (frame === null) return undefined;
-  const [file, line, start] = [frame[1], Number(frame[2]), Number(frame[3]) - 1];
+  const file = frame[1];
+  const line = Number(frame[2]);
+  const start = Number(frame[3]) - 1;
   const text = readLine(file, line);
   return text === undefined ? undefined : { file, line, text, start, end: start + 1 };
 }
 
-/** @type {(place: Place) => Place} The place in the original source, if a source map leads to its text. */
+/**
+ * Maps a place to the original source. Returns it unchanged unless a source map leads to the original text.
+ * @type {(place: Place) => Place}
+ */
 function toOriginal(place) {
   const origin = sourceMaps.original(place.file, (place.line - 1) >>> 0, place.start >>> 0);
   if (origin === undefined) return place;
@@ -101,7 +112,10 @@ function toOriginal(place) {
   return text === undefined ? place : { file: origin[0], line: origin[1] + 1, text, start: origin[2], end: 0 };
 }
 
-/** @type {(error: any) => Place | undefined} Where an error was made, if a source map holds that line. */
+/**
+ * Returns where an error was made, if a source map holds the text of that line.
+ * @type {(error: any) => Place | undefined}
+ */
 function mappedPlaceOf(error) {
   try {
     return firstUserFrame(error.stack, lineInMaps);
@@ -120,7 +134,10 @@ function lineOf(file, line) {
   return lineInMaps(file, line) ?? sourceOf(file)?.split(/\r\n|[\n\r\u2028\u2029]/)[line - 1];
 }
 
-/** @param {string} file A path or a URL. A worker's files are not loaded in this isolate yet. */
+/**
+ * Returns a file's source. Loads the file if need be, since an error may come from a worker's file.
+ * @param {string} file A path or a URL.
+ */
 function sourceOf(file) {
   const known = modules.text(file);
   if (known !== undefined) return known;

@@ -1,4 +1,4 @@
-// Exceptions and rejections that nothing caught.
+// Reports exceptions and rejections that nothing caught.
 
 const { coded } = require('internal/errors/codes');
 const { emitExit, halt } = require('internal/process/exit');
@@ -8,9 +8,9 @@ const current = require('internal/worker/current');
 const reported = new WeakSet();
 
 /**
- * Returns only if a listener, or a server, takes the error.
+ * Reports an uncaught error and ends the isolate. Returns only if a listener, or `current.survive`, takes the error.
  * @param {unknown} error
- * @param {Place} [place] Where it was thrown.
+ * @param {Place} [place] Where the error was thrown.
  * @param {'uncaughtException' | 'unhandledRejection'} [origin]
  */
 function reportUncaught(error, place, origin = 'uncaughtException') {
@@ -19,15 +19,15 @@ function reportUncaught(error, place, origin = 'uncaughtException') {
     if (process.emit('uncaughtException', error, origin)) return;
   } catch (second) {
     if (current.survive) return current.survive(second);
-    announce(second);
+    printOrSendToParent(second);
     halt(current.isMainThread ? 7 : 1);
   }
   if (current.survive) return current.survive(error, place, origin);
-  announce(error, place);
+  printOrSendToParent(error, place);
   try {
     emitExit(1);
   } catch {
-    // The first error is the one to report.
+    // An `exit` listener has thrown. The original error has been reported, and this one is dropped.
   }
   halt(process.exitCode ?? 1);
 }
@@ -36,7 +36,7 @@ function reportUncaught(error, place, origin = 'uncaughtException') {
  * @param {unknown} error
  * @param {Place} [place]
  */
-function announce(error, place) {
+function printOrSendToParent(error, place) {
   if (current.isMainThread) {
     internalBinding('stdio').write(2, require('internal/errors/report').describeUncaught(error, place));
   } else {
@@ -65,7 +65,10 @@ function wrapReason(reason) {
   );
 }
 
-/** @param {Promise<unknown>} promise It has been given a handler after its turn ended. */
+/**
+ * @param {Promise<unknown>} promise A rejected promise that got a handler only after the check for unhandled
+ *   rejections.
+ */
 function reportLateHandler(promise) {
   if (reported.delete(promise) && !process.emit('rejectionHandled', promise)) {
     require('internal/errors/warnings').emitWarning(

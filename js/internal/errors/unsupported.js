@@ -3,10 +3,10 @@
 const { unsupported } = require('internal/errors/codes');
 
 /**
- * Defines functions that throw when they are called or constructed. They can be extended.
+ * Defines functions on `target` that throw when they are called or constructed. A class can still extend one.
  * @template {object} T
  * @param {T} target
- * @param {string} owner What the error calls the target.
+ * @param {string} owner The target's name in the error message.
  * @param {string[]} names
  */
 function refuse(target, owner, names) {

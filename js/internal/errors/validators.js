@@ -44,7 +44,10 @@ function validateInteger(value, name, min = Number.MIN_SAFE_INTEGER, max = Numbe
   validateNumber(value, name, min, max);
 }
 
-/** @type {(value: unknown, name: string) => void} An absent signal is valid. */
+/**
+ * An absent signal is valid.
+ * @type {(value: unknown, name: string) => void}
+ */
 function validateAbortSignal(value, name) {
   if (value !== undefined && (typeof value !== 'object' || value === null || !('aborted' in value))) {
     throw invalidArgType(name, 'an instance of AbortSignal', value);

@@ -1,4 +1,4 @@
-// `process.emitWarning`.
+// `process.emitWarning`: prints a warning, and emits it as the `warning` event of `process`.
 
 const { invalidArgType } = require('internal/errors/codes');
 const { nextTick } = require('internal/loop/ticks');
@@ -8,13 +8,21 @@ const { validateString } = require('internal/errors/validators');
  * @param {any} warning A string or an error.
  * @param {any} [type] A name, or `{ type, code, detail, ctor }`.
  * @param {any} [code]
- * @param {Function} [ctor] Its frame and those above it are left out of the stack.
+ * @param {Function} [ctor] This function's frame and the frames above it are left out of the stack.
  */
 function emitWarning(warning, type, code, ctor) {
   let detail;
-  if (typeof type === 'object' && type !== null && !Array.isArray(type)) ({ type, code, detail, ctor } = type);
-  else if (typeof type === 'function') [type, code, ctor] = [undefined, undefined, type];
-  if (typeof code === 'function') [code, ctor] = [undefined, code];
+  if (typeof type === 'object' && type !== null && !Array.isArray(type)) {
+    ({ type, code, detail, ctor } = type);
+  } else if (typeof type === 'function') {
+    ctor = type;
+    type = undefined;
+    code = undefined;
+  }
+  if (typeof code === 'function') {
+    ctor = code;
+    code = undefined;
+  }
   if (type !== undefined) validateString(type, 'type');
   if (code !== undefined) validateString(code, 'code');
 

@@ -4,7 +4,7 @@ const { invalidArgType } = require('internal/errors/codes');
 const { validateAbortSignal, validateFunction } = require('internal/errors/validators');
 const { addListener, isEventTarget, newListener, removeListener } = require('web/event_target');
 
-/** What an aborted operation fails with. */
+/** The error with which an aborted operation fails. */
 class AbortError extends Error {
   code = 'ABORT_ERR';
   name = 'AbortError';
@@ -15,7 +15,7 @@ class AbortError extends Error {
   }
 }
 
-/** @param {{ reason: unknown }} signal One that has been aborted. */
+/** @param {{ reason: unknown }} signal A signal that has aborted. */
 function abortError(signal) {
   return new AbortError(undefined, { cause: signal.reason });
 }

@@ -6,12 +6,12 @@ const { validateString } = require('internal/errors/validators');
 class EventEmitterAsyncResource extends /** @type {any} */ (EventEmitter) {
   #resource;
 
-  /** @param {any} [options] Or the name alone. */
+  /** @param {any} [options] The options, or just the name. */
   constructor(options = undefined) {
     if (typeof options === 'string') options = { name: options };
     if (new.target === EventEmitterAsyncResource) validateString(options?.name, 'options.name');
     super(options);
-    // Loading it makes the event loop carry contexts, which an import of node:events must not do.
+    // Loading node:async_hooks makes the event loop carry contexts, which a mere import of node:events must not do.
     const { AsyncResource } = require('node/async_hooks');
     this.#resource = Object.assign(new AsyncResource(options?.name || new.target.name, options ?? {}), {
       eventEmitter: this,

@@ -33,9 +33,9 @@ function on(source, type, options = {}) {
 
   /** @type {Queue<unknown[]>} Events that nobody has asked for yet. */
   const events = new Queue();
-  /** @type {Queue<(result: any) => void>} Calls of `next` that wait for one. */
+  /** @type {Queue<(result: any) => void>} The calls of `next` that wait for an event. */
   const readers = new Queue();
-  /** @type {{ error: unknown } | undefined} Thrown once the earlier events are read. */
+  /** @type {{ error: unknown } | undefined} A failure to throw once the earlier events have been read. */
   let failed;
   let paused = false;
   let finished = false;
@@ -96,7 +96,8 @@ function on(source, type, options = {}) {
 }
 
 /**
- * Listens to an emitter or an event target, and to what may end the wait.
+ * Listens for one type of event on an emitter or an event target, and for the errors, abort and closing events that end
+ * the wait.
  * @param {any} source
  * @param {string | symbol} type
  * @param {any} signal
@@ -112,7 +113,8 @@ function subscribe(source, type, signal, { event, failure, close }, closingTypes
   if (!isEmitter && typeof source?.addEventListener !== 'function') {
     throw invalidArgType('emitter', 'an instance of EventEmitter', source);
   }
-  const [add, remove] = isEmitter ? ['on', 'removeListener'] : ['addEventListener', 'removeEventListener'];
+  const add = isEmitter ? 'on' : 'addEventListener';
+  const remove = isEmitter ? 'removeListener' : 'removeEventListener';
   const listeners = [[type, event], ...Array.from(closingTypes, (closing) => [closing, close])];
   if (isEmitter && type !== 'error') listeners.push(['error', failure]);
 
@@ -126,13 +128,13 @@ function subscribe(source, type, signal, { event, failure, close }, closingTypes
 }
 
 /**
- * First in, first out. `Array.prototype.shift` takes linear time on a long backlog.
+ * A first-in, first-out queue. `Array.prototype.shift` would take linear time on a long backlog.
  * @template T
  */
 class Queue {
   /** @type {T[]} */
   #incoming = [];
-  /** @type {T[]} In reverse. */
+  /** @type {T[]} The oldest items, in reverse order. */
   #outgoing = [];
 
   get size() {

@@ -83,7 +83,7 @@ const members = {
     while (index >= 0 && all[index] !== listener && all[index].listener !== listener) index--;
     if (index < 0) return this;
 
-    if (all.length === 1) forget(this, type);
+    if (all.length === 1) deleteEntry(this, type);
     else if (all.length === 2) this._events[type] = all[1 - index];
     else this._events[type] = Object.assign(all.toSpliced(index, 1), { warned: all.warned });
     if (this._events.removeListener !== undefined) this.emit('removeListener', type, unwrap(all[index]));
@@ -95,7 +95,7 @@ const members = {
     const observed = this._events?.removeListener !== undefined;
     if (arguments.length === 0) {
       if (observed) {
-        // Its own listeners go last, so that they hear of all the others.
+        // The listeners of 'removeListener' are removed last, so that they hear of all the other removals.
         for (const name of Reflect.ownKeys(this._events)) if (name !== 'removeListener') this.removeAllListeners(name);
         this.removeAllListeners('removeListener');
       }
@@ -103,7 +103,7 @@ const members = {
     } else if (observed) {
       for (const listener of listOf(this, type).toReversed()) this.removeListener(type, listener);
     } else if (listOf(this, type).length > 0) {
-      forget(this, type);
+      deleteEntry(this, type);
     }
     return this;
   },
@@ -172,7 +172,7 @@ function listOf(emitter, type) {
 }
 
 /** @type {(emitter: any, type: any) => void} */
-function forget(emitter, type) {
+function deleteEntry(emitter, type) {
   delete emitter._events[type];
   emitter._eventsCount--;
 }

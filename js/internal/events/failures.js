@@ -1,4 +1,5 @@
-// What emitters do when something goes wrong, kept out of the snapshot.
+// The failure paths of emitters: unhandled errors, rejections and leak warnings. They are here to keep the snapshot
+// small.
 
 const { coded } = require('internal/errors/codes');
 const { capturesRejections } = require('internal/events/emitter');
@@ -6,7 +7,7 @@ const { capturesRejections } = require('internal/events/emitter');
 const captureRejectionSymbol = Symbol.for('nodejs.rejection');
 
 /**
- * What to throw for an 'error' event that has no listener.
+ * Returns the error to throw for an 'error' event that has no listener.
  * @param {unknown} reason
  */
 function unhandledError(reason) {
@@ -31,7 +32,7 @@ function captureRejection(emitter, result, type, args) {
       emitter[captureRejectionSymbol](error, type, ...args);
       return;
     }
-    // An 'error' listener that rejects would otherwise be called forever.
+    // Turn capturing off during the emit, or an 'error' listener that rejects would be called forever.
     emitter[capturesRejections] = false;
     try {
       emitter.emit('error', error);
@@ -42,7 +43,7 @@ function captureRejection(emitter, result, type, args) {
   try {
     const then = result?.then;
     if (typeof then !== 'function') return;
-    // On a tick of its own, a throw is an uncaught exception and not another rejection.
+    // `deliver` runs in a tick of its own, where a throw is an uncaught exception and not another rejection.
     then.call(result, undefined, (/** @type {unknown} */ error) =>
       require('internal/loop/ticks').nextTick(deliver, error),
     );
@@ -51,9 +52,18 @@ function captureRejection(emitter, result, type, args) {
   }
 }
 
-/** @type {(kind: 'EventEmitter' | 'EventTarget', source: object, type: string | symbol, count: number, limit: number) => void} */
+/**
+ * @type {(
+ *   kind: 'EventEmitter' | 'EventTarget',
+ *   source: object,
+ *   type: string | symbol,
+ *   count: number,
+ *   limit: number,
+ * ) => void}
+ */
 function warnOfLeak(kind, source, type, count, limit) {
-  const [role, remedy] = kind === 'EventEmitter' ? ['emitter', 'emitter'] : ['target', 'events'];
+  const role = kind === 'EventEmitter' ? 'emitter' : 'target';
+  const remedy = kind === 'EventEmitter' ? 'emitter' : 'events';
   const shown = require('internal/inspect/index').inspect(source, { depth: -1 });
   const warning = new Error(
     `Possible ${kind} memory leak detected. ${count} ${String(type)} listeners added to ${shown}. ` +

@@ -15,7 +15,7 @@ async function fetchAsset(input, init) {
   let { url } = request;
   for (let redirects = 0; ; redirects++) {
     /** @type {AssetResponse} */
-    const { status, statusText, headers, bytes, file } = await call((done) =>
+    const { status, statusText, headers, bytes, file } = await callNative((done) =>
       binding.fetchAsset(request.method, url, request.headers, done),
     );
     const next = status >= 300 && status < 400 ? locationToFollow(request, url, headers) : undefined;
@@ -36,19 +36,19 @@ async function fetchAsset(input, init) {
 /** @type {(request: import('web/request').RequestState, url: string, headers: string[]) => string | undefined} */
 function locationToFollow({ options }, url, headers) {
   const location = getHeader(headers, 'location');
-  // A redirect to another site is the client's to follow.
+  // Only redirects within the app's own files are followed. A redirect to another site is left to the client.
   if (options.redirect !== 'follow' || !location?.startsWith('/')) return undefined;
   return new (require('web/url').URL)(location, url).href;
 }
 
 /** @type {(file: NativeAsset, length: number) => import('internal/fetch/body').Feed} */
 function feedOf(file, length) {
-  const read = () => call((done) => binding.readAsset(file, done));
+  const read = () => callNative((done) => binding.readAsset(file, done));
   return { read, cancel: () => binding.closeAsset(file), onAbort: undefined, length };
 }
 
 /** @type {(start: (done: (error: Error | null, value: any) => void) => void) => Promise<any>} */
-function call(start) {
+function callNative(start) {
   return new Promise((resolve, reject) => start((error, value) => (error ? reject(error) : resolve(value))));
 }
 

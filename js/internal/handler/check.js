@@ -1,4 +1,4 @@
-// What `--check` does once an app has loaded: it looks at what would otherwise fail later.
+// The part of `--check` that runs once an app has loaded. It looks for mistakes that would otherwise show only later.
 
 const { compile } = require('internal/modules/records');
 const { precompile } = require('internal/modules/cjs');
@@ -6,7 +6,7 @@ const { setTimeout } = require('internal/timers/index');
 
 const modules = internalBinding('modules');
 
-/** Milliseconds for which an app that is still busy is watched. Some go on starting after they listen. */
+/** How long to watch an app that is still busy, in milliseconds. Some apps go on starting up after they listen. */
 const SETTLING_TIME = 500;
 
 /** @param {App} app */
@@ -19,18 +19,21 @@ async function check(app) {
   });
 }
 
-/** @param {App} app Compiles the app's own modules that it has not imported yet, and runs none. */
+/**
+ * Compiles the app's own modules that have not been imported yet, without running them.
+ * @param {App} app
+ */
 function compileLazyModules(app) {
   const isOwnScript = (/** @type {string} */ path) => /\.[cm]?[jt]s$/.test(path) && !path.includes('/node_modules/');
   const loaded = new Set(modules.loadedFiles().filter(isOwnScript));
-  // A set's iteration goes on to what is added meanwhile.
+  // The loop adds to `paths`, and a set's iterator visits what is added during the iteration.
   const paths = new Set(loaded);
   for (const path of paths) {
     let format;
     try {
       format = modules.loadRequire(path);
     } catch (error) {
-      // The loader also lists the files that it has looked for in vain.
+      // `loadedFiles` also lists the files that the loader looked for and did not find.
       if (error.code === 'MODULE_NOT_FOUND') continue;
       throw error;
     }

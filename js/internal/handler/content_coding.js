@@ -1,8 +1,9 @@
-// Makes a response's `content-encoding` true.
+// Makes a response's body and its `content-encoding` header agree.
 //
-// As in Workers, the header says how the body is to be sent, and the body is plain unless `encodeBody` is
-// 'manual'. That is what makes `new Response(changedBody, upstream)` right, since `fetch` has decoded the body.
-// Code for Node and Deno compresses by itself and says nothing, so a body with the coding's signature is left alone.
+// As in Workers, the header says how the body is to be sent, and the body is plain unless `encodeBody` is 'manual'.
+// That rule makes `new Response(changedBody, upstream)` right, since `fetch` has decoded the body. Code for Node and
+// Deno compresses the body itself without setting `encodeBody`, so a body that starts with the coding's signature is
+// left alone.
 
 const { deleteHeader, getHeader } = require('internal/fetch/header_list');
 const { awaitJob } = require('internal/loop/jobs');
@@ -15,13 +16,16 @@ const zlib = internalBinding('zlib');
 /** @type {(start: Uint8Array) => boolean} */
 const isGzip = (start) => start[0] === 0x1f && start[1] === 0x8b;
 
-/** @type {Map<string, (start: Uint8Array) => boolean>} The codings that `fetch` undoes, and whether bytes start as theirs do. */
+/**
+ * The codings that `fetch` decodes, each with a test for the first bytes of a body in that coding.
+ * @type {Map<string, (start: Uint8Array) => boolean>}
+ */
 const SIGNATURES = new Map([
   ['gzip', isGzip],
   ['x-gzip', isGzip],
   ['deflate', (start) => start[0] === 0x78 && [0x01, 0x5e, 0x9c, 0xda].includes(start[1])],
   ['zstd', (start) => start[0] === 0x28 && start[1] === 0xb5],
-  // Brotli has none.
+  // Brotli has no signature.
   ['br', () => false],
 ]);
 const SIGNATURE_BYTES = 2;
@@ -34,7 +38,7 @@ const ENCODERS = new Map([
 const SYNC_FLUSH = 2;
 
 /**
- * Changes `headers`, and returns the feed to send.
+ * Returns the feed to send, and changes `headers` to match.
  * @type {(feed: Feed, status: number, headers: string[], requestHeaders: string[]) => Promise<Feed>}
  */
 async function applyCoding(feed, status, headers, requestHeaders) {
@@ -43,7 +47,7 @@ async function applyCoding(feed, status, headers, requestHeaders) {
     .split(',')
     .map((name) => name.trim());
   if (!codings.every((coding) => SIGNATURES.has(coding))) return feed;
-  // A proxy is spared compressing again what it has only passed on.
+  // A body that `fetch` has decoded is sent plain, which spares a proxy from compressing what it only passes on.
   if (feed.isDecoded) return withoutCoding(feed, headers);
 
   const coding = codings[codings.length - 1];
@@ -63,9 +67,12 @@ function withoutCoding(feed, headers) {
   return feed;
 }
 
-/** @type {(feed: Feed) => Promise<[start: Uint8Array, whole: Feed]>} */
+/**
+ * Reads a feed's first bytes. Returns them, and a feed that still yields the whole body.
+ * @type {(feed: Feed) => Promise<[start: Uint8Array, whole: Feed]>}
+ */
 async function peek(feed) {
-  /** @type {(Uint8Array | undefined)[]} It ends with undefined if the feed has ended. */
+  /** @type {(Uint8Array | undefined)[]} The chunks read so far. The last is undefined if the feed has ended. */
   const seen = [];
   /** @type {number[]} */
   const start = [];
@@ -90,7 +97,10 @@ function accepts(requestHeaders, coding) {
   return offer !== undefined && !/^q=0(?:\.0*)?$/.test(offer[1] ?? '');
 }
 
-/** @type {(feed: Feed, encoder: [string, number[]]) => Feed} Each chunk is flushed, so that events arrive as they are written. */
+/**
+ * Compresses a feed. Each chunk is flushed, so that server-sent events arrive as they are written.
+ * @type {(feed: Feed, encoder: [string, number[]]) => Feed}
+ */
 function compress(feed, [format, parameters]) {
   const codec = zlib.open(format, true, parameters);
   /** @type {InstanceType<typeof Pass> | undefined} */

@@ -1,4 +1,4 @@
-// Adds what a project's own files declare to `env`: variables, static files, and bindings that we lack.
+// Adds to `env` what a project's own files declare: variables, static files, and stand-ins for unsupported bindings.
 
 const { unsupported } = require('internal/errors/codes');
 const current = require('internal/worker/current');
@@ -6,7 +6,10 @@ const current = require('internal/worker/current');
 const app = /** @type {App} */ (current.app);
 const variables = internalBinding('env');
 
-/** @type {(description: AppDescription, entryURL: string) => void} The entry has not run yet. */
+/**
+ * Called before the entry module runs.
+ * @type {(description: AppDescription, entryURL: string) => void}
+ */
 function prepare({ isWrangler, isDeno, vars, devVars, assetsBinding, missingBindings }, entryURL) {
   const declared = devVars === null ? vars : { ...vars, ...require('internal/process/dotenv').parseEnv(devVars) };
   for (const [name, value] of Object.entries(declared)) {
@@ -18,7 +21,10 @@ function prepare({ isWrangler, isDeno, vars, devVars, assetsBinding, missingBind
   if (isWrangler && isServiceWorker(entryURL)) exposeAsGlobals();
 }
 
-/** @type {(name: string, value: unknown) => boolean} False if the operator's `env` has the name, and so wins. */
+/**
+ * Adds a member to `env`. Returns false if the operator's `env` already has the name, since the operator's value wins.
+ * @type {(name: string, value: unknown) => boolean}
+ */
 function define(name, value) {
   return (
     !Object.hasOwn(app.env, name) &&
@@ -31,7 +37,10 @@ function fetchAsset(input, init = undefined) {
   return require('internal/handler/assets').fetchAsset(input, init);
 }
 
-/** @type {(name: string, kind: string) => object} It can be logged and passed around, and every method throws. */
+/**
+ * Makes a stand-in for an unsupported binding. It can be logged and passed around, and every method throws.
+ * @type {(name: string, kind: string) => object}
+ */
 function missingBinding(name, kind) {
   return new Proxy(
     {},
@@ -41,7 +50,7 @@ function missingBinding(name, kind) {
           return Reflect.get(target, member);
         }
         const what = `env.${name}.${member}, of a binding under \`${kind}\`,`;
-        // These are read and not called, and a function in their place would fail far from here.
+        // The members of these bindings are data, not methods. A function in their place would fail far from its cause.
         if (kind === 'hyperdrive' || kind === 'version_metadata') throw unsupported(what);
         return () => {
           throw unsupported(what);
@@ -51,7 +60,11 @@ function missingBinding(name, kind) {
   );
 }
 
-/** @param {string} url Such a script may read its variables before it adds its listener. */
+/**
+ * Guesses from its text whether a script is in the service-worker format. Waiting for the script to add its listener
+ * would be too late, since it may read its variables first.
+ * @param {string} url
+ */
 function isServiceWorker(url) {
   const text = internalBinding('modules').text(url) ?? '';
   return (
@@ -61,7 +74,7 @@ function isServiceWorker(url) {
   );
 }
 
-/** The service-worker format has no `env`. No variable replaces a global that exists. */
+/** Makes the members of `env` globals, since the service-worker format has no `env`. No existing global is replaced. */
 function exposeAsGlobals() {
   for (const [name, value] of Object.entries(app.env)) {
     if (!(name in globalThis)) Reflect.set(globalThis, name, value);

@@ -1,10 +1,20 @@
-// What a handler throws goes to the log.
+// Logs the errors of a request handler, and explains why an app failed to load.
 
 const { describeUncaught } = require('internal/errors/report');
 const { currentExchange } = require('internal/handler/exchange');
 const current = require('internal/worker/current');
 
 const BUILD_FIRST = 'isoproc does not compile or bundle: build the project first, and name the output as `main`.';
+
+/** The codes of the loader's errors for source that has to be compiled or bundled first. */
+const NEEDS_BUILD_CODES = [
+  'ERR_UNKNOWN_FILE_EXTENSION',
+  'ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX',
+  'ERR_UNSUPPORTED_DIR_IMPORT',
+  'ERR_UNSUPPORTED_ESM_URL_SCHEME',
+  'ERR_UNSUPPORTED_NODE_MODULES_TYPE_STRIPPING',
+  'ERR_IMPORT_ATTRIBUTE_MISSING',
+];
 
 /** @type {(error: unknown, place?: Place) => string} */
 function describe(error, place) {
@@ -16,10 +26,13 @@ function log(error, place) {
   internalBinding('stdio').write(2, describe(error, place));
 }
 
-/** @type {(error: unknown, place?: Place, origin?: string) => void} For an exception that nothing caught. */
+/**
+ * Takes an exception that nothing caught, so that the exception does not end the tenant's isolate.
+ * @type {(error: unknown, place?: Place, origin?: string) => void}
+ */
 function survive(error, place, origin) {
   const exchange = currentExchange();
-  // A Node server has no promise for its response, so nothing else would end the request.
+  // A Node server has no promise for its response, so only `onFailure` can end its request.
   if (exchange?.onFailure !== undefined && !exchange.isAnswered && exchange.reason === undefined) {
     exchange.onFailure(error);
   } else if (current.app?.dispatchError?.(error, origin) !== false) {
@@ -49,19 +62,19 @@ function adviceFor(error) {
   if (error instanceof ReferenceError && message === 'Deno is not defined') {
     return '\nTo get the global Deno, call Deno.serve at the top level, or have a deno.json and no package.json.';
   }
-  const isSource =
-    /^ERR_(?:UNKNOWN_FILE_EXTENSION|UNSUPPORTED_(?:TYPESCRIPT_SYNTAX|DIR_IMPORT|ESM_URL_SCHEME|NODE_MODULES_TYPE_STRIPPING)|IMPORT_ATTRIBUTE_MISSING)$/.test(
-      error?.code,
-    );
+  const needsBuild = NEEDS_BUILD_CODES.includes(error?.code);
   const lacksExtension = error?.code === 'ERR_MODULE_NOT_FOUND' && !/\.[cm]?js$/.test(error.url ?? '.js');
   const isJsx =
     error instanceof SyntaxError &&
     /Unexpected token '[<@]'|Invalid or unexpected token/.test(message) &&
     /\n.*[<@].*\n *\^/.test(`${error.stack}`);
-  return isSource || lacksExtension || isJsx ? `\n${BUILD_FIRST}` : '';
+  return needsBuild || lacksExtension || isJsx ? `\n${BUILD_FIRST}` : '';
 }
 
-/** @type {(error: any) => string | undefined} The limit that the error reports, itself or as its cause. */
+/**
+ * Returns the name of the exceeded limit, if the error or its cause reports one.
+ * @type {(error: any) => string | undefined}
+ */
 function limitOf(error) {
   try {
     const limit = [error, error?.cause].find((candidate) => candidate?.code === 'ERR_LIMIT_EXCEEDED')?.limit;

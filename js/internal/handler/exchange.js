@@ -1,6 +1,6 @@
 // One request, from the call of the handler until its response and its `waitUntil` work are over.
 //
-// A handler that answers at once with text or bytes costs no promise, stream or Headers. In a snapshot.
+// A handler that answers at once with text or bytes costs no promise, stream or Headers. In the handlers' snapshot.
 
 const { coded, unsupported } = require('internal/errors/codes');
 const { getContext, setContext } = require('internal/loop/state');
@@ -14,7 +14,7 @@ const { stateOfResponse, takeText } = require('web/response');
 const binding = internalBinding('handler');
 const streams = () => require('internal/handler/streams');
 
-/** See `MAX_WHOLE_BYTES` in `src/bindings/handler/outgoing.rs`. */
+/** A longer response body is streamed. See `MAX_WHOLE_BYTES` in `src/bindings/handler/outgoing.rs`. */
 const MAX_WHOLE = 256 << 10;
 
 /** @type {{ fetch(request: unknown, env: object, ctx: object): unknown }} */
@@ -22,45 +22,54 @@ let handler;
 /** @type {object} */
 let env;
 
-/** @type {Map<number, Exchange>} Those that have outlived their first callback. */
+/**
+ * The exchanges that are still open after `dispatch` has returned, by their request's key.
+ * @type {Map<number, Exchange>}
+ */
 const open = new SafeMap();
-/** @type {Exchange | undefined} The one that is in its first callback. */
-let starting;
+/** @type {Exchange | undefined} The exchange for which `dispatch` is running. */
+let dispatching;
 
-/** What most requests never change. It is on a prototype, where it costs them nothing. */
-const USUAL = {
+/** The fields of an `Exchange` that most requests never change. On a prototype they cost those requests nothing. */
+const DEFAULT_FIELDS = {
   method: 'GET',
-  // A redirect that a proxy gets is for its client, and may set a cookie.
+  // `fetch(request)` must not follow redirects: one that a proxy gets is meant for its client, and may set a cookie.
   options: Object.freeze({ ...DEFAULT_OPTIONS, redirect: 'manual' }),
   body: /** @type {InstanceType<typeof Body> | null} */ (null),
   headersView: /** @type {object | undefined} */ (undefined),
   ownSignal: /** @type {object | undefined} */ (undefined),
   stores: /** @type {Map<object, unknown> | undefined} */ (undefined),
   controller: /** @type {any} */ (undefined),
-  /** For a Node server: the target as the client spelt it, and a body that the method does not let a Request have. */
+  /** For a Node server: the request target as the client spelt it. */
   target: /** @type {string | undefined} */ (undefined),
+  /** For a Node server: the body of a GET or HEAD request, which a Request cannot have. */
   hiddenBody: /** @type {InstanceType<typeof Body> | undefined} */ (undefined),
-  /** Of the request's body, if its head states that. */
+  /** The length of the request's body, if known. */
   bodyLength: /** @type {number | undefined} */ (undefined),
-  /** The request's body and the response's, if they stream. */
+  /** The request's body, if it streams. */
   incoming: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
+  /** The response's body, if it streams. */
   outgoing: /** @type {import('internal/fetch/body').Feed | undefined} */ (undefined),
-  /** For a Node server: hears that nobody wants the response, or of an exception that nothing caught. */
+  /** For a Node server: called when the response is no longer wanted, or with an exception that nothing caught. */
   onFailure: /** @type {((error: unknown) => void) | undefined} */ (undefined),
-  /** Called when the request is over, with its `waitUntil` work. */
+  /** Called once the response and all `waitUntil` work are over. */
   cleanups: /** @type {Set<() => void> | undefined} */ (undefined),
-  /** The response counts as one, and so does each promise of `waitUntil`. */
+  /** How many things keep the request open: one for the response, and one for each promise given to `waitUntil`. */
   pending: 1,
   isAnswered: false,
-  /** Why nobody wants the response any more. */
+  /** Why the response is no longer wanted, once the request has been aborted. */
   reason: /** @type {unknown} */ (undefined),
 };
-const Usual = /** @type {new () => typeof USUAL} */ (/** @type {unknown} */ (class {}));
-Object.assign(Usual.prototype, USUAL);
+const ExchangeDefaults = /** @type {new () => typeof DEFAULT_FIELDS} */ (/** @type {unknown} */ (class {}));
+Object.assign(ExchangeDefaults.prototype, DEFAULT_FIELDS);
 
-/** It is the state of its Request, and the asynchronous context of its callbacks. */
-class Exchange extends Usual {
-  /** @param {number} request @param {string} url @param {string} headers */
+/** One request. An exchange is also the state of its `Request`, and the asynchronous context of its callbacks. */
+class Exchange extends ExchangeDefaults {
+  /**
+   * @param {number} request The key by which the binding knows the request.
+   * @param {string} url
+   * @param {string} headers A line for each name and each value.
+   */
   constructor(request, url, headers) {
     super();
     this.request = request;
@@ -70,7 +79,8 @@ class Exchange extends Usual {
   }
 
   get headers() {
-    return typeof this.rawHeaders === 'string' ? (this.rawHeaders = this.rawHeaders.split('\n')) : this.rawHeaders;
+    if (typeof this.rawHeaders === 'string') this.rawHeaders = this.rawHeaders.split('\n');
+    return this.rawHeaders;
   }
 
   get signal() {
@@ -89,7 +99,8 @@ class Exchange extends Usual {
     if (isFeed || (content !== undefined && (mayNeedCoding || content.length > MAX_WHOLE))) {
       return streams().send(this, state, content, mayNeedCoding);
     }
-    // Before the response, so that the server knows that it may read the rest of the body and keep the connection.
+    // Cancel the request's body before responding, so that the server knows that it may read the rest of the body and
+    // keep the connection.
     if (this.pending === 1) this.incoming?.cancel(undefined);
     const isLast = this.pending === 1 && this.cleanups === undefined && !this.isAnswered;
     this.sendHead(state, state.headers, content, isLast);
@@ -97,7 +108,13 @@ class Exchange extends Usual {
     else this.endResponse();
   }
 
-  /** @type {(state: import('web/response').ResponseState, headers: string[], body: string | Uint8Array | NativeUpload | undefined, isLast: boolean) => boolean} */
+  /**
+   * Returns false if the response is no longer wanted.
+   * @param {import('web/response').ResponseState} state
+   * @param {string[]} headers
+   * @param {string | Uint8Array | NativeUpload | undefined} body
+   * @param {boolean} isLast Whether to close the request too.
+   */
   sendHead({ status, statusText }, headers, body, isLast) {
     const lines = headers.length === 2 ? `${headers[0]}\n${headers[1]}` : headers.join('\n');
     return binding.respond(this.request, status, statusText || undefined, lines, body, isLast);
@@ -135,6 +152,7 @@ class Exchange extends Usual {
     this.release();
   }
 
+  /** Takes one off `pending`, and closes the request when nothing keeps it open. */
   release() {
     if (--this.pending !== 0) return;
     this.end();
@@ -187,20 +205,23 @@ async function keepOpen(exchange, promise) {
   exchange.release();
 }
 
-/** @type {Dispatch} */
+/**
+ * The server calls this for each request. A plain text response that ends the request is returned, not sent.
+ * @type {Dispatch}
+ */
 function dispatch(key, method, url, headers, body, target) {
   const exchange = new Exchange(key, url, headers);
   if (method !== undefined) exchange.method = method;
   if (target !== undefined) exchange.target = target;
   setContext(exchange);
-  starting = exchange;
+  dispatching = exchange;
   try {
     if (body !== undefined) attachBody(exchange, body);
     const result = /** @type {any} */ (
       handler.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange))
     );
-    const text =
-      exchange.pending === 1 && body === undefined && exchange.cleanups === undefined ? takeText(result) : undefined;
+    const endsWithResponse = exchange.pending === 1 && body === undefined && exchange.cleanups === undefined;
+    const text = endsWithResponse ? takeText(result) : undefined;
     if (text !== undefined) {
       exchange.pending = 0;
       return text;
@@ -210,7 +231,7 @@ function dispatch(key, method, url, headers, body, target) {
   } catch (error) {
     exchange.fail(error);
   } finally {
-    starting = undefined;
+    dispatching = undefined;
   }
   if (exchange.pending > 0) open.set(key, exchange);
   return undefined;
@@ -225,12 +246,15 @@ function attachBody(exchange, body) {
     exchange.bodyLength = exchange.incoming.length;
   }
   const made = body instanceof Uint8Array ? new Body(body) : new Body(undefined, exchange.incoming);
-  // A Request with one of these methods cannot have a body, and so could not be copied.
+  // A GET or HEAD Request cannot have a body, and `new Request(request)` would throw for one that did.
   if (exchange.method === 'GET' || exchange.method === 'HEAD') exchange.hiddenBody = made;
   else exchange.body = made;
 }
 
-/** @type {(key: number, timedOut: boolean) => void} */
+/**
+ * The server calls this when a request's client has left, or its response has not started in time.
+ * @type {(key: number, timedOut: boolean) => void}
+ */
 function abort(key, timedOut) {
   const exchange = open.get(key);
   if (exchange === undefined) return;
@@ -244,15 +268,21 @@ function abort(key, timedOut) {
   if (timedOut) exchange.endResponse();
 }
 
-/** @param {number} key */
+/**
+ * The server calls this for a request that it has closed itself.
+ * @param {number} key
+ */
 function forget(key) {
   open.get(key)?.end();
 }
 
-/** The exchange in whose asynchronous context the running code is, unless that has ended. */
+/**
+ * Returns the exchange in whose asynchronous context the caller runs, or undefined if there is none or it has ended.
+ */
 function currentExchange() {
   const key = getContext()?.request;
-  return key === undefined ? undefined : key === starting?.request ? starting : open.get(key);
+  if (key === undefined) return undefined;
+  return key === dispatching?.request ? dispatching : open.get(key);
 }
 
 function incomingLength() {
@@ -261,15 +291,17 @@ function incomingLength() {
 
 /** @param {unknown} value */
 function notAResponse(value) {
-  const got = stateOfResponse(value)
-    ? 'Response.error()'
-    : value === null || value === undefined
-      ? value
-      : `a value of type ${typeof value}`;
+  let got;
+  if (stateOfResponse(value)) got = 'Response.error()';
+  else if (value === null || value === undefined) got = value;
+  else got = `a value of type ${typeof value}`;
   return coded(TypeError, 'ERR_INVALID_RETURN_VALUE', `The fetch handler must return a Response, but returned ${got}`);
 }
 
-/** @type {(namespace: any) => any} The export that has a `fetch` method, if any does. */
+/**
+ * The export that has a `fetch` method, if any does.
+ * @type {(namespace: any) => any}
+ */
 function handlerOf(namespace) {
   // CommonJS that was compiled from an ES module has its default export one level down.
   return [namespace.default, namespace.default?.default].find((value) => typeof value?.fetch === 'function');

@@ -7,10 +7,13 @@ const { EventTarget } = require('web/event_target');
 
 const app = /** @type {App} */ (current.app);
 
-/** What Workers dispatches, and we do not. */
+/** The events that Workers dispatches and isoproc does not. */
 const OTHER_EVENTS = ['scheduled', 'queue', 'email', 'tail'];
 
-/** For every event but `fetch`, whose listener's exception must fail the request. */
+/**
+ * Holds the listeners of every event but `fetch`. A `fetch` listener is called directly, so that its exception fails
+ * the request.
+ */
 const target = new EventTarget();
 /** @type {Set<any>} */
 const fetchListeners = new Set();
@@ -98,14 +101,18 @@ function dispatchEvent(event) {
   return target.dispatchEvent(event);
 }
 
-/** Set while the exceptions of error listeners may be reported, which must not come back to those listeners. */
+/**
+ * Set while error listeners run, and until the next immediate, so that their own exceptions are not dispatched to them.
+ */
 let isReporting = false;
 
 /** @type {NonNullable<App['dispatchError']>} */
 function dispatchError(error, origin) {
   if (isReporting) return true;
   isReporting = true;
-  require('internal/timers/immediate').setImmediate(() => (isReporting = false));
+  require('internal/timers/immediate').setImmediate(() => {
+    isReporting = false;
+  });
   if (origin !== 'unhandledRejection') {
     return dispatchEvent(new ErrorEvent('error', { error, message: `${Object(error).message}`, cancelable: true }));
   }

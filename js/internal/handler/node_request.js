@@ -1,6 +1,6 @@
 // One request to a `node:http` server, over a `net.Socket` whose transport is in memory.
 //
-// The server reads and writes HTTP as on any connection, so all that middleware patches or inspects is real.
+// The server reads and writes HTTP as on any connection, so middleware patches and inspects the real objects.
 
 const { Buffer } = require('internal/buffer/index');
 const { coded } = require('internal/errors/codes');
@@ -17,7 +17,7 @@ const { NULL_BODY_STATUSES, createResponse } = require('web/response');
 /** @typedef {import('web/request').RequestState} RequestState */
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 
-/** They describe the client's connection, which is not this one. */
+/** Headers that describe the client's connection. They are not passed on to the in-memory connection. */
 const CONNECTION_HEADERS = new Set([
   'connection',
   'content-length',
@@ -27,14 +27,17 @@ const CONNECTION_HEADERS = new Set([
   'upgrade',
 ]);
 
-/** The server's own limit on a response's head. */
+/** The same limit as `isoproc serve` has for a response's head. */
 const MAX_HEAD_BYTES = 64 << 10;
-/** A response that is longer, or that is not written in one go, streams in pieces of this size. */
-const PIECE = 128 << 10;
+/** A response body streams in pieces of this size, unless it fits in one piece and is written in one go. */
+const PIECE_BYTES = 128 << 10;
 
 const PROVENANCE = { type: 'default', url: '', redirected: false, immutable: false };
 
-/** @type {(server: any, request: unknown) => Promise<object>} Gives a Response. */
+/**
+ * Sends a Request to a `node:http` server, and resolves to the Response.
+ * @type {(server: any, request: unknown) => Promise<object>}
+ */
 function askNodeServer(server, request) {
   const state = stateOfRequest(request);
   if (state === undefined) throw coded(TypeError, 'ERR_INVALID_ARG_TYPE', 'The request must be a Request');
@@ -49,13 +52,16 @@ function askNodeServer(server, request) {
   return transport.response.promise;
 }
 
-/** Towards the server it is a socket's transport. It is also the feed of the response's body. @implements {Transport} */
+/**
+ * The transport under the socket that the `node:http` server is given. It is also the feed of the response's body.
+ * @implements {Transport}
+ */
 class MemoryTransport {
   /** @type {PromiseWithResolvers<object>} */
   response = Promise.withResolvers();
   /** @type {Feed['onAbort']} */
   onAbort;
-  /** @type {number | undefined} Of the response's body. */
+  /** @type {number | undefined} The length of the response's body. */
   length;
 
   #socket;
@@ -74,11 +80,17 @@ class MemoryTransport {
   #isComplete = false;
   /** @type {{ error: unknown } | undefined} */
   #failure;
-  /** @type {Uint8Array[]} Of the response's body. They are the server's until `#onWritten` is called. */
+  /**
+   * Unread chunks of the response's body. The server may reuse their memory once `#onWritten` is called.
+   * @type {Uint8Array[]}
+   */
   #unread = [];
   /** @type {(() => void) | undefined} */
   #onWritten;
-  /** @type {(() => void) | undefined} Wakes a read that waits. */
+  /**
+   * Wakes a read that waits.
+   * @type {(() => void) | undefined}
+   */
   #onProgress;
 
   /** @param {any} socket @param {RequestState} request @param {number} port */
@@ -184,7 +196,7 @@ class MemoryTransport {
     this.#parser.stop();
   }
 
-  /** `onHead` never asks for another protocol. */
+  /** Never called, since `onHead` never asks for another protocol. */
   onOtherProtocol() {}
 
   /** @param {Error} error */
@@ -198,7 +210,7 @@ class MemoryTransport {
     this.#hasResponded = true;
     this.length = head.contentLength;
     const status = Number(head.first);
-    const isWhole = this.#isComplete && this.#unread.reduce((size, chunk) => size + chunk.length, 0) <= PIECE;
+    const isWhole = this.#isComplete && this.#unread.reduce((size, chunk) => size + chunk.length, 0) <= PIECE_BYTES;
     const body = isWhole ? new Body(Buffer.concat(this.#unread.splice(0))) : new Body(undefined, this);
     const headers = head.fields.map((text, index) => (index % 2 === 0 ? text.toLowerCase() : text));
     const hasBody = !isWhole || !NULL_BODY_STATUSES.includes(status);
@@ -218,11 +230,13 @@ class MemoryTransport {
     while (this.#unread.length === 0) {
       if (this.#failure) throw this.#failure.error;
       if (this.#isComplete) return undefined;
-      await new Promise((resolve) => (this.#onProgress = () => resolve(undefined)));
+      await new Promise((resolve) => {
+        this.#onProgress = () => resolve(undefined);
+      });
     }
     const [first] = this.#unread;
-    const piece = new Uint8Array(first.subarray(0, PIECE));
-    if (first.length > PIECE) this.#unread[0] = first.subarray(PIECE);
+    const piece = new Uint8Array(first.subarray(0, PIECE_BYTES));
+    if (first.length > PIECE_BYTES) this.#unread[0] = first.subarray(PIECE_BYTES);
     else this.#unread.shift();
     if (this.#unread.length === 0) this.#finishWrite();
     return piece;
@@ -234,7 +248,7 @@ class MemoryTransport {
     done?.();
   }
 
-  /** @param {unknown} reason Nobody wants the response any more, or it cannot be finished. */
+  /** @param {unknown} reason Why the response is no longer wanted, or cannot be finished. */
   cancel(reason) {
     if (this.#isComplete && this.#unread.length === 0) return;
     this.#failure ??= { error: reason };
@@ -265,12 +279,12 @@ class MemoryTransport {
     return { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: ofPeer ? 0 : this.#port };
   }
 
-  /** There is no TCP socket to take one. */
+  /** Socket options are refused, since there is no TCP socket. */
   setOption() {
     return false;
   }
 
-  /** The tenant stays loaded for as long as the request is open. */
+  /** Does nothing: the tenant stays loaded for as long as the request is open. */
   setReferenced() {}
 }
 

@@ -1,4 +1,5 @@
-// An app's `node:http` servers. They get the tenant's requests, and open a port only where that is granted.
+// An app's `node:http` servers. They get the tenant's requests, and open a real port only if the operator has granted
+// it.
 
 const { KeepAlive } = require('internal/loop/state');
 const { askNodeServer } = require('internal/handler/node_request');
@@ -16,18 +17,22 @@ const LOOPBACK = ['localhost', '127.0.0.1', '[::1]', '0.0.0.0', '[::]'];
 const listening = new Set();
 /** @type {WeakSet<object>} */
 const adopted = new WeakSet();
-/** Stands for the port that the kernel would have picked. */
+/** The made-up port for the next server that asks for port 0. */
 let nextFreePort = 49152;
-/** @type {object | undefined} What answers the tenant's requests, once that is known. */
+/** @type {object | undefined} The object that answers the tenant's requests, once the app has loaded. */
 let appHandler;
 let isUsedThroughWorker = false;
 
-/** Stands in for the listening socket of a server that may not have one. */
+/** Stands in for the listening socket of a server that is not permitted to open one. */
 class NoListener {
-  /** It is never active, since requests come only for as long as the tenant is loaded. */
+  /** Never active: requests come only for as long as the tenant is loaded, so the listener need not keep it alive. */
   alive = new KeepAlive();
 
-  /** @param {Error} denial @param {string} address An IP address, or the path of a Unix socket. @param {number} [port] */
+  /**
+   * @param {Error} denial
+   * @param {string} address An IP address, or the path of a Unix socket.
+   * @param {number} [port]
+   */
   constructor(denial, address, port) {
     this.denial = denial;
     this.address =
@@ -39,7 +44,10 @@ class NoListener {
   close() {}
 }
 
-/** @param {any} server It is about to listen. */
+/**
+ * Offers a server the tenant's requests, from when it listens until it closes.
+ * @param {any} server A `node:http` server that is about to listen.
+ */
 function adopt(server) {
   expectServer();
   if (adopted.has(server)) return;
@@ -56,7 +64,9 @@ function adopt(server) {
     };
     const remove = addServer(entry);
     listening.add(entry);
-    server.once('close', () => listening.delete(entry) && remove());
+    server.once('close', () => {
+      if (listening.delete(entry)) remove();
+    });
     if (appHandler !== undefined) warnIfUnreachable(entry);
   });
 }
@@ -69,10 +79,11 @@ app.onHandlerChosen = (handler) => {
 /** @param {Listening} entry */
 function warnIfUnreachable(entry) {
   const isUsed = isUsedThroughWorker || getsRequests(entry, /** @type {object} */ (appHandler));
-  // An operator who has granted some port expects one to open.
+  // A server that gets requests is reported only if the operator has granted some port, and so expects one to open.
   if (entry.denial === undefined || (isUsed && !internalBinding('process').startup().mayListen)) return;
   const unused =
-    ", and gets no requests. The tenant's go to its `fetch`, or to the server on the port in `env.PORT`, or to the first";
+    ', and gets no requests. ' +
+    "The tenant's go to its `fetch`, or to the server on the port in `env.PORT`, or to the first";
   app.warn(`an http server has opened no port${isUsed ? '' : unused}. ${entry.denial.message}`);
 }
 
@@ -87,12 +98,12 @@ function serverAt(port) {
   return listening.values().find((entry) => entry.port === port)?.server;
 }
 
-/** A Worker's `fetch` passes its requests on to a server, so that is not unreachable. */
+/** Notes that a Worker's `fetch` passes requests on to a Node server, so that no server is reported as unreachable. */
 function noteUsedThroughWorker() {
   isUsedThroughWorker = true;
 }
 
-// Frameworks fetch from their own server, which must not reach whatever else has that port on this machine.
+// Frameworks fetch from their own server. Such a request must not reach another process that has the same port.
 app.findOwnServer = ({ protocol, hostname, port }) => {
   if (protocol !== 'http:' || !LOOPBACK.includes(hostname)) return undefined;
   return listening.values().find((entry) => !entry.hasRealPort && entry.port === Number(port || 80));

@@ -1,4 +1,5 @@
-// Apps that export no `fetch`: they start a server, add a listener, or export something that Node would call.
+// Finds the handler of an app that exports no `fetch`. Such an app starts a server, adds a listener, or exports a
+// function that Node would call.
 
 const { coded } = require('internal/errors/codes');
 const { setTimeout } = require('internal/timers/index');
@@ -8,10 +9,10 @@ const { Response } = require('web/response');
 const binding = internalBinding('handler');
 const app = /** @type {App} */ (current.app);
 
-/** Milliseconds after which an exported function is taken to be all that an entry has. */
-const LISTEN_PATIENCE = 2000;
+/** How long to wait for an entry to call `listen` before its exported function is used, in milliseconds. */
+const LISTEN_TIMEOUT = 2000;
 
-const KINDS = `An entry must export default { fetch(request, env, ctx) {} }, or else do one of these:
+const ENTRY_HELP = `An entry must export default { fetch(request, env, ctx) {} }, or else do one of these:
 - export a class that extends WorkerEntrypoint, as its default
 - call addEventListener('fetch', listener)
 - call listen() on a server from node:http, or export a (req, res) function
@@ -21,22 +22,22 @@ A static site needs no entry: set \`assets\`, or \`main = "index.html"\``;
 /**
  * @typedef {object} AppServer
  * @property {(request: any, env?: object, ctx?: object) => unknown} fetch
- * @property {number} [port] The one that it has asked for.
+ * @property {number} [port] The port that the server has asked for.
  * @property {boolean} [hasRealPort]
  */
 
-/** @type {AppServer[]} Those that take requests, in the order in which they started. */
+/** @type {AppServer[]} The servers that can take requests, in the order in which they started. */
 const servers = [];
 /** @type {AppServer | undefined} */
 let chosen;
-/** @type {AppServer | undefined} An exported `(req, res)` function, for as long as no server listens. */
+/** @type {AppServer | undefined} An exported `(req, res)` function, which gets the requests while no server listens. */
 let fallback;
 let isExpected = false;
-/** @type {PromiseWithResolvers<void> | undefined} For as long as the entry has run and no server has started. */
+/** @type {PromiseWithResolvers<void> | undefined} Set while the entry has run and no server has started yet. */
 let waiting;
 let entryPath = '';
 
-/** @type {AppServer} For an app that has closed its server. */
+/** @type {AppServer} Answers for an app that has closed its server. */
 const NO_SERVER = { fetch: () => new Response(null, { status: 503 }) };
 
 const handler = {
@@ -44,12 +45,15 @@ const handler = {
   fetch: (request, env, ctx) => (chosen ?? fallback ?? NO_SERVER).fetch(request, env, ctx),
 };
 
-/** Notes that a server is about to start, so that it comes before whatever the entry exports. */
+/** Notes that a server is about to start, so that the server is preferred to a function that the entry exports. */
 function expectServer() {
   isExpected = true;
 }
 
-/** @type {(server: AppServer) => () => void} Returns what takes the server out of service. */
+/**
+ * Adds a server that can take requests. Returns the function that removes it.
+ * @type {(server: AppServer) => () => void}
+ */
 function addServer(server) {
   isExpected = true;
   servers.push(server);
@@ -61,14 +65,17 @@ function addServer(server) {
   };
 }
 
-/** A server with a port of its own is often only for metrics, so it comes last. */
+/** Chooses the server that gets the requests. One with a real port is often only for metrics, so it comes last. */
 function choose() {
   const port = Number(process.env.PORT);
   chosen =
     servers.find((server) => server.port === port) ?? servers.find((server) => !server.hasRealPort) ?? servers[0];
 }
 
-/** @type {(server: AppServer, appHandler: object) => boolean} Whether the tenant's requests go to this server. */
+/**
+ * Whether the tenant's requests go to this server.
+ * @type {(server: AppServer, appHandler: object) => boolean}
+ */
 function getsRequests(server, appHandler) {
   return appHandler === handler && server === chosen;
 }
@@ -80,7 +87,7 @@ async function findHandler(namespace, path) {
   if (Entrypoint !== undefined) {
     /** @type {AppServer['fetch']} */
     const fetch = (request, env, ctx) => new Entrypoint(ctx, env).fetch(request);
-    // The other handlers stay visible, so that they are reported.
+    // Inheriting from the class keeps its other handlers visible, so that `bootstrap/handler` warns about them.
     return Object.create(Entrypoint.prototype, { fetch: { value: fetch } });
   }
   const listener = isExpected ? undefined : exported.find(isNodeListener);
@@ -89,11 +96,11 @@ async function findHandler(namespace, path) {
     // An entry that exports its app may still be about to listen, once it has connected to its database.
     const modules = internalBinding('modules');
     if (!modules.text(modules.fileURL(path))?.includes('.listen(')) return handler;
-    setTimeout(() => waiting?.resolve(), LISTEN_PATIENCE).unref();
+    setTimeout(() => waiting?.resolve(), LISTEN_TIMEOUT).unref();
   }
   if (chosen === undefined) {
     entryPath = path;
-    binding.explainWaiting(`${path} has run, and has started no server. ${KINDS}`);
+    binding.explainWaiting(`${path} has run, and has started no server. ${ENTRY_HELP}`);
     waiting = Promise.withResolvers();
     app.alive.setActive(false);
     await waiting.promise;
@@ -111,7 +118,11 @@ function isEntrypoint(value) {
   );
 }
 
-/** @param {any} value A server, or a function that can be given a response. Wrappers take theirs unnamed. */
+/**
+ * Whether a value is a Node server or a `(req, res)` function. A wrapper function counts too: it takes its arguments by
+ * `...` or `arguments`.
+ * @param {any} value
+ */
 function isNodeListener(value) {
   if (typeof value !== 'function') return typeof value?.listen === 'function' && value.listenerCount?.('request') > 0;
   const source = Function.prototype.toString.call(value);
@@ -123,7 +134,7 @@ function onDrained() {
   app.alive.setActive(true);
   if (waiting !== undefined && fallback !== undefined) waiting.resolve();
   else if (waiting !== undefined) {
-    waiting.reject(coded(TypeError, 'ERR_NO_HANDLER', `${entryPath} answers no requests. ${KINDS}`));
+    waiting.reject(coded(TypeError, 'ERR_NO_HANDLER', `${entryPath} answers no requests. ${ENTRY_HELP}`));
   } else if (chosen !== undefined) app.stopAwaitingEntry?.();
   else binding.explainWaiting('its top-level await waits for something that cannot happen');
 }

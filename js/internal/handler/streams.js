@@ -1,4 +1,4 @@
-// Bodies that stream, in both directions.
+// Streams the bodies of incoming requests and of their responses.
 
 const { coded } = require('internal/errors/codes');
 const { toBytes } = require('internal/fetch/body_mixin');
@@ -11,19 +11,23 @@ const pipes = internalBinding('fetch');
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 /** @typedef {InstanceType<typeof import('internal/handler/exchange').Exchange>} Exchange */
 
+/** The feed of a request's body that has not all arrived. */
 class RequestFeed {
   /** @type {Feed['onAbort']} */
   onAbort;
   #body;
   #exchange;
-  /** @type {(() => void) | undefined} Ends the read in progress. */
+  /**
+   * Ends the read in progress.
+   * @type {(() => void) | undefined}
+   */
   #interrupt;
 
   /** @param {NativeRequestBody} body @param {Exchange} exchange */
   constructor(body, exchange) {
     this.#body = body;
     this.#exchange = exchange;
-    // The server has checked the header, and holds the client to it.
+    // The server has validated `content-length`, and fails a body of any other length.
     const stated = getHeader(exchange.headers, 'content-length');
     this.length = stated === null ? undefined : Number.parseInt(stated, 10);
   }
@@ -34,13 +38,13 @@ class RequestFeed {
       const op = binding.read(this.#body, (error, bytes) => {
         this.#interrupt = undefined;
         if (error === null) return resolve(bytes);
-        // The client is at fault, and has been told.
+        // A failed read is the client's fault, and the server has already told the client.
         if (this.#exchange.pending > 0) this.#exchange.abort(error);
         reject(this.#exchange.reason ?? error);
       });
       this.#interrupt = () => {
         internalBinding('event_loop').cancelOp(op);
-        // This must not abort the exchange: its response may still be streaming.
+        // An interrupted read must not abort the exchange, whose response may still be streaming.
         reject(this.#exchange.reason ?? coded(TypeError, 'ERR_REQUEST_BODY', 'The request is over'));
       };
     });
@@ -55,7 +59,14 @@ class RequestFeed {
 
 /** @typedef {import('web/response').ResponseState} ResponseState */
 
-/** @type {(exchange: Exchange, state: ResponseState, content: string | Uint8Array | Feed, mayNeedCoding: boolean) => void} */
+/**
+ * @type {(
+ *   exchange: Exchange,
+ *   state: ResponseState,
+ *   content: string | Uint8Array | Feed,
+ *   mayNeedCoding: boolean,
+ * ) => void}
+ */
 function send(exchange, state, content, mayNeedCoding) {
   const headers = state.headers.slice();
   const feed = typeof content === 'string' || content instanceof Uint8Array ? feedOfBytes(toBytes(content)) : content;
@@ -77,7 +88,7 @@ async function sendWithCoding(exchange, state, headers, feed) {
 
 /** @type {(exchange: Exchange, state: ResponseState, headers: string[], feed: Feed) => void} */
 function start(exchange, state, headers, feed) {
-  // The header may have been copied from a response with another body.
+  // A `content-length` header may have been copied from a response with another body, so only the feed's length counts.
   if (feed.length === undefined) deleteHeader(headers, 'content-length');
   else setHeader(headers, 'content-length', `${feed.length}`);
 

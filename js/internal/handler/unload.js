@@ -7,10 +7,11 @@ const current = require('internal/worker/current');
 const app = /** @type {App} */ (current.app);
 
 const SIGTERM = 15;
-/** Milliseconds in which a client with an idle connection may send a last request. */
-const LAST_CALL = 500;
-/** Milliseconds for the requests on an app's own ports to finish, and then for the app to exit. */
+/** How long a client with an idle connection may still send a last request, in milliseconds. */
+const IDLE_GRACE = 500;
+/** How long requests on an app's own ports get to finish, in milliseconds. */
 const REQUEST_TIME = 30_000;
+/** How long the app then gets to exit, in milliseconds. */
 const EXIT_TIME = 5000;
 const POLL_PERIOD = 20;
 
@@ -19,22 +20,25 @@ const servers = new Set();
 /** @type {(() => void)[]} */
 const callbacks = [];
 
-internalBinding('handler').onUnload((isIdle) => void (isIdle ? windUp() : stopAccepting()));
+internalBinding('handler').onUnload((isIdle) => void (isIdle ? shutDown() : stopAccepting()));
 
-/** The successor has the same ports. The servers stay open, since the app may want to close them itself. */
+/**
+ * Stops accepting connections, since the isolate that replaces this one has the same ports. The `net.Server` objects
+ * stay open, because the app may want to close them itself.
+ */
 function stopAccepting() {
   for (const server of servers) {
     server._handle?.close();
     if (server.closeIdleConnections === undefined) continue;
-    // The next response on each connection says that it is the last.
+    // With this limit, the next response on each connection says that the connection closes.
     server.maxRequestsPerSocket ||= 1;
-    setTimeout(() => setInterval(() => server.closeIdleConnections(), POLL_PERIOD).unref(), LAST_CALL).unref();
+    setTimeout(() => setInterval(() => server.closeIdleConnections(), POLL_PERIOD).unref(), IDLE_GRACE).unref();
   }
 }
 
-/** An app that listens for the signal exits as it would under Node: by itself, or when nothing is pending. */
-async function windUp() {
-  // The connections of other servers may last until the app closes them.
+/** Ends the isolate. An app that listens for SIGTERM exits as under Node: by itself, or when nothing is pending. */
+async function shutDown() {
+  // Wait only for HTTP servers. The connections of other servers may last until the app closes them.
   await whenUnused((server) => server.closeIdleConnections !== undefined, REQUEST_TIME);
   setTimeout(exit, EXIT_TIME, 0).unref();
   app.alive.setActive(false);
@@ -44,15 +48,18 @@ async function windUp() {
   exit(0);
 }
 
-/** @type {(counts: (server: any) => boolean, patience: number) => Promise<void>} Until those servers have no connection. */
-async function whenUnused(counts, patience) {
+/**
+ * Resolves when no server that passes `counts` has a connection, or after `timeout` milliseconds.
+ * @type {(counts: (server: any) => boolean, timeout: number) => Promise<void>}
+ */
+async function whenUnused(counts, timeout) {
   const isUsed = () => servers.values().some((server) => counts(server) && server._connections > 0);
-  for (let waited = 0; waited < patience && isUsed(); waited += POLL_PERIOD) {
+  for (let waited = 0; waited < timeout && isUsed(); waited += POLL_PERIOD) {
     await new Promise((resolve) => setTimeout(resolve, POLL_PERIOD));
   }
 }
 
-/** @param {any} server Its connections get to finish. */
+/** @param {any} server A listening server, whose connections get time to finish when the isolate is unloaded. */
 function watchServer(server) {
   servers.add(server);
   server.once('close', () => servers.delete(server));

@@ -1,5 +1,5 @@
-// What Node's `inspect` needs from a runtime. The bundle of node-inspect-extracted has stand-ins for
-// browsers, which guess at types and cannot see into promises or proxies; these take their places.
+// What Node's `inspect` needs from a runtime. The bundle of node-inspect-extracted has stand-ins for browsers, which
+// guess at types and cannot see into promises or proxies. This file replaces those stand-ins.
 
 const { primordials } = require('internal/inspect/primordials');
 const types = require('internal/language/types');
@@ -36,7 +36,7 @@ const errors = {
   isStackOverflowError: (error) => error?.name === 'RangeError' && error.message === 'Maximum call stack size exceeded',
 };
 
-/** Needed only for an object that has an `href`, and for a stack trace in colour. */
+/** Loaded lazily: `inspect` needs URLs only for an object that has an `href`, and for a stack trace in colour. */
 const urls = {
   get URL() {
     return require('web/url').URL;

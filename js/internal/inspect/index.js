@@ -4,7 +4,7 @@ const library = require('vendor/node-inspect-extracted/dist/inspect');
 
 const { format, formatWithOptions, inspect, stripVTControlCharacters } = library;
 
-// The bundle is minified.
+// The bundle is minified, so restore the names that scripts can see.
 for (const [name, exported] of Object.entries({ inspect, stripVTControlCharacters })) {
   Object.defineProperty(exported, 'name', { value: name });
 }

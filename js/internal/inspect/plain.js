@@ -1,4 +1,4 @@
-// `util.format` for the commonest calls, which saves an isolate from loading `inspect`.
+// `util.format` for the commonest calls, so that an isolate need not load `inspect` for them.
 
 /** @type {{ colors?: boolean, numericSeparator?: boolean } | undefined} */
 let defaults;
@@ -6,7 +6,7 @@ let defaults;
 /**
  * @param {unknown[]} values
  * @param {boolean} colors
- * @returns {string | undefined} Nothing if the values need the real thing.
+ * @returns {string | undefined} Undefined if the values need the full `util.format`.
  */
 function formatPlain(values, colors) {
   if (values.length > 1 && typeof values[0] === 'string' && values[0].includes('%')) return undefined;

@@ -1,9 +1,12 @@
 // The language's functions under the names that Node's code uses, such as `ArrayPrototypeMap`.
-// Each is worked out from its name when asked for: `inspect` takes about 130 of more than 800.
+// Each function is looked up from its name when asked for, since `inspect` uses about 130 of more than 800.
 
 const { apply, bind, call } = Function.prototype;
 
-/** @type {(method: Function) => Function} Makes `this` the first argument. */
+/**
+ * Makes `this` the first argument.
+ * @type {(method: Function) => Function}
+ */
 const uncurryThis = bind.bind(call);
 
 /** @type {Record<string, any>} */
@@ -64,7 +67,7 @@ const irregular = {
   SafeMap: Map,
   SafeSet: Set,
   SafeStringIterator: String,
-  // `inspect` takes each class that it finds here for a part of the language, which URL and Buffer are not.
+  // `inspect` treats every class on this `globalThis` as part of the language, so URL and Buffer must not be on it.
   globalThis: classes,
   internalBinding: () => ({ hasIntl: false }),
   uncurryThis,

@@ -1,7 +1,9 @@
-// Classes as plain functions. Packages call these constructors without `new`, and on objects of their own.
+// Inheritance for classes that are plain functions. Packages call such constructors without `new`, and on objects of
+// their own.
 
 /**
- * Methods are enumerable, since mixins copy them with `for...in`. Accessors are not.
+ * Makes `Child` extend `Parent`, and adds members. Methods are enumerable, since mixins copy them with `for...in`.
+ * Accessors are not.
  * @param {Function} Child
  * @param {Function} Parent
  * @param {...object} memberSets
@@ -17,7 +19,10 @@ function inherit(Child, Parent, ...memberSets) {
   }
 }
 
-/** @type {(value: unknown, Class: Function) => boolean} False in a constructor that was called as a factory. */
+/**
+ * `instanceof`, for a constructor to check its `this`. False if the constructor was called as a factory.
+ * @type {(value: unknown, Class: Function) => boolean}
+ */
 const isInstance = (value, Class) => value instanceof Class;
 
 module.exports = { inherit, isInstance };

@@ -22,7 +22,7 @@ function defineLazily(target, exportsById, enumerable = false) {
 function defineOne(target, id, name, enumerable) {
   /** @param {unknown} value */
   const set = (value) => {
-    // It fails on a frozen target, whose getter then goes on working.
+    // On a frozen target this fails without throwing, and the getter stays in place.
     Reflect.defineProperty(target, name, { value, writable: true, enumerable, configurable: true });
     return value;
   };

@@ -69,12 +69,18 @@ function declaredBy(node) {
   }
 }
 
-/** @type {(node: any) => any} The child, if there is one, that does not see what the node declares. */
+/**
+ * The child, if there is one, that does not see what the node declares.
+ * @type {(node: any) => any}
+ */
 function outerPart(node) {
   return node.type === 'PropertyDefinition' && node.computed ? node.key : node.discriminant;
 }
 
-/** @type {(statement: any) => string[]} What a statement declares in its block. */
+/**
+ * What a statement declares in its block.
+ * @type {(statement: any) => string[]}
+ */
 function lexical(statement) {
   const node = statement?.declaration ?? statement;
   if (node?.type === 'VariableDeclaration') {
@@ -84,7 +90,10 @@ function lexical(statement) {
   return node?.type === 'FunctionDeclaration' || node?.type === 'ClassDeclaration' ? namesIn(node.id) : [];
 }
 
-/** @type {(node: any) => string[]} Its `var`s. */
+/**
+ * The names that a node declares with `var`.
+ * @type {(node: any) => string[]}
+ */
 function hoisted(node) {
   if (node.type === 'VariableDeclaration') {
     return node.kind === 'var' ? node.declarations.flatMap((/** @type {any} */ { id }) => namesIn(id)) : [];
@@ -103,15 +112,21 @@ function namesIn(pattern) {
   return targetsIn(pattern).map((target) => target.name);
 }
 
-/** @type {(pattern: any) => any[]} Its identifiers and, in an assignment, its properties. */
+/**
+ * The targets of a pattern: its identifiers and, in an assignment, its member expressions.
+ * @type {(pattern: any) => any[]}
+ */
 function targetsIn(pattern) {
   if (pattern?.type === 'Identifier' || pattern?.type === 'MemberExpression') return [pattern];
-  return pattern
-    ? (pattern.properties ?? pattern.elements ?? [pattern.argument ?? pattern.left ?? pattern.value]).flatMap(targetsIn)
-    : [];
+  if (!pattern) return [];
+  const parts = pattern.properties ?? pattern.elements ?? [pattern.argument ?? pattern.left ?? pattern.value];
+  return parts.flatMap(targetsIn);
 }
 
-/** @type {(scope: any) => string[]} Outside strict mode, these are variables of the whole function or program. */
+/**
+ * The names of the functions declared in a scope's blocks. Outside strict mode they are variables of the whole scope.
+ * @type {(scope: any) => string[]}
+ */
 function functionsInBlocks(scope) {
   /** @type {(node: any) => string[]} */
   const within = (node) =>
@@ -121,7 +136,10 @@ function functionsInBlocks(scope) {
   return children(isFunction(scope) ? scope.body : scope).flatMap(within);
 }
 
-/** @type {(parent: any, child: any) => boolean} False for a label, or a property's fixed name. */
+/**
+ * False for a label, or a property's fixed name.
+ * @type {(parent: any, child: any) => boolean}
+ */
 function isReference(parent, child) {
   if (child === parent.label) return false;
   return parent.computed || child === parent.value || (child !== parent.key && child !== parent.property);

@@ -1,10 +1,13 @@
-// Checks of what a value really is, whatever its prototype says.
+// Type checks that go by a value's internal slots, whatever its prototype says.
 
 const binding = internalBinding('types');
 
 const TypedArrayPrototype = Object.getPrototypeOf(Uint8Array.prototype);
 
-/** @type {(value: unknown) => string | undefined} The getter reads an internal slot, and never throws. */
+/**
+ * A typed array's class name, or undefined. The `Symbol.toStringTag` getter reads an internal slot, and never throws.
+ * @type {(value: unknown) => string | undefined}
+ */
 const typedArrayName = (value) => Reflect.get(TypedArrayPrototype, Symbol.toStringTag, value);
 
 /** @satisfies {Record<string, (value: unknown) => boolean>} */

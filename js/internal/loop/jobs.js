@@ -7,7 +7,7 @@ const { BUDGETED, fields, getContext, setContext } = require('internal/loop/stat
 const { nextTick } = require('internal/loop/ticks');
 
 const MAX_RUNNING = 4;
-/** After this many continuations in a row, a new job goes first. */
+/** After this many continuing jobs in a row, a new job goes first. */
 const MAX_STREAK = 8;
 
 /** @typedef {{ start: (done: JobDone) => unknown, callback: JobDone, context: AsyncContext, next?: Job }} Job */
@@ -39,15 +39,16 @@ class JobQueue {
   #continuing = new JobList();
   #streak = 0;
 
-  /** @param {number} width How many run at once. */
+  /** @param {number} width How many jobs run at once. */
   constructor(width) {
     this.#free = width;
   }
 
   /**
-   * @param {Job['start']} start Passes `done` to a native. If it throws, the callback gets the error.
-   * @param {JobDone} callback Never called before this returns.
-   * @param {boolean} [continues] It is the next step of work that holds memory already, and so goes before new work.
+   * @param {Job['start']} start Passes `done` to a native. If `start` throws, the callback gets the error.
+   * @param {JobDone} callback Never called before `run` returns.
+   * @param {boolean} [continues] Whether the job is the next step of work that already holds memory. Such a job goes
+   *   before new work.
    */
   run(start, callback, continues = false) {
     const job = { start, callback, context: getContext() };
@@ -100,8 +101,8 @@ function awaitJob(start, continues) {
 }
 
 /**
- * For work that holds memory from its first job to its last. `start` runs those with `runJob`.
- * Heavy work takes tens of megabytes, so under a budget only one piece of it is in progress.
+ * Queues work that holds memory from its first job to its last. `start` runs the work's jobs with `runJob`. Heavy work
+ * takes tens of megabytes, so under a budget only one piece of heavy work runs at a time.
  * @type {(isHeavy: boolean, start: Job['start'], callback: JobDone) => void}
  */
 function runWork(isHeavy, start, callback) {

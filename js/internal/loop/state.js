@@ -18,7 +18,7 @@ class KeepAlive {
   active = false;
   #passive;
 
-  /** @param {boolean} [passive] Whether it waits for another isolate, and so can be part of a deadlock. */
+  /** @param {boolean} [passive] Whether the owner waits for another isolate, and so can be part of a deadlock. */
   constructor(passive = false) {
     this.#passive = passive;
   }
@@ -42,26 +42,26 @@ class KeepAlive {
   }
 }
 
-/** Whether a timer, a server or the like keeps the loop alive, and not only waits for other isolates. */
+/** Whether something other than a wait for another isolate keeps the loop alive, such as a timer or a server. */
 function hasOwnWork() {
   return fields[REFS] > fields[PASSIVE_REFS];
 }
 
-// V8 carries this value along promise chains. The loop's own queues save it with each callback.
+// The asynchronous context. V8 carries it along promise chains, and the loop's own queues save it with each callback.
 const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } =
   internalBinding('extras');
 
 /** The value of `fields[CONTEXTS]` in an isolate that charges each callback to a request. */
 const WATCHED = 2;
 
-/** @param {AsyncContext} context Of a callback that the loop is about to call. */
+/** @param {AsyncContext} context The context of the callback that the loop is about to call. */
 function enterContext(context) {
   setContext(context);
   if (fields[CONTEXTS] === WATCHED) internalBinding('event_loop').noteContext();
 }
 
 /**
- * Calls `body` in a context, and then returns to the caller's, whatever `body` has entered.
+ * Calls `body` in a context, and then restores the caller's context, even if `body` has entered another.
  * @template T
  * @param {AsyncContext} context
  * @param {() => T} body

@@ -13,7 +13,10 @@ let first = null;
 /** @type {Tick | null} */
 let last = null;
 
-/** @type {Map<Promise<unknown>, { reason: unknown, context: AsyncContext }>} Rejected promises that have no handler yet. */
+/**
+ * Rejected promises that have no handler yet.
+ * @type {Map<Promise<unknown>, { reason: unknown, context: AsyncContext }>}
+ */
 const unhandled = new SafeMap();
 
 /**
@@ -29,7 +32,9 @@ function nextTick(callback, ...args) {
   fields[TICKS] = 1;
 }
 
-/** If a tick throws, the engine reports that and calls this again. */
+/**
+ * Runs ticks and microtasks until none is left. If a tick throws, the engine reports the error and calls this again.
+ */
 function runTicks() {
   do {
     while (first !== null) {
@@ -45,14 +50,16 @@ function runTicks() {
   fields[TICKS] = 0;
 }
 
-/** What the engine does after a callback, for a queue that runs several in one call. */
+/**
+ * Runs ticks and microtasks as the engine does after a callback. For a queue that runs several callbacks in one call.
+ */
 function afterCallback() {
   setContext(undefined);
   if (fields[TICKS] === 0) binding.runMicrotasks();
   if (fields[TICKS] !== 0) runTicks();
 }
 
-/** With no `constructor`, its `then` consults nothing that a script can change. */
+/** A resolved promise without a `constructor`, so that `then` on it consults nothing that a script can change. */
 const resolved = Object.defineProperty(Promise.resolve(), 'constructor', { value: undefined });
 
 /** @param {() => void} callback */
@@ -70,7 +77,8 @@ function queueMicrotask(callback) {
 /**
  * @param {Promise<unknown>} promise
  * @param {unknown} reason
- * @param {boolean} handled Whether this is news of a handler, rather than of the rejection.
+ * @param {boolean} handled True if a rejected promise has got a handler, and false if a promise without one was
+ *   rejected.
  */
 function onRejection(promise, reason, handled) {
   if (!handled) {
@@ -84,10 +92,10 @@ function onRejection(promise, reason, handled) {
   }
 }
 
-/** Returns whether there were any. */
+/** Reports the rejections that are still unhandled. Returns whether there were any. */
 function reportRejections() {
   if (unhandled.size === 0) return false;
-  // A copy, since a rejection that a listener causes must get its chance to be handled.
+  // Iterate over a copy, since a rejection that a listener causes must get its own chance to be handled.
   for (const [promise, { reason, context }] of [...unhandled]) {
     if (!unhandled.delete(promise)) continue;
     setContext(context);

@@ -8,7 +8,7 @@ const { hostKey } = internalBinding('extras');
 /** @type {WeakSet<object>} */
 const untransferable = new WeakSet();
 
-/** What `src/bindings/messaging` calls. `internal/messaging/port` adds those that need a port to exist. */
+/** The functions that `src/bindings/messaging` calls. `port.js` and `endpoint.js` add the hooks that need ports. */
 const hooks = {
   throwCloneError,
 
@@ -17,8 +17,8 @@ const hooks = {
 
   /**
    * @param {object} object
-   * @param {string | [string]} [kind] The id of the module that knows how to clone it. Empty if nothing may.
-   *   A view has none.
+   * @param {string | [string]} [kind] The id of the module that knows how to clone the object, or '' if the object may
+   *   not be cloned. Undefined for a typed array or a DataView.
    * @param {TransferList} [transfer]
    */
   describeHost(object, kind = 'internal/messaging/views', transfer = undefined) {
@@ -30,7 +30,7 @@ const hooks = {
 
   /**
    * @param {[string, unknown]} description
-   * @param {object[]} [ports] Those that came with the message.
+   * @param {object[]} [ports] The ports that came with the message.
    * @param {object} [resource]
    */
   reviveHost(description, ports, resource) {
@@ -40,7 +40,7 @@ const hooks = {
 
 let connected = false;
 
-/** The binding, once it knows the hooks. */
+/** Returns the messaging binding, and gives it the hooks on the first call. */
 function messaging() {
   if (!connected) binding.setHooks(hooks);
   connected = true;
@@ -75,9 +75,9 @@ function throwCloneError(message) {
 
 /**
  * @param {object} object
- * @param {string | [string]} id A module that exports `serialize(object)`, giving cloneable data, and
- *   `deserialize(data)`. If it exports `resourceOf(object)` too, the copy shares that native resource.
- *   An id in an array counts only for tasks and channels, and not for the standard clone.
+ * @param {string | [string]} id The id of a module that exports `serialize(object)`, which gives cloneable data, and
+ *   `deserialize(data)`. If the module exports `resourceOf(object)` too, the copy shares that native resource. An id in
+ *   an array counts only for tasks and channels, and not for the standard clone.
  */
 function markCloneable(object, id) {
   /** @type {any} */ (object)[hostKey] = id;

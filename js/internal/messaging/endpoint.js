@@ -7,7 +7,10 @@ const { emitValue, invoke, stateOf } = require('web/event_target');
 
 const binding = internalBinding('messaging');
 
-/** @type {(Endpoint | undefined)[]} By number, which the binding keeps small. */
+/**
+ * The open endpoints, indexed by their native ports' ids, which the binding keeps small.
+ * @type {(Endpoint | undefined)[]}
+ */
 const open = [];
 
 /** @type {object[] | undefined} The ports that came with the message being delivered. */
@@ -15,14 +18,14 @@ let arrivedPorts;
 
 class Endpoint extends KeepAlive {
   /**
-   * The listener for messages, if there is just one and it takes plain values. An isolate that wakes for
-   * one message is cold in the cache, where each function on the way to the listener is costly.
+   * The 'message' listener, if there is just one and it takes plain values. It is called directly: an isolate that
+   * wakes for one message is cold in the CPU's cache, so each function on the way to the listener is costly.
    * @type {import('web/event_target').Listener | undefined}
    */
-  sole;
+  soleListener;
   /** Events have the async context in which the port was made or received. */
   context = getContext();
-  /** @type {number | undefined} The native port's number from `closeSoon` until the `close` event. */
+  /** @type {number | undefined} The native port's id, from `closeSoon` until the `close` event. */
   closingId;
 
   /**
@@ -33,7 +36,7 @@ class Endpoint extends KeepAlive {
     super(true);
     messaging();
     this.target = target;
-    /** @type {number | undefined} Undefined once closed or transferred. */
+    /** @type {number | undefined} The native port's id. Undefined once the port is closed or transferred. */
     this.id = id;
     this.setReferenced(false);
     this.setActive(true);
@@ -48,19 +51,20 @@ class Endpoint extends KeepAlive {
 
   listenersChanged() {
     const listeners = stateOf(this.target).lists.get('message');
-    this.sole = listeners?.length === 1 && listeners[0].kind === 'node' ? listeners[0] : undefined;
+    this.soleListener = listeners?.length === 1 && listeners[0].kind === 'node' ? listeners[0] : undefined;
   }
 
-  /** Forgets the native port, which somebody else then closes or takes. Returns its number. */
+  /** Forgets the native port and returns its id. The caller closes the port or passes it on. */
   release() {
     const id = this.id ?? this.closingId;
     if (id !== undefined) open[id] = undefined;
-    this.id = this.closingId = undefined;
+    this.id = undefined;
+    this.closingId = undefined;
     this.setActive(false);
     return id;
   }
 
-  /** Returns whether it was open. */
+  /** Closes the native port. Returns whether the port was open. */
   close() {
     const id = this.release();
     if (id !== undefined) binding.close(id);
@@ -74,7 +78,9 @@ class Endpoint extends KeepAlive {
     this.closingId = this.id;
     this.id = undefined;
     this.setActive(false);
-    this.#soon(() => this.close() && this.#emitClose());
+    this.#soon(() => {
+      if (this.close()) this.#emitClose();
+    });
   }
 
   emitCloseSoon() {
@@ -108,8 +114,8 @@ Object.assign(hooks, {
   onPortEvent(id, event, value, ports) {
     const endpoint = /** @type {Endpoint} */ (open[id]);
     if (endpoint.context !== undefined) enterContext(endpoint.context);
-    if (event === MESSAGE && endpoint.sole !== undefined) {
-      return invoke(endpoint.target, 'message', endpoint.sole, value);
+    if (event === MESSAGE && endpoint.soleListener !== undefined) {
+      return invoke(endpoint.target, 'message', endpoint.soleListener, value);
     }
     if (EVENTS[event] === 'close') endpoint.release();
     arrivedPorts = ports;

@@ -80,8 +80,9 @@ class MessagePort extends NodeEventTarget {
   [onListenersChanged](type, count) {
     if (type !== 'message') return;
     this.#endpoint.listenersChanged();
-    if (this.#listening === count > 0) return;
-    this.#listening = count > 0;
+    const hasListeners = count > 0;
+    if (this.#listening === hasListeners) return;
+    this.#listening = hasListeners;
     this.#endpoint.setReferenced(this.#listening);
     this.#endpoint.listen(this.#listening);
   }
@@ -127,7 +128,7 @@ Object.assign(hooks, {
 });
 
 /**
- * A port is written as its place in the transfer list.
+ * Serializes a port as its index in the transfer list.
  * @param {object} port
  * @param {TransferList} [transfer]
  */

@@ -1,4 +1,5 @@
-// An AbortSignal in the messages of tasks and channels. It travels as a channel that is closed with its reason.
+// Sends an AbortSignal to a task or through a channel. The signal travels as a channel, which is closed with the
+// signal's reason when the signal aborts.
 
 const { errorOf, watchClosing } = require('internal/tasks/channels');
 const { addAbortListener } = require('internal/events/abort');
@@ -10,7 +11,10 @@ const binding = internalBinding('channels');
 /** @type {WeakMap<object, object>} The channel of each signal that has been sent or received. */
 const channels = new WeakMap();
 
-/** @type {FinalizationRegistry<object>} Releases the listeners of copies, once a signal can no longer abort. */
+/**
+ * Closes the channel of a collected signal, which can no longer abort. That releases the listeners of its copies.
+ * @type {FinalizationRegistry<object>}
+ */
 const collected = new FinalizationRegistry((channel) => binding.close(channel, undefined));
 
 /** @param {any} signal */
@@ -27,10 +31,13 @@ function resourceOf(signal) {
   return channel;
 }
 
-/** What aborts the copy of a signal. Reading `aborted` asks the channel, so a task sees it without awaiting. */
-class Original {
-  /** @type {Set<object>} The copy, and the signals derived from it, if they have listeners. */
-  #audience = new Set();
+/**
+ * Aborts the copy of a signal when the original aborts. Reading `aborted` asks the channel, so a task sees the abort
+ * without awaiting.
+ */
+class RemoteAbort {
+  /** @type {Set<object>} The signals that have listeners, among the copy and the signals derived from it. */
+  #listenedTo = new Set();
   /** @type {(() => void) | undefined} */
   #stopWatching;
   #channel;
@@ -48,9 +55,9 @@ class Original {
 
   /** @type {(signal: object, listens: boolean) => void} */
   setListening(signal, listens) {
-    if (listens) this.#audience.add(signal);
-    else this.#audience.delete(signal);
-    if (this.#audience.size > 0) {
+    if (listens) this.#listenedTo.add(signal);
+    else this.#listenedTo.delete(signal);
+    if (this.#listenedTo.size > 0) {
       this.#stopWatching ??= watchClosing(this.#channel, () => this.expire());
     } else {
       this.#stopWatching?.();
@@ -66,7 +73,7 @@ class Original {
 
 /** @type {(data: unknown, ports: unknown, channel: object) => object} */
 function deserialize(_data, _ports, channel) {
-  const signal = signalWithDeadline((abort) => new Original(channel, abort));
+  const signal = signalWithDeadline((abort) => new RemoteAbort(channel, abort));
   channels.set(signal, channel);
   return signal;
 }

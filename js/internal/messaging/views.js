@@ -1,4 +1,4 @@
-// Typed arrays in the messages of tasks and channels: a Buffer stays one, and a view takes only its own bytes.
+// Sends typed arrays to tasks and through channels. A Buffer stays a Buffer, and a view copies only its own bytes.
 
 const { isSharedArrayBuffer } = require('internal/language/types');
 

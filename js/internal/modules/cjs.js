@@ -9,12 +9,18 @@ const { validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('modules');
 
-/** @type {Map<string, string>} What a request from a directory led to, which holds for as long as that module is cached. */
+/**
+ * The filename that a request from a directory resolved to. An entry holds for as long as that module is cached.
+ * @type {Map<string, string>}
+ */
 const resolutions = new SafeMap();
-/** @type {Map<string, Function>} By filename: compiled to find out its format, and not yet run. */
+/**
+ * By filename, the modules that were compiled to find out their format and have not run yet.
+ * @type {Map<string, Function>}
+ */
 const precompiled = new SafeMap();
-/** The file that was loaded last. If `_compile` gets this very text, code that is shared between isolates fits it. */
-let loaded = { filename: '', text: '' };
+/** The file that was loaded last. If `_compile` gets this very text, it can use the code cache that isolates share. */
+let lastLoaded = { filename: '', text: '' };
 
 class Module {
   /** @type {Record<string, Module>} */
@@ -32,7 +38,7 @@ class Module {
 
   /**
    * @param {string} [id]
-   * @param {any} [parent] A module, or a tool's likeness of one.
+   * @param {any} [parent] A module, or a tool's imitation of one.
    */
   constructor(id = '', parent = undefined) {
     this.id = id;
@@ -82,10 +88,13 @@ class Module {
       return cached.exports;
     }
     const module = new Module(filename, parent);
-    if (isMain) Object.assign((process.mainModule = module), { id: '.' });
+    if (isMain) {
+      process.mainModule = module;
+      module.id = '.';
+    }
     Module._cache[filename] = module;
     let failed = true;
-    // Not `catch`, which would make this the place where the error was thrown.
+    // Clean up in `finally`: rethrowing from a `catch` would make this the place where the error was thrown.
     try {
       module.load(filename);
       failed = false;
@@ -135,11 +144,11 @@ class Module {
    * @param {string} filename
    */
   _compile(content, filename) {
-    if (filename !== loaded.filename || content !== loaded.text) {
+    if (filename !== lastLoaded.filename || content !== lastLoaded.text) {
       binding.define(filename, content, 'ambiguous');
       precompiled.delete(filename);
     }
-    loaded = { filename: '', text: '' };
+    lastLoaded = { filename: '', text: '' };
     if (!precompiled.has(filename) && !precompile(filename, filename)) return loadESM(this, filename);
     const wrapper = /** @type {Function} */ (precompiled.get(filename));
     precompiled.delete(filename);
@@ -150,8 +159,8 @@ class Module {
 /** @type {(module: Module, filename: string) => void} */
 function loadJavaScript(module, filename) {
   if (binding.loadRequire(filename) === 'module') return loadESM(module, filename);
-  loaded = { filename, text: /** @type {string} */ (binding.text(filename)) };
-  module._compile(loaded.text, filename);
+  lastLoaded = { filename, text: /** @type {string} */ (binding.text(filename)) };
+  module._compile(lastLoaded.text, filename);
 }
 
 /** @type {(target: Module, filename: string) => void} */
@@ -162,7 +171,7 @@ function loadJSON(target, filename) {
 
 /** @type {(target: Module, filename: string) => void} */
 function loadESM(target, filename) {
-  // Out of the cache meanwhile, so that a cycle is reported instead of being given an empty object.
+  // The module leaves the cache while it loads, so that a cycle is reported instead of getting an empty object.
   delete Module._cache[filename];
   if (target === process.mainModule) {
     delete process.mainModule;
@@ -184,7 +193,7 @@ function parseJSON(key) {
 }
 
 /**
- * Returns false if the source turns out to be an ES module.
+ * Compiles a source as CommonJS, for `_compile` to run later. Returns false if the source turns out to be an ES module.
  * @param {string} key
  * @param {string} filename
  */
@@ -200,6 +209,7 @@ function precompile(key, filename) {
 
 /** @param {Module} module */
 function makeRequire(module) {
+  // `internal/closures/function_kinds` recognises this function by its text, and reads its variable `module`.
   /** @param {string} id */
   const userRequire = (id) => module.require(id);
 
@@ -229,7 +239,7 @@ function dirname(path) {
 }
 
 /**
- * A module that stands for a file which is not loaded, to `require` from.
+ * Makes a module for a file that is not loaded, so that requests can be resolved from that file.
  * @param {string} filename
  */
 function moduleAt(filename) {

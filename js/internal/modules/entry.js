@@ -13,7 +13,7 @@ function afterPreloads(run) {
   else require('internal/modules/eval').preload(current.preloads, run);
 }
 
-/** @param {string} path It is absolute. */
+/** @param {string} path An absolute path. */
 function runFile(path) {
   const filename = binding.resolveRequire(path, undefined);
   if (filename.endsWith('.wasm')) require('internal/modules/eval').runURL(binding.fileURL(filename));
@@ -23,7 +23,7 @@ function runFile(path) {
 
 /**
  * @param {string} url
- * @param {string} key Under which its source has been loaded.
+ * @param {string} key The key under which the module's source has been loaded.
  */
 function runModule(url, key) {
   const record = recordFor(url, key, 'module');

@@ -34,7 +34,7 @@ function* loadGraph(root) {
     for (const record of unlinked) {
       const { id, requests } = record;
       record.dependencies = requests.map(([specifier, attributes]) =>
-        admit(specifier.startsWith('node:') ? [specifier, 'builtin'] : fetched[next++], attributes),
+        recordForFetched(specifier.startsWith('node:') ? [specifier, 'builtin'] : fetched[next++], attributes),
       );
       binding.link(
         id,
@@ -44,7 +44,11 @@ function* loadGraph(root) {
     }
     level = level
       .flatMap((record) => record.dependencies ?? [])
-      .filter((record) => !seen.has(record) && seen.add(record) && isNew(record));
+      .filter((record) => {
+        if (seen.has(record)) return false;
+        seen.add(record);
+        return isNew(record);
+      });
   }
   try {
     binding.instantiate(root.id);
@@ -56,13 +60,13 @@ function* loadGraph(root) {
 /** @param {ModuleRecord} record */
 function isNew({ id, format }) {
   const status = binding.status(id);
-  // Throws again what the module threw. V8 would let its later importers run.
+  // For a CommonJS module that has failed, `namespace` throws its error again. V8 would let later importers run.
   if (format === 'commonjs' && status === 'evaluated') binding.namespace(id);
   return status === 'new';
 }
 
 /** @type {(fetched: Fetched, attributes: Attributes) => ModuleRecord} */
-function admit([url, format], attributes) {
+function recordForFetched([url, format], attributes) {
   if (format === 'json' || attributes.length > 0) {
     require('internal/modules/interop').checkAttributes(url, format, attributes);
   }
@@ -76,9 +80,12 @@ function fetch({ specifiers, parents }) {
   });
 }
 
-/** @type {(url: string) => Promise<ModuleRecord>} Reads and compiles one module, and none of its imports. */
+/**
+ * Reads and compiles one module, and none of its imports.
+ * @type {(url: string) => Promise<ModuleRecord>}
+ */
 async function loadRecord(url) {
-  return admit((await fetch({ specifiers: [url], parents: [url] }))[0], []);
+  return recordForFetched((await fetch({ specifiers: [url], parents: [url] }))[0], []);
 }
 
 /**
@@ -90,7 +97,7 @@ async function importLoaded(record, beforeRunning) {
   const loading = loadGraph(record);
   for (let step = loading.next(); !step.done;) step = loading.next(await fetch(step.value));
   beforeRunning?.();
-  // As in Node, a module always runs as a microtask, and so its own microtasks come before its ticks.
+  // As in Node, a module always runs in a microtask, so the module's own microtasks come before its ticks.
   await undefined;
   await binding.evaluate(record.id);
 }
@@ -106,7 +113,7 @@ async function importDynamically(specifier, referrer = '', attributes = []) {
     ? [[specifier, 'builtin']]
     : await fetch({ specifiers: [specifier], parents: [urlOfReferrer(referrer)] });
   await undefined;
-  const record = admit(fetched, attributes);
+  const record = recordForFetched(fetched, attributes);
   await importLoaded(record);
   return binding.namespace(record.id);
 }
@@ -131,7 +138,11 @@ function initImportMeta(id, meta) {
   meta.url = url;
 }
 
-/** @param {string} url Makes the `import.meta.resolve` of this module. */
+/**
+ * Makes the `import.meta.resolve` of the module at `url`. `internal/closures/function_kinds` recognises the result by
+ * the start of its text.
+ * @param {string} url
+ */
 function resolverFor(url) {
   return function resolve(/** @type {unknown} */ specifier) {
     try {

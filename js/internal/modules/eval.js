@@ -7,17 +7,17 @@ const { importDynamically } = require('internal/modules/esm');
 const binding = internalBinding('modules');
 
 /**
- * As a classic script with CommonJS's names as globals, or as an ES module.
+ * Runs source text as an ES module, or as a classic script with CommonJS's names as globals.
  * @param {string} source
  * @param {string} name
- * @param {boolean} [isModule] By default its syntax decides.
+ * @param {boolean} [isModule] By default the source's syntax decides.
  * @returns {{ value: unknown } | undefined} A script's last value.
  */
 function runSource(source, name, isModule) {
   const script = compileSource(source, name, isModule);
   if (script === undefined) {
     const path = `${process.cwd()}/${name}`;
-    // Where `go` looks for the source of a module's functions.
+    // `go` looks under this path for the source of the module's functions.
     binding.define(path, source, 'module');
     runModule(binding.fileURL(path), name);
     return undefined;
@@ -27,11 +27,15 @@ function runSource(source, name, isModule) {
 }
 
 /**
- * Gives `undefined` for an ES module, which is loaded under `name` and not yet compiled.
+ * Compiles source text as a classic script. Returns undefined for an ES module, which is then loaded under `name` but
+ * not yet compiled.
  * @type {(source: string, name: string, isModule?: boolean) => number | undefined}
  */
 function compileSource(source, name, isModule) {
-  binding.define(name, source, isModule === undefined ? 'ambiguous' : isModule ? 'module' : 'commonjs');
+  /** @type {Format} */
+  let format = 'ambiguous';
+  if (isModule !== undefined) format = isModule ? 'module' : 'commonjs';
+  binding.define(name, source, format);
   try {
     return isModule ? undefined : binding.compileScript(name);
   } catch (error) {

@@ -7,7 +7,7 @@ const binding = internalBinding('modules');
 
 /**
  * @param {string} url
- * @param {string} key Under which its source has been loaded.
+ * @param {string} key The key under which the module's source has been loaded.
  * @param {Format} format
  */
 function wrap(url, key, format) {
@@ -19,7 +19,7 @@ function wrap(url, key, format) {
   const { Module, parseJSON, precompile } = require('internal/modules/cjs');
   const load = (isMain = false) => Module._load(pathOf(url), null, isMain);
   if (format === 'json') {
-    // A file's object is the one that `require` gives.
+    // Importing a JSON file gives the same object as requiring it.
     const value = /^file:[^?#]*$/.test(url) ? load() : parseJSON(key);
     return synthesize(url, format, [], () => value, Reflect.get);
   }
@@ -41,7 +41,7 @@ function contentOf(key, format) {
 
 /**
  * @param {any} exports
- * @param {string} name It was found in the source, and need not be there after all.
+ * @param {string} name A name that was found in the module's source. The module may not export it after all.
  */
 function namedExport(exports, name) {
   if (name === 'module.exports') return exports;

@@ -1,4 +1,4 @@
-// Where `require` looks. The loader knows Node's rules; this adds what a script or its environment can change.
+// Where `require` looks. The loader knows Node's rules, and this file adds what a script or its environment can change.
 
 const { validateArray } = require('internal/errors/validators');
 
@@ -7,7 +7,7 @@ const binding = internalBinding('modules');
 /** @typedef {{ id?: string, filename?: string | null, paths?: string[], parent?: Parent | null }} Parent */
 
 /**
- * A filename, or the request itself if it names a builtin.
+ * Resolves a request to a filename. Returns the request itself if it names a builtin.
  * @param {string} request
  * @param {Parent | null | undefined} parent
  * @param {string[] | undefined} paths Directories to start from instead of the parent's.
@@ -21,7 +21,7 @@ function lookUp(request, parent, paths, suffixes) {
         const resolved = binding.resolveRequire(name + suffix, from);
         return resolved.startsWith('node:') ? request : resolved;
       } catch (error) {
-        // A directory that is only searched may be out of bounds.
+        // A fallback directory may lie outside the program's permissions. That counts as not finding the module there.
         if (error.code !== 'MODULE_NOT_FOUND' && !(failure && error.code === 'ERR_ACCESS_DENIED')) throw error;
         failure ??= error;
       }
@@ -48,7 +48,10 @@ function* attempts(request, parent, paths) {
   }
 }
 
-/** @type {(directory: string, parent: Parent) => boolean | undefined} Whether the loader has looked there, with regard to `exports`. */
+/**
+ * Whether the loader's own search, which respects `exports`, has covered a directory.
+ * @type {(directory: string, parent: Parent) => boolean | undefined}
+ */
 function isSearched(directory, { filename }) {
   return directory.endsWith('/node_modules') && filename?.startsWith(directory.slice(0, -'node_modules'.length));
 }

@@ -12,9 +12,15 @@ const byId = [];
 class ModuleRecord {
   /** @type {ModuleRecord[] | undefined} What each request leads to, once that is known. */
   dependencies;
-  /** @type {(() => void) | undefined} How a module without source is evaluated. */
+  /**
+   * How a module without source is evaluated.
+   * @type {(() => void) | undefined}
+   */
   setExports;
-  /** @type {((meta: object) => void) | undefined} For a module whose source we wrote. */
+  /**
+   * Fills in `import.meta`, for a module whose source isoproc has generated.
+   * @type {((meta: object) => void) | undefined}
+   */
   initMeta;
   isMain = false;
 
@@ -36,7 +42,7 @@ class ModuleRecord {
 
 /**
  * @param {string} url
- * @param {string} key Under which its source has been loaded.
+ * @param {string} key The key under which the module's source has been loaded.
  * @param {Format} format
  * @returns {ModuleRecord}
  */
@@ -62,12 +68,12 @@ function compile(url, key) {
 }
 
 /**
- * A module without source.
+ * Makes a module that has no source, and whose exports come from functions.
  * @param {string} url
  * @param {Format} format
- * @param {string[]} names Without `default`.
+ * @param {string[]} names The names of the exports, without `default`.
  * @param {() => any} getDefault
- * @param {(value: any, name: string) => unknown} getNamed Given the default export.
+ * @param {(value: any, name: string) => unknown} getNamed Gets a named export, given the default export.
  */
 function synthesize(url, format, names, getDefault, getNamed) {
   const record = new ModuleRecord(url, format, binding.syntheticModule(url, ['default', ...names]), []);

@@ -11,7 +11,7 @@ const binding = internalBinding('modules');
 /** @typedef {InstanceType<typeof import('internal/modules/records').ModuleRecord>} ModuleRecord */
 
 /**
- * @param {string} filename Its source has been loaded.
+ * @param {string} filename A file whose source has been loaded.
  * @param {string} [parent]
  */
 function requireESM(filename, parent) {
@@ -22,7 +22,9 @@ function requireESM(filename, parent) {
     step = loading.next(binding.fetch(step.value.specifiers, step.value.parents, undefined));
   }
   if (binding.isAsync(record.id)) {
-    const message = `Cannot require() ${filename}${from}: it, or a module that it imports, has top-level await. Use import() instead.`;
+    const message =
+      `Cannot require() ${filename}${from}: it, or a module that it imports, has top-level await. ` +
+      'Use import() instead.';
     throw coded(Error, 'ERR_REQUIRE_ASYNC_MODULE', message);
   }
   if (reachesEvaluating(record)) {
@@ -47,13 +49,14 @@ function reachesEvaluating(root) {
 
 /** @param {ModuleRecord} record */
 function evaluateNow(record) {
-  // What the module threw is thrown by `namespace`, and must not also count as an unhandled rejection.
+  // `namespace` throws the module's error, so the rejection of `evaluate` must not also be reported as unhandled.
   promiseThen(binding.evaluate(record.id), undefined, () => {});
   return binding.namespace(record.id);
 }
 
 /**
- * Code that was compiled from ES modules to CommonJS looks for `__esModule` before it takes `default`.
+ * Returns the module's namespace with `__esModule` added. Code that was compiled from ES modules to CommonJS looks for
+ * that flag before it takes `default`.
  * @param {ModuleRecord} record
  */
 function markAsES(record) {

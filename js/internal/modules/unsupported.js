@@ -5,7 +5,7 @@ const { refuse } = require('internal/errors/unsupported');
 
 const INSPECTOR = 'Session close open waitForDebugger';
 
-/** @type {Record<string, string>} The functions and classes of each. */
+/** @type {Record<string, string>} The names of each module's functions and classes. */
 const FUNCTIONS = {
   _http_agent: 'Agent',
   _http_client: 'ClientRequest',
@@ -34,8 +34,11 @@ const FUNCTIONS = {
   wasi: 'WASI',
 };
 
-/** @type {Record<string, () => object>} What packages read as they load, with the answers that are true here. */
-const FACTS = {
+/**
+ * Values that packages read as they load, with the answers that are true of isoproc.
+ * @type {Record<string, () => object>}
+ */
+const VALUES = {
   cluster: () => ({ isMaster: true, isPrimary: true, isWorker: false, workers: {} }),
   domain: () => ({ active: null }),
   http2: () => ({ constants: {}, sensitiveHeaders: Symbol('sensitiveHeaders') }),
@@ -58,7 +61,7 @@ function standIn(name) {
             throw unsupported('node:test');
           }
         : {};
-    return refuse(Object.assign(base, FACTS[name]?.()), `node:${name}`, FUNCTIONS[name]?.split(/\s+/) ?? []);
+    return refuse(Object.assign(base, VALUES[name]?.()), `node:${name}`, FUNCTIONS[name]?.split(/\s+/) ?? []);
   });
 }
 

@@ -1,4 +1,4 @@
-// Importing WebAssembly. Its imports are ES module specifiers, and its exports become the module's.
+// Imports WebAssembly as an ES module. The binary's imports are module specifiers, and its exports become the module's.
 
 const { compile } = require('internal/modules/records');
 
@@ -6,9 +6,9 @@ const binding = internalBinding('modules');
 const { WebAssembly } = /** @type {any} */ (globalThis);
 
 /**
- * Writes an ES module that instantiates it, so that it is linked and ordered like any other.
+ * Generates an ES module that instantiates the binary, so that it is linked and ordered like any other module.
  * @param {string} url
- * @param {string} key Under which its bytes have been loaded.
+ * @param {string} key The key under which the binary has been loaded.
  */
 function wrap(url, key) {
   let module;
@@ -20,8 +20,10 @@ function wrap(url, key) {
   } catch (error) {
     throw new WebAssembly.CompileError(`${url.slice(0, 1024)}: ${error.message}`);
   }
-  /** @type {{ module: string, name: string }[][]} */
-  const [imports, exports] = [WebAssembly.Module.imports(module), WebAssembly.Module.exports(module)];
+  /** @type {{ module: string, name: string }[]} */
+  const imports = WebAssembly.Module.imports(module);
+  /** @type {{ name: string }[]} */
+  const exports = WebAssembly.Module.exports(module);
   const quote = JSON.stringify;
   const source = [
     ...imports.map((entry, index) => `import { ${quote(entry.name)} as i${index} } from ${quote(entry.module)};`),
@@ -37,7 +39,10 @@ function wrap(url, key) {
   /** @param {unknown[]} values One for each import. */
   const instantiate = (values) => {
     const byModule = Object.create(null);
-    imports.forEach((entry, index) => ((byModule[entry.module] ??= Object.create(null))[entry.name] = values[index]));
+    imports.forEach((entry, index) => {
+      byModule[entry.module] ??= Object.create(null);
+      byModule[entry.module][entry.name] = values[index];
+    });
     const instance = new WebAssembly.Instance(module, byModule);
     return (/** @type {string} */ name) =>
       instance.exports[name] instanceof WebAssembly.Global ? instance.exports[name].value : instance.exports[name];

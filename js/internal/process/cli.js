@@ -11,18 +11,18 @@ const INVALID_ARGUMENT = 9;
 function evaluate({ entry, name, isModule, print }) {
   const { compileSource, exposeBuiltins, runSource } = require('internal/modules/eval');
   if (print && compileSource(entry, name, isModule) === undefined) {
-    refuse('--print cannot show the value of an ES module. Use --eval with console.log.', 1);
+    exitWithError('--print cannot show the value of an ES module. Use --eval with console.log.', 1);
   }
   exposeBuiltins();
   const result = runSource(entry, name, isModule);
-  // At the end, as in Node, so that a promise is shown with its result.
+  // Print on exit, as Node does, so that a promise is shown with its result.
   if (print) {
     process.on('exit', () => /** @type {any} */ (require('internal/console/global').console).log(result?.value));
   }
 }
 
 /**
- * Throws the first syntax error.
+ * `--check`: compiles the entry without running it, and throws the first syntax error.
  * @param {Startup} startup
  */
 function check({ kind, entry, name, isModule }) {
@@ -40,18 +40,18 @@ function check({ kind, entry, name, isModule }) {
 
 /** @param {string[]} paths */
 function loadEnvFiles(paths) {
-  // No file replaces what is set, so going backwards lets the last one win.
+  // A file never replaces a variable that is set, so loading in reverse lets the last file win.
   for (const path of paths.toReversed()) {
     try {
       process.loadEnvFile(path);
     } catch (error) {
-      refuse(`cannot read --env-file ${path}: ${error.message}`, INVALID_ARGUMENT);
+      exitWithError(`cannot read --env-file ${path}: ${error.message}`, INVALID_ARGUMENT);
     }
   }
 }
 
 /** @type {(reason: string, code: number) => never} */
-function refuse(reason, code) {
+function exitWithError(reason, code) {
   require('internal/process/stdio').write(2, `isoproc: ${reason}\n`);
   return halt(code);
 }

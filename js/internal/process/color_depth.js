@@ -12,7 +12,10 @@ function colorDepth({ FORCE_COLOR, NO_COLOR, NODE_DISABLE_COLORS, COLORTERM, TER
   return TERM || COLORTERM ? 4 : 1;
 }
 
-/** @param {any} stream Whether what is written to it should be in colour. */
+/**
+ * Whether text written to a stream should be in colour.
+ * @param {any} stream
+ */
 function wantsColor(stream) {
   if (process.env.FORCE_COLOR !== undefined) return colorDepth(process.env) > 1;
   return Boolean(stream.isTTY) && (stream.getColorDepth?.() ?? 4) > 2;

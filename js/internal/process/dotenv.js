@@ -14,7 +14,7 @@ function parseEnv(text) {
     end = lineEnd(text, start);
     const line = text.slice(start, end);
     const equals = line.indexOf('=');
-    // `trim` takes a byte order mark for white space.
+    // `trim` also removes a byte order mark.
     const name = line
       .slice(0, Math.max(equals, 0))
       .trim()

@@ -16,7 +16,7 @@ function assign(name, value) {
   return true;
 }
 
-// Inspection looks at a proxy's target, and would show it empty.
+// `inspect` looks at a proxy's target, and without this method would show `process.env` as empty.
 const target = Object.create({ [Symbol.for('nodejs.util.inspect.custom')]: () => ({ ...env }) });
 
 /** @type {Record<string, string | undefined>} */

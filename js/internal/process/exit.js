@@ -32,7 +32,7 @@ function exit(code) {
 }
 
 /**
- * Only the first call emits.
+ * Emits the `exit` event. Only the first call does anything.
  * @param {number} [code] Replaces the exit code.
  */
 function emitExit(code = exitCode) {
@@ -43,16 +43,20 @@ function emitExit(code = exitCode) {
 }
 
 /**
+ * Ends the isolate at once, without emitting `exit`.
  * @param {number} code
  * @returns {never}
  */
 function halt(code) {
   binding.exit(code | 0);
-  // V8 acts on the termination at its next interrupt check, and every loop has one.
+  // V8 acts on the termination at its next interrupt check, and even an empty loop has such a check.
   for (;;);
 }
 
-/** @param {boolean} last Whether `beforeExit` has been emitted and has made no new work. */
+/**
+ * The engine calls this when nothing keeps the event loop alive.
+ * @param {boolean} last Whether `beforeExit` has been emitted and has made no new work.
+ */
 function onDrained(last) {
   const { app } = require('internal/worker/current');
   if (app?.onDrained !== undefined) return app.onDrained();

@@ -8,12 +8,12 @@ const loop = internalBinding('event_loop');
 
 class InputStream extends /** @type {new (options: object) => any} */ (Readable) {
   fd = 0;
-  /** The read in progress. */
+  /** The id of the read in progress. */
   #op = 0;
   #referenced = true;
 
   constructor() {
-    // Nothing is read ahead, so that input which the script leaves is there for the next program.
+    // Nothing is read ahead, so that input which the script leaves unread is still there for the next program.
     super({ highWaterMark: 0 });
   }
 

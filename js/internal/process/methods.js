@@ -8,7 +8,7 @@ const current = require('internal/worker/current');
 const binding = internalBinding('process');
 const loop = internalBinding('event_loop');
 
-/** @param {string} what It would affect every isolate. */
+/** @param {string} what An operation that would affect every isolate. */
 function onlyInMain(what) {
   if (!current.isMainThread) {
     throw coded(TypeError, 'ERR_WORKER_UNSUPPORTED_OPERATION', `${what} is not supported in workers`);
@@ -26,7 +26,10 @@ function chdir(directory) {
   binding.chdir(directory);
 }
 
-/** `rss` is the whole process's. The rest is this isolate's, and V8 does not count buffers apart from `external`. */
+/**
+ * `rss` is for the whole process, and the other figures are for this isolate. V8 does not count buffers apart from
+ * `external`.
+ */
 function memoryUsage() {
   const [heapTotal, heapUsed, external] = binding.heapUsage();
   return { rss: binding.rss(), heapTotal, heapUsed, external, arrayBuffers: external };
@@ -57,7 +60,8 @@ function uptime() {
 }
 
 const USAGE = `userCPUTime systemCPUTime maxRSS sharedMemorySize unsharedDataSize unsharedStackSize minorPageFault
-  majorPageFault swappedOut fsRead fsWrite ipcSent ipcReceived signalsCount voluntaryContextSwitches involuntaryContextSwitches`;
+  majorPageFault swappedOut fsRead fsWrite ipcSent ipcReceived signalsCount voluntaryContextSwitches
+  involuntaryContextSwitches`;
 
 function resourceUsage() {
   const values = binding.resourceUsage();
@@ -101,7 +105,12 @@ function loadEnvFile(path = '.env') {
   }
 }
 
-const [getuid, geteuid, getgid, getegid] = [0, 1, 2, 3].map((index) => () => binding.ids()[index]);
+/** @param {number} index A position in what `binding.ids` returns. */
+const idGetter = (index) => () => binding.ids()[index];
+const getuid = idGetter(0);
+const geteuid = idGetter(1);
+const getgid = idGetter(2);
+const getegid = idGetter(3);
 
 module.exports = refuse(
   {

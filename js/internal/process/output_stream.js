@@ -4,7 +4,7 @@ const { writeDirectly } = require('internal/process/stdio');
 const { Writable } = require('node/stream');
 
 class OutputStream extends /** @type {new (options: object) => any} */ (Writable) {
-  /** Tells `pipe` and its relatives not to end it. */
+  /** Tells `pipe` and `pipeline` not to end this stream. */
   _isStdio = true;
 
   /** @param {1 | 2} fd */

@@ -5,7 +5,10 @@ const current = require('internal/worker/current');
 
 const binding = internalBinding('signals');
 
-/** @type {Map<number, { name: string, context: AsyncContext }>} With the context of each signal's first listener. */
+/**
+ * By signal number. The context is that of the signal's first listener.
+ * @type {Map<number, { name: string, context: AsyncContext }>}
+ */
 const listening = new Map();
 let started = false;
 
@@ -14,7 +17,7 @@ function listen(name) {
   const signal = binding.numberOf(name);
   if (signal === undefined || !current.isMainThread || listening.has(signal)) return;
   if (current.app !== undefined) {
-    // No real signal reaches a tenant. It gets this one when it is unloaded.
+    // No real signal reaches a tenant. `internal/handler/unload` emits SIGTERM when the tenant is unloaded.
     if (name === 'SIGTERM') require('internal/handler/unload');
     return;
   }
@@ -22,12 +25,12 @@ function listen(name) {
   listening.set(signal, { name, context: getContext() });
   if (started) return;
   started = true;
-  process.on('removeListener', forget);
+  process.on('removeListener', stopListeningIfUnused);
   awaitSignal();
 }
 
 /** @param {unknown} event */
-function forget(event) {
+function stopListeningIfUnused(event) {
   for (const [signal, { name }] of listening) {
     if (name !== event || process.listenerCount(name) > 0) continue;
     listening.delete(signal);

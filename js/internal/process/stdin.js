@@ -1,4 +1,4 @@
-// `process.stdin`. A worker's is empty, unless its parent has asked to write to it.
+// `process.stdin`. In a worker the stream is empty, unless the parent has set the `stdin` option.
 
 const { isTerminal } = require('internal/process/stdio');
 const current = require('internal/worker/current');

@@ -4,7 +4,11 @@ const current = require('internal/worker/current');
 
 const binding = internalBinding('stdio');
 
-/** @type {{ write(text: string): unknown }[]} By descriptor, once a script has them and may have patched them. */
+/**
+ * By descriptor, the streams that a script has asked for. Writes go through them, since the script may have patched
+ * them.
+ * @type {{ write(text: string): unknown }[]}
+ */
 const streams = [];
 /** @type {boolean[]} */
 const colors = [];

@@ -7,7 +7,8 @@ function create(fd) {
   const Class = isTerminal(fd)
     ? require('node/tty').WriteStream
     : require('internal/process/output_stream').OutputStream;
-  return (streams[fd] ??= new Class(fd));
+  streams[fd] ??= new Class(fd);
+  return streams[fd];
 }
 
 module.exports = {

@@ -53,7 +53,9 @@ class WriteStream extends OutputStream {
   #measure() {
     const [columns, rows] = binding.windowSize(this.fd) ?? this.getWindowSize();
     if (columns === this.columns && rows === this.rows) return;
-    Object.assign(this, { columns, rows }).emit('resize');
+    this.columns = columns;
+    this.rows = rows;
+    this.emit('resize');
   }
 
   getWindowSize() {
@@ -66,7 +68,10 @@ class WriteStream extends OutputStream {
 
   /** @type {(count?: any, env?: any) => boolean} */
   hasColors(count = 16, env = process.env) {
-    if (typeof count === 'object' && count !== null) [count, env] = [16, count];
+    if (typeof count === 'object' && count !== null) {
+      env = count;
+      count = 16;
+    }
     validateInteger(count, 'count', 2);
     return count <= 2 ** colorDepth(env);
   }

@@ -21,11 +21,11 @@ const { Waits, hooks } = require('internal/tasks/waits');
 const binding = internalBinding('tasks');
 
 /**
- * What the caller keeps about a task. Most tasks without options have none.
+ * What the caller keeps about a task. Most tasks without options need no `Call`.
  * @typedef {object} Call
  * @property {Function} fn
  * @property {TaskOptions} [options]
- * @property {unknown[]} [homes] The classes, functions and symbols that its result may refer to.
+ * @property {unknown[]} [homes] The classes, functions and symbols that the task's result may refer to.
  * @property {object} [frames] Where the task was started.
  * @property {ReturnType<typeof import('internal/tasks/scopes').joinScope>} [scope]
  */
@@ -38,13 +38,15 @@ let lastId = 0;
 /** @type {Map<number, { call?: Call, stream: StreamBuffer }>} By the tasks' ids. */
 const streams = new Map();
 
-/** @type {Set<string>} Each isolate of the pool may send the same warning. */
+/** @type {Set<string>} The warnings emitted so far. Each isolate of the pool may send the same one. */
 const warnings = new Set();
 
 messaging();
 binding.setListener((outcomes) => {
   for (let index = 0; index < outcomes.length; index += 3) {
-    const [id, kind, value] = [outcomes[index], outcomes[index + 1], outcomes[index + 2]];
+    const id = outcomes[index];
+    const kind = outcomes[index + 1];
+    const value = outcomes[index + 2];
     if (value instanceof PackedResult) receivePacked(id, kind, value);
     else receive(id, kind, value);
   }
@@ -58,7 +60,7 @@ binding.setListener((outcomes) => {
  */
 function start(task, options, fn) {
   const promise = options === undefined ? startPlain(task, fn) : startWithOptions(task, options, fn);
-  // Nobody can tell yet whether the task will return a generator.
+  // Every task's promise is async iterable, since it is not known yet whether the task will return a generator.
   /** @type {any} */ (promise)[Symbol.asyncIterator] = iterateResult;
   return promise;
 }
@@ -76,7 +78,7 @@ function startPlain(task, fn) {
 function startWithOptions(task, options, fn) {
   const { signal, timeout, group } = options;
   const promise = signal?.aborted ? SavedPromise.reject(signal.reason) : submitWithTerms();
-  // The group reports the first error.
+  // A task in a group causes no unhandled rejection: the group's `wait` reports the first error.
   if (group !== undefined) promise.catch(() => {});
   return promise;
 
@@ -127,7 +129,7 @@ function receivePacked(id, kind, result) {
 }
 
 /**
- * Everything that a task sends arrives here.
+ * Handles one outcome of a task. Every result, error, yielded value and warning goes through this function.
  * @type {(id: number, kind: number, value: any) => void}
  */
 function receive(id, kind, value) {
@@ -161,8 +163,8 @@ function endStream(id, kind, value) {
 }
 
 /**
- * Takes a task out of its scope and its group. Gives nothing if the task was cancelled along with the task that
- * started it, since no code is left that expects to hear of it.
+ * Takes a finished task out of its scope and its group, and returns how it ended. Returns undefined if the task was
+ * cancelled along with the task that started it, since no code is left that waits for it.
  * @type {(id: number, call: Call | undefined, kind: number, value: any) => TaskEnding | undefined}
  */
 function end(id, call, kind, value) {
@@ -191,7 +193,10 @@ function errorOf(call, kind, value) {
   return error;
 }
 
-/** @param {Function} fn An anonymous one goes by the start of its source. */
+/**
+ * Names a function in a message. An anonymous function goes by the start of its source.
+ * @param {Function} fn
+ */
 function nameOf(fn) {
   if (typeof fn.name === 'string' && fn.name !== '') return `'${fn.name}'`;
   const source = Function.prototype.toString.call(fn).replace(/\s+/g, ' ');

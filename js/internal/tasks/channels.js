@@ -1,4 +1,4 @@
-// Channels and `select`.
+// Go-style channels and `select`, on the channels of `src/bindings/channels`.
 
 const { markCloneable, messaging } = require('internal/messaging/clone');
 const { coded, invalidArgValue } = require('internal/errors/codes');
@@ -11,14 +11,25 @@ const binding = internalBinding('channels');
 
 /** @typedef {ReturnType<typeof waits.add>} Wait */
 
-const [OK, CLOSED] = [0, 1];
-const [SEND, RECV, NEXT, SELECT] = ['chan send', 'chan receive', 'for await', 'select'];
+// How an operation has ended. Any other status comes with an error.
+const OK = 0;
+const CLOSED = 1;
+
+// The operations, named as a deadlock's report shows them.
+const SEND = 'chan send';
+const RECV = 'chan receive';
+const NEXT = 'for await';
+const SELECT = 'select';
+
 const MAX_CASES = 65_536;
 
 const waits = new Waits();
 let lastId = 0;
 
-/** @type {Map<number, () => void>} The callbacks of `watchClosing`, whose receives are no waits. */
+/**
+ * The callbacks of `watchClosing`, by the id of their receive. Those receives are not in `waits`.
+ * @type {Map<number, () => void>}
+ */
 const watchers = new Map();
 
 /**
@@ -38,7 +49,7 @@ binding.setListener((id, index, status, value) => {
 });
 
 /**
- * What an operation's promise resolves to. Throws what it rejects with.
+ * Returns the value that an operation's promise resolves to, or throws the error that it rejects with.
  * @type {(operation: string, subject: Subject, status: number, value: unknown, index?: number) => unknown}
  */
 function resultOf(operation, subject, status, value, index = 0) {
@@ -64,7 +75,10 @@ function checkClosed(resource, isSend) {
   if (closing !== undefined) throw closing.error;
 }
 
-/** @type {(resource: object) => { error: unknown } | undefined} What a channel was closed with, if anything. */
+/**
+ * What a channel was closed with, if anything.
+ * @type {(resource: object) => { error: unknown } | undefined}
+ */
 function errorOf(resource) {
   const description = binding.error(resource);
   return description && { error: require('internal/worker/errors').revive(description) };
@@ -79,7 +93,7 @@ function suspend(id, operation, subject, options) {
   wait.detail = subject;
   if (options === undefined) return wait;
   abortWith(wait, options, (timedOut) => {
-    // If it is too late, a value has changed hands, and the operation has succeeded.
+    // If it is too late to cancel, a value has already been passed, and the operation succeeds.
     if (!binding.cancel(id)) return;
     if (timedOut) waits.take(id)?.resolve(noCase());
     else waits.take(id)?.reject(options.signal.reason);
@@ -130,7 +144,7 @@ class Channel {
     return receive(this.#resource, RECV, options === undefined ? undefined : readOptions(options, ['signal']));
   }
 
-  /** @param {unknown} [error] Receivers get it once the buffer is drained. */
+  /** @param {unknown} [error] Receivers get this error once the buffer is drained. */
   close(error) {
     const description = error === undefined ? undefined : require('internal/worker/errors').describe(error);
     const wasOpen = binding.close(this.#resource, description);
@@ -204,7 +218,7 @@ function select(cases, options) {
     throw invalidArgValue('options.timeout', given.timeout, 'cannot go with options.default');
   }
   const sends = Array.from(cases, (one) => one?.send !== undefined);
-  // As in Go, a case without a channel is never ready. A new channel that nobody else has is the same.
+  // As in Go, a case without a channel is never ready. A new channel that nobody else has stands in for it.
   const resources = Array.from(cases, (one, index) => {
     const resource = one === null || one === undefined ? binding.create(0) : resourceOf(one.send ?? one.recv);
     if (resource === undefined || (sends[index] && one.recv !== undefined)) {

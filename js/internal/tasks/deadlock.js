@@ -5,9 +5,9 @@ const current = require('internal/worker/current');
 const binding = internalBinding('deadlock');
 
 /**
- * Recording a stack at each wait would cost more than the wait. Instead the promise is made to follow one
- * whose callback never finishes, and inside that callback V8 can list the functions that await it.
- * The program is about to end, so nothing will need the promise again.
+ * Reports each wait with the stack of the functions that await it. Recording a stack at each wait would cost more than
+ * the wait. Instead the wait's promise is resolved with another promise, in whose callback V8 can list the awaiting
+ * functions. The program is about to end, so it does no harm that neither promise ever settles.
  * @param {{ reason: string, resolve(value: unknown): void }[]} waits
  */
 function describeWaits(waits) {

@@ -28,7 +28,7 @@ class LoadedModule {
 
   /** @param {string} name */
   find(name) {
-    // Not all that a CommonJS module exports can be seen in its source.
+    // The namespace of a CommonJS module has only the exports that can be seen in its source.
     const holder = name in this.#namespace ? this.#namespace : this.#namespace['module.exports'];
     if (typeof holder?.[name] !== 'function') {
       throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', `${this.#url} exports no function named '${name}'`);
@@ -36,9 +36,15 @@ class LoadedModule {
     return { holder, fn: /** @type {Function} */ (holder[name]) };
   }
 
-  /** A setup that throws fails the tasks that wait for it, and is tried again for the next. */
+  /**
+   * Runs the setups that this isolate has not run yet. One that throws fails the waiting tasks, and is tried again for
+   * the next task.
+   */
   catchUp() {
-    return (this.#catchingUp ??= this.#runSetups().finally(() => (this.#catchingUp = undefined)));
+    this.#catchingUp ??= this.#runSetups().finally(() => {
+      this.#catchingUp = undefined;
+    });
+    return this.#catchingUp;
   }
 
   async #runSetups() {
@@ -52,7 +58,7 @@ class LoadedModule {
 }
 
 /**
- * Without a `name`, the task does nothing once the setups have run.
+ * Loads a module's export as a task. Without a `name`, the task does nothing but wait for the setups.
  * @type {(url: string, name?: string) => Promise<LoadedTask>}
  */
 async function loadExport(url, name) {

@@ -1,17 +1,17 @@
 // Adds the caller's frames to a task's error.
 //
-// Capturing a stack costs more than a tiny task does. So a function's first calls capture theirs, and an error
-// from a later call gets the frames of the async functions that await it, which V8 can list when it is thrown.
+// Capturing a stack costs more than a tiny task does. So only a function's first calls capture their stacks. An error
+// from a later call gets the frames of the async functions that await it, which V8 can list when the error is thrown.
 
 const { SavedPromise } = require('internal/language/intrinsics');
 const { isNativeError } = require('internal/language/types');
 
 const SAMPLED_CALLS = 256;
 
-/** @type {number[]} By code: how many calls have captured their stack. */
+/** @type {number[]} Indexed by the pool's number for a task's code: how many calls have captured their stack. */
 const sampled = [];
 
-/** @param {Function} above Its frame and those of the functions that it has called are left out. */
+/** @param {Function} above This function's frame and the frames of the functions that it has called are left out. */
 function captureFrames(above) {
   const holder = {};
   Error.captureStackTrace(holder, above);
@@ -43,14 +43,15 @@ function addFrames(error, frames) {
 }
 
 /**
- * The wait's promise is made to follow another, in whose callback the stack goes on through the awaiting functions.
+ * Rejects a wait, adding to the error the frames of the functions that await it. The wait's promise is resolved with
+ * another promise, in whose callback V8's async stack includes those functions.
  * @type {(wait: { resolve(value: unknown): void }, error: unknown) => void}
  */
 function rejectWithAwaiters(wait, error) {
   const fail = () => {
     throw addFrames(error, captureFrames(fail));
   };
-  // The first `then` gives the wait's promise time to start following.
+  // The empty `then` delays `fail` until the wait's promise has subscribed to this one.
   wait.resolve(
     SavedPromise.resolve()
       .then(() => {})

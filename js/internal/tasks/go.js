@@ -9,10 +9,16 @@ const { readOptions } = require('internal/tasks/waits');
 
 const binding = internalBinding('tasks');
 
-/** @type {WeakMap<Function, { url: string, name: string, code: number, options?: TaskOptions }>} Of `go.module`. */
+/**
+ * The functions that `go.module` has made, each with the export that it calls.
+ * @type {WeakMap<Function, { url: string, name: string, code: number, options?: TaskOptions }>}
+ */
 const methods = new WeakMap();
 
-/** @type {typeof import('internal/tasks/prepare') | undefined} A program that uses only `go.module` never needs it. */
+/**
+ * Loaded on first use, since a program that uses only `go.module` never needs it.
+ * @type {typeof import('internal/tasks/prepare') | undefined}
+ */
 let closures;
 
 /** @type {(fn: Function, args: unknown[]) => PreparedTask} */
@@ -34,7 +40,7 @@ function run(fn, args, options) {
 }
 
 /**
- * Later options replace earlier ones, but a group's signal always counts.
+ * Merges two sets of options. Later options replace earlier ones, except that in a group both signals count.
  * @type {(earlier?: TaskOptions, later?: TaskOptions) => TaskOptions | undefined}
  */
 function combine(earlier, later) {
@@ -45,7 +51,7 @@ function combine(earlier, later) {
 }
 
 /**
- * An object whose every method calls the export of that name.
+ * `go.module`: returns an object whose every method runs the module's export of that name as a task.
  * @param {unknown} specifier
  * @param {TaskOptions} [options]
  */
@@ -54,9 +60,10 @@ function exportsOf(specifier, options) {
   const url = internalBinding('modules').resolveImport(`${specifier}`, referrer);
   return new Proxy(Object.create(null), {
     get(known, name) {
-      // With a `then`, awaiting the object itself would start a task.
+      // The object must have no `then`, or awaiting the object itself would start a task.
       if (typeof name !== 'string' || name === 'then') return undefined;
-      return (known[name] ??= createMethod(url, name, options));
+      known[name] ??= createMethod(url, name, options);
+      return known[name];
     },
   });
 }
@@ -72,7 +79,8 @@ function createMethod(url, name, options) {
     if (!args.every(isPlain)) throw invalidArgValue('args', args, 'must be plain data, without functions or instances');
     const code = binding.intern(JSON.stringify({ kind: 'export', url }));
     const index = binding.addSetup(url, [name, args]);
-    // One isolate makes the call now, so that a mistake in it shows here and does not fail every later task.
+    // One isolate runs the setup now, so that a mistake in the setup is reported here and does not fail every later
+    // task.
     return start({ code, args: [], values: [], homes: undefined }, options, method).catch((error) => {
       binding.dropSetup(index);
       throw error;
@@ -106,7 +114,7 @@ function createGo(options) {
   return Object.assign(createStarter(options, createGo), {
     /** @type {(items: any, fn: Function, mapOptions?: unknown) => AsyncGenerator<unknown>} */
     map(items, fn, mapOptions) {
-      // A function that cannot be a task is refused now, and not at the first item.
+      // Throw now for a function that cannot be a task, and not at the first item.
       prepare(fn, []);
       const taskOptions = combine(methods.get(fn)?.options, options);
       return require('internal/tasks/map').map(items, (args, own) => run(fn, args, own), mapOptions, taskOptions);

@@ -9,13 +9,16 @@ const binding = internalBinding('tasks');
 class Group {
   #controller = new AbortController();
   #limit;
-  /** @type {unknown[]} In the order of the calls. */
+  /** @type {unknown[]} The tasks' results, in the order in which the tasks were added. */
   #results = [];
   /** @type {Map<number, number>} The index in `#results` of each unfinished task, by its id. */
   #unfinished = new Map();
   /** @type {Set<number>} The ids of the tasks that wait for the limit. */
   #postponed = new Set();
-  /** A set's iterator also yields what is added later, so long as it is never run to its end. */
+  /**
+   * Yields the oldest postponed task. A set's iterator also yields later additions, so long as it never reaches its
+   * end.
+   */
   #nextPostponed = this.#postponed.values();
   /** @type {TaskEnding | undefined} */
   #firstFailure;
@@ -28,9 +31,13 @@ class Group {
     this.signal = either(outerSignal, this.#controller.signal);
   }
 
-  /** @param {number} id Returns whether the task has to wait for the limit. */
+  /**
+   * Adds a task to the group. Returns whether the task has to wait for the limit.
+   * @param {number} id
+   */
   add(id) {
-    this.#unfinished.set(id, this.#results.push(undefined) - 1);
+    this.#unfinished.set(id, this.#results.length);
+    this.#results.push(undefined);
     if (this.#running <= this.#limit) return false;
     this.#postponed.add(id);
     return true;
@@ -57,7 +64,8 @@ class Group {
 
   async wait() {
     while (this.#unfinished.size > 0) {
-      const emptied = (this.#emptied ??= Promise.withResolvers());
+      this.#emptied ??= Promise.withResolvers();
+      const emptied = this.#emptied;
       await emptied.promise;
       if (this.#emptied === emptied) this.#emptied = undefined;
       // Code that awaits the last task may be about to add another.

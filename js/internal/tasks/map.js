@@ -8,7 +8,7 @@ const { either } = require('internal/tasks/scopes');
 const { readOptions } = require('internal/tasks/waits');
 const { AbortController } = require('web/abort');
 
-/** Enough that no processor waits for the consumer, when tasks differ in length. */
+/** The default concurrency for each P: enough that no P waits for the consumer when tasks differ in length. */
 const IN_FLIGHT_PER_PROC = 4;
 
 /** @typedef {(args: unknown[], options: TaskOptions) => Promise<unknown>} Start */
@@ -31,7 +31,7 @@ async function* results(items, start, flight, options) {
   const signal = either(options.signal, controller.signal);
   const own = { ...options, signal };
   const listener = addAbortListener(signal, () => flight.close());
-  // Items are read apart from results, so that a source which is slow to give the next holds back none that are ready.
+  // `feed` runs concurrently with the loop below, so that a slow source of items does not hold back finished results.
   feed(resourceOf(items) ? receiveUntil(items, signal) : items, (args) => start(args, own), flight);
   let isComplete = false;
   try {
@@ -69,9 +69,11 @@ async function feed(items, start, flight) {
 /** The items that have been started and not yet yielded. */
 class InFlight {
   running = 0;
-  /** No more items are to be started: they have run out, one has failed, or the loop has ended. */
+  /**
+   * Set when no more items are to be started: the items have run out, a task has failed, or the consumer has stopped.
+   */
   isClosed = false;
-  /** @type {Map<number, TaskEnding>} By the position at which each is to be yielded. */
+  /** @type {Map<number, TaskEnding>} The results of finished tasks, by the position at which each is to be yielded. */
   #ready = new Map();
   #added = 0;
   #taken = 0;
@@ -128,7 +130,8 @@ class InFlight {
   }
 
   changed() {
-    return (this.#change ??= Promise.withResolvers()).promise;
+    this.#change ??= Promise.withResolvers();
+    return this.#change.promise;
   }
 
   #notify() {

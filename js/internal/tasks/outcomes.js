@@ -1,4 +1,4 @@
-// The kinds of what a task's caller can be sent. `src/bindings/tasks/task.rs` knows some of the numbers.
+// The kinds of outcome that a task sends to its caller. `src/bindings/tasks/task.rs` has some of the same numbers.
 
 module.exports = {
   /** What the task returned. */
@@ -12,7 +12,7 @@ module.exports = {
 
   // After any of the following, the task goes on.
 
-  /** The task has returned a generator. The value is the channel that holds it back: see `internal/tasks/produce`. */
+  /** The task has returned a generator. The value is the channel for backpressure: see `internal/tasks/produce`. */
   STREAMING: 5,
   YIELDED: 6,
   /** The text of a warning. */

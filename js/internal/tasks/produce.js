@@ -1,7 +1,7 @@
 // Runs a generator that a task has returned, in an isolate of the pool. `internal/tasks/stream` is the caller's side.
 //
-// The generator puts a token in a channel before it computes each value, and the caller takes one out for each
-// value that it uses. So a full channel holds the generator back, and a closed one tells it to return.
+// The generator puts a token in a channel before it computes each value, and the caller takes a token out for each
+// value that it uses. So a full channel pauses the generator, and a closed channel tells the generator to return.
 
 const { chan } = require('internal/tasks/channels');
 const { STREAMING, YIELDED } = require('internal/tasks/outcomes');

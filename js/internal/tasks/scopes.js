@@ -1,5 +1,5 @@
-// Cancelling by signal. Tasks with the same signal are cancelled together, so they are one scope of the pool's,
-// and can share isolates. See `src/bindings/tasks/scope.rs`.
+// Cancels tasks by signal. Tasks with the same signal are cancelled together, so they form one scope in the pool and
+// can share isolates. See `src/bindings/tasks/scope.rs`.
 
 const { addAbortListener } = require('internal/events/abort');
 const { clearTimeout, setTimeout } = require('internal/timers/index');
@@ -8,14 +8,20 @@ const { AbortController, AbortSignal, isAbortSignal } = require('web/abort');
 
 const binding = internalBinding('tasks');
 
-/** @type {WeakMap<object, Map<number, Scope>>} By signal, and then by grace. A scope is here while it has tasks. */
+/**
+ * The scopes that have unfinished tasks, by signal and then by grace period.
+ * @type {WeakMap<object, Map<number, Scope>>}
+ */
 const scopes = new WeakMap();
 
 class Scope {
   id = binding.createScope();
   /** @type {Set<number>} The ids of the unfinished tasks. */
   #tasks = new Set();
-  /** @type {Map<number, { aborted: boolean }[]>} The signals among those tasks' arguments. */
+  /**
+   * By task id, the signals among the arguments of the unfinished tasks.
+   * @type {Map<number, { aborted: boolean }[]>}
+   */
   #watched = new Map();
   /** @type {unknown} Set while tasks have time to clean up. */
   #graceTimer;
@@ -43,7 +49,7 @@ class Scope {
     if (this.#tasks.size > 0) return;
     this.#listener[Symbol.dispose]();
     scopes.get(this.#signal)?.delete(this.#grace);
-    // The tasks have cleaned up in time, but may have left children.
+    // The scope's tasks have ended within the grace period, but tasks that they started may still be running.
     if (this.#graceTimer !== undefined) binding.cancel(this.id);
     clearTimeout(this.#graceTimer);
     binding.dropScope(this.id);
@@ -57,7 +63,7 @@ class Scope {
     } else {
       binding.cancel(this.id);
     }
-    // The pool does not know of the tasks that wait for their group's limit.
+    // Also cancel the tasks that wait for their group's limit, which the pool has not been given yet.
     for (const id of this.#tasks) binding.resume(id, false);
   }
 }
@@ -70,13 +76,14 @@ function joinScope(id, { signal, grace = DEFAULT_GRACE }, watched) {
   const ownGrace = watched.length > 0 ? grace : 0;
   const byGrace = scopes.get(signal) ?? new Map();
   const scope = byGrace.get(ownGrace) ?? new Scope(signal, ownGrace);
-  scopes.set(signal, byGrace.set(ownGrace, scope));
+  byGrace.set(ownGrace, scope);
+  scopes.set(signal, byGrace);
   scope.join(id, watched);
   return scope;
 }
 
 /**
- * A signal that aborts when either does. Either may be missing, or a polyfill's.
+ * Returns a signal that aborts when either argument does. Each may be undefined, or a polyfill's signal.
  * @type {(one: any, other: any) => any}
  */
 function either(one, other) {

@@ -1,11 +1,14 @@
-// Recognises an export of `go.module` that is called to change its module's state, which one call does in only one
-// isolate. Such a function returns nothing, and has a statement of its own that changes an outer variable.
+// Recognises an export that is called through `go.module` to change its module's state, which one call does in only one
+// isolate. Such a function returns nothing, and has a top-level statement that changes an outer variable.
 
 const { parse } = require('vendor/acorn/dist/acorn');
 
 const CHANGING_METHODS = /^(set|add|push|use|config|register|clear|delete|extend)/;
 
-/** @type {(fn: Function, name: string, url: string) => string | undefined} For a function that has returned nothing. */
+/**
+ * Given an export that has returned nothing, returns a warning if the export looks like a setter.
+ * @type {(fn: Function, name: string, url: string) => string | undefined}
+ */
 function warningFor(fn, name, url) {
   const changed = outerNameChangedBy(Function.prototype.toString.call(fn));
   if (changed === undefined) return undefined;
@@ -60,7 +63,7 @@ function nameChangedBy(expression) {
 /** @type {(node: any) => string | undefined} */
 function rootOf(node) {
   if (node?.type === 'MemberExpression') return rootOf(node.object);
-  // The environment is shared.
+  // A change to `process.env` reaches every isolate, so it needs no warning.
   return node?.name === 'process' ? undefined : node?.name;
 }
 

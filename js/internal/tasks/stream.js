@@ -6,7 +6,10 @@ const { DEFAULT_GRACE } = require('internal/tasks/waits');
 
 /** @typedef {InstanceType<typeof import('internal/tasks/waits').Waits>} Waits */
 
-/** The values that have arrived. Only waiting for more keeps the caller alive, as with a generator of its own. */
+/**
+ * Buffers the values that a task's generator has yielded. As with a local generator, only a pending `next` keeps the
+ * caller's loop alive.
+ */
 class StreamBuffer {
   /** @type {unknown[]} */
   #values = [];
@@ -55,7 +58,10 @@ class StreamBuffer {
     return { value: this.#values.shift(), done: false };
   }
 
-  /** Waits for the generator's `finally` blocks, but not for long: it may be far from its next `yield`. */
+  /**
+   * Stops the generator. Waits for its `finally` blocks only for the grace period, since its next `yield` may be far
+   * off.
+   */
   async abandon() {
     this.#values = [];
     if (this.#ending === undefined) {
@@ -64,7 +70,7 @@ class StreamBuffer {
       await this.#waits.add(this.#id, 'task').promise;
       clearTimeout(timer);
     }
-    // The caller has not asked for the value that an error may have come in place of.
+    // Drop any error from the generator: it took the place of a value that the caller never asked for.
     this.#ending = { failed: false, value: undefined };
   }
 
@@ -86,7 +92,7 @@ const dropped = new FinalizationRegistry((buffer) => buffer.close());
 /** @param {StreamBuffer} buffer */
 function createStream(buffer) {
   const stream = read(buffer);
-  // Runs it into the `try`, so that a `return` before the first `next` reaches the task too.
+  // Advance `read` into its `try`, so that a `return` before the first `next` stops the task too.
   stream.next();
   dropped.register(stream, buffer);
   return stream;

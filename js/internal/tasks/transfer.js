@@ -4,21 +4,29 @@ const { sortTransfers } = require('internal/messaging/clone');
 const { invalidArgType } = require('internal/errors/codes');
 const { isArrayBuffer } = require('internal/language/types');
 
-/** @type {WeakMap<object, object[]> | undefined} Made at the first mark, so that other programs look nothing up. */
+/**
+ * Made by the first `go.transfer`, so that programs which never call it look nothing up.
+ * @type {WeakMap<object, object[]> | undefined}
+ */
 let marks;
 
 /**
- * Returns the value itself, so that the function which calls this also works when it is called directly.
+ * Marks a value, and returns the value itself, so that a task's function also works when it is called directly.
  * @type {(value: any, list?: Iterable<object>) => unknown}
  */
 function transfer(value, list) {
   if (Object(value) !== value) throw invalidArgType('value', 'of type object', value);
   const sorted = sortTransfers(list ?? ownBuffer(value));
-  (marks ??= new WeakMap()).set(value, sorted === undefined ? [] : [...sorted.buffers, ...sorted.ports]);
+  marks ??= new WeakMap();
+  marks.set(value, sorted === undefined ? [] : [...sorted.buffers, ...sorted.ports]);
   return value;
 }
 
-/** @param {object} value A view of part of a buffer has none, since others may use the rest. */
+/**
+ * The default transfer list of a buffer or a view. It is empty for a view of part of a buffer, since others may use the
+ * rest.
+ * @param {object} value
+ */
 function ownBuffer(value) {
   if (isArrayBuffer(value)) return [value];
   if (!ArrayBuffer.isView(value)) {
@@ -31,7 +39,7 @@ function ownBuffer(value) {
 const isMarked = (value) => marks?.has(value);
 
 /**
- * The transfer list for sending `values`: what their marks list, and what `given` does.
+ * Returns the transfer list for sending `values`: what their marks list, and what `given` lists. Removes the marks.
  * @type {(values: any[], given?: any) => TransferList | undefined}
  */
 function takeTransfers(values, given) {
@@ -43,7 +51,7 @@ function takeTransfers(values, given) {
 }
 
 /**
- * The same for one value.
+ * Like `takeTransfers`, for one value.
  * @type {(value: any, given?: unknown) => TransferList | undefined}
  */
 function takeTransfer(value, given) {

@@ -38,7 +38,7 @@ class Wait {
 
   /**
    * @param {number} id
-   * @param {string} reason As a report shows it.
+   * @param {string} reason What is waited for, as a deadlock's report shows it.
    */
   constructor(id, reason) {
     this.id = id;
@@ -56,22 +56,28 @@ function noop() {}
 /** How many waits there are, of all kinds. */
 let total = 0;
 
-/** A power of two. */
-const RECENT = 2048;
+/** How many slots `#recent` has in a `Waits`. A power of two. */
+const RECENT_SLOTS = 2048;
 
-/** The waits of one kind, by consecutive numbers. They keep the loop alive. */
+/** A table of the waits of one kind, whose ids are consecutive. The table keeps the loop alive while it has any. */
 class Waits {
-  /** @type {(Wait | undefined)[]} By the low bits of their numbers, since a map that fills and empties is slow. */
+  /**
+   * Indexed by the low bits of each wait's id. A map that keeps filling and emptying would be slow.
+   * @type {(Wait | undefined)[]}
+   */
   #recent = [];
-  /** @type {Map<number, Wait>} Those that a later one has displaced. */
+  /** @type {Map<number, Wait>} The waits whose slot in `#recent` a later wait has taken. */
   #older = new SafeMap();
   #count = 0;
-  /** The number of the first wait since there was none, so that a few at a time need only a few places. */
+  /**
+   * The id of the first wait since the table was empty. Slots count from it, so a few waits at a time use few slots.
+   */
   #first = 0;
   #alive = new KeepAlive(true);
 
   constructor() {
-    if (tables.push(this) === 1) binding.enlist(describeAll);
+    tables.push(this);
+    if (tables.length === 1) binding.enlist(describeAll);
   }
 
   all() {
@@ -83,7 +89,7 @@ class Waits {
     if (this.#count++ === 0) this.#first = id;
     total++;
     const wait = new Wait(id, reason);
-    const place = (id - this.#first) & (RECENT - 1);
+    const place = (id - this.#first) & (RECENT_SLOTS - 1);
     const displaced = this.#recent[place];
     if (displaced !== undefined) this.#older.set(displaced.id, displaced);
     this.#recent[place] = wait;
@@ -94,20 +100,21 @@ class Waits {
 
   /** @param {number} id */
   peek(id) {
-    const recent = this.#recent[(id - this.#first) & (RECENT - 1)];
+    const recent = this.#recent[(id - this.#first) & (RECENT_SLOTS - 1)];
     return recent?.id === id ? recent : this.#older.get(id);
   }
 
   /** @param {number} id */
   take(id) {
-    const place = (id - this.#first) & (RECENT - 1);
+    const place = (id - this.#first) & (RECENT_SLOTS - 1);
     const isRecent = this.#recent[place]?.id === id;
     const wait = isRecent ? this.#recent[place] : this.#older.get(id);
     if (wait === undefined) return undefined;
     if (isRecent) this.#recent[place] = undefined;
     else this.#older.delete(id);
     total--;
-    this.#alive.setActive(--this.#count > 0);
+    this.#count--;
+    this.#alive.setActive(this.#count > 0);
     wait.cleanUp?.();
     if (total === 0) hooks.onLastWait?.();
     return wait;
@@ -137,7 +144,10 @@ const validateDelay = (value, name) => validateNumber(value, name, 0, 2 ** 31 - 
 
 const RESOURCE_LIMITS = ['maxOldGenerationSizeMb', 'maxYoungGenerationSizeMb', 'codeRangeSizeMb', 'stackSizeMb'];
 
-/** @type {(value: any, name: string) => void} The natives check the numbers. */
+/**
+ * Checks only the names of the limits. The natives check the numbers.
+ * @type {(value: any, name: string) => void}
+ */
 function validateResourceLimits(value, name) {
   validateObject(value, name);
   const unknown = Object.keys(value).find((key) => !RESOURCE_LIMITS.includes(key));
@@ -161,7 +171,7 @@ const CHECKS = {
 /**
  * @param {any} options
  * @param {string[]} allowed
- * @returns {Record<string, any>} Those that are set.
+ * @returns {Record<string, any>} The options that are not undefined.
  */
 function readOptions(options = {}, allowed) {
   validateObject(options, 'options');

@@ -12,7 +12,7 @@ class TimerHeap {
     return this.#entries.length > 0 ? this.#entries[0] : undefined;
   }
 
-  /** In no order. */
+  /** Returns all entries, in no particular order. */
   all() {
     return this.#entries.slice();
   }
@@ -39,13 +39,18 @@ class TimerHeap {
    */
   #settle(entry, hole) {
     const entries = this.#entries;
-    for (let parent; hole > 0 && precedes(entry, entries[(parent = (hole - 1) >> 1)]); hole = parent) {
+    while (hole > 0) {
+      const parent = (hole - 1) >> 1;
+      if (!precedes(entry, entries[parent])) break;
       this.#place(entries[parent], hole);
+      hole = parent;
     }
-    for (let child; (child = 2 * hole + 1) < entries.length; hole = child) {
+    while (2 * hole + 1 < entries.length) {
+      let child = 2 * hole + 1;
       if (child + 1 < entries.length && precedes(entries[child + 1], entries[child])) child++;
       if (!precedes(entries[child], entry)) break;
       this.#place(entries[child], hole);
+      hole = child;
     }
     this.#place(entry, hole);
   }

@@ -7,13 +7,16 @@ const { validateFunction } = require('internal/errors/validators');
 
 const budget = internalBinding('budget');
 
-/** @type {Immediate[]} For the next phase. */
+/** @type {Immediate[]} The immediates for the loop's next pass. */
 let queued = [];
-/** @type {Immediate[]} This phase's, up to which `position` has got. */
+/** @type {Immediate[]} The immediates of the present pass. Those before `position` have run. */
 let running = [];
 let position = 0;
 
-/** @type {(immediate: unknown, run: boolean) => void} Does nothing to one that has ended already. */
+/**
+ * Ends an immediate, and calls its callback if `run` is set. Does nothing to an immediate that has already ended.
+ * @type {(immediate: unknown, run: boolean) => void}
+ */
 let end;
 
 class Immediate {
@@ -69,7 +72,9 @@ class Immediate {
 function setImmediate(callback, ...args) {
   validateFunction(callback, 'callback');
   fields[IMMEDIATES] = 1;
-  return (queued[queued.length] = new Immediate(callback, args));
+  const immediate = new Immediate(callback, args);
+  queued[queued.length] = immediate;
+  return immediate;
 }
 
 /** @param {unknown} immediate */
@@ -77,7 +82,7 @@ function clearImmediate(immediate) {
   end(immediate, false);
 }
 
-/** @param {boolean} resuming Whether a callback of this phase has thrown. */
+/** @param {boolean} resuming Whether the engine is continuing this phase after a callback has thrown. */
 function runImmediates(resuming) {
   if (!resuming) {
     running = queued;

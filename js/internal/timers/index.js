@@ -14,11 +14,11 @@ const MAX_DELAY = 2 ** 31 - 1;
 
 /** @type {InstanceType<typeof TimerHeap<Timer>>} */
 const heap = new TimerHeap();
-/** @type {Map<string, Timer>} Timers that have been turned into numbers. */
+/** @type {Map<string, Timer>} The timers whose `Timeout` has been converted to a number, by that number. */
 const numbered = new SafeMap();
 let lastId = 0;
 let lastOrder = 0;
-/** Timers that fall due after the phase has begun wait for the next, so that I/O gets its turn. */
+/** When the timer phase began. Timers that fall due later wait for the next phase, so that I/O gets its turn. */
 let phaseStart = 0;
 /** The id of the timer whose callback is running. */
 let firingId = 0;
@@ -109,7 +109,7 @@ class Timeout {
   refresh() {
     const timer = this.#timer;
     if (timer.cleared) return this;
-    // A timer that has finished starts anew, for whoever refreshes it.
+    // A timer that has finished starts anew, in the context of the code that refreshes it.
     if (!timer.active && timer.id !== firingId) timer.context = getContext();
     timer.arm();
     return this;
@@ -180,11 +180,11 @@ function clearInterval(timeout) {
   clearTimeout(timeout);
 }
 
-/** @param {boolean} resuming Whether a callback of this phase has thrown. */
+/** @param {boolean} resuming Whether the engine is continuing this phase after a callback has thrown. */
 function runTimers(resuming) {
   firingId = 0;
   if (!resuming) phaseStart = binding.now();
-  for (let timer; (timer = heap.first()) !== undefined && timer.due <= phaseStart;) {
+  for (let timer = heap.first(); timer !== undefined && timer.due <= phaseStart; timer = heap.first()) {
     if (timer.repeats) timer.arm();
     else timer.disarm();
     enterContext(timer.context);

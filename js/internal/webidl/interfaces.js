@@ -25,7 +25,10 @@ function viewBytes(source) {
   return isView ? new Uint8Array(source.buffer, source.byteOffset, source.byteLength) : new Uint8Array(source);
 }
 
-/** @type {(source: ArrayBufferView | ArrayBuffer) => Uint8Array} For work that goes on while their owner may change them. */
+/**
+ * Copies the bytes of a buffer or a view, for work that goes on while the script may change the original.
+ * @type {(source: ArrayBufferView | ArrayBuffer) => Uint8Array}
+ */
 function copyBytes(source) {
   const bytes = /** @type {Uint8Array} */ (viewBytes(source));
   return bytes.length === 0 ? new Uint8Array(0) : new Uint8Array(bytes);

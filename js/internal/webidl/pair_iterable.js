@@ -49,7 +49,9 @@ function definePairIterable(Class, pairsOf) {
     /** @type {(callback: Function, thisArg?: unknown) => void} */
     forEach(callback, thisArg = undefined) {
       validateFunction(callback, 'callback');
-      for (let index = 0, pair; (pair = pairsOf(this)[index]) !== undefined; index++) {
+      for (let index = 0; ; index++) {
+        const pair = pairsOf(this)[index];
+        if (pair === undefined) break;
         callback.call(thisArg, pair[1], pair[0], this);
       }
     },

@@ -9,7 +9,11 @@ const binding = internalBinding('worker');
 const messaging = internalBinding('messaging');
 
 class Child extends KeepAlive {
-  /** @type {number | undefined} Undefined once it has ended, which is before its last messages are emitted. */
+  /**
+   * The binding's id for the worker. Undefined once the worker has ended, which is before its last messages are
+   * emitted.
+   * @type {number | undefined}
+   */
   #id;
   #worker;
   #context = getContext();
@@ -77,12 +81,12 @@ class Child extends KeepAlive {
     }
   }
 
-  /** What a worker sent before it ended comes before the news of its end. */
+  /** Emits the messages that the worker has sent, which must come before its 'error' or 'exit' event. */
   #drain() {
-    for (let next; (next = this.#receive()) !== undefined;) {
+    for (let next = this.#receive(); next !== undefined; next = this.#receive()) {
       try {
         this.#worker.emit(next.event, next.value);
-        // Code that awaits one message after another listens again only now.
+        // Run microtasks between messages, so that code which awaits one message after another can listen again.
         afterCallback();
       } catch (error) {
         require('internal/errors/uncaught').reportUncaught(error);

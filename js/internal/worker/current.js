@@ -1,9 +1,10 @@
-// What this isolate is. `bootstrap/worker` changes it before any script runs. In the snapshot.
+// The role of this isolate: main, worker, task host or tenant. The main scripts in `bootstrap/` fill it in before any
+// user code runs. In the snapshot.
 
 module.exports = {
   isMainThread: true,
   isTaskHost: false,
-  /** Whether what `fs.open` opens is closed when this isolate ends. */
+  /** Whether descriptors from `fs.open` are closed when this isolate ends. */
   trackUnmanagedFds: true,
   /** @type {Map<unknown, unknown> | undefined} What `setEnvironmentData` has stored, here or in an ancestor. */
   environmentData: undefined,
@@ -11,8 +12,11 @@ module.exports = {
   preloads: undefined,
   /** @type {WorkerStart['stdio']} */
   stdio: undefined,
-  /** @type {((error: unknown, place?: Place, origin?: string) => void) | undefined} Takes an uncaught exception, which then does not end the isolate. */
+  /**
+   * If set, this function takes uncaught exceptions, which then do not end the isolate.
+   * @type {((error: unknown, place?: Place, origin?: string) => void) | undefined}
+   */
   survive: undefined,
-  /** @type {App | undefined} Only a tenant's main isolate has one. */
+  /** @type {App | undefined} The app's state. Set only in a tenant's main isolate. */
   app: undefined,
 };

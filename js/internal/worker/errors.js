@@ -13,7 +13,8 @@ const { isNativeError } = require('internal/language/types');
  * @property {Description[]} [items]
  * @property {string} [base] The name of the nearest standard class.
  * @property {[key: string, value: Description, enumerable: boolean][]} [properties]
- * @property {Place} [place] From a source map, which the other isolate has not loaded.
+ * @property {Place} [place] Where the error was made, according to a source map that the receiving isolate has not
+ *   loaded.
  */
 
 const MAX_DEPTH = 32;
@@ -68,7 +69,7 @@ function describeError(error, depth, seen) {
   const description = { base };
   seen.set(error, description);
   const keys = new Set(['name', 'message', 'stack']);
-  // A method would arrive as text, and hide the one that the copy inherits.
+  // Methods are left out: one would arrive as text, and hide the method that the copy inherits.
   for (const key of [...Object.getOwnPropertyNames(error), ...inherited]) {
     if (typeof read(error, key) !== 'function') keys.add(key);
   }
@@ -80,7 +81,10 @@ function describeError(error, depth, seen) {
   return description;
 }
 
-/** @param {Error} error Returns its nearest standard class, and the keys that the script's subclasses add. */
+/**
+ * Returns an error's nearest standard class, and the keys that the script's subclasses add.
+ * @param {Error} error
+ */
 function ancestryOf(error) {
   const inherited = [];
   let prototype = Object.getPrototypeOf(error);
@@ -93,7 +97,10 @@ function ancestryOf(error) {
   return { base: 'Error', inherited };
 }
 
-/** @type {(error: any, key: string) => unknown} One getter that throws must not cost the whole error. */
+/**
+ * Reads a property, or gives undefined if its getter throws, so that one getter cannot lose the whole error.
+ * @type {(error: any, key: string) => unknown}
+ */
 function read(error, key) {
   try {
     return error[key];
@@ -131,7 +138,7 @@ function createError(base, [[, name], [, message]]) {
   return base === 'AggregateError' ? new Class([]) : new Class();
 }
 
-/** @param {Description} description Of an error that nothing caught in another isolate. */
+/** @param {Description} description Describes an error that nothing caught in another isolate. */
 function raise(description) {
   require('internal/errors/uncaught').reportUncaught(revive(description));
 }

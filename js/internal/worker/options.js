@@ -11,8 +11,8 @@ const {
 const current = require('internal/worker/current');
 const { SHARE_ENV } = require('internal/worker/worker');
 
-/** The names in `limits`, with the least that each may be. Less memory would not hold an idle isolate. */
-const LEAST = new Map(
+/** The keys of `options.limits`, each with its minimum. Less memory would not hold an idle isolate. */
+const LIMIT_MINIMUMS = new Map(
   Object.entries({ cpu: 1, wall: 1, memory: 4 * 2 ** 20, workers: 0, timers: 0, sockets: 0, files: 0 }),
 );
 
@@ -79,8 +79,8 @@ function readEntry(filename, isSource) {
   if (typeof filename === 'string') {
     if (/^\.{0,2}\//.test(filename)) return ['file', require('node/path').resolve(filename)];
     const hint = /^(?:file|data):/.test(filename) ? ' Wrap a URL with `new URL`.' : '';
-    const message = `The worker's filename must be an absolute path, or start with './' or '../'.${hint} Received "${filename}"`;
-    throw coded(TypeError, 'ERR_WORKER_PATH', message);
+    const rule = "The worker's filename must be an absolute path, or start with './' or '../'.";
+    throw coded(TypeError, 'ERR_WORKER_PATH', `${rule}${hint} Received "${filename}"`);
   }
   if (!require('web/url').isURL(filename)) {
     throw invalidArgType('filename', 'of type string or an instance of URL', filename);
@@ -99,9 +99,11 @@ function readLimits(given) {
   validateObject(given, 'options.limits');
   const limits = Object.create(null);
   for (const key in given) {
-    const [name, value, least] = [`options.limits.${key}`, given[key], LEAST.get(key)];
+    const name = `options.limits.${key}`;
+    const value = given[key];
+    const least = LIMIT_MINIMUMS.get(key);
     if (least === undefined) {
-      throw invalidArgValue('options.limits', key, `may have only the keys ${[...LEAST.keys()].join(', ')}`);
+      throw invalidArgValue('options.limits', key, `may have only the keys ${[...LIMIT_MINIMUMS.keys()].join(', ')}`);
     }
     if (value === undefined) continue;
     validateNumber(value, name);
@@ -114,7 +116,7 @@ function readLimits(given) {
 }
 
 /**
- * Of Node's options, only these mean something for one isolate.
+ * Reads `--require` and `--import`, the only options of Node's that mean something for one isolate.
  * @param {any} execArgv
  * @returns {Preloads | undefined}
  */
@@ -124,7 +126,13 @@ function readExecArgv(execArgv) {
   /** @type {Preloads} */
   const preloads = { requires: [], imports: [] };
   for (let index = 0; index < execArgv.length; index++) {
-    const [, flag, value = execArgv[++index]] = /^(-r|--require|--import)(?:=(.*))?$/.exec(execArgv[index]) ?? [];
+    const match = /^(-r|--require|--import)(?:=(.*))?$/.exec(execArgv[index]);
+    const flag = match?.[1];
+    let value = match?.[2];
+    if (value === undefined) {
+      index++;
+      value = execArgv[index];
+    }
     if (flag === undefined || value === undefined) {
       throw coded(
         Error,

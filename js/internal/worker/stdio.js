@@ -6,7 +6,7 @@ const { Buffer } = require('node/buffer');
 const { Readable, Writable } = require('node/stream');
 
 /**
- * @param {unknown[]} wanted By descriptor.
+ * @param {unknown[]} wanted By descriptor, whether the parent wants that stream.
  * @returns {{ streams: any[], ports: any[] }} The parent's streams, and the ports for the worker.
  */
 function connect(wanted) {
@@ -17,7 +17,10 @@ function connect(wanted) {
   };
 }
 
-/** @param {any} port Without one, the stream is empty. */
+/**
+ * Returns a stream of the chunks that arrive on a port. Without a port, the stream is empty.
+ * @param {any} port
+ */
 function readFrom(port) {
   /** @param {string | Uint8Array} chunk */
   const receive = (chunk) => stream.push(typeof chunk === 'string' ? Buffer.from(chunk) : asBuffer(chunk));
@@ -26,7 +29,9 @@ function readFrom(port) {
   return Object.assign(stream, {
     /** Takes in what the worker wrote before it ended. */
     [FLUSH]() {
-      for (let next; (next = receiveMessageOnPort(port)) !== undefined;) receive(next.message);
+      for (let next = receiveMessageOnPort(port); next !== undefined; next = receiveMessageOnPort(port)) {
+        receive(next.message);
+      }
     },
   });
 }
@@ -36,7 +41,7 @@ function writeTo(port) {
   return new Writable({
     /** @type {(chunk: Uint8Array, encoding: string, done: () => void) => void} */
     write(chunk, _, done) {
-      // A copy, since the clone would take the whole of the buffer behind a view.
+      // Post a copy, since cloning a view would clone the whole buffer behind it.
       port.postMessage(new Uint8Array(chunk));
       done();
     },

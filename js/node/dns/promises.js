@@ -1,8 +1,11 @@
-// node:dns/promises.
+// node:dns/promises: the promise form of node:dns.
 
 const { common, lookUp } = require('internal/dns/lookup');
 
-/** @type {(hostname: string, options?: unknown) => Promise<unknown>} Bad arguments throw, as in Node. */
+/**
+ * Bad arguments throw, as in Node.
+ * @type {(hostname: string, options?: unknown) => Promise<unknown>}
+ */
 function lookup(hostname, options) {
   const { promise, resolve, reject } = Promise.withResolvers();
   lookUp(hostname, options, (/** @type {Error | null} */ error, /** @type {unknown} */ result) =>

@@ -1,4 +1,4 @@
-// node:fs/promises.
+// node:fs/promises: the promise forms of the operations in `internal/fs/operations`.
 
 const { coded } = require('internal/errors/codes');
 const { constants } = require('internal/fs/constants');
@@ -10,7 +10,7 @@ const promises = { constants };
 
 for (const [name, operation] of Object.entries(pathOperations)) promises[name] = promiseForm(name, operation);
 
-// These take a FileHandle in place of a path, and those that write take iterables too.
+// These operations accept a FileHandle in place of a path, and the two that write accept iterables too.
 for (const [name, operation] of Object.entries({
   readFile: pathOperations.readFile,
   writeFile: lazyFunction('internal/fs/write', 'writeAnything'),

@@ -1,9 +1,9 @@
-// node:path/posix.
+// node:path/posix: paths with `/` as the separator. What it shares with win32 is in `internal/path/common`.
 
 const { collapse, concatenate, createPathModule } = require('internal/path/common');
 const { validateString } = require('internal/errors/validators');
 
-/** Finds what `collapse` would change. Most paths have none of it. */
+/** Matches the parts of a path that `collapse` would change. Most paths have none. */
 const REDUNDANT = /\/\/|(?:^|\/)\.\.?(?:\/|$)/;
 
 /** @param {string[]} paths */

@@ -1,4 +1,4 @@
-// node:readline/promises.
+// node:readline/promises: the promise form of the line editor in `internal/readline/`.
 
 const { invalidArgType } = require('internal/errors/codes');
 const { escapes } = require('internal/readline/cursor');

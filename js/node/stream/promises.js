@@ -1,4 +1,4 @@
-// node:stream/promises.
+// node:stream/promises: the promise forms of `pipeline` and `finished`.
 
 require('node/stream');
 const { finished } = require('vendor/readable-stream/lib/internal/streams/end-of-stream');

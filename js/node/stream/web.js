@@ -1,4 +1,4 @@
-// node:stream/web.
+// node:stream/web: the web stream classes, which are also globals.
 
 const { defineLazily } = require('internal/language/lazy');
 const { refuse } = require('internal/errors/unsupported');

@@ -1,4 +1,4 @@
-// node:timers/promises.
+// node:timers/promises: timers as promises and async iterators, which a signal can abort.
 
 const timers = require('internal/timers/index');
 const { validateAbortSignal, validateBoolean, validateNumber, validateObject } = require('internal/errors/validators');
@@ -32,7 +32,10 @@ function setImmediate(value, options = {}) {
   });
 }
 
-/** @type {(delay?: number, value?: unknown, options?: Options) => AsyncGenerator<unknown>} A slow reader misses no tick. */
+/**
+ * Ticks are counted, so that a slow reader misses none.
+ * @type {(delay?: number, value?: unknown, options?: Options) => AsyncGenerator<unknown>}
+ */
 async function* setInterval(delay, value, options = {}) {
   if (delay !== undefined) validateNumber(delay, 'delay');
   let ticks = 0;
@@ -57,7 +60,9 @@ async function* setInterval(delay, value, options = {}) {
     for (;;) {
       for (; ticks > 0; ticks--) yield value;
       if (failure) throw failure;
-      await new Promise((resolve) => (wake = resolve));
+      await new Promise((resolve) => {
+        wake = resolve;
+      });
     }
   } finally {
     timer[Symbol.dispose]();
@@ -65,8 +70,12 @@ async function* setInterval(delay, value, options = {}) {
 }
 
 /**
- * Starts a timer under `options`. Disposing of the result stops it, and lets go of the signal.
- * @type {(arm: (fire: () => void) => Timer, options: Options, onAbort: (error: Error) => void, fire: () => void) => Disposable}
+ * Starts a timer under `options`. Disposing of the result stops the timer, and removes the listener from the signal.
+ * @param {(fire: () => void) => Timer} arm
+ * @param {Options} options
+ * @param {(error: Error) => void} onAbort
+ * @param {() => void} fire
+ * @returns {Disposable}
  */
 function start(arm, options, onAbort, fire) {
   validateObject(options, 'options');
@@ -82,7 +91,12 @@ function start(arm, options, onAbort, fire) {
     timer[Symbol.dispose]();
     onAbort(require('internal/events/abort').abortError(signal));
   });
-  return { [Symbol.dispose]: () => [timer, listener].forEach((part) => part[Symbol.dispose]()) };
+  return {
+    [Symbol.dispose]() {
+      timer[Symbol.dispose]();
+      listener[Symbol.dispose]();
+    },
+  };
 }
 
 const scheduler = {

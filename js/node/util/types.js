@@ -1,3 +1,3 @@
-// node:util/types.
+// node:util/types: the same object as `util.types`.
 
 module.exports = require('internal/util/types').types;
