@@ -1,6 +1,6 @@
 // What bootstrap/realm passes to every builtin module.
 
-/** Each file in `bindings/` adds the natives of one subject to this. */
+/** Each file in `bindings/` adds the natives of one subject to this interface. */
 interface InternalBindings {}
 
 declare function internalBinding<Name extends keyof InternalBindings>(name: Name): InternalBindings[Name];

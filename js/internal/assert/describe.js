@@ -1,9 +1,9 @@
-// The message of a failed comparison.
+// Writes the message of an `AssertionError` for a comparison that failed.
 
 const { inspect } = require('internal/inspect/index');
 const { editScript } = require('internal/util/diff');
 
-/** One property to a line and in order, so that lines can be compared. */
+/** Options for `inspect`: one property to a line and in order, so that two values can be compared line by line. */
 const LAYOUT = {
   compact: false,
   customInspect: false,
@@ -14,7 +14,7 @@ const LAYOUT = {
   showProxy: false,
   sorted: true,
 };
-/** Unchanged lines shown at the start of a run of them. */
+/** How many lines a diff shows at the start of each run of unchanged lines. */
 const CONTEXT = 5;
 
 /** @type {Record<string, string>} */
@@ -24,7 +24,15 @@ const DIFF_HEADINGS = {
   partialDeepStrictEqual: 'Expected values to be partially and strictly deep-equal:',
 };
 
-/** @type {(message: string | undefined, actual: any, expected: any, operator: string | undefined, inFull: boolean) => string} */
+/**
+ * @type {(
+ *   message: string | undefined,
+ *   actual: any,
+ *   expected: any,
+ *   operator: string | undefined,
+ *   inFull: boolean,
+ * ) => string}
+ */
 function describe(message, actual, expected, operator = '', inFull = false) {
   if (Object.hasOwn(DIFF_HEADINGS, operator)) return describeDifference(message, actual, expected, operator, inFull);
   if (message !== undefined) return message;
@@ -33,27 +41,38 @@ function describe(message, actual, expected, operator = '', inFull = false) {
     return text.length > limit && !inFull ? `${text.slice(0, limit - 3)}...` : text;
   };
   switch (operator) {
-    case 'notStrictEqual':
-      return describeOne(
-        `Expected "actual" ${Object(actual) === actual ? 'not to be reference-equal to "expected"' : 'to be strictly unequal to'}:`,
-        actual,
-        inFull,
-      );
+    case 'notStrictEqual': {
+      const isReference = Object(actual) === actual;
+      const relation = isReference ? 'not to be reference-equal to "expected"' : 'to be strictly unequal to';
+      return describeOne(`Expected "actual" ${relation}:`, actual, inFull);
+    }
     case 'notDeepStrictEqual':
       return describeOne('Expected "actual" not to be strictly deep-equal to:', actual, inFull);
     case 'deepEqual':
-      return `Expected values to be loosely deep-equal:\n\n${brief(actual, 512)}\n\nshould loosely deep-equal\n\n${brief(expected, 512)}`;
+      return [
+        'Expected values to be loosely deep-equal:',
+        brief(actual, 512),
+        'should loosely deep-equal',
+        brief(expected, 512),
+      ].join('\n\n');
     case 'notDeepEqual':
       if (show(actual) === show(expected)) {
         return `Expected "actual" not to be loosely deep-equal to:\n\n${brief(actual, 1024)}`;
       }
-      return `Expected values not to be loosely deep-equal:\n\n${brief(actual, 512)}\n\nshould not loosely deep-equal\n\n${brief(expected, 512)}`;
+      return [
+        'Expected values not to be loosely deep-equal:',
+        brief(actual, 512),
+        'should not loosely deep-equal',
+        brief(expected, 512),
+      ].join('\n\n');
     case 'match':
-    case 'doesNotMatch':
+    case 'doesNotMatch': {
       if (typeof actual !== 'string') {
         return `The "string" argument must be of type string. Received type ${typeof actual} (${inspect(actual)})`;
       }
-      return `The input ${operator === 'match' ? 'did not' : 'was expected to not'} match the regular expression ${inspect(expected)}. Input:\n\n${inspect(actual)}\n`;
+      const verb = operator === 'match' ? 'did not' : 'was expected to not';
+      return `The input ${verb} match the regular expression ${inspect(expected)}. Input:\n\n${inspect(actual)}\n`;
+    }
     default:
       return `${brief(actual, 512)} ${operator} ${brief(expected, 512)}`;
   }
@@ -64,13 +83,16 @@ function describeOne(heading, value, inFull) {
   const text = show(value);
   const lines = text.split('\n');
   if (lines.length === 1) return `${heading}${text.length > 5 ? '\n\n' : ' '}${text}`;
-  return `${heading}\n\n${(lines.length > 50 && !inFull ? [...lines.slice(0, 46), '...'] : lines).join('\n')}\n`;
+  const shown = lines.length > 50 && !inFull ? [...lines.slice(0, 46), '...'] : lines;
+  return `${heading}\n\n${shown.join('\n')}\n`;
 }
 
 /** @type {(message: string | undefined, actual: any, expected: any, operator: string, inFull: boolean) => string} */
 function describeDifference(message, actual, expected, operator, inFull) {
-  const [left, right] = [show(actual), show(expected)];
-  const [leftLines, rightLines] = [left.split('\n'), right.split('\n')];
+  const left = show(actual);
+  const right = show(expected);
+  const leftLines = left.split('\n');
+  const rightLines = right.split('\n');
   const areReferences = Object(actual) === actual && typeof actual === typeof expected && expected !== null;
   const heading =
     message ||
@@ -88,7 +110,7 @@ function describeDifference(message, actual, expected, operator, inFull) {
     const lines = leftLines.length > 50 && !inFull ? [...leftLines.slice(0, 50), '...'] : leftLines;
     return `${message || 'Values have same structure but are not reference-equal:'}\n\n${lines.join('\n')}\n`;
   }
-  // The last property of an object has no comma, which is no difference.
+  // The last property of an object has no comma, so lines that differ only by a final comma count as equal.
   const edits = editScript(
     leftLines,
     rightLines,
@@ -98,7 +120,10 @@ function describeDifference(message, actual, expected, operator, inFull) {
   return `${heading}\n${legend}${lines.includes('...') ? '\n... Skipped lines' : ''}\n\n${lines.join('\n')}\n`;
 }
 
-/** @type {(edits: [number, string][]) => string[]} */
+/**
+ * Turns an edit script into the lines of a diff, and shortens long runs of unchanged lines.
+ * @type {(edits: [number, string][]) => string[]}
+ */
 function abridge(edits) {
   const lines = [];
   /** @type {string[]} */
@@ -108,16 +133,17 @@ function abridge(edits) {
       run.push(`  ${line}`);
       continue;
     }
-    lines.push(
-      ...(run.length > CONTEXT + 2 ? [...run.slice(0, CONTEXT), '...', ...run.slice(-1)] : run),
-      paint(`${side > 0 ? '+' : '-'} ${line}`, side),
-    );
+    const context = run.length > CONTEXT + 2 ? [...run.slice(0, CONTEXT), '...', ...run.slice(-1)] : run;
+    lines.push(...context, paint(`${side > 0 ? '+' : '-'} ${line}`, side));
     run = [];
   }
   return [...lines, ...run.slice(0, CONTEXT)];
 }
 
-/** @type {(left: string, right: string) => string} Marks the first difference, where it is not obvious and the lines do not wrap. */
+/**
+ * A line with a caret under the first difference. Empty if the difference is obvious or the lines would wrap.
+ * @type {(left: string, right: string) => string}
+ */
 function pointer(left, right) {
   if (left.length + right.length > 80) return '';
   const index = left.split('').findIndex((character, at) => character !== right[at]);
@@ -134,7 +160,10 @@ function show(value) {
   return inspect(withoutStack(value), LAYOUT);
 }
 
-/** @type {(error: unknown, causes?: number) => unknown} Two stacks always differ, and would bury what matters. */
+/**
+ * Copies an error and its causes without their stacks, which always differ and would bury the real difference.
+ * @type {(error: unknown, causes?: number) => unknown}
+ */
 function withoutStack(error, causes = 10) {
   if (!(error instanceof Error) || causes < 0) return error;
   const { stack: _stack, ...rest } = Object.getOwnPropertyDescriptors(error);

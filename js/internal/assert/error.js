@@ -5,7 +5,10 @@ const { validateObject } = require('internal/errors/validators');
 const CODE = 'ERR_ASSERTION';
 
 class AssertionError extends Error {
-  /** @param {{ message?: unknown, actual?: unknown, expected?: unknown, operator?: string, diff?: string, stackStartFn?: Function }} options */
+  /**
+   * @param {{ message?: unknown, actual?: unknown, expected?: unknown, operator?: string, diff?: string, stackStartFn?:
+   *   Function }} options
+   */
   constructor(options) {
     validateObject(options, 'options');
     const { message, actual, expected, operator, diff = 'simple', stackStartFn } = options;
@@ -37,7 +40,10 @@ class AssertionError extends Error {
     return `${this.name} [${CODE}]: ${this.message}`;
   }
 
-  /** @type {(depth: number, options: object, inspect: Function) => string} The message has shown the values in full. */
+  /**
+   * Shows the properties briefly, because the message already shows the compared values in full.
+   * @type {(depth: number, options: object, inspect: Function) => string}
+   */
   [Symbol.for('nodejs.util.inspect.custom')](_depth, options, inspect) {
     return inspect(this, { ...options, customInspect: false, depth: 0, maxStringLength: 512 });
   }

@@ -7,7 +7,7 @@ const { isNativeError } = require('internal/language/types');
 /**
  * @param {any[]} given Nothing, an error, a function of both values, or a format and its arguments.
  * @param {Record<string, unknown>} details For `AssertionError`.
- * @param {string} [fallback] In place of a description of the values.
+ * @param {string} [fallback] The message to use if the caller gave none, in place of a description of the values.
  * @returns {Error}
  */
 function failure([message, ...extra], details, fallback) {
@@ -19,8 +19,9 @@ function failure([message, ...extra], details, fallback) {
     );
   }
   if (isError(message)) return message;
-  if (typeof message === 'function') message = fromFunction(message, details);
-  else if (typeof message === 'string' && extra.length > 0) {
+  if (typeof message === 'function') {
+    message = fromFunction(message, details);
+  } else if (typeof message === 'string' && extra.length > 0) {
     message = require('internal/inspect/index').format(message, ...extra);
   } else if (typeof message !== 'string' && message != null) {
     throw invalidArgType('message', 'one of type string or function', message);
@@ -30,7 +31,10 @@ function failure([message, ...extra], details, fallback) {
   });
 }
 
-/** @type {(describe: Function, details: Record<string, unknown>) => string | undefined} Its own failure must not hide the assertion's. */
+/**
+ * Calls the caller's message function. Its exception is dropped, so as not to hide the failed assertion.
+ * @type {(describe: Function, details: Record<string, unknown>) => string | undefined}
+ */
 function fromFunction(describe, { actual, expected }) {
   try {
     const message = describe(actual, expected);

@@ -1,9 +1,9 @@
 // Finds the text of the call to `assert` that a stack frame points at.
 
-/** Strings, so that their brackets do not count, and brackets. */
+/** Matches a parenthesis or a whole string literal, so that parentheses inside strings are not counted. */
 const TOKEN = /(["'`])(?:\\.|(?!\1)[^\\])*\1|[()]/gs;
-/** How far to look each way, in what may be a bundle on one line. */
-const REACH = 1000;
+/** How many characters to search for the end of the call. The source may be a bundle on one line. */
+const MAX_CALL_LENGTH = 1000;
 
 /** @type {(frame?: [source: string, line: number, column: number]) => string | undefined} */
 function callAt(frame) {
@@ -17,7 +17,7 @@ function callAt(frame) {
 
   // V8 points at the last name of `assert.strict.ok`.
   const receiver = /(?:[\w$]+\??\.)*$/.exec(source.slice(Math.max(offset - 100, 0), offset))?.[0];
-  const call = source.slice(offset, offset + REACH);
+  const call = source.slice(offset, offset + MAX_CALL_LENGTH);
   let depth = 0;
   for (const { 0: token, index } of call.matchAll(TOKEN)) {
     if (token === '(') depth++;

@@ -5,7 +5,10 @@ const { coded, invalidArgType, invalidArgValue } = require('internal/errors/code
 const { isRegExp } = require('internal/language/types');
 const { validateFunction } = require('internal/errors/validators');
 
-/** @typedef {{ error: any } | undefined} Outcome Anything can be thrown, `undefined` too. */
+/**
+ * What a function threw, if it threw. The error is wrapped because `undefined` can be thrown too.
+ * @typedef {{ error: any } | undefined} Outcome
+ */
 
 /** @type {(fn: Function, ...expectation: unknown[]) => void} */
 function throws(fn, ...expectation) {
@@ -44,12 +47,7 @@ async function settle(source) {
     if (typeof source !== 'function') {
       throw invalidArgType('promiseFn', 'of type function or an instance of Promise', source);
     }
-    const got =
-      promise == null
-        ? promise
-        : typeof promise === 'object'
-          ? `an instance of ${promise.constructor?.name}`
-          : `type ${typeof promise}`;
+    const got = describeReturnValue(promise);
     throw coded(
       TypeError,
       'ERR_INVALID_RETURN_VALUE',
@@ -63,28 +61,38 @@ async function settle(source) {
   }
 }
 
+/** @type {(value: any) => string} */
+function describeReturnValue(value) {
+  if (value == null) return `${value}`;
+  return typeof value === 'object' ? `an instance of ${value.constructor?.name}` : `type ${typeof value}`;
+}
+
 /** @type {(assertion: Function, noun: string, outcome: Outcome, expectation: any[]) => void} */
 function expectError(assertion, noun, outcome, expectation) {
   let [expected, message] = expectation;
   if (typeof expected === 'string' && expectation.length === 1) {
     refuseAmbiguity(outcome?.error, expected);
-    [expected, message] = [undefined, expected];
+    message = expected;
+    expected = undefined;
   }
   if (expected != null && Object(expected) !== expected) {
     throw invalidArgType('error', 'of type function or an instance of Error, RegExp, or Object', expected);
   }
   const details = { actual: outcome?.error, expected, operator: assertion.name, stackStartFn: assertion };
   if (outcome === undefined) {
-    throw failure(
-      [`Missing expected ${noun}${expected?.name ? ` (${expected.name})` : ''}${message ? `: ${message}` : '.'}`],
-      details,
-    );
+    const name = expected?.name ? ` (${expected.name})` : '';
+    const ending = message ? `: ${message}` : '.';
+    throw failure([`Missing expected ${noun}${name}${ending}`], details);
   }
   const mismatch = expected == null ? undefined : findMismatch(outcome.error, expected);
   if (mismatch !== undefined) throw failure([message], details, mismatch);
 }
 
-/** @type {(error: any, message: string) => void} A string is the assertion's message, though it looks like the error's. */
+/**
+ * A string argument is the assertion's own message. Throws if the string equals the error's message, since the caller
+ * then probably meant to match the error.
+ * @type {(error: any, message: string) => void}
+ */
 function refuseAmbiguity(error, message) {
   if (error !== message && error?.message !== message) return;
   const subject = error === message ? 'error' : 'error message';
@@ -98,7 +106,10 @@ function refuseAmbiguity(error, message) {
 /** @type {(assertion: Function, noun: string, outcome: Outcome, expectation: any[]) => void} */
 function expectNoError(assertion, noun, outcome, [expected, message]) {
   if (outcome === undefined) return;
-  if (typeof expected === 'string') [expected, message] = [undefined, expected];
+  if (typeof expected === 'string') {
+    message = expected;
+    expected = undefined;
+  }
   if (expected && typeof expected !== 'function' && !isRegExp(expected)) {
     throw invalidArgType('expected', 'of type function or an instance of RegExp', expected);
   }
@@ -108,7 +119,10 @@ function expectNoError(assertion, noun, outcome, [expected, message]) {
   throw failure([text], { actual: error, expected, operator: assertion.name, stackStartFn: assertion });
 }
 
-/** @type {(error: any, expected: any) => string | undefined} Says how the error is not as expected. */
+/**
+ * Describes how `error` differs from `expected`. Undefined if they match.
+ * @type {(error: any, expected: any) => string | undefined}
+ */
 function findMismatch(error, expected) {
   if (isRegExp(expected)) {
     return expected.exec(String(error))
@@ -123,7 +137,8 @@ function findMismatch(error, expected) {
   const verdict = expected.call({}, error);
   if (verdict === true) return undefined;
   const caught = isError(error) ? `\n\nCaught error:\n\n${error}` : '';
-  return `The ${expected.name && `"${expected.name}" `}validation function is expected to return "true". Received ${show(verdict)}${caught}`;
+  const name = expected.name && `"${expected.name}" `;
+  return `The ${name}validation function is expected to return "true". Received ${show(verdict)}${caught}`;
 }
 
 /** @type {(error: unknown, wanted: string) => string} */
@@ -145,7 +160,8 @@ function compareProperties(error, expected) {
   if (keys.length === 0) throw invalidArgValue('error', expected, 'may not be an empty object');
 
   const { isDeepStrictEqual } = require('internal/util/compare');
-  const [found, wanted] = /** @type {any[]} */ ([new Comparison(), new Comparison()]);
+  const found = /** @type {any} */ (new Comparison());
+  const wanted = /** @type {any} */ (new Comparison());
   let isMatch = true;
   for (const key of keys) {
     const fitsPattern =

@@ -41,7 +41,7 @@ function allocate(size) {
 function allocateAligned(size, alignment) {
   validateInteger(alignment, 'alignment', 1, 2 ** 30);
   if (alignment & (alignment - 1)) throw invalidArgValue('alignment', alignment, 'must be a power of two');
-  // The offset would tell a script where the process keeps its memory.
+  // With a larger alignment, the Buffer's offset would reveal part of a memory address to the script.
   if (alignment > PAGE) throw unsupported(`An alignment above ${PAGE}`);
   const padded = new Uint8Array(size + alignment);
   return new FastBuffer(padded.buffer, binding.distanceToPage(padded) % alignment, size);
@@ -49,16 +49,20 @@ function allocateAligned(size, alignment) {
 
 /** @type {(text: string, encoding: number) => FastBuffer} */
 function fromString(text, encoding) {
-  // Room for the worst case saves measuring the text.
-  const size =
-    encoding === Encoding.utf8 && text.length * 3 < pool.size >>> 1 ? text.length * 3 : encodedLength(text, encoding);
+  // Reserving room for the worst case, three bytes for each character, saves measuring the text.
+  const maxUtf8Size = text.length * 3;
+  const isSmallUtf8 = encoding === Encoding.utf8 && maxUtf8Size < pool.size >>> 1;
+  const size = isSmallUtf8 ? maxUtf8Size : encodedLength(text, encoding);
   if (reserve(size)) return take(encodeInto(text, encoding, pool.bytes, pool.used, pool.used + size));
   const buffer = new FastBuffer(size);
   const written = encodeInto(text, encoding, buffer, 0, size);
   return written === size ? buffer : new FastBuffer(buffer.buffer, 0, written);
 }
 
-/** @type {(size: number) => boolean} Makes room in the pool, unless `size` does not belong there. */
+/**
+ * Makes room for `size` bytes in the pool. Returns false if a Buffer of that size is not pooled.
+ * @type {(size: number) => boolean}
+ */
 function reserve(size) {
   if (size < 1 || size >= pool.size >>> 1) return false;
   if (size > pool.bytes.length - pool.used) {
@@ -71,10 +75,13 @@ function reserve(size) {
   return true;
 }
 
-/** @param {number} size */
+/**
+ * Cuts a Buffer from the pool. Call `reserve` first.
+ * @param {number} size
+ */
 function take(size) {
   const buffer = new FastBuffer(pool.memory, pool.used, size);
-  // Any typed array can then be laid over a Buffer.
+  // Each Buffer starts at a multiple of 8 bytes, so that any typed array can be laid over it.
   pool.used += (buffer.length + 7) & ~7;
   return buffer;
 }

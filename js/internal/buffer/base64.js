@@ -1,4 +1,4 @@
-// `atob` and `btoa`. Apart from the rest, so that the globals do not load Buffer.
+// `atob` and `btoa`. They have their own module so that using these globals does not load Buffer.
 
 const { missingArguments } = require('internal/webidl/common');
 

@@ -42,8 +42,13 @@ const methods = {
   fill(value, offset, end, encoding) {
     if (typeof value === 'string') {
       if (offset === undefined || typeof offset === 'string') {
-        [offset, end, encoding] = [0, undefined, offset ?? encoding];
-      } else if (typeof end === 'string') [end, encoding] = [undefined, end];
+        end = undefined;
+        encoding = offset ?? encoding;
+        offset = 0;
+      } else if (typeof end === 'string') {
+        encoding = end;
+        end = undefined;
+      }
     }
     if (offset === undefined) offset = 0;
     validateInteger(offset, 'offset', 0);
@@ -80,7 +85,10 @@ const methods = {
   },
 };
 
-/** @type {(source: Uint8Array, target: Uint8Array, targetStart: number) => number} Copies what fits. */
+/**
+ * Copies as much of `source` as fits, and returns the number of bytes copied.
+ * @type {(source: Uint8Array, target: Uint8Array, targetStart: number) => number}
+ */
 function copyBytes(source, target, targetStart) {
   const { byteLength } = source;
   if (byteLength > target.length - targetStart) return binding.copy(source, 0, byteLength, target, targetStart);

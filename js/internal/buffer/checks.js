@@ -4,7 +4,7 @@ const { coded, invalidArgType } = require('internal/errors/codes');
 
 const TypedArray = Object.getPrototypeOf(Uint8Array);
 
-/** Unlike `instanceof`, this cannot be fooled by a prototype. */
+/** Gets the type name of a typed array. Unlike `instanceof`, this getter cannot be fooled by a prototype. */
 const getTypedArrayName = /** @type {() => string | undefined} */ (
   Object.getOwnPropertyDescriptor(TypedArray.prototype, Symbol.toStringTag)?.get
 );
@@ -30,7 +30,7 @@ function outOfBounds(name) {
   return coded(RangeError, 'ERR_BUFFER_OUT_OF_BOUNDS', message);
 }
 
-/** @type {(value: any) => number} An integer or an infinity, as the language makes of an index. */
+/** @type {(value: any) => number} Converts to an integer or an infinity, as the language converts an index. */
 function toInteger(value) {
   return Math.trunc(value) || 0;
 }

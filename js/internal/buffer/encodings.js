@@ -1,4 +1,4 @@
-// The names of encodings, and strings to bytes and back.
+// The names of Buffer's encodings, and the conversion of strings to bytes.
 
 const { coded } = require('internal/errors/codes');
 
@@ -40,7 +40,10 @@ function getEncoding(name) {
   return encoding;
 }
 
-/** @type {(text: string, encoding: number) => number} Too high for malformed base64 or hex. */
+/**
+ * The size of `text` once encoded, in bytes. An overestimate for malformed base64 or hex.
+ * @type {(text: string, encoding: number) => number}
+ */
 function encodedLength(text, encoding) {
   const { length } = text;
   switch (encoding) {
@@ -51,8 +54,10 @@ function encodedLength(text, encoding) {
     case Encoding.hex:
       return length >>> 1;
     case Encoding.base64:
-    case Encoding.base64url:
-      return ((length - (text.endsWith('==') ? 2 : Number(text.endsWith('=')))) * 3) >>> 2;
+    case Encoding.base64url: {
+      const padding = text.endsWith('==') ? 2 : Number(text.endsWith('='));
+      return ((length - padding) * 3) >>> 2;
+    }
     default:
       return length;
   }
@@ -66,7 +71,11 @@ function encodeInto(text, encoding, target, start, end) {
   const { length } = text;
   if (encoding === Encoding.utf8 && length <= SHORT && length <= end - start) {
     let index = 0;
-    for (let code; index < length && (code = text.charCodeAt(index)) < 0x80; index++) target[start + index] = code;
+    for (; index < length; index++) {
+      const code = text.charCodeAt(index);
+      if (code >= 0x80) break;
+      target[start + index] = code;
+    }
     if (index === length) return length;
   }
   return binding.encode(text, encoding, target, start, end);

@@ -8,7 +8,7 @@ const { invalidArgType, outOfRange } = require('internal/errors/codes');
 const LITTLE = true;
 const BIG = false;
 
-/** Floats and BigInts pass through here, since a DataView for each Buffer would cost more. */
+/** Scratch space for converting floats and BigInts, since a DataView for each Buffer would cost more. */
 const scratchBytes = new Uint8Array(8);
 const scratch = new DataView(scratchBytes.buffer);
 
@@ -82,19 +82,19 @@ const methods = {
   },
 
   writeUInt8(value, offset = 0) {
-    return write8(this, within(value, 0, 0xff), offset);
+    return write8(this, toNumberInRange(value, 0, 0xff), offset);
   },
   writeUInt16LE(value, offset = 0) {
-    return write16(this, within(value, 0, 0xffff), offset, LITTLE);
+    return write16(this, toNumberInRange(value, 0, 0xffff), offset, LITTLE);
   },
   writeUInt16BE(value, offset = 0) {
-    return write16(this, within(value, 0, 0xffff), offset, BIG);
+    return write16(this, toNumberInRange(value, 0, 0xffff), offset, BIG);
   },
   writeUInt32LE(value, offset = 0) {
-    return write32(this, within(value, 0, 0xffffffff), offset, LITTLE);
+    return write32(this, toNumberInRange(value, 0, 0xffffffff), offset, LITTLE);
   },
   writeUInt32BE(value, offset = 0) {
-    return write32(this, within(value, 0, 0xffffffff), offset, BIG);
+    return write32(this, toNumberInRange(value, 0, 0xffffffff), offset, BIG);
   },
   writeUIntLE(value, offset, byteLength) {
     return writeInteger(this, value, offset, byteLength, 'unsigned', LITTLE);
@@ -103,19 +103,19 @@ const methods = {
     return writeInteger(this, value, offset, byteLength, 'unsigned', BIG);
   },
   writeInt8(value, offset = 0) {
-    return write8(this, within(value, -0x80, 0x7f), offset);
+    return write8(this, toNumberInRange(value, -0x80, 0x7f), offset);
   },
   writeInt16LE(value, offset = 0) {
-    return write16(this, within(value, -0x8000, 0x7fff), offset, LITTLE);
+    return write16(this, toNumberInRange(value, -0x8000, 0x7fff), offset, LITTLE);
   },
   writeInt16BE(value, offset = 0) {
-    return write16(this, within(value, -0x8000, 0x7fff), offset, BIG);
+    return write16(this, toNumberInRange(value, -0x8000, 0x7fff), offset, BIG);
   },
   writeInt32LE(value, offset = 0) {
-    return write32(this, within(value, -0x80000000, 0x7fffffff), offset, LITTLE);
+    return write32(this, toNumberInRange(value, -0x80000000, 0x7fffffff), offset, LITTLE);
   },
   writeInt32BE(value, offset = 0) {
-    return write32(this, within(value, -0x80000000, 0x7fffffff), offset, BIG);
+    return write32(this, toNumberInRange(value, -0x80000000, 0x7fffffff), offset, BIG);
   },
   writeIntLE(value, offset, byteLength) {
     return writeInteger(this, value, offset, byteLength, 'signed', LITTLE);
@@ -186,7 +186,10 @@ function toSigned(value, width) {
   return value < 256 ** width / 2 ? value : value - 256 ** width;
 }
 
-/** @type {(bytes: Uint8Array, at: number, width: number) => DataView} */
+/**
+ * Copies `width` bytes into the scratch space, and returns the view of that space.
+ * @type {(bytes: Uint8Array, at: number, width: number) => DataView}
+ */
 function load(bytes, at, width) {
   checkOffset(bytes, at, width);
   for (let index = 0; index < width; index++) scratchBytes[index] = bytes[at + index];
@@ -222,10 +225,11 @@ function write32(bytes, value, at, isLittle) {
 function writeInteger(bytes, value, at, width, sign, isLittle) {
   checkWidth(width);
   const min = sign === 'signed' ? -(256 ** width / 2) : 0;
-  let rest = Math.trunc(within(value, min, min + 256 ** width - 1));
+  let rest = Math.trunc(toNumberInRange(value, min, min + 256 ** width - 1));
   checkOffset(bytes, at, width);
-  for (let index = 0; index < width; index++, rest = Math.floor(rest / 256)) {
+  for (let index = 0; index < width; index++) {
     bytes[at + (isLittle ? index : width - 1 - index)] = rest;
+    rest = Math.floor(rest / 256);
   }
   return at + width;
 }
@@ -252,7 +256,10 @@ function writeBigInt(bytes, value, at, sign, isLittle) {
   return store(bytes, at, 8);
 }
 
-/** @type {(bytes: Uint8Array, at: number, width: number) => number} */
+/**
+ * Copies `width` bytes out of the scratch space, and returns the offset after them.
+ * @type {(bytes: Uint8Array, at: number, width: number) => number}
+ */
 function store(bytes, at, width) {
   checkOffset(bytes, at, width);
   for (let index = 0; index < width; index++) bytes[at + index] = scratchBytes[index];
@@ -260,7 +267,7 @@ function store(bytes, at, width) {
 }
 
 /** @type {(value: any, min: number, max: number) => number} */
-function within(value, min, max) {
+function toNumberInRange(value, min, max) {
   const number = +value;
   if (number < min || number > max) throw valueError(number, min, max);
   return number;

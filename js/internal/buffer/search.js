@@ -29,8 +29,14 @@ function search(haystack, value, start, end, name, backwards) {
   if (!ArrayBuffer.isView(haystack)) {
     throw invalidArgType('buffer', 'an instance of Buffer, TypedArray, or DataView', haystack);
   }
-  if (typeof end === 'string') [end, name] = [undefined, end];
-  if (typeof start === 'string') [start, name] = [undefined, start];
+  if (typeof end === 'string') {
+    name = end;
+    end = undefined;
+  }
+  if (typeof start === 'string') {
+    name = start;
+    start = undefined;
+  }
 
   const length = haystack.byteLength;
   start = Math.trunc(start);

@@ -12,7 +12,8 @@ const binding = internalBinding('buffer');
 /** @type {(value: any, encodingOrOffset?: any, length?: any) => Uint8Array} */
 function from(value, encodingOrOffset, length) {
   if (typeof value === 'string') {
-    return fromString(value, getEncoding((typeof encodingOrOffset === 'string' && encodingOrOffset) || undefined));
+    const hasEncoding = typeof encodingOrOffset === 'string' && encodingOrOffset !== '';
+    return fromString(value, getEncoding(hasEncoding ? encodingOrOffset : undefined));
   }
   if (typeof value === 'object' && value !== null) {
     if (isUint8Array(value) || Array.isArray(value)) return fromArrayLike(value);

@@ -18,8 +18,13 @@ const methods = {
   },
 
   write(string, offset, length, encoding) {
-    if (length === undefined && typeof offset === 'string') [offset, encoding] = [0, offset];
-    else if (typeof length === 'string') [length, encoding] = [undefined, length];
+    if (length === undefined && typeof offset === 'string') {
+      encoding = offset;
+      offset = 0;
+    } else if (typeof length === 'string') {
+      encoding = length;
+      length = undefined;
+    }
     const size = this.length;
     if (offset === undefined) offset = 0;
     else validateInteger(offset, 'offset', 0, size);
@@ -32,9 +37,9 @@ const methods = {
     const limit = Math.trunc(require('node/buffer').INSPECT_MAX_BYTES);
     const hidden = this.length - limit;
     const hex = binding.decode(this, Encoding.hex, 0, Math.min(this.length, limit));
-    const bytes =
-      hex.replace(/..(?!$)/g, '$& ') + (hidden > 0 ? ` ... ${hidden} more byte${hidden > 1 ? 's' : ''}` : '');
-    const parts = [bytes, options && inspectProperties(this, options)];
+    const spacedHex = hex.replace(/..(?!$)/g, '$& ');
+    const more = hidden > 0 ? ` ... ${hidden} more byte${hidden > 1 ? 's' : ''}` : '';
+    const parts = [spacedHex + more, options && inspectProperties(this, options)];
     return `<${this.constructor?.name || 'Buffer'} ${parts.filter(Boolean).join(', ')}>`;
   },
 };
@@ -66,7 +71,7 @@ function write(target, string, encoding, start, end) {
   return encodeInto(string, encoding, target, start, end);
 }
 
-/** @type {(buffer: any, options: object) => string} What a program has added to a Buffer. */
+/** @type {(buffer: any, options: object) => string} Formats the properties that a program has added to a Buffer. */
 function inspectProperties(buffer, options) {
   const entries = binding.namedKeys(buffer).map((key) => [key, buffer[key]]);
   if (entries.length === 0) return '';

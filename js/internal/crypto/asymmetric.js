@@ -3,7 +3,7 @@
 const { asBuffer } = require('internal/buffer/index');
 const { toBytes, toOutput } = require('internal/crypto/bytes');
 const { getDigest } = require('internal/crypto/digests');
-const { later, now } = require('internal/crypto/forms');
+const { runAsync, runSync } = require('internal/crypto/forms');
 const { Digester } = require('internal/crypto/hash');
 const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
 const { LazyTransform } = require('internal/stream/lazy_transform');
@@ -11,7 +11,9 @@ const { validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
-const [PKCS1_PADDING, OAEP_PADDING, PSS_PADDING] = [1, 4, 6];
+const PKCS1_PADDING = 1;
+const OAEP_PADDING = 4;
+const PSS_PADDING = 6;
 const ANY_SALT = -2;
 
 /** @type {(input: unknown, needed: 'public' | 'private') => NativeKey} */
@@ -29,33 +31,42 @@ function schemeOf(key, hash, { padding = PKCS1_PADDING, saltLength = ANY_SALT, d
   return { hash, salt: padding === PSS_PADDING ? saltLength : undefined, der: dsaEncoding === 'der' };
 }
 
-/** @type {(algorithm: any, data: unknown, input: unknown, needed: 'public' | 'private') => [object, SignatureScheme, Uint8Array]} */
+/**
+ * Checks the arguments of `sign` or `verify`. Returns the key's handle, the scheme and the bytes to sign.
+ * @type {(
+ *   algorithm: any,
+ *   data: unknown,
+ *   input: unknown,
+ *   needed: 'public' | 'private',
+ * ) => [object, SignatureScheme, Uint8Array]}
+ */
 function prepare(algorithm, data, input, needed) {
   const bytes = toBytes(data, 'data');
   const key = toKey(input, needed);
   const hash =
     algorithm == null && key.family === 'ed25519' ? undefined : getDigest(algorithm ?? 'sha256', 'algorithm');
-  return [
-    key.handle,
-    schemeOf(key, hash, input),
-    hash ? binding.digest(hash, undefined, bytes) : new Uint8Array(bytes),
-  ];
+  const scheme = schemeOf(key, hash, input);
+  const message = hash ? binding.digest(hash, undefined, bytes) : new Uint8Array(bytes);
+  return [key.handle, scheme, message];
 }
 
 /** @type {(task: import('internal/crypto/forms').Task<any>, callback?: JobDone) => unknown} */
-const run = (task, callback) => (callback === undefined ? now(task) : later(task, callback));
+const run = (task, callback) => (callback === undefined ? runSync(task) : runAsync(task, callback));
 
-/** @type {(stream: Signing, input: unknown, needed: 'public' | 'private') => [object, SignatureScheme, Uint8Array]} */
-let conclude;
+/**
+ * Finishes the hash of a Sign or Verify. Returns the key's handle, the scheme and the digest.
+ * @type {(stream: Signing, input: unknown, needed: 'public' | 'private') => [object, SignatureScheme, Uint8Array]}
+ */
+let finishSigning;
 
 class Signing extends LazyTransform {
-  /** @type {InstanceType<typeof Digester> | undefined} It goes with the signature or the verdict. */
+  /** @type {InstanceType<typeof Digester> | undefined} Undefined once `sign()` or `verify()` has been called. */
   #digester;
 
   static {
-    conclude = (stream, input, needed) => {
+    finishSigning = (stream, input, needed) => {
       const key = toKey(input, needed);
-      const digester = stream.#unfinished();
+      const digester = stream.#activeDigester();
       const scheme = schemeOf(key, digester.name, input);
       stream.#digester = undefined;
       return [key.handle, scheme, digester.digest()];
@@ -73,7 +84,7 @@ class Signing extends LazyTransform {
 
   /** @type {(data: unknown, encoding?: string) => this} */
   update(data, encoding) {
-    this.#unfinished().update(data, encoding);
+    this.#activeDigester().update(data, encoding);
     return this;
   }
 
@@ -83,7 +94,7 @@ class Signing extends LazyTransform {
     callback();
   }
 
-  #unfinished() {
+  #activeDigester() {
     if (!this.#digester) {
       throw coded(Error, 'ERR_CRYPTO_INVALID_STATE', 'A Sign or Verify object cannot be used after sign() or verify()');
     }
@@ -95,14 +106,14 @@ class Sign extends Signing {
   /** @type {(key: unknown, encoding?: string) => unknown} */
   sign(key, encoding) {
     if (!key) throw coded(Error, 'ERR_CRYPTO_SIGN_KEY_REQUIRED', 'No key provided to sign');
-    return toOutput(binding.sign(...conclude(this, key, 'private')), encoding);
+    return toOutput(binding.sign(...finishSigning(this, key, 'private')), encoding);
   }
 }
 
 class Verify extends Signing {
   /** @type {(key: unknown, signature: unknown, encoding?: string) => boolean} */
   verify(key, signature, encoding) {
-    return binding.verify(...conclude(this, key, 'public'), toBytes(signature, 'signature', encoding));
+    return binding.verify(...finishSigning(this, key, 'public'), toBytes(signature, 'signature', encoding));
   }
 }
 
@@ -137,7 +148,8 @@ const functions = {
 
   diffieHellman(options, callback) {
     validateObject(options, 'options');
-    const [own, other] = [toKey(options.privateKey, 'private'), toKey(options.publicKey, 'public')];
+    const own = toKey(options.privateKey, 'private');
+    const other = toKey(options.publicKey, 'public');
     if (own.family !== other.family) {
       throw coded(
         Error,

@@ -4,7 +4,10 @@ const { Buffer, asBuffer } = require('internal/buffer/index');
 const { invalidArgType } = require('internal/errors/codes');
 const { isAnyArrayBuffer } = require('internal/language/types');
 
-/** @type {(value: any, name: string, encoding?: unknown) => Uint8Array} Shares memory with a binary `value`. */
+/**
+ * Converts a string or binary data to bytes. The result shares memory with a binary `value`.
+ * @type {(value: any, name: string, encoding?: unknown) => Uint8Array}
+ */
 function toBytes(value, name, encoding) {
   if (typeof value === 'string') return Buffer.from(value, encoding === 'buffer' ? undefined : encoding);
   if (ArrayBuffer.isView(value)) return value instanceof Uint8Array ? value : asBuffer(value);
@@ -12,7 +15,10 @@ function toBytes(value, name, encoding) {
   throw invalidArgType(name, 'of type string or an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
 }
 
-/** @type {(value: any, name: string, encoding?: any) => Uint8Array} Takes no bare ArrayBuffer, and ignores an unknown encoding. */
+/**
+ * Like `toBytes`, but refuses a bare ArrayBuffer and ignores an unknown encoding.
+ * @type {(value: any, name: string, encoding?: any) => Uint8Array}
+ */
 function toData(value, name, encoding) {
   if (typeof value === 'string') {
     return Buffer.from(value, encoding && Buffer.isEncoding(encoding) ? encoding : undefined);

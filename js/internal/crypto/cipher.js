@@ -18,7 +18,7 @@ const TAG_LENGTHS = [4, 8, 12, 13, 14, 15, 16];
 let stateOf;
 
 class Cipher extends LazyTransform {
-  /** @type {State} Only GCM has a `tagLength`, and the `context` goes when the cipher is finished. */
+  /** @type {State} Only GCM has a `tagLength`. `context` is undefined once the cipher is finished. */
   #state;
 
   static {
@@ -57,7 +57,8 @@ class Cipher extends LazyTransform {
 
   /** @param {string} [outputEncoding] */
   final(outputEncoding) {
-    const [state, context] = [this.#state, this.#context('final')];
+    const state = this.#state;
+    const context = this.#context('final');
     state.context = undefined;
     const bytes = binding.cipherFinish(context, state.tag);
     if (state.encrypt && state.tagLength) state.tag = binding.cipherTag(context).slice(0, state.tagLength);
@@ -100,11 +101,15 @@ class Cipher extends LazyTransform {
     return this.#state.context;
   }
 
-  /** @type {(bytes: Uint8Array, encoding: string | undefined, method: string) => unknown} A character may span calls. */
+  /**
+   * Encodes output for the caller. One decoder serves every call, because a character may span two calls.
+   * @type {(bytes: Uint8Array, encoding: string | undefined, method: string) => unknown}
+   */
   #output(bytes, encoding, method) {
     if (!encoding || encoding === 'buffer') return asBuffer(bytes);
     const decoder = Reflect.construct(require('node/string_decoder').StringDecoder, [encoding]);
-    if ((this.#state.decoder ??= decoder).encoding !== decoder.encoding) {
+    this.#state.decoder ??= decoder;
+    if (this.#state.decoder.encoding !== decoder.encoding) {
       throw invalidArgValue('outputEncoding', encoding, `cannot be changed from '${this.#state.decoder.encoding}'`);
     }
     return this.#state.decoder[method](asBuffer(bytes));
@@ -132,7 +137,8 @@ class Decipheriv extends Cipher {
 
   /** @type {(tag: unknown, encoding?: string) => this} */
   setAuthTag(tag, encoding) {
-    const [state, bytes] = [stateOf(this), toBytes(tag, 'buffer', encoding)];
+    const state = stateOf(this);
+    const bytes = toBytes(tag, 'buffer', encoding);
     if (!state.context || !state.tagLength || state.tag) throw invalidState('setAuthTag');
     if (bytes.length !== state.tagLength) throw invalidTag(bytes.length);
     state.tag = new Uint8Array(bytes);

@@ -1,4 +1,4 @@
-// Reads DER, one level at a time. It checks nothing, so it is not for deciding whether to trust anything.
+// Reads DER, one level at a time. This reader validates nothing, so never base a decision of trust on it.
 
 /**
  * The tag and the contents of each element in turn. The contents share memory with `der`, and have its class.

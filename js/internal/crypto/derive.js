@@ -3,17 +3,20 @@
 const { asBuffer } = require('internal/buffer/index');
 const { toBytes } = require('internal/crypto/bytes');
 const { DIGEST_SIZES, getDigest } = require('internal/crypto/digests');
-const { later, now } = require('internal/crypto/forms');
+const { runAsync, runSync } = require('internal/crypto/forms');
 const { coded, incompatibleOptions, outOfRange } = require('internal/errors/codes');
 const { validateInteger, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
 const MAX_INT32 = 2 ** 31 - 1;
-/** Four jobs of this size at once would take a quarter of the default `memory`. */
+/** A scrypt job that needs more memory is heavy: four at once would take a quarter of the default `memory` limit. */
 const HEAVY_BYTES = 8 << 20;
 
-/** @type {(bytes: Uint8Array) => Uint8Array} The caller may wipe a password while its job is still queued. */
+/**
+ * Inputs are copied because the caller may wipe a password while its job is still queued.
+ * @type {(bytes: Uint8Array) => Uint8Array}
+ */
 const copy = (bytes) => new Uint8Array(bytes);
 
 /** @type {(...args: any[]) => import('internal/crypto/forms').Task<Uint8Array>} */
@@ -74,12 +77,15 @@ function scryptOption(options, short, long) {
 /** @type {Record<string, (...args: any[]) => unknown>} */
 module.exports = {
   pbkdf2: (password, salt, iterations, keylen, digest, callback) =>
-    later(pbkdf2Task(password, salt, iterations, keylen, typeof digest === 'function' ? undefined : digest), callback),
+    runAsync(
+      pbkdf2Task(password, salt, iterations, keylen, typeof digest === 'function' ? undefined : digest),
+      callback,
+    ),
   pbkdf2Sync: (password, salt, iterations, keylen, digest) =>
-    now(pbkdf2Task(password, salt, iterations, keylen, digest)),
-  hkdf: (digest, ikm, salt, info, length, callback) => later(hkdfTask(digest, ikm, salt, info, length), callback),
-  hkdfSync: (digest, ikm, salt, info, length) => now(hkdfTask(digest, ikm, salt, info, length)),
+    runSync(pbkdf2Task(password, salt, iterations, keylen, digest)),
+  hkdf: (digest, ikm, salt, info, length, callback) => runAsync(hkdfTask(digest, ikm, salt, info, length), callback),
+  hkdfSync: (digest, ikm, salt, info, length) => runSync(hkdfTask(digest, ikm, salt, info, length)),
   scrypt: (password, salt, keylen, options, callback) =>
-    later(scryptTask(password, salt, keylen, callback === undefined ? undefined : options), callback ?? options),
-  scryptSync: (password, salt, keylen, options) => now(scryptTask(password, salt, keylen, options)),
+    runAsync(scryptTask(password, salt, keylen, callback === undefined ? undefined : options), callback ?? options),
+  scryptSync: (password, salt, keylen, options) => runSync(scryptTask(password, salt, keylen, options)),
 };

@@ -3,7 +3,7 @@
 const { coded, unsupported } = require('internal/errors/codes');
 const { validateString } = require('internal/errors/validators');
 
-/** @type {Record<string, number>} In bytes. */
+/** @type {Record<string, number>} The size of each digest, in bytes. */
 const DIGEST_SIZES = {
   md5: 16,
   sha1: 20,

@@ -2,7 +2,7 @@
 
 const binding = internalBinding('crypto');
 
-/** A call into the generator costs far more than a few bytes of its output. No byte of this is used twice. */
+/** Random bytes made in advance, because a native call costs far more than a few bytes. No byte is used twice. */
 const pool = new Uint8Array(2048);
 let used = pool.length;
 
@@ -14,24 +14,29 @@ function draw(count) {
     binding.fillRandom(pool);
     used = 0;
   }
-  return (used += count) - count;
+  const start = used;
+  used += count;
+  return start;
 }
 
-/** An integer below 2^48. */
+/** Returns a random integer below 2^48. */
 function random48() {
   let value = 0;
-  for (let index = draw(6), end = index + 6; index < end; index++) value = value * 256 + pool[index];
+  const start = draw(6);
+  for (let index = start; index < start + 6; index++) value = value * 256 + pool[index];
   return value;
 }
 
 /**
- * @param {number} [time] Makes it version 7, which starts with the time in milliseconds, instead of 4.
+ * @param {number} [time] If given, the UUID is of version 7, which starts with this time in milliseconds, not 4.
  * @param {boolean} [fresh] Uses no bytes that were made in advance.
  */
 function uuid(time, fresh) {
   const at = draw(16);
   if (fresh) binding.fillRandom(pool.subarray(at, at + 16));
-  if (time !== undefined) for (let index = 0; index < 6; index++) pool[at + index] = time / 256 ** (5 - index);
+  if (time !== undefined) {
+    for (let index = 0; index < 6; index++) pool[at + index] = time / 256 ** (5 - index);
+  }
   pool[at + 6] = (pool[at + 6] & 0x0f) | (time === undefined ? 0x40 : 0x70);
   pool[at + 8] = (pool[at + 8] & 0x3f) | 0x80;
   let text = '';

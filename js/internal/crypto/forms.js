@@ -3,17 +3,19 @@
 const { validateFunction } = require('internal/errors/validators');
 
 /**
+ * A computation. `start` calls the binding, which works in the background if given `done`. `finish` converts the
+ * binding's result for the caller. `isHeavy` marks work that needs much memory.
  * @template T
  * @typedef {{ start: (done?: JobDone) => T, finish: (value: T) => any, isHeavy?: boolean }} Task
  */
 
 /** @param {Task<any>} task */
-function now({ start, finish }) {
+function runSync({ start, finish }) {
   return finish(start());
 }
 
 /** @type {(task: Task<any>, callback: JobDone) => void} */
-function later({ start, finish, isHeavy }, callback) {
+function runAsync({ start, finish, isHeavy }, callback) {
   validateFunction(callback, 'callback');
   const { runJob, runWork } = require('internal/loop/jobs');
   /** @type {JobDone} */
@@ -29,4 +31,4 @@ function later({ start, finish, isHeavy }, callback) {
   else runJob(start, onDone);
 }
 
-module.exports = { later, now };
+module.exports = { runAsync, runSync };

@@ -1,6 +1,6 @@
 // Key generation in node:crypto.
 
-const { later, now } = require('internal/crypto/forms');
+const { runAsync, runSync } = require('internal/crypto/forms');
 const { toKeyObject } = require('internal/crypto/key_object');
 const { invalidArgValue, unsupported } = require('internal/errors/codes');
 const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
@@ -14,9 +14,10 @@ const materials = () => require('internal/crypto/material');
 function pairTask(type, options = {}) {
   validateString(type, 'type');
   validateObject(options, 'options');
-  const [encodePublic, encodePrivate] = ['publicKeyEncoding', 'privateKeyEncoding'].map((name) =>
-    options[name] == null ? toKeyObject : formats().exporter(options[name], `options.${name}`),
-  );
+  const encoderFor = (/** @type {string} */ name) =>
+    options[name] == null ? toKeyObject : formats().exporter(options[name], `options.${name}`);
+  const encodePublic = encoderFor('publicKeyEncoding');
+  const encodePrivate = encoderFor('privateKeyEncoding');
   const family = familyOf(type, options);
   const bits = type === 'rsa' ? options.modulusLength : 0;
   const { asymmetricMaterial } = materials();
@@ -48,9 +49,11 @@ function secretTask(type, options) {
   validateString(type, 'type');
   validateObject(options, 'options');
   const { length } = options;
-  if (type === 'hmac') validateInteger(length, 'options.length', 8, 2 ** 31 - 1);
-  else if (type !== 'aes') throw invalidArgValue('type', type, 'must be a supported key type');
-  else if (![128, 192, 256].includes(length)) {
+  if (type === 'hmac') {
+    validateInteger(length, 'options.length', 8, 2 ** 31 - 1);
+  } else if (type !== 'aes') {
+    throw invalidArgValue('type', type, 'must be a supported key type');
+  } else if (![128, 192, 256].includes(length)) {
     throw invalidArgValue('options.length', length, 'must be one of: 128, 192, 256');
   }
   return {
@@ -61,29 +64,30 @@ function secretTask(type, options) {
 
 /** @type {(type: string, options: any, callback: any) => void} */
 function generateKeyPair(type, options, callback) {
-  if (typeof options === 'function') [options, callback] = [undefined, options];
+  if (typeof options === 'function') {
+    callback = options;
+    options = undefined;
+  }
   const task = pairTask(type, options);
-  later(
-    task,
-    typeof callback === 'function'
-      ? (error, pair) => (error ? callback(error) : callback(null, pair.publicKey, pair.privateKey))
-      : callback,
-  );
+  /** @type {JobDone} */
+  const onPair = (error, pair) => (error ? callback(error) : callback(null, pair.publicKey, pair.privateKey));
+  // A callback that is not a function is passed on, to be refused there.
+  runAsync(task, typeof callback === 'function' ? onPair : callback);
 }
 
 Object.defineProperty(generateKeyPair, Symbol.for('nodejs.util.promisify.custom'), {
   /** @type {(type: string, options: object) => Promise<object>} */
   value: (type, options) =>
     new Promise((resolve, reject) =>
-      later(pairTask(type, options), (error, pair) => (error ? reject(error) : resolve(pair))),
+      runAsync(pairTask(type, options), (error, pair) => (error ? reject(error) : resolve(pair))),
     ),
 });
 
 /** @type {Record<string, (...args: any[]) => unknown>} */
 module.exports = {
-  generateKey: (type, options, callback) => later(secretTask(type, options), callback),
-  generateKeySync: (type, options) => now(secretTask(type, options)),
+  generateKey: (type, options, callback) => runAsync(secretTask(type, options), callback),
+  generateKeySync: (type, options) => runSync(secretTask(type, options)),
   generateKeyPair,
-  generateKeyPairSync: (type, options) => now(pairTask(type, options)),
+  generateKeyPairSync: (type, options) => runSync(pairTask(type, options)),
   getCurves: () => Object.values(formats().OPENSSL_CURVES),
 };

@@ -1,4 +1,4 @@
-// Hash and Hmac.
+// `Hash`, `Hmac` and the one-shot `hash` of node:crypto.
 
 const { Buffer } = require('internal/buffer/index');
 const { toData } = require('internal/crypto/bytes');
@@ -15,8 +15,8 @@ const EMPTY = new Uint8Array(0);
 const scratch = Buffer.alloc(64);
 
 /**
- * A hash in progress. Most get one short input, which is held here and hashed in one call: a native
- * context would cost more than the hashing does.
+ * A hash in progress. Most hashes get one short input, which waits in `held` and is hashed in one native call, because
+ * a native context would cost more than the hashing does.
  */
 class Digester {
   /** @type {Uint8Array} */
@@ -43,7 +43,10 @@ class Digester {
       this.held = typeof data === 'string' ? bytes : Buffer.from(bytes);
       return;
     }
-    if (!this.context) binding.hashUpdate((this.context = binding.hashStart(this.name, this.key)), this.held);
+    if (!this.context) {
+      this.context = binding.hashStart(this.name, this.key);
+      binding.hashUpdate(this.context, this.held);
+    }
     binding.hashUpdate(this.context, bytes);
   }
 
@@ -57,10 +60,8 @@ class Digester {
   /** @param {unknown} [encoding] */
   digest(encoding) {
     const { name, key, held, context } = this;
-    return fromScratch(
-      context ? binding.hashFinish(context, scratch) : binding.digestInto(name, key, held, scratch),
-      encoding,
-    );
+    const length = context ? binding.hashFinish(context, scratch) : binding.digestInto(name, key, held, scratch);
+    return fromScratch(length, encoding);
   }
 }
 
@@ -70,16 +71,19 @@ function fromScratch(length, encoding) {
   return Buffer.isEncoding(name) ? scratch.toString(name, 0, length) : Buffer.from(scratch.subarray(0, length));
 }
 
-/** @type {(stream: Digesting) => Digester} */
-let unfinished;
+/**
+ * Returns the digester of a Hash or Hmac. Throws if `digest()` has been called.
+ * @type {(stream: DigestStream) => Digester}
+ */
+let activeDigester;
 
-/** As a stream, it gives the digest once its input has ended. */
-class Digesting extends LazyTransform {
+/** The base of Hash and Hmac. Used as a stream, it gives the digest once its input has ended. */
+class DigestStream extends LazyTransform {
   #digester;
   #finished = false;
 
   static {
-    unfinished = (stream) => {
+    activeDigester = (stream) => {
       if (stream.#finished) throw coded(Error, 'ERR_CRYPTO_HASH_FINALIZED', 'Digest already called');
       return stream.#digester;
     };
@@ -96,7 +100,7 @@ class Digesting extends LazyTransform {
 
   /** @type {(data: unknown, encoding?: string) => this} */
   update(data, encoding) {
-    unfinished(this).update(data, encoding);
+    activeDigester(this).update(data, encoding);
     return this;
   }
 
@@ -104,7 +108,7 @@ class Digesting extends LazyTransform {
   digest(encoding) {
     // In Node a second call throws for a hash, and gives nothing for an HMAC.
     if (this.#finished && this.#digester.key) return fromScratch(0, encoding);
-    const digest = unfinished(this).digest(encoding);
+    const digest = activeDigester(this).digest(encoding);
     this.#finished = true;
     return digest;
   }
@@ -121,14 +125,14 @@ class Digesting extends LazyTransform {
   }
 }
 
-class Hash extends Digesting {
+class Hash extends DigestStream {
   /**
    * @param {string | Hash} algorithm
    * @param {{ outputLength?: number }} [options]
    */
   constructor(algorithm, options) {
     const isCopy = typeof algorithm !== 'string' && algorithm instanceof Hash;
-    const digester = isCopy ? unfinished(algorithm).copy() : new Digester(hashName(algorithm));
+    const digester = isCopy ? activeDigester(algorithm).copy() : new Digester(hashName(algorithm));
     checkOutputLength(digester.name, options?.outputLength);
     super(digester, options);
   }
@@ -139,7 +143,7 @@ class Hash extends Digesting {
   }
 }
 
-class Hmac extends Digesting {
+class Hmac extends DigestStream {
   /**
    * @param {string} algorithm
    * @param {unknown} key

@@ -42,7 +42,8 @@ function parse({ key, format = 'pem', type, encoding }, needed) {
   if (!['pkcs1', 'pkcs8', 'sec1', needed === 'public' && 'spki'].includes(type)) {
     throw invalidArgValue('options.type', type);
   }
-  // PKCS #1 has one name for both halves. A public key is two numbers, and a private one starts with its version, 0.
+  // The type 'pkcs1' covers public and private keys. A public key is two numbers, and a private key starts with its
+  // version, 0.
   const isPublic = type === 'spki' || (type === 'pkcs1' && !(bytes[5] === 1 && bytes[6] === 0));
   return parseDer(bytes, isPublic ? type : 'pkcs8');
 }
@@ -54,7 +55,8 @@ function parsePem(text, needed) {
   if (!label) throw coded(Error, 'ERR_OSSL_UNSUPPORTED', `The text holds no ${needed} key in PEM format`);
   if (label === 'CERTIFICATE') throw unsupported('Taking a key from a certificate');
   if (label.startsWith('ENCRYPTED') || text.includes('Proc-Type:')) throw unsupported('An encrypted private key');
-  return parseDer(Buffer.from(body, 'base64'), { 'PUBLIC KEY': 'spki', 'RSA PUBLIC KEY': 'pkcs1' }[label] ?? 'pkcs8');
+  const type = { 'PUBLIC KEY': 'spki', 'RSA PUBLIC KEY': 'pkcs1' }[label] ?? 'pkcs8';
+  return parseDer(Buffer.from(body, 'base64'), type);
 }
 
 /** @type {(der: Uint8Array, type: string) => KeyMaterial} */
@@ -62,7 +64,10 @@ function parseDer(der, type) {
   return asymmetricMaterial(type === 'pkcs1' ? binding.parseKey('public', der, 'rsa') : binding.parseKey(type, der));
 }
 
-/** @type {(options: any, name: string) => (material: KeyMaterial) => unknown} Checks what it can before there is a key. */
+/**
+ * Returns a function that exports a key as `options` asks. Options that do not depend on the key are checked now.
+ * @type {(options: any, name: string) => (material: KeyMaterial) => unknown}
+ */
 function exporter(options, name) {
   validateObject(options, name);
   const { format, type, cipher, passphrase } = options;
@@ -81,9 +86,9 @@ function exporter(options, name) {
     }
     const [label, encode] = ENCODINGS[material.type][type];
     const der = toOutput(encode(material.key).slice());
-    return format === 'der'
-      ? der
-      : `-----BEGIN ${label}-----\n${der.toString('base64').replace(/.{1,64}/g, '$&\n')}-----END ${label}-----\n`;
+    if (format === 'der') return der;
+    const lines = der.toString('base64').replace(/.{1,64}/g, '$&\n');
+    return `-----BEGIN ${label}-----\n${lines}-----END ${label}-----\n`;
   };
 }
 

@@ -1,4 +1,4 @@
-// KeyObject. What only asymmetric keys need is in internal/crypto/key_formats.
+// `KeyObject` of node:crypto. The code that only asymmetric keys need is in internal/crypto/key_formats.
 
 const { Buffer } = require('internal/buffer/index');
 const { markCloneable } = require('internal/messaging/clone');
@@ -14,7 +14,7 @@ const cryptoKeys = () => require('internal/webcrypto/key');
 
 const kInternal = Symbol('internal');
 
-/** @type {(value: any) => KeyMaterial} Undefined if it is not a KeyObject. */
+/** @type {(value: any) => KeyMaterial} The key material of a KeyObject. Undefined for any other value. */
 let materialOf;
 
 class KeyObject {
@@ -50,7 +50,8 @@ class KeyObject {
   /** @param {unknown} other */
   equals(other) {
     if (!materialOf(other)) throw invalidArgType('otherKeyObject', 'an instance of KeyObject', other);
-    const [left, right] = [this.#material, materialOf(other)].map(materials().pack);
+    const left = materials().pack(this.#material);
+    const right = materials().pack(materialOf(other));
     return left.type === right.type && binding.equal(left.bytes, right.bytes);
   }
 
@@ -98,13 +99,11 @@ class PrivateKeyObject extends AsymmetricKeyObject {}
 
 /** @type {(material: KeyMaterial) => KeyObject} */
 function toKeyObject(material) {
-  return new { secret: SecretKeyObject, public: PublicKeyObject, private: PrivateKeyObject }[material.type](
-    material,
-    kInternal,
-  );
+  const Class = { secret: SecretKeyObject, public: PublicKeyObject, private: PrivateKeyObject }[material.type];
+  return new Class(material, kInternal);
 }
 
-/** @type {(key: any) => KeyMaterial | undefined} Of a KeyObject or a CryptoKey. */
+/** @type {(key: any) => KeyMaterial | undefined} The key material of a KeyObject or a CryptoKey. */
 function heldMaterial(key) {
   if (typeof key !== 'object' || ArrayBuffer.isView(key)) return undefined;
   return materialOf(key) ?? cryptoKeys().slotsOf(key)?.material;

@@ -22,7 +22,10 @@ function asymmetricMaterial(key, type = key.pkcs8 ? 'private' : 'public') {
   return /** @type {KeyMaterial} */ ({ type, key });
 }
 
-/** @type {(material: KeyMaterial) => { type: string, bytes: Uint8Array, family?: string }} Cloneable. */
+/**
+ * Converts key material to a form that can be cloned.
+ * @type {(material: KeyMaterial) => { type: string, bytes: Uint8Array, family?: string }}
+ */
 function pack({ type, bytes, key }) {
   return type === 'secret'
     ? { type, bytes }
@@ -78,7 +81,10 @@ function rsaDetails(key) {
   return { modulusLength: modulus.length * 8 - (Math.clz32(modulus[0]) - 24), exponent: exponent.slice() };
 }
 
-/** @type {(pkcs8: Uint8Array) => Uint8Array} The key inside, in its algorithm's own encoding. */
+/**
+ * Returns the key inside a PKCS #8 structure, in its algorithm's own encoding.
+ * @type {(pkcs8: Uint8Array) => Uint8Array}
+ */
 function unwrapPkcs8(pkcs8) {
   return membersOf(pkcs8)[2];
 }

@@ -30,11 +30,17 @@ function randomFillSync(buffer, offset, size) {
 
 /** @type {(buffer: unknown, offset: any, size: any, callback: JobDone) => void} */
 function randomFill(buffer, offset, size, callback) {
-  if (typeof offset === 'function') [offset, size, callback] = [0, undefined, offset];
-  else if (typeof size === 'function') [size, callback] = [undefined, size];
+  if (typeof offset === 'function') {
+    size = undefined;
+    callback = offset;
+    offset = 0;
+  } else if (typeof size === 'function') {
+    callback = size;
+    size = undefined;
+  }
   const target = partOf(buffer, offset, size);
   inBackground(target.length, callback, (bytes) => {
-    // It may have been detached or shrunk meanwhile.
+    // The target may have been detached or shrunk while the job ran.
     if (target.length > 0) target.set(bytes);
     return buffer;
   });
@@ -49,7 +55,10 @@ function inBackground(size, callback, deliver) {
   );
 }
 
-/** @type {(buffer: any, offset?: number, size?: number) => Uint8Array} The offset and size count elements. */
+/**
+ * The bytes of `buffer` to fill. `offset` and `size` count elements, not bytes.
+ * @type {(buffer: any, offset?: number, size?: number) => Uint8Array}
+ */
 function partOf(buffer, offset = 0, size) {
   const isView = ArrayBuffer.isView(buffer);
   if (!isView && !isAnyArrayBuffer(buffer)) {
@@ -73,7 +82,11 @@ function partOf(buffer, offset = 0, size) {
 /** @type {(min: any, max?: any, callback?: JobDone) => number | undefined} */
 function randomInt(min, max, callback) {
   const fromZero = max === undefined || typeof max === 'function';
-  if (fromZero) [min, max, callback] = [0, min, max];
+  if (fromZero) {
+    callback = max;
+    max = min;
+    min = 0;
+  }
   if (callback !== undefined) validateFunction(callback, 'callback');
   if (!Number.isSafeInteger(min)) throw invalidArgType('min', 'a safe integer', min);
   if (!Number.isSafeInteger(max)) throw invalidArgType('max', 'a safe integer', max);
@@ -82,9 +95,8 @@ function randomInt(min, max, callback) {
   if (range >= SPAN) throw outOfRange(fromZero ? 'max' : 'max - min', `<= ${SPAN - 1}`, range);
 
   // Values in the last, partial multiple of the range would favour low results.
-  let value;
-  do value = random48();
-  while (value >= SPAN - (SPAN % range));
+  let value = random48();
+  while (value >= SPAN - (SPAN % range)) value = random48();
   if (callback === undefined) return min + (value % range);
   nextTick(callback, undefined, min + (value % range));
 }

@@ -6,12 +6,15 @@ const { validateFunction } = require('internal/errors/validators');
 
 /** @typedef {string | symbol} Name */
 
-/** @type {Map<Name, WeakRef<Channel>>} Weak, so that names made on the fly do not pile up. */
+/** @type {Map<Name, WeakRef<Channel>>} Channels are held weakly, so that those with generated names do not pile up. */
 const byName = new Map();
-/** @type {Set<Channel>} A channel that someone listens to must outlive every reference to it. */
+/** @type {Set<Channel>} Keeps alive each channel that has subscribers, even if no script refers to it. */
 const inUse = new Set();
 /** @type {FinalizationRegistry<Name>} */
-const collected = new FinalizationRegistry((name) => byName.get(name)?.deref() ?? byName.delete(name));
+const collected = new FinalizationRegistry((name) => {
+  // A new channel may have taken the name since.
+  if (byName.get(name)?.deref() === undefined) byName.delete(name);
+});
 
 /** @type {(name: Name) => Channel} */
 function channel(name) {
@@ -73,7 +76,7 @@ class Channel {
 
   /** @param {unknown} message */
   publish(message) {
-    for (const onMessage of this.#subscribers) shielded(() => onMessage(message, this.name));
+    for (const onMessage of this.#subscribers) runSubscriber(() => onMessage(message, this.name));
   }
 
   /** @type {(message: unknown, fn: Function, thisArg?: unknown, ...args: unknown[]) => any} */
@@ -82,19 +85,25 @@ class Channel {
     return Reflect.apply(fn, thisArg, args);
   }
 
-  /** @type {(message: unknown) => Disposable} Publishes, inside stores that stay entered until the result is disposed of. */
+  /**
+   * Enters the bound stores and publishes `message`. The stores stay entered until the result is disposed of.
+   * @type {(message: unknown) => Disposable}
+   */
   withStoreScope(message) {
     const scopes = new DisposableStack();
     for (const [store, transform] of this.#stores) {
-      shielded(() => scopes.use(store.withScope(transform ? transform(message) : message)));
+      runSubscriber(() => scopes.use(store.withScope(transform ? transform(message) : message)));
     }
     this.publish(message);
     return scopes;
   }
 }
 
-/** @param {() => unknown} observe An observer's exception is uncaught, and never reaches the code that it observes. */
-function shielded(observe) {
+/**
+ * Runs a subscriber's code. An exception from it is reported as uncaught, and never reaches the publisher.
+ * @param {() => unknown} observe
+ */
+function runSubscriber(observe) {
   try {
     observe();
   } catch (error) {

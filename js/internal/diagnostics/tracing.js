@@ -4,15 +4,18 @@ const { Channel, channel } = require('internal/diagnostics/channel');
 const { invalidArgType } = require('internal/errors/codes');
 const { validateFunction } = require('internal/errors/validators');
 
-/** @typedef {Record<string, unknown>} Context Shared by all the events of a call. */
+/** @typedef {Record<string, unknown>} Context The object that all the events of one call share. */
 /** @typedef {InstanceType<typeof Channel>} OneChannel */
 
-/** Has a channel under the name of each event. */
+/** A set of channels, each in the property that is named after its event. */
 class ChannelGroup {
   /** @type {[event: string, channel: OneChannel][]} */
   #members;
 
-  /** @param {any} nameOrChannels @param {string[]} events */
+  /**
+   * @param {any} nameOrChannels
+   * @param {string[]} events
+   */
   constructor(nameOrChannels, events) {
     if (typeof nameOrChannels !== 'string' && (typeof nameOrChannels !== 'object' || nameOrChannels === null)) {
       throw invalidArgType(
@@ -55,7 +58,7 @@ class BoundedChannel extends ChannelGroup {
 
   /** @type {(this: any, context?: Context) => Disposable} */
   withScope(context = {}) {
-    return bracket(this.start, this.end, context);
+    return openScope(this.start, this.end, context);
   }
 
   /** @type {(context: Context | undefined, fn: Function, thisArg?: unknown, ...args: unknown[]) => unknown} */
@@ -74,7 +77,11 @@ class TracingChannel extends ChannelGroup {
   /** @type {(fn: Function, context?: Context, thisArg?: unknown, ...args: unknown[]) => unknown} */
   traceSync(fn, context = {}, thisArg = undefined, ...args) {
     if (!this.hasSubscribers) return Reflect.apply(fn, thisArg, args);
-    return trace(this, context, () => (context.result = Reflect.apply(fn, thisArg, args)));
+    return trace(this, context, () => {
+      const result = Reflect.apply(fn, thisArg, args);
+      context.result = result;
+      return result;
+    });
   }
 
   /** @type {(fn: Function, context?: Context, thisArg?: unknown, ...args: unknown[]) => unknown} */
@@ -82,7 +89,10 @@ class TracingChannel extends ChannelGroup {
     if (!this.hasSubscribers) return Reflect.apply(fn, thisArg, args);
     return trace(this, context, () => {
       const promise = Reflect.apply(fn, thisArg, args);
-      if (typeof promise?.then !== 'function') return (context.result = promise);
+      if (typeof promise?.then !== 'function') {
+        context.result = promise;
+        return promise;
+      }
       return promise.then(
         (/** @type {unknown} */ result) => {
           context.result = result;
@@ -112,17 +122,20 @@ class TracingChannel extends ChannelGroup {
   }
 }
 
-/** @type {(start: OneChannel, end: OneChannel, context: Context) => Disposable} Publishes one now, and the other on disposal. */
-function bracket(start, end, context) {
+/**
+ * Publishes to `start` now, and to `end` when the result is disposed of.
+ * @type {(start: OneChannel, end: OneChannel, context: Context) => Disposable}
+ */
+function openScope(start, end, context) {
   const scope = new DisposableStack();
   scope.use(start.withStoreScope(context));
   scope.defer(() => end.publish(context));
   return scope;
 }
 
-/** @type {(channels: any, context: Context, call: () => unknown) => unknown} The synchronous part of a call. */
+/** @type {(channels: any, context: Context, call: () => unknown) => unknown} Traces the synchronous part of a call. */
 function trace(channels, context, call) {
-  using _scope = bracket(channels.start, channels.end, context);
+  using _scope = openScope(channels.start, channels.end, context);
   try {
     return call();
   } catch (error) {
@@ -131,9 +144,12 @@ function trace(channels, context, call) {
   }
 }
 
-/** @type {(channels: any, context: Context, continuation: () => unknown) => unknown} */
+/**
+ * Traces the asynchronous part of a call.
+ * @type {(channels: any, context: Context, continuation: () => unknown) => unknown}
+ */
 function resume(channels, context, continuation) {
-  using _scope = bracket(channels.asyncStart, channels.asyncEnd, context);
+  using _scope = openScope(channels.asyncStart, channels.asyncEnd, context);
   return continuation();
 }
 

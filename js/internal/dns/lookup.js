@@ -11,7 +11,15 @@ const binding = internalBinding('dns');
 const HINTS = { V4MAPPED: 8, ALL: 16, ADDRCONFIG: 32 };
 const ORDERS = ['verbatim', 'ipv4first', 'ipv6first'];
 /** @type {Map<unknown, number>} */
-const FAMILIES = new Map().set(0, 0).set(4, 4).set(6, 6).set('IPv4', 4).set('IPv6', 6);
+const FAMILIES = new Map(
+  /** @type {[unknown, number][]} */ ([
+    [0, 0],
+    [4, 4],
+    [6, 6],
+    ['IPv4', 4],
+    ['IPv6', 6],
+  ]),
+);
 
 let defaultOrder = 'verbatim';
 
@@ -42,15 +50,14 @@ function readOptions(given) {
     throw invalidArgType('options', 'of type object or integer', given);
   }
   const options = typeof given === 'number' ? { family: given } : (given ?? {});
-  const [family, hints, all] = [FAMILIES.get(options.family ?? 0), options.hints ?? 0, options.all ?? false];
+  const family = FAMILIES.get(options.family ?? 0);
+  const hints = options.hints ?? 0;
+  const all = options.all ?? false;
   validateNumber(hints, 'options.hints');
   if (hints & ~(HINTS.V4MAPPED | HINTS.ALL | HINTS.ADDRCONFIG)) throw invalidArgValue('hints', hints);
   if (family === undefined) {
-    throw invalidArgValue(
-      typeof given === 'number' ? 'family' : 'options.family',
-      options.family,
-      'must be one of: 0, 4, 6',
-    );
+    const name = typeof given === 'number' ? 'family' : 'options.family';
+    throw invalidArgValue(name, options.family, 'must be one of: 0, 4, 6');
   }
   validateBoolean(all, 'options.all');
   let order = defaultOrder;

@@ -1,34 +1,45 @@
-// The body of a Request or a Response. It stays as it was given until a script asks for a stream.
+// The body of a Request or a Response. A body keeps the form that it was given in until a script asks for a stream.
 
 const { coded } = require('internal/errors/codes');
 const { defaultHeader } = require('internal/fetch/header_list');
 
 /**
- * Bytes that arrive over time, and have one reader.
+ * A source of bytes that arrive over time. A feed has one reader.
  * @typedef {object} Feed
  * @property {() => Promise<Uint8Array | undefined>} read The next chunk. Undefined at the end.
  * @property {(reason: unknown) => void} cancel
- * @property {((error: unknown) => void) | undefined} onAbort Called when it fails between reads.
- * @property {boolean} [isDecoded] `fetch` has undone a content coding, which the headers that came with it still name.
- * @property {number} [length] How many bytes it will give, if that is known.
+ * @property {((error: unknown) => void) | undefined} onAbort Called when the feed fails between reads.
+ * @property {boolean} [isDecoded] `fetch` has undone a content coding that the response's headers still name.
+ * @property {number} [length] How many bytes the feed will give, if known.
  */
 
-/** Past this many bytes, a copy is worth sharing. */
+/** Content longer than this is shared between bodies, through internal/fetch/snapshots, instead of copied. */
 const LARGE = 256 << 10;
 
 const streams = () => require('internal/fetch/body_streams');
 
 class Body {
-  /** @type {string | Uint8Array | undefined} The whole content, if it is known. Clones share it, and nobody changes it. */
+  /**
+   * The whole content, if it is known. Clones share it, and nobody changes it.
+   * @type {string | Uint8Array | undefined}
+   */
   content;
   /** @type {Feed | undefined} */
   feed;
-  /** @type {any} Once a script has a stream, only that may read the feed. */
+  /**
+   * The ReadableStream that a script gave or asked for. Once it exists, only the stream may read the feed.
+   * @type {any}
+   */
   #stream;
   /** Whether the content or the feed was used directly. */
   #taken = false;
 
-  /** @param {string | Uint8Array} [content] @param {Feed} [feed] @param {object} [stream] Give one of them. */
+  /**
+   * Give exactly one of the three.
+   * @param {string | Uint8Array} [content]
+   * @param {Feed} [feed]
+   * @param {object} [stream]
+   */
   constructor(content, feed, stream) {
     this.content = content;
     this.feed = feed;
@@ -36,10 +47,11 @@ class Body {
   }
 
   get stream() {
-    return (this.#stream ??= this.#taken ? streams().spend(streams().streamOf('')) : streams().streamOf(this.#pieces));
+    this.#stream ??= this.#taken ? streams().spend(streams().streamOf('')) : streams().streamOf(this.#pieces);
+    return this.#stream;
   }
 
-  /** Large content is not copied whole for each stream. */
+  /** The source for a new stream. Large content is fed in pieces, so that it is not copied whole for each stream. */
   get #pieces() {
     if (this.content === undefined || this.content.length <= LARGE) return this.#source;
     return require('internal/fetch/snapshots').piecesOf(require('internal/fetch/body_mixin').toBytes(this.content));
@@ -49,7 +61,7 @@ class Body {
     return this.content ?? /** @type {Feed} */ (this.feed);
   }
 
-  /** @returns {number | undefined} Of a body that streams, if it is known. */
+  /** @returns {number | undefined} The length in bytes of a body that streams, if known. */
   get length() {
     return this.#stream === undefined ? this.feed?.length : streams().lengthOf(this.#stream);
   }
@@ -77,7 +89,7 @@ class Body {
     return this.content;
   }
 
-  /** Uses the body up, and returns another with what it held. */
+  /** Uses this body up, and returns a new Body with the same contents. */
   transfer() {
     if (this.content === undefined && this.#stream !== undefined) {
       this.checkUsable();
@@ -113,7 +125,7 @@ function fromText(text) {
 
 /** @type {(value: any) => [body: Body, type?: string]} */
 function fromObject(value) {
-  // The tag tells which module to ask, so that the others stay unloaded.
+  // The tag tells which module can recognise the value, so the other modules stay unloaded.
   switch (value[Symbol.toStringTag]) {
     case 'Blob':
     case 'File': {

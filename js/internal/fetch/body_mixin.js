@@ -9,10 +9,13 @@ const budget = internalBinding('budget');
 
 /** @typedef {{ headers: string[], body: InstanceType<typeof import('internal/fetch/body').Body> | null }} Message */
 
-/** The most that is collected from a stream or the network into one buffer. */
+/** The most bytes that are collected from a stream or the network into one buffer. */
 const MAX_BUFFERED = 2 ** 30;
 
-/** Shorter JSON is parsed so quickly that its value can be measured afterwards. */
+/**
+ * JSON of this length or more is checked against the memory limit before it is parsed. Shorter JSON is parsed so
+ * quickly that its value can be measured afterwards.
+ */
 const LONG_JSON = 2 ** 20;
 
 /**
@@ -64,26 +67,31 @@ function read({ body }) {
   return typeof source === 'string' || source instanceof Uint8Array ? source : collect(source);
 }
 
-/** @type {(message: Message) => Uint8Array | Promise<Uint8Array>} Bytes that nobody else has. */
+/**
+ * Reads the body into bytes that share memory with nothing else.
+ * @type {(message: Message) => Uint8Array | Promise<Uint8Array>}
+ */
 function readBytes(message) {
   const content = read(message);
-  return content instanceof Uint8Array ? content.slice() : typeof content === 'string' ? encode(content) : content;
+  if (content instanceof Uint8Array) return content.slice();
+  return typeof content === 'string' ? encode(content) : content;
 }
 
 /** @type {(feed: import('internal/fetch/body').Feed) => Promise<Uint8Array>} */
 async function collect(feed) {
   const chunks = [];
   let size = 0;
-  for (let chunk; (chunk = await feed.read()) !== undefined; chunks.push(chunk)) {
+  for (;;) {
+    const chunk = await feed.read();
+    if (chunk === undefined) break;
     size += chunk.length;
-    if (size <= MAX_BUFFERED) continue;
-    const error = coded(
-      RangeError,
-      'ERR_BUFFER_TOO_LARGE',
-      'Cannot buffer a body of more than 1 GiB; read it as a stream',
-    );
-    feed.cancel(error);
-    throw error;
+    if (size > MAX_BUFFERED) {
+      const message = 'Cannot buffer a body of more than 1 GiB; read it as a stream';
+      const error = coded(RangeError, 'ERR_BUFFER_TOO_LARGE', message);
+      feed.cancel(error);
+      throw error;
+    }
+    chunks.push(chunk);
   }
   const bytes = new Uint8Array(size);
   let offset = 0;
@@ -117,7 +125,10 @@ function encode(text) {
   return require('web/encoding').encodeUtf8(text);
 }
 
-/** @param {Message} message Of several types, the last valid one counts. */
+/**
+ * Parses the Content-Type header. If it names several types, the last valid one counts.
+ * @param {Message} message
+ */
 function mimeOf({ headers }) {
   const types = getHeader(headers, 'content-type')?.match(/(?:"(?:\\.|[^"\\])*"?|[^",])+/g) ?? [];
   return types.map((type) => binding.parseMime(type)).findLast((mime) => mime !== undefined && mime[1] !== '*/*');

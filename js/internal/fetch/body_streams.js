@@ -1,4 +1,4 @@
-// Bodies as ReadableStreams, and streams as feeds. A body that needs neither never loads this.
+// Converts between bodies, ReadableStreams and feeds. A body that needs no stream never loads this module.
 
 const { structuredClone } = require('internal/messaging/clone');
 const { invalidArgType } = require('internal/errors/codes');
@@ -57,7 +57,10 @@ function close(controller) {
   controller.byobRequest?.respond(0);
 }
 
-/** @type {(stream: any) => Feed} Locks the stream for good. Its chunks may still be in the script's hands. */
+/**
+ * Reads a stream as a feed, and locks the stream for good. The script may still hold, and change, the chunks.
+ * @type {(stream: any) => Feed}
+ */
 function feedOf(stream) {
   const reader = stream.getReader();
   return {
@@ -72,19 +75,28 @@ function feedOf(stream) {
   };
 }
 
-/** @param {object} stream It has not been read. */
+/**
+ * The length in bytes of a stream that has not been read, if known.
+ * @param {object} stream
+ */
 function lengthOf(stream) {
   return streamFacts.get(stream)?.length;
 }
 
-/** @type {(copy: object, original: object) => object} `copy` gives the same bytes. */
+/**
+ * Gives `copy` the `streamFacts` of `original`. Both streams must yield the same bytes.
+ * @type {(copy: object, original: object) => object}
+ */
 function withFactsOf(copy, original) {
   const facts = streamFacts.get(original);
   if (facts !== undefined) streamFacts.set(copy, facts);
   return copy;
 }
 
-/** @param {any} stream Ends up locked and disturbed, as if it had been read. */
+/**
+ * Leaves a stream locked and disturbed, as if it had been read.
+ * @param {any} stream
+ */
 function spend(stream) {
   stream.getReader().cancel();
   return stream;
@@ -95,13 +107,16 @@ function proxy(stream) {
   return withFactsOf(stream.pipeThrough(new TransformStream()), stream);
 }
 
-/** @type {(stream: any) => [object, object]} The branches share no chunk. */
+/** @type {(stream: any) => [object, object]} Tees a stream into two branches that share no chunk. */
 function tee(stream) {
   const [first, second] = isByteStream(stream) ? stream.tee() : teeWithCopies(stream);
   return [withFactsOf(first, stream), withFactsOf(second, stream)];
 }
 
-/** @param {any} stream Each chunk is copied before either branch's reader can change it. */
+/**
+ * Tees a stream, and copies each chunk before either branch's reader can change it.
+ * @param {any} stream
+ */
 function teeWithCopies(stream) {
   // The structured clone of a view would copy all of its buffer, or share a shared one.
   const copy = (/** @type {any} */ chunk) => (isUint8Array(chunk) ? new Uint8Array(chunk) : structuredClone(chunk));
@@ -109,7 +124,10 @@ function teeWithCopies(stream) {
   return [0, 1].map((side) => mapChunks(branches[side], (pair) => pair[side]));
 }
 
-/** @type {(stream: any, convert: (chunk: any) => unknown) => any} Unlike a TransformStream, reads nothing ahead. */
+/**
+ * Maps the chunks of a stream. Unlike a TransformStream, the result reads nothing ahead.
+ * @type {(stream: any, convert: (chunk: any) => unknown) => any}
+ */
 function mapChunks(stream, convert) {
   const reader = stream.getReader();
   const source = {

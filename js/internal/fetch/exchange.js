@@ -12,10 +12,15 @@ const loop = internalBinding('event_loop');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 
-/** @type {FinalizationRegistry<() => void>} Takes the listener of a forgotten response off its signal. */
-const forgotten = new FinalizationRegistry((unlisten) => unlisten());
+/** @type {FinalizationRegistry<() => void>} Removes the abort listener of a response that was garbage-collected. */
+const collected = new FinalizationRegistry((unlisten) => unlisten());
 
-/** @type {(request: import('web/request').RequestState, url: import('web/fetch').Url) => Promise<import('web/fetch').Reply>} */
+/**
+ * @type {(
+ *   request: import('web/request').RequestState,
+ *   url: import('web/fetch').Url,
+ * ) => Promise<import('web/fetch').Reply>}
+ */
 async function exchange(request, url) {
   const { body, signal } = request;
   // Known content is not used up, since a redirect may need it again.
@@ -28,7 +33,7 @@ async function exchange(request, url) {
   return { status: head.status, statusText: head.statusText, headers: head.headers, body: new Body(undefined, feed) };
 }
 
-/** Once the head has come, it is the feed of the response's body. */
+/** Sends one request. Once the response's head has come, the Exchange is the feed of the response's body. */
 class Exchange {
   /** @type {Feed['onAbort']} */
   onAbort;
@@ -49,9 +54,19 @@ class Exchange {
   #unlisten;
   #hasHead = false;
 
-  /** @type {(target: Parameters<typeof binding.send>[0], headers: string[], body: Uint8Array | Feed | undefined, signal: any) => Promise<ResponseHead>} */
+  /**
+   * @type {(
+   *   target: Parameters<typeof binding.send>[0],
+   *   headers: string[],
+   *   body: Uint8Array | Feed | undefined,
+   *   signal: any,
+   * ) => Promise<ResponseHead>}
+   */
   async send(target, headers, body, signal) {
-    if (signal !== null) forgotten.register(this, (this.#unlisten = abortWith(signal, new WeakRef(this))));
+    if (signal !== null) {
+      this.#unlisten = abortWith(signal, new WeakRef(this));
+      collected.register(this, this.#unlisten);
+    }
     const content =
       body === undefined || body instanceof Uint8Array
         ? body
@@ -98,11 +113,14 @@ class Exchange {
     if (this.#download) binding.cancel(this.#download);
     this.#op?.reject(reason);
     this.#unlisten?.();
-    this.#op = this.#download = this.#bytes = this.#unlisten = undefined;
+    this.#op = undefined;
+    this.#download = undefined;
+    this.#bytes = undefined;
+    this.#unlisten = undefined;
     this.#stopUpload(reason);
   }
 
-  /** @type {(error: unknown) => unknown} Returns the first error that it was given. */
+  /** @type {(error: unknown) => unknown} Ends the exchange with an error. Returns the error of the first failure. */
   fail(error) {
     this.#failure ??= { error };
     this.cancel(this.#failure.error);
@@ -130,7 +148,9 @@ class Exchange {
           this.#upload = undefined;
           binding.endUpload(pipe, true);
         },
-        (cause) => this.#upload && this.fail(this.#hasHead ? new TypeError('terminated', { cause }) : cause),
+        (cause) => {
+          if (this.#upload) this.fail(this.#hasHead ? new TypeError('terminated', { cause }) : cause);
+        },
       );
     return pipe;
   }
@@ -140,14 +160,15 @@ class Exchange {
     const upload = this.#upload;
     if (upload === undefined) return;
     this.#upload = undefined;
-    // First, or the end of the cancelled stream would pass for the end of the body.
+    // Abort the upload before cancelling the feed, or the feed's end would be sent as the end of a complete body.
     binding.endUpload(upload.pipe, false);
     upload.feed.cancel(reason);
   }
 }
 
 /**
- * A signal may outlive any number of responses, so it must not keep them. Returns what undoes this.
+ * Fails the exchange when `signal` aborts, and returns a function that removes the listener. The exchange is held
+ * weakly, because a signal may outlive any number of responses.
  * @type {(signal: any, link: WeakRef<Exchange>) => () => void}
  */
 function abortWith(signal, link) {

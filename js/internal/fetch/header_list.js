@@ -1,5 +1,5 @@
-// A header list is one flat array, in which lower-case names alternate with values.
-// That is how it crosses to Rust, and at the usual sizes a scan beats a Map.
+// Functions on a header list: one flat array, in which lower-case names alternate with values. Headers cross to Rust in
+// this form, and at the usual sizes a scan beats a Map.
 
 /** @type {(list: string[], name: string) => string | null} Repeated headers are joined. */
 function getHeader(list, name) {
@@ -48,7 +48,10 @@ function sortAndCombine(list) {
   return combined;
 }
 
-/** @param {string} name Cookies joined by a comma would read as one. */
+/**
+ * The separator for repeated headers. Cookies joined by a comma would read as one cookie.
+ * @param {string} name
+ */
 function separatorOf(name) {
   return name === 'cookie' ? '; ' : ', ';
 }

@@ -29,11 +29,17 @@ function fetchBlob(request, url) {
   return { status: 206, statusText: 'Partial Content', headers, body };
 }
 
-/** @type {(server: { fetch(request: object): unknown }, request: import('web/request').RequestState, url: Url) => Promise<Reply>} */
+/**
+ * @type {(
+ *   server: { fetch(request: object): unknown },
+ *   request: import('web/request').RequestState,
+ *   url: Url,
+ * ) => Promise<Reply>}
+ */
 async function fetchOwnServer(server, request, url) {
   const { FROM_STATE, Request } = require('web/request');
   const headers = request.headers.slice();
-  // Nothing here would undo a compression.
+  // The response skips the HTTP client, so nothing would decompress it: do not ask for compression.
   for (const name of ['accept-encoding', 'host']) deleteHeader(headers, name);
   // Known content is not used up, since a redirect may need it again.
   const body = request.body?.content === undefined ? request.body : request.body.clone();

@@ -22,8 +22,9 @@ function encodeMultipart(form) {
   const parts = [];
   for (const [name, value] of form) {
     const head = `--${boundary}\r\nContent-Disposition: form-data; name=${quote(withCRLF(name))}`;
-    if (typeof value === 'string') parts.push(`${head}\r\n\r\n${withCRLF(value)}\r\n`);
-    else {
+    if (typeof value === 'string') {
+      parts.push(`${head}\r\n\r\n${withCRLF(value)}\r\n`);
+    } else {
       parts.push(
         `${head}; filename=${quote(value.name)}\r\nContent-Type: ${value.type || 'application/octet-stream'}\r\n\r\n`,
         value,
@@ -57,7 +58,8 @@ function parseMultipart(bytes, boundary) {
   // The first boundary needs no line break before it.
   const first = find(delimiter.subarray(2), 0);
   if (first === -1) throw malformed('the boundary is not in it');
-  for (let start = first + delimiter.length - 2; decode(bytes.subarray(start, start + 2)) !== '--';) {
+  let start = first + delimiter.length - 2;
+  while (decode(bytes.subarray(start, start + 2)) !== '--') {
     const end = find(delimiter, start);
     if (end === -1) throw malformed('it ends before the closing boundary');
     // A part without content may share its last line break with the delimiter.
@@ -124,7 +126,10 @@ function readParameters(text, pattern, unescape) {
   return length === text.length ? parameters : undefined;
 }
 
-/** @param {string | undefined} value RFC 8187's form, as in `UTF-8''caf%C3%A9`. */
+/**
+ * Decodes a parameter in RFC 8187's form, as in `UTF-8''caf%C3%A9`.
+ * @param {string | undefined} value
+ */
 function fromExtended(value) {
   const encoded = value?.match(/^utf-8'[^']*'(.*)$/i)?.[1];
   try {
@@ -134,7 +139,10 @@ function fromExtended(value) {
   }
 }
 
-/** @param {Uint8Array} bytes A byte order mark is part of the value. */
+/**
+ * Decodes UTF-8. A byte order mark is kept as part of the value.
+ * @param {Uint8Array} bytes
+ */
 function decode(bytes) {
   return buffer.decode(bytes, Encoding.utf8, 0, bytes.length);
 }

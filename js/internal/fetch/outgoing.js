@@ -17,10 +17,10 @@ const BAD_PORTS = new Set([
   6000, 6566, 6665, 6666, 6667, 6668, 6669, 6679, 6697, 10080,
 ]);
 
-/** They would change the framing or the protocol, which are the client's. */
+/** Headers that a script may not send: they would change the framing or the protocol, which the HTTP client owns. */
 const REFUSED_HEADERS = ['expect', 'keep-alive', 'transfer-encoding', 'upgrade'];
 
-/** What a request that a handler passes on says of the connection that it came by. */
+/** Headers about the connection that a request came by. They are dropped when a handler forwards the request. */
 const HOP_HEADERS = [...REFUSED_HEADERS, 'connection', 'http2-settings', 'proxy-connection', 'te', 'trailer'];
 
 let hasWarned = false;
@@ -53,7 +53,10 @@ function verifiesCertificates() {
   return false;
 }
 
-/** @type {(request: RequestState, url: Url, length: number | undefined) => string[]} A stream may have no length. */
+/**
+ * The headers to send. `length` is the body's, and is undefined for a stream of unknown length.
+ * @type {(request: RequestState, url: Url, length: number | undefined) => string[]}
+ */
 function headersOf({ method, headers: given, body, options }, url, length) {
   const headers = given.slice();
   if (rules.incomingLength !== undefined) dropInherited(headers, length, rules.incomingLength());
@@ -68,8 +71,9 @@ function headersOf({ method, headers: given, body, options }, url, length) {
   if (cookie !== null) setHeader(headers, 'cookie', cookie);
 
   const stated = getHeader(headers, 'content-length');
-  if (body === null) deleteHeader(headers, 'content-length');
-  else if (stated !== null && !(/^\d+$/.test(stated) && (length === undefined || Number(stated) === length))) {
+  if (body === null) {
+    deleteHeader(headers, 'content-length');
+  } else if (stated !== null && !(/^\d+$/.test(stated) && (length === undefined || Number(stated) === length))) {
     throw lengthMismatch();
   }
   if (length !== undefined && (body !== null || ['POST', 'PUT', 'PATCH'].includes(method))) {
@@ -78,12 +82,9 @@ function headersOf({ method, headers: given, body, options }, url, length) {
 
   defaultHeader(headers, 'accept', '*/*');
   defaultHeader(headers, 'user-agent', 'isoproc');
-  // A part of a compressed body could not be decoded.
-  defaultHeader(
-    headers,
-    'accept-encoding',
-    getHeader(given, 'range') === null ? 'gzip, deflate, br, zstd' : 'identity',
-  );
+  // A range of a compressed body could not be decoded, so a range request asks for no compression.
+  const encodings = getHeader(given, 'range') === null ? 'gzip, deflate, br, zstd' : 'identity';
+  defaultHeader(headers, 'accept-encoding', encodings);
   if (options.cache === 'no-cache') defaultHeader(headers, 'cache-control', 'max-age=0');
   if (options.cache === 'no-store' || options.cache === 'reload') {
     defaultHeader(headers, 'cache-control', 'no-cache');
@@ -95,7 +96,8 @@ function headersOf({ method, headers: given, body, options }, url, length) {
 }
 
 /**
- * A handler copies its request's headers, and may change the body. Another length on a stream is its own word.
+ * Drops the headers that a handler may have copied from its incoming request. The handler may have changed the body, so
+ * Content-Length stays only for a stream of unknown length, and only if it differs from the incoming one.
  * @type {(headers: string[], length: number | undefined, incomingLength: string | null) => void}
  */
 function dropInherited(headers, length, incomingLength) {
@@ -130,7 +132,8 @@ function referrerOf({ referrer, referrerPolicy }, url) {
     case 'strict-origin':
       return isDowngrade ? undefined : origin;
     default:
-      return isSameOrigin ? whole : isDowngrade ? undefined : origin;
+      if (isSameOrigin) return whole;
+      return isDowngrade ? undefined : origin;
   }
 }
 

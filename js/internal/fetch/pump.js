@@ -2,25 +2,29 @@
 
 const binding = internalBinding('fetch');
 
-/** A larger chunk is copied out in pieces, each when there is room. */
+/** A chunk larger than this is written to the pipe in pieces, each when there is room. */
 const PIECE = 128 * 1024;
 
 /**
  * @param {import('internal/fetch/body').Feed} feed
  * @param {NativeUpload} pipe
- * @param {number | undefined} length What the headers have promised.
+ * @param {number | undefined} length The Content-Length that the headers state.
  * @param {() => Error} lengthMismatch
  * @returns {Promise<boolean>} False if the peer wants no more.
  */
 async function pump(feed, pipe, length, lengthMismatch) {
   let sent = 0;
-  for (let chunk; (chunk = await feed.read()) !== undefined;) {
+  for (;;) {
+    const chunk = await feed.read();
+    if (chunk === undefined) break;
     sent += chunk.length;
     if (sent > (length ?? Infinity)) throw lengthMismatch();
     for (let start = 0; start < chunk.length; start += PIECE) {
       const hasRoom = binding.writeUpload(pipe, chunk.subarray(start, start + PIECE));
-      if (hasRoom || (sent === length && start + PIECE >= chunk.length)) continue;
-      if (!(await new Promise((resolve) => binding.uploadRoom(pipe, (_, isWanted) => resolve(isWanted))))) return false;
+      const isLastPiece = sent === length && start + PIECE >= chunk.length;
+      if (hasRoom || isLastPiece) continue;
+      const isWanted = await new Promise((resolve) => binding.uploadRoom(pipe, (_, wanted) => resolve(wanted)));
+      if (!isWanted) return false;
     }
   }
   if (sent < (length ?? 0)) throw lengthMismatch();

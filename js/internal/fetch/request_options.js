@@ -1,4 +1,4 @@
-// The members of a RequestInit that few requests use. Those that do not, share one object of defaults.
+// The members of a RequestInit that few requests use. Requests that set none share one object of defaults.
 
 const { invalidArgValue, unsupported } = require('internal/errors/codes');
 
@@ -56,7 +56,7 @@ function readOptions(init, inherited) {
   if (dispatcher !== undefined && dispatcher !== null) throw unsupported("The 'dispatcher' option of fetch");
   if (window !== undefined && window !== null) throw invalidArgValue('init.window', window, 'must be null');
   choose('duplex', duplex);
-  // A hint, which cannot matter when no request waits for another.
+  // `priority` is checked and then ignored: no request ever waits for another.
   choose('priority', priority);
   const cacheKey = init.cf?.cacheKey;
   const isPlain =
@@ -72,10 +72,9 @@ function readOptions(init, inherited) {
   if (isPlain && inherited === DEFAULT_OPTIONS) return inherited;
 
   // The standard lets only an exact copy of a request keep its referrer.
-  const referral =
-    isPlain && [init.method, init.headers, init.body, init.signal].every((member) => member === undefined)
-      ? inherited
-      : DEFAULT_OPTIONS;
+  const isExactCopy =
+    isPlain && [init.method, init.headers, init.body, init.signal].every((member) => member === undefined);
+  const referral = isExactCopy ? inherited : DEFAULT_OPTIONS;
   const options = {
     cache: choose('cache', cache) ?? inherited.cache,
     cacheKey: cacheKey ? `${cacheKey}` : inherited.cacheKey,

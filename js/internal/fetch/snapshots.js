@@ -1,22 +1,26 @@
-// The bytes of large bodies. A body is a snapshot of what the script gave, and nobody changes it, so bodies
-// that were made from the same text or unchanged bytes share one: a file sent to 50 clients is held once.
+// Shares the bytes of large bodies. A body is an immutable snapshot of what the script gave, so bodies that were made
+// from the same text or unchanged bytes share one snapshot: a file sent to 50 clients is held once.
 
 const buffers = internalBinding('buffer');
 const clock = internalBinding('event_loop');
 
 /**
- * A WeakRef keeps its target until the callback ends. So one is made only for a source that has come before, and
- * for texts and for a source that keeps changing, only once in this many milliseconds.
+ * The least time between two WeakRefs, in milliseconds, for texts and for a source that keeps changing. WeakRefs are
+ * rationed because each keeps its target alive until the current callback ends. For the same reason, a source of bytes
+ * gets one only when it is seen again.
  */
 const INTERVAL = 100;
 const REMEMBERED_TEXTS = 8;
 const PIECE = 128 << 10;
 
-/** @type {WeakMap<object, { snapshot?: WeakRef<Uint8Array>, nextAt: number }>} By the source's buffer. */
+/**
+ * The last snapshot of each source, by the source's ArrayBuffer.
+ * @type {WeakMap<object, { snapshot?: WeakRef<Uint8Array>, nextAt: number }>}
+ */
 const sources = new WeakMap();
-/** @type {WeakRef<Uint8Array>[]} Of the latest texts, newest first. */
+/** @type {WeakRef<Uint8Array>[]} The UTF-8 bytes of the latest texts, newest first. */
 const encodings = [];
-/** @type {WeakMap<Uint8Array, string>} */
+/** @type {WeakMap<Uint8Array, string>} The text that each entry of `encodings` was made from. */
 const texts = new WeakMap();
 let nextTextAt = 0;
 
@@ -45,15 +49,24 @@ function encodingOf(text) {
   if (clock.now() < nextTextAt) return bytes;
   nextTextAt = clock.now() + INTERVAL;
   texts.set(bytes, text);
-  if (encodings.unshift(new WeakRef(bytes)) > REMEMBERED_TEXTS) encodings.pop();
+  encodings.unshift(new WeakRef(bytes));
+  if (encodings.length > REMEMBERED_TEXTS) encodings.pop();
   return bytes;
 }
 
-/** @type {(bytes: Uint8Array) => import('internal/fetch/body').Feed} Its reader gets copies, one at a time. */
+/**
+ * A feed that gives copies of `bytes`, one piece at a time.
+ * @type {(bytes: Uint8Array) => import('internal/fetch/body').Feed}
+ */
 function piecesOf(bytes) {
   let start = 0;
   return {
-    read: async () => (start < bytes.length ? bytes.slice(start, (start += PIECE)) : undefined),
+    async read() {
+      if (start >= bytes.length) return undefined;
+      const piece = bytes.slice(start, start + PIECE);
+      start += PIECE;
+      return piece;
+    },
     cancel() {},
     onAbort: undefined,
     length: bytes.length,

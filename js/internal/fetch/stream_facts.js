@@ -1,9 +1,9 @@
-// What is known of a ReadableStream's bytes before they are read. A stream that is made from another has none of it.
+// What is known of a ReadableStream's bytes before they are read. A derived stream does not inherit these facts.
 
 /**
  * @typedef {object} StreamFacts
- * @property {number} [length] How many there are.
- * @property {boolean} [isDecoded] `fetch` has undone a content coding, which the headers that came with them still name.
+ * @property {number} [length] The number of bytes.
+ * @property {boolean} [isDecoded] `fetch` has undone a content coding that the response's headers still name.
  */
 
 /** @type {WeakMap<object, StreamFacts>} */

@@ -48,7 +48,8 @@ function toFlags(flags) {
   }
   /** @type {Record<string, number>} */
   const meanings = { w: O_CREAT | O_TRUNC, a: O_CREAT | O_APPEND, s: O_SYNC, x: O_EXCL };
-  const access = flags.endsWith('+') ? O_RDWR : flags.includes('r') ? O_RDONLY : O_WRONLY;
+  let access = flags.includes('r') ? O_RDONLY : O_WRONLY;
+  if (flags.endsWith('+')) access = O_RDWR;
   return [...flags].reduce((bits, letter) => bits | (meanings[letter] ?? 0), access);
 }
 

@@ -10,41 +10,51 @@ const binding = internalBinding('fs');
 
 /** @type {Operation} */
 function* chmod(file, mode) {
-  const [path, bits] = [toPath(file), toMode(mode)];
+  const path = toPath(file);
+  const bits = toMode(mode);
   yield (done) => binding.chmod(path, bits, done);
 }
 
 /** @type {Operation} */
 function* fchmod(descriptor, mode) {
-  const [bits, fd] = [toMode(mode), toDescriptor(descriptor)];
+  const bits = toMode(mode);
+  const fd = toDescriptor(descriptor);
   yield (done) => binding.fchmod(fd, bits, done);
 }
 
 /** @type {(follow: boolean) => Operation} */
 function ownerChanger(follow) {
   return function* (file, uid, gid) {
-    const [path, user, group] = [toPath(file), toId(uid, 'uid'), toId(gid, 'gid')];
+    const path = toPath(file);
+    const user = toId(uid, 'uid');
+    const group = toId(gid, 'gid');
     yield (done) => binding.chown(path, follow, user, group, done);
   };
 }
 
 /** @type {Operation} */
 function* fchown(descriptor, uid, gid) {
-  const [user, group, fd] = [toId(uid, 'uid'), toId(gid, 'gid'), toDescriptor(descriptor)];
+  const user = toId(uid, 'uid');
+  const group = toId(gid, 'gid');
+  const fd = toDescriptor(descriptor);
   yield (done) => binding.fchown(fd, user, group, done);
 }
 
 /** @type {(follow: boolean) => Operation} */
 function timeChanger(follow) {
   return function* (file, atime, mtime) {
-    const [path, accessed, modified] = [toPath(file), toSeconds(atime), toSeconds(mtime)];
+    const path = toPath(file);
+    const accessed = toSeconds(atime);
+    const modified = toSeconds(mtime);
     yield (done) => binding.utimes(path, follow, accessed, modified, done);
   };
 }
 
 /** @type {Operation} */
 function* futimes(descriptor, atime, mtime) {
-  const [accessed, modified, fd] = [toSeconds(atime, 'atime'), toSeconds(mtime, 'mtime'), toDescriptor(descriptor)];
+  const accessed = toSeconds(atime, 'atime');
+  const modified = toSeconds(mtime, 'mtime');
+  const fd = toDescriptor(descriptor);
   yield (done) => binding.futimes(fd, accessed, modified, done);
 }
 
@@ -61,7 +71,7 @@ function* ftruncate(descriptor, length = 0) {
   yield (done) => binding.ftruncate(fd, Math.max(length, 0), done);
 }
 
-/** @type {(id: any, name: string) => number} -1 leaves it as it is. */
+/** @type {(id: any, name: string) => number} Checks a user or group id. An id of -1 leaves the owner unchanged. */
 function toId(id, name) {
   validateInteger(id, name, -1, 2 ** 32 - 1);
   return id >>> 0;

@@ -1,4 +1,4 @@
-// fs.constants.
+// `fs.constants`: the system's flags and modes, and the constants that Node takes from libuv.
 
 /** @type {Record<string, number>} */
 const constants = Object.assign(Object.create(null), internalBinding('fs').constants(), {

@@ -15,7 +15,8 @@ const { dirname, join, resolve } = require('node/path');
 /** @type {Operation} */
 function* cp(source, destination, options = {}) {
   const settings = readSettings(options);
-  const [src, dest] = [encode(toPath(source, 'src'), 'utf8'), encode(toPath(destination, 'dest'), 'utf8')];
+  const src = encode(toPath(source, 'src'), 'utf8');
+  const dest = encode(toPath(destination, 'dest'), 'utf8');
   yield* copyEntry(src, dest, settings, true);
 }
 
@@ -35,7 +36,7 @@ function readSettings(options) {
 
 /** @type {Operation} */
 function* copyEntry(src, dest, settings, isRoot) {
-  if (settings.filter && !(yield ask(settings.filter, src, dest))) return;
+  if (settings.filter && !(yield filterStep(settings.filter, src, dest))) return;
   const inspect = settings.dereference ? stat : lstat;
   const original = yield* inspect(src, { bigint: true });
   const existing = yield* inspect(dest, { bigint: true, throwIfNoEntry: false });
@@ -44,12 +45,14 @@ function* copyEntry(src, dest, settings, isRoot) {
   if (original.isDirectory() && (isRoot || settings.dereference)) yield* checkNotInside(src, dest);
   if (isRoot) yield* mkdir(dirname(dest), { recursive: true });
 
-  const copy = original.isDirectory() ? copyDirectory : original.isSymbolicLink() ? copyLink : copyPlain;
+  let copy = copyPlain;
+  if (original.isDirectory()) copy = copyDirectory;
+  else if (original.isSymbolicLink()) copy = copyLink;
   yield* copy(src, dest, original, existing, settings);
 }
 
 /** @type {(filter: Function, src: string, dest: string) => import('internal/fs/forms').Step} */
-function ask(filter, src, dest) {
+function filterStep(filter, src, dest) {
   return (done) => {
     const answer = awaited(() => filter(src, dest))(done);
     if (done || !(answer instanceof Promise)) return answer;
@@ -68,21 +71,12 @@ function checkPair(src, dest, original, existing) {
     throw invalid('src and dest cannot be the same', dest);
   }
   if (existing && existing.isDirectory() !== isDirectory) {
-    throw isDirectory
-      ? refusal(
-          'ERR_FS_CP_DIR_TO_NON_DIR',
-          `Cannot overwrite a non-directory with the directory ${src}`,
-          'cp',
-          'EISDIR',
-          dest,
-        )
-      : refusal(
-          'ERR_FS_CP_NON_DIR_TO_DIR',
-          `Cannot overwrite a directory with the non-directory ${src}`,
-          'cp',
-          'ENOTDIR',
-          dest,
-        );
+    if (isDirectory) {
+      const message = `Cannot overwrite a non-directory with the directory ${src}`;
+      throw refusal('ERR_FS_CP_DIR_TO_NON_DIR', message, 'cp', 'EISDIR', dest);
+    }
+    const message = `Cannot overwrite a directory with the non-directory ${src}`;
+    throw refusal('ERR_FS_CP_NON_DIR_TO_DIR', message, 'cp', 'ENOTDIR', dest);
   }
   if (original.isSocket()) throw refusal('ERR_FS_CP_SOCKET', 'Cannot copy a socket file', 'cp', 'EINVAL', src);
   if (original.isFIFO()) throw refusal('ERR_FS_CP_FIFO_PIPE', 'Cannot copy a FIFO pipe', 'cp', 'EINVAL', src);
@@ -105,7 +99,7 @@ function* copyDirectory(src, dest, original, existing, settings) {
   if (!existing) yield* mkdir(dest);
   else if (settings.errorOnExist && !settings.force) throw alreadyExists(dest);
   for (const name of yield* readdir(src)) yield* copyEntry(join(src, name), join(dest, name), settings, false);
-  // Last, since the mode may forbid writing.
+  // The mode is copied after the entries, since the mode may forbid writing to the directory.
   if (!existing) yield* chmod(dest, Number(original.mode));
   if (settings.preserveTimestamps) yield* copyTimes(original, dest);
 }
@@ -122,7 +116,8 @@ function* copyLink(src, dest, _, existing, settings) {
   const written = yield* readlink(src);
   const target = settings.verbatimSymlinks ? written : resolve(dirname(src), written);
   if (existing?.isSymbolicLink()) {
-    const [wanted, replaced] = [resolve(dirname(src), written), resolve(dirname(dest), yield* readlink(dest))];
+    const wanted = resolve(dirname(src), written);
+    const replaced = resolve(dirname(dest), yield* readlink(dest));
     if (wanted !== replaced && (yield* exists(`${src}/`))) {
       if (contains(wanted, replaced)) throw invalid(`Cannot copy ${wanted} to a subdirectory of itself`, replaced);
       if (contains(replaced, wanted)) {
@@ -140,12 +135,12 @@ function* copyLink(src, dest, _, existing, settings) {
   yield* symlink(target, dest);
 }
 
-/** @type {Operation} As strings, since a negative number would stand for now. */
+/** @type {Operation} Passes the times as strings, since `utimes` takes a negative number to mean now. */
 function copyTimes({ atimeNs, mtimeNs }, dest) {
   return utimes(dest, `${atimeNs}e-9`, `${mtimeNs}e-9`);
 }
 
-/** @type {Operation} Answers whether to go on with the copy. */
+/** @type {Operation} Removes an existing `dest` if `force` is set. Returns whether to go on with the copy. */
 function* makeRoom(dest, existing, { force, errorOnExist }) {
   if (!existing) return true;
   if (force) yield* unlink(dest);
@@ -153,7 +148,10 @@ function* makeRoom(dest, existing, { force, errorOnExist }) {
   return force;
 }
 
-/** @type {(directory: any, path: any) => boolean} Both are absolute. A directory contains itself. */
+/**
+ * Whether `path` is in `directory` or is `directory` itself. Both paths are absolute.
+ * @type {(directory: any, path: any) => boolean}
+ */
 function contains(directory, path) {
   return join(path, '/').startsWith(join(directory, '/'));
 }

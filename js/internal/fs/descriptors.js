@@ -1,4 +1,5 @@
-// Opening and closing a file, and moving bytes through its descriptor. internal/fs/forms explains the shape.
+// Opening and closing a file, and moving bytes through its descriptor. internal/fs/forms explains the shape of these
+// operations.
 
 const { findEncoding, Encoding } = require('internal/buffer/encodings');
 const { invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
@@ -14,7 +15,10 @@ const DEFAULT_READ_SIZE = 16384;
 const MAX_LENGTH = 2 ** 31 - 1;
 const VIEW = 'an instance of Buffer, TypedArray, or DataView';
 
-/** @type {((error: Error) => void) | undefined} Fails the latest `open`, if that had to wait for a file. */
+/**
+ * Fails the latest `open`, if that call had to wait at the limit on open files.
+ * @type {((error: Error) => void) | undefined}
+ */
 let cancelLatest;
 
 /** @type {Operation} */
@@ -24,7 +28,9 @@ function open(file, flags, mode) {
 
 /** @type {Operation} A `tracked` file is closed when this isolate ends. */
 function* openFile(file, flags, mode, tracked = true) {
-  const [path, bits, permissions] = [toPath(file), toFlags(flags), toMode(mode, 0o666)];
+  const path = toPath(file);
+  const bits = toFlags(flags);
+  const permissions = toMode(mode, 0o666);
   return yield (done) => {
     if (!done) return binding.open(path, bits, permissions, tracked, done);
     let isWaiting = true;
@@ -46,8 +52,8 @@ function* openFile(file, flags, mode, tracked = true) {
 }
 
 /**
- * Calls `start`, which opens a file by any function, a script's own included. If that has to wait at the limit of
- * files, this returns what ends the wait with an error.
+ * Calls `start`, which opens a file by any function, a script's own included. If the open has to wait at the limit on
+ * open files, returns a function that ends the wait with an error.
  * @type {(start: () => void) => ((error: Error) => void) | undefined}
  */
 function cancellableOpen(start) {
@@ -58,7 +64,7 @@ function cancellableOpen(start) {
   return cancel;
 }
 
-/** @type {Operation} The signal ends only a wait at the limit of files. */
+/** @type {Operation} Opens a file. The signal can end only a wait at the limit on open files, not the system call. */
 function* openAbortably(path, flags, mode, signal) {
   const { value: step } = openFile(path, flags, mode).next();
   /** @type {Disposable | undefined} */
@@ -84,7 +90,9 @@ function withDescriptor(native) {
   };
 }
 
-const [close, fdatasync, fsync] = [withDescriptor('close'), withDescriptor('fdatasync'), withDescriptor('fsync')];
+const close = withDescriptor('close');
+const fdatasync = withDescriptor('fdatasync');
+const fsync = withDescriptor('fsync');
 
 /** @type {Operation} Opens a file for as long as `use`, another operation, runs. */
 function* withFile(path, flags, mode, use, signal) {
@@ -123,13 +131,16 @@ function readArguments(args) {
     ({ offset, length, position } = offset ?? {});
   }
   if (!ArrayBuffer.isView(buffer)) throw invalidArgType('buffer', VIEW, buffer);
-  validateInteger((offset ??= 0), 'offset', 0);
+  offset ??= 0;
+  validateInteger(offset, 'offset', 0);
   length = length == null ? Math.min(buffer.byteLength - offset, MAX_LENGTH) : length | 0;
 
   position ??= -1;
-  if (typeof position === 'number') validateInteger(position, 'position', -1);
-  else if (typeof position !== 'bigint') throw invalidArgType('position', 'of type bigint or integer', position);
-  else if (position < -1n || position + BigInt(length) >= 2n ** 63n) {
+  if (typeof position === 'number') {
+    validateInteger(position, 'position', -1);
+  } else if (typeof position !== 'bigint') {
+    throw invalidArgType('position', 'of type bigint or integer', position);
+  } else if (position < -1n || position + BigInt(length) >= 2n ** 63n) {
     throw outOfRange('position', `>= -1 && <= ${2n ** 63n - 1n - BigInt(length)}`, position);
   }
   return { buffer, offset, length, position: toPosition(position) };
@@ -137,7 +148,8 @@ function readArguments(args) {
 
 /** @type {Operation} */
 function* readv(descriptor, buffers, position) {
-  const [fd, targets] = [toDescriptor(descriptor), toChunks(buffers)];
+  const fd = toDescriptor(descriptor);
+  const targets = toChunks(buffers);
   return { bytesRead: yield* readInto(fd, targets, toPosition(position)), buffers };
 }
 
@@ -149,12 +161,15 @@ function* readInto(fd, targets, position) {
       ? binding.read(fd, length, position, done)
       : binding.readInto(fd, targets[0], position);
   if (typeof result === 'number') return result;
-  // This copy stops at the end of a target that has been shrunk or detached meanwhile.
+  // The native `copy` stops at the end of a target that was shrunk or detached during the read.
   const { copy } = internalBinding('buffer');
   return targets.reduce((copied, target) => copied + copy(result, copied, result.length, target, 0), 0);
 }
 
-/** @type {Operation} Takes `(buffer, offset, length, position)`, `(buffer, options)` or `(string, position, encoding)`. */
+/**
+ * Takes `(buffer, offset, length, position)`, `(buffer, options)` or `(string, position, encoding)`.
+ * @type {Operation}
+ */
 function* write(descriptor, buffer, ...args) {
   const fd = toDescriptor(descriptor);
   const [bytes, position] = ArrayBuffer.isView(buffer)
@@ -166,7 +181,8 @@ function* write(descriptor, buffer, ...args) {
 /** @type {(buffer: ArrayBufferView, args: any[]) => [Uint8Array, unknown]} */
 function sliceToWrite(buffer, [offset, length, position]) {
   if (typeof offset === 'object' && offset !== null) ({ offset, length, position } = offset);
-  validateInteger((offset ??= 0), 'offset', 0);
+  offset ??= 0;
+  validateInteger(offset, 'offset', 0);
   const rest = buffer.byteLength - offset;
   if (rest < 0) throw outOfRange('offset', `<= ${buffer.byteLength}`, offset);
   if (typeof length !== 'number') length = rest;
@@ -188,7 +204,8 @@ function encodeToWrite(text, encoding) {
 
 /** @type {Operation} */
 function* writev(descriptor, buffers, position) {
-  const [fd, chunks] = [toDescriptor(descriptor), toChunks(buffers)];
+  const fd = toDescriptor(descriptor);
+  const chunks = toChunks(buffers);
   return { bytesWritten: chunks.length === 0 ? 0 : yield writeStep(fd, chunks, toPosition(position)), buffers };
 }
 
@@ -209,7 +226,10 @@ function writeStep(fd, chunks, position) {
   };
 }
 
-/** @type {(value: any) => FsPosition} Whatever is not an offset stands for the file's own position. */
+/**
+ * A value that is not a valid offset gives undefined, which stands for the file's current position.
+ * @type {(value: any) => FsPosition}
+ */
 function toPosition(value) {
   return (Number.isSafeInteger(value) || typeof value === 'bigint') && value >= 0 ? value : undefined;
 }

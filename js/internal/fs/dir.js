@@ -28,12 +28,12 @@ class Dir {
   #options;
   /** @type {{ handle: object, path: FsPath } | undefined} The directory that is being read. */
   #current;
-  /** @type {FsPath[]} Those that a recursive walk has yet to read. */
+  /** @type {FsPath[]} The directories that a recursive walk has yet to read. */
   #subdirectories = [];
   /** @type {[FsPath, number][]} Entries that have been read ahead, last first. */
   #entries = [];
   #closed = false;
-  /** @type {Promise<unknown>} Asynchronous calls take turns. */
+  /** @type {Promise<unknown>} The latest asynchronous call. Each call waits for the one before. */
   #lastCall = Promise.resolve();
   #pendingCalls = 0;
 
@@ -57,25 +57,29 @@ class Dir {
   /** @param {Function} [callback] */
   read(callback) {
     if (callback !== undefined) this.#checkOpen();
-    return this.#later(this.#read(), callback);
+    return this.#runAsync(this.#read(), callback);
   }
 
   readSync() {
-    return this.#now(this.#read());
+    return this.#runSync(this.#read());
   }
 
   /** @param {Function} [callback] */
   close(callback) {
-    return this.#later(this.#close(), callback);
+    return this.#runAsync(this.#close(), callback);
   }
 
   closeSync() {
-    this.#now(this.#close());
+    this.#runSync(this.#close());
   }
 
   async *entries() {
     try {
-      for (let entry; (entry = await this.read()) !== null;) yield entry;
+      for (;;) {
+        const entry = await this.read();
+        if (entry === null) break;
+        yield entry;
+      }
     } finally {
       await this[Symbol.asyncDispose]();
     }
@@ -100,13 +104,11 @@ class Dir {
     const { encoding, bufferSize, recursive } = this.#options;
     while (this.#current || this.#subdirectories.length > 0) {
       const path = this.#current?.path ?? /** @type {FsPath} */ (this.#subdirectories.pop());
-      const { handle } = (this.#current ??= {
-        path,
-        handle: /** @type {object} */ (yield (done) => binding.opendir(path, done)),
-      });
+      this.#current ??= { path, handle: /** @type {object} */ (yield (done) => binding.opendir(path, done)) };
+      const { handle } = this.#current;
       if (this.#entries.length === 0) {
-        this.#entries = (yield (done) =>
-          binding.nextEntries(handle, bufferSize, needsBytes(encoding), done)).toReversed();
+        const batch = yield (done) => binding.nextEntries(handle, bufferSize, needsBytes(encoding), done);
+        this.#entries = batch.toReversed();
       }
       const [name, type] = this.#entries.pop() ?? [];
       if (name !== undefined) {
@@ -138,7 +140,7 @@ class Dir {
   }
 
   /** @param {Steps} steps */
-  #now(steps) {
+  #runSync(steps) {
     this.#checkOpen();
     if (this.#pendingCalls === 0) return performSync(steps);
     throw coded(
@@ -152,9 +154,11 @@ class Dir {
    * @param {Steps} steps
    * @param {any} callback
    */
-  #later(steps, callback) {
+  #runAsync(steps, callback) {
     if (callback !== undefined) validateFunction(callback, 'callback');
-    const turn = this.#pendingCalls++ === 0 ? perform(steps) : this.#lastCall.then(() => perform(steps));
+    const isIdle = this.#pendingCalls === 0;
+    this.#pendingCalls++;
+    const turn = isIdle ? perform(steps) : this.#lastCall.then(() => perform(steps));
     const result = turn.finally(() => this.#pendingCalls--);
     this.#lastCall = result.catch(() => {});
     if (callback === undefined) return result.then();

@@ -11,7 +11,7 @@ const { appendAnything, writeAnything } = require('internal/fs/write');
 const { validateObject } = require('internal/errors/validators');
 const EventEmitter = /** @type {any} */ (require('node/events'));
 
-/** The methods that are an operation on the descriptor, and the system call that each is known by. */
+/** The methods that are an operation on the descriptor, each with the `syscall` that its errors name. */
 const OPERATIONS = /** @type {const} */ ([
   ['appendFile', appendAnything, 'writeFile'],
   ['chmod', fchmod, 'fchmod'],
@@ -31,8 +31,8 @@ const OPERATIONS = /** @type {const} */ ([
 
 const WEB_CHUNK_SIZE = 16384;
 
-/** @type {FinalizationRegistry<number>} */
-const forgotten = new FinalizationRegistry((fd) => {
+/** @type {FinalizationRegistry<number>} Closes the descriptor of a FileHandle that was garbage-collected while open. */
+const collected = new FinalizationRegistry((fd) => {
   const warn = () =>
     require('internal/errors/warnings').emitWarning(`Closing file descriptor ${fd} on garbage collection`);
   perform(close(fd)).then(warn, () => {});
@@ -55,7 +55,7 @@ class FileHandle extends EventEmitter {
   constructor(fd) {
     super();
     this.#fd = fd;
-    forgotten.register(this, fd, this);
+    collected.register(this, fd, this);
     markAsUncloneable(this);
   }
 
@@ -63,12 +63,12 @@ class FileHandle extends EventEmitter {
     return this.#fd;
   }
 
-  /** As in Node, it may be passed around without its handle. */
+  /** An arrow function, because Node lets `close` be called without its FileHandle as `this`. */
   close = () => {
     if (this.#closing) return this.#closing;
     const fd = this.#fd;
     this.#fd = -1;
-    forgotten.unregister(this);
+    collected.unregister(this);
     this.#closing =
       this.#calls.size === 0 ? perform(close(fd)) : Promise.allSettled(this.#calls).then(() => perform(close(fd)));
     this.emit('close');
@@ -114,7 +114,9 @@ class FileHandle extends EventEmitter {
     return new (require('web/streams').ReadableStream)({
       type: 'bytes',
       autoAllocateChunkSize: WEB_CHUNK_SIZE,
-      start: (/** @type {object} */ controller) => void (source = controller),
+      start: (/** @type {object} */ controller) => {
+        source = controller;
+      },
       pull: async () => {
         const { bytesRead } = await this.#call(read, 'read', [source.byobRequest.view]);
         if (bytesRead > 0) source?.byobRequest.respond(bytesRead);

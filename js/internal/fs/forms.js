@@ -37,7 +37,7 @@ function callbackForm(
   toArguments = (/** @type {unknown} */ value) => (value === undefined ? [] : [value]),
 ) {
   return named(name, (...args) => {
-    // The callback comes after the path, and last but for any arguments that were left undefined.
+    // The callback is the last truthy argument, and never the first argument, which is the path.
     const last = Math.max(args.findLastIndex(Boolean), 1);
     const callback = args[last];
     const steps = operation(...(typeof callback === 'function' ? args.slice(0, last) : args));
@@ -57,15 +57,21 @@ async function perform(steps) {
   try {
     return await new Promise((resolve, reject) => drive(steps, steps.next(), resolve, reject));
   } catch (error) {
-    // A native's error has no frames. Here it gains those of the functions that await it.
+    // A native's error has no stack frames. Give the error the frames of the functions that await this one.
     if (error?.syscall && error.stack === `${error}`) Error.captureStackTrace(error, perform);
     throw error;
   }
 }
 
 /**
- * The caller runs the operation as far as its `first` step, so that a bad argument throws from there.
- * @type {(steps: Steps, first: IteratorResult<Step>, succeed: (value: unknown) => void, fail: (error: unknown) => void) => void}
+ * Runs an operation asynchronously to its end. The caller has run the operation as far as its `first` step, so that a
+ * bad argument throws synchronously.
+ * @type {(
+ *   steps: Steps,
+ *   first: IteratorResult<Step>,
+ *   succeed: (value: unknown) => void,
+ *   fail: (error: unknown) => void,
+ * ) => void}
  */
 function drive(steps, first, succeed, fail) {
   /** @type {FsDone} */
@@ -77,7 +83,7 @@ function drive(steps, first, succeed, fail) {
     } catch (failure) {
       return fail(failure);
     }
-    // Outside the `try`: what a callback throws is not the operation's failure.
+    // `succeed` runs outside the `try`, because what a callback throws is not the operation's failure.
     if (state.done) succeed(state.value);
   };
   if (first.done) require('internal/timers/immediate').setImmediate(succeed, first.value);
@@ -91,7 +97,7 @@ function drive(steps, first, succeed, fail) {
 function awaited(call) {
   return (done) => {
     if (!done) return call();
-    // Through a tick, so that what a callback throws is an exception and not a rejection.
+    // `done` runs in a tick, so that what a callback throws is an uncaught exception and not a rejection.
     const { nextTick } = require('internal/loop/ticks');
     return Promise.try(call).then(
       (value) => nextTick(done, null, value),

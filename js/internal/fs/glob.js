@@ -15,26 +15,34 @@ const { basename, dirname, join, resolve } = require('node/path');
 /** @typedef {import('internal/fs/forms').Steps} Steps */
 /** @typedef {{ path: string, globs: string[], entry?: any }} Visit `entry` is the path's Dirent, once that is known. */
 
+/** Errors that mean a lack of resources, and say nothing about the path. */
 const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOMEM', 'ERR_LIMIT_EXCEEDED'];
 
 /** @type {import('internal/fs/forms').Operation} */
 function* glob(pattern, options) {
   const search = new Search(pattern, options);
   const matches = [];
-  for (let match; (match = yield* search.next()) !== undefined;) matches.push(match);
-  return matches;
+  for (;;) {
+    const match = yield* search.next();
+    if (match === undefined) return matches;
+    matches.push(match);
+  }
 }
 
 /** @type {(pattern: unknown, options: unknown) => AsyncGenerator<unknown>} */
 async function* globIterator(pattern, options) {
   const search = new Search(pattern, options);
-  for (let match; (match = await perform(search.next())) !== undefined;) yield match;
+  for (;;) {
+    const match = await perform(search.next());
+    if (match === undefined) return;
+    yield match;
+  }
 }
 
 class Search {
-  /** @type {Visit[]} Last first. */
+  /** @type {Visit[]} The visits still to make, as a stack. */
   #pending;
-  /** Without it, each `**` would multiply the visits. */
+  /** The keys of the visits already made. Without this set, each `**` would multiply the visits. */
   #visited = new Set();
   /** @type {Map<string, (name: string) => boolean>} */
   #tests = new Map();
@@ -64,7 +72,8 @@ class Search {
 
   /** @returns {Steps} The next match, if there is one. */
   *next() {
-    for (let visit; (visit = this.#pending.pop());) {
+    while (this.#pending.length > 0) {
+      const visit = /** @type {Visit} */ (this.#pending.pop());
       const { path, globs } = visit;
       const key = [path, ...globs].join('\0');
       if (this.#visited.has(key)) continue;
@@ -77,7 +86,9 @@ class Search {
     return undefined;
   }
 
-  /** @type {(path: string, globs: string[], entry: any) => Generator<import('internal/fs/forms').Step, Visit[], any>} */
+  /**
+   * @type {(path: string, globs: string[], entry: any) => Generator<import('internal/fs/forms').Step, Visit[], any>}
+   */
   *#expand(path, globs, entry) {
     const [first, ...rest] = globs;
     if (!entry.isDirectory() && !(entry.isSymbolicLink() && (yield* exists(`${resolve(this.#root, path)}/`)))) {
@@ -97,8 +108,9 @@ class Search {
       if (this.#isExcluded(childPath, child, first === '**')) continue;
       const descends =
         first === '**' && (child.isDirectory() || (child.isSymbolicLink() && (yield* this.#mayFollow(childPath))));
-      if (descends) visits.push({ path: childPath, globs, entry: child });
-      else if (first !== '**' || rest.length === 0 || (endsAtLinks && child.isSymbolicLink())) {
+      if (descends) {
+        visits.push({ path: childPath, globs, entry: child });
+      } else if (first !== '**' || rest.length === 0 || (endsAtLinks && child.isSymbolicLink())) {
         visits.push({ path: childPath, globs: rest, entry: child });
       }
     }
@@ -113,7 +125,10 @@ class Search {
     return entry && (path === '.' || !this.#isExcluded(path, entry)) ? entry : undefined;
   }
 
-  /** @type {(path: string) => Steps} Not a link to a directory that the walk has come through. */
+  /**
+   * Whether `**` may follow the link at `path`. A link to a directory above itself is never followed.
+   * @type {(path: string) => Steps}
+   */
   *#mayFollow(path) {
     const link = resolve(this.#root, path);
     const target = this.#followSymlinks && (yield* attempt(realpath(link), false));
@@ -159,7 +174,11 @@ function parseAll(patterns, name) {
   });
 }
 
-/** @type {(steps: Steps, fallback: unknown) => Steps} What cannot be read does not match, but a shortage must not pass for an empty folder. */
+/**
+ * Runs `steps`, and gives `fallback` if they fail: what cannot be read does not match. A lack of resources is rethrown,
+ * so that it does not look like an empty folder.
+ * @type {(steps: Steps, fallback: unknown) => Steps}
+ */
 function* attempt(steps, fallback) {
   try {
     return yield* steps;

@@ -20,7 +20,10 @@ const listeners = new Map();
 /** @type {number | undefined} The op that waits for changes. */
 let op;
 
-/** @type {(path: FsPath, listener: Listener) => () => void} Returns the way to stop. It does not keep the loop alive. */
+/**
+ * Watches `path`, and returns a function that stops the watch. A watch does not keep the event loop alive.
+ * @type {(path: FsPath, listener: Listener) => () => void}
+ */
 function subscribe(path, listener) {
   let id = 0;
   try {
@@ -41,7 +44,10 @@ function subscribe(path, listener) {
 /** Waits for changes for as long as anybody listens. */
 function update() {
   if (listeners.size > 0) {
-    if (op === undefined) loop.refOp((op = binding.nextChanges(deliver)), false);
+    if (op === undefined) {
+      op = binding.nextChanges(deliver);
+      loop.refOp(op, false);
+    }
     return;
   }
   if (op !== undefined) loop.cancelOp(op);
@@ -54,7 +60,8 @@ function deliver(error, changes) {
   op = undefined;
   if (error) throw error;
   update();
-  // Listeners are chosen now: one may stop the instance, and the next instance uses the same ids.
+  // Match ids to listeners before any listener runs: one may close the inotify instance, and the next instance reuses
+  // the ids.
   for (const [id, mask, name] of changes) {
     const sets = mask & Mask.overflow ? [...listeners.values()] : [listeners.get(id) ?? new Set()];
     for (const set of sets) {

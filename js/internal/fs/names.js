@@ -1,4 +1,4 @@
-// The operations that answer with names of files. internal/fs/forms explains their shape.
+// The file operations that return names of files. internal/fs/forms explains the shape of these operations.
 
 const { toOptions, toPath } = require('internal/fs/arguments');
 const { constants } = require('internal/fs/constants');
@@ -20,7 +20,8 @@ function* readdir(path, options) {
   for (const { directory, prefix } of queue) {
     const [names, types] = yield (done) => binding.readdir(directory, needsBytes(encoding), done);
     for (let index = 0; index < names.length; index++) {
-      const [name, type] = [names[index], types[index]];
+      const name = names[index];
+      const type = types[index];
       const relative = prefix ? join(prefix, name) : name;
       results.push(withFileTypes ? new Dirent(encode(name, encoding), type, directory) : encode(relative, encoding));
       if (!recursive || type === constants.UV_DIRENT_FILE) continue;
@@ -33,7 +34,10 @@ function* readdir(path, options) {
   return results;
 }
 
-/** @type {Operation} A cycle of links ends where the system refuses to follow any more. */
+/**
+ * Whether `path` is a link to a directory. A cycle of links ends where the system refuses to follow any more.
+ * @type {Operation}
+ */
 function* leadsToDirectory(path) {
   return yield (done) => binding.exists(join(path, './'), done);
 }
@@ -52,7 +56,10 @@ function* realpath(file, options) {
   return encode(yield (done) => binding.realpath(path, needsBytes(encoding), done), encoding);
 }
 
-/** @type {Operation} Cancels `..` before it follows links, and its error names the first part that fails. */
+/**
+ * Node's `fs.realpath`: it resolves `..` before following links, and its error names the first part that fails.
+ * @type {Operation}
+ */
 function* lexicalRealpath(file, options) {
   options = toOptions(options);
   const given = toPath(file);
@@ -60,7 +67,7 @@ function* lexicalRealpath(file, options) {
   try {
     return yield* realpath(path, options);
   } catch (error) {
-    // From the end, since a restricted program may not look at the folders above its own.
+    // Look for the failing part from the end, since a restricted program may not look at the folders above its own.
     const { dirname } = require('node/path');
     let failing = path;
     while (failing !== '/' && !(yield (done) => binding.exists(dirname(failing), done))) failing = dirname(failing);

@@ -30,11 +30,16 @@ function lazyFunctions(namesByFile) {
 function lazyFunction(id, name) {
   /** @type {Function | undefined} */
   let loaded;
-  return (...args) => (loaded ?? (loaded = require(id)[name]))(...args);
+  return (...args) => {
+    const operation = loaded ?? require(id)[name];
+    loaded = operation;
+    return operation(...args);
+  };
 }
 
 /**
- * Scripts call, extend and patch these classes, and only a proxy can put off making a `prototype`.
+ * A stand-in for a class that is loaded on first use. Scripts call, extend and patch these classes, and only a proxy
+ * can put off making a `prototype`.
  * @type {(id: string, name: string) => any}
  */
 function lazyClass(id, name) {

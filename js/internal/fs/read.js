@@ -1,4 +1,4 @@
-// The operations that read a file or ask about one. internal/fs/forms explains their shape.
+// The operations that read a file or its metadata. internal/fs/forms explains the shape of these operations.
 
 const { getEncoding } = require('internal/buffer/encodings');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
@@ -81,11 +81,12 @@ function* statfs(file, options) {
 
 /** @type {Operation} */
 function* access(file, mode) {
-  const [path, bits] = [toPath(file), toBits(mode)];
+  const path = toPath(file);
+  const bits = toBits(mode);
   yield (done) => binding.access(path, bits, done);
 }
 
-/** @type {Operation} Never fails: no file has an invalid path. */
+/** @type {Operation} Never fails: an invalid path gives false. */
 function* exists(file) {
   try {
     const path = toPath(file);
@@ -104,9 +105,8 @@ function* openAsBlob(file, options = {}) {
   try {
     return new (require('web/blob').Blob)([yield* readFile(path)], { type });
   } catch (cause) {
-    throw Object.assign(coded(TypeError, 'ERR_INVALID_ARG_VALUE', `Unable to open file as blob: ${cause.message}`), {
-      cause,
-    });
+    const error = coded(TypeError, 'ERR_INVALID_ARG_VALUE', `Unable to open file as blob: ${cause.message}`);
+    throw Object.assign(error, { cause });
   }
 }
 

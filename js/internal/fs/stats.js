@@ -2,7 +2,7 @@
 
 const { constants } = require('internal/fs/constants');
 
-/** Each question, with the type in a mode and the type in a directory entry that answer yes. */
+/** Each test method, with the type in a mode and the type in a directory entry for which the method returns true. */
 const TYPE_TESTS = /** @type {const} */ ([
   ['isFile', constants.S_IFREG, constants.UV_DIRENT_FILE],
   ['isDirectory', constants.S_IFDIR, constants.UV_DIRENT_DIR],
@@ -17,7 +17,7 @@ const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'];
 /** Where the pairs of seconds and nanoseconds start in a native's fields. */
 const FIRST_TIME = 10;
 
-/** It is registered, so that a copy which a task returns keeps its type. */
+/** The key of a Dirent's type. It is a registered symbol, so that a Dirent that a task returns keeps its type. */
 const kType = Symbol.for('type');
 
 class StatsBase {
@@ -37,7 +37,10 @@ class StatsBase {
 }
 
 class Stats extends StatsBase {
-  /** @param {number[]} fields The counts, and then the times in milliseconds. Packages call it with none. */
+  /**
+   * The fields of `StatsBase`, then the times in milliseconds. Some packages call this constructor with none.
+   * @param {number[]} fields
+   */
   constructor(...fields) {
     super(fields);
     this.atimeMs = fields[FIRST_TIME];
@@ -109,7 +112,9 @@ for (const name of TIMES) {
     enumerable: true,
     configurable: true,
     get() {
-      return (this[name] = new Date(Math.round(Number(this[`${name}Ms`]))));
+      const date = new Date(Math.round(Number(this[`${name}Ms`])));
+      this[name] = date;
+      return date;
     },
     set(value) {
       Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
@@ -122,7 +127,7 @@ function defineValue(target, name, value) {
   Object.defineProperty(target, name, { value, writable: true, configurable: true });
 }
 
-/** @type {(fields: any[]) => any} From a native's numbers or bigints. */
+/** @type {(fields: any[]) => any} Makes a Stats from a native's numbers, or a BigIntStats from its bigints. */
 function toStats(fields) {
   if (typeof fields[0] === 'bigint') return new BigIntStats(fields);
   const times = TIMES.map((_, time) => fields[FIRST_TIME + 2 * time] * 1e3 + fields[FIRST_TIME + 2 * time + 1] / 1e6);

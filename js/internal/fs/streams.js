@@ -1,7 +1,7 @@
 // fs.ReadStream and fs.WriteStream.
 //
-// Packages call these without `new` on objects of their own, replace `open`, and patch node:fs under them.
-// So they are plain functions, and reach the file only through the `fs` object.
+// Packages call these constructors without `new` on objects of their own, replace `open`, and patch node:fs. For that
+// reason the streams are plain functions, and reach the file only through the `fs` object.
 
 const { Buffer } = require('internal/buffer/index');
 const { coded, invalidArgType, outOfRange } = require('internal/errors/codes');
@@ -14,11 +14,13 @@ const { invalidThis } = require('internal/webidl/common');
 const fs = require('node/fs');
 const { Readable, Writable, finished } = /** @type {any} */ (require('node/stream'));
 
-/** Holds what a stream keeps to itself: its `fs`, and whether a call on the file is in flight. */
+/** The key of a stream's private state: its `fs` object, and whether a call on the file is in flight. */
 const kFile = Symbol('file');
 
-/** How often a descriptor that is not ready is tried again, and how many milliseconds apart. */
-const [MAX_RETRIES, RETRY_DELAY] = [1000, 5];
+/** How often a write is tried again on a descriptor that is not ready. */
+const MAX_RETRIES = 1000;
+/** The time between two tries of a write, in milliseconds. */
+const RETRY_DELAY = 5;
 
 /** @type {(this: any, path: unknown, options: any) => any} */
 function ReadStream(path, options) {
@@ -47,7 +49,10 @@ function WriteStream(path, options) {
   if (options.encoding) this.setDefaultEncoding(options.encoding);
 }
 
-/** @param {Record<string, any>} options Those that it inherits count too. */
+/**
+ * Copies the options that are defined, inherited ones included, to a plain object.
+ * @param {Record<string, any>} options
+ */
 function flatten(options) {
   /** @type {Record<string, any>} */
   const copy = {};
@@ -81,7 +86,7 @@ function attach(stream, path, options, defaultFlags, methods) {
   Object.assign(stream, { start, pos: start, [kFile]: { system, isBusy: false, whenIdle: undefined } });
 }
 
-/** @type {(handle: any) => object} The part of node:fs that a stream needs. */
+/** @type {(handle: any) => object} Implements the part of node:fs that a stream needs on top of a FileHandle. */
 function throughHandle(handle) {
   const methods = Object.entries({ close: 'close', fsync: 'sync', read: 'read', write: 'write', writev: 'writev' });
   /** @type {(method: string) => (fd: number, ...args: any[]) => void} */
@@ -99,7 +104,12 @@ function throughHandle(handle) {
 
 /**
  * Makes a call on the file. A stream that is destroyed meanwhile closes the file only afterwards.
- * @type {(stream: any, method: string, args: unknown[], done: (error: any, count: number, buffer?: any) => void) => void}
+ * @type {(
+ *   stream: any,
+ *   method: string,
+ *   args: unknown[],
+ *   done: (error: any, count: number, buffer?: any) => void,
+ * ) => void}
  */
 function call(stream, method, args, done) {
   const file = stream[kFile];
@@ -139,7 +149,7 @@ function writeAll(stream, chunks, done, retries = 0) {
   });
 }
 
-/** Ends a stream's wait at the limit of files. */
+/** The error that ends a destroyed stream's wait at the limit on open files. Scripts never see it. */
 const DESTROYED = new Error('The stream was destroyed');
 
 /** @type {ThisType<any> & Record<string, any>} */
@@ -179,7 +189,10 @@ const shared = {
   },
 };
 
-/** @type {(stream: any, done: (error?: Error) => void) => void} A subclass's `open` reports by emitting an event. */
+/**
+ * Calls a subclass's own `open` method, which reports its result by emitting 'open' or 'error'.
+ * @type {(stream: any, done: (error?: Error) => void) => void}
+ */
 function awaitOwnOpen(stream, done) {
   const { emit } = stream;
   stream.emit = (/** @type {string} */ type, /** @type {any[]} */ ...args) => {
@@ -193,7 +206,8 @@ function awaitOwnOpen(stream, done) {
 
 /** @type {(stream: any, reason: Error | null, done: (error: Error | null) => void) => void} */
 function closeFile(stream, reason, done) {
-  const [{ fd, flush }, { system }] = [stream, stream[kFile]];
+  const { fd, flush } = stream;
+  const { system } = stream[kFile];
   if (typeof fd !== 'number') return done(reason);
   /** @param {Error | null} earlier */
   function close(earlier) {
@@ -222,8 +236,9 @@ const reading = {
       if (error) return this.autoClose ? this.destroy(error) : this.emit('error', error);
       if (this.pos !== undefined) this.pos += count;
       this.bytesRead += count;
-      // A short chunk must not keep the whole buffer alive.
-      return this.push(count === 0 ? null : count < length ? Buffer.from(buffer.subarray(0, count)) : buffer);
+      if (count === 0) return this.push(null);
+      // A short chunk is copied, so that it does not keep the whole buffer alive.
+      return this.push(count < length ? Buffer.from(buffer.subarray(0, count)) : buffer);
     });
   },
 

@@ -1,4 +1,4 @@
-// Making, moving and removing the entries of directories. internal/fs/forms explains the shape.
+// Making, moving and removing the entries of directories. internal/fs/forms explains the shape of these operations.
 
 const { invalidArgValue } = require('internal/errors/codes');
 const { toBits, toBoolean, toMode, toOptions, toPath } = require('internal/fs/arguments');
@@ -11,13 +11,14 @@ const binding = internalBinding('fs');
 
 /** @typedef {import('internal/fs/forms').Operation} Operation */
 
-/** The failures of `rm` that may pass. */
+/** The failures of `rm` that may be temporary, and are worth a retry. */
 const TRANSIENT = ['EBUSY', 'EMFILE', 'ENFILE', 'ENOTEMPTY', 'EPERM'];
 
 /** @type {Operation} */
 function* mkdir(directory, options) {
   const { mode, recursive } = typeof options === 'object' ? (options ?? {}) : { mode: options };
-  const [path, bits] = [toPath(directory), toMode(mode, 0o777)];
+  const path = toPath(directory);
+  const bits = toMode(mode, 0o777);
   if (!toBoolean(recursive, 'recursive')) return yield (done) => binding.mkdir(path, bits, done);
   return yield (done) => binding.mkdirAll(path, bits, done);
 }
@@ -44,7 +45,10 @@ async function mkdtempDisposable(prefix, options) {
   return { __proto__: null, path, remove, [Symbol.asyncDispose]: remove };
 }
 
-/** @type {(path: FsPath) => Operation} It removes the same directory after a `chdir`. */
+/**
+ * Returns an operation that removes `path`, and finds the same directory after a `chdir`.
+ * @type {(path: FsPath) => Operation}
+ */
 function remover(path) {
   const isAbsolute = path[0] === '/' || path[0] === 0x2f;
   const absolute = isAbsolute ? path : join(process.cwd(), path);
@@ -71,7 +75,8 @@ function* unlink(file) {
 function* rm(file, options = {}) {
   const path = toPath(file);
   validateObject(options, 'options');
-  const [force, recursive] = [toBoolean(options.force, 'force'), toBoolean(options.recursive, 'recursive')];
+  const force = toBoolean(options.force, 'force');
+  const recursive = toBoolean(options.recursive, 'recursive');
   const { maxRetries = 0, retryDelay = 100 } = options;
   validateInteger(retryDelay, 'options.retryDelay', 0, 2 ** 31 - 1);
   validateInteger(maxRetries, 'options.maxRetries', 0, 2 ** 32 - 1);
@@ -92,33 +97,38 @@ function* rm(file, options = {}) {
 
 /** @type {Operation} */
 function* rename(oldPath, newPath) {
-  const [from, to] = [toPath(oldPath, 'oldPath'), toPath(newPath, 'newPath')];
+  const from = toPath(oldPath, 'oldPath');
+  const to = toPath(newPath, 'newPath');
   yield (done) => binding.rename(from, to, done);
 }
 
 /** @type {Operation} */
 function* link(existingPath, newPath) {
-  const [from, to] = [toPath(existingPath, 'existingPath'), toPath(newPath, 'newPath')];
+  const from = toPath(existingPath, 'existingPath');
+  const to = toPath(newPath, 'newPath');
   yield (done) => binding.link(from, to, done);
 }
 
-/** @type {Operation} Only Windows has types of links. */
+/** @type {Operation} `type` is checked and then ignored, because only Windows has types of links. */
 function* symlink(target, path, type) {
   if (![undefined, null, 'dir', 'file', 'junction'].includes(type)) {
     throw invalidArgValue('type', type, "must be one of: 'dir', 'file', 'junction', null, undefined");
   }
-  const [from, to] = [toPath(target, 'target'), toPath(path)];
+  const from = toPath(target, 'target');
+  const to = toPath(path);
   yield (done) => binding.symlink(from, to, done);
 }
 
 /** @type {Operation} */
 function* copyFile(src, dest, mode) {
-  const [from, to, bits] = [toPath(src, 'src'), toPath(dest, 'dest'), toBits(mode)];
+  const from = toPath(src, 'src');
+  const to = toPath(dest, 'dest');
+  const bits = toBits(mode);
   yield (done) => binding.copyFile(from, to, bits, done);
 }
 
 /**
- * The error for what the system was not asked to do, since it would have gone wrong.
+ * Makes a SystemError for an operation that was refused before any system call was made.
  * @type {(code: string, message: string, syscall: string, reason: string, path: FsPath) => Error}
  */
 function refusal(code, message, syscall, reason, path) {

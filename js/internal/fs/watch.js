@@ -84,13 +84,16 @@ class FSWatcher extends EventEmitter {
     this.#watches.set(relative, stop);
   }
 
-  /** @type {(relative: string) => string[]} Returns all that it finds. Links are not followed. */
+  /**
+   * Watches the directories below `relative`, and returns every path found there. Links are not followed.
+   * @type {(relative: string) => string[]}
+   */
   #watchBelow(relative) {
     const found = [];
     const directories = [relative];
     for (const directory of directories) {
       try {
-        // Watch first and list second, so that nothing is made unseen in between.
+        // Watch first and list second, so that a file made between the two is not missed.
         if (directory !== '') this.#watch(join(this.#root, directory), directory);
         for (const entry of readdirSync(join(this.#root, directory), { withFileTypes: true })) {
           const child = join(directory, entry.name);
@@ -177,14 +180,22 @@ async function* watchIterator(file, options = {}) {
   /** @type {Error | undefined} */
   let failure;
   let arrival = Promise.withResolvers();
-  const fail = (/** @type {Error} */ error) => arrival.resolve((failure ??= error));
+  const fail = (/** @type {Error} */ error) => {
+    failure ??= error;
+    arrival.resolve(undefined);
+  };
   const watcher = new FSWatcher(path, options)
     .on('error', fail)
     .on('close', () => signal?.aborted && fail(require('internal/events/abort').abortError(signal)));
   watcher.on('change', (/** @type {string} */ eventType, /** @type {unknown} */ filename) => {
-    if (queue.length < maxQueue) arrival.resolve(queue.push({ __proto__: null, eventType, filename }));
-    else if (overflow === 'ignore') require('internal/errors/warnings').emitWarning('fs.watch maxQueue exceeded');
-    else fail(coded(Error, 'ERR_FS_WATCH_QUEUE_OVERFLOW', `fs.watch() queued more than ${maxQueue} events`));
+    if (queue.length < maxQueue) {
+      queue.push({ __proto__: null, eventType, filename });
+      arrival.resolve(undefined);
+    } else if (overflow === 'ignore') {
+      require('internal/errors/warnings').emitWarning('fs.watch maxQueue exceeded');
+    } else {
+      fail(coded(Error, 'ERR_FS_WATCH_QUEUE_OVERFLOW', `fs.watch() queued more than ${maxQueue} events`));
+    }
   });
   try {
     for (;;) {

@@ -11,7 +11,7 @@ const { validateFunction, validateInteger } = require('internal/errors/validator
 const EventEmitter = /** @type {any} */ (require('node/events'));
 const { resolve } = require('node/path');
 
-/** A file that is only read has not changed. */
+/** The statistics that show a change. The access time is left out: a file that is only read has not changed. */
 const COMPARED = ['dev', 'ino', 'mode', 'uid', 'gid', 'size', 'mtimeMs', 'ctimeMs', 'mtimeNs', 'ctimeNs'];
 
 const statLater = callbackForm('stat', stat);
@@ -22,7 +22,10 @@ const watchers = new Map();
 /** @type {(file: unknown, options: any, listener?: any) => StatWatcher} */
 function watchFile(file, options, listener) {
   const path = toKey(file);
-  if (typeof options !== 'object' || options === null) [options, listener] = [{}, options];
+  if (typeof options !== 'object' || options === null) {
+    listener = options;
+    options = {};
+  }
   validateFunction(listener, 'listener');
   const { bigint = false, interval = 5007, persistent = true } = options;
   validateInteger(interval, 'interval', 0, 2 ** 32 - 1);
@@ -99,15 +102,17 @@ class StatWatcher extends EventEmitter {
       this.#timer = setTimeout(() => this.#poll(), this.#interval);
       if (!this.#referenced) this.#timer.unref();
 
-      const [previous, wasMissing] = [this.#previous, this.#wasMissing];
-      [this.#previous, this.#wasMissing] = [current ?? previous, !current];
+      const previous = this.#previous;
+      const wasMissing = this.#wasMissing;
+      this.#previous = current ?? previous;
+      this.#wasMissing = !current;
       const changed =
         wasMissing !== !current || (current && previous && COMPARED.some((name) => current[name] !== previous[name]));
       if (changed) this.emit('change', current ?? this.#zeroes(), previous ?? this.#zeroes());
     });
   }
 
-  /** What stands for a missing file. */
+  /** The statistics reported for a missing file: all zeroes. */
   #zeroes() {
     return toStats(Array(18).fill(this.#bigint ? 0n : 0));
   }

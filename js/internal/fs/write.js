@@ -7,7 +7,7 @@ const { abortable, awaited, perform } = require('internal/fs/forms');
 
 /** @typedef {import('internal/fs/forms').Operation} Operation */
 
-/** Each write copies its bytes, and an abort is noticed between writes. */
+/** The most bytes in one write. Each write copies its bytes, and an abort is noticed only between writes. */
 const CHUNK_SIZE = 512 << 10;
 
 /** @type {(defaultFlag: string, takesIterables: boolean) => Operation} */

@@ -15,14 +15,17 @@ class Dispatcher {
   #rules;
   #edits;
   #tokenCount = 0;
-  /** @type {Map<number, TokenState>} By their numbers, the open elements whose end matters here. */
+  /** @type {Map<number, TokenState>} The open elements whose end tag needs work here, by token number. */
   #open = new Map();
-  /** How many of those have had their content removed. */
+  /** How many of the open elements have had their content removed. */
   #emptied = 0;
   /** @type {any[]} The details of the last end tag, which the next token shares if it is the same tag. */
   #endTag = [];
 
-  /** @param {HTMLRule[]} rules @param {string} charset */
+  /**
+   * @param {HTMLRule[]} rules
+   * @param {string} charset
+   */
   constructor(rules, charset) {
     this.#rules = rules;
     this.#edits = new EditList(charset);
@@ -30,7 +33,7 @@ class Dispatcher {
 
   /**
    * @param {HTMLToken[]} tokens
-   * @returns {Promise<HTMLEdits>} What the handlers did to them.
+   * @returns {Promise<HTMLEdits>} The edits that the handlers made to the tokens.
    */
   async run(tokens) {
     for (const [kind, rules, details] of tokens) {

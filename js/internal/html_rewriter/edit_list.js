@@ -5,7 +5,7 @@ const { Response, stateOfResponse } = require('web/response');
 
 const binding = internalBinding('html_rewriter');
 
-/** Valid as the name of a tag or an attribute, and as a comment, in any charset. */
+/** Matches text that is valid as a tag name, an attribute name or a comment in any charset, and needs no check. */
 const PLAIN_NAME = /^[a-z][\w:-]*$/i;
 
 class EditList {
@@ -20,7 +20,12 @@ class EditList {
     this.#charset = charset;
   }
 
-  /** @param {number} token @param {string} action @param {string} [text] @param {string | boolean} [extra] */
+  /**
+   * @param {number} token
+   * @param {string} action
+   * @param {string} [text]
+   * @param {string | boolean} [extra]
+   */
   add(token, action, text = '', extra = false) {
     this.#items.push(token, action, text, extra);
   }

@@ -43,7 +43,10 @@ class Element extends ContentToken {
     return this.#indexOf(`${name}`) >= 0;
   }
 
-  /** @param {unknown} name @param {unknown} value */
+  /**
+   * @param {unknown} name
+   * @param {unknown} value
+   */
   setAttribute(name, value) {
     const key = toLowerCase(`${name}`);
     const text = `${value}`;
@@ -66,19 +69,31 @@ class Element extends ContentToken {
     return this;
   }
 
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   prepend(content, options) {
     return insert(this, 'prepend', content, options);
   }
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   append(content, options) {
     return insert(this, 'append', content, options);
   }
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   setInnerContent(content, options) {
     return emptied(insert(this, 'setInnerContent', content, options));
   }
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   replace(content, options) {
     return emptied(super.replace(content, options));
   }
@@ -89,7 +104,10 @@ class Element extends ContentToken {
     return remove(this, 'removeAndKeepContent');
   }
 
-  /** @param {Function} handler It takes the place of an earlier one. */
+  /**
+   * Sets the handler for this element's end tag, in place of any earlier one.
+   * @param {Function} handler
+   */
   onEndTag(handler) {
     validateFunction(handler, 'handler');
     const state = stateOf(this);
@@ -108,7 +126,10 @@ class Element extends ContentToken {
     return this.#attributes.findIndex((item, index) => index % 2 === 0 && item === key);
   }
 
-  /** @param {string[]} attributes @param {number} changes */
+  /**
+   * @param {string[]} attributes
+   * @param {number} changes
+   */
   *#iterate(attributes, changes) {
     for (let index = 0; ; index += 2) {
       stateOf(this);

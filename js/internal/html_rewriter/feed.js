@@ -1,4 +1,4 @@
-// The body of a transformed response. It reads and rewrites the original only as fast as it is read itself.
+// The body of a transformed response. The original body is read and rewritten only as fast as this one is read.
 
 const { Dispatcher } = require('internal/html_rewriter/dispatcher');
 const { AsyncLocalStorage } = require('node/async_hooks');
@@ -8,7 +8,7 @@ const binding = internalBinding('html_rewriter');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 
-/** The tokens of one piece are all in memory at once, each with a list of its rules. */
+/** Limits on the bytes rewritten at once. All the tokens of a piece are in memory together, each with its rules. */
 const MAX_PIECE = 16 << 10;
 const MAX_PIECE_TIMES_RULES = 1 << 20;
 
@@ -22,7 +22,7 @@ class RewrittenFeed {
   #pieceSize;
   /** Handlers run in the asynchronous context of the call of `transform`, whoever reads. */
   #inContext = AsyncLocalStorage.snapshot();
-  /** @type {Feed | undefined} Nothing if the whole content was known. */
+  /** @type {Feed | undefined} The original body. Undefined if its whole content was known. */
   #source;
   /** @type {Uint8Array} What has arrived and is not rewritten yet. */
   #input = new Uint8Array(0);
@@ -78,7 +78,7 @@ class RewrittenFeed {
     }
   }
 
-  /** Undefined at the end of the document. */
+  /** The next piece of input. Undefined at the end of the document. */
   async #nextPiece() {
     while (this.#input.length === 0) {
       const chunk = await this.#source?.read();

@@ -16,7 +16,10 @@ class HTMLRewriter {
   /** @type {HTMLRule[]} */
   #rules = [];
 
-  /** @param {unknown} selector @param {unknown} handlers */
+  /**
+   * @param {unknown} selector
+   * @param {unknown} handlers
+   */
   on(selector, handlers) {
     const text = `${selector}`;
     binding.checkSelector(text);
@@ -44,7 +47,11 @@ class HTMLRewriter {
     return createResponse({ ...state, headersView: undefined, headers, body, provenance });
   }
 
-  /** @param {string | undefined} selector @param {unknown} handlers @param {HTMLHandlerName[]} names */
+  /**
+   * @param {string | undefined} selector
+   * @param {unknown} handlers
+   * @param {HTMLHandlerName[]} names
+   */
   #add(selector, handlers, names) {
     const owner = toDictionary(handlers, 'handlers');
     if (this.#rules.length === MAX_RULES) throw outOfRange('handlers', `at most ${MAX_RULES} sets`, MAX_RULES + 1);

@@ -7,7 +7,7 @@ const { defineInterface } = require('internal/webidl/common');
  * @typedef {object} TokenState
  * @property {number} number
  * @property {InstanceType<typeof import('internal/html_rewriter/edit_list').EditList>} edits
- * @property {any} details The last item of its `HTMLToken`, kept up to date with the edits.
+ * @property {any} details The last item of the token's `HTMLToken`, kept up to date with the edits.
  * @property {boolean} isRemoved
  * @property {boolean} isEmptied An element whose content is left out.
  * @property {boolean} isRenamed An element with a new tag name.
@@ -58,18 +58,27 @@ function remove(token, action) {
   return token;
 }
 
-/** @param {string} name HTML ignores the case of ASCII letters only. */
+/**
+ * Lower-cases ASCII letters only, as HTML does for names.
+ * @param {string} name
+ */
 function toLowerCase(name) {
   return name.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
 /** A token that stands at a place in the document. */
 class PlacedToken extends Token {
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   before(content, options) {
     return insert(this, 'before', content, options);
   }
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   after(content, options) {
     return insert(this, 'after', content, options);
   }
@@ -84,7 +93,10 @@ class ContentToken extends PlacedToken {
     return stateOf(this).isRemoved;
   }
 
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   replace(content, options) {
     stateOf(insert(this, 'replace', content, options)).isRemoved = true;
     return this;
@@ -139,7 +151,10 @@ class Doctype extends Token {
 }
 
 class DocumentEnd extends Token {
-  /** @param {unknown} content @param {unknown} [options] */
+  /**
+   * @param {unknown} content
+   * @param {unknown} [options]
+   */
   append(content, options) {
     return insert(this, 'append', content, options);
   }

@@ -8,20 +8,24 @@ const { Listeners } = require('internal/net/listeners');
 const { validateNumber, validateString } = require('internal/errors/validators');
 const EventEmitter = require('node/events');
 
-/** On a waiting request, what to connect with. */
+/** The key, on a waiting request, of the options to connect with. */
 const connectOptions = Symbol('connectOptions');
-/** On a waiting request, the async context of its maker. */
+/** The key, on a waiting request, of the async context in which the request was made. */
 const waitingContext = Symbol('waitingContext');
-/** On an idle socket. */
+/** The key, on an idle socket, of the listeners that destroy the socket on any activity. */
 const idleListeners = Symbol('idleListeners');
 
 const budget = internalBinding('budget');
 
-/** @type {Set<any>} The idle sockets of all agents, which make way when a budget is short of sockets. */
+/** @type {Set<any>} The idle sockets of all agents. They are destroyed when a budget is short of sockets. */
 const idleSockets = new Set();
 budget.onSocketShortage(() => idleSockets.forEach((socket) => socket.destroy()));
 
-/** @this {any} @param {Record<string, any>} [given] @returns {any} */
+/**
+ * @this {any}
+ * @param {Record<string, any>} [given]
+ * @returns {any}
+ */
 function Agent(given) {
   if (!isInstance(this, Agent)) return Reflect.construct(Agent, [given]);
   EventEmitter.call(this);
@@ -61,14 +65,14 @@ const members = {
     const socket = takeIdle(this, name);
     if (socket !== undefined) {
       this.reuseSocket(socket, request);
-      (this.sockets[name] ??= []).push(socket);
+      addToList(this.sockets, name, socket);
       assign(this, request, socket);
     } else if ((this.sockets[name]?.length ?? 0) < this.maxSockets && this.totalSocketCount < this.maxTotalSockets) {
       open(this, request, options);
     } else {
       request[connectOptions] = options;
       request[waitingContext] = getContext();
-      (this.requests[name] ??= []).push(request);
+      addToList(this.requests, name, request);
       // Idle sockets to other origins count towards the total.
       if (this.totalSocketCount >= this.maxTotalSockets) Object.values(this.freeSockets)[0]?.[0].destroy();
     }
@@ -87,7 +91,7 @@ const members = {
       (done) => this.createConnection(Object.assign(options, extras), done),
       (error, socket) => {
         if (error) return callback(error);
-        (this.sockets[name] ??= []).push(socket);
+        addToList(this.sockets, name, socket);
         track(this, socket, options);
         return callback(null, socket);
       },
@@ -108,23 +112,26 @@ const members = {
   /** @type {(socket: any, options: any) => void} Forgets the socket, and gives its place to a waiting request. */
   removeSocket(socket, options) {
     const name = this.getName(options);
-    unlist(this.sockets, name, socket);
-    unlist(this.freeSockets, name, socket);
+    removeFromList(this.sockets, name, socket);
+    removeFromList(this.freeSockets, name, socket);
     const next = [name, ...Object.keys(this.requests)].find(
       (key) => this.requests[key] && (this.sockets[key]?.length ?? 0) < this.maxSockets,
     );
     if (next === undefined || this.totalSocketCount >= this.maxTotalSockets) return;
     const request = this.requests[next][0];
-    unlist(this.requests, next, request);
+    removeFromList(this.requests, next, request);
     runInContext(request[waitingContext], () => open(this, request, request[connectOptions] ?? options));
   },
 
-  /** @param {any} socket Returns whether it is worth keeping. */
+  /**
+   * Prepares a socket to sit idle. Returns whether the socket is worth keeping.
+   * @param {any} socket
+   */
   keepSocketAlive(socket) {
     socket.setKeepAlive?.(true, this.keepAliveMsecs);
     socket.unref?.();
     const hint = /^timeout=(\d+)/.exec(socket._httpMessage?.res?.headers['keep-alive'] ?? '');
-    // Sooner than the server said, so that it is not closing as we send.
+    // Give the socket up sooner than the server's timeout, so that no request is sent just as the server closes.
     const allowed = hint ? Number(hint[1]) * 1000 - this.agentKeepAliveTimeoutBuffer : Infinity;
     if (allowed <= 0) return false;
     socket.setTimeout?.(Math.min(this.options.timeout || 0, allowed));
@@ -149,7 +156,7 @@ function onFree(socket, options) {
   const name = this.getName(options);
   const waiting = this.requests[name]?.[0];
   if (waiting !== undefined) {
-    unlist(this.requests, name, waiting);
+    removeFromList(this.requests, name, waiting);
     return runInContext(waiting[waitingContext], () => assign(this, waiting, socket));
   }
   const isWanted =
@@ -159,19 +166,19 @@ function onFree(socket, options) {
   const blocksOthers = this.totalSocketCount >= this.maxTotalSockets && Object.keys(this.requests).length > 0;
   if (!isWanted || blocksOthers || budget.isShortOfSockets() || !this.keepSocketAlive(socket)) return socket.destroy();
   socket._httpMessage = null;
-  unlist(this.sockets, name, socket);
-  (this.freeSockets[name] ??= []).push(socket);
+  removeFromList(this.sockets, name, socket);
+  addToList(this.freeSockets, name, socket);
   if (fields[BUDGETED] > 0) idleSockets.add(socket);
-  // Bytes that arrive now answer nothing, and must not be taken for the next response.
+  // Bytes that arrive on an idle socket answer no request, and must not be taken for the next response.
   const drop = () => socket.destroy();
   socket[idleListeners] = new Listeners(socket, { data: drop, end: drop, error: drop, timeout: drop });
 }
 
 /** @type {(agent: any, name: string) => any} */
 function takeIdle(agent, name) {
-  for (let idle; (idle = agent.freeSockets[name]) !== undefined;) {
-    const socket = idle.at(agent.scheduling === 'fifo' ? 0 : -1);
-    unlist(agent.freeSockets, name, socket);
+  while (agent.freeSockets[name] !== undefined) {
+    const socket = agent.freeSockets[name].at(agent.scheduling === 'fifo' ? 0 : -1);
+    removeFromList(agent.freeSockets, name, socket);
     idleSockets.delete(socket);
     if (socket === undefined || socket.destroyed) continue;
     socket[idleListeners]?.remove();
@@ -225,15 +232,25 @@ function completeOptions(agent, request, given) {
 }
 
 /** @type {(lists: Record<string, unknown[]>, name: string, item: unknown) => void} */
-function unlist(lists, name, item) {
+function addToList(lists, name, item) {
+  lists[name] ??= [];
+  lists[name].push(item);
+}
+
+/** @type {(lists: Record<string, unknown[]>, name: string, item: unknown) => void} */
+function removeFromList(lists, name, item) {
   const index = lists[name]?.indexOf(item) ?? -1;
   if (index >= 0) lists[name].splice(index, 1);
   if (lists[name]?.length === 0) delete lists[name];
 }
 
 /**
- * A `createConnection` may return its socket, pass it to a callback, do both, or fail.
- * @type {(connect: (done: (error: any, socket?: any) => void) => any, callback: (error: any, socket?: any) => void) => void}
+ * Calls `callback` once with the result of a `createConnection`, which may return its socket, pass the socket to a
+ * callback, do both, or fail.
+ * @type {(
+ *   connect: (done: (error: any, socket?: any) => void) => any,
+ *   callback: (error: any, socket?: any) => void,
+ * ) => void}
  */
 function obtainSocket(connect, callback) {
   let called = false;

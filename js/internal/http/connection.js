@@ -15,32 +15,36 @@ const { nextTick } = require('internal/loop/ticks');
 
 const clock = internalBinding('event_loop');
 
-/** What a server keeps for its connections. */
+/** The key, on a server, of the state that its connections share. */
 const settings = Symbol('settings');
 
 /** Reading stops while this many requests wait for their responses. */
 const MAX_PIPELINED = 128;
 
-/** @type {Record<string, number>} Any other fault of a client's is a 400. */
+/** @type {Record<string, number>} The status for a client's error, by error code. Any other error gets a 400. */
 const STATUS_OF_ERROR = { HPE_HEADER_OVERFLOW: 431, HPE_CHUNK_EXTENSIONS_OVERFLOW: 413, ERR_HTTP_REQUEST_TIMEOUT: 408 };
 
 class Connection {
-  /** @type {any[]} Unfinished responses. The first has the socket. */
+  /** @type {any[]} Unfinished responses, in order. The first one has the socket. */
   #responses = [];
   /** @type {any} The request whose body is arriving. */
   #request = null;
   /** When the request that is arriving began. Infinite between requests. */
   #startedAt = clock.now();
-  #count = 0;
+  #requestCount = 0;
   #takesMore = true;
   #awaitsReuse = false;
   #hasFailed = false;
-  /** Each request starts in this context, whatever the one before it has entered. */
+  /** The async context in which each request starts, whatever context the previous request entered. */
   #context = getContext();
 
-  /** @param {any} server @param {any} socket */
+  /**
+   * @param {any} server
+   * @param {any} socket
+   */
   constructor(server, socket) {
-    this.server = socket.server = server;
+    this.server = server;
+    socket.server = server;
     this.socket = socket;
     this.parser = new Parser('request', server.maxHeaderSize || MAX_HEADER_SIZE, this);
     socket._paused = false;
@@ -89,7 +93,8 @@ class Connection {
     this.#awaitsReuse = false;
     this.#takesMore = head.keepAlive;
 
-    const request = (this.#request = new own.Request(socket));
+    const request = new own.Request(socket);
+    this.#request = request;
     receiveHead(request, head, server.maxHeadersCount);
     request.joinDuplicateHeaders = server.joinDuplicateHeaders;
     request.method = head.first;
@@ -108,22 +113,26 @@ class Connection {
     response._keepAliveTimeout = server.keepAliveTimeout;
     response._maxRequestsPerSocket = server.maxRequestsPerSocket;
     response.on('finish', () => this.#onFinish(request, response));
-    if (this.#responses.push(response) === 1) attach(response, socket);
-    else this.#regulate();
+    this.#responses.push(response);
+    if (this.#responses.length === 1) attach(response, socket);
+    else this.#applyBackpressure();
     if (own.dumpsEmptyRequests && head.contentLength === undefined && !head.chunked) request._dump();
     this.#dispatch(head, request, response);
     setContext(this.#context);
     return Next.body;
   }
 
-  /** @type {(head: InstanceType<typeof import('internal/http/parser').Head>, request: any, response: any) => unknown} */
+  /**
+   * @type {(head: InstanceType<typeof import('internal/http/parser').Head>, request: any, response: any) => unknown}
+   */
   #dispatch(head, request, response) {
     const { server } = this;
     if (head.minorVersion === 0) return server.emit('request', request, response);
     if (!head.hasHost && server.requireHostHeader) return response.writeHead(400, ['Connection', 'close']).end();
     if (server.maxRequestsPerSocket > 0) {
-      response.maxRequestsOnConnectionReached = ++this.#count >= server.maxRequestsPerSocket;
-      if (this.#count > server.maxRequestsPerSocket) {
+      this.#requestCount++;
+      response.maxRequestsOnConnectionReached = this.#requestCount >= server.maxRequestsPerSocket;
+      if (this.#requestCount > server.maxRequestsPerSocket) {
         server.emit('dropRequest', request, this.socket);
         return response.writeHead(503).end();
       }
@@ -194,17 +203,16 @@ class Connection {
     } else if (this.#responses.length > 0) {
       attach(this.#responses[0], socket);
     } else if (server.keepAliveTimeout > 0 && socket.setTimeout) {
-      // Later than the client was told, so that it is not sending as we close.
-      socket.setTimeout(
-        server.keepAliveTimeout + (server.keepAliveTimeoutBuffer >= 0 ? server.keepAliveTimeoutBuffer : 1000),
-      );
+      // Close later than the client was told, so that the client is not sending a request just as the socket closes.
+      const margin = server.keepAliveTimeoutBuffer >= 0 ? server.keepAliveTimeoutBuffer : 1000;
+      socket.setTimeout(server.keepAliveTimeout + margin);
       this.#awaitsReuse = true;
     }
-    if (socket._paused) this.#regulate();
+    if (socket._paused) this.#applyBackpressure();
   }
 
-  /** A client that sends requests and does not read responses must not make them pile up. */
-  #regulate() {
+  /** Pauses or resumes reading, so that responses do not pile up for a client that sends requests and never reads. */
+  #applyBackpressure() {
     const { socket } = this;
     const isBehind =
       this.#responses.length >= MAX_PIPELINED || (this.#responses.length > 1 && socket.writableNeedDrain === true);
@@ -215,7 +223,7 @@ class Connection {
   }
 
   #onDrain() {
-    this.#regulate();
+    this.#applyBackpressure();
     emitDrain(this.socket._httpMessage);
   }
 

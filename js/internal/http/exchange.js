@@ -20,10 +20,14 @@ class Exchange {
   #hasFailed = false;
   #hasTimedOut = false;
   #isReleased = false;
-  /** The last head was a 1xx, so another follows. */
+  /** Whether the last head was a 1xx response, which another head follows. */
   #isInterim = false;
 
-  /** @param {any} request @param {any} socket @param {AsyncContext} context */
+  /**
+   * @param {any} request
+   * @param {any} socket
+   * @param {AsyncContext} context
+   */
   constructor(request, socket, context) {
     this.request = request;
     this.socket = socket;
@@ -34,7 +38,9 @@ class Exchange {
     this.listeners = undefined;
   }
 
-  /** Called a tick after the socket was given, when the program has had time to listen. */
+  /**
+   * Sends the request. Called a tick after the socket was assigned, so that the program has had time to add listeners.
+   */
   start() {
     const { request, socket } = this;
     if (request.destroyed || socket.destroyed) {
@@ -58,7 +64,10 @@ class Exchange {
     request._flush();
   }
 
-  /** @param {() => void} handle Gets the request's context, whoever has caused the socket's event. */
+  /**
+   * Runs `handle` in the request's async context, whoever has caused the socket's event.
+   * @param {() => void} handle
+   */
   #run(handle) {
     runInContext(this.context, handle);
   }
@@ -67,7 +76,7 @@ class Exchange {
   onHead(head) {
     const { request, socket } = this;
     if (this.#response !== null) {
-      // Nobody asked for this, and the next request must not take it for its answer.
+      // A second response answers no request, and the next request must not take it for its answer.
       this.parser.stop();
       socket.destroy();
       return Next.noBody;
@@ -96,7 +105,8 @@ class Exchange {
       return Next.noBody;
     }
 
-    this.#response = request.res = response;
+    this.#response = response;
+    request.res = response;
     if (response.upgrade) return Next.otherProtocol;
     const hasBody = request.method !== 'HEAD' && statusHasBody(status);
     if (!head.keepAlive || (hasBody && !head.chunked && head.contentLength === undefined)) {
@@ -182,12 +192,13 @@ class Exchange {
     }
   }
 
-  /** Both messages are over, and the socket can serve another request. */
+  /** Frees the socket for another request, once both the request and the response are over. */
   #release() {
     const { request, socket } = this;
     if (this.#isReleased || socket.destroyed) return;
     if (!this.parser.betweenMessages) return void socket.destroy();
-    this.#isReleased = request.destroyed = true;
+    this.#isReleased = true;
+    request.destroyed = true;
     this.#response.socket = null;
     this.listeners?.remove();
     socket.setTimeout?.(0);
@@ -199,7 +210,7 @@ class Exchange {
 
   #handBack() {
     if (!this.socket.destroyed) this.errors.remove();
-    // An idle socket must not keep the request's stores alive.
+    // An idle socket must not keep the request's AsyncLocalStorage stores alive.
     this.socket[link]?.setContext(undefined);
     this.socket.emit('free');
   }

@@ -4,7 +4,7 @@ const { coded, invalidArgType } = require('internal/errors/codes');
 const { validateHeaderName, validateHeaderValue } = require('internal/http/syntax');
 const { validateString } = require('internal/errors/validators');
 
-/** `null`, or a Map from lower-case names to `[name, value]`. */
+/** The key, on a message, of its header fields: `null`, or a Map from lower-case names to `[name, value]`. */
 const fields = Symbol('fields');
 
 /** @type {(message: any, verb: string) => void} */
@@ -16,7 +16,8 @@ function checkUnsent(message, verb) {
 
 /** @type {(message: any, name: string, value: unknown) => void} */
 function store(message, name, value) {
-  (message[fields] ??= new Map()).set(name.toLowerCase(), [name, value]);
+  message[fields] ??= new Map();
+  message[fields].set(name.toLowerCase(), [name, value]);
 }
 
 /** @type {ThisType<any> & Record<string, unknown>} */
@@ -82,7 +83,10 @@ const fieldMembers = {
     return all;
   },
 
-  /** @param {string} name Removing a field that would be added by default keeps it out. */
+  /**
+   * Removing a field that is added by default also stops it from being added.
+   * @param {string} name
+   */
   removeHeader(name) {
     validateString(name, 'name');
     checkUnsent(this, 'remove');

@@ -3,10 +3,10 @@
 const { Buffer } = require('internal/buffer/index');
 const { coded } = require('internal/errors/codes');
 
-/** What an `OutgoingMessage` keeps beyond Node's properties. */
+/** The key of an `OutgoingMessage`'s private state, which Node's properties do not cover. */
 const state = Symbol('state');
 const NOT_ASCII = /[\x80-\xff]/;
-/** A longer body is not worth copying to join it to its head. */
+/** The longest body that is copied to join it to its head in one write. */
 const MAX_JOINED = 16 * 1024;
 
 /** @type {(message: any, chunk: any, encoding: string | undefined, isLast: boolean, callback?: any) => boolean} */
@@ -25,7 +25,8 @@ function sendBody(message, chunk, encoding, isLast, callback) {
         'Adding content for this request method or response status is not allowed.',
       );
     }
-    [chunk, size] = ['', 0];
+    chunk = '';
+    size = 0;
   } else if (message.strictContentLength) {
     checkLength(message, size, isLast);
   }
@@ -36,7 +37,16 @@ function sendBody(message, chunk, encoding, isLast, callback) {
   return sendFramed(message, `${size.toString(16)}\r\n`, chunk, encoding, `\r\n${ending}`, callback);
 }
 
-/** @type {(message: any, before: string, data: any, encoding: string | undefined, after: string, callback?: Function) => boolean} */
+/**
+ * @type {(
+ *   message: any,
+ *   before: string,
+ *   data: any,
+ *   encoding: string | undefined,
+ *   after: string,
+ *   callback?: Function,
+ * ) => boolean}
+ */
 function sendFramed(message, before, data, encoding, after, callback) {
   if (!message._headerSent && message._header) {
     message._headerSent = true;
@@ -62,9 +72,12 @@ function sendFramed(message, before, data, encoding, after, callback) {
 
 /** @type {(message: any, size: number, isLast: boolean) => void} */
 function checkLength(message, size, isLast) {
-  const [declared, total] = [message._contentLength, message[state].bodyBytes + size];
+  const declared = message._contentLength;
+  const total = message[state].bodyBytes + size;
   if (declared === null || message.chunkedEncoding || (isLast ? total === declared : total <= declared)) return;
-  const text = `Response body's content-length of ${total} byte(s) does not match the content-length of ${declared} byte(s) set in header`;
+  const text =
+    `Response body's content-length of ${total} byte(s) ` +
+    `does not match the content-length of ${declared} byte(s) set in header`;
   throw coded(Error, 'ERR_HTTP_CONTENT_LENGTH_MISMATCH', text);
 }
 

@@ -9,11 +9,11 @@ const {
   validateText,
 } = require('internal/http/syntax');
 
-/** A Set of lower-case names whose arrays of values go on one line. */
+/** The key, on a message, of a Set of lower-case header names whose arrays of values go on one line. */
 const uniqueHeaders = Symbol('uniqueHeaders');
 
-/** The text so far, and which of the fields that we would otherwise add are in it. */
-class Draft {
+/** The text of a head so far, and which of the fields that are added by default it already has. */
+class HeadBuilder {
   connection = false;
   keepAlive = false;
   length = false;
@@ -22,14 +22,17 @@ class Draft {
   expect = false;
   trailer = false;
 
-  /** @param {any} message @param {string} text */
+  /**
+   * @param {any} message
+   * @param {string} text
+   */
   constructor(message, text) {
     this.message = message;
     this.text = text;
   }
 
   /** @type {(name: string, value: unknown) => void} */
-  addUnchecked(name, value) {
+  checkAndAdd(name, value) {
     validateHeaderName(name);
     validateHeaderValue(name, value);
     this.add(name.toLowerCase(), name, value);
@@ -75,52 +78,58 @@ class Draft {
 }
 
 /**
- * Sets `message._header`. Returns whether the peer must see it before there can be a body.
+ * Sets `message._header`. Returns whether the head has an Expect field, and so must be sent ahead of the body.
  * @param {any} message
  * @param {string} startLine
  * @param {any} headers The message's own Map, an object, a list of pairs, or names and values in turn.
  */
 function composeHead(message, startLine, headers) {
-  const draft = new Draft(message, startLine);
-  if (headers instanceof Map) headers.forEach((field, key) => draft.add(key, field[0], field[1]));
-  else if (Array.isArray(headers)) for (const [name, value] of pairsOf(headers)) draft.addUnchecked(name, value);
-  else if (headers) for (const name of Object.keys(headers)) draft.addUnchecked(name, headers[name]);
+  const builder = new HeadBuilder(message, startLine);
+  if (headers instanceof Map) {
+    headers.forEach((field, key) => builder.add(key, field[0], field[1]));
+  } else if (Array.isArray(headers)) {
+    for (const [name, value] of pairsOf(headers)) builder.checkAndAdd(name, value);
+  } else if (headers) {
+    for (const name of Object.keys(headers)) builder.checkAndAdd(name, headers[name]);
+  }
 
   if (message.chunkedEncoding && (message.statusCode === 204 || message.statusCode === 304)) {
     // Peers disagree on whether a last chunk follows, so the connection cannot be used again.
-    message.chunkedEncoding = message.shouldKeepAlive = false;
+    message.chunkedEncoding = false;
+    message.shouldKeepAlive = false;
   }
-  const date = message.sendDate && !draft.date ? dateLine() : '';
-  const text = draft.text + date + connectionLines(message, draft) + framingLine(message, draft);
-  if (draft.trailer && !message.chunkedEncoding) {
+  const date = message.sendDate && !builder.date ? dateLine() : '';
+  const text = builder.text + date + connectionLines(message, builder) + framingLine(message, builder);
+  if (builder.trailer && !message.chunkedEncoding) {
     throw coded(Error, 'ERR_HTTP_TRAILER_INVALID', 'Trailers are invalid with this transfer encoding');
   }
   message._header = `${text}\r\n`;
-  return draft.expect;
+  return builder.expect;
 }
 
-/** @type {(message: any, draft: Draft) => string} */
-function connectionLines(message, draft) {
-  if (draft.connection) return '';
+/** @type {(message: any, builder: HeadBuilder) => string} */
+function connectionLines(message, builder) {
+  if (builder.connection) return '';
   if (message._removedConnection) {
     message._last = !message.shouldKeepAlive;
     return '';
   }
-  const canPersist = message.shouldKeepAlive && (draft.length || message.useChunkedEncodingByDefault || message.agent);
+  const canPersist =
+    message.shouldKeepAlive && (builder.length || message.useChunkedEncodingByDefault || message.agent);
   if (!canPersist) message._last = true;
   if (!canPersist || message.maxRequestsOnConnectionReached) return 'Connection: close\r\n';
-  if (draft.keepAlive || !message._keepAliveTimeout) return 'Connection: keep-alive\r\n';
+  if (builder.keepAlive || !message._keepAliveTimeout) return 'Connection: keep-alive\r\n';
   const max = message._maxRequestsPerSocket > 0 ? `, max=${message._maxRequestsPerSocket}` : '';
   return `Connection: keep-alive\r\nKeep-Alive: timeout=${Math.floor(message._keepAliveTimeout / 1000)}${max}\r\n`;
 }
 
-/** @type {(message: any, draft: Draft) => string} */
-function framingLine(message, draft) {
-  if (draft.length || draft.codings) return '';
+/** @type {(message: any, builder: HeadBuilder) => string} */
+function framingLine(message, builder) {
+  if (builder.length || builder.codings) return '';
   message.chunkedEncoding = false;
   if (!message._hasBody) return '';
   if (message.useChunkedEncodingByDefault) {
-    if (message._contentLength !== null && !draft.trailer && !message._removedContLen) {
+    if (message._contentLength !== null && !builder.trailer && !message._removedContLen) {
       return `Content-Length: ${message._contentLength}\r\n`;
     }
     message.chunkedEncoding = !message._removedTE;

@@ -5,17 +5,34 @@ const { nextTick } = require('internal/loop/ticks');
 const { Readable, finished } = require('node/stream');
 
 /** Fields that cannot be lists. Repeats are dropped, unless `joinDuplicateHeaders` is set. */
-const SINGLETONS = new Set(
-  `age authorization content-length content-type etag expires from host if-modified-since
-if-unmodified-since last-modified location max-forwards proxy-authorization referer retry-after server user-agent`.split(
-    /\s/,
-  ),
-);
+const SINGLETONS = new Set([
+  'age',
+  'authorization',
+  'content-length',
+  'content-type',
+  'etag',
+  'expires',
+  'from',
+  'host',
+  'if-modified-since',
+  'if-unmodified-since',
+  'last-modified',
+  'location',
+  'max-forwards',
+  'proxy-authorization',
+  'referer',
+  'retry-after',
+  'server',
+  'user-agent',
+]);
 
 const headers = Symbol('headers');
-const views = Symbol('views');
+const cached = Symbol('cached');
 
-/** @this {any} @param {any} socket */
+/**
+ * @this {any}
+ * @param {any} socket
+ */
 function IncomingMessage(socket) {
   Readable.call(this, socket ? { highWaterMark: socket.readableHighWaterMark } : undefined);
   // Nothing is read ahead until someone asks for the body.
@@ -38,7 +55,7 @@ function IncomingMessage(socket) {
   this._consuming = false;
   this._dumped = false;
   this[headers] = undefined;
-  this[views] = undefined;
+  this[cached] = undefined;
 }
 
 /** @type {ThisType<any> & Record<string, unknown>} */
@@ -51,36 +68,45 @@ const members = {
   },
 
   get headers() {
-    return (this[headers] ??= joined(this.rawHeaders, this.joinDuplicateHeaders));
+    this[headers] ??= joined(this.rawHeaders, this.joinDuplicateHeaders);
+    return this[headers];
   },
   set headers(value) {
     this[headers] = value;
   },
 
   get headersDistinct() {
-    return (viewsOf(this).headersDistinct ??= distinct(this.rawHeaders));
+    const cache = cacheOf(this);
+    cache.headersDistinct ??= distinct(this.rawHeaders);
+    return cache.headersDistinct;
   },
   set headersDistinct(value) {
-    viewsOf(this).headersDistinct = value;
+    cacheOf(this).headersDistinct = value;
   },
 
   get trailers() {
-    return (viewsOf(this).trailers ??= joined(this.rawTrailers, this.joinDuplicateHeaders));
+    const cache = cacheOf(this);
+    cache.trailers ??= joined(this.rawTrailers, this.joinDuplicateHeaders);
+    return cache.trailers;
   },
   set trailers(value) {
-    viewsOf(this).trailers = value;
+    cacheOf(this).trailers = value;
   },
 
   get trailersDistinct() {
-    return (viewsOf(this).trailersDistinct ??= distinct(this.rawTrailers));
+    const cache = cacheOf(this);
+    cache.trailersDistinct ??= distinct(this.rawTrailers);
+    return cache.trailersDistinct;
   },
   set trailersDistinct(value) {
-    viewsOf(this).trailersDistinct = value;
+    cacheOf(this).trailersDistinct = value;
   },
 
   /** Aborts if the connection is lost before the exchange is over. */
   get signal() {
-    return (viewsOf(this).controller ??= watchForLoss(this)).signal;
+    const cache = cacheOf(this);
+    cache.controller ??= watchForLoss(this);
+    return cache.controller.signal;
   },
 
   /** @type {(milliseconds: number, listener?: Function) => unknown} */
@@ -102,7 +128,7 @@ const members = {
       this.aborted = true;
       this.emit('aborted');
     }
-    // Most programs have no listener here, and a peer must not be able to crash them.
+    // The error is emitted only to a listener: most programs have none, and a peer must not be able to crash them.
     const report = () => done(this.listenerCount('error') > 0 ? error : null);
     if (this.aborted && this.socket && !this.socket.destroyed) {
       this.socket.destroy(error);
@@ -125,7 +151,9 @@ const members = {
 };
 inherit(IncomingMessage, Readable, members);
 
-/** @type {(message: any, head: InstanceType<typeof import('internal/http/parser').Head>, maxFields: unknown) => void} */
+/**
+ * @type {(message: any, head: InstanceType<typeof import('internal/http/parser').Head>, maxFields: unknown) => void}
+ */
 function receiveHead(message, { minorVersion, fields }, maxFields) {
   message.httpVersionMajor = 1;
   message.httpVersionMinor = minorVersion;
@@ -143,32 +171,42 @@ function receiveEnd(message, trailers) {
   message.complete = true;
   if (trailers?.length) {
     message.rawTrailers = trailers;
-    message.trailers = message.trailersDistinct = undefined;
+    message.trailersDistinct = undefined;
+    message.trailers = undefined;
   }
   message.push(null);
   resumeSocket(message.socket);
 }
 
-/** @param {any} socket Its `_paused` means that the server is behind with its responses. */
+/**
+ * Resumes a paused socket, unless `_paused` says that the server is behind with its responses.
+ * @param {any} socket
+ */
 function resumeSocket(socket) {
   if (socket?.readableFlowing === false && !socket._paused) socket.resume();
 }
 
-/** @type {(message: any) => Record<string, any>} What is computed on first use, and seldom used. */
-const viewsOf = (message) => (message[views] ??= {});
+/** @type {(message: any) => Record<string, any>} A message's cache of seldom used properties. */
+function cacheOf(message) {
+  message[cached] ??= {};
+  return message[cached];
+}
 
 /** @param {any} message */
 function watchForLoss(message) {
   const { AbortController } = require('web/abort');
   const controller = new AbortController();
   const response = message[responseOf];
-  const check = () => (response ? response.writableFinished : message.complete) || controller.abort();
+  const check = () => {
+    const isOver = response ? response.writableFinished : message.complete;
+    if (!isOver) controller.abort();
+  };
   if ((response ?? message).destroyed) check();
   else (response ?? message).once('close', check);
   return controller;
 }
 
-/** The `ServerResponse` of a request. */
+/** The key, on a request, of its `ServerResponse`. */
 const responseOf = Symbol('response');
 
 /** @type {(fields: string[], joinAll: boolean) => Record<string, any>} */
@@ -178,9 +216,14 @@ function joined(fields, joinAll) {
   for (let index = 0; index < fields.length; index += 2) {
     const name = fields[index].toLowerCase();
     const value = fields[index + 1];
-    if (name === 'set-cookie') (result[name] ??= []).push(value);
-    else if (typeof result[name] !== 'string') result[name] = value;
-    else if (joinAll || !SINGLETONS.has(name)) result[name] += `${name === 'cookie' ? ';' : ','} ${value}`;
+    if (name === 'set-cookie') {
+      result[name] ??= [];
+      result[name].push(value);
+    } else if (typeof result[name] !== 'string') {
+      result[name] = value;
+    } else if (joinAll || !SINGLETONS.has(name)) {
+      result[name] += `${name === 'cookie' ? ';' : ','} ${value}`;
+    }
   }
   return result;
 }
@@ -189,7 +232,9 @@ function joined(fields, joinAll) {
 function distinct(fields) {
   const result = Object.create(null);
   for (let index = 0; index < fields.length; index += 2) {
-    (result[fields[index].toLowerCase()] ??= []).push(fields[index + 1]);
+    const name = fields[index].toLowerCase();
+    result[name] ??= [];
+    result[name].push(fields[index + 1]);
   }
   return result;
 }

@@ -10,7 +10,10 @@ const { inherit } = require('internal/language/inherit');
 const { nextTick } = require('internal/loop/ticks');
 const { Stream } = require('node/stream');
 
-/** @this {any} @param {{ highWaterMark?: number, rejectNonStandardBodyWrites?: boolean }} [options] */
+/**
+ * @this {any}
+ * @param {{ highWaterMark?: number, rejectNonStandardBodyWrites?: boolean }} [options]
+ */
 function OutgoingMessage(options) {
   Stream.call(this);
   /** What was written before it was this message's turn on a socket. */
@@ -56,7 +59,10 @@ function OutgoingMessage(options) {
 const members = {
   /** @type {(chunk: any, encoding?: any, callback?: any) => boolean} */
   write(chunk, encoding, callback) {
-    if (typeof encoding === 'function') [encoding, callback] = [undefined, encoding];
+    if (typeof encoding === 'function') {
+      callback = encoding;
+      encoding = undefined;
+    }
     checkChunk(chunk);
     if (this.finished || this.destroyed) {
       refuseWrite(this, callback);
@@ -64,7 +70,7 @@ const members = {
     }
     const { socket } = this;
     if (socket && !socket.writableCorked) {
-      // What else is written in this tick goes in the same packet.
+      // Cork until the next tick, so that all the writes of this tick go in one packet.
       socket.cork();
       nextTick(uncork, socket);
     }
@@ -75,12 +81,19 @@ const members = {
 
   /** @type {(chunk?: any, encoding?: any, callback?: any) => unknown} */
   end(chunk, encoding, callback) {
-    if (typeof chunk === 'function') [chunk, callback] = [undefined, chunk];
-    else if (typeof encoding === 'function') [encoding, callback] = [undefined, encoding];
+    if (typeof chunk === 'function') {
+      callback = chunk;
+      chunk = undefined;
+    } else if (typeof encoding === 'function') {
+      callback = encoding;
+      encoding = undefined;
+    }
     if (this.finished) {
-      if (chunk) refuseWrite(this, callback);
-      else if (typeof callback === 'function' && !this.writableFinished) this.once('finish', callback);
-      else if (typeof callback === 'function') {
+      if (chunk) {
+        refuseWrite(this, callback);
+      } else if (typeof callback === 'function' && !this.writableFinished) {
+        this.once('finish', callback);
+      } else if (typeof callback === 'function') {
         callback(coded(Error, 'ERR_STREAM_ALREADY_FINISHED', 'Cannot call end after a stream was finished'));
       }
       return this;
@@ -188,7 +201,10 @@ const members = {
     if (composeHead(this, startLine, headers)) this._send('');
   },
 
-  /** @type {(data: any, encoding?: string, callback?: Function) => boolean} Sends the head too, if that is still due. */
+  /**
+   * Sends `data`, after the head if the head is still unsent.
+   * @type {(data: any, encoding?: string, callback?: Function) => boolean}
+   */
   _send(data, encoding, callback) {
     return sendFramed(this, '', data, encoding, '', callback);
   },
@@ -206,7 +222,7 @@ const members = {
     return this.outputSize < this[state].highWaterMark;
   },
 
-  /** It has become this message's turn on its socket. */
+  /** Writes what was queued. Called when this message gets its turn on the socket. */
   _flush() {
     const { socket } = this;
     if (!socket?.writable) return;
@@ -268,7 +284,8 @@ function emitDrain(message) {
 /** @param {any} message */
 function emitClose(message) {
   if (message._closed) return;
-  message.destroyed = message._closed = true;
+  message._closed = true;
+  message.destroyed = true;
   message.emit('close');
 }
 

@@ -1,6 +1,6 @@
 // Cuts a stream of bytes into HTTP/1 messages, by RFC 9112.
 //
-// It repairs nothing. Where a proxy in front of us could see a message end elsewhere, it fails.
+// The parser repairs nothing. It fails on any message that a proxy in front of it could see as ending elsewhere.
 
 const { Buffer } = require('internal/buffer/index');
 const { ENDS_CHUNKED, HAS_CHUNKED, HAS_CLOSE, HAS_KEEP_ALIVE, HAS_UPGRADE, METHODS } = require('internal/http/syntax');
@@ -8,14 +8,25 @@ const { ENDS_CHUNKED, HAS_CHUNKED, HAS_CLOSE, HAS_KEEP_ALIVE, HAS_UPGRADE, METHO
 const binding = internalBinding('http');
 
 const KNOWN_METHODS = new Set(METHODS);
-const [CR, LF] = [13, 10];
+const CR = 13;
+const LF = 10;
 const CHUNK_LINE = /^([\da-f]+)(?:;(?:[\w!#$%&'*+.^`|~;=-]|"(?:[\t !#-[\]-~\x80-\xff]|\\[\t -~\x80-\xff])*")+)?\r\n$/i;
 const MAX_CHUNK_LINE = 16 * 1024;
 
-/** What the next bytes are. */
-const [HEAD, SIZED_BODY, BODY_UNTIL_CLOSE, CHUNK_SIZE, CHUNK, CHUNK_END, TRAILERS, STOPPED] = [0, 1, 2, 3, 4, 5, 6, 7];
+// The states of the parser, which say what the next bytes are.
+const HEAD = 0;
+const SIZED_BODY = 1;
+const BODY_UNTIL_CLOSE = 2;
+const CHUNK_SIZE = 3;
+const CHUNK = 4;
+const CHUNK_END = 5;
+const TRAILERS = 6;
+const STOPPED = 7;
 
-/** What a receiver makes of a head: the fields frame a body, there is none whatever they say, or HTTP ends here. */
+/**
+ * What `onHead` tells the parser to expect: a body as the fields frame it, no body whatever they say, or another
+ * protocol.
+ */
 const Next = Object.freeze({ body: 0, noBody: 1, otherProtocol: 2 });
 
 /** A start line and fields, with what they say about the connection. */
@@ -34,7 +45,8 @@ class Head {
     /** A method and a target, or a status and a reason. */
     this.first = parsed[2];
     this.second = parsed[3];
-    const fields = (this.fields = parsed[4]);
+    const fields = parsed[4];
+    this.fields = fields;
     let connection = '';
     let namesProtocol = false;
     for (let index = 0; index < fields.length; index += 2) {
@@ -93,10 +105,14 @@ class Parser {
   #remaining = 0;
   /** @type {any} The start of a head or line whose end has not arrived. */
   #held = null;
-  /** @type {Uint8Array[]} What the present `feed` has to get through. */
-  #inbox = [];
+  /** @type {Uint8Array[]} The chunks that the `feed` call in progress has to parse. */
+  #queue = [];
 
-  /** @param {'request' | 'response'} kind @param {number} maxHeaderSize @param {Receiver} receiver */
+  /**
+   * @param {'request' | 'response'} kind
+   * @param {number} maxHeaderSize
+   * @param {Receiver} receiver
+   */
   constructor(kind, maxHeaderSize, receiver) {
     this.readsRequests = kind === 'request';
     this.maxHeaderSize = maxHeaderSize;
@@ -109,12 +125,14 @@ class Parser {
 
   /** @param {any} bytes A Buffer. */
   feed(bytes) {
-    // Over an in-memory stream, a handler's write may be answered before the handler returns.
-    if (this.#inbox.push(bytes) > 1) return;
+    // Over an in-memory stream, a handler's write may be answered before the handler returns. Such a nested call only
+    // queues its bytes.
+    this.#queue.push(bytes);
+    if (this.#queue.length > 1) return;
     try {
-      for (let index = 0; index < this.#inbox.length; index++) this.#consume(this.#inbox[index]);
+      for (let index = 0; index < this.#queue.length; index++) this.#consume(this.#queue[index]);
     } finally {
-      this.#inbox = [];
+      this.#queue = [];
     }
   }
 
@@ -132,18 +150,21 @@ class Parser {
     }
   }
 
-  /** The peer has no more to send. Returns whether that cuts a message short. */
+  /** Call when the peer has no more to send. Returns whether a message is cut short. */
   finish() {
     if (this.#state === BODY_UNTIL_CLOSE) this.#complete(undefined);
     return !this.betweenMessages;
   }
 
-  /** Whatever else arrives is dropped. */
+  /** Stops parsing. Bytes that arrive later are dropped. */
   stop() {
     this.#state = STOPPED;
   }
 
-  /** @type {(bytes: any, at: number) => number} Returns where it stopped, which is `at` if it needs more. */
+  /**
+   * Parses one piece from `at`. Returns the offset after the piece, or `at` if more bytes are needed.
+   * @type {(bytes: any, at: number) => number}
+   */
   #step(bytes, at) {
     switch (this.#state) {
       case HEAD:
@@ -182,7 +203,7 @@ class Parser {
     this.#remaining = head.contentLength ?? (this.readsRequests ? 0 : Infinity);
     if (head.chunked) this.#state = CHUNK_SIZE;
     else this.#state = this.#remaining === Infinity ? BODY_UNTIL_CLOSE : SIZED_BODY;
-    const next = this.#tell('onHead', head);
+    const next = this.#notify('onHead', head);
     if (this.#state === STOPPED) return at;
     if (next === Next.otherProtocol) {
       this.stop();
@@ -197,7 +218,7 @@ class Parser {
   #readBody(bytes, at) {
     const end = Math.min(bytes.length, at + this.#remaining);
     this.#remaining -= end - at;
-    this.#tell('onBody', end - at === bytes.length ? bytes : bytes.subarray(at, end));
+    this.#notify('onBody', end - at === bytes.length ? bytes : bytes.subarray(at, end));
     if (this.#remaining === 0 && this.#state === CHUNK) this.#state = CHUNK_END;
     else if (this.#remaining === 0 && this.#state === SIZED_BODY) this.#complete(undefined);
     return end;
@@ -234,14 +255,15 @@ class Parser {
   /** @param {string[] | undefined} trailers */
   #complete(trailers) {
     this.#state = HEAD;
-    this.#tell('onComplete', trailers);
+    this.#notify('onComplete', trailers);
   }
 
   /**
-   * A program may survive its handler's exception, and the parser must not have lost its place by then.
+   * Calls the receiver, and reports its exception as uncaught. A program may survive the exception, so the parser must
+   * not unwind and lose its place.
    * @type {(event: 'onHead' | 'onBody' | 'onComplete', value: any) => unknown}
    */
-  #tell(event, value) {
+  #notify(event, value) {
     try {
       return this.receiver[event](value);
     } catch (error) {

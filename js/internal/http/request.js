@@ -20,11 +20,15 @@ const USUALLY_BODILESS = new Set(['GET', 'HEAD', 'DELETE', 'OPTIONS', 'TRACE', '
 const path = Symbol('path');
 const context = Symbol('context');
 
-/** @this {any} @param {...any} args `[url][, options][, callback]` */
+/**
+ * @this {any}
+ * @param {...any} args `[url][, options][, callback]`
+ */
 function ClientRequest(...args) {
   const { options, callback } = requestArguments(args);
   OutgoingMessage.call(this, { highWaterMark: options.highWaterMark });
-  const agent = (this.agent = chooseAgent(options));
+  const agent = chooseAgent(options);
+  this.agent = agent;
   const usual = (options._defaultAgent ?? globalAgents.http).protocol;
   const expected = agent?.protocol || usual;
   this.protocol = options.protocol || usual;
@@ -35,7 +39,8 @@ function ClientRequest(...args) {
 
   const defaultPort = options.defaultPort || agent?.defaultPort;
   options.port ||= defaultPort || 80;
-  this.host = options.host = hostOption(options, 'hostname') || hostOption(options, 'host') || 'localhost';
+  options.host = hostOption(options, 'hostname') || hostOption(options, 'host') || 'localhost';
+  this.host = options.host;
   if (options.method != null) validateString(options.method, 'options.method');
   if (options.method) validateHeaderName(options.method, 'Method');
   this.method = options.method?.toUpperCase() || 'GET';
@@ -57,7 +62,7 @@ function ClientRequest(...args) {
 
   if (callback) this.once('response', callback);
   if (options.signal) require('node/stream').addAbortSignal(options.signal, this);
-  // It is this request's alone, and the socket may serve others.
+  // The signal must not reach the socket: it aborts this request alone, and the socket may serve other requests.
   delete options.signal;
   setHeaders(this, options, defaultPort);
   if (agent) agent.addRequest(this, options);
@@ -82,7 +87,10 @@ const members = {
     this._storeHeader(requestLine(this), this[fields]);
   },
 
-  /** @type {(socket: any, error?: Error) => void} An agent calls this. */
+  /**
+   * Called by an agent with the socket for this request, or with the error of connecting.
+   * @type {(socket: any, error?: Error) => void}
+   */
   onSocket(socket, error) {
     const exchange = socket && !error ? new Exchange(this, socket, this[context]) : undefined;
     nextTick(() => {
@@ -177,7 +185,11 @@ function setHeaders(
   { headers, host, port, auth, setDefaultHeaders = true, setHost = setDefaultHeaders },
   defaultPort,
 ) {
-  if (!setDefaultHeaders) request._removedConnection = request._removedContLen = request._removedTE = true;
+  if (!setDefaultHeaders) {
+    request._removedConnection = true;
+    request._removedContLen = true;
+    request._removedTE = true;
+  }
   if (Array.isArray(headers)) return request._storeHeader(requestLine(request), headers);
   for (const name of Object.keys(headers ?? {})) request.setHeader(name, headers[name]);
   if (setHost && !request.getHeader('host')) {

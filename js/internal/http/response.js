@@ -1,4 +1,4 @@
-// `http.ServerResponse`.
+// `http.ServerResponse`: the status line, informational responses, and taking a turn on a socket.
 
 const { coded, invalidArgValue } = require('internal/errors/codes');
 const { checkUnsent, fields } = require('internal/http/fields');
@@ -18,7 +18,11 @@ const { validateInteger, validateObject } = require('internal/errors/validators'
 /** RFC 8288's `<target>; name=value`. */
 const LINK = /^<[^>\r\n]*>(?:\s*;\s*[^;"\s=]+(?:=(?:"[^"]*"|[^;"\s]*))?)*$/;
 
-/** @this {any} @param {any} request @param {object} [options] */
+/**
+ * @this {any}
+ * @param {any} request
+ * @param {object} [options]
+ */
 function ServerResponse(request, options) {
   OutgoingMessage.call(this, options);
   this.req = request;
@@ -56,7 +60,7 @@ const members = {
     const phrase = `${this.statusMessage}`;
     if (phrase !== STATUS_CODES[code]) validateText(phrase, 'statusMessage');
     if (!statusHasBody(code)) this._hasBody = false;
-    // The client may or may not send the body that it was not asked for.
+    // Without a 100 Continue the client may or may not send its body, so the connection cannot be used again.
     if (this._expect_continue && !this._sent100) this.shouldKeepAlive = false;
     this._storeHeader(
       `HTTP/1.1 ${code} ${phrase}\r\n`,
@@ -127,7 +131,10 @@ const members = {
 };
 inherit(ServerResponse, OutgoingMessage, members);
 
-/** @type {(response: any, socket: any) => void} A server's connection watches for `close` itself, once for all responses. */
+/**
+ * Gives the socket to a response. Adds no 'close' listener: a server's connection has one for all its responses.
+ * @type {(response: any, socket: any) => void}
+ */
 function attach(response, socket) {
   socket._httpMessage = response;
   response.socket = socket;
@@ -137,7 +144,8 @@ function attach(response, socket) {
 
 /** @type {(response: any, socket: any) => void} */
 function detach(response, socket) {
-  socket._httpMessage = response.socket = null;
+  response.socket = null;
+  socket._httpMessage = null;
 }
 
 /** @this {any} */
@@ -145,7 +153,10 @@ function closeResponse() {
   if (this._httpMessage) emitClose(this._httpMessage);
 }
 
-/** @type {(response: any, headers: any) => void} Those given to `writeHead` replace those set before. */
+/**
+ * Merges the headers given to `writeHead` into those set before, and replaces any with the same name.
+ * @type {(response: any, headers: any) => void}
+ */
 function merge(response, headers) {
   if (Array.isArray(headers)) {
     const pairs = pairsOf(headers).filter((/** @type {unknown[]} */ pair) => pair[0]);

@@ -14,10 +14,18 @@ const current = require('internal/worker/current');
 
 const clock = internalBinding('event_loop');
 
-/** @this {any} @param {any} [options] @param {Function} [listener] @returns {any} */
+/**
+ * @this {any}
+ * @param {any} [options]
+ * @param {Function} [listener]
+ * @returns {any}
+ */
 function Server(options, listener) {
   if (!isInstance(this, Server)) return Reflect.construct(Server, [options, listener]);
-  if (typeof options === 'function') [options, listener] = [undefined, options];
+  if (typeof options === 'function') {
+    listener = options;
+    options = undefined;
+  }
   options ??= {};
   validateObject(options, 'options');
   const { noDelay = true, keepAlive, keepAliveInitialDelay, highWaterMark, blockList } = options;
@@ -60,9 +68,9 @@ function configure(server, options) {
     uniqueHeaders: nameSet(options.uniqueHeaders),
     dumpsEmptyRequests: options.optimizeEmptyRequests,
     connections: new Set(),
-    sweeper: undefined,
+    deadlineTimer: undefined,
   };
-  server.on('connection', connectionListener).on('listening', startSweeping);
+  server.on('connection', connectionListener).on('listening', startDeadlineTimer);
 }
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
@@ -73,7 +81,10 @@ const members = {
     return NetServer.prototype.listen.apply(this, args);
   },
 
-  /** @type {(denial: Error, address: string, port?: number) => unknown} A tenant's server needs no port. */
+  /**
+   * Called when listening is denied. A tenant's server needs no port, so it gets a stand-in for a listener.
+   * @type {(denial: Error, address: string, port?: number) => unknown}
+   */
   [whenDenied](denial, address, port) {
     return current.app && new (require('internal/handler/node_servers').NoListener)(denial, address, port);
   },
@@ -81,7 +92,7 @@ const members = {
   /** @param {Function} [callback] */
   close(callback) {
     this.closeIdleConnections();
-    clearInterval(this[settings].sweeper);
+    clearInterval(this[settings].deadlineTimer);
     return NetServer.prototype.close.call(this, callback);
   },
 
@@ -114,16 +125,22 @@ const members = {
 };
 inherit(Server, NetServer, members);
 
-/** @this {any} @param {any} socket Any duplex stream. */
+/**
+ * @this {any}
+ * @param {any} socket Any duplex stream.
+ */
 function connectionListener(socket) {
   this[settings].connections.add(new Connection(this, socket));
 }
 
-/** One timer looks for slow requests, so that a request needs none of its own. @this {any} */
-function startSweeping() {
+/**
+ * Starts the one timer that looks for slow requests, so that no request needs a timer of its own.
+ * @this {any}
+ */
+function startDeadlineTimer() {
   const own = this[settings];
-  clearInterval(own.sweeper);
-  own.sweeper = setInterval(() => {
+  clearInterval(own.deadlineTimer);
+  own.deadlineTimer = setInterval(() => {
     const now = clock.now();
     for (const connection of own.connections) connection.checkDeadlines(now);
   }, this.connectionsCheckingInterval).unref();

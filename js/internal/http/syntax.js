@@ -1,4 +1,4 @@
-// HTTP's vocabulary, and the checks that keep a program's text from ending a line or a message.
+// HTTP's methods and tokens, and the checks that keep a program's text from ending a line or a message.
 
 const { coded } = require('internal/errors/codes');
 

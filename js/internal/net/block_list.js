@@ -86,7 +86,7 @@ class BlockList {
     return this.#rules.values().some(([, first, last]) => first <= number && number <= last);
   }
 
-  /** The newest first. */
+  /** The text of each rule, newest first. */
   get rules() {
     return [...this.#rules.keys()].toReversed();
   }
@@ -133,7 +133,8 @@ function addressRule(given, family) {
 
 /** @type {(start: unknown, end: unknown, family?: string) => Rule} */
 function rangeRule(start, end, family) {
-  const [first, last] = [toAddress(start, family, 'start'), toAddress(end, family, 'end')];
+  const first = toAddress(start, family, 'start');
+  const last = toAddress(end, family, 'end');
   if (toNumber(first) > toNumber(last)) throw invalidArgValue('start', first, 'must come before end');
   return [`Range: ${describe(first)}-${last.address}`, toNumber(first), toNumber(last)];
 }

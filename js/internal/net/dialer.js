@@ -17,14 +17,16 @@ const defaults = { autoSelectFamily: true, attemptTimeout: 500 };
 
 class Dialer {
   #isOver = false;
-  /** The attempt in progress. */
+  /** The op of the connection attempt in progress. */
   #op = 0;
   /** @type {Error[]} */
   #errors = [];
 
   /**
    * Throws for bad options.
-   * @param {any} socket @param {Record<string, any>} options @param {(transport: Transport) => void} onConnected
+   * @param {any} socket
+   * @param {Record<string, any>} options
+   * @param {(transport: Transport) => void} onConnected
    */
   constructor(socket, options, onConnected) {
     this.socket = socket;
@@ -77,7 +79,9 @@ class Dialer {
       );
       if (error || usable.length === 0) {
         nextTick(() => this.#fail(error || lookupFault(candidates[0], host, this.port)));
-      } else this.#attempt(alternate(usable));
+      } else {
+        this.#attempt(alternate(usable));
+      }
     };
     (this.options.lookup ?? dns.lookup)(host, all ? { family, hints, all } : { family, hints }, onFound);
   }
@@ -89,20 +93,21 @@ class Dialer {
     /** @type {(error: Error) => void} */
     const moveOn = (error) => {
       this.#errors.push(error);
-      if (others.length > 0) this.#attempt(others);
-      else {
-        this.#fail(
-          this.#errors.length === 1
-            ? error
-            : Object.assign(new AggregateError(this.#errors), { code: Reflect.get(this.#errors[0], 'code') }),
-        );
+      if (others.length > 0) {
+        this.#attempt(others);
+      } else if (this.#errors.length === 1) {
+        this.#fail(error);
+      } else {
+        const code = Reflect.get(this.#errors[0], 'code');
+        this.#fail(Object.assign(new AggregateError(this.#errors), { code }));
       }
     };
     if (socket[link].blockList?.check(address, `ipv${family}`)) {
       return nextTick(moveOn, coded(Error, 'ERR_IP_BLOCKED', `IP(${address}) is blocked by net.BlockList`));
     }
     if (others.length > 0 || this.#errors.length > 0) {
-      (socket.autoSelectFamilyAttemptedAddresses ??= []).push(`${address}:${port}`);
+      socket.autoSelectFamilyAttemptedAddresses ??= [];
+      socket.autoSelectFamilyAttemptedAddresses.push(`${address}:${port}`);
     }
     const timeout = others.length > 0 ? this.attemptTimeout : undefined;
     this.#op = binding.connect(address, port, timeout, (failure, native) => {
@@ -160,7 +165,10 @@ function checkAttemptTimeout(milliseconds, name) {
   return Math.max(milliseconds, 10);
 }
 
-/** @type {(candidate: Candidate | undefined, host: string, port: number) => Error} A custom lookup's answer is unusable. */
+/**
+ * The error for a custom `lookup` whose answer is unusable.
+ * @type {(candidate: Candidate | undefined, host: string, port: number) => Error}
+ */
 function lookupFault(candidate, host, port) {
   if (!isIP(candidate?.address)) {
     return coded(TypeError, 'ERR_INVALID_IP_ADDRESS', `Invalid IP address: ${candidate?.address}`);
@@ -171,7 +179,10 @@ function lookupFault(candidate, host, port) {
   );
 }
 
-/** @param {Candidate[]} candidates RFC 8305's order: the two families in turn, starting with the first address's. */
+/**
+ * Sorts addresses in RFC 8305's order: the two families in turn, starting with that of the first address.
+ * @param {Candidate[]} candidates
+ */
 function alternate(candidates) {
   const distinct = new Map(candidates.map((candidate) => [candidate.address, candidate])).values();
   const [first, second = []] = Map.groupBy(distinct, ({ family }) => family).values();

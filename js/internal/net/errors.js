@@ -1,7 +1,7 @@
-// Failures of sockets, in Node's words. Natives word them as the file system's.
+// Rewords socket errors as Node words them. The natives word every error in the file system's style.
 
 /**
- * As in `connect ECONNREFUSED 127.0.0.1:80`.
+ * Makes an error with a message like `connect ECONNREFUSED 127.0.0.1:80`.
  * @type {(error: any, address?: string, port?: number) => Error}
  */
 function socketError(error, address, port) {

@@ -1,9 +1,10 @@
 // Closes the connections that a tenant's requests have opened and forgotten, such as a database client that is
 // made for each request and never ended.
 //
-// An open socket is normally kept alive by the event loop. For the length of a collection, the loop lets go of
-// those whose requests are over. What the app still holds, such as a pool, survives and is taken back. No other
-// code runs in between, and nothing can see a socket that did not survive.
+// The event loop normally keeps an open socket alive. During a garbage collection, the loop holds only weak references
+// to the sockets whose requests are over. A socket that the app still holds, as in a pool, survives and is held
+// strongly again, and the rest are closed. No other code runs in between, and nothing can observe a socket that did not
+// survive.
 
 const { getContext } = require('internal/loop/state');
 const { pendingTimers } = require('internal/timers/index');
@@ -13,11 +14,13 @@ const budget = internalBinding('budget');
 const handler = internalBinding('handler');
 const clock = internalBinding('event_loop');
 
-/** So many bring a collection before any shortage does. A database often allows only 100 connections. */
-const CROWD = 32;
-/** How long a socket is taken to be in use after a read, and after a write that may yet be answered. */
-const [AFTER_READ, AFTER_WRITE] = [50, 10_000];
-/** A timeout of this length is a client's lifetime or the like, and not a step of some work. */
+/** This many idle sockets trigger a collection, even with no shortage. A database often allows only 100 connections. */
+const IDLE_THRESHOLD = 32;
+/** How long a socket counts as in use after a read, in milliseconds. */
+const AFTER_READ = 50;
+/** How long a socket counts as in use after a write, which may yet be answered, in milliseconds. */
+const AFTER_WRITE = 10_000;
+/** A timeout of at least this many milliseconds is taken for a client's lifetime, not for a step of some work. */
 const LONG_DELAY = 60_000;
 
 /** @typedef {ReturnType<typeof pendingTimers>[number]} Timer */
@@ -34,10 +37,10 @@ const ignore = () => {};
 
 /** A connection that was opened in a request. Only `watcher` leads from here to the app's objects. */
 class TrackedSocket {
-  /** The last request to write to it. */
-  user;
+  /** The last request that wrote to the socket. */
+  lastWriter;
   busyUntil = clock.now() + AFTER_WRITE;
-  /** It has survived a collection or served a second request, so it is no reason for another collection. */
+  /** Whether the socket has survived a collection or served a second request. Such a socket triggers no collection. */
   seemsHeld = false;
   /** @type {WeakRef<Watcher> | undefined} */
   weakWatcher;
@@ -52,7 +55,8 @@ class TrackedSocket {
     this.native = native;
     this.watcher = watcher;
     this.alive = alive;
-    this.opener = this.user = opener;
+    this.opener = opener;
+    this.lastWriter = opener;
   }
 
   noteRead() {
@@ -61,8 +65,8 @@ class TrackedSocket {
 
   noteWrite() {
     this.busyUntil = clock.now() + AFTER_WRITE;
-    this.user = getContext()?.request ?? this.user;
-    if (this.user !== this.opener) this.seemsHeld = true;
+    this.lastWriter = getContext()?.request ?? this.lastWriter;
+    if (this.lastWriter !== this.opener) this.seemsHeld = true;
   }
 
   close() {
@@ -71,7 +75,7 @@ class TrackedSocket {
 
   /** @param {number} now */
   isIdle(now) {
-    return now >= this.busyUntil && !handler.isOpen(this.opener) && !handler.isOpen(this.user);
+    return now >= this.busyUntil && !handler.isOpen(this.opener) && !handler.isOpen(this.lastWriter);
   }
 
   weaken() {
@@ -80,7 +84,7 @@ class TrackedSocket {
     binding.watch(this.native, ignore);
   }
 
-  /** Returns whether it has survived. */
+  /** Undoes `weaken`, or closes the socket if its watcher was collected. Returns whether the socket survived. */
   restore() {
     this.watcher = this.weakWatcher?.deref();
     this.seemsHeld = true;
@@ -96,15 +100,16 @@ class TrackedSocket {
 }
 
 /**
- * For a connection that a request has opened. One that was opened outside any request is never closed for the app.
+ * Tracks a connection that a request has opened. Connections opened outside any request are never closed here.
  * @type {(native: NativeSocket, watcher: Watcher, alive: TrackedSocket['alive'], opener: number) => TrackedSocket}
  */
 function track(native, watcher, alive, opener) {
   const socket = new TrackedSocket(native, watcher, alive, opener);
   tracked.add(socket);
-  // Looking at them all for each new one would be quadratic.
-  if (tracked.size >= CROWD && tracked.size % 8 === 0 && !isCollectionAsked) {
-    isCollectionAsked = idleSockets().filter((idle) => !idle.seemsHeld && idle.alive.referenced).length >= CROWD;
+  // Count the idle sockets only at every eighth socket, since a count for each new socket would take quadratic time.
+  if (tracked.size >= IDLE_THRESHOLD && tracked.size % 8 === 0 && !isCollectionAsked) {
+    isCollectionAsked =
+      idleSockets().filter((idle) => !idle.seemsHeld && idle.alive.referenced).length >= IDLE_THRESHOLD;
     if (isCollectionAsked) budget.collectSoon();
   }
   return socket;
@@ -116,16 +121,18 @@ function idleSockets() {
 }
 
 /**
- * Each `yield` is a collection. Its variables must hold none of the app's objects then.
+ * Closes the idle sockets that the app no longer holds. A garbage collection runs at each `yield`, so the local
+ * variables must hold none of the app's objects at those points.
  * @returns {Generator<void, void, void>}
  */
 function* closeForgotten() {
   isCollectionAsked = false;
   const idle = idleSockets();
-  // A few do no harm, and one of them may be a subscription that only its listeners refer to.
-  if (idle.length < Math.min(CROWD, budget.socketLimit() / 4)) return yield;
+  // A few idle sockets do no harm, and one may be a subscription that only its listeners refer to.
+  if (idle.length < Math.min(IDLE_THRESHOLD, budget.socketLimit() / 4)) return yield;
 
-  // A client's own long timeout keeps it alive. The client holds the handle of such a timer, to clear it.
+  // A client's own long timeout would keep the client alive. Such a timer is recognised by its handle surviving the
+  // collection, because a client holds the handle in order to clear the timer.
   const timers = longTimers(idle);
   const handles = timers.map(weakenHandle);
   idle.forEach((socket) => socket.weaken());
@@ -165,7 +172,10 @@ function weakenHandle(timer) {
   return handle;
 }
 
-/** @type {(timer: Timer, handle: WeakRef<any>) => boolean} Tells whether anything holds the handle. */
+/**
+ * Undoes `weakenHandle`. Returns whether anything holds the handle.
+ * @type {(timer: Timer, handle: WeakRef<any>) => boolean}
+ */
 function restoreHandle(timer, handle) {
   const timeout = handle.deref();
   timer.timeout = timeout ?? timer.newHandle();
@@ -173,21 +183,27 @@ function restoreHandle(timer, handle) {
 }
 
 /**
- * Makes the timer's work live only as long as its handle does, or one of its request's sockets.
+ * Makes the timer's callback and arguments live only as long as the timer's handle or one of `sockets` does.
  * @type {(timer: any, sockets: TrackedSocket[] | undefined, keepers: WeakMap<object, object[]>) => WeakRef<object>}
  */
 function weakenTimer(timer, sockets = [], keepers) {
   const { timeout, callback, args, context } = timer;
   const work = { timeout, callback, args, context };
   for (const keeper of [timeout, ...sockets.map((socket) => socket.watcher)]) {
-    if (!keepers.get(keeper)?.push(work)) keepers.set(keeper, [work]);
+    const works = keepers.get(keeper);
+    if (works === undefined) keepers.set(keeper, [work]);
+    else works.push(work);
   }
-  timer.timeout = timer.callback = timer.args = timer.context = undefined;
+  timer.context = undefined;
+  timer.args = undefined;
+  timer.callback = undefined;
+  timer.timeout = undefined;
   return new WeakRef(work);
 }
 
 /**
- * `keepers` is passed so that it outlives the collection.
+ * Undoes `weakenTimer`, or disarms the timer if its work was collected. `keepers` is a parameter so that the WeakMap
+ * stays alive through the collection.
  * @type {(timer: Timer, weakWork: WeakRef<object>, keepers: WeakMap<object, object[]>) => void}
  */
 function restoreTimer(timer, weakWork, keepers) {

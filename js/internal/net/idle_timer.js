@@ -1,5 +1,5 @@
-// A socket's timeout. Activity only notes the time, and the timer looks at that when it fires: a busy
-// connection, which moves its deadline with every request, never touches the timer heap.
+// A socket's idle timeout. Activity only moves a deadline, which the timer checks when it fires. A busy connection
+// therefore never touches the timer heap, though its deadline moves with every request.
 
 const { outOfRange } = require('internal/errors/codes');
 const { enterContext, getContext } = require('internal/loop/state');
@@ -17,7 +17,7 @@ class IdleTimer {
   /** @type {unknown} */
   #timeout;
   #onIdle;
-  /** @type {AsyncContext} Of whoever set the duration, or was first active after the timeout. */
+  /** @type {AsyncContext} The context of the code that set the duration, or that was first active after a timeout. */
   #context;
 
   /** @param {() => void} onIdle */
@@ -25,7 +25,10 @@ class IdleTimer {
     this.#onIdle = onIdle;
   }
 
-  /** @param {number} duration Zero turns it off. */
+  /**
+   * Sets the timeout in milliseconds. Zero turns the timeout off.
+   * @param {number} duration
+   */
   set(duration) {
     this.#duration = duration;
     this.#context = duration === 0 ? undefined : getContext();
@@ -70,7 +73,8 @@ function checkDuration(milliseconds, name) {
     throw outOfRange(name, 'a non-negative finite number', milliseconds);
   }
   if (milliseconds <= MAX_DELAY) return milliseconds;
-  const message = `${milliseconds} does not fit into a 32-bit signed integer.\nTimer duration was truncated to ${MAX_DELAY}.`;
+  const problem = `${milliseconds} does not fit into a 32-bit signed integer.`;
+  const message = `${problem}\nTimer duration was truncated to ${MAX_DELAY}.`;
   require('internal/errors/warnings').emitWarning(message, 'TimeoutOverflowWarning');
   return MAX_DELAY;
 }

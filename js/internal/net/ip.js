@@ -1,4 +1,4 @@
-// Addresses and ports as programs write them.
+// Parses and checks IP addresses, ports, and the arguments of `connect` and `listen`.
 
 const { coded } = require('internal/errors/codes');
 

@@ -18,7 +18,7 @@ class Link {
   onread = null;
   /** @type {Map<string, number>} */
   #options = new Map();
-  /** @type {ReturnType<Transport['address']>} It outlives the connection, for logs. */
+  /** @type {ReturnType<Transport['address']>} The peer's address. It is kept after the connection closes, for logs. */
   #peer;
   #isReferenced = true;
   #wantsBytes = false;
@@ -47,13 +47,19 @@ class Link {
     this.timer?.touch();
   }
 
-  /** @param {(error?: Error) => unknown} callback `runWaiting` calls it in the present async context. */
+  /**
+   * Makes `runWaiting` call `callback`, in the async context that is current now.
+   * @param {(error?: Error) => unknown} callback
+   */
   waitForConnection(callback) {
     const context = getContext();
     this.onConnected = (error) => runInContext(context, () => callback(error));
   }
 
-  /** @param {Error} [error] Why there will be no connection. */
+  /**
+   * Runs the write or shutdown that waits for the connection. `error` says why there will be no connection.
+   * @param {Error} [error]
+   */
   runWaiting(error) {
     const { onConnected } = this;
     this.onConnected = null;
@@ -64,13 +70,15 @@ class Link {
     const { transport } = this;
     this.timer?.stop();
     this.dialer?.cancel();
-    this.transport = this.dialer = null;
+    this.dialer = null;
+    this.transport = null;
     this.#wantsBytes = false;
     transport?.close();
   }
 
   get peer() {
-    return (this.#peer ??= this.transport?.address(true));
+    this.#peer ??= this.transport?.address(true);
+    return this.#peer;
   }
 
   /** @param {boolean} reading */
@@ -122,7 +130,7 @@ class Link {
 
   endStream() {
     this.socket.push(null);
-    // With nothing left unread, `end` needs no reader.
+    // If nothing is left unread, this read emits 'end' even when the socket has no reader.
     this.socket.read(0);
   }
 
@@ -136,7 +144,7 @@ class Link {
   }
 }
 
-/** A socket's `Link`. */
+/** The key, on a socket, of its `Link`. */
 const link = Symbol('link');
 
 module.exports = { Link, link };

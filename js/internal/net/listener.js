@@ -8,7 +8,7 @@ const { setTimeout } = require('internal/timers/index');
 
 const binding = internalBinding('net');
 
-/** The program, the process or the machine is out of something. Connections wait in the backlog for the next attempt. */
+/** Errors that mean a lack of resources. After one, connections wait in the backlog for the next attempt. */
 const SHORTAGES = new Set(['EMFILE', 'ENFILE', 'ENOBUFS', 'ENOMEM', 'ERR_LIMIT_EXCEEDED']);
 const RETRY_DELAY = 50;
 

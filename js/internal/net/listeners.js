@@ -1,7 +1,10 @@
-// The listeners of whoever is using a socket, which all come off when it is handed on.
+// A group of event listeners on a socket, which are removed together when the socket passes to another user.
 
 class Listeners {
-  /** @param {any} emitter @param {Record<string, Function>} byEvent */
+  /**
+   * @param {any} emitter
+   * @param {Record<string, Function>} byEvent
+   */
   constructor(emitter, byEvent) {
     this.emitter = emitter;
     this.byEvent = byEvent;

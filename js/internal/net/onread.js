@@ -4,10 +4,13 @@ const { nextTick } = require('internal/loop/ticks');
 
 class OnRead {
   isPaused = false;
-  /** @type {(Uint8Array | null)[]} `null` is the end. */
+  /** @type {(Uint8Array | null)[]} Chunks not yet given to the callback. `null` marks the end of the stream. */
   #waiting = [];
 
-  /** @param {any} link @param {{ buffer: any, callback: Function }} options */
+  /**
+   * @param {any} link
+   * @param {{ buffer: any, callback: Function }} options
+   */
   constructor(link, { buffer, callback }) {
     this.link = link;
     this.nextBuffer = typeof buffer === 'function' ? buffer : () => buffer;

@@ -16,16 +16,24 @@ const EventEmitter = require('node/events');
 const binding = internalBinding('net');
 
 const DEFAULT_BACKLOG = 511;
-/** Counts calls of `listen` and `close`, so that a lookup knows when it has been overtaken. */
+/** The key of a count of `listen` and `close` calls, by which a DNS lookup knows that its result is stale. */
 const generation = Symbol('generation');
-/** A method that may give a stand-in for the listener that a server is not permitted to have. */
+/** The key of a method that may return a stand-in listener when the server is not permitted to listen. */
 const whenDenied = Symbol('whenDenied');
 
-/** @this {any} @param {any} [options] @param {Function} [listener] @returns {any} */
+/**
+ * @this {any}
+ * @param {any} [options]
+ * @param {Function} [listener]
+ * @returns {any}
+ */
 function Server(options, listener) {
   if (!isInstance(this, Server)) return Reflect.construct(Server, [options, listener]);
   EventEmitter.call(this);
-  if (typeof options === 'function') [options, listener] = [undefined, options];
+  if (typeof options === 'function') {
+    listener = options;
+    options = undefined;
+  }
   options ??= {};
   if (typeof options !== 'object') throw invalidArgType('options', 'of type object', options);
   for (const name of ['keepAliveInitialDelay', 'highWaterMark']) {
@@ -60,11 +68,8 @@ const members = {
     const anyPort = args.length === 0 || typeof args[0] === 'function' || ('port' in options && options.port == null);
     const hasPort = anyPort || typeof options.port === 'number' || typeof options.port === 'string';
     if (!hasPort && !isPath(options.path)) {
-      throw invalidArgValue(
-        'options',
-        options,
-        'port' in options || 'path' in options ? undefined : 'must have the property "port" or "path"',
-      );
+      const reason = 'port' in options || 'path' in options ? undefined : 'must have the property "port" or "path"';
+      throw invalidArgValue('options', options, reason);
     }
     const port = hasPort && !anyPort ? checkPort(options.port, 'options.port') : 0;
     if (callback) this.once('listening', callback);
@@ -142,16 +147,15 @@ function listenOnHost(server, port, backlog, { host, ipv6Only, reusePort }) {
   const onFound = (error, ip) => {
     if (started !== server[generation]) return;
     if (error?.code === 'ERR_ACCESS_DENIED') {
-      open(
-        server,
-        () => {
-          throw error;
-        },
-        host,
-        port,
-      );
-    } else if (error) server.emit('error', error);
-    else open(server, () => bindTo(ip), ip, port);
+      const rethrow = () => {
+        throw error;
+      };
+      open(server, rethrow, host, port);
+    } else if (error) {
+      server.emit('error', error);
+    } else {
+      open(server, () => bindTo(ip), ip, port);
+    }
   };
   return isIP(host) ? nextTick(onFound, null, host) : require('node/dns').lookup(host, onFound);
 }
@@ -172,9 +176,8 @@ function open(server, bind, address, port) {
   try {
     const native = bind();
     const onAccepted = (/** @type {NativeSocket} */ accepted) => admit(server, accepted);
-    listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, (/** @type {Error} */ error) =>
-      server.emit('error', error),
-    );
+    const onError = (/** @type {Error} */ error) => server.emit('error', error);
+    listener = new Listener(native, addressOf(native, false) ?? address, onAccepted, onError);
     if (current.app !== undefined) require('internal/handler/unload').watchServer(server);
   } catch (error) {
     listener = error.code === 'ERR_ACCESS_DENIED' ? server[whenDenied]?.(error, address, port) : undefined;
@@ -210,7 +213,8 @@ function admit(server, native) {
     // As in Node, only the `connection` event has the context of whoever started the server.
     socket[link].setContext(undefined);
     socket[link].attach(new SocketTransport(native, socket[link]));
-    socket.server = socket._server = server;
+    socket._server = server;
+    socket.server = server;
     server._connections++;
     applySocketOptions(socket, server);
     if (server.pauseOnConnect) socket.pause();

@@ -12,13 +12,17 @@ const { setImmediate } = require('internal/timers/index');
 const { validateFunction, validateInteger, validateNumber } = require('internal/errors/validators');
 const { Duplex } = require('node/stream');
 
-/** Linux takes no more seconds than this between probes. */
+/** The most seconds between keep-alive probes that Linux accepts. */
 const MAX_PROBE_DELAY = 32_767;
 
-/** A method that may put a layer, such as TLS, on a new connection's transport. */
+/** The key of a method that may put a layer, such as TLS, on a new connection's transport. */
 const wrapTransport = Symbol('wrapTransport');
 
-/** @this {any} @param {any} [options] @returns {any} */
+/**
+ * @this {any}
+ * @param {any} [options]
+ * @returns {any}
+ */
 function Socket(options) {
   if (!isInstance(this, Socket)) return Reflect.construct(Socket, [options]);
   options = typeof options === 'number' ? { fd: options } : (options ?? {});
@@ -87,7 +91,8 @@ const members = {
     }
     if (this.destroyed) {
       this._undestroy();
-      this[link].bytesRead = this[link].bytesSent = 0;
+      this[link].bytesSent = 0;
+      this[link].bytesRead = 0;
     }
     applySocketOptions(this, options);
     this.connecting = true;
@@ -214,7 +219,7 @@ const members = {
   get bytesRead() {
     return this[link]?.bytesRead;
   },
-  /** With those that are still queued. */
+  /** Includes the bytes that are still queued. */
   get bytesWritten() {
     return this[link] && this[link].bytesSent + sizeOf(this.writableBuffer.map(toBytes));
   },

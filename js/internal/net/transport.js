@@ -1,4 +1,5 @@
-// The `Transport` of a TCP or Unix socket: it makes each call at once, and again when the netpoller says so.
+// The `Transport` of a TCP or Unix socket. Each read or write is tried at once, and tried again when the netpoller
+// reports that the socket is ready.
 
 const { KeepAlive, getContext, setContext } = require('internal/loop/state');
 const { socketError } = require('internal/net/errors');
@@ -6,12 +7,15 @@ const { afterCallback } = require('internal/loop/ticks');
 
 const binding = internalBinding('net');
 
-/** Reads or accepts in one turn, after which the rest of the loop has its own. */
+/** The most reads or accepts on one socket before the rest of the event loop gets a turn. */
 const TURN_BUDGET = 32;
 /** Linux's `IOV_MAX`. */
 const MAX_PARTS = 1024;
 
-/** @type {Uint8Array | undefined} Every socket of the isolate reads into this, so an idle one has no buffer. */
+/**
+ * The read buffer that all the isolate's sockets share, so that an idle socket needs none.
+ * @type {Uint8Array | undefined}
+ */
 let scratch;
 
 /** @implements {Transport} */
@@ -22,7 +26,7 @@ class SocketTransport {
   #isOpen = true;
   #isReading = false;
   #hasEnded = false;
-  /** `#onReadable` is running, or is sure to be called. */
+  /** Whether `#onReadable` is running, or is sure to be called. */
   #isExpecting = false;
   /** @type {Uint8Array[]} */
   #unsent = [];
@@ -32,10 +36,16 @@ class SocketTransport {
   #writeContext;
   /** @type {ReturnType<typeof import('internal/net/forgotten').track> | undefined} */
   #tracked;
-  /** It is a field so that it lives for as long as this does, which `internal/net/forgotten` relies on. */
+  /**
+   * A field, so that the function lives as long as the transport does. internal/net/forgotten relies on that lifetime.
+   */
   #watcher = (/** @type {boolean} */ forWriting) => (forWriting ? this.#onWritable() : this.#onReadable());
 
-  /** @param {NativeSocket} native @param {TransportReceiver} receiver @param {boolean} [isOutgoing] */
+  /**
+   * @param {NativeSocket} native
+   * @param {TransportReceiver} receiver
+   * @param {boolean} [isOutgoing]
+   */
   constructor(native, receiver, isOutgoing = false) {
     this.#native = native;
     this.receiver = receiver;
@@ -64,16 +74,18 @@ class SocketTransport {
         if (!isWaiting) afterCallback();
       }
     } finally {
-      // Also after a listener has thrown, since the program may go on.
+      // This must also run after a listener has thrown, since the program may survive the exception.
       this.#isExpecting = isWaiting;
       this.setReading(this.#isReading);
     }
   }
 
-  /** Returns whether there was anything. */
+  /** Reads once, and tells the receiver. Returns false if the read would block. */
   #readOnce() {
-    const buffer = (scratch ??= new Uint8Array(64 * 1024));
-    let count, failure;
+    scratch ??= new Uint8Array(64 * 1024);
+    const buffer = scratch;
+    let count;
+    let failure;
     try {
       count = binding.read(this.#native, buffer);
       if (count === undefined) return false;
@@ -110,7 +122,8 @@ class SocketTransport {
   #send() {
     this.#tracked?.noteWrite();
     try {
-      for (let unsent; (unsent = this.#unsent).length > 0;) {
+      while (this.#unsent.length > 0) {
+        const unsent = this.#unsent;
         const count = binding.write(this.#native, unsent.length > MAX_PARTS ? unsent.slice(0, MAX_PARTS) : unsent);
         if (count === undefined) return this.#updateAlive();
         this.#unsent = skipBytes(unsent, count);
@@ -135,7 +148,7 @@ class SocketTransport {
     try {
       binding.shutdown(this.#native);
     } catch (error) {
-      // The peer has gone already, and a read will tell how.
+      // ENOTCONN is ignored: the peer has gone already, and a read will report why.
       if (error.code !== 'ENOTCONN') return done(socketError(error));
     }
     return done();
@@ -177,7 +190,10 @@ class SocketTransport {
 /** @type {(chunks: Uint8Array[], count: number) => Uint8Array[]} */
 function skipBytes(chunks, count) {
   let index = 0;
-  while (index < chunks.length && count >= chunks[index].length) count -= chunks[index++].length;
+  while (index < chunks.length && count >= chunks[index].length) {
+    count -= chunks[index].length;
+    index++;
+  }
   const rest = chunks.slice(index);
   if (count > 0) rest[0] = rest[0].subarray(count);
   return rest;

@@ -1,7 +1,7 @@
 // A `net.Socket` as a pair of web streams, with promises of its opening and its closing.
 //
-// The readable side queues nothing, so the peer's end is seen only once the script has read all that came before it.
-// Database drivers rely on that: they take `closed` to mean that no more will come.
+// The readable side queues nothing, so the peer's end is seen only once the script has read every byte before the end.
+// Database drivers rely on this order: they take `closed` to mean that no more bytes will come.
 
 const { coded, invalidArgType } = require('internal/errors/codes');
 const { viewBytes } = require('internal/webidl/interfaces');
@@ -41,12 +41,14 @@ class WebConnection {
     this.#allowHalfOpen = allowHalfOpen;
     this.opened = this.#opened.promise;
     this.closed = this.#closed.promise;
-    // A script need not look at either.
+    // A script need not await `opened` or `closed`, so their rejections must not count as unhandled.
     this.opened.catch(ignore);
     this.closed.catch(ignore);
     this.readable = new ReadableStream({
       type: 'bytes',
-      start: (/** @type {unknown} */ controller) => void (this.#source = controller),
+      start: (/** @type {unknown} */ controller) => {
+        this.#source = controller;
+      },
       pull: () => {
         this.#wantsBytes = true;
         this.#read();
@@ -120,7 +122,10 @@ class WebConnection {
     this.#finish(error);
   }
 
-  /** @param {unknown} [error] What whoever still waits for the opening, or for a write, is told. */
+  /**
+   * Closes the connection. Code that still waits for the opening, or for a write, gets `error`.
+   * @param {unknown} [error]
+   */
   #finish(error = coded(TypeError, 'ERR_SOCKET_CLOSED', 'The socket has been closed')) {
     this.#stage = 'closed';
     this.#stream?.destroy();
@@ -136,7 +141,7 @@ class WebConnection {
     this.#wantsBytes = false;
     // A byte stream detaches what it is given, and the chunk may be part of Buffer's pool.
     this.#source.enqueue(new Uint8Array(chunk));
-    // If the peer's end is next, this reports it.
+    // If the peer's end comes next, this empty read makes the socket emit 'end'.
     this.#stream.read(0);
   }
 

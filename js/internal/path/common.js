@@ -49,7 +49,8 @@ function createPathModule({
     validateString(from, 'from');
     validateString(to, 'to');
     const target = resolve(to);
-    const [up, down] = [resolve(from), target].map((path) => path.split(sep).filter(Boolean));
+    const up = resolve(from).split(sep).filter(Boolean);
+    const down = target.split(sep).filter(Boolean);
     let shared = 0;
     while (shared < up.length && shared < down.length && fold(up[shared]) === fold(down[shared])) shared++;
     // No relative path leads to another drive or server.
@@ -143,25 +144,31 @@ function extensionOf(base) {
 
 /**
  * Drops empty and `.` segments, and lets each `..` cancel the segment before it.
- * @param {string} path Uses `sep` alone.
+ * @param {string} path A path whose only separator is `sep`.
  * @param {string} sep
  * @param {boolean} isRooted Whether there is nothing above the first segment.
- * @returns {string} With no separator at either end.
+ * @returns {string} The result, with no separator at either end.
  */
 function collapse(path, sep, isRooted) {
   const kept = [];
   let above = 0;
-  for (let start = 0, end; start < path.length; start = end + 1) {
-    end = path.indexOf(sep, start);
+  let start = 0;
+  while (start < path.length) {
+    let end = path.indexOf(sep, start);
     if (end < 0) end = path.length;
     const length = end - start;
     const onlyDots = length <= 2 && path.charCodeAt(start) === DOT && path.charCodeAt(end - 1) === DOT;
     if (!onlyDots) {
       if (length > 0) kept.push(path.slice(start, end));
     } else if (length === 2) {
-      if (kept.length > above) kept.pop();
-      else if (!isRooted) above = kept.push('..');
+      if (kept.length > above) {
+        kept.pop();
+      } else if (!isRooted) {
+        kept.push('..');
+        above = kept.length;
+      }
     }
+    start = end + 1;
   }
   return kept.join(sep);
 }

@@ -8,7 +8,10 @@ const { compileSegment, isLiteral } = require('internal/path/glob_segment');
 
 const MAX_PATTERN_LENGTH = 4096;
 
-/** @type {(path: string, pattern: string) => boolean} Both use `/` alone. */
+/**
+ * Whether `path` matches `pattern`. The only separator in either is `/`.
+ * @type {(path: string, pattern: string) => boolean}
+ */
 function matches(path, pattern) {
   const names = toSegments(path);
   return parse(pattern).some((globs) => matchSegments(names, globs));

@@ -4,7 +4,7 @@ const { invalidArgValue } = require('internal/errors/codes');
 const { findGroups, mapChoices } = require('internal/path/glob_groups');
 
 const MAX_EXPANSIONS = 10_000;
-/** In all the patterns on the way to them. */
+/** The most characters in all the patterns that an expansion goes through, intermediate ones included. */
 const MAX_CHARACTERS = 2_000_000;
 
 const SEQUENCE = /^(?:(-?\d+)\.\.(-?\d+)|([a-z])\.\.([a-z]))(?:\.\.-?(\d+))?$/i;
@@ -13,7 +13,9 @@ const SEQUENCE = /^(?:(-?\d+)\.\.(-?\d+)|([a-z])\.\.([a-z]))(?:\.\.-?(\d+))?$/i;
 function expandBraces(pattern) {
   const finished = [];
   const pending = [pattern];
-  for (let glob, characters = 0; (glob = pending.pop()) !== undefined;) {
+  let characters = 0;
+  while (pending.length > 0) {
+    const glob = /** @type {string} */ (pending.pop());
     const expansions = expandFirstBraces(glob);
     if (expansions) pending.push(...expansions);
     else finished.push(glob);
@@ -39,11 +41,15 @@ function expandFirstBraces(glob) {
   return undefined;
 }
 
-/** @param {string} text As in `01..10` or `a..z..2`. */
+/**
+ * Expands a sequence such as `01..10` or `a..z..2`. Undefined for any other text.
+ * @param {string} text
+ */
 function expandSequence(text) {
   const [isSequence, first, last, firstLetter, lastLetter, stride] = SEQUENCE.exec(text) ?? [];
   if (!isSequence) return undefined;
-  const [from, to] = firstLetter ? [firstLetter.charCodeAt(0), lastLetter.charCodeAt(0)] : [+first, +last];
+  const from = firstLetter ? firstLetter.charCodeAt(0) : +first;
+  const to = firstLetter ? lastLetter.charCodeAt(0) : +last;
   const step = (+stride || 1) * (from <= to ? 1 : -1);
   const width = [first, last].some((number) => /^0\d/.test(number)) ? Math.max(first.length, last.length) : 0;
   return Array.from({ length: Math.min((to - from) / step, MAX_EXPANSIONS) + 1 }, (_, index) => {

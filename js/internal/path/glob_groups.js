@@ -1,7 +1,8 @@
 // Pairs the brackets of a glob, for `{a,b}` and `+(a|b)` alike.
 
 /**
- * For the index of each token that opens a group which is closed: that index, those of its separators, and that of its end.
+ * Finds the groups that are closed. Maps the index of each group's opening token to the group's bounds: that index, the
+ * indexes of its separators, and the index of its closing token.
  * @type {(tokens: ArrayLike<string>, open: string, separator: string, close: string) => Map<number, number[]>}
  */
 function findGroups(tokens, open, separator, close) {

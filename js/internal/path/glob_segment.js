@@ -29,12 +29,13 @@ const NAMED_SETS = new Map(
 );
 
 /**
- * A state either takes a character that it `accepts` and goes to `next[0]`, or goes to any of `next` for free.
- * That is barred `unless` another state fails here, and for a wildcard, at a leading dot.
+ * A state of the automaton. A state with `accepts` takes one accepted character and goes to `next[0]`. Any other state
+ * goes to any of `next` without taking a character, except where the state `unless` matches, and except at a leading
+ * dot if `isWild` is set.
  * @typedef {{ next: number[], accepts?: (character: string) => boolean, unless?: number, isWild?: boolean }} State
  */
 
-/** The first state, at which the name must end. */
+/** The index of the final state, at which the name must end. */
 const END = 0;
 const anything = () => true;
 
@@ -50,7 +51,11 @@ function isLiteral(glob) {
   return !/[*?[(]/.test(glob);
 }
 
-/** @type {(tokens: string[]) => State[]} Built from the end, so the last is the start, and only a loop leads to a later one. */
+/**
+ * Builds the automaton from the end of the glob. The last state is the start, and only a loop leads to a state with a
+ * higher index.
+ * @type {(tokens: string[]) => State[]}
+ */
 function compile(tokens) {
   const groups = findGroups(tokens, '(', '|', ')');
   /** @type {State[]} */
@@ -60,7 +65,7 @@ function compile(tokens) {
   /** @type {(accepts: State['accepts'], next: number) => number} */
   const wildcard = (accepts, next) => add([add([next], { accepts })], { isWild: true });
 
-  /** @type {(next: number, body: (again: number) => number) => number} Once or more. */
+  /** @type {(next: number, body: (again: number) => number) => number} Adds states that match `body` once or more. */
   function loop(next, body) {
     const again = add([next]);
     const start = body(again);
@@ -113,11 +118,17 @@ function compile(tokens) {
   return states;
 }
 
-/** @type {(states: State[], name: string[]) => boolean} Works out, from the end, which states match the rest of the name. */
+/**
+ * Whether the automaton matches `name`. Works backwards, finding the states that match each suffix of the name.
+ * @type {(states: State[], name: string[]) => boolean}
+ */
 function run(states, name) {
-  let [matching, later] = [states.map(() => false), states.map(() => false)];
+  let matching = states.map(() => false);
+  let later = states.map(() => false);
   for (let at = name.length; at >= 0; at--) {
-    [matching, later] = [later.fill(false), matching];
+    const spare = later;
+    later = matching;
+    matching = spare.fill(false);
     matching[END] = at === name.length;
     const isHidden = at === 0 && name[0] === '.';
     // No path of free moves needs to go round more than one loop, so two passes find them all.
@@ -135,7 +146,10 @@ function run(states, name) {
   return matching[states.length - 1];
 }
 
-/** @param {string} set With its brackets. */
+/**
+ * Translates a glob's set, brackets included, to a character class of a regular expression.
+ * @param {string} set
+ */
 function translateSet(set) {
   const isNegated = set[1] === '!' || set[1] === '^';
   const members = set.slice(isNegated ? 2 : 1, -1).replace(SET_MEMBER, (_, name, low, high = low) => {

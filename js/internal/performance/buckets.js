@@ -1,8 +1,8 @@
-// The counts behind a histogram, in HdrHistogram's buckets: their width doubles with each power of two,
-// which keeps a fixed number of significant figures. Only the buckets in use take memory.
+// The counts behind a histogram, in HdrHistogram's buckets. The width of a bucket doubles with each power of two, which
+// keeps a fixed number of significant figures. Only the buckets in use take memory.
 
 class Buckets {
-  /** @type {Map<number, number>} By the lowest value of each bucket. */
+  /** @type {Map<number, number>} The count in each bucket, by the bucket's lowest value. */
   counts = new Map();
   count = 0;
   /** How many values were too high to be recorded. */
@@ -28,16 +28,23 @@ class Buckets {
 
   clear() {
     this.counts.clear();
-    this.count = this.exceeds = 0;
+    this.count = 0;
+    this.exceeds = 0;
   }
 
-  /** @param {number} percent The result is the highest value of that percentile's bucket, or 0 if there is none. */
+  /**
+   * The highest value of a percentile's bucket, or 0 if nothing is recorded.
+   * @param {number} percent
+   */
   topAt(percent) {
     const start = this.startAt(percent);
     return this.count > 0 ? start + this.#widthAt(start) - 1 : 0;
   }
 
-  /** @param {number} percent The same for the lowest value. */
+  /**
+   * The lowest value of a percentile's bucket, or 0 if nothing is recorded.
+   * @param {number} percent
+   */
   startAt(percent) {
     let rank = Math.max(1, Math.round((percent / 100) * this.count));
     for (const start of Float64Array.from(this.counts.keys()).sort()) {
@@ -51,7 +58,10 @@ class Buckets {
     return this.counts.keys().reduce((least, start) => Math.min(least, start), 2 ** 63);
   }
 
-  /** @param {(value: number) => number} term It gets the middle of each bucket. */
+  /**
+   * The mean of `term` over the recorded values, each taken as the middle of its bucket.
+   * @param {(value: number) => number} term
+   */
   average(term) {
     let sum = 0;
     for (const [start, times] of this.counts) sum += times * term(start + Math.floor(this.#widthAt(start) / 2));

@@ -46,7 +46,7 @@ function defineEntry(Class) {
 defineEntry(PerformanceEntry);
 
 /**
- * The entries that have the type and the name, where those are given, from the earliest on.
+ * The entries that have `type` and `name`, where those are given, sorted by start time.
  * @type {(entries: Entry[], type?: string, name?: string) => Entry[]}
  */
 function select(entries, type, name) {

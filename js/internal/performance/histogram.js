@@ -57,12 +57,13 @@ class Histogram {
     return this.#buckets.topAt(percentile);
   }
 
-  /** Each step halves the distance to 100. */
+  /** A Map of the values at percentiles 0, 50, 75, 87.5 and so on: each step halves the distance to 100. */
   get percentiles() {
     const { count, min } = this;
     const last = this.#buckets.startAt(100);
     const steps = new Map(count > 0 ? [[0, min]] : []);
-    for (let rest = 50, value = min; value < last; rest /= 2) {
+    let value = min;
+    for (let rest = 50; value < last; rest /= 2) {
       value = this.#buckets.startAt(100 - rest);
       steps.set(100 - rest, value);
     }
@@ -133,7 +134,10 @@ class IntervalHistogram extends Histogram {
   /** @type {object | undefined} */
   #timer;
 
-  /** @param {InstanceType<typeof Buckets>} buckets @param {number} resolution */
+  /**
+   * @param {InstanceType<typeof Buckets>} buckets
+   * @param {number} resolution
+   */
   constructor(buckets, resolution) {
     super(buckets);
     this.#resolution = resolution;

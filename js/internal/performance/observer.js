@@ -16,7 +16,10 @@ class PerformanceObserver {
   #callback;
   /** @type {Set<string>} */
   #types = new Set();
-  /** @type {'type' | 'entryTypes' | undefined} An observer keeps to the option that it first used. */
+  /**
+   * The option that `observe` was first called with. Later calls must use the same one.
+   * @type {'type' | 'entryTypes' | undefined}
+   */
   #style;
   /** @type {Entry[]} */
   #pending = [];
@@ -47,7 +50,8 @@ class PerformanceObserver {
     }
     if (entryTypes !== undefined) validateArray(entryTypes, 'options.entryTypes');
     const style = entryTypes ? 'entryTypes' : 'type';
-    if ((this.#style ??= style) !== style) {
+    this.#style ??= style;
+    if (this.#style !== style) {
       throw domException(
         `This PerformanceObserver can only be given options.${this.#style}`,
         'InvalidModificationError',
@@ -74,7 +78,9 @@ class PerformanceObserver {
 
   /** @param {Entry} entry */
   #offer = (entry) => {
-    if (this.#types.has(entry.entryType) && this.#pending.push(entry) === 1) setImmediate(() => this.#deliver());
+    if (!this.#types.has(entry.entryType)) return;
+    this.#pending.push(entry);
+    if (this.#pending.length === 1) setImmediate(() => this.#deliver());
   };
 
   #deliver() {
@@ -103,7 +109,10 @@ class PerformanceObserverEntryList {
     return select(this.#entries, `${type}`);
   }
 
-  /** @param {string} name @param {string} [type] */
+  /**
+   * @param {string} name
+   * @param {string} [type]
+   */
   getEntriesByName(name, type = undefined) {
     if (arguments.length === 0) throw missingArguments('name');
     return select(this.#entries, type, `${name}`);

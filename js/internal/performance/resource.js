@@ -7,7 +7,14 @@ const { validateObject } = require('internal/errors/validators');
 /** The standard's stand-in for the size of the headers, which could give away cookies. */
 const HEADER_SIZE = 300;
 
-/** @typedef {{ timing: any, initiatorType?: string, cacheMode?: string, responseStatus?: number, deliveryType?: string }} Fetched */
+/**
+ * @typedef {object} Fetched
+ * @property {any} timing
+ * @property {string} [initiatorType]
+ * @property {string} [cacheMode]
+ * @property {number} [responseStatus]
+ * @property {string} [deliveryType]
+ */
 
 /** @type {Record<string, (fetched: Fetched) => unknown>} Each attribute, from the Fetch standard's "timing info". */
 const ATTRIBUTES = {
@@ -83,15 +90,8 @@ function markResourceTiming(
     startTime: timing.startTime,
     duration: timing.endTime - timing.startTime,
   };
-  return record(
-    new PerformanceResourceTiming(FROM_INSIDE, fields, {
-      timing,
-      initiatorType,
-      cacheMode,
-      responseStatus,
-      deliveryType,
-    }),
-  );
+  const fetched = { timing, initiatorType, cacheMode, responseStatus, deliveryType };
+  return record(new PerformanceResourceTiming(FROM_INSIDE, fields, fetched));
 }
 
 module.exports = { PerformanceResourceTiming, markResourceTiming };

@@ -7,7 +7,7 @@ const { select } = require('internal/performance/entry');
 /** With this many marks or measures, a program has probably forgotten to clear them. */
 const SUSPICIOUS_COUNT = 1e6;
 
-/** @type {Map<string, Entry[]>} By type. Entries of other types only go to observers. */
+/** @type {Map<string, Entry[]>} The kept entries, by type. Entries of other types only go to observers. */
 const buffers = new Map([
   ['mark', []],
   ['measure', []],
@@ -17,7 +17,7 @@ const buffers = new Map([
 const subscribers = new Set();
 
 let resourceLimit = 250;
-/** @type {Entry[]} Resources that wait for a listener to make room. */
+/** @type {Entry[]} Resource entries that wait for a 'resourcetimingbufferfull' listener to make room. */
 const overflow = [];
 
 /** @type {<E extends Entry>(entry: E) => E} */
@@ -27,9 +27,15 @@ function record(entry) {
   const buffer = buffers.get(type);
   if (buffer === undefined) return entry;
   if (type === 'resource' && (buffer.length >= resourceLimit || overflow.length > 0)) {
-    if (overflow.push(entry) === 1) require('internal/timers/index').setImmediate(askForRoom);
-  } else if (buffer.push(entry) === SUSPICIOUS_COUNT) {
-    const message = `Possible perf_hooks memory leak detected. ${SUSPICIOUS_COUNT} ${type} entries are buffered and none is cleared.`;
+    overflow.push(entry);
+    if (overflow.length === 1) require('internal/timers/index').setImmediate(askForRoom);
+    return entry;
+  }
+  buffer.push(entry);
+  if (buffer.length === SUSPICIOUS_COUNT) {
+    const message =
+      'Possible perf_hooks memory leak detected. ' +
+      `${SUSPICIOUS_COUNT} ${type} entries are buffered and none is cleared.`;
     require('internal/errors/warnings').emitWarning(message, 'MaxPerformanceEntryBufferExceededWarning');
   }
   return entry;
@@ -50,7 +56,10 @@ function setResourceLimit(limit) {
   resourceLimit = limit;
 }
 
-/** @param {string} type The result is in the order of recording. */
+/**
+ * The kept entries of one type, in the order of recording.
+ * @param {string} type
+ */
 function buffered(type) {
   return buffers.get(type) ?? [];
 }

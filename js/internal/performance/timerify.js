@@ -8,7 +8,10 @@ const { validateFunction, validateObject } = require('internal/errors/validators
 
 const loop = internalBinding('event_loop');
 
-/** @param {Function} fn @param {{ histogram?: unknown }} [options] */
+/**
+ * @param {Function} fn
+ * @param {{ histogram?: unknown }} [options]
+ */
 function timerify(fn, options = {}) {
   validateFunction(fn, 'fn');
   validateObject(options, 'options');
@@ -17,7 +20,10 @@ function timerify(fn, options = {}) {
     throw invalidArgType('options.histogram', 'an instance of RecordableHistogram', histogram);
   }
 
-  /** @this {unknown} @param {...unknown} args */
+  /**
+   * @this {unknown}
+   * @param {...unknown} args
+   */
   function timerified(...args) {
     const startTime = loop.now();
     const finish = () => {

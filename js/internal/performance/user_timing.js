@@ -1,4 +1,4 @@
-// Marks and measures.
+// The marks and measures of the User Timing standard: `performance.mark` and `performance.measure`.
 
 const { structuredClone } = require('internal/messaging/clone');
 const { coded } = require('internal/errors/codes');
@@ -13,7 +13,10 @@ const loop = internalBinding('event_loop');
 class PerformanceMark extends PerformanceEntry {
   #detail;
 
-  /** @param {string} name @param {object} [options] */
+  /**
+   * @param {string} name
+   * @param {object} [options]
+   */
   constructor(name, options = undefined) {
     if (arguments.length === 0) throw missingArguments('name');
     const text = `${name}`;
@@ -69,7 +72,9 @@ function measure(name, startOrOptions, endMark) {
 
   const length = duration === undefined ? undefined : toTimestamp(duration, 'options.duration');
   let startTime = start === undefined ? undefined : timeOf(start);
-  let endTime = endMark === undefined ? (end === undefined ? undefined : timeOf(end)) : timeOf(`${endMark}`);
+  let endTime;
+  if (endMark !== undefined) endTime = timeOf(`${endMark}`);
+  else if (end !== undefined) endTime = timeOf(end);
   if (length !== undefined && startTime !== undefined) endTime = startTime + length;
   else if (length !== undefined && endTime !== undefined) startTime = endTime - length;
   startTime ??= 0;

@@ -14,14 +14,16 @@ function applyCompletion(rl, isRepeated, error, answer) {
   if (!typed.startsWith(shared)) {
     // A completer may correct what was typed, as when it ignores case.
     const start = Math.max(rl.cursor - typed.length, 0);
-    [rl.line, rl.cursor] = [rl.line.slice(0, start) + shared + rl.line.slice(rl.cursor), start + shared.length];
+    rl.line = rl.line.slice(0, start) + shared + rl.line.slice(rl.cursor);
+    rl.cursor = start + shared.length;
     return rl._refreshLine();
   }
   if (!isRepeated) return undefined;
   const { cursor } = rl;
   moveTo(rl, Infinity);
   rl._writeToOutput(`\r\n${tabulate(candidates, rl.columns)}`);
-  [rl.cursor, rl.prevRows] = [cursor, 0];
+  rl.cursor = cursor;
+  rl.prevRows = 0;
   return rl._refreshLine();
 }
 
@@ -41,11 +43,22 @@ function sharedStart(words) {
 function tabulate(candidates, columns) {
   const width = candidates.reduce((widest, candidate) => Math.max(widest, widthOf(candidate)), 0) + COLUMN_GAP;
   const perRow = Number.isFinite(columns) ? Math.max(Math.floor(columns / width), 1) : 1;
-  let [text, count, padding] = ['', 0, ''];
+  let text = '';
+  let count = 0;
+  let padding = '';
   for (const candidate of candidates) {
-    if (candidate === '' || count === perRow) [text, count, padding] = [`${text}\r\n`, 0, ''];
-    if (candidate === '') text += '\r\n';
-    else [text, count, padding] = [text + padding + candidate, count + 1, ' '.repeat(width - widthOf(candidate))];
+    if (candidate === '' || count === perRow) {
+      text += '\r\n';
+      count = 0;
+      padding = '';
+    }
+    if (candidate === '') {
+      text += '\r\n';
+    } else {
+      text += padding + candidate;
+      count++;
+      padding = ' '.repeat(width - widthOf(candidate));
+    }
   }
   return count > 0 ? `${text}\r\n\r\n` : text;
 }

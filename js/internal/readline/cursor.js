@@ -10,18 +10,25 @@ const escapes = {
   /** @type {(dx: number, dy: number) => string} */
   moveCursor: (dx, dy) => move(dx, 'D', 'C') + move(dy, 'A', 'B'),
   /** @type {(direction: number) => string} */
-  clearLine: (direction) => `\x1b[${direction < 0 ? 1 : direction > 0 ? 0 : 2}K`,
+  clearLine(direction) {
+    if (direction < 0) return '\x1b[1K';
+    return direction > 0 ? '\x1b[0K' : '\x1b[2K';
+  },
   clearScreenDown: () => '\x1b[0J',
 };
 
 /** @type {(distance: number, back: string, forward: string) => string} */
 function move(distance, back, forward) {
-  return distance < 0 ? `\x1b[${-distance}${back}` : distance > 0 ? `\x1b[${distance}${forward}` : '';
+  if (distance < 0) return `\x1b[${-distance}${back}`;
+  return distance > 0 ? `\x1b[${distance}${forward}` : '';
 }
 
 /** @type {(stream: any, x: any, y?: any, callback?: Function) => boolean} */
 function cursorTo(stream, x, y, callback) {
-  if (typeof y === 'function') [y, callback] = [undefined, y];
+  if (typeof y === 'function') {
+    callback = y;
+    y = undefined;
+  }
   if (Number.isNaN(x)) throw invalidArgValue('x', x);
   if (Number.isNaN(y)) throw invalidArgValue('y', y);
   if (stream != null && typeof x !== 'number' && typeof y === 'number') {

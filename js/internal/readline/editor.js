@@ -45,7 +45,7 @@ const BINDINGS = new Map(
   Object.entries(ACTIONS).flatMap(([chords, action]) => chords.split(', ').map((chord) => [chord, action])),
 );
 
-/** All that a terminal which cannot move its cursor has, but for text and Enter. */
+/** The only key bindings on a dumb terminal, which cannot move its cursor, apart from text and Enter. */
 const DUMB_CHORDS = ['ctrl+c', 'ctrl+d'];
 
 class Editor {
@@ -53,7 +53,7 @@ class Editor {
   undos = [];
   /** @type {Snapshot[]} */
   redos = [];
-  /** @type {string[]} Latest first. */
+  /** @type {string[]} The texts that were killed and can be yanked, latest first. */
   #kills = [];
   #killIndex = 0;
   /** @type {string | undefined} What was typed before Up or Down began to search the history for it. */
@@ -73,7 +73,8 @@ class Editor {
 
   /** @type {(text: unknown, key: Partial<import('internal/readline/keys').Key>) => void} */
   press(text, key) {
-    const [rl, chord] = [this.#rl, chordOf(key)];
+    const rl = this.#rl;
+    const chord = chordOf(key);
     const followsReturn = Date.now() - this.#returnedAt <= rl.crlfDelay;
     const isDumb = process.env.TERM === 'dumb';
     this.#returnedAt = chord === 'return' ? Date.now() : -Infinity;
@@ -82,11 +83,15 @@ class Editor {
 
     try {
       const action = (!isDumb || DUMB_CHORDS.includes(chord)) && BINDINGS.get(chord);
-      if (action) action(this, rl);
-      else if (chord === 'return' || (chord === 'enter' && !followsReturn)) this.#submit();
-      else if (chord === 'tab' && rl.completer && rl.isCompletionEnabled && !isDumb) {
+      if (action) {
+        action(this, rl);
+      } else if (chord === 'return' || (chord === 'enter' && !followsReturn)) {
+        this.#submit();
+      } else if (chord === 'tab' && rl.completer && rl.isCompletionEnabled && !isDumb) {
         this.host.complete(this.#previousChord === 'tab');
-      } else if (typeof text === 'string' && !/^(?:enter|escape|ctrl\+.*|meta\+.*)$/.test(chord)) this.#type(text);
+      } else if (typeof text === 'string' && !/^(?:enter|escape|ctrl\+.*|meta\+.*)$/.test(chord)) {
+        this.#type(text);
+      }
     } finally {
       this.#previousChord = chord;
     }
@@ -103,8 +108,11 @@ class Editor {
   }
 
   #submit() {
-    const [rl, { line }] = [this.#rl, this.#rl];
-    [this.undos, this.redos, rl.historyIndex] = [[], [], -1];
+    const rl = this.#rl;
+    const { line } = rl;
+    this.undos = [];
+    this.redos = [];
+    rl.historyIndex = -1;
     this.#record(line);
     rl.clearLine();
     this.host.submit(line);
@@ -121,9 +129,13 @@ class Editor {
     this.#rl.emit('history', history);
   }
 
-  /** @param {1 | -1} step Towards older entries, or newer. Past either end is what was typed. */
+  /**
+   * Recalls a history entry: an older one if `step` is 1, a newer one if -1. Past either end, restores what was typed.
+   * @param {1 | -1} step
+   */
   recall(step) {
-    const [rl, prefix] = [this.#rl, this.#prefix ?? ''];
+    const rl = this.#rl;
+    const prefix = this.#prefix ?? '';
     const isInside = (/** @type {number} */ index) => index >= 0 && index < rl.history.length;
     let index = rl.historyIndex + step;
     if (index < -1 || index > rl.history.length || rl.history.length === 0) return;
@@ -142,7 +154,7 @@ class Editor {
     return Math.min(cursor + (line.codePointAt(cursor) > 0xffff ? 2 : 1), line.length);
   }
 
-  /** A word is a run of letters, or a run of punctuation. */
+  /** The index of the previous word's start. A word is a run of letters, or a run of punctuation. */
   previousWord() {
     const { line, cursor } = this.#rl;
     const backwards = Array.from(line.slice(0, cursor)).toReversed().join('');
@@ -154,7 +166,10 @@ class Editor {
     return cursor + (/^(?:[\p{L}\p{M}\p{N}_]+|[^\p{L}\p{M}\p{N}_\s]*)\s*/u.exec(line.slice(cursor))?.[0].length ?? 0);
   }
 
-  /** @param {number} index On either side of the cursor. */
+  /**
+   * Deletes the text between the cursor and `index`, which may be on either side of the cursor.
+   * @param {number} index
+   */
   deleteTo(index) {
     const { cursor } = this.#rl;
     if (index !== cursor) this.#replace(Math.min(index, cursor), Math.max(index, cursor), '');
@@ -164,7 +179,8 @@ class Editor {
   killTo(index) {
     const text = this.#rl.line.substring(index, this.#rl.cursor);
     if (text !== '' && text !== this.#kills[0]) {
-      [this.#kills, this.#killIndex] = [[text, ...this.#kills].slice(0, MAX_KILLS), 0];
+      this.#kills = [text, ...this.#kills].slice(0, MAX_KILLS);
+      this.#killIndex = 0;
     }
     this.deleteTo(index);
   }
@@ -175,7 +191,8 @@ class Editor {
 
   yankOlder() {
     if (!['ctrl+y', 'meta+y'].includes(this.#previousChord) || this.#kills.length < 2) return;
-    const [{ cursor }, yanked] = [this.#rl, this.#kills[this.#killIndex]];
+    const { cursor } = this.#rl;
+    const yanked = this.#kills[this.#killIndex];
     if (!this.#rl.line.endsWith(yanked, cursor)) return;
     this.#killIndex = (this.#killIndex + 1) % this.#kills.length;
     this.#replace(cursor - yanked.length, cursor, this.#kills[this.#killIndex]);
@@ -192,26 +209,35 @@ class Editor {
   #replace(start, end, text) {
     const rl = this.#rl;
     this.#remember();
-    [rl.line, rl.cursor] = [rl.line.slice(0, start) + text + rl.line.slice(end), start + text.length];
+    rl.line = rl.line.slice(0, start) + text + rl.line.slice(end);
+    rl.cursor = start + text.length;
     rl._refreshLine();
   }
 
   #remember() {
-    if (this.undos.push({ line: this.#rl.line, cursor: this.#rl.cursor }) > MAX_UNDOS) this.undos.shift();
+    this.undos.push({ line: this.#rl.line, cursor: this.#rl.cursor });
+    if (this.undos.length > MAX_UNDOS) this.undos.shift();
   }
 }
 
-/** @type {(key: Partial<import('internal/readline/keys').Key>) => string} As in `ctrl+a`. */
+/**
+ * The name of a key and its modifiers, such as `ctrl+a`.
+ * @type {(key: Partial<import('internal/readline/keys').Key>) => string}
+ */
 function chordOf({ sequence, name = '', ctrl, meta, shift }) {
   if (sequence === '\x1f' || sequence === '\x1e') return sequence === '\x1f' ? 'undo' : 'redo';
-  return ctrl ? `ctrl+${shift ? 'shift+' : ''}${name}` : meta ? `meta+${name}` : name;
+  if (ctrl) return `ctrl+${shift ? 'shift+' : ''}${name}`;
+  return meta ? `meta+${name}` : name;
 }
 
-/** @param {any} rl The terminal is given back for as long as the process is stopped. */
+/**
+ * Stops the process, as Ctrl+Z does. The terminal leaves raw mode for as long as the process is stopped.
+ * @param {any} rl
+ */
 function suspend(rl) {
   process.once('SIGCONT', () => {
     if (rl.closed) return;
-    // As in Node, the program must resume it.
+    // As in Node, the Interface is left paused, and the program must resume it.
     rl.pause();
     rl.emit('SIGCONT');
     rl._setRawMode(true);

@@ -1,6 +1,6 @@
 // What the Interfaces of node:readline and node:readline/promises share.
 //
-// Packages inherit from it with `Interface.call(this)`, so it is a plain function. They also read and
+// `InterfaceBase` is a plain function, because packages inherit with `Interface.call(this)`. Packages also read and
 // replace the members whose names start with an underscore.
 
 const { coded } = require('internal/errors/codes');
@@ -18,7 +18,10 @@ const kState = Symbol('state');
 /** The input is paused while this many lines wait for a `for await` loop. */
 const MAX_UNREAD_LINES = 1024;
 
-/** @typedef {(rl: any, text: string, done: (error: unknown, answer?: any) => void) => void} Complete Calls the completer. */
+/**
+ * Calls the completer.
+ * @typedef {(rl: any, text: string, done: (error: unknown, answer?: any) => void) => void} Complete
+ */
 /** @typedef {{ answer(line: string): void, fail(error: Error): void, signal?: any }} Question */
 
 /** @type {(this: any, args: unknown[], complete: Complete) => void} */
@@ -98,7 +101,7 @@ const members = {
     this.close();
   },
 
-  /** @type {(data: unknown, key?: object) => void} As if it had been typed. */
+  /** @type {(data: unknown, key?: object) => void} Handles `data` or `key` as if it had been typed. */
   write(data, key) {
     checkOpen(this);
     if (this.paused) this.resume();
@@ -118,7 +121,8 @@ const members = {
   },
 
   [Symbol.asyncIterator]() {
-    return (this[kState].lines ??= iterateLines(this));
+    this[kState].lines ??= iterateLines(this);
+    return this[kState].lines;
   },
 
   /** @param {string} text */
@@ -134,7 +138,8 @@ const members = {
 
   /** @type {(text: unknown, key?: object) => void} */
   _ttyWrite(text, key) {
-    (this[kState].editor ??= createEditor(this)).press(text, key ?? {});
+    this[kState].editor ??= createEditor(this);
+    this[kState].editor.press(text, key ?? {});
   },
 
   /** @param {string} line */
@@ -178,7 +183,10 @@ Object.setPrototypeOf(InterfaceBase, EventEmitter);
 Object.setPrototypeOf(InterfaceBase.prototype, EventEmitter.prototype);
 Object.defineProperties(InterfaceBase.prototype, Object.getOwnPropertyDescriptors(members));
 
-/** @type {(rl: any, query: string, question: Question) => void} While one is open, asking again only repeats it. */
+/**
+ * Asks a question. While a question is unanswered, another call only repeats its prompt.
+ * @type {(rl: any, query: string, question: Question) => void}
+ */
 function ask(rl, query, question) {
   const { signal } = question;
   if (signal?.aborted) return question.fail(abortError(signal));
@@ -259,7 +267,7 @@ function checkOpen(rl) {
 
 /** @param {any} rl */
 function iterateLines(rl) {
-  // Lines may still be waiting when it closes, after which it can no longer be paused or resumed.
+  // Lines may still be waiting when the Interface closes, and a closed Interface throws if paused or resumed.
   const source = {
     on: rl.on.bind(rl),
     removeListener: rl.removeListener.bind(rl),

@@ -44,7 +44,7 @@ const KEYS = new Map([['[Z', { name: 'tab', shift: true }]]);
 for (const [name, codes] of Object.entries(CODES_BY_NAME)) {
   for (const code of codes.split(' ')) {
     KEYS.set(code, { name });
-    // rxvt tells of Shift and Control by the last character.
+    // rxvt marks Shift and Control by changing the last character of the code.
     if (/^[[O][A-E]$/.test(code)) {
       KEYS.set(code[0] + code[1].toLowerCase(), { name, [code[0] === 'O' ? 'ctrl' : 'shift']: true });
     }
@@ -64,29 +64,44 @@ const NAMED_CHARACTERS = new Map([
   [' ', 'space'],
 ]);
 
-/** @typedef {{ sequence: string, name: string | undefined, ctrl: boolean, meta: boolean, shift: boolean, code?: string }} Key */
+/**
+ * @typedef {object} Key
+ * @property {string} sequence
+ * @property {string | undefined} name
+ * @property {boolean} ctrl
+ * @property {boolean} meta
+ * @property {boolean} shift
+ * @property {string} [code]
+ */
 
 /** @type {WeakMap<object, { owner: any }>} */
 const decoded = new WeakMap();
 
 /**
  * @param {any} stream
- * @param {{ escapeCodeTimeout?: number, isCompletionEnabled?: boolean }} [owner] Is told not to complete in pasted text.
+ * @param {{ escapeCodeTimeout?: number, isCompletionEnabled?: boolean }} [owner] The Interface that reads the keys. Its
+ *   `isCompletionEnabled` is turned off within pasted text.
  */
 function emitKeypressEvents(stream, owner) {
   const known = decoded.get(stream);
-  if (known) return void (known.owner = owner ?? known.owner);
+  if (known) {
+    known.owner = owner ?? known.owner;
+    return undefined;
+  }
   const state = { owner: owner ?? {} };
   decoded.set(stream, state);
 
   const decoder = new StringDecoder('utf8');
-  let [text, position] = ['', 0];
+  let text = '';
+  let position = 0;
   /** @type {unknown} */
   let timer;
 
   /** @param {boolean} isFinal No more of a sequence is coming. */
   function emitKeys(isFinal) {
-    for (let key; (key = readKey(text, position, isFinal));) {
+    for (;;) {
+      const key = readKey(text, position, isFinal);
+      if (key === undefined) break;
       position += key.sequence.length;
       state.owner.isCompletionEnabled = position === text.length;
       stream.emit('keypress', key.sequence[0] === ESC ? undefined : key.sequence, key);
@@ -99,9 +114,10 @@ function emitKeypressEvents(stream, owner) {
       return void stream.removeListener('data', onData).on('newListener', onNewListener);
     }
     clearTimeout(timer);
-    [text, position] = [text.slice(position) + decoder.write(chunk), 0];
+    text = text.slice(position) + decoder.write(chunk);
+    position = 0;
     emitKeys(false);
-    // Only time tells the Escape key from the start of a sequence.
+    // Only a timeout can tell the Escape key from the start of an escape sequence.
     if (position < text.length && text.endsWith(ESC)) {
       timer = setTimeout(emitKeys, state.owner.escapeCodeTimeout ?? DEFAULT_ESCAPE_TIMEOUT, true);
     }
@@ -147,10 +163,14 @@ function describeCharacter(character) {
   return /[a-z\d]/i.test(character) ? { name: character.toLowerCase(), shift: /[A-Z]/.test(character) } : {};
 }
 
-/** @type {(body: string) => Partial<Key>} As in `[3;5~`, `[1;5D` or `O5D`, where 5 is one more than the modifiers' bits. */
+/**
+ * Decodes a sequence such as `[3;5~`, `[1;5D` or `O5D`, in which 5 is one more than the modifiers' bits.
+ * @type {(body: string) => Partial<Key>}
+ */
 function describeSequence(body) {
   const match = /^(\[+\d\d?);(\d)([~^$])$/.exec(body) ?? /^(\[+|O)(?:\d;)?(\d)([a-z])$/i.exec(body);
-  const [code, bits] = match ? [match[1] + match[3], Number(match[2]) - 1] : [body, 0];
+  const code = match ? match[1] + match[3] : body;
+  const bits = match ? Number(match[2]) - 1 : 0;
   return {
     name: 'undefined',
     shift: Boolean(bits & 1),

@@ -6,7 +6,10 @@ const { validateAbortSignal, validateArray, validateInteger, validateNumber } = 
 
 const MIN_CRLF_DELAY = 100;
 
-/** @type {(args: any[]) => Record<string, any>} From an object, or from `(input, output, completer, terminal)`. */
+/**
+ * Reads the arguments of `createInterface`: an object, or `(input, output, completer, terminal)`.
+ * @type {(args: any[]) => Record<string, any>}
+ */
 function readOptions(args) {
   const options = args[0]?.input ? args[0] : { input: args[0], output: args[1], completer: args[2], terminal: args[3] };
   const { input, output, completer, terminal = output?.isTTY, signal, prompt = '> ', tabSize = 8 } = options;

@@ -4,7 +4,7 @@
 
 const { clearScreenDown, cursorTo, moveCursor } = require('internal/readline/cursor');
 
-/** @typedef {{ cols: number, rows: number }} Position From the start of the prompt. */
+/** @typedef {{ cols: number, rows: number }} Position A place on the screen, counted from the start of the prompt. */
 
 /** @type {Intl.Segmenter | undefined} */
 let graphemes;
@@ -13,15 +13,21 @@ let graphemes;
 function positionAfter(text, columns, tabSize) {
   if (/^[ -~]*$/.test(text)) return { cols: text.length % columns, rows: Math.floor(text.length / columns) };
   const { stripVTControlCharacters } = require('internal/inspect/index');
-  let [cols, rows] = [0, 0];
-  for (const { segment } of (graphemes ??= new Intl.Segmenter()).segment(stripVTControlCharacters(text))) {
+  let cols = 0;
+  let rows = 0;
+  graphemes ??= new Intl.Segmenter();
+  for (const { segment } of graphemes.segment(stripVTControlCharacters(text))) {
     if (segment.endsWith('\n')) {
-      [cols, rows] = [0, rows + 1];
+      cols = 0;
+      rows = rows + 1;
       continue;
     }
     const width = segment === '\t' ? tabSize - (cols % tabSize) : widthOf(segment);
     // A wide character that does not fit leaves the last cell of its row empty.
-    if (cols + width > columns && (cols === columns || segment !== '\t')) [cols, rows] = [0, rows + 1];
+    if (cols + width > columns && (cols === columns || segment !== '\t')) {
+      cols = 0;
+      rows = rows + 1;
+    }
     cols = Math.min(cols + width, columns);
   }
   return cols === columns ? { cols: 0, rows: rows + 1 } : { cols, rows };
@@ -34,7 +40,8 @@ function widthOf(text) {
 
 /** @param {any} rl */
 function redraw(rl) {
-  const [text, cursor] = [rl._prompt + rl.line, rl.getCursorPos()];
+  const text = rl._prompt + rl.line;
+  const cursor = rl.getCursorPos();
   const end = rl._getDisplayPos(text);
   moveCursor(rl.output, 0, -rl.prevRows);
   cursorTo(rl.output, 0);
@@ -56,9 +63,13 @@ function moveTo(rl, index) {
   else rl._refreshLine();
 }
 
-/** @type {(rl: any, text: string) => void} Typing at the end of a row needs only an echo. */
+/**
+ * Inserts text at the cursor. Text at the end of the line that stays on one row is echoed, with no redraw.
+ * @type {(rl: any, text: string) => void}
+ */
 function insert(rl, text) {
-  const [isAtEnd, { rows }] = [rl.cursor >= rl.line.length, rl.getCursorPos()];
+  const isAtEnd = rl.cursor >= rl.line.length;
+  const { rows } = rl.getCursorPos();
   rl.line = rl.line.slice(0, rl.cursor) + text + rl.line.slice(rl.cursor);
   rl.cursor += text.length;
   if (isAtEnd && rl.getCursorPos().rows === rows) rl._writeToOutput(text);

@@ -10,7 +10,7 @@ const OPTIONS = { ecmaVersion: 'latest', allowAwaitOutsideFunction: true, allowI
 let inputs = 0;
 
 /**
- * The value is boxed, so that a promise is shown and not awaited.
+ * Evaluates an input. The value is boxed, so that a promise is shown and not awaited.
  * @param {string} input
  * @returns {Promise<{ value: unknown }>}
  */
@@ -26,17 +26,19 @@ async function evaluate(input) {
  * @returns {any}
  */
 function run(source) {
-  const name = `REPL${++inputs}`;
+  inputs++;
+  const name = `REPL${inputs}`;
   binding.define(name, source, 'commonjs');
   return binding.runScript(/** @type {number} */ (binding.compileScript(name)));
 }
 
 /**
- * Whether more lines could make it valid.
+ * Whether `input` is invalid in a way that more lines could mend.
  * @param {string} input
  */
 function isUnfinished(input) {
-  const [plain, asExpression] = [tryParse(input), /^\s*\{/.test(input) ? tryParse(`(${input}`) : {}];
+  const plain = tryParse(input);
+  const asExpression = /^\s*\{/.test(input) ? tryParse(`(${input}`) : {};
   if (plain.program || (asExpression.error && tryParse(`(${input})`).program)) return false;
   const endsEarly = (/** @type {any} */ error, /** @type {number} */ length) =>
     error !== undefined && (error.pos >= length || /^Unterminated (template|comment)/.test(error.message));
@@ -73,7 +75,7 @@ function needsAsync(program) {
 
 /**
  * Moves the statements into an async function, and leaves their declarations outside it.
- * They become `var`s, so that an input whose `await` has failed can be tried again.
+ * The declarations become `var`s, so that an input whose `await` has failed can be tried again.
  * @param {string} source
  * @param {any} program
  */
@@ -107,7 +109,8 @@ function asAsync(source, program) {
           type === 'ImportNamespaceSpecifier'
             ? ''
             : `[${JSON.stringify(imported?.name ?? imported?.value ?? 'default')}]`;
-        return `${load};${node.specifiers.map((/** @type {any} */ one) => declare(one.local.name, load + pick(one))).join('')}`;
+        const bindings = node.specifiers.map((/** @type {any} */ one) => declare(one.local.name, load + pick(one)));
+        return `${load};${bindings.join('')}`;
       }
       default:
         return node.type === 'ExpressionStatement' && node === program.body.at(-1)

@@ -5,7 +5,7 @@ const fs = require('node/fs');
 
 const HISTORY_SIZE = 1000;
 
-/** Empty if no history is kept. */
+/** The path of the history file. Empty if no history is kept. */
 let path = process.env.ISOPROC_REPL_HISTORY ?? `${require('node/os').homedir()}/.isoproc_repl_history`;
 
 /** @returns {string[]} */
@@ -21,7 +21,7 @@ function loadHistory() {
 /** @param {string[]} lines */
 function saveHistory(lines) {
   try {
-    // People type secrets.
+    // Only the owner may read the file, because people type secrets into a REPL.
     if (path) fs.writeFileSync(path, `${lines.join('\n')}\n`, { mode: 0o600 });
   } catch (error) {
     giveUp(error);

@@ -36,7 +36,9 @@ class Repl {
     this.#lines
       .on('history', saveHistory)
       .on('SIGINT', () => this.#interrupt())
-      .on('close', () => (this.#closed = true));
+      .on('close', () => {
+        this.#closed = true;
+      });
     this.#lines.on('SIGCONT', () => this.#lines.prompt(true));
     process.on('uncaughtException', (/** @type {unknown} */ error) => {
       this.#showError(error);
@@ -51,7 +53,7 @@ class Repl {
       this.#prompt();
     }
     if (this.#unfinished) await this.#show(this.#unfinished);
-    // A pipe's script may have started timers. Someone at a terminal has asked to leave.
+    // At a terminal the user has asked to leave, so exit at once. Timers that a piped script started may finish.
     if (this.#terminal) process.exit();
     process.stdin.destroy();
   }
@@ -87,7 +89,7 @@ class Repl {
   }
 
   /**
-   * In raw mode Ctrl+C is a key like any other, and could not end an endless loop.
+   * Runs `body` with the terminal out of raw mode, in which Ctrl+C is an ordinary key and cannot end an endless loop.
    * @template T
    * @param {() => T} body
    */
@@ -123,7 +125,7 @@ class Repl {
 
   #prompt() {
     const prompt = this.#unfinished ? '| ' : '> ';
-    // Lines that came at once from a pipe are still being taken after it has closed.
+    // Lines that came together from a pipe are still being evaluated after the Interface has closed.
     if (this.#closed) return write(1, prompt);
     this.#lines.setPrompt(prompt);
     this.#lines.prompt();

@@ -16,8 +16,10 @@ const ownErrors = [
   [
     'ERR_INVALID_RETURN_VALUE',
     TypeError,
-    (expected, name, value) =>
-      `Expected ${expected} to be returned from the "${name}" function but got ${value == null ? value : `type ${typeof value}`}.`,
+    (expected, name, value) => {
+      const got = value == null ? value : `type ${typeof value}`;
+      return `Expected ${expected} to be returned from the "${name}" function but got ${got}.`;
+    },
   ],
   ['ERR_METHOD_NOT_IMPLEMENTED', Error, (method) => `The ${method} method is not implemented`],
   ['ERR_MULTIPLE_CALLBACK', Error, () => 'Callback called multiple times'],
@@ -38,7 +40,10 @@ const ownErrors = [
 ];
 for (const [code, Class, message] of ownErrors) makers[code] = (...details) => coded(Class, code, message(...details));
 
-/** @type {Record<string, any>} The library calls these with `new`, which an arrow function refuses. */
+/**
+ * The error constructors, by code. readable-stream calls them with `new`, so they cannot be arrow functions.
+ * @type {Record<string, any>}
+ */
 const codes = {};
 for (const [code, make] of Object.entries(makers)) {
   codes[code] = function (/** @type {unknown[]} */ ...details) {
@@ -54,7 +59,10 @@ function describeTypes(types) {
   return `${types[0] === 'string' ? 'of type string or ' : ''}an instance of ${list}`;
 }
 
-/** @type {(earlier: any, later: any) => unknown} Keeps both, when cleaning up after one failure causes another. */
+/**
+ * Combines two errors, for when cleaning up after one failure causes another.
+ * @type {(earlier: any, later: any) => unknown}
+ */
 function aggregateTwoErrors(earlier, later) {
   if (!earlier || !later || earlier === later) return earlier || later;
   if (!Array.isArray(later.errors)) {
@@ -64,7 +72,7 @@ function aggregateTwoErrors(earlier, later) {
   return later;
 }
 
-/** @type {any} Loads the events of the web only once something is aborted. */
+/** @type {any} A stand-in for `AbortError`, so that internal/events/abort is loaded only once something is aborted. */
 const AbortError = function (/** @type {unknown[]} */ ...details) {
   return Reflect.construct(require('internal/events/abort').AbortError, details);
 };

@@ -50,7 +50,10 @@ function pick(options, particular) {
   return settings;
 }
 
-/** @type {(Class: any, settings: object, source: any, sink: any) => any} Either of the last two may be missing. */
+/**
+ * Makes a Node stream that reads the web stream `source` and writes to `sink`. Either may be missing.
+ * @type {(Class: any, settings: object, source: any, sink: any) => any}
+ */
 function adapt(Class, settings, source, sink) {
   const reader = source?.getReader();
   const writer = sink?.getWriter();
@@ -99,7 +102,10 @@ function adapt(Class, settings, source, sink) {
   return stream;
 }
 
-/** @type {(promise: Promise<unknown>, done: Done) => void} Calls back outside the promise, which would swallow an exception. */
+/**
+ * Calls `done` when `promise` settles. The call is made in a tick, since the promise would swallow an exception.
+ * @type {(promise: Promise<unknown>, done: Done) => void}
+ */
 function report(promise, done) {
   promise.then(
     () => nextTick(done),
@@ -107,7 +113,10 @@ function report(promise, done) {
   );
 }
 
-/** @param {unknown} reason A web stream can fail with nothing, which a Node stream would take for success. */
+/**
+ * A web stream can fail with a falsy reason, which a Node stream would take for success. That becomes an AbortError.
+ * @param {unknown} reason
+ */
 function toError(reason) {
   return reason || new (require('internal/events/abort').AbortError)();
 }

@@ -2,7 +2,10 @@
 
 const { getContext, runInContext } = require('internal/loop/state');
 
-/** @type {(callback: Function) => Function} As in Node, a caller without a context binds nothing. */
+/**
+ * Binds `callback` to the current async context. As in Node, nothing is bound if there is no context.
+ * @type {(callback: Function) => Function}
+ */
 function bindToContext(callback) {
   const context = getContext();
   if (context === undefined) return callback;
@@ -30,7 +33,7 @@ module.exports = {
   addAbortListener: (signal, listener) => require('internal/events/abort').addAbortListener(signal, listener),
   bindToContext,
   createDeferredPromise: () => Promise.withResolvers(),
-  /** The library's trace calls are on its hottest paths, and an empty function is compiled away. */
+  /** readable-stream's trace calls are on its hottest paths, and V8 compiles an empty function away. */
   debuglog: () => () => {},
   /** Only `asIndexedPairs` is deprecated, and node/stream leaves it out. */
   deprecate: () => undefined,

@@ -1,12 +1,12 @@
 // A base class that is a Transform stream, but only loads node:stream when it is used as one.
 //
-// Most hashes never are, and neither is the zlib behind `gzipSync`. Until then a proxy stands where
-// `Transform.prototype` belongs, and the first lookup that reaches it puts the real one in its place.
+// Most hashes are never used as streams, and neither is the zlib object behind `gzipSync`. Until the first such use, a
+// proxy takes the place of `Transform.prototype`. The first lookup that reaches the proxy puts the real prototype in.
 
 const kOptions = Symbol('streamOptions');
 
 /**
- * A function, so that constructors that predate classes can call it.
+ * A plain function, so that constructors that predate classes can call it.
  * @type {any}
  * @this {any}
  * @param {object} [options]
@@ -33,7 +33,7 @@ Object.setPrototypeOf(
   ),
 );
 
-// Every use of a stream reads one of these first.
+// Every use of a stream first reads one of these two properties, so their getters run Transform's constructor.
 for (const name of ['_readableState', '_writableState']) {
   /** @type {(stream: object, name: string, value: unknown) => void} */
   const define = (stream, name, value) =>
@@ -52,7 +52,7 @@ for (const name of ['_readableState', '_writableState']) {
     configurable: true,
   });
 }
-// An assignment that finds this does not go on to the proxy, which is slow.
+// With `kOptions` on the prototype, the constructor's assignment stops there and does not reach the slow proxy.
 Object.defineProperty(LazyTransform.prototype, kOptions, { writable: true });
 
 module.exports = { LazyTransform };

@@ -11,7 +11,8 @@ class PairedDuplex extends Duplex {
 
   /** @param {object} [options] */
   static pair(options) {
-    const [left, right] = [Reflect.construct(PairedDuplex, [options]), Reflect.construct(PairedDuplex, [options])];
+    const left = Reflect.construct(PairedDuplex, [options]);
+    const right = Reflect.construct(PairedDuplex, [options]);
     left.#peer = right;
     right.#peer = left;
     return [left, right];
@@ -38,7 +39,7 @@ class PairedDuplex extends Duplex {
 
   /** @type {(error: Error | null, done: (error: Error | null) => void) => void} */
   _destroy(error, done) {
-    // The peer must not wait for ever, but the error belongs to this end alone.
+    // End the peer so that it does not wait for ever, but without the error, which belongs to this end alone.
     const peer = this.#peer;
     nextTick(() => (error ? peer.destroy() : peer.destroyed || peer.push(null)));
     done(error);

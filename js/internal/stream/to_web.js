@@ -60,7 +60,10 @@ function writable(stream) {
   const { writableObjectMode: objectMode, writableHighWaterMark: highWaterMark } = stream;
   /** @type {PromiseWithResolvers<void> | undefined} The write or the close that is under way. */
   let pending;
-  const wait = () => (pending = Promise.withResolvers()).promise;
+  const wait = () => {
+    pending = Promise.withResolvers();
+    return pending.promise;
+  };
   let closing = false;
 
   const sink = {

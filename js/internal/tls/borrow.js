@@ -4,8 +4,8 @@ const { link } = require('internal/net/link');
 const { nextTick } = require('internal/loop/ticks');
 
 /**
- * Calls back once the stream is connected and has sent what it was given.
- * A `net.Socket` gives up its own transport, so that its listeners, such as STARTTLS's, hear no more.
+ * Calls back with a transport once the stream is connected and has sent what it was given. A `net.Socket` gives up its
+ * own transport, so that its listeners, such as those that negotiated STARTTLS, get no more data.
  * @type {(stream: any, receiver: TransportReceiver, callback: (transport: Transport) => void) => void}
  */
 function borrowTransport(stream, receiver, callback) {
@@ -24,7 +24,10 @@ function borrowTransport(stream, receiver, callback) {
 class StreamTransport {
   #stream;
 
-  /** @param {any} stream Any duplex stream. @param {TransportReceiver} receiver */
+  /**
+   * @param {any} stream Any duplex stream.
+   * @param {TransportReceiver} receiver
+   */
   constructor(stream, receiver) {
     this.#stream = stream;
     this.receiver = receiver;

@@ -6,9 +6,15 @@ const { coded, invalidArgType } = require('internal/errors/codes');
 
 /** @typedef {{ tag: number, bytes: any }} Element A DER value, and a Buffer of its contents. */
 
-const [VERSION, EXTENSIONS, UTC_TIME] = [0xa0, 0xa3, 0x17];
-/** Object identifiers, in hexadecimal. */
-const [ALT_NAMES, BASIC_CONSTRAINTS] = ['551d11', '551d13'];
+// DER tags.
+const VERSION = 0xa0;
+const EXTENSIONS = 0xa3;
+const UTC_TIME = 0x17;
+
+// Object identifiers, in hexadecimal.
+const ALT_NAMES = '551d11';
+const BASIC_CONSTRAINTS = '551d13';
+
 /** @type {Record<string, string>} */
 const ATTRIBUTES = {
   550403: 'CN',
@@ -35,14 +41,14 @@ function describeChain(chain, linked) {
 
 /** @type {(raw: any) => Record<string, any>} */
 function describe(raw) {
-  const [signed] = inside(elementsOf(raw)[0]);
-  const parts = inside(signed).filter(({ tag }) => tag !== VERSION);
+  const [signed] = childrenOf(elementsOf(raw)[0]);
+  const parts = childrenOf(signed).filter(({ tag }) => tag !== VERSION);
   const [serial, , issuer, validity, subject] = parts;
-  const extensions = inside(inside(parts.find(({ tag }) => tag === EXTENSIONS))[0]).map(inside);
+  const extensions = childrenOf(childrenOf(parts.find(({ tag }) => tag === EXTENSIONS))[0]).map(childrenOf);
   /** @param {string} id */
   const extension = (id) =>
-    inside(inside(extensions.find(([first]) => first?.bytes.toString('hex') === id)?.at(-1))[0]);
-  const [from, to] = inside(validity).map(readTime);
+    childrenOf(childrenOf(extensions.find(([first]) => first?.bytes.toString('hex') === id)?.at(-1))[0]);
+  const [from, to] = childrenOf(validity).map(readTime);
   const altNames = extension(ALT_NAMES)
     .filter(({ tag }) => tag in NAME_KINDS)
     .map(readAltName)
@@ -54,7 +60,7 @@ function describe(raw) {
     ca: extension(BASIC_CONSTRAINTS)[0]?.bytes[0] === 0xff,
     valid_from: from,
     valid_to: to,
-    // Getters, so that a connection loads node:crypto only if someone looks.
+    // The fingerprints are getters, so that a connection loads node:crypto only if a script reads one.
     get fingerprint() {
       return fingerprint(raw, 'sha1');
     },
@@ -73,12 +79,12 @@ function describe(raw) {
 }
 
 /** @type {(element: Element | undefined) => Element[]} */
-const inside = (element) => (element ? elementsOf(element.bytes) : []);
+const childrenOf = (element) => (element ? elementsOf(element.bytes) : []);
 
 /** @param {Element} name */
 function readName(name) {
   const result = Object.create(null);
-  for (const [id, value] of inside(name).flatMap(inside).map(inside)) {
+  for (const [id, value] of childrenOf(name).flatMap(childrenOf).map(childrenOf)) {
     const key = ATTRIBUTES[id?.bytes.toString('hex')];
     const text = value?.bytes.toString();
     if (key !== undefined) result[key] = key in result ? [result[key], text].flat() : text;
@@ -88,22 +94,24 @@ function readName(name) {
 
 /** @param {Element} name */
 function readAltName({ tag, bytes }) {
-  let text = bytes.toString('latin1');
-  if (NAME_KINDS[tag] === 'IP Address') {
-    text =
-      bytes.length === 4
-        ? bytes.join('.')
-        : bytes
-            .toString('hex')
-            .toUpperCase()
-            .replace(/0{0,3}(.{1,4}?)(?=(?:.{4})*$)/g, ':$1')
-            .slice(1);
-  }
-  // A name must not be able to pass for two.
-  return `${NAME_KINDS[tag]}:${/[^ -~]|["',\\]/.test(text) ? JSON.stringify(text).replaceAll(',', '\\u002c') : text}`;
+  const text = NAME_KINDS[tag] === 'IP Address' ? formatIp(bytes) : bytes.toString('latin1');
+  // Quote and escape special characters, so that one name in the comma-separated list cannot look like two.
+  const escaped = /[^ -~]|["',\\]/.test(text) ? JSON.stringify(text).replaceAll(',', '\\u002c') : text;
+  return `${NAME_KINDS[tag]}:${escaped}`;
 }
 
-/** @param {Element} time As in `Jan  2 03:04:05 2030 GMT`. */
+/** @type {(bytes: any) => string} */
+function formatIp(bytes) {
+  if (bytes.length === 4) return bytes.join('.');
+  const hex = bytes.toString('hex').toUpperCase();
+  // Groups of four digits, without leading zeroes.
+  return hex.replace(/0{0,3}(.{1,4}?)(?=(?:.{4})*$)/g, ':$1').slice(1);
+}
+
+/**
+ * Formats a time as in `Jan  2 03:04:05 2030 GMT`.
+ * @param {Element} time
+ */
 function readTime({ tag, bytes }) {
   const digits = bytes.toString('latin1');
   const full = tag === UTC_TIME ? `${digits < '50' ? 20 : 19}${digits}` : digits;

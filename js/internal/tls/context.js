@@ -1,4 +1,4 @@
-// `tls.SecureContext`: whom a client trusts, and who it is.
+// `tls.SecureContext`: the authorities that a client trusts, and the client's own certificate and key.
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
 const { coded, invalidArgType, invalidArgValue, outOfRange, unsupported } = require('internal/errors/codes');
@@ -6,7 +6,7 @@ const { validateObject } = require('internal/errors/validators');
 
 const binding = internalBinding('tls');
 
-/** rustls cannot do as these ask. */
+/** Options that rustls cannot support. */
 const REFUSED =
   `allowPartialTrustChain certificateCompression ciphers clientCertEngine crl dhparam enableTrace pfx privateKeyEngine
 privateKeyIdentifier pskCallback requestOCSP secureOptions session sigalgs`.split(/\s/);
@@ -20,7 +20,10 @@ const METHODS = new Map([
 /** `tls.DEFAULT_MIN_VERSION` and `tls.DEFAULT_MAX_VERSION`. */
 const defaults = { minVersion: 'TLSv1.2', maxVersion: 'TLSv1.3' };
 
-/** @type {Map<string, TlsClient>} Recent clients, by their settings, so that connections resume each other's sessions. */
+/**
+ * Recent clients, by their settings, so that connections resume each other's sessions.
+ * @type {Map<string, TlsClient>}
+ */
 const clients = new Map();
 const MAX_CLIENTS = 8;
 
@@ -34,13 +37,15 @@ class SecureContext {
     const refused =
       REFUSED.find((name) => options[name]) ?? (options.ecdhCurve && options.ecdhCurve !== 'auto' && 'ecdhCurve');
     if (refused) throw unsupported(`The TLS option ${refused}`);
-    const [ca, cert, key] = ['ca', 'cert', 'key'].map((name) => readPem(options[name], `options.${name}`));
+    const ca = readPem(options.ca, 'options.ca');
+    const cert = readPem(options.cert, 'options.cert');
+    const key = readPem(options.key, 'options.key');
     if (key?.includes('ENCRYPTED')) throw unsupported('An encrypted TLS private key');
     if ((cert === undefined) !== (key === undefined)) {
       throw coded(TypeError, 'ERR_MISSING_OPTION', 'options.cert and options.key are required together');
     }
     settings.set(this, { ca, cert, key, version: onlyVersion(options) });
-    // Bad certificates and keys fail here, where they were given.
+    // Create the client now, so that a bad certificate or key throws from the call that gave it.
     if (ca !== undefined || cert !== undefined) clientFor(this, []);
   }
 }
@@ -68,7 +73,10 @@ function readPem(value, name) {
   return texts.map((text) => text.replace(/^\ufeff/, '')).join('\n');
 }
 
-/** @type {(options: Record<string, any>) => string | undefined} Undefined if both 1.2 and 1.3 will do. */
+/**
+ * The one TLS version that the options allow. Undefined if they allow both 1.2 and 1.3.
+ * @type {(options: Record<string, any>) => string | undefined}
+ */
 function onlyVersion({ minVersion, maxVersion, secureProtocol }) {
   if (secureProtocol) {
     if (minVersion || maxVersion) {
@@ -82,16 +90,18 @@ function onlyVersion({ minVersion, maxVersion, secureProtocol }) {
     if (!METHODS.has(method)) throw unsupported(`The secureProtocol ${secureProtocol}`);
     return METHODS.get(method);
   }
-  const [min, max] = [minVersion ?? defaults.minVersion, maxVersion ?? defaults.maxVersion].map((version) => {
+  const rankOf = (/** @type {string} */ version) => {
     if (VERSIONS.includes(version)) return VERSIONS.indexOf(version);
     throw coded(TypeError, 'ERR_TLS_INVALID_PROTOCOL_VERSION', `"${version}" is not a valid TLS protocol version`);
-  });
+  };
+  const min = rankOf(minVersion ?? defaults.minVersion);
+  const max = rankOf(maxVersion ?? defaults.maxVersion);
   const allowed = VERSIONS.slice(Math.max(min, VERSIONS.indexOf('TLSv1.2')), max + 1);
   if (allowed.length === 0) throw unsupported('A range of TLS versions without TLSv1.2 or TLSv1.3');
   return allowed.length === 1 ? allowed[0] : undefined;
 }
 
-/** @type {(protocols: unknown) => Uint8Array[]} From a list of names, or from the wire format. */
+/** @type {(protocols: unknown) => Uint8Array[]} Reads ALPN protocols from a list of names, or from the wire format. */
 function readProtocols(protocols) {
   const names = [];
   if (ArrayBuffer.isView(protocols)) {

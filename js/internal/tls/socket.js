@@ -14,11 +14,17 @@ const { validateFunction, validateString } = require('internal/errors/validators
 
 const binding = internalBinding('tls');
 
+/** The key, on a TLSSocket, of its TLS settings and the results of its handshake. */
 const secure = Symbol('secure');
-/** No server name is sent for an address. */
-const NAMELESS = '0.0.0.0';
+/** Given to rustls in place of the host when no server name is to be sent, since it sends none for an IP address. */
+const NO_SERVER_NAME = '0.0.0.0';
 
-/** @this {any} @param {any} [stream] @param {Record<string, any>} [options] @returns {any} */
+/**
+ * @this {any}
+ * @param {any} [stream]
+ * @param {Record<string, any>} [options]
+ * @returns {any}
+ */
 function TLSSocket(stream, options = {}) {
   if (!isInstance(this, TLSSocket)) return Reflect.construct(TLSSocket, [stream, options]);
   if (options.isServer) throw unsupported('The server side of TLS');
@@ -47,9 +53,9 @@ function TLSSocket(stream, options = {}) {
     sendsName: servername !== '',
     checkIdentity,
     isStrict: isStrict(options),
-    facts: undefined,
+    handshake: undefined,
   };
-  if (stream) layOver(this, stream);
+  if (stream) wrapStream(this, stream);
 }
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
@@ -58,7 +64,7 @@ const members = {
   [wrapTransport](lower) {
     const own = this[secure];
     if (!this.servername && this._host) own.host = this._host;
-    const session = binding.start(own.client, own.sendsName ? own.host : NAMELESS);
+    const session = binding.start(own.client, own.sendsName ? own.host : NO_SERVER_NAME);
     const transport = new TlsTransport(lower, session, () => onHandshake(this, session, transport));
     nextTick(() => transport.shakeHands());
     return transport;
@@ -67,39 +73,52 @@ const members = {
   /** @param {boolean} [detailed] */
   getPeerCertificate(detailed) {
     if (this.destroyed) return null;
-    const chain = this[secure].facts?.chain;
+    const chain = this[secure].handshake?.chain;
     return chain ? describeChain(detailed ? chain : chain.slice(0, 1), detailed) : {};
   },
 
   getProtocol() {
-    return this.destroyed ? null : (this[secure].facts?.protocol ?? 'unknown');
+    return this.destroyed ? null : (this[secure].handshake?.protocol ?? 'unknown');
   },
 
   getCipher() {
-    const { facts } = this[secure];
-    if (facts === undefined) return undefined;
-    const standardName = facts.cipher.replace('TLS13_', 'TLS_');
+    const { handshake } = this[secure];
+    if (handshake === undefined) return undefined;
+    const standardName = handshake.cipher.replace('TLS13_', 'TLS_');
     // OpenSSL has names of its own for the suites of TLS 1.2.
     const short = standardName.replace(/^TLS_|WITH_|(?<=AES)_|(?<=POLY1305)_SHA256/g, '').replaceAll('_', '-');
-    return { name: facts.protocol === 'TLSv1.3' ? standardName : short, standardName, version: facts.protocol };
+    return { name: handshake.protocol === 'TLSv1.3' ? standardName : short, standardName, version: handshake.protocol };
   },
 
   isSessionReused() {
-    return this[secure].facts?.resumed ?? false;
+    return this[secure].handshake?.resumed ?? false;
   },
 
   /** rustls never renegotiates. */
   disableRenegotiation() {},
 };
-const LACKING =
-  `enableTrace exportKeyingMaterial getCertificate getEphemeralKeyInfo getFinished getPeerFinished getPeerX509Certificate getSession
-getSharedSigalgs getTLSTicket getX509Certificate renegotiate setKeyCert setMaxSendFragment setServername setSession`.split(
-    /\s/,
-  );
-inherit(TLSSocket, Socket, members, refuse({}, 'TLSSocket', LACKING));
+const UNSUPPORTED_METHODS = [
+  'enableTrace',
+  'exportKeyingMaterial',
+  'getCertificate',
+  'getEphemeralKeyInfo',
+  'getFinished',
+  'getPeerFinished',
+  'getPeerX509Certificate',
+  'getSession',
+  'getSharedSigalgs',
+  'getTLSTicket',
+  'getX509Certificate',
+  'renegotiate',
+  'setKeyCert',
+  'setMaxSendFragment',
+  'setServername',
+  'setSession',
+];
+inherit(TLSSocket, Socket, members, refuse({}, 'TLSSocket', UNSUPPORTED_METHODS));
 
 /** @type {(socket: any, stream: any) => void} */
-function layOver(socket, stream) {
+function wrapStream(socket, stream) {
   const wasConnecting = stream.connecting;
   socket.connecting = true;
   socket._parent = stream;
@@ -120,9 +139,9 @@ function layOver(socket, stream) {
 /** @type {(socket: any, session: TlsSession, transport: InstanceType<typeof TlsTransport>) => void} */
 function onHandshake(socket, session, transport) {
   const own = socket[secure];
-  own.facts = binding.describe(session);
-  socket.alpnProtocol = own.facts.alpn ?? false;
-  const error = judge(socket, session);
+  own.handshake = binding.describe(session);
+  socket.alpnProtocol = own.handshake.alpn ?? false;
+  const error = verifyPeer(socket, session);
   socket.authorized = !error;
   socket.authorizationError = error ? error.code || error.message : null;
   if (error && own.isStrict) return void socket.destroy(error);
@@ -133,7 +152,7 @@ function onHandshake(socket, session, transport) {
 }
 
 /** @type {(socket: any, session: TlsSession) => any} Returns what is wrong with the server's certificate. */
-function judge(socket, session) {
+function verifyPeer(socket, session) {
   const { client, host, checkIdentity } = socket[secure];
   let isForHost = true;
   try {

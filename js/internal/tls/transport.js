@@ -1,14 +1,17 @@
-// A `Transport` that encrypts another.
+// A `Transport` that runs TLS over another `Transport`.
 
 const { getContext, runInContext } = require('internal/loop/state');
 const { connectionReset } = require('internal/net/errors');
 
 const binding = internalBinding('tls');
 
-/** @type {Uint8Array | undefined} */
+/** @type {Uint8Array | undefined} The buffer for decrypted bytes, which all the isolate's TLS connections share. */
 let scratch;
 
-/** @implements {Transport} @implements {TransportReceiver} */
+/**
+ * @implements {Transport}
+ * @implements {TransportReceiver}
+ */
 class TlsTransport {
   #lower;
   #session;
@@ -29,7 +32,7 @@ class TlsTransport {
   /**
    * @param {Transport} lower
    * @param {TlsSession} session
-   * @param {() => void} onHandshake It judges the certificate, and closes this transport if that is not good enough.
+   * @param {() => void} onHandshake Checks the certificate, then calls `open` or closes this transport.
    */
   constructor(lower, session, onHandshake) {
     this.#lower = lower;
@@ -44,8 +47,10 @@ class TlsTransport {
     if (this.#stage === 'closed' || this.#hasEnded) return;
     binding.receive(this.#session, records);
     if (this.#stage === 'handshake') this.shakeHands();
-    const buffer = (scratch ??= new Uint8Array(16 * 1024));
-    // Everything is decrypted now, so backpressure leaves at most one read's worth with the receiver.
+    scratch ??= new Uint8Array(16 * 1024);
+    const buffer = scratch;
+    // Decrypt all that has arrived, even under backpressure, which then leaves at most one read's worth with the
+    // receiver.
     while (this.#stage === 'open' && !this.#hasEnded) {
       const count = this.#guarded(() => binding.read(this.#session, buffer));
       if (count === undefined) break;
@@ -62,7 +67,7 @@ class TlsTransport {
     this.#send();
   }
 
-  /** The certificate has been accepted, and the program's bytes may pass. */
+  /** Lets the program's bytes pass. Called once the certificate has been accepted. */
   open() {
     if (this.#stage === 'handshake') this.#stage = 'open';
     this.#send();
@@ -128,7 +133,10 @@ class TlsTransport {
   }
 
   #encrypt() {
-    for (let budget = 64 * 1024, chunk; budget > 0 && (chunk = this.#plaintext.pop());) {
+    let budget = 64 * 1024;
+    while (budget > 0) {
+      const chunk = this.#plaintext.pop();
+      if (chunk === undefined) break;
       const count = binding.write(this.#session, chunk);
       if (!count && chunk.length > 0) throw Object.assign(new Error('write EPIPE'), { code: 'EPIPE' });
       if (count && count < chunk.length) this.#plaintext.push(chunk.subarray(count));
@@ -145,7 +153,11 @@ class TlsTransport {
     if (done) runInContext(this.#writeContext, () => done(error));
   }
 
-  /** @template T @param {() => T} call */
+  /**
+   * Runs `call`, and reports its exception as an error of the transport.
+   * @template T
+   * @param {() => T} call
+   */
   #guarded(call) {
     try {
       return call();

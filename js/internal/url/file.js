@@ -35,7 +35,7 @@ function pathToFileURL(path, options) {
   validateString(path, 'path');
   const resolved = require('node/path').resolve(path);
   const slash = path.endsWith('/') && resolved !== '/' ? '/' : '';
-  // `encodeURI` leaves these three, and Node escapes them.
+  // `encodeURI` leaves `#`, `?` and `~` alone, and Node escapes them.
   const escaped = encodeURI(resolved.toWellFormed()).replace(/[#?]/g, encodeURIComponent).replaceAll('~', '%7E');
   return new URL(`file://${escaped}${slash}`);
 }

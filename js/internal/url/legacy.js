@@ -5,7 +5,7 @@ const { validateString } = require('internal/errors/validators');
 
 /** Schemes whose URLs always have `//` and a path. */
 const SLASHED = /^(?:https?|ftp|gopher|file|wss?):$/;
-/** What an HTTP server is usually asked for, which is taken as it is. */
+/** Matches a plain path with no host, as an HTTP server usually gets. Such a URL is taken as it is. */
 const PLAIN_PATH = /^\/\/?(?!\/)[^\s#@\\]*$/;
 const FIELDS = [
   'protocol',
@@ -92,7 +92,10 @@ function parse(url, parseQuery, slashesDenoteHost) {
   return url instanceof Url ? url : Reflect.construct(Url, []).parse(url, parseQuery, slashesDenoteHost);
 }
 
-/** @type {(url: any, text: string, input: string, slashesDenoteHost?: boolean) => string} Returns what follows the host. */
+/**
+ * Parses the scheme and the authority into `url`. Returns the text after the host.
+ * @type {(url: any, text: string, input: string, slashesDenoteHost?: boolean) => string}
+ */
 function parseFront(url, text, input, slashesDenoteHost) {
   const scheme = /^[a-z\d.+-]+:/i.exec(text)?.[0];
   if (scheme) url.protocol = scheme.toLowerCase();
@@ -110,13 +113,16 @@ function parseFront(url, text, input, slashesDenoteHost) {
   );
 }
 
-/** @type {(url: any, text: string, input: string) => string} Returns what follows. */
+/**
+ * Parses the credentials, host and port into `url`. Returns the text after them.
+ * @type {(url: any, text: string, input: string) => string}
+ */
 function parseAuthority(url, text, input) {
   const [whole] = text.split(/[/?#]/, 1);
   const authority = whole.replace(/[\t\n\r]/g, '');
   const at = authority.lastIndexOf('@');
   if (at !== -1) url.auth = decodeURIComponent(authority.slice(0, at));
-  [url.host] = authority.slice(at + 1).split(/[ "%';<>\\^`{|}]/, 1);
+  url.host = authority.slice(at + 1).split(/[ "%';<>\\^`{|}]/, 1)[0];
   const rest = authority.slice(at + 1 + url.host.length) + text.slice(whole.length);
 
   url.parseHost();
@@ -126,7 +132,7 @@ function parseAuthority(url, text, input) {
   let hostname = given.length > 255 ? '' : given.toLowerCase();
   if (hostname !== '') {
     if (!isIPv6 && /[^\0-\x7f]/.test(hostname)) hostname = internalBinding('url').domainToASCII(hostname);
-    // Such a name would mean another host to a stricter parser.
+    // Refuse a name that a stricter parser would read as another host.
     if (hostname === '' || (isIPv6 ? /\0/ : /[\0[\]]/).test(hostname)) {
       throw Object.assign(coded(TypeError, 'ERR_INVALID_URL', 'Invalid URL'), { input });
     }
@@ -154,11 +160,15 @@ function withPrefix(prefix, text) {
   return text === '' || text.startsWith(prefix) ? text : prefix + text;
 }
 
-/** @param {string} text Takes off control characters too. */
+/**
+ * Trims whitespace and control characters.
+ * @param {string} text
+ */
 function trim(text) {
   const isBlank = (/** @type {number} */ index) =>
     text[index] <= ' ' || text[index] === '\xa0' || text[index] === '\ufeff';
-  let [start, end] = [0, text.length];
+  let start = 0;
+  let end = text.length;
   while (start < end && isBlank(start)) start++;
   while (start < end && isBlank(end - 1)) end--;
   return text.slice(start, end);

@@ -1,4 +1,4 @@
-// `url.resolve`: RFC 3986's resolution, bent to Node's habits. The base may be relative, and in a URL such as
+// `url.resolve`: RFC 3986's resolution, with Node's deviations. The base may be relative, and in a URL such as
 // `mailto:a@b/c` the "host" is only the first segment of the path.
 
 const { SLASHED, Url, pathOf } = require('internal/url/legacy');
@@ -44,7 +44,9 @@ function changeScheme(result, relative) {
 /** @type {(result: Parts, relative: Parts) => void} */
 function merge(result, relative) {
   const hostIsSegment = Boolean(result.protocol) && !SLASHED.test(result.protocol);
-  const [basePath, path] = [result, relative].map((url) => (hostIsSegment ? pathWithHost(url) : (url.pathname ?? '')));
+  const pathToMerge = (/** @type {Parts} */ url) => (hostIsSegment ? pathWithHost(url) : (url.pathname ?? ''));
+  const basePath = pathToMerge(result);
+  const path = pathToMerge(relative);
   const replacesPath = Boolean(relative.host) || path.startsWith('/');
   const isRooted = hostIsSegment
     ? path.startsWith('/') || basePath.startsWith('/')

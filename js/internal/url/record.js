@@ -16,7 +16,9 @@ class UrlRecord {
     this.protocolEnd = href.indexOf(':') + 1;
     this.hashStart = find(href, '#', 0, href.length);
     this.searchStart = find(href, '?', 0, this.hashStart);
-    this.hostStart = this.hostEnd = this.pathStart = this.protocolEnd;
+    this.pathStart = this.protocolEnd;
+    this.hostEnd = this.protocolEnd;
+    this.hostStart = this.protocolEnd;
     if (!href.startsWith('//', this.protocolEnd)) return;
 
     const authorityStart = this.protocolEnd + 2;
@@ -55,12 +57,12 @@ class UrlRecord {
   }
 
   get pathname() {
-    // Without a host, "/." stands before a path that would be read as one.
+    // In a URL without a host, the parser puts "/." before a path that starts with "//" and would be read as a host.
     const guard = !this.hasHost && this.href.startsWith('/.//', this.pathStart) ? 2 : 0;
     return this.href.slice(this.pathStart + guard, this.searchStart);
   }
 
-  /** The host may still be empty. */
+  /** Whether the URL has a host, which may be the empty string. */
   get hasHost() {
     return this.hostStart > this.protocolEnd;
   }
@@ -72,7 +74,10 @@ class UrlRecord {
   }
 }
 
-/** @type {(text: string, character: string, start: number, end: number) => number} `end` if it is not there. */
+/**
+ * The index of `character` between `start` and `end`, or `end` if the character is not there.
+ * @type {(text: string, character: string, start: number, end: number) => number}
+ */
 function find(text, character, start, end) {
   const index = text.indexOf(character, start);
   return index === -1 || index > end ? end : index;

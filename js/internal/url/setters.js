@@ -39,8 +39,8 @@ const setters = {
   pathname(url, value) {
     if (url.hasOpaquePath) return undefined;
     const path = escape(withoutBreaks(value), /[\0- #?]/g);
-    const rooted =
-      path[0] === '/' || (url.isSpecial && path[0] === '\\') || (path === '' && url.hasHost) ? path : `/${path}`;
+    const isRooted = path[0] === '/' || (url.isSpecial && path[0] === '\\') || (path === '' && url.hasHost);
+    const rooted = isRooted ? path : `/${path}`;
     return splice(url, url.pathStart, url.searchStart, url.hasHost ? rooted : `/.${rooted}`);
   },
 
@@ -96,7 +96,7 @@ function splice({ href }, start, end, text) {
 
 /** @param {string} text */
 function withoutBreaks(text) {
-  // Otherwise the halves of a pair could meet where a break was.
+  // Replace lone surrogates first, or two of them could form a pair where a break was removed.
   return text.toWellFormed().replace(/[\t\n\r]/g, '');
 }
 

@@ -7,7 +7,10 @@ const binding = internalBinding('util');
 
 /** @type {(frameCount?: any, options?: any) => object[]} */
 function getCallSites(frameCount = 10, options = undefined) {
-  if (options === undefined && typeof frameCount === 'object') [frameCount, options] = [10, frameCount];
+  if (options === undefined && typeof frameCount === 'object') {
+    options = frameCount;
+    frameCount = 10;
+  }
   if (options !== undefined) validateObject(options, 'options');
   if (options?.sourceMap !== undefined) validateBoolean(options.sourceMap, 'options.sourceMap');
   if (options?.sourceMap) throw unsupported('The sourceMap option of util.getCallSites');

@@ -36,7 +36,7 @@ const KINDS = [
   [types.isBooleanObject, (_, actual, expected) => sameResult(Boolean.prototype.valueOf, actual, expected)],
   [types.isBigIntObject, (_, actual, expected) => sameResult(BigInt.prototype.valueOf, actual, expected)],
   [types.isSymbolObject, (_, actual, expected) => sameResult(Symbol.prototype.valueOf, actual, expected)],
-  // What these hold cannot be seen.
+  // The contents of these objects cannot be read, so two different ones are never equal.
   [(value) => types.isWeakMap(value) || types.isWeakSet(value) || types.isPromise(value), () => false],
 ];
 
@@ -73,7 +73,7 @@ function isDeepStrictEqual(actual, expected, skipPrototype) {
 }
 
 class Comparison {
-  /** The objects on the way down, on each side. */
+  /** The objects that enclose the values being compared, on each side. They reveal cycles. */
   #actuals = new Set();
   #expecteds = new Set();
 
@@ -94,7 +94,8 @@ class Comparison {
     if (this.mode === 'strict' && Object.getPrototypeOf(actual) !== Object.getPrototypeOf(expected)) return false;
 
     // Cycles are equal if both sides close theirs at the same step.
-    const [actualRecurs, expectedRecurs] = [this.#actuals.has(actual), this.#expecteds.has(expected)];
+    const actualRecurs = this.#actuals.has(actual);
+    const expectedRecurs = this.#expecteds.has(expected);
     if (actualRecurs || expectedRecurs) return actualRecurs && expectedRecurs;
     this.#actuals.add(actual);
     this.#expecteds.add(expected);
@@ -120,7 +121,10 @@ class Comparison {
     return keys.every((key) => propertyIsEnumerable.call(actual, key) && this.equal(actual[key], expected[key]));
   }
 
-  /** @type {(object: object) => PropertyKey[]} Without the indices of an array, which count as its contents. */
+  /**
+   * The enumerable own keys, without the indices of an array, which are compared as its contents.
+   * @type {(object: object) => PropertyKey[]}
+   */
   #keysOf(object) {
     const keys =
       (Array.isArray(object) && !types.isProxy(object)) || ArrayBuffer.isView(object)
@@ -149,9 +153,14 @@ class Comparison {
     return true;
   }
 
-  /** @type {(actual: any, expected: any, start: number) => boolean} Walks keys, since the length may be billions. */
+  /**
+   * Compares arrays with holes by their keys, since the length may be billions.
+   * @type {(actual: any, expected: any, start: number) => boolean}
+   */
   #sparseArrays(actual, expected, start) {
-    const [actualKeys, keys] = [actual, expected].map((array) => Object.keys(array).filter(isIndex).slice(start));
+    const indicesOf = (/** @type {object} */ array) => Object.keys(array).filter(isIndex).slice(start);
+    const actualKeys = indicesOf(actual);
+    const keys = indicesOf(expected);
     return (
       actualKeys.length === keys.length &&
       keys.every((key, index) => key === actualKeys[index] && this.equal(actual[key], expected[key]))
@@ -169,9 +178,8 @@ class Comparison {
 
   /** @type {(actual: any, expected: any) => boolean} */
   views(actual, expected) {
-    const [type, expectedType] = [actual, expected].map((view) =>
-      Reflect.get(Uint8Array.prototype, Symbol.toStringTag, view),
-    );
+    const type = Reflect.get(Uint8Array.prototype, Symbol.toStringTag, actual);
+    const expectedType = Reflect.get(Uint8Array.prototype, Symbol.toStringTag, expected);
     if (type !== expectedType || !this.#sizesFit(actual.byteLength, expected.byteLength)) return false;
     if (this.partial) {
       return type ? this.#isSubsequence(actual, expected) : this.#isSubsequence(bytesOf(actual), bytesOf(expected));
@@ -188,7 +196,8 @@ class Comparison {
       const isOmitted = this.partial && (expected[key] === undefined || (key === 'message' && expected[key] === ''));
       return isOmitted || this.equal(actual[key], expected[key]);
     });
-    const [actualHasCause, expectsCause] = [Object.hasOwn(actual, 'cause'), Object.hasOwn(expected, 'cause')];
+    const actualHasCause = Object.hasOwn(actual, 'cause');
+    const expectsCause = Object.hasOwn(expected, 'cause');
     return fieldsMatch && (actualHasCause === expectsCause || (this.partial && actualHasCause));
   }
 
@@ -223,17 +232,18 @@ class Comparison {
   #pairUp(spare, wanted, matches) {
     return wanted.every((expected) => {
       const index = spare.findIndex((actual) => matches(actual, expected));
-      return index !== -1 && spare.splice(index, 1).length > 0;
+      if (index === -1) return false;
+      spare.splice(index, 1);
+      return true;
     });
   }
 }
 
 /** @param {object} object */
 function kindOf(object) {
-  // Asking V8 about every kind would be most of the cost of comparing plain data.
-  return Object.getPrototypeOf(object) === Object.prototype && toString.call(object) === '[object Object]'
-    ? undefined
-    : KINDS.find(([is]) => is(object));
+  // Plain objects skip the search, since asking V8 about every kind would be most of the cost of comparing them.
+  const isPlain = Object.getPrototypeOf(object) === Object.prototype && toString.call(object) === '[object Object]';
+  return isPlain ? undefined : KINDS.find(([is]) => is(object));
 }
 
 /** @param {unknown} value */

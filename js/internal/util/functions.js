@@ -25,7 +25,7 @@ function promisify(original) {
 }
 promisify.custom = custom;
 
-// Defined here and not with the timers, which are in the snapshot.
+// The timers get their promisified forms here, and not in their own module, which is in the snapshot.
 for (const name of /** @type {const} */ (['setImmediate', 'setTimeout'])) {
   Reflect.defineProperty(require('internal/timers/index')[name], custom, {
     get: () => require('node/timers/promises')[name],
@@ -72,7 +72,7 @@ function inherits(Class, Parent) {
   Object.setPrototypeOf(Class.prototype, Parent.prototype);
 }
 
-/** Each code warns once, however many functions share it. */
+/** The deprecation codes that have been warned of. Each code warns once, however many functions share it. */
 const warnedOf = new Set();
 
 /** @type {(original: Function, message: string, code?: string, options?: { modifyPrototype?: boolean }) => Function} */
@@ -99,7 +99,10 @@ function debuglog(section, onFirstCall) {
   const name = `${section}`.toUpperCase();
   /** @type {boolean | undefined} */
   let enabled;
-  const isEnabled = () => (enabled ??= isListed(name, process.env.NODE_DEBUG ?? ''));
+  const isEnabled = () => {
+    enabled ??= isListed(name, process.env.NODE_DEBUG ?? '');
+    return enabled;
+  };
   /** @param {unknown[]} values */
   const log = (...values) => {
     const callback = onFirstCall;
@@ -112,14 +115,16 @@ function debuglog(section, onFirstCall) {
   return Object.defineProperty(log, 'enabled', { get: isEnabled, enumerable: true, configurable: true });
 }
 
-/** @type {(name: string, list: string) => boolean} The list has commas between patterns, in which `*` is any text. */
+/**
+ * Whether `name` matches one of the comma-separated patterns in `list`, in which `*` is any text.
+ * @type {(name: string, list: string) => boolean}
+ */
 function isListed(name, list) {
-  return (
-    list !== '' &&
-    list
-      .split(',')
-      .some((pattern) => new RegExp(`^${pattern.split('*').map(RegExp.escape).join('.*')}$`, 'i').test(name))
-  );
+  if (list === '') return false;
+  return list.split(',').some((pattern) => {
+    const source = pattern.split('*').map(RegExp.escape).join('.*');
+    return new RegExp(`^${source}$`, 'i').test(name);
+  });
 }
 
 module.exports = { callbackify, debuglog, deprecate, inherits, promisify };

@@ -128,7 +128,10 @@ function lower(text) {
   return `${text}`.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());
 }
 
-/** @param {string} text A regular expression would take quadratic time. */
+/**
+ * Trims trailing HTTP whitespace with a loop, since a regular expression would take quadratic time.
+ * @param {string} text
+ */
 function trimEnd(text) {
   let end = text.length;
   while (end > 0 && '\t\n\r '.includes(text[end - 1])) end--;

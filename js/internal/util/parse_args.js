@@ -4,7 +4,9 @@ const { coded, invalidArgType, invalidArgValue } = require('internal/errors/code
 const { validateArray, validateBoolean, validateObject, validateString } = require('internal/errors/validators');
 
 /** @typedef {Map<string, { type: string, short?: string, multiple?: boolean, default?: unknown }>} Options */
-/** @typedef {{ kind: string, index: number, name?: any, rawName?: any, value?: string, inlineValue?: boolean }} Token */
+/**
+ * @typedef {{ kind: string, index: number, name?: any, rawName?: any, value?: string, inlineValue?: boolean }} Token
+ */
 /** @typedef {{ options: Options, strict: boolean, allowPositionals: boolean, allowNegative: boolean }} Rules */
 
 /** @param {object} [config] */
@@ -44,7 +46,10 @@ function hasScript() {
   );
 }
 
-/** @type {(object: any, name: string) => any} A polluted prototype must not configure a program. */
+/**
+ * Reads an own property only, so that a polluted prototype cannot configure a program.
+ * @type {(object: any, name: string) => any}
+ */
 function own(object, name) {
   return Object.hasOwn(object, name) ? object[name] : undefined;
 }
@@ -95,7 +100,11 @@ function tokenize(args, options) {
   let next = 0;
   /** @type {(index: number, name: string, rawName: string, inline?: string) => void} */
   const addOption = (index, name, rawName, inline) => {
-    const value = inline ?? (options.get(name)?.type === 'string' && args[next] != null ? args[next++] : undefined);
+    let value = inline;
+    if (value === undefined && options.get(name)?.type === 'string' && args[next] != null) {
+      value = args[next];
+      next++;
+    }
     tokens.push({
       kind: 'option',
       name,
@@ -106,7 +115,8 @@ function tokenize(args, options) {
     });
   };
 
-  for (let terminated = false; next < args.length;) {
+  let terminated = false;
+  while (next < args.length) {
     const index = next++;
     const argument = args[index];
     if (terminated || !looksLikeOption(argument)) {
@@ -143,8 +153,12 @@ function storeOption(token, rules, values) {
   if (isNegated) token.name = token.name.slice('no-'.length);
   if (token.name === '__proto__') return;
   const value = token.value ?? !isNegated;
-  if (rules.options.get(token.name)?.multiple) (values[token.name] ??= []).push(value);
-  else values[token.name] = value;
+  if (rules.options.get(token.name)?.multiple) {
+    values[token.name] ??= [];
+    values[token.name].push(value);
+  } else {
+    values[token.name] = value;
+  }
 }
 
 /** @type {(token: Token, rules: Rules) => void} */
@@ -154,7 +168,9 @@ function checkOption({ name, rawName, value, inlineValue }, { options, allowNega
   }
   const option = options.get(name);
   if (option === undefined) {
-    const hint = `. To specify a positional argument starting with a '-', place it at the end of the command after '--', as in '-- ${JSON.stringify(rawName)}`;
+    const hint =
+      ". To specify a positional argument starting with a '-', " +
+      `place it at the end of the command after '--', as in '-- ${JSON.stringify(rawName)}`;
     throw failure('UNKNOWN_OPTION', `Unknown option '${rawName}'${allowPositionals ? hint : ''}`);
   }
   const spellings = `${option.short ? `-${option.short}, ` : ''}--${name}`;

@@ -1,4 +1,4 @@
-// `util.styleText`.
+// `util.styleText`: wraps text in the escape sequences of colours and styles.
 
 const { wantsColor } = require('internal/process/color_depth');
 const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
@@ -33,10 +33,14 @@ function codesOf(name) {
   );
 }
 
-/** @type {(text: string, codes: [number | string, number]) => string} Goes on after a nested style has ended. */
+/**
+ * Wraps text in one style, which is resumed wherever a nested style ends.
+ * @type {(text: string, codes: [number | string, number]) => string}
+ */
 function applyStyle(text, [on, off]) {
-  const [start, end] = [`\x1b[${on}m`, `\x1b[${off}m`];
-  // Bold and dim add up, so the inner one must really end. A colour replaces another.
+  const start = `\x1b[${on}m`;
+  const end = `\x1b[${off}m`;
+  // Bold and dim add up, so a nested one must be ended before resuming. A colour simply replaces the nested one.
   const resume = off === 22 ? end + start : start;
   return start + text.replaceAll(end, (_, index) => (index + end.length < text.length ? resume : end)) + end;
 }

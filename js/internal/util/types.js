@@ -1,6 +1,9 @@
 // `util.types`: a copy of the runtime's own checks, which a script may then change without harm.
 
-/** @type {(value: any, id: string, name: string) => boolean} The tag saves loading the class for other values. */
+/**
+ * Whether `value` is of the class `name` in module `id`. The tag is checked first, to save loading the module.
+ * @type {(value: any, id: string, name: string) => boolean}
+ */
 function isInstance(value, id, name) {
   return value?.[Symbol.toStringTag] === name && value instanceof require(id)[name];
 }

@@ -1,4 +1,4 @@
-// AES-CBC, AES-CTR, AES-GCM and AES-KW.
+// Web Crypto's AES-CBC, AES-CTR, AES-GCM and AES-KW.
 
 const { compute, exception } = require('internal/webcrypto/common');
 const { bytes, unsigned } = require('internal/webcrypto/convert');
@@ -43,13 +43,18 @@ function run(settings, data) {
   );
 }
 
-/** @type {NonNullable<Algorithm['crypt']>} The binding counts with the whole block, and the standard with only its last `length` bits. */
+/**
+ * AES-CTR. The binding increments the whole block, but the standard increments only its last `length` bits, so the data
+ * is split where those bits wrap.
+ * @type {NonNullable<Algorithm['crypt']>}
+ */
 async function counterMode({ counter, length }, { material }, data) {
   if (counter.length !== 16 || length < 1 || length > 128) {
     throw exception('OperationError', 'The counter must have 16 bytes, and its length must be 1 to 128 bits');
   }
   const view = new DataView(counter.buffer);
-  const [block, period] = [(view.getBigUint64(0) << 64n) | view.getBigUint64(8), 1n << BigInt(length)];
+  const block = (view.getBigUint64(0) << 64n) | view.getBigUint64(8);
+  const period = 1n << BigInt(length);
   if (data.length > period * 16n) throw exception('OperationError', 'The counter would repeat');
   const settings = { encrypt: true, mode: 'ctr', key: material.bytes, iv: counter };
   const untilWrap = Number(period - (block % period)) * 16;

@@ -14,7 +14,9 @@ const HASHES = {
   'SHA3-512': { native: 'sha3-512', blockBits: 576 },
 };
 
-/** Hashing or encrypting this much takes less time than a trip through the scheduler. */
+/**
+ * Up to this many bytes, hashing or encrypting takes less time than a trip through the scheduler, and is done at once.
+ */
 const SHORT = 16 << 10;
 
 /** @type {(name: string, message: string) => Error} */
@@ -29,7 +31,7 @@ function translate(error, name) {
 
 /**
  * @param {(done?: JobDone) => any} start
- * @param {number} [size] Of the input, if the cost depends on nothing else.
+ * @param {number} [size] The input's size in bytes, if the cost depends on nothing else.
  */
 async function compute(start, size = Infinity) {
   try {

@@ -8,14 +8,17 @@ const { toDictionary } = require('internal/webidl/common');
 
 /** @typedef {(value: any, name: string) => any} Converter */
 
-/** In the order in which a key lists them. */
+/** The key usages, in the order in which a key lists them. */
 const USAGES = ['encrypt', 'decrypt', 'sign', 'verify', 'deriveKey', 'deriveBits', 'wrapKey', 'unwrapKey'];
 const FORMATS = ['raw', 'raw-public', 'raw-secret', 'spki', 'pkcs8', 'jwk'];
 
 /** @type {Converter} */
 const string = (value) => `${value}`;
 
-/** @type {Converter} Does not copy: the standard does that only after it has read the algorithm. */
+/**
+ * Checks a BufferSource. Does not copy the bytes, which the standard does only after reading the algorithm.
+ * @type {Converter}
+ */
 function source(value, name) {
   if (isArrayBuffer(ArrayBuffer.isView(value) ? value.buffer : value)) return value;
   throw invalidArgType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);

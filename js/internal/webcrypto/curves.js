@@ -1,4 +1,4 @@
-// ECDSA, ECDH, Ed25519 and X25519.
+// Web Crypto's ECDSA, ECDH, Ed25519 and X25519.
 
 const { compute, exception, firstBits, hashOf } = require('internal/webcrypto/common');
 const { key, string } = require('internal/webcrypto/convert');
@@ -9,7 +9,7 @@ const binding = internalBinding('crypto');
 
 /** @typedef {import('internal/webcrypto/registry').Algorithm} Algorithm */
 
-/** @type {Record<string, string>} With the name of ECDSA on each in a JWK. */
+/** @type {Record<string, string>} The named curves, each with the JWK `alg` of ECDSA on that curve. */
 const CURVES = { 'P-256': 'ES256', 'P-384': 'ES384', 'P-521': 'ES512' };
 
 /** @type {(operations: object) => Pick<Algorithm, 'operations' | 'family' | 'describe'>} */
@@ -57,13 +57,14 @@ const eddsa = signing(() => ({ der: false }));
 const PRIME = 2n ** 255n - 19n;
 const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a17c7n;
 
-/** @param {Uint8Array} point The standard refuses these eight, with which one signature fits many messages. RFC 8032 does not. */
+/**
+ * Whether an Ed25519 point is one of the eight of small order, with which one signature fits many messages. Web Crypto
+ * refuses these points, though RFC 8032 does not.
+ * @param {Uint8Array} point
+ */
 function hasSmallOrder(point) {
-  const y =
-    BigInt.asUintN(
-      255,
-      point.subarray(0, 32).reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n),
-    ) % PRIME;
+  const encoded = point.subarray(0, 32).reduceRight((sum, byte) => (sum << 8n) | BigInt(byte), 0n);
+  const y = BigInt.asUintN(255, encoded) % PRIME;
   return [0n, 1n, PRIME - 1n, ORDER_8_Y, PRIME - ORDER_8_Y].includes(y);
 }
 

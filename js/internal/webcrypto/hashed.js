@@ -1,4 +1,4 @@
-// HMAC, HKDF and PBKDF2.
+// Web Crypto's HMAC, HKDF and PBKDF2.
 
 const { HASHES, compute, exception, hashOf } = require('internal/webcrypto/common');
 const { bytes, unsigned } = require('internal/webcrypto/convert');
@@ -33,7 +33,12 @@ const HMAC = {
   verify: async (parameters, key, data, signature) => binding.equal(await sign(parameters, key, data), signature),
 };
 
-/** @type {(members: Record<string, any>, start: (parameters: any, secret: Uint8Array, length: number, done?: JobDone) => unknown) => Algorithm} */
+/**
+ * @type {(
+ *   members: Record<string, any>,
+ *   start: (parameters: any, secret: Uint8Array, length: number, done?: JobDone) => unknown,
+ * ) => Algorithm}
+ */
 function derivation(members, start) {
   return {
     operations: { importKey: {}, keyLength: {}, derive: members },

@@ -1,10 +1,12 @@
-// CryptoKey.
+// `CryptoKey`: its internal slots, and how it is cloned.
 
 const { markCloneable } = require('internal/messaging/clone');
 const { illegalConstructor } = require('internal/webidl/interfaces');
 const { defineInterface, invalidThis } = require('internal/webidl/common');
 
-/** @typedef {{ material: KeyMaterial, algorithm: Record<string, any>, extractable: boolean, usages: string[] }} Slots */
+/**
+ * @typedef {{ material: KeyMaterial, algorithm: Record<string, any>, extractable: boolean, usages: string[] }} Slots
+ */
 
 const kInternal = Symbol('internal');
 
@@ -13,7 +15,7 @@ let slotsOf;
 
 class CryptoKey {
   #slots;
-  // What a script sees are copies, so that changing them does not change what the key may do.
+  // Scripts get copies of the algorithm and the usages, so that changing them does not change what the key may do.
   /** @type {object | undefined} */
   #algorithm;
   /** @type {string[] | undefined} */
@@ -41,16 +43,18 @@ class CryptoKey {
   get algorithm() {
     const { algorithm } = checked(this);
     const { hash, publicExponent } = algorithm;
-    return (this.#algorithm ??= {
+    this.#algorithm ??= {
       ...algorithm,
       ...(hash && { hash: { ...hash } }),
       ...(publicExponent && { publicExponent: publicExponent.slice() }),
-    });
+    };
+    return this.#algorithm;
   }
 
   get usages() {
     const { usages } = checked(this);
-    return (this.#usages ??= [...usages]);
+    this.#usages ??= [...usages];
+    return this.#usages;
   }
 
   /** @type {(depth: number, options: object, inspect: Function) => string} */

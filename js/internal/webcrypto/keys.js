@@ -22,7 +22,8 @@ async function generate(parameters, extractable, usages) {
     const bytes = await compute((done) => binding.randomBytes(Math.ceil(bits / 8), done), bits / 8);
     return adopt(secretMaterial(firstBits(bytes, bits)), parameters, extractable, usages);
   }
-  const [family, bits] = [algorithm.family(parameters), algorithm.modulusLength?.(parameters) ?? 0];
+  const family = algorithm.family(parameters);
+  const bits = algorithm.modulusLength?.(parameters) ?? 0;
   /** @param {string} type */
   const usagesOf = (type) => usages.filter((usage) => algorithm.usages[type].includes(usage));
   checkSomeUsage(usagesOf('private'));
@@ -59,7 +60,10 @@ function importKey(format, data, parameters, extractable, usages) {
   return finish(slots);
 }
 
-/** @type {(format: string, key: Slots) => any} Bytes are the key's own, and must be copied for a script. */
+/**
+ * Returns a JWK or bytes. The bytes are the key's own, and must be copied before a script gets them.
+ * @type {(format: string, key: Slots) => any}
+ */
 function exportKey(format, { material, algorithm, extractable, usages }) {
   const { operations, jwkNames } = algorithmNamed(algorithm.name);
   if (!operations.generateKey) throw exception('NotSupportedError', `${algorithm.name} keys cannot be exported`);
@@ -107,15 +111,23 @@ function finish(slots) {
   return createKey(slots);
 }
 
-/** @type {(format: string, name: string, family?: string) => string | undefined} A JWK can hold either half of a pair. */
+/**
+ * The type of key that `format` holds. Undefined for the JWK of an asymmetric key, which can hold either half of a
+ * pair.
+ * @type {(format: string, name: string, family?: string) => string | undefined}
+ */
 function typeIn(format, name, family) {
   if (!family) {
     if (format === 'raw' || format === 'raw-secret' || (format === 'jwk' && algorithmNamed(name).jwkNames)) {
       return 'secret';
     }
-  } else if (format === 'jwk') return undefined;
-  else if (format === 'pkcs8') return 'private';
-  else if (format === 'spki' || (format !== 'raw-secret' && family !== 'rsa')) return 'public';
+  } else if (format === 'jwk') {
+    return undefined;
+  } else if (format === 'pkcs8') {
+    return 'private';
+  } else if (format === 'spki' || (format !== 'raw-secret' && family !== 'rsa')) {
+    return 'public';
+  }
   throw exception('NotSupportedError', `${name} keys have no ${format} format`);
 }
 

@@ -55,21 +55,23 @@ const methods = {
     const slots = convert.key(key, 'baseKey');
     usages = convert.usages(usages, 'keyUsages');
     const parameters = normalize(algorithm, 'derive');
-    const [target, sized] = [normalize(derivedType, 'importKey'), normalize(derivedType, 'keyLength')];
-    const bits = await permitted(parameters, slots, 'deriveKey').derive(
-      parameters,
-      slots,
-      algorithmNamed(sized.name).keyLength?.(sized) ?? null,
-    );
+    const target = normalize(derivedType, 'importKey');
+    const sized = normalize(derivedType, 'keyLength');
+    const implementation = permitted(parameters, slots, 'deriveKey');
+    const length = algorithmNamed(sized.name).keyLength?.(sized) ?? null;
+    const bits = await implementation.derive(parameters, slots, length);
     return keys().importKey('raw', bits, target, Boolean(extractable), usages);
   },
 
   importKey(format, data, algorithm, extractable, usages) {
     format = convert.format(format, 'format');
-    if (format !== 'jwk') convert.source(data, 'keyData');
-    else if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) {
+    if (format !== 'jwk') {
+      convert.source(data, 'keyData');
+    } else if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) {
       throw new TypeError('keyData must be a JSON Web Key');
-    } else data = convert.jwk(data, 'keyData');
+    } else {
+      data = convert.jwk(data, 'keyData');
+    }
     usages = convert.usages(usages, 'keyUsages');
     const parameters = normalize(algorithm, 'importKey');
     return keys().importKey(
@@ -89,7 +91,8 @@ const methods = {
 
   async wrapKey(format, key, wrappingKey, algorithm) {
     format = convert.format(format, 'format');
-    const [wrapped, slots] = [convert.key(key, 'key'), convert.key(wrappingKey, 'wrappingKey')];
+    const wrapped = convert.key(key, 'key');
+    const slots = convert.key(wrappingKey, 'wrappingKey');
     const parameters = normalize(algorithm, 'wrap');
     const { crypt } = permitted(parameters, slots, 'wrapKey');
     let data = keys().exportKey(format, wrapped);
@@ -106,7 +109,8 @@ const methods = {
     convert.source(wrapped, 'wrappedKey');
     const slots = convert.key(unwrappingKey, 'unwrappingKey');
     usages = convert.usages(usages, 'keyUsages');
-    const [parameters, target] = [normalize(algorithm, 'wrap'), normalize(keyAlgorithm, 'importKey')];
+    const parameters = normalize(algorithm, 'wrap');
+    const target = normalize(keyAlgorithm, 'importKey');
     const data = await permitted(parameters, slots, 'unwrapKey').crypt(parameters, slots, copyBytes(wrapped), false);
     return keys().importKey(format, format === 'jwk' ? parseJwk(data) : data, target, Boolean(extractable), usages);
   },
@@ -131,17 +135,25 @@ async function crypt(usage, algorithm, key, data) {
   const slots = convert.key(key, 'key');
   convert.source(data, 'data');
   const parameters = normalize(algorithm, 'crypt');
-  return (await permitted(parameters, slots, usage).crypt(parameters, slots, copyBytes(data), usage === 'encrypt'))
-    .buffer;
+  const implementation = permitted(parameters, slots, usage);
+  const output = await implementation.crypt(parameters, slots, copyBytes(data), usage === 'encrypt');
+  return output.buffer;
 }
 
-/** @type {(parameters: Record<string, any>, key: Slots, usage: string) => Required<import('internal/webcrypto/registry').Algorithm>} */
+/**
+ * Checks that `key` may be used with this algorithm and usage, and returns the algorithm's implementation.
+ * @type {(
+ *   parameters: Record<string, any>,
+ *   key: Slots,
+ *   usage: string,
+ * ) => Required<import('internal/webcrypto/registry').Algorithm>}
+ */
 function permitted({ name }, key, usage) {
   if (key.algorithm.name !== name) {
     throw exception('InvalidAccessError', `The key is for ${key.algorithm.name}, not ${name}`);
   }
   if (!key.usages.includes(usage)) throw exception('InvalidAccessError', `The key's usages do not include ${usage}`);
-  // `normalize` has made sure that it has the operation.
+  // The cast is sound because `normalize` has checked that the algorithm has the operation.
   return /** @type {any} */ (algorithmNamed(name));
 }
 

@@ -9,16 +9,20 @@ const { dictionary } = require('internal/webcrypto/convert');
  * @typedef {Record<string, any>} Parameters
  *
  * @typedef {object} Algorithm
- * @property {Record<string, Record<string, import('internal/webcrypto/convert').Converter>>} operations With their parameters.
- * @property {Record<string, string[]>} usages Those allowed for each type of key.
- * @property {(parameters: Parameters) => string} [family] Of its keys, if they are asymmetric.
- * @property {(parameters: Parameters, material: KeyMaterial) => object} describe Checks a key, and gives the rest of its `algorithm`.
- * @property {(algorithm: Parameters) => (string | undefined)[]} [jwkNames] What a JWK's `alg` may be. The first is exported.
- * @property {(parameters: Parameters) => number | null} [keyLength] In bits, of a secret key that is to be made.
+ * @property {Record<string, Record<string, import('internal/webcrypto/convert').Converter>>} operations
+ *   The converters of each operation's parameters.
+ * @property {Record<string, string[]>} usages The usages allowed for each type of key.
+ * @property {(parameters: Parameters) => string} [family] The family of the keys, if they are asymmetric.
+ * @property {(parameters: Parameters, material: KeyMaterial) => object} describe
+ *   Checks a key, and gives the members of its `algorithm` other than the name.
+ * @property {(algorithm: Parameters) => (string | undefined)[]} [jwkNames]
+ *   The values that a JWK's `alg` may have. An exported JWK gets the first.
+ * @property {(parameters: Parameters) => number | null} [keyLength] The length of a new secret key, in bits.
  * @property {(parameters: Parameters) => number} [modulusLength]
  * @property {(parameters: Parameters, key: Slots, data: Uint8Array, encrypt: boolean) => Promise<Uint8Array>} [crypt]
  * @property {(parameters: Parameters, key: Slots, data: Uint8Array) => Promise<Uint8Array>} [sign]
- * @property {(parameters: Parameters, key: Slots, data: Uint8Array, signature: Uint8Array) => Promise<boolean>} [verify]
+ * @property {(parameters: Parameters, key: Slots, data: Uint8Array, signature: Uint8Array) =>
+ *   Promise<boolean>} [verify]
  * @property {(parameters: Parameters, key: Slots, length: number | null) => Promise<Uint8Array>} [derive]
  */
 
@@ -65,7 +69,7 @@ function nameOf(value) {
   return `${name}`;
 }
 
-/** @type {(text: string) => string} Only of ASCII: a long s must not become an S. */
+/** @type {(text: string) => string} Upper-cases ASCII letters only: a long s (U+017F) must not become an S. */
 function upperCase(text) {
   return text.replace(/[a-z]+/g, (letters) => letters.toUpperCase());
 }

@@ -1,4 +1,4 @@
-// RSASSA-PKCS1-v1_5, RSA-PSS and RSA-OAEP.
+// Web Crypto's RSASSA-PKCS1-v1_5, RSA-PSS and RSA-OAEP.
 
 const { rsaDetails } = require('internal/crypto/material');
 const { compute, exception, hashOf } = require('internal/webcrypto/common');

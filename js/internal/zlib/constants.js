@@ -1,4 +1,4 @@
-// The numbers of zlib and Brotli.
+// `zlib.constants` and `zlib.codes`, for zlib and Brotli.
 
 /** @type {(prefix: string, names: string, first?: number) => Record<string, number>} */
 const counted = (prefix, names, first = 0) =>
@@ -52,7 +52,7 @@ const constants = Object.freeze({
   BROTLI_MAX_INPUT_BLOCK_BITS: 24,
 });
 
-/** From name to number, and back. */
+/** zlib's statuses, from name to number and from number to name. */
 const codes = Object.freeze({
   ...statuses,
   ...Object.fromEntries(Object.entries(statuses).map(([name, number]) => [number, name])),

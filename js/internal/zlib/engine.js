@@ -1,4 +1,5 @@
-// The base of zlib's stream classes. They are functions, since packages inherit from them by calling them.
+// The base of zlib's stream classes. These classes are plain functions, since packages inherit from them by calling
+// them.
 
 const { Buffer, asBuffer } = require('internal/buffer/index');
 const { coded, unsupported } = require('internal/errors/codes');
@@ -11,8 +12,9 @@ const { EMPTY, Pass, trailingJunk } = require('internal/zlib/pass');
 
 const binding = internalBinding('zlib');
 
-const [SYNC_FLUSH, FULL_FLUSH] = [2, 3];
-/** On an empty chunk, which keeps a flush in order with the writes. */
+const SYNC_FLUSH = 2;
+const FULL_FLUSH = 3;
+/** The key of the flush mode on an empty chunk. Writing such a chunk keeps a flush in order with the other writes. */
 const kFlush = Symbol('flush');
 
 /** An engine's `_handle`: its codec, which is opened by the first use and so costs an idle stream nothing. */
@@ -23,7 +25,9 @@ class Handle {
   resume;
   busy = false;
   #isClosing = false;
-  /** The stream's events have the context in which it was made, whoever writes to it. */
+  /**
+   * The context in which the stream was made. The stream's events run in this context, whoever writes to the stream.
+   */
   #context = getContext();
 
   /** @param {import('internal/zlib/options').Settings} settings */
@@ -33,10 +37,11 @@ class Handle {
 
   get codec() {
     const { format, encode, numbers, dictionary } = this.settings;
-    return (this.#codec ??= binding.open(format, encode, numbers, dictionary));
+    this.#codec ??= binding.open(format, encode, numbers, dictionary);
+    return this.#codec;
   }
 
-  /** If a step is running or waiting, the codec is closed after it. */
+  /** Closes the codec. If a step is running or waiting, the codec is closed after that step. */
   close() {
     this.#isClosing = this.busy;
     if (this.busy) return;
@@ -57,8 +62,16 @@ class Handle {
   }
 
   /**
-   * Not documented by Node, but pngjs decodes with it.
-   * @type {(flush: number, input: Uint8Array, from: number, length: number, output: Uint8Array, to: number, room: number) => number[]}
+   * Node does not document this method, but pngjs decodes with it.
+   * @type {(
+   *   flush: number,
+   *   input: Uint8Array,
+   *   from: number,
+   *   length: number,
+   *   output: Uint8Array,
+   *   to: number,
+   *   room: number,
+   * ) => number[]}
    */
   writeSync(flush, input, from, length, output, to, room) {
     const [bytes, read] = binding.step(this.codec, input.subarray(from, from + length), flush, room);
@@ -77,7 +90,7 @@ function Engine(format, encode, options) {
     objectMode: false,
     writableObjectMode: false,
   });
-  // Definitions, since an assignment would look the name up in the prototypes.
+  // Define the properties, since an assignment would look each name up in LazyTransform's proxy and load node:stream.
   for (const [name, value] of Object.entries({
     _handle: new Handle(settings),
     _chunkSize: settings.chunkSize,
@@ -91,7 +104,10 @@ function Engine(format, encode, options) {
 const members = {
   /** @type {(kind?: any, callback?: () => void) => void} */
   flush(kind, callback) {
-    if (typeof kind === 'function') [kind, callback] = [undefined, kind];
+    if (typeof kind === 'function') {
+      callback = kind;
+      kind = undefined;
+    }
     const flush = toFlush(this._handle?.settings.format, kind, 'kind', FULL_FLUSH);
     if (!this.writableEnded) this.write(Object.assign(Buffer.alloc(0), { [kFlush]: flush }), callback);
     else if (callback && this.writableFinished) nextTick(callback);
@@ -159,7 +175,10 @@ const members = {
     callback(error);
   },
 
-  /** @type {(chunk: Uint8Array, flush: number) => Uint8Array} Not documented by Node, but minizlib, and so tar, is built on it. */
+  /**
+   * Node does not document this method, but minizlib, which tar uses, is built on it.
+   * @type {(chunk: Uint8Array, flush: number) => Uint8Array}
+   */
   _processChunk(chunk, flush) {
     return require('internal/zlib/whole').wholeSync(
       this,
@@ -168,7 +187,7 @@ const members = {
     );
   },
 
-  // The rest of what pngjs reads.
+  // Other undocumented members that pngjs reads.
   get _closed() {
     return !this._handle;
   },
@@ -206,7 +225,7 @@ function transform(stream, input, flush, callback) {
     else handle.resume = next;
   };
   const next = () => handle.step(pass, onStep);
-  // Once the data has ended, what follows is dropped.
+  // Input that follows the end of the compressed data is dropped.
   if (stream._readableState.ended) callback(null);
   else next();
 }

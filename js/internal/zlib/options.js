@@ -10,7 +10,10 @@ const DEFAULT_OUTPUT_LIMIT = 256 << 20;
 /** zlib's numbers for Brotli's operations: process, flush and finish. */
 const BROTLI_FLUSHES = [0, 2, 4];
 
-const [MODE, NO_CONTEXT_MODELING, SIZE_HINT] = [0, 4, 5];
+// Brotli's parameter numbers.
+const MODE = 0;
+const NO_CONTEXT_MODELING = 4;
+const SIZE_HINT = 5;
 
 /** @typedef {ReturnType<typeof readOptions>} Settings */
 
@@ -70,7 +73,8 @@ function brotliNumbers(encode, params) {
     if (typeof value !== 'number' && typeof value !== 'boolean') {
       throw invalidArgType('options.params[key]', 'of type number', value);
     }
-    const [parameter, number] = [Number(key), Number(value) >>> 0];
+    const parameter = Number(key);
+    const number = Number(value) >>> 0;
     const isTooHigh = (parameter === MODE && number > 2) || (parameter === NO_CONTEXT_MODELING && number > 1);
     if (encode && isTooHigh) throw coded(Error, 'ERR_ZLIB_INITIALIZATION_FAILED', 'Initialization failed');
     if (encode && parameter <= SIZE_HINT) return [parameter, number];

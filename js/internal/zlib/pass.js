@@ -6,7 +6,8 @@ const binding = internalBinding('zlib');
 
 const STEP_INPUT = 64 << 10;
 const STEP_OUTPUT = 128 << 10;
-const [NO_FLUSH, FINISH] = [0, 4];
+const NO_FLUSH = 0;
+const FINISH = 4;
 const EMPTY = new Uint8Array(0);
 
 class Pass {
@@ -16,7 +17,8 @@ class Pass {
   hasJunk = false;
 
   /**
-   * @param {{ codec: object }} owner Its codec is not asked for until a step runs, so it may open it then.
+   * @param {{ codec: object }} owner `owner.codec` is not read until a step runs, so the owner may open the codec
+   *   lazily.
    * @param {Uint8Array} input
    * @param {number} flush zlib's number for what to do after the input.
    */
@@ -26,7 +28,7 @@ class Pass {
     this.flush = flush;
   }
 
-  /** @type {(done?: JobDone) => CodecStep} Give its result to `take`. */
+  /** @type {(done?: JobDone) => CodecStep} Starts the next step. Give the step's result to `take`. */
   start = (done) => {
     const { input, read } = this;
     const isLast = input.length - read <= STEP_INPUT;

@@ -9,7 +9,7 @@ const { Pass, trailingJunk } = require('internal/zlib/pass');
 /** With more input than this, Brotli can take tens of megabytes. */
 const HEAVY_INPUT = 64 << 10;
 
-class Gathering {
+class OutputCollector {
   /** @type {Uint8Array[]} */
   parts = [];
   length = 0;
@@ -25,10 +25,14 @@ class Gathering {
     this.pass = new Pass(engine._handle, input, flush);
   }
 
-  /** @type {(output: Uint8Array) => Uint8Array | undefined} Gives the whole, once there is no more. */
+  /**
+   * Adds the output of one step. Returns the whole output after the last step.
+   * @type {(output: Uint8Array) => Uint8Array | undefined}
+   */
   add(output) {
     const { parts, pass, settings } = this;
-    if ((this.length += output.length) > settings.limit) {
+    this.length += output.length;
+    if (this.length > settings.limit) {
       const hint = settings.limit === DEFAULT_OUTPUT_LIMIT ? '. The maxOutputLength option raises this limit' : '';
       throw coded(
         RangeError,
@@ -46,9 +50,10 @@ class Gathering {
 
 /** @type {(engine: any, input: Uint8Array, flush: number) => Uint8Array} */
 function wholeSync(engine, input, flush) {
-  const gathering = new Gathering(engine, input, flush);
-  for (const { pass } = gathering; ;) {
-    const whole = gathering.add(pass.take(pass.start()));
+  const collector = new OutputCollector(engine, input, flush);
+  const { pass } = collector;
+  for (;;) {
+    const whole = collector.add(pass.take(pass.start()));
     if (whole) return whole;
   }
 }
@@ -62,16 +67,16 @@ function whole(engine, input, flush, callback) {
 
 /** @type {typeof whole} */
 function gather(engine, input, flush, callback) {
-  const gathering = new Gathering(engine, input, flush);
-  engine._handle.step(gathering.pass, function onStep(/** @type {unknown} */ error, /** @type {Uint8Array} */ output) {
+  const collector = new OutputCollector(engine, input, flush);
+  engine._handle.step(collector.pass, function onStep(/** @type {unknown} */ error, /** @type {Uint8Array} */ output) {
     let result;
     try {
-      if (!error) result = gathering.add(output);
+      if (!error) result = collector.add(output);
     } catch (failure) {
       error = failure;
     }
-    if (!error && !result) return engine._handle.step(gathering.pass, onStep);
-    // Before the next piece of work opens its codec.
+    if (!error && !result) return engine._handle.step(collector.pass, onStep);
+    // Close the codec before the callback, which lets the next piece of work open its own.
     engine._handle.close();
     return callback(error, result);
   });

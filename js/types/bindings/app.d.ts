@@ -1,3 +1,5 @@
+// The natives that serve a tenant's static assets, and the types of a tenant's app.
+
 /** What a project's own files say, as `src/serve/app/mod.rs` writes it. */
 interface AppDescription {
   isWrangler: boolean;
@@ -16,9 +18,9 @@ interface App {
   alive: { setActive(active: boolean): void };
   /** Tells the operator, in the log and in a check's output. */
   warn(text: string): void;
-  /** While the app loads, it is called in place of `beforeExit`. */
+  /** Called in place of `beforeExit` while the app loads. */
   onDrained?(): void;
-  /** Present while the entry's top level runs. It lets loading go on without waiting for that. */
+  /** Lets loading go on without waiting for the entry's top level. Present only while that top level runs. */
   stopAwaitingEntry?(): void;
   onHandlerChosen?(handler: object): void;
   /** False if a listener has taken the error. */
@@ -33,7 +35,7 @@ interface App {
 
 type NativeAsset = { readonly resource: 'static file' };
 
-/** It has `bytes` or `file`. */
+/** The response for a static asset. Either `bytes` or `file` is present. */
 interface AssetResponse {
   status: number;
   statusText: string;

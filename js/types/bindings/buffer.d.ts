@@ -1,8 +1,10 @@
+// The natives behind Buffer, `atob` and `btoa`.
+
 interface InternalBindings {
   /** Encodings are the numbers in internal/buffer/encodings. Ranges are clamped to their views. */
   buffer: {
     utf8Length(text: string): number;
-    /** Returns how many bytes were written, which never ends inside a character. */
+    /** Returns how many bytes were written. A character is never written in part. */
     encode(text: string, encoding: number, target: ArrayBufferView, start: number, end: number): number;
     decode(source: ArrayBufferView, encoding: number, start: number, end: number): string;
     /** Undefined when `text` is not base64. */
@@ -18,7 +20,7 @@ interface InternalBindings {
     /** Where a match that lies wholly inside the range starts, or -1. */
     find(haystack: ArrayBufferView, start: number, end: number, needle: ArrayBufferView, backwards: boolean): number;
     swap(target: ArrayBufferView, width: 2 | 4 | 8): void;
-    /** How far it is from the start of `view` to the start of a page. */
+    /** The number of bytes from the start of `view` to the start of a page. */
     distanceToPage(view: ArrayBufferView): number;
     forbidDetaching(memory: ArrayBuffer): void;
     /** Own enumerable keys other than indices. */

@@ -1,3 +1,5 @@
+// The natives behind the Cache API.
+
 type NativeCachePut = { readonly resource: 'cache put' };
 type NativeCacheRest = { readonly resource: 'rest of a cached body' };
 
@@ -19,7 +21,7 @@ interface InternalBindings {
       reason: string,
       response: string[],
     ): NativeCachePut | undefined;
-    /** False if the response has been given up for its size. */
+    /** False if the response is too large, and will not be stored. */
     append(put: NativeCachePut, bytes: Uint8Array): boolean;
     endPut(put: NativeCachePut, isComplete: boolean): void;
     delete(name: string | undefined, url: string): boolean;

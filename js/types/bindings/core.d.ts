@@ -17,7 +17,7 @@ interface Preloads {
 
 /** What the main isolate is to do: see `Script` in `src/runtime/script.rs`. */
 interface Startup extends Preloads {
-  /** Of the isolate that asks. */
+  /** The thread id of the isolate that calls `startup`. */
   threadId: number;
   kind: 'file' | 'source' | 'repl';
   /** The path or the code. */
@@ -29,12 +29,15 @@ interface Startup extends Preloads {
   isEmbedded: boolean;
   /** The JSON of an `AppDescription`. */
   app: string | undefined;
-  /** Whether it is restricted, and has some port granted. */
+  /** Whether the program's permissions are restricted and grant some port to listen on. */
   mayListen: boolean;
   checkOnly: boolean;
 }
 
-/** The request that a handler is answering, and the store of each `AsyncLocalStorage`. It is never changed, only replaced. */
+/**
+ * The request that a handler is answering, and the store of each `AsyncLocalStorage`. A context is never changed, only
+ * replaced.
+ */
 type AsyncContext =
   { readonly request: number | undefined; readonly stores: ReadonlyMap<object, unknown> | undefined } | undefined;
 
@@ -53,12 +56,15 @@ interface InternalBindings {
     /** Throws if the budget has no timer left. */
     addTimer(): void;
     removeTimer(): void;
-    /** The hook closes idle connections. */
+    /** Registers a hook that closes idle connections when the budget is short of sockets. */
     onSocketShortage(hook: () => void): void;
     /** Whether anything waits for a socket. */
     isShortOfSockets(): boolean;
     socketLimit(): number;
-    /** The hook is called before a collection, and after it. Then it returns whether it wants another. */
+    /**
+     * Registers a hook that is called before and after a garbage collection. After one, the hook returns whether it
+     * wants another.
+     */
     onCollection(hook: (isStart: boolean) => boolean): void;
     collectSoon(): void;
     countModules(constructor: unknown): void;
@@ -71,7 +77,7 @@ interface InternalBindings {
     runMicrotasks(): void;
     noteContext(): void;
     exit(code: number): void;
-    /** Both do nothing to an op that has finished. */
+    /** `cancelOp` and `refOp` do nothing to an op that has finished. */
     cancelOp(id: number): void;
     refOp(id: number, referenced: boolean): void;
     placeOf(syntaxError: unknown): Place;

@@ -1,3 +1,5 @@
+// The natives behind node:crypto and Web Crypto.
+
 /** An asymmetric key in all its encodings. See `src/bindings/crypto/keys.rs`. */
 interface NativeKey {
   family: string;
@@ -30,7 +32,7 @@ interface SignatureScheme {
   der: boolean;
 }
 
-/** A native that is given one returns nothing, and calls it later. */
+/** The callback of a background job. A native that is given a JobDone returns nothing, and calls the callback later. */
 type JobDone = (error: any, value?: any) => void;
 
 interface InternalBindings {

@@ -1,3 +1,5 @@
+// The natives behind TextDecoder and TextEncoder.
+
 interface InternalBindings {
   /** Decoding gives undefined when `fatal` is set and the input is malformed. */
   encoding: {

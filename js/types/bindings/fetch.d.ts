@@ -1,3 +1,5 @@
+// The natives behind `fetch`: the HTTP client, and parsers of data URLs and MIME types.
+
 /** The rest of a response's body. */
 type NativeDownload = { readonly resource: 'download' };
 /** A request's body that is written piece by piece. */
@@ -8,7 +10,7 @@ interface ResponseHead {
   statusText: string;
   /** Lower-case names alternate with values. */
   headers: string[];
-  /** What has arrived of the body. */
+  /** The part of the body that has arrived. */
   bytes: Uint8Array;
   download: NativeDownload | undefined;
   isDecoded: boolean;
@@ -16,7 +18,7 @@ interface ResponseHead {
 }
 
 interface InternalBindings {
-  /** Those that take `done` return the id of an op. */
+  /** The natives that take `done` return the id of an op. */
   fetch: {
     send(
       target: { secure: boolean; verify: boolean; host: string; port: number; method: string; path: string },
@@ -36,7 +38,7 @@ interface InternalBindings {
     endUpload(upload: NativeUpload, complete: boolean): void;
     parseDataURL(url: string): [type: string, bytes: Uint8Array];
     parseMime(text: string): [serialized: string, essence: string, boundary: string | undefined] | undefined;
-    /** In base64url, without padding. */
+    /** The hash of `bytes`, in base64url without padding. */
     digest(bits: number, bytes: Uint8Array): string;
   };
 }

@@ -1,9 +1,13 @@
+// The natives behind node:fs.
+
 type FsPath = string | Uint8Array;
 
-/** With a callback, an operation reports to it later. Without one, it returns its result or throws. */
+/**
+ * Given a callback, a native reports to the callback later. Given undefined, the native returns its result or throws.
+ */
 type FsDone = ((error: Error | null | undefined, value?: any) => void) | undefined;
 
-/** Without one, a call uses and moves the file's own. */
+/** An offset in a file. Given undefined, a call uses and moves the file's current position. */
 type FsPosition = number | bigint | undefined;
 
 interface InternalBindings {
@@ -11,8 +15,10 @@ interface InternalBindings {
   fs: {
     constants(): Record<string, number>;
 
-    /** A `tracked` file is closed when this isolate ends. */
-    /** With `done`, it returns an op if it has to wait at the limit of files. */
+    /**
+     * A `tracked` file is closed when this isolate ends.
+     * Given `done`, returns the id of an op if the call has to wait at the limit on open files.
+     */
     open(path: FsPath, flags: number, mode: number, tracked: boolean, done: FsDone): number | undefined;
     close(fd: number, done: FsDone): void;
     read(fd: number, length: number, position: FsPosition, done: FsDone): Uint8Array;

@@ -1,4 +1,4 @@
-// `src/bindings/html_rewriter`.
+// The natives behind HTMLRewriter, in `src/bindings/html_rewriter`.
 
 type NativeTransform = { readonly brand: 'NativeTransform' };
 type HTMLHandlerName = 'element' | 'doctype' | 'comments' | 'text' | 'end';

@@ -1,3 +1,5 @@
+// The natives that show `util.inspect` what scripts cannot see of an object.
+
 interface InternalBindings {
   inspect: {
     constructorName(object: object): string;

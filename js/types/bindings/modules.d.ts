@@ -1,4 +1,5 @@
-// `src/bindings/modules`. A loaded source is named by a key, and an ES module by a number.
+// The module loader's natives, in `src/bindings/modules`. A loaded source is named by a key, and an ES module by a
+// number.
 
 type Format = 'commonjs' | 'module' | 'json' | 'wasm' | 'ambiguous' | 'compiled-wasm' | 'text' | 'data' | 'builtin';
 type Attributes = [key: string, value: string][];

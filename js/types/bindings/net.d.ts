@@ -18,7 +18,7 @@ interface Transport {
   /** The context in which to call the receiver, for a transport that the loop calls directly. */
   setContext?(context: AsyncContext): void;
   address(ofPeer: boolean): { address: string; family: string; port: number } | undefined;
-  /** Returns whether there is a TCP socket to take it. */
+  /** Returns whether there is a TCP socket to take the option. */
   setOption(name: string, value: number): boolean;
 }
 
@@ -33,7 +33,10 @@ interface TransportReceiver {
 
 interface InternalBindings {
   net: {
-    /** Gives no socket if the attempt takes `timeout` milliseconds, apart from waiting at the limit of sockets. */
+    /**
+     * Gives no socket if the attempt takes `timeout` milliseconds. Time spent waiting at the limit on sockets does not
+     * count.
+     */
     connect(
       ip: string,
       port: number,

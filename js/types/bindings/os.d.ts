@@ -1,3 +1,5 @@
+// The natives behind node:os.
+
 interface InternalBindings {
   os: {
     errnoConstants(): [name: string, errno: number][];

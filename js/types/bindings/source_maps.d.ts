@@ -1,4 +1,4 @@
-// `src/bindings/source_maps`. Lines and columns count from zero.
+// The natives for source maps, in `src/bindings/source_maps`. Lines and columns count from zero.
 
 interface InternalBindings {
   source_maps: {

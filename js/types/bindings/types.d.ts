@@ -1,3 +1,5 @@
+// The natives that ask V8 for a value's type, as `util.types` does.
+
 interface InternalBindings {
   types: Record<
     | 'isArgumentsObject'

@@ -1,3 +1,5 @@
+// The natives that parse URLs, query strings and domain names.
+
 interface InternalBindings {
   url: {
     parse(input: string, base?: string): string | undefined;

@@ -1,5 +1,7 @@
+// The natives behind node:util: stack frames and system errors.
+
 interface InternalBindings {
-  /** The first frame is that of the caller. */
+  /** `callSites` and `frameSource` count frames from their caller. */
   util: {
     callSites(
       count: number,

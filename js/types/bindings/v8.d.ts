@@ -1,3 +1,5 @@
+// The natives behind node:v8.
+
 interface InternalBindings {
   v8: {
     cachedDataVersionTag(): number;

@@ -1,4 +1,4 @@
-// `src/bindings/vm.rs`.
+// The natives behind node:vm, in `src/bindings/vm.rs`.
 
 interface VmCode {
   text: string;

@@ -1,4 +1,5 @@
-// `src/bindings/messaging` and `src/bindings/worker.rs`. Ports and workers are named by numbers.
+// The natives for message ports and workers, in `src/bindings/messaging` and `src/bindings/worker.rs`. Ports and
+// workers are named by numbers.
 
 interface TransferList {
   buffers: ArrayBuffer[];
@@ -25,7 +26,7 @@ interface WorkerLaunch {
   shareEnv: boolean;
   resourceLimits: object | undefined;
   limits: object | undefined;
-  /** About how many bytes the strings above take. */
+  /** About how many bytes the strings of this object take. */
   textSize: number;
 }
 

@@ -1,3 +1,5 @@
+// The natives behind node:zlib.
+
 type CodecStep = [output: Uint8Array, read: number, ended: boolean];
 
 interface InternalBindings {
