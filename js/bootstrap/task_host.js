@@ -147,7 +147,8 @@ function fail(slot, error) {
   const stack = description.properties?.find(([key]) => key === 'stack')?.[1].value;
   const text = typeof stack === 'string' ? stack : require('internal/inspect/index').inspect(description.value);
   internalBinding('deadlock').addFailure(text);
-  send(slot, THROWN, { ...description, home });
+  // Add `home` in place: a cycle of errors refers back to this very description, and not to a copy.
+  send(slot, THROWN, Object.assign(description, { home }));
 }
 
 /**
