@@ -209,7 +209,7 @@ function precompile(key, filename) {
 
 /** @param {Module} module */
 function makeRequire(module) {
-  // `internal/closures/function_kinds` recognises this function by its text, and reads its variable `module`.
+  // `internal/closures/function_kinds` reads this function's variable `module`, to make it again for a task.
   /** @param {string} id */
   const userRequire = (id) => module.require(id);
 

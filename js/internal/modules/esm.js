@@ -139,8 +139,8 @@ function initImportMeta(id, meta) {
 }
 
 /**
- * Makes the `import.meta.resolve` of the module at `url`. `internal/closures/function_kinds` recognises the result by
- * the start of its text.
+ * Makes the `import.meta.resolve` of the module at `url`. `internal/closures/function_kinds` reads the result's
+ * variable `url`, to make it again for a task.
  * @param {string} url
  */
 function resolverFor(url) {
