@@ -14,6 +14,8 @@ mod cli;
 #[cfg(feature = "js")]
 mod codec;
 #[cfg(feature = "js")]
+mod dispatch;
+#[cfg(feature = "js")]
 mod engine;
 #[cfg(all(test, feature = "js"))]
 mod fuzz;
@@ -22,9 +24,15 @@ pub mod lab;
 #[cfg(feature = "js")]
 mod loader;
 #[cfg(feature = "js")]
+mod messaging;
+#[cfg(feature = "js")]
 mod net;
 #[cfg(feature = "js")]
 mod permit;
+#[cfg(feature = "js")]
+mod pool;
+#[cfg(feature = "js")]
+mod program;
 #[cfg(feature = "js")]
 mod runtime;
 pub mod sched;

@@ -1,15 +1,19 @@
-//! Imports point down the list in `DESIGN.md`, and V8 stays inside the engine and the bindings.
+//! Imports point down the list in `DESIGN.md`, and V8 stays inside the layers that need it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the top down, with whether each may name V8.
-const LAYERS: [(&str, bool); 14] = [
+const LAYERS: [(&str, bool); 18] = [
     ("cli", false),
     ("serve", false),
     ("lab", false),
     ("runtime", false),
     ("bindings", true),
+    ("dispatch", false),
+    ("pool", true),
+    ("messaging", true),
+    ("program", true),
     ("engine", true),
     ("assets", false),
     ("net", false),
@@ -51,4 +55,12 @@ fn every_module_is_a_layer_and_only_two_are_public() {
     let names = |start| root.lines().filter_map(move |line| line.strip_prefix(start)?.strip_suffix(';'));
     assert_eq!(names("pub mod ").collect::<Vec<_>>(), ["lab", "sched"]);
     assert_eq!(names("mod ").find(|module| LAYERS.iter().all(|(layer, _)| layer != module)), None);
+}
+
+/// `runtime` installs the natives, and `cli` lists them. `imports_point_down` covers the layers below `bindings`.
+#[test]
+fn the_server_does_not_import_bindings() {
+    for file in sources(Path::new("src/serve")) {
+        assert!(!fs::read_to_string(&file).unwrap().contains("crate::bindings"), "{}", file.display());
+    }
 }

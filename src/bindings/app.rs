@@ -1,22 +1,17 @@
-//! What a server gives an app beside its requests: the description of its project, its static files, its cache and its ports.
+//! The natives behind `env.ASSETS`, with which an app reads its own static files.
 
-use std::io;
-use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use hyper::{Method, Response};
 use url::Url;
 
 use super::fetch::{header_list, header_map};
 use super::os_error::os_error;
-use super::program::Member;
-use crate::assets::{AssetRequest, Assets, Content, FileRange};
+use crate::assets::{AssetRequest, Content, FileRange};
 use crate::engine::budget;
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, natives};
 use crate::engine::ops::{self, OpId};
-use crate::loader::ModuleRules;
-use crate::net::cache::Cache;
-use crate::net::{ListenOptions, Token};
+use crate::program::IsolateInfo;
 use crate::sched::Wait;
 
 pub const BINDING: Binding = Binding {
@@ -28,23 +23,6 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-pub struct AppSetup {
-    /// JSON, for `js/internal/handler/environment.js`.
-    pub description: Option<Arc<str>>,
-    pub assets: Option<Arc<Assets>>,
-    pub module_rules: Option<Arc<ModuleRules>>,
-    pub cache: Arc<Cache>,
-    pub ports: Option<Arc<dyn Ports>>,
-    /// The app is loaded only to see whether it loads.
-    pub is_check: bool,
-}
-
-/// Opens the ports that a program may listen on, so that its successor can take them over.
-pub trait Ports: Send + Sync {
-    /// The port is the program's until the token is dropped. It may block.
-    fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, Token)>;
-}
-
 /// Empty while a read is in progress, and once it is closed.
 type OpenAsset = Resource<Mutex<Option<FileRange>>>;
 
@@ -55,7 +33,7 @@ fn fetch_asset(
     headers: Vec<String>,
     done: v8::Local<v8::Function>,
 ) -> Result<OpId> {
-    let assets = Member::of(js).program.startup.app.as_ref().and_then(|app| app.assets.clone());
+    let assets = IsolateInfo::of(js).program.startup.app.as_ref().and_then(|app| app.assets.clone());
     let assets =
         assets.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This program has no static files"))?;
     let invalid = || Throw::type_error("ERR_INVALID_ARG_VALUE", "The request has an invalid method or URL");

@@ -3,11 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 
-use super::program::Member;
 use super::room::try_copy;
+use super::wasm_types::WasmTypes;
 use crate::engine::budget::{self, Budget, Counted, Remedies, Seat, end_if_json_is_too_large};
-use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, key, natives};
+use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, natives};
 use crate::engine::realm::{Realm, State, state};
+use crate::messaging::receipt_key;
+use crate::program::IsolateInfo;
 
 pub const BINDING: Binding = Binding {
     name: "budget",
@@ -126,7 +128,11 @@ fn construct<'s>(
     let mut charge = budget::try_charge(js, price)?;
     // Another isolate could change shared memory, or grow it, once it has been paid for.
     let copy = is_shared.then(|| try_copy(bytes)).transpose()?;
-    Member::of(js).program.wasm_types.pay_for(js, copy.as_deref().unwrap_or(bytes))?;
+    IsolateInfo::of(js)
+        .program
+        .state
+        .get_or_default::<WasmTypes>()
+        .pay_for(js, copy.as_deref().unwrap_or(bytes))?;
     if let Some(copy) = copy {
         source = Bytes(copy).into_js(js)?;
     }
@@ -171,10 +177,4 @@ unsafe fn bytes_of<'s>(js: &mut Js<'s, '_>, source: Value<'s>) -> (&'s [u8], boo
     };
     // SAFETY: the handle keeps the bytes alive, and only a script could detach or shrink them.
     (if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), length) } }, is_shared)
-}
-
-/// The private property by which a module, and so each of its instances, keeps its charge alive.
-pub fn receipt_key<'s>(js: &mut Js<'s, '_>) -> Result<v8::Local<'s, v8::Private>> {
-    let name = key(js, "isoproc:receipt")?;
-    Ok(v8::Private::for_api(js, Some(name)))
 }

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use hyper::body::Buf;
 
-use super::program::Member;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{
     Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, View, natives,
 };
 use crate::net::cache::{Answer, Cache, Fields, Head, Key, Put};
+use crate::program::IsolateInfo;
 use crate::sched::{self, Wait};
 
 pub const BINDING: Binding = Binding {
@@ -99,7 +99,7 @@ fn delete(js: &mut Js, name: Option<Text>, url: Text) -> Result<bool> {
 
 fn cache_of(js: &mut Js) -> Result<Arc<Cache>> {
     let missing = || Throw::error("ERR_UNSUPPORTED_OPERATION", "Only a server's tenants have a cache");
-    Member::of(js).program.startup.app.as_ref().map(|app| app.cache.clone()).ok_or_else(missing)
+    IsolateInfo::of(js).program.startup.app.as_ref().map(|app| app.cache.clone()).ok_or_else(missing)
 }
 
 fn key(js: &Js, name: Option<Text>, url: Text) -> Option<Key> {

@@ -7,12 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use slab::Slab;
 
-use super::program::{Member, Program};
-use super::stdio::Stream;
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Binding, Js, Result, natives};
 use crate::engine::realm::{Realm, State};
 use crate::engine::{Exit, Handle};
+use crate::program::{IsolateInfo, Program};
+use crate::program::{OutputStream, SharedState};
 
 pub const BINDING: Binding = Binding {
     name: "deadlock",
@@ -29,11 +29,11 @@ const MAX_FAILURES: usize = 3;
 const MAX_WAITS: usize = 100;
 
 #[derive(Default)]
-pub struct Deadlock(Mutex<Inquiry>);
+pub struct Deadlock(Mutex<DeadlockCheck>);
 
 #[derive(Default)]
-struct Inquiry {
-    witnesses: Slab<Arc<Handle>>,
+struct DeadlockCheck {
+    reporters: Slab<Arc<Handle>>,
     asked: bool,
     /// By thread id.
     waits: Vec<(u32, String)>,
@@ -41,37 +41,39 @@ struct Inquiry {
     failures: Vec<String>,
 }
 
-struct Witness {
+struct WaitReporter {
     program: Arc<Program>,
     key: usize,
     describe: v8::Global<v8::Function>,
 }
 
-impl State for Witness {
+impl State for WaitReporter {
     fn release(&self) {
-        self.program.deadlock.0.lock().unwrap().witnesses.remove(self.key);
+        self.program.state.get_or_default::<Deadlock>().0.lock().unwrap().reporters.remove(self.key);
     }
 }
 
-pub fn on_quiet(program: &Program) {
-    let mut inquiry = program.deadlock.0.lock().unwrap();
-    if std::mem::take(&mut inquiry.asked) {
-        let report = (!inquiry.waits.is_empty()).then(|| inquiry.report());
-        drop(inquiry);
-        if let (Some(report), Some(main)) = (report, program.main.get()) {
-            main.post(move |js| end_program(js, &report));
+impl SharedState for Deadlock {
+    fn on_quiet(&self, program: &Program) {
+        let mut check = self.0.lock().unwrap();
+        if std::mem::take(&mut check.asked) {
+            let report = (!check.waits.is_empty()).then(|| check.report());
+            drop(check);
+            if let (Some(report), Some(main)) = (report, program.main.get()) {
+                main.post(move |js| end_program(js, &report));
+            }
+        } else if !check.reporters.is_empty() {
+            check.asked = true;
+            let reporters: Vec<_> = check.reporters.iter().map(|(_, handle)| handle.clone()).collect();
+            drop(check);
+            program.activity.begin();
+            reporters.iter().for_each(|handle| handle.post(report_waits));
+            program.activity.end();
         }
-    } else if !inquiry.witnesses.is_empty() {
-        inquiry.asked = true;
-        let witnesses: Vec<_> = inquiry.witnesses.iter().map(|(_, handle)| handle.clone()).collect();
-        drop(inquiry);
-        program.activity.begin();
-        witnesses.iter().for_each(|handle| handle.post(testify));
-        program.activity.end();
     }
 }
 
-impl Inquiry {
+impl DeadlockCheck {
     fn report(&mut self) -> String {
         self.waits.sort();
         let failures = self.failures.iter().map(|failure| format!("A task failed earlier: {failure}\n\n"));
@@ -86,39 +88,40 @@ impl Inquiry {
     }
 }
 
-fn testify(js: &mut Js) -> Result<()> {
+fn report_waits(js: &mut Js) -> Result<()> {
     callback(js, |js| {
         let realm = Realm::of(js);
-        let Some(witness) = realm.find::<Witness>() else { return Ok(()) };
-        let describe = v8::Local::new(js, &witness.describe);
+        let Some(reporter) = realm.find::<WaitReporter>() else { return Ok(()) };
+        let describe = v8::Local::new(js, &reporter.describe);
         realm.invoke(js, describe, &[]).map(drop)
     })
 }
 
 fn end_program(js: &mut Js, report: &str) -> Result<()> {
     // There is nobody left to tell of a failure to write.
-    let _ = Member::of(js).program.output.write(0, Stream::Error, report.as_bytes(), false);
+    let _ = IsolateInfo::of(js).program.output.write(0, OutputStream::Error, report.as_bytes(), false);
     Realm::of(js).handle.stop(Exit::Code(DEADLOCKED));
     Ok(())
 }
 
 /// `describe` is to call `addWait` for everything that this isolate waits for. Call this once.
 fn enlist(js: &mut Js, describe: v8::Local<v8::Function>) -> Result<()> {
-    let (program, realm) = (Member::of(js).program.clone(), Realm::of(js));
-    let key = program.deadlock.0.lock().unwrap().witnesses.insert(realm.handle.clone());
-    realm.insert(Witness { program, key, describe: v8::Global::new(js, describe) });
+    let (program, realm) = (IsolateInfo::of(js).program.clone(), Realm::of(js));
+    let key =
+        program.state.get_or_default::<Deadlock>().0.lock().unwrap().reporters.insert(realm.handle.clone());
+    realm.insert(WaitReporter { program, key, describe: v8::Global::new(js, describe) });
     Ok(())
 }
 
 fn add_wait(js: &mut Js, text: String) -> Result<()> {
-    let member = Member::of(js);
-    member.program.deadlock.0.lock().unwrap().waits.push((member.thread_id, text));
+    let info = IsolateInfo::of(js);
+    info.program.state.get_or_default::<Deadlock>().0.lock().unwrap().waits.push((info.thread_id, text));
     Ok(())
 }
 
 fn add_failure(js: &mut Js, text: String) -> Result<()> {
-    let member = Member::of(js);
-    let failures = &mut member.program.deadlock.0.lock().unwrap().failures;
+    let info = IsolateInfo::of(js);
+    let failures = &mut info.program.state.get_or_default::<Deadlock>().0.lock().unwrap().failures;
     if failures.len() == MAX_FAILURES {
         failures.remove(0);
     }

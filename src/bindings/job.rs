@@ -3,11 +3,11 @@
 use std::ops::Deref;
 use std::sync::{Mutex, MutexGuard};
 
-use super::charged::Charged;
 use super::room::try_copy;
 use crate::engine::budget;
 use crate::engine::native::{FromJs, IntoJs, Js, Result, Throw, Value, View};
 use crate::engine::ops;
+use crate::program::Charged;
 use crate::sched::{Wait, blocking};
 
 /// The callback of an asynchronous call. A synchronous one has none.

@@ -1,17 +1,15 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
-pub mod app;
+mod app;
 #[cfg(test)]
 mod audit;
 mod budget;
 mod buffer;
 mod cache;
 mod channels;
-mod charged;
 mod closures;
 mod crypto;
 mod deadlock;
-mod domain;
 mod encoding;
 mod env;
 mod event_loop;
@@ -29,7 +27,6 @@ mod os;
 mod os_error;
 mod permits;
 mod process;
-mod program;
 mod room;
 mod scheduler;
 mod signals;
@@ -45,7 +42,6 @@ mod wasm_types;
 mod worker;
 mod zlib;
 
-pub use program::{Entry, Member, Program, Startup};
 pub use stdio::restore_terminal;
 
 use crate::engine::native::Binding;

@@ -5,12 +5,12 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
-use super::program::Member;
 use crate::engine::native::{FromJs, Js, Throw, Value};
 use crate::permit::{Access, Denied, Last, Permit, Place};
+use crate::program::IsolateInfo;
 
 pub fn permit(isolate: &v8::Isolate) -> Permit {
-    Member::of(isolate).program.permit.clone()
+    IsolateInfo::of(isolate).program.permit.clone()
 }
 
 /// A path that a script has given. The way from it to a file leads through the script's permissions.

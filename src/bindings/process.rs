@@ -7,9 +7,9 @@ use std::time::{Duration, SystemTime};
 
 use super::os_error::os_error;
 use super::permits::permit;
-use super::program::{Entry, Member};
 use crate::engine::event_loop;
 use crate::engine::native::{Binding, Js, Record, Result, natives};
+use crate::program::{EntryPoint, IsolateInfo};
 use crate::sched;
 
 pub const BINDING: Binding = Binding {
@@ -32,15 +32,15 @@ pub const BINDING: Binding = Binding {
 };
 
 fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
-    let member = Member::of(js);
-    let startup = &member.program.startup;
+    let info = IsolateInfo::of(js);
+    let startup = &info.program.startup;
     let (kind, entry, name) = match &startup.entry {
-        Entry::File(path) => ("file", path.as_str(), path.as_str()),
-        Entry::Source { name, code } => ("source", code.as_str(), name.as_str()),
-        Entry::Repl => ("repl", "", ""),
+        EntryPoint::File(path) => ("file", path.as_str(), path.as_str()),
+        EntryPoint::Source { name, code } => ("source", code.as_str(), name.as_str()),
+        EntryPoint::Repl => ("repl", "", ""),
     };
     Record::new(js)
-        .with(js, "threadId", member.thread_id)?
+        .with(js, "threadId", info.thread_id)?
         .with(js, "kind", kind)?
         .with(js, "entry", entry)?
         .with(js, "name", name)?
@@ -49,7 +49,7 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
         .with(js, "envFiles", startup.env_files.clone())?
         .with(js, "isModule", startup.is_module)?
         .with(js, "print", startup.print)?
-        .with(js, "isEmbedded", startup.host.is_some())?
+        .with(js, "isEmbedded", info.program.state.find::<std::sync::Arc<super::host::Host>>().is_some())?
         .with(
             js,
             "mayListen",
@@ -60,7 +60,7 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
 }
 
 fn argv(js: &mut Js) -> Result<Vec<String>> {
-    Ok(Member::of(js).argv.clone())
+    Ok(IsolateInfo::of(js).argv.clone())
 }
 
 fn exec_path(js: &mut Js) -> Result<PathBuf> {
@@ -114,7 +114,7 @@ fn rss(js: &mut Js) -> Result<u64> {
 /// The isolate's, or the whole program's if a budget counts that.
 pub(super) fn own_memory(js: &mut Js) -> usize {
     let heap = js.get_heap_statistics();
-    let counted = Member::of(js).program.budget.as_ref().map_or(0, |budget| budget.memory());
+    let counted = IsolateInfo::of(js).program.budget.as_ref().map_or(0, |budget| budget.memory());
     counted.max(heap.total_heap_size() + heap.external_memory())
 }
 
@@ -168,7 +168,7 @@ fn umask(js: &mut Js, mask: Option<u32>) -> Result<u32> {
 
 fn abort(js: &mut Js) -> Result<()> {
     permit(js).check_process("process.abort")?;
-    Member::of(js).program.output.close();
+    IsolateInfo::of(js).program.output.close();
     super::restore_terminal();
     crate::sched::finish_observing();
     std::process::abort()

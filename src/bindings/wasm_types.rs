@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Js, Result};
+use crate::program::SharedState;
 
 /// A parameter takes 4 bytes for each that declares it, and a type with few of them takes more.
 const KEPT_PER_BYTE: usize = 16;
@@ -51,3 +52,5 @@ fn type_section(module: &[u8]) -> Option<&[u8]> {
         }
     }
 }
+
+impl SharedState for WasmTypes {}

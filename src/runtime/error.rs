@@ -1,6 +1,6 @@
 //! What can go wrong for an embedder.
 
-pub use crate::bindings::host::Exception;
+pub use crate::dispatch::Exception;
 
 /// Why a runtime, an isolate or a call failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

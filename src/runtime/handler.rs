@@ -7,11 +7,13 @@ use std::sync::{Arc, Weak};
 use futures_channel::oneshot;
 
 use super::Launcher;
-use crate::bindings::app::AppSetup;
-use crate::bindings::handler::{self, Desk, Failure, Loaded, Observer, RequestLimits};
-use crate::bindings::{Entry, Member, Program, Startup};
+use crate::bindings::handler;
+use crate::bindings::host::Host;
+use crate::dispatch::{Dispatcher, EventObserver, Failure, Loaded, RequestLimits};
 use crate::engine::{Limits, Quotas};
 use crate::permit::Permissions;
+use crate::program::AppSetup;
+use crate::program::{EntryPoint, IsolateInfo, Program, Startup};
 use crate::sched::{self, Group, Meter, Reading, Scheduler, Spawn};
 
 /// A module that answers requests, and the terms on which it runs.
@@ -24,68 +26,73 @@ pub struct Handler {
     pub limits: RequestLimits,
     pub quotas: Quotas,
     pub group: Arc<Group>,
-    pub observer: Arc<dyn Observer>,
+    pub observer: Arc<dyn EventObserver>,
     /// `None` for an embedder's module.
     pub app: Option<AppSetup>,
 }
 
 /// A handler whose isolate has been launched.
-pub(super) struct Loading {
-    pub desk: Arc<Desk>,
+pub(super) struct LoadingHandler {
+    pub dispatcher: Arc<Dispatcher>,
     loaded: oneshot::Receiver<Loaded>,
 }
 
 impl Launcher {
-    /// Loads a handler in an isolate of its own, which runs until its desk is retired or ended.
+    /// Loads a handler in an isolate of its own, which runs until its dispatcher is retired or ended.
     /// Its limits are watched from the calling G's group.
     pub async fn start_handler(
         &self,
         handler: Handler,
-        on_launch: impl FnOnce(&Arc<Desk>),
-    ) -> (Arc<Desk>, Loaded) {
-        let entry = Entry::File(handler.entry.to_string_lossy().into());
-        let loading = self.launch_handler(handler, Startup { entry, ..Startup::default() }, || {});
-        on_launch(&loading.desk);
+        on_launch: impl FnOnce(&Arc<Dispatcher>),
+    ) -> (Arc<Dispatcher>, Loaded) {
+        let entry = EntryPoint::File(handler.entry.to_string_lossy().into());
+        let loading = self.launch_handler(handler, Startup { entry, ..Startup::default() }, None, || {});
+        on_launch(&loading.dispatcher);
         loading.finish().await
     }
 
-    /// `after_exit` is called, or dropped, once the desk has ended.
+    /// `after_exit` is called, or dropped, once the dispatcher has ended.
     pub(super) fn launch_handler(
         &self,
         handler: Handler,
         startup: Startup,
+        host: Option<Arc<Host>>,
         after_exit: impl FnOnce() + Send + 'static,
-    ) -> Loading {
+    ) -> LoadingHandler {
         let Handler { name, entry, env, permissions, limits, quotas, group, observer, app } = handler;
         let entry = entry.to_string_lossy().into_owned();
         let startup = Startup {
             permissions: Some(permissions),
             quotas: Some(quotas),
-            observer: Some(observer.clone()),
+            is_handler: true,
             app,
             ..startup
         };
         let program = Program::new(self.loader.clone(), startup);
-        let member = Member::join(&program, vec![entry], env.into_iter().collect(), Limits::default());
+        program.state.get_or_init(|| observer.clone());
+        if let Some(host) = host {
+            program.state.get_or_init(|| host);
+        }
+        let info = IsolateInfo::join(&program, vec![entry], env.into_iter().collect(), Limits::default());
         let (report, loaded) = oneshot::channel();
-        let desk = Arc::new_cyclic(|desk| {
-            let meter = watch(desk.clone(), observer.clone());
-            Desk::new(desk.clone(), limits, program, meter, observer, report)
+        let dispatcher = Arc::new_cyclic(|dispatcher| {
+            let meter = watch(dispatcher.clone(), observer.clone());
+            Dispatcher::new(dispatcher.clone(), limits, program, meter, observer, report)
         });
 
         // The isolate inherits its group and its meter from this G.
-        let (own, served, ended) = (desk.clone(), desk.clone(), desk.clone());
-        Spawn::new("launch").group(group).meter(desk.meter.clone()).spawn(async move {
+        let (own, served, ended) = (dispatcher.clone(), dispatcher.clone(), dispatcher.clone());
+        Spawn::new("launch").group(group).meter(dispatcher.meter.clone()).spawn(async move {
             let setup = move |realm: &_| handler::install(realm, served);
             let on_exit = move |exit| {
                 ended.on_exit(exit);
                 after_exit();
             };
-            if let Err(error) = member.launch(name, "bootstrap/handler", setup, on_exit) {
+            if let Err(error) = info.launch(name, "bootstrap/handler", setup, on_exit) {
                 own.end(Failure::NO_ROOM, None, &error.to_string());
             }
         });
-        Loading { desk, loaded }
+        LoadingHandler { dispatcher, loaded }
     }
 
     /// Frees the sources and the compiled code of handlers in these folders, which have been retired.
@@ -94,30 +101,30 @@ impl Launcher {
     }
 }
 
-impl Loading {
-    pub async fn finish(self) -> (Arc<Desk>, Loaded) {
-        let Self { desk, mut loaded } = self;
-        let outcome = match desk.within_own_time(desk.limits.startup, &mut loaded).await {
+impl LoadingHandler {
+    pub async fn finish(self) -> (Arc<Dispatcher>, Loaded) {
+        let Self { dispatcher, mut loaded } = self;
+        let outcome = match dispatcher.within_own_time(dispatcher.limits.startup, &mut loaded).await {
             Some(outcome) => outcome,
             None => {
                 let mut reason =
-                    format!("it did not load within the startup limit of {:?}", desk.limits.startup);
-                reason.extend(desk.reason_for_waiting().map(|waiting| format!(": {waiting}")));
-                desk.end(Failure::STARTUP, None, &reason);
+                    format!("it did not load within the startup limit of {:?}", dispatcher.limits.startup);
+                reason.extend(dispatcher.reason_for_waiting().map(|waiting| format!(": {waiting}")));
+                dispatcher.end(Failure::STARTUP, None, &reason);
                 loaded.await
             }
         };
-        (desk, outcome.unwrap_or_else(|_| Err((Failure::CRASH, "it was ended while it loaded".into()))))
+        (dispatcher, outcome.unwrap_or_else(|_| Err((Failure::CRASH, "it was ended while it loaded".into()))))
     }
 }
 
-fn watch(desk: Weak<Desk>, observer: Arc<dyn Observer>) -> Arc<Meter> {
+fn watch(dispatcher: Weak<Dispatcher>, observer: Arc<dyn EventObserver>) -> Arc<Meter> {
     let (scheduler, group) = (Scheduler::current(), sched::current_group());
     Meter::new(move |reading| {
-        let (desk, observer) = (desk.clone(), observer.clone());
+        let (dispatcher, observer) = (dispatcher.clone(), observer.clone());
         Spawn::on(scheduler.clone(), "audit").group(group.clone()).spawn(async move {
             match reading {
-                Reading::Used(_) => desk.upgrade().iter().for_each(|desk| desk.audit()),
+                Reading::Used(_) => dispatcher.upgrade().iter().for_each(|dispatcher| dispatcher.check_cpu()),
                 Reading::Abandoned => observer.damaged(),
             }
         });

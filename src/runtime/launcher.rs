@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::{Error, Script};
-use crate::bindings::{self, BINDINGS, Member, Program};
+use crate::bindings::{self, BINDINGS};
 use crate::engine::{self, Exit};
 use crate::loader::Loader;
+use crate::program::{IsolateInfo, Program};
 use crate::sched;
 
 /// Its programs share their caches of sources and code.
@@ -45,12 +46,11 @@ impl Launcher {
             .into_iter()
             .flatten()
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        let member = Member::join(&program, script.argv, env.collect(), engine::Limits::generous());
+        let info = IsolateInfo::join(&program, script.argv, env.collect(), engine::Limits::generous());
         let (report, exit) = futures_channel::oneshot::channel();
-        member
-            .launch("main isolate", "bootstrap/main", |_| {}, |exit| drop(report.send(exit)))
+        info.launch("main isolate", "bootstrap/main", |_| {}, |exit| drop(report.send(exit)))
             .map_err(|error| Error::Start(error.to_string()))?;
-        let mut running = Running { program: &program, has_exited: false };
+        let mut running = RunningProgram { program: &program, has_exited: false };
         let exit = sched::waiting(sched::Wait::Join, exit).await.unwrap_or(Exit::Terminated);
         running.has_exited = true;
         match exit {
@@ -63,12 +63,12 @@ impl Launcher {
     }
 }
 
-struct Running<'a> {
+struct RunningProgram<'a> {
     program: &'a Program,
     has_exited: bool,
 }
 
-impl Drop for Running<'_> {
+impl Drop for RunningProgram<'_> {
     fn drop(&mut self) {
         if !self.has_exited {
             self.program.stop(Exit::Terminated);

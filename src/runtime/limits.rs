@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Error;
-use crate::bindings::handler::RequestLimits;
+use crate::dispatch::RequestLimits;
 use crate::engine::{Lifetime, Quotas};
 
 /// Limits on a program and all that it starts, over its whole life. `docs/workers.md` says what each covers.
@@ -87,7 +87,7 @@ impl Default for CallLimits {
 }
 
 impl CallLimits {
-    pub(super) fn for_desk(self) -> Result<RequestLimits, Error> {
+    pub(super) fn to_request_limits(self) -> Result<RequestLimits, Error> {
         let Self { cpu, wall, startup, wait_until, background, concurrent, queued, body, value: _ } = self;
         if concurrent == 0 {
             return Err(Error::Invalid("the \"concurrent\" limit must be at least 1".into()));

@@ -10,9 +10,9 @@ mod jobs;
 mod launcher;
 mod limits;
 mod module;
+mod observer;
 mod pending;
 mod script;
-mod witness;
 
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};

@@ -9,8 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{CallLimits, Limits};
-use crate::bindings::host::Function;
 pub use crate::bindings::host::HostError;
+use crate::bindings::host::HostFunction;
 use crate::permit::Permissions;
 
 /// A module for [`Runtime::start`](super::Runtime::start). It has a tenant's limits and permissions until
@@ -18,17 +18,17 @@ use crate::permit::Permissions;
 #[derive(Clone)]
 #[must_use]
 pub struct Module {
-    pub(super) code: Code,
+    pub(super) code: ModuleCode,
     pub(super) permissions: Option<Permissions>,
     pub(super) limits: Limits,
     pub(super) call_limits: CallLimits,
     pub(super) env: BTreeMap<String, String>,
-    pub(super) functions: BTreeMap<String, Function>,
+    pub(super) functions: BTreeMap<String, HostFunction>,
     pub(super) on_output: Option<OnOutput>,
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Code {
+pub(super) enum ModuleCode {
     File(PathBuf),
     Source { name: String, code: String },
 }
@@ -47,15 +47,15 @@ pub enum Stream {
 impl Module {
     /// An ES module, CommonJS or TypeScript. It may read and import all that is in the file's folder.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self::new(Code::File(path.into()))
+        Self::new(ModuleCode::File(path.into()))
     }
 
     /// An ES module in JavaScript, which may read no file. Stack traces show its `name`.
     pub fn source(name: impl Into<String>, code: impl Into<String>) -> Self {
-        Self::new(Code::Source { name: name.into(), code: code.into() })
+        Self::new(ModuleCode::Source { name: name.into(), code: code.into() })
     }
 
-    fn new(code: Code) -> Self {
+    fn new(code: ModuleCode) -> Self {
         Self {
             code,
             permissions: None,
@@ -109,7 +109,7 @@ impl Module {
         name: impl Into<String>,
         function: impl Fn(A) -> Result<R, HostError> + Send + Sync + 'static,
     ) -> Self {
-        self.functions.insert(name.into(), Function::sync(function));
+        self.functions.insert(name.into(), HostFunction::sync(function));
         self
     }
 
@@ -125,7 +125,7 @@ impl Module {
     where
         F: Future<Output = Result<R, HostError>> + Send + 'static,
     {
-        self.functions.insert(name.into(), Function::asynchronous(function));
+        self.functions.insert(name.into(), HostFunction::asynchronous(function));
         self
     }
 }

@@ -3,8 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Limits;
-use crate::bindings::{Entry, Startup};
 use crate::permit::Permissions;
+use crate::program::{EntryPoint, Startup};
 
 /// A program for [`Runtime::run`](super::Runtime::run). As under `isoproc run`, it has the process's standard
 /// streams, and may do all that the process may until it is given limits and permissions.
@@ -18,20 +18,20 @@ impl Script {
     /// A module. Like `node FILE`, this tries extensions and `index` files.
     pub fn file(path: impl AsRef<Path>) -> Self {
         let path = absolute(path.as_ref()).to_string_lossy().into_owned();
-        Self::new(Entry::File(path.clone())).args([path])
+        Self::new(EntryPoint::File(path.clone())).args([path])
     }
 
     /// Code that is in no file. It imports from the current directory, and stack traces show its `name`.
     pub fn source(name: impl Into<String>, code: impl Into<String>) -> Self {
-        Self::new(Entry::Source { name: name.into(), code: code.into() })
+        Self::new(EntryPoint::Source { name: name.into(), code: code.into() })
     }
 
     /// The read-eval-print loop, on standard input and output.
     pub(crate) fn repl() -> Self {
-        Self::new(Entry::Repl)
+        Self::new(EntryPoint::Repl)
     }
 
-    fn new(entry: Entry) -> Self {
+    fn new(entry: EntryPoint) -> Self {
         Self { startup: Startup { entry, ..Startup::default() }, argv: Vec::new() }
     }
 

@@ -1,7 +1,7 @@
-// Makes an embedder's module into a handler, whose requests are calls of `fetch` or of any other export.
+// Makes an embedder's module into a handler, which takes two kinds of event: requests, and calls of its exports.
 
 const { coded } = require('internal/errors/codes');
-const { handlerOf } = require('internal/handler/exchange');
+const { currentExchange, dispatch, handlerOf } = require('internal/handler/exchange');
 const { apply } = require('internal/language/intrinsics');
 const { importDynamically, importLoaded } = require('internal/modules/esm');
 const { recordFor } = require('internal/modules/records');
@@ -12,13 +12,20 @@ const modules = internalBinding('modules');
 const { parse, stringify } = JSON;
 const { hasOwn } = Object;
 
+/** @type {((exchange: any) => Promise<unknown>) | undefined} Set only while `runCall` opens a call's exchange. */
+let startCall;
+
 /** @param {Startup} startup */
 async function load(startup) {
-  // The snapshot is shared with tenants, and only they have a cache and events.
+  // The snapshot is shared with tenants, and only tenants have a cache and global events.
   const names = ['Cache', 'CacheStorage', 'caches', 'addEventListener', 'dispatchEvent', 'removeEventListener'];
   for (const name of names) Reflect.deleteProperty(globalThis, name);
   const namespace = await importEntry(startup);
-  return { fetch: (/** @type {unknown[]} */ ...args) => answer(namespace, args) };
+  binding.onCall((key, name, json) => runCall(namespace, key, name, json));
+  return {
+    fetch: (/** @type {unknown[]} */ ...args) =>
+      startCall === undefined ? answerRequest(namespace, args) : startCall(currentExchange()),
+  };
 }
 
 /** @param {Startup} startup */
@@ -31,17 +38,48 @@ async function importEntry({ kind, entry, name }) {
   return modules.namespace(record.id);
 }
 
-/** @type {(namespace: any, fetchArguments: unknown[]) => Promise<unknown>} */
-async function answer(namespace, fetchArguments) {
+/**
+ * Runs a call of an export. The call gets an exchange, as a request does, so that it has an asynchronous context,
+ * `waitUntil` and cleanups. Only `dispatch` can open an exchange, and it hands the exchange to the `fetch` of `load`.
+ * @type {(namespace: any, key: number, name: string, json: string) => void}
+ */
+function runCall(namespace, key, name, json) {
+  startCall = (exchange) => {
+    startCall = undefined;
+    exchange.respond = (/** @type {string | undefined} */ result) => sendResult(exchange, result);
+    return answerCall(namespace, name, json);
+  };
+  dispatch(key, undefined, '', '', undefined, undefined);
+}
+
+/** @type {(namespace: any, name: string, json: string) => Promise<string | undefined>} No JSON if the export threw. */
+async function answerCall(namespace, name, json) {
   try {
-    const [isWanted, invocation] = binding.invocation();
-    if (invocation !== undefined) {
-      binding.returned(stringify(await invoke(namespace, invocation[0], parse(invocation[1]))) ?? 'null');
-    } else if (isWanted) return await fetch(namespace, fetchArguments);
+    const result = await invoke(namespace, name, parse(json));
+    return stringify(result) ?? 'null';
   } catch (error) {
     report(error);
+    return undefined;
   }
-  return new Response();
+}
+
+/** @type {(exchange: any, json: string | undefined) => void} Answers a call, and closes it if it has no other work. */
+function sendResult(exchange, json) {
+  const isLast = exchange.pending === 1 && exchange.cleanups === undefined && !exchange.isAnswered;
+  binding.returned(exchange.request, json, isLast);
+  if (isLast) exchange.pending = 0;
+  else exchange.endResponse();
+}
+
+/** @type {(namespace: any, fetchArguments: unknown[]) => Promise<unknown>} */
+async function answerRequest(namespace, fetchArguments) {
+  try {
+    return await fetch(namespace, fetchArguments);
+  } catch (error) {
+    // The embedder gets the exception in place of this response.
+    report(error);
+    return new Response();
+  }
 }
 
 /** @type {(namespace: any, name: string, args: unknown[]) => unknown} */

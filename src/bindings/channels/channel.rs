@@ -11,11 +11,11 @@ use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Acquire};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{WaitId, complete};
-use crate::bindings::messaging::{Holder, Message, take_front};
 use crate::engine::Handle;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{self, Js};
 use crate::engine::realm::Realm;
+use crate::messaging::{Holder, Message, take_front};
 
 /// The address of an isolate's handle.
 type IsolateId = usize;

@@ -10,11 +10,12 @@ use std::sync::Arc;
 use channel::{Channel, Done, Entry, Outcome, Waiter};
 use select::Case;
 
-use super::messaging::{Message, Transfer};
-use super::program::Member;
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Binding, IntoJs, Js, Resource, Result, Throw, Value, caught, natives};
 use crate::engine::realm::{Realm, State, state};
+use crate::messaging::Cycles;
+use crate::messaging::{Message, Transfer};
+use crate::program::IsolateInfo;
 
 pub const BINDING: Binding = Binding {
     name: "channels",
@@ -73,7 +74,7 @@ fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()> {
 
 fn create(js: &mut Js, capacity: usize) -> Result<Resource<Channel>> {
     let channel = Resource::new(Channel::new(capacity));
-    Member::of(js).program.cycles.note(&channel.0);
+    IsolateInfo::of(js).program.state.get_or_default::<Cycles>().note(&channel.0);
     Ok(channel)
 }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::channel::{Channel, Entry, Outcome, Waiter};
-use crate::bindings::messaging::Message;
 use crate::engine::Handle;
+use crate::messaging::Message;
 
 pub struct Case {
     pub channel: Arc<Channel>,

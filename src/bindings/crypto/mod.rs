@@ -16,11 +16,11 @@ use self::derive::{hkdf, pbkdf2, scrypt};
 use self::digest::{digest, digest_into, hash_copy, hash_finish, hash_start, hash_update};
 use self::keys::{generate_key, parse_key, rsa_key};
 use self::operations::{agree, rsa_crypt, sign, verify};
-use super::charged::Charged;
 use super::job::{self, Done};
 use super::room::zeroes;
 use crate::engine::budget;
 use crate::engine::native::{Binding, Bytes, Js, Result, Throw, View, natives};
+use crate::program::Charged;
 use crate::sched::{Wait, blocking};
 
 pub const BINDING: Binding = Binding {

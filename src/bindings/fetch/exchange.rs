@@ -7,7 +7,6 @@ use hyper::ext::ReasonPhrase;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 
-use crate::bindings::charged::Charged;
 use crate::bindings::net::gate;
 use crate::bindings::os_error::os_error;
 use crate::engine::budget::{self, Charge, Remedies};
@@ -15,6 +14,7 @@ use crate::engine::native::{Bytes, FromJs, IntoJs, Js, Record, Resource, Result,
 use crate::engine::ops::{self, OpId};
 use crate::engine::realm::{State, state};
 use crate::net::http::{Chunk, Client, Download, Error, Origin, Pipe, Upload};
+use crate::program::Charged;
 use crate::sched::{self, Wait};
 
 type Callback<'s> = v8::Local<'s, v8::Function>;

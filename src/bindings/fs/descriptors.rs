@@ -17,11 +17,12 @@ use rustix::io::Errno;
 use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::Target;
-use crate::bindings::program::{Member, Program};
 use crate::engine::budget::Seat;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, State};
 use crate::permit::{Access, Denied};
+use crate::program::SharedState;
+use crate::program::{IsolateInfo, Program};
 
 /// Every isolate shares these, so they are never closed.
 static STANDARD: LazyLock<[Arc<Open>; 3]> = LazyLock::new(|| {
@@ -54,15 +55,15 @@ pub struct Open {
     _seat: Seat,
 }
 
-impl Descriptors {
-    pub fn close_all(&self) {
+impl SharedState for Descriptors {
+    fn release(&self) {
         let closed = Table { entries: BTreeMap::new(), is_closed: true };
         let _closed_unlocked = std::mem::replace(&mut *self.0.lock().unwrap(), closed);
     }
 }
 
 pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<Open>> {
-    let program = &Member::of(js).program;
+    let program = &IsolateInfo::of(js).program;
     let denied = || Denied::file(access, format!("descriptor {fd}").as_ref()).into();
     if let 0..=2 = fd {
         return if program.permit.is_restricted() {
@@ -71,7 +72,17 @@ pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<Open>> {
             Ok(STANDARD[fd as usize].clone())
         };
     }
-    let open = program.descriptors.0.lock().unwrap().entries.get(&fd).ok_or(Errno::BADF)?.open.clone();
+    let open = program
+        .state
+        .get_or_default::<Descriptors>()
+        .0
+        .lock()
+        .unwrap()
+        .entries
+        .get(&fd)
+        .ok_or(Errno::BADF)?
+        .open
+        .clone();
     if access == Access::Read || open.may_change { Ok(open) } else { Err(denied()) }
 }
 
@@ -93,7 +104,15 @@ pub fn open<'s>(
 }
 
 pub fn close<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'s>> {
-    let entry = Member::of(js).program.descriptors.0.lock().unwrap().entries.remove(&fd);
+    let entry = IsolateInfo::of(js)
+        .program
+        .state
+        .get_or_default::<Descriptors>()
+        .0
+        .lock()
+        .unwrap()
+        .entries
+        .remove(&fd);
     run(js, done, move || {
         match entry {
             Some(entry) => Arc::into_inner(entry.open).map_or(Ok(()), |open| close_checked(open.file)),
@@ -118,16 +137,16 @@ struct Opened {
 
 impl<'s> IntoJs<'s> for Opened {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
-        let (member, realm) = (Member::of(js), Realm::of(js));
+        let (info, realm) = (IsolateInfo::of(js), Realm::of(js));
         if realm.find::<Owner>().is_none() {
-            realm.insert(Owner { program: member.program.clone(), thread_id: member.thread_id });
+            realm.insert(Owner { program: info.program.clone(), thread_id: info.thread_id });
         }
-        let mut table = member.program.descriptors.0.lock().unwrap();
+        let mut table = info.program.state.get_or_default::<Descriptors>().0.lock().unwrap();
         let is_free = |fd: &i32| !table.entries.contains_key(fd);
-        let own_number = member.program.permit.is_restricted().then(|| (3..).find(is_free)).flatten();
+        let own_number = info.program.permit.is_restricted().then(|| (3..).find(is_free)).flatten();
         let fd = own_number.unwrap_or(self.open.file.as_raw_fd());
         if !table.is_closed {
-            let owner = self.tracked.then_some(member.thread_id);
+            let owner = self.tracked.then_some(info.thread_id);
             table.entries.insert(fd, Entry { open: Arc::new(self.open), owner });
         }
         drop(table);
@@ -144,7 +163,15 @@ struct Owner {
 impl State for Owner {
     fn release(&self) {
         let is_own = |_: &i32, entry: &mut Entry| entry.owner == Some(self.thread_id);
-        let _closed_unlocked: Vec<_> =
-            self.program.descriptors.0.lock().unwrap().entries.extract_if(.., is_own).collect();
+        let _closed_unlocked: Vec<_> = self
+            .program
+            .state
+            .get_or_default::<Descriptors>()
+            .0
+            .lock()
+            .unwrap()
+            .entries
+            .extract_if(.., is_own)
+            .collect();
     }
 }

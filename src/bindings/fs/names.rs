@@ -10,11 +10,11 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::{Done, READ, READ_ENTRY, at, run, run_at, run_opening};
-use crate::bindings::charged::Charged;
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::bindings::permits::Target;
 use crate::engine::budget::{self, Seat};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Value};
+use crate::program::Charged;
 
 /// A directory that is being read, until it is closed. `Dir` makes one call at a time on it.
 type Directory = Resource<Mutex<Option<(ReadDir, Seat)>>>;

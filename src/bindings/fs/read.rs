@@ -5,13 +5,13 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::{Done, descriptors, run};
-use crate::bindings::charged::Charged;
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::Target;
 use crate::engine::Budget;
 use crate::engine::budget::Charge;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::permit::Access;
+use crate::program::Charged;
 
 /// Node's limit.
 const MAX_SIZE: u64 = i32::MAX as u64;

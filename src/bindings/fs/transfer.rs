@@ -9,11 +9,11 @@ use rustix::buffer::spare_capacity;
 use rustix::io::retry_on_intr;
 
 use super::{Done, descriptors, run_on};
-use crate::bindings::charged::Charged;
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::engine::budget;
 use crate::engine::native::{Bytes, FromJs, Js, Result, Value, View};
 use crate::permit::Access;
+use crate::program::Charged;
 use crate::sched::{self, Wait};
 
 /// An offset in a file, from a number or a bigint. Without one, a call uses and moves the file's own.

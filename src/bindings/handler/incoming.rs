@@ -3,30 +3,22 @@
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, Weak};
 use std::task::{Context, Poll, Waker};
-use std::time::Duration;
 
-use http_body_util::{BodyExt, Either, Full};
+use http_body_util::BodyExt;
 use hyper::body::Body;
 
-use super::{Exchange, Failure};
+use crate::dispatch::{Exchange, Failure, Incoming, STALL_TIMEOUT};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Throw, Value};
 use crate::engine::ops;
-use crate::net::http::ServerBody;
 use crate::sched::within;
-
-/// How long a client may keep a handler waiting for the next piece of a body.
-pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A body that is declared to be this small has usually arrived with its head.
 const SMALL: u64 = 64 << 10;
 
-/// From a socket, or whole from an embedder.
-pub type Incoming = Either<ServerBody, Full<hyper::body::Bytes>>;
-
 /// Empty while a read is in progress, and after the end.
-pub struct RequestBody(Mutex<Option<Reader>>);
+pub struct RequestBody(Mutex<Option<BodyReader>>);
 
-struct Reader {
+struct BodyReader {
     body: Incoming,
     first: Option<Vec<u8>>,
     /// How many more bytes may come.
@@ -54,7 +46,7 @@ pub fn present<'s>(
     match first {
         Some(whole) if body.is_end_stream() => Bytes(whole).into_js(js),
         _ => {
-            let reader = Reader { body, first, room, exchange: Arc::downgrade(exchange) };
+            let reader = BodyReader { body, first, room, exchange: Arc::downgrade(exchange) };
             Resource::new(RequestBody(Mutex::new(Some(reader)))).into_js(js)
         }
     }
@@ -76,7 +68,7 @@ pub fn discard(_: &mut Js, body: Resource<RequestBody>) -> Result<()> {
     Ok(())
 }
 
-impl Reader {
+impl BodyReader {
     async fn next(&mut self) -> Result<Option<Vec<u8>>> {
         while self.first.as_ref().is_none_or(Vec::is_empty) {
             self.first = match within(STALL_TIMEOUT, self.body.frame()).await {

@@ -1,31 +1,24 @@
-//! A program that answers HTTP requests as a Worker, a Node server or a Deno one does.
+//! The natives of a program that answers HTTP requests as a Worker, a Node server or a Deno one does.
 //!
-//! A request is an [`Exchange`], which a [`Call`] puts on an isolate's [`Desk`]. `dispatch.rs` takes it
-//! from there to JavaScript, and `ledger.rs` counts its CPU time.
+//! `events.rs` takes events from the isolate's dispatcher (see `src/dispatch/`) to JavaScript. `incoming.rs` reads a
+//! request's body, and `outgoing.rs` sends the response.
 
-mod call;
-mod desk;
-mod dispatch;
-mod exchange;
-mod failure;
+mod events;
 mod incoming;
-mod ledger;
 mod outgoing;
 
-pub use call::Call;
-pub use desk::{Desk, Loaded, Ready, Refusal, RequestLimits};
-pub use dispatch::install;
-use dispatch::{Clerk, on_unload, ready};
-pub use exchange::{Exchange, Reply, Report, RequestLine};
-pub use failure::Failure;
-pub use incoming::STALL_TIMEOUT;
+use std::sync::Arc;
+
+pub(super) use events::HandlerState;
+pub use events::install;
+use events::{on_unload, ready};
 use incoming::{discard, read};
-use ledger::Key;
 use outgoing::respond;
 
-use super::program::Member;
+use super::host::Host;
+use crate::dispatch::{EventKey, EventObserver, Exchange, Failure, Level, ScriptError};
 use crate::engine::native::{Binding, FromJs, Js, Result, Value, View, natives};
-use crate::sched::Nanos;
+use crate::program::IsolateInfo;
 
 pub const BINDING: Binding = Binding {
     name: "handler",
@@ -50,38 +43,10 @@ const THROWN_LIMITS: [&str; 5] = ["workers", "timers", "sockets", "files", "memo
 /// A longer write to standard output is cut short.
 const MAX_LOG_BYTES: usize = 16 << 10;
 
-/// Hears what a handler does. It is called from any thread, and must not block.
-pub trait Observer: Send + Sync {
-    /// A request is over, with all its `waitUntil` work.
-    fn report(&self, report: &Report);
-
-    /// This much CPU time will be in a report. It is called with a lock held, as the time stops being in flight.
-    fn count_request_cpu(&self, _cpu: Nanos) {}
-
-    /// What the program printed, and its exceptions.
-    fn output(&self, _level: Level, _request: Option<u64>, _text: &str) {}
-
-    /// What the runtime has to say of it.
-    fn notice(&self, _level: Level, _request: Option<u64>, _text: &str) {}
-
-    /// The program was ended while it served.
-    fn ended(&self, _failure: Failure, _request: Option<u64>, _reason: &str, _has_requests: bool) {}
-
-    /// One of its threads was lost, and only a new process can get that back.
-    fn damaged(&self) {}
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Level {
-    Info,
-    Warn,
-    Error,
-}
-
 /// Sends a write to standard output or error to the program's observer. False if it has none.
 pub(super) fn divert_output<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> bool {
-    let member = Member::of(js);
-    let Some(observer) = &member.program.startup.observer else { return false };
+    let info = IsolateInfo::of(js);
+    let Some(observer) = info.program.state.find::<Arc<dyn EventObserver>>() else { return false };
     let mut bytes = Vec::new();
     let whole = if let Ok(text) = chunk.try_cast::<v8::String>() {
         bytes.resize(MAX_LOG_BYTES.min(3 * text.length()), 0);
@@ -96,29 +61,37 @@ pub(super) fn divert_output<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) 
         })
     };
     let text = String::from_utf8_lossy(bytes.trim_ascii_end()) + if whole { "" } else { " [cut short]" };
-    observer.output(if fd == 2 { Level::Error } else { Level::Info }, current_request(js), &text);
+    let level = if fd == 2 { Level::Error } else { Level::Info };
+    let exchange = current_exchange(js);
+    if let Some(exchange) = &exchange
+        && level == Level::Error
+        && info.program.state.find::<Arc<Host>>().is_some()
+    {
+        exchange.set_script_error(ScriptError::Logged(text.to_string()));
+    }
+    observer.output(level, exchange.map(|exchange| exchange.id), &text);
     true
 }
 
-/// The id of the open exchange in whose asynchronous context the running code is.
-pub(super) fn current_request(js: &mut Js) -> Option<u64> {
-    let clerk = Clerk::of(js).ok()?;
-    Some(clerk.desk.exchange(clerk.current_request(js)?)?.id)
+/// The open exchange in whose asynchronous context the running code is.
+pub(super) fn current_exchange(js: &mut Js) -> Option<Arc<Exchange>> {
+    let handler = HandlerState::of(js).ok()?;
+    handler.dispatcher.exchange(handler.current_event(js)?)
 }
 
 fn refuse_to_start(js: &mut Js, reason: String) -> Result<()> {
-    Clerk::of(js)?.desk.end(Failure::UNLOADABLE, None, for_log(&reason));
+    HandlerState::of(js)?.dispatcher.end(Failure::UNLOADABLE, None, for_log(&reason));
     Ok(())
 }
 
 fn warn(js: &mut Js, text: String) -> Result<()> {
-    Clerk::of(js)?.desk.observer.notice(Level::Warn, None, for_log(&text));
+    HandlerState::of(js)?.dispatcher.observer.notice(Level::Warn, None, for_log(&text));
     Ok(())
 }
 
 /// For the error that says that the program did not load in time.
 fn explain_waiting(js: &mut Js, reason: String) -> Result<()> {
-    Clerk::of(js)?.desk.set_reason_for_waiting(for_log(&reason).into());
+    HandlerState::of(js)?.dispatcher.set_reason_for_waiting(for_log(&reason).into());
     Ok(())
 }
 
@@ -127,20 +100,20 @@ fn for_log(text: &str) -> &str {
 }
 
 /// The handler threw, perhaps because of the named limit.
-fn fail(js: &mut Js, key: Key, limit: Option<String>) -> Result<()> {
+fn fail(js: &mut Js, key: EventKey, limit: Option<String>) -> Result<()> {
     let failure = match THROWN_LIMITS.into_iter().find(|known| Some(*known) == limit.as_deref()) {
         Some("memory") => Failure::MEMORY,
         limit => Failure { limit, ..Failure::EXCEPTION },
     };
-    Clerk::of(js)?.desk.exchange(key).iter().for_each(|exchange| exchange.fail(failure));
+    HandlerState::of(js)?.dispatcher.exchange(key).iter().for_each(|exchange| exchange.fail(failure));
     Ok(())
 }
 
-fn is_open(js: &mut Js, key: Key) -> Result<bool> {
-    Ok(Clerk::of(js)?.desk.exchange(key).is_some())
+fn is_open(js: &mut Js, key: EventKey) -> Result<bool> {
+    Ok(HandlerState::of(js)?.dispatcher.exchange(key).is_some())
 }
 
 /// The response is over, and so is all that `waitUntil` was given.
-fn close(js: &mut Js, key: Key) -> Result<()> {
-    Clerk::of(js).map(|clerk| clerk.close(key))
+fn close(js: &mut Js, key: EventKey) -> Result<()> {
+    HandlerState::of(js).map(|handler| handler.close(key))
 }

@@ -5,11 +5,12 @@ use hyper::ext::ReasonPhrase;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Response, StatusCode};
 
-use super::dispatch::Clerk;
-use super::ledger::Key;
-use crate::engine::budget::{self, Charge};
+use super::HandlerState;
+use crate::dispatch::EventKey;
+use crate::engine::budget;
 use crate::engine::native::{FromJs, Js, Resource, Result, Throw, Value, View};
 use crate::net::http::Upload;
+use crate::program::Charged;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
 const MAX_HEADERS: usize = 1024;
@@ -20,25 +21,25 @@ const MAX_WHOLE_BYTES: usize = 256 << 10;
 /// A body that is smaller than a connection's own buffer is not worth counting.
 const UNCHARGED_BYTES: usize = 4 << 10;
 
-type Text<'s> = v8::Local<'s, v8::String>;
+type ResponseText<'s> = v8::Local<'s, v8::String>;
 
 /// `headers` has a line for each name and each value. `body` is text, bytes, a pipe or nothing.
 /// Returns false if nobody wants the response any more. A script can reach every argument.
 pub fn respond<'s>(
     js: &mut Js<'s, '_>,
-    key: Key,
+    key: EventKey,
     status: u16,
-    reason: Option<Text<'s>>,
-    headers: Text<'s>,
+    reason: Option<ResponseText<'s>>,
+    headers: ResponseText<'s>,
     body: Value<'s>,
     is_last: bool,
 ) -> Result<bool> {
-    let clerk = Clerk::of(js)?;
-    let Some(exchange) = clerk.desk.exchange(key) else { return Ok(false) };
+    let handler = HandlerState::of(js)?;
+    let Some(exchange) = handler.dispatcher.exchange(key) else { return Ok(false) };
     let status = StatusCode::from_u16(status).ok().filter(|_| (200..600).contains(&status));
     let mut response = Response::new(to_body(js, body)?);
     *response.status_mut() = status.ok_or_else(|| invalid("its status is not from 200 to 599"))?;
-    *response.headers_mut() = clerk.spare_headers.take();
+    *response.headers_mut() = handler.spare_headers.take();
     parse_headers(&latin1(js, headers)?, response.headers_mut())?;
     if let Some(reason) = reason {
         response.extensions_mut().insert(ReasonPhrase::try_from(latin1(js, reason)?).map_err(invalid)?);
@@ -50,17 +51,21 @@ pub fn respond<'s>(
             response.headers_mut().remove(header::CONTENT_LENGTH);
         }
         if is_last {
-            clerk.close(key);
+            handler.close(key);
         }
     } else {
-        clerk.desk.stop_sharing(key);
+        handler.dispatcher.stop_sharing(key);
     }
     Ok(exchange.respond(response))
 }
 
-pub fn plain_text<'s>(js: &mut Js<'s, '_>, clerk: &Clerk, text: Text<'s>) -> Result<Response<Upload>> {
+pub fn plain_text<'s>(
+    js: &mut Js<'s, '_>,
+    handler: &HandlerState,
+    text: ResponseText<'s>,
+) -> Result<Response<Upload>> {
     let mut response = Response::new(to_body(js, text.into())?);
-    *response.headers_mut() = clerk.spare_headers.take();
+    *response.headers_mut() = handler.spare_headers.take();
     response
         .headers_mut()
         .insert(header::CONTENT_TYPE, const { HeaderValue::from_static("text/plain;charset=UTF-8") });
@@ -83,19 +88,8 @@ fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
     if bytes.len() <= UNCHARGED_BYTES {
         return Ok(Upload::Whole(bytes.into()));
     }
-    let _charge = budget::charge(js, bytes.len());
-    Ok(Upload::Whole(Bytes::from_owner(Charged { bytes, _charge })))
-}
-
-struct Charged {
-    bytes: Vec<u8>,
-    _charge: Charge,
-}
-
-impl AsRef<[u8]> for Charged {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
+    let charge = budget::charge(js, bytes.len());
+    Ok(Upload::Whole(Bytes::from_owner(Charged(bytes, charge))))
 }
 
 /// Whether the header describes the connection, is the server's, or would command an nginx in front of it.
@@ -125,7 +119,7 @@ fn parse_headers(lines: &Bytes, headers: &mut HeaderMap) -> Result<()> {
     Ok(())
 }
 
-fn latin1(js: &mut Js, text: Text) -> Result<Bytes> {
+fn latin1(js: &mut Js, text: ResponseText) -> Result<Bytes> {
     if text.length() > MAX_HEAD_BYTES {
         return Err(invalid(format_args!("its head is over the limit of {} KiB", MAX_HEAD_BYTES >> 10)));
     }

@@ -8,7 +8,7 @@ use futures_lite::future::Boxed;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Host, Text};
+use super::{Host, JsString};
 use crate::engine::native::{Js, Result, Throw};
 use crate::engine::{budget, ops};
 use crate::sched::{self, Wait};
@@ -18,22 +18,22 @@ pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
 /// From the JSON of its arguments to the JSON of its result.
 #[derive(Clone)]
-pub enum Function {
-    Sync(Erased<Answer>),
-    Async(Erased<Result<Boxed<Answer>, Fault>>),
+pub enum HostFunction {
+    Sync(JsonFn<HostResult>),
+    Async(JsonFn<Result<Boxed<HostResult>, HostFault>>),
 }
 
-type Erased<T> = Arc<dyn Fn(&str) -> T + Send + Sync>;
-type Answer = Result<String, Fault>;
+type JsonFn<T> = Arc<dyn Fn(&str) -> T + Send + Sync>;
+type HostResult = Result<String, HostFault>;
 
-pub enum Fault {
+pub enum HostFault {
     Arguments(serde_json::Error),
     Failed(String),
     Result(serde_json::Error),
     Panicked,
 }
 
-impl Function {
+impl HostFunction {
     pub fn sync<A: DeserializeOwned, R: Serialize>(
         function: impl Fn(A) -> Result<R, HostError> + Send + Sync + 'static,
     ) -> Self {
@@ -53,34 +53,35 @@ impl Function {
     }
 }
 
-fn decode<A: DeserializeOwned>(json: &str) -> Result<A, Fault> {
+fn decode<A: DeserializeOwned>(json: &str) -> Result<A, HostFault> {
     // To serde, the empty tuple is `null`.
     let as_unit = |error| (json == "[]").then(|| serde_json::from_str("null").ok()).flatten().ok_or(error);
-    serde_json::from_str(json).or_else(as_unit).map_err(Fault::Arguments)
+    serde_json::from_str(json).or_else(as_unit).map_err(HostFault::Arguments)
 }
 
-fn encode(result: Result<impl Serialize, HostError>) -> Answer {
-    serde_json::to_string(&result.map_err(|error| Fault::Failed(error.to_string()))?).map_err(Fault::Result)
+fn encode(result: Result<impl Serialize, HostError>) -> HostResult {
+    serde_json::to_string(&result.map_err(|error| HostFault::Failed(error.to_string()))?)
+        .map_err(HostFault::Result)
 }
 
 /// Each name, and whether the function is asynchronous.
 pub fn list(js: &mut Js) -> Result<Vec<(String, bool)>> {
     let Ok(host) = Host::of(js) else { return Ok(Vec::new()) };
     let functions = host.functions.iter();
-    Ok(functions.map(|(name, function)| (name.clone(), matches!(function, Function::Async(_)))).collect())
+    Ok(functions.map(|(name, function)| (name.clone(), matches!(function, HostFunction::Async(_)))).collect())
 }
 
-pub fn call(js: &mut Js, name: String, json: Text) -> Result<String> {
+pub fn call(js: &mut Js, name: String, json: JsString) -> Result<String> {
     let host = Host::of(js)?;
-    let Some(Function::Sync(function)) = host.functions.get(&name) else { return Err(unknown(&name)) };
+    let Some(HostFunction::Sync(function)) = host.functions.get(&name) else { return Err(unknown(&name)) };
     let json = host.copy(js, json).ok_or_else(|| host.too_large())?;
     host.deliver(&name, shielded(|| function(&json)))
 }
 
 /// The closure is called now, so that calls arrive in their order. Its future is an op.
-pub fn start(js: &mut Js, name: String, json: Text, done: v8::Local<v8::Function>) -> Result<ops::OpId> {
+pub fn start(js: &mut Js, name: String, json: JsString, done: v8::Local<v8::Function>) -> Result<ops::OpId> {
     let host = Host::of(js)?;
-    let Some(Function::Async(function)) = host.functions.get(&name) else { return Err(unknown(&name)) };
+    let Some(HostFunction::Async(function)) = host.functions.get(&name) else { return Err(unknown(&name)) };
     let json = host.copy(js, json).ok_or_else(|| host.too_large())?;
     // The future holds the arguments, and a script can start any number.
     let charge = budget::try_charge(js, json.len())?;
@@ -88,19 +89,19 @@ pub fn start(js: &mut Js, name: String, json: Text, done: v8::Local<v8::Function
     Ok(ops::start(js, done, async move {
         let answer = AssertUnwindSafe(future).catch_unwind().await;
         drop(charge);
-        host.deliver(&name, answer.unwrap_or(Err(Fault::Panicked)))
+        host.deliver(&name, answer.unwrap_or(Err(HostFault::Panicked)))
     }))
 }
 
 /// The embedder's code may block, and may hold its own locks. So it gives up its P when it is slow, and no
 /// signal stops it.
-fn shielded<T>(call: impl FnOnce() -> Result<T, Fault>) -> Result<T, Fault> {
-    let caught = || catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(Fault::Panicked));
+fn shielded<T>(call: impl FnOnce() -> Result<T, HostFault>) -> Result<T, HostFault> {
+    let caught = || catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(HostFault::Panicked));
     sched::blocking(Wait::Io, || sched::unstoppable(caught))
 }
 
 impl Host {
-    fn deliver(&self, name: &str, answer: Answer) -> Result<String> {
+    fn deliver(&self, name: &str, answer: HostResult) -> Result<String> {
         let json = answer.map_err(|fault| fault.into_throw(name))?;
         if json.len() > self.value_limit { Err(self.too_large()) } else { Ok(json) }
     }
@@ -110,7 +111,7 @@ impl Host {
     }
 }
 
-impl Fault {
+impl HostFault {
     fn into_throw(self, name: &str) -> Throw {
         match self {
             Self::Arguments(error) => Throw::type_error(

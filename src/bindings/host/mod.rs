@@ -9,13 +9,12 @@ mod functions;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use calls::{Calls, invocation, returned, threw};
-pub use calls::{Exception, Invocation, Outcome, Ticket};
-pub use functions::{Function, HostError};
+use calls::{on_call, returned, threw};
+pub use functions::{HostError, HostFunction};
 use functions::{call, list, start};
 
-use super::program::Member;
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
+use crate::program::{IsolateInfo, SharedState};
 
 pub const BINDING: Binding = Binding {
     name: "host",
@@ -23,34 +22,35 @@ pub const BINDING: Binding = Binding {
         "list" => list(),
         "call" => call(name, json),
         "start" => start(name, json, done),
-        "invocation" => invocation(),
-        "returned" => returned(json),
+        "onCall" => on_call(hook),
+        "returned" => returned(key, json, is_last),
         "threw" => threw(name, message, code, stack),
     },
 };
 
-type Text<'s> = v8::Local<'s, v8::String>;
+type JsString<'s> = v8::Local<'s, v8::String>;
 
 /// The embedder's side of a program.
 pub struct Host {
-    functions: BTreeMap<String, Function>,
+    functions: BTreeMap<String, HostFunction>,
     /// The most bytes of JSON that may cross at once.
     pub value_limit: usize,
-    pub calls: Calls,
 }
 
+impl SharedState for Arc<Host> {}
+
 impl Host {
-    pub fn new(functions: BTreeMap<String, Function>, value_limit: usize) -> Arc<Self> {
-        Arc::new(Self { functions, value_limit, calls: Calls::default() })
+    pub fn new(functions: BTreeMap<String, HostFunction>, value_limit: usize) -> Arc<Self> {
+        Arc::new(Self { functions, value_limit })
     }
 
     fn of(js: &Js) -> Result<Arc<Self>> {
-        let host = Member::of(js).program.startup.host.clone();
+        let host = IsolateInfo::of(js).program.state.find::<Arc<Self>>().cloned();
         host.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This program has no host"))
     }
 
     /// `None` if it is over the limit.
-    fn copy(&self, js: &mut Js, json: Text) -> Option<String> {
+    fn copy(&self, js: &mut Js, json: JsString) -> Option<String> {
         let fits = json.length() <= self.value_limit && json.utf8_length(js) <= self.value_limit;
         fits.then(|| json.to_rust_string_lossy(js))
     }

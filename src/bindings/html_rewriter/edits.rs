@@ -7,9 +7,9 @@ use lol_html::send::{Element, HtmlRewriter, Settings};
 use lol_html::{HandlerResult, comments, element};
 
 use super::{encoding_of, parser_error};
-use crate::bindings::charged::Charged;
 use crate::engine::budget;
 use crate::engine::native::{FromJs, Js, Result, Throw};
+use crate::program::Charged;
 
 /// An edit's place in a queue, and in one of lol_html's lists.
 const OVERHEAD: usize = 256;

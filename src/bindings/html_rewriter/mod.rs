@@ -22,8 +22,8 @@ use rules::{Rule, check_selector};
 use tokens::Token;
 use transform::Transform;
 
-use super::charged::Charged;
 use crate::engine::native::{Binding, Bytes, ErrorClass, Js, Resource, Result, Throw, View, natives};
+use crate::program::Charged;
 
 pub const BINDING: Binding = Binding {
     name: "html_rewriter",

@@ -12,9 +12,9 @@ use super::passes::{Pass, SharedPass, settings};
 use super::rules::Rule;
 use super::tokens::Token;
 use super::{encoding_of, parser_error};
-use crate::bindings::charged::Charged;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Bytes, Js, Result, Throw};
+use crate::program::Charged;
 
 /// For an unfinished token and the stack of open elements, in each pass. Cloudflare Workers has the same.
 const PARSER_LIMIT: usize = 3 << 20;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use url::Url;
 
 use super::sources;
-use crate::bindings::program::Member;
 use crate::engine::native::{ErrorClass, IntoJs, Js, Result, Throw, Value};
 use crate::engine::{budget, ops};
 use crate::loader::{self, LoadError, Loader, Resolved, Source};
+use crate::program::IsolateInfo;
 use crate::sched::{Wait, blocking};
 
 /// A path, or `node:` and a name.
@@ -38,7 +38,7 @@ pub fn fetch(
     parents: Vec<String>,
     done: Option<v8::Local<v8::Function>>,
 ) -> Result<Option<Vec<Fetched>>> {
-    let loader = Member::of(js).program.loader.clone();
+    let loader = IsolateInfo::of(js).program.loader.clone();
     let fetch_all = move || -> Result<Vec<Fetched>> {
         let requests = specifiers.iter().zip(&parents);
         requests
@@ -80,7 +80,7 @@ pub fn relative_imports(js: &mut Js, key: String, path: PathBuf) -> Result<(Vec<
 
 /// The paths of the files that a restricted program has read modules and manifests from.
 pub fn loaded_files(js: &mut Js) -> Result<Vec<PathBuf>> {
-    Ok(Member::of(js).program.loaded_files().into_iter().map(|file| file.path).collect())
+    Ok(IsolateInfo::of(js).program.loaded_files().into_iter().map(|file| file.path).collect())
 }
 
 /// The URL under which `import` knows an absolute path.
@@ -98,8 +98,8 @@ pub fn builtin_names(_: &mut Js) -> Result<Vec<&'static str>> {
 }
 
 fn with_loader<T>(js: &mut Js, call: impl FnOnce(&Loader) -> T) -> T {
-    let member = Member::of(js);
-    blocking(Wait::File, || call(&member.program.loader))
+    let info = IsolateInfo::of(js);
+    blocking(Wait::File, || call(&info.program.loader))
 }
 
 fn parse(url: &str) -> Result<Url> {

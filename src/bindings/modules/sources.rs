@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use slab::Slab;
 
-use crate::bindings::charged::Charged;
 use crate::bindings::source_maps;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::engine::realm::{State, state};
 use crate::engine::{budget, compile};
 use crate::loader::{DenoUse, Format, Source};
+use crate::program::Charged;
 
 #[derive(Default)]
 struct Sources(RefCell<HashMap<String, Charged<Arc<Source>>>>);

@@ -12,12 +12,12 @@ use rustix::net;
 use super::handle::{Handle, Socket};
 use super::quota::take_socket;
 use super::{failed, gate, is_abstract, locate_socket, socket_address};
-use crate::bindings::app::AppSetup;
 use crate::bindings::permits::Target;
-use crate::bindings::program::Member;
 use crate::engine::native::{Js, Resource, Result};
 use crate::net::{ListenOptions, TcpStream};
 use crate::permit::{Access, Last, Place};
+use crate::program::AppSetup;
+use crate::program::IsolateInfo;
 use crate::sched::{Direction, Io};
 
 pub fn listen(
@@ -33,7 +33,7 @@ pub fn listen(
         gate.permit.check_listen(address, reuse_port)?;
         let mut token = take_socket(js)?;
         let mut options = ListenOptions { address, backlog, ipv6_only, reuse_port };
-        let socket = match &Member::of(js).program.startup.app {
+        let socket = match &IsolateInfo::of(js).program.startup.app {
             Some(AppSetup { ports: Some(ports), .. }) if port != 0 => {
                 let (socket, lease) = ports.listen(options)?;
                 token = Some(Arc::new((token, lease)));

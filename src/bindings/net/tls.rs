@@ -15,10 +15,10 @@ use rustls::server::ParsedCertificate;
 use rustls::version::{TLS12, TLS13};
 use rustls::{HandshakeKind, ProtocolVersion};
 
-use crate::bindings::charged::Charged;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Binding, Bytes, Js, Record, Resource, Result, Throw, View, natives};
 use crate::net::tls::{self, Client, Failure, Options, TlsStream};
+use crate::program::Charged;
 
 pub const BINDING: Binding = Binding {
     name: "tls",

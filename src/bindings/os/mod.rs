@@ -13,8 +13,8 @@ use interfaces::interfaces;
 use super::os_error::os_error;
 use super::permits::permit;
 use super::process::own_memory;
-use super::program::Member;
 use crate::engine::native::{Binding, Bytes, Js, Result, Throw, natives};
+use crate::program::IsolateInfo;
 use crate::sched::{self, Wait};
 
 pub const BINDING: Binding = Binding {
@@ -52,7 +52,7 @@ fn report(js: &mut Js, name: String) -> Result<String> {
         return Err(Throw::type_error("ERR_INVALID_ARG_VALUE", format!("There is no report on {name}")));
     }
     if permit(js).is_restricted() {
-        let quota = Member::of(js).program.startup.quotas.map(|quotas| quotas.memory);
+        let quota = IsolateInfo::of(js).program.startup.quotas.map(|quotas| quotas.memory);
         return Ok(neutral::report(&name, quota, own_memory(js)));
     }
     let path = std::path::Path::new("/proc").join(name);

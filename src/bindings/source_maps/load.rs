@@ -4,10 +4,10 @@ use data_url::DataUrl;
 use url::Url;
 
 use super::map::SourceMap;
-use crate::bindings::program::Member;
 use crate::engine::budget::{Budget, Charge};
 use crate::engine::native::Js;
 use crate::loader;
+use crate::program::IsolateInfo;
 use crate::sched::{Wait, blocking};
 
 const MAX_BYTES: usize = 128 << 20;
@@ -39,9 +39,9 @@ pub fn load(js: &Js, script: &str, map_url: &str) -> Result<SourceMap, Failure> 
     let url = script.filter(|_| map_url.len() <= MAX_URL_BYTES).and_then(|script| script.join(map_url).ok());
     let url = url.filter(|url| url.scheme() == "file").ok_or(Failure::Permanent)?;
     let path = url.to_file_path().map_err(|()| Failure::Permanent)?;
-    let member = Member::of(js);
+    let info = IsolateInfo::of(js);
     let (file, size) = blocking(Wait::File, || -> std::io::Result<_> {
-        let file = member.program.loader.open(&path)?;
+        let file = info.program.loader.open(&path)?;
         let size = file.metadata()?.len() as usize;
         Ok((file, size))
     })?;

@@ -1,22 +1,21 @@
 //! The standard streams.
 
 mod input;
-mod output;
 mod terminal;
 
 use std::io::ErrorKind;
 use std::time::Duration;
 
 use input::read;
-pub use output::{Output, Stream};
 pub use terminal::restore_terminal;
 use terminal::{set_raw_mode, window_size};
 
 use super::os_error::os_error;
-use super::program::Member;
 use crate::engine::Exit;
 use crate::engine::native::{Binding, FromJs, Js, Result, Throw, Value, View, natives};
 use crate::engine::realm::Realm;
+use crate::program::IsolateInfo;
+use crate::program::OutputStream;
 use crate::sched;
 
 pub const BINDING: Binding = Binding {
@@ -37,25 +36,25 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
     if super::handler::divert_output(js, fd, chunk) {
         return Ok(());
     }
-    let stream = if fd == 2 { Stream::Error } else { Stream::Output };
+    let stream = if fd == 2 { OutputStream::Error } else { OutputStream::Output };
     let bytes = match View::from_js(js, chunk) {
         Some(view) => view.bytes().to_vec(),
         None => String::from_js(js, chunk)
             .ok_or_else(|| Throw::type_error("ERR_INVALID_ARG_TYPE", "not a chunk"))?
             .into_bytes(),
     };
-    let member = Member::of(js);
-    let program = &member.program;
-    match program.output.write(member.thread_id, stream, &bytes, program.has_workers()) {
+    let info = IsolateInfo::of(js);
+    let program = &info.program;
+    match program.output.write(info.thread_id, stream, &bytes, program.has_workers()) {
         Ok(None) => Ok(()),
         Ok(Some(line)) => {
-            let patience = if member.is_main() { MAIN_PATIENCE } else { WORKER_PATIENCE };
+            let patience = if info.is_main() { MAIN_PATIENCE } else { WORKER_PATIENCE };
             let handle = Realm::of(js).handle.clone();
             sched::spawn("unfinished line", async move {
                 sched::sleep(patience).await;
                 // From the isolate's own loop, so that a line written in one callback is never split.
                 handle.post(move |js| {
-                    Member::of(js).program.output.flush_line(line);
+                    IsolateInfo::of(js).program.output.flush_line(line);
                     Ok(())
                 });
             });

@@ -6,34 +6,32 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::code::CodeId;
-use super::hosting::Hosting;
-use super::placement::Settings;
-use super::pool::Pool;
-use super::scope::{Scope, ScopeId};
-use super::task::{Arguments, CANCELLED, LOST, Outcome, Reply, Results, Scoped, TIMED_OUT, Task, TaskId};
-use crate::bindings::messaging::{Message, Transfer};
-use crate::bindings::program::Member;
 use crate::bindings::worker::read_limits;
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, caught, get};
 use crate::engine::realm::{Realm, State};
+use crate::messaging::{Message, Transfer};
+use crate::pool::{
+    CANCELLED, CancelScope, CodeId, LOST, OutcomeQueue, OutcomeSender, PoolSettings, QueuedTask, RunnerLoop,
+    ScopeId, ScopedTask, TIMED_OUT, TaskArguments, TaskId, TaskOutcome, TaskPool,
+};
+use crate::program::IsolateInfo;
 
-struct Caller {
-    pool: Arc<Pool>,
-    member: Rc<Member>,
-    /// Set if this isolate is itself a host.
-    hosting: Option<Rc<Hosting>>,
-    results: Arc<Results>,
+struct TaskCaller {
+    pool: Arc<TaskPool>,
+    info: Rc<IsolateInfo>,
+    /// Set if this isolate is itself a runner.
+    runner_loop: Option<Rc<RunnerLoop>>,
+    results: Arc<OutcomeQueue>,
     listener: Eternal<v8::Function>,
     /// Encloses every scope that this isolate makes, and is cancelled if the isolate ends before its tasks.
-    root: Arc<Scope>,
+    root: Arc<CancelScope>,
     /// The scopes that JavaScript has made and not yet dropped.
-    scopes: RefCell<HashMap<ScopeId, Arc<Scope>>>,
+    scopes: RefCell<HashMap<ScopeId, Arc<CancelScope>>>,
     /// Tasks that wait for their group's limit.
-    postponed: RefCell<HashMap<TaskId, Task>>,
+    postponed: RefCell<HashMap<TaskId, QueuedTask>>,
 }
 
-impl State for Caller {
+impl State for TaskCaller {
     fn release(&self) {
         let _dropped_unborrowed =
             self.postponed.try_borrow_mut().map(|mut tasks| std::mem::take(&mut *tasks));
@@ -44,51 +42,51 @@ impl State for Caller {
     }
 }
 
-impl Caller {
-    fn scope(&self, id: ScopeId) -> Option<Arc<Scope>> {
+impl TaskCaller {
+    fn scope(&self, id: ScopeId) -> Option<Arc<CancelScope>> {
         self.scopes.borrow().get(&id).cloned()
     }
 
-    fn inherited_scope(&self) -> Option<Arc<Scope>> {
-        self.hosting.as_ref()?.scope.borrow().clone()
+    fn inherited_scope(&self) -> Option<Arc<CancelScope>> {
+        self.runner_loop.as_ref()?.scope.borrow().clone()
     }
 
-    fn scope_task(&self, scope: Option<ScopeId>, timeout: Option<Duration>) -> Option<Box<Scoped>> {
+    fn scope_task(&self, scope: Option<ScopeId>, timeout: Option<Duration>) -> Option<Box<ScopedTask>> {
         let scope = scope.and_then(|id| self.scope(id));
-        // A host has one `process.env` at a time, so a caller with its own needs a scope to keep its tasks apart.
-        let needs_scope = timeout.is_some() || !self.member.has_env(&self.pool.env);
+        // A runner has one `process.env` at a time, so a caller with its own needs a scope to keep its tasks apart.
+        let needs_scope = timeout.is_some() || !self.info.has_env(&self.pool.env);
         let scope =
             scope.or_else(|| self.inherited_scope()).or_else(|| needs_scope.then(|| self.root.clone()))?;
-        Some(Box::new(Scoped { scope, timeout, env: self.member.env() }))
+        Some(Box::new(ScopedTask { scope, timeout, env: self.info.env() }))
     }
 }
 
 /// The listener is called with `[id, kind, value, ...]`.
 pub fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()> {
     let realm = Realm::of(js);
-    let results = Arc::new(Results { caller: realm.handle.clone(), ready: Mutex::default() });
-    realm.insert(Caller {
-        pool: Pool::of(js),
-        member: Member::of(js),
-        hosting: realm.find(),
+    let results = Arc::new(OutcomeQueue { caller: realm.handle.clone(), deliver, ready: Mutex::default() });
+    realm.insert(TaskCaller {
+        pool: TaskPool::of(js),
+        info: IsolateInfo::of(js),
+        runner_loop: realm.find(),
         results,
         listener: Eternal::new(js, listener),
-        root: Scope::within([]),
+        root: CancelScope::within([]),
         scopes: RefCell::default(),
         postponed: RefCell::default(),
     });
     Ok(())
 }
 
-fn caller(js: &mut Js) -> Result<Rc<Caller>> {
+fn caller(js: &mut Js) -> Result<Rc<TaskCaller>> {
     Realm::of(js).find().ok_or_else(|| Throw::error("ERR_INVALID_STATE", "Tasks have no listener"))
 }
 
 /// `options` has `maxIsolates` and `resourceLimits`.
 pub fn configure(js: &mut Js, options: v8::Local<v8::Object>) -> Result<()> {
     let settings =
-        Settings { max_hosts: get(js, options, "maxIsolates")?, limits: read_limits(js, options)? };
-    Pool::of(js).configure(settings)
+        PoolSettings { max_runners: get(js, options, "maxIsolates")?, limits: read_limits(js, options)? };
+    TaskPool::of(js).configure(settings)
 }
 
 /// `arguments` is an array, unless it is the sole one. `get_terms` is called once the arguments have been cloned,
@@ -103,13 +101,14 @@ pub fn submit<'s>(
     get_terms: Option<v8::Local<'s, v8::Function>>,
 ) -> Result<()> {
     let arguments = match is_sole {
-        true => Arguments::Sole(Message::serialize_compact(js, arguments, transfer)?),
-        false => Arguments::several(js, arguments, transfer)?,
+        true => TaskArguments::Sole(Message::serialize_compact(js, arguments, transfer)?),
+        false => TaskArguments::several(js, arguments, transfer)?,
     };
-    let terms = get_terms.map(|get_terms| Terms::read(js, get_terms)).transpose()?.unwrap_or_default();
+    let terms =
+        get_terms.map(|get_terms| SubmitOptions::read(js, get_terms)).transpose()?.unwrap_or_default();
     let caller = caller(js)?;
-    let reply = Reply { id, results: caller.results.clone() };
-    let task = Task { code, arguments, reply, scoped: caller.scope_task(terms.scope, terms.timeout) };
+    let reply = OutcomeSender { id, results: caller.results.clone() };
+    let task = QueuedTask { code, arguments, reply, scoped: caller.scope_task(terms.scope, terms.timeout) };
     if terms.is_postponed {
         caller.postponed.borrow_mut().insert(id, task);
     } else {
@@ -119,13 +118,13 @@ pub fn submit<'s>(
 }
 
 #[derive(Default)]
-struct Terms {
+struct SubmitOptions {
     scope: Option<ScopeId>,
     timeout: Option<Duration>,
     is_postponed: bool,
 }
 
-impl Terms {
+impl SubmitOptions {
     fn read<'s>(js: &mut Js<'s, '_>, get_terms: v8::Local<'s, v8::Function>) -> Result<Self> {
         let receiver = ().into_js(js)?;
         let terms = get_terms.call(js, receiver, &[]).ok_or(Throw::Pending)?;
@@ -146,7 +145,7 @@ pub fn resume(js: &mut Js, id: TaskId, is_wanted: bool) -> Result<()> {
     let task = caller.postponed.borrow_mut().remove(&id);
     match task {
         Some(task) if is_wanted => caller.pool.submit(task),
-        Some(task) => task.reply.send(Outcome::Cancelled),
+        Some(task) => task.reply.send(TaskOutcome::Cancelled),
         None => {}
     }
     Ok(())
@@ -155,7 +154,7 @@ pub fn resume(js: &mut Js, id: TaskId, is_wanted: bool) -> Result<()> {
 /// The scope lasts until `dropScope`.
 pub fn create_scope(js: &mut Js) -> Result<ScopeId> {
     let caller = caller(js)?;
-    let scope = Scope::within(caller.inherited_scope().iter().chain([&caller.root]));
+    let scope = CancelScope::within(caller.inherited_scope().iter().chain([&caller.root]));
     let id = scope.id;
     caller.scopes.borrow_mut().insert(id, scope);
     Ok(id)
@@ -182,19 +181,20 @@ pub fn withdraw(js: &mut Js, scope: ScopeId) -> Result<()> {
     Ok(())
 }
 
-pub fn deliver(js: &mut Js) -> Result<()> {
+/// Gives the listener every outcome that has arrived.
+fn deliver(js: &mut Js) -> Result<()> {
     let caller = caller(js)?;
     let ready = std::mem::take(&mut *caller.results.ready.lock().unwrap());
     let mut batch = Vec::with_capacity(3 * ready.len());
     for (id, outcome) in ready {
         let (kind, value) = match outcome {
-            Outcome::Sent(kind, message) => match caught(js, |js| Ok(message.deserialize(js)?.0))? {
+            TaskOutcome::Sent(kind, message) => match caught(js, |js| Ok(message.deserialize(js)?.0))? {
                 Ok(value) => (kind, value),
                 Err(error) => (LOST, error),
             },
-            Outcome::Lost(throw) => (LOST, throw.into_js(js)?),
-            Outcome::Cancelled => (CANCELLED, ().into_js(js)?),
-            Outcome::TimedOut => (TIMED_OUT, ().into_js(js)?),
+            TaskOutcome::Lost(throw) => (LOST, throw.into_js(js)?),
+            TaskOutcome::Cancelled => (CANCELLED, ().into_js(js)?),
+            TaskOutcome::TimedOut => (TIMED_OUT, ().into_js(js)?),
         };
         batch.extend([id.into_js(js)?, kind.into_js(js)?, value]);
     }

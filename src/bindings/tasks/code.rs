@@ -1,28 +1,30 @@
 //! The code of tasks. `js/internal/tasks/` turns a function into a text, which the pool knows by number.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use super::pool::Pool;
 use crate::engine::budget::{self, Charge};
 use crate::engine::compile;
 use crate::engine::native::{Js, Result, Throw};
+use crate::pool::CodeId;
+use crate::program::{IsolateInfo, SharedState};
 
-pub type CodeId = u32;
-
-/// Texts are never dropped, since any host may be asked to run one at any time.
+/// Texts are never dropped, since any runner may be asked to run one at any time.
 const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
-pub struct Texts {
+struct TaskSources {
     by_id: Vec<(Arc<str>, Charge)>,
     ids: HashMap<Arc<str>, CodeId>,
     bytes: usize,
 }
 
+impl SharedState for Mutex<TaskSources> {}
+
+/// Returns the number of `text`, which is the same each time.
 pub fn intern(js: &mut Js, text: String) -> Result<CodeId> {
-    let pool = Pool::of(js);
-    let mut texts = pool.texts.lock().unwrap();
+    let info = IsolateInfo::of(js);
+    let mut texts = info.resource_group.state.get_or_default::<Mutex<TaskSources>>().lock().unwrap();
     if let Some(&id) = texts.ids.get(text.as_str()) {
         return Ok(id);
     }
@@ -40,7 +42,9 @@ pub fn intern(js: &mut Js, text: String) -> Result<CodeId> {
 }
 
 pub fn text<'s>(js: &mut Js<'s, '_>, id: usize) -> Result<Option<v8::Local<'s, v8::String>>> {
-    let text = Pool::of(js).texts.lock().unwrap().by_id.get(id).map(|(text, _)| text.clone());
+    let info = IsolateInfo::of(js);
+    let texts = info.resource_group.state.get_or_default::<Mutex<TaskSources>>();
+    let text = texts.lock().unwrap().by_id.get(id).map(|(text, _)| text.clone());
     text.map(|text| compile::text(js, &text)).transpose()
 }
 

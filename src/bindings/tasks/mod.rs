@@ -1,27 +1,15 @@
-//! `go()`: light tasks on a pool of isolates, which are called *hosts*.
+//! The natives behind `go()`. The pool that schedules the tasks is in `src/pool/`.
 //!
-//! A task waits in the pool's queue until a host starts it, so none is ever stuck behind another.
-//! `caller.rs` is the side that submits, and `hosting.rs` the side that runs. `placement.rs` decides who takes what,
-//! `watch.rs` and `retire.rs` grow and shrink the pool, and `scope.rs` says what is cancelled together.
+//! `caller.rs` is for an isolate that submits tasks, and `runner.rs` for one that runs them.
 
 mod caller;
 mod code;
-mod host;
-mod hosting;
-mod placement;
-mod pool;
-mod queue;
-mod retire;
-mod scope;
+mod runner;
 mod setups;
-mod task;
-mod timeout;
-mod watch;
 
 use caller::{cancel, configure, create_scope, drop_scope, resume, set_listener, submit, withdraw};
 use code::{caller_name, intern, text};
-use hosting::{note_leftovers, pause, raise, restart_timeout, send, serve, set_host_hooks};
-pub use pool::Pool;
+use runner::{note_leftovers, pause, raise, restart_timeout, send, serve, set_runner_hooks};
 use setups::{add_setup, drop_setup, setup, setup_count};
 
 use crate::engine::native::{Binding, natives};
@@ -44,7 +32,7 @@ pub const BINDING: Binding = Binding {
         "dropSetup" => drop_setup(index),
         "setupCount" => setup_count(),
         "setup" => setup(url, index),
-        "setHostHooks" => set_host_hooks(run, retire, report),
+        "setHostHooks" => set_runner_hooks(run, retire, report),
         "serve" => serve(),
         "pause" => pause(),
         "restartTimeout" => restart_timeout(slot, at_least),

@@ -5,9 +5,9 @@
 
 use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
-use crate::bindings::messaging::host_kind_key;
 use crate::bindings::room::try_copy;
 use crate::engine::native::{Bytes, ErrorClass, FromJs, IntoJs, Js, Result, Throw, Value, View};
+use crate::messaging::host_kind_key;
 
 type Function<'s> = v8::Local<'s, v8::Function>;
 

@@ -8,15 +8,15 @@ use std::sync::Arc;
 pub(super) use limits::read_limits;
 use slab::Slab;
 
-use super::domain::Domain;
-use super::env::Env;
-use super::messaging::{Message, PortId, Ports};
-use super::program::Member;
 use crate::engine::budget::{self, Counted, exceeded};
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Binding, IntoJs, Js, Record, Result, Throw, Value, caught, get, natives};
 use crate::engine::realm::{Realm, State, state};
 use crate::engine::{Exit, Handle, Limits};
+use crate::messaging::{Message, PortId, Ports};
+use crate::program::Env;
+use crate::program::IsolateInfo;
+use crate::program::ResourceGroup;
 
 pub const BINDING: Binding = Binding {
     name: "worker",
@@ -72,14 +72,14 @@ fn spawn<'s>(
 ) -> Result<(WorkerId, u32)> {
     let port =
         Ports::of(js).disown(port).ok_or_else(|| Throw::error("ERR_INVALID_STATE", "The port is closed"))?;
-    let (own, children) = (Member::of(js), state::<Children>(js));
+    let (own, children) = (IsolateInfo::of(js), state::<Children>(js));
     let seat = budget::take(js, Counted::Workers)?;
     let charge = get(js, options, "textSize").and_then(|size| budget::try_charge(js, size))?;
-    let domain =
-        limits::read_budget(js, options)?.map_or(own.domain.clone(), |budget| Domain::new(Some(budget)));
+    let resource_group = limits::read_budget(js, options)?
+        .map_or(own.resource_group.clone(), |budget| ResourceGroup::new(Some(budget)));
     let (argv, env) = (get(js, options, "argv")?, read_env(js, options, &own.env())?);
-    let member = Member::join_domain(&own.program, domain, argv, env, read_limits(js, options)?);
-    let (thread_id, limits, has_budget) = (member.thread_id, member.limits, member.domain.budget.is_some());
+    let info = IsolateInfo::join_group(&own.program, resource_group, argv, env, read_limits(js, options)?);
+    let (thread_id, limits, has_budget) = (info.thread_id, info.limits, info.resource_group.budget.is_some());
     let title: String = get(js, options, "title")?;
 
     let parent = Parent { handle: Realm::of(js).handle.clone(), id: children.0.borrow().vacant_key() };
@@ -88,7 +88,7 @@ fn spawn<'s>(
         let port = realm.insert(Ports::default()).adopt(realm, port);
         realm.insert(Birth { parent, port });
     };
-    let handle = member
+    let handle = info
         .launch(format!("worker {thread_id} {title}"), "bootstrap/worker", setup, move |exit| {
             drop((seat, charge));
             reporter.report_exit(exit, has_budget);
@@ -119,7 +119,7 @@ fn terminate(js: &mut Js, id: WorkerId) -> Result<()> {
 /// The `resourceLimits` of a child, or of this isolate.
 fn limits_of<'s>(js: &mut Js<'s, '_>, id: Option<WorkerId>) -> Result<Record<'s>> {
     let of_child = id.and_then(|id| Some(state::<Children>(js).0.borrow().get(id)?.limits));
-    let limits = of_child.unwrap_or_else(|| Member::of(js).limits).resolved();
+    let limits = of_child.unwrap_or_else(|| IsolateInfo::of(js).limits).resolved();
     limits::describe(js, limits)
 }
 
@@ -127,7 +127,7 @@ fn limits_of<'s>(js: &mut Js<'s, '_>, id: Option<WorkerId>) -> Result<Record<'s>
 fn go_online(js: &mut Js) -> Result<(PortId, u32)> {
     let birth = birth(js)?;
     birth.parent.tell("online", |js| ().into_js(js));
-    Ok((birth.port, Member::of(js).thread_id))
+    Ok((birth.port, IsolateInfo::of(js).thread_id))
 }
 
 fn report_error<'s>(js: &mut Js<'s, '_>, error: Value<'s>) -> Result<()> {

@@ -1,89 +1,102 @@
-//! One call, as the G that waits for it sees it.
-//!
-//! Calling an export is a request too, so that it has a request's limits. Its values go beside the
-//! request and the response, through a `Ticket`.
+//! An embedder's `call` or `fetch`, as the G that submits the event and waits for its reply sees it.
 
 use std::future::poll_fn;
+use std::sync::Arc;
+use std::time::Duration;
 
 use http::{Request, Response};
 use http_body_util::{BodyExt, Either, Full};
 
-use super::Inner;
-use crate::bindings::handler::{Call, Exchange, Failure, Refusal, Reply};
-use crate::bindings::host::{Invocation, Outcome, Ticket};
+use super::IsolateInner;
+use crate::dispatch::{
+    Event, EventReply, Exchange, ExportCall, Failure, InFlightEvent, Refusal, ScriptError,
+};
 use crate::net::http::Upload;
-use crate::runtime::witness::Witness;
+use crate::runtime::observer::EmbedderObserver;
 use crate::runtime::{Error, Exception};
 use crate::sched::{nanos, nanotime, within};
 
-impl Inner {
-    /// Returns the result's JSON.
-    pub async fn invoke(&self, invocation: Invocation) -> Result<String, Error> {
-        let ticket = self.witness.host.calls.open(Some(invocation));
-        self.exchange(&ticket, Request::default()).await?;
-        match ticket.outcome() {
-            Some(Outcome::Returned(json)) => Ok(json),
-            outcome => Err(error_of(outcome)),
+/// An exchange's id names it in a server's logs. An embedder has no use for one.
+const NO_ID: u64 = 0;
+
+impl IsolateInner {
+    /// Calls an export, and returns the JSON of its result.
+    pub async fn invoke(&self, call: ExportCall) -> Result<String, Error> {
+        let exchange = Exchange::new(NO_ID, Event::Call(call), None);
+        let (in_flight, reply) = self.submit(&exchange).await?;
+        in_flight.complete();
+        match reply {
+            EventReply::Value(Some(json)) => Ok(json),
+            other => Err(self.explain_reply(other, &exchange).await),
         }
     }
 
+    /// Gives the module a request, and reads the whole response.
     pub async fn fetch(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
-        let ticket = self.witness.host.calls.open(None);
-        let response = self.exchange(&ticket, request).await?;
-        match ticket.outcome() {
-            outcome @ Some(Outcome::Threw(_)) => Err(error_of(outcome)),
-            _ => Ok(response),
+        let request = request.map(|body| Either::Right(Full::from(body)));
+        let exchange = Exchange::new(NO_ID, Event::Request(request), None);
+        let (in_flight, reply) = self.submit(&exchange).await?;
+        let (head, body) = match reply {
+            EventReply::Response(response) => response.into_parts(),
+            other => {
+                in_flight.complete();
+                return Err(self.explain_reply(other, &exchange).await);
+            }
+        };
+        let time_left = nanos(self.dispatcher.limits.wall).saturating_sub(nanotime() - exchange.arrived);
+        let body = within(Duration::from_nanos(time_left), read(body, self.dispatcher.limits.body)).await;
+        let body = match body.unwrap_or(Err(Some("wall"))) {
+            Ok(body) => body,
+            Err(Some(limit)) => return Err(Error::LimitExceeded(limit)),
+            Err(None) => {
+                return Err(self.explain(exchange.failure().unwrap_or(Failure::EXCEPTION), &exchange).await);
+            }
+        };
+        in_flight.complete();
+        match exchange.take_script_error() {
+            Some(ScriptError::Threw(exception)) => Err(Error::Exception(exception)),
+            _ => Ok(Response::from_parts(head, body)),
         }
     }
 
-    async fn exchange(
-        &self,
-        ticket: &Ticket<'_>,
-        request: Request<Vec<u8>>,
-    ) -> Result<Response<Vec<u8>>, Error> {
-        let exchange = Exchange::new(ticket.id, request.map(|body| Either::Right(Full::from(body))), None);
-        let call = match Call::submit(self.desk.clone(), &exchange) {
-            Ok(call) => call,
+    /// Submits an event and waits for its reply, which is a failure once the `wall` limit has passed.
+    async fn submit(&self, exchange: &Arc<Exchange>) -> Result<(InFlightEvent, EventReply), Error> {
+        let in_flight = match InFlightEvent::submit(self.dispatcher.clone(), exchange) {
+            Ok(in_flight) => in_flight,
             Err(Refusal::Closed) => return Err(self.ending().await),
-            Err(Refusal::Over(failure)) => return Err(self.explain(failure, ticket).await),
+            Err(Refusal::Over(failure)) => return Err(self.explain(failure, exchange).await),
         };
-        let (reply, wall) = (|| poll_fn(|cx| exchange.poll_reply(cx)), self.desk.limits.wall);
-        let reply = match within(wall, reply()).await {
+        let wait_for_reply = || poll_fn(|cx| exchange.poll_reply(cx));
+        let reply = match within(self.dispatcher.limits.wall, wait_for_reply()).await {
             Some(reply) => reply,
             None => {
-                call.expire();
-                reply().await
+                in_flight.expire();
+                wait_for_reply().await
             }
         };
-        let (head, body) = match reply {
-            Reply::Response(response) => response.into_parts(),
-            Reply::Failed(failure) | Reply::Returned(failure) => {
-                call.complete();
-                return Err(self.explain(failure, ticket).await);
+        Ok((in_flight, reply))
+    }
+
+    /// The error for a reply that does not have the result which the event asked for.
+    async fn explain_reply(&self, reply: EventReply, exchange: &Exchange) -> Error {
+        match reply {
+            EventReply::Failed(failure) | EventReply::NotStarted(failure) => {
+                self.explain(failure, exchange).await
             }
-        };
-        let left = nanos(wall).saturating_sub(nanotime() - exchange.arrived);
-        let body = within(std::time::Duration::from_nanos(left), read(body, self.desk.limits.body)).await;
-        match body.unwrap_or(Err(Some("wall"))) {
-            Ok(body) => {
-                call.complete();
-                Ok(Response::from_parts(head, body))
-            }
-            Err(Some(limit)) => Err(Error::LimitExceeded(limit)),
-            Err(None) => Err(self.explain(exchange.failure().unwrap_or(Failure::EXCEPTION), ticket).await),
+            EventReply::Response(_) | EventReply::Value(_) => script_error(exchange),
         }
     }
 
-    async fn explain(&self, failure: Failure, ticket: &Ticket<'_>) -> Error {
-        match Witness::limit_of(failure) {
+    async fn explain(&self, failure: Failure, exchange: &Exchange) -> Error {
+        match EmbedderObserver::limit_of(failure) {
             Some(error) => error,
-            None if self.desk.has_ended() => self.ending().await,
-            None => error_of(ticket.outcome()),
+            None if self.dispatcher.has_ended() => self.ending().await,
+            None => script_error(exchange),
         }
     }
 
     async fn ending(&self) -> Error {
-        if self.jobs.is_closed() { Error::ShutDown } else { self.witness.ending().await }
+        if self.jobs.is_closed() { Error::ShutDown } else { self.observer.ending().await }
     }
 }
 
@@ -99,12 +112,12 @@ async fn read(mut body: Upload, limit: u64) -> Result<Vec<u8>, Option<&'static s
     Ok(bytes)
 }
 
-fn error_of(outcome: Option<Outcome>) -> Error {
-    let message = match outcome {
-        Some(Outcome::Threw(exception)) => return Error::Exception(exception),
-        Some(Outcome::TooLarge) => return Error::LimitExceeded("value"),
-        Some(Outcome::Complained(text)) => text,
-        Some(Outcome::Returned(_)) | None => "The call ended without a result".into(),
+fn script_error(exchange: &Exchange) -> Error {
+    let message = match exchange.take_script_error() {
+        Some(ScriptError::Threw(exception)) => return Error::Exception(exception),
+        Some(ScriptError::ResultTooLarge) => return Error::LimitExceeded("value"),
+        Some(ScriptError::Logged(text)) => text,
+        None => "The call ended without a result".into(),
     };
     Error::Exception(Box::new(Exception { name: "Error".into(), message, code: None, stack: None }))
 }

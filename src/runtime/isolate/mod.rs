@@ -1,4 +1,4 @@
-//! An embedder's handle to an isolate. It is a tenant's desk with no server in front.
+//! An embedder's handle to an isolate. It is a tenant's dispatcher with no server in front.
 
 mod call;
 mod start;
@@ -12,21 +12,22 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::jobs::Jobs;
-use super::witness::Witness;
+use super::observer::EmbedderObserver;
 use super::{Error, Pending};
-use crate::bindings::handler::{Desk, Failure};
-use crate::bindings::host::Invocation;
+use crate::dispatch::{Dispatcher, ExportCall, Failure};
 
 /// A module that has loaded. Clones are the same isolate, and calls from any threads may overlap.
 ///
 /// When the last clone is dropped, the isolate finishes its calls and ends.
 #[derive(Clone)]
-pub struct Isolate(Arc<Inner>);
+pub struct Isolate(Arc<IsolateInner>);
 
-struct Inner {
-    desk: Arc<Desk>,
-    witness: Arc<Witness>,
+struct IsolateInner {
+    dispatcher: Arc<Dispatcher>,
+    observer: Arc<EmbedderObserver>,
     jobs: Arc<Jobs>,
+    /// The most bytes of JSON in the arguments of a call.
+    value_limit: usize,
 }
 
 impl Isolate {
@@ -53,33 +54,33 @@ impl Isolate {
 
     /// Ends it now, whatever it is doing. Its calls fail with [`Error::Ended`].
     pub fn stop(&self) {
-        stop(&self.0.desk);
+        stop(&self.0.dispatcher);
     }
 
     /// Whether a limit, the script, [`stop`](Self::stop) or a shutdown has ended it.
     pub fn has_ended(&self) -> bool {
-        self.0.desk.has_ended()
+        self.0.dispatcher.has_ended()
     }
 
-    fn invocation(&self, name: &str, arguments: impl Serialize) -> Result<Invocation, Error> {
+    fn invocation(&self, name: &str, arguments: impl Serialize) -> Result<ExportCall, Error> {
         let invalid = |fault| Error::Invalid(format!("the arguments for {name} {fault}"));
         let json =
             serde_json::to_string(&arguments).map_err(|error| invalid(format!("are not JSON: {error}")))?;
         let arguments = match json.as_str() {
             "null" => "[]".into(),
             _ if !json.starts_with('[') => return Err(invalid("must be a tuple, as in (value,)".into())),
-            _ if json.len() > self.0.witness.host.value_limit => return Err(Error::LimitExceeded("value")),
+            _ if json.len() > self.0.value_limit => return Err(Error::LimitExceeded("value")),
             _ => json,
         };
-        Ok(Invocation { name: name.into(), arguments })
+        Ok(ExportCall { name: name.into(), arguments })
     }
 }
 
-fn stop(desk: &Desk) {
-    desk.end(Failure::CRASH, None, "it was stopped");
+fn stop(dispatcher: &Dispatcher) {
+    dispatcher.end(Failure::CRASH, None, "it was stopped");
 }
 
-/// A desk takes the URL's host and scheme from headers.
+/// A dispatcher takes the URL's host and scheme from headers.
 fn as_from_a_client<B>(request: Request<B>) -> Result<Request<B>, Error> {
     let (mut head, body) = request.into_parts();
     let host = match (head.uri.authority(), head.headers.get(HOST)) {
@@ -101,9 +102,9 @@ fn as_from_a_client<B>(request: Request<B>) -> Result<Request<B>, Error> {
     Ok(Request::from_parts(head, body))
 }
 
-impl Drop for Inner {
+impl Drop for IsolateInner {
     fn drop(&mut self) {
-        self.desk.retire();
+        self.dispatcher.retire();
     }
 }
 

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use futures_channel::oneshot;
 
-use super::{Inner, Isolate, stop};
-use crate::bindings::handler::{Desk, Failure};
+use super::{Isolate, IsolateInner, stop};
 use crate::bindings::host::Host;
-use crate::bindings::{Entry, Startup};
+use crate::dispatch::{Dispatcher, Failure};
 use crate::permit::Permissions;
-use crate::runtime::handler::Loading;
+use crate::program::{EntryPoint, Startup};
+use crate::runtime::handler::LoadingHandler;
 use crate::runtime::jobs::Jobs;
-use crate::runtime::module::Code;
-use crate::runtime::witness::Witness;
+use crate::runtime::module::ModuleCode;
+use crate::runtime::observer::EmbedderObserver;
 use crate::runtime::{Error, Handler, Launcher, Module};
 use crate::sched::{self, Group, Wait};
 
@@ -30,63 +30,63 @@ impl Isolate {
         let (entry, path, home) = locate(module.code)?;
         let (quotas, lifetime) = module.limits.split();
         let host = Host::new(module.functions, module.call_limits.value);
-        let witness = Witness::new(host.clone(), module.on_output);
+        let observer = EmbedderObserver::new(module.on_output);
         let handler = Handler {
             name: format!("module {}", path.display()),
             entry: path,
             env: module.env.into_iter().collect(),
             permissions: Arc::new(module.permissions.unwrap_or_else(|| Permissions::new(home))),
-            limits: module.call_limits.for_desk()?,
+            limits: module.call_limits.to_request_limits()?,
             quotas,
             group: Group::new(NonZeroU32::MIN),
-            observer: witness.clone(),
+            observer: observer.clone(),
             app: None,
         };
         let (exited, exit) = oneshot::channel::<()>();
-        let startup = Startup { entry, lifetime, host: Some(host), ..Startup::default() };
-        let loading = launcher.launch_handler(handler, startup, move || drop(exited));
+        let startup = Startup { entry, lifetime, ..Startup::default() };
+        let loading = launcher.launch_handler(handler, startup, Some(host), move || drop(exited));
 
-        let until_shutdown = StopOnDrop(Some(loading.desk.clone()));
+        let until_shutdown = StopIsolateOnDrop(Some(loading.dispatcher.clone()));
         jobs.detach("isolate's keeper", async move {
             _ = exit.await;
             drop(until_shutdown);
         });
-        let desk = await_loading(loading).await?;
-        Ok(Self(Arc::new(Inner { desk, witness, jobs })))
+        let dispatcher = await_loading(loading).await?;
+        Ok(Self(Arc::new(IsolateInner { dispatcher, observer, jobs, value_limit: module.call_limits.value })))
     }
 }
 
 /// What to load, what to call it, and its default home.
-fn locate(code: Code) -> Result<(Entry, PathBuf, PathBuf), Error> {
+fn locate(code: ModuleCode) -> Result<(EntryPoint, PathBuf, PathBuf), Error> {
     match code {
-        Code::Source { name, code } => {
-            Ok((Entry::Source { name: name.clone(), code }, name.into(), NO_HOME.into()))
+        ModuleCode::Source { name, code } => {
+            Ok((EntryPoint::Source { name: name.clone(), code }, name.into(), NO_HOME.into()))
         }
-        Code::File(path) => {
+        ModuleCode::File(path) => {
             let real = sched::blocking(Wait::File, || path.canonicalize())
                 .map_err(|error| Error::Load(format!("cannot read {}: {error}", path.display())))?;
             let home = real.parent().unwrap_or(NO_HOME.as_ref()).into();
-            Ok((Entry::File(real.to_string_lossy().into()), real, home))
+            Ok((EntryPoint::File(real.to_string_lossy().into()), real, home))
         }
     }
 }
 
-async fn await_loading(loading: Loading) -> Result<Arc<Desk>, Error> {
-    let mut unless_loaded = StopOnDrop(Some(loading.desk.clone()));
+async fn await_loading(loading: LoadingHandler) -> Result<Arc<Dispatcher>, Error> {
+    let mut unless_loaded = StopIsolateOnDrop(Some(loading.dispatcher.clone()));
     match loading.finish().await {
-        (desk, Ok(_)) => {
+        (dispatcher, Ok(_)) => {
             unless_loaded.0 = None;
-            Ok(desk)
+            Ok(dispatcher)
         }
         (_, Err((Failure::NO_ROOM, reason))) => Err(Error::Start(reason)),
         (_, Err((failure, reason))) => Err(failure.limit.map_or(Error::Load(reason), Error::LimitExceeded)),
     }
 }
 
-struct StopOnDrop(Option<Arc<Desk>>);
+struct StopIsolateOnDrop(Option<Arc<Dispatcher>>);
 
-impl Drop for StopOnDrop {
+impl Drop for StopIsolateOnDrop {
     fn drop(&mut self) {
-        self.0.iter().for_each(|desk| stop(desk));
+        self.0.iter().for_each(|dispatcher| stop(dispatcher));
     }
 }

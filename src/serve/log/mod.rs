@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::sink::Sink;
-pub use crate::bindings::handler::Level;
-use crate::bindings::handler::Report;
+use crate::dispatch::EventReport;
+pub use crate::dispatch::Level;
 use crate::sched::{self, Nanos, within};
 
 const UNWRITABLE: &str = "the access log cannot be written";
@@ -122,7 +122,7 @@ impl Log {
         self.access.is_some()
     }
 
-    pub fn write_access(&self, subject: Subject, report: &Report) {
+    pub fn write_access(&self, subject: Subject, report: &EventReport) {
         let Some(line) = &report.line else { return };
         let fields = json!({
             "client": line.client,

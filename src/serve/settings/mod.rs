@@ -21,7 +21,7 @@ use ipnet::IpNet;
 use rustix::process::{Resource, getrlimit};
 use serde::{Deserialize, Serialize};
 
-use crate::bindings::handler::RequestLimits;
+use crate::dispatch::RequestLimits;
 use crate::engine::Quotas;
 
 /// `[server]`.

@@ -4,7 +4,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::bindings::handler::Desk;
+use crate::dispatch::Dispatcher;
 use crate::sched::{Group, Nanos, nanos, nanotime};
 use crate::serve::log::{Log, Subject};
 
@@ -22,7 +22,7 @@ pub struct Bill {
 }
 
 struct State {
-    desks: Vec<Weak<Desk>>,
+    dispatchers: Vec<Weak<Dispatcher>>,
     /// The latest, which the time is put down to.
     version: Option<String>,
     settled_at: Nanos,
@@ -34,7 +34,7 @@ pub struct Bills(Mutex<Vec<Arc<Bill>>>);
 
 impl Bills {
     pub fn open(&self, tenant: &str, group: Arc<Group>) -> Arc<Bill> {
-        let state = Mutex::new(State { desks: Vec::new(), version: None, settled_at: nanotime() });
+        let state = Mutex::new(State { dispatchers: Vec::new(), version: None, settled_at: nanotime() });
         let bill = Arc::new(Bill { tenant: tenant.into(), group, accounted: 0.into(), state });
         self.0.lock().unwrap().push(bill.clone());
         bill
@@ -52,10 +52,10 @@ impl Bills {
 }
 
 impl Bill {
-    pub fn add_desk(&self, desk: &Arc<Desk>) {
-        let desks = &mut self.state.lock().unwrap().desks;
-        desks.retain(|desk| desk.strong_count() > 0);
-        desks.push(Arc::downgrade(desk));
+    pub fn add_dispatcher(&self, dispatcher: &Arc<Dispatcher>) {
+        let dispatchers = &mut self.state.lock().unwrap().dispatchers;
+        dispatchers.retain(|dispatcher| dispatcher.strong_count() > 0);
+        dispatchers.push(Arc::downgrade(dispatcher));
     }
 
     pub fn set_version(&self, version: String) {
@@ -74,8 +74,8 @@ impl Bill {
             return;
         }
         let mut state = self.state.lock().unwrap();
-        let desks: Vec<_> = state.desks.iter().filter_map(Weak::upgrade).collect();
-        let in_flight: Nanos = desks.iter().map(|desk| desk.cpu_in_flight()).sum();
+        let dispatchers: Vec<_> = state.dispatchers.iter().filter_map(Weak::upgrade).collect();
+        let in_flight: Nanos = dispatchers.iter().map(|dispatcher| dispatcher.cpu_in_flight()).sum();
         let due = charged.saturating_sub(in_flight + self.accounted.load(SeqCst));
         if due >= LARGE_AMOUNT || (due > 0 && (is_last || nanotime() - state.settled_at >= LONGEST_DELAY)) {
             self.accounted.fetch_add(due, SeqCst);

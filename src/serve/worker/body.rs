@@ -8,7 +8,7 @@ use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
 use super::static_files::Download;
 use super::wire::{Phase, Watch};
-use crate::bindings::handler::{Call, Exchange};
+use crate::dispatch::{Exchange, InFlightEvent};
 use crate::net::http::{Error, Upload};
 
 const LARGE_FRAME: u64 = 16 << 10;
@@ -27,7 +27,7 @@ pub struct ResponseBody {
 pub enum Source {
     Whole(Upload),
     /// From a handler, with the number of bytes that its headers still promise.
-    Streamed(Upload, Option<Call>, Option<u64>),
+    Streamed(Upload, Option<InFlightEvent>, Option<u64>),
     Forwarded(Incoming),
     File(Download),
 }
@@ -50,7 +50,7 @@ impl Source {
                     *promised = promised.saturating_sub(length_of(frame));
                 }
                 if frame.is_none() || *promised == Some(0) {
-                    call.take().into_iter().for_each(Call::complete);
+                    call.take().into_iter().for_each(InFlightEvent::complete);
                 }
                 Poll::Ready(frame)
             }
@@ -99,7 +99,7 @@ impl Body for ResponseBody {
 impl Drop for ResponseBody {
     fn drop(&mut self) {
         if let Source::Streamed(_, call, Some(0)) = &mut self.source {
-            call.take().into_iter().for_each(Call::complete);
+            call.take().into_iter().for_each(InFlightEvent::complete);
         }
         self.exchange.iter().for_each(|exchange| exchange.note_sent(self.bytes_sent));
         self.watch.enter(Phase::Idle);

@@ -14,7 +14,7 @@ use super::body::Source;
 use super::request::{ERROR, LIMIT};
 use super::shortage::SHORTAGE;
 use super::tenant::Tenant;
-use crate::bindings::handler::{Exchange, Failure};
+use crate::dispatch::{Exchange, Failure};
 use crate::net::http::HyperIo;
 use crate::sched::{self, nanotime};
 use crate::serve::socket;

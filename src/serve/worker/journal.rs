@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, RwLock};
 
 use super::Server;
 use super::billing::Bill;
-use crate::bindings::handler::{Failure, Level, Observer, Report};
+use crate::dispatch::{EventObserver, EventReport, Failure, Level};
 use crate::sched::{Group, Nanos, nanotime};
 use crate::serve::log::Subject;
 use crate::serve::settings::TenantSettings;
@@ -114,8 +114,8 @@ impl Witness {
     }
 }
 
-impl Observer for Witness {
-    fn report(&self, report: &Report) {
+impl EventObserver for Witness {
+    fn report(&self, report: &EventReport) {
         let (error, limit) = report.failure.map_or((None, None), |failure| (failure.error, failure.limit));
         let mut tally = self.journal.tally.lock().unwrap();
         tally.count(report.status, report.latency, error, limit);

@@ -47,7 +47,7 @@ use super::protocol::{Order, Query, Setup, Shared};
 use super::signals::Signals;
 use super::socket::Listener;
 use super::stats::{WorkerStats, scheduler_stats};
-use crate::bindings::handler::Failure;
+use crate::dispatch::Failure;
 use crate::permit::Raised;
 use crate::runtime::Launcher;
 use crate::sched::observe::trace::TraceFile;
@@ -233,9 +233,9 @@ impl Server {
                 &format!("requests were still in flight after {deadline:.0?}, and are cut short"),
             );
             self.tenants.all().iter().for_each(|tenant| self.tenants.evict(tenant));
-            self.tenants
-                .retiring()
-                .for_each(|desk| desk.end(Failure::overload("drain"), None, "the server has stopped"));
+            self.tenants.retiring().for_each(|dispatcher| {
+                dispatcher.end(Failure::overload("drain"), None, "the server has stopped")
+            });
             sched::sleep(Duration::from_millis(100)).await;
         }
         // The last request's record follows its end.

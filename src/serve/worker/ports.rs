@@ -6,8 +6,8 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::Server;
-use crate::bindings::app::Ports;
 use crate::net::{ListenOptions, Token};
+use crate::program::PortOpener;
 use crate::sched::{Wait, blocking};
 use crate::serve::lease::{self, Lease, PortRequest};
 
@@ -30,7 +30,7 @@ impl TenantPorts {
         Arc::new(Self { server, tenant: tenant.into(), listeners: Arc::default() })
     }
 
-    pub fn for_isolate(self: &Arc<Self>) -> Arc<dyn Ports> {
+    pub fn for_isolate(self: &Arc<Self>) -> Arc<dyn PortOpener> {
         Arc::new(IsolatePorts { tenant: self.clone(), taken: Mutex::default() })
     }
 
@@ -39,7 +39,7 @@ impl TenantPorts {
     }
 }
 
-impl Ports for IsolatePorts {
+impl PortOpener for IsolatePorts {
     fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, Token)> {
         let mut taken = self.taken.lock().unwrap();
         taken.retain(|(_, lease)| lease.strong_count() > 0);

@@ -11,7 +11,7 @@ use super::rejected::Rejected;
 use super::shortage::{SHORTAGE, excuse};
 use super::tenant::{Detour, Need, Target, Tenant, any_stale};
 use super::version::{Shared, Unloadable, Version, find_app};
-use crate::bindings::handler::{Desk, Failure, Level, Observer};
+use crate::dispatch::{Dispatcher, EventObserver, Failure, Level};
 use crate::sched::{self, nanos, nanotime, within};
 use crate::serve::app::App;
 use crate::serve::protocol::{Deployed, Placement, Query, Spec};
@@ -57,7 +57,7 @@ pub async fn start(server: &'static Server, name: String) -> bool {
 
 /// For changes that no request is waiting for. A tenant with no isolate is left for its next request.
 pub async fn one_by_one(tenants: Vec<Arc<Tenant>>) {
-    for tenant in tenants.into_iter().filter(|tenant| !tenant.desks().is_empty()) {
+    for tenant in tenants.into_iter().filter(|tenant| !tenant.dispatchers().is_empty()) {
         // One that is slow to load holds up nobody.
         let refresh = sched::spawn("refresh", async move { run(&tenant, Need::Isolate).await.is_ok() });
         within(Duration::from_millis(50), refresh).await;
@@ -234,10 +234,16 @@ fn install(tenant: &Tenant, version: Option<Version>, rejected: Option<Arc<Rejec
     let old = std::mem::replace(&mut state.version, kept.clone());
     (state.rejected, state.can_fall_back) = (rejected, kept.is_some());
     drop(state);
-    let is_kept =
-        |desk: &Arc<Desk>| kept.iter().flat_map(|kept| &kept.desks).any(|kept| Arc::ptr_eq(kept, desk));
-    for desk in old.iter().chain(&version).flat_map(|version| &version.desks).filter(|desk| !is_kept(desk)) {
-        tenant.server.tenants.retire(tenant, desk);
+    let is_kept = |dispatcher: &Arc<Dispatcher>| {
+        kept.iter().flat_map(|kept| &kept.dispatchers).any(|kept| Arc::ptr_eq(kept, dispatcher))
+    };
+    for dispatcher in old
+        .iter()
+        .chain(&version)
+        .flat_map(|version| &version.dispatchers)
+        .filter(|dispatcher| !is_kept(dispatcher))
+    {
+        tenant.server.tenants.retire(tenant, dispatcher);
     }
     // A restart of the same version has use for what is cached.
     if let Some(old) = old.filter(|old| {

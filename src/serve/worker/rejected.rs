@@ -3,7 +3,7 @@
 use super::shortage::SHORTAGE;
 use super::tenant::any_stale;
 use super::version::Unloadable;
-use crate::bindings::handler::Failure;
+use crate::dispatch::Failure;
 use crate::sched::{Nanos, nanotime};
 use crate::serve::protocol::Spec;
 

@@ -17,7 +17,7 @@ use super::routing::{self, UNKNOWN};
 use super::tenant::{Detour, Need, Target, Tenant};
 use super::wire::{NEVER, Phase, Watch};
 use super::{Server, forward, static_files};
-use crate::bindings::handler::{Call, Exchange, Failure, Refusal, Reply, RequestLine};
+use crate::dispatch::{Event, EventReply, Exchange, Failure, InFlightEvent, Refusal, RequestLine};
 use crate::net::http::{ServerBody, Unread, Upload};
 use crate::sched::{nanos, nanotime};
 use crate::serve::app::NO_ENTRY;
@@ -69,7 +69,7 @@ pub async fn answer(
         }));
     }
     let (version, size) = (request.version(), request.body().size_hint().exact());
-    let exchange = Exchange::new(id, request.map(http_body_util::Either::Left), line);
+    let exchange = Exchange::new(id, Event::Request(request.map(http_body_util::Either::Left)), line);
     let outcome = match tenant {
         Ok(tenant) if server.connections.are_hogged(watch.connections, || tenant.requests()) => {
             exchange.report_to(Some(tenant.witness()));
@@ -143,8 +143,8 @@ async fn call(
                 found
             }
         };
-        let desk = match found {
-            Ok(Target::Isolate(desk)) => desk,
+        let dispatcher = match found {
+            Ok(Target::Isolate(dispatcher)) => dispatcher,
             Ok(Target::Files(version)) => {
                 match Box::pin(static_files::answer(&tenant, &version, exchange)).await.map_err(soon)? {
                     Some(response) => {
@@ -185,8 +185,8 @@ async fn call(
                 }
             }
         };
-        let deadline = now + nanos(desk.limits.wall);
-        let call = match Call::submit(desk, exchange) {
+        let deadline = now + nanos(dispatcher.limits.wall);
+        let call = match InFlightEvent::submit(dispatcher, exchange) {
             Ok(call) => call,
             Err(Refusal::Closed) => continue,
             Err(Refusal::Over(failure)) => {
@@ -205,12 +205,13 @@ async fn call(
             reply => reply,
         });
         match reply.await {
-            Reply::Response(response) => return Ok(deliver(response, call, watch, &tenant)),
-            Reply::Failed(failure) => {
+            EventReply::Value(_) => unreachable!("only a call of an export is answered with a value"),
+            EventReply::Response(response) => return Ok(deliver(response, call, watch, &tenant)),
+            EventReply::Failed(failure) => {
                 call.complete();
                 return Err(soon(failure));
             }
-            Reply::Returned(failure) => {
+            EventReply::NotStarted(failure) => {
                 // The new isolate's loading has a budget of its own.
                 watch.deadline.store(NEVER);
                 last_failure = failure;
@@ -220,7 +221,12 @@ async fn call(
     Err(soon(last_failure))
 }
 
-fn deliver(response: Response<Upload>, call: Call, watch: &Watch, tenant: &Tenant) -> Response<Source> {
+fn deliver(
+    response: Response<Upload>,
+    call: InFlightEvent,
+    watch: &Watch,
+    tenant: &Tenant,
+) -> Response<Source> {
     if let Upload::Whole(_) = response.body() {
         call.complete();
         return response.map(Source::Whole);

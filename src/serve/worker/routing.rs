@@ -10,7 +10,7 @@ use hyper::header::{self, HeaderValue};
 
 use super::Server;
 use super::tenant::Tenant;
-use crate::bindings::handler::{Failure, Level, Observer, Report};
+use crate::dispatch::{EventObserver, EventReport, Failure, Level};
 use crate::sched::{Nanos, nanotime};
 use crate::serve::log::Subject;
 use crate::serve::settings::host_of;
@@ -103,10 +103,10 @@ pub fn unknown_host(server: &Server, host: &str, reason: &str) -> Failure {
 }
 
 /// What hears of a request that has reached no tenant.
-pub fn observer(server: &'static Server) -> Arc<dyn Observer> {
+pub fn observer(server: &'static Server) -> Arc<dyn EventObserver> {
     struct NoTenant(&'static Server);
-    impl Observer for NoTenant {
-        fn report(&self, report: &Report) {
+    impl EventObserver for NoTenant {
+        fn report(&self, report: &EventReport) {
             self.0.unrouted.count.fetch_add(1, Relaxed);
             self.0.log.write_access(Subject::default(), report);
         }

@@ -1,7 +1,7 @@
 //! Telling a tenant that is broken from a process that has run out of descriptors or threads.
 
 use super::version::Unloadable;
-use crate::bindings::handler::Failure;
+use crate::dispatch::Failure;
 use crate::sched::{self, Exhausted};
 
 /// The server lacks a descriptor, a thread or a process.

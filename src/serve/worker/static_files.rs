@@ -14,7 +14,7 @@ use super::shortage::SHORTAGE;
 use super::tenant::Tenant;
 use super::version::Version;
 use crate::assets::{AssetRequest, Content, FileRange};
-use crate::bindings::handler::{Exchange, Failure, Level, Observer};
+use crate::dispatch::{EventObserver, Exchange, Failure, Level};
 use crate::engine::budget::usage::ServerDescriptor;
 use crate::loader::is_shortage;
 use crate::net::http::{Error, Upload};

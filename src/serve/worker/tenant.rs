@@ -12,7 +12,7 @@ use super::ports::TenantPorts;
 use super::refresh;
 use super::rejected::Rejected;
 use super::version::Version;
-use crate::bindings::handler::{Desk, Failure, Observer, RequestLimits};
+use crate::dispatch::{Dispatcher, EventObserver, Failure, RequestLimits};
 use crate::loader::LoadedFile;
 use crate::net::cache::Cache;
 use crate::sched::{Group, Nanos, Spawn, Wait, blocking, nanotime, within};
@@ -82,7 +82,7 @@ pub enum Need {
 /// What a request goes to next.
 pub enum Target {
     Files(Arc<Version>),
-    Isolate(Arc<Desk>),
+    Isolate(Arc<Dispatcher>),
 }
 
 /// Why a request gets no answer from the tenant here.
@@ -201,18 +201,22 @@ impl Tenant {
     }
 
     /// Who hears of a request that no isolate takes.
-    pub fn witness(&self) -> Arc<dyn Observer> {
+    pub fn witness(&self) -> Arc<dyn EventObserver> {
         self.lock().version.as_ref().map_or_else(|| self.journal.witness(), |version| version.witness.clone())
     }
 
-    pub fn desks(&self) -> Vec<Arc<Desk>> {
+    pub fn dispatchers(&self) -> Vec<Arc<Dispatcher>> {
         self.lock().version.iter().flat_map(|version| version.running()).cloned().collect()
     }
 
     /// Those that its isolates have, those that wait for one, static files that are streaming, and those forwarded.
     pub fn requests(&self) -> usize {
         let state = self.lock();
-        let loads = state.version.iter().flat_map(|version| &version.desks).filter_map(|desk| desk.load());
+        let loads = state
+            .version
+            .iter()
+            .flat_map(|version| &version.dispatchers)
+            .filter_map(|dispatcher| dispatcher.load());
         let forwarded = Arc::strong_count(&self.forwarded) - 1;
         loads.sum::<usize>() + self.waiting.load(Relaxed) + self.downloads.load(Relaxed) + forwarded
     }
@@ -227,14 +231,14 @@ impl Tenant {
     }
 
     pub fn stats(&self) -> TenantStats {
-        let (desks, load_error) = (self.desks(), self.load_error());
+        let (dispatchers, load_error) = (self.dispatchers(), self.load_error());
         let state = self.lock();
         TenantStats {
             version: state.version.as_ref().map(|version| version.release().version),
             load_error,
-            isolates: desks.len() as u64,
-            in_flight: desks.iter().filter_map(|desk| desk.load()).sum::<usize>() as u64,
-            memory_bytes: desks.iter().map(|desk| desk.memory()).sum::<usize>() as u64,
+            isolates: dispatchers.len() as u64,
+            in_flight: dispatchers.iter().filter_map(|dispatcher| dispatcher.load()).sum::<usize>() as u64,
+            memory_bytes: dispatchers.iter().map(|dispatcher| dispatcher.memory()).sum::<usize>() as u64,
             cpu_seconds: self.group.cpu_time().as_secs_f64(),
             preemptions: self.group.preemptions(),
             tally: self.journal.tally.lock().unwrap().clone(),
@@ -254,8 +258,8 @@ impl State {
         if version.app.assets.is_some() && (need == Need::Files || version.app.entry.is_none()) {
             return (Some(Target::Files(version.clone())), true);
         }
-        let (desk, is_whole) = version.pick();
-        (desk.cloned().map(Target::Isolate), is_whole)
+        let (dispatcher, is_whole) = version.pick();
+        (dispatcher.cloned().map(Target::Isolate), is_whole)
     }
 
     pub fn is_running(&self) -> bool {

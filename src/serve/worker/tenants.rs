@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex, RwLock, Weak};
 
 use super::Server;
 use super::tenant::{Tenant, folder_stamp};
-use crate::bindings::handler::Desk;
+use crate::dispatch::Dispatcher;
 
 #[derive(Default)]
 pub struct Tenants {
     by_name: RwLock<HashMap<String, Arc<Tenant>>>,
     /// Isolates of old versions, which have requests to finish, by tenant and oldest first.
-    retiring: Mutex<HashMap<String, Vec<Weak<Desk>>>>,
+    retiring: Mutex<HashMap<String, Vec<Weak<Dispatcher>>>>,
 }
 
 impl Tenants {
@@ -42,31 +42,42 @@ impl Tenants {
         let version = state.version.take();
         drop((by_name, state));
         if let Some(version) = version {
-            version.desks.iter().for_each(|desk| self.retire(tenant, desk));
+            version.dispatchers.iter().for_each(|dispatcher| self.retire(tenant, dispatcher));
             tenant.server.janitor.vacate(version.home());
         }
     }
 
-    pub fn retire(&self, tenant: &Tenant, desk: &Arc<Desk>) {
-        desk.retire();
-        if !desk.has_ended() {
-            self.retiring.lock().unwrap().entry(tenant.name().into()).or_default().push(Arc::downgrade(desk));
+    pub fn retire(&self, tenant: &Tenant, dispatcher: &Arc<Dispatcher>) {
+        dispatcher.retire();
+        if !dispatcher.has_ended() {
+            self.retiring
+                .lock()
+                .unwrap()
+                .entry(tenant.name().into())
+                .or_default()
+                .push(Arc::downgrade(dispatcher));
         }
     }
 
-    pub fn retiring(&self) -> impl Iterator<Item = Arc<Desk>> + use<> {
-        self.retiring_by_tenant().into_iter().flat_map(|(_, desks)| desks)
+    pub fn retiring(&self) -> impl Iterator<Item = Arc<Dispatcher>> + use<> {
+        self.retiring_by_tenant().into_iter().flat_map(|(_, dispatchers)| dispatchers)
     }
 
-    pub fn retiring_by_tenant(&self) -> Vec<(String, Vec<Arc<Desk>>)> {
+    pub fn retiring_by_tenant(&self) -> Vec<(String, Vec<Arc<Dispatcher>>)> {
         let mut retiring = self.retiring.lock().unwrap();
-        retiring.values_mut().for_each(|desks| desks.retain(|desk| desk.strong_count() > 0));
-        retiring.retain(|_, desks| !desks.is_empty());
+        retiring
+            .values_mut()
+            .for_each(|dispatchers| dispatchers.retain(|dispatcher| dispatcher.strong_count() > 0));
+        retiring.retain(|_, dispatchers| !dispatchers.is_empty());
         let copy = retiring.clone();
         drop(retiring);
-        let running = |desks: Vec<Weak<Desk>>| {
-            desks.iter().filter_map(Weak::upgrade).filter(|desk| !desk.has_ended()).collect()
+        let running = |dispatchers: Vec<Weak<Dispatcher>>| {
+            dispatchers
+                .iter()
+                .filter_map(Weak::upgrade)
+                .filter(|dispatcher| !dispatcher.has_ended())
+                .collect()
         };
-        copy.into_iter().map(|(name, desks)| (name, running(desks))).collect()
+        copy.into_iter().map(|(name, dispatchers)| (name, running(dispatchers))).collect()
     }
 }

@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex};
 use super::Server;
 use super::journal::{Journal, Witness};
 use super::ports::TenantPorts;
-use crate::bindings::app::AppSetup;
-use crate::bindings::handler::{Desk, Failure, Ready};
+use crate::dispatch::{Dispatcher, Failure, Ready};
 use crate::loader::LoadedFile;
 use crate::net::cache::Cache;
+use crate::program::AppSetup;
 use crate::runtime::Handler;
 use crate::sched::{self, Group, Spawn, Wait, blocking};
 use crate::serve::app::{App, Contents};
@@ -20,7 +20,7 @@ pub struct Version {
     pub spec: Spec,
     pub app: Arc<App>,
     /// One for each isolate. Some may have ended. An app with static files has none until a request needs its code.
-    pub desks: Vec<Arc<Desk>>,
+    pub dispatchers: Vec<Arc<Dispatcher>>,
     pub witness: Arc<Witness>,
     pub warnings: Vec<String>,
     identity: Arc<Identity>,
@@ -74,23 +74,23 @@ impl Version {
             None => read_contents(&spec, shared.group, None).await,
         };
 
-        let (mut desks, mut outcome) = (Vec::new(), Ok(Ready::default()));
+        let (mut dispatchers, mut outcome) = (Vec::new(), Ok(Ready::default()));
         for start in starts {
             match start.await {
-                Ok((desk, ready)) => {
-                    shared.journal.bill.iter().for_each(|bill| bill.add_desk(&desk));
-                    desks.push(desk);
+                Ok((dispatcher, ready)) => {
+                    shared.journal.bill.iter().for_each(|bill| bill.add_dispatcher(&dispatcher));
+                    dispatchers.push(dispatcher);
                     outcome = outcome.and(Ok(ready));
                 }
                 Err(unloadable) => outcome = outcome.and(Err(unloadable)),
             }
         }
         let ready = outcome.map_err(|mut unloadable| {
-            desks.iter().for_each(|desk| desk.retire());
+            dispatchers.iter().for_each(|dispatcher| dispatcher.retire());
             unloadable.files.extend_from_slice(&app.files);
             unloadable
         })?;
-        desks.extend(kept);
+        dispatchers.extend(kept);
 
         let identity = same.map(|same| same.identity.clone()).unwrap_or_else(|| {
             // An app with static files must have its name before its code has loaded.
@@ -99,32 +99,32 @@ impl Version {
         });
         witness.set_version(identity.name());
         let warnings = [ready.warnings, app.warnings.clone(), void_grants(&spec)].concat();
-        Ok(Self { spec, app, desks, witness, warnings, identity })
+        Ok(Self { spec, app, dispatchers, witness, warnings, identity })
     }
 
     /// The isolate with the fewest requests, and whether all are running.
     #[inline]
-    pub fn pick(&self) -> (Option<&Arc<Desk>>, bool) {
-        let mut is_whole = !self.desks.is_empty();
-        let loads = self.desks.iter().filter_map(|desk| {
-            let load = desk.load();
+    pub fn pick(&self) -> (Option<&Arc<Dispatcher>>, bool) {
+        let mut is_whole = !self.dispatchers.is_empty();
+        let loads = self.dispatchers.iter().filter_map(|dispatcher| {
+            let load = dispatcher.load();
             is_whole &= load.is_some();
-            Some((load?, desk))
+            Some((load?, dispatcher))
         });
-        (loads.min_by_key(|(load, _)| *load).map(|(_, desk)| desk), is_whole)
+        (loads.min_by_key(|(load, _)| *load).map(|(_, dispatcher)| dispatcher), is_whole)
     }
 
     pub fn home(&self) -> &Path {
         &self.spec.permissions.home
     }
 
-    pub fn running(&self) -> impl Iterator<Item = &Arc<Desk>> {
-        self.desks.iter().filter(|desk| desk.load().is_some())
+    pub fn running(&self) -> impl Iterator<Item = &Arc<Dispatcher>> {
+        self.dispatchers.iter().filter(|dispatcher| dispatcher.load().is_some())
     }
 
     /// The files that describe the app, and every module that it has loaded so far.
     pub fn files(&self) -> Vec<LoadedFile> {
-        let modules = self.desks.iter().flat_map(|desk| desk.program.loaded_files());
+        let modules = self.dispatchers.iter().flat_map(|dispatcher| dispatcher.program.loaded_files());
         modules.chain(self.app.files.iter().cloned()).collect()
     }
 
@@ -168,7 +168,7 @@ pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
     let app = find_app(server, &spec, &group).await.map_err(|unloadable| unloadable.reason)?;
     let shared = Shared { server, journal: &journal, group: &group, cache: &Arc::default(), ports: None };
     let version = Version::load(shared, spec, app, 1, None).await.map_err(|unloadable| unloadable.reason)?;
-    version.desks.iter().for_each(|desk| desk.retire());
+    version.dispatchers.iter().for_each(|dispatcher| dispatcher.retire());
     Ok(version.release())
 }
 
@@ -224,15 +224,19 @@ async fn start_isolate(
     server: &'static Server,
     tenant: String,
     handler: Handler,
-) -> Result<(Arc<Desk>, Ready), Unloadable> {
+) -> Result<(Arc<Dispatcher>, Ready), Unloadable> {
     let Some(_room) = server.janitor.make_room(server).await else {
         let reason = "the server is at its ceiling of memory or mappings, and no tenant can make way".into();
         return Err(Unloadable { failure: Failure::NO_ROOM, reason, files: Vec::new() });
     };
-    match server.runtime.start_handler(handler, |desk| server.janitor.programs.add(&tenant, desk)).await {
-        (desk, Ok(ready)) => Ok((desk, ready)),
-        (desk, Err((failure, reason))) => {
-            Err(Unloadable { failure, reason, files: desk.program.loaded_files() })
+    match server
+        .runtime
+        .start_handler(handler, |dispatcher| server.janitor.programs.add(&tenant, dispatcher))
+        .await
+    {
+        (dispatcher, Ok(ready)) => Ok((dispatcher, ready)),
+        (dispatcher, Err((failure, reason))) => {
+            Err(Unloadable { failure, reason, files: dispatcher.program.loaded_files() })
         }
     }
 }

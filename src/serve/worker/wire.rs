@@ -16,7 +16,7 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::client::Peer;
 use super::connection::Door;
-use crate::bindings::handler::STALL_TIMEOUT;
+use crate::dispatch::STALL_TIMEOUT;
 use crate::sched::{self, Direction, Group, Io, Nanos, Sleep, nanos, nanotime};
 use crate::serve::settings::ServerSettings;
 

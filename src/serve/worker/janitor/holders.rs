@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use crate::bindings::handler::Desk;
+use crate::dispatch::Dispatcher;
 use crate::engine::Budget;
 use crate::engine::budget::usage::Resource;
 use crate::sched::{Nanos, nanotime};
@@ -25,7 +25,7 @@ pub struct Programs(Mutex<Vec<Arc<Program>>>);
 
 pub struct Program {
     tenant: String,
-    pub desk: Weak<Desk>,
+    pub dispatcher: Weak<Dispatcher>,
     pub budget: Weak<Budget>,
     /// When it was first known to be on its way out. Zero until then.
     leaving_since: AtomicU64,
@@ -52,11 +52,11 @@ pub struct Census {
 }
 
 impl Programs {
-    pub fn add(&self, tenant: &str, desk: &Arc<Desk>) {
+    pub fn add(&self, tenant: &str, dispatcher: &Arc<Dispatcher>) {
         let program = Arc::new(Program {
             tenant: tenant.into(),
-            desk: Arc::downgrade(desk),
-            budget: desk.program.budget.as_ref().map(Arc::downgrade).unwrap_or_default(),
+            dispatcher: Arc::downgrade(dispatcher),
+            budget: dispatcher.program.budget.as_ref().map(Arc::downgrade).unwrap_or_default(),
             leaving_since: 0.into(),
             asked_at: Default::default(),
         });
@@ -135,7 +135,7 @@ impl Program {
     }
 
     fn has_ended(&self) -> bool {
-        self.desk.upgrade().is_none_or(|desk| desk.has_ended())
+        self.dispatcher.upgrade().is_none_or(|dispatcher| dispatcher.has_ended())
     }
 
     fn held(&self, resource: Resource) -> u64 {

@@ -12,7 +12,7 @@ use std::time::Duration;
 use super::holders::{Holder, large_from};
 use super::thresholds::{self, negligible};
 use super::{Server, lacking_on_host};
-use crate::bindings::handler::Failure;
+use crate::dispatch::Failure;
 use crate::engine::budget::usage::{self, Pressure, Resource, Thresholds};
 use crate::engine::scavenge;
 use crate::sched::{self, Nanos, Wait, blocking, nanotime};
@@ -225,7 +225,7 @@ fn end_largest_program(holder: &Holder, resource: Resource) -> u64 {
     };
     let reason =
         format!("the server is at its ceiling of {name}, and this tenant was among the largest holders");
-    program.desk.upgrade().iter().for_each(|desk| desk.end(failure, None, &reason));
+    program.dispatcher.upgrade().iter().for_each(|dispatcher| dispatcher.end(failure, None, &reason));
     program.note_ended();
     *held
 }

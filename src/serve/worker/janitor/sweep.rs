@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::bindings::handler::Failure;
+use crate::dispatch::Failure;
 use crate::engine::budget::usage;
 use crate::engine::scavenge;
 use crate::sched::{self, Nanos, Wait, blocking, nanos, nanotime};
@@ -62,10 +62,10 @@ pub async fn sweep(server: &'static Server) {
 /// Returns whether there were any.
 fn shrink(mut tenants: Vec<Arc<Tenant>>) -> bool {
     tenants.sort_by_cached_key(|tenant| {
-        std::cmp::Reverse(tenant.desks().iter().map(|desk| desk.memory()).sum::<usize>())
+        std::cmp::Reverse(tenant.dispatchers().iter().map(|dispatcher| dispatcher.memory()).sum::<usize>())
     });
     for tenant in tenants.iter().take(SHRINKS) {
-        tenant.desks().iter().for_each(|desk| desk.shrink());
+        tenant.dispatchers().iter().for_each(|dispatcher| dispatcher.shrink());
         let mut state = tenant.lock();
         state.shrunk_for = state.last_used;
     }
@@ -111,14 +111,15 @@ fn look_at_contents(server: &'static Server) {
 
 /// Otherwise each deploy would earn a tenant with endless requests another budget.
 fn end_surplus_versions(server: &Server) {
-    for (name, desks) in server.tenants.retiring_by_tenant() {
+    for (name, dispatchers) in server.tenants.retiring_by_tenant() {
         let version = server.tenants.get(&name).and_then(|tenant| tenant.lock().version.clone());
-        let (isolates, mut used) = (version.map_or(desks.len(), |version| version.desks.len()), 0);
-        for desk in desks.iter().rev() {
-            used += desk.memory();
-            if used > OLD_VERSIONS * isolates * desk.memory_limit() {
+        let (isolates, mut used) =
+            (version.map_or(dispatchers.len(), |version| version.dispatchers.len()), 0);
+        for dispatcher in dispatchers.iter().rev() {
+            used += dispatcher.memory();
+            if used > OLD_VERSIONS * isolates * dispatcher.memory_limit() {
                 let reason = "its old versions together hold too much memory, and this was the oldest";
-                desk.end(Failure::MEMORY.for_bystander(), None, reason);
+                dispatcher.end(Failure::MEMORY.for_bystander(), None, reason);
             }
         }
     }

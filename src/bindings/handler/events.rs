@@ -1,0 +1,253 @@
+//! The isolate's side of a dispatcher: calling `js/internal/handler/` with each request.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use hyper::Request;
+use hyper::header::{HOST, HeaderMap};
+
+use super::{incoming, outgoing};
+use crate::dispatch::{Dispatcher, Event, EventKey, Exchange, ExportCall, HandlerCommand, Incoming};
+use crate::engine::event_loop::{self, callback};
+use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, key, latin1};
+use crate::engine::realm::{Realm, State};
+use crate::sched::nanotime;
+
+/// After this many requests, the loop sees to its timers and its other events.
+const BATCH: usize = 256;
+
+pub struct HandlerState {
+    pub dispatcher: Arc<Dispatcher>,
+    hooks: OnceCell<HandlerHooks>,
+    /// Runs an [`Event::Call`]. Only an embedder's module has this hook.
+    pub on_call: OnceCell<Eternal<v8::Function>>,
+    on_unload: OnceCell<Eternal<v8::Function>>,
+    /// Whose callback the dispatcher takes to be running.
+    pub owner: Cell<Option<EventKey>>,
+    pub scratch: RefCell<Vec<u8>>,
+    /// Emptied by the last request, for the next response.
+    pub spare_headers: Cell<HeaderMap>,
+}
+
+struct HandlerHooks {
+    dispatch: Eternal<v8::Function>,
+    abort: Eternal<v8::Function>,
+    forget: Eternal<v8::Function>,
+    request: Eternal<v8::String>,
+}
+
+impl State for HandlerState {}
+
+/// Makes the isolate the one that serves `dispatcher`.
+pub fn install(realm: &Realm, dispatcher: Arc<Dispatcher>) {
+    dispatcher.attach(realm.handle.clone(), run_command);
+    realm.insert(HandlerState {
+        dispatcher,
+        hooks: OnceCell::new(),
+        on_call: OnceCell::new(),
+        on_unload: OnceCell::new(),
+        owner: Cell::new(None),
+        scratch: RefCell::default(),
+        spare_headers: Cell::default(),
+    });
+}
+
+impl HandlerState {
+    #[inline]
+    pub fn of(js: &Js) -> Result<Rc<Self>> {
+        Realm::of(js)
+            .find()
+            .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This isolate serves no requests"))
+    }
+
+    pub fn close(&self, key: EventKey) {
+        self.dispatcher.close(key, self.dispatcher.own_clocks());
+        self.owner.update(|owner| owner.filter(|&owner| owner != key));
+    }
+
+    /// The request in whose asynchronous context the running code is.
+    pub fn current_event(&self, js: &mut Js) -> Option<EventKey> {
+        let context = js.get_continuation_preserved_embedder_data().try_cast::<v8::Object>().ok()?;
+        let name = self.hooks.get()?.request.get(js);
+        let request = context.get(js, name.into())?;
+        EventKey::from_js(js, request)
+    }
+
+    fn call<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        hook: fn(&HandlerHooks) -> &Eternal<v8::Function>,
+        arguments: &[Value],
+    ) -> Result<Value<'s>> {
+        let Some(hooks) = self.hooks.get() else { return ().into_js(js) };
+        let function = hook(hooks).get(js);
+        Realm::of(js).invoke(js, function, arguments)
+    }
+}
+
+pub fn ready(
+    js: &mut Js,
+    dispatch: v8::Local<v8::Function>,
+    abort: v8::Local<v8::Function>,
+    forget: v8::Local<v8::Function>,
+    warnings: Vec<String>,
+) -> Result<()> {
+    let (handler, request) = (HandlerState::of(js)?, key(js, "request")?);
+    handler.hooks.get_or_init(|| {
+        let [dispatch, abort, forget] = [dispatch, abort, forget].map(|hook| Eternal::new(js, hook));
+        HandlerHooks { dispatch, abort, forget, request: Eternal::new(js, request) }
+    });
+    event_loop::watch_contexts(js, on_context);
+    // A script decides how many there are, and they are kept for as long as its version is.
+    let warnings = warnings.iter().take(100).map(|text| super::for_log(text).into());
+    handler.dispatcher.open_for_requests(warnings.collect());
+    Ok(())
+}
+
+fn on_context(js: &mut Js) {
+    let Ok(handler) = HandlerState::of(js) else { return };
+    let request = handler.current_event(js);
+    if request != handler.owner.get() {
+        handler.owner.set(handler.dispatcher.switch(request));
+    }
+}
+
+fn run_command(js: &mut Js, command: HandlerCommand) -> Result<()> {
+    match command {
+        HandlerCommand::TakeEvents => take_events(js),
+        HandlerCommand::Abort { key, timed_out } => abort(js, key, timed_out),
+        HandlerCommand::Forget(key) => forget(js, key),
+        HandlerCommand::Unload { is_idle } => unload(js, is_idle),
+        HandlerCommand::Shrink => shrink(js),
+        HandlerCommand::Ping => HandlerState::of(js).map(|handler| handler.dispatcher.note_progress()),
+    }
+}
+
+fn take_events(js: &mut Js) -> Result<()> {
+    let (handler, mut taken) = (HandlerState::of(js)?, 0);
+    loop {
+        let now = nanotime();
+        let Some((key, exchange)) = handler.dispatcher.next(taken == BATCH, now) else { return Ok(()) };
+        taken += 1;
+        let Some(event) = exchange.start(now) else {
+            handler.close(key);
+            continue;
+        };
+        handler.owner.set(Some(key));
+        callback(js, |js| match event {
+            Event::Request(request) => run_request(js, &handler, key, exchange, request),
+            Event::Call(call) => run_call(js, &handler, key, call),
+        })?;
+    }
+}
+
+fn run_call(js: &mut Js, handler: &HandlerState, key: EventKey, call: ExportCall) -> Result<()> {
+    let hook = handler
+        .on_call
+        .get()
+        .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This isolate takes no calls"))?;
+    let hook = hook.get(js);
+    let arguments = [key.into_js(js)?, call.name.into_js(js)?, call.arguments.into_js(js)?];
+    Realm::of(js).invoke(js, hook, &arguments).map(drop)
+}
+
+/// The URL and the headers cross as one string each, since most handlers read few headers or none.
+fn run_request(
+    js: &mut Js,
+    handler: &HandlerState,
+    key: EventKey,
+    exchange: Arc<Exchange>,
+    request: Request<Incoming>,
+) -> Result<()> {
+    let (mut head, body) = request.into_parts();
+    let mut text = handler.scratch.take();
+    // The server, or the embedder, has written this header.
+    let is_secure = head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
+    text.clear();
+    text.extend_from_slice(if is_secure { b"https://" } else { b"http://" });
+    text.extend(
+        head.headers.get(HOST).map_or(&[][..], |host| host.as_bytes()).iter().map(u8::to_ascii_lowercase),
+    );
+    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
+    let is_plain = is_plain(&text, target);
+    text.extend_from_slice(target.as_bytes());
+    let raw_target = Some(target).filter(|_| !is_plain).into_js(js)?;
+    let url = if is_plain { latin1(js, &text)?.into() } else { normalize(&text).into_js(js)? };
+
+    text.clear();
+    for (name, value) in &head.headers {
+        [name.as_str().as_bytes(), b"\n", value.as_bytes(), b"\n"]
+            .iter()
+            .for_each(|part| text.extend_from_slice(part));
+    }
+    text.pop();
+    let headers = latin1(js, &text)?.into();
+    head.headers.clear();
+    handler.spare_headers.set(head.headers);
+    handler.scratch.replace(text);
+
+    let method =
+        if head.method == hyper::Method::GET { ().into_js(js)? } else { head.method.as_str().into_js(js)? };
+    let body = incoming::present(js, body, &exchange, handler.dispatcher.limits.body)?;
+    let arguments = [key.into_js(js)?, method, url, headers, body, raw_target];
+    if let Ok(text) = handler.call(js, |hooks| &hooks.dispatch, &arguments)?.try_cast() {
+        let response = outgoing::plain_text(js, handler, text)?;
+        handler.close(key);
+        exchange.respond(response);
+    }
+    Ok(())
+}
+
+/// Whether the URL parser would leave the URL as it is.
+fn is_plain(origin: &[u8], target: &str) -> bool {
+    let is_ordinary = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.~?=&+,:;@!$()*%".contains(&byte);
+    let has_dots = |pair: &[u8]| matches!(pair, b"/." | b"/%");
+    let has_odd_port = [&b":80"[..], b":443", b":"].iter().any(|port| origin.ends_with(port))
+        || origin.windows(2).any(|pair| pair == b":0");
+    target.bytes().all(is_ordinary) && !target.as_bytes().windows(2).any(has_dots) && !has_odd_port
+}
+
+fn normalize(url: &[u8]) -> String {
+    let url = String::from_utf8_lossy(url);
+    url::Url::parse(&url).map_or_else(|_| url.into_owned(), String::from)
+}
+
+fn abort(js: &mut Js, key: EventKey, timed_out: bool) -> Result<()> {
+    callback(js, |js| {
+        let (handler, arguments) = (HandlerState::of(js)?, [key.into_js(js)?, timed_out.into_js(js)?]);
+        handler.owner.set(handler.dispatcher.switch(Some(key)));
+        handler.call(js, |hooks| &hooks.abort, &arguments).map(drop)
+    })
+}
+
+fn forget(js: &mut Js, key: EventKey) -> Result<()> {
+    callback(js, |js| {
+        let key = key.into_js(js)?;
+        HandlerState::of(js)?.call(js, |hooks| &hooks.forget, &[key]).map(drop)
+    })
+}
+
+pub fn on_unload(js: &mut Js, hook: v8::Local<v8::Function>) -> Result<()> {
+    let handler = HandlerState::of(js)?;
+    handler.on_unload.get_or_init(|| Eternal::new(js, hook));
+    handler.dispatcher.want_unload();
+    Ok(())
+}
+
+/// Tells the program that it gets no new requests, or with `is_idle` that its last is over.
+fn unload(js: &mut Js, is_idle: bool) -> Result<()> {
+    callback(js, |js| {
+        let handler = HandlerState::of(js)?;
+        let Some(hook) = handler.on_unload.get().map(|hook| hook.get(js)) else { return Ok(()) };
+        let is_idle = is_idle.into_js(js)?;
+        Realm::of(js).invoke(js, hook, &[is_idle]).map(drop)
+    })
+}
+
+fn shrink(js: &mut Js) -> Result<()> {
+    js.low_memory_notification();
+    crate::engine::budget::measure_heap(js);
+    HandlerState::of(js)?.dispatcher.skip_billing();
+    Ok(())
+}

@@ -1,0 +1,82 @@
+//! The natives for message ports and the structured clone, which `src/messaging/` implements.
+
+use std::sync::Arc;
+
+use crate::engine::native::{Binding, Js, Result, Value, natives};
+use crate::engine::realm::Realm;
+pub(super) use crate::messaging::Message;
+use crate::messaging::{Broadcasts, Cycles, Port, PortId, Ports, Transfer};
+use crate::program::IsolateInfo;
+
+pub const BINDING: Binding = Binding {
+    name: "messaging",
+    natives: natives! {
+        "setHooks" => set_hooks(hooks),
+        "clone" => clone(value, transfer),
+        "channel" => channel(),
+        "broadcast" => broadcast(name),
+        "post" => post(id, value, transfer),
+        "receive" => receive(id),
+        "listen" => listen(id, started),
+        "beginClose" => begin_close(id),
+        "close" => close(id),
+    },
+};
+
+fn set_hooks<'s>(js: &mut Js<'s, '_>, hooks: v8::Local<'s, v8::Object>) -> Result<()> {
+    Ports::of(js).hooks.get_or_init(|| v8::Global::new(js, hooks));
+    Ok(())
+}
+
+fn clone<'s>(js: &mut Js<'s, '_>, value: Value<'s>, transfer: Option<Transfer<'s>>) -> Result<Value<'s>> {
+    Ok(Message::serialize(js, value, transfer)?.deserialize(js)?.0)
+}
+
+fn channel(js: &mut Js) -> Result<(PortId, PortId)> {
+    let (ports, realm, [one, other]) = (Ports::of(js), Realm::of(js), Port::pair(js));
+    IsolateInfo::of(js).program.state.get_or_default::<Cycles>().note(one.queue());
+    IsolateInfo::of(js).program.state.get_or_default::<Cycles>().note(other.queue());
+    Ok((ports.adopt(&realm, one), ports.adopt(&realm, other)))
+}
+
+fn broadcast(js: &mut Js, name: String) -> Result<PortId> {
+    Ok(Ports::of(js).adopt(
+        &Realm::of(js),
+        Port::subscribe(js, IsolateInfo::of(js).program.state.get_or_default::<Arc<Broadcasts>>(), name),
+    ))
+}
+
+/// A message for a closed port is still checked, and what it transfers is still given up.
+fn post<'s>(
+    js: &mut Js<'s, '_>,
+    id: Option<PortId>,
+    value: Value<'s>,
+    transfer: Option<Transfer<'s>>,
+) -> Result<()> {
+    // Looked up first, since a getter in `value` may close the port, and its number may be used again.
+    let peer = id.and_then(|id| Some(Ports::of(js).open.borrow().get(id)?.peer()));
+    let message = Message::serialize(js, value, transfer)?;
+    peer.map_or(Ok(()), |peer| peer.send(message))
+}
+
+/// `[value]`, or `undefined` if no message is waiting.
+fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<Vec<Value<'s>>>> {
+    let message = Ports::of(js).queue(id).and_then(|queue| queue.pop());
+    message.map(|message| Ok(vec![message.deserialize(js)?.0])).transpose()
+}
+
+fn listen(js: &mut Js, id: PortId, started: bool) -> Result<()> {
+    Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_started(started));
+    Ok(())
+}
+
+/// The messages that have arrived stay for `receive`, until `close`.
+fn begin_close(js: &mut Js, id: PortId) -> Result<()> {
+    Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_closing());
+    Ok(())
+}
+
+fn close(js: &mut Js, id: PortId) -> Result<()> {
+    Ports::of(js).disown(id);
+    Ok(())
+}

@@ -1,0 +1,439 @@
+//! The requests that one isolate has been given.
+//!
+//! Any thread may end a dispatcher, and that answers all its requests at once. Nothing here waits for the
+//! isolate, which may never run again.
+
+mod drain_rate;
+mod limits;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::time::Duration;
+
+use drain_rate::DrainRate;
+use futures_channel::oneshot;
+pub use limits::RequestLimits;
+
+use super::cpu_accounts::{CpuAccounts, CpuClocks, EventKey};
+use super::{EventObserver, Exchange, Failure};
+use crate::engine::native::{Js, Result};
+use crate::engine::{Exit, Handle};
+use crate::loader::LoadedFile;
+use crate::program::Program;
+use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
+
+/// A program that has asked to wind up is ended this long after its last request, if it has not exited.
+/// It is a little more than the times in `js/internal/handler/unload.js` together.
+const UNLOAD_TIME: Duration = Duration::from_secs(36);
+
+/// With those that have been answered and are not over, an isolate may have this many times `concurrent` open.
+const OPEN_FACTOR: usize = 16;
+
+/// The error is the failure and its explanation.
+pub type Loaded = Result<Ready, (Failure, String)>;
+
+/// What is known of a program at the moment when it has loaded.
+#[derive(Default)]
+pub struct Ready {
+    pub warnings: Vec<String>,
+    pub files: Vec<LoadedFile>,
+}
+
+/// What a dispatcher asks its isolate to do.
+pub enum HandlerCommand {
+    /// Run the queued events, taking each with [`Dispatcher::next`].
+    TakeEvents,
+    /// Tell an event's handler that nobody wants its reply: the caller has left, or the reply is too late.
+    Abort { key: EventKey, timed_out: bool },
+    /// Drop an event whose work has gone on past the `wait_until` limit.
+    Forget(EventKey),
+    /// Tell the program that it gets no new events, or with `is_idle` that its last event is over.
+    Unload { is_idle: bool },
+    /// Collect garbage, and return spare memory to the system.
+    Shrink,
+    /// Call [`Dispatcher::note_progress`], to show that the isolate is not stuck.
+    Ping,
+}
+
+/// Carries out a command, in the isolate's event loop.
+type RunCommand = fn(&mut Js, HandlerCommand) -> Result<()>;
+
+/// Queues the events of one isolate, enforces their limits, and bills their CPU time.
+pub struct Dispatcher {
+    pub limits: RequestLimits,
+    pub program: Arc<Program>,
+    pub meter: Arc<Meter>,
+    pub observer: Arc<dyn EventObserver>,
+    handle: OnceLock<Arc<Handle>>,
+    run_command: OnceLock<RunCommand>,
+    this: Weak<Self>,
+    state: Mutex<DispatcherState>,
+}
+
+struct DispatcherState {
+    phase: DispatcherPhase,
+    queue: VecDeque<(EventKey, Arc<Exchange>)>,
+    last_key: EventKey,
+    /// The isolate has been told to look at the queue, and has not yet found it empty.
+    is_notified: bool,
+    accounts: CpuAccounts<OpenEvent>,
+    /// How many of the open requests count against `concurrent`.
+    unanswered: usize,
+    /// When the isolate last came back for a request.
+    last_dispatch: Nanos,
+    /// When it had loaded. The `wall` of a request that came earlier counts from then.
+    opened_at: Nanos,
+    drain_rate: DrainRate,
+    /// Set while the isolate seems stuck. Dropping the sender tells `end_if_stuck` that the isolate has made progress.
+    on_progress: Option<oneshot::Sender<()>>,
+    /// Whether the program has asked to be told when it retires.
+    wants_unload: bool,
+    /// What the program says that it waits for, while it loads.
+    reason_for_waiting: Option<String>,
+}
+
+enum DispatcherPhase {
+    Loading(oneshot::Sender<Loaded>),
+    Serving,
+    /// It takes no more requests, and ends with its last.
+    Retiring,
+    /// It has had its last request, and is winding up.
+    Unloading,
+    Ended,
+}
+
+struct OpenEvent {
+    exchange: Arc<Exchange>,
+    is_answered: bool,
+    /// Enforces `wait_until`, once the response is over.
+    deadline: Option<JoinHandle<()>>,
+}
+
+pub enum Refusal {
+    Closed,
+    Over(Failure),
+}
+
+impl Dispatcher {
+    pub fn new(
+        this: Weak<Self>,
+        limits: RequestLimits,
+        program: Arc<Program>,
+        meter: Arc<Meter>,
+        observer: Arc<dyn EventObserver>,
+        loaded: oneshot::Sender<Loaded>,
+    ) -> Self {
+        let (phase, accounts) =
+            (DispatcherPhase::Loading(loaded), CpuAccounts::new(nanos(limits.cpu), limits.background));
+        let state = DispatcherState {
+            phase,
+            queue: VecDeque::new(),
+            last_key: 0,
+            is_notified: false,
+            accounts,
+            unanswered: 0,
+            last_dispatch: 0,
+            opened_at: 0,
+            drain_rate: DrainRate::new(nanos(limits.wall)),
+            on_progress: None,
+            wants_unload: false,
+            reason_for_waiting: None,
+        };
+        Self {
+            limits,
+            program,
+            meter,
+            observer,
+            handle: OnceLock::new(),
+            run_command: OnceLock::new(),
+            this,
+            state: Mutex::new(state),
+        }
+    }
+
+    /// Queues a request.
+    pub fn submit(self: &Arc<Self>, exchange: &Arc<Exchange>) -> Result<EventKey, Refusal> {
+        if exchange.size > self.limits.body {
+            return Err(Refusal::Over(Failure::BODY_TOO_LARGE));
+        }
+        let mut state = self.lock();
+        if !matches!(state.phase, DispatcherPhase::Serving) {
+            return Err(Refusal::Closed);
+        }
+        if state.queue.len() >= self.room(&state) + self.limits.queued {
+            return Err(Refusal::Over(Failure::QUEUED));
+        }
+        if self.time_to_answer(&mut state) > nanos(self.limits.wall) {
+            return Err(Refusal::Over(Failure::TOO_LATE));
+        }
+        let key = state.new_key();
+        exchange.hold(&self.observer);
+        state.queue.push_back((key, exchange.clone()));
+        self.advance(state);
+        Ok(key)
+    }
+
+    /// How many requests it has. `None` if it takes no more.
+    pub fn load(&self) -> Option<usize> {
+        let state = self.lock();
+        matches!(state.phase, DispatcherPhase::Serving).then(|| state.queue.len() + state.accounts.len())
+    }
+
+    /// Lets the requests that it has finish, and then ends the program.
+    pub fn retire(&self) {
+        let mut state = self.lock();
+        if matches!(state.phase, DispatcherPhase::Loading(_) | DispatcherPhase::Serving) {
+            state.phase = DispatcherPhase::Retiring;
+            if state.wants_unload {
+                drop(state);
+                self.post(HandlerCommand::Unload { is_idle: false });
+                state = self.lock();
+            }
+        }
+        self.advance(state);
+    }
+
+    pub fn reason_for_waiting(&self) -> Option<String> {
+        self.lock().reason_for_waiting.clone()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.lock().phase, DispatcherPhase::Ended)
+    }
+
+    /// What the program has of its budget.
+    pub fn memory(&self) -> usize {
+        self.program.budget.as_ref().map_or(0, |budget| budget.memory())
+    }
+
+    /// The CPU time so far of the requests that are not over.
+    pub fn cpu_in_flight(&self) -> Nanos {
+        self.lock().accounts.total(self.clocks())
+    }
+
+    pub fn memory_limit(&self) -> usize {
+        self.program.startup.quotas.unwrap_or_default().memory
+    }
+
+    /// Collects garbage and returns spare memory to the system.
+    pub fn shrink(&self) {
+        self.post(HandlerCommand::Shrink);
+    }
+
+    /// Whether the main isolate is waiting for a P, to go on or to start.
+    fn is_queued(&self) -> bool {
+        self.handle.get().is_none_or(|handle| handle.is_queued())
+    }
+
+    /// For a request that comes now, as far as queues tell.
+    fn time_to_answer(&self, state: &mut DispatcherState) -> Nanos {
+        if state.queue.is_empty() {
+            // Those who waited may have left without starting.
+            state.drain_rate.reset();
+        }
+        let for_a_p = self.handle.get().map_or(0, |handle| nanos(handle.expected_wait()));
+        for_a_p.max(state.drain_rate.time_to_answer(state.queue.len()))
+    }
+
+    /// How many more requests may start now.
+    fn room(&self, state: &DispatcherState) -> usize {
+        let concurrent = self.limits.concurrent;
+        (concurrent - state.unanswered).min(concurrent.saturating_mul(OPEN_FACTOR) - state.accounts.len())
+    }
+
+    /// Calls the isolate if it has a request to start, and ends it if it has retired.
+    fn advance(&self, mut state: MutexGuard<DispatcherState>) {
+        if state.queue.is_empty()
+            && state.accounts.len() == 0
+            && matches!(state.phase, DispatcherPhase::Retiring)
+        {
+            let wants_unload = state.wants_unload;
+            state.phase = if wants_unload { DispatcherPhase::Unloading } else { DispatcherPhase::Ended };
+            drop(state);
+            if wants_unload { self.unload() } else { self.program.stop(Exit::Terminated) }
+        } else if !state.is_notified && !state.queue.is_empty() && self.room(&state) > 0 {
+            state.is_notified = true;
+            drop(state);
+            sched::without_hurry(|| self.post(HandlerCommand::TakeEvents));
+        }
+    }
+
+    /// Lets the program wind up, and ends it if it has not exited in time.
+    fn unload(&self) {
+        self.post(HandlerCommand::Unload { is_idle: true });
+        let dispatcher = self.this.clone();
+        sched::spawn("unload deadline", async move {
+            sched::sleep(UNLOAD_TIME).await;
+            if let Some(dispatcher) = dispatcher.upgrade() {
+                dispatcher.on_exit(Exit::Terminated);
+            }
+        });
+    }
+
+    /// As another thread sees them.
+    fn clocks(&self) -> CpuClocks {
+        // In this order, since the main isolate is charged before the meter.
+        let total = nanos(self.meter.used());
+        let main = self.handle.get().map_or(0, |handle| nanos(handle.cpu_time()));
+        CpuClocks { main, rest: total.saturating_sub(main) }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, DispatcherState> {
+        self.state.lock().unwrap()
+    }
+}
+
+/// What the isolate calls.
+impl Dispatcher {
+    pub fn attach(&self, handle: Arc<Handle>, run_command: RunCommand) {
+        self.run_command.get_or_init(|| run_command);
+        self.handle.get_or_init(|| handle);
+    }
+
+    pub fn want_unload(&self) {
+        self.lock().wants_unload = true;
+    }
+
+    pub fn set_reason_for_waiting(&self, reason: String) {
+        self.lock().reason_for_waiting = Some(reason);
+    }
+
+    pub fn open_for_requests(&self, warnings: Vec<String>) {
+        let ready = Ready { warnings, files: self.program.loaded_files() };
+        let mut state = self.lock();
+        (state.reason_for_waiting, state.opened_at) = (None, sched::nanotime());
+        state.accounts.skip_billing(self.own_clocks());
+        match std::mem::replace(&mut state.phase, DispatcherPhase::Serving) {
+            DispatcherPhase::Loading(loaded) => {
+                drop(state);
+                drop(loaded.send(Ok(ready)));
+            }
+            other => state.phase = other,
+        }
+    }
+
+    /// Opens the next request, whose callback must follow. After a batch it calls the isolate again.
+    pub fn next(&self, is_batch_over: bool, now: Nanos) -> Option<(EventKey, Arc<Exchange>)> {
+        let mut state = self.lock();
+        let has_room = !is_batch_over && self.room(&state) > 0;
+        let Some((key, exchange)) = state.queue.pop_front_if(|_| has_room) else {
+            state.is_notified = false;
+            self.advance(state);
+            return None;
+        };
+        state.last_dispatch = now;
+        state.unanswered += 1;
+        let open = OpenEvent { exchange: exchange.clone(), is_answered: false, deadline: None };
+        state.accounts.open(key, open, self.own_clocks());
+        let too_late = state.take_too_late(now, nanos(self.limits.wall));
+        unlock_with_progress(state);
+        too_late.iter().for_each(|exchange| exchange.fail(Failure::TOO_LATE));
+        Some((key, exchange))
+    }
+
+    pub fn exchange(&self, key: EventKey) -> Option<Arc<Exchange>> {
+        Some(self.lock().accounts.get(key)?.exchange.clone())
+    }
+
+    /// Returns whom the callback that starts now is charged to.
+    pub fn switch(&self, owner: Option<EventKey>) -> Option<EventKey> {
+        let mut state = self.lock();
+        state.accounts.switch(owner, self.own_clocks());
+        let owner = state.accounts.owner();
+        unlock_with_progress(state);
+        owner
+    }
+
+    /// The response has started, and its body streams.
+    pub fn stop_sharing(&self, key: EventKey) {
+        let mut state = self.lock();
+        state.accounts.set_sharing(key, false, self.own_clocks());
+        state.note_answered(key);
+        self.advance(state);
+    }
+
+    pub fn skip_billing(&self) {
+        self.lock().accounts.skip_billing(self.own_clocks());
+    }
+
+    pub fn close(&self, key: EventKey, clocks: CpuClocks) {
+        let mut state = self.lock();
+        state.note_answered(key);
+        let closed = state.accounts.close(key, clocks);
+        closed.iter().for_each(|(_, cpu)| self.observer.count_request_cpu(*cpu));
+        self.advance(state);
+        closed.into_iter().for_each(|(open, cpu)| open.release(cpu));
+    }
+
+    pub fn own_clocks(&self) -> CpuClocks {
+        CpuClocks { main: nanos(sched::cpu_clock()), ..self.clocks() }
+    }
+
+    /// Answers [`HandlerCommand::Ping`].
+    pub fn note_progress(&self) {
+        unlock_with_progress(self.lock());
+    }
+
+    fn post(&self, command: HandlerCommand) {
+        if let (Some(handle), Some(&run_command)) = (self.handle.get(), self.run_command.get()) {
+            handle.post(move |js| run_command(js, command));
+        }
+    }
+}
+
+/// Releases the lock, and then wakes the `end_if_stuck` that is waiting, if one is.
+fn unlock_with_progress(mut state: MutexGuard<DispatcherState>) {
+    let on_progress = state.on_progress.take();
+    drop(state);
+    drop(on_progress);
+}
+
+impl DispatcherState {
+    fn note_answered(&mut self, key: EventKey) {
+        if self.accounts.get(key).is_some_and(|open| !std::mem::replace(&mut open.is_answered, true)) {
+            self.unanswered -= 1;
+        }
+    }
+
+    /// A request has started. Takes those out of the queue that would not be answered within `wall`.
+    fn take_too_late(&mut self, now: Nanos, wall: Nanos) -> Vec<Arc<Exchange>> {
+        let Self { queue, drain_rate, opened_at, .. } = self;
+        drain_rate.note_start(now, !queue.is_empty());
+        let is_late = |exchange: &Exchange, ahead| {
+            now.saturating_sub(exchange.arrived.max(*opened_at))
+                .saturating_add(drain_rate.time_to_answer(ahead))
+                > wall
+        };
+        let (mut too_late, mut ahead) = (Vec::new(), 0);
+        if drain_rate.time_to_answer(0) > 0
+            && queue.front().is_some_and(|(_, oldest)| is_late(oldest, queue.len()))
+        {
+            queue.retain(|(_, exchange)| {
+                let is_kept = !is_late(exchange, ahead);
+                if is_kept {
+                    ahead += 1
+                } else {
+                    too_late.push(exchange.clone())
+                }
+                is_kept
+            });
+        }
+        too_late
+    }
+
+    fn new_key(&mut self) -> EventKey {
+        loop {
+            self.last_key = self.last_key % (1 << 30) + 1;
+            if self.accounts.get(self.last_key).is_none() {
+                return self.last_key;
+            }
+        }
+    }
+}
+
+impl OpenEvent {
+    fn release(self, cpu: Nanos) {
+        self.exchange.release(cpu);
+        self.deadline.into_iter().for_each(JoinHandle::cancel);
+    }
+}

@@ -1,0 +1,50 @@
+//! The `BroadcastChannel`s of one program, by name.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use super::channel::Queue;
+use super::message::Message;
+use crate::engine::native::Result;
+use crate::program::SharedState;
+
+#[derive(Default)]
+pub struct Broadcasts(Mutex<HashMap<String, Vec<Arc<Queue>>>>);
+
+/// One channel's membership, which ends when this is dropped.
+pub struct Subscription {
+    broadcasts: Arc<Broadcasts>,
+    name: String,
+    own: Arc<Queue>,
+}
+
+impl SharedState for Arc<Broadcasts> {}
+
+impl Broadcasts {
+    pub fn subscribe(self: &Arc<Self>, name: String, own: Arc<Queue>) -> Arc<Subscription> {
+        self.0.lock().unwrap().entry(name.clone()).or_default().push(own.clone());
+        Arc::new(Subscription { broadcasts: self.clone(), name, own })
+    }
+}
+
+impl Subscription {
+    pub fn publish(&self, message: &Message) -> Result<()> {
+        let queues = self.broadcasts.0.lock().unwrap().get(&self.name).cloned().unwrap_or_default();
+        queues
+            .iter()
+            .filter(|queue| !Arc::ptr_eq(queue, &self.own))
+            .try_for_each(|queue| message.copy().map(|copy| queue.push(copy)))
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        let mut all = self.broadcasts.0.lock().unwrap();
+        if let Some(queues) = all.get_mut(&self.name) {
+            queues.retain(|queue| !Arc::ptr_eq(queue, &self.own));
+            if queues.is_empty() {
+                all.remove(&self.name);
+            }
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! A runner's own side: it starts one task after another, and sends their outcomes.
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::TaskPool;
+use super::placement::RunnerNeed;
+use super::runner::{Runner, StartedTask};
+use super::scope::CancelScope;
+use super::task::{FIRST_INTERIM, OutcomeKind, QueuedTask, TaskOutcome};
+use super::timeout::TaskTimeout;
+use crate::engine::event_loop::callback;
+use crate::engine::native::{Eternal, IntoJs, Js, Result, Throw, Value, caught};
+use crate::engine::realm::{Realm, State};
+use crate::messaging::Message;
+use crate::program::IsolateInfo;
+use crate::sched::{Nanos, nanotime};
+
+/// After this long a runner lets its timers and I/O in.
+const BATCH: Nanos = 1_000_000;
+
+/// Bits that say what the isolate has pending, besides its tasks' own code.
+pub type Leftovers = u32;
+const TIMERS: Leftovers = 1;
+const WAITS: Leftovers = 2;
+
+/// The functions that `setHostHooks` takes, in order.
+#[derive(Clone, Copy)]
+pub enum RunnerHook {
+    Run,
+    Retire,
+    ReportLeftovers,
+}
+
+pub struct RunnerLoop {
+    pool: Arc<TaskPool>,
+    runner: Arc<Runner>,
+    hooks: OnceCell<[Eternal<v8::Function>; 3]>,
+    draining: Cell<bool>,
+    /// The scope of the live tasks, which the tasks that they submit inherit.
+    pub scope: RefCell<Option<Arc<CancelScope>>>,
+    /// `process.env` may be another caller's than the pool's.
+    has_switched_env: Cell<bool>,
+}
+
+impl State for RunnerLoop {}
+
+impl RunnerLoop {
+    pub fn install(realm: &Realm, pool: Arc<TaskPool>, runner: Arc<Runner>) {
+        runner.handle.get_or_init(|| realm.handle.clone());
+        realm.insert(Self {
+            pool,
+            runner,
+            hooks: OnceCell::new(),
+            draining: Cell::new(false),
+            scope: RefCell::default(),
+            has_switched_env: Cell::new(false),
+        });
+    }
+
+    pub fn of(js: &Js) -> Result<Rc<Self>> {
+        Realm::of(js)
+            .find()
+            .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This isolate is not in the pool"))
+    }
+
+    /// `hooks` are in the order of [`RunnerHook`]. Only the first call has an effect.
+    pub fn set_hooks(&self, js: &mut Js, hooks: [v8::Local<v8::Function>; 3]) {
+        self.hooks.get_or_init(|| hooks.map(|hook| Eternal::new(js, hook)));
+    }
+
+    /// Starts or resumes taking tasks.
+    pub fn resume(&self) {
+        self.runner.paused.store(false, Relaxed);
+        if !self.draining.get() {
+            self.runner.wake();
+        }
+    }
+
+    /// Stops taking tasks, while the code of one is loaded.
+    pub fn pause(&self) {
+        self.runner.paused.store(true, Relaxed);
+    }
+
+    /// Sends an outcome to the caller of the task in `slot`. Unless `kind` is an interim one, this finishes the task.
+    pub fn send(&self, slot: usize, kind: OutcomeKind, value: Message, leftovers: Leftovers) {
+        let outcome = TaskOutcome::Sent(kind, value);
+        if kind >= FIRST_INTERIM {
+            let reply = self.runner.started.lock().unwrap().get(slot).map(|task| task.reply.clone());
+            if let Some(reply) = reply {
+                reply.send(outcome);
+            }
+        } else if let Some(task) = self.finish(slot, leftovers) {
+            task.reply.send(outcome);
+            self.offer_room();
+        }
+    }
+
+    /// Records what finished tasks still have pending, if the runner has no unfinished task.
+    pub fn note_leftovers(&self, leftovers: Leftovers) {
+        if !self.runner.has_started_tasks() {
+            self.runner.has_timers.store(leftovers & TIMERS != 0, Relaxed);
+            self.runner.change_started(leftovers & WAITS != 0, |_| ());
+            self.offer_room();
+        }
+    }
+
+    fn call(&self, js: &mut Js, hook: RunnerHook, arguments: &[Value]) -> Result<()> {
+        let hook = self.hooks.get().ok_or(Throw::Pending)?[hook as usize].get(js);
+        Realm::of(js).invoke(js, hook, arguments).map(drop)
+    }
+
+    fn start(&self, js: &mut Js, task: QueuedTask) -> Result<()> {
+        self.runner.note_start(&task);
+        let QueuedTask { code, arguments, reply, scoped } = task;
+        let mut timeout = None;
+        if let Some(scoped) = scoped {
+            timeout = scoped.timeout.map(|length| Box::new(TaskTimeout::new(scoped.scope.clone(), length)));
+            self.scope.replace(Some(scoped.scope));
+            IsolateInfo::of(js).set_env(scoped.env);
+            self.has_switched_env.set(true);
+        } else if !reply.is_wanted() {
+            return Ok(());
+        } else if self.has_switched_env.take() {
+            IsolateInfo::of(js).set_env(self.pool.env.clone());
+        }
+        let has_timeout = timeout.is_some();
+        let slot =
+            self.runner.change_started(false, |started| started.insert(StartedTask { reply, timeout }));
+        let mut call = Vec::with_capacity(4);
+        call.extend([slot.into_js(js)?, code.into_js(js)?]);
+        if let Err(error) = caught(js, |js| arguments.revive(js, &mut call))? {
+            // The code's place tells `run` that this is the task's failure.
+            call[1] = error;
+        }
+        if has_timeout {
+            self.restart_timeout(slot, Duration::ZERO);
+        }
+        self.call(js, RunnerHook::Run, &call)
+    }
+
+    /// Starts the timeout of the task in `slot` again, if it has one, and makes it at least `at_least` long.
+    pub fn restart_timeout(&self, slot: usize, at_least: Duration) {
+        let mut started = self.runner.started.lock().unwrap();
+        if let Some(timeout) = started.get_mut(slot).and_then(|task| task.timeout.as_mut()) {
+            timeout.restart(&self.pool, at_least);
+        }
+    }
+
+    /// Takes a task off the runner. `None` if its scope has been cancelled, and the runner is about to stop.
+    fn finish(&self, slot: usize, leftovers: Leftovers) -> Option<StartedTask> {
+        self.runner.has_timers.store(leftovers & TIMERS != 0, Relaxed);
+        let remove =
+            || self.runner.change_started(leftovers & WAITS != 0, |started| started.try_remove(slot));
+        if self.scope.borrow().is_none() {
+            return remove();
+        }
+        // Under the pool's lock, so that a runner is never stopped for a scope that it has left.
+        let mut placement = self.pool.lock();
+        let index = placement.position(&self.runner)?;
+        let task = remove();
+        if !self.runner.has_started_tasks() {
+            placement.runners[index].scope = None;
+            self.scope.take();
+        }
+        task
+    }
+
+    /// Lets the pool know that this runner may have room for a task.
+    fn offer_room(&self) {
+        if !self.draining.get() {
+            self.pool.dispatch(RunnerNeed::Usual);
+        }
+    }
+}
+
+pub fn call_hook(js: &mut Js, hook: RunnerHook) -> Result<()> {
+    callback(js, |js| RunnerLoop::of(js)?.call(js, hook, &[]))
+}
+
+pub fn drain(js: &mut Js) -> Result<()> {
+    let (runner_loop, deadline) = (RunnerLoop::of(js)?, nanotime() + BATCH);
+    let runner = &runner_loop.runner;
+    runner_loop.draining.set(true);
+    while !runner.paused.load(Relaxed)
+        && let Some(task) = runner_loop.pool.next_task(runner)
+    {
+        callback(js, |js| runner_loop.start(js, task))?;
+        if nanotime() > deadline && !runner.paused.load(Relaxed) {
+            runner.wake();
+            break;
+        }
+    }
+    runner_loop.draining.set(false);
+    Ok(())
+}

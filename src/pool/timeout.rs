@@ -1,0 +1,47 @@
+//! The timeout of a started task. It is a G, so it is on time however busy the task and its caller are.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::TaskPool;
+use super::scope::CancelScope;
+use crate::sched::{self, JoinHandle};
+
+/// Dropping it stops the clock.
+pub struct TaskTimeout {
+    scope: Arc<CancelScope>,
+    length: Duration,
+    clock: Option<JoinHandle<()>>,
+}
+
+impl TaskTimeout {
+    pub fn new(scope: Arc<CancelScope>, length: Duration) -> Self {
+        Self { scope, length, clock: None }
+    }
+
+    /// Starts the clock from zero. The scope is cancelled after the timeout's length, or `at_least` if that is longer.
+    pub fn restart(&mut self, pool: &Arc<TaskPool>, at_least: Duration) {
+        let (pool, scope) = (pool.clone(), self.scope.clone());
+        let alarm = sched::sleep(self.length.max(at_least));
+        // A program with a timeout pending is not deadlocked.
+        let busy = pool.activity.hold();
+        let clock = sched::spawn("task timeout", async move {
+            let _busy = busy;
+            alarm.await;
+            scope.timed_out.store(true, SeqCst);
+            pool.cancel(&scope);
+        });
+        self.clock.replace(clock).into_iter().for_each(JoinHandle::cancel);
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.scope.timed_out.load(SeqCst)
+    }
+}
+
+impl Drop for TaskTimeout {
+    fn drop(&mut self) {
+        self.clock.take().filter(|_| !self.has_passed()).into_iter().for_each(JoinHandle::cancel);
+    }
+}

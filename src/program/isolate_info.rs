@@ -1,0 +1,127 @@
+//! One isolate's place in its program, and starting that isolate.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Env, Program, ResourceGroup};
+use crate::engine::realm::{Realm, State};
+use crate::engine::{Exit, Handle, Launch, Limits};
+use crate::sched::Exhausted;
+
+/// One isolate of a program.
+pub struct IsolateInfo {
+    pub program: Arc<Program>,
+    pub resource_group: Arc<ResourceGroup>,
+    is_leader: bool,
+    /// `worker_threads.threadId`, which is zero for the main isolate.
+    pub thread_id: u32,
+    /// `process.argv` after the executable.
+    pub argv: Vec<String>,
+    /// A task host takes on the one of its tasks' caller.
+    env: RefCell<Env>,
+    pub limits: Limits,
+}
+
+impl IsolateInfo {
+    /// The first to join is the main isolate.
+    pub fn join(program: &Arc<Program>, argv: Vec<String>, env: Env, limits: Limits) -> Self {
+        Self::join_group(program, program.resource_group.clone(), argv, env, limits)
+    }
+
+    pub fn join_group(
+        program: &Arc<Program>,
+        resource_group: Arc<ResourceGroup>,
+        argv: Vec<String>,
+        env: Env,
+        limits: Limits,
+    ) -> Self {
+        program.isolates.fetch_add(1, Relaxed);
+        Self {
+            program: program.clone(),
+            thread_id: program.next_thread_id.fetch_add(1, Relaxed),
+            argv,
+            env: RefCell::new(env),
+            limits: resource_group.budget.as_ref().map_or(limits, |budget| limits.within(budget)),
+            is_leader: resource_group.leader.get().is_none(),
+            resource_group,
+        }
+    }
+
+    /// Starts its isolate. `Launch` describes the arguments.
+    pub fn launch(
+        self,
+        name: impl Into<String>,
+        main: &'static str,
+        setup: impl FnOnce(&Realm) + Send + 'static,
+        on_exit: impl FnOnce(Exit) + Send + 'static,
+    ) -> Result<Arc<Handle>, Exhausted> {
+        // A process may have any number of handlers, which must not take its last threads or mappings.
+        let essential = self.is_main() && !self.program.startup.is_handler;
+        let (limits, activity) = (self.limits, self.program.activity.clone());
+        let (budget, family) = (self.resource_group.budget.clone(), self.program.family.clone());
+        let setup = Box::new(move |realm: &Realm| {
+            self.install(realm);
+            setup(realm);
+        });
+        Launch {
+            name: name.into(),
+            main,
+            limits,
+            budget,
+            family,
+            activity,
+            essential,
+            setup,
+            on_exit: Box::new(on_exit),
+        }
+        .spawn()
+    }
+
+    fn install(self, realm: &Realm) {
+        if self.is_main() {
+            self.program.main.get_or_init(|| realm.handle.clone());
+        }
+        self.resource_group.leader.get_or_init(|| realm.handle.clone());
+        self.resource_group.env.get_or_init(|| self.env());
+        realm.insert(self);
+    }
+
+    pub fn of(isolate: &v8::Isolate) -> std::rc::Rc<Self> {
+        Realm::of(isolate).find().expect("every isolate is launched as a member of a program")
+    }
+
+    pub fn env(&self) -> Env {
+        self.env.borrow().clone()
+    }
+
+    pub fn has_env(&self, env: &Env) -> bool {
+        self.env.borrow().is_shared_with(env)
+    }
+
+    pub fn set_env(&self, env: Env) {
+        self.env.replace(env);
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.thread_id == 0
+    }
+}
+
+impl State for IsolateInfo {
+    fn release(&self) {
+        self.program.output.flush(self.thread_id);
+        if self.is_leader {
+            self.resource_group.state.release();
+        }
+        if self.is_main() {
+            self.program.state.release();
+        }
+    }
+}
+
+impl Drop for IsolateInfo {
+    fn drop(&mut self) {
+        self.program.isolates.fetch_sub(1, Relaxed);
+    }
+}

@@ -1,0 +1,123 @@
+//! A program: a main isolate, the workers and task runners that it starts, and what they share.
+//!
+//! Each isolate has an [`IsolateInfo`], which leads to its [`Program`] and to its [`ResourceGroup`]. Higher layers
+//! keep their shared state in the [`TypeMap`] of one or the other, so this layer names none of them.
+
+mod app;
+mod charged;
+mod env;
+mod isolate_info;
+mod output;
+mod resource_group;
+mod type_map;
+
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
+
+pub use app::{AppSetup, PortOpener};
+pub use charged::Charged;
+pub use env::Env;
+pub use isolate_info::IsolateInfo;
+pub use output::{OutputStream, ProgramOutput};
+pub use resource_group::ResourceGroup;
+pub use type_map::{SharedState, TypeMap};
+
+use crate::engine::{Activity, Budget, Exit, Family, Handle, Lifetime, Quotas};
+use crate::loader::{LoadedFile, Loader};
+use crate::permit::{Permissions, Permit};
+
+/// A main isolate and all that it starts.
+pub struct Program {
+    pub loader: Arc<Loader>,
+    pub output: ProgramOutput,
+    /// A native charges `Budget::of` its isolate instead, which may be nested in this one.
+    pub budget: Option<Arc<Budget>>,
+    family: Arc<Family>,
+    pub startup: Startup,
+    pub permit: Permit,
+    /// What higher layers keep for the whole program. It is released when the main isolate stops.
+    pub state: TypeMap,
+    pub main: OnceLock<Arc<Handle>>,
+    resource_group: Arc<ResourceGroup>,
+    pub activity: Arc<Activity>,
+    next_thread_id: AtomicU32,
+    isolates: AtomicUsize,
+}
+
+/// What the main isolate is to do. `Script` describes each field.
+#[derive(Default)]
+pub struct Startup {
+    pub entry: EntryPoint,
+    pub requires: Vec<String>,
+    pub imports: Vec<String>,
+    pub env_files: Vec<String>,
+    pub is_module: Option<bool>,
+    pub print: bool,
+    pub check_only: bool,
+    /// Whether the program handles events, for a server or an embedder, instead of running to its end.
+    pub is_handler: bool,
+    /// What a server gives it, if one runs it.
+    pub app: Option<AppSetup>,
+    pub permissions: Option<Arc<Permissions>>,
+    pub quotas: Option<Quotas>,
+    /// It counts only with `quotas`.
+    pub lifetime: Lifetime,
+}
+
+#[derive(Default)]
+pub enum EntryPoint {
+    File(String),
+    Source {
+        name: String,
+        code: String,
+    },
+    #[default]
+    Repl,
+}
+
+impl Program {
+    pub fn new(loader: Arc<Loader>, startup: Startup) -> Arc<Self> {
+        let on_quiet = |program: Weak<Self>| {
+            move || {
+                if let Some(program) = program.upgrade() {
+                    program.state.on_quiet(&program);
+                }
+            }
+        };
+        let permit = Permit::new(startup.permissions.clone());
+        let budget = startup.quotas.map(|quotas| Budget::new(quotas, startup.lifetime, None));
+        let rules = startup.app.as_ref().and_then(|app| app.module_rules.clone());
+        Arc::new_cyclic(|program| Self {
+            loader: if permit.is_restricted() {
+                loader.within(permit.clone()).with_rules(rules).into()
+            } else {
+                loader
+            },
+            permit,
+            resource_group: ResourceGroup::new(budget.clone()),
+            budget,
+            family: Arc::default(),
+            startup,
+            output: ProgramOutput::default(),
+            state: TypeMap::default(),
+            main: OnceLock::new(),
+            activity: Arc::new(Activity::new(on_quiet(program.clone()))),
+            next_thread_id: AtomicU32::new(0),
+            isolates: AtomicUsize::new(0),
+        })
+    }
+
+    /// Stops every isolate and cancels their ops, from any thread, whether or not they answer.
+    pub fn stop(&self, exit: Exit) {
+        self.family.stop(exit);
+    }
+
+    /// The files that a restricted program's code has come from so far, in the order of their paths.
+    pub fn loaded_files(&self) -> Vec<LoadedFile> {
+        self.loader.loaded_files()
+    }
+
+    pub fn has_workers(&self) -> bool {
+        self.isolates.load(Relaxed) > 1
+    }
+}
