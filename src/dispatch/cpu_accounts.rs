@@ -12,10 +12,11 @@ use std::collections::BTreeMap;
 
 use crate::sched::Nanos;
 
-/// Names a request within its isolate. It is a small integer to V8.
+/// Names an event within its isolate. A key is small enough for V8 to store without allocating.
 pub type EventKey = u32;
 
-/// Between two callbacks of requests, this much is the loop's own work and is charged to nobody.
+/// Between two callbacks of requests, this much CPU time is taken to be the event loop's own work, and is charged to
+/// nobody.
 const LOOP_OVERHEAD: Nanos = 100_000;
 
 /// The least that the allowance can hold, so that one collection does not exceed it.
@@ -27,11 +28,12 @@ const GARBAGE_DIVISOR: Nanos = 4;
 /// Streams raise the rate of refilling to this part of a core at most, so that an endless loop still runs out.
 const MAX_RAISED_REFILL: f64 = 0.5;
 
-/// CPU time so far.
+/// The CPU time that a program has used so far.
 #[derive(Clone, Copy, Default)]
 pub struct CpuClocks {
+    /// Used by the main isolate.
     pub main: Nanos,
-    /// Of the rest of the program.
+    /// Used by the program's workers, tasks and background jobs.
     pub rest: Nanos,
 }
 
@@ -41,19 +43,24 @@ pub enum CpuOverrun {
     Background,
 }
 
+/// The CPU time of each open request of one isolate. `T` is what the caller keeps with each request.
 pub struct CpuAccounts<T> {
+    /// The most CPU time that one request may use.
     limit: Nanos,
     /// The part of a core with which the allowance refills.
     refill: f64,
     accounts: BTreeMap<EventKey, CpuAccount<T>>,
-    /// Whose callback is running.
+    /// The request whose callback is running.
     owner: Option<EventKey>,
+    /// The clocks' readings up to which time has been charged.
     settled: CpuClocks,
-    /// How many accounts share common time, and what one that had always done so would owe.
+    /// How many accounts share common time.
     sharers: u64,
+    /// The common time that an account would owe if it had shared from the start.
     common: Nanos,
-    /// What has been drawn from the allowance, and when that was last reduced.
+    /// What has been drawn from the allowance for work outside any request.
     drawn: Nanos,
+    /// When the allowance was last refilled.
     refilled_at: Nanos,
 }
 
@@ -62,13 +69,15 @@ struct CpuAccount<T> {
     used: Nanos,
     /// The part of `used` that no longer counts against the limit.
     refilled: Nanos,
-    /// The reading of `common` at which it began to share.
+    /// The reading of `CpuAccounts::common` at which the account began to share common time. `None` while it does not
+    /// share.
     sharing_from: Option<Nanos>,
 }
 
 impl<T> CpuAccounts<T> {
     pub fn new(limit: Nanos, refill: f64) -> Self {
-        let (accounts, settled) = (BTreeMap::new(), CpuClocks::default());
+        let accounts = BTreeMap::new();
+        let settled = CpuClocks::default();
         Self {
             limit,
             refill,
@@ -99,16 +108,17 @@ impl<T> CpuAccounts<T> {
         self.switch(None, clocks);
         self.accounts
             .insert(key, CpuAccount { request, used: 0, refilled: 0, sharing_from: Some(self.common) });
-        (self.owner, self.sharers) = (Some(key), self.sharers + 1);
+        self.owner = Some(key);
+        self.sharers = self.sharers + 1;
     }
 
-    /// Another callback starts, or none.
+    /// Notes that a callback of `owner` starts now. `None` is for a callback of no request.
     pub fn switch(&mut self, owner: Option<EventKey>, clocks: CpuClocks) {
         self.settle(clocks, LOOP_OVERHEAD);
         self.owner = owner.filter(|key| self.accounts.contains_key(key));
     }
 
-    /// A response that streams may last for hours, so it does not share.
+    /// Sets whether a request shares common time. One whose response streams does not, since that may last for hours.
     pub fn set_sharing(&mut self, key: EventKey, sharing: bool, clocks: CpuClocks) {
         self.settle(clocks, 0);
         let Some(account) = self.accounts.get_mut(&key) else { return };
@@ -117,7 +127,7 @@ impl<T> CpuAccounts<T> {
         account.sharing_from = sharing.then_some(self.common);
     }
 
-    /// Returns the request and its CPU time.
+    /// Closes a request's account, and returns the request with its CPU time.
     pub fn close(&mut self, key: EventKey, clocks: CpuClocks) -> Option<(T, Nanos)> {
         self.settle(clocks, 0);
         let account = self.accounts.remove(&key)?;
@@ -141,12 +151,13 @@ impl<T> CpuAccounts<T> {
         self.accounts.values().map(|account| account.total(self.common)).sum()
     }
 
-    /// Charges nobody for the time since the last call.
+    /// Charges nobody for the time since the clocks were last read.
     pub fn skip_billing(&mut self, clocks: CpuClocks) {
         self.settled = clocks;
     }
 
-    /// `now` is on the wall clock.
+    /// Refills the allowances up to `now`, which is on the wall clock, and returns the limit that has been passed, if
+    /// any.
     pub fn check_cpu(&mut self, clocks: CpuClocks, now: Nanos) -> Option<CpuOverrun> {
         let idle = now.saturating_sub(std::mem::replace(&mut self.refilled_at, now));
         let streams = self.accounts.len() as u64 - self.sharers;
@@ -164,7 +175,8 @@ impl<T> CpuAccounts<T> {
         }
     }
 
-    /// Clocks that are read on another thread lag, so they may seem to go back.
+    /// Charges the time since the clocks were last read. If no request's callback is running, `free` of the main
+    /// isolate's time is left out. Clocks that are read on another thread lag, so they may seem to go back.
     fn settle(&mut self, clocks: CpuClocks, free: Nanos) {
         let own = clocks.main.saturating_sub(self.settled.main);
         let mut common = clocks.rest.saturating_sub(self.settled.rest);
@@ -211,7 +223,8 @@ mod tests {
 
     #[test]
     fn the_loop_between_requests_is_charged_to_nobody() {
-        let (mut accounts, mut main) = (CpuAccounts::new(MS, 0.0), 0);
+        let mut accounts = CpuAccounts::new(MS, 0.0);
+        let mut main = 0;
         accounts.open(0, (), CpuClocks::default());
         accounts.switch(None, CpuClocks::default());
         for key in 1..100_000 {

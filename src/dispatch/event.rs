@@ -16,7 +16,7 @@ pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
     clippy::large_enum_variant,
     reason = "requests are the usual kind, and a box would cost each an allocation"
 )]
-pub enum Event {
+pub enum IsolateEvent {
     Request(Request<Incoming>),
     Call(ExportCall),
 }
@@ -32,9 +32,9 @@ pub struct ExportCall {
 }
 
 pub enum EventReply {
-    /// The answer to an [`Event::Request`].
+    /// The answer to an [`IsolateEvent::Request`].
     Response(Response<Upload>),
-    /// The answer to an [`Event::Call`]: the JSON of its result. With `None`, the exchange has a [`ScriptError`].
+    /// The answer to an [`IsolateEvent::Call`]: the JSON of its result. With `None`, the exchange has a [`ScriptError`].
     Value(Option<String>),
     Failed(Failure),
     /// The isolate ended before it had started on the event, so another isolate may be given it.

@@ -1,6 +1,5 @@
-//! One request, between the G that has its client and the isolate that answers it.
-//!
-//! Each side lets go when it has finished, and whichever does so last makes the report.
+//! One event and its reply, shared by the G that submitted the event and the isolate that answers it. Each side drops
+//! its reference when it has finished, and the last drop sends the report to the observer.
 
 use std::net::IpAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -9,63 +8,66 @@ use std::task::{Context, Poll, Waker};
 use hyper::body::Body;
 use hyper::{Method, Request, Response};
 
-use super::{Event, EventObserver, EventReply, Failure, Incoming, ScriptError};
+use super::{EventObserver, EventReply, Failure, Incoming, IsolateEvent, ScriptError};
 use crate::net::http::{BodyProgress, Error, Pipe, Upload};
 use crate::sched::{self, Nanos, Wait, nanotime};
 
 pub struct Exchange {
     pub id: u64,
     pub arrived: Nanos,
-    /// Of the request's body, as far as its head tells.
+    /// The least size of a request's body, according to its head. It is zero for other events.
     pub(super) size: u64,
     state: Mutex<ExchangeState>,
 }
 
 struct ExchangeState {
-    /// Until an isolate starts on it.
-    event: Option<Event>,
+    /// The event, until an isolate starts on it.
+    event: Option<IsolateEvent>,
     script_error: Option<ScriptError>,
     reply: Option<EventReply>,
+    /// Wakes the G that waits for `reply`.
     client: Option<Waker>,
     /// The body of a response that streams.
     pipe: Option<Arc<Pipe>>,
-    /// An isolate has it, queued or started.
+    /// Whether a dispatcher has the event, queued or started.
     is_held: bool,
     observer: Option<Arc<dyn EventObserver>>,
     report: EventReport,
 }
 
-/// What became of a request.
+/// What became of an event.
 #[derive(Default)]
 pub struct EventReport {
     pub id: u64,
     pub line: Option<Box<RequestLine>>,
-    /// Zero until it is answered.
+    /// The HTTP status, or zero until the event is answered.
     pub status: u16,
     /// The first thing that went wrong, before or after the answer.
     pub failure: Option<Failure>,
-    /// From its arrival until its handler was called, and until it was answered.
+    /// The time from the event's arrival until its handler was called.
     pub queue_delay: Option<Nanos>,
+    /// The time from the event's arrival until it was answered.
     pub latency: Nanos,
     pub cpu: Nanos,
-    /// Of the response's body.
+    /// How many bytes of the response's body were sent.
     pub bytes_sent: u64,
 }
 
+/// What the access log says about a request.
 pub struct RequestLine {
     pub client: Option<IpAddr>,
     pub method: Method,
     pub host: Option<String>,
     pub path: String,
-    /// It tells how much of the request's body has been read.
+    /// How much of the request's body has been read.
     pub body: Option<Arc<BodyProgress>>,
 }
 
 impl Exchange {
-    pub fn new(id: u64, event: Event, line: Option<Box<RequestLine>>) -> Arc<Self> {
+    pub fn new(id: u64, event: IsolateEvent, line: Option<Box<RequestLine>>) -> Arc<Self> {
         let size = match &event {
-            Event::Request(request) => request.body().size_hint().lower(),
-            Event::Call(_) => 0,
+            IsolateEvent::Request(request) => request.body().size_hint().lower(),
+            IsolateEvent::Call(_) => 0,
         };
         let report = EventReport { id, line, ..EventReport::default() };
         let state = ExchangeState {
@@ -81,33 +83,34 @@ impl Exchange {
         Arc::new(Self { id, arrived: nanotime(), size, state: Mutex::new(state) })
     }
 
-    /// Says who gets the report.
+    /// Sets the observer that gets the report.
     pub fn report_to(&self, observer: Option<Arc<dyn EventObserver>>) {
         let _dropped_unlocked = std::mem::replace(&mut self.lock().observer, observer);
     }
 
     pub fn take_request(&self) -> Option<Request<Incoming>> {
         match self.lock().event.take()? {
-            Event::Request(request) => Some(request),
-            Event::Call(_) => None,
+            IsolateEvent::Request(request) => Some(request),
+            IsolateEvent::Call(_) => None,
         }
     }
 
-    /// `None` once an isolate has started on the request.
+    /// Calls `look` with the request. Returns `None` once an isolate has started on the request.
     pub fn with_request<T>(&self, look: impl FnOnce(&Request<Incoming>) -> T) -> Option<T> {
         match self.lock().event.as_ref()? {
-            Event::Request(request) => Some(look(request)),
-            Event::Call(_) => None,
+            IsolateEvent::Request(request) => Some(look(request)),
+            IsolateEvent::Call(_) => None,
         }
     }
 
-    /// For a response that no isolate made.
+    /// Records a response that no isolate made, such as a static file.
     pub fn note_answered(&self, status: u16) {
         let report = &mut self.lock().report;
-        (report.status, report.latency) = (status, nanotime() - self.arrived);
+        report.status = status;
+        report.latency = nanotime() - self.arrived;
     }
 
-    /// For work that was done for the request outside any isolate.
+    /// Adds CPU time that was spent on the request outside any isolate.
     pub fn add_cpu(&self, cpu: Nanos) {
         self.lock().report.cpu += cpu;
     }
@@ -131,7 +134,7 @@ impl Exchange {
         self.lock().report.failure
     }
 
-    /// Answers with the failure. If it is too late for that, a body that still streams is cut short.
+    /// Answers with `failure`. If the response has already started, a body that still streams is cut short.
     pub fn fail(&self, failure: Failure) {
         let mut state = self.lock();
         state.report.failure.get_or_insert(failure);
@@ -141,7 +144,7 @@ impl Exchange {
         self.answer(state, failure.status, EventReply::Failed(failure));
     }
 
-    /// Answers with the failure, unless an answer has just come. Returns whether it did.
+    /// Answers with `failure` and returns true, unless the event has been answered already.
     pub(super) fn give_up(&self, failure: Failure) -> bool {
         let mut state = self.lock();
         if state.report.status == 0 {
@@ -150,7 +153,7 @@ impl Exchange {
         self.answer(state, failure.status, EventReply::Failed(failure))
     }
 
-    /// False if it has been answered already.
+    /// Answers a request with `response` and returns true, unless the request has been answered already.
     pub fn respond(&self, response: Response<Upload>) -> bool {
         let mut state = self.lock();
         if state.report.status == 0 {
@@ -159,7 +162,7 @@ impl Exchange {
         self.answer(state, response.status().as_u16(), EventReply::Response(response))
     }
 
-    /// Answers an [`Event::Call`], unless it has been answered already.
+    /// Answers an [`IsolateEvent::Call`], unless it has been answered already.
     pub fn return_value(&self, json: Option<String>) {
         self.answer(self.lock(), 200, EventReply::Value(json));
     }
@@ -189,8 +192,8 @@ impl Exchange {
         self.lock().is_held
     }
 
-    /// Gives the request to the isolate, unless it has been answered meanwhile.
-    pub fn start(&self, now: Nanos) -> Option<Event> {
+    /// Takes the event for the isolate to run. Returns `None` if the event was answered while it was queued.
+    pub fn start(&self, now: Nanos) -> Option<IsolateEvent> {
         let mut state = self.lock();
         state.report.queue_delay = Some(now.saturating_sub(self.arrived));
         let event = state.event.take();
@@ -199,7 +202,8 @@ impl Exchange {
         event.filter(|_| is_wanted)
     }
 
-    /// A body that is still unfinished never will be.
+    /// Notes that the isolate has finished with the event, having used `cpu`. A response body that is unfinished is
+    /// cut short.
     pub(super) fn release(&self, cpu: Nanos) {
         let mut state = self.lock();
         state.is_held = false;
@@ -207,6 +211,7 @@ impl Exchange {
         Self::cut_short(state);
     }
 
+    /// Returns an event that never started to its submitter, which may give it to another isolate.
     pub(super) fn give_back(&self, failure: Failure) {
         let mut state = self.lock();
         state.is_held = false;
@@ -218,7 +223,8 @@ impl Exchange {
     fn answer(&self, mut state: MutexGuard<ExchangeState>, status: u16, reply: EventReply) -> bool {
         let is_first = state.report.status == 0;
         if is_first {
-            (state.report.status, state.report.latency) = (status, nanotime() - self.arrived);
+            state.report.status = status;
+            state.report.latency = nanotime() - self.arrived;
             Self::deliver(state, reply);
         } else {
             drop(state);
@@ -229,14 +235,18 @@ impl Exchange {
     fn cut_short(mut state: MutexGuard<ExchangeState>) {
         let pipe = state.pipe.take();
         drop(state);
-        pipe.iter().for_each(|pipe| pipe.end(Err(Error::Aborted)));
+        if let Some(pipe) = pipe {
+            pipe.end(Err(Error::Aborted));
+        }
     }
 
     fn deliver(mut state: MutexGuard<ExchangeState>, reply: EventReply) {
         state.reply = Some(reply);
         let client = state.client.take();
         drop(state);
-        client.into_iter().for_each(Waker::wake);
+        if let Some(client) = client {
+            client.wake();
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, ExchangeState> {
@@ -248,7 +258,8 @@ impl Drop for Exchange {
     fn drop(&mut self) {
         if let Ok(ExchangeState { observer: Some(observer), report, .. }) = self.state.get_mut() {
             if report.status == 0 {
-                (report.status, report.latency) = (Failure::CLIENT_LEFT.status, nanotime() - self.arrived);
+                report.status = Failure::CLIENT_LEFT.status;
+                report.latency = nanotime() - self.arrived;
             }
             observer.report(report);
         }

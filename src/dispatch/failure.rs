@@ -1,4 +1,4 @@
-//! Why a request was not answered by its handler, or was cut short.
+//! Why an event was not answered by its handler, or why its response was cut short.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Failure {
@@ -27,18 +27,19 @@ impl Failure {
     pub const NO_ROOM: Self = Self::overload("server.memory");
     pub const BODY_TOO_LARGE: Self = Self { limit: Some("body"), ..Self::refusal(413) };
     pub const BODY_STALLED: Self = Self { limit: Some("stall_timeout"), ..Self::refusal(408) };
-    /// nginx's status for a client that has left. Nobody receives it.
+    /// The client has left. The status is the one that nginx logs for this, and is never sent.
     pub const CLIENT_LEFT: Self = Self::refusal(499);
 
     pub const fn overload(limit: &'static str) -> Self {
         Self::over(503, "overload", limit)
     }
 
+    /// A failure that is the client's fault.
     pub const fn refusal(status: u16) -> Self {
         Self { status, error: None, limit: None }
     }
 
-    /// The same failure, for a request that was in the way of it and may be tried again.
+    /// The same failure as a 503, for a request that was caught up in it without causing it, and may be tried again.
     pub const fn for_bystander(self) -> Self {
         Self { status: 503, ..self }
     }

@@ -1,9 +1,10 @@
-//! The client's side of a request that an isolate has been given.
+//! The submitter's side of an event that an isolate has been given.
 
 use super::{Dispatcher, EventKey, Exchange, Failure, Refusal};
 use std::sync::Arc;
 
-/// Dropping it before [`complete`](Self::complete) tells the handler that the client has left.
+/// An event that a dispatcher has accepted. Dropping this before [`complete`](Self::complete) tells the handler that
+/// the client has left.
 pub struct InFlightEvent {
     dispatcher: Arc<Dispatcher>,
     exchange: Arc<Exchange>,
@@ -21,12 +22,13 @@ impl InFlightEvent {
         })
     }
 
-    /// The client has the whole of its answer.
+    /// Notes that the client has received the whole reply.
     pub fn complete(mut self) {
         self.is_complete = true;
     }
 
-    /// The deadline for the response has passed. After this the exchange has a reply.
+    /// Fails the event because its `wall` limit has passed, unless it has a reply already. Either way the exchange
+    /// then has a reply.
     pub fn expire(&self) {
         self.dispatcher.expire(self.key, &self.exchange);
     }

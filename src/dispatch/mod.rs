@@ -1,6 +1,6 @@
 //! Giving events to an isolate: admission, limits, the billing of CPU time, and failures.
 //!
-//! A caller wraps an [`Event`] in an [`Exchange`], and submits it to the isolate's [`Dispatcher`] with
+//! A caller wraps an [`IsolateEvent`] in an [`Exchange`], and submits it to the isolate's [`Dispatcher`] with
 //! [`InFlightEvent::submit`]. The dispatcher queues the event, and posts a [`HandlerCommand`] to wake the isolate.
 //! `bindings/handler/events.rs` then runs the event, and its [`EventReply`] comes back through the exchange.
 
@@ -14,7 +14,7 @@ mod observer;
 
 pub use cpu_accounts::EventKey;
 pub use dispatcher::{Dispatcher, HandlerCommand, Loaded, Ready, Refusal, RequestLimits};
-pub use event::{Event, EventReply, Exception, ExportCall, Incoming, STALL_TIMEOUT, ScriptError};
+pub use event::{EventReply, Exception, ExportCall, Incoming, IsolateEvent, STALL_TIMEOUT, ScriptError};
 pub use exchange::{EventReport, Exchange, RequestLine};
 pub use failure::Failure;
 pub use in_flight::InFlightEvent;

@@ -6,24 +6,26 @@ use super::{EventReport, Failure};
 use crate::program::SharedState;
 use crate::sched::Nanos;
 
-/// Hears what a handler does. It is called from any thread, and must not block.
+/// Hears what a handler does. Its methods are called from any thread, and must not block.
 pub trait EventObserver: Send + Sync {
-    /// A request is over, with all its `waitUntil` work.
+    /// Called when an event is over, with all its `waitUntil` work.
     fn report(&self, report: &EventReport);
 
-    /// This much CPU time will be in a report. It is called with a lock held, as the time stops being in flight.
+    /// Called with the CPU time of events that have just closed, which their reports will also contain. The
+    /// dispatcher's lock is held, so that the time is never counted both here and by `cpu_in_flight`.
     fn count_request_cpu(&self, _cpu: Nanos) {}
 
-    /// What the program printed, and its exceptions.
+    /// Called with what the program printed, including its exceptions.
     fn output(&self, _level: Level, _request: Option<u64>, _text: &str) {}
 
-    /// What the runtime has to say of it.
+    /// Called with the runtime's own messages about the program.
     fn notice(&self, _level: Level, _request: Option<u64>, _text: &str) {}
 
-    /// The program was ended while it served.
+    /// Called if the program is ended while it serves. `_request` is the request that caused this, if one did.
     fn ended(&self, _failure: Failure, _request: Option<u64>, _reason: &str, _has_requests: bool) {}
 
-    /// One of its threads was lost, and only a new process can get that back.
+    /// Called when a thread that ran the program has been abandoned. Only a new process can recover what the thread
+    /// held.
     fn damaged(&self) {}
 }
 

@@ -1,7 +1,13 @@
-//! The pool: its queues, and waking, starting and stopping its runners. `placement.rs` makes the decisions.
+//! The task pool behind `go()`: light tasks on a set of isolates, which are called *runners*.
 //!
-//! About one runner for each P is *awake*, which is to say taking tasks. A submitter pushes, fences and reads that
-//! count. A runner lowers it, fences and looks at the queues. One of them sees the other.
+//! A task waits in the pool's queue until a runner starts it, so no task is ever stuck behind another. This file has
+//! the queues, and wakes, starts and stops runners. `placement.rs` decides which runner takes which task, and
+//! `runner_loop.rs` runs tasks inside a runner. `watch.rs` and `retire.rs` grow and shrink the pool, and `scope.rs`
+//! says which tasks are cancelled together.
+//!
+//! About one runner for each P is *awake*, which is to say taking tasks. A submitter pushes its task, fences and
+//! reads the count of awake runners. A runner that goes to sleep lowers the count, fences and looks at the queues. At
+//! least one of the two sees the other's write, so no task is overlooked.
 
 mod placement;
 mod queue;
@@ -51,17 +57,19 @@ pub struct TaskPool {
     resource_group: Weak<ResourceGroup>,
     scheduler: Scheduler,
     activity: Arc<Activity>,
-    /// The `process.env` of the domain's leader, which ordinary tasks share.
+    /// The `process.env` of the resource group's leader, which ordinary tasks share.
     pub env: Env,
     argv: Vec<String>,
-    /// Ordinary tasks arrive here.
+    /// The lock-free queue for ordinary tasks, which are those without a scope.
     unsorted: Injector<QueuedTask>,
     placement: Mutex<PoolState>,
-    /// How many runners are `Awake`. This and the next two are written under the lock.
+    /// How many runners are `Awake`. It is written only under the lock.
     awake: AtomicUsize,
+    /// A copy of `PoolState::is_sorting` that can be read without the lock.
     is_sorting: AtomicBool,
+    /// Whether the sorted queue has tasks. It is written only under the lock.
     has_sorted_tasks: AtomicBool,
-    /// The G of `watch.rs` is running.
+    /// Whether the G of `watch.rs` is running.
     watched: AtomicBool,
 }
 
@@ -72,6 +80,7 @@ impl SharedState for Arc<TaskPool> {
 }
 
 impl TaskPool {
+    /// The pool of the isolate's resource group, which is made on first use.
     pub fn of(js: &mut Js) -> Arc<Self> {
         let info = IsolateInfo::of(js);
         let create = || {
@@ -106,7 +115,8 @@ impl TaskPool {
         info.resource_group.state.get_or_init(|| Arc::new(create())).clone()
     }
 
-    /// Repeating the settings is allowed, since the module that makes them may also be loaded in a runner.
+    /// Applies `go.configure`. Repeating the same settings is allowed, since the module that sets them may also be
+    /// loaded in a runner.
     pub fn configure(&self, settings: PoolSettings) -> Result<()> {
         let mut placement = self.lock();
         if placement.settings == settings {
@@ -138,14 +148,15 @@ impl TaskPool {
         watch::start(self);
     }
 
-    /// `None` puts the runner to sleep until it is woken.
+    /// Takes the next task for `runner`. With `None`, the runner is asleep until it is woken.
     fn next_task(self: &Arc<Self>, runner: &Arc<Runner>) -> Option<QueuedTask> {
         runner.progress.fetch_add(1, Relaxed);
         let takes_any = runner.live() == 0
             && !runner.stalled.load(Relaxed)
             && !self.is_sorting.load(Relaxed)
             && self.awake.load(Relaxed) <= self.scheduler.procs();
-        let task = takes_any.then(|| self.pop_unsorted()).flatten().or_else(|| self.take_or_sleep(runner));
+        let unsorted = if takes_any { self.pop_unsorted() } else { None };
+        let task = unsorted.or_else(|| self.take_or_sleep(runner));
         self.dispatch(RunnerNeed::Usual);
         task
     }
@@ -333,10 +344,11 @@ impl TaskPool {
         !self.unsorted.is_empty() || self.has_sorted_tasks.load(SeqCst)
     }
 
-    /// Moves ordinary tasks to the sorted queue, while that is in use.
+    /// Moves ordinary tasks to the sorted queue, if the pool is sorting.
     fn sort(&self, placement: &mut PoolState) {
         if placement.is_sorting() {
-            // Set first, so that `has_tasks` never overlooks a task that is between the queues.
+            // The flag is set before tasks move, so that `has_tasks` never overlooks a task that is between the
+            // queues.
             self.has_sorted_tasks.store(true, SeqCst);
             std::iter::from_fn(|| self.pop_unsorted())
                 .take(SORT_BATCH)
@@ -351,7 +363,7 @@ impl TaskPool {
             (&self.is_sorting, placement.is_sorting()),
             (&self.has_sorted_tasks, !placement.queue.is_empty()),
         ] {
-            // Every submitter reads these, so a needless store would cost each a cache miss.
+            // Every submitter reads these flags, so a needless store would cost each a cache miss.
             if flag.load(Relaxed) != value {
                 flag.store(value, SeqCst);
             }

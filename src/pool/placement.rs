@@ -3,8 +3,8 @@
 //! - A runner with live tasks takes only tasks of their scope, and leaves those to a runner with fewer if there is one,
 //!   since a started task cannot move.
 //! - The pool keeps one runner for each P that is not a *hog*, which is to say long in one task.
-//! - Code that has made a hog is *held* while it runs on as many runners as there are Ps. More runners would only divide
-//!   the same Ps, and load the same modules again. So only different work gets a runner beside the hogs.
+//! - Code that has made a hog is *held* while it runs on as many runners as there are Ps. More runners would only
+//!   divide the same Ps, and load the same modules again. So only different work gets a runner beside the hogs.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,11 +19,13 @@ use super::watch::RunnerUsage;
 use crate::engine::Limits;
 use crate::sched::{Nanos, nanotime};
 
-/// How many runners a scope gets before its tasks share them: twice what `go.map` has in flight, or the second number.
+/// A scope's tasks share runners only once the scope has this many for each P, which is twice what `go.map` has in
+/// flight.
 const UNSHARED_PER_P: usize = 8;
+/// The least number of runners that a scope gets before its tasks share them, however few Ps there are.
 const LEAST_UNSHARED: usize = 16;
 
-/// What the pool's lock guards.
+/// The state that the pool's lock guards, from which placement is decided.
 pub struct PoolState {
     pub runners: Vec<RunnerRecord>,
     pub queue: SortedQueue,
@@ -31,15 +33,16 @@ pub struct PoolState {
     pub long_codes: Vec<CodeId>,
     /// The number of Ps, as of when the lock was taken.
     pub procs: usize,
-    /// `max_runners`, but lower while the process has no room for another isolate, and zero once the program has ended.
+    /// The most runners that there may be now: `max_runners`, but lower while the process has no room for another
+    /// isolate, and zero once the pool is closed.
     pub limit: usize,
     pub max_runners: usize,
     pub settings: PoolSettings,
-    /// Until then, only the watcher makes the pool grow.
+    /// Until this time, only the watcher makes the pool grow.
     pub next_growth: Nanos,
-    /// A runner has been started, so the settings are final.
+    /// Whether a runner has been started, after which the settings are final.
     pub has_started: bool,
-    /// A G is looking out for runners to retire.
+    /// Whether the G of `retire.rs` is running.
     pub is_retiring: bool,
 }
 
@@ -62,11 +65,13 @@ pub struct RunnerRecord {
     pub mode: RunnerMode,
     /// The scope of the runner's live tasks.
     pub scope: Option<Arc<CancelScope>>,
-    /// The runner's next task may be one that is held.
+    /// Whether the runner's next task may be one whose code is held.
     pub ignores_holds: bool,
     pub usage: RunnerUsage,
-    /// For how many seconds the runner has had no task, and its `progress` then.
-    pub unused: (u32, u64),
+    /// For how many seconds the runner has had no task.
+    pub unused_seconds: u32,
+    /// The runner's `progress` when `retire.rs` last looked.
+    pub last_progress: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,7 +89,7 @@ pub enum RunnerNeed {
     Usual,
     /// The watcher has found that tasks wait for runners which have nothing to do.
     AnotherRunner,
-    /// The same, and the task may be one that is held.
+    /// Like `AnotherRunner`, and the task may be one whose code is held.
     IgnoreHolds,
 }
 
@@ -138,7 +143,7 @@ impl PoolState {
         })
     }
 
-    /// What the runner at `index` should do, given that some task is waiting.
+    /// What the runner at `index` should do next. The caller must know that some task is waiting.
     pub fn offer(&self, index: usize, ignores_holds: bool) -> Option<RunnerOffer> {
         let record = &self.runners[index];
         let restriction = self.restriction(index);
@@ -185,7 +190,7 @@ impl PoolState {
             || self.runners.iter().filter(|record| record.scope_id() == scope).count() >= most
     }
 
-    /// The only scope whose tasks the runner at `index` may take, unless it may take any.
+    /// The only scope whose tasks the runner at `index` may take. `None` if the runner may take any task.
     fn restriction(&self, index: usize) -> Option<ScopeId> {
         let record = &self.runners[index];
         // The runner beyond the limit is for ordinary tasks: see `can_grow`.
@@ -206,18 +211,20 @@ impl PoolState {
             && self.runners[..index].iter().filter(|record| has_timers(record)).count() < self.procs
     }
 
+    /// Whether `code` has made a hog and runs on a runner for each P, not counting the runner at `except`.
     fn is_held(&self, code: CodeId, except: Option<usize>) -> bool {
         let runners =
             (0..self.runners.len()).filter(|&index| Some(index) != except && self.runners[index].runs(code));
         self.long_codes.contains(&code) && runners.count() >= self.procs
     }
 
-    /// Given that some task is waiting.
+    /// Whether a waiting task has code that is not held. The caller must know that some task is waiting.
     pub fn has_unheld_tasks(&self) -> bool {
         !self.is_sorting() || self.queue.next(None, |code| !self.is_held(code, None)).is_some()
     }
 
-    /// Whether there is a P for which no runner `counts`, hogs aside.
+    /// Whether the pool should grow now because it has fewer runners than Ps. Only runners that `counts` accepts and
+    /// that are not hogs are counted.
     fn lacks_runners(&self, counts: impl Fn(usize) -> bool) -> bool {
         // A runner that is still starting may be all that the waiting tasks need.
         let is_starting = |record: &RunnerRecord| record.runner.progress.load(Relaxed) == 0;
@@ -277,7 +284,8 @@ impl RunnerRecord {
             scope: None,
             ignores_holds: false,
             usage: RunnerUsage::default(),
-            unused: (0, 0),
+            unused_seconds: 0,
+            last_progress: 0,
         }
     }
 

@@ -12,7 +12,8 @@ pub type QueueKey = (CodeId, u64);
 #[derive(Default)]
 pub struct SortedQueue {
     tasks: BTreeMap<QueueKey, QueuedTask>,
-    /// The `bool` says that the task has a timeout, and so cannot join others of its scope on a runner.
+    /// An index of `tasks` by scope. The `bool` says that the task has a timeout, and so cannot share a runner with
+    /// others of its scope.
     by_scope: BTreeSet<(ScopeId, bool, QueueKey)>,
     arrivals: u64,
     /// The lowest code that has not had its turn in this round.
@@ -71,7 +72,7 @@ impl SortedQueue {
         gone
     }
 
-    /// Removes the tasks that `should_go` picks. It looks at every task.
+    /// Removes the tasks that `should_go` picks. This takes time in proportion to the whole queue.
     pub fn remove_if(&mut self, should_go: impl Fn(&QueuedTask) -> bool) -> Vec<QueuedTask> {
         let keys: Vec<_> =
             self.tasks.iter().filter(|(_, task)| should_go(task)).map(|(key, _)| *key).collect();

@@ -21,18 +21,20 @@ pub fn start(pool: Arc<TaskPool>) {
     });
 }
 
-/// False if there was no runner left to look at.
+/// Retires the runners that have been unused for `UNUSED_SECONDS`. Returns false if the pool had no runners.
 fn retire_unused_runners(pool: &Arc<TaskPool>) -> bool {
     let mut placement = pool.lock();
-    // The process may have room for another isolate again.
+    // A limit that was lowered when an isolate could not start is lifted, since the process may have room again.
     let was_refused = !placement.is_closed() && placement.limit < placement.max_runners;
     if was_refused {
         placement.limit = placement.max_runners;
     }
     placement.is_retiring = !placement.runners.is_empty();
     let mut unused = Vec::new();
-    for RunnerRecord { runner, mode, unused: (seconds, progress), .. } in &mut placement.runners {
-        let has_asked = std::mem::replace(progress, runner.progress.load(Relaxed)) != *progress;
+    for RunnerRecord { runner, mode, unused_seconds: seconds, last_progress, .. } in &mut placement.runners {
+        let progress = runner.progress.load(Relaxed);
+        let has_asked = progress != *last_progress;
+        *last_progress = progress;
         let is_unused = *mode == RunnerMode::Asleep && !runner.has_started_tasks();
         *seconds = if has_asked { 0 } else { *seconds };
         *seconds = if is_unused { seconds.saturating_add(1) } else { 0 };

@@ -1,4 +1,5 @@
-//! What other threads can see of a runner: an isolate of the pool. `runner_loop.rs` is the runner's own side.
+//! What other threads can see of a runner, which is an isolate of the pool. `runner_loop.rs` has the runner's own
+//! side.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -18,18 +19,18 @@ use crate::sched::Wait;
 pub struct Runner {
     pub handle: OnceLock<Arc<Handle>>,
     pub started: Mutex<Slab<StartedTask>>,
-    /// The length of `started`. At least one while sends or children of finished tasks are pending,
-    /// so that no task which can be cancelled comes to share their isolate.
+    /// The length of `started`, but at least one while sends or children of finished tasks are pending, so that no
+    /// task which can be cancelled comes to share the isolate with them.
     live: AtomicUsize,
-    /// Finished tasks have left timers, or something else that keeps a loop alive.
+    /// Whether finished tasks have left timers, or something else that keeps an event loop alive.
     pub has_timers: AtomicBool,
-    /// One more than the code of the task that the runner started last.
+    /// One more than the `CodeId` of the task that the runner started last, or zero if it has started none.
     code: AtomicU32,
-    /// The task that the runner started last was given a `SharedArrayBuffer`.
+    /// Whether the task that the runner started last was given a `SharedArrayBuffer`.
     pub shares_memory: AtomicBool,
-    /// The runner is loading a task's code, and takes nothing else meanwhile.
+    /// Whether the runner is loading a task's code. It takes no other task meanwhile.
     pub paused: AtomicBool,
-    /// A copy of `RunnerMode::Stalled` that needs no lock.
+    /// Whether the runner's mode is `Stalled`. This copy can be read without the pool's lock.
     pub stalled: AtomicBool,
     /// How often the runner has asked for a task.
     pub progress: AtomicU64,
@@ -72,7 +73,9 @@ impl Runner {
     }
 
     pub fn wake(&self) {
-        self.handle.get().into_iter().for_each(|handle| handle.post(drain));
+        if let Some(handle) = self.handle.get() {
+            handle.post(drain);
+        }
     }
 
     /// Lets the runner's loop end, once what its tasks left behind is done.
@@ -86,9 +89,12 @@ impl Runner {
     }
 
     fn post_hook(&self, hook: RunnerHook) {
-        self.handle.get().into_iter().for_each(|handle| handle.post(move |js| call_hook(js, hook)));
+        if let Some(handle) = self.handle.get() {
+            handle.post(move |js| call_hook(js, hook));
+        }
     }
 
+    /// Sends an outcome for each task that the runner had started when it ended with `exit`.
     pub fn fail_started_tasks(&self, exit: &Exit) {
         let cancellation = self.cancellation.lock().unwrap().take();
         let started = std::mem::take(&mut *self.started.lock().unwrap());
@@ -103,7 +109,8 @@ impl Runner {
         }
     }
 
-    /// `has_waits` says that the isolate waits for a channel or a task.
+    /// Changes `started`, and updates `live` to match. `has_waits` says that the isolate waits for a channel or a
+    /// task.
     pub fn change_started<T>(&self, has_waits: bool, change: impl FnOnce(&mut Slab<StartedTask>) -> T) -> T {
         let mut started = self.started.lock().unwrap();
         let result = change(&mut started);

@@ -1,4 +1,4 @@
-//! A runner's own side: it starts one task after another, and sends their outcomes.
+//! The code that runs inside a runner: it starts one task after another, and sends their outcomes.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -35,14 +35,16 @@ pub enum RunnerHook {
     ReportLeftovers,
 }
 
+/// What a runner keeps in its realm.
 pub struct RunnerLoop {
     pool: Arc<TaskPool>,
     runner: Arc<Runner>,
     hooks: OnceCell<[Eternal<v8::Function>; 3]>,
+    /// Whether `drain` is running.
     draining: Cell<bool>,
     /// The scope of the live tasks, which the tasks that they submit inherit.
     pub scope: RefCell<Option<Arc<CancelScope>>>,
-    /// `process.env` may be another caller's than the pool's.
+    /// Whether `process.env` has been switched from the pool's to that of a task's caller.
     has_switched_env: Cell<bool>,
 }
 
@@ -133,7 +135,7 @@ impl RunnerLoop {
         let mut call = Vec::with_capacity(4);
         call.extend([slot.into_js(js)?, code.into_js(js)?]);
         if let Err(error) = caught(js, |js| arguments.revive(js, &mut call))? {
-            // The code's place tells `run` that this is the task's failure.
+            // An error in place of the code's number tells the `run` hook to fail the task with it.
             call[1] = error;
         }
         if has_timeout {
@@ -158,7 +160,7 @@ impl RunnerLoop {
         if self.scope.borrow().is_none() {
             return remove();
         }
-        // Under the pool's lock, so that a runner is never stopped for a scope that it has left.
+        // The task is removed under the pool's lock, so that a runner is never stopped for a scope that it has left.
         let mut placement = self.pool.lock();
         let index = placement.position(&self.runner)?;
         let task = remove();
@@ -181,8 +183,10 @@ pub fn call_hook(js: &mut Js, hook: RunnerHook) -> Result<()> {
     callback(js, |js| RunnerLoop::of(js)?.call(js, hook, &[]))
 }
 
+/// Starts tasks until the pool has none for this runner, or until `BATCH` has passed.
 pub fn drain(js: &mut Js) -> Result<()> {
-    let (runner_loop, deadline) = (RunnerLoop::of(js)?, nanotime() + BATCH);
+    let runner_loop = RunnerLoop::of(js)?;
+    let deadline = nanotime() + BATCH;
     let runner = &runner_loop.runner;
     runner_loop.draining.set(true);
     while !runner.paused.load(Relaxed)

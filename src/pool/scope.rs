@@ -16,10 +16,12 @@ pub type ScopeId = u64;
 /// Stands for the scope of ordinary tasks, which have none.
 pub const UNSCOPED: ScopeId = 0;
 
-/// A runner that is blocked in the kernel cannot be stopped. Its callers are answered after this long all the same.
+/// How long the outcomes of cancelled tasks wait for their runner to stop. A runner that is blocked in the kernel
+/// cannot be stopped.
 const LONGEST_STOP: Duration = Duration::from_secs(2);
 
-/// Each scope lists all its live ancestors and descendants, so a long chain of finished tasks keeps nothing alive.
+/// A set of tasks that are cancelled together. Each scope lists all its live ancestors and descendants, weakly, so
+/// that a long chain of finished tasks keeps nothing alive.
 pub struct CancelScope {
     pub id: ScopeId,
     cancelled: AtomicBool,
@@ -47,7 +49,8 @@ impl CancelScope {
         });
         for ancestor in ancestors {
             ancestor.add_descendant(&scope);
-            // `cancel` sets the flag before it reads the list, so one of the two sees the other.
+            // `cancel` sets its flag before it reads the descendants, so either it finds this scope or this finds the
+            // flag set.
             scope.cancelled.fetch_or(ancestor.is_cancelled(), SeqCst);
         }
         scope
@@ -57,7 +60,7 @@ impl CancelScope {
         let mut descendants = self.descendants.lock().unwrap();
         if descendants.len() == descendants.capacity() {
             descendants.retain(|descendant| descendant.strong_count() > 0);
-            // Spare room spaces the sweeps out.
+            // Spare capacity puts off the next sweep, which keeps the average cost of a push constant.
             let room = descendants.len();
             descendants.reserve(room);
         }

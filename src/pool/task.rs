@@ -23,7 +23,7 @@ pub struct QueuedTask {
     pub scoped: Option<Box<ScopedTask>>,
 }
 
-/// What a task that can be cancelled has besides.
+/// The extra fields of a task that can be cancelled.
 pub struct ScopedTask {
     pub scope: Arc<CancelScope>,
     /// With a timeout, the task gets a scope of its own inside `scope` when it starts.
@@ -34,7 +34,7 @@ pub struct ScopedTask {
 
 pub enum TaskArguments {
     Sole(Message),
-    /// None is an object, so each can go without V8's serializer.
+    /// One message for each argument. No argument is an object, so none needs V8's serializer.
     Each(Vec<Message>),
     /// One array, so that objects which several arguments share stay shared.
     All(Message),
@@ -60,7 +60,7 @@ pub type OutcomeKind = u32;
 pub const LOST: OutcomeKind = 2;
 pub const CANCELLED: OutcomeKind = 3;
 pub const TIMED_OUT: OutcomeKind = 4;
-/// After an outcome of this kind or a higher one, the task goes on.
+/// Outcomes of this kind or a higher one are interim: the task goes on after sending them.
 pub const FIRST_INTERIM: OutcomeKind = 5;
 
 pub enum TaskOutcome {
@@ -91,7 +91,7 @@ impl TaskArguments {
         matches!(self, Self::Sole(message) | Self::All(message) if message.shares_memory())
     }
 
-    /// Adds the arguments to a call.
+    /// Deserializes the arguments, and appends them to `call`.
     pub fn revive<'s>(self, js: &mut Js<'s, '_>, call: &mut Vec<Value<'s>>) -> Result<()> {
         match self {
             Self::Sole(message) => call.push(message.deserialize(js)?.0),

@@ -1,4 +1,5 @@
-//! The timeout of a started task. It is a G, so it is on time however busy the task and its caller are.
+//! The timeout of a started task. The clock is a G of its own, so it is on time however busy the task and its caller
+//! are.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -8,7 +9,7 @@ use super::TaskPool;
 use super::scope::CancelScope;
 use crate::sched::{self, JoinHandle};
 
-/// Dropping it stops the clock.
+/// Cancels a task's scope when the task's time is up. Dropping this stops the clock.
 pub struct TaskTimeout {
     scope: Arc<CancelScope>,
     length: Duration,
@@ -22,7 +23,8 @@ impl TaskTimeout {
 
     /// Starts the clock from zero. The scope is cancelled after the timeout's length, or `at_least` if that is longer.
     pub fn restart(&mut self, pool: &Arc<TaskPool>, at_least: Duration) {
-        let (pool, scope) = (pool.clone(), self.scope.clone());
+        let pool = pool.clone();
+        let scope = self.scope.clone();
         let alarm = sched::sleep(self.length.max(at_least));
         // A program with a timeout pending is not deadlocked.
         let busy = pool.activity.hold();
@@ -32,7 +34,9 @@ impl TaskTimeout {
             scope.timed_out.store(true, SeqCst);
             pool.cancel(&scope);
         });
-        self.clock.replace(clock).into_iter().for_each(JoinHandle::cancel);
+        if let Some(old_clock) = self.clock.replace(clock) {
+            old_clock.cancel();
+        }
     }
 
     pub fn has_passed(&self) -> bool {
@@ -42,6 +46,10 @@ impl TaskTimeout {
 
 impl Drop for TaskTimeout {
     fn drop(&mut self) {
-        self.clock.take().filter(|_| !self.has_passed()).into_iter().for_each(JoinHandle::cancel);
+        if let Some(clock) = self.clock.take()
+            && !self.has_passed()
+        {
+            clock.cancel();
+        }
     }
 }

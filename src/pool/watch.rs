@@ -22,10 +22,12 @@ const SHORT_TICK: Duration = Duration::from_millis(2);
 const HOGGED: Duration = Duration::from_millis(50);
 /// A runner is idle after this long without activity. Its CPU time lags, and may seem to stand still for a moment.
 const IDLE: Nanos = 8_000_000;
-/// Other runners would have to load the same code, so one that is loading gets this long.
+/// How long a runner may load code before it counts as stuck. The time is long, since another runner would have to
+/// load the same code.
 const LOADING: Nanos = 1_000_000_000;
 
-/// What one look adds to the evidence that the pool needs another runner, and how much is enough.
+/// What one look at the pool adds to the evidence that it needs another runner, depending on what the look finds. The
+/// pool grows when the evidence reaches `ENOUGH`.
 const IDLE_P: i32 = 5;
 const IDLE_RUNNERS: i32 = 1;
 const BUSY_RUNNERS: i32 = -10;
@@ -34,7 +36,8 @@ const ENOUGH: i32 = 40;
 /// A spinning task looks like a long computation, so a held task starts after all once each hog of its code has
 /// used this much CPU time. The time doubles with each extra hog, which keeps a batch of very long tasks small.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// Tasks that share memory are far likelier to spin. These are the times for the first extra hog and for later ones.
+/// Replaces `PATIENCE` for tasks that share memory, which are far likelier to spin. The times are for the first extra
+/// hog and for later ones.
 const SHARED_PATIENCE: [Duration; 2] = [Duration::from_secs(1), Duration::from_millis(200)];
 
 /// What the watcher has seen of a runner since the runner last asked for a task.
@@ -129,7 +132,7 @@ fn look(pool: &TaskPool, evidence: &mut i32) -> Option<(RunnerNeed, usize)> {
     Some((need, 1))
 }
 
-/// Returns whether the runner is stuck in a task.
+/// Samples a runner's usage, and returns whether the runner is stuck in a task.
 fn update_usage(record: &mut RunnerRecord) -> bool {
     let RunnerRecord { runner, usage, .. } = record;
     let cpu_time = runner.handle.get().map(|handle| handle.cpu_time()).unwrap_or_default();
@@ -153,12 +156,14 @@ fn update_usage(record: &mut RunnerRecord) -> bool {
 
     let is_paused = runner.paused.load(Relaxed);
     if is_paused && now.time - first.time < LOADING {
-        (usage.is_hog, usage.is_idle) = (false, false);
+        usage.is_hog = false;
+        usage.is_idle = false;
         return false;
     }
     is_hog || is_paused || (is_idle && runner.is_blocked())
 }
 
+/// Whether some code's hogs have run for so long that they may be spinning until one of its held tasks has run.
 fn may_be_spinning(placement: &PoolState) -> bool {
     let is_overdue = |&code: &_| {
         let hogs: Vec<_> = placement.runners.iter().filter(|record| record.runs(code)).collect();
@@ -174,7 +179,8 @@ fn may_be_spinning(placement: &PoolState) -> bool {
         && placement.long_codes.iter().any(is_overdue)
 }
 
-/// False if the watcher is to end, because no task waits or it can do nothing for those that do.
+/// Returns false if the watcher is to end, because no task is waiting or the watcher can do nothing for those that
+/// are.
 fn should_continue(pool: &TaskPool) -> bool {
     let mut placement = pool.lock();
     let is_at_rest = |record: &RunnerRecord| record.usage.is_idle && record.mode != RunnerMode::Awake;
@@ -186,13 +192,14 @@ fn should_continue(pool: &TaskPool) -> bool {
     placement.runners.iter_mut().for_each(|record| record.usage = RunnerUsage::default());
     placement.long_codes.clear();
     pool.sort(&mut placement);
-    // A submitter that finds the flag down starts another watcher.
+    // A submitter that finds `watched` false starts another watcher.
     pool.watched.store(false, SeqCst);
     !is_powerless && pool.has_tasks() && !pool.watched.swap(true, SeqCst)
 }
 
 impl RunnerRecord {
-    /// Loading code and brief blocking calls count, though the runner may be without its P just now.
+    /// Whether the runner occupies a P. Loading code and brief blocking calls count, though the runner may be without
+    /// its P just now.
     fn uses_p(&self) -> bool {
         let is_loading = self.mode == RunnerMode::Awake && self.runner.paused.load(Relaxed);
         self.runner.is_runnable() || is_loading || (self.runner.is_blocked() && !self.usage.is_idle)

@@ -20,8 +20,9 @@ pub struct AppSetup {
     pub is_check: bool,
 }
 
-/// Opens the ports that a program may listen on, so that its successor can take them over.
+/// Opens the ports that an app may listen on. The server owns them, so that the app's next version can take them
+/// over.
 pub trait PortOpener: Send + Sync {
-    /// The port is the program's until the token is dropped. It may block.
+    /// Opens a port, which is the program's until the token is dropped. This may block.
     fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, Token)>;
 }

@@ -21,7 +21,7 @@ impl AsRef<[u8]> for Charged<Vec<u8>> {
     }
 }
 
-/// What V8 takes over is counted as V8's.
+/// The charge ends when the value goes to JavaScript, where V8's own accounting counts it.
 impl<'s, T: IntoJs<'s>> IntoJs<'s> for Charged<T> {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         drop(self.1);

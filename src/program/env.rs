@@ -6,7 +6,7 @@ use std::sync::{Arc, RwLock};
 use super::Charged;
 use crate::engine::budget::Charge;
 
-/// A copy shares each name and value. Whoever set a variable pays for it.
+/// Variables by name. A copy of the map shares each name and value, which stay charged to whoever set them.
 type Variables = BTreeMap<Arc<str>, Arc<Charged<String>>>;
 
 /// Clones share their variables. [`fork`](Self::fork) makes a copy, which costs nothing until it is changed.

@@ -9,26 +9,28 @@ use crate::engine::realm::{Realm, State};
 use crate::engine::{Exit, Handle, Launch, Limits};
 use crate::sched::Exhausted;
 
-/// One isolate of a program.
+/// What natives know about the isolate that they run in. Every isolate's realm has one.
 pub struct IsolateInfo {
     pub program: Arc<Program>,
     pub resource_group: Arc<ResourceGroup>,
+    /// Whether this is the first isolate of its resource group.
     is_leader: bool,
     /// `worker_threads.threadId`, which is zero for the main isolate.
     pub thread_id: u32,
     /// `process.argv` after the executable.
     pub argv: Vec<String>,
-    /// A task host takes on the one of its tasks' caller.
+    /// `process.env`. A task runner switches to that of its task's caller.
     env: RefCell<Env>,
     pub limits: Limits,
 }
 
 impl IsolateInfo {
-    /// The first to join is the main isolate.
+    /// Adds an isolate to `program`, in the program's own resource group. The first one added is the main isolate.
     pub fn join(program: &Arc<Program>, argv: Vec<String>, env: Env, limits: Limits) -> Self {
         Self::join_group(program, program.resource_group.clone(), argv, env, limits)
     }
 
+    /// Adds an isolate to `program`, in the given resource group.
     pub fn join_group(
         program: &Arc<Program>,
         resource_group: Arc<ResourceGroup>,
@@ -48,7 +50,7 @@ impl IsolateInfo {
         }
     }
 
-    /// Starts its isolate. `Launch` describes the arguments.
+    /// Starts the isolate. `Launch` describes the arguments.
     pub fn launch(
         self,
         name: impl Into<String>,
@@ -58,8 +60,10 @@ impl IsolateInfo {
     ) -> Result<Arc<Handle>, Exhausted> {
         // A process may have any number of handlers, which must not take its last threads or mappings.
         let essential = self.is_main() && !self.program.startup.is_handler;
-        let (limits, activity) = (self.limits, self.program.activity.clone());
-        let (budget, family) = (self.resource_group.budget.clone(), self.program.family.clone());
+        let limits = self.limits;
+        let activity = self.program.activity.clone();
+        let budget = self.resource_group.budget.clone();
+        let family = self.program.family.clone();
         let setup = Box::new(move |realm: &Realm| {
             self.install(realm);
             setup(realm);

@@ -30,17 +30,21 @@ use crate::permit::{Permissions, Permit};
 pub struct Program {
     pub loader: Arc<Loader>,
     pub output: ProgramOutput,
-    /// A native charges `Budget::of` its isolate instead, which may be nested in this one.
+    /// The limit on the whole program. A native charges `Budget::of` its isolate instead, which may be nested in this
+    /// one.
     pub budget: Option<Arc<Budget>>,
     family: Arc<Family>,
     pub startup: Startup,
     pub permit: Permit,
     /// What higher layers keep for the whole program. It is released when the main isolate stops.
     pub state: TypeMap,
+    /// The main isolate, once it has started.
     pub main: OnceLock<Arc<Handle>>,
     resource_group: Arc<ResourceGroup>,
+    /// Tells when every isolate is idle, which is how a deadlock is noticed.
     pub activity: Arc<Activity>,
     next_thread_id: AtomicU32,
+    /// How many isolates the program has now.
     isolates: AtomicUsize,
 }
 
@@ -56,14 +60,15 @@ pub struct Startup {
     pub check_only: bool,
     /// Whether the program handles events, for a server or an embedder, instead of running to its end.
     pub is_handler: bool,
-    /// What a server gives it, if one runs it.
+    /// What the server gives the program, if a server runs it.
     pub app: Option<AppSetup>,
     pub permissions: Option<Arc<Permissions>>,
     pub quotas: Option<Quotas>,
-    /// It counts only with `quotas`.
+    /// Limits on the program's total time, which apply only if it has `quotas`.
     pub lifetime: Lifetime,
 }
 
+/// The code that a program starts with.
 #[derive(Default)]
 pub enum EntryPoint {
     File(String),
@@ -107,7 +112,7 @@ impl Program {
         })
     }
 
-    /// Stops every isolate and cancels their ops, from any thread, whether or not they answer.
+    /// Stops every isolate and cancels their ops, whether or not the isolates respond. Any thread may call this.
     pub fn stop(&self, exit: Exit) {
         self.family.stop(exit);
     }
@@ -117,6 +122,7 @@ impl Program {
         self.loader.loaded_files()
     }
 
+    /// Whether the program has any isolate besides the main one.
     pub fn has_workers(&self) -> bool {
         self.isolates.load(Relaxed) > 1
     }

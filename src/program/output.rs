@@ -33,12 +33,13 @@ pub enum OutputStream {
     Error = 2,
 }
 
-/// Names one unfinished line.
+/// Identifies one unfinished line, for `flush_line`.
 #[derive(Clone, Copy)]
 pub struct HeldLine(u64);
 
 impl ProgramOutput {
-    /// Returns the line that this write began and left unfinished, if `whole_lines` is asked for.
+    /// Writes for the isolate with the thread id `isolate`. With `whole_lines`, an unfinished last line is held back,
+    /// and is returned if this write began it.
     pub fn write(
         &self,
         isolate: u32,
@@ -86,7 +87,8 @@ impl ProgramOutput {
         });
     }
 
-    /// Both the lock and the write may block, and the lock is free again before this waits for a P.
+    /// Runs `body` under the lock, unless the output is closed. Both locking and writing may block, so this gives up
+    /// its P, and unlocks before it waits for a P again.
     fn locked<T>(&self, body: impl FnOnce(&mut OutputState) -> T) -> Option<T> {
         blocking(Wait::Output, || {
             Some(self.0.lock().unwrap()).filter(|state| !state.closed).map(|mut state| body(&mut state))
@@ -97,21 +99,22 @@ impl ProgramOutput {
 impl OutputState {
     fn flush(&mut self, wanted: impl Fn(u32, &UnfinishedLine) -> bool) {
         for ((_, stream), line) in self.unfinished.extract_if(.., |(owner, _), line| wanted(*owner, line)) {
-            // The script that wrote this is not there to be told.
+            // The script's `write` has already returned, so there is nobody to give an error to.
             let _ = write_all(stream, &line.bytes);
         }
     }
 }
 
-/// Also waits on a descriptor that another process has made non-blocking.
+/// Writes all of `bytes`, even to a descriptor that another process has made non-blocking.
 fn write_all(stream: OutputStream, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
-        // SAFETY: the pointer and the length are those of `bytes`.
+        // SAFETY: `write` needs a pointer that is readable for the given length. Both come from the slice `bytes`.
         let written = unsafe { libc::write(stream as i32, bytes.as_ptr().cast(), bytes.len()) };
         match usize::try_from(written).map_err(|_| io::Error::last_os_error()) {
             Ok(count) => bytes = &bytes[count..],
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-                // SAFETY: this is an array of one valid entry.
+                // SAFETY: `poll` needs a pointer to as many valid entries as its count says. It gets one, which
+                // outlives the call.
                 unsafe {
                     libc::poll(
                         &mut libc::pollfd { fd: stream as i32, events: libc::POLLOUT, revents: 0 },

@@ -1,5 +1,5 @@
-//! The isolates that share a budget and a pool of task hosts: a program, or a worker that has limits of
-//! its own, with all that it starts.
+//! A resource group is the isolates that share a budget and a task pool: a whole program, or a worker that has limits
+//! of its own, with all that the worker starts.
 
 use std::sync::{Arc, OnceLock};
 
@@ -10,7 +10,7 @@ pub struct ResourceGroup {
     pub budget: Option<Arc<Budget>>,
     /// What higher layers keep for the group, such as its task pool. It is released when the leader stops.
     pub state: TypeMap,
-    /// Its first isolate, with which the others end, and where their tasks' uncaught errors are raised.
+    /// The group's first isolate. The others end with the leader, and their tasks' uncaught errors are raised in it.
     pub leader: OnceLock<Arc<Handle>>,
     /// The leader's `process.env`.
     pub env: OnceLock<Env>,

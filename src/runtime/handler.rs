@@ -18,7 +18,7 @@ use crate::sched::{self, Group, Meter, Reading, Scheduler, Spawn};
 
 /// A module that answers requests, and the terms on which it runs.
 pub struct Handler {
-    /// What dumps call its isolate.
+    /// The name of the handler's isolate in dumps.
     pub name: String,
     pub entry: PathBuf,
     pub env: Vec<(String, String)>,
@@ -38,8 +38,8 @@ pub(super) struct LoadingHandler {
 }
 
 impl Launcher {
-    /// Loads a handler in an isolate of its own, which runs until its dispatcher is retired or ended.
-    /// Its limits are watched from the calling G's group.
+    /// Loads a handler in an isolate of its own, which runs until its dispatcher is retired or ended. The checks of
+    /// the handler's limits run in the calling G's group.
     pub async fn start_handler(
         &self,
         handler: Handler,
@@ -51,7 +51,8 @@ impl Launcher {
         loading.finish().await
     }
 
-    /// `after_exit` is called, or dropped, once the dispatcher has ended.
+    /// Starts a handler's isolate. `host` is the embedder, if there is one. `after_exit` is called, or dropped, once
+    /// the dispatcher has ended.
     pub(super) fn launch_handler(
         &self,
         handler: Handler,
@@ -81,7 +82,9 @@ impl Launcher {
         });
 
         // The isolate inherits its group and its meter from this G.
-        let (own, served, ended) = (dispatcher.clone(), dispatcher.clone(), dispatcher.clone());
+        let own = dispatcher.clone();
+        let served = dispatcher.clone();
+        let ended = dispatcher.clone();
         Spawn::new("launch").group(group).meter(dispatcher.meter.clone()).spawn(async move {
             let setup = move |realm: &_| handler::install(realm, served);
             let on_exit = move |exit| {
@@ -102,6 +105,7 @@ impl Launcher {
 }
 
 impl LoadingHandler {
+    /// Waits until the handler has loaded, and ends it if that takes longer than the `startup` limit.
     pub async fn finish(self) -> (Arc<Dispatcher>, Loaded) {
         let Self { dispatcher, mut loaded } = self;
         let outcome = match dispatcher.within_own_time(dispatcher.limits.startup, &mut loaded).await {
@@ -118,13 +122,21 @@ impl LoadingHandler {
     }
 }
 
+/// A meter that checks the dispatcher's CPU limits as the program uses time, and tells `observer` of an abandoned
+/// thread.
 fn watch(dispatcher: Weak<Dispatcher>, observer: Arc<dyn EventObserver>) -> Arc<Meter> {
-    let (scheduler, group) = (Scheduler::current(), sched::current_group());
+    let scheduler = Scheduler::current();
+    let group = sched::current_group();
     Meter::new(move |reading| {
-        let (dispatcher, observer) = (dispatcher.clone(), observer.clone());
+        let dispatcher = dispatcher.clone();
+        let observer = observer.clone();
         Spawn::on(scheduler.clone(), "audit").group(group.clone()).spawn(async move {
             match reading {
-                Reading::Used(_) => dispatcher.upgrade().iter().for_each(|dispatcher| dispatcher.check_cpu()),
+                Reading::Used(_) => {
+                    if let Some(dispatcher) = dispatcher.upgrade() {
+                        dispatcher.check_cpu();
+                    }
+                }
                 Reading::Abandoned => observer.damaged(),
             }
         });

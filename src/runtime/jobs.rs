@@ -1,7 +1,7 @@
-//! Work that an embedder's threads hand to the scheduler, and ending all of it.
+//! Work that an embedder's threads hand to the scheduler, and cancelling all of that work at shutdown.
 //!
-//! A job is queued under the lock that closing takes. So it is either refused, or queued while the
-//! scheduler still runs, and then sees the closing in its next turn. Either way its caller hears.
+//! A job is queued under the lock that `close` takes. So a job is either refused, or queued while the scheduler still
+//! runs, and then sees the closing in its next turn. Either way the job's caller gets a result.
 
 use std::sync::{Arc, RwLock};
 
@@ -14,16 +14,18 @@ use crate::sched::{self, Group, Scheduler, Spawn, Wait};
 
 pub struct Jobs {
     pub scheduler: Scheduler,
-    /// A job that a host function starts is not charged to that function's caller.
+    /// The group that jobs run in, so that a job which a host function starts is not charged to that function's
+    /// caller.
     group: Arc<Group>,
     is_open: RwLock<bool>,
     closed: OnceCell<()>,
 }
 
 impl Jobs {
-    /// On the calling G's scheduler.
+    /// Jobs that will run on the calling G's scheduler, in that G's group.
     pub fn new() -> Arc<Self> {
-        let (scheduler, group) = (Scheduler::current(), sched::current_group());
+        let scheduler = Scheduler::current();
+        let group = sched::current_group();
         Arc::new(Self { scheduler, group, is_open: RwLock::new(true), closed: OnceCell::new() })
     }
 
@@ -46,16 +48,17 @@ impl Jobs {
         async { outcome.await.unwrap_or(Err(Error::ShutDown)) }
     }
 
-    /// Starts `work` as a G, which is dropped at the closing.
+    /// Starts `work` as a G, which is dropped when `close` is called.
     pub fn detach(self: &Arc<Self>, name: &'static str, work: impl Future<Output = ()> + Send + 'static) {
-        let (jobs, is_open) = (self.clone(), self.is_open.read().unwrap());
+        let jobs = self.clone();
+        let is_open = self.is_open.read().unwrap();
         if *is_open {
             let g = Spawn::on(self.scheduler.clone(), name).group(self.group.clone());
             g.spawn(async move { or(jobs.closing(), work).await });
         }
     }
 
-    /// Returns whether it was open.
+    /// Refuses new jobs, and cancels the running ones. Returns false if this had been done already.
     pub fn close(&self) -> bool {
         let was_open = std::mem::take(&mut *self.is_open.write().unwrap());
         _ = self.closed.set_blocking(());
@@ -66,6 +69,7 @@ impl Jobs {
         !*self.is_open.read().unwrap()
     }
 
+    /// Waits until `close` is called.
     pub async fn closing(&self) {
         sched::waiting(Wait::Message, self.closed.wait()).await;
     }

@@ -1,4 +1,4 @@
-//! Starting programs, from Gs of a scheduler that someone else has booted.
+//! Starting programs, on a scheduler that the caller has already booted.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use crate::loader::Loader;
 use crate::program::{IsolateInfo, Program};
 use crate::sched;
 
-/// Its programs share their caches of sources and code.
+/// Starts programs, which share its caches of sources and compiled code.
 #[derive(Clone)]
 pub struct Launcher {
     pub(super) loader: Arc<Loader>,
@@ -63,6 +63,7 @@ impl Launcher {
     }
 }
 
+/// When dropped, stops the program unless it has exited, flushes its output and restores the terminal.
 struct RunningProgram<'a> {
     program: &'a Program,
     has_exited: bool,

@@ -34,7 +34,7 @@ use crate::sched::{self, Config, STACK_SIZE};
 /// which the scheduler gives up on such code.
 const GRACE: Duration = Duration::from_secs(5);
 
-/// How often shutting down looks whether it is over.
+/// How often a shutdown checks whether the scheduler has finished.
 const TICK: Duration = Duration::from_millis(1);
 
 /// Runs isolates on threads of its own. Any thread or executor may use it.

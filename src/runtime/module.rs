@@ -67,7 +67,7 @@ impl Module {
         }
     }
 
-    /// Replaces what it may reach. A [`file`](Self::file) must be among what these let it read, and a
+    /// Replaces the module's permissions. A [`file`](Self::file) must be among what they let the module read, and a
     /// [`source`](Self::source) imports from their `home`.
     pub fn permissions(self, permissions: Permissions) -> Self {
         Self { permissions: Some(permissions), ..self }
@@ -78,19 +78,19 @@ impl Module {
         Self { limits, ..self }
     }
 
-    /// Limits its loading, and each call.
+    /// Limits the module's loading, and each call.
     pub fn call_limits(self, call_limits: CallLimits) -> Self {
         Self { call_limits, ..self }
     }
 
-    /// Adds a variable to `process.env` and to the `env` that `fetch` is given. It sees no others.
+    /// Adds a variable to `process.env` and to the `env` that `fetch` is given. The module sees no other variables.
     pub fn env(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.env.insert(name.into(), value.into());
         self
     }
 
-    /// Hears each write to its standard output and error, which is otherwise dropped. The text has no
-    /// white space at its end, and is cut short at 16 KiB. `listener` must not block.
+    /// Calls `listener` with each write to the module's standard output and error, which is otherwise dropped. The
+    /// text has no white space at its end, and is cut short at 16 KiB. `listener` must not block.
     pub fn on_output(self, listener: impl Fn(Stream, &str) + Send + Sync + 'static) -> Self {
         Self { on_output: Some(Arc::new(listener)), ..self }
     }
@@ -130,7 +130,7 @@ impl Module {
     }
 }
 
-/// It leaves out the variables, which may be secrets.
+/// Leaves out the environment variables, which may be secrets.
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Module").field("code", &self.code).finish_non_exhaustive()

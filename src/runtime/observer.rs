@@ -12,7 +12,7 @@ use crate::sched;
 
 pub struct EmbedderObserver {
     on_output: Option<OnOutput>,
-    /// Why the isolate was ended.
+    /// Why the isolate was ended, once it has been.
     reason: OnceCell<String>,
 }
 
@@ -21,12 +21,13 @@ impl EmbedderObserver {
         Arc::new(Self { on_output, reason: OnceCell::new() })
     }
 
-    /// For a dispatcher that has been ended, whose reason may still be on its way.
+    /// The error for calls to an isolate that has ended. This waits for the reason, which the dispatcher gives just
+    /// after it ends.
     pub async fn ending(&self) -> Error {
         Error::Ended(self.reason.wait().await.clone())
     }
 
-    /// The limit that a call is itself to blame for, if any.
+    /// The error for the limit that a call passed. `None` if `failure` names no limit, or if another call caused it.
     pub fn limit_of(failure: Failure) -> Option<Error> {
         let is_bystander = failure != Failure::QUEUED && failure == failure.for_bystander();
         failure.limit.filter(|_| !is_bystander).map(Error::LimitExceeded)
@@ -39,7 +40,8 @@ impl EventObserver for EmbedderObserver {
     fn output(&self, level: Level, _: Option<u64>, text: &str) {
         let stream = if level == Level::Info { Stream::Stdout } else { Stream::Stderr };
         if let Some(listener) = &self.on_output {
-            // It may hold the embedder's locks, and must not unwind into V8. The panic hook has reported it.
+            // The listener may hold the embedder's locks, so no signal may stop it, and it must not unwind into V8.
+            // The panic hook has already reported a panic.
             _ = sched::unstoppable(|| catch_unwind(AssertUnwindSafe(|| listener(stream, text))));
         }
     }

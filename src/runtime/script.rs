@@ -1,4 +1,4 @@
-//! What to run.
+//! A program that is run to its end, and the options for running it.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -75,7 +75,8 @@ impl Script {
     /// [`Runtime::catch_traps`](super::Runtime::catch_traps).
     pub fn limits(mut self, limits: Limits) -> Self {
         let (quotas, lifetime) = limits.split();
-        (self.startup.quotas, self.startup.lifetime) = (Some(quotas), lifetime);
+        self.startup.quotas = Some(quotas);
+        self.startup.lifetime = lifetime;
         self
     }
 

@@ -1,4 +1,4 @@
-//! The isolate's side of a dispatcher: calling `js/internal/handler/` with each request.
+//! The isolate's side of a dispatcher: carrying out its commands, and calling `js/internal/handler/` with each event.
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
@@ -8,25 +8,27 @@ use hyper::Request;
 use hyper::header::{HOST, HeaderMap};
 
 use super::{incoming, outgoing};
-use crate::dispatch::{Dispatcher, Event, EventKey, Exchange, ExportCall, HandlerCommand, Incoming};
+use crate::dispatch::{Dispatcher, EventKey, Exchange, ExportCall, HandlerCommand, Incoming, IsolateEvent};
 use crate::engine::event_loop::{self, callback};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, key, latin1};
 use crate::engine::realm::{Realm, State};
 use crate::sched::nanotime;
 
-/// After this many requests, the loop sees to its timers and its other events.
+/// After this many events, the event loop gets a turn for its timers and I/O.
 const BATCH: usize = 256;
 
+/// What the main isolate of a handler keeps in its realm.
 pub struct HandlerState {
     pub dispatcher: Arc<Dispatcher>,
     hooks: OnceCell<HandlerHooks>,
-    /// Runs an [`Event::Call`]. Only an embedder's module has this hook.
+    /// Runs an [`IsolateEvent::Call`]. Only an embedder's module has this hook.
     pub on_call: OnceCell<Eternal<v8::Function>>,
     on_unload: OnceCell<Eternal<v8::Function>>,
-    /// Whose callback the dispatcher takes to be running.
+    /// The event whose callback is running, as the dispatcher was last told.
     pub owner: Cell<Option<EventKey>>,
+    /// A buffer for a request's URL and headers, which is reused.
     pub scratch: RefCell<Vec<u8>>,
-    /// Emptied by the last request, for the next response.
+    /// The emptied header map of the last request, which the next response reuses.
     pub spare_headers: Cell<HeaderMap>,
 }
 
@@ -34,6 +36,7 @@ struct HandlerHooks {
     dispatch: Eternal<v8::Function>,
     abort: Eternal<v8::Function>,
     forget: Eternal<v8::Function>,
+    /// The name of the property in which an asynchronous context has its event's key.
     request: Eternal<v8::String>,
 }
 
@@ -66,7 +69,7 @@ impl HandlerState {
         self.owner.update(|owner| owner.filter(|&owner| owner != key));
     }
 
-    /// The request in whose asynchronous context the running code is.
+    /// The event in whose asynchronous context the running code is.
     pub fn current_event(&self, js: &mut Js) -> Option<EventKey> {
         let context = js.get_continuation_preserved_embedder_data().try_cast::<v8::Object>().ok()?;
         let name = self.hooks.get()?.request.get(js);
@@ -86,6 +89,7 @@ impl HandlerState {
     }
 }
 
+/// Takes the hooks of `js/internal/handler/exchange.js`, and starts serving.
 pub fn ready(
     js: &mut Js,
     dispatch: v8::Local<v8::Function>,
@@ -93,18 +97,23 @@ pub fn ready(
     forget: v8::Local<v8::Function>,
     warnings: Vec<String>,
 ) -> Result<()> {
-    let (handler, request) = (HandlerState::of(js)?, key(js, "request")?);
-    handler.hooks.get_or_init(|| {
-        let [dispatch, abort, forget] = [dispatch, abort, forget].map(|hook| Eternal::new(js, hook));
-        HandlerHooks { dispatch, abort, forget, request: Eternal::new(js, request) }
+    let handler = HandlerState::of(js)?;
+    let request = key(js, "request")?;
+    handler.hooks.get_or_init(|| HandlerHooks {
+        dispatch: Eternal::new(js, dispatch),
+        abort: Eternal::new(js, abort),
+        forget: Eternal::new(js, forget),
+        request: Eternal::new(js, request),
     });
     event_loop::watch_contexts(js, on_context);
-    // A script decides how many there are, and they are kept for as long as its version is.
+    // The warnings are capped, since a script decides how many there are and the server keeps them as long as the
+    // version.
     let warnings = warnings.iter().take(100).map(|text| super::for_log(text).into());
     handler.dispatcher.open_for_requests(warnings.collect());
     Ok(())
 }
 
+/// Tells the dispatcher which event a callback belongs to, as the callback starts.
 fn on_context(js: &mut Js) {
     let Ok(handler) = HandlerState::of(js) else { return };
     let request = handler.current_event(js);
@@ -125,7 +134,8 @@ fn run_command(js: &mut Js, command: HandlerCommand) -> Result<()> {
 }
 
 fn take_events(js: &mut Js) -> Result<()> {
-    let (handler, mut taken) = (HandlerState::of(js)?, 0);
+    let handler = HandlerState::of(js)?;
+    let mut taken = 0;
     loop {
         let now = nanotime();
         let Some((key, exchange)) = handler.dispatcher.next(taken == BATCH, now) else { return Ok(()) };
@@ -136,8 +146,8 @@ fn take_events(js: &mut Js) -> Result<()> {
         };
         handler.owner.set(Some(key));
         callback(js, |js| match event {
-            Event::Request(request) => run_request(js, &handler, key, exchange, request),
-            Event::Call(call) => run_call(js, &handler, key, call),
+            IsolateEvent::Request(request) => run_request(js, &handler, key, exchange, request),
+            IsolateEvent::Call(call) => run_call(js, &handler, key, call),
         })?;
     }
 }
@@ -152,7 +162,8 @@ fn run_call(js: &mut Js, handler: &HandlerState, key: EventKey, call: ExportCall
     Realm::of(js).invoke(js, hook, &arguments).map(drop)
 }
 
-/// The URL and the headers cross as one string each, since most handlers read few headers or none.
+/// Calls the handler with a request. The URL and the headers cross as one string each, since most handlers read few
+/// headers or none.
 fn run_request(
     js: &mut Js,
     handler: &HandlerState,
@@ -162,7 +173,7 @@ fn run_request(
 ) -> Result<()> {
     let (mut head, body) = request.into_parts();
     let mut text = handler.scratch.take();
-    // The server, or the embedder, has written this header.
+    // `x-forwarded-proto` can be trusted, since the server or the embedder has written it.
     let is_secure = head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
     text.clear();
     text.extend_from_slice(if is_secure { b"https://" } else { b"http://" });
@@ -215,7 +226,8 @@ fn normalize(url: &[u8]) -> String {
 
 fn abort(js: &mut Js, key: EventKey, timed_out: bool) -> Result<()> {
     callback(js, |js| {
-        let (handler, arguments) = (HandlerState::of(js)?, [key.into_js(js)?, timed_out.into_js(js)?]);
+        let handler = HandlerState::of(js)?;
+        let arguments = [key.into_js(js)?, timed_out.into_js(js)?];
         handler.owner.set(handler.dispatcher.switch(Some(key)));
         handler.call(js, |hooks| &hooks.abort, &arguments).map(drop)
     })

@@ -12,21 +12,23 @@ use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Throw, Value};
 use crate::engine::ops;
 use crate::sched::within;
 
-/// A body that is declared to be this small has usually arrived with its head.
+/// A body whose declared size is at most this has usually arrived with its head.
 const SMALL: u64 = 64 << 10;
 
-/// Empty while a read is in progress, and after the end.
+/// A request's body, as a resource. It is empty while a read is in progress, and after the body's end.
 pub struct RequestBody(Mutex<Option<BodyReader>>);
 
 struct BodyReader {
     body: Incoming,
+    /// Bytes that have been received, and not yet given to the handler.
     first: Option<Vec<u8>>,
-    /// How many more bytes may come.
+    /// How many more bytes the `body` limit allows.
     room: u64,
     exchange: Weak<Exchange>,
 }
 
-/// Nothing if there is no body, the bytes if they are all here, and otherwise a resource to read.
+/// Converts a body for JavaScript: `undefined` if there is none, the bytes if all have arrived, and otherwise a
+/// resource to read. `room` is the `body` limit.
 pub fn present<'s>(
     js: &mut Js<'s, '_>,
     mut body: Incoming,
@@ -87,7 +89,9 @@ impl BodyReader {
     }
 
     fn fail(&self, failure: Failure, message: &str) -> Throw {
-        self.exchange.upgrade().iter().for_each(|exchange| exchange.fail(failure));
+        if let Some(exchange) = self.exchange.upgrade() {
+            exchange.fail(failure);
+        }
         broken(message)
     }
 }

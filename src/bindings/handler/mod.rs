@@ -37,13 +37,13 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-/// The limits that a script meets as exceptions.
+/// The limits that throw an exception when a script reaches them.
 const THROWN_LIMITS: [&str; 5] = ["workers", "timers", "sockets", "files", "memory"];
 
-/// A longer write to standard output is cut short.
+/// The most bytes that are kept of one write to standard output or error.
 const MAX_LOG_BYTES: usize = 16 << 10;
 
-/// Sends a write to standard output or error to the program's observer. False if it has none.
+/// Sends a write to standard output or error to the program's observer. Returns false if the program has no observer.
 pub(super) fn divert_output<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> bool {
     let info = IsolateInfo::of(js);
     let Some(observer) = info.program.state.find::<Arc<dyn EventObserver>>() else { return false };
@@ -89,7 +89,7 @@ fn warn(js: &mut Js, text: String) -> Result<()> {
     Ok(())
 }
 
-/// For the error that says that the program did not load in time.
+/// Records what the program is waiting for, to be shown if it does not load in time.
 fn explain_waiting(js: &mut Js, reason: String) -> Result<()> {
     HandlerState::of(js)?.dispatcher.set_reason_for_waiting(for_log(&reason).into());
     Ok(())
@@ -99,13 +99,15 @@ fn for_log(text: &str) -> &str {
     text[..text.floor_char_boundary(MAX_LOG_BYTES)].trim_end()
 }
 
-/// The handler threw, perhaps because of the named limit.
+/// Fails an event whose handler threw. `limit` names the limit that caused the exception, if one did.
 fn fail(js: &mut Js, key: EventKey, limit: Option<String>) -> Result<()> {
     let failure = match THROWN_LIMITS.into_iter().find(|known| Some(*known) == limit.as_deref()) {
         Some("memory") => Failure::MEMORY,
         limit => Failure { limit, ..Failure::EXCEPTION },
     };
-    HandlerState::of(js)?.dispatcher.exchange(key).iter().for_each(|exchange| exchange.fail(failure));
+    if let Some(exchange) = HandlerState::of(js)?.dispatcher.exchange(key) {
+        exchange.fail(failure);
+    }
     Ok(())
 }
 
@@ -113,7 +115,7 @@ fn is_open(js: &mut Js, key: EventKey) -> Result<bool> {
     Ok(HandlerState::of(js)?.dispatcher.exchange(key).is_some())
 }
 
-/// The response is over, and so is all that `waitUntil` was given.
+/// Closes an event whose response is over, and whose `waitUntil` promises have all settled.
 fn close(js: &mut Js, key: EventKey) -> Result<()> {
     HandlerState::of(js).map(|handler| handler.close(key))
 }

@@ -1,4 +1,4 @@
-//! A handler's response, as hyper takes it.
+//! Turning a handler's response into one that hyper can send.
 
 use hyper::body::Bytes;
 use hyper::ext::ReasonPhrase;
@@ -23,8 +23,8 @@ const UNCHARGED_BYTES: usize = 4 << 10;
 
 type ResponseText<'s> = v8::Local<'s, v8::String>;
 
-/// `headers` has a line for each name and each value. `body` is text, bytes, a pipe or nothing.
-/// Returns false if nobody wants the response any more. A script can reach every argument.
+/// Answers a request. `headers` has a line for each name and each value. `body` is text, bytes, a pipe or nothing.
+/// Returns false if nobody wants the response any more. A script can influence every argument, so each is checked.
 pub fn respond<'s>(
     js: &mut Js<'s, '_>,
     key: EventKey,
@@ -45,8 +45,9 @@ pub fn respond<'s>(
         response.extensions_mut().insert(ReasonPhrase::try_from(latin1(js, reason)?).map_err(invalid)?);
     }
     if let Upload::Whole(bytes) = response.body() {
-        // hyper would send a false length, and the rest of the body would pass for the next response on a
-        // connection that a proxy shares among tenants. With no body, it sends one only in answer to HEAD.
+        // The script's `Content-Length` is removed. If it were wrong, hyper would still send it, and the rest of the
+        // body would pass for the next response on a connection that a proxy shares among tenants. With no body,
+        // hyper sends the header only in answer to HEAD.
         if !bytes.is_empty() {
             response.headers_mut().remove(header::CONTENT_LENGTH);
         }
@@ -75,11 +76,15 @@ pub fn plain_text<'s>(
 fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
     let too_large = || invalid("its body is too large to send whole");
     let bytes = if let Ok(text) = body.try_cast::<v8::String>() {
-        (text.length() <= MAX_WHOLE_BYTES)
-            .then(|| text.to_rust_string_lossy(js).into_bytes())
-            .ok_or_else(too_large)?
+        if text.length() > MAX_WHOLE_BYTES {
+            return Err(too_large());
+        }
+        text.to_rust_string_lossy(js).into_bytes()
     } else if let Some(view) = View::from_js(js, body) {
-        (view.bytes().len() <= MAX_WHOLE_BYTES).then(|| view.bytes().to_vec()).ok_or_else(too_large)?
+        if view.bytes().len() > MAX_WHOLE_BYTES {
+            return Err(too_large());
+        }
+        view.bytes().to_vec()
     } else {
         return Ok(
             Resource::from_js(js, body).map_or(Upload::Whole(Bytes::new()), |pipe| Upload::Streamed(pipe.0))
@@ -96,7 +101,7 @@ fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
 fn is_withheld(name: &HeaderName) -> bool {
     match name.as_str() {
         "connection" | "keep-alive" | "transfer-encoding" | "upgrade" => true,
-        // It affects only its own response, and event streams need it.
+        // This header affects only its own response, and event streams need it.
         "x-accel-buffering" => false,
         name => name.starts_with("isoproc-") || name.starts_with("x-accel-"),
     }

@@ -16,7 +16,7 @@ use crate::sched::{self, Wait};
 /// The failure of a host function. JavaScript gets an `Error` with its text as the message.
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
-/// From the JSON of its arguments to the JSON of its result.
+/// An embedder's function, wrapped to take the JSON of its arguments and give the JSON of its result.
 #[derive(Clone)]
 pub enum HostFunction {
     Sync(JsonFn<HostResult>),
@@ -54,9 +54,11 @@ impl HostFunction {
 }
 
 fn decode<A: DeserializeOwned>(json: &str) -> Result<A, HostFault> {
-    // To serde, the empty tuple is `null`.
-    let as_unit = |error| (json == "[]").then(|| serde_json::from_str("null").ok()).flatten().ok_or(error);
-    serde_json::from_str(json).or_else(as_unit).map_err(HostFault::Arguments)
+    match serde_json::from_str(json) {
+        // To serde, the empty tuple is `null`.
+        Err(error) if json == "[]" => serde_json::from_str("null").map_err(|_| HostFault::Arguments(error)),
+        decoded => decoded.map_err(HostFault::Arguments),
+    }
 }
 
 fn encode(result: Result<impl Serialize, HostError>) -> HostResult {
@@ -64,7 +66,7 @@ fn encode(result: Result<impl Serialize, HostError>) -> HostResult {
         .map_err(HostFault::Result)
 }
 
-/// Each name, and whether the function is asynchronous.
+/// Lists the name of each host function, and whether the function is asynchronous.
 pub fn list(js: &mut Js) -> Result<Vec<(String, bool)>> {
     let Ok(host) = Host::of(js) else { return Ok(Vec::new()) };
     let functions = host.functions.iter();
@@ -78,12 +80,13 @@ pub fn call(js: &mut Js, name: String, json: JsString) -> Result<String> {
     host.deliver(&name, shielded(|| function(&json)))
 }
 
-/// The closure is called now, so that calls arrive in their order. Its future is an op.
+/// Starts an asynchronous host function. The closure is called at once, so that the embedder sees calls in their
+/// order, and its future runs as an op.
 pub fn start(js: &mut Js, name: String, json: JsString, done: v8::Local<v8::Function>) -> Result<ops::OpId> {
     let host = Host::of(js)?;
     let Some(HostFunction::Async(function)) = host.functions.get(&name) else { return Err(unknown(&name)) };
     let json = host.copy(js, json).ok_or_else(|| host.too_large())?;
-    // The future holds the arguments, and a script can start any number.
+    // The arguments are charged, since the future holds them and a script can start any number of calls.
     let charge = budget::try_charge(js, json.len())?;
     let future = shielded(|| function(&json)).map_err(|fault| fault.into_throw(&name))?;
     Ok(ops::start(js, done, async move {
@@ -93,8 +96,8 @@ pub fn start(js: &mut Js, name: String, json: JsString, done: v8::Local<v8::Func
     }))
 }
 
-/// The embedder's code may block, and may hold its own locks. So it gives up its P when it is slow, and no
-/// signal stops it.
+/// Calls the embedder's code, and catches its panics. That code may block and may hold its own locks, so it gives up
+/// its P when it is slow, and no signal stops it.
 fn shielded<T>(call: impl FnOnce() -> Result<T, HostFault>) -> Result<T, HostFault> {
     let caught = || catch_unwind(AssertUnwindSafe(call)).unwrap_or(Err(HostFault::Panicked));
     sched::blocking(Wait::Io, || sched::unstoppable(caught))

@@ -1,7 +1,6 @@
-//! Where an embedder and its module meet: each calls the other's functions, with values as JSON.
-//!
-//! `functions.rs` has the embedder's, which `isoproc/host` exports. `calls.rs` has the embedder's calls of
-//! the module's, which `js/internal/handler/embedded.js` makes.
+//! The natives between an embedder, which is called the *host*, and its module. Each calls the other's functions,
+//! with values as JSON. `functions.rs` has the host's functions, which `isoproc/host` exports. `calls.rs` has the
+//! host's calls of the module's exports, which `js/internal/handler/embedded.js` runs.
 
 mod calls;
 mod functions;
@@ -49,7 +48,7 @@ impl Host {
         host.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This program has no host"))
     }
 
-    /// `None` if it is over the limit.
+    /// Copies `json` out of the isolate. Returns `None` if it is over `value_limit`.
     fn copy(&self, js: &mut Js, json: JsString) -> Option<String> {
         let fits = json.length() <= self.value_limit && json.utf8_length(js) <= self.value_limit;
         fits.then(|| json.to_rust_string_lossy(js))

@@ -16,6 +16,7 @@ use crate::pool::{
 };
 use crate::program::IsolateInfo;
 
+/// What an isolate that submits tasks keeps in its realm.
 struct TaskCaller {
     pool: Arc<TaskPool>,
     info: Rc<IsolateInfo>,
@@ -35,7 +36,7 @@ impl State for TaskCaller {
     fn release(&self) {
         let _dropped_unborrowed =
             self.postponed.try_borrow_mut().map(|mut tasks| std::mem::take(&mut *tasks));
-        // Each unfinished task has a reference.
+        // Each unfinished task has a reference to `results`.
         if Arc::strong_count(&self.results) > 1 {
             self.pool.cancel(&self.root);
         }
@@ -61,7 +62,7 @@ impl TaskCaller {
     }
 }
 
-/// The listener is called with `[id, kind, value, ...]`.
+/// Sets the function that gets the outcomes of this isolate's tasks, in batches of `[id, kind, value, ...]`.
 pub fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()> {
     let realm = Realm::of(js);
     let results = Arc::new(OutcomeQueue { caller: realm.handle.clone(), deliver, ready: Mutex::default() });
@@ -82,15 +83,16 @@ fn caller(js: &mut Js) -> Result<Rc<TaskCaller>> {
     Realm::of(js).find().ok_or_else(|| Throw::error("ERR_INVALID_STATE", "Tasks have no listener"))
 }
 
-/// `options` has `maxIsolates` and `resourceLimits`.
+/// Implements `go.configure`. `options` has `maxIsolates` and `resourceLimits`.
 pub fn configure(js: &mut Js, options: v8::Local<v8::Object>) -> Result<()> {
     let settings =
         PoolSettings { max_runners: get(js, options, "maxIsolates")?, limits: read_limits(js, options)? };
     TaskPool::of(js).configure(settings)
 }
 
-/// `arguments` is an array, unless it is the sole one. `get_terms` is called once the arguments have been cloned,
-/// since signals among them decide the scope. It returns `[scope, timeout, isPostponed]`.
+/// Submits a task. `arguments` is an array, or with `is_sole` the only argument. `get_terms` returns `[scope,
+/// timeout, isPostponed]`, and is called after the arguments have been cloned, since signals among them decide the
+/// scope.
 pub fn submit<'s>(
     js: &mut Js<'s, '_>,
     id: TaskId,
@@ -151,7 +153,7 @@ pub fn resume(js: &mut Js, id: TaskId, is_wanted: bool) -> Result<()> {
     Ok(())
 }
 
-/// The scope lasts until `dropScope`.
+/// Creates a scope, which lasts until `dropScope`.
 pub fn create_scope(js: &mut Js) -> Result<ScopeId> {
     let caller = caller(js)?;
     let scope = CancelScope::within(caller.inherited_scope().iter().chain([&caller.root]));
@@ -165,7 +167,7 @@ pub fn drop_scope(js: &mut Js, scope: ScopeId) -> Result<()> {
     Ok(())
 }
 
-/// Each of the scope's unfinished tasks still gets an outcome, once none of them runs.
+/// Cancels a scope. Each of its unfinished tasks still gets an outcome, once none of them is running.
 pub fn cancel(js: &mut Js, scope: ScopeId) -> Result<()> {
     let caller = caller(js)?;
     if let Some(scope) = caller.scope(scope) {
@@ -198,6 +200,7 @@ fn deliver(js: &mut Js) -> Result<()> {
         };
         batch.extend([id.into_js(js)?, kind.into_js(js)?, value]);
     }
-    let (listener, batch) = (caller.listener.get(js), batch.into_js(js)?);
+    let listener = caller.listener.get(js);
+    let batch = batch.into_js(js)?;
     Realm::of(js).invoke(js, listener, &[batch]).map(drop)
 }

@@ -9,7 +9,8 @@ use crate::engine::native::{Js, Result, Throw};
 use crate::pool::CodeId;
 use crate::program::{IsolateInfo, SharedState};
 
-/// Texts are never dropped, since any runner may be asked to run one at any time.
+/// The most bytes of task code in one pool. A text is never dropped, since any runner may be asked to run it at any
+/// time.
 const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
@@ -34,7 +35,8 @@ pub fn intern(js: &mut Js, text: String) -> Result<CodeId> {
             "The code of this program's tasks is over the limit of 256 MiB",
         ));
     }
-    let (id, text) = (texts.by_id.len() as CodeId, Arc::<str>::from(text));
+    let id = texts.by_id.len() as CodeId;
+    let text = Arc::<str>::from(text);
     texts.bytes += text.len();
     texts.by_id.push((text.clone(), budget::charge(js, text.len() + 128)));
     texts.ids.insert(text, id);

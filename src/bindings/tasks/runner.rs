@@ -55,7 +55,7 @@ pub fn note_leftovers(js: &mut Js, leftovers: Leftovers) -> Result<()> {
     Ok(())
 }
 
-/// Has the domain's leader revive an error's description, and treat it as uncaught.
+/// Has the resource group's leader revive an error's description, and treat it as uncaught.
 pub fn raise<'s>(js: &mut Js<'s, '_>, error: Value<'s>) -> Result<()> {
     let message = Message::serialize(js, error, None)?;
     if let Some(leader) = IsolateInfo::of(js).resource_group.leader.get() {

@@ -30,7 +30,7 @@ impl Setups {
     }
 }
 
-/// Returns the call's index.
+/// Adds a call for every runner to make, and returns the call's index.
 pub fn add_setup<'s>(js: &mut Js<'s, '_>, url: String, call: Value<'s>) -> Result<usize> {
     let message = Message::serialize_compact(js, call, None)?;
     let charge = budget::charge(js, url.len());

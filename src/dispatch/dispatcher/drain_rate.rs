@@ -1,17 +1,17 @@
-//! How fast an isolate works through its queue, which tells early who in it will be too late.
-//!
-//! It is measured on the wall clock, so it covers whatever holds the queue up: the requests' own work, neighbours,
-//! or the `concurrent` limit.
+//! How fast an isolate works through its queue, which predicts which queued requests will be answered too late. The
+//! rate is measured on the wall clock, so it covers whatever holds the queue up: the requests' own work, other
+//! tenants, or the `concurrent` limit.
 
 use crate::sched::Nanos;
 
-/// The quickest of this many counts, so that only a queue that is slow throughout loses requests.
+/// The shortest of this many intervals is used, so that only a queue that is slow throughout loses requests.
 const SAMPLES: usize = 4;
 
 pub struct DrainRate {
-    /// A queue has no pace until it is this old, since a few slow requests say little of those behind them.
+    /// Nothing is predicted until a backlog is this old, since a few slow requests say little about those behind
+    /// them.
     least_age: Nanos,
-    /// While the queue has not run empty.
+    /// `None` once the queue has run empty.
     backlog: Option<Backlog>,
 }
 
@@ -41,7 +41,7 @@ impl DrainRate {
         backlog.intervals[SAMPLES - 1] = now.saturating_sub(std::mem::replace(&mut backlog.last_start, now));
     }
 
-    /// How long until a request is answered that has this many before it in the queue, and one in progress.
+    /// How long until a request is answered, if `ahead` others are before it in the queue and one is in progress.
     pub fn time_to_answer(&self, ahead: usize) -> Nanos {
         let old = self.backlog.iter().filter(|it| it.last_start.saturating_sub(it.began) >= self.least_age);
         old.flat_map(|backlog| backlog.intervals).min().unwrap_or(0).saturating_mul(ahead as Nanos + 2)
@@ -53,7 +53,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_queue_that_stays_slow_has_a_pace() {
+    fn only_a_queue_that_stays_slow_has_a_rate() {
         for (wall, expected) in [(0, [0, 0, 0, 0, 100, 200, 10, 0]), (240, [0, 0, 0, 0, 0, 200, 10, 0])] {
             let mut drain_rate = DrainRate::new(wall);
             let predictions = [0, 10, 30, 50, 70, 90, 91, 200].map(|now| {

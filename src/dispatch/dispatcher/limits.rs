@@ -10,24 +10,26 @@ use super::{Dispatcher, DispatcherPhase, HandlerCommand, unlock_with_progress};
 use crate::dispatch::cpu_accounts::{CpuOverrun, EventKey};
 use crate::dispatch::{Exchange, Failure, Level};
 use crate::engine::Exit;
-use crate::sched::{self, JoinHandle, nanotime, within};
+use crate::sched::{self, nanotime, within};
 
-/// How often a program that is waited for is looked at.
+/// How often `within_own_time` samples the program's CPU time.
 const TICK: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestLimits {
+    /// The CPU time of one request.
     pub cpu: Duration,
-    /// Until the response starts.
+    /// The time until a response starts.
     pub wall: Duration,
-    /// For loading.
+    /// The time for loading the program.
     pub startup: Duration,
-    /// From the end of the response.
+    /// How long a request's work may go on after the end of its response.
     pub wait_until: Duration,
     /// The part of a core that may be used outside any request.
     pub background: f64,
-    /// Requests that have started and have not been answered.
+    /// How many requests may have started and not been answered.
     pub concurrent: usize,
+    /// How many requests may wait to start.
     pub queued: usize,
     /// Bytes of a request's body.
     pub body: u64,
@@ -35,12 +37,11 @@ pub struct RequestLimits {
 
 impl Default for RequestLimits {
     fn default() -> Self {
-        let [cpu, wall, startup, wait_until] = [5, 30, 5, 30].map(Duration::from_secs);
         Self {
-            cpu,
-            wall,
-            startup,
-            wait_until,
+            cpu: Duration::from_secs(5),
+            wall: Duration::from_secs(30),
+            startup: Duration::from_secs(5),
+            wait_until: Duration::from_secs(30),
             background: 0.05,
             concurrent: 1024,
             queued: 1024,
@@ -71,6 +72,7 @@ impl Dispatcher {
         }
     }
 
+    /// Ends the dispatcher because the main isolate has exited.
     pub fn on_exit(&self, exit: Exit) {
         let culprit = self.lock().accounts.owner();
         match exit {
@@ -87,11 +89,13 @@ impl Dispatcher {
         }
     }
 
-    /// Stops the program, fails the requests that it has started, and gives back the others.
+    /// Stops the program, fails the events that it has started, and gives back the queued ones. If a `culprit` caused
+    /// this, the other events fail as bystanders.
     pub fn end(&self, failure: Failure, culprit: Option<EventKey>, reason: &str) {
         let mut state = self.lock();
         let phase = std::mem::replace(&mut state.phase, DispatcherPhase::Ended);
-        let (open, queue) = (state.accounts.close_all(self.clocks()), std::mem::take(&mut state.queue));
+        let open = state.accounts.close_all(self.clocks());
+        let queue = std::mem::take(&mut state.queue);
         self.observer.count_request_cpu(open.iter().map(|(.., cpu)| cpu).sum());
         unlock_with_progress(state);
         self.program.stop(Exit::Terminated);
@@ -115,7 +119,7 @@ impl Dispatcher {
         queue.iter().for_each(|(_, exchange)| exchange.give_back(failure.for_bystander()));
     }
 
-    /// The response has not started in time, so the request fails. The isolate is ended only if it is stuck.
+    /// Fails an event that has not been answered within `wall`. The isolate is ended only if it is stuck.
     pub(in crate::dispatch) fn expire(self: &Arc<Self>, key: EventKey, exchange: &Exchange) {
         let mut state = self.lock();
         let failure = match state.accounts.get(key).is_some() {
@@ -123,7 +127,8 @@ impl Dispatcher {
             false if self.is_queued() && state.accounts.owner().is_none() => Failure::TOO_LATE,
             _ => Failure::WALL,
         };
-        // Under the same lock, so that a request which is refused as never started cannot start after all.
+        // The event leaves the queue under the lock that chose `failure`, so that one which is refused as never
+        // started cannot start after all.
         state.queue.retain(|(queued, _)| *queued != key);
         drop(state);
         if !exchange.give_up(failure) {
@@ -186,23 +191,28 @@ impl Dispatcher {
         limit: Duration,
         future: &mut (impl Future<Output = T> + Unpin),
     ) -> Option<T> {
-        let (mut spent, mut used, mut pause) = (Duration::ZERO, self.meter.used(), TICK);
+        let mut spent = Duration::ZERO;
+        let mut used = self.meter.used();
+        let mut pause = TICK;
         while spent < limit {
             if let Some(output) = within(pause, &mut *future).await {
                 return Some(output);
             }
-            let (computed, is_queued) = (self.meter.used() - used, self.is_queued());
+            let computed = self.meter.used() - used;
+            let is_queued = self.is_queued();
             used += computed;
             let is_waiting = self.handle.get().is_some_and(|handle| handle.is_waiting());
             spent +=
                 if is_waiting || (computed.is_zero() && !is_queued) { computed.max(TICK) } else { computed };
-            // Thousands may be queued, and looking at them must not take the CPU that they wait for.
+            // Thousands of isolates may be waiting for a P, and polling them must not take the CPU that they wait
+            // for.
             pause = if is_queued { (2 * pause).min(32 * TICK) } else { TICK };
         }
         None
     }
 
-    /// The client has all that it will get. What the request still does, it does under a deadline.
+    /// Notes that the submitter has stopped waiting for an event. The event's remaining work gets the `wait_until`
+    /// deadline.
     pub(in crate::dispatch) fn leave(self: &Arc<Self>, key: EventKey, is_complete: bool) {
         let mut state = self.lock();
         if state.accounts.get(key).is_none() {
@@ -210,7 +220,7 @@ impl Dispatcher {
             return self.advance(state);
         }
         state.accounts.set_sharing(key, true, self.clocks());
-        // A handler whose client left early is still at work, and keeps its place.
+        // A handler whose client left early is still at work, so it still counts against `concurrent`.
         if is_complete {
             state.note_answered(key);
         }
@@ -227,7 +237,9 @@ impl Dispatcher {
         if let Some(open) = self.lock().accounts.get(key) {
             open.deadline = deadline.take();
         }
-        deadline.into_iter().for_each(JoinHandle::cancel);
+        if let Some(deadline) = deadline {
+            deadline.cancel();
+        }
     }
 
     fn stop_waiting_for(&self, key: EventKey) {

@@ -1,7 +1,5 @@
-//! The requests that one isolate has been given.
-//!
-//! Any thread may end a dispatcher, and that answers all its requests at once. Nothing here waits for the
-//! isolate, which may never run again.
+//! The queue of one isolate's events, and the events that the isolate has started. Any thread may end a dispatcher,
+//! which answers all its events at once. Nothing here waits for the isolate, which may never run again.
 
 mod drain_rate;
 mod limits;
@@ -22,14 +20,14 @@ use crate::loader::LoadedFile;
 use crate::program::Program;
 use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
 
-/// A program that has asked to wind up is ended this long after its last request, if it has not exited.
-/// It is a little more than the times in `js/internal/handler/unload.js` together.
+/// A program with an unload hook is ended this long after its last request, if it has not exited. The time is a
+/// little more than those in `js/internal/handler/unload.js` together.
 const UNLOAD_TIME: Duration = Duration::from_secs(36);
 
-/// With those that have been answered and are not over, an isolate may have this many times `concurrent` open.
+/// An isolate may have this many times `concurrent` events open, counting those that are answered but still at work.
 const OPEN_FACTOR: usize = 16;
 
-/// The error is the failure and its explanation.
+/// The outcome of loading a program. The error is a failure and its explanation.
 pub type Loaded = Result<Ready, (Failure, String)>;
 
 /// What is known of a program at the moment when it has loaded.
@@ -74,14 +72,15 @@ struct DispatcherState {
     phase: DispatcherPhase,
     queue: VecDeque<(EventKey, Arc<Exchange>)>,
     last_key: EventKey,
-    /// The isolate has been told to look at the queue, and has not yet found it empty.
+    /// Whether the isolate has been sent `TakeEvents`, and has not yet run out of events that it may start.
     is_notified: bool,
     accounts: CpuAccounts<OpenEvent>,
     /// How many of the open requests count against `concurrent`.
     unanswered: usize,
-    /// When the isolate last came back for a request.
+    /// When the isolate last took an event from the queue.
     last_dispatch: Nanos,
-    /// When it had loaded. The `wall` of a request that came earlier counts from then.
+    /// When the program finished loading. For a request that arrived earlier, `take_too_late` counts `wall` from this
+    /// time.
     opened_at: Nanos,
     drain_rate: DrainRate,
     /// Set while the isolate seems stuck. Dropping the sender tells `end_if_stuck` that the isolate has made progress.
@@ -95,13 +94,14 @@ struct DispatcherState {
 enum DispatcherPhase {
     Loading(oneshot::Sender<Loaded>),
     Serving,
-    /// It takes no more requests, and ends with its last.
+    /// The dispatcher takes no more events, and ends with its last one.
     Retiring,
-    /// It has had its last request, and is winding up.
+    /// The last event is over, and the program's unload hook is running.
     Unloading,
     Ended,
 }
 
+/// An event that the isolate has started, and that is not over.
 struct OpenEvent {
     exchange: Arc<Exchange>,
     is_answered: bool,
@@ -109,8 +109,11 @@ struct OpenEvent {
     deadline: Option<JoinHandle<()>>,
 }
 
+/// Why a dispatcher did not accept an event.
 pub enum Refusal {
+    /// The program is not serving: it is loading, retiring or has ended.
     Closed,
+    /// The event is over a limit.
     Over(Failure),
 }
 
@@ -123,8 +126,8 @@ impl Dispatcher {
         observer: Arc<dyn EventObserver>,
         loaded: oneshot::Sender<Loaded>,
     ) -> Self {
-        let (phase, accounts) =
-            (DispatcherPhase::Loading(loaded), CpuAccounts::new(nanos(limits.cpu), limits.background));
+        let phase = DispatcherPhase::Loading(loaded);
+        let accounts = CpuAccounts::new(nanos(limits.cpu), limits.background);
         let state = DispatcherState {
             phase,
             queue: VecDeque::new(),
@@ -151,7 +154,7 @@ impl Dispatcher {
         }
     }
 
-    /// Queues a request.
+    /// Queues an event, unless that would pass a limit.
     pub fn submit(self: &Arc<Self>, exchange: &Arc<Exchange>) -> Result<EventKey, Refusal> {
         if exchange.size > self.limits.body {
             return Err(Refusal::Over(Failure::BODY_TOO_LARGE));
@@ -173,13 +176,13 @@ impl Dispatcher {
         Ok(key)
     }
 
-    /// How many requests it has. `None` if it takes no more.
+    /// How many events are queued or open. `None` if the dispatcher takes no more.
     pub fn load(&self) -> Option<usize> {
         let state = self.lock();
         matches!(state.phase, DispatcherPhase::Serving).then(|| state.queue.len() + state.accounts.len())
     }
 
-    /// Lets the requests that it has finish, and then ends the program.
+    /// Takes no more events, and ends the program when those that are queued or open have finished.
     pub fn retire(&self) {
         let mut state = self.lock();
         if matches!(state.phase, DispatcherPhase::Loading(_) | DispatcherPhase::Serving) {
@@ -201,7 +204,7 @@ impl Dispatcher {
         matches!(self.lock().phase, DispatcherPhase::Ended)
     }
 
-    /// What the program has of its budget.
+    /// The bytes of memory that are charged to the program's budget.
     pub fn memory(&self) -> usize {
         self.program.budget.as_ref().map_or(0, |budget| budget.memory())
     }
@@ -225,10 +228,10 @@ impl Dispatcher {
         self.handle.get().is_none_or(|handle| handle.is_queued())
     }
 
-    /// For a request that comes now, as far as queues tell.
+    /// Predicts how long a request that arrives now would take to be answered, from this queue and the scheduler's.
     fn time_to_answer(&self, state: &mut DispatcherState) -> Nanos {
         if state.queue.is_empty() {
-            // Those who waited may have left without starting.
+            // The queue may have been emptied by clients that left, which `note_start` does not see.
             state.drain_rate.reset();
         }
         let for_a_p = self.handle.get().map_or(0, |handle| nanos(handle.expected_wait()));
@@ -241,7 +244,8 @@ impl Dispatcher {
         (concurrent - state.unanswered).min(concurrent.saturating_mul(OPEN_FACTOR) - state.accounts.len())
     }
 
-    /// Calls the isolate if it has a request to start, and ends it if it has retired.
+    /// Follows up a change of state, and unlocks: wakes the isolate if an event can start, or ends a retiring program
+    /// that has no events left.
     fn advance(&self, mut state: MutexGuard<DispatcherState>) {
         if state.queue.is_empty()
             && state.accounts.len() == 0
@@ -258,7 +262,7 @@ impl Dispatcher {
         }
     }
 
-    /// Lets the program wind up, and ends it if it has not exited in time.
+    /// Runs the program's unload hook, and ends the program if it has not exited in time.
     fn unload(&self) {
         self.post(HandlerCommand::Unload { is_idle: true });
         let dispatcher = self.this.clone();
@@ -270,9 +274,9 @@ impl Dispatcher {
         });
     }
 
-    /// As another thread sees them.
+    /// The program's CPU time, for any thread to read. It lags behind an isolate that is running.
     fn clocks(&self) -> CpuClocks {
-        // In this order, since the main isolate is charged before the meter.
+        // The meter is read first, since the scheduler charges the main isolate before it charges the meter.
         let total = nanos(self.meter.used());
         let main = self.handle.get().map_or(0, |handle| nanos(handle.cpu_time()));
         CpuClocks { main, rest: total.saturating_sub(main) }
@@ -283,7 +287,7 @@ impl Dispatcher {
     }
 }
 
-/// What the isolate calls.
+/// The methods that the isolate calls, from its own thread.
 impl Dispatcher {
     pub fn attach(&self, handle: Arc<Handle>, run_command: RunCommand) {
         self.run_command.get_or_init(|| run_command);
@@ -301,7 +305,8 @@ impl Dispatcher {
     pub fn open_for_requests(&self, warnings: Vec<String>) {
         let ready = Ready { warnings, files: self.program.loaded_files() };
         let mut state = self.lock();
-        (state.reason_for_waiting, state.opened_at) = (None, sched::nanotime());
+        state.reason_for_waiting = None;
+        state.opened_at = sched::nanotime();
         state.accounts.skip_billing(self.own_clocks());
         match std::mem::replace(&mut state.phase, DispatcherPhase::Serving) {
             DispatcherPhase::Loading(loaded) => {
@@ -312,7 +317,8 @@ impl Dispatcher {
         }
     }
 
-    /// Opens the next request, whose callback must follow. After a batch it calls the isolate again.
+    /// Takes the next event from the queue and opens it. The isolate must run the event's callback next. With
+    /// `is_batch_over` this returns `None`, and sends `TakeEvents` again if events remain.
     pub fn next(&self, is_batch_over: bool, now: Nanos) -> Option<(EventKey, Arc<Exchange>)> {
         let mut state = self.lock();
         let has_room = !is_batch_over && self.room(&state) > 0;
@@ -335,7 +341,8 @@ impl Dispatcher {
         Some(self.lock().accounts.get(key)?.exchange.clone())
     }
 
-    /// Returns whom the callback that starts now is charged to.
+    /// Notes that a callback of `owner` starts now. Returns the event that is charged, which is none if `owner` has
+    /// closed.
     pub fn switch(&self, owner: Option<EventKey>) -> Option<EventKey> {
         let mut state = self.lock();
         state.accounts.switch(owner, self.own_clocks());
@@ -344,7 +351,7 @@ impl Dispatcher {
         owner
     }
 
-    /// The response has started, and its body streams.
+    /// Notes that a response has started and its body streams, so that the request no longer shares common CPU time.
     pub fn stop_sharing(&self, key: EventKey) {
         let mut state = self.lock();
         state.accounts.set_sharing(key, false, self.own_clocks());
@@ -356,15 +363,21 @@ impl Dispatcher {
         self.lock().accounts.skip_billing(self.own_clocks());
     }
 
+    /// Closes an event whose work is all over, and bills its CPU time.
     pub fn close(&self, key: EventKey, clocks: CpuClocks) {
         let mut state = self.lock();
         state.note_answered(key);
         let closed = state.accounts.close(key, clocks);
-        closed.iter().for_each(|(_, cpu)| self.observer.count_request_cpu(*cpu));
+        if let Some((_, cpu)) = &closed {
+            self.observer.count_request_cpu(*cpu);
+        }
         self.advance(state);
-        closed.into_iter().for_each(|(open, cpu)| open.release(cpu));
+        if let Some((open, cpu)) = closed {
+            open.release(cpu);
+        }
     }
 
+    /// The program's CPU time, exact for the main isolate. Only the main isolate's thread may call this.
     pub fn own_clocks(&self) -> CpuClocks {
         CpuClocks { main: nanos(sched::cpu_clock()), ..self.clocks() }
     }
@@ -395,7 +408,7 @@ impl DispatcherState {
         }
     }
 
-    /// A request has started. Takes those out of the queue that would not be answered within `wall`.
+    /// Notes that a request has started, and removes the queued requests that would not be answered within `wall`.
     fn take_too_late(&mut self, now: Nanos, wall: Nanos) -> Vec<Arc<Exchange>> {
         let Self { queue, drain_rate, opened_at, .. } = self;
         drain_rate.note_start(now, !queue.is_empty());
@@ -404,7 +417,8 @@ impl DispatcherState {
                 .saturating_add(drain_rate.time_to_answer(ahead))
                 > wall
         };
-        let (mut too_late, mut ahead) = (Vec::new(), 0);
+        let mut too_late = Vec::new();
+        let mut ahead = 0;
         if drain_rate.time_to_answer(0) > 0
             && queue.front().is_some_and(|(_, oldest)| is_late(oldest, queue.len()))
         {
@@ -434,6 +448,8 @@ impl DispatcherState {
 impl OpenEvent {
     fn release(self, cpu: Nanos) {
         self.exchange.release(cpu);
-        self.deadline.into_iter().for_each(JoinHandle::cancel);
+        if let Some(deadline) = self.deadline {
+            deadline.cancel();
+        }
     }
 }

@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, Either, Full};
 
 use super::IsolateInner;
 use crate::dispatch::{
-    Event, EventReply, Exchange, ExportCall, Failure, InFlightEvent, Refusal, ScriptError,
+    EventReply, Exchange, ExportCall, Failure, InFlightEvent, IsolateEvent, Refusal, ScriptError,
 };
 use crate::net::http::Upload;
 use crate::runtime::observer::EmbedderObserver;
@@ -22,7 +22,7 @@ const NO_ID: u64 = 0;
 impl IsolateInner {
     /// Calls an export, and returns the JSON of its result.
     pub async fn invoke(&self, call: ExportCall) -> Result<String, Error> {
-        let exchange = Exchange::new(NO_ID, Event::Call(call), None);
+        let exchange = Exchange::new(NO_ID, IsolateEvent::Call(call), None);
         let (in_flight, reply) = self.submit(&exchange).await?;
         in_flight.complete();
         match reply {
@@ -34,7 +34,7 @@ impl IsolateInner {
     /// Gives the module a request, and reads the whole response.
     pub async fn fetch(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
         let request = request.map(|body| Either::Right(Full::from(body)));
-        let exchange = Exchange::new(NO_ID, Event::Request(request), None);
+        let exchange = Exchange::new(NO_ID, IsolateEvent::Request(request), None);
         let (in_flight, reply) = self.submit(&exchange).await?;
         let (head, body) = match reply {
             EventReply::Response(response) => response.into_parts(),
@@ -100,7 +100,8 @@ impl IsolateInner {
     }
 }
 
-/// Fails with the limit that it passed, or with none if the body was cut short.
+/// Reads a whole response body. The error is the name of the limit that the body passed, or `None` if the body was
+/// cut short.
 async fn read(mut body: Upload, limit: u64) -> Result<Vec<u8>, Option<&'static str>> {
     let mut bytes = Vec::new();
     while let Some(frame) = body.frame().await {

@@ -1,4 +1,5 @@
-//! An embedder's handle to an isolate. It is a tenant's dispatcher with no server in front.
+//! An embedder's handle to an isolate. The isolate has a dispatcher, as a tenant's does, but no server in front of
+//! it.
 
 mod call;
 mod start;
@@ -35,7 +36,8 @@ impl Isolate {
     ///
     /// `arguments` is a tuple: `()`, `(one,)`, `(one, two)`. Values cross as JSON, with `undefined` as `null`.
     pub fn call<R: DeserializeOwned + 'static>(&self, name: &str, arguments: impl Serialize) -> Pending<R> {
-        let (isolate, name) = (self.0.clone(), name.to_owned());
+        let isolate = self.0.clone();
+        let name = name.to_owned();
         let invocation = self.invocation(&name, arguments);
         let json = self.0.jobs.run("call", async move { isolate.invoke(invocation?).await });
         Pending::new(async move {
@@ -48,16 +50,17 @@ impl Isolate {
     ///
     /// The host in `request.url` is the URI's, or else the `Host` header's, or else `localhost`.
     pub fn fetch(&self, request: Request<impl Into<Vec<u8>>>) -> Pending<Response<Vec<u8>>> {
-        let (isolate, request) = (self.0.clone(), as_from_a_client(request.map(Into::into)));
+        let isolate = self.0.clone();
+        let request = as_from_a_client(request.map(Into::into));
         Pending::new(self.0.jobs.run("fetch", async move { isolate.fetch(request?).await }))
     }
 
-    /// Ends it now, whatever it is doing. Its calls fail with [`Error::Ended`].
+    /// Ends the isolate now, whatever it is doing. Its calls fail with [`Error::Ended`].
     pub fn stop(&self) {
         stop(&self.0.dispatcher);
     }
 
-    /// Whether a limit, the script, [`stop`](Self::stop) or a shutdown has ended it.
+    /// Whether a limit, the script, [`stop`](Self::stop) or a shutdown has ended the isolate.
     pub fn has_ended(&self) -> bool {
         self.0.dispatcher.has_ended()
     }
@@ -80,7 +83,7 @@ fn stop(dispatcher: &Dispatcher) {
     dispatcher.end(Failure::CRASH, None, "it was stopped");
 }
 
-/// A dispatcher takes the URL's host and scheme from headers.
+/// Checks the request's URL, and copies its host and scheme into headers, which is where a handler takes them from.
 fn as_from_a_client<B>(request: Request<B>) -> Result<Request<B>, Error> {
     let (mut head, body) = request.into_parts();
     let host = match (head.uri.authority(), head.headers.get(HOST)) {

@@ -18,7 +18,7 @@ use crate::runtime::observer::EmbedderObserver;
 use crate::runtime::{Error, Handler, Launcher, Module};
 use crate::sched::{self, Group, Wait};
 
-/// The home of code that is in no file. By convention it never exists.
+/// The home folder of code that is in no file. By convention this path never exists.
 const NO_HOME: &str = "/nonexistent";
 
 impl Isolate {
@@ -56,7 +56,7 @@ impl Isolate {
     }
 }
 
-/// What to load, what to call it, and its default home.
+/// Returns the module's entry point, the path that names the module, and its default home folder.
 fn locate(code: ModuleCode) -> Result<(EntryPoint, PathBuf, PathBuf), Error> {
     match code {
         ModuleCode::Source { name, code } => {
@@ -87,6 +87,8 @@ struct StopIsolateOnDrop(Option<Arc<Dispatcher>>);
 
 impl Drop for StopIsolateOnDrop {
     fn drop(&mut self) {
-        self.0.iter().for_each(|dispatcher| stop(dispatcher));
+        if let Some(dispatcher) = &self.0 {
+            stop(dispatcher);
+        }
     }
 }

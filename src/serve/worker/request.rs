@@ -17,7 +17,7 @@ use super::routing::{self, UNKNOWN};
 use super::tenant::{Detour, Need, Target, Tenant};
 use super::wire::{NEVER, Phase, Watch};
 use super::{Server, forward, static_files};
-use crate::dispatch::{Event, EventReply, Exchange, Failure, InFlightEvent, Refusal, RequestLine};
+use crate::dispatch::{EventReply, Exchange, Failure, InFlightEvent, IsolateEvent, Refusal, RequestLine};
 use crate::net::http::{ServerBody, Unread, Upload};
 use crate::sched::{nanos, nanotime};
 use crate::serve::app::NO_ENTRY;
@@ -69,7 +69,7 @@ pub async fn answer(
         }));
     }
     let (version, size) = (request.version(), request.body().size_hint().exact());
-    let exchange = Exchange::new(id, Event::Request(request.map(http_body_util::Either::Left)), line);
+    let exchange = Exchange::new(id, IsolateEvent::Request(request.map(http_body_util::Either::Left)), line);
     let outcome = match tenant {
         Ok(tenant) if server.connections.are_hogged(watch.connections, || tenant.requests()) => {
             exchange.report_to(Some(tenant.witness()));
