@@ -34,7 +34,7 @@ pub struct ExportCall {
 pub enum EventReply {
     /// The answer to an [`IsolateEvent::Request`].
     Response(Response<Upload>),
-    /// The answer to an [`IsolateEvent::Call`]: the JSON of its result. With `None`, the exchange has a [`ScriptError`].
+    /// The answer to an [`IsolateEvent::Call`]: its result as JSON. With `None`, the exchange has a [`ScriptError`].
     Value(Option<String>),
     Failed(Failure),
     /// The isolate ended before it had started on the event, so another isolate may be given it.
