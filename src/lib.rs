@@ -28,7 +28,7 @@ mod messaging;
 #[cfg(feature = "js")]
 mod net;
 #[cfg(feature = "js")]
-mod permit;
+mod permissions;
 #[cfg(feature = "js")]
 mod pool;
 #[cfg(feature = "js")]
@@ -48,7 +48,7 @@ pub use cli::main as command_line;
 #[cfg(feature = "js")]
 pub use http;
 #[cfg(feature = "js")]
-pub use permit::{Endpoints, InvalidEndpoints, Permissions};
+pub use permissions::{Endpoints, InvalidEndpoints, Permissions};
 #[cfg(feature = "js")]
 pub use runtime::{
     CallLimits, Error, Exception, HostError, Isolate, Limits, Module, Pending, Runtime, Script, Stream,

@@ -18,10 +18,10 @@ use toml::de::{DeTable, DeValue};
 pub fn located<T>(
     path: &Path,
     text: &str,
-    read: impl FnOnce(Value) -> Result<T>,
+    read: impl FnOnce(TomlValue) -> ParseResult<T>,
 ) -> std::result::Result<T, String> {
     let outcome = match DeTable::parse(text) {
-        Ok(table) => read(Value { key: "", at: 0, value: &DeValue::Table(table.into_inner()) }),
+        Ok(table) => read(TomlValue { key: "", at: 0, value: &DeValue::Table(table.into_inner()) }),
         Err(error) => Err(Mistake(error.span().map_or(0, |span| span.start), error.message().into())),
     };
     outcome.map_err(|mistake| mistake.placed(path, text))
@@ -39,18 +39,18 @@ impl Mistake {
     }
 }
 
-pub type Result<T> = std::result::Result<T, Mistake>;
+pub type ParseResult<T> = std::result::Result<T, Mistake>;
 
 /// A value in a TOML file, with its key and position for error messages.
 #[derive(Clone, Copy)]
-pub struct Value<'a> {
+pub struct TomlValue<'a> {
     pub key: &'a str,
     /// The byte offset of the key in the file.
     pub at: usize,
     pub value: &'a DeValue<'a>,
 }
 
-impl<'a> Value<'a> {
+impl<'a> TomlValue<'a> {
     pub fn mistake(self, message: impl Display) -> Mistake {
         Mistake(self.at, message.to_string())
     }
@@ -69,7 +69,7 @@ impl<'a> Value<'a> {
     }
 
     /// The entries of a table, in the order of the file.
-    pub fn entries(self) -> Result<Vec<Self>> {
+    pub fn entries(self) -> ParseResult<Vec<Self>> {
         let table = self.value.as_table().ok_or_else(|| self.must_be("a table"))?;
         let entries = table.iter().map(|(key, value)| Self {
             key: key.get_ref(),
@@ -81,18 +81,18 @@ impl<'a> Value<'a> {
         Ok(entries)
     }
 
-    pub fn list<T>(self, read: impl Fn(Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list<T>(self, read: impl Fn(Self) -> ParseResult<T>) -> ParseResult<Vec<T>> {
         let items = self.value.as_array().ok_or_else(|| self.must_be("a list, as in [\"a\", \"b\"]"))?;
         let value =
             |item: &'a Spanned<DeValue>| Self { at: item.span().start, value: item.get_ref(), ..self };
         items.iter().map(value).map(read).collect()
     }
 
-    pub fn text(self) -> Result<&'a str> {
+    pub fn text(self) -> ParseResult<&'a str> {
         self.value.as_str().ok_or_else(|| self.must_be("text in quotes"))
     }
 
-    pub fn count(self, range: RangeInclusive<usize>) -> Result<usize> {
+    pub fn count(self, range: RangeInclusive<usize>) -> ParseResult<usize> {
         let count = self
             .value
             .as_integer()
@@ -102,7 +102,7 @@ impl<'a> Value<'a> {
         count.filter(|count| range.contains(count)).ok_or_else(expected)
     }
 
-    pub fn time(self) -> Result<Duration> {
+    pub fn time(self) -> ParseResult<Duration> {
         let range = Duration::from_millis(1)..=Duration::from_secs(365 * 24 * 3600);
         let time = self.value.as_str().and_then(|text| humantime::parse_duration(text).ok());
         let expected =
@@ -111,7 +111,7 @@ impl<'a> Value<'a> {
     }
 
     #[cfg(feature = "js")]
-    pub fn size(self, range: RangeInclusive<u64>) -> Result<u64> {
+    pub fn size(self, range: RangeInclusive<u64>) -> ParseResult<u64> {
         let text = self.value.as_str().filter(|text| text.ends_with(char::is_alphabetic));
         let size = text.and_then(|text| text.parse().ok()).map(|ByteSize(size)| size);
         let least = ByteSize(*range.start());
@@ -122,7 +122,7 @@ impl<'a> Value<'a> {
     }
 
     /// A percentage such as `"5%"`, as a fraction.
-    pub fn percentage(self) -> Result<f64> {
+    pub fn percentage(self) -> ParseResult<f64> {
         let percent = self.value.as_str().and_then(|text| text.strip_suffix('%')?.trim().parse::<f64>().ok());
         let percent = percent.filter(|percent| (0.0..=102_400.0).contains(percent));
         Ok(percent.ok_or_else(|| self.must_be("a part of one core, as in \"5%\""))? / 100.0)

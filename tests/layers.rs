@@ -19,7 +19,7 @@ const LAYERS: [(&str, bool); 18] = [
     ("net", false),
     ("codec", false),
     ("loader", false),
-    ("permit", false),
+    ("permissions", false),
     ("sched", false),
     ("spanned", false),
     ("fuzz", false),

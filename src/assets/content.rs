@@ -20,7 +20,7 @@ use super::folder::{Asset, Folder};
 const MAX_WHOLE: u64 = 256 << 10;
 const CHUNK: u64 = 128 << 10;
 
-pub enum Content {
+pub enum AssetBody {
     Whole(Bytes),
     Streamed(FileRange),
 }
@@ -50,7 +50,7 @@ pub fn respond(
     asset: &Asset,
     status: StatusCode,
     request: &AssetRequest,
-) -> io::Result<Response<Content>> {
+) -> io::Result<Response<AssetBody>> {
     let file = folder.open(asset)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
@@ -95,8 +95,8 @@ pub fn respond(
     response.headers_mut().insert(header::CONTENT_LENGTH, (range.end - range.start).into());
     if request.method != Method::HEAD {
         *response.body_mut() = match whole {
-            Some(bytes) => Content::Whole(bytes.slice(range.start as usize..range.end as usize)),
-            None => Content::Streamed(FileRange { file, range }),
+            Some(bytes) => AssetBody::Whole(bytes.slice(range.start as usize..range.end as usize)),
+            None => AssetBody::Streamed(FileRange { file, range }),
         };
     }
     Ok(response)

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 
 use super::ignore_file::IgnoreRules;
-use crate::loader::is_shortage;
-use crate::permit::{Files, Permissions};
+use crate::loader::is_out_of_descriptors;
+use crate::permissions::{Files, Permissions};
 
 /// The most components in a path. This bounds the work of matching rules, and of looking for a `404.html`.
 pub const MAX_DEPTH: usize = 32;
@@ -57,7 +57,7 @@ impl Folder {
         }
         let (real, file) = match self.files.find(&self.files.home().join(name)) {
             Ok(found) => found,
-            Err(error) if is_shortage(&error) => return Err(error),
+            Err(error) if is_out_of_descriptors(&error) => return Err(error),
             Err(_) => return Ok(None),
         };
         // A link must not give a hidden file a public name.

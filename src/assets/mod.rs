@@ -23,7 +23,7 @@ use hyper::{Method, Response, StatusCode};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use url::Url;
 
-pub use self::content::{Content, FileRange};
+pub use self::content::{AssetBody, FileRange};
 use self::folder::Folder;
 use self::headers_file::HeaderRules;
 use self::ignore_file::IgnoreRules;
@@ -107,7 +107,7 @@ impl Assets {
     }
 
     /// The answer to a client of an app that has code too. `None` if the code is to answer.
-    pub fn answer_before_code(&self, request: &AssetRequest) -> io::Result<Option<Response<Content>>> {
+    pub fn answer_before_code(&self, request: &AssetRequest) -> io::Result<Option<Response<AssetBody>>> {
         let path = request.url.path();
         let decoded = decode_path(request.url.path());
         let is_among = |routes: &[Pattern]| routes.iter().any(|it| it.matches(path) || it.matches(&decoded));
@@ -127,7 +127,7 @@ impl Assets {
     }
 
     /// The answer when no code comes after: for a static site, and for `env.ASSETS.fetch`.
-    pub fn answer(&self, request: &AssetRequest) -> io::Result<Response<Content>> {
+    pub fn answer(&self, request: &AssetRequest) -> io::Result<Response<AssetBody>> {
         let response = self.find(request, self.settings.not_found_handling)?;
         self.with_headers(request, response.unwrap_or_else(|| empty(StatusCode::NOT_FOUND)))
     }
@@ -136,7 +136,7 @@ impl Assets {
         &self,
         request: &AssetRequest,
         not_found: NotFoundHandling,
-    ) -> io::Result<Option<Response<Content>>> {
+    ) -> io::Result<Option<Response<AssetBody>>> {
         let url = &request.url;
         if url.path().len() >= libc::PATH_MAX as usize {
             return Ok(None);
@@ -157,7 +157,7 @@ impl Assets {
         request: &AssetRequest,
         url_path: &str,
         not_found: NotFoundHandling,
-    ) -> io::Result<Option<Response<Content>>> {
+    ) -> io::Result<Option<Response<AssetBody>>> {
         let decoded = decode_path(url_path);
         let base = &self.settings.base_path;
         let Some(path) = decoded.strip_prefix(base).filter(|rest| rest.is_empty() || rest.starts_with('/'))
@@ -188,8 +188,8 @@ impl Assets {
     fn with_headers(
         &self,
         request: &AssetRequest,
-        mut response: Response<Content>,
-    ) -> io::Result<Response<Content>> {
+        mut response: Response<AssetBody>,
+    ) -> io::Result<Response<AssetBody>> {
         self.headers.apply(&request.url, response.headers_mut()).map(|()| response)
     }
 }
@@ -209,13 +209,13 @@ fn encode_path(path: &str) -> String {
     utf8_percent_encode(path, ESCAPED_IN_PATH).to_string()
 }
 
-fn empty(status: StatusCode) -> Response<Content> {
-    let mut response = Response::new(Content::Whole(Bytes::new()));
+fn empty(status: StatusCode) -> Response<AssetBody> {
+    let mut response = Response::new(AssetBody::Whole(Bytes::new()));
     *response.status_mut() = status;
     response
 }
 
-fn redirect(status: StatusCode, location: String) -> Response<Content> {
+fn redirect(status: StatusCode, location: String) -> Response<AssetBody> {
     let mut response = empty(status);
     let location = HeaderValue::try_from(location).expect("a URL has no control characters");
     response.headers_mut().insert(header::LOCATION, location);

@@ -30,8 +30,8 @@ fn get(path: &str, headers: &[(&'static str, &str)]) -> AssetRequest {
 }
 
 /// The status, then the location or the body.
-fn summary(response: Response<Content>) -> String {
-    let Content::Whole(body) = response.body() else { panic!("the file is small") };
+fn summary(response: Response<AssetBody>) -> String {
+    let AssetBody::Whole(body) = response.body() else { panic!("the file is small") };
     let text = response.headers().get(header::LOCATION).map_or(&body[..], HeaderValue::as_bytes);
     format!("{} {}", response.status().as_u16(), String::from_utf8_lossy(text)).trim_end().into()
 }

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::fetch::{header_list, header_map};
 use super::os_error::os_error;
-use crate::assets::{AssetRequest, Content, FileRange};
+use crate::assets::{AssetBody, AssetRequest, FileRange};
 use crate::engine::budget;
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, natives};
 use crate::engine::ops::{self, OpId};
@@ -67,7 +67,7 @@ fn close_asset(_: &mut Js, file: OpenAsset) -> Result<()> {
     Ok(())
 }
 
-struct AssetResponse(Response<Content>);
+struct AssetResponse(Response<AssetBody>);
 
 impl<'s> IntoJs<'s> for AssetResponse {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
@@ -77,8 +77,8 @@ impl<'s> IntoJs<'s> for AssetResponse {
             .with(js, "statusText", head.status.canonical_reason().unwrap_or_default())?
             .with(js, "headers", header_list(&head.headers))?;
         match content {
-            Content::Whole(bytes) => record.with(js, "bytes", Bytes(bytes.into()))?,
-            Content::Streamed(range) => record.with(js, "file", OpenAsset::new(Some(range).into()))?,
+            AssetBody::Whole(bytes) => record.with(js, "bytes", Bytes(bytes.into()))?,
+            AssetBody::Streamed(range) => record.with(js, "file", OpenAsset::new(Some(range).into()))?,
         }
         .into_js(js)
     }

@@ -9,7 +9,7 @@ use crate::engine::budget::{self, Charge};
 use crate::engine::native::{
     Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, View, natives,
 };
-use crate::net::cache::{Answer, Cache, Fields, Head, Key, Put};
+use crate::net::cache::{CacheHeaders, CachedHead, CachedResponse, HttpCache, HttpCacheKey, Put};
 use crate::program::IsolateInfo;
 use crate::sched::{self, Wait};
 
@@ -41,7 +41,7 @@ type Rest = Resource<(Mutex<Parts>, Charge)>;
 /// Empty once the response has been stored or given up.
 type OpenPut = Resource<Mutex<Option<Put>>>;
 
-fn find(js: &mut Js, name: Option<Text>, url: Text, request: Vec<Text>) -> Result<Option<Answer>> {
+fn find(js: &mut Js, name: Option<Text>, url: Text, request: Vec<Text>) -> Result<Option<CachedResponse>> {
     let cache = cache_of(js)?;
     Ok(key(js, name, url).zip(fields(js, &request)).and_then(|(key, request)| cache.find(&key, &request)))
 }
@@ -69,7 +69,7 @@ fn begin_put(
     let cache = cache_of(js)?;
     let begin = || {
         let reason = fits(&[reason]).then(|| reason.to_rust_string_lossy(js))?;
-        let head = Head { status, reason, fields: fields(js, &response)? };
+        let head = CachedHead { status, reason, fields: fields(js, &response)? };
         cache.begin_put(key(js, name, url)?, &fields(js, &request)?, head)
     };
     Ok(begin().map(|put| Resource::new(Mutex::new(Some(put)))))
@@ -97,18 +97,19 @@ fn delete(js: &mut Js, name: Option<Text>, url: Text) -> Result<bool> {
     Ok(key(js, name, url).is_some_and(|key| cache.delete(&key)))
 }
 
-fn cache_of(js: &mut Js) -> Result<Arc<Cache>> {
+fn cache_of(js: &mut Js) -> Result<Arc<HttpCache>> {
     let missing = || Throw::error("ERR_UNSUPPORTED_OPERATION", "Only a server's tenants have a cache");
     IsolateInfo::of(js).program.startup.app.as_ref().map(|app| app.cache.clone()).ok_or_else(missing)
 }
 
-fn key(js: &Js, name: Option<Text>, url: Text) -> Option<Key> {
+fn key(js: &Js, name: Option<Text>, url: Text) -> Option<HttpCacheKey> {
     let convert = |text: Text| text.to_rust_string_lossy(js);
-    (fits(name.as_slice()) && fits(&[url])).then(|| Key { cache_name: name.map(convert), url: convert(url) })
+    (fits(name.as_slice()) && fits(&[url]))
+        .then(|| HttpCacheKey { cache_name: name.map(convert), url: convert(url) })
 }
 
-fn fields(js: &Js, list: &[Text]) -> Option<Fields> {
-    let mut fields = fits(list).then(Fields::default)?;
+fn fields(js: &Js, list: &[Text]) -> Option<CacheHeaders> {
+    let mut fields = fits(list).then(CacheHeaders::default)?;
     for [name, value] in list.as_chunks().0 {
         fields.append(name.to_rust_string_lossy(js), &value.to_rust_string_lossy(js));
     }
@@ -135,7 +136,7 @@ fn take_piece(parts: &mut Parts) -> Bytes {
     Bytes(piece)
 }
 
-impl<'s> IntoJs<'s> for Answer {
+impl<'s> IntoJs<'s> for CachedResponse {
     fn into_js(mut self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let headings = if self.body.len() > 1 { self.body[0].len() + 64 * self.body.len() } else { 0 };
         let bytes = take_piece(&mut self.body);

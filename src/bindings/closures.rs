@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use super::messaging::Message;
 use crate::engine::native::scopes::{self, Closure};
 use crate::engine::native::{Binding, Js, Record, Resource, Result, Throw, Value, natives};
 use crate::engine::realm::{State, state};
+use crate::messaging::Message;
 
 pub const BINDING: Binding = Binding {
     name: "closures",

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use crate::engine::native::{ErrorClass, Throw};
-use crate::permit::Denied;
+use crate::permissions::Denied;
 
 /// As in `ENOENT: no such file or directory, open '/a'`, with `errno`, `code`, `syscall` and `path`.
 pub fn os_error(error: io::Error, syscall: &'static str, path: Option<&Path>) -> Throw {

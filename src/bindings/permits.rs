@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use crate::engine::native::{FromJs, Js, Throw, Value};
-use crate::permit::{Access, Denied, Last, Permit, Place};
+use crate::permissions::{Access, CheckedPath, Denied, FinalLink, Permit};
 use crate::program::IsolateInfo;
 
 pub fn permit(isolate: &v8::Isolate) -> Permit {
@@ -26,7 +26,7 @@ impl Target {
         &self.name
     }
 
-    pub fn locate(&self, access: Access, last: Last) -> io::Result<Place> {
+    pub fn locate(&self, access: Access, last: FinalLink) -> io::Result<CheckedPath> {
         self.permit.locate(&self.name, access, last)
     }
 

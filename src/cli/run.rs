@@ -8,7 +8,7 @@ use super::args::{self, Args};
 use super::process::{exit, fail, raise_limit, warn};
 use super::signals;
 use crate::runtime::{Error, Script};
-use crate::sched::observe::trace::TraceFile;
+use crate::sched::trace::TraceFile;
 use crate::sched::{Config, Observer, STACK_SIZE};
 
 /// The exit code for a bad option, which is the one that clap uses.

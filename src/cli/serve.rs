@@ -8,7 +8,7 @@ use clap::Parser;
 
 use super::engine::EngineArgs;
 use super::process::{fail, raise_limit};
-use crate::sched::observe::trace::TraceFile;
+use crate::sched::trace::TraceFile;
 use crate::serve::{self, AccessLog, Check, LogFormat, Mode, Options};
 
 /// Serves each project DIR/NAME at NAME.<any domain>. Settings are in DIR/isoproc.toml.

@@ -4,10 +4,10 @@ use brotli::enc::StandardAlloc;
 use brotli::enc::encode::{BrotliEncoderOperation, BrotliEncoderParameter, BrotliEncoderStateStruct};
 use brotli::{BrotliDecompressStream, BrotliResult, BrotliState};
 
-use super::{Codec, CodecBackend, CodecProgress, Error, Flush};
+use super::{Codec, CodecBackend, CodecError, CodecProgress, Flush};
 
 /// Each parameter is one of the `BROTLI_PARAM_` numbers up to 5, and its value.
-pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Result<Codec, Error> {
+pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Result<Codec, CodecError> {
     use BrotliEncoderParameter::*;
     let mut state = BrotliEncoderStateStruct::new(StandardAlloc::default());
     for (number, value) in parameters {
@@ -19,7 +19,7 @@ pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Resul
             (3, _) => (BROTLI_PARAM_LGBLOCK, value.min(24)),
             (4, ..=1) => (BROTLI_PARAM_DISABLE_LITERAL_CONTEXT_MODELING, value),
             (5, _) => (BROTLI_PARAM_SIZE_HINT, value),
-            _ => return Err(Error::new("ERR_ZLIB_INITIALIZATION_FAILED", -1, "Initialization failed")),
+            _ => return Err(CodecError::new("ERR_ZLIB_INITIALIZATION_FAILED", -1, "Initialization failed")),
         };
         state.set_parameter(parameter, value);
     }
@@ -34,7 +34,7 @@ pub fn brotli_decoder() -> Codec {
 struct BrotliEncoder(BrotliEncoderStateStruct<StandardAlloc>);
 
 impl CodecBackend for BrotliEncoder {
-    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, Error> {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, CodecError> {
         let operation = match flush {
             Flush::None => BrotliEncoderOperation::BROTLI_OPERATION_PROCESS,
             Flush::Finish => BrotliEncoderOperation::BROTLI_OPERATION_FINISH,
@@ -57,7 +57,7 @@ impl CodecBackend for BrotliEncoder {
                 &mut |_, _, _, _| (),
             );
         if !worked {
-            return Err(Error::new("ERR_BROTLI_COMPRESSION_FAILED", -1, "Compression failed"));
+            return Err(CodecError::new("ERR_BROTLI_COMPRESSION_FAILED", -1, "Compression failed"));
         }
         Ok(CodecProgress { read, written, ended: self.0.is_finished() })
     }
@@ -70,7 +70,7 @@ impl CodecBackend for BrotliDecoder {
         (if self.0.rb_roundtrips > 0 { self.0.ringbuffer_size } else { self.0.pos }) as usize
     }
 
-    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, Error> {
+    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, CodecError> {
         let mut left = input.len();
         let mut room = output.len();
         let mut read = 0;
@@ -85,7 +85,7 @@ impl CodecBackend for BrotliDecoder {
             &mut 0,
             &mut self.0,
         ) {
-            BrotliResult::ResultFailure => Err(Error {
+            BrotliResult::ResultFailure => Err(CodecError {
                 code: format!("{:?}", self.0.error_code).replace("BROTLI_DECODER", "ERR_").into(),
                 errno: self.0.error_code as i32,
                 message: "Decompression failed",

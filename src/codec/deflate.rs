@@ -2,7 +2,7 @@
 
 use zlib_rs::{Deflate, DeflateConfig, DeflateFlush, Inflate, InflateError, InflateFlush, Status, Strategy};
 
-use super::{Codec, CodecBackend, CodecProgress, Error, Flush};
+use super::{Codec, CodecBackend, CodecError, CodecProgress, Flush};
 
 const GZIP_MAGIC: u8 = 0x1f;
 
@@ -32,13 +32,13 @@ impl Default for DeflateOptions {
     }
 }
 
-pub fn deflater(framing: Framing, options: DeflateOptions) -> Result<Codec, Error> {
+pub fn deflater(framing: Framing, options: DeflateOptions) -> Result<Codec, CodecError> {
     let DeflateOptions { window_bits, level, memory_level, strategy, dictionary } = options;
     // The library panics on what is out of range.
     let (8..=15, -1..=9, 1..=9, Ok(strategy)) =
         (window_bits, level, memory_level, Strategy::try_from(strategy))
     else {
-        return Err(Error::stream());
+        return Err(CodecError::stream());
     };
     // zlib's encoder has no 8-bit window. With 9 bits it refers no further back than an 8-bit decoder allows.
     let bits = i32::from(window_bits.max(9));
@@ -52,21 +52,21 @@ pub fn deflater(framing: Framing, options: DeflateOptions) -> Result<Codec, Erro
     let mut state = Deflate::new_with_config(config);
     // A gzip header cannot name a dictionary.
     if !dictionary.is_empty() && window_bits < 16 {
-        state.set_dictionary(&dictionary).map_err(|_| Error::stream())?;
+        state.set_dictionary(&dictionary).map_err(|_| CodecError::stream())?;
     }
     Ok(Codec(Box::new(Deflater { state, ended: false })))
 }
 
 /// A decoder. With `window_bits` of 0, it accepts whatever window the stream's header names.
-pub fn inflater(framing: Framing, options: DeflateOptions) -> Result<Codec, Error> {
+pub fn inflater(framing: Framing, options: DeflateOptions) -> Result<Codec, CodecError> {
     let window_bits = match options.window_bits {
         0 => 15,
         bits @ 8..=15 => bits,
-        _ => return Err(Error::stream()),
+        _ => return Err(CodecError::stream()),
     };
     let mut state = inflate_state(framing, window_bits);
     if framing == Framing::Raw && !options.dictionary.is_empty() {
-        state.set_dictionary(&options.dictionary).map_err(|_| Error::stream())?;
+        state.set_dictionary(&options.dictionary).map_err(|_| CodecError::stream())?;
     }
     Ok(Codec(Box::new(Inflater { state, framing, window_bits, dictionary: options.dictionary })))
 }
@@ -77,7 +77,7 @@ struct Deflater {
 }
 
 impl CodecBackend for Deflater {
-    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, Error> {
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, CodecError> {
         if self.ended {
             return Ok(CodecProgress { read: 0, written: 0, ended: true });
         }
@@ -91,15 +91,15 @@ impl CodecBackend for Deflater {
         };
         let in_before = self.state.total_in();
         let out_before = self.state.total_out();
-        let status = self.state.compress(input, output, flush).map_err(|_| Error::stream())?;
+        let status = self.state.compress(input, output, flush).map_err(|_| CodecError::stream())?;
         self.ended = status == Status::StreamEnd;
         let read = self.state.total_in() - in_before;
         let written = self.state.total_out() - out_before;
         Ok(CodecProgress { read: read as usize, written: written as usize, ended: self.ended })
     }
 
-    fn set_level(&mut self, level: i32) -> Result<(), Error> {
-        self.state.set_level(level).map(drop).map_err(|_| Error::stream())
+    fn set_level(&mut self, level: i32) -> Result<(), CodecError> {
+        self.state.set_level(level).map(drop).map_err(|_| CodecError::stream())
     }
 }
 
@@ -120,7 +120,7 @@ fn inflate_state(framing: Framing, window_bits: u8) -> Inflate {
 }
 
 impl CodecBackend for Inflater {
-    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, Error> {
+    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, CodecError> {
         let in_before = self.state.total_in();
         let out_before = self.state.total_out();
         if self.framing == Framing::Detect && in_before == 0 && input.first() == Some(&GZIP_MAGIC) {
@@ -129,20 +129,20 @@ impl CodecBackend for Inflater {
         let ended = match self.state.decompress(input, output, InflateFlush::NoFlush) {
             Ok(status) => status == Status::StreamEnd,
             Err(InflateError::NeedDict { .. }) if self.dictionary.is_empty() => {
-                return Err(Error::new("Z_NEED_DICT", 2, "Missing dictionary"));
+                return Err(CodecError::new("Z_NEED_DICT", 2, "Missing dictionary"));
             }
             Err(InflateError::NeedDict { .. }) => {
                 let set = self.state.set_dictionary(&self.dictionary);
-                set.map(|_| false).map_err(|_| Error::new("Z_NEED_DICT", 2, "Bad dictionary"))?
+                set.map(|_| false).map_err(|_| CodecError::new("Z_NEED_DICT", 2, "Bad dictionary"))?
             }
             Err(InflateError::DataError) => {
-                return Err(Error::new(
+                return Err(CodecError::new(
                     "Z_DATA_ERROR",
                     -3,
                     self.state.error_message().unwrap_or("data error"),
                 ));
             }
-            Err(_) => return Err(Error::stream()),
+            Err(_) => return Err(CodecError::stream()),
         };
         let read = self.state.total_in() - in_before;
         let written = self.state.total_out() - out_before;

@@ -35,14 +35,19 @@ impl CodecCase {
         drive(encoder.unwrap(), &self.data, &flushes, rng).unwrap()
     }
 
-    fn decode(&self, bytes: &[u8], rng: &mut Rng) -> Result<Vec<u8>, Error> {
+    fn decode(&self, bytes: &[u8], rng: &mut Rng) -> Result<Vec<u8>, CodecError> {
         let inflater = |&framing| inflater(framing, DeflateOptions::default()).unwrap();
         drive(FRAMINGS.get(self.kind).map_or_else(brotli_decoder, inflater), bytes, &[Flush::None], rng)
     }
 }
 
 /// Feeds all the input, in pieces and under limits of random sizes.
-fn drive(mut codec: Codec, mut input: &[u8], flushes: &[Flush], rng: &mut Rng) -> Result<Vec<u8>, Error> {
+fn drive(
+    mut codec: Codec,
+    mut input: &[u8],
+    flushes: &[Flush],
+    rng: &mut Rng,
+) -> Result<Vec<u8>, CodecError> {
     let mut output = Vec::new();
     loop {
         let mut piece = input.split_off(..input.len().min(size(rng, 16))).unwrap();

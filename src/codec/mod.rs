@@ -30,13 +30,13 @@ pub enum Flush {
 /// A failure, with the names that zlib or Brotli give it.
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Error {
+pub struct CodecError {
     pub code: Cow<'static, str>,
     pub errno: i32,
     pub message: &'static str,
 }
 
-pub struct Step {
+pub struct CodecStep {
     pub output: Vec<u8>,
     /// How much of the input was taken.
     pub read: usize,
@@ -51,8 +51,8 @@ impl Codec {
     /// Produces at most `limit` bytes. If a step produces that many, call `step` again with the rest of the input,
     /// even if the rest is empty. If it produces fewer, the input has been consumed and flushed, or the stream has
     /// ended.
-    pub fn step(&mut self, input: &[u8], flush: Flush, limit: usize) -> Result<Step, Error> {
-        let mut step = Step { output: Vec::new(), read: 0, ended: false };
+    pub fn step(&mut self, input: &[u8], flush: Flush, limit: usize) -> Result<CodecStep, CodecError> {
+        let mut step = CodecStep { output: Vec::new(), read: 0, ended: false };
         let mut written = 0;
         while written < limit {
             if written == step.output.len() {
@@ -66,11 +66,11 @@ impl Codec {
             if step.ended && !self.0.restart(&input[step.read..]) {
                 break;
             } else if starved && flush == Flush::Finish {
-                return Err(Error::new("Z_BUF_ERROR", -5, "unexpected end of file"));
+                return Err(CodecError::new("Z_BUF_ERROR", -5, "unexpected end of file"));
             } else if starved {
                 break;
             } else if progress.read == 0 && progress.written == 0 && !step.ended {
-                return Err(Error::stream());
+                return Err(CodecError::stream());
             }
             step.ended = false;
         }
@@ -84,14 +84,14 @@ impl Codec {
     }
 
     /// Changes the level of a deflater that has just been flushed.
-    pub fn set_level(&mut self, level: i32) -> Result<(), Error> {
+    pub fn set_level(&mut self, level: i32) -> Result<(), CodecError> {
         self.0.set_level(level)
     }
 }
 
 /// One compression library's encoder or decoder, as a [`Codec`] drives it.
 trait CodecBackend: Send {
-    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, Error>;
+    fn run(&mut self, input: &[u8], output: &mut [u8], flush: Flush) -> Result<CodecProgress, CodecError>;
 
     /// Called at the end of a stream. If `rest` begins another stream, resets the decoder and returns true.
     fn restart(&mut self, _rest: &[u8]) -> bool {
@@ -102,7 +102,7 @@ trait CodecBackend: Send {
         0
     }
 
-    fn set_level(&mut self, _level: i32) -> Result<(), Error> {
+    fn set_level(&mut self, _level: i32) -> Result<(), CodecError> {
         Ok(())
     }
 }
@@ -113,7 +113,7 @@ struct CodecProgress {
     ended: bool,
 }
 
-impl Error {
+impl CodecError {
     fn new(code: &'static str, errno: i32, message: &'static str) -> Self {
         Self { code: code.into(), errno, message }
     }

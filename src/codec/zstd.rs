@@ -2,16 +2,16 @@
 
 use zstd::zstd_safe::{DCtx, DParameter, InBuffer, OutBuffer, get_error_name};
 
-use super::{Codec, CodecBackend, CodecProgress, Error, Flush};
+use super::{Codec, CodecBackend, CodecError, CodecProgress, Flush};
 
 /// The largest window: 16 MiB, as for Brotli. RFC 9659 limits HTTP to 8 MiB.
 const MAX_WINDOW_LOG: u32 = 24;
 /// The decoder's tables, with one block of input and one of output.
 const WORKING_BYTES: usize = 384 << 10;
 
-pub fn zstd_decoder() -> Result<Codec, Error> {
+pub fn zstd_decoder() -> Result<Codec, CodecError> {
     let mut context = DCtx::try_create()
-        .ok_or_else(|| Error::new("ERR_ZLIB_INITIALIZATION_FAILED", -1, "Initialization failed"))?;
+        .ok_or_else(|| CodecError::new("ERR_ZLIB_INITIALIZATION_FAILED", -1, "Initialization failed"))?;
     context.set_parameter(DParameter::WindowLogMax(MAX_WINDOW_LOG)).map_err(failure)?;
     Ok(Codec(Box::new(ZstdDecoder { context, written: 0 })))
 }
@@ -32,7 +32,7 @@ impl CodecBackend for ZstdDecoder {
         self.context.sizeof().min(self.written.saturating_add(WORKING_BYTES))
     }
 
-    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, Error> {
+    fn run(&mut self, input: &[u8], output: &mut [u8], _: Flush) -> Result<CodecProgress, CodecError> {
         let mut input = InBuffer::around(input);
         let mut output = OutBuffer::around(output);
         let wanted = self.context.decompress_stream(&mut output, &mut input).map_err(failure)?;
@@ -41,6 +41,6 @@ impl CodecBackend for ZstdDecoder {
     }
 }
 
-fn failure(code: usize) -> Error {
-    Error::new("ERR_ZSTD_DECOMPRESSION_FAILED", -1, get_error_name(code))
+fn failure(code: usize) -> CodecError {
+    CodecError::new("ERR_ZSTD_DECOMPRESSION_FAILED", -1, get_error_name(code))
 }

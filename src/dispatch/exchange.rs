@@ -9,7 +9,7 @@ use hyper::body::Body;
 use hyper::{Method, Request, Response};
 
 use super::{EventObserver, EventReply, Failure, Incoming, IsolateEvent, ScriptError};
-use crate::net::http::{BodyProgress, Error, Pipe, Upload};
+use crate::net::http::{BodyProgress, HttpError, Pipe, Upload};
 use crate::sched::{self, Nanos, Wait, nanotime};
 
 pub struct Exchange {
@@ -236,7 +236,7 @@ impl Exchange {
         let pipe = state.pipe.take();
         drop(state);
         if let Some(pipe) = pipe {
-            pipe.end(Err(Error::Aborted));
+            pipe.end(Err(HttpError::Aborted));
         }
     }
 

@@ -8,10 +8,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use v8::script_compiler::{self, CachedData, CompileOptions, NoCacheReason};
 
 use super::native::{IntoJs, Js, Record, Result, Throw, Value, key};
-use crate::loader::{Format, Source};
+use crate::loader::{Format, ModuleSource};
 
 /// A CommonJS module, as a function of `exports, require, module, __filename, __dirname`.
-pub fn commonjs<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8::Local<'s, v8::Function>> {
+pub fn commonjs<'s>(
+    js: &mut Js<'s, '_>,
+    source: &ModuleSource,
+    name: &str,
+) -> Result<v8::Local<'s, v8::Function>> {
     let parameters = ["exports", "require", "module", "__filename", "__dirname"].map(|name| key(js, name));
     let parameters = parameters.into_iter().collect::<Result<Vec<_>>>()?;
     let (mut input, options) = input(js, source, name, false)?;
@@ -22,7 +26,11 @@ pub fn commonjs<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<
     Ok(function)
 }
 
-pub fn module<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8::Local<'s, v8::Module>> {
+pub fn module<'s>(
+    js: &mut Js<'s, '_>,
+    source: &ModuleSource,
+    name: &str,
+) -> Result<v8::Local<'s, v8::Module>> {
     let (mut input, options) = input(js, source, name, true)?;
     let module = script_compiler::compile_module2(js, &mut input, options, NoCacheReason::NoReason)
         .ok_or(Throw::Pending)?;
@@ -31,7 +39,11 @@ pub fn module<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8
 }
 
 /// A classic script, whose declarations are global.
-pub fn script<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8::Local<'s, v8::Script>> {
+pub fn script<'s>(
+    js: &mut Js<'s, '_>,
+    source: &ModuleSource,
+    name: &str,
+) -> Result<v8::Local<'s, v8::Script>> {
     let (mut input, options) = input(js, source, name, false)?;
     script_compiler::compile(js, &mut input, options, NoCacheReason::NoReason).ok_or(Throw::Pending)
 }
@@ -42,7 +54,7 @@ pub fn script<'s>(js: &mut Js<'s, '_>, source: &Source, name: &str) -> Result<v8
 /// `import.meta` or top-level `await`, or redeclares a parameter of the CommonJS wrapper.
 pub fn unless_module<'s, T>(
     js: &mut Js<'s, '_>,
-    source: &Source,
+    source: &ModuleSource,
     compile: impl FnOnce(&mut Js<'s, '_>) -> Result<T>,
 ) -> Result<Option<T>> {
     const MODULE_ONLY: [&str; 3] =
@@ -75,14 +87,14 @@ pub fn unless_module<'s, T>(
     Err(Throw::Pending)
 }
 
-fn is_valid_module(js: &mut Js, source: &Source) -> Result<bool> {
+fn is_valid_module(js: &mut Js, source: &ModuleSource) -> Result<bool> {
     let (mut input, _) = input(js, source, "", true)?;
     Ok(script_compiler::compile_module(js, &mut input).is_some())
 }
 
 fn input(
     js: &mut Js,
-    source: &Source,
+    source: &ModuleSource,
     name: &str,
     is_module: bool,
 ) -> Result<(script_compiler::Source, CompileOptions)> {
@@ -99,7 +111,7 @@ fn input(
 }
 
 /// Saves the code when it has been compiled for the second time. Most programs have one isolate.
-fn share(source: &Source, code: impl FnOnce() -> Option<v8::UniqueRef<CachedData<'static>>>) {
+fn share(source: &ModuleSource, code: impl FnOnce() -> Option<v8::UniqueRef<CachedData<'static>>>) {
     if source.compiled.uses.fetch_add(1, Relaxed) == 1
         && let Some(code) = code()
     {

@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 use std::io;
 use std::path::Path;
 
-use crate::permit::Denied;
+use crate::permissions::Denied;
 
 /// A module could not be found, read or understood.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -15,7 +15,7 @@ pub struct LoadError {
     /// Names the file at fault and, for a failed resolution, the importer.
     pub message: String,
     /// The constructor of the JavaScript error.
-    pub class: ErrorClass,
+    pub class: LoadErrorClass,
     /// The URL that an import resolved to, if no file is there. `import.meta.resolve` returns it.
     pub url: Option<String>,
     /// The denied access, if permissions caused the error.
@@ -24,7 +24,7 @@ pub struct LoadError {
 
 /// `Error`, `TypeError` or `SyntaxError`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorClass {
+pub enum LoadErrorClass {
     Error,
     Type,
     Syntax,
@@ -32,11 +32,11 @@ pub enum ErrorClass {
 
 impl LoadError {
     pub(super) fn new(code: &'static str, message: String) -> Self {
-        Self { code, message, class: ErrorClass::Error, url: None, denied: None }
+        Self { code, message, class: LoadErrorClass::Error, url: None, denied: None }
     }
 
     pub(super) fn type_error(code: &'static str, message: String) -> Self {
-        Self { class: ErrorClass::Type, ..Self::new(code, message) }
+        Self { class: LoadErrorClass::Type, ..Self::new(code, message) }
     }
 
     pub(super) fn invalid_specifier(specifier: &str, reason: &str) -> Self {

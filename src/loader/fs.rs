@@ -77,7 +77,7 @@ pub fn read(file: File, limit: usize) -> io::Result<(Vec<u8>, Option<Stamp>)> {
 }
 
 /// Whether a call failed because no descriptor was free. Such an error says nothing about the file.
-pub fn is_shortage(error: &io::Error) -> bool {
+pub fn is_out_of_descriptors(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::cursor::TokenCursor;
 use super::tokens::walk;
-use super::{Loader, Resolved, Source};
+use super::{Loader, ModuleSource, Resolved};
 
 /// The most files that a computed specifier is taken to stand for.
 const MAX_MATCHES: usize = 10_000;
@@ -20,7 +20,7 @@ pub struct Imports {
 impl Loader {
     /// The files that `source` names by relative specifiers. A computed specifier, as in `"./chunks/" + name`, stands
     /// for all the scripts in that folder, as it does to a bundler.
-    pub fn relative_imports(&self, path: &Path, source: &Source) -> Imports {
+    pub fn relative_imports(&self, path: &Path, source: &ModuleSource) -> Imports {
         let mut imports = Imports::default();
         walk(&source.text, |mut token| {
             let is_call = matches!(token.text, "import" | "require") && token.rest.eat("(");

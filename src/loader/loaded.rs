@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::fs::{self, Stamp};
 use super::source::MAX_BYTES;
 use super::view::FsView;
-use crate::permit::Permit;
+use crate::permissions::Permit;
 
 /// The digest of a file that is missing or cannot be read.
 const UNREAD: u64 = 0;
@@ -50,7 +50,7 @@ impl LoadedFile {
                 false
             }
             Ok(_) => true,
-            Err(error) => self.digest != UNREAD && !fs::is_shortage(&error),
+            Err(error) => self.digest != UNREAD && !fs::is_out_of_descriptors(&error),
         }
     }
 }

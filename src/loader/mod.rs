@@ -37,8 +37,8 @@ use url::Url;
 
 pub use builtins::builtin_names;
 pub use deno::DenoUse;
-pub use error::{ErrorClass, LoadError};
-pub use fs::{Stamp, is_shortage, read as read_file};
+pub use error::{LoadError, LoadErrorClass};
+pub use fs::{Stamp, is_out_of_descriptors, read as read_file};
 pub use glob::Glob;
 pub use loaded::LoadedFile;
 use lookup::{Lookup, Resolutions};
@@ -46,10 +46,10 @@ use package::{Package, Packages};
 pub use reader::FileReader;
 pub use rules::ModuleRules;
 use source::LoaderSourceCache;
-pub use source::{Format, Source};
+pub use source::{Format, ModuleSource};
 use view::FsView;
 
-use crate::permit::Permit;
+use crate::permissions::Permit;
 
 type LoadResult<T> = Result<T, LoadError>;
 
@@ -145,7 +145,7 @@ impl Loader {
     }
 
     /// Reads and classifies a `file:` or `data:` URL for `import`.
-    pub fn load_import(&self, url: &Url) -> LoadResult<Arc<Source>> {
+    pub fn load_import(&self, url: &Url) -> LoadResult<Arc<ModuleSource>> {
         if url.scheme() == "data" {
             return self.caches.sources.data(&self.view, url);
         }
@@ -155,7 +155,7 @@ impl Loader {
     }
 
     /// Reads and classifies a file for `require`.
-    pub fn load_require(&self, path: &Path) -> LoadResult<Arc<Source>> {
+    pub fn load_require(&self, path: &Path) -> LoadResult<Arc<ModuleSource>> {
         let format = Format::for_require(self, path)?;
         self.caches.sources.file(&self.view, path, format, "MODULE_NOT_FOUND")
     }
@@ -167,7 +167,7 @@ impl Loader {
 
     /// The names that a CommonJS file visibly exports or re-exports, each once. `default` is among them only
     /// if the file assigns it.
-    pub fn commonjs_exports(&self, path: &Path, source: &Source) -> Vec<String> {
+    pub fn commonjs_exports(&self, path: &Path, source: &ModuleSource) -> Vec<String> {
         commonjs::exports(self, path, source)
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::file_cache::{FileCache, FileCacheError};
-use super::fs::is_shortage;
+use super::fs::is_out_of_descriptors;
 use super::package_map::PackageMap;
 use super::source::decode;
 use super::view::FsView;
@@ -50,7 +50,7 @@ impl Packages {
                 // A specifier that is too long for a path, or holds a NUL.
                 InvalidFilename | InvalidInput => Ok(None),
                 _ if error.raw_os_error() == Some(libc::ELOOP) => Ok(None),
-                _ if is_shortage(&error) => Err(LoadError::shortage(&path, &error)),
+                _ if is_out_of_descriptors(&error) => Err(LoadError::shortage(&path, &error)),
                 _ => Err(invalid(directory, error)),
             },
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::fs;
 use super::loaded::{LoadedFile, digest_of};
 use super::view::FsView;
-use crate::permit::{Denied, Files, Permissions, Permit};
+use crate::permissions::{Denied, Files, Permissions, Permit};
 
 pub struct FileReader(FsView);
 

@@ -14,10 +14,10 @@ use super::commonjs::Scan;
 use super::deno::DenoUse;
 use super::error::abridged;
 use super::file_cache::{FileCache, FileCacheError};
-use super::fs::is_shortage;
+use super::fs::is_out_of_descriptors;
 use super::view::FsView;
 use super::{LoadError, LoadResult, Loader, package, typescript};
-use crate::permit::Denied;
+use crate::permissions::Denied;
 
 /// The largest source file. Its text fits in a V8 string (512 MiB) even if every byte is invalid, and so becomes
 /// three.
@@ -26,7 +26,7 @@ const FILES_BUDGET: usize = 128 << 20;
 const DATA_BUDGET: usize = 16 << 20;
 
 /// One version of a module's content.
-pub struct Source {
+pub struct ModuleSource {
     /// Without byte order mark or TypeScript types, and with invalid UTF-8 replaced. Empty for binary formats.
     pub text: Arc<str>,
     /// The content in a binary format. Empty for the others.
@@ -68,8 +68,8 @@ pub struct Compiled {
 pub struct LoaderSourceCache {
     /// The format is part of the key, so that a file whose `"type"` changes does not get code compiled for its old
     /// format.
-    files: FileCache<Format, Source, FILES_BUDGET>,
-    data: GenerationalCache<Url, Arc<Source>, DATA_BUDGET>,
+    files: FileCache<Format, ModuleSource, FILES_BUDGET>,
+    data: GenerationalCache<Url, Arc<ModuleSource>, DATA_BUDGET>,
 }
 
 impl LoaderSourceCache {
@@ -80,15 +80,15 @@ impl LoaderSourceCache {
         path: &Path,
         format: Format,
         missing: &'static str,
-    ) -> LoadResult<Arc<Source>> {
+    ) -> LoadResult<Arc<ModuleSource>> {
         let parse = |bytes: Vec<u8>| match extension(path) {
             b"ts" | b"mts" | b"cts" if format.is_script() => {
-                Ok(Source::text(&typescript::strip(path, &decode(&bytes))?, format))
+                Ok(ModuleSource::text(&typescript::strip(path, &decode(&bytes))?, format))
             }
-            _ => Ok(Source::new(bytes, format)),
+            _ => Ok(ModuleSource::new(bytes, format)),
         };
         self.files.get(view, path, format, MAX_BYTES, parse).map_err(|failure| match failure {
-            FileCacheError::Read(error) if is_shortage(&error) => LoadError::shortage(path, &error),
+            FileCacheError::Read(error) if is_out_of_descriptors(&error) => LoadError::shortage(path, &error),
             FileCacheError::Read(error) => {
                 if let Some(tracker) = &view.tracker
                     && view.refusal(path).is_none()
@@ -105,16 +105,16 @@ impl LoaderSourceCache {
         self.files.retain(keep);
     }
 
-    pub fn data(&self, view: &FsView, url: &Url) -> LoadResult<Arc<Source>> {
+    pub fn data(&self, view: &FsView, url: &Url) -> LoadResult<Arc<ModuleSource>> {
         // Restricted programs skip the cache, because the speed of a hit would reveal what another program has
         // imported.
         if view.permit.is_restricted() {
-            return Source::from_data(url).map(Arc::new);
+            return ModuleSource::from_data(url).map(Arc::new);
         }
         if let Some(source) = self.data.get(url) {
             return Ok(source);
         }
-        let source = Arc::new(Source::from_data(url)?);
+        let source = Arc::new(ModuleSource::from_data(url)?);
         let weight = 2 * url.as_str().len();
         if weight > DATA_BUDGET / 2 {
             return Ok(source);
@@ -123,7 +123,7 @@ impl LoaderSourceCache {
     }
 }
 
-impl Source {
+impl ModuleSource {
     fn new(bytes: Vec<u8>, format: Format) -> Self {
         match format {
             Format::Wasm | Format::CompiledWasm | Format::Data => {

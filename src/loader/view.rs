@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::fs::{self, PathKind, Stamp};
 use super::loaded::{FileTracker, LoadedFile};
-use crate::permit::{Access, Denied, Files, Permit};
+use crate::permissions::{Access, Denied, Files, Permit};
 
 #[derive(Default)]
 pub struct FsView {
@@ -27,7 +27,7 @@ impl FsView {
     /// What is at `path`. This fails only for lack of descriptors.
     pub fn kind(&self, path: &Path) -> io::Result<PathKind> {
         Ok(match self.metadata(path) {
-            Err(error) if fs::is_shortage(&error) => return Err(error),
+            Err(error) if fs::is_out_of_descriptors(&error) => return Err(error),
             Ok(metadata) if metadata.is_dir() => PathKind::Directory,
             Ok(_) => PathKind::File,
             // A folder on the way to a grant, such as the `node_modules` around one granted package.
@@ -55,7 +55,7 @@ impl FsView {
                 }
                 Ok(Some(real))
             }
-            Err(error) if fs::is_shortage(&error) => Err(error),
+            Err(error) if fs::is_out_of_descriptors(&error) => Err(error),
             Err(_) => Ok(None),
         }
     }

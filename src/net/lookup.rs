@@ -12,7 +12,7 @@ const NO_DESCRIPTORS: i32 = libc::EMFILE;
 /// The addresses of `host`, in the resolver's order. `hints` are `getaddrinfo`'s `AI_` flags.
 ///
 /// A lookup blocks the calling G's thread, though not its P, so a caller with a deadline must spawn a G for it.
-pub fn lookup(host: &str, family: Family, hints: i32) -> Result<Vec<IpAddr>, LookupError> {
+pub fn lookup(host: &str, family: IpFamily, hints: i32) -> Result<Vec<IpAddr>, LookupError> {
     let failure = |status| LookupError { host: host.to_owned(), status };
     let name = CString::new(host).map_err(|_| failure(libc::EAI_NONAME))?;
     // SAFETY: all zeroes must be a valid `addrinfo`, and they are: it holds only integers and raw pointers.
@@ -43,7 +43,7 @@ pub fn lookup(host: &str, family: Family, hints: i32) -> Result<Vec<IpAddr>, Loo
 /// Which addresses to look for.
 #[derive(Clone, Copy)]
 #[repr(i32)]
-pub enum Family {
+pub enum IpFamily {
     Any = libc::AF_UNSPEC,
     V4 = libc::AF_INET,
     V6 = libc::AF_INET6,

@@ -8,7 +8,7 @@ mod lookup;
 mod tcp;
 pub mod tls;
 
-pub use access::{Gate, Gauge, Quota, Token};
+pub use access::{MemoryGauge, NetAccess, Quota, QuotaToken};
 pub use listen::ListenOptions;
-pub use lookup::{Family, LookupError, lookup};
+pub use lookup::{IpFamily, LookupError, lookup};
 pub use tcp::{TcpStream, dial};

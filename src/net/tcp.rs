@@ -8,11 +8,11 @@ use std::task::{Context, Poll};
 
 use futures_lite::{AsyncRead, AsyncWrite};
 
-use super::{Gate, Token};
+use super::{NetAccess, QuotaToken};
 use crate::sched::{Direction, Io};
 
 /// Connects to `address`. Every outbound TCP connection is opened here, after any lookup or redirect.
-pub async fn dial(address: SocketAddr, access: Gate, token: Token) -> io::Result<TcpStream> {
+pub async fn dial(address: SocketAddr, access: NetAccess, token: QuotaToken) -> io::Result<TcpStream> {
     access.permit.check_connect(address)?;
     let stream = TcpStream::counted(mio::net::TcpStream::connect(address)?, token)?;
     stream.0.io.when_ready(Direction::Write, outcome_of_connecting).await?;
@@ -36,7 +36,7 @@ pub struct TcpStream(Arc<CountedSocket>);
 
 struct CountedSocket {
     io: Io<mio::net::TcpStream>,
-    token: Token,
+    token: QuotaToken,
 }
 
 impl TcpStream {
@@ -45,11 +45,11 @@ impl TcpStream {
         Self::counted(socket, None)
     }
 
-    fn counted(socket: mio::net::TcpStream, token: Token) -> io::Result<Self> {
+    fn counted(socket: mio::net::TcpStream, token: QuotaToken) -> io::Result<Self> {
         Ok(Self(Arc::new(CountedSocket { io: Io::new(socket)?, token })))
     }
 
-    pub(super) fn token(&self) -> Token {
+    pub(super) fn token(&self) -> QuotaToken {
         self.0.token.clone()
     }
 

@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use crate::assets::Assets;
 use crate::loader::ModuleRules;
-use crate::net::cache::Cache;
-use crate::net::{ListenOptions, Token};
+use crate::net::cache::HttpCache;
+use crate::net::{ListenOptions, QuotaToken};
 
 pub struct AppSetup {
     /// JSON, for `js/internal/handler/environment.js`.
     pub description: Option<Arc<str>>,
     pub assets: Option<Arc<Assets>>,
     pub module_rules: Option<Arc<ModuleRules>>,
-    pub cache: Arc<Cache>,
+    pub cache: Arc<HttpCache>,
     pub ports: Option<Arc<dyn PortOpener>>,
     /// The app is loaded only to see whether it loads.
     pub is_check: bool,
@@ -24,5 +24,5 @@ pub struct AppSetup {
 /// over.
 pub trait PortOpener: Send + Sync {
     /// Opens a port, which is the program's until the token is dropped. This may block.
-    fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, Token)>;
+    fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, QuotaToken)>;
 }

@@ -24,7 +24,7 @@ pub use type_map::{SharedState, TypeMap};
 
 use crate::engine::{Activity, Budget, Exit, Family, Handle, Lifetime, Quotas};
 use crate::loader::{LoadedFile, Loader};
-use crate::permit::{Permissions, Permit};
+use crate::permissions::{Permissions, Permit};
 
 /// A main isolate and all that it starts.
 pub struct Program {

@@ -11,7 +11,7 @@ use crate::bindings::handler;
 use crate::bindings::host::Host;
 use crate::dispatch::{Dispatcher, EventObserver, Failure, Loaded, RequestLimits};
 use crate::engine::{Limits, Quotas};
-use crate::permit::Permissions;
+use crate::permissions::Permissions;
 use crate::program::AppSetup;
 use crate::program::{EntryPoint, IsolateInfo, Program, Startup};
 use crate::sched::{self, Group, Meter, Reading, Scheduler, Spawn};

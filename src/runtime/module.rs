@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::{CallLimits, Limits};
 pub use crate::bindings::host::HostError;
 use crate::bindings::host::HostFunction;
-use crate::permit::Permissions;
+use crate::permissions::Permissions;
 
 /// A module for [`Runtime::start`](super::Runtime::start). It has a tenant's limits and permissions until
 /// they are changed.

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Limits;
-use crate::permit::Permissions;
+use crate::permissions::Permissions;
 use crate::program::{EntryPoint, Startup};
 
 /// A program for [`Runtime::run`](super::Runtime::run). As under `isoproc run`, it has the process's standard

@@ -1,5 +1,5 @@
 //! How a worker process has the supervisor rename or link a file, where Landlock will not let it: see
-//! `permit/moves.rs`.
+//! `permissions/moves.rs`.
 //!
 //! The worker makes a pair of sockets, queues the two folders and names on it, and sends the other end with its
 //! request. The answer, which is an error's number or none, comes back on that pair.
@@ -10,11 +10,11 @@ use std::os::fd::{AsFd, OwnedFd};
 use rustix::io::Errno;
 
 use super::lease::{receive, send, socket_pair};
-use crate::permit::{FolderEntry, Move, Mover, Wall};
+use crate::permissions::{FolderEntry, Move, Mover, Sandbox};
 
 /// The supervisor's side. Returns the worker's end of the channel, if a worker behind this wall needs one.
-pub fn offer(wall: &Wall) -> io::Result<Option<OwnedFd>> {
-    let Some(mover) = Mover::for_wall(wall) else { return Ok(None) };
+pub fn offer(wall: &Sandbox) -> io::Result<Option<OwnedFd>> {
+    let Some(mover) = Mover::for_sandbox(wall) else { return Ok(None) };
     let (channel, workers_end) = socket_pair()?;
     // A thread of its own, so that a slow disk holds up nothing else. It ends with the worker.
     std::thread::Builder::new().name("moves".into()).spawn(move || {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::LogFormat;
 use super::settings::{Hosts, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
-use crate::permit::{Permissions, Wall};
+use crate::permissions::{Permissions, Sandbox};
 
 /// Quarantines and workers that drain are sure of one part in this many of the memory ceiling, between them. The main
 /// worker is sure of the rest.
@@ -34,7 +34,7 @@ pub struct Setup {
     pub is_first: bool,
     /// Whether it serves a developer, who is shown errors and gets every change at once.
     pub is_dev: bool,
-    pub wall: Wall,
+    pub wall: Sandbox,
     pub log_format: LogFormat,
     /// Whether to write the access log to standard output.
     pub access_log: bool,

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::permit::Wall;
+use crate::permissions::Sandbox;
 use crate::runtime::{Runtime, Script};
 
 /// Unrestricted, so that only the kernel stands in its way.
@@ -52,7 +52,8 @@ fn confines_the_process() {
 
 fn behind_the_wall(root: &Path, port: u16) {
     let raised =
-        Wall { read: vec![root.join("home"), root.join("data/lib")], write: vec![root.join("data")] }.raise();
+        Sandbox { read: vec![root.join("home"), root.join("data/lib")], write: vec![root.join("data")] }
+            .apply();
     let summary = raised.to_string();
     assert!(summary.ends_with("seccomp is in force"), "{summary}");
 

@@ -13,7 +13,7 @@ use crate::engine::budget::{self, Charge, Remedies};
 use crate::engine::native::{Bytes, FromJs, IntoJs, Js, Record, Resource, Result, Throw, Value, View, get};
 use crate::engine::ops::{self, OpId};
 use crate::engine::realm::{State, state};
-use crate::net::http::{Chunk, Client, Download, Error, Origin, Pipe, Upload};
+use crate::net::http::{Chunk, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, Upload};
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 
@@ -25,7 +25,7 @@ const READ_AHEAD: usize = 128 << 10;
 const WRITE_AHEAD: usize = 256 << 10;
 
 /// The charge ends with the body, since the object may wait long for the collector.
-type Body = Resource<(Download, Mutex<Charge>)>;
+type Body = Resource<(HttpDownload, Mutex<Charge>)>;
 
 /// `headers` alternates names and values.
 pub fn send<'s>(
@@ -35,7 +35,7 @@ pub fn send<'s>(
     body: Value<'s>,
     done: Callback,
 ) -> Result<OpId> {
-    let origin = Origin {
+    let origin = HttpOrigin {
         secure: get(js, target, "secure")?,
         host: get(js, target, "host")?,
         port: get(js, target, "port")?,
@@ -90,19 +90,19 @@ pub fn upload_room(js: &mut Js, upload: Resource<Pipe>, done: Callback) -> Resul
 }
 
 pub fn end_upload(_: &mut Js, upload: Resource<Pipe>, complete: bool) -> Result<()> {
-    upload.end(if complete { Ok(()) } else { Err(Error::Aborted) });
+    upload.end(if complete { Ok(()) } else { Err(HttpError::Aborted) });
     Ok(())
 }
 
 /// An isolate shares no connection or TLS session with another. Indexed by whether certificates are verified.
 #[derive(Default)]
-struct Clients(RefCell<[Option<Arc<Client>>; 2]>);
+struct Clients(RefCell<[Option<Arc<HttpClient>>; 2]>);
 
 impl Clients {
-    fn get(&self, js: &Js, verify: bool) -> Arc<Client> {
+    fn get(&self, js: &Js, verify: bool) -> Arc<HttpClient> {
         let create = || {
             state::<Remedies>(js).close_idle.get_or_init(|| close_idle);
-            Client::new(gate(js), verify)
+            HttpClient::new(gate(js), verify)
         };
         self.0.borrow_mut()[usize::from(verify)].get_or_insert_with(|| Arc::new(create())).clone()
     }
@@ -156,13 +156,13 @@ fn cannot_send(what: &str, reason: impl std::fmt::Display) -> Throw {
     Throw::type_error("UND_ERR_INVALID_ARG", format!("Cannot send {what}: {reason}"))
 }
 
-fn failure(error: Error) -> Throw {
+fn failure(error: HttpError) -> Throw {
     match error {
-        Error::Connect { address, source } => os_error(source, "connect", None)
+        HttpError::Connect { address, source } => os_error(source, "connect", None)
             .with("address", address.ip().to_string())
             .with_number("port", address.port()),
-        Error::Socket(source) => os_error(source, "read", None),
-        Error::Lookup(error) => Throw::error(error.code(), error.to_string())
+        HttpError::Socket(source) => os_error(source, "read", None),
+        HttpError::Lookup(error) => Throw::error(error.code(), error.to_string())
             .with("syscall", "getaddrinfo")
             .with("hostname", error.host),
         other => Throw::error(other.code().unwrap_or_default(), other.to_string()),
@@ -170,7 +170,7 @@ fn failure(error: Error) -> Throw {
 }
 
 /// A response, with as much of its body as has arrived.
-struct Head(Response<Download>, Charge);
+struct Head(Response<HttpDownload>, Charge);
 
 impl<'s> IntoJs<'s> for Head {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {

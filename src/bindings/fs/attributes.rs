@@ -8,7 +8,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 use super::{Done, WRITE, WRITE_ENTRY, run_at, run_on};
 use crate::bindings::permits::{Target, permit};
 use crate::engine::native::{Js, Result, Value};
-use crate::permit::Access;
+use crate::permissions::Access;
 
 pub fn chmod<'s>(js: &mut Js<'s, '_>, path: Target, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
     let mode = path.permit.mode(mode);

@@ -20,7 +20,7 @@ use crate::bindings::permits::Target;
 use crate::engine::budget::Seat;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, State};
-use crate::permit::{Access, Denied};
+use crate::permissions::{Access, Denied};
 use crate::program::SharedState;
 use crate::program::{IsolateInfo, Program};
 

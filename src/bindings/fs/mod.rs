@@ -34,7 +34,7 @@ use super::permits::Target;
 use crate::engine::budget::{Counted, Seat};
 use crate::engine::native::{Binding, IntoJs, Js, Result, Value, natives};
 use crate::engine::{budget, ops};
-use crate::permit::{Access, Last};
+use crate::permissions::{Access, FinalLink};
 use crate::sched::{self, Wait};
 
 pub const BINDING: Binding = Binding {
@@ -136,13 +136,13 @@ where
 }
 
 /// What a call needs of its path: the access, and whether it follows a link at the end.
-type Need = (Access, Last);
+type Need = (Access, FinalLink);
 
-const READ: Need = (Access::Read, Last::Follow);
-const WRITE: Need = (Access::Write, Last::Follow);
-const READ_ENTRY: Need = (Access::Read, Last::Keep);
-const WRITE_ENTRY: Need = (Access::Write, Last::Keep);
-const NEW_LINK: Need = (Access::Link, Last::Keep);
+const READ: Need = (Access::Read, FinalLink::Follow);
+const WRITE: Need = (Access::Write, FinalLink::Follow);
+const READ_ENTRY: Need = (Access::Read, FinalLink::Keep);
+const WRITE_ENTRY: Need = (Access::Write, FinalLink::Keep);
+const NEW_LINK: Need = (Access::Link, FinalLink::Keep);
 
 /// Calls `work` with a path to the file, if the script may have what it needs there.
 fn at<T>(path: &Target, (access, last): Need, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {

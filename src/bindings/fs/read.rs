@@ -10,7 +10,7 @@ use crate::bindings::permits::Target;
 use crate::engine::Budget;
 use crate::engine::budget::Charge;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
-use crate::permit::Access;
+use crate::permissions::Access;
 use crate::program::Charged;
 
 /// Node's limit.

@@ -11,7 +11,7 @@ use super::{Done, READ, READ_ENTRY, WRITE, at, run, run_at, run_on};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::Target;
 use crate::engine::native::{IntoJs, Js, Result, Value};
-use crate::permit::Access;
+use crate::permissions::Access;
 
 pub fn stat<'s>(
     js: &mut Js<'s, '_>,

@@ -12,7 +12,7 @@ use super::{Done, descriptors, run_on};
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::engine::budget;
 use crate::engine::native::{Bytes, FromJs, Js, Result, Value, View};
-use crate::permit::Access;
+use crate::permissions::Access;
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 

@@ -14,7 +14,7 @@ use super::{Done, NEW_LINK, READ, WRITE_ENTRY, at, run, run_at};
 use crate::bindings::os_error::{os_error, os_error_between};
 use crate::bindings::permits::Target;
 use crate::engine::native::{Js, Result, Value};
-use crate::permit::{Access, Last, Move};
+use crate::permissions::{Access, FinalLink, Move};
 
 /// The bits of `copyFile`'s mode, as in `fs.constants`.
 const COPY_EXCLUSIVE: u8 = 1;
@@ -90,7 +90,7 @@ pub fn remove_all<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Resu
         while let Some(directory) = directories.get(emptied).cloned() {
             emptied += 1;
             let place = unless_gone(
-                directory.locate(Access::Write, Last::Follow).map(Some),
+                directory.locate(Access::Write, FinalLink::Follow).map(Some),
                 "scandir",
                 directory.name(),
             )?;

@@ -8,7 +8,7 @@ use url::Url;
 use super::sources;
 use crate::engine::native::{ErrorClass, IntoJs, Js, Result, Throw, Value};
 use crate::engine::{budget, ops};
-use crate::loader::{self, LoadError, Loader, Resolved, Source};
+use crate::loader::{self, LoadError, Loader, ModuleSource, Resolved};
 use crate::program::IsolateInfo;
 use crate::sched::{Wait, blocking};
 
@@ -51,7 +51,7 @@ pub fn fetch(
     Ok(None)
 }
 
-pub struct Fetched(Url, Option<Arc<Source>>);
+pub struct Fetched(Url, Option<Arc<ModuleSource>>);
 
 fn fetch_one(loader: &Loader, specifier: &str, parent: &str) -> Result<Fetched> {
     let url = loader.resolve_import(specifier, &parse(parent)?)?;
@@ -110,9 +110,9 @@ fn parse(url: &str) -> Result<Url> {
 impl From<LoadError> for Throw {
     fn from(error: LoadError) -> Self {
         let class = match error.class {
-            loader::ErrorClass::Error => ErrorClass::Error,
-            loader::ErrorClass::Type => ErrorClass::Type,
-            loader::ErrorClass::Syntax => ErrorClass::Syntax,
+            loader::LoadErrorClass::Error => ErrorClass::Error,
+            loader::LoadErrorClass::Type => ErrorClass::Type,
+            loader::LoadErrorClass::Syntax => ErrorClass::Syntax,
         };
         let throw = Self::new(class, error.message).with("code", error.code);
         let throw = error.denied.into_iter().fold(throw, |throw, denied| {

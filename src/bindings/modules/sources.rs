@@ -10,11 +10,11 @@ use crate::bindings::source_maps;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::engine::realm::{State, state};
 use crate::engine::{budget, compile};
-use crate::loader::{DenoUse, Format, Source};
+use crate::loader::{DenoUse, Format, ModuleSource};
 use crate::program::Charged;
 
 #[derive(Default)]
-struct Sources(RefCell<HashMap<String, Charged<Arc<Source>>>>);
+struct Sources(RefCell<HashMap<String, Charged<Arc<ModuleSource>>>>);
 
 impl State for Sources {}
 
@@ -30,7 +30,7 @@ const FORMATS: [(Format, &str); 8] = [
 ];
 
 /// Returns the name of its format.
-pub fn keep(js: &mut Js, key: String, source: Arc<Source>) -> &'static str {
+pub fn keep(js: &mut Js, key: String, source: Arc<ModuleSource>) -> &'static str {
     let format =
         FORMATS.iter().find(|(format, _)| *format == source.format).expect("every format has a name").1;
     source_maps::note_module(js, &source.text);
@@ -40,11 +40,11 @@ pub fn keep(js: &mut Js, key: String, source: Arc<Source>) -> &'static str {
     format
 }
 
-pub fn loaded_source(js: &Js, key: &str) -> Option<Arc<Source>> {
+pub fn loaded_source(js: &Js, key: &str) -> Option<Arc<ModuleSource>> {
     state::<Sources>(js).0.borrow().get(key).map(|source| source.0.clone())
 }
 
-pub fn find(js: &mut Js, key: &str) -> Result<Arc<Source>> {
+pub fn find(js: &mut Js, key: &str) -> Result<Arc<ModuleSource>> {
     loaded_source(js, key)
         .ok_or_else(|| Throw::error("ERR_INVALID_STATE", format!("{key} has not been loaded")))
 }
@@ -53,7 +53,7 @@ pub fn find(js: &mut Js, key: &str) -> Result<Arc<Source>> {
 pub fn define(js: &mut Js, key: String, text: String, format: String) -> Result<()> {
     let format =
         FORMATS.iter().find(|(_, name)| *name == format).map_or(Format::Ambiguous, |(format, _)| *format);
-    keep(js, key, Arc::new(Source::text(&text, format)));
+    keep(js, key, Arc::new(ModuleSource::text(&text, format)));
     Ok(())
 }
 

@@ -3,16 +3,16 @@
 use super::{failed, gate};
 use crate::engine::native::{Binding, ErrorClass, Js, Result, Throw, natives};
 use crate::engine::ops::{self, OpId};
-use crate::net::{self, Family};
+use crate::net::{self, IpFamily};
 
 pub const BINDING: Binding =
     Binding { name: "dns", natives: natives! { "lookup" => lookup(host, family, hints, done) } };
 
 fn lookup(js: &mut Js, host: String, family: u8, hints: i32, done: v8::Local<v8::Function>) -> Result<OpId> {
     let family = match family {
-        4 => Family::V4,
-        6 => Family::V6,
-        _ => Family::Any,
+        4 => IpFamily::V4,
+        6 => IpFamily::V6,
+        _ => IpFamily::Any,
     };
     let gate = gate(js);
     let socket = gate.permit.check_lookup(&host).map(|()| gate.wait_for_socket());

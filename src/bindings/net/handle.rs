@@ -13,7 +13,7 @@ use super::listener::SocketFile;
 use crate::engine::event_loop::callback;
 use crate::engine::native::{IntoJs, Js, Resource, Result};
 use crate::engine::realm::{Realm, State, state};
-use crate::net::{TcpStream, Token};
+use crate::net::{QuotaToken, TcpStream};
 use crate::sched::{Direction, Io};
 
 pub enum Socket {
@@ -25,7 +25,7 @@ pub enum Socket {
 
 pub struct Handle {
     /// `None` once closed. Only its isolate ever takes the lock.
-    socket: Mutex<Option<(Socket, Token)>>,
+    socket: Mutex<Option<(Socket, QuotaToken)>>,
     watch: OnceLock<Watch>,
 }
 
@@ -37,7 +37,7 @@ struct Watch {
 
 impl Handle {
     /// A socket that was dialled has its token already.
-    pub fn new(socket: Socket, token: Token) -> Resource<Self> {
+    pub fn new(socket: Socket, token: QuotaToken) -> Resource<Self> {
         Resource::new(Self { socket: Mutex::new(Some((socket, token))), watch: OnceLock::new() })
     }
 

@@ -15,7 +15,7 @@ use super::{failed, gate, is_abstract, locate_socket, socket_address};
 use crate::bindings::permits::Target;
 use crate::engine::native::{Js, Resource, Result};
 use crate::net::{ListenOptions, TcpStream};
-use crate::permit::{Access, Last, Place};
+use crate::permissions::{Access, CheckedPath, FinalLink};
 use crate::program::AppSetup;
 use crate::program::IsolateInfo;
 use crate::sched::{Direction, Io};
@@ -54,7 +54,7 @@ pub fn listen(
 /// A path that starts with a null byte is an abstract name, which has no file.
 pub fn listen_unix(js: &mut Js, path: Target, backlog: i32, added_mode: u32) -> Result<Resource<Handle>> {
     let mut open = || {
-        let (mut place, token) = (locate_socket(&path, Last::Keep)?, take_socket(js)?);
+        let (mut place, token) = (locate_socket(&path, FinalLink::Keep)?, take_socket(js)?);
         let listener = UnixListener::bind(&place.path)?;
         let file = if is_abstract(&path) {
             SocketFile(None)
@@ -63,7 +63,7 @@ pub fn listen_unix(js: &mut Js, path: Target, backlog: i32, added_mode: u32) -> 
             SocketFile(Some(place))
         };
         if added_mode != 0 {
-            let place = path.locate(Access::Write, Last::Follow)?;
+            let place = path.locate(Access::Write, FinalLink::Follow)?;
             let mode = fs::metadata(&place.path)?.permissions().mode() | added_mode;
             fs::set_permissions(&place.path, fs::Permissions::from_mode(path.permit.mode(mode)))?;
         }
@@ -87,7 +87,7 @@ pub fn accept(js: &mut Js, handle: Resource<Handle>) -> Result<Option<Resource<H
 }
 
 /// Removes a listener's file when the listener goes.
-pub struct SocketFile(Option<Place>);
+pub struct SocketFile(Option<CheckedPath>);
 
 impl Drop for SocketFile {
     fn drop(&mut self) {

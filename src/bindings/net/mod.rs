@@ -24,7 +24,7 @@ use stream::{connect, connect_unix, read, shutdown, write};
 use super::os_error::os_error;
 use super::permits::Target;
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
-use crate::permit::{Access, Denied, Last, NEVER_GRANTED, Permission, Place};
+use crate::permissions::{Access, CheckedPath, Denied, FinalLink, NEVER_GRANTED, Permission};
 
 pub const BINDING: Binding = Binding {
     name: "net",
@@ -47,7 +47,7 @@ pub const BINDING: Binding = Binding {
 };
 
 /// To use a Unix socket takes the permission to write its file. One with an abstract name has none.
-fn locate_socket(path: &Target, last: Last) -> io::Result<Place> {
+fn locate_socket(path: &Target, last: FinalLink) -> io::Result<CheckedPath> {
     if is_abstract(path) && path.permit.is_restricted() {
         return Err(Denied::new(Permission::Net, path.name().display()).because(NEVER_GRANTED).into());
     }

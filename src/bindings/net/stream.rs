@@ -17,7 +17,7 @@ use crate::engine::budget::{self, Counted};
 use crate::engine::native::{Js, Resource, Result, View};
 use crate::engine::ops::{self, OpId};
 use crate::net::dial;
-use crate::permit::Last;
+use crate::permissions::FinalLink;
 use crate::sched::{Direction, Io, within};
 
 /// Gives no socket if `timeout` milliseconds pass. Time spent waiting at the limit of sockets does not count.
@@ -50,7 +50,7 @@ pub fn connect(
 pub fn connect_unix(js: &mut Js, path: Target, done: v8::Local<v8::Function>) -> Result<OpId> {
     let open = move |seat| {
         let connect = || {
-            let place = locate_socket(&path, Last::Follow)?;
+            let place = locate_socket(&path, FinalLink::Follow)?;
             let token = to_token(seat)?;
             Ok(Handle::new(Socket::Unix(Io::new(UnixStream::connect(&place.path)?)?), token))
         };

@@ -17,7 +17,7 @@ use rustls::{HandshakeKind, ProtocolVersion};
 
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Binding, Bytes, Js, Record, Resource, Result, Throw, View, natives};
-use crate::net::tls::{self, Client, Failure, Options, TlsStream};
+use crate::net::tls::{self, TlsClient, TlsError, TlsOptions, TlsStream};
 use crate::program::Charged;
 
 pub const BINDING: Binding = Binding {
@@ -56,10 +56,10 @@ fn create_client(
     key: Option<String>,
     alpn: Vec<View>,
     only_version: Option<String>,
-) -> Result<Resource<Charged<Client>>> {
+) -> Result<Resource<Charged<TlsClient>>> {
     let texts = [&ca, &chain, &key].into_iter().flatten().map(String::len);
     let charge = budget::try_charge(js, texts.chain(alpn.iter().map(|name| name.bytes().len())).sum())?;
-    let client = Client::new(Options {
+    let client = TlsClient::new(TlsOptions {
         ca: ca.map(Into::into),
         identity: chain.map(Into::into).zip(key.map(Into::into)),
         alpn: alpn.iter().map(|name| name.bytes().to_vec()).collect(),
@@ -69,7 +69,7 @@ fn create_client(
     client.map(|client| Resource::new(Charged(client, charge))).map_err(throw)
 }
 
-fn start(js: &mut Js, client: Resource<Charged<Client>>, host: String) -> Result<Resource<Session>> {
+fn start(js: &mut Js, client: Resource<Charged<TlsClient>>, host: String) -> Result<Resource<Session>> {
     let wire = Wire(Arc::new(Mutex::new(Records { charge: budget::charge(js, 0), ..Records::default() })));
     let stream = wire.clone();
     let handshake = Box::pin(async move { client.connect(&host, stream).await });
@@ -119,7 +119,7 @@ fn shutdown(_: &mut Js, session: Resource<Session>) -> Result<()> {
 /// Fails for a chain that is not trusted, and only then for a certificate that is not `host`'s.
 fn verify(
     _: &mut Js,
-    client: Resource<Charged<Client>>,
+    client: Resource<Charged<TlsClient>>,
     session: Resource<Session>,
     host: String,
 ) -> Result<()> {
@@ -213,12 +213,12 @@ impl AsyncWrite for Wire {
     }
 }
 
-fn throw(failure: Failure) -> Throw {
+fn throw(failure: TlsError) -> Throw {
     Throw::error(failure.code, failure.message)
 }
 
 fn throw_io(error: io::Error) -> Throw {
-    Failure::of(&error).map_or_else(|| Throw::error("EPROTO", error.to_string()), throw)
+    TlsError::of(&error).map_or_else(|| Throw::error("EPROTO", error.to_string()), throw)
 }
 
 fn not_open() -> Throw {

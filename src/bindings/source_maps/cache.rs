@@ -17,7 +17,7 @@ use crate::bindings::modules::loaded_source;
 use crate::engine::budget::Budget;
 use crate::engine::native::Js;
 use crate::engine::realm::State;
-use crate::loader::Source;
+use crate::loader::ModuleSource;
 use crate::sched::{Nanos, cpu_clock, nanotime};
 
 /// Loading may take a second of CPU time at once, and after that one part in a hundred of the time that passes.
@@ -35,7 +35,7 @@ pub struct Maps {
 
 struct Entry {
     /// The version of the module that the map was found for.
-    source: Weak<Source>,
+    source: Weak<ModuleSource>,
     map: Option<Rc<SourceMap>>,
 }
 
@@ -90,7 +90,7 @@ impl Maps {
 }
 
 /// An ES module is named by its URL, but if `require` loaded it, its source is kept under its path.
-fn source_named(js: &Js, script: &str) -> Option<Arc<Source>> {
+fn source_named(js: &Js, script: &str) -> Option<Arc<ModuleSource>> {
     loaded_source(js, script).or_else(|| {
         let url = script.starts_with("file:").then(|| Url::parse(script))?.ok()?;
         loaded_source(js, url.to_file_path().ok()?.to_str()?)

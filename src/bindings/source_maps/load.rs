@@ -66,6 +66,6 @@ fn reserve(js: &Js, size: usize) -> Result<Charge, Failure> {
 
 impl From<std::io::Error> for Failure {
     fn from(error: std::io::Error) -> Self {
-        if loader::is_shortage(&error) { Self::Temporary } else { Self::Permanent }
+        if loader::is_out_of_descriptors(&error) { Self::Temporary } else { Self::Permanent }
     }
 }

@@ -1,6 +1,6 @@
 //! What a codec is charged for: an estimate of its tables, and of the buffers that fill as data passes.
 
-use crate::codec::Step;
+use crate::codec::CodecStep;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Js, Result};
 
@@ -65,7 +65,7 @@ impl Footprint {
         self.charge.try_resize(self.tables + buffers)
     }
 
-    pub fn after_step(&mut self, step: &Step) {
+    pub fn after_step(&mut self, step: &CodecStep) {
         self.taken += step.read;
     }
 }

@@ -111,8 +111,8 @@ fn closed() -> Throw {
     Throw::error("ERR_INVALID_STATE", "zlib binding closed")
 }
 
-impl From<codec::Error> for Throw {
-    fn from(error: codec::Error) -> Self {
+impl From<codec::CodecError> for Throw {
+    fn from(error: codec::CodecError) -> Self {
         Self::error(&error.code, error.message).with_number("errno", error.errno)
     }
 }

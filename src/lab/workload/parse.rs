@@ -6,7 +6,7 @@ use toml::de::DeValue;
 
 use super::distribution::{self, ALLOWED, TimeDistribution};
 use super::{Burst, Class, JobShape, MAX_CLASSES, Volume, Workload};
-use crate::spanned::{Result, Value};
+use crate::spanned::{ParseResult, TomlValue};
 
 const KEYS: [&str; 16] = [
     "group",
@@ -31,7 +31,7 @@ const KEYS: [&str; 16] = [
 const EXCLUSIVE_KEYS: [[&str; 2]; 4] =
     [["group", "tenants"], ["load", "rate"], ["burst", "burst_per_p"], ["fan_out", "ping_pong"]];
 
-pub fn workload(name: &str, file: Value) -> Result<Workload> {
+pub fn workload(name: &str, file: TomlValue) -> ParseResult<Workload> {
     let mut description = "";
     let mut weights = Vec::new();
     let mut tables = Vec::new();
@@ -50,7 +50,7 @@ pub fn workload(name: &str, file: Value) -> Result<Workload> {
         return Err(extra.mistake(format_args!("a workload can have {MAX_CLASSES} classes at most")));
     }
     let mut groups = Vec::new();
-    let classes = tables.into_iter().map(|table| class(table, &mut groups)).collect::<Result<_>>()?;
+    let classes = tables.into_iter().map(|table| class(table, &mut groups)).collect::<ParseResult<_>>()?;
     let mut workload = Workload {
         name: name.into(),
         description: description.into(),
@@ -78,7 +78,7 @@ pub fn workload(name: &str, file: Value) -> Result<Workload> {
 }
 
 /// Reads one class, and adds the class's group to `groups` if it is new.
-fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
+fn class<'a>(table: TomlValue<'a>, groups: &mut Vec<&'a str>) -> ParseResult<Class> {
     if !(1..=64).contains(&table.key.chars().count()) || table.key == "main" {
         return Err(table.mistake("a class's name must have from 1 to 64 characters, and cannot be `main`"));
     }
@@ -98,7 +98,7 @@ fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
     let is_on =
         |key| get(key).map_or(Ok(false), |on| on.value.as_bool().ok_or_else(|| on.must_be("true or false")));
 
-    let group = get("group").map_or(Ok(table.key), Value::text)?;
+    let group = get("group").map_or(Ok(table.key), TomlValue::text)?;
     if !groups.contains(&group) {
         groups.push(group);
     }
@@ -126,27 +126,27 @@ fn class<'a>(table: Value<'a>, groups: &mut Vec<&'a str>) -> Result<Class> {
     })
 }
 
-fn read<T>(entry: Value, parse: impl Fn(&str) -> Option<T>, expected: &str) -> Result<T> {
+fn read<T>(entry: TomlValue, parse: impl Fn(&str) -> Option<T>, expected: &str) -> ParseResult<T> {
     entry.value.as_str().and_then(parse).ok_or_else(|| entry.must_be(expected))
 }
 
-fn is_poisson(entry: Value) -> Result<bool> {
+fn is_poisson(entry: TomlValue) -> ParseResult<bool> {
     let parse = |text: &str| ["poisson", "regular"].contains(&text).then_some(text == "poisson");
     read(entry, parse, "one of \"poisson\", \"regular\"")
 }
 
-fn load(entry: Value) -> Result<Volume> {
+fn load(entry: TomlValue) -> ParseResult<Volume> {
     let load = entry.percentage().ok().or(number(entry)).filter(|load| (1e-6..=10.0).contains(load));
     let expected = "a part of what the Ps can do, from \"0.0001%\" to \"1000%\", as in \"50%\" or 0.5";
     load.map(Volume::Load).ok_or_else(|| entry.must_be(expected))
 }
 
-fn rate(entry: Value) -> Result<Volume> {
+fn rate(entry: TomlValue) -> ParseResult<Volume> {
     let rate = number(entry).filter(|rate| (0.001..=1e8).contains(rate));
     rate.map(Volume::Rate).ok_or_else(|| entry.must_be("a number of jobs a second, from 0.001 to 100000000"))
 }
 
-fn number(entry: Value) -> Option<f64> {
+fn number(entry: TomlValue) -> Option<f64> {
     match entry.value {
         DeValue::Float(number) => number.as_str().parse().ok(),
         _ => entry.count(0..=usize::MAX).ok().map(|count| count as f64),

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 pub use scan::Scan;
 
-use super::{Format, Loader, Resolved, Source};
+use super::{Format, Loader, ModuleSource, Resolved};
 
 /// The names that a file exports or re-exports, sorted. A re-exported file that cannot be found or read adds no
 /// names: running the module will report the error.
-pub fn exports(loader: &Loader, path: &Path, source: &Source) -> Vec<String> {
+pub fn exports(loader: &Loader, path: &Path, source: &ModuleSource) -> Vec<String> {
     let mut names = Vec::new();
-    let mut visit = |path: &Path, source: &Source| -> Vec<PathBuf> {
+    let mut visit = |path: &Path, source: &ModuleSource| -> Vec<PathBuf> {
         let scan = scan_of(source);
         names.extend_from_slice(&scan.names);
         let files =
@@ -39,7 +39,7 @@ pub fn exports(loader: &Loader, path: &Path, source: &Source) -> Vec<String> {
     names
 }
 
-fn scan_of(source: &Source) -> &Scan {
+fn scan_of(source: &ModuleSource) -> &Scan {
     if let Some(scan) = source.compiled.scan.get() {
         return scan;
     }

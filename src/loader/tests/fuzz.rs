@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::TestProject;
 use crate::fuzz::{self, Corpus, Rng, pick};
-use crate::loader::{Format, Source, typescript};
+use crate::loader::{Format, ModuleSource, typescript};
 
 /// Statements that each export `NAME`.
 const EXPORTS: [&str; 6] = [
@@ -55,7 +55,9 @@ fn commonjs_exports() {
     };
     fuzz::run(300, generate, |(text, names, damaged)| {
         let scan = |text| {
-            project.loader.commonjs_exports(&project.path("a.js"), &Source::text(text, Format::CommonJs))
+            project
+                .loader
+                .commonjs_exports(&project.path("a.js"), &ModuleSource::text(text, Format::CommonJs))
         };
         assert_eq!(scan(text), *names);
         assert!(scan(damaged).iter().all(|name| damaged.contains(name) || damaged.contains('\\')));

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use url::Url;
 
-use super::{LoadError, Loader, Resolved, Source};
+use super::{LoadError, Loader, ModuleSource, Resolved};
 
 /// A directory of files, and a loader that has seen none of them.
 struct TestProject {
@@ -70,7 +70,7 @@ impl TestProject {
         }
     }
 
-    fn load(&self, name: &str) -> Arc<Source> {
+    fn load(&self, name: &str) -> Arc<ModuleSource> {
         self.loader.load_require(&self.path(name)).unwrap()
     }
 

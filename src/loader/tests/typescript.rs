@@ -1,7 +1,7 @@
 //! Stripping types, and the limits on it.
 
 use super::TestProject;
-use crate::loader::ErrorClass;
+use crate::loader::LoadErrorClass;
 
 const INVALID: &str = "ERR_INVALID_TYPESCRIPT_SYNTAX";
 const UNSUPPORTED: &str = "ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX";
@@ -26,7 +26,7 @@ fn errors_show_the_place() {
         ("let é: = 1;", INVALID, 7),
     ] {
         let error = TestProject::new(&[("a.ts", &format!("// é\r\n{line}\r\n"))]).refusal("a.ts");
-        assert_eq!((error.code, error.class), (code, ErrorClass::Syntax));
+        assert_eq!((error.code, error.class), (code, LoadErrorClass::Syntax));
         assert!(error.message.ends_with(&format!("a.ts:2\n{line}\n{}^", " ".repeat(caret))), "{error}");
     }
     let installed = TestProject::new(&[("node_modules/a.ts", "")]).refusal("node_modules/a.ts");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::*;
-use crate::permit::{Permissions, Permit};
+use crate::permissions::{Permissions, Permit};
 
 impl TestProject {
     /// A restricted loader with the same caches, whose home is `home` and which may also read the folders in `read`.

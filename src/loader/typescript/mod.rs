@@ -13,7 +13,7 @@ use swc_common::{GLOBALS, Globals, SourceMap};
 use swc_ecma_parser::TsSyntax;
 use swc_ts_fast_strip::{ErrorCode, Options};
 
-use super::{ErrorClass, LoadError, LoadResult};
+use super::{LoadError, LoadErrorClass, LoadResult};
 
 const MAX_BYTES: usize = 4 << 20;
 
@@ -93,6 +93,6 @@ impl StripError {
         let right: String = after.chars().take_while(|c| !matches!(c, '\r' | '\n')).take(CONTEXT).collect();
         let indent: String = left.chars().map(|c| if c == '\t' { c } else { ' ' }).collect();
         let message = format!("{}\n{}:{line}\n{left}{right}\n{indent}^", self.message, path.display());
-        LoadError { class: ErrorClass::Syntax, ..LoadError::new(self.code, message) }
+        LoadError { class: LoadErrorClass::Syntax, ..LoadError::new(self.code, message) }
     }
 }

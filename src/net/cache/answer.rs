@@ -8,17 +8,17 @@ use hyper::StatusCode;
 use hyper::body::Bytes;
 
 use super::entries::HttpCacheEntry;
-use super::{Fields, Head};
+use super::{CacheHeaders, CachedHead};
 use crate::sched::Nanos;
 
-pub struct Answer {
-    pub head: Head,
+pub struct CachedResponse {
+    pub head: CachedHead,
     /// The body, in parts that share the stored bytes.
     pub body: VecDeque<Bytes>,
 }
 
-pub fn answer(entry: &HttpCacheEntry, request: &Fields, now: Nanos) -> Answer {
-    let mut answer = Answer { head: entry.head.clone(), body: VecDeque::new() };
+pub fn answer(entry: &HttpCacheEntry, request: &CacheHeaders, now: Nanos) -> CachedResponse {
+    let mut answer = CachedResponse { head: entry.head.clone(), body: VecDeque::new() };
     answer.head.fields.set("age", entry.terms.age(now).as_secs());
     answer.head.fields.set("cf-cache-status", "HIT");
     answer.head.fields.remove("content-length");
@@ -38,7 +38,7 @@ pub fn answer(entry: &HttpCacheEntry, request: &Fields, now: Nanos) -> Answer {
     answer
 }
 
-fn is_unchanged(request: &Fields, stored: &Fields) -> bool {
+fn is_unchanged(request: &CacheHeaders, stored: &CacheHeaders) -> bool {
     if request.get("if-none-match").is_some() {
         let own = stored.get("etag").map(|tag| tag.trim_start_matches("W/"));
         return request
@@ -50,7 +50,7 @@ fn is_unchanged(request: &Fields, stored: &Fields) -> bool {
 }
 
 /// `None` asks for the whole body, as a malformed `Range` does. An empty list cannot be satisfied.
-fn wanted_ranges(request: &Fields, entry: &HttpCacheEntry) -> Option<Vec<Range<usize>>> {
+fn wanted_ranges(request: &CacheHeaders, entry: &HttpCacheEntry) -> Option<Vec<Range<usize>>> {
     let ranges = http_range_header::parse_range_header(request.get("range")?).ok()?;
     let is_current = |validator: &str| {
         let mut own = ["etag", "last-modified"].iter().filter_map(|name| entry.head.fields.get(name));
@@ -66,7 +66,7 @@ fn wanted_ranges(request: &Fields, entry: &HttpCacheEntry) -> Option<Vec<Range<u
     Some(within_body.filter(|range| !range.is_empty()).collect())
 }
 
-impl Answer {
+impl CachedResponse {
     fn add_ranges(&mut self, whole: &Bytes, ranges: &[Range<usize>]) {
         let describe =
             |range: &Range<usize>| format!("bytes {}-{}/{}", range.start, range.end - 1, whole.len());
@@ -75,7 +75,7 @@ impl Answer {
             [] => {
                 self.set_status(StatusCode::RANGE_NOT_SATISFIABLE);
                 // The stored headers would let a downstream cache keep this error response.
-                self.head.fields = Fields::default();
+                self.head.fields = CacheHeaders::default();
                 self.head.fields.set("cf-cache-status", "HIT");
                 self.head.fields.set("content-range", format!("bytes */{}", whole.len()));
             }

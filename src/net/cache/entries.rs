@@ -6,21 +6,21 @@ use std::sync::Arc;
 use hyper::body::Bytes;
 
 use super::policy::CachePolicy;
-use super::{Fields, Head};
+use super::{CacheHeaders, CachedHead};
 use crate::sched::Nanos;
 
 /// How many responses one key may have through `Vary`. This bounds the work of a lookup.
 const MAX_VARIANTS: usize = 64;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key {
+pub struct HttpCacheKey {
     /// `None` is the default cache.
     pub cache_name: Option<String>,
     pub url: String,
 }
 
 pub struct HttpCacheEntry {
-    pub head: Head,
+    pub head: CachedHead,
     pub terms: CachePolicy,
     pub body: Bytes,
     /// The bytes that the entry takes, including its key and its headers.
@@ -33,20 +33,25 @@ type Use = u64;
 #[derive(Default)]
 pub struct HttpCacheEntries {
     /// The variants of each key, in the order in which they were stored. No list is empty.
-    by_key: BTreeMap<Arc<Key>, Vec<(Use, Arc<HttpCacheEntry>)>>,
-    by_use: BTreeMap<Use, Arc<Key>>,
+    by_key: BTreeMap<Arc<HttpCacheKey>, Vec<(Use, Arc<HttpCacheEntry>)>>,
+    by_use: BTreeMap<Use, Arc<HttpCacheKey>>,
     last_use: Use,
     size: usize,
 }
 
-impl Key {
+impl HttpCacheKey {
     pub(super) fn size(&self) -> usize {
         self.cache_name.as_ref().map_or(0, String::len) + self.url.len()
     }
 }
 
 impl HttpCacheEntries {
-    pub fn find(&mut self, key: &Key, request: &Fields, now: Nanos) -> Option<Arc<HttpCacheEntry>> {
+    pub fn find(
+        &mut self,
+        key: &HttpCacheKey,
+        request: &CacheHeaders,
+        now: Nanos,
+    ) -> Option<Arc<HttpCacheEntry>> {
         self.remove_if(key, |_, entry| !entry.terms.is_fresh(now));
         let (used, entry) =
             self.by_key.get_mut(key)?.iter_mut().find(|(_, entry)| entry.terms.suits(request))?;
@@ -59,7 +64,7 @@ impl HttpCacheEntries {
 
     /// Stores a response. It replaces the same variant, and variants whose `Vary` names other headers, so that at
     /// most one variant suits any request.
-    pub fn insert(&mut self, key: Key, entry: HttpCacheEntry) {
+    pub fn insert(&mut self, key: HttpCacheKey, entry: HttpCacheEntry) {
         let new = &entry.terms.varies;
         self.remove_if(&key, |_, HttpCacheEntry { terms: CachePolicy { varies: old, .. }, .. }| {
             old == new || !old.iter().map(|(name, _)| name).eq(new.iter().map(|(name, _)| name))
@@ -76,7 +81,7 @@ impl HttpCacheEntries {
     }
 
     /// Removes every variant of `key`, and returns whether one was still fresh.
-    pub fn delete(&mut self, key: &Key, now: Nanos) -> bool {
+    pub fn delete(&mut self, key: &HttpCacheKey, now: Nanos) -> bool {
         let was_fresh =
             self.by_key.get(key).into_iter().flatten().any(|(_, entry)| entry.terms.is_fresh(now));
         self.remove_if(key, |_, _| true);
@@ -92,7 +97,7 @@ impl HttpCacheEntries {
         }
     }
 
-    fn remove_if(&mut self, key: &Key, is_unwanted: impl Fn(Use, &HttpCacheEntry) -> bool) {
+    fn remove_if(&mut self, key: &HttpCacheKey, is_unwanted: impl Fn(Use, &HttpCacheEntry) -> bool) {
         let Some(variants) = self.by_key.get_mut(key) else { return };
         for (used, entry) in variants.extract_if(.., |(used, entry)| is_unwanted(*used, entry)) {
             self.by_use.remove(&used);

@@ -7,9 +7,9 @@ use super::FIELD_OVERHEAD;
 
 /// Names are in lower case, and the values of a repeated header are joined.
 #[derive(Clone, Default)]
-pub struct Fields(BTreeMap<String, String>);
+pub struct CacheHeaders(BTreeMap<String, String>);
 
-impl Fields {
+impl CacheHeaders {
     pub fn append(&mut self, name: String, value: &str) {
         self.0.entry(name).and_modify(|joined| joined.extend([", ", value])).or_insert_with(|| value.into());
     }

@@ -14,10 +14,10 @@ mod policy;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-pub use answer::Answer;
-pub use entries::Key;
+pub use answer::CachedResponse;
+pub use entries::HttpCacheKey;
 use entries::{HttpCacheEntries, HttpCacheEntry};
-pub use fields::Fields;
+pub use fields::CacheHeaders;
 use hyper::body::Bytes;
 use policy::CachePolicy;
 
@@ -32,7 +32,7 @@ const FIELD_OVERHEAD: usize = 96;
 
 /// One tenant's cache. It stores nothing until [`set_limit`](Self::set_limit) is called.
 #[derive(Default)]
-pub struct Cache {
+pub struct HttpCache {
     limit: AtomicUsize,
     reserved: Arc<AtomicUsize>,
     entries: Mutex<HttpCacheEntries>,
@@ -40,17 +40,17 @@ pub struct Cache {
 
 /// A response without its body.
 #[derive(Clone)]
-pub struct Head {
+pub struct CachedHead {
     pub status: u16,
     pub reason: String,
-    pub fields: Fields,
+    pub fields: CacheHeaders,
 }
 
 /// A response that is being stored while its body arrives. Dropping it before `finish` stores nothing.
 pub struct Put {
-    cache: Arc<Cache>,
-    key: Key,
-    head: Head,
+    cache: Arc<HttpCache>,
+    key: HttpCacheKey,
+    head: CachedHead,
     terms: CachePolicy,
     body: ReservedBody,
 }
@@ -66,7 +66,7 @@ struct CacheReservation {
     size: usize,
 }
 
-impl Cache {
+impl HttpCache {
     /// The memory that the cache takes, including the responses that are arriving or still being read.
     pub fn bytes(&self) -> usize {
         self.reserved.load(Relaxed)
@@ -81,7 +81,12 @@ impl Cache {
     }
 
     /// `None` if the response may not be stored, or there is no room for it.
-    pub fn begin_put(self: &Arc<Self>, key: Key, request: &Fields, mut head: Head) -> Option<Put> {
+    pub fn begin_put(
+        self: &Arc<Self>,
+        key: HttpCacheKey,
+        request: &CacheHeaders,
+        mut head: CachedHead,
+    ) -> Option<Put> {
         let terms = policy::terms(request, &head)?;
         policy::remove_unshared_fields(&mut head.fields);
         let size = ENTRY_OVERHEAD + key.size() + head.reason.len() + head.fields.size() + terms.size();
@@ -90,14 +95,14 @@ impl Cache {
         Put { cache: self.clone(), key, head, terms, body }.reserve(size)
     }
 
-    pub fn find(&self, key: &Key, request: &Fields) -> Option<Answer> {
+    pub fn find(&self, key: &HttpCacheKey, request: &CacheHeaders) -> Option<CachedResponse> {
         let now = nanotime();
         let entry = self.entries.lock().unwrap().find(key, request, now)?;
         Some(answer::answer(&entry, request, now))
     }
 
     /// Removes every variant, and returns whether one was still fresh.
-    pub fn delete(&self, key: &Key) -> bool {
+    pub fn delete(&self, key: &HttpCacheKey) -> bool {
         self.entries.lock().unwrap().delete(key, nanotime())
     }
 }

@@ -4,7 +4,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use super::{FIELD_OVERHEAD, Fields, Head};
+use super::{CacheHeaders, CachedHead, FIELD_OVERHEAD};
 use crate::sched::{Nanos, nanos, nanotime};
 
 const STORABLE_STATUSES: [u16; 14] = [200, 203, 204, 300, 301, 302, 303, 307, 308, 404, 405, 410, 414, 501];
@@ -31,7 +31,7 @@ pub struct CachePolicy {
 }
 
 /// `None` if the response may not be stored.
-pub fn terms(request: &Fields, head: &Head) -> Option<CachePolicy> {
+pub fn terms(request: &CacheHeaders, head: &CachedHead) -> Option<CachePolicy> {
     let control = Directives::of(&head.fields, "cache-control");
     if !STORABLE_STATUSES.contains(&head.status) || !is_shareable(request, &head.fields, &control) {
         return None;
@@ -43,13 +43,13 @@ pub fn terms(request: &Fields, head: &Head) -> Option<CachePolicy> {
     Some(CachePolicy { varies: varies(request, &head.fields)?, received_at, initial_age, expires_at })
 }
 
-pub fn remove_unshared_fields(fields: &mut Fields) {
+pub fn remove_unshared_fields(fields: &mut CacheHeaders) {
     for name in UNSHARED_FIELDS {
         fields.remove(name);
     }
 }
 
-fn is_shareable(request: &Fields, response: &Fields, control: &Directives) -> bool {
+fn is_shareable(request: &CacheHeaders, response: &CacheHeaders, control: &Directives) -> bool {
     let is_forbidden = CONTROL_FIELDS.iter().any(|name| Directives::of(response, name).forbids_storing())
         || (control.0.is_empty() && Directives::of(response, "pragma").forbids_storing());
     let has_own_cookie = response.get("set-cookie").is_some() && !control.0.iter().any(excludes_only_cookies);
@@ -58,7 +58,7 @@ fn is_shareable(request: &Fields, response: &Fields, control: &Directives) -> bo
     !is_forbidden && !has_own_cookie && !is_for_one_user
 }
 
-fn time_left(head: &Head, control: &Directives, age: Duration) -> Option<Duration> {
+fn time_left(head: &CachedHead, control: &Directives, age: Duration) -> Option<Duration> {
     if let Some(lifetime) = control.get("s-maxage").or_else(|| control.get("max-age")) {
         return seconds(lifetime)?.checked_sub(age);
     }
@@ -76,7 +76,7 @@ fn time_left(head: &Head, control: &Directives, age: Duration) -> Option<Duratio
     Duration::from_secs(60 * minutes).checked_sub(age)
 }
 
-fn varies(request: &Fields, response: &Fields) -> Option<Vec<(String, Option<String>)>> {
+fn varies(request: &CacheHeaders, response: &CacheHeaders) -> Option<Vec<(String, Option<String>)>> {
     let mut names: Vec<_> = response.list("vary").map(str::to_ascii_lowercase).collect();
     names.sort_unstable();
     names.dedup();
@@ -101,7 +101,7 @@ impl CachePolicy {
         now < self.expires_at
     }
 
-    pub fn suits(&self, request: &Fields) -> bool {
+    pub fn suits(&self, request: &CacheHeaders) -> bool {
         self.varies.iter().all(|(name, value)| request.get(name) == value.as_deref())
     }
 
@@ -122,7 +122,7 @@ struct Directives(Vec<(String, String)>);
 
 impl Directives {
     /// Splits at every comma and semicolon, even in quotes, so that malformed syntax cannot hide a `private`.
-    fn of(fields: &Fields, name: &str) -> Self {
+    fn of(fields: &CacheHeaders, name: &str) -> Self {
         let text = fields.get(name).unwrap_or_default().to_ascii_lowercase();
         let directives = text.split([',', ';']).map(str::trim).filter(|item| !item.is_empty()).map(|item| {
             let (name, value) = item.split_once('=').unwrap_or((item, ""));

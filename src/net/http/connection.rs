@@ -14,9 +14,9 @@ use hyper::client::conn::{TrySendError, http1};
 use hyper::{Request, Response};
 
 use super::rt::HyperIo;
-use super::{Error, Upload};
-use crate::net::{Family, Gate, TcpStream, Token, dial, lookup, tls};
-use crate::permit::Denied;
+use super::{HttpError, Upload};
+use crate::net::{IpFamily, NetAccess, QuotaToken, TcpStream, dial, lookup, tls};
+use crate::permissions::Denied;
 use crate::sched;
 
 /// The most that a response's head may hold.
@@ -30,7 +30,7 @@ const HEAD_START: Duration = Duration::from_millis(250);
 const EXTRA_ATTEMPT_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, PartialEq)]
-pub struct Origin {
+pub struct HttpOrigin {
     pub secure: bool,
     /// A name, or an address without brackets.
     pub host: String,
@@ -38,7 +38,7 @@ pub struct Origin {
 }
 
 pub struct Connection {
-    pub origin: Origin,
+    pub origin: HttpOrigin,
     tcp: TcpStream,
     sender: http1::SendRequest<Upload>,
     /// hyper's future that reads and writes the socket. `None` once it has ended.
@@ -50,12 +50,12 @@ type Driver = Boxed<hyper::Result<()>>;
 /// The quota tokens that a new connection waits for before its connect timeout starts.
 pub struct Admission {
     /// Counts the resolver's socket first, and then the connection's.
-    socket: Token,
-    lookup: Token,
+    socket: QuotaToken,
+    lookup: QuotaToken,
 }
 
 impl Admission {
-    pub async fn new(socket: Token, origin: &Origin, access: &Gate) -> io::Result<Self> {
+    pub async fn new(socket: QuotaToken, origin: &HttpOrigin, access: &NetAccess) -> io::Result<Self> {
         let is_name = origin.host.parse::<IpAddr>().is_err();
         let lookup = if is_name { access.admit_lookup(&origin.host).await? } else { None };
         Ok(Self { socket, lookup })
@@ -64,11 +64,11 @@ impl Admission {
 
 impl Connection {
     pub async fn open(
-        origin: &Origin,
-        tls: Option<&tls::Client>,
-        access: &Gate,
+        origin: &HttpOrigin,
+        tls: Option<&tls::TlsClient>,
+        access: &NetAccess,
         admission: Admission,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, HttpError> {
         let token = admission.socket.clone();
         let tcp = dial_any(&resolve(&origin.host, admission).await?, origin.port, access, token).await?;
         tcp.socket().set_nodelay(true)?;
@@ -110,7 +110,7 @@ impl Connection {
     }
 
     /// Closes the connection, and keeps its place in the count of sockets for another.
-    pub fn into_token(self) -> Token {
+    pub fn into_token(self) -> QuotaToken {
         self.tcp.token()
     }
 
@@ -129,21 +129,26 @@ async fn handshake(
     Ok((sender, Box::pin(driver)))
 }
 
-async fn resolve(host: &str, admission: Admission) -> Result<Vec<IpAddr>, Error> {
+async fn resolve(host: &str, admission: Admission) -> Result<Vec<IpAddr>, HttpError> {
     if let Ok(address) = host.parse() {
         return Ok(vec![address]);
     }
     let host = host.to_owned();
     let looking_up = async move {
         let _tokens = (admission.socket, admission.lookup);
-        lookup(&host, Family::Any, 0)
+        lookup(&host, IpFamily::Any, 0)
     };
     Ok(sched::spawn("lookup", looking_up).await?)
 }
 
 /// Dials the addresses with staggered starts and returns the first connection to be made, so that a network with
 /// broken IPv6 costs only a moment.
-async fn dial_any(addresses: &[IpAddr], port: u16, access: &Gate, token: Token) -> Result<TcpStream, Error> {
+async fn dial_any(
+    addresses: &[IpAddr],
+    port: u16,
+    access: &NetAccess,
+    token: QuotaToken,
+) -> Result<TcpStream, HttpError> {
     let mut untried = addresses.iter().map(|&address| SocketAddr::new(address, port));
     let mut attempts = Vec::<(SocketAddr, Boxed<_>)>::new();
     let mut failure = None;
@@ -157,7 +162,9 @@ async fn dial_any(addresses: &[IpAddr], port: u16, access: &Gate, token: Token) 
                     Poll::Ready(Ok(stream)) => connected = Some(stream),
                     // Keep the earlier error: why a permitted address failed says more than that another is denied.
                     Poll::Ready(Err(source)) if failure.is_some() && Denied::of(&source).is_some() => {}
-                    Poll::Ready(Err(source)) => failure = Some(Error::Connect { address: *address, source }),
+                    Poll::Ready(Err(source)) => {
+                        failure = Some(HttpError::Connect { address: *address, source })
+                    }
                     Poll::Pending => return true,
                 }
                 false

@@ -6,9 +6,9 @@ use hyper::HeaderMap;
 use hyper::body::{Buf, Bytes};
 use hyper::header::CONTENT_ENCODING;
 
-use super::Error;
+use super::HttpError;
 use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
-use crate::net::{Gate, Gauge};
+use crate::net::{MemoryGauge, NetAccess};
 
 /// Each coding holds a window, of up to 16 MiB for Brotli and Zstandard.
 pub const MAX_CODINGS: usize = 3;
@@ -30,18 +30,18 @@ pub struct ContentDecoder {
     received: u64,
     /// The bytes produced by all stages together, since a bomb may also expand between two stages.
     produced: u64,
-    gauge: Option<Gauge>,
+    gauge: Option<MemoryGauge>,
 }
 
 impl ContentDecoder {
     /// As the Fetch standard says, a body with a coding that we do not know is left as it is.
-    pub fn new(headers: &HeaderMap, access: &Gate) -> Result<Self, Error> {
+    pub fn new(headers: &HeaderMap, access: &NetAccess) -> Result<Self, HttpError> {
         let names =
             headers.get_all(CONTENT_ENCODING).iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
         let codings: Option<Vec<_>> = names.map(Coding::named).collect();
         let codings = codings.unwrap_or_default();
         if codings.len() > MAX_CODINGS {
-            return Err(Error::TooManyCodings);
+            return Err(HttpError::TooManyCodings);
         }
         let gauge = if codings.is_empty() { None } else { access.gauge() };
         Ok(Self {
@@ -62,27 +62,27 @@ impl ContentDecoder {
     }
 
     /// Does a bounded amount of work and returns its output, which may be empty. `None` asks for input.
-    pub fn step(&mut self) -> Result<Option<Bytes>, Error> {
+    pub fn step(&mut self) -> Result<Option<Bytes>, HttpError> {
         if self.output.is_empty() {
             let Some(index) = self.stages.iter().rposition(DecodeStage::has_work) else { return Ok(None) };
             let bytes = self.stages[index].step()?;
             self.produced += bytes.len() as u64;
             if self.produced > FREE_BYTES + MAX_RATIO * self.received {
-                return Err(Error::Bomb);
+                return Err(HttpError::Bomb);
             }
             if let Some(gauge) = &mut self.gauge {
                 let codecs = self.stages.iter().flat_map(|stage| &stage.codec);
                 gauge(codecs.map(|codec| STAGE_BYTES + codec.window_in_use()).sum())
-                    .map_err(Error::Socket)?;
+                    .map_err(HttpError::Socket)?;
             }
             *self.input_of(index + 1) = bytes;
         }
         Ok(Some(mem::take(&mut self.output)))
     }
 
-    pub fn finish(&self) -> Result<(), Error> {
+    pub fn finish(&self) -> Result<(), HttpError> {
         if self.stages.iter().any(|stage| stage.codec.is_some()) {
-            Err(Error::CodingCutShort)
+            Err(HttpError::CodingCutShort)
         } else {
             Ok(())
         }
@@ -121,7 +121,7 @@ impl Coding {
         }
     }
 
-    fn decoder(self, first_byte: u8) -> Result<Codec, codec::Error> {
+    fn decoder(self, first_byte: u8) -> Result<Codec, codec::CodecError> {
         let framing = match self {
             Self::Brotli => return Ok(codec::brotli_decoder()),
             Self::Zstd => return codec::zstd_decoder(),
@@ -162,7 +162,7 @@ impl DecodeStage {
         self.overflowed || !self.input.is_empty()
     }
 
-    fn step(&mut self) -> Result<Bytes, Error> {
+    fn step(&mut self) -> Result<Bytes, HttpError> {
         let codec = match (&mut self.codec, self.input.first()) {
             (Some(codec), _) => codec,
             (codec, Some(&first))
@@ -188,8 +188,8 @@ impl DecodeStage {
     }
 }
 
-impl From<codec::Error> for Error {
-    fn from(error: codec::Error) -> Self {
+impl From<codec::CodecError> for HttpError {
+    fn from(error: codec::CodecError) -> Self {
         Self::Coding(error.to_string())
     }
 }

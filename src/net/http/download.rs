@@ -10,14 +10,14 @@ use hyper::Response;
 use hyper::body::{Body, Incoming};
 
 use super::decode::ContentDecoder;
-use super::{Chunk, Client, Connection, ConnectionPool, Error, Pipe, Timeouts};
+use super::{Chunk, Connection, ConnectionPool, HttpClient, HttpError, Pipe, Timeouts};
 use crate::sched::{self, JoinHandle, within};
 
 /// Nothing can preempt the G that downloads, so that G yields after this many reads and decoding steps.
 const STEPS_PER_TURN: u32 = 16;
 
 /// A response's body. Dropping it closes the connection, unless the whole body has arrived.
-pub struct Download {
+pub struct HttpDownload {
     /// Whether a content coding is being decoded.
     pub is_decoded: bool,
     /// How many bytes can be read, if the head says so and no coding is undone.
@@ -26,17 +26,17 @@ pub struct Download {
     task: Mutex<Option<JoinHandle<()>>>,
 }
 
-impl Download {
+impl HttpDownload {
     pub(super) async fn start(
         response: Response<Incoming>,
         connection: Connection,
-        client: &Client,
-    ) -> Result<Response<Self>, Error> {
+        client: &HttpClient,
+    ) -> Result<Response<Self>, HttpError> {
         let (head, body) = response.into_parts();
         // hyper would leave any transfer coding but `chunked` on the body.
         let mut codings = head.headers.get_all(hyper::header::TRANSFER_ENCODING).iter().enumerate();
         if codings.any(|(index, name)| index > 0 || !name.as_bytes().eq_ignore_ascii_case(b"chunked")) {
-            return Err(Error::Malformed("its only transfer coding may be `chunked`".into()));
+            return Err(HttpError::Malformed("its only transfer coding may be `chunked`".into()));
         }
         let decoder = match body.is_end_stream() {
             true => ContentDecoder::default(),
@@ -58,7 +58,7 @@ impl Download {
         self.pipe.take()
     }
 
-    pub async fn read(&self) -> Result<Chunk, Error> {
+    pub async fn read(&self) -> Result<Chunk, HttpError> {
         poll_fn(|cx| self.pipe.poll_read(cx)).await
     }
 
@@ -66,12 +66,12 @@ impl Download {
         let task = self.task.lock().unwrap().take();
         if let Some(task) = task {
             task.cancel();
-            self.pipe.end(Err(Error::Aborted));
+            self.pipe.end(Err(HttpError::Aborted));
         }
     }
 }
 
-impl Drop for Download {
+impl Drop for HttpDownload {
     fn drop(&mut self) {
         self.cancel();
     }
@@ -98,7 +98,7 @@ impl BodyTransfer {
         self.pipe.end(outcome);
     }
 
-    async fn copy(&mut self) -> Result<(), Error> {
+    async fn copy(&mut self) -> Result<(), HttpError> {
         let limit = self.timeouts.silence;
         loop {
             for _ in 0..STEPS_PER_TURN {
@@ -110,7 +110,7 @@ impl BodyTransfer {
                     continue;
                 }
                 let frame = within(limit, self.connection.drive(self.body.frame())).await;
-                let Some(frame) = frame.ok_or(Error::BodyTimeout(limit))? else {
+                let Some(frame) = frame.ok_or(HttpError::BodyTimeout(limit))? else {
                     return self.decoder.finish();
                 };
                 self.decoder.feed(frame?.into_data().unwrap_or_default());

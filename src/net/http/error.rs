@@ -10,13 +10,13 @@ use super::decode::{FREE_BYTES, MAX_CODINGS, MAX_RATIO};
 use crate::net::{LookupError, tls};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum HttpError {
     #[error(transparent)]
     Lookup(#[from] LookupError),
     #[error("Cannot connect to {address}: {source}")]
     Connect { address: SocketAddr, source: io::Error },
     #[error(transparent)]
-    Tls(#[from] tls::Failure),
+    Tls(#[from] tls::TlsError),
     #[error(transparent)]
     Socket(io::Error),
     #[error("The server closed the connection before the response was complete")]
@@ -43,7 +43,7 @@ pub enum Error {
     Aborted,
 }
 
-impl Error {
+impl HttpError {
     /// `None` for a failed system call, whose error number is its code.
     pub fn code(&self) -> Option<&'static str> {
         Some(match self {
@@ -71,7 +71,7 @@ impl Error {
     }
 
     fn of_stream(error: &io::Error) -> Self {
-        match (tls::Failure::of(error), error.raw_os_error()) {
+        match (tls::TlsError::of(error), error.raw_os_error()) {
             (Some(failure), _) => Self::Tls(failure),
             (None, Some(errno)) => Self::Socket(io::Error::from_raw_os_error(errno)),
             // How hyper reports a broken chunk.
@@ -83,13 +83,13 @@ impl Error {
     }
 }
 
-impl From<io::Error> for Error {
+impl From<io::Error> for HttpError {
     fn from(error: io::Error) -> Self {
         Self::of_stream(&error)
     }
 }
 
-impl From<hyper::Error> for Error {
+impl From<hyper::Error> for HttpError {
     fn from(error: hyper::Error) -> Self {
         match error.source().and_then(|source| source.downcast_ref()) {
             Some(error) => Self::of_stream(error),

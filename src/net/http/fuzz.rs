@@ -4,11 +4,11 @@ use hyper::HeaderMap;
 use hyper::body::Bytes;
 use hyper::header::CONTENT_ENCODING;
 
-use super::Error;
+use super::HttpError;
 use super::decode::{ContentDecoder, MAX_CODINGS};
 use crate::codec::{self, DeflateOptions, Flush, Framing};
 use crate::fuzz::{self, Rng, pick, size};
-use crate::net::Gate;
+use crate::net::NetAccess;
 
 #[derive(Debug)]
 struct DecodeCase {
@@ -37,7 +37,7 @@ fn content_codings() {
         match (whole, &case.content) {
             (whole, Some(content)) => assert!(whole.unwrap() == *content),
             (Err(error), None) => {
-                assert!(matches!(error, Error::Coding(_) | Error::CodingCutShort | Error::Bomb))
+                assert!(matches!(error, HttpError::Coding(_) | HttpError::CodingCutShort | HttpError::Bomb))
             }
             (Ok(_), None) => {}
         }
@@ -72,9 +72,9 @@ fn encode(coding: &str, bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
     encoder.unwrap().step(bytes, Flush::Finish, usize::MAX).unwrap().output
 }
 
-fn decode(case: &DecodeCase, mut piece_size: impl FnMut() -> usize) -> Result<Vec<u8>, Error> {
+fn decode(case: &DecodeCase, mut piece_size: impl FnMut() -> usize) -> Result<Vec<u8>, HttpError> {
     let headers = HeaderMap::from_iter([(CONTENT_ENCODING, case.codings.join(", ").parse().unwrap())]);
-    let mut decoder = ContentDecoder::new(&headers, &Gate::default())?;
+    let mut decoder = ContentDecoder::new(&headers, &NetAccess::default())?;
     let mut body = Bytes::from(case.body.clone());
     let mut content = Vec::new();
     while !body.is_empty() {

@@ -24,32 +24,32 @@ use futures_lite::future::{Boxed, or};
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 
-pub use self::connection::Origin;
+pub use self::connection::HttpOrigin;
 use self::connection::{Admission, Connection};
-pub use self::download::Download;
-pub use self::error::Error;
+pub use self::download::HttpDownload;
+pub use self::error::HttpError;
 pub use self::pipe::{Chunk, Pipe};
 use self::pool::ConnectionPool;
 pub use self::request_body::{BodyProgress, ServerBody, Unread};
 pub use self::rt::HyperIo;
 pub use self::upload::Upload;
-use super::{Gate, Token, tls};
+use super::{NetAccess, QuotaToken, tls};
 use crate::sched::{self, within};
 
 /// One program's HTTP client. Its idle connections close when it is dropped.
 #[derive(Default)]
-pub struct Client {
-    access: Gate,
+pub struct HttpClient {
+    access: NetAccess,
     timeouts: Timeouts,
     skip_verification: bool,
-    tls: OnceLock<tls::Client>,
+    tls: OnceLock<tls::TlsClient>,
     pool: Arc<ConnectionPool>,
 }
 
 /// What a request has waited for: an existing connection, or the right to open a socket.
 enum ConnectionSlot {
     Reuse(Connection),
-    Open(Token),
+    Open(QuotaToken),
 }
 
 #[derive(Clone, Copy)]
@@ -73,9 +73,9 @@ impl Default for Timeouts {
     }
 }
 
-impl Client {
+impl HttpClient {
     /// If `verify` is false, the client accepts any certificate.
-    pub fn new(access: Gate, verify: bool) -> Self {
+    pub fn new(access: NetAccess, verify: bool) -> Self {
         let pool = Arc::new(ConnectionPool::new(access.clone()));
         Self { access, pool, skip_verification: !verify, ..Self::default() }
     }
@@ -85,9 +85,9 @@ impl Client {
     /// Requests that must wait for a socket get one in the order of these calls.
     pub fn send(
         self: Arc<Self>,
-        origin: Origin,
+        origin: HttpOrigin,
         request: Request<Upload>,
-    ) -> impl Future<Output = Result<Response<Download>, Error>> {
+    ) -> impl Future<Output = Result<Response<HttpDownload>, HttpError>> {
         let idle_or_waiting = self.pool.take(&origin).ok_or_else(|| self.queue(&origin));
         async move {
             let slot = match idle_or_waiting {
@@ -103,9 +103,9 @@ impl Client {
     }
 
     /// Waits for a socket, or for the connection of a request that finishes meanwhile.
-    fn queue(&self, origin: &Origin) -> Boxed<Result<ConnectionSlot, Error>> {
+    fn queue(&self, origin: &HttpOrigin) -> Boxed<Result<ConnectionSlot, HttpError>> {
         let socket = self.access.wait_for_socket();
-        let opening = async { socket.await.map(ConnectionSlot::Open).map_err(Error::Socket) };
+        let opening = async { socket.await.map(ConnectionSlot::Open).map_err(HttpError::Socket) };
         if self.access.waiting_since().is_none() {
             return Box::pin(opening);
         }
@@ -116,9 +116,9 @@ impl Client {
     async fn send_with_slot(
         &self,
         mut slot: ConnectionSlot,
-        origin: &Origin,
+        origin: &HttpOrigin,
         mut request: Request<Upload>,
-    ) -> Result<Response<Download>, Error> {
+    ) -> Result<Response<HttpDownload>, HttpError> {
         loop {
             let (mut connection, reused) = match slot {
                 ConnectionSlot::Reuse(connection) => (connection, true),
@@ -127,7 +127,7 @@ impl Client {
             let spare = if reused { copy_to_repeat(&request) } else { None };
             match self.exchange(&mut connection, request).await {
                 Ok(response) => {
-                    return Download::start(response, connection, self).await;
+                    return HttpDownload::start(response, connection, self).await;
                 }
                 // A server may close an idle connection while our request is on its way.
                 Err((error, unsent)) => match unsent.or(spare) {
@@ -139,23 +139,23 @@ impl Client {
         }
     }
 
-    async fn connect(&self, origin: &Origin, token: Token) -> Result<Connection, Error> {
+    async fn connect(&self, origin: &HttpOrigin, token: QuotaToken) -> Result<Connection, HttpError> {
         let tls = origin.secure.then(|| self.tls()).transpose()?;
-        let admission = Admission::new(token, origin, &self.access).await.map_err(Error::Socket)?;
+        let admission = Admission::new(token, origin, &self.access).await.map_err(HttpError::Socket)?;
         let limit = self.timeouts.connect;
         // Boxed because a TLS handshake is large, and most requests need none.
         let opening = Box::pin(Connection::open(origin, tls, &self.access, admission));
-        within(limit, opening).await.ok_or(Error::ConnectTimeout(limit))?
+        within(limit, opening).await.ok_or(HttpError::ConnectTimeout(limit))?
     }
 
-    fn tls(&self) -> Result<&tls::Client, tls::Failure> {
+    fn tls(&self) -> Result<&tls::TlsClient, tls::TlsError> {
         if let Some(client) = self.tls.get() {
             return Ok(client);
         }
         // The client is made outside `get_or_init`, since making it may block and give up the P.
         let alpn = vec![b"http/1.1".into()];
         let skip_verification = self.skip_verification;
-        let client = tls::Client::new(tls::Options { alpn, skip_verification, ..Default::default() })?;
+        let client = tls::TlsClient::new(tls::TlsOptions { alpn, skip_verification, ..Default::default() })?;
         Ok(self.tls.get_or_init(|| client))
     }
 
@@ -164,7 +164,7 @@ impl Client {
         &self,
         connection: &mut Connection,
         request: Request<Upload>,
-    ) -> Result<Response<Incoming>, (Error, Option<Box<Request<Upload>>>)> {
+    ) -> Result<Response<Incoming>, (HttpError, Option<Box<Request<Upload>>>)> {
         let limit = self.timeouts.silence;
         let pipe = request.body().pipe();
         let silence = async {
@@ -172,7 +172,7 @@ impl Client {
             while pipe.as_ref().is_some_and(|pipe| pipe.has_moved()) {
                 sched::sleep(limit).await;
             }
-            Err((Error::HeadersTimeout(limit), None))
+            Err((HttpError::HeadersTimeout(limit), None))
         };
         let response = async {
             let result = connection.send(request).await;

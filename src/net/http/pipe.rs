@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
-use super::Error;
+use super::HttpError;
 use crate::sched::{self, Wait};
 
 /// How many unread bytes make the writer wait.
@@ -26,7 +26,7 @@ pub struct Chunk {
 struct BodyPipeState {
     bytes: Vec<u8>,
     /// How the writer ended the body. The reader gets this after the last bytes.
-    end: Option<Result<(), Error>>,
+    end: Option<Result<(), HttpError>>,
     /// The reader has left.
     closed: bool,
     /// The reader has read since the last call of `has_moved`.
@@ -55,7 +55,7 @@ impl Pipe {
     /// builtins can.
     pub fn write_for_script(&self, bytes: &[u8]) -> bool {
         if bytes.len() > PIECE || self.0.lock().unwrap().bytes.len() >= HIGH_WATER {
-            self.end(Err(Error::Aborted));
+            self.end(Err(HttpError::Aborted));
         }
         self.write(bytes)
     }
@@ -75,17 +75,17 @@ impl Pipe {
     }
 
     /// Ends the body. Only the first call counts.
-    pub fn end(&self, outcome: Result<(), Error>) {
+    pub fn end(&self, outcome: Result<(), HttpError>) {
         self.tell_reader(|state| _ = state.end.get_or_insert(outcome));
     }
 
     /// All that has been written since the last read.
-    pub fn poll_read(&self, cx: &mut Context) -> Poll<Result<Chunk, Error>> {
+    pub fn poll_read(&self, cx: &mut Context) -> Poll<Result<Chunk, HttpError>> {
         let mut state = self.0.lock().unwrap();
         if state.bytes.is_empty() {
             match &mut state.end {
                 Some(Ok(())) => {}
-                Some(Err(error)) => return Poll::Ready(Err(mem::replace(error, Error::Aborted))),
+                Some(Err(error)) => return Poll::Ready(Err(mem::replace(error, HttpError::Aborted))),
                 None => {
                     let _dropped_unlocked = state.reader.replace(cx.waker().clone());
                     drop(state);

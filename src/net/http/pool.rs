@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use futures_channel::oneshot;
 
-use super::{Connection, Origin};
-use crate::net::Gate;
+use super::{Connection, HttpOrigin};
+use crate::net::NetAccess;
 use crate::sched::{self, Nanos};
 
 /// The most idle connections, for all origins together. The oldest is closed to make room.
@@ -22,13 +22,13 @@ const OVERTAKING: Nanos = 100_000_000;
 
 #[derive(Default)]
 pub struct ConnectionPool {
-    access: Gate,
+    access: NetAccess,
     state: Mutex<ConnectionPoolState>,
 }
 
 struct ConnectionWaiter {
     since: Nanos,
-    origin: Origin,
+    origin: HttpOrigin,
     sender: oneshot::Sender<Connection>,
 }
 
@@ -43,12 +43,12 @@ struct ConnectionPoolState {
 }
 
 impl ConnectionPool {
-    pub fn new(access: Gate) -> Self {
+    pub fn new(access: NetAccess) -> Self {
         Self { access, state: Mutex::default() }
     }
 
     /// The most recently used connection to `origin` that is still open.
-    pub fn take(&self, origin: &Origin) -> Option<Connection> {
+    pub fn take(&self, origin: &HttpOrigin) -> Option<Connection> {
         let newest = || {
             let idle = &mut self.state.lock().unwrap().idle;
             idle.remove(idle.iter().rposition(|(_, connection)| connection.origin == *origin)?)
@@ -57,7 +57,7 @@ impl ConnectionPool {
     }
 
     /// A connection to `origin` that another request has finished with. There may never be one.
-    pub fn wait_for(&self, origin: &Origin) -> impl Future<Output = Connection> + use<> {
+    pub fn wait_for(&self, origin: &HttpOrigin) -> impl Future<Output = Connection> + use<> {
         let (sender, receiver) = oneshot::channel();
         let waiters = &mut self.state.lock().unwrap().waiters;
         if waiters.len() == waiters.capacity() {

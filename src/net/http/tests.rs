@@ -13,7 +13,7 @@ const LONG: Duration = Duration::from_secs(60);
 /// Asks a server that sends `answer` and falls silent. Returns once the client has closed the connection.
 fn ask(timeouts: Timeouts, secure: bool, answer: &'static str) -> Result<(), Option<&'static str>> {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let origin = Origin { secure, host: "127.0.0.1".into(), port: listener.local_addr().unwrap().port() };
+    let origin = HttpOrigin { secure, host: "127.0.0.1".into(), port: listener.local_addr().unwrap().port() };
     let server = thread::spawn(move || {
         let mut socket = listener.accept().unwrap().0;
         socket.set_read_timeout(Some(LONG / 2)).unwrap();
@@ -25,13 +25,13 @@ fn ask(timeouts: Timeouts, secure: bool, answer: &'static str) -> Result<(), Opt
         assert!(!socket.read_to_end(&mut Vec::new()).is_err_and(kept_open));
     });
     let test = async move {
-        let client = Arc::new(Client { timeouts, ..Client::default() });
+        let client = Arc::new(HttpClient { timeouts, ..HttpClient::default() });
         let outcome = async {
             let response = client.send(origin, Request::new(Upload::Whole(Default::default()))).await?;
             while !response.body().read().await?.is_last {}
             Ok(())
         };
-        let outcome = outcome.await.map_err(|error: Error| error.code());
+        let outcome = outcome.await.map_err(|error: HttpError| error.code());
         sched::blocking(sched::Wait::Join, || server.join()).unwrap();
         outcome
     };

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 
 use hyper::body::{Body, Bytes, Frame, SizeHint};
 
-use super::{Error, Pipe};
+use super::{HttpError, Pipe};
 
 pub enum Upload {
     /// Empty for a request without a body.
@@ -28,9 +28,9 @@ impl Upload {
 
 impl Body for Upload {
     type Data = Bytes;
-    type Error = Error;
+    type Error = HttpError;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, HttpError>>> {
         let bytes = match self.get_mut() {
             Self::Whole(bytes) => mem::take(bytes),
             Self::Streamed(pipe) => ready!(pipe.poll_read(cx))?.bytes.into(),

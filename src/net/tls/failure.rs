@@ -7,12 +7,12 @@ use rustls::{AlertDescription as Alert, CertificateError as Certificate, Error, 
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
-pub struct Failure {
+pub struct TlsError {
     pub code: &'static str,
     pub message: String,
 }
 
-impl Failure {
+impl TlsError {
     pub(super) fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
@@ -24,7 +24,7 @@ impl Failure {
     }
 }
 
-impl From<Error> for Failure {
+impl From<Error> for TlsError {
     fn from(error: Error) -> Self {
         if let Error::InvalidCertificate(Certificate::Other(OtherError(verdict))) = &error
             && let Some(failure) = verdict.downcast_ref::<Self>()
@@ -61,7 +61,7 @@ fn code_of_certificate(error: &Certificate) -> &'static str {
     }
 }
 
-impl From<pem::Error> for Failure {
+impl From<pem::Error> for TlsError {
     fn from(error: pem::Error) -> Self {
         Self::new("ERR_OSSL_PEM_NO_START_LINE", format!("Cannot read a PEM certificate or key: {error}"))
     }

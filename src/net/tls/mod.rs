@@ -16,20 +16,20 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::sign::SingleCertAndKey;
 use rustls::{ClientConfig, SupportedProtocolVersion};
 
-pub use self::failure::Failure;
+pub use self::failure::TlsError;
 use self::trust::Trust;
 use self::verifier::Verifier;
 
 /// Settings for any number of connections, which may resume each other's sessions.
 #[derive(Clone)]
-pub struct Client {
+pub struct TlsClient {
     connector: TlsConnector,
     verifier: Arc<Verifier>,
 }
 
 /// The options of a TLS client. Certificates and keys are PEM.
 #[derive(Default)]
-pub struct Options {
+pub struct TlsOptions {
     /// The authorities to trust instead of the system's.
     pub ca: Option<Vec<u8>>,
     /// The client's certificate chain, and its private key.
@@ -42,9 +42,9 @@ pub struct Options {
     pub skip_verification: bool,
 }
 
-impl Client {
+impl TlsClient {
     /// The first client in the process that trusts the system's authorities reads them from disk.
-    pub fn new(options: Options) -> Result<Self, Failure> {
+    pub fn new(options: TlsOptions) -> Result<Self, TlsError> {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let verifier = Arc::new(Verifier {
             trust: match &options.ca {
@@ -83,7 +83,7 @@ impl Client {
     }
 
     /// Whether the certificate that the server showed is trusted, and is for `host`.
-    pub fn verify<S>(&self, host: &str, stream: &TlsStream<S>) -> Result<(), Failure> {
+    pub fn verify<S>(&self, host: &str, stream: &TlsStream<S>) -> Result<(), TlsError> {
         let chain = stream.get_ref().1.peer_certificates().and_then(<[_]>::split_first);
         let (leaf, intermediates) = chain.ok_or(rustls::Error::NoCertificatesPresented)?;
         self.verifier.check(leaf, intermediates, &server_name(host)?, UnixTime::now())
@@ -95,9 +95,9 @@ pub fn default_authorities() -> Vec<CertificateDer<'static>> {
     Trust::system().certificates.clone()
 }
 
-fn server_name(host: &str) -> Result<ServerName<'static>, Failure> {
+fn server_name(host: &str) -> Result<ServerName<'static>, TlsError> {
     ServerName::try_from(host.to_owned()).map_err(|_| {
-        Failure::new("ERR_INVALID_ARG_VALUE", format!("'{host}' is not a valid TLS server name"))
+        TlsError::new("ERR_INVALID_ARG_VALUE", format!("'{host}' is not a valid TLS server name"))
     })
 }
 

@@ -9,7 +9,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
 
-use super::{Failure, Trust, public_key};
+use super::{TlsError, Trust, public_key};
 
 #[derive(Debug)]
 pub struct Verifier {
@@ -26,10 +26,10 @@ impl Verifier {
         intermediates: &[CertificateDer],
         name: &ServerName,
         now: UnixTime,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), TlsError> {
         if let Err(webpki::Error::UnsupportedCertVersion) = webpki::EndEntityCert::try_from(leaf) {
             let message = "the certificate is older than X.509 version 3, so it has no subjectAltName";
-            return Err(Failure::new("CERT_REJECTED", message));
+            return Err(TlsError::new("CERT_REJECTED", message));
         }
         let parsed = ParsedCertificate::try_from(leaf)?;
         match verify_server_cert_signed_by_trust_anchor(
@@ -63,7 +63,7 @@ fn is_self_issued(certificate: &CertificateDer) -> bool {
 }
 
 /// The error for a chain that leads to no trusted root. OpenSSL, and so Node, distinguishes four kinds.
-fn untrusted(leaf: &CertificateDer, intermediates: &[CertificateDer]) -> Failure {
+fn untrusted(leaf: &CertificateDer, intermediates: &[CertificateDer]) -> TlsError {
     let (code, message) = match intermediates.last() {
         _ if is_self_issued(leaf) => ("DEPTH_ZERO_SELF_SIGNED_CERT", "self-signed certificate"),
         None => ("UNABLE_TO_VERIFY_LEAF_SIGNATURE", "unable to verify the first certificate"),
@@ -72,7 +72,7 @@ fn untrusted(leaf: &CertificateDer, intermediates: &[CertificateDer]) -> Failure
         }
         Some(_) => ("UNABLE_TO_GET_ISSUER_CERT_LOCALLY", "unable to get local issuer certificate"),
     };
-    Failure::new(code, message)
+    TlsError::new(code, message)
 }
 
 impl ServerCertVerifier for Verifier {

@@ -9,7 +9,7 @@ use futures_channel::oneshot;
 use super::{Isolate, IsolateInner, stop};
 use crate::bindings::host::Host;
 use crate::dispatch::{Dispatcher, Failure};
-use crate::permit::Permissions;
+use crate::permissions::Permissions;
 use crate::program::{EntryPoint, Startup};
 use crate::runtime::handler::LoadingHandler;
 use crate::runtime::jobs::Jobs;

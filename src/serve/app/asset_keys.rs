@@ -2,7 +2,7 @@
 
 use super::document::Node;
 use crate::assets::{AssetSettings, HtmlHandling, NotFoundHandling};
-use crate::spanned::Result;
+use crate::spanned::ParseResult;
 
 pub const ASSET_KEYS: [&str; 6] =
     ["directory", "binding", "html_handling", "not_found_handling", "run_worker_first", "base_path"];
@@ -12,7 +12,7 @@ const MAX_ROUTES: usize = 100;
 const MAX_ROUTE_BYTES: usize = 100;
 
 /// Changes `settings` as the table says. The `directory` and unknown keys are the caller's to judge.
-pub fn read_assets(table: &Node, mut settings: AssetSettings) -> Result<AssetSettings> {
+pub fn read_assets(table: &Node, mut settings: AssetSettings) -> ParseResult<AssetSettings> {
     for entry in table.entries()? {
         match &*entry.key {
             "binding" => settings.binding = Some(entry.text()?.into()),
@@ -42,7 +42,7 @@ pub fn read_assets(table: &Node, mut settings: AssetSettings) -> Result<AssetSet
     Ok(settings)
 }
 
-fn routes(entry: &Node) -> Result<Vec<String>> {
+fn routes(entry: &Node) -> ParseResult<Vec<String>> {
     if let Some(is_always) = entry.flag() {
         return Ok(is_always.then(|| "/*".into()).into_iter().collect());
     }

@@ -11,7 +11,7 @@ use rustix::fs::OFlags;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::loader::Stamp;
-use crate::permit::{Files, Permissions};
+use crate::permissions::{Files, Permissions};
 
 /// Past this much content, a file counts by its size and its time of change, which differs between machines.
 const MAX_HASHED_BYTES: u64 = 256 << 20;

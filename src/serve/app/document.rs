@@ -8,7 +8,7 @@ use jsonc_parser::{ParseOptions, ast};
 use serde_json::Value as Json;
 use toml::de::DeValue;
 
-use crate::spanned::{self, Mistake, Result};
+use crate::spanned::{self, Mistake, ParseResult};
 
 /// The parser bounds inline tables and dotted keys apart, and those depths multiply. JSON's parser allows 512.
 const MAX_TOML_DEPTH: usize = 64;
@@ -31,7 +31,7 @@ enum Content {
 pub fn read<T>(
     path: &Path,
     text: &str,
-    read: impl FnOnce(&Node) -> Result<T>,
+    read: impl FnOnce(&Node) -> ParseResult<T>,
 ) -> std::result::Result<T, String> {
     if path.extension().is_some_and(|extension| extension == "toml") {
         return spanned::located(path, text, |file| read(&file.try_into()?));
@@ -57,20 +57,20 @@ pub fn read<T>(
     outcome.map_err(|mistake| mistake.placed(path, text))
 }
 
-impl TryFrom<spanned::Value<'_>> for Node {
+impl TryFrom<spanned::TomlValue<'_>> for Node {
     type Error = Mistake;
 
-    fn try_from(value: spanned::Value) -> Result<Self> {
+    fn try_from(value: spanned::TomlValue) -> ParseResult<Self> {
         Self::from_toml(value, 0)
     }
 }
 
 impl Node {
-    fn from_toml(value: spanned::Value, depth: usize) -> Result<Self> {
+    fn from_toml(value: spanned::TomlValue, depth: usize) -> ParseResult<Self> {
         if depth > MAX_TOML_DEPTH {
             return Err(value.mistake(format_args!("values may be nested {MAX_TOML_DEPTH} deep")));
         }
-        let inner = |inner: spanned::Value| Self::from_toml(inner, depth + 1);
+        let inner = |inner: spanned::TomlValue| Self::from_toml(inner, depth + 1);
         let content = match value.value {
             DeValue::String(text) => Content::Scalar(text.as_ref().into()),
             DeValue::Boolean(flag) => Content::Scalar((*flag).into()),
@@ -79,11 +79,11 @@ impl Node {
             DeValue::Integer(number) => {
                 Content::Scalar(i64::from_str_radix(number.as_str(), number.radix()).ok().into())
             }
-            DeValue::Array(_) => {
-                Content::List(value.list(|item| inner(spanned::Value { key: item_key(item.key), ..item }))?)
-            }
+            DeValue::Array(_) => Content::List(
+                value.list(|item| inner(spanned::TomlValue { key: item_key(item.key), ..item }))?,
+            ),
             DeValue::Table(_) => {
-                Content::Table(value.entries()?.into_iter().map(inner).collect::<Result<_>>()?)
+                Content::Table(value.entries()?.into_iter().map(inner).collect::<ParseResult<_>>()?)
             }
         };
         Ok(Self { key: value.key.into(), at: value.at, content })
@@ -111,11 +111,11 @@ impl Node {
         self.mistake(format_args!("`{}` must be {expected}", self.key.escape_debug()))
     }
 
-    pub fn entries(&self) -> Result<&[Self]> {
+    pub fn entries(&self) -> ParseResult<&[Self]> {
         if let Content::Table(entries) = &self.content { Ok(entries) } else { Err(self.must_be("a table")) }
     }
 
-    pub fn items(&self) -> Result<&[Self]> {
+    pub fn items(&self) -> ParseResult<&[Self]> {
         if let Content::List(items) = &self.content { Ok(items) } else { Err(self.must_be("a list")) }
     }
 
@@ -124,11 +124,11 @@ impl Node {
         self.entries().ok()?.iter().rfind(|entry| entry.key == key)
     }
 
-    pub fn required(&self, key: &str) -> Result<&Self> {
+    pub fn required(&self, key: &str) -> ParseResult<&Self> {
         self.get(key).ok_or_else(|| self.must_be(format_args!("a table with the key `{key}`")))
     }
 
-    pub fn text(&self) -> Result<&str> {
+    pub fn text(&self) -> ParseResult<&str> {
         match &self.content {
             Content::Scalar(Json::String(text)) => Ok(text),
             _ => Err(self.must_be("text in quotes")),
@@ -140,7 +140,7 @@ impl Node {
     }
 
     /// The value that goes with this text.
-    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T> {
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> ParseResult<T> {
         let chosen = choices.iter().find(|(name, _)| self.text().is_ok_and(|text| text == *name));
         let names = || choices.iter().map(|(name, _)| format!("{name:?}")).collect::<Vec<_>>().join(", ");
         chosen.map(|(_, value)| *value).ok_or_else(|| self.must_be(format_args!("one of {}", names())))

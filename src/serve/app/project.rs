@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::document::{self, Node};
 use crate::loader::FileReader;
-use crate::permit::Denied;
+use crate::permissions::Denied;
 
 /// The names that a tenant's entry module may have, in the order in which they are tried.
 const INDEX_FILES: [&str; 4] = ["index.js", "index.mjs", "index.cjs", "index.ts"];

@@ -10,7 +10,7 @@ use super::document::{self, Node};
 use super::project::{Kind, Project};
 use crate::assets::AssetSettings;
 use crate::loader::Format;
-use crate::spanned::Result;
+use crate::spanned::ParseResult;
 
 /// In wrangler's own order.
 const NAMES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
@@ -91,7 +91,7 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn read(&self, file: &Node, has_own_assets: bool) -> Result<Wrangler> {
+    fn read(&self, file: &Node, has_own_assets: bool) -> ParseResult<Wrangler> {
         let directory = self.path.parent().unwrap_or(self.path).into();
         let mut wrangler = Wrangler { directory, ..Wrangler::default() };
         // As in JSON, the last of several entries with one key counts.
@@ -103,7 +103,9 @@ impl Source<'_> {
                     let main = path_in(self.project, self.path, entry, Kind::File);
                     wrangler.main = Some(main.map_err(|mistake| mistake.placed(self.path, self.text)));
                 }
-                "vars" => wrangler.vars = entry.entries()?.iter().map(variable).collect::<Result<_>>()?,
+                "vars" => {
+                    wrangler.vars = entry.entries()?.iter().map(variable).collect::<ParseResult<_>>()?
+                }
                 _ if entry.is_empty() => {}
                 "assets" if !has_own_assets => wrangler.assets = self.assets(file, entry)?,
                 "define" | "alias" if file.get("no_bundle").and_then(Node::flag) == Some(true) => {}
@@ -115,7 +117,7 @@ impl Source<'_> {
     }
 
     /// Without a `directory` the table is one that a build tool completes, in the file that it generates.
-    fn assets(&self, file: &Node, table: &Node) -> Result<Option<AssetSettings>> {
+    fn assets(&self, file: &Node, table: &Node) -> ParseResult<Option<AssetSettings>> {
         table.entries()?;
         let Some(directory) = table.get("directory") else { return Ok(None) };
         let directory = path_in(self.project, self.path, directory, Kind::Folder)?;
@@ -154,20 +156,20 @@ impl Source<'_> {
 }
 
 /// The real path of what a key names, from the folder of `file`.
-fn path_in(project: &Project, file: &Path, entry: &Node, kind: Kind) -> Result<PathBuf> {
+fn path_in(project: &Project, file: &Path, entry: &Node, kind: Kind) -> ParseResult<PathBuf> {
     // A file that was generated on Windows has backslashes.
     let path = file.with_file_name(entry.text()?.replace('\\', "/"));
     project.locate(&path, kind).map_err(|reason| entry.mistake(format_args!("`{}` {reason}", entry.key)))
 }
 
-fn variable(entry: &Node) -> Result<(String, Json)> {
+fn variable(entry: &Node) -> ParseResult<(String, Json)> {
     if entry.key.is_empty() || entry.key.contains(['=', '\0']) {
         return Err(entry.mistake("the name of a variable must not be empty or hold `=`"));
     }
     Ok((entry.key.clone(), entry.to_json()))
 }
 
-fn rules(list: &Node) -> Result<Vec<(String, Format)>> {
+fn rules(list: &Node) -> ParseResult<Vec<(String, Format)>> {
     let mut rules = Vec::new();
     for rule in list.items()? {
         let format = rule.required("type")?.choice(&[

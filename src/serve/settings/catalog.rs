@@ -10,7 +10,7 @@ use super::parse::{self, Common, Section};
 use super::watched::Watched;
 use super::{Hosts, hosts};
 use crate::assets::AssetSettings;
-use crate::permit::Endpoints;
+use crate::permissions::Endpoints;
 use crate::serve::app::has_entry;
 use crate::serve::protocol::{Shared, Spec};
 

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::keys::Draft;
 use super::{Hosts, TenantSettings, hosts, parse};
 use crate::fuzz::{self, Corpus, Rng};
-use crate::permit::Permissions;
+use crate::permissions::Permissions;
 use crate::serve::protocol::{Order, Placement, Query, Shared, Spec};
 
 const SETTINGS: Corpus = Corpus {

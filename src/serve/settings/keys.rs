@@ -9,9 +9,9 @@ use ipnet::IpNet;
 
 use super::{ServerSettings, TenantSettings, hosts};
 use crate::assets::AssetSettings;
-use crate::permit::Permissions;
+use crate::permissions::Permissions;
 use crate::serve::app::{ASSET_KEYS, Node, read_assets};
-use crate::spanned::{Result, Value};
+use crate::spanned::{ParseResult, TomlValue};
 
 /// A tenant's settings while they are put together from the files.
 #[derive(Clone)]
@@ -48,13 +48,13 @@ pub enum Variable {
 /// What one key does. They are kept, and applied from the general to the particular.
 pub type Change<T> = Box<dyn Fn(&mut T) + Send + Sync>;
 
-pub type Key<T> = (&'static str, fn(Value) -> Result<Change<T>>);
+pub type Key<T> = (&'static str, fn(TomlValue) -> ParseResult<Change<T>>);
 
 /// Entries of the form `"key" => field.path: |value| how to read it`.
 macro_rules! keys {
     ($($name:literal => $($field:ident).+: $read:expr),* $(,)?) => {
         &[$(($name, |value| {
-            let read: fn(Value) -> Result<_> = $read;
+            let read: fn(TomlValue) -> ParseResult<_> = $read;
             let setting = read(value)?;
             Ok(Box::new(move |target| target.$($field).+.clone_from(&setting)))
         })),*]
@@ -116,7 +116,7 @@ pub const PERMISSIONS: &[Key<Draft>] = keys! {
 };
 
 /// `None` if the table has no such key.
-pub fn read<T>(keys: &[Key<T>], value: Value) -> Option<Result<Change<T>>> {
+pub fn read<T>(keys: &[Key<T>], value: TomlValue) -> Option<ParseResult<Change<T>>> {
     keys.iter().find(|(name, _)| *name == value.key).map(|(_, read)| read(value))
 }
 
@@ -125,7 +125,7 @@ pub fn names<T>(keys: &'static [Key<T>]) -> impl Iterator<Item = &'static str> {
 }
 
 /// An entry of `[env]`.
-pub fn variable(value: Value) -> Result<Change<Draft>> {
+pub fn variable(value: TomlValue) -> ParseResult<Change<Draft>> {
     if value.key.is_empty() || value.key.contains(['=', '\0']) {
         return Err(value.mistake("the name of a variable must not be empty or hold `=`"));
     }
@@ -141,20 +141,20 @@ pub fn variable(value: Value) -> Result<Change<Draft>> {
     Ok(Box::new(move |draft| drop(draft.env.insert(name.clone(), variable.clone()))))
 }
 
-fn path(value: Value) -> Result<PathBuf> {
+fn path(value: TomlValue) -> ParseResult<PathBuf> {
     let text = value.text()?;
     if text.is_empty() || text.contains('\0') { Err(value.must_be("a path")) } else { Ok(text.into()) }
 }
 
 /// A path in the tenant's folder. Where its links lead is checked when the tenant loads.
-fn inner_path(value: Value) -> Result<PathBuf> {
+fn inner_path(value: TomlValue) -> ParseResult<PathBuf> {
     let path = path(value)?;
     let is_inside = path.components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
     if is_inside { Ok(path) } else { Err(value.must_be("a path inside the tenant's folder, without `..`")) }
 }
 
 /// A folder, or a table with the keys that wrangler has.
-fn assets(value: Value) -> Result<AssetSettings> {
+fn assets(value: TomlValue) -> ParseResult<AssetSettings> {
     let Ok(entries) = value.entries() else { return Ok(AssetSettings::of_folder(inner_path(value)?)) };
     if let Some(unknown) = entries.iter().find(|entry| !ASSET_KEYS.contains(&entry.key)) {
         return Err(unknown.unknown(ASSET_KEYS));
@@ -165,12 +165,12 @@ fn assets(value: Value) -> Result<AssetSettings> {
     read_assets(&Node::try_from(value)?, AssetSettings::of_folder(directory))
 }
 
-fn domain(value: Value) -> Result<String> {
+fn domain(value: TomlValue) -> ParseResult<String> {
     let expected = "a list of domain names without ports or `*`, as in [\"apps.example.com\"]";
     hosts::normalize_domain(value.text()?).ok_or_else(|| value.must_be(expected))
 }
 
-fn network(value: Value) -> Result<IpNet> {
+fn network(value: TomlValue) -> ParseResult<IpNet> {
     let text = value.text()?;
     let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
     network

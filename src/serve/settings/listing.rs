@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::loader::is_shortage;
+use crate::loader::is_out_of_descriptors;
 
 #[derive(Default)]
 pub struct Listing {
@@ -28,7 +28,7 @@ impl Listing {
         }
         let changed = changed.filter(|time| time.elapsed().is_ok_and(|age| age > Duration::from_secs(3)));
         let entries = fs::read_dir(directory);
-        if entries.as_ref().is_err_and(is_shortage) {
+        if entries.as_ref().is_err_and(is_out_of_descriptors) {
             return false;
         }
         *self = Self { changed, ..Self::default() };

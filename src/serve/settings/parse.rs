@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::keys::{self, APP, Change, Draft, Key, LIMITS, PERMISSIONS, SERVER, SHARE};
 use super::{ServerSettings, hosts};
-use crate::spanned::{Result, Value, located};
+use crate::spanned::{ParseResult, TomlValue, located};
 
 /// `isoproc.toml`.
 #[derive(Default)]
@@ -62,7 +62,7 @@ pub fn own(path: &Path, text: &str) -> std::result::Result<Section, String> {
 }
 
 /// A limit may stand in the tenant's table itself, or in its `limits`.
-fn tenant_section(tenant: Value) -> Result<Section> {
+fn tenant_section(tenant: TomlValue) -> ParseResult<Section> {
     let mut section = Section::default();
     for entry in tenant.entries()? {
         if entry.key == "hosts" {
@@ -90,7 +90,7 @@ fn tenant_section(tenant: Value) -> Result<Section> {
 }
 
 /// The keys that may be given for all tenants and for one.
-fn changes(entry: Value) -> Option<Result<Vec<Change<Draft>>>> {
+fn changes(entry: TomlValue) -> Option<ParseResult<Vec<Change<Draft>>>> {
     Some(match entry.key {
         "limits" => table(LIMITS, entry),
         "permissions" => table(PERMISSIONS, entry),
@@ -99,7 +99,7 @@ fn changes(entry: Value) -> Option<Result<Vec<Change<Draft>>>> {
     })
 }
 
-fn table<T>(keys: &'static [Key<T>], table: Value) -> Result<Vec<Change<T>>> {
+fn table<T>(keys: &'static [Key<T>], table: TomlValue) -> ParseResult<Vec<Change<T>>> {
     let read = |entry| keys::read(keys, entry).unwrap_or_else(|| Err(entry.unknown(keys::names(keys))));
     table.entries()?.into_iter().map(read).collect()
 }

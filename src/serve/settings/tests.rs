@@ -6,7 +6,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::{Catalog, parse};
 use crate::loader::Loader;
-use crate::permit::{Permissions, Permit};
+use crate::permissions::{Permissions, Permit};
 
 #[test]
 fn mistakes_name_their_line_and_what_is_allowed() {

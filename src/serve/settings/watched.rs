@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::loader::{Stamp, is_shortage, read_file};
+use crate::loader::{Stamp, is_out_of_descriptors, read_file};
 
 const MAX_BYTES: usize = 16 << 20;
 
@@ -68,7 +68,7 @@ impl<T> Watched<T> {
             }
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
             Err(error) => match &self.seen {
-                Some(seen) if is_shortage(&error) => seen.clone(),
+                Some(seen) if is_out_of_descriptors(&error) => seen.clone(),
                 _ => Err(format!("cannot read {}: {error}", self.path.display())),
             },
         }

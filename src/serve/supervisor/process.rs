@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::{ServeError, Supervisor, because, ports};
-use crate::permit::Wall;
+use crate::permissions::Sandbox;
 use crate::sched::{self, within};
 use crate::serve::link::Link;
 use crate::serve::protocol::{Order, Setup, Shared};
@@ -45,7 +45,7 @@ pub struct Worker {
     pub link: Arc<Link>,
     /// The one tenant of a quarantine.
     pub only: Option<String>,
-    pub wall: Wall,
+    pub wall: Sandbox,
     pub side_door: String,
     /// Set when it first answers, or ends without having done so.
     pub has_started: async_lock::OnceCell<bool>,
@@ -62,7 +62,7 @@ impl Worker {
     pub fn spawn(
         supervisor: &Arc<Supervisor>,
         only: Option<String>,
-        wall: Wall,
+        wall: Sandbox,
         shared: Shared,
     ) -> Result<Self, ServeError> {
         std::fs::read_link(OWN_BINARY).map_err(because("cannot start a worker process without /proc"))?;

@@ -9,7 +9,7 @@ use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use super::static_files::Download;
 use super::wire::{Phase, Watch};
 use crate::dispatch::{Exchange, InFlightEvent};
-use crate::net::http::{Error, Upload};
+use crate::net::http::{HttpError, Upload};
 
 const LARGE_FRAME: u64 = 16 << 10;
 
@@ -39,10 +39,10 @@ impl ResponseBody {
 }
 
 impl Source {
-    fn poll_frame(&mut self, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+    fn poll_frame(&mut self, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, HttpError>>> {
         match self {
             Source::Whole(body) => Pin::new(body).poll_frame(cx),
-            Source::Forwarded(body) => Pin::new(body).poll_frame(cx).map_err(Error::from),
+            Source::Forwarded(body) => Pin::new(body).poll_frame(cx).map_err(HttpError::from),
             Source::File(file) => Poll::Ready(file.next().map(|bytes| bytes.map(Frame::data))),
             Source::Streamed(body, call, promised) => {
                 let frame = ready!(Pin::new(body).poll_frame(cx));
@@ -60,9 +60,12 @@ impl Source {
 
 impl Body for ResponseBody {
     type Data = Bytes;
-    type Error = Error;
+    type Error = HttpError;
 
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+    ) -> Poll<Option<Result<Frame<Bytes>, HttpError>>> {
         if std::mem::take(&mut self.must_yield) {
             cx.waker().wake_by_ref();
             return Poll::Pending;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use super::Server;
-use crate::permit::{Access, Files, Last, Permissions};
+use crate::permissions::{Access, Files, FinalLink, Permissions};
 
 /// Runs behind the wall, as tenants do.
 pub fn check(server: &Server) -> io::Result<()> {
@@ -21,7 +21,7 @@ pub fn check(server: &Server) -> io::Result<()> {
 
 fn check_files(directory: &Path) -> io::Result<()> {
     let files = Files::new(&Permissions::new(directory.into()));
-    files.locate(directory, Access::Read, Last::Follow)?.path.metadata().map(drop)
+    files.locate(directory, Access::Read, FinalLink::Follow)?.path.metadata().map(drop)
 }
 
 /// Asks for a page as V8 does for its code.

@@ -48,9 +48,9 @@ use super::signals::Signals;
 use super::socket::Listener;
 use super::stats::{WorkerStats, scheduler_stats};
 use crate::dispatch::Failure;
-use crate::permit::Raised;
+use crate::permissions::SandboxStatus;
 use crate::runtime::Launcher;
-use crate::sched::observe::trace::TraceFile;
+use crate::sched::trace::TraceFile;
 use crate::sched::{self, Group, Spawn, within};
 
 /// Connections carry the requests of all tenants, so they interrupt any one.
@@ -67,7 +67,7 @@ struct Server {
     /// Empty unless `is_dev`.
     explanations: Explanations,
     log: Log,
-    wall: Raised,
+    wall: SandboxStatus,
     shared: RwLock<Shared>,
     connections: Connections,
     tenants: Tenants,
@@ -94,7 +94,7 @@ pub fn work(
     }
     // The wall would refuse the file, and would not hold a thread that was started before it.
     let trace = trace.map(TraceFile::join);
-    let raised = setup.wall.raise();
+    let raised = setup.wall.apply();
     let runtime = start(&config);
     runtime.catch_traps();
     crate::engine::fatal::catch_faults();
@@ -122,7 +122,13 @@ pub fn work(
     })?
 }
 
-async fn run(setup: Setup, control: UnixStream, runtime: Launcher, log: Log, wall: Raised) -> io::Result<()> {
+async fn run(
+    setup: Setup,
+    control: UnixStream,
+    runtime: Launcher,
+    log: Log,
+    wall: SandboxStatus,
+) -> io::Result<()> {
     let server: &'static Server = Box::leak(Box::new(Server {
         directory: setup.directory,
         runtime,

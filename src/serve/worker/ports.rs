@@ -6,7 +6,7 @@ use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::Server;
-use crate::net::{ListenOptions, Token};
+use crate::net::{ListenOptions, QuotaToken};
 use crate::program::PortOpener;
 use crate::sched::{Wait, blocking};
 use crate::serve::lease::{self, Lease, PortRequest};
@@ -40,7 +40,7 @@ impl TenantPorts {
 }
 
 impl PortOpener for IsolatePorts {
-    fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, Token)> {
+    fn listen(&self, options: ListenOptions) -> io::Result<(OwnedFd, QuotaToken)> {
         let mut taken = self.taken.lock().unwrap();
         taken.retain(|(_, lease)| lease.strong_count() > 0);
         if taken.iter().any(|(address, _)| *address == options.address) {

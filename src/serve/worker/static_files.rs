@@ -13,11 +13,11 @@ use super::janitor;
 use super::shortage::SHORTAGE;
 use super::tenant::Tenant;
 use super::version::Version;
-use crate::assets::{AssetRequest, Content, FileRange};
+use crate::assets::{AssetBody, AssetRequest, FileRange};
 use crate::dispatch::{EventObserver, Exchange, Failure, Level};
 use crate::engine::budget::usage::ServerDescriptor;
-use crate::loader::is_shortage;
-use crate::net::http::{Error, Upload};
+use crate::loader::is_out_of_descriptors;
+use crate::net::http::{HttpError, Upload};
 use crate::sched::{self, Spawn, Wait, blocking, nanos};
 
 /// A file on its way to a client. It counts as one of the tenant's requests, and holds a descriptor.
@@ -56,12 +56,12 @@ pub async fn answer(
             Some(exchange.id),
             &format!("a static file cannot be served: {error}"),
         );
-        if is_shortage(&error) { SHORTAGE } else { Failure::EXCEPTION }
+        if is_out_of_descriptors(&error) { SHORTAGE } else { Failure::EXCEPTION }
     });
     let Some(response) = found? else { return Ok(None) };
 
     let limits = version.spec.settings.limits;
-    let is_streamed = matches!(response.body(), Content::Streamed(_));
+    let is_streamed = matches!(response.body(), AssetBody::Streamed(_));
     if is_streamed && tenant.downloads.load(Relaxed) >= limits.concurrent + limits.queued {
         return Err(Failure::QUEUED);
     }
@@ -70,8 +70,8 @@ pub async fn answer(
     }
     exchange.note_answered(response.status().as_u16());
     Ok(Some(response.map(|content| match content {
-        Content::Whole(bytes) => Source::Whole(Upload::Whole(bytes)),
-        Content::Streamed(file) => {
+        AssetBody::Whole(bytes) => Source::Whole(Upload::Whole(bytes)),
+        AssetBody::Streamed(file) => {
             tenant.downloads.fetch_add(1, Relaxed);
             Source::File(Download {
                 file,
@@ -97,12 +97,12 @@ impl Download {
     }
 
     /// `None` at the end.
-    pub fn next(&mut self) -> Option<Result<Bytes, Error>> {
+    pub fn next(&mut self) -> Option<Result<Bytes, HttpError>> {
         if self.remaining() == 0 {
             return None;
         }
         let bytes = blocking(Wait::File, || self.file.read());
-        Some(bytes.map(Bytes::from).map_err(|_| Error::Aborted))
+        Some(bytes.map(Bytes::from).map_err(|_| HttpError::Aborted))
     }
 }
 

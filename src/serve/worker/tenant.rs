@@ -14,7 +14,7 @@ use super::rejected::Rejected;
 use super::version::Version;
 use crate::dispatch::{Dispatcher, EventObserver, Failure, RequestLimits};
 use crate::loader::LoadedFile;
-use crate::net::cache::Cache;
+use crate::net::cache::HttpCache;
 use crate::sched::{Group, Nanos, Spawn, Wait, blocking, nanotime, within};
 use crate::serve::stats::TenantStats;
 
@@ -33,7 +33,7 @@ pub struct Tenant {
     pub journal: Arc<Journal>,
     pub group: Arc<Group>,
     /// Shared by the isolates of all its versions.
-    pub cache: Arc<Cache>,
+    pub cache: Arc<HttpCache>,
     pub ports: Arc<TenantPorts>,
     /// Static files that are streaming.
     pub downloads: Arc<AtomicUsize>,

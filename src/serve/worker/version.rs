@@ -9,7 +9,7 @@ use super::journal::{Journal, Witness};
 use super::ports::TenantPorts;
 use crate::dispatch::{Dispatcher, Failure, Ready};
 use crate::loader::LoadedFile;
-use crate::net::cache::Cache;
+use crate::net::cache::HttpCache;
 use crate::program::AppSetup;
 use crate::runtime::Handler;
 use crate::sched::{self, Group, Spawn, Wait, blocking};
@@ -48,7 +48,7 @@ pub struct Shared<'a> {
     pub server: &'static Server,
     pub journal: &'a Arc<Journal>,
     pub group: &'a Arc<Group>,
-    pub cache: &'a Arc<Cache>,
+    pub cache: &'a Arc<HttpCache>,
     /// `None` in a check, which must leave the ports to the server that is running.
     pub ports: Option<&'a Arc<TenantPorts>>,
 }
@@ -195,7 +195,7 @@ fn void_grants(spec: &Spec) -> Vec<String> {
             path.display()
         )
     };
-    blocking(Wait::File, || spec.permissions.void_grants()).into_iter().map(warning).collect()
+    blocking(Wait::File, || spec.permissions.ignored_grants()).into_iter().map(warning).collect()
 }
 
 /// `None` for a static site.

@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use super::process::Worker;
 use super::strikes::Strikes;
 use super::{ServeError, Supervisor};
-use crate::permit::{Permissions, Wall};
+use crate::permissions::{Permissions, Sandbox};
 use crate::sched::{self, Exhausted};
 use crate::serve::log::{Level, Subject};
 use crate::serve::protocol::{Order, Placement, Spec};
@@ -172,13 +172,17 @@ impl Supervisor {
 
     /// A wall cannot be moved later, so it leaves room for a tenant's next release beside the present one.
     /// With `has_all`, it takes in the whole folder of tenants.
-    fn wall_around<'a>(&self, tenants: impl Iterator<Item = &'a Permissions> + Clone, has_all: bool) -> Wall {
+    fn wall_around<'a>(
+        &self,
+        tenants: impl Iterator<Item = &'a Permissions> + Clone,
+        has_all: bool,
+    ) -> Sandbox {
         let releases = tenants.clone().filter_map(|permissions| permissions.home.parent());
         let releases =
             releases.filter(|parent| parent.parent().is_some() && !parent.starts_with(&self.directory));
         let read: BTreeSet<_> = releases.chain(has_all.then_some(&*self.directory)).collect();
-        let mut wall = Wall { read: read.into_iter().map(PathBuf::from).collect(), ..Wall::default() };
-        tenants.for_each(|permissions| wall.admit(permissions));
+        let mut wall = Sandbox { read: read.into_iter().map(PathBuf::from).collect(), ..Sandbox::default() };
+        tenants.for_each(|permissions| wall.allow(permissions));
         wall
     }
 }

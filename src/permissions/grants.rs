@@ -45,7 +45,7 @@ pub fn follow_all(permissions: &Permissions) -> Vec<Grant> {
 impl Permissions {
     /// The granted paths that [`follow_all`] leaves out, because they pass through a link that the program controls.
     /// This may block.
-    pub(crate) fn void_grants(&self) -> Vec<PathBuf> {
+    pub(crate) fn ignored_grants(&self) -> Vec<PathBuf> {
         let granted = std::cell::LazyCell::new(|| follow_all(self));
         let paths = self.read.iter().chain(&self.write).map(|path| self.home.join(path));
         paths.filter(|path| !granted.iter().any(|grant| grant.name == *path)).collect()

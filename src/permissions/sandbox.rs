@@ -63,7 +63,7 @@ const CERTIFICATE_VARIABLES: [&str; 3] = ["SSL_CERT_FILE", "SSL_CERT_DIR", "NODE
 
 /// The directory trees that a sandboxed process can still reach, in addition to the [`SYSTEM`] paths.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Wall {
+pub struct Sandbox {
     /// The trees that the process may read.
     pub read: Vec<PathBuf>,
     /// The trees that the process may read and write.
@@ -72,14 +72,14 @@ pub struct Wall {
 
 /// How much of a [`Sandbox`] this kernel enforces. It displays as one line for the log.
 #[derive(Debug)]
-pub struct Raised {
+pub struct SandboxStatus {
     landlock: Result<RulesetStatus, RulesetError>,
     seccomp: Result<(), seccompiler::Error>,
     /// The path of each Landlock rule, with the device and inode that the path named when the rule was made.
     rules: Vec<(PathBuf, Option<(u64, u64)>)>,
 }
 
-impl Wall {
+impl Sandbox {
     /// Whether a program in this sandbox can use every path that `permissions` grants.
     pub fn covers(&self, permissions: &Permissions) -> bool {
         follow_all(permissions).iter().all(|grant| self.contains(&grant.real, grant.is_writable))
@@ -87,7 +87,7 @@ impl Wall {
 
     /// Widens the sandbox until it [covers](Self::covers) `permissions`. Unlike adding the granted paths as they are
     /// written, this follows no link that the program could have made.
-    pub fn admit(&mut self, permissions: &Permissions) {
+    pub fn allow(&mut self, permissions: &Permissions) {
         for grant in follow_all(permissions) {
             if !self.contains(&grant.real, grant.is_writable) {
                 let trees = if grant.is_writable { &mut self.write } else { &mut self.read };
@@ -98,7 +98,7 @@ impl Wall {
 
     /// Permanently confines the calling thread and the threads that it starts. Call this before any other thread
     /// exists, and before V8 starts. A protection that the kernel lacks is skipped.
-    pub fn raise(&self) -> Raised {
+    pub fn apply(&self) -> SandboxStatus {
         let named = CERTIFICATE_VARIABLES.iter().filter_map(env::var_os);
         let named = named.flat_map(|list| env::split_paths(&list).collect::<Vec<_>>());
         let system = SYSTEM.iter().map(PathBuf::from).chain(named);
@@ -112,7 +112,7 @@ impl Wall {
             mem::forget(File::open(path));
         }
         let rules = outermost(&read, &write).map(|path| (path.clone(), identity(path))).collect();
-        Raised { landlock: restrict(&read, &write), seccomp: syscalls::restrict(), rules }
+        SandboxStatus { landlock: restrict(&read, &write), seccomp: syscalls::restrict(), rules }
     }
 
     /// Whether `real` is inside one of the trees. Trees that `allow` added are free of links, so the first comparison
@@ -124,7 +124,7 @@ impl Wall {
     }
 }
 
-impl Raised {
+impl SandboxStatus {
     /// Whether one of the sandbox's paths has been created or replaced since the sandbox was applied, as by `npm ci`
     /// or a new `resolv.conf`. Only a new process can reach the new file.
     pub fn is_outdated(&self) -> bool {
@@ -133,7 +133,7 @@ impl Raised {
     }
 }
 
-impl Display for Raised {
+impl Display for SandboxStatus {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.landlock {
             Ok(RulesetStatus::FullyEnforced) => write!(f, "Landlock is in force"),

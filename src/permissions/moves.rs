@@ -15,7 +15,7 @@ use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::Wall;
+use super::Sandbox;
 use super::sandbox::{folder_of, landlock_version};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ pub struct Mover {
 
 impl Mover {
     /// `None` if a process in the sandbox can make its own moves, or may write nothing.
-    pub fn for_wall(sandbox: &Wall) -> Option<Self> {
+    pub fn for_sandbox(sandbox: &Sandbox) -> Option<Self> {
         let is_needed = !sandbox.write.is_empty() && landlock_version() == Some(1);
         is_needed.then(|| Self { writable_trees: sandbox.write.iter().map(|path| folder_of(path)).collect() })
     }

@@ -37,7 +37,7 @@ pub enum Access {
 
 /// Whether a link at the end of a path stands for its target.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Last {
+pub enum FinalLink {
     Follow,
     Keep,
 }
@@ -50,12 +50,12 @@ pub struct Files {
 }
 
 /// A path by which a system call reaches exactly the file that was checked. The path is valid while this value lives.
-pub struct Place {
+pub struct CheckedPath {
     pub path: PathBuf,
     _pin: Option<File>,
 }
 
-impl Place {
+impl CheckedPath {
     pub(super) fn unchecked(path: &Path) -> Self {
         Self { path: path.to_owned(), _pin: None }
     }
@@ -98,19 +98,19 @@ impl Files {
 
     /// The real path of a file that may be read, and a descriptor that is good only for its metadata.
     pub fn find(&self, path: &Path) -> io::Result<(PathBuf, File)> {
-        self.reach(path, Access::Read, Last::Follow, pin)
+        self.reach(path, Access::Read, FinalLink::Follow, pin)
     }
 
     /// Checks `path`, and returns a path to pass to a system call. With `FinalLink::Keep`, the file need not exist,
     /// and that system call must not follow a link.
-    pub fn locate(&self, path: &Path, access: Access, last: Last) -> io::Result<Place> {
-        if last == Last::Follow {
-            return Ok(Place::pinned(self.reach(path, access, last, pin)?.1));
+    pub fn locate(&self, path: &Path, access: Access, last: FinalLink) -> io::Result<CheckedPath> {
+        if last == FinalLink::Follow {
+            return Ok(CheckedPath::pinned(self.reach(path, access, last, pin)?.1));
         }
         // The name is passed on without its slash, which would make the kernel follow a link.
-        let last = if names_folder(path) { Last::Follow } else { Last::Keep };
+        let last = if names_folder(path) { FinalLink::Follow } else { FinalLink::Keep };
         let pin_parent = |real: &Path| {
-            if last == Last::Follow
+            if last == FinalLink::Follow
                 && let Err(error) = pin(real)
                 && error.kind() != ErrorKind::NotFound
             {
@@ -119,7 +119,7 @@ impl Files {
             pin(real.parent().unwrap_or(real))
         };
         let (real, parent) = self.reach(path, access, last, pin_parent)?;
-        let mut place = Place::pinned(parent);
+        let mut place = CheckedPath::pinned(parent);
         place.path.push(real.file_name().unwrap_or(".".as_ref()));
         Ok(place)
     }
@@ -130,7 +130,7 @@ impl Files {
             OFlags::ACCMODE | OFlags::CREATE | OFlags::TRUNC | OFlags::TMPFILE.difference(OFlags::DIRECTORY);
         let access = if flags.intersects(changes) { Access::Write } else { Access::Read };
         let keeps_link = flags.contains(OFlags::NOFOLLOW) || flags.contains(OFlags::CREATE | OFlags::EXCL);
-        let last = if keeps_link && !names_folder(path) { Last::Keep } else { Last::Follow };
+        let last = if keeps_link && !names_folder(path) { FinalLink::Keep } else { FinalLink::Follow };
         let creates = flags.contains(OFlags::CREATE) || flags.contains(OFlags::TMPFILE);
         let mode = Mode::from_bits_truncate(if creates { mode & 0o7777 & !SET_ID_BITS } else { 0 });
 
@@ -170,7 +170,7 @@ impl Files {
         &self,
         path: &Path,
         access: Access,
-        last: Last,
+        last: FinalLink,
         open: impl Fn(&Path) -> io::Result<T>,
     ) -> io::Result<(PathBuf, T)> {
         match path.as_os_str().len() {
@@ -196,7 +196,7 @@ impl Files {
 
     /// Follows links and `..` as the kernel would. Returns `None` if a step is neither in a granted tree nor on the
     /// way to one.
-    fn walk(&self, absolute: &Path, last: Last) -> io::Result<Option<PathBuf>> {
+    fn walk(&self, absolute: &Path, last: FinalLink) -> io::Result<Option<PathBuf>> {
         let mut cursor = PathCursor::new(absolute);
         for _ in 0..MAX_STEPS {
             let Some(step) = cursor.pending.pop() else { return Ok(Some(cursor.real)) };
@@ -212,7 +212,7 @@ impl Files {
                 }
                 let mut detours = self.grants.iter().flat_map(|grant| &grant.detours);
                 detours.find(|(detour, _)| *detour == cursor.real).and_then(|(_, target)| target.clone())
-            } else if is_last && last == Last::Keep {
+            } else if is_last && last == FinalLink::Keep {
                 None
             } else {
                 link_target(&cursor.real, is_last)?

@@ -12,7 +12,7 @@ use rustix::io::retry_on_intr;
 use super::denied::NEVER_GRANTED;
 use super::files::SET_ID_BITS;
 use super::network::is_local;
-use super::{Access, Denied, Files, Last, Permission, Permissions, Place};
+use super::{Access, CheckedPath, Denied, Files, FinalLink, Permission, Permissions};
 
 /// A program's permissions, ready for use. The default permits everything.
 #[derive(Clone, Default)]
@@ -43,8 +43,9 @@ impl Permit {
         self.0.as_ref().map(|rules| &rules.files)
     }
 
-    pub fn locate(&self, path: &Path, access: Access, last: Last) -> io::Result<Place> {
-        self.files().map_or_else(|| Ok(Place::unchecked(path)), |files| files.locate(path, access, last))
+    pub fn locate(&self, path: &Path, access: Access, last: FinalLink) -> io::Result<CheckedPath> {
+        self.files()
+            .map_or_else(|| Ok(CheckedPath::unchecked(path)), |files| files.locate(path, access, last))
     }
 
     /// Opens a file, and also returns whether the program may change that file.

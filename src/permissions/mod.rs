@@ -25,9 +25,9 @@ use std::path::PathBuf;
 pub use checks::Permit;
 pub use denied::{Denied, NEVER_GRANTED, Permission};
 pub use endpoints::{Endpoints, InvalidEndpoints};
-pub use files::{Access, Files, Last, Place};
+pub use files::{Access, CheckedPath, Files, FinalLink};
 pub use moves::{FolderEntry, Move, Mover};
-pub use sandbox::{Raised, Wall};
+pub use sandbox::{Sandbox, SandboxStatus};
 use serde::{Deserialize, Serialize};
 
 /// All that a restricted program may reach. Its workers and tasks have the same permissions.

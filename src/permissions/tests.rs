@@ -112,11 +112,11 @@ fn a_sandbox_covers_what_it_has_allowed() {
     let write = vec!["data".into(), "planted".into()];
     let permissions = Permissions { read, write, ..Permissions::new(path("home")) };
 
-    let mut sandbox = Wall { read: vec![path("")], write: Vec::new() };
+    let mut sandbox = Sandbox { read: vec![path("")], write: Vec::new() };
     assert!(!sandbox.covers(&permissions) && sandbox.covers(&Permissions::new(path("home"))));
-    sandbox = Wall::default();
-    sandbox.admit(&permissions);
-    assert_eq!(sandbox, Wall { read: vec![path("home"), path("store")], write: vec![path("home/data")] });
+    sandbox = Sandbox::default();
+    sandbox.allow(&permissions);
+    assert_eq!(sandbox, Sandbox { read: vec![path("home"), path("store")], write: vec![path("home/data")] });
     assert!(sandbox.covers(&permissions) && !sandbox.covers(&Permissions::new(path("home2"))));
 }
 
