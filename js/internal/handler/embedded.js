@@ -1,7 +1,7 @@
 // Makes an embedder's module into a handler, which takes two kinds of event: requests, and calls of its exports.
 
 const { coded } = require('internal/errors/codes');
-const { currentExchange, dispatch, handlerOf } = require('internal/handler/exchange');
+const { Exchange, dispatchCall, handlerOf } = require('internal/handler/exchange');
 const { apply } = require('internal/language/intrinsics');
 const { importDynamically, importLoaded } = require('internal/modules/esm');
 const { recordFor } = require('internal/modules/records');
@@ -12,8 +12,25 @@ const modules = internalBinding('modules');
 const { parse, stringify } = JSON;
 const { hasOwn } = Object;
 
-/** @type {((exchange: any) => Promise<unknown>) | undefined} Set only while `runCall` opens a call's exchange. */
-let startCall;
+/** A call of an export. Like a request, it is an asynchronous context, with `waitUntil` and cleanups. */
+class CallExchange extends Exchange {
+  /** @param {number} key */
+  constructor(key) {
+    super(key, '', '');
+  }
+
+  /**
+   * Answers the call, and closes it if it has no other work.
+   * @override
+   * @param {unknown} json The result as JSON, or undefined if the export threw.
+   */
+  respond(json) {
+    const isLast = this.pending === 1 && this.cleanups === undefined && !this.isAnswered;
+    binding.returned(this.request, /** @type {string | undefined} */ (json), isLast);
+    if (isLast) this.pending = 0;
+    else this.endResponse();
+  }
+}
 
 /** @param {Startup} startup */
 async function load(startup) {
@@ -21,11 +38,8 @@ async function load(startup) {
   const names = ['Cache', 'CacheStorage', 'caches', 'addEventListener', 'dispatchEvent', 'removeEventListener'];
   for (const name of names) Reflect.deleteProperty(globalThis, name);
   const namespace = await importEntry(startup);
-  binding.onCall((key, name, json) => runCall(namespace, key, name, json));
-  return {
-    fetch: (/** @type {unknown[]} */ ...args) =>
-      startCall === undefined ? answerRequest(namespace, args) : startCall(currentExchange()),
-  };
+  binding.onCall((key, name, json) => dispatchCall(new CallExchange(key), () => answerCall(namespace, name, json)));
+  return { fetch: (/** @type {unknown[]} */ ...args) => answerRequest(namespace, args) };
 }
 
 /** @param {Startup} startup */
@@ -38,20 +52,6 @@ async function importEntry({ kind, entry, name }) {
   return modules.namespace(record.id);
 }
 
-/**
- * Runs a call of an export. The call gets an exchange, as a request does, so that it has an asynchronous context,
- * `waitUntil` and cleanups. Only `dispatch` can open an exchange, and it hands the exchange to the `fetch` of `load`.
- * @type {(namespace: any, key: number, name: string, json: string) => void}
- */
-function runCall(namespace, key, name, json) {
-  startCall = (exchange) => {
-    startCall = undefined;
-    exchange.respond = (/** @type {string | undefined} */ result) => sendResult(exchange, result);
-    return answerCall(namespace, name, json);
-  };
-  dispatch(key, undefined, '', '', undefined, undefined);
-}
-
 /** @type {(namespace: any, name: string, json: string) => Promise<string | undefined>} No JSON if the export threw. */
 async function answerCall(namespace, name, json) {
   try {
@@ -61,14 +61,6 @@ async function answerCall(namespace, name, json) {
     report(error);
     return undefined;
   }
-}
-
-/** @type {(exchange: any, json: string | undefined) => void} Answers a call, and closes it if it has no other work. */
-function sendResult(exchange, json) {
-  const isLast = exchange.pending === 1 && exchange.cleanups === undefined && !exchange.isAnswered;
-  binding.returned(exchange.request, json, isLast);
-  if (isLast) exchange.pending = 0;
-  else exchange.endResponse();
 }
 
 /** @type {(namespace: any, fetchArguments: unknown[]) => Promise<unknown>} */

@@ -237,6 +237,16 @@ function dispatch(key, method, url, headers, body, target) {
   return undefined;
 }
 
+/**
+ * Runs an event that is not a request in the context of `exchange`, which responds with what `run` resolves to.
+ * @type {(exchange: Exchange, run: () => Promise<unknown>) => void}
+ */
+function dispatchCall(exchange, run) {
+  setContext(exchange);
+  open.set(exchange.request, exchange);
+  void exchange.settle(run());
+}
+
 /** @type {(exchange: Exchange, body: Uint8Array | NativeRequestBody) => void} */
 function attachBody(exchange, body) {
   if (body instanceof Uint8Array) {
@@ -313,4 +323,4 @@ function serve(exported, variables) {
   env = variables;
 }
 
-module.exports = { Exchange, abort, currentExchange, dispatch, forget, handlerOf, incomingLength, serve };
+module.exports = { Exchange, abort, currentExchange, dispatch, dispatchCall, forget, handlerOf, incomingLength, serve };
