@@ -1,14 +1,17 @@
-// Finds all that some values lead to, and decides how each part is to reach another isolate.
+// Finds all the values that a packet has to carry, and decides whether each is copied or sent by name.
 //
-// The nodes of captured values last as long as their values, so that a later task finds out what has not changed.
+// A captured value keeps its node for as long as the value lives, so that a later task can tell what has not changed.
 
-const { LibraryPlan } = require('internal/closures/configuration');
+const { isBundledPackage } = require('internal/closures/bundles');
+const { shareCells } = require('internal/closures/cells');
 const functions = require('internal/closures/function_kinds');
 const { CannotCopy, KINDS, kindOfData } = require('internal/closures/kinds');
-const { findExport, isBundledPackage, libraryAt, updateLibraries } = require('internal/closures/libraries');
-const { Node, walk } = require('internal/closures/node');
+const { findExport, libraryAt, updateLibraries } = require('internal/closures/libraries');
+const { LibraryPlan } = require('internal/closures/library_plan');
+const { UNREAD, walk } = require('internal/closures/node');
+const { OutgoingNode } = require('internal/closures/outgoing_node');
 const { findReplaced } = require('internal/closures/patches');
-const { REFERENCE } = require('internal/closures/references');
+const { HOME, REFERENCE, exportReference, standardReference } = require('internal/closures/references');
 const { scriptOf, siteOf } = require('internal/closures/site');
 const { Snapshot } = require('internal/closures/snapshot');
 const { findLazyGlobal, findStandard, indexStandardObjects } = require('internal/closures/standard');
@@ -21,177 +24,107 @@ const { hostKey } = internalBinding('extras');
 
 /** @typedef {InstanceType<typeof import('internal/closures/site').Site>} Site */
 /** @typedef {InstanceType<typeof import('internal/closures/libraries').Library>} Library */
+/** @typedef {InstanceType<typeof OutgoingNode>} Outgoing */
+/** @typedef {InstanceType<typeof LibraryPlan>} Plan */
+/** @typedef {import('internal/closures/kinds').Kind} Kind */
 
-/**
- * Whose a copy is. A task must not change what is its caller's. It may change a package's state, as it could if the
- * package were loaded in its isolate, and then also all that the state leads to.
- * @typedef {'caller' | 'task' | 'package'} Owner
- */
-
-/** In a result: a function, prototype or symbol that came from the caller. Its contents are its number there. */
-const HOME = /** @type {import('internal/closures/kinds').Kind} */ ({ name: 'home' });
-
-/** In the place of a value: the method that evaluating the class puts there. */
-const OWN_MEMBER = /** @type {unknown[]} */ ([]);
-
+/** The kinds that are sent as a table when they hold many objects. */
 const COLLECTIONS = [KINDS.Object, KINDS.Array, KINDS.Map, KINDS.Set];
 
-let lastCollection = 0;
+let collectorCount = 0;
 
-class OutgoingNode extends Node {
-  /** @type {import('internal/closures/libraries').Export | undefined} */
-  export;
-  /** The last collection in which it, or anything that it leads to, was found to have changed. */
-  changedAt = 0;
-  /** @type {InstanceType<typeof import('internal/closures/parcel').Parcel> | undefined} */
-  parcel;
-  /** Its place in its parcel, or else in the message that is being written. */
-  index = 0;
-  /** @type {Owner} */
-  owner = 'caller';
-  /** @type {OutgoingNode | undefined} The table that it is sent as a member of. */
-  container;
-  /** @type {object[]} For a table: other collections that share its records. */
-  joined = [];
-  /** @type {Site | undefined} For a closure. */
-  site;
-  /** It is the function of the task. If that is also among its own variables, it has a second node. */
-  isCalled = false;
-
-  /**
-   * @param {any} value
-   * @param {boolean} isPrototype
-   * @param {boolean} isHandedOver It is data in an argument or a result, which the receiver owns.
-   */
-  constructor(value, isPrototype, isHandedOver) {
-    super(value);
-    this.isPrototype = isPrototype;
-    this.isHandedOver = isHandedOver;
-  }
-
-  /** Whether a copy that comes back in a result stands for the original. */
-  get hasIdentity() {
-    return this.kind !== REFERENCE && !this.isCalled && (this.isPrototype || typeof this.value !== 'object');
-  }
-
-  /**
-   * Its snapshot as a list, with each object and symbol in it replaced.
-   * @param {(part: any, isPrototype: boolean) => unknown} replace
-   */
-  describe(replace) {
-    const { kind, snapshot, value } = this;
-    /** @type {(list: any[]) => any[]} */
-    const replaceAll = (list) =>
-      list.some(needsNode) ? list.map((it) => (needsNode(it) ? replace(it, false) : it)) : list;
-    if (kind.isCloned) return [kind.name, this.owner, [value]];
-    if (snapshot === undefined || kind.keys === undefined) {
-      return [kind.name, this.owner, replaceAll(this.contents), snapshot?.bytes];
-    }
-    const { keys, prototype } = snapshot;
-    /** @type {(part: any, index: number) => unknown} */
-    const replaceProperty = (part, index) => {
-      if (!needsNode(part)) return part;
-      if (functions.isOwnMember(value, kind, keys[index], part)) return OWN_MEMBER;
-      return replace(part, keys[index] === 'prototype' && typeof value === 'function');
-    };
-    return [
-      kind.name,
-      this.owner,
-      replaceAll(this.contents),
-      snapshot.bytes,
-      prototype === kind.usualPrototype ? undefined : prototype && replace(prototype, true),
-      replaceAll(keys),
-      snapshot.values.map(replaceProperty),
-      snapshot.attributes,
-      snapshot.setters?.map(replaceProperty),
-      replaceAll(snapshot.privates),
-      snapshot.integrity,
-    ];
-  }
-}
-
-/** @param {unknown} value */
-function needsNode(value) {
-  return typeof value === 'object' ? value !== null : typeof value === 'function' || typeof value === 'symbol';
-}
-
-/** @type {WeakMap<object, OutgoingNode>} */
+/** @type {WeakMap<object, Outgoing>} */
 const capturedNodes = new WeakMap();
-/** @type {Map<symbol, OutgoingNode>} Those of `Symbol.for`, which a WeakMap refuses. */
+/** @type {Map<symbol, Outgoing>} The nodes of the symbols from `Symbol.for`, which a WeakMap refuses. */
 const registeredSymbols = new Map();
 /** @type {Set<string>} The scripts in which a function has been met. */
 const knownScripts = new Set();
 
-/** @type {WeakMap<Site | object, Map<Library, InstanceType<typeof LibraryPlan>>>} */
+/** The key in `plansByTask` for the packets that have no function: results, and the arguments of `go.module`. */
+const NO_TASK = {};
+/** @type {WeakMap<Site | object, Map<Library, Plan>>} By the site of a task's function. */
 let plansByTask = new WeakMap();
 
-/** One search of the values that are to be sent. */
-class Collection {
-  number = ++lastCollection;
-  /** @type {OutgoingNode[]} */
+/** Finds and reads the nodes of one packet. */
+class Collector {
+  number = ++collectorCount;
+  /** @type {Outgoing[]} What the last `search` reached. */
   nodes = [];
-  /** @type {OutgoingNode | undefined} The node that is being read, which is to blame for an error. */
+  /** @type {Outgoing | undefined} The node that is being read, which is to blame for an error. */
   current;
 
-  /** @type {Map<unknown, OutgoingNode> | undefined} */
-  #handedOver;
-  #task;
+  /** @type {Map<unknown, Outgoing> | undefined} The nodes that no later packet will use. */
+  #temporaryNodes;
+  #taskSite;
   #target;
   #homes;
 
-  /**
-   * @param {import('internal/closures/pack').Order} order If it has no function, the classes and functions that a
-   *   module exports are sent by name, since the receiver's code knows them from that module.
-   */
+  /** @param {import('internal/closures/pack').PackRequest} request */
   constructor({ site, target, homes }) {
-    this.#task = site;
+    this.#taskSite = site;
     this.#target = target;
     this.#homes = homes;
-    if (!plansByTask.has(site ?? Collection)) noteLoadedModules();
-    if (!plansByTask.has(site ?? Collection)) plansByTask.set(site ?? Collection, new Map());
+    const key = site ?? NO_TASK;
+    if (!plansByTask.has(key)) {
+      noteLoadedModules();
+      plansByTask.set(key, new Map());
+    }
   }
 
-  /** @type {(value: any, isPrototype?: boolean) => OutgoingNode} */
+  /** @type {(value: any, isPrototype?: boolean) => Outgoing} The node of a value that stays the sender's. */
   captured(value, isPrototype = false) {
-    // A result's nodes are of no use to a later task.
-    if (this.#homes !== undefined) return this.#temporary(value, isPrototype, false);
+    const isForResult = this.#homes !== undefined;
+    if (isForResult) return this.#temporary(value, isPrototype, false);
     const isRegistered = typeof value === 'symbol' && Symbol.keyFor(value) !== undefined;
-    /** @type {WeakMap<any, OutgoingNode>} */
+    /** @type {WeakMap<any, Outgoing>} */
     const nodes = isRegistered ? registeredSymbols : capturedNodes;
     let node = nodes.get(value);
-    if (node === undefined) nodes.set(value, (node = new OutgoingNode(value, isPrototype, false)));
+    if (node === undefined) {
+      node = new OutgoingNode(value, isPrototype, false);
+      nodes.set(value, node);
+    }
     node.isPrototype ||= isPrototype;
     return node;
   }
 
-  /** @param {Function} fn The function of the task. */
-  called(fn) {
-    return Object.assign(new OutgoingNode(fn, false, false), { isCalled: true });
+  /** @type {(fn: Function) => Outgoing} The node of the function that the task calls. */
+  taskFunction(fn) {
+    const node = new OutgoingNode(fn, false, false);
+    node.isTaskFunction = true;
+    return node;
   }
 
-  /** @type {(value: any, isPrototype?: boolean) => OutgoingNode} For an argument or a result. */
+  /** @type {(value: any, isPrototype?: boolean) => Outgoing} The node of a part of an argument or a result. */
   handedOver(value, isPrototype = false) {
     if (isPrototype || typeof value !== 'object') return this.captured(value, isPrototype);
     return this.#temporary(value, false, true);
   }
 
-  /** @type {(value: any, isPrototype: boolean, isHandedOver: boolean) => OutgoingNode} */
+  /** @type {(value: any, isPrototype: boolean, isHandedOver: boolean) => Outgoing} */
   #temporary(value, isPrototype, isHandedOver) {
-    let node = (this.#handedOver ??= new Map()).get(value);
-    if (node === undefined) this.#handedOver.set(value, (node = new OutgoingNode(value, isPrototype, isHandedOver)));
+    this.#temporaryNodes ??= new Map();
+    let node = this.#temporaryNodes.get(value);
+    if (node === undefined) {
+      node = new OutgoingNode(value, isPrototype, isHandedOver);
+      this.#temporaryNodes.set(value, node);
+    }
     return node;
   }
 
   /** @param {Library} library */
   planFor(library) {
-    const key = this.#task ?? Collection;
+    const key = this.#taskSite ?? NO_TASK;
     if (!plansByTask.has(key)) plansByTask.set(key, new Map());
-    const plans = /** @type {Map<Library, InstanceType<typeof LibraryPlan>>} */ (plansByTask.get(key));
-    if (!plans.has(library)) plans.set(library, new LibraryPlan(library, this.#task));
-    return /** @type {InstanceType<typeof LibraryPlan>} */ (plans.get(library));
+    const plans = /** @type {Map<Library, Plan>} */ (plansByTask.get(key));
+    if (!plans.has(library)) plans.set(library, new LibraryPlan(library, this.#taskSite));
+    return /** @type {Plan} */ (plans.get(library));
   }
 
-  /** @param {OutgoingNode[]} roots */
+  /**
+   * Sets `nodes` to all that the roots lead to, and reads each value that is new or has changed.
+   * @param {Outgoing[]} roots
+   * @returns {[Function, Site][]} The closures among the nodes.
+   */
   search(roots) {
     /** @type {[Function, Site][]} */
     let closures;
@@ -201,62 +134,73 @@ class Collection {
         this.current = node;
         if (!this.#isCurrent(node)) this.#read(node);
         if (node.site !== undefined) closures.push([node.value, node.site]);
-        // A member is no reason to send its table.
+        // The child of a table's member is its table, which is sent only if something else leads to it.
         return node.container === undefined;
       });
-    } while (functions.shareCells(closures) || assignToTables(this.nodes));
+    } while (shareCells(closures) || assignToTables(this.nodes));
     this.current = undefined;
     return closures;
   }
 
-  /** @param {OutgoingNode} node */
+  /** @type {(node: Outgoing) => boolean} Whether what an earlier search read into the node can be sent as it is. */
   #isCurrent(node) {
-    if (node.changedAt === 0) return false;
-    if (node.export !== undefined && this.#isLoaded(node) !== (node.kind === REFERENCE)) return false;
+    if (node.changedAt === UNREAD) return false;
+    const wasSentByName = node.kind === REFERENCE;
+    if (node.export !== undefined && this.#isLoadedByReceiver(node) !== wasSentByName) return false;
     // Sending an object such as a channel or a signal has effects, so each task needs its own copy.
     if (node.kind.isCloned) return node.value[hostKey] === undefined;
-    return (node.table ?? node.snapshot)?.isCurrent() ?? true;
+    return node.isCurrent();
   }
 
-  /** @param {OutgoingNode} node */
-  #isLoaded(node) {
+  /** @type {(node: Outgoing) => boolean} Whether the receiver gets the value from the module that exports it. */
+  #isLoadedByReceiver(node) {
     if (node.export === undefined) return false;
     const { module } = node.export;
-    if (this.#task !== undefined) return this.planFor(module.library).isLoaded;
-    const isCode = node.isPrototype || typeof node.value !== 'object';
-    return isCode && (!module.isMain || module.load[1] === this.#target);
+    if (this.#taskSite !== undefined) return this.planFor(module.library).isLoaded;
+    // In a packet with no function, exported code goes by name, since the receiver's code knows it from that module.
+    return node.isCode && (!module.isMain || module.id === this.#target);
   }
 
-  /** @param {OutgoingNode} node */
+  /** @param {Outgoing} node */
   #read(node) {
-    // If reading fails, the next collection must not take the node for current.
-    node.changedAt = 0;
-    node.parcel = node.snapshot = node.table = node.site = undefined;
-    const byName = this.#nameOf(node);
-    if (byName === undefined) this.#readContents(node);
-    else [node.kind, node.contents] = byName;
-    /** @type {any[]} */
-    const children = (node.children = []);
-    node.describe((part, isPrototype) =>
-      children.push(node.isHandedOver ? this.handedOver(part, isPrototype) : this.captured(part, isPrototype)),
-    );
+    // If reading fails, the next collector must not take the node for current.
+    node.changedAt = UNREAD;
+    node.parcel = undefined;
+    node.snapshot = undefined;
+    node.table = undefined;
+    node.site = undefined;
+    const name = this.#findName(node);
+    if (name === undefined) {
+      this.#readContents(node);
+    } else {
+      node.kind = name.kind;
+      node.contents = name.contents;
+    }
+    node.findOwnMembers();
+    node.children = [];
+    node.describe((part, isPrototype) => {
+      node.children.push(node.isHandedOver ? this.handedOver(part, isPrototype) : this.captured(part, isPrototype));
+    });
     node.changedAt = this.number;
   }
 
-  /** @param {OutgoingNode} node */
+  /** @param {Outgoing} node */
   #readContents(node) {
     const { value } = node;
     node.kind = kindOf(node);
     if (node.kind === functions.CLOSURE) node.site = siteOf(value);
-    if (node.site !== undefined && node.isCalled) node.kind = functions.TASK_FUNCTION;
+    if (node.site !== undefined && node.isTaskFunction) node.kind = functions.TASK_FUNCTION;
     node.owner = this.#ownerOf(node);
-    if (COLLECTIONS.includes(node.kind) && !node.isHandedOver && !node.isPrototype && isWorthATable(value)) {
+    const isCapturedCollection = COLLECTIONS.includes(node.kind) && !node.isHandedOver && !node.isPrototype;
+    if (isCapturedCollection && isWorthATable(value)) {
       node.kind = TABLE;
       const roots = [value, ...node.joined];
       node.table = Table.of(roots, (object) => roots.includes(object) || !isSentByName(object));
       node.contents = node.table.encode();
-      // Nothing in the encoded form needs a node, and it never changes.
-      Object.assign(this.captured(node.contents[0]), { kind: KINDS.cloned, changedAt: this.number });
+      // The `EncodedTable` holds only primitives and never changes, so the structured clone takes it unread.
+      const encoded = this.captured(node.contents[0]);
+      encoded.kind = KINDS.cloned;
+      encoded.changedAt = this.number;
     } else {
       node.snapshot = new Snapshot(value, node.kind);
       node.contents = node.snapshot.contents;
@@ -264,7 +208,7 @@ class Collection {
     }
   }
 
-  /** @type {(node: OutgoingNode) => Owner} For a node that is copied. */
+  /** @type {(node: Outgoing) => import('internal/closures/node').Owner} Who owns the node's copy. */
   #ownerOf({ isHandedOver, export: found, site }) {
     if (isHandedOver) return 'task';
     if (found?.module.library.isPackage) return 'package';
@@ -275,44 +219,63 @@ class Collection {
     return isOfPackage ? 'package' : 'caller';
   }
 
-  /** @type {(node: OutgoingNode) => [import('internal/closures/kinds').Kind, unknown[]] | undefined} */
-  #nameOf(node) {
-    const { value } = node;
-    if (node.container !== undefined) {
-      return [TABLE_MEMBER, [node.container.value, node.container.table?.indexes.get(value)]];
+  /**
+   * Finds a way to tell the receiver which value is meant without copying the value. Also sets `node.export`.
+   * @type {(node: Outgoing) => { kind: Kind, contents: unknown[] } | undefined}
+   */
+  #findName(node) {
+    const { value, container } = node;
+    if (container !== undefined) {
+      return { kind: TABLE_MEMBER, contents: [container.value, container.table?.indexes.get(value)] };
     }
-    if (this.#homes?.has(value)) return [HOME, [this.#homes.get(value)]];
+    if (this.#homes?.has(value)) return { kind: HOME, contents: [this.#homes.get(value)] };
+
     const code = node.isPrototype ? Object.getOwnPropertyDescriptor(value, 'constructor')?.value : value;
     const script = typeof code === 'function' ? scriptOf(code) : undefined;
-    // Code that is met for the first time may belong to modules that have just been loaded.
-    if (script !== undefined && !knownScripts.has(script)) noteLoadedModules();
-    if (script !== undefined) knownScripts.add(script);
-    const standard = script === undefined ? (findStandard(value) ?? findLazyGlobal(value, code)) : undefined;
-    if (standard !== undefined) return [REFERENCE, [0, 'standard', ...standard]];
-    node.export = node.isHandedOver ? undefined : findExport(value);
-    if (node.export !== undefined && this.#isLoaded(node)) {
-      const methodCount = node.isPrototype ? Reflect.ownKeys(value).length : 0;
-      return [REFERENCE, [methodCount, ...node.export.module.load, ...node.export.path]];
+    if (script === undefined) {
+      const path = findStandard(value) ?? findLazyGlobal(value, code);
+      if (path !== undefined) return standardReference(path);
+    } else if (!knownScripts.has(script)) {
+      // Code that is met for the first time may belong to modules that have just been loaded.
+      noteLoadedModules();
+      knownScripts.add(script);
     }
-    if (typeof value === 'function' && isProxy(value)) throw new CannotCopy('is a Proxy');
-    if (typeof value !== 'function' || functions.kindOfFunction(value) !== undefined) return undefined;
+
+    node.export = node.isHandedOver ? undefined : findExport(value);
+    if (node.export !== undefined && this.#isLoadedByReceiver(node)) {
+      return exportReference(node.export, node.isPrototype ? Reflect.ownKeys(value).length : 0);
+    }
+
+    if (typeof value !== 'function') return undefined;
+    if (isProxy(value)) throw new CannotCopy('is a Proxy');
+    if (functions.kindOfFunction(value) !== undefined) return undefined;
+    // The function has no text to copy. It may be a builtin that was made after the index, or that a patch replaced.
     indexStandardObjects();
     const path = findStandard(value) ?? findReplaced(value);
     if (path === undefined) throw new CannotCopy('is a builtin or WebAssembly function that belongs to this isolate');
-    return [REFERENCE, [0, 'standard', ...path]];
+    return standardReference(path);
   }
 
-  /** @param {OutgoingNode} node A class that is loaded again has new symbols, and would not find its instance's state. */
+  /**
+   * Refuses an instance that has state under a symbol of a library that the receiver loads. The library would make a
+   * new symbol there, and would not find the state.
+   * @param {Outgoing} node
+   */
   #checkSymbols({ snapshot }) {
-    const prototype = snapshot?.attributes && snapshot.prototype;
-    const owner = prototype && findExport(prototype)?.module.library;
-    if (!owner || (this.#task !== undefined && !this.planFor(owner).isLoaded)) return;
-    const isPrivate = (/** @type {any} */ key) =>
-      typeof key === 'symbol' && Symbol.keyFor(key) === undefined && !findStandard(key) && !findExport(key);
-    if (snapshot?.keys.some(isPrivate)) {
-      throw new CannotCopy(`keeps state under a symbol that only ${owner.name} knows`);
+    // A snapshot without `attributes` has no symbol keys.
+    if (snapshot?.attributes === undefined || !snapshot.prototype) return;
+    const library = findExport(snapshot.prototype)?.module.library;
+    if (library === undefined) return;
+    const isLoadedByReceiver = this.#taskSite === undefined || this.planFor(library).isLoaded;
+    if (isLoadedByReceiver && snapshot.keys.some(isUnnamedSymbol)) {
+      throw new CannotCopy(`keeps state under a symbol that only ${library.name} knows`);
     }
   }
+}
+
+/** @type {(key: PropertyKey) => boolean} Whether the key is a symbol that no other isolate can look up. */
+function isUnnamedSymbol(key) {
+  return typeof key === 'symbol' && Symbol.keyFor(key) === undefined && !findStandard(key) && !findExport(key);
 }
 
 /** @param {object} object */
@@ -320,17 +283,18 @@ function isSentByName(object) {
   return findStandard(object) !== undefined || findExport(object)?.module.library.isPackage === true;
 }
 
-/** @param {OutgoingNode} node */
+/** @param {Outgoing} node */
 function kindOf({ value, isPrototype, isHandedOver }) {
   if (typeof value === 'function') {
-    return /** @type {import('internal/closures/kinds').Kind} */ (functions.kindOfFunction(value));
+    return /** @type {Kind} */ (functions.kindOfFunction(value));
   }
   if (typeof value === 'object' && functions.classWithPrototype(value) !== undefined) return functions.CLASS_PROTOTYPE;
   return kindOfData(value, isPrototype, isHandedOver);
 }
 
+/** A newly loaded module may configure any library, so all plans are then made again. */
 function noteLoadedModules() {
   if (updateLibraries()) plansByTask = new WeakMap();
 }
 
-module.exports = { Collection, OutgoingNode };
+module.exports = { Collector };

@@ -1,10 +1,10 @@
 // Finds where the program may have configured a library, so that a freshly loaded one would behave otherwise.
 //
-// That cannot be seen in the library: most keep caches and scratch values, which change with every use. So this looks
+// A library's state does not show this, since most keep caches and scratch values that change with use. This file looks
 // in the program's own modules for statements that use an import only for their effect, such as `dayjs.locale('de')`.
 
 const { PARSE_OPTIONS, writtenBy } = require('internal/closures/function_text');
-const { entriesOf, findExport, libraryAt, ownModules, reachesMain } = require('internal/closures/libraries');
+const { findExport, libraryAt, ownModules } = require('internal/closures/libraries');
 const { filenameOf, textOf } = require('internal/modules/records');
 const { children, isFunction, namesIn } = require('internal/language/syntax');
 
@@ -17,16 +17,17 @@ const modules = internalBinding('modules');
 /**
  * @typedef {object} Setup A statement that may configure a library.
  * @property {Library} library
- * @property {LoadedModule} module Where it is.
+ * @property {LoadedModule} module The module that has the statement.
  * @property {number} line
  * @property {string} text
- * @property {boolean} isTopLevel It runs whenever its module loads.
+ * @property {boolean} isTopLevel The statement runs whenever its module loads.
  */
 
-/** Calls that are made for an effect outside their library. */
-const ACTS = /^(?:for[A-Z]|each|times$|log$|info$|warn$|error$|debug$|trace$|fatal$|assert|expect)|Sync$/;
-/** Of awaited calls, and those that are an arrow's body, only these are taken to configure. */
-const SETS_UP = /^(?:init|setup|config|set[A-Z]|change[A-Z]|use$|register)/;
+/** The names of calls that are made for an effect outside their library, and that do not configure it. */
+const OUTSIDE_EFFECT_NAMES =
+  /^(?:for[A-Z]|each|times$|log$|info$|warn$|error$|debug$|trace$|fatal$|assert|expect)|Sync$/;
+/** A call that is awaited, or is an arrow's body, is taken to configure only if it has one of these names. */
+const SETUP_NAMES = /^(?:init|setup|config|set[A-Z]|change[A-Z]|use$|register)/;
 
 const BARE_IMPORT = /^\s*(?:import\s*|require\()["']([^./"'][^"']*)["']\)?;?\s*(?:\/\/.*)?$/gm;
 
@@ -35,7 +36,7 @@ const setupsByModule = new WeakMap();
 
 /** @type {(library: Library) => Setup[]} */
 function setupsOf(library) {
-  // A module that neither names the library nor imports a module that hands it on is not worth parsing.
+  // A module that neither names the library nor imports a module that re-exports it is not worth parsing.
   const importers = new Set(ownModules.filter((module) => mayImport(module, library)));
   for (const module of ownModules) {
     if (module.dependencies().some((dependency) => importers.has(dependency) && reexports(dependency))) {
@@ -49,19 +50,19 @@ function setupsOf(library) {
 function mayImport(module, library) {
   if (module.library === library) return false;
   if (module.dependencies().some((dependency) => dependency.library === library)) return true;
-  return library.isPackage && (textOf(module.load[1]) ?? '').includes(library.name);
+  return library.isPackage && (textOf(module.id) ?? '').includes(library.name);
 }
 
 /** @param {LoadedModule} module */
 function reexports(module) {
-  return /\bexport\s*(?:[{*]|default\b)/.test(textOf(module.load[1]) ?? '');
+  return /\bexport\s*(?:[{*]|default\b)/.test(textOf(module.id) ?? '');
 }
 
 /** @type {(module: LoadedModule) => Setup[]} */
 function findSetups(module) {
   let setups = setupsByModule.get(module);
   if (setups === undefined) {
-    const text = textOf(module.load[1]);
+    const text = textOf(module.id);
     const isScript = text !== undefined && module.record.format !== 'commonjs' && !module.filename.endsWith('.json');
     setups = isScript ? new ModuleScan(module, text).setups : [];
     setupsByModule.set(module, setups);
@@ -69,6 +70,7 @@ function findSetups(module) {
   return setups;
 }
 
+/** Parses one of the program's modules, and lists its setups. */
 class ModuleScan {
   /** @type {Setup[]} */
   setups = [];
@@ -105,12 +107,16 @@ class ModuleScan {
     if (library !== undefined) for (const name of names) this.#bindings.set(name, library);
   }
 
-  /** @type {(specifier: string, name: string | undefined) => Library | undefined} Sees through re-exports. */
+  /**
+   * The library that an import comes from, also through a re-export.
+   * @type {(specifier: string, name: string | undefined) => Library | undefined}
+   */
   #exporterOf(specifier, name) {
     const library = resolveLibrary(specifier, this.#module);
-    const value = name === undefined ? undefined : library?.modules.find((it) => !it.isCommonJS)?.exports();
-    const isHandedOn = library?.isPackage === false && value !== undefined && name !== undefined && name in value;
-    return (isHandedOn ? findExport(value[name])?.module.library : undefined) ?? library;
+    if (library === undefined || library.isPackage || name === undefined) return library;
+    const namespace = library.modules.find((module) => !module.isCommonJS)?.exports();
+    if (namespace === undefined || !(name in namespace)) return library;
+    return findExport(namespace[name])?.module.library ?? library;
   }
 
   /** @type {(node: any, throughCalls: boolean) => Library | undefined} The library at the root of `a.b.c`. */
@@ -143,8 +149,8 @@ class ModuleScan {
 
 /**
  * @param {any} node An expression whose value may be unused.
- * @param {boolean} needsName Only a call whose name says that it configures counts.
- * @returns {any[]} The callees and objects that it may configure.
+ * @param {boolean} needsName Count a call only if its name is among `SETUP_NAMES`.
+ * @returns {any[]} The callees and objects that the expression may configure.
  */
 function effectsOf(node, needsName) {
   switch (node.type) {
@@ -161,8 +167,10 @@ function effectsOf(node, needsName) {
       return effectsOf(node.argument, needsName || node.type === 'AwaitExpression');
     case 'CallExpression': {
       const name = node.callee.name ?? node.callee.property?.name ?? '';
+      // A call such as `Object.assign(library.defaults, options)` changes its first argument.
       if (/^(?:Object|Reflect)$/.test(node.callee.object?.name)) return node.arguments.slice(0, 1);
-      return (needsName ? SETS_UP.test(name) : !ACTS.test(name)) ? [node.callee] : [];
+      const mayConfigure = needsName ? SETUP_NAMES.test(name) : !OUTSIDE_EFFECT_NAMES.test(name);
+      return mayConfigure ? [node.callee] : [];
     }
     default:
       return [];
@@ -173,13 +181,11 @@ function effectsOf(node, needsName) {
 function resolve(specifier, from) {
   if (typeof specifier !== 'string') return undefined;
   try {
-    const { isCommonJS, filename, load } = from;
-    const resolved = isCommonJS
-      ? modules.resolveRequire(specifier, filename)
-      : modules.resolveImport(specifier, load[1]);
+    const { isCommonJS, filename, id } = from;
+    const resolved = isCommonJS ? modules.resolveRequire(specifier, filename) : modules.resolveImport(specifier, id);
     return resolved.startsWith('/') || resolved.startsWith('file:') ? resolved : undefined;
   } catch {
-    // The statement is one that has not run.
+    // An import that cannot be resolved is in a statement that has not run.
     return undefined;
   }
 }
@@ -197,41 +203,16 @@ const bareImportsByModule = new WeakMap();
 function bareImports() {
   return ownModules.flatMap((module) => {
     if (!bareImportsByModule.has(module)) {
-      const specifiers = [...(textOf(module.load[1]) ?? '').matchAll(BARE_IMPORT)].map((match) => match[1]);
+      const specifiers = [...(textOf(module.id) ?? '').matchAll(BARE_IMPORT)].map((match) => match[1]);
       const ids = specifiers.flatMap((specifier) => resolve(specifier, module) ?? []);
       const ofPackages = ids.filter((id) => libraryAt(filenameOf(id)).isPackage);
       bareImportsByModule.set(
         module,
-        ofPackages.map((id) => [module.load[0], id]),
+        ofPackages.map((id) => [module.format, id]),
       );
     }
     return /** @type {Import[]} */ (bareImportsByModule.get(module));
   });
 }
 
-/** How a library's exports reach the tasks of one function. */
-class LibraryPlan {
-  /** @param {Library} library @param {{ script: string, original: string } | undefined} task Its function's site. */
-  constructor(library, task) {
-    this.library = library;
-    /** Those that the task makes itself need not be carried over. */
-    this.setups = task === undefined ? [] : setupsOf(library).filter((setup) => !task.original.includes(setup.text));
-    const taskFile = task && filenameOf(task.script);
-    /** @param {LoadedModule} module */
-    const mayRunAgain = (module) => module.filename !== taskFile && !reachesMain(module);
-    const setupModules = new Set(this.setups.map((setup) => setup.module));
-    /** The statement that stands in the way of loading the library again. */
-    this.obstacle = this.setups.find((setup) => !setup.isTopLevel || !mayRunAgain(setup.module));
-    this.mayBeLoaded = this.obstacle === undefined && (library.isPackage || library.modules.every(mayRunAgain));
-    const ofPackage = library.isPackage ? [...bareImports(), ...entriesOf(library).map((entry) => entry.load)] : [];
-    /** What to load before any of its modules. */
-    this.imports = [...ofPackage, ...[...setupModules].map((module) => module.load)];
-  }
-
-  /** An untouched package is loaded. Anything else is copied if it can be, with its state. */
-  get isLoaded() {
-    return this.mayBeLoaded && (this.library.resistsCopying || (this.library.isPackage && this.setups.length === 0));
-  }
-}
-
-module.exports = { LibraryPlan, bareImports };
+module.exports = { bareImports, setupsOf };

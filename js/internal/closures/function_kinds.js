@@ -1,5 +1,6 @@
 // How functions, classes and their prototypes are read, and made again in another isolate.
 
+const { cellOf, setCell } = require('internal/closures/cells');
 const { CannotCopy, KINDS, defineKind } = require('internal/closures/kinds');
 const { wrapIfLong } = require('internal/closures/long_strings');
 const { UNINITIALISED, siteOf } = require('internal/closures/site');
@@ -16,48 +17,10 @@ const { toString } = Function.prototype;
 /** @typedef {import('internal/closures/function_text').Member} Member */
 
 /**
- * A *cell* is an object whose one property stands for a variable that some copied function assigns to. All copied
- * functions that use the variable share the cell, so that each sees the assignment.
- * @type {WeakMap<Function, Map<string, object>>}
+ * Gives a closure's contents: the number of its template, its `this`, its cells, the values of its placeholders, and
+ * the values of its other variables. `layoutOf` says where the last three start.
+ * @type {(fn: any) => unknown[]}
  */
-const cellsByFunction = new WeakMap();
-
-/** @type {(fn: Function, name: string, cell: object) => void} */
-function setCell(fn, name, cell) {
-  if (!cellsByFunction.has(fn)) cellsByFunction.set(fn, new Map());
-  cellsByFunction.get(fn)?.set(name, cell);
-}
-
-/**
- * Gives one cell to all of these functions that use one assigned variable.
- * @param {[Function, Site][]} functions They have been read.
- * @returns {boolean} Whether any must be read again.
- */
-function shareCells(functions) {
-  /** @type {Map<string, [Function, object][]>} By name: a function that has the variable, and its cell. */
-  const assigned = new Map();
-  for (const [fn] of functions) {
-    for (const [name, cell] of cellsByFunction.get(fn) ?? []) {
-      if (!assigned.has(name)) assigned.set(name, []);
-      if (!assigned.get(name)?.some((entry) => entry[1] === cell)) assigned.get(name)?.push([fn, cell]);
-    }
-  }
-  let hasChanged = false;
-  for (const [fn, site] of assigned.size > 0 ? functions : []) {
-    for (const name of site.variables) {
-      const own = cellsByFunction.get(fn)?.get(name);
-      const shared = assigned
-        .get(name)
-        ?.find(([other, cell]) => cell === own || binding.isSameVariable(fn, other, name));
-      if (shared === undefined || shared[1] === own) continue;
-      setCell(fn, name, shared[1]);
-      hasChanged = true;
-    }
-  }
-  return hasChanged;
-}
-
-/** @type {(fn: any) => unknown[]} Its template, its `this`, its cells, its placeholders, and its other variables. */
 function readClosure(fn) {
   const site = /** @type {Site} */ (siteOf(fn));
   const { problem, assigned, placeholders } = site.source;
@@ -71,11 +34,14 @@ function readClosure(fn) {
   const bindings = site.variables.map((name) => {
     const value = wrapIfLong(site.read(fn, name));
     if (value === UNINITIALISED) return 'uninitialised';
-    if (assigned.has(name) && !cellsByFunction.get(fn)?.has(name)) setCell(fn, name, Object.create(null));
-    const cell = cellsByFunction.get(fn)?.get(name);
-    if (cell === undefined) values.push(value);
-    else cells.push(Object.assign(cell, { [name]: value }));
-    return cell === undefined ? 'value' : 'cell';
+    if (assigned.has(name) && cellOf(fn, name) === undefined) setCell(fn, name, Object.create(null));
+    const cell = cellOf(fn, name);
+    if (cell === undefined) {
+      values.push(value);
+      return 'value';
+    }
+    cells.push(Object.assign(cell, { [name]: value }));
+    return 'cell';
   });
   const evaluated = placeholders.map((placeholder) => {
     if ('parent' in placeholder) return parentOf(fn);
@@ -84,13 +50,20 @@ function readClosure(fn) {
   return [site.template(bindings), thisValue, ...cells, ...evaluated, ...values];
 }
 
+/** @param {{ cellCount: number, placeholderCount: number }} template Gives indexes into what `readClosure` returns. */
+function layoutOf({ cellCount, placeholderCount }) {
+  const firstCell = 2;
+  const firstPlaceholder = firstCell + cellCount;
+  return { firstCell, firstPlaceholder, firstValue: firstPlaceholder + placeholderCount };
+}
+
 /** @param {Function} derived */
 function parentOf(derived) {
   const parent = Object.getPrototypeOf(derived);
   return parent === Function.prototype ? null : parent;
 }
 
-/** @type {(owner: any, member: Member) => PropertyKey} */
+/** @type {(owner: any, member: Member) => PropertyKey} Finds a member's key in its class, by the member's text. */
 function findComputedKey(owner, member) {
   const holder = member.isStatic ? owner : owner.prototype;
   const key = Reflect.ownKeys(holder).find((candidate) => {
@@ -108,7 +81,7 @@ function readFieldKey(owner, name) {
   return key;
 }
 
-/** @type {WeakMap<Function, (values: unknown[]) => void>} From a copy's creation until its variables are set. */
+/** @type {WeakMap<Function, (values: unknown[]) => void>} For a copy that is not yet filled: sets its variables. */
 const binders = new WeakMap();
 
 /** @param {Function} fn Some sloppy functions have two properties that tell of their calls in progress. */
@@ -121,15 +94,18 @@ const CLOSURE = defineKind('closure', {
   keys: functionKeys,
   usualPrototype: Function.prototype,
   create(contents, resolve) {
-    const { factory, cellCount, placeholderCount } = loadTemplate(contents[0]);
-    const [thisValue, ...rest] = contents.slice(1, 2 + cellCount + placeholderCount).map(resolve);
-    const [bind, fn] = factory(...rest.slice(0, cellCount)).apply(thisValue, rest.slice(cellCount));
+    const template = loadTemplate(contents[0]);
+    const { firstCell, firstPlaceholder, firstValue } = layoutOf(template);
+    const thisValue = resolve(contents[1]);
+    const cells = contents.slice(firstCell, firstPlaceholder).map(resolve);
+    const placeholders = contents.slice(firstPlaceholder, firstValue).map(resolve);
+    const [bind, fn] = template.factory(...cells).apply(thisValue, placeholders);
     binders.set(fn, bind);
     return fn;
   },
   fill(fn, contents) {
-    const { cellCount, placeholderCount } = loadTemplate(contents[0]);
-    binders.get(fn)?.(contents.slice(2 + cellCount + placeholderCount));
+    const { firstValue } = layoutOf(loadTemplate(contents[0]));
+    binders.get(fn)?.(contents.slice(firstValue));
     binders.delete(fn);
   },
 });
@@ -138,15 +114,17 @@ const CLOSURE = defineKind('closure', {
 const TASK_FUNCTION = defineKind('task function', { ...CLOSURE, keys: undefined });
 
 /**
- * @param {any[]} contents A closure's.
+ * @param {any[]} contents What `readClosure` gave.
  * @param {unknown} value
  * @returns {string | undefined} The variable that has the value. Empty for a cell, whose property has the name.
  */
 function describeVariable(contents, value) {
-  const { names, cellCount, placeholderCount } = JSON.parse(tasks.text(contents[0]));
-  const index = contents.indexOf(value, 1) - 2;
-  if (index === -1) return 'this';
-  return index >= 0 && index < cellCount ? '' : names[index - cellCount - placeholderCount];
+  const template = JSON.parse(tasks.text(contents[0]));
+  const { firstCell, firstPlaceholder, firstValue } = layoutOf(template);
+  const index = contents.indexOf(value, 1);
+  if (index === 1) return 'this';
+  const isCell = index >= firstCell && index < firstPlaceholder;
+  return isCell ? '' : template.names[index - firstValue];
 }
 
 const BOUND = defineKind('bound function', {
@@ -164,19 +142,22 @@ const BOUND_METHOD = defineKind('bound method', {
   },
 });
 
-/** @type {(bound: Function) => [holder: object, key: PropertyKey] | undefined} Where a class of its `this` has its target. */
+/**
+ * If a bound function's target is a method of a class of its `this`, says where that method is.
+ * @type {(bound: Function) => [holder: object, key: PropertyKey] | undefined}
+ */
 function findMethod(bound) {
   const [target, thisValue] = /** @type {any[]} */ (binding.boundParts(bound));
   for (let holder = thisValue; Object(holder) === holder && !isProxy(holder); holder = Object.getPrototypeOf(holder)) {
     const kind = typeof holder === 'function' ? CLOSURE : classWithPrototype(holder) && CLASS_PROTOTYPE;
     if (kind === undefined) continue;
-    const key = Reflect.ownKeys(holder).find((it) => Object.getOwnPropertyDescriptor(holder, it)?.value === target);
+    const key = Reflect.ownKeys(holder).find((own) => Object.getOwnPropertyDescriptor(holder, own)?.value === target);
     if (key !== undefined && isOwnMember(holder, kind, key, target)) return [holder, key];
   }
   return undefined;
 }
 
-/** Only the evaluation of its class can make it, since its methods refer to it for `super`. */
+/** A class's prototype is made by evaluating the class, since the methods refer to that very object for `super`. */
 const CLASS_PROTOTYPE = defineKind('class prototype', {
   contents: (prototype) => [prototype.constructor],
   keys: Reflect.ownKeys,
@@ -227,7 +208,10 @@ const MADE_BY_BUILTINS = [
   ),
 ];
 
-/** @type {(fn: Function) => import('internal/closures/kinds').Kind | undefined} `undefined` for a builtin's own. */
+/**
+ * `undefined` for a function that cannot be copied, such as a builtin.
+ * @type {(fn: Function) => import('internal/closures/kinds').Kind | undefined}
+ */
 function kindOfFunction(fn) {
   if (siteOf(fn) !== undefined) return CLOSURE;
   if (binding.boundParts(fn) !== undefined) return findMethod(fn) === undefined ? BOUND : BOUND_METHOD;
@@ -240,12 +224,17 @@ function classWithPrototype(object) {
   return classTextOf(owner)?.isClass && owner.prototype === object ? owner : undefined;
 }
 
-/** @type {(object: any, kind: object, key: PropertyKey, value: unknown) => boolean} Whether evaluating a class puts it there. */
+/**
+ * Whether evaluating the text of a class gives `object`, which is the class or its prototype, this value under this
+ * key.
+ * @type {(object: any, kind: object, key: PropertyKey, value: unknown) => boolean}
+ */
 function isOwnMember(object, kind, key, value) {
   if (typeof value !== 'function' || (kind !== CLOSURE && kind !== CLASS_PROTOTYPE)) return false;
-  const owner = kind === CLOSURE ? object : object.constructor;
+  const isStatic = kind === CLOSURE;
+  const owner = isStatic ? object : object.constructor;
   const members = classTextOf(owner)?.members ?? [];
-  const candidates = members.filter((member) => member.isStatic === (kind === CLOSURE) && (member.key ?? key) === key);
+  const candidates = members.filter((member) => member.isStatic === isStatic && (member.key ?? key) === key);
   if (!candidates.some((member) => member.text === toString.call(value))) return false;
   // Evaluating the class again would not give a method the properties that were added to it.
   return Object.keys(value).length === 0 && binding.isSameScope(owner, value);
@@ -263,5 +252,4 @@ module.exports = {
   describeVariable,
   isOwnMember,
   kindOfFunction,
-  shareCells,
 };

@@ -4,7 +4,7 @@
 
 const { children, freeNames, targetsIn } = require('internal/language/syntax');
 
-/** Takes the place of `import.meta`, which only a module may use, and is as long. */
+/** Takes the place of `import.meta`, which only a module may use,  and has the same length. */
 const IMPORT_META = 'import$meta';
 
 /** Expressions that a class evaluates as it is defined are replaced by one-letter names, from this one on. */
@@ -20,8 +20,8 @@ const PARSE_OPTIONS = {
 /**
  * @typedef {object} Member A method, getter or setter of a class.
  * @property {boolean} isStatic
- * @property {string | undefined} key Unless it is computed.
- * @property {string} text As its `toString` gives it.
+ * @property {string | undefined} key `undefined` if the key is computed.
+ * @property {string} text What the member's `toString` gives.
  */
 
 /**
@@ -30,19 +30,25 @@ const PARSE_OPTIONS = {
  */
 
 class FunctionText {
-  /** @type {string | undefined} For a method, whose `text` is blank up to its parameters: `async`, `*`, both or neither. */
+  /**
+   * For a method, whose `text` is blank up to its parameters: `async`, `*`, both or neither.
+   * @type {string | undefined}
+   */
   methodKeywords;
   /** The offset in `text` that V8 gives as the function's position. */
   anchor = 0;
-  /** @type {string | undefined} The name after `function`. It is blanked, and so is among the free names if used. */
+  /**
+   * The name after `function`. It is blanked in `text`, so it is a free name if the function uses it.
+   * @type {string | undefined}
+   */
   ownName;
-  /** @type {Set<string>} The variables that it assigns to, its own included. */
+  /** @type {Set<string>} The variables that the function assigns to, local ones included. */
   assigned = new Set();
-  /** @type {Set<string>} Every identifier, property name and string in it. */
+  /** @type {Set<string>} Every identifier, property name and string in the function. */
   mentioned = new Set();
-  /** It has an expression such as `globalThis[key]`, which may reach any global. */
+  /** The function has an expression such as `globalThis[key]`, which may reach any global. */
   indexesGlobalObject = false;
-  /** @type {string | undefined} Why it cannot stand alone. */
+  /** @type {string | undefined} Why the function cannot stand alone, if it cannot. */
   problem;
 
   isClass = false;
@@ -50,20 +56,22 @@ class FunctionText {
   members = [];
   /** @type {Placeholder[]} */
   placeholders = [];
-  /** @type {string[]} With `.brand` if the class has private methods. */
+  /** @type {string[]} The `#names` of instance fields, and `.brand` if the class has private methods. */
   privateFields = [];
   /** @type {string[]} */
   staticPrivateFields = [];
 
+  /** The text before any edit. */
   #original;
   /** Where `text` starts in what was parsed. */
   #offset;
 
   /** @param {string} text @param {boolean} hasPrototype Tells a function from a method that is named `function`. */
   constructor(text, hasPrototype) {
-    this.text = this.#original = text;
-    const { node, offset, isMethod } =
-      !hasPrototype && /^function\s*\(/.test(text) ? parseMethod(text) : parseFunction(text);
+    this.text = text;
+    this.#original = text;
+    const isMethodNamedFunction = !hasPrototype && /^function\s*\(/.test(text);
+    const { node, offset, isMethod } = isMethodNamedFunction ? parseMethod(text) : parseFunction(text);
     this.#offset = offset;
     if (node.type === 'ClassExpression') this.#detachClass(node);
     else if (node.type === 'FunctionExpression') this.#detachFunction(node, isMethod);
@@ -92,7 +100,10 @@ class FunctionText {
     this.anchor = this.text.indexOf('(', node.start - this.#offset);
   }
 
-  /** @param {any} node Loses all that would run as the class is defined, since the results are copied instead. */
+  /**
+   * Removes all code that would run as the class is defined, since its results are copied instead.
+   * @type {(node: any) => void}
+   */
   #detachClass(node) {
     this.isClass = true;
     if (node.superClass !== null) this.#addPlaceholder(node.superClass, { parent: true });
@@ -110,8 +121,10 @@ class FunctionText {
   #detachField(field) {
     const { key } = field;
     const isPrivate = key.type === 'PrivateIdentifier';
-    if (isPrivate) (field.static ? this.staticPrivateFields : this.privateFields).push(`#${key.name}`);
+    const privateFields = field.static ? this.staticPrivateFields : this.privateFields;
+    if (isPrivate) privateFields.push(`#${key.name}`);
     if (field.static) {
+      // A static field's value is copied with the class. Only a private one still has to be declared.
       if (field.value !== null) this.#replace({ start: isPrivate ? key.end : field.start, end: field.end }, ';');
       else if (!isPrivate) this.#replace(field, ';');
       Object.assign(field, { value: null, computed: false });
@@ -134,13 +147,16 @@ class FunctionText {
     const text = method.static ? whole.slice('static'.length).trimStart() : whole;
     const member = { isStatic: method.static, key: computed ? undefined : (key.name ?? `${key.value}`), text };
     this.members.push(member);
-    if (computed) this.#addPlaceholder(key, { member });
-    if (computed) Object.assign(method, { computed: false, key: { type: 'Literal' } });
+    if (!computed) return;
+    this.#addPlaceholder(key, { member });
+    // The names in the key's expression are no longer free names of the class.
+    Object.assign(method, { computed: false, key: { type: 'Literal' } });
   }
 
   /** @type {(node: any, placeholder: Placeholder) => void} */
   #addPlaceholder(node, placeholder) {
-    this.#replace(node, placeholderName(this.placeholders.push(placeholder) - 1));
+    this.#replace(node, placeholderName(this.placeholders.length));
+    this.placeholders.push(placeholder);
   }
 
   /** @type {(node: any, privateNames: string[]) => void} `privateNames` are those of the classes around the node. */
@@ -153,7 +169,8 @@ class FunctionText {
       this.#replace(node, IMPORT_META);
       this.mentioned.add(IMPORT_META);
     }
-    if (node.computed && node.object?.name === 'globalThis' && node.property.type !== 'Literal') {
+    const hasVariableKey = node.computed && node.property?.type !== 'Literal';
+    if (hasVariableKey && node.object?.name === 'globalThis') {
       this.indexesGlobalObject = true;
     }
     for (const target of writtenBy(node)) if (target.type === 'Identifier') this.assigned.add(target.name);
@@ -162,7 +179,10 @@ class FunctionText {
     for (const child of children(node)) this.#scan(child, known);
   }
 
-  /** @type {(range: { start: number, end: number }, replacement: string) => void} Blanks the rest of the range. */
+  /**
+   * Blanks the range, apart from its line breaks, and writes the replacement over the first blanks.
+   * @type {(range: { start: number, end: number }, replacement: string) => void}
+   */
   #replace(range, replacement) {
     const start = range.start - this.#offset;
     const end = range.end - this.#offset;

@@ -16,7 +16,7 @@ class IsolateVariable {
 
 const VARIABLES = [new IsolateVariable('threadId'), new IsolateVariable('isMainThread')];
 
-/** @type {Map<string, Map<string, IsolateVariable>>} By script, and by the name that they have there. */
+/** @type {Map<string, Map<string, IsolateVariable>>} By script, and then by the import's local name. */
 const imported = new Map();
 
 /** @param {string} script */
@@ -26,22 +26,24 @@ function findImports(script) {
   const found = new Map();
   for (const specifier of clauses.flatMap((match) => match[1].split(','))) {
     const [name, localName = name] = specifier.trim().split(/\s+as\s+|\s*:\s*/);
-    found.set(
-      localName,
-      VARIABLES.find((variable) => variable.name === name),
-    );
+    const variable = VARIABLES.find((candidate) => candidate.name === name);
+    found.set(localName, variable);
   }
   return found;
 }
 
-/** @type {(script: string, name: string) => ((fn: Function) => unknown) | undefined} */
+/**
+ * If the script imports an isolate variable under this name, gives the function that reads that variable for
+ * `Site.read`.
+ * @type {(script: string, name: string) => ((fn: Function) => unknown) | undefined}
+ */
 function isolateVariableReader(script, name) {
   if (!imported.has(script)) imported.set(script, findImports(script));
   const variable = imported.get(script)?.get(name);
   if (variable === undefined) return undefined;
   return (fn) => {
     const value = binding.variable(fn, name);
-    // Otherwise it is another variable, which hides the import.
+    // A variable with another value than the export is an inner one, which hides the import.
     return value === Reflect.get(require('node/worker_threads'), variable.name) ? variable : value;
   };
 }

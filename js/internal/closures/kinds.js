@@ -13,20 +13,25 @@ const inspect = internalBinding('inspect');
 /**
  * @typedef {object} Kind
  * @property {string} name
- * @property {(object: any) => any[]} [contents] What it holds apart from its properties.
- * @property {(object: any, contents: any[], integrity: unknown) => boolean} [hasContents] Compares them without a copy.
- * @property {(object: any) => Uint8Array} [bytes]
- * @property {(object: any, bytes: Uint8Array) => boolean} [hasBytes] Compares them without a copy.
- * @property {(object: any) => PropertyKey[]} [keys] Without this, its properties and its prototype are left alone.
- * @property {object} [usualPrototype] The one that `create` gives it.
- * @property {(contents: any[], resolve: (part: any) => any, bytes: Uint8Array) => any} create Makes it empty. The
- *   contents are as they were sent, and `resolve` gives the value of a part, which may be empty too.
- * @property {(object: any, contents: any[]) => void} [fill] Here the contents are values.
+ * @property {(object: any) => any[]} [contents] Reads what the object holds apart from its properties.
+ * @property {(object: any, contents: any[], integrity: unknown) => boolean} [hasContents] Whether the object still
+ *   has these contents. It is quicker than reading them again.
+ * @property {(object: any) => Uint8Array} [bytes] Reads the object's binary data.
+ * @property {(object: any, bytes: Uint8Array) => boolean} [hasBytes] Like `hasContents`, for `bytes`.
+ * @property {(object: any) => PropertyKey[]} [keys] Lists the properties to copy. A kind without `keys` has neither
+ *   its properties nor its prototype copied.
+ * @property {object} [usualPrototype] The prototype that `create` gives the object.
+ * @property {(contents: any[], resolve: (part: any) => any, bytes: Uint8Array) => any} create Makes the object, which
+ *   may be empty. The contents are as they were sent, and `resolve` gives the value of a part, which may be empty too.
+ * @property {(object: any, contents: any[]) => void} [fill] Completes the object, from contents that are resolved.
  * @property {boolean} [isCloned] The object itself is sent, by the structured clone.
  */
 
 /** An error whose message says what a value is, and why it cannot be copied. */
 class CannotCopy extends Error {}
+
+/** A captured array of at least this many numbers is sent as bytes. */
+const MIN_NUMBER_ARRAY_LENGTH = 1024;
 
 const { ownKeys } = Reflect;
 const { getOwnPropertyDescriptor, getPrototypeOf } = Object;
@@ -44,11 +49,12 @@ function hasElements(array, elements) {
   return Array.prototype.findIndex.call(array, (element, index) => !Object.is(element, elements[index])) === -1;
 }
 
-/** @type {(array: number[], bytes: Uint8Array) => boolean} Only arrays of numbers come here, so none is boxed. */
+/** @type {(array: number[], bytes: Uint8Array) => boolean} Only arrays of numbers come here, so V8 boxes no element. */
 function hasNumbers(array, bytes) {
   const numbers = new Float64Array(bytes.buffer);
   if (array.length !== numbers.length) return false;
   for (let index = 0; index < numbers.length; index++) {
+    // `===` is quicker than `Object.is`, but cannot tell 0 from -0, and is false for NaN.
     const isSame = array[index] === numbers[index] && numbers[index] !== 0;
     if (!isSame && !Object.is(array[index], numbers[index])) return false;
   }
@@ -57,7 +63,10 @@ function hasNumbers(array, bytes) {
 
 /** @param {unknown[]} array */
 function isLongListOfNumbers(array) {
-  return array.length >= 1024 && Array.prototype.findIndex.call(array, (element) => typeof element !== 'number') === -1;
+  return (
+    array.length >= MIN_NUMBER_ARRAY_LENGTH &&
+    Array.prototype.findIndex.call(array, (element) => typeof element !== 'number') === -1
+  );
 }
 
 /** @type {(map: any, contents: any[]) => void} */
@@ -90,7 +99,7 @@ const DEFINITIONS = {
     hasContents: (array, contents, integrity) => integrity === 'freeze' || hasElements(array, contents),
     keys: namedKeys,
     usualPrototype: Array.prototype,
-    // The contents are resolved in place.
+    // The unpacker resolves the contents in place, so that list can be the array itself.
     create: (contents) => contents,
   },
   'number array': {
@@ -149,7 +158,7 @@ const DEFINITIONS = {
     keys: namedKeys,
     create: ([type, buffer, offset, length], resolve) => createView(type, resolve(buffer), offset, length),
   },
-  // Only its own bytes go along, as in an argument. Small Buffers are parts of a pool that keeps changing.
+  // A view of part of a buffer takes only its own bytes along: a small Buffer is part of a pool that keeps changing.
   'partial view': {
     contents: (view) => [typeOfView(view)],
     bytes: (view) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength),
@@ -174,26 +183,26 @@ const DEFINITIONS = {
   'Intl.Locale': madeFrom('Intl.Locale', (locale) => [`${locale}`]),
   'Intl.DateTimeFormat': madeFrom('Intl.DateTimeFormat', dateFormatArguments),
 };
-for (const name of 'Collator DisplayNames ListFormat NumberFormat PluralRules RelativeTimeFormat Segmenter'.split(
-  ' ',
-)) {
+const INTL_CLASSES = 'Collator DisplayNames ListFormat NumberFormat PluralRules RelativeTimeFormat Segmenter';
+for (const name of INTL_CLASSES.split(' ')) {
   DEFINITIONS[`Intl.${name}`] = madeFrom(`Intl.${name}`, intlArguments);
 }
-for (const name of 'Duration Instant PlainDate PlainDateTime PlainMonthDay PlainTime PlainYearMonth ZonedDateTime'.split(
-  ' ',
-)) {
+const TEMPORAL_CLASSES =
+  'Duration Instant PlainDate PlainDateTime PlainMonthDay PlainTime PlainYearMonth ZonedDateTime';
+for (const name of TEMPORAL_CLASSES.split(' ')) {
   const create = (/** @type {string[]} */ [text]) => globalAt(`Temporal.${name}`).from(text);
   DEFINITIONS[`Temporal.${name}`] = { contents: (value) => [value.toString()], create };
 }
 
-/** @type {Record<string, Kind>} `function_kinds.js` and `references.js` add theirs. */
+/** @type {Record<string, Kind>} By name. `function_kinds`, `table_kinds` and `references` add their own. */
 const KINDS = Object.create(null);
 
 /** @type {(name: string, definition: Omit<Kind, 'name'>) => Kind} */
 function defineKind(name, definition) {
   // Every kind has every field, so that the loops which read them stay fast.
   const { contents, hasContents, bytes, hasBytes, keys, usualPrototype, create, fill, isCloned } = definition;
-  return (KINDS[name] = { name, contents, hasContents, bytes, hasBytes, keys, usualPrototype, create, fill, isCloned });
+  KINDS[name] = { name, contents, hasContents, bytes, hasBytes, keys, usualPrototype, create, fill, isCloned };
+  return KINDS[name];
 }
 for (const [name, definition] of Object.entries(DEFINITIONS)) defineKind(name, definition);
 
@@ -204,11 +213,14 @@ function weakEntries(collection) {
   return entries;
 }
 
-/** @type {(path: string, argumentsOf: (object: any) => unknown[]) => Omit<Kind, 'name'>} The arguments must be JSON. */
+/**
+ * The kind of a global class whose constructor can make an equal instance. `argumentsOf` must give JSON.
+ * @type {(path: string, argumentsOf: (object: any) => unknown[]) => Omit<Kind, 'name'>}
+ */
 function madeFrom(path, argumentsOf) {
   return {
     contents: (object) => [JSON.stringify(argumentsOf(object))],
-    // The state of a builtin class may be under symbols.
+    // Symbol keys are left out, since a builtin class may keep its internal state under them.
     keys: (object) => Object.keys(object),
     create: ([json]) => Reflect.construct(globalAt(path), JSON.parse(json)),
   };
@@ -223,17 +235,17 @@ function intlArguments(formatter) {
 /** @type {WeakSet<object>} */
 const checkedDateFormats = new WeakSet();
 
-/** @param {Intl.DateTimeFormat} format In some locales, its resolved options do not give the same pattern again. */
+/** @param {Intl.DateTimeFormat} format In some locales, a format's resolved options give another pattern. */
 function dateFormatArguments(format) {
   const [locale, options] = intlArguments(format);
-  const sample = Date.UTC(2001, 1, 3, 4, 5, 6);
-  if (
-    !checkedDateFormats.has(format) &&
-    new Intl.DateTimeFormat(locale, options).format(sample) !== format.format(sample)
-  ) {
-    throw new CannotCopy('is an Intl.DateTimeFormat that its resolved options do not describe');
+  if (!checkedDateFormats.has(format)) {
+    const sample = Date.UTC(2001, 1, 3, 4, 5, 6);
+    const copy = new Intl.DateTimeFormat(locale, options);
+    if (copy.format(sample) !== format.format(sample)) {
+      throw new CannotCopy('is an Intl.DateTimeFormat that its resolved options do not describe');
+    }
+    checkedDateFormats.add(format);
   }
-  checkedDateFormats.add(format);
   return [locale, options];
 }
 
@@ -265,23 +277,23 @@ function builtinClassOf(prototype) {
 
 /**
  * @param {any} value An object that is no function, or a symbol.
- * @param {boolean} isPrototype It inherits from a builtin class, if at all, without being an instance.
- * @param {boolean} isHandedOver It is an argument or a result, so its buffers may be transferred.
+ * @param {boolean} isPrototype The value is a prototype, which may inherit from a builtin class but is no instance.
+ * @param {boolean} isHandedOver The value is in an argument or a result, so its buffers may be transferred.
  * @returns {Kind}
  */
 function kindOfData(value, isPrototype, isHandedOver) {
   if (typeof value === 'symbol') return KINDS.symbol;
   if (isProxy(value)) throw new CannotCopy('is a Proxy');
   const prototype = getPrototypeOf(value);
+  // `hostKey` is set on a builtin object that the structured clone can send, and is '' on one that it must refuse.
   if (value[hostKey]) return KINDS.cloned;
   if (Array.isArray(value)) return !isHandedOver && isLongListOfNumbers(value) ? KINDS['number array'] : KINDS.Array;
   if (prototype === LongString.prototype) return KINDS['long string'];
   if (prototype === IsolateVariable.prototype) return KINDS['isolate variable'];
   const name = builtinClassOf(prototype);
   if (name === 'Object' && value[hostKey] === '') throw new CannotCopy('is marked as uncloneable');
-  if (RECORD_CLASSES.test(name) || isPrototype || (value instanceof Error && !isNativeError(value))) {
-    return KINDS.Object;
-  }
+  const onlyInheritsFromError = value instanceof Error && !isNativeError(value);
+  if (RECORD_CLASSES.test(name) || isPrototype || onlyInheritsFromError) return KINDS.Object;
   if (isNativeError(value)) return KINDS.Error;
   if (CLONED_CLASSES.has(name)) return KINDS.cloned;
   if (isHandedOver && (isStandardView(value) || isAnyArrayBuffer(value))) return KINDS.cloned;

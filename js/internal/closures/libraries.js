@@ -4,7 +4,7 @@
 // loading the library, but then gets none of the changes that were made to it here.
 
 const { Module } = require('internal/modules/cjs');
-const { byId, filenameOf, pathOf, textOf } = require('internal/modules/records');
+const { byId, filenameOf, pathOf } = require('internal/modules/records');
 
 const closures = internalBinding('closures');
 const modules = internalBinding('modules');
@@ -17,8 +17,8 @@ const PACKAGE_FOLDER = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/;
 class Library {
   /** @type {LoadedModule[]} In the order of loading. */
   modules = [];
-  /** A task has needed a part of it that cannot be copied. */
-  resistsCopying = false;
+  /** A task has needed a part of the library that cannot be copied. */
+  hasUncopyablePart = false;
 
   /** @param {string} name @param {boolean} isPackage */
   constructor(name, isPackage) {
@@ -28,15 +28,18 @@ class Library {
 }
 
 class LoadedModule {
-  /** Its exports are in the index. */
+  /** The module's exports have been added to `exported`. */
   isIndexed = false;
 
   /** @param {Import} load @param {any} record A `ModuleRecord` or a `Module`. */
   constructor(load, record) {
+    const [format, id] = load;
     this.load = load;
+    this.format = format;
+    this.id = id;
     this.record = record;
-    this.isCommonJS = load[0] === 'commonjs';
-    this.filename = this.isCommonJS ? load[1] : pathOf(load[1]);
+    this.isCommonJS = format === 'commonjs';
+    this.filename = this.isCommonJS ? id : pathOf(id);
     this.library = libraryAt(this.filename);
     this.library.modules.push(this);
   }
@@ -45,7 +48,7 @@ class LoadedModule {
     return this.isCommonJS ? this.record === process.mainModule : this.record.isMain;
   }
 
-  /** `undefined` until it has run. */
+  /** Gives `undefined` until the module has run. */
   exports() {
     if (this.isCommonJS) return this.record.loaded ? this.record.exports : undefined;
     return modules.status(this.record.id) === 'evaluated' ? modules.namespace(this.record.id) : undefined;
@@ -60,11 +63,11 @@ class LoadedModule {
 
 /** @type {Map<string, Library>} By a package's folder, or an own module's file. */
 const libraries = new Map();
-/** @type {Map<object, LoadedModule>} */
+/** @type {Map<object, LoadedModule>} By record. */
 const loaded = new Map();
-/** @type {LoadedModule[]} Those outside node_modules. */
+/** @type {LoadedModule[]} The modules outside node_modules. */
 const ownModules = [];
-/** @type {Map<unknown, Export>} */
+/** @type {Map<unknown, Export>} By the exported value. */
 const exported = new Map();
 
 /** @param {string} filename */
@@ -96,36 +99,58 @@ function add(load, record) {
   if (module.isIndexed) return;
   try {
     const exports = module.exports();
-    if (exports !== undefined) index(module, exports, []);
+    if (exports !== undefined) indexExport(module, exports, []);
     module.isIndexed = exports !== undefined;
   } catch {
-    // It has thrown, or waits at its top level with some exports still uninitialised.
+    // The module has thrown, or waits at its top level with some exports still uninitialised.
   }
 }
 
-/** @type {(module: LoadedModule, value: any, path: string[]) => void} */
-function index(module, value, path) {
-  const isPart = path.length > 1 && path.at(-1) !== 'prototype';
-  if (Object(value) !== value && typeof value !== 'symbol') return;
-  if (isPart && typeof value === 'object' && path[0] !== 'default') return;
+/**
+ * Records that the module exports the value, and does the same for the parts of the value that a task may refer to.
+ * @type {(module: LoadedModule, value: any, path: string[]) => void}
+ */
+function indexExport(module, value, path) {
+  const { library } = module;
+  const isPrimitive = Object(value) !== value && typeof value !== 'symbol';
+  const isPrototype = path.at(-1) === 'prototype';
+  const isDataInNamedExport = typeof value === 'object' && path.length > 1 && !isPrototype && path[0] !== 'default';
+  if (isPrimitive || isDataInNamedExport) return;
+
   const script = typeof value === 'function' ? closures.scriptName(value) : undefined;
   const definer = script ? libraryAt(filenameOf(script)) : undefined;
-  // The user's own function, which was handed to a package.
-  if (module.library.isPackage && script && definer?.isPackage === false) return;
-  const rival = exported.get(value)?.module.library;
-  const isBetter =
-    module.library.isPackage && rival !== module.library && (!rival?.isPackage || definer === module.library);
-  if (rival !== undefined && !isBetter) return;
+  const isUserFunctionInPackage = library.isPackage && definer?.isPackage === false;
+  if (isUserFunctionInPackage) return;
+  const earlier = exported.get(value)?.module.library;
+  if (earlier !== undefined && !isBetterExporter(library, earlier, definer)) return;
   exported.set(value, { module, path });
-  if (typeof value === 'symbol' || Array.isArray(value) || ArrayBuffer.isView(value) || path.at(-1) === 'prototype') {
-    return;
+
+  if (isPrototype) return;
+  for (const key of keysToIndex(module, value, path.length)) {
+    indexExport(module, Object.getOwnPropertyDescriptor(value, key)?.value, [...path, key]);
   }
-  const goesDeeper =
-    path.length === 0 || (path.length < 3 && module.library.isPackage && !module.filename.endsWith('.json'));
-  for (const key of goesDeeper ? Object.getOwnPropertyNames(value) : typeof value === 'function' ? ['prototype'] : []) {
-    const descriptor = Object.getOwnPropertyDescriptor(value, key);
-    index(module, descriptor?.value, [...path, key]);
-  }
+}
+
+/**
+ * Of two libraries that export one value, a package wins over one of the program's modules, and the package that
+ * defines a function wins over another package. Otherwise the earlier library wins.
+ * @type {(library: Library, earlier: Library, definer: Library | undefined) => boolean}
+ */
+function isBetterExporter(library, earlier, definer) {
+  if (!library.isPackage || library === earlier) return false;
+  return !earlier.isPackage || library === definer;
+}
+
+/** How many properties deep the exports of a package are indexed. */
+const PACKAGE_DEPTH = 3;
+
+/** @type {(module: LoadedModule, value: any, depth: number) => string[]} */
+function keysToIndex(module, value, depth) {
+  if (typeof value === 'symbol' || Array.isArray(value) || ArrayBuffer.isView(value)) return [];
+  const isPackageCode = module.library.isPackage && !module.filename.endsWith('.json');
+  const maxDepth = isPackageCode ? PACKAGE_DEPTH : 1;
+  if (depth < maxDepth) return Object.getOwnPropertyNames(value);
+  return typeof value === 'function' ? ['prototype'] : [];
 }
 
 /** @type {(value: unknown) => Export | undefined} */
@@ -136,7 +161,7 @@ function findExport(value) {
   return present === value ? found : undefined;
 }
 
-/** @type {(module: LoadedModule) => boolean} Whether loading it would run the program's main module again. */
+/** @type {(module: LoadedModule) => boolean} Whether loading the module would run the main module again. */
 function reachesMain(module) {
   const reached = new Set([module]);
   for (const next of reached) {
@@ -146,7 +171,10 @@ function reachesMain(module) {
   return false;
 }
 
-/** @type {(library: Library) => LoadedModule[]} Its modules that the program loaded, and not the package itself. */
+/**
+ * The modules of a package that the program itself imports, or else the first to have been loaded.
+ * @type {(library: Library) => LoadedModule[]}
+ */
 function entriesOf(library) {
   const direct = new Set(ownModules.flatMap((module) => module.dependencies()));
   // What `createRequire` loads has a parent that is in no cache.
@@ -156,31 +184,11 @@ function entriesOf(library) {
   return entries.length > 0 ? entries : library.modules.slice(0, 1);
 }
 
-/** The comment that esbuild and Rolldown put before each module of a bundle that is not minified. */
-const BUNDLED_FILE = /^\s*\/\/(?:#region)? (\S+\.(?:[cm]?[jt]sx?|json))\s*$/;
-
-/** @type {Map<string, [line: number, isPackage: boolean][]>} By script. */
-const bundledFiles = new Map();
-
-/** @type {(script: string, line: number) => boolean} Whether a bundler says that the line came from a package. */
-function isBundledPackage(script, line) {
-  if (!bundledFiles.has(script)) {
-    const text = textOf(script) ?? '';
-    const files = text.includes('node_modules/') ? text.split('\n').map((it) => BUNDLED_FILE.exec(it)?.[1]) : [];
-    bundledFiles.set(
-      script,
-      files.flatMap((file, index) => (file ? [[index + 1, file.includes('node_modules/')]] : [])),
-    );
-  }
-  return bundledFiles.get(script)?.findLast(([start]) => start <= line)?.[1] ?? false;
-}
-
 module.exports = {
   Library,
   LoadedModule,
   entriesOf,
   findExport,
-  isBundledPackage,
   libraryAt,
   ownModules,
   reachesMain,

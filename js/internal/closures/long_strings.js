@@ -1,7 +1,9 @@
-// A long string in a variable is given an object to stand for it, so that it is sent only once, as a table is.
+// Wraps a long string that a closure has captured in an object. Only an object gets a node, and so can go into a
+// parcel, which is sent only once.
 
+/** The least length of a string that is wrapped. */
 const LONG_STRING = 4096;
-/** How many are remembered. */
+/** How many wrappers are remembered. A string has no identity, so its wrapper is found by comparing texts. */
 const RECENT_STRINGS = 16;
 
 class LongString {
@@ -11,7 +13,7 @@ class LongString {
   }
 }
 
-/** @type {WeakRef<LongString>[]} The last to be used is first. */
+/** @type {WeakRef<LongString>[]} The most recently used wrapper is first. */
 let recent = [];
 
 /** @param {unknown} value */

@@ -1,27 +1,40 @@
-// One value of a graph that is being sent to another isolate, or has come from one.
+// A node stands for one object, function or symbol in a graph that is sent between isolates.
 
-const { CLOSURE, TASK_FUNCTION, describeVariable } = require('internal/closures/function_kinds');
 const { KINDS } = require('internal/closures/kinds');
 
 /** @typedef {import('internal/closures/kinds').Kind} Kind */
 /** @typedef {InstanceType<typeof import('internal/closures/snapshot').Snapshot>} Snapshot */
 
-let lastWalk = 0;
+/**
+ * Who owns a copy. A task must not change a copy that the `caller` owns. The `task` owns its arguments. A task may
+ * change the state of a `package`, and all that the state leads to, as it could if its isolate had loaded the package.
+ * @typedef {'caller' | 'task' | 'package'} Owner
+ */
+
+/** The `changedAt` of an outgoing node whose value has to be read before it is sent. Collectors are numbered from 1. */
+const UNREAD = 0;
+
+let walkCount = 0;
 
 class Node {
   /** @type {Kind} */
   kind = KINDS.Object;
   /** @type {Snapshot | undefined} */
   snapshot;
-  /** @type {InstanceType<typeof import('internal/closures/table').Table> | undefined} In place of a snapshot. */
+  /**
+   * A table has this and no snapshot.
+   * @type {InstanceType<typeof import('internal/closures/table').Table> | undefined}
+   */
   table;
-  /** @type {any[]} As its kind reads them. */
+  /** @type {any[]} What the kind's `contents` gave for the value. */
   contents = [];
-  /** @type {this[]} The nodes of its parts. */
+  /** @type {this[]} The nodes of the objects, functions and symbols that the value holds. */
   children = [];
-  /** The last walk to reach it, and the node that it came from. */
-  walk = 0;
-  /** @type {this | undefined} */
+  /** @type {Owner} */
+  owner = 'caller';
+  /** The number of the last walk that reached this node. */
+  lastWalk = 0;
+  /** @type {this | undefined} The node from which the last walk reached this one. */
   parent;
 
   /** @param {any} value */
@@ -31,19 +44,19 @@ class Node {
 }
 
 /**
- * Visits each node that can be reached from the roots, nearest first, and returns them.
+ * Visits each node that can be reached from the roots, nearest first, and returns those nodes.
  * @template {Node} T
  * @param {T[]} roots
- * @param {(node: T) => boolean} visit May change the node's children. Returns whether to go on to them.
+ * @param {(node: T) => boolean} visit May change the node's children. Returns whether to visit the children.
  */
 function walk(roots, visit) {
-  const number = ++lastWalk;
+  const number = ++walkCount;
   /** @type {T[]} */
   const reached = [];
   /** @type {(node: T, parent: T | undefined) => void} */
   const reach = (node, parent) => {
-    if (node.walk === number) return;
-    node.walk = number;
+    if (node.lastWalk === number) return;
+    node.lastWalk = number;
     node.parent = parent;
     reached.push(node);
   };
@@ -56,38 +69,11 @@ function walk(roots, visit) {
   return reached;
 }
 
-/**
- * Says how the last walk reached a node, as in `'config.db', which connect uses,`.
- * @param {Node} node
- * @param {(root: Node) => string} nameRoot
- * @param {string} [path] From the node on.
- * @returns {string}
- */
-function describePath(node, nameRoot, path = '') {
-  const { parent } = node;
-  if (parent === undefined) return path === '' ? nameRoot(node) : `'${nameRoot(node)}${path}'`;
-  const variable =
-    parent.kind === CLOSURE || parent.kind === TASK_FUNCTION
-      ? describeVariable(parent.contents, node.value)
-      : undefined;
-  if (variable === undefined) return describePath(parent, nameRoot, stepTo(parent, node.value) + path);
-  const name = `'${`${variable}${path}`.replace(/^\./, '')}'`;
-  return parent.parent === undefined ? name : `${name}, which ${parent.value.name || 'a function that it calls'} uses,`;
+/** @type {<T extends Node>(node: T | undefined) => T[]} The path of the last walk, from the node up to its root. */
+function ancestorsOf(node) {
+  const ancestors = [];
+  for (let next = node; next !== undefined; next = next.parent) ancestors.push(next);
+  return ancestors;
 }
 
-/** @type {(holder: Node, value: unknown) => string} */
-function stepTo({ snapshot, kind, contents }, value) {
-  const { keys = [], values = [], privates = [], prototype = undefined } = snapshot ?? {};
-  if (values.includes(value)) return stepByKey(keys[values.indexOf(value)]);
-  if (privates.indexOf(value) % 3 === 2) return `.${privates[privates.indexOf(value) - 1]}`;
-  if (kind === KINDS.Array && contents.includes(value)) return `[${contents.indexOf(value)}]`;
-  if (prototype === value) return '.__proto__';
-  return kind === KINDS.view ? '' : '[…]';
-}
-
-/** @param {PropertyKey} key */
-function stepByKey(key) {
-  return /^[\p{ID_Start}$_][\p{ID_Continue}$]*$/u.test(key.toString()) ? `.${key.toString()}` : `[${key.toString()}]`;
-}
-
-module.exports = { Node, describePath, stepByKey, walk };
+module.exports = { Node, UNREAD, ancestorsOf, walk };

@@ -4,9 +4,9 @@ const { markCloneable } = require('internal/messaging/clone');
 
 class Parcel {
   /**
-   * @param {object} message
-   * @param {string} name No other parcel has it.
-   * @param {number} weight About how many values it holds.
+   * @param {object} message The serialised descriptions of the parcel's nodes.
+   * @param {string} name Unique among all parcels.
+   * @param {number} weight About how many values the parcel holds.
    */
   constructor(message, name, weight) {
     this.message = message;

@@ -12,27 +12,37 @@ const { propertyIsEnumerable } = Object.prototype;
 /** @typedef {InstanceType<typeof import('internal/closures/site').Site>} Site */
 /** @typedef {import('internal/closures/standard').StandardPath} StandardPath */
 
-/** Looking takes a tenth of a millisecond, so after a function's first tasks it is done only this often, in ms. */
+/**
+ * Looking for new patches takes a tenth of a millisecond. After a function's `FIRST_TASKS`, it is done only once in
+ * this many milliseconds.
+ */
 const LOOK_INTERVAL = 10;
 const FIRST_TASKS = 20;
 
 /** Properties that the language itself reads from an object. */
 const IMPLICIT_KEYS = /^(?:toJSON|toString|valueOf|toISOString|then|exec|join|Symbol\(.*)$/;
 
+/** The kind for a snapshot that watches only an object's properties. */
 const PROPERTIES_ONLY = /** @type {any} */ ({ keys: (/** @type {object} */ holder) => Reflect.ownKeys(holder) });
 
 class Patch {
-  /** The last task to need it uses it itself, and not only through a library. */
+  /** The last task to need the patch has a copied function that uses it, and not only a loaded library that might. */
   isNamed = false;
-  /** A task that does not name it has failed to copy it. */
+  /** The patch could not be copied, so it is no longer sent just for the sake of libraries. */
   isLeftOut = false;
-  /** @type {{ name: string, holder: object, key: PropertyKey, descriptor: PropertyDescriptor } | undefined} */
+  /** @type {import('internal/closures/applied_patches').PatchRecord | undefined} */
   #record;
 
-  /** @param {any} holder @param {StandardPath} path @param {PropertyKey} key @param {string | undefined} script */
+  /**
+   * @param {any} holder The object that has the patched property.
+   * @param {StandardPath} path The holder's path.
+   * @param {PropertyKey} key
+   * @param {string | undefined} script Where the property's function is written. `undefined` for data.
+   */
   constructor(holder, path, key, script) {
     this.holder = holder;
     this.key = key;
+    /** @type {StandardPath} */
     this.path = [...path, key];
     this.name = this.path
       .slice(path[0] === 'globalThis' ? 1 : 0)
@@ -45,27 +55,37 @@ class Patch {
     this.isImplicit = path.at(-1) === 'prototype' && IMPLICIT_KEYS.test(key.toString());
   }
 
-  /** What is sent to a task. */
-  get record() {
-    const { name, holder, key } = this;
-    // This turns a global that is loaded on first use into an ordinary one.
-    if (this.#record === undefined && !this.isFunction) Reflect.get(holder, key);
-    return (this.#record ??= { name, holder, key, descriptor: Object.getOwnPropertyDescriptor(holder, key) ?? {} });
+  /** Whether to send the patch to any task that loads a library, since the text of a library is not searched. */
+  get isSentForLibraries() {
+    return this.isFunction && !this.library?.isPackage && !this.isLeftOut;
   }
 
-  /** @type {(site: Site, fn: Function) => boolean} Whether the function uses the property, or may do so without naming it. */
+  /** The `PatchRecord` that is sent to a task. */
+  get record() {
+    const { name, holder, key } = this;
+    // Reading a global that is loaded on first use turns it into an ordinary property.
+    if (this.#record === undefined && !this.isFunction) Reflect.get(holder, key);
+    this.#record ??= { name, holder, key, descriptor: Object.getOwnPropertyDescriptor(holder, key) ?? {} };
+    return this.#record;
+  }
+
+  /**
+   * Whether the function uses the property, or may do so without naming it.
+   * @type {(site: Site, fn: Function) => boolean}
+   */
   isUsedBy(site, fn) {
     const { key, holder } = this;
     if (this.isImplicit) return true;
-    if (holder === globalThis && site.source.indexesGlobalObject && propertyIsEnumerable.call(holder, key)) return true;
+    const isGlobal = holder === globalThis;
+    if (isGlobal && site.source.indexesGlobalObject && propertyIsEnumerable.call(holder, key)) return true;
     if (typeof key !== 'string' || !site.source.mentioned.has(key)) return false;
-    if (holder !== globalThis || [key, 'globalThis', 'global', 'self'].some((name) => site.usesGlobal(name))) {
-      return true;
-    }
+    if (!isGlobal) return true;
+    if ([key, 'globalThis', 'global', 'self'].some((name) => site.usesGlobal(name))) return true;
+    // A variable may be an alias of the global object.
     return site.variables.some((name) => site.read(fn, name) === globalThis);
   }
 
-  /** The imports that make it, if it is a polyfill's. */
+  /** If the patch comes from a package that the program imports for its effect, gives those imports. */
   polyfills() {
     if (!this.library?.isPackage) return [];
     const { libraryAt } = require('internal/closures/libraries');
@@ -76,7 +96,7 @@ class Patch {
 }
 
 /** @type {InstanceType<typeof Snapshot>[]} */
-let holders = [];
+let holderSnapshots = [];
 /** @type {Patch[]} */
 let patches = [];
 let builtinsSeen = 0;
@@ -101,33 +121,37 @@ function* findHolders() {
 }
 
 function findPatches() {
-  holders = [];
+  holderSnapshots = [];
   patches = [];
   for (const [holder, path] of findHolders()) {
     const snapshot = new Snapshot(holder, PROPERTIES_ONLY);
-    holders.push(snapshot);
+    holderSnapshots.push(snapshot);
     snapshot.keys.forEach((key, index) => {
       const script = userScriptOf(snapshot.values[index]) ?? userScriptOf(snapshot.setters?.[index]);
-      if (script === undefined && !isAddedData(holder, key, Object.getOwnPropertyDescriptor(holder, key) ?? {})) return;
+      const isPatched =
+        script !== undefined || isAddedData(holder, key, Object.getOwnPropertyDescriptor(holder, key) ?? {});
+      if (!isPatched) return;
       const patch = new Patch(holder, path, key, script);
       // Packages such as graceful-fs wrap the builtin modules without changing their answers.
-      if (!patch.library?.isPackage || holder === globalThis || isOfLanguage(holder)) patches.push(patch);
+      const isPackageWrapper = patch.library?.isPackage && holder !== globalThis && !isOfLanguage(holder);
+      if (!isPackageWrapper) patches.push(patch);
     });
   }
   builtinsSeen = process.moduleLoadList.length;
 }
 
-/** @param {number} taskCount How many tasks the function that is about to start one has had. */
+/** @param {number} taskCount How many tasks have been started with the function of the new task. */
 function currentPatches(taskCount) {
   const now = loop.now();
   if (taskCount < FIRST_TASKS || now - lastLook >= LOOK_INTERVAL) {
     lastLook = now;
-    if (builtinsSeen !== process.moduleLoadList.length || !holders.every((holder) => holder.isCurrent())) findPatches();
+    const hasNewBuiltins = builtinsSeen !== process.moduleLoadList.length;
+    if (hasNewBuiltins || !holderSnapshots.every((snapshot) => snapshot.isCurrent())) findPatches();
   }
   return patches;
 }
 
-/** @type {(fn: Function) => PropertyKey[] | undefined} Where a builtin function was, before a patch replaced it. */
+/** @type {(fn: Function) => StandardPath | undefined} Where a builtin function was, before a patch replaced it. */
 function findReplaced(fn) {
   const candidates = patches.filter((patch) => patch.key === fn.name && patch.isFunction);
   return candidates.length === 1 ? candidates[0].path : undefined;

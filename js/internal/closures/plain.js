@@ -6,10 +6,13 @@ const { getPrototypeOf } = Object;
 const lookUpGetter = Reflect.get(Object.prototype, '__lookupGetter__');
 const TypedArrayPrototype = getPrototypeOf(Uint8Array.prototype);
 
-/** These hold no other values. */
+/** The prototypes of the cloneable objects that hold no other values. */
 const LEAF_PROTOTYPES = [Date.prototype, RegExp.prototype, ArrayBuffer.prototype, SharedArrayBuffer.prototype];
 
-/** Remembering what has been seen costs more than the rest, and only a graph with cycles or sharing needs it. */
+/**
+ * A search keeps a set of the objects that it has seen only after this many. The set costs more than the rest of the
+ * search, and only a graph with cycles or sharing needs it.
+ */
 const UNREMEMBERED_OBJECTS = 64;
 
 /** @param {unknown} value */
@@ -18,15 +21,17 @@ function isPlain(value) {
   return typeof value !== 'function' && typeof value !== 'symbol';
 }
 
-/** @param {any[]} objects Those still to be looked at. It is used up. */
+/** @param {any[]} objects The stack of objects to look at, which this function changes. */
 function holdsOnlyPlain(objects) {
   /** @type {Set<object> | undefined} */
   let seen;
   for (let count = 0; objects.length > 0; count++) {
     const object = objects.pop();
     if (count >= UNREMEMBERED_OBJECTS) {
-      const before = (seen ??= new Set()).size;
-      if (seen.add(object).size === before) continue;
+      seen ??= new Set();
+      const sizeBefore = seen.size;
+      seen.add(object);
+      if (seen.size === sizeBefore) continue;
     }
     const parts = partsOf(object);
     if (parts === undefined) return false;
@@ -53,14 +58,14 @@ function partsOf(object) {
   return isLeaf ? [] : undefined;
 }
 
-/** @param {any} object Its getters are left for the clone to call, once. */
+/** @param {any} object Its getters are skipped, so that each is called only once, by the clone. */
 function dataValues(object) {
   const values = [];
   for (const key in object) if (lookUpGetter.call(object, key) === undefined) values.push(object[key]);
   return values;
 }
 
-/** @param {object} object Whether it is a Buffer, a typed array or a DataView, and of no subclass. */
+/** @type {(object: object) => boolean} Whether the object is a Buffer, a typed array or a DataView, of no subclass. */
 function isStandardView(object) {
   if (!ArrayBuffer.isView(object)) return false;
   const prototype = getPrototypeOf(object);

@@ -1,6 +1,7 @@
-// Values that are sent by name, and the patches that a task's isolate has in place while the task runs.
+// Values that are sent by name: how a name is written, and how the receiver loads its module and looks it up.
 
 const { coded } = require('internal/errors/codes');
+const { unpatched } = require('internal/closures/applied_patches');
 const { defineKind } = require('internal/closures/kinds');
 const { rootObject } = require('internal/closures/standard');
 const { Module } = require('internal/modules/cjs');
@@ -10,7 +11,8 @@ const { byURL, filenameOf } = require('internal/modules/records');
 const modules = internalBinding('modules');
 
 /** @typedef {import('internal/closures/libraries').Import} Import */
-/** @typedef {{ name: string, holder: object, key: PropertyKey, descriptor: PropertyDescriptor }} PatchRecord */
+/** @typedef {import('internal/closures/kinds').Kind} Kind */
+/** @typedef {{ kind: Kind, contents: unknown[] }} Reference */
 
 /** @param {Import[]} imports */
 async function loadAll(imports) {
@@ -20,7 +22,9 @@ async function loadAll(imports) {
   }
 }
 
-/** @param {Import[]} imports Like `require`, it fails for a module that is new here and has top-level `await`. */
+/**
+ * @param {Import[]} imports As with `require`, loading fails for a module that is new here and has top-level `await`.
+ */
 function loadAllNow(imports) {
   for (const [, id] of imports) {
     const record = byURL.get(id);
@@ -28,9 +32,12 @@ function loadAllNow(imports) {
   }
 }
 
-/** Its contents are how many properties it must have, a format, which may also be `standard`, an id, and keys. */
+/**
+ * A value that is found by following `path` from a module's exports, or from a root of the standard objects if
+ * `format` is 'standard'. A value with fewer than `minKeyCount` own properties is refused.
+ */
 const REFERENCE = defineKind('reference', {
-  create([keyCount, format, id, ...path], resolve) {
+  create([minKeyCount, format, id, ...path], resolve) {
     let value;
     if (format === 'standard') value = rootObject(id);
     else if (format === 'commonjs') value = Module._load(id, null);
@@ -38,56 +45,26 @@ const REFERENCE = defineKind('reference', {
     const keys = path.map(resolve);
     for (const key of keys) value = unpatched(value, key);
     // Some packages fill in a prototype when its first instance is made.
-    if (value !== undefined && (keyCount === 0 || Reflect.ownKeys(value).length >= keyCount)) return value;
+    const isComplete = value !== undefined && (minKeyCount === 0 || Reflect.ownKeys(value).length >= minKeyCount);
+    if (isComplete) return value;
     const message =
-      `The task uses ${keys.map(String).join('.')} of ${id}, which is missing or incomplete when that is loaded again. ` +
-      'Create what the task needs inside it, or in a function that it calls.';
+      `The task uses ${keys.map(String).join('.')} of ${id}, which is missing or incomplete when that is ` +
+      'loaded again. Create what the task needs inside it, or in a function that it calls.';
     throw coded(TypeError, 'ERR_INVALID_TASK', message);
   },
 });
 
-/** @type {{ holder: any, key: PropertyKey, original?: PropertyDescriptor, record: PatchRecord, tasks: number }[]} */
-let applied = [];
-
-/** @type {(holder: any, key: PropertyKey) => (typeof applied)[number] | undefined} */
-function findApplied(holder, key) {
-  return applied.find((patch) => patch.holder === holder && patch.key === key);
+/** @type {(path: import('internal/closures/standard').StandardPath) => Reference} */
+function standardReference(path) {
+  return { kind: REFERENCE, contents: [0, 'standard', ...path] };
 }
 
-/** @type {(holder: any, key: PropertyKey) => unknown} */
-function unpatched(holder, key) {
-  const patch = findApplied(holder, key);
-  return patch === undefined ? holder?.[key] : patch.original?.value;
+/** @type {(found: import('internal/closures/libraries').Export, minKeyCount: number) => Reference} */
+function exportReference({ module, path }, minKeyCount) {
+  return { kind: REFERENCE, contents: [minKeyCount, ...module.load, ...path] };
 }
 
-/** @param {PatchRecord} record */
-function applyPatch(record) {
-  const { holder, key, descriptor } = record;
-  let patch = findApplied(holder, key);
-  if (patch === undefined) {
-    // This turns a global that is loaded on first use into an ordinary one.
-    if (holder === globalThis) Reflect.get(holder, key);
-    patch = { holder, key, original: Object.getOwnPropertyDescriptor(holder, key), record, tasks: 0 };
-    applied.push(patch);
-  }
-  patch.record = record;
-  patch.tasks++;
-  Object.defineProperty(holder, key, { ...descriptor, configurable: patch.original?.configurable ?? true });
-}
+/** In a result: a function, prototype or symbol that came from the caller. Its contents are its index in `homes`. */
+const HOME = /** @type {Kind} */ ({ name: 'home' });
 
-/** @type {(record: PatchRecord) => boolean} Whether the property is still what the last task to start made it. */
-function isInPlace({ holder, key }) {
-  const expected = findApplied(holder, key)?.record.descriptor.value;
-  return Object.is(Object.getOwnPropertyDescriptor(holder, key)?.value, expected);
-}
-
-/** @param {PatchRecord} record The last task to need a patch takes it away. */
-function releasePatch({ holder, key }) {
-  const patch = findApplied(holder, key);
-  if (patch === undefined || --patch.tasks > 0) return;
-  applied = applied.filter((other) => other !== patch);
-  if (patch.original === undefined) Reflect.deleteProperty(holder, key);
-  else Object.defineProperty(holder, key, patch.original);
-}
-
-module.exports = { REFERENCE, applyPatch, isInPlace, loadAll, loadAllNow, releasePatch };
+module.exports = { HOME, REFERENCE, exportReference, loadAll, loadAllNow, standardReference };

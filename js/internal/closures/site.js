@@ -18,7 +18,7 @@ const sites = [];
 
 /**
  * @typedef {object} Template What another isolate needs to make closures of a site.
- * @property {VmCode} code Its value is a `Factory`.
+ * @property {VmCode} code A script whose value is a `Factory`.
  * @property {string[]} names The variables that `bind` takes.
  * @property {number} cellCount
  * @property {number} placeholderCount
@@ -27,13 +27,19 @@ const sites = [];
 /** @typedef {'value' | 'cell' | 'uninitialised'} Binding How a copy gets one of its variables. */
 
 class Site {
-  /** @type {string[]} The outer variables that it uses, apart from `this`. Its other free names are globals. */
+  /**
+   * The outer variables that the function uses, apart from `this`. Its other free names are globals.
+   * @type {string[]}
+   */
   variables = [];
   usesThis = false;
 
-  /** @type {Map<string, (fn: Function) => unknown>} For the variables that are in none of the scopes around it. */
+  /**
+   * For the variables that are not simply read from a closure's scopes.
+   * @type {Map<string, (fn: Function) => unknown>}
+   */
   #readers = new Map();
-  /** @type {Map<string, number>} */
+  /** @type {Map<string, number>} The numbers of the site's templates, by their bindings. */
   #templates = new Map();
   #position;
   #name;
@@ -54,7 +60,10 @@ class Site {
     }
   }
 
-  /** @type {(fn: Function, name: string) => boolean} */
+  /**
+   * Whether a free name is a variable and not a global. Also sets the variable's reader, if it needs one.
+   * @type {(fn: Function, name: string) => boolean}
+   */
   #isVariable(fn, name) {
     if (name === this.source.ownName && this.#position.isNamedExpression) {
       this.#readers.set(name, (closure) => closure);
@@ -108,7 +117,14 @@ class Site {
 
   /**
    * A variable that a task may assign to is a property of a cell, which `with` lets several closures share. The others
-   * are set after the closure has been made, since functions refer to one another.
+   * are set after the closure has been made, since functions refer to one another. The code, on the text's own lines:
+   *
+   *     (function () { with (arguments[0]) return function () {
+   *       var placeholder = arguments[0]; var value;
+   *       return [function () { value = arguments[0][0]; }, { name: TEXT }[name]];
+   *       let uninitialised;
+   *     } })
+   *
    * @type {(bindings: Binding[]) => Template}
    */
   #writeTemplate(bindings) {
@@ -130,9 +146,9 @@ class Site {
       ...names.map((name, index) => `${name} = arguments[0][${index}];`),
       `}, {${methodKeywords === undefined ? `${key}:` : `${methodKeywords} ${key}`}`,
     ].join(' ');
-    const tail = `}[${key}]]; ${namesBound('uninitialised')
-      .map((name) => `let ${name};`)
-      .join(' ')} } })`;
+    // A `let` after the `return` never runs, so reading its variable throws as it does in the original.
+    const uninitialised = namesBound('uninitialised').map((name) => `let ${name};`);
+    const tail = `}[${key}]]; ${uninitialised.join(' ')} } })`;
 
     // If the function's position is not on its first line, only that line's columns are unknown.
     const linesBefore = text.slice(0, anchor).split(/\r\n|[\n\r\u2028\u2029]/).length - 1;
@@ -148,7 +164,7 @@ class Site {
   }
 }
 
-/** @param {string} name The top-level `let` and `const` of classic scripts are global, and no properties. */
+/** @param {string} name A classic script's top-level `let` or `const` is global, but is no property of `globalThis`. */
 function isDeclaredByAnotherScript(name) {
   try {
     Function(name)();
@@ -162,6 +178,7 @@ function isDeclaredByAnotherScript(name) {
 function siteOf(fn) {
   const number = binding.siteNumber(fn);
   if (number === undefined) return undefined;
+  // A number that has just been given out comes inverted, and may have been another site's before.
   if (number < 0) delete sites[~number];
   const index = number < 0 ? ~number : number;
   if (sites[index] === undefined) {
@@ -171,7 +188,10 @@ function siteOf(fn) {
   return sites[index];
 }
 
-/** @type {(fn: Function) => string | undefined} The name of its script, unless it is native, bound or a builtin's. */
+/**
+ * The name of the function's script. `undefined` for a native, bound or builtin function.
+ * @type {(fn: Function) => string | undefined}
+ */
 function scriptOf(fn) {
   // V8 gives `Function.prototype` a script of its own.
   const script = fn === Function.prototype ? undefined : binding.scriptName(fn);

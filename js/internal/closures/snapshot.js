@@ -1,4 +1,5 @@
-// What one object holds at a moment, without what its parts hold. It is both what is sent, and how a change is noticed.
+// A snapshot is a shallow record of what one object holds. The sender describes the object from it, and both sides
+// compare it with the object later to notice a change.
 
 const { scriptOf, siteOf } = require('internal/closures/site');
 
@@ -26,11 +27,11 @@ const NONE = [];
 const ABSENT = Symbol('absent');
 
 class Snapshot {
-  /** @type {any[]} Of its own properties, apart from elements. */
+  /** @type {any[]} The keys of the object's own properties, apart from elements. */
   keys = NONE;
   /** @type {any[]} For each key, a value or a getter. */
   values = NONE;
-  /** @type {number[] | undefined} For each key. Most objects have only ordinary ones under strings, and need no list. */
+  /** @type {number[] | undefined} For each key. `undefined` if all properties are `ORDINARY` and have string keys. */
   attributes;
   /** @type {any[] | undefined} For each key, if any is an accessor. */
   setters;
@@ -54,7 +55,7 @@ class Snapshot {
   /** @param {PropertyKey[]} keys */
   #readProperties(keys) {
     if (keys.length === 0) return;
-    const descriptors = keys.map((key) => describe(this.object, key));
+    const descriptors = keys.map((key) => descriptorOf(this.object, key));
     const attributes = descriptors.map(attributesOf);
     this.keys = keys;
     this.values = descriptors.map((descriptor) => ('value' in descriptor ? descriptor.value : descriptor.get));
@@ -97,20 +98,23 @@ class Snapshot {
     return buffers.compare(/** @type {Uint8Array} */ (kind.bytes?.(object)), bytes) === 0;
   }
 
-  /** Most objects are such, and `for...in` is V8's quickest way through one. */
+  /** The fast path for an object with no `attributes`, as most are. `for...in` is V8's quickest way through one. */
   #hasSameOrdinaryProperties() {
     const { object, keys, values } = this;
     let index = 0;
     for (const key in object) {
       if (!hasOwnProperty.call(object, key)) break;
-      if (key !== keys[index] || !is(object[key], values[index++])) return false;
+      if (key !== keys[index] || !is(object[key], values[index])) return false;
+      index++;
     }
-    return index === keys.length && (index >= MANY_KEYS || Reflect.ownKeys(object).length === index);
+    if (index !== keys.length) return false;
+    // `for...in` does not see a new symbol key or a new property that is not enumerable.
+    return index >= MANY_KEYS || Reflect.ownKeys(object).length === index;
   }
 
   /** @type {(key: PropertyKey, index: number) => boolean} */
   #hasSameProperty(key, index) {
-    const descriptor = describe(this.object, key);
+    const descriptor = descriptorOf(this.object, key);
     if (attributesOf(descriptor) !== (this.attributes?.[index] ?? ORDINARY)) return false;
     if ('value' in descriptor) return is(descriptor.value, this.values[index]);
     return descriptor.get === this.values[index] && descriptor.set === this.setters?.[index];
@@ -127,7 +131,7 @@ class Snapshot {
 }
 
 /** @type {(object: any, key: PropertyKey) => PropertyDescriptor} */
-function describe(object, key) {
+function descriptorOf(object, key) {
   const descriptor = /** @type {PropertyDescriptor} */ (getOwnPropertyDescriptor(object, key));
   // V8 keeps an error's stack behind a getter of its own.
   if (key === 'stack' && descriptor.get !== undefined && scriptOf(descriptor.get) === undefined) {
@@ -138,16 +142,16 @@ function describe(object, key) {
 
 /** @param {PropertyDescriptor} descriptor */
 function attributesOf(descriptor) {
-  const ofData = descriptor.writable ? WRITABLE : 0;
-  const ofAny = (descriptor.enumerable ? ENUMERABLE : 0) | (descriptor.configurable ? CONFIGURABLE : 0);
-  return ofAny | ('value' in descriptor ? ofData : ACCESSOR);
+  const writable = descriptor.writable ? WRITABLE : 0;
+  const common = (descriptor.enumerable ? ENUMERABLE : 0) | (descriptor.configurable ? CONFIGURABLE : 0);
+  return common | ('value' in descriptor ? writable : ACCESSOR);
 }
 
 /** @type {(attributes: number | undefined, value: any, setter: any) => PropertyDescriptor} */
 function toDescriptor(attributes = ORDINARY, value, setter) {
-  const ofAny = { enumerable: Boolean(attributes & ENUMERABLE), configurable: Boolean(attributes & CONFIGURABLE) };
-  if (attributes & ACCESSOR) return { ...ofAny, get: value, set: setter };
-  return { ...ofAny, value, writable: Boolean(attributes & WRITABLE) };
+  const common = { enumerable: Boolean(attributes & ENUMERABLE), configurable: Boolean(attributes & CONFIGURABLE) };
+  if (attributes & ACCESSOR) return { ...common, get: value, set: setter };
+  return { ...common, value, writable: Boolean(attributes & WRITABLE) };
 }
 
 /** @type {(object: object) => Integrity} */
@@ -169,7 +173,7 @@ function areSame(list, other) {
 /** @type {WeakMap<object, PrivateFields>} */
 const fieldsByPrototype = new WeakMap();
 
-/** @type {(prototype: object | null) => PrivateFields} Those that an object with this prototype may have. */
+/** @type {(prototype: object | null) => PrivateFields} The fields that an object with this prototype may have. */
 function privateFields(prototype) {
   if (prototype === null || prototype === Object.prototype) return NONE;
   let fields = fieldsByPrototype.get(prototype);
@@ -188,7 +192,7 @@ function staticPrivateFields(fn) {
   return names.map((name) => [fn, name]);
 }
 
-/** @param {unknown} owner This spares most classes a parse. */
+/** @param {unknown} owner Most classes have no `#` in their text, and need not be parsed. */
 function mayHavePrivateFields(owner) {
   return typeof owner === 'function' && Function.prototype.toString.call(owner).includes('#');
 }
@@ -199,7 +203,7 @@ function classTextOf(value) {
   return isClass ? siteOf(value)?.source : undefined;
 }
 
-/** @param {object | null} prototype Whether its instances may have private fields. */
+/** @type {(prototype: object | null) => boolean} Whether an object with this prototype may have private fields. */
 function ownsPrivateFields(prototype) {
   return privateFields(prototype).length > 0;
 }

@@ -9,7 +9,10 @@ const closures = internalBinding('closures');
 const builtins = internalBinding('builtins');
 const modules = internalBinding('modules');
 
-/** @typedef {[root: string, ...keys: PropertyKey[]]} StandardPath Its root is in `ROOTS`, or is a builtin's id or URL. */
+/**
+ * @typedef {[root: string, ...keys: PropertyKey[]]} StandardPath The way to a standard object. The root is a key of
+ * `ROOTS`, or a builtin's id or URL.
+ */
 
 /** @type {Record<string, object>} */
 const ROOTS = {
@@ -33,7 +36,7 @@ function rootObject(root) {
   return ROOTS[root] ?? builtins.find(root)?.exports;
 }
 
-/** @param {string} url What `import * as` gives for a builtin. */
+/** @type {(url: string) => any} What `import * as` gives for a builtin. */
 function namespaceOf(url) {
   const { id } = recordFor(url, url, 'builtin');
   if (modules.status(id) === 'new') modules.instantiate(id);
@@ -47,13 +50,20 @@ function rootNames() {
   return [...Object.keys(ROOTS), ...ids];
 }
 
-/** @type {(value: unknown) => string | undefined} The script of a user's or a package's function, even if it is bound. */
+/**
+ * The script of a user's or a package's function, even if it is bound.
+ * @type {(value: unknown) => string | undefined}
+ */
 function userScriptOf(value) {
   if (typeof value !== 'function') return undefined;
   return scriptOf(value) ?? userScriptOf(closures.boundParts(value)?.[0]);
 }
 
-/** @type {(holder: object, key: PropertyKey, descriptor: PropertyDescriptor) => boolean} For data that is no function. */
+/**
+ * Whether a script has added the property to a standard object. This goes by the property's attributes, since data has
+ * no script.
+ * @type {(holder: object, key: PropertyKey, descriptor: PropertyDescriptor) => boolean}
+ */
 function isAddedData(holder, key, descriptor) {
   if (holder === globalThis && typeof key === 'symbol') return descriptor.enumerable === true;
   if (holder === globalThis && typeof key === 'string') {
@@ -64,7 +74,10 @@ function isAddedData(holder, key, descriptor) {
   return descriptor.enumerable === true && 'value' in descriptor && isOfLanguage(holder);
 }
 
-/** @param {any} object The language's own objects have no enumerable properties. */
+/**
+ * Whether V8 itself provides the object. Such objects start with no enumerable properties.
+ * @type {(object: any) => boolean}
+ */
 function isOfLanguage(object) {
   if (object === Math || object === JSON || object === Reflect) return true;
   const owner = typeof object === 'function' ? object : Object.getOwnPropertyDescriptor(object, 'constructor')?.value;
@@ -75,7 +88,7 @@ function isOfLanguage(object) {
 const paths = new Map();
 let indexedBuiltins = 0;
 
-/** Many builtins are made when they are first touched, so this is done again when one is missed. */
+/** Fills `paths`. Many builtins are made on first use, so this is called again when one is not found there. */
 function indexStandardObjects() {
   indexedBuiltins = process.moduleLoadList.length;
   const seen = new Set();
@@ -95,21 +108,26 @@ function indexStandardObjects() {
   }
 }
 
-/** @type {(part: unknown, key: PropertyKey, holderPath: StandardPath) => boolean} */
+/**
+ * Whether every isolate has an equivalent of this property of a standard object.
+ * @type {(part: unknown, key: PropertyKey, holderPath: StandardPath) => boolean}
+ */
 function isStandardPart(part, key, holderPath) {
   if (typeof part === 'function') return userScriptOf(part) === undefined;
   if (typeof part === 'symbol') return true;
   if (typeof part !== 'object' || part === null || OWN_DATA.test(key.toString())) return false;
-  return key === 'prototype' || (!Array.isArray(part) && (holderPath.length === 1 || holderPath[1] === 'process'));
+  if (key === 'prototype') return true;
+  const isInRootOrProcess = holderPath.length === 1 || holderPath[1] === 'process';
+  return isInRootOrProcess && !Array.isArray(part);
 }
 
 /** @type {(value: unknown) => StandardPath | undefined} */
 function findStandard(value) {
   if (indexedBuiltins !== process.moduleLoadList.length) indexStandardObjects();
-  if (Object(value) !== value || Object.getPrototypeOf(value) !== null || !isModuleNamespaceObject(value)) {
-    return paths.get(value);
-  }
-  const url = [...byURL.keys()].find((it) => it.startsWith('node:') && namespaceOf(it) === value);
+  const isNamespace =
+    Object(value) === value && Object.getPrototypeOf(value) === null && isModuleNamespaceObject(value);
+  if (!isNamespace) return paths.get(value);
+  const url = [...byURL.keys()].find((loaded) => loaded.startsWith('node:') && namespaceOf(loaded) === value);
   return url === undefined ? undefined : [url];
 }
 
@@ -139,9 +157,8 @@ function findLazyGlobal(value, code) {
   } else {
     path = SINGLETONS[builtinClassOf(Object.getPrototypeOf(value))];
   }
-  return path?.slice(1).reduce((/** @type {any} */ holder, key) => holder?.[key], globalThis) === value
-    ? path
-    : undefined;
+  const found = path?.slice(1).reduce((/** @type {any} */ holder, key) => holder?.[key], globalThis);
+  return found === value ? path : undefined;
 }
 
 module.exports = {

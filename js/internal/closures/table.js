@@ -15,7 +15,7 @@ const { hasOwnProperty } = Object.prototype;
 const lookUpGetter = Reflect.get(Object.prototype, '__lookupGetter__');
 
 /** A collection becomes a table if it holds this many objects. */
-const LEAST_RECORDS = 128;
+const MIN_RECORDS = 128;
 
 /** The types of a table's objects. */
 const RECORD = 0;
@@ -26,7 +26,12 @@ const MAP = 4;
 const SET = 5;
 const DATE = 6;
 
-/** What an encoded slot holds: a primitive, the index of one of the table's objects, or that of an outside value. */
+/** @type {Map<object, number>} By prototype. */
+const BUILTIN_TYPES = new Map().set(Map.prototype, MAP).set(Set.prototype, SET).set(Date.prototype, DATE);
+
+/**
+ * The `meanings` of encoded slots: a primitive, the index of one of the table's objects, or that of an outside value.
+ */
 const PRIMITIVE = 0;
 const INSIDE = 1;
 const OUTSIDE = 2;
@@ -36,17 +41,17 @@ const OUTSIDE = 2;
 class Table {
   /** @type {any[]} The collection is first. */
   objects = [];
-  /** @type {number[]} For each object. */
+  /** @type {number[]} The type of each object. */
   types = [];
   /** @type {any[]} What each object holds, in order. A record has its prototype, and then keys and values. */
   slots = [];
   /** @type {number[]} For each object, where its slots end. */
   ends = [];
-  /** @type {Map<unknown, number>} */
+  /** @type {Map<unknown, number>} Each object's index. Only the sender fills this in. */
   indexes = new Map();
 
   /**
-   * @param {object[]} roots Each must have a type.
+   * @param {object[]} roots Collections for which `typeOf` gives a type.
    * @param {(object: object) => boolean} isCopied Whether an object is to be copied, and not sent by name.
    */
   static of(roots, isCopied) {
@@ -57,7 +62,8 @@ class Table {
       if (typeof value !== 'object' || value === null || indexes.has(value)) return;
       const type = typeOf(value);
       if (type === undefined || !isCopied(value)) return;
-      indexes.set(value, objects.push(value) - 1);
+      indexes.set(value, objects.length);
+      objects.push(value);
       types.push(type);
     };
     roots.forEach(consider);
@@ -65,7 +71,9 @@ class Table {
       const start = slots.length;
       appendSlots(objects[index], types[index], slots);
       ends.push(slots.length);
-      for (let slot = types[index] <= FROZEN_RECORD ? start + 1 : start; slot < slots.length; slot++) {
+      // A record's prototype stays outside the table.
+      const firstPart = isRecord(types[index]) ? start + 1 : start;
+      for (let slot = firstPart; slot < slots.length; slot++) {
         consider(slots[slot]);
       }
     }
@@ -76,9 +84,11 @@ class Table {
   isCurrent() {
     const { objects, types, slots, ends } = this;
     // An array, a Map or a Set may have been given a property. Only the outermost is worth checking for that.
-    if (types[0] > FROZEN_RECORD && typeOf(objects[0]) !== types[0]) return false;
-    for (let index = 0, start = 0; index < objects.length; start = ends[index++]) {
-      if (!holds(objects[index], types[index], slots, start, ends[index])) return false;
+    if (!isRecord(types[0]) && typeOf(objects[0]) !== types[0]) return false;
+    let start = 0;
+    for (let index = 0; index < objects.length; index++) {
+      if (!matchesSlots(objects[index], types[index], slots, start, ends[index])) return false;
+      start = ends[index];
     }
     return true;
   }
@@ -89,7 +99,8 @@ class Table {
     const outside = new Map();
     const meanings = new Uint8Array(this.slots.length);
     const slots = this.slots.map((value, slot) => {
-      if (value === null || (typeof value !== 'object' && typeof value !== 'function' && typeof value !== 'symbol')) {
+      const isObject = (typeof value === 'object' && value !== null) || typeof value === 'function';
+      if (!isObject && typeof value !== 'symbol') {
         return value;
       }
       meanings[slot] = this.indexes.has(value) ? INSIDE : OUTSIDE;
@@ -103,11 +114,10 @@ class Table {
     ];
   }
 
-  /** @param {EncodedTable} encoded Its objects are empty until `fill`. */
+  /** @param {EncodedTable} encoded The new table's objects are empty until `fill`. */
   static decode({ types, ends, slots }) {
-    const makers = [() => ({}), () => ({}), () => [], () => [], () => new Map(), () => new Set(), () => new Date()];
     return Object.assign(new Table(), {
-      objects: Array.from(types, (type) => makers[type]()),
+      objects: Array.from(types, createEmpty),
       types: [...types],
       ends: [...ends],
       slots,
@@ -118,10 +128,25 @@ class Table {
   fill({ meanings }, outside) {
     const { objects, types, slots, ends } = this;
     meanings.forEach((meaning, slot) => {
-      if (meaning !== PRIMITIVE) slots[slot] = (meaning === INSIDE ? objects : outside)[slots[slot]];
+      if (meaning === PRIMITIVE) return;
+      const targets = meaning === INSIDE ? objects : outside;
+      slots[slot] = targets[slots[slot]];
     });
     objects.forEach((object, index) => fillObject(object, types[index], slots, ends[index - 1] ?? 0, ends[index]));
   }
+}
+
+/** @param {number} type */
+function isRecord(type) {
+  return type === RECORD || type === FROZEN_RECORD;
+}
+
+/** @param {number} type */
+function createEmpty(type) {
+  if (isRecord(type)) return {};
+  if (type === MAP) return new Map();
+  if (type === SET) return new Set();
+  return type === DATE ? new Date() : [];
 }
 
 /** @type {(object: any) => number | undefined} `undefined` if the object has more to it than a table can hold. */
@@ -131,25 +156,25 @@ function typeOf(object) {
   const frozen = !isExtensible(object);
   if (frozen && !isFrozen(object)) return undefined;
   if (Array.isArray(object)) {
-    const isSimple =
-      prototype === Array.prototype && inspect.nonIndexKeys(object, false).length === 1 && !object.includes(undefined);
-    return isSimple ? ARRAY + Number(frozen) : undefined;
+    // An array's one named key is `length`. `includes(undefined)` finds holes too.
+    const hasOnlyElements = prototype === Array.prototype && inspect.nonIndexKeys(object, false).length === 1;
+    if (!hasOnlyElements || object.includes(undefined)) return undefined;
+    return frozen ? FROZEN_ARRAY : ARRAY;
   }
   if (ArrayBuffer.isView(object)) return undefined;
   const keys = Reflect.ownKeys(object);
-  const builtinType = [Map.prototype, Set.prototype, Date.prototype].indexOf(prototype);
-  if (builtinType >= 0) return keys.length === 0 && !frozen ? MAP + builtinType : undefined;
+  const builtinType = BUILTIN_TYPES.get(prototype);
+  if (builtinType !== undefined) return keys.length === 0 && !frozen ? builtinType : undefined;
   if (builtinClassOf(prototype) !== 'Object') return undefined;
   const hasOnlyData =
     keys.length === Object.keys(object).length && keys.every((key) => lookUpGetter.call(object, key) === undefined);
-  return hasOnlyData && !keys.includes('__proto__') && !ownsPrivateFields(prototype)
-    ? RECORD + Number(frozen)
-    : undefined;
+  if (!hasOnlyData || keys.includes('__proto__') || ownsPrivateFields(prototype)) return undefined;
+  return frozen ? FROZEN_RECORD : RECORD;
 }
 
 /** @type {(object: any, type: number, slots: unknown[]) => void} */
 function appendSlots(object, type, slots) {
-  if (type <= FROZEN_RECORD) {
+  if (isRecord(type)) {
     slots.push(getPrototypeOf(object));
     for (const key of Object.keys(object)) slots.push(key, object[key]);
   } else if (type === DATE) {
@@ -162,7 +187,7 @@ function appendSlots(object, type, slots) {
 }
 
 /** @type {(object: any, type: number, slots: any[], start: number, end: number) => boolean} */
-function holds(object, type, slots, start, end) {
+function matchesSlots(object, type, slots, start, end) {
   if (type === FROZEN_RECORD || type === FROZEN_ARRAY) return true;
   if (type === DATE) return is(object.getTime(), slots[start]);
   let next = start;
@@ -174,7 +199,10 @@ function holds(object, type, slots, start, end) {
       next += 2;
     }
   } else if (type === MAP) {
-    for (const [key, value] of object) if (!is(key, slots[next++]) || !is(value, slots[next++])) return false;
+    for (const [key, value] of object) {
+      if (!is(key, slots[next]) || !is(value, slots[next + 1])) return false;
+      next += 2;
+    }
   } else {
     for (const value of object) if (!is(value, slots[next++])) return false;
   }
@@ -183,7 +211,7 @@ function holds(object, type, slots, start, end) {
 
 /** @type {(object: any, type: number, slots: any[], start: number, end: number) => void} */
 function fillObject(object, type, slots, start, end) {
-  if (type <= FROZEN_RECORD) {
+  if (isRecord(type)) {
     for (let slot = start + 1; slot < end; slot += 2) object[slots[slot]] = slots[slot + 1];
     if (slots[start] !== Object.prototype) Object.setPrototypeOf(object, slots[start]);
   } else if (type === DATE) {
@@ -191,18 +219,24 @@ function fillObject(object, type, slots, start, end) {
   } else if (type === MAP) {
     for (let slot = start; slot < end; slot += 2) object.set(slots[slot], slots[slot + 1]);
   } else {
-    for (let slot = start; slot < end; slot++) (type === SET ? object.add : object.push).call(object, slots[slot]);
+    const append = type === SET ? object.add : object.push;
+    for (let slot = start; slot < end; slot++) append.call(object, slots[slot]);
   }
   if (type === FROZEN_RECORD || type === FROZEN_ARRAY) Object.freeze(object);
 }
 
 /** @param {any} collection An object, an array, a Map or a Set. */
 function isWorthATable(collection) {
-  const size = collection instanceof Map || collection instanceof Set ? collection.size : collection.length;
-  if (size < LEAST_RECORDS || typeOf(collection) === undefined) return false;
+  const isArray = Array.isArray(collection);
+  const isMapOrSet = collection instanceof Map || collection instanceof Set;
+  if (isArray && collection.length < MIN_RECORDS) return false;
+  if (isMapOrSet && collection.size < MIN_RECORDS) return false;
+  if (typeOf(collection) === undefined) return false;
+  const values = isArray || isMapOrSet ? collection.values() : Object.values(collection);
   let records = 0;
-  for (const value of size === undefined ? Object.values(collection) : (collection.values?.() ?? [])) {
-    if (typeof value === 'object' && value !== null && ++records === LEAST_RECORDS) return true;
+  for (const value of values) {
+    if (typeof value === 'object' && value !== null) records++;
+    if (records === MIN_RECORDS) return true;
   }
   return false;
 }

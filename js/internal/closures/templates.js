@@ -6,12 +6,12 @@ const vm = internalBinding('vm');
 /** @typedef {import('internal/closures/site').Template} Template */
 
 /**
- * Takes a closure's cells, and then its `this` and its placeholders. Gives a function that sets the closure's other
- * variables, and the closure.
+ * `factory(...cells).call(thisValue, ...placeholders)` makes a closure, and returns `[bind, closure]`. `bind` sets the
+ * closure's other variables, in the order of the template's `names`.
  * @typedef {(...cells: object[]) => (...placeholders: unknown[]) => [(values: unknown[]) => void, Function]} Factory
  */
 
-/** @type {Map<number, Template & { factory: Factory }>} By the pool's numbers. */
+/** @type {Map<number, Template & { factory: Factory }>} By the numbers that `tasks.intern` gave their texts. */
 const templates = new Map();
 
 /** @param {number} number */

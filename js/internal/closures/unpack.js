@@ -1,26 +1,38 @@
-// Makes the values of a packet again, and finds out later whether a task has changed those that it captured.
+// Makes the values of a packet again, and keeps the values of its parcels for later packets.
+//
+// Values may refer to one another in cycles, so each is first created empty, and is filled afterwards.
 
-const { CLASS_PROTOTYPE, COPIED_FUNCTION } = require('internal/closures/function_kinds');
-const { KINDS, builtinClassOf } = require('internal/closures/kinds');
-const { Node, describePath, stepByKey, walk } = require('internal/closures/node');
-const { Snapshot, toDescriptor } = require('internal/closures/snapshot');
-const { TABLE, received } = require('internal/closures/table_kinds');
+const { watchForChanges } = require('internal/closures/changes');
+const { decodeDescription, isLink, isOwnMemberMark } = require('internal/closures/description');
+const { KINDS } = require('internal/closures/kinds');
+const { Node } = require('internal/closures/node');
+const { HOME } = require('internal/closures/references');
+const { toDescriptor } = require('internal/closures/snapshot');
 
-// It defines a kind.
-require('internal/closures/references');
+// These modules add their kinds to `KINDS`.
+require('internal/closures/function_kinds');
+require('internal/closures/table_kinds');
 
 const binding = internalBinding('closures');
 
-/** @typedef {import('internal/closures/pack').Link} Link */
+/** @typedef {import('internal/closures/description').Description} Description */
+/** @typedef {import('internal/closures/description').Link} Link */
 /** @typedef {import('internal/closures/pack').Packet} Packet */
-/** @typedef {{ descriptions: any[][], nodes: IncomingNode[] }} NodeList A node is made when something first refers to it. */
+/** @typedef {InstanceType<typeof Node>} IncomingNode */
 
-/** The isolate forgets all parcels when it has more than this many, or when they outweigh a task's by too much. */
+/**
+ * @typedef {object} NodeList The nodes of a packet or of a parcel.
+ * @property {unknown[][]} descriptions Encoded. Each is dropped once its node has been made.
+ * @property {IncomingNode[]} nodes Each is made when something first refers to it.
+ */
+
+// A packet that brings a new parcel makes the isolate forget all the others if there are more than `MAX_PARCELS`, or if
+// they weigh more than `WEIGHT_FACTOR` times the packet's parcels, plus `SPARE_WEIGHT`.
 const MAX_PARCELS = 256;
 const SPARE_WEIGHT = 1 << 18;
 const WEIGHT_FACTOR = 4;
 
-/** @type {Map<string, NodeList>} By name. Their nodes refer to one another, so they are forgotten only together. */
+/** @type {Map<string, NodeList>} By name. Parcels link to one another, so they are forgotten only all at once. */
 const parcels = new Map();
 let totalWeight = 0;
 
@@ -29,65 +41,79 @@ function forgetParcels() {
   totalWeight = 0;
 }
 
-class IncomingNode extends Node {
-  /** @type {import('internal/closures/collect').Owner} */
-  owner = 'caller';
+/** @param {Packet['parcels']} needed Those that this isolate does not have yet are read. */
+function readParcels(needed) {
+  const neededWeight = needed.reduce((sum, parcel) => sum + parcel.weight, 0);
+  const isFull = parcels.size > MAX_PARCELS || totalWeight > WEIGHT_FACTOR * neededWeight + SPARE_WEIGHT;
+  if (isFull && needed.some(({ name }) => !parcels.has(name))) forgetParcels();
+  for (const { name, message, weight } of needed) {
+    if (parcels.has(name)) continue;
+    parcels.set(name, { descriptions: binding.readShared(message), nodes: [] });
+    totalWeight += weight;
+  }
 }
 
+/** Unpacks one packet. Call `node` for each link that is wanted, and then `finish`. */
 class Unpacker {
-  /** @type {[IncomingNode, any[], NodeList][]} The nodes that have been made here, and are still empty. */
-  #unfilled = [];
-  #own;
+  /** @type {{ node: IncomingNode, description: Description, list: NodeList }[]} The nodes that `finish` has to fill. */
+  #created = [];
+  /** @type {NodeList} */
+  #packetNodes;
   #homes;
 
-  /** @param {Packet} packet @param {unknown[]} [homes] For a result: what its task's packet gave as such. */
+  /**
+   * @param {Packet} packet
+   * @param {unknown[]} [homes] For a result: the `homes` that `pack` returned for its task.
+   */
   constructor(packet, homes = []) {
-    /** @type {NodeList} */
-    this.#own = { descriptions: packet.nodes, nodes: [] };
+    this.#packetNodes = { descriptions: packet.nodes, nodes: [] };
     this.#homes = homes;
-    const weight = packet.parcels.reduce((sum, parcel) => sum + parcel.weight, 0);
-    const isFull = parcels.size > MAX_PARCELS || totalWeight > WEIGHT_FACTOR * weight + SPARE_WEIGHT;
-    if (isFull && packet.parcels.some(({ name }) => !parcels.has(name))) forgetParcels();
-    for (const { name, message, weight: added } of packet.parcels) {
-      if (parcels.has(name)) continue;
-      parcels.set(name, { descriptions: binding.readShared(message), nodes: [] });
-      totalWeight += added;
-    }
+    readParcels(packet.parcels);
   }
 
-  /** @type {(link: Link, list?: NodeList) => IncomingNode} It stays empty until `finish`. */
-  node([index, name], from = this.#own) {
-    const list = name === undefined ? from : /** @type {NodeList} */ (parcels.get(name));
+  /**
+   * Gives the node that a link points to. The value of a new node stays empty until `finish`.
+   * @param {Link} link
+   * @param {NodeList} from The list in which the link was found.
+   * @returns {IncomingNode}
+   */
+  node([index, parcelName], from = this.#packetNodes) {
+    const list = parcelName === undefined ? from : /** @type {NodeList} */ (parcels.get(parcelName));
     if (list.nodes[index] !== undefined) return list.nodes[index];
-    const description = list.descriptions[index];
-    const [kindName, owner, contents, bytes] = description;
-    const node = new IncomingNode(undefined);
-    if (kindName === 'home') {
+    const description = decodeDescription(list.descriptions[index]);
+    const { contents, bytes } = description;
+    const node = new Node(undefined);
+    if (description.kind === HOME.name) {
       node.value = this.#homes[contents[0]];
     } else {
-      node.kind = KINDS[kindName];
-      node.owner = owner;
-      node.value = node.kind.create(contents, (part) => (isLink(part) ? this.node(part, list).value : part), bytes);
-      if (!node.kind.isCloned) this.#unfilled.push([node, description, list]);
+      /** @param {unknown} part */
+      const resolve = (part) => (isLink(part) ? this.node(part, list).value : part);
+      node.kind = KINDS[description.kind];
+      node.owner = description.owner;
+      node.value = node.kind.create(contents, resolve, /** @type {Uint8Array} */ (bytes));
+      if (!node.kind.isCloned) this.#created.push({ node, description, list });
     }
     list.descriptions[index] = [];
-    return (list.nodes[index] = node);
+    list.nodes[index] = node;
+    return node;
   }
 
-  /** @param {boolean} watches Whether to take the snapshots that `findChange` needs. */
-  finish(watches) {
+  /** @param {{ watch: boolean }} options `watch` takes the snapshots that `findChange` needs. */
+  finish({ watch }) {
     try {
-      for (const [node, description, list] of this.#unfilled) this.#fill(node, description, list);
-      if (watches) for (const [node] of this.#unfilled) takeSnapshot(node);
+      // Filling a node creates its children, which join the end of the list.
+      for (const { node, description, list } of this.#created) this.#fill(node, description, list);
+      if (watch) for (const { node } of this.#created) watchForChanges(node);
     } catch (error) {
+      // Later packets must not get half-filled values.
       forgetParcels();
       throw error;
     }
   }
 
-  /** @type {(node: IncomingNode, description: any[], list: NodeList) => void} */
+  /** @type {(node: IncomingNode, description: Description, list: NodeList) => void} */
   #fill(node, description, list) {
-    const [, , contents, , prototype, keys, values, attributes, setters, privates, integrity] = description;
+    const { contents, prototype, privates = [], integrity } = description;
     const { kind, value } = node;
     /** @param {any} part */
     const resolve = (part) => {
@@ -103,18 +129,7 @@ class Unpacker {
     kind.fill?.(value, contents);
     if (kind.keys === undefined) return;
 
-    const ownKeys = keys.map(resolve);
-    if (kind === KINDS.Object && attributes === undefined && !ownKeys.includes('__proto__')) {
-      for (let index = 0; index < ownKeys.length; index++) value[ownKeys[index]] = resolve(values[index]);
-    } else {
-      for (const key of kind.keys(value)) if (!ownKeys.includes(key)) delete value[key];
-      ownKeys.forEach((/** @type {PropertyKey} */ key, /** @type {number} */ index) => {
-        const present = Object.getOwnPropertyDescriptor(value, key);
-        const part = isOwnMember(values[index]) ? (present?.value ?? present?.get) : resolve(values[index]);
-        const setter = isOwnMember(setters?.[index]) ? present?.set : resolve(setters?.[index]);
-        Object.defineProperty(value, key, toDescriptor(attributes?.[index], part, setter));
-      });
-    }
+    setProperties(node, description, resolve);
     if (prototype !== undefined) Object.setPrototypeOf(value, resolve(prototype));
     for (let index = 0; index < privates.length; index += 3) {
       binding.setPrivateField(resolve(privates[index]), privates[index + 1], value, resolve(privates[index + 2]));
@@ -123,70 +138,23 @@ class Unpacker {
   }
 }
 
-/** @type {(part: unknown) => part is Link} Any other part is a primitive. */
-function isLink(part) {
-  return typeof part === 'object' && part !== null;
-}
-
-/** @param {unknown} part */
-function isOwnMember(part) {
-  return Array.isArray(part) && part.length === 0;
-}
-
-/** @param {IncomingNode} node */
-function takeSnapshot(node) {
-  const { kind, value } = node;
-  if (node.owner === 'caller' && kind === TABLE) node.table = received.get(value);
-  if (node.owner !== 'caller' || (kind.keys === undefined && kind.bytes === undefined)) return;
-  node.snapshot = new Snapshot(value, watchedKind(node));
-  if (kind === KINDS.Array) node.contents = node.snapshot.contents;
-}
-
-const STATS_DATES = ['atime', 'mtime', 'ctime', 'birthtime'];
-
-/** A `Stats` makes each of its dates a property when that is first read, which is no change. */
-const WATCHED_STATS = {
-  ...KINDS.Object,
-  // The heir gets the property that reading makes.
-  contents: (/** @type {object} */ stats) => STATS_DATES.map((key) => Number(Object.create(stats)[key])),
-  keys: (/** @type {object} */ stats) => Reflect.ownKeys(stats).filter((key) => !STATS_DATES.includes(key.toString())),
-};
-
-/** @param {IncomingNode} node */
-function watchedKind({ kind, value }) {
-  if (typeof value === 'function') return COPIED_FUNCTION;
-  if (kind === CLASS_PROTOTYPE) return KINDS.Object;
-  return kind === KINDS.Object && builtinClassOf(Object.getPrototypeOf(value)).endsWith('Stats') ? WATCHED_STATS : kind;
-}
-
-/**
- * @param {IncomingNode[]} roots
- * @param {(root: any) => string} nameRoot
- * @returns {string | undefined} Names a captured value that is no longer as it came. Later tasks then get a new copy.
- */
-function findChange(roots, nameRoot) {
-  /** @type {IncomingNode | undefined} */
-  let changed;
-  walk(roots, (node) => {
-    const { snapshot } = node;
-    // Every search with a global or sticky expression moves it on, and no caller waits for that.
-    if (node.kind === KINDS.RegExp && snapshot !== undefined) Reflect.set(node.value, 'lastIndex', snapshot.values[0]);
-    if ((node.table ?? snapshot)?.isCurrent() === false) changed ??= node;
-    return node.owner !== 'package' && changed === undefined;
+/** @type {(node: IncomingNode, description: Description, resolve: (part: unknown) => any) => void} */
+function setProperties({ kind, value: object }, description, resolve) {
+  const { values = [], attributes, setters } = description;
+  const keys = description.keys?.map(resolve) ?? [];
+  const canAssign = kind === KINDS.Object && attributes === undefined && !keys.includes('__proto__');
+  if (canAssign) {
+    for (let index = 0; index < keys.length; index++) object[keys[index]] = resolve(values[index]);
+    return;
+  }
+  // Creating a function, a class or an error gives it properties that the original may have lost.
+  for (const key of kind.keys?.(object) ?? []) if (!keys.includes(key)) delete object[key];
+  keys.forEach((key, index) => {
+    const present = Object.getOwnPropertyDescriptor(object, key);
+    const valueOrGetter = isOwnMemberMark(values[index]) ? (present?.value ?? present?.get) : resolve(values[index]);
+    const setter = isOwnMemberMark(setters?.[index]) ? present?.set : resolve(setters?.[index]);
+    Object.defineProperty(object, key, toDescriptor(attributes?.[index], valueOrGetter, setter));
   });
-  if (changed === undefined) return undefined;
-  forgetParcels();
-  return describePath(changed, nameRoot, changedProperty(changed));
 }
 
-/** @param {IncomingNode} node */
-function changedProperty({ snapshot, value, kind }) {
-  if (snapshot === undefined || kind.keys === undefined) return '';
-  const present = (/** @type {PropertyKey} */ key) => Object.getOwnPropertyDescriptor(value, key) ?? {};
-  const key =
-    snapshot.keys.find((it, index) => !Object.is(present(it).get ?? present(it).value, snapshot.values[index])) ??
-    kind.keys(value).find((it) => !snapshot.keys.includes(it));
-  return key === undefined ? '' : stepByKey(key);
-}
-
-module.exports = { IncomingNode, Unpacker, findChange };
+module.exports = { Unpacker, forgetParcels };

@@ -1,10 +1,11 @@
-// What a task that came with a packet has around it while it runs: its captured values, and the patches that it needs.
+// The unpacked packet of a running task: its function, its arguments, its captured values and the patches.
 
+const { findChange } = require('internal/closures/changes');
 const { invalidTask } = require('internal/closures/kinds');
-const { applyPatch, isInPlace, releasePatch } = require('internal/closures/references');
-const { Unpacker, findChange } = require('internal/closures/unpack');
+const { applyPatch, isInPlace, releasePatch } = require('internal/closures/applied_patches');
+const { Unpacker, forgetParcels } = require('internal/closures/unpack');
 
-/** @typedef {import('internal/closures/references').PatchRecord} PatchRecord */
+/** @typedef {import('internal/closures/applied_patches').PatchRecord} PatchRecord */
 
 class Environment {
   #roots;
@@ -19,7 +20,7 @@ class Environment {
     const values = packet.values && unpacker.node(packet.values);
     const patches = packet.patches.map((link) => unpacker.node(link));
     this.#homes = packet.homes.map((link) => unpacker.node(link));
-    unpacker.finish(true);
+    unpacker.finish({ watch: true });
     /** @type {Function | undefined} */
     this.fn = fn?.value;
     /** @type {unknown[]} */
@@ -39,13 +40,16 @@ class Environment {
   /** Takes the patches away. Returns an error if the task has made a change that its caller would never see. */
   close() {
     const replaced = this.#patches.find((patch) => !isInPlace(patch));
-    const changed =
-      findChange(this.#roots, (root) => (root.value === this.args ? 'arguments' : root.value.name)) ??
-      (replaced && `'${replaced.name}'`);
+    const changedValue = findChange(this.#roots, (root) => (root.value === this.args ? 'arguments' : root.value.name));
+    // The changed copy may be in a parcel, and later tasks must get a fresh one.
+    if (changedValue !== undefined) forgetParcels();
     this.#patches.forEach(releasePatch);
+    const changed = changedValue ?? (replaced && `'${replaced.name}'`);
     if (changed === undefined) return undefined;
+    // A patch's value is at `.descriptor.value` of its record, which the user never sees.
+    const subject = changed.replace('.descriptor.value', '').replace(/,$/, '');
     return invalidTask(
-      `The task changed ${changed.replace('.descriptor.value', '').replace(/,$/, '')}. That is only its copy, so the ` +
+      `The task changed ${subject}. That is only its copy, so the ` +
         'change would be lost. Return the new value, or pass the old one as an argument, which the task then owns. ' +
         'Create a value that has a cache inside the task, or keep it in a module of go.module.',
     );

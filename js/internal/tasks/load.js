@@ -10,16 +10,20 @@ async function load(number) {
   const code = JSON.parse(tasks.text(number));
   if (code.kind === 'function') return { task: withLeadingVariables(code.template), place: code.place };
   if (code.imports !== undefined) await require('internal/closures/references').loadAll(code.imports);
+  // The function of a 'closure' task comes in each task's packet, so `task` is never called.
   if (code.kind === 'closure') return { task: () => {}, place: code.place, hasPacket: true };
   const loaded = await require('internal/tasks/exports').loadExport(code.url, code.name);
   return { ...loaded, hasPacket: code.imports !== undefined };
 }
 
-/** @param {number} template Gives a function that takes the closure's variables, and then its arguments. */
+/** @type {(template: number) => Function} Gives a function that takes a closure's variables, and then its arguments. */
 function withLeadingVariables(template) {
   const { factory, names } = loadTemplate(template);
-  if (names.length === 0) return factory()()[1];
   const makeClosure = factory();
+  if (names.length === 0) {
+    const [, fn] = makeClosure();
+    return fn;
+  }
   return (/** @type {unknown[]} */ ...values) => {
     const [bind, fn] = makeClosure();
     bind(values);

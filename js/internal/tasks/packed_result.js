@@ -12,18 +12,19 @@ class PackedResult {
     markCloneable(this, 'internal/tasks/packed_result');
   }
 
-  /** @type {(value: unknown, homes: Map<unknown, number>) => PackedResult} In the task's isolate. */
+  /** @type {(value: unknown, homes: Map<unknown, number>) => PackedResult} Packs a result, in the task's isolate. */
   static of(value, homes) {
     const { packet, imports } = require('internal/closures/pack').pack({ values: [value], homes });
     return new PackedResult(packet, imports);
   }
 
-  /** @param {unknown[] | undefined} homes What the caller had when it packed the task. */
+  /** @param {unknown[] | undefined} homes The `homes` that `pack` returned for the task. */
   unpack(homes) {
     require('internal/closures/references').loadAllNow(this.imports);
-    const unpacker = new (require('internal/closures/unpack').Unpacker)(this.packet, homes);
+    const { Unpacker } = require('internal/closures/unpack');
+    const unpacker = new Unpacker(this.packet, homes);
     const values = unpacker.node(/** @type {any} */ (this.packet.values));
-    unpacker.finish(false);
+    unpacker.finish({ watch: false });
     return values.value[0];
   }
 }

@@ -1,6 +1,6 @@
 // Turns a function and its arguments into what the pool takes: the number of some code, and values to call that with.
 //
-// Most functions use no outer variables or only primitives, and those go ahead of the arguments. Anything else goes in
+// Most functions use no outer variables or only primitives, whose values go ahead of the arguments. Anything else is in
 // a packet, which `internal/closures/pack` writes.
 
 const { LONG_STRING } = require('internal/closures/long_strings');
@@ -12,12 +12,12 @@ const { coded } = require('internal/errors/codes');
 const binding = internalBinding('tasks');
 
 /** @typedef {InstanceType<typeof import('internal/closures/site').Site>} Site */
-/** @typedef {import('internal/closures/pack').Order} Order */
+/** @typedef {import('internal/closures/pack').PackRequest} PackRequest */
 
 /** What is known of the tasks whose function was written at one site. */
 class SiteTasks {
   count = 0;
-  /** @type {number | undefined} The code of those that need no packet. */
+  /** @type {number | undefined} The pool's number for the code of the site's tasks that need no packet. */
   #code;
 
   /** @param {Site} site */
@@ -40,7 +40,10 @@ class SiteTasks {
     return this.#code;
   }
 
-  /** @type {(fn: Function, args: unknown[]) => unknown[] | undefined} Gives nothing if a variable needs a packet. */
+  /**
+   * The values of the function's variables, followed by the arguments. `undefined` if a variable needs a packet.
+   * @type {(fn: Function, args: unknown[]) => unknown[] | undefined}
+   */
   withVariables(fn, args) {
     const { site } = this;
     if (site.variables.length === 0) return args;
@@ -63,11 +66,17 @@ function tasksOf(fn) {
   const site = siteOf(fn);
   if (site === undefined) return undefined;
   let tasks = tasksBySite.get(site);
-  if (tasks === undefined) tasksBySite.set(site, (tasks = new SiteTasks(site)));
+  if (tasks === undefined) {
+    tasks = new SiteTasks(site);
+    tasksBySite.set(site, tasks);
+  }
   return tasks;
 }
 
-/** @type {Function | undefined} */
+/**
+ * The last task's function, so that a loop of tasks looks up its `lastTasks` only once.
+ * @type {Function | undefined}
+ */
 let lastFunction;
 /** @type {SiteTasks | undefined} */
 let lastTasks;
@@ -76,35 +85,38 @@ let lastTasks;
 function prepareFunction(fn, args) {
   if (fn !== lastFunction) lastTasks = tasksOf(fn);
   const tasks = lastTasks;
-  // A function with variables would keep their values alive.
+  // Remembering a function that has variables would keep their values alive.
   lastFunction = tasks?.site.variables.length === 0 ? fn : undefined;
-  const patches = currentPatches(tasks === undefined ? 0 : tasks.count++);
+  const patches = currentPatches(tasks?.count ?? 0);
+  if (tasks !== undefined) tasks.count++;
   const areArgumentsPlain = args.every(isPlain);
-  if (tasks !== undefined && !tasks.needsPacket && areArgumentsPlain && !usesAny(tasks.site, fn, patches)) {
+  const maySkipPacket = tasks !== undefined && !tasks.needsPacket && areArgumentsPlain;
+  if (maySkipPacket && !usesAnyPatch(tasks.site, fn, patches)) {
     const values = tasks.withVariables(fn, args);
     if (values !== undefined) return { code: tasks.code, args, values, homes: undefined };
   }
   const site = tasks?.site ?? siteOfTarget(fn);
-  const order = { fn, site, patches, values: areArgumentsPlain ? [] : args };
-  return preparePacket({ kind: 'closure', place: site.place }, order, args);
+  const request = { fn, site, patches, values: areArgumentsPlain ? [] : args };
+  return preparePacket({ kind: 'closure', place: site.place }, request, args);
 }
 
 /** @type {(site: Site, fn: Function, patches: ReturnType<typeof currentPatches>) => boolean} */
-function usesAny(site, fn, patches) {
+function usesAnyPatch(site, fn, patches) {
   for (const patch of patches) if (patch.isUsedBy(site, fn)) return true;
   return false;
 }
 
-/** @type {(fn: Function) => Site} The site of the function that `fn` is bound to, or else of one that does nothing. */
+/** @type {(fn: Function) => Site} The site of the function that `fn` is bound to, or else `NO_SITE`. */
 function siteOfTarget(fn) {
   const target = internalBinding('closures').boundParts(fn)?.[0];
   return (target && (siteOf(target) ?? siteOfTarget(target))) ?? NO_SITE;
 }
 
-/** @type {(code: Exclude<TaskCode, { kind: 'function' }>, order: Order, args: unknown[]) => PreparedTask} */
-function preparePacket(code, order, args) {
-  const { packet, imports, homes } = require('internal/closures/pack').pack(order);
-  const values = order.values === args ? [packet] : [packet, ...args];
+/** @type {(code: Exclude<TaskCode, { kind: 'function' }>, request: PackRequest, args: unknown[]) => PreparedTask} */
+function preparePacket(code, request, args) {
+  const { packet, imports, homes } = require('internal/closures/pack').pack(request);
+  const areArgumentsPacked = request.values === args;
+  const values = areArgumentsPacked ? [packet] : [packet, ...args];
   return { code: intern({ ...code, imports }), args, values, homes };
 }
 

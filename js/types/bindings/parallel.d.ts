@@ -1,6 +1,6 @@
-// `src/bindings/tasks`, `src/bindings/channels` and `src/bindings/deadlock.rs`.
+// The natives for tasks, channels and deadlock reports, and the types that the caller's and the pool's code share.
 
-/** What the pool knows a task's code by. Code with `imports` is given a packet, which needs them to be loaded. */
+/** What the pool knows a task's code by. Code with `imports` is given a packet, and the imports are loaded first. */
 type TaskCode =
   | { kind: 'export'; url: string; name?: string; imports?: import('internal/closures/libraries').Import[] }
   | { kind: 'closure'; place: string; imports?: import('internal/closures/libraries').Import[] }
@@ -8,7 +8,7 @@ type TaskCode =
 
 interface PreparedTask {
   code: number;
-  /** As the caller gave them. */
+  /** The arguments as the caller gave them. */
   args: unknown[];
   /** What the code is called with. */
   values: unknown[];
@@ -19,11 +19,11 @@ interface PreparedTask {
 /** A task's code, in an isolate of the pool. */
 interface LoadedTask {
   task: Function;
-  /** Its first argument is a packet, which may have a function to call in place of `task`. */
+  /** The task's first argument is a packet, which may have a function to call in place of `task`. */
   hasPacket?: boolean;
   /** What a deadlock's report calls the task. */
   place: string;
-  /** Once this is false, the code has to be loaded again. */
+  /** Once this returns false, the code has to be loaded again. */
   isCurrent?: () => boolean;
   /** Called the first time that the task returns nothing. It may give a warning for the caller. */
   warnIfVoid?: () => string | undefined;

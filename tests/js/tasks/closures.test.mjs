@@ -343,3 +343,25 @@ test('a builtin that isoproc lacks fails only when it is called', async () => {
   await same(run);
   await rejects(go(run, 'true'), { code: 'ERR_UNSUPPORTED_OPERATION' });
 });
+
+test('a method gains and loses a property between tasks', async () => {
+  class Tagged {
+    first() {}
+    second() {}
+  }
+  Tagged.prototype.shared = { size: 1 };
+  const read = () => [Tagged.prototype.first.tag, Tagged.prototype.second.tag, new Tagged().shared];
+  await same(read);
+  Tagged.prototype.first.tag = 'before the class is in a parcel';
+  await same(read);
+  delete Tagged.prototype.first.tag;
+  await same(read);
+  await same(read);
+  Tagged.prototype.second.tag = 'after';
+  await same(read);
+});
+
+test('an object with a length is not taken for an array', async () => {
+  const column = { length: 200, values: new Float64Array(200) };
+  await same(() => column.values.length + column.length);
+});
