@@ -23,7 +23,7 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-/// Empty while a read is in progress, and once it is closed.
+/// An open static file. The slot is empty while a read is in progress, and after the file is closed.
 type OpenAsset = Resource<Mutex<Option<FileRange>>>;
 
 fn fetch_asset(
@@ -50,7 +50,7 @@ fn fetch_asset(
     Ok(ops::start(js, done, job))
 }
 
-/// Gives `done` the next bytes, or nothing at the end.
+/// Calls `done` with the next bytes of the file, or with nothing at the end of the file.
 fn read_asset(js: &mut Js, file: OpenAsset, done: v8::Local<v8::Function>) -> Result<OpId> {
     let range = file.lock().unwrap().take();
     let job = budget::job(js, Wait::File, move || {

@@ -1,14 +1,16 @@
 //! Keeps a new native from reaching the system without regard to permissions.
 //!
-//! Only the bindings below may name the system's interfaces, and each of their natives is listed. Before
-//! adding one, make it ask `permits::permit` or take a `Target`, and give it a case in `tests/permissions`.
+//! Only the bindings in `REVIEWED` may use the system's interfaces, and each of their natives is listed there.
+//! Before adding a native, make it check `permits::permit` or take a `ScriptPath`, and give it a case in
+//! `tests/permissions`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::BINDINGS;
 
-/// A binding, and its natives that a restricted program has been considered for.
+/// Each binding that can reach the system, with those of its natives that have been reviewed for restricted
+/// programs.
 const REVIEWED: [(&str, &str); 9] = [
     ("dns", "lookup"),
     ("env", "get set names"),

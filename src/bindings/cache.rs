@@ -1,4 +1,4 @@
-//! A tenant's [`Cache`], for `js/web/caches.js`. Lists of headers alternate names and values.
+//! A tenant's [`HttpCache`], for `js/web/caches.js`. Lists of headers alternate names and values.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
@@ -32,16 +32,21 @@ const MAX_TEXT: usize = 128 << 10;
 /// A longer body goes to the script in pieces, so that many slow readers do not each hold a copy.
 const PIECE: usize = 64 << 10;
 
-type Text<'s> = v8::Local<'s, v8::String>;
+type CacheString<'s> = v8::Local<'s, v8::String>;
 type Parts = VecDeque<hyper::body::Bytes>;
 
 /// What is left to read of a body. The charge is for the headings of a body that has several ranges.
 type Rest = Resource<(Mutex<Parts>, Charge)>;
 
-/// Empty once the response has been stored or given up.
+/// A response that is being stored. The slot is empty once the response has been stored or abandoned.
 type OpenPut = Resource<Mutex<Option<Put>>>;
 
-fn find(js: &mut Js, name: Option<Text>, url: Text, request: Vec<Text>) -> Result<Option<CachedResponse>> {
+fn find(
+    js: &mut Js,
+    name: Option<CacheString>,
+    url: CacheString,
+    request: Vec<CacheString>,
+) -> Result<Option<CachedResponse>> {
     let cache = cache_of(js)?;
     Ok(key(js, name, url).zip(fields(js, &request)).and_then(|(key, request)| cache.find(&key, &request)))
 }
@@ -59,12 +64,12 @@ fn stop_reading(_: &mut Js, rest: Rest) -> Result<()> {
 
 fn begin_put(
     js: &mut Js,
-    name: Option<Text>,
-    url: Text,
-    request: Vec<Text>,
+    name: Option<CacheString>,
+    url: CacheString,
+    request: Vec<CacheString>,
     status: u16,
-    reason: Text,
-    response: Vec<Text>,
+    reason: CacheString,
+    response: Vec<CacheString>,
 ) -> Result<Option<OpenPut>> {
     let cache = cache_of(js)?;
     let begin = || {
@@ -75,7 +80,7 @@ fn begin_put(
     Ok(begin().map(|put| Resource::new(Mutex::new(Some(put)))))
 }
 
-/// False if the response has been given up for its size.
+/// Adds bytes to the body. Returns false if the response has been abandoned because it is too large.
 fn append(_: &mut Js, put: OpenPut, bytes: View) -> Result<bool> {
     let before = put.lock().unwrap().take();
     let after = sched::blocking(Wait::Native, || before?.append(bytes.bytes()));
@@ -92,7 +97,7 @@ fn end_put(_: &mut Js, put: OpenPut, is_complete: bool) -> Result<()> {
     Ok(())
 }
 
-fn delete(js: &mut Js, name: Option<Text>, url: Text) -> Result<bool> {
+fn delete(js: &mut Js, name: Option<CacheString>, url: CacheString) -> Result<bool> {
     let cache = cache_of(js)?;
     Ok(key(js, name, url).is_some_and(|key| cache.delete(&key)))
 }
@@ -102,13 +107,13 @@ fn cache_of(js: &mut Js) -> Result<Arc<HttpCache>> {
     IsolateInfo::of(js).program.startup.app.as_ref().map(|app| app.cache.clone()).ok_or_else(missing)
 }
 
-fn key(js: &Js, name: Option<Text>, url: Text) -> Option<HttpCacheKey> {
-    let convert = |text: Text| text.to_rust_string_lossy(js);
+fn key(js: &Js, name: Option<CacheString>, url: CacheString) -> Option<HttpCacheKey> {
+    let convert = |text: CacheString| text.to_rust_string_lossy(js);
     (fits(name.as_slice()) && fits(&[url]))
         .then(|| HttpCacheKey { cache_name: name.map(convert), url: convert(url) })
 }
 
-fn fields(js: &Js, list: &[Text]) -> Option<CacheHeaders> {
+fn fields(js: &Js, list: &[CacheString]) -> Option<CacheHeaders> {
     let mut fields = fits(list).then(CacheHeaders::default)?;
     for [name, value] in list.as_chunks().0 {
         fields.append(name.to_rust_string_lossy(js), &value.to_rust_string_lossy(js));
@@ -116,8 +121,9 @@ fn fields(js: &Js, list: &[Text]) -> Option<CacheHeaders> {
     Some(fields)
 }
 
-/// Asked before any copy is made, since a script can list one long string many times.
-fn fits(texts: &[Text]) -> bool {
+/// Whether the strings together are within `MAX_TEXT`. Checked before they are copied, since a script can list one
+/// long string many times.
+fn fits(texts: &[CacheString]) -> bool {
     texts.iter().map(|text| text.length()).sum::<usize>() <= MAX_TEXT
 }
 

@@ -26,21 +26,22 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-type Function<'s> = v8::Local<'s, v8::Function>;
-type Object<'s> = v8::Local<'s, v8::Object>;
+type LocalFunction<'s> = v8::Local<'s, v8::Function>;
+type LocalObject<'s> = v8::Local<'s, v8::Object>;
 
-/// By script, line and column, which all closures of one function have in common.
+/// The number of each function's definition site. The key is the script, line and column, which all closures of one
+/// function share.
 #[derive(Default)]
 struct SiteNumbers(RefCell<BTreeMap<(i32, u32, u32), usize>>);
 
 impl State for SiteNumbers {}
 
-/// A program that makes functions from strings could fill `SiteNumbers` without end.
+/// Bounds `SiteNumbers`, which a program that makes functions from strings could otherwise grow without end.
 const MAX_SITES: usize = 1 << 16;
 
 /// A small number for the place at which the function was written. Numbers are used again once there are too many,
 /// so one that has just been given out comes with its bits inverted.
-fn site_number(js: &mut Js, function: Function) -> Result<Option<i32>> {
+fn site_number(js: &mut Js, function: LocalFunction) -> Result<Option<i32>> {
     let Some((line, column)) = position(function) else { return Ok(None) };
     let numbers = state::<SiteNumbers>(js);
     let mut numbers = numbers.0.borrow_mut();
@@ -56,13 +57,14 @@ fn site_number(js: &mut Js, function: Function) -> Result<Option<i32>> {
     Ok(Some(!(number as i32)))
 }
 
-fn position(function: Function) -> Option<(u32, u32)> {
+fn position(function: LocalFunction) -> Option<(u32, u32)> {
     Closure::of(function)?;
     function.get_script_line_number().zip(function.get_script_column_number())
 }
 
-/// Empty for a function that was made from a string, and `undefined` for one that has no source.
-fn script_name(js: &mut Js, function: Function) -> Result<Option<String>> {
+/// The name of the function's script: empty if the function was made from a string, and `undefined` if it has no
+/// source.
+fn script_name(js: &mut Js, function: LocalFunction) -> Result<Option<String>> {
     Ok(Closure::of(function).map(|_| {
         let origin = function.get_script_origin();
         let name = origin.resource_name().filter(|name| name.is_string());
@@ -70,8 +72,8 @@ fn script_name(js: &mut Js, function: Function) -> Result<Option<String>> {
     }))
 }
 
-/// Lines and columns count from zero.
-fn describe<'s>(js: &mut Js<'s, '_>, function: Function<'s>) -> Result<Record<'s>> {
+/// The function's position, counted from zero, and whether it is strict or a named expression.
+fn describe<'s>(js: &mut Js<'s, '_>, function: LocalFunction<'s>) -> Result<Record<'s>> {
     let closure = closure(function)?;
     let (line, column) = position(function).unwrap_or_default();
     Record::new(js)
@@ -81,15 +83,15 @@ fn describe<'s>(js: &mut Js<'s, '_>, function: Function<'s>) -> Result<Record<'s
         .with(js, "isNamedExpression", closure.is_named_expression())
 }
 
-fn closure(function: Function) -> Result<Closure> {
+fn closure(function: LocalFunction) -> Result<Closure> {
     Closure::of(function)
         .ok_or_else(|| Throw::type_error("ERR_INVALID_ARG_VALUE", "The function has no source"))
 }
 
-/// The value of an outer variable of the function, or one of the two markers.
+/// The value of an outer variable of the function, or else the marker `absent` or `uninitialised`.
 fn variable<'s>(
     js: &mut Js<'s, '_>,
-    function: Function<'s>,
+    function: LocalFunction<'s>,
     name: String,
     absent: Value<'s>,
     uninitialised: Value<'s>,
@@ -100,8 +102,8 @@ fn variable<'s>(
 
 fn is_same_variable<'s>(
     js: &mut Js<'s, '_>,
-    function: Function<'s>,
-    other: Function<'s>,
+    function: LocalFunction<'s>,
+    other: LocalFunction<'s>,
     name: String,
 ) -> Result<bool> {
     let variable = closure(function)?.variable(js, &name)?;
@@ -109,22 +111,26 @@ fn is_same_variable<'s>(
     Ok(variable.zip(other).is_some_and(|(variable, other)| variable.is_same(&other)))
 }
 
-fn is_same_scope<'s>(_: &mut Js<'s, '_>, function: Function<'s>, other: Function<'s>) -> Result<bool> {
+fn is_same_scope<'s>(
+    _: &mut Js<'s, '_>,
+    function: LocalFunction<'s>,
+    other: LocalFunction<'s>,
+) -> Result<bool> {
     Ok(closure(function)?.has_scope_of(closure(other)?))
 }
 
-fn bound_parts<'s>(js: &mut Js<'s, '_>, function: Function<'s>) -> Result<Option<Vec<Value<'s>>>> {
+fn bound_parts<'s>(js: &mut Js<'s, '_>, function: LocalFunction<'s>) -> Result<Option<Vec<Value<'s>>>> {
     Ok(scopes::bound_parts(js, function))
 }
 
-/// As a private field's name, it stands for the right to use the class's private methods, and its value is `true`.
+/// The name of the pseudo-field that lets an object use its class's private methods. The field's value is `true`.
 const BRAND: &str = ".brand";
 
 fn private_field<'s>(
     js: &mut Js<'s, '_>,
-    class: Function<'s>,
+    class: LocalFunction<'s>,
     name: String,
-    object: Object<'s>,
+    object: LocalObject<'s>,
     absent: Value<'s>,
 ) -> Result<Value<'s>> {
     let Some(private) = closure(class)?.private_name(js, &name)? else { return Ok(absent) };
@@ -137,9 +143,9 @@ fn private_field<'s>(
 
 fn set_private_field<'s>(
     js: &mut Js<'s, '_>,
-    class: Function<'s>,
+    class: LocalFunction<'s>,
     name: String,
-    object: Object<'s>,
+    object: LocalObject<'s>,
     value: Value<'s>,
 ) -> Result<()> {
     let unknown =

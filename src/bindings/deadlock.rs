@@ -1,7 +1,7 @@
 //! Reporting a program whose isolates all wait for one another.
 //!
-//! When the program goes quiet, each isolate that has used a channel or a task is asked what it waits
-//! for. When it goes quiet again they have all answered, and if any did wait, the program ends.
+//! When the program goes quiet, each isolate that has used a channel or a task is asked what it waits for. When the
+//! program goes quiet again, every isolate has answered, and the program ends if any reported a wait.
 
 use std::sync::{Arc, Mutex};
 
@@ -35,7 +35,7 @@ pub struct Deadlock(Mutex<DeadlockCheck>);
 struct DeadlockCheck {
     reporters: Slab<Arc<Handle>>,
     asked: bool,
-    /// By thread id.
+    /// Each reported wait, with the thread id of its isolate.
     waits: Vec<(u32, String)>,
     /// The last tasks that failed, one of which may have been about to wake the rest.
     failures: Vec<String>,
@@ -67,7 +67,9 @@ impl SharedState for Deadlock {
             let reporters: Vec<_> = check.reporters.iter().map(|(_, handle)| handle.clone()).collect();
             drop(check);
             program.activity.begin();
-            reporters.iter().for_each(|handle| handle.post(report_waits));
+            for handle in &reporters {
+                handle.post(report_waits);
+            }
             program.activity.end();
         }
     }
@@ -98,15 +100,17 @@ fn report_waits(js: &mut Js) -> Result<()> {
 }
 
 fn end_program(js: &mut Js, report: &str) -> Result<()> {
-    // There is nobody left to tell of a failure to write.
+    // A failure to write the report is ignored, since there is nowhere else to report it.
     let _ = IsolateInfo::of(js).program.output.write(0, OutputStream::Error, report.as_bytes(), false);
     Realm::of(js).handle.stop(Exit::Code(DEADLOCKED));
     Ok(())
 }
 
-/// `describe` is to call `addWait` for everything that this isolate waits for. Call this once.
+/// Registers this isolate for deadlock reports. `describe` must call `addWait` for everything that the isolate
+/// waits for. Call this once per isolate.
 fn enlist(js: &mut Js, describe: v8::Local<v8::Function>) -> Result<()> {
-    let (program, realm) = (IsolateInfo::of(js).program.clone(), Realm::of(js));
+    let program = IsolateInfo::of(js).program.clone();
+    let realm = Realm::of(js);
     let key =
         program.state.get_or_default::<Deadlock>().0.lock().unwrap().reporters.insert(realm.handle.clone());
     realm.insert(WaitReporter { program, key, describe: v8::Global::new(js, describe) });

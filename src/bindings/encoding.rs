@@ -19,9 +19,9 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-type Text<'s> = v8::Local<'s, v8::String>;
+type UnicodeString<'s> = v8::Local<'s, v8::String>;
 
-/// Empty after the last part, since a finished `Decoder` panics when it is used.
+/// A streaming decoder. The slot is empty after the last part, since a finished `Decoder` panics when it is used.
 type OpenDecoder = Resource<Mutex<Option<Decoder>>>;
 
 fn name_of(_: &mut Js, label: String) -> Result<Option<String>> {
@@ -34,7 +34,7 @@ fn decode<'s>(
     keep_bom: bool,
     source: View,
     fatal: bool,
-) -> Result<Option<Text<'s>>> {
+) -> Result<Option<UnicodeString<'s>>> {
     feed(js, &mut new_decoder(&name, keep_bom)?, source, fatal, true)
 }
 
@@ -48,7 +48,7 @@ fn decode_part<'s>(
     source: View,
     fatal: bool,
     last: bool,
-) -> Result<Option<Text<'s>>> {
+) -> Result<Option<UnicodeString<'s>>> {
     let mut slot = open.lock().unwrap_or_else(PoisonError::into_inner);
     let mut decoder =
         slot.take().ok_or_else(|| Throw::error("ERR_INVALID_STATE", "The decoder has finished"))?;
@@ -58,9 +58,9 @@ fn decode_part<'s>(
 }
 
 /// Returns the number of code units read and of bytes written.
-fn encode_into(js: &mut Js, text: Text, mut target: View) -> Result<(usize, usize)> {
+fn encode_into(js: &mut Js, text: UnicodeString, mut target: View) -> Result<(usize, usize)> {
     let mut read = 0;
-    // SAFETY: this is the only view.
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
     let written = text.write_utf8_v2(js, target, WriteFlags::kReplaceInvalidUtf8, Some(&mut read));
     Ok((read, written))
@@ -80,14 +80,14 @@ fn new_decoder(name: &str, keep_bom: bool) -> Result<Decoder> {
     })
 }
 
-/// `None` when the input is malformed and that is fatal.
+/// Decodes `source` to a string. Returns `None` if the input is malformed and `fatal` is set.
 fn feed<'s>(
     js: &mut Js<'s, '_>,
     decoder: &mut Decoder,
     source: View,
     fatal: bool,
     last: bool,
-) -> Result<Option<Text<'s>>> {
+) -> Result<Option<UnicodeString<'s>>> {
     let source = source.bytes();
     // No encoding spends more than four bytes on a character.
     let worst_case = decoder.max_utf16_buffer_length(source.len());

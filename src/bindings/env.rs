@@ -1,4 +1,4 @@
-//! `process.env`. It is a copy: `setenv` is not safe in a process with threads.
+//! `process.env`, which is a copy of the real environment because `setenv` is not safe in a process with threads.
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::NonNull;
@@ -22,7 +22,7 @@ fn get(js: &mut Js, name: String) -> Result<Option<String>> {
     Ok(IsolateInfo::of(js).env().variables().get(&*name).map(|value| value.0.clone()))
 }
 
-/// No value removes the variable.
+/// Sets a variable, or removes the variable if `value` is `None`.
 fn set(js: &mut Js, name: String, value: Option<String>) -> Result<()> {
     let info = IsolateInfo::of(js);
     if name == "TZ"
@@ -37,8 +37,8 @@ fn set(js: &mut Js, name: String, value: Option<String>) -> Result<()> {
     Ok(())
 }
 
-/// V8 reads the zone from the real environment. `setenv` may free the list while another thread reads
-/// it, so this publishes a new list and leaks the old one.
+/// Sets `TZ` in the real environment, from which V8 reads the time zone. `setenv` may free the list of variables
+/// while another thread reads it, so this function publishes a new list and leaks the old one.
 fn set_time_zone(js: &mut Js, zone: Option<&str>) {
     unsafe extern "C" {
         static mut environ: *mut *mut c_char;
@@ -47,16 +47,15 @@ fn set_time_zone(js: &mut Js, zone: Option<&str>) {
     // SAFETY: `environ` is null or a list of C strings that ends in null, and so is the new one, which is never freed.
     unsafe {
         let list = AtomicPtr::from_ptr(&raw mut environ);
-        // Read once, since another program may publish a shorter list meanwhile. `clearenv` leaves none.
+        // Load `environ` only once, since another program may publish a shorter list meanwhile. After `clearenv`,
+        // the pointer is null.
         let old = NonNull::new(list.load(SeqCst))
             .into_iter()
             .flat_map(|old| (0..).map(move |at| old.add(at).read()));
         let old = old.take_while(|entry| !entry.is_null());
         let kept = old.filter(|&entry| !CStr::from_ptr(entry).to_bytes().starts_with(b"TZ="));
-        list.store(
-            kept.chain(entry).chain([std::ptr::null_mut()]).collect::<Vec<_>>().leak().as_mut_ptr(),
-            SeqCst,
-        );
+        let new: Vec<_> = kept.chain(entry).chain([std::ptr::null_mut()]).collect();
+        list.store(new.leak().as_mut_ptr(), SeqCst);
     }
     js.date_time_configuration_change_notification(v8::TimeZoneDetection::Redetect);
 }

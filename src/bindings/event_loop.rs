@@ -1,4 +1,4 @@
-//! What the JavaScript half of the event loop needs: the clock, microtasks, and a way out.
+//! What the JavaScript half of the event loop needs: the clock, microtasks, control of ops, and exiting.
 
 use crate::engine::native::{Binding, Js, Result, Value, natives};
 use crate::engine::realm::Realm;
@@ -32,7 +32,7 @@ fn note_context(js: &mut Js) -> Result<()> {
     Ok(())
 }
 
-/// Takes effect at the caller's next interrupt check.
+/// Stops the isolate with an exit code. The stop takes effect at the caller's next interrupt check.
 fn exit(js: &mut Js, code: i32) -> Result<()> {
     let realm = Realm::of(js);
     realm.handle.stop(Exit::Code(code));

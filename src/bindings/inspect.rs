@@ -13,16 +13,23 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-type Object<'s> = v8::Local<'s, v8::Object>;
+type InspectedObject<'s> = v8::Local<'s, v8::Object>;
 type Array<'s> = v8::Local<'s, v8::Array>;
 
 /// The name that V8 recorded, which outlives a change of prototype.
-fn constructor_name<'s>(js: &mut Js<'s, '_>, object: Object<'s>) -> Result<v8::Local<'s, v8::String>> {
+fn constructor_name<'s>(
+    js: &mut Js<'s, '_>,
+    object: InspectedObject<'s>,
+) -> Result<v8::Local<'s, v8::String>> {
     Ok(v8::Local::new(js, object.get_constructor_name()))
 }
 
 /// Own keys, without making a string for each element of a large array.
-fn non_index_keys<'s>(js: &mut Js<'s, '_>, object: Object<'s>, only_enumerable: bool) -> Result<Array<'s>> {
+fn non_index_keys<'s>(
+    js: &mut Js<'s, '_>,
+    object: InspectedObject<'s>,
+    only_enumerable: bool,
+) -> Result<Array<'s>> {
     let query = v8::GetPropertyNamesArgs {
         mode: v8::KeyCollectionMode::OwnOnly,
         property_filter: match only_enumerable {
@@ -36,8 +43,12 @@ fn non_index_keys<'s>(js: &mut Js<'s, '_>, object: Object<'s>, only_enumerable: 
 }
 
 /// What a weak collection holds or an iterator has left, and whether keys and values alternate.
-fn preview_entries<'s>(js: &mut Js<'s, '_>, collection: Object<'s>) -> Result<(Option<Array<'s>>, bool)> {
-    // For any other object V8 leaves the flag unset, and the crate reads it all the same.
+fn preview_entries<'s>(
+    js: &mut Js<'s, '_>,
+    collection: InspectedObject<'s>,
+) -> Result<(Option<Array<'s>>, bool)> {
+    // For other kinds of object, V8 leaves its key-value flag uninitialised, and the `v8` crate would still read
+    // the flag.
     let has_entries = collection.is_weak_map()
         || collection.is_weak_set()
         || collection.is_map_iterator()

@@ -13,7 +13,8 @@ use crate::sched::{Wait, blocking};
 /// The callback of an asynchronous call. A synchronous one has none.
 pub type Done<'s> = Option<v8::Local<'s, v8::Function>>;
 
-/// Gives the result of `work` to `done` later, or else returns it. Either way the P can be handed on.
+/// Runs `work` as an op that calls `done`, or, with no `done`, runs `work` now and returns the result. In both
+/// cases the P can be handed to another thread.
 pub fn run<T>(js: &mut Js, done: Done, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<Option<T>>
 where
     T: for<'s> IntoJs<'s> + Send + 'static,
@@ -25,9 +26,9 @@ where
 }
 
 /// A copy of a view's bytes, which a script can no longer change or detach.
-pub struct Input(Charged<Vec<u8>>);
+pub struct CopiedBytes(Charged<Vec<u8>>);
 
-impl<'s> FromJs<'s> for Input {
+impl<'s> FromJs<'s> for CopiedBytes {
     const EXPECTED: &'static str = "bytes that fit in memory twice";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
@@ -37,13 +38,13 @@ impl<'s> FromJs<'s> for Input {
     }
 }
 
-impl From<Input> for Vec<u8> {
-    fn from(input: Input) -> Self {
+impl From<CopiedBytes> for Vec<u8> {
+    fn from(input: CopiedBytes) -> Self {
         input.0.0
     }
 }
 
-impl Deref for Input {
+impl Deref for CopiedBytes {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
@@ -51,7 +52,8 @@ impl Deref for Input {
     }
 }
 
-/// The state of a computation in steps. Steps never overlap, so this never waits.
+/// Locks the state of a computation that runs in steps. Steps must not overlap, so a lock that is held is an error
+/// and is not waited for.
 pub fn exclusive<T>(state: &Mutex<T>) -> Result<MutexGuard<'_, T>> {
     state.try_lock().map_err(|_| Throw::error("ERR_INVALID_STATE", "Another operation is in progress"))
 }

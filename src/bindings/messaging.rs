@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::engine::native::{Binding, Js, Result, Value, natives};
 use crate::engine::realm::Realm;
 pub(super) use crate::messaging::Message;
-use crate::messaging::{Broadcasts, Cycles, Port, PortId, Ports, Transfer};
+use crate::messaging::{Broadcasts, Cycles, MessagePort, PortId, Ports, Transfer};
 use crate::program::IsolateInfo;
 
 pub const BINDING: Binding = Binding {
@@ -33,7 +33,9 @@ fn clone<'s>(js: &mut Js<'s, '_>, value: Value<'s>, transfer: Option<Transfer<'s
 }
 
 fn channel(js: &mut Js) -> Result<(PortId, PortId)> {
-    let (ports, realm, [one, other]) = (Ports::of(js), Realm::of(js), Port::pair(js));
+    let ports = Ports::of(js);
+    let realm = Realm::of(js);
+    let [one, other] = MessagePort::pair(js);
     IsolateInfo::of(js).program.state.get_or_default::<Cycles>().note(one.queue());
     IsolateInfo::of(js).program.state.get_or_default::<Cycles>().note(other.queue());
     Ok((ports.adopt(&realm, one), ports.adopt(&realm, other)))
@@ -42,7 +44,11 @@ fn channel(js: &mut Js) -> Result<(PortId, PortId)> {
 fn broadcast(js: &mut Js, name: String) -> Result<PortId> {
     Ok(Ports::of(js).adopt(
         &Realm::of(js),
-        Port::subscribe(js, IsolateInfo::of(js).program.state.get_or_default::<Arc<Broadcasts>>(), name),
+        MessagePort::subscribe(
+            js,
+            IsolateInfo::of(js).program.state.get_or_default::<Arc<Broadcasts>>(),
+            name,
+        ),
     ))
 }
 
@@ -53,7 +59,8 @@ fn post<'s>(
     value: Value<'s>,
     transfer: Option<Transfer<'s>>,
 ) -> Result<()> {
-    // Looked up first, since a getter in `value` may close the port, and its number may be used again.
+    // Look up the peer before serializing, since a getter in `value` may close the port and the port's number may
+    // be reused.
     let peer = id.and_then(|id| Some(Ports::of(js).open.borrow().get(id)?.peer()));
     let message = Message::serialize(js, value, transfer)?;
     peer.map_or(Ok(()), |peer| peer.send(message))
@@ -66,13 +73,17 @@ fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<Vec<Value<'s>>>
 }
 
 fn listen(js: &mut Js, id: PortId, started: bool) -> Result<()> {
-    Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_started(started));
+    if let Some(queue) = Ports::of(js).queue(id) {
+        queue.set_started(started);
+    }
     Ok(())
 }
 
-/// The messages that have arrived stay for `receive`, until `close`.
+/// Stops delivery to a port. Messages that have arrived can still be read with `receive`, until `close`.
 fn begin_close(js: &mut Js, id: PortId) -> Result<()> {
-    Ports::of(js).queue(id).into_iter().for_each(|queue| queue.set_closing());
+    if let Some(queue) = Ports::of(js).queue(id) {
+        queue.set_closing();
+    }
     Ok(())
 }
 

@@ -13,15 +13,16 @@ pub fn permit(isolate: &v8::Isolate) -> Permit {
     IsolateInfo::of(isolate).program.permit.clone()
 }
 
-/// A path that a script has given. The way from it to a file leads through the script's permissions.
+/// A path that a script has given, with the script's permissions. `locate` and `open` check the permissions before
+/// they reach the file.
 #[derive(Clone)]
-pub struct Target {
+pub struct ScriptPath {
     name: PathBuf,
     pub permit: Permit,
 }
 
-impl Target {
-    /// For messages. It has not been checked.
+impl ScriptPath {
+    /// The path as the script gave it, for error messages. The path has not been checked.
     pub fn name(&self) -> &Path {
         &self.name
     }
@@ -30,7 +31,7 @@ impl Target {
         self.permit.locate(&self.name, access, last)
     }
 
-    /// Also tells whether the script may change the file.
+    /// Opens the file, and also returns whether the script may change the file.
     pub fn open(&self, flags: i32, mode: u32) -> io::Result<(std::fs::File, bool)> {
         self.permit.open(&self.name, flags, mode)
     }
@@ -41,12 +42,13 @@ impl Target {
     }
 }
 
-impl<'s> FromJs<'s> for Target {
+impl<'s> FromJs<'s> for ScriptPath {
     const EXPECTED: &'static str = <PathBuf as FromJs>::EXPECTED;
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         let mut name = PathBuf::from_js(js, value)?.into_os_string().into_vec();
-        // A call that waits its turn holds on to this, and what is left is still too long for any file.
+        // Truncate a very long path, because a queued call keeps the path in memory. The truncated path is still
+        // too long to name any file.
         if name.len() > MAX_KEPT {
             name = name[..MAX_KEPT].to_vec();
         }

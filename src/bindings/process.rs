@@ -1,6 +1,6 @@
 //! Facts about the process, and about this isolate's place in it.
 //!
-//! A restricted program is told of itself where others are told of the process.
+//! A restricted program gets facts about itself in place of facts about the whole process.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -107,11 +107,11 @@ fn rss(js: &mut Js) -> Result<u64> {
     let statm = std::fs::read_to_string("/proc/self/statm")
         .map_err(|error| os_error(error, "uv_resident_set_memory", None))?;
     let pages: u64 = statm.split(' ').nth(1).and_then(|pages| pages.parse().ok()).unwrap_or(0);
-    // SAFETY: `sysconf` only reads.
+    // SAFETY: `sysconf` takes no pointers, and has no preconditions.
     Ok(pages * unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64)
 }
 
-/// The isolate's, or the whole program's if a budget counts that.
+/// The memory that the isolate uses, or that the whole program uses if the program has a budget.
 pub(super) fn own_memory(js: &mut Js) -> usize {
     let heap = js.get_heap_statistics();
     let counted = IsolateInfo::of(js).program.budget.as_ref().map_or(0, |budget| budget.memory());
@@ -147,7 +147,7 @@ fn resource_usage(js: &mut Js) -> Result<Vec<i64>> {
 
 /// The real and effective user, and the real and effective group.
 fn ids(_: &mut Js) -> Result<(u32, u32, u32, u32)> {
-    // SAFETY: these only read.
+    // SAFETY: these four calls take no arguments, and cannot fail.
     Ok(unsafe { (libc::getuid(), libc::geteuid(), libc::getgid(), libc::getegid()) })
 }
 
@@ -155,10 +155,11 @@ fn ids(_: &mut Js) -> Result<(u32, u32, u32, u32)> {
 fn umask(js: &mut Js, mask: Option<u32>) -> Result<u32> {
     if let Some(mask) = mask {
         permit(js).check_process("process.umask")?;
-        // SAFETY: it takes any number.
+        // SAFETY: `umask` takes no pointers, and accepts any number.
         return Ok(unsafe { libc::umask(mask) });
     }
-    // The system call cannot read the mask without changing it under other isolates.
+    // Read the mask from `/proc`, because `umask` can only read the mask by changing it, which would affect other
+    // isolates.
     let status =
         std::fs::read_to_string("/proc/self/status").map_err(|error| os_error(error, "umask", None))?;
     let mask =

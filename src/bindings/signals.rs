@@ -1,7 +1,7 @@
 //! Signals for `process.on` and `process.kill`.
 //!
-//! One handler serves them all. It reports a signal that a script listens to through a socket. For any
-//! other it restores the terminal, and lets the default action happen.
+//! One handler serves every signal. If a script listens to the signal, the handler reports it through a socket.
+//! Otherwise the handler restores the terminal, and lets the default action happen.
 
 use std::ffi::c_int;
 use std::io::{self, Read};
@@ -30,22 +30,26 @@ pub const BINDING: Binding = Binding {
 
 /// A bit for each signal that a script listens to.
 static WANTED: AtomicU64 = AtomicU64::new(0);
-/// Where the handler writes. It is never closed, since a handler may be about to use it.
+/// The socket to which the signal handler writes. The socket is never closed, since a handler may be about to use
+/// it.
 static WRITER: AtomicI32 = AtomicI32::new(-1);
 
-/// The listening isolate's end, and the actions that its listeners have displaced.
-struct Listener {
+/// The listening isolate's end of the signal socket, and the signal actions that the isolate's listeners have
+/// displaced.
+struct SignalListener {
     reader: Arc<Io<UnixStream>>,
     displaced: Mutex<Vec<(c_int, libc::sigaction)>>,
 }
 
-impl State for Listener {
+impl State for SignalListener {
     fn release(&self) {
-        (1..32).for_each(|signal| self.stop(signal));
+        for signal in 1..32 {
+            self.stop(signal);
+        }
     }
 }
 
-impl Listener {
+impl SignalListener {
     fn of(js: &mut Js) -> Result<std::rc::Rc<Self>> {
         permit(js).check_process("signals")?;
         let realm = Realm::of(js);
@@ -63,9 +67,11 @@ impl Listener {
             self.displaced.lock().unwrap().extract_if(.., |(displaced, _)| *displaced == signal)
         {
             WANTED.fetch_and(!(1 << signal), SeqCst);
-            // Our handler stands in for the default, and may have a terminal to restore.
+            // If the displaced action was the default, keep our handler, which performs the default action and may
+            // have a terminal to restore.
             if action.sa_sigaction != libc::SIG_DFL {
-                // SAFETY: this is the action that the kernel gave us.
+                // SAFETY: the action must be valid for this signal, and `sigaction` returned this one for the same
+                // signal.
                 unsafe { libc::sigaction(signal, &action, std::ptr::null_mut()) };
             }
         }
@@ -86,7 +92,7 @@ fn listen(js: &mut Js, signal: c_int, wanted: bool) -> Result<()> {
             "Listening to a fault's signal is not supported by isoproc",
         ));
     }
-    let listener = Listener::of(js)?;
+    let listener = SignalListener::of(js)?;
     if wanted {
         let displaced = install(signal).map_err(|error| os_error(error, "uv_signal_start", None))?;
         WANTED.fetch_or(1 << signal, SeqCst);
@@ -99,7 +105,7 @@ fn listen(js: &mut Js, signal: c_int, wanted: bool) -> Result<()> {
 
 /// Calls `done` with the number of the next signal.
 fn next(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
-    let reader = Listener::of(js)?.reader.clone();
+    let reader = SignalListener::of(js)?.reader.clone();
     Ok(ops::start(js, done, async move {
         let mut signal = [0];
         let read = reader.when_ready(Direction::Read, |mut reader| reader.read_exact(&mut signal)).await;
@@ -109,7 +115,7 @@ fn next(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
 
 fn kill(js: &mut Js, pid: i32, signal: c_int) -> Result<()> {
     permit(js).check_process("process.kill")?;
-    // SAFETY: it takes any numbers.
+    // SAFETY: `kill` takes no pointers, and accepts any numbers.
     if unsafe { libc::kill(pid, signal) } == 0 {
         Ok(())
     } else {
@@ -123,13 +129,14 @@ pub(super) fn guard_terminal() {
         if let Ok(displaced) = install(signal)
             && displaced.sa_sigaction != libc::SIG_DFL
         {
-            // SAFETY: this is the action that the kernel gave us.
+            // SAFETY: the action must be valid for this signal, and `sigaction` returned this one for the same
+            // signal.
             unsafe { libc::sigaction(signal, &displaced, std::ptr::null_mut()) };
         }
     }
 }
 
-/// Returns the action that was there.
+/// Installs the handler for `signal`, and returns the previous action.
 fn install(signal: c_int) -> io::Result<libc::sigaction> {
     extern "C" fn on_signal(signal: c_int) {
         // SAFETY: each of these calls is safe in a handler, and `errno` is put back for the interrupted code.
@@ -149,7 +156,8 @@ fn install(signal: c_int) -> io::Result<libc::sigaction> {
     }
     // SAFETY: an all-zero `sigaction` is valid, and the handler has the form that these flags call for.
     unsafe {
-        let [mut action, mut displaced]: [libc::sigaction; 2] = std::mem::zeroed();
+        let mut action: libc::sigaction = std::mem::zeroed();
+        let mut displaced: libc::sigaction = std::mem::zeroed();
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_RESTART;
         if libc::sigaction(signal, &action, &mut displaced) == 0 {

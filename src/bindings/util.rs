@@ -12,13 +12,13 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-type Frame<'s> = v8::Local<'s, v8::StackFrame>;
+type LocalStackFrame<'s> = v8::Local<'s, v8::StackFrame>;
 
 fn call_sites<'s>(js: &mut Js<'s, '_>, count: u16) -> Result<Vec<Record<'s>>> {
     frames(js, count).into_iter().map(|frame| call_site(js, frame)).collect()
 }
 
-fn call_site<'s>(js: &mut Js<'s, '_>, frame: Frame<'s>) -> Result<Record<'s>> {
+fn call_site<'s>(js: &mut Js<'s, '_>, frame: LocalStackFrame<'s>) -> Result<Record<'s>> {
     let [function, script] = [frame.get_function_name(js), frame.get_script_name(js)]
         .map(|name| name.unwrap_or_else(|| v8::String::empty(js)));
     Record::new(js)
@@ -39,8 +39,9 @@ fn frame_source<'s>(
         .and_then(|frame| Some((frame.get_script_source(js)?, frame.get_line_number(), frame.get_column()))))
 }
 
-/// Read from V8, so neither `Error.prepareStackTrace` nor `Error.stackTraceLimit` has a say.
-fn frames<'s>(js: &Js<'s, '_>, count: u16) -> Vec<Frame<'s>> {
+/// The top `count` frames of the stack. The frames come from V8, so `Error.prepareStackTrace` and
+/// `Error.stackTraceLimit` have no effect.
+fn frames<'s>(js: &Js<'s, '_>, count: u16) -> Vec<LocalStackFrame<'s>> {
     let Some(stack) = v8::StackTrace::current_stack_trace(js, count.into()) else { return Vec::new() };
     (0..stack.get_frame_count()).filter_map(|index| stack.get_frame(js, index)).collect()
 }

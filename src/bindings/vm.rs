@@ -25,7 +25,8 @@ fn compile_function<'s>(
     extensions: Vec<v8::Local<'s, v8::Object>>,
 ) -> Result<v8::Local<'s, v8::Function>> {
     let mut source = source(js, code)?;
-    let (options, reason) = (CompileOptions::NoCompileOptions, NoCacheReason::NoReason);
+    let options = CompileOptions::NoCompileOptions;
+    let reason = NoCacheReason::NoReason;
     script_compiler::compile_function(js, &mut source, &parameters, &extensions, options, reason)
         .ok_or(Throw::Pending)
 }

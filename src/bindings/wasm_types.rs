@@ -9,7 +9,8 @@ use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Js, Result};
 use crate::program::SharedState;
 
-/// A parameter takes 4 bytes for each that declares it, and a type with few of them takes more.
+/// The bytes that V8 keeps for each byte of a type section. A parameter takes 4 bytes for each byte that declares
+/// it, and a type with few parameters takes more.
 const KEPT_PER_BYTE: usize = 16;
 const PER_SECTION: usize = 128;
 
@@ -26,7 +27,8 @@ pub struct WasmTypes {
 impl WasmTypes {
     pub fn pay_for(&self, js: &mut Js, module: &[u8]) -> Result<()> {
         let Some(section) = type_section(module) else { return Ok(()) };
-        let (digest, price) = (self.hasher.hash_one(section), PER_SECTION + section.len() * KEPT_PER_BYTE);
+        let digest = self.hasher.hash_one(section);
+        let price = PER_SECTION + section.len() * KEPT_PER_BYTE;
         // Charging may collect garbage, so it is not done under the lock.
         let is_paid = self.paid.lock().unwrap().contains_key(&digest);
         if !is_paid {
@@ -37,7 +39,7 @@ impl WasmTypes {
     }
 }
 
-/// Only custom sections can come before it.
+/// Finds a module's type section. Only custom sections can come before the type section.
 fn type_section(module: &[u8]) -> Option<&[u8]> {
     let mut rest = module.get(HEADER_LENGTH..)?;
     loop {

@@ -49,7 +49,7 @@ pub struct CpuAccounts<T> {
     limit: Nanos,
     /// The part of a core with which the allowance refills.
     refill: f64,
-    accounts: BTreeMap<EventKey, CpuAccount<T>>,
+    accounts: BTreeMap<EventKey, EventCpuAccount<T>>,
     /// The request whose callback is running.
     owner: Option<EventKey>,
     /// The clocks' readings up to which time has been charged.
@@ -64,7 +64,7 @@ pub struct CpuAccounts<T> {
     refilled_at: Nanos,
 }
 
-struct CpuAccount<T> {
+struct EventCpuAccount<T> {
     request: T,
     used: Nanos,
     /// The part of `used` that no longer counts against the limit.
@@ -107,7 +107,7 @@ impl<T> CpuAccounts<T> {
     pub fn open(&mut self, key: EventKey, request: T, clocks: CpuClocks) {
         self.switch(None, clocks);
         self.accounts
-            .insert(key, CpuAccount { request, used: 0, refilled: 0, sharing_from: Some(self.common) });
+            .insert(key, EventCpuAccount { request, used: 0, refilled: 0, sharing_from: Some(self.common) });
         self.owner = Some(key);
         self.sharers = self.sharers + 1;
     }
@@ -168,7 +168,8 @@ impl<T> CpuAccounts<T> {
             account.refilled = account.used.min(account.refilled.saturating_add(refill));
         }
         self.settle(clocks, 0);
-        let is_over = |account: &CpuAccount<T>| account.total(self.common) - account.refilled > self.limit;
+        let is_over =
+            |account: &EventCpuAccount<T>| account.total(self.common) - account.refilled > self.limit;
         match self.accounts.iter().find(|(_, account)| is_over(account)) {
             Some((&key, _)) => Some(CpuOverrun::Request(key)),
             None => (self.drawn > self.limit.max(MIN_ALLOWANCE)).then_some(CpuOverrun::Background),
@@ -192,7 +193,7 @@ impl<T> CpuAccounts<T> {
     }
 }
 
-impl<T> CpuAccount<T> {
+impl<T> EventCpuAccount<T> {
     fn total(&self, common: Nanos) -> Nanos {
         self.used + self.sharing_from.map_or(0, |from| common - from)
     }

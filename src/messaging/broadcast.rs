@@ -3,25 +3,25 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::channel::Queue;
+use super::channel::PortQueue;
 use super::message::Message;
 use crate::engine::native::Result;
 use crate::program::SharedState;
 
 #[derive(Default)]
-pub struct Broadcasts(Mutex<HashMap<String, Vec<Arc<Queue>>>>);
+pub struct Broadcasts(Mutex<HashMap<String, Vec<Arc<PortQueue>>>>);
 
 /// One channel's membership, which ends when this is dropped.
 pub struct Subscription {
     broadcasts: Arc<Broadcasts>,
     name: String,
-    own: Arc<Queue>,
+    own: Arc<PortQueue>,
 }
 
 impl SharedState for Arc<Broadcasts> {}
 
 impl Broadcasts {
-    pub fn subscribe(self: &Arc<Self>, name: String, own: Arc<Queue>) -> Arc<Subscription> {
+    pub fn subscribe(self: &Arc<Self>, name: String, own: Arc<PortQueue>) -> Arc<Subscription> {
         self.0.lock().unwrap().entry(name.clone()).or_default().push(own.clone());
         Arc::new(Subscription { broadcasts: self.clone(), name, own })
     }

@@ -5,40 +5,40 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::broadcast::{Broadcasts, Subscription};
 use super::message::Message;
-use super::{Holder, PortId, deliver};
+use super::{MessageHolder, PortId, deliver};
 use crate::engine::Handle;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Js, Result};
 
-/// A queue, with the room that it keeps while it is empty.
+/// The bytes charged for a port: its queue, and the capacity that the queue keeps while empty.
 const PORT_SIZE: usize = 2 << 10;
 
-/// One end of a channel. Dropping it closes both.
-pub struct Port {
-    queue: Arc<Queue>,
-    peer: Peer,
+/// One end of a channel. Dropping one end closes both ends.
+pub struct MessagePort {
+    queue: Arc<PortQueue>,
+    peer: PortPeer,
     _charge: Charge,
 }
 
 #[derive(Clone)]
-pub enum Peer {
-    One(Arc<Queue>),
+pub enum PortPeer {
+    One(Arc<PortQueue>),
     Broadcast(Arc<Subscription>),
 }
 
 /// The messages that are on their way to one port.
 #[derive(Default)]
-pub struct Queue(Mutex<State>);
+pub struct PortQueue(Mutex<PortQueueState>);
 
 #[derive(Default)]
-struct State {
+struct PortQueueState {
     messages: VecDeque<Message>,
     /// One end has closed, so nothing more can arrive.
     closed: bool,
-    owner: Option<Owner>,
+    owner: Option<PortOwner>,
 }
 
-struct Owner {
+struct PortOwner {
     isolate: Arc<Handle>,
     id: PortId,
     started: bool,
@@ -53,35 +53,37 @@ pub enum Next {
     Closed,
 }
 
-impl Port {
+impl MessagePort {
     pub fn pair(js: &Js) -> [Self; 2] {
-        let [one, other]: [Arc<Queue>; 2] = Default::default();
+        let one = Arc::<PortQueue>::default();
+        let other = Arc::<PortQueue>::default();
         [
             Self {
                 queue: one.clone(),
-                peer: Peer::One(other.clone()),
+                peer: PortPeer::One(other.clone()),
                 _charge: budget::charge(js, PORT_SIZE),
             },
-            Self { queue: other, peer: Peer::One(one), _charge: budget::charge(js, PORT_SIZE) },
+            Self { queue: other, peer: PortPeer::One(one), _charge: budget::charge(js, PORT_SIZE) },
         ]
     }
 
     pub fn subscribe(js: &Js, broadcasts: &Arc<Broadcasts>, name: String) -> Self {
-        let (queue, _charge) = (Arc::<Queue>::default(), budget::charge(js, PORT_SIZE + 2 * name.len()));
-        Self { peer: Peer::Broadcast(broadcasts.subscribe(name, queue.clone())), queue, _charge }
+        let queue = Arc::<PortQueue>::default();
+        let _charge = budget::charge(js, PORT_SIZE + 2 * name.len());
+        Self { peer: PortPeer::Broadcast(broadcasts.subscribe(name, queue.clone())), queue, _charge }
     }
 
-    pub fn queue(&self) -> &Arc<Queue> {
+    pub fn queue(&self) -> &Arc<PortQueue> {
         &self.queue
     }
 
-    pub fn peer(&self) -> Peer {
+    pub fn peer(&self) -> PortPeer {
         self.peer.clone()
     }
 
     /// Returns the messages that will now never be delivered.
     fn close(&self) -> VecDeque<Message> {
-        if let Peer::One(peer) = &self.peer {
+        if let PortPeer::One(peer) = &self.peer {
             peer.update(|state| state.closed = true);
         }
         let mut state = self.queue.lock();
@@ -91,17 +93,20 @@ impl Port {
     }
 }
 
-/// Undelivered messages hold ports that hold undelivered messages, to any depth, so this does not recurse.
-impl Drop for Port {
+/// An undelivered message can hold ports that hold undelivered messages, to any depth, so the drop uses a loop
+/// instead of recursion.
+impl Drop for MessagePort {
     fn drop(&mut self) {
         let mut undelivered = self.close();
         while let Some(message) = undelivered.pop_front() {
-            message.ports().iter().for_each(|port| undelivered.append(&mut port.close()));
+            for port in message.ports() {
+                undelivered.append(&mut port.close());
+            }
         }
     }
 }
 
-impl Peer {
+impl PortPeer {
     pub fn send(&self, message: Message) -> Result<()> {
         match self {
             Self::One(queue) => queue.push(message),
@@ -111,9 +116,9 @@ impl Peer {
     }
 }
 
-impl Queue {
+impl PortQueue {
     pub fn push(self: &Arc<Self>, message: Message) {
-        // Nobody could ever receive a port that is sent to itself. Dropping it closes the channel.
+        // A port that is sent to its own queue could never be received. Dropping the message closes the channel.
         if message.ports().iter().any(|port| Arc::ptr_eq(&port.queue, self)) {
             return;
         }
@@ -128,7 +133,7 @@ impl Queue {
 
     pub fn attach(self: &Arc<Self>, isolate: Arc<Handle>, id: PortId) {
         self.update(|state| {
-            state.owner = Some(Owner { isolate, id, started: false, notified: false, closing: false })
+            state.owner = Some(PortOwner { isolate, id, started: false, notified: false, closing: false })
         });
     }
 
@@ -137,14 +142,20 @@ impl Queue {
     }
 
     pub fn set_started(self: &Arc<Self>, started: bool) {
-        self.update(|state| state.owner.iter_mut().for_each(|owner| owner.started = started));
+        self.update(|state| {
+            if let Some(owner) = &mut state.owner {
+                owner.started = started;
+            }
+        });
     }
 
     pub fn set_closing(&self) {
-        self.lock().owner.iter_mut().for_each(|owner| owner.closing = true);
+        if let Some(owner) = &mut self.lock().owner {
+            owner.closing = true;
+        }
     }
 
-    /// Returns how many events are waiting. Any that comes later asks for another delivery.
+    /// Returns how many events are waiting. An event that arrives later schedules another delivery.
     pub fn begin_delivery(&self) -> usize {
         let mut state = self.lock();
         let Some(owner) = state.owner.as_mut().filter(|owner| !owner.closing) else { return 0 };
@@ -163,32 +174,34 @@ impl Queue {
     }
 
     /// Changes the state, then tells the owner if there is now something to deliver.
-    fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut State) -> T) -> T {
+    fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut PortQueueState) -> T) -> T {
         let mut state = self.lock();
         let result = change(&mut state);
         if state.is_deliverable()
             && let Some(owner) = state.owner.as_mut().filter(|owner| !owner.notified)
         {
             owner.notified = true;
-            let (isolate, id, queue) = (owner.isolate.clone(), owner.id, self.clone());
+            let isolate = owner.isolate.clone();
+            let id = owner.id;
+            let queue = self.clone();
             drop(state);
             isolate.post(move |js| deliver(js, id, &queue));
         }
         result
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, PortQueueState> {
         self.0.lock().unwrap()
     }
 }
 
-impl Holder for Queue {
+impl MessageHolder for PortQueue {
     fn drop_messages(&self) {
         let _dropped_unlocked = std::mem::take(&mut self.lock().messages);
     }
 }
 
-/// `pop_front`, for a queue that must not keep the room of a burst, since no budget counts that.
+/// Like `pop_front`, but also shrinks the queue after a burst, since no budget counts spare capacity.
 #[inline]
 pub fn take_front<T>(queue: &mut VecDeque<T>) -> Option<T> {
     if queue.capacity() > 32 + 4 * queue.len() {
@@ -197,8 +210,9 @@ pub fn take_front<T>(queue: &mut VecDeque<T>) -> Option<T> {
     queue.pop_front()
 }
 
-impl State {
-    /// The close comes after every message, and reaches a port that has not been started too.
+impl PortQueueState {
+    /// Whether an event can be delivered. The close event comes after every message, and is delivered even to a
+    /// port that has not been started.
     fn is_deliverable(&self) -> bool {
         if self.messages.is_empty() {
             self.closed

@@ -1,27 +1,28 @@
-//! Ports and channels can be sent into their own queues, or into each other's, and then keep themselves
-//! alive. None leaves its program, so they are all emptied when that has ended.
+//! Breaks reference cycles among ports and channels. A port or channel that is sent into its own queue, directly or
+//! through others, keeps itself alive. Ports and channels never leave their program, so all of them are emptied
+//! when the program ends.
 
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::program::SharedState;
 
 /// Something that holds messages, and can travel in one.
-pub trait Holder: Send + Sync {
+pub trait MessageHolder: Send + Sync {
     fn drop_messages(&self);
 }
 
-/// Empties what it has noted when it is dropped.
+/// A program's ports and channels. Dropping this list drops the messages that they hold.
 #[derive(Default)]
-pub struct Cycles(Mutex<Vec<Weak<dyn Holder>>>);
+pub struct Cycles(Mutex<Vec<Weak<dyn MessageHolder>>>);
 
 impl SharedState for Cycles {}
 
 impl Cycles {
-    pub fn note(&self, holder: &Arc<impl Holder + 'static>) {
+    pub fn note(&self, holder: &Arc<impl MessageHolder + 'static>) {
         let mut holders = self.0.lock().unwrap();
         if holders.len() == holders.capacity() {
             holders.retain(|holder| holder.strong_count() > 0);
-            // So that the next sweep is as far off as this one was long.
+            // Reserve a slot for each live holder, which makes the cost of sweeping constant per insertion.
             let alive = holders.len();
             holders.reserve(alive);
         }
@@ -31,6 +32,8 @@ impl Cycles {
 
 impl Drop for Cycles {
     fn drop(&mut self) {
-        self.0.get_mut().unwrap().iter().filter_map(Weak::upgrade).for_each(|holder| holder.drop_messages());
+        for holder in self.0.get_mut().unwrap().iter().filter_map(Weak::upgrade) {
+            holder.drop_messages();
+        }
     }
 }

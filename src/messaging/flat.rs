@@ -16,11 +16,11 @@ const MAX_TEXT: usize = 4 << 10;
 
 /// How many lists of keys an isolate remembers, and how often it must see one to compile it.
 const SHAPES: usize = 32;
-const SIGHTINGS: u8 = 8;
+const COMPILE_THRESHOLD: u8 = 8;
 
 #[derive(Clone)]
 pub struct Flat {
-    /// Each is followed by a comma, and needs no escape between quotes.
+    /// The keys, each followed by a comma. No key needs an escape between quotes.
     keys: Vec<u8>,
     values: Vec<Primitive>,
 }
@@ -35,12 +35,15 @@ pub enum Primitive {
 }
 
 impl Flat {
-    /// It runs no JavaScript, so for `None` the serializer can start afresh.
+    /// Copies `value` if it is a flat object. No JavaScript runs, so after `None` the caller can still use V8's
+    /// serializer.
     pub fn of<'s>(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
-        let (mut keys, mut values) = (Vec::new(), Vec::new());
+        let mut keys = Vec::new();
+        let mut values = Vec::new();
         plain_fields(js, value, MAX_FIELDS, |js, key, value| {
             values.push(Primitive::of(js, value, MAX_TEXT)?);
-            let (key, start) = (as_latin1(key, MAX_KEY)?, keys.len());
+            let key = as_latin1(key, MAX_KEY)?;
+            let start = keys.len();
             keys.resize(start + key.length() + 1, b',');
             let name = &mut keys[start..][..key.length()];
             key.write_one_byte_v2(js, 0, name, v8::WriteFlags::empty());
@@ -83,11 +86,11 @@ impl Flat {
             if shapes.len() == SHAPES {
                 shapes.swap_remove(fastrand::usize(..SHAPES));
             }
-            shapes.push(Shape { keys: self.keys[..].into(), sightings: 1, literal: None });
+            shapes.push(Shape { keys: self.keys[..].into(), times_seen: 1, literal: None });
             return Ok(None);
         };
-        shape.sightings = shape.sightings.saturating_add(1);
-        if shape.literal.is_none() && shape.sightings >= SIGHTINGS {
+        shape.times_seen = shape.times_seen.saturating_add(1);
+        if shape.literal.is_none() && shape.times_seen >= COMPILE_THRESHOLD {
             let literal = self.compile(js)?;
             shape.literal = Some(v8::Global::new(js, literal));
         }
@@ -113,7 +116,7 @@ impl State for Shapes {}
 
 struct Shape {
     keys: Box<[u8]>,
-    sightings: u8,
+    times_seen: u8,
     literal: Option<v8::Global<v8::Function>>,
 }
 
@@ -136,7 +139,7 @@ impl Primitive {
         })
     }
 
-    /// What it takes besides itself.
+    /// The bytes that the value holds on the heap.
     pub fn size(&self) -> usize {
         if let Self::Latin1(bytes) = self { bytes.len() } else { 0 }
     }

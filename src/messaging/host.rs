@@ -10,29 +10,30 @@ use std::sync::Arc;
 use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
 use super::Ports;
-use super::message::{Attachments, Store};
+use super::message::{Attachments, SendableStore};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Resource, Result, Value, key};
 use crate::engine::realm::{Realm, State};
 use crate::engine::{budget, builtins};
 
 /// The private property that marks a host object.
 pub fn host_kind_key<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Private> {
-    struct Key(Eternal<v8::Private>);
-    impl State for Key {}
+    struct HostKindKey(Eternal<v8::Private>);
+    impl State for HostKindKey {}
 
     let realm = Realm::of(js);
-    let key = realm.find().unwrap_or_else(|| realm.insert(Key(Eternal::new(js, builtins::host_key(js)))));
+    let key =
+        realm.find().unwrap_or_else(|| realm.insert(HostKindKey(Eternal::new(js, builtins::host_key(js)))));
     key.0.get(js)
 }
 
-pub struct Writer<'a, 's> {
+pub struct CloneWriter<'a, 's> {
     pub attachments: &'a RefCell<Option<Box<Attachments>>>,
     pub host_key: v8::Local<'s, v8::Private>,
     pub is_compact: bool,
     pub list: Option<Value<'s>>,
 }
 
-impl Writer<'_, '_> {
+impl CloneWriter<'_, '_> {
     /// Adds to one of the attachments' lists, and returns the index.
     fn attach<T>(&self, list: impl FnOnce(&mut Attachments) -> &mut Vec<T>, item: T) -> Option<u32> {
         let mut attachments = self.attachments.borrow_mut();
@@ -42,7 +43,7 @@ impl Writer<'_, '_> {
     }
 }
 
-impl v8::ValueSerializerImpl for Writer<'_, '_> {
+impl v8::ValueSerializerImpl for CloneWriter<'_, '_> {
     fn throw_data_clone_error<'s>(&self, js: &mut Js<'s, '_>, message: v8::Local<'s, v8::String>) {
         v8::allow_javascript_execution_scope!(let js, js);
         if let Err(throw) = Ports::of(js).call_hook(js, "throwCloneError", &[message.into()]) {
@@ -90,7 +91,10 @@ impl v8::ValueSerializerImpl for Writer<'_, '_> {
         js: &mut Js<'s, '_>,
         buffer: v8::Local<'s, v8::SharedArrayBuffer>,
     ) -> Option<u32> {
-        self.attach(|all| &mut all.shared_buffers, Store(budget::note_shared(js, buffer.get_backing_store())))
+        self.attach(
+            |all| &mut all.shared_buffers,
+            SendableStore(budget::note_shared(js, buffer.get_backing_store())),
+        )
     }
 
     fn get_wasm_module_transfer_id(
@@ -98,18 +102,18 @@ impl v8::ValueSerializerImpl for Writer<'_, '_> {
         js: &mut Js,
         module: v8::Local<v8::WasmModuleObject>,
     ) -> Option<u32> {
-        let receipt = receipt_key(js).ok().and_then(|key| module.get_private(js, key))?;
-        let receipt = Resource::<dyn Any + Send + Sync>::from_js(js, receipt).map(|receipt| receipt.0);
-        self.attach(|all| &mut all.wasm, (Arc::new(module.get_compiled_module()), receipt))
+        let charge = receipt_key(js).ok().and_then(|key| module.get_private(js, key))?;
+        let charge = Resource::<dyn Any + Send + Sync>::from_js(js, charge).map(|charge| charge.0);
+        self.attach(|all| &mut all.wasm, (Arc::new(module.get_compiled_module()), charge))
     }
 }
 
-pub struct Reader<'a, 's> {
+pub struct CloneReader<'a, 's> {
     pub attachments: &'a Attachments,
     pub ports: Option<Value<'s>>,
 }
 
-impl v8::ValueDeserializerImpl for Reader<'_, '_> {
+impl v8::ValueDeserializerImpl for CloneReader<'_, '_> {
     fn read_host_object<'s>(
         &self,
         js: &mut Js<'s, '_>,
@@ -146,11 +150,12 @@ impl v8::ValueDeserializerImpl for Reader<'_, '_> {
         js: &mut Js<'s, '_>,
         id: u32,
     ) -> Option<v8::Local<'s, v8::WasmModuleObject>> {
-        let (compiled, receipt) = self.attachments.wasm.get(id as usize)?;
+        let (compiled, charge) = self.attachments.wasm.get(id as usize)?;
         let module = v8::WasmModuleObject::from_compiled_module(js, compiled)?;
-        if let Some(receipt) = receipt.clone() {
-            let (key, receipt) = (receipt_key(js).ok()?, Resource(receipt).into_js(js).ok()?);
-            module.set_private(js, key, receipt)?;
+        if let Some(charge) = charge.clone() {
+            let key = receipt_key(js).ok()?;
+            let charge = Resource(charge).into_js(js).ok()?;
+            module.set_private(js, key, charge)?;
         }
         Some(module)
     }

@@ -8,9 +8,9 @@ use std::sync::Arc;
 
 use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
-use super::channel::Port;
+use super::channel::MessagePort;
 use super::flat::{Flat, Primitive};
-use super::host::{Reader, Writer, host_kind_key};
+use super::host::{CloneReader, CloneWriter, host_kind_key};
 use super::{PortId, Ports};
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{FromJs, IntoJs, Js, Resource, Result, Throw, Value, get};
@@ -18,13 +18,13 @@ use crate::engine::realm::Realm;
 
 pub struct Message {
     payload: Payload,
-    /// Most messages have none.
+    /// `None` for a message without attachments, which is the usual case.
     attachments: Option<Box<Attachments>>,
-    /// The sender pays until it has been read.
+    /// Charged to the sender until the message has been read.
     charge: Charge,
 }
 
-/// A message's place in a queue, and what goes with that for a task or a waiting sender.
+/// The bytes charged for a message's entry in a queue, and for the record of a task or a waiting sender.
 const OVERHEAD: usize = 192;
 
 #[derive(Clone)]
@@ -46,26 +46,26 @@ impl Payload {
 
 #[derive(Default)]
 pub struct Attachments {
-    buffers: Vec<Store>,
-    ports: Vec<Port>,
-    pub shared_buffers: Vec<Store>,
-    /// Each with what keeps its charge alive, if a budget paid for it.
-    pub wasm: Vec<(Arc<v8::CompiledWasmModule>, Option<Shared>)>,
-    pub resources: Vec<Shared>,
+    buffers: Vec<SendableStore>,
+    ports: Vec<MessagePort>,
+    pub shared_buffers: Vec<SendableStore>,
+    /// WebAssembly modules, each with the resource that keeps its charge alive if a budget paid for the module.
+    pub wasm: Vec<(Arc<v8::CompiledWasmModule>, Option<SharedResource>)>,
+    pub resources: Vec<SharedResource>,
 }
 
-pub type Shared = Arc<dyn Any + Send + Sync>;
+pub type SharedResource = Arc<dyn Any + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Store(pub v8::SharedRef<v8::BackingStore>);
+pub struct SendableStore(pub v8::SharedRef<v8::BackingStore>);
 
 // SAFETY: this is a `std::shared_ptr`, and V8 lets a backing store be released on any thread.
-unsafe impl Send for Store {}
+unsafe impl Send for SendableStore {}
 
 /// A transfer list that `internal/messaging/clone` has checked and sorted.
 pub struct Transfer<'s> {
     buffers: Vec<v8::Local<'s, v8::ArrayBuffer>>,
-    /// Passed to the hooks, which know what else is in it.
+    /// The whole transfer list, for the JavaScript hooks, which handle everything other than the buffers.
     list: Value<'s>,
 }
 
@@ -78,7 +78,7 @@ impl<'s> FromJs<'s> for Transfer<'s> {
 }
 
 impl Message {
-    /// Nothing is transferred unless everything can be.
+    /// Serializes `value` with the structured clone. Nothing is transferred unless everything in `transfer` can be.
     pub fn serialize<'s>(
         js: &mut Js<'s, '_>,
         value: Value<'s>,
@@ -126,7 +126,7 @@ impl Message {
             }
         }
         let attachments = RefCell::new(None);
-        let writer = Writer {
+        let writer = CloneWriter {
             attachments: &attachments,
             host_key: host_kind_key(js),
             is_compact,
@@ -155,13 +155,13 @@ impl Message {
         };
         let mut attachments = self.attachments.map(|boxed| *boxed).unwrap_or_default();
         if !attachments.buffers.is_empty() && !self.charge.belongs_with(js) {
-            for Store(store) in &mut attachments.buffers {
+            for SendableStore(store) in &mut attachments.buffers {
                 *store = budget::move_store(js, store)?;
             }
         }
         let ports = adopt_ports(js, std::mem::take(&mut attachments.ports))?;
         let deserializer =
-            v8::ValueDeserializer::new(js, Box::new(Reader { attachments: &attachments, ports }), &wire);
+            v8::ValueDeserializer::new(js, Box::new(CloneReader { attachments: &attachments, ports }), &wire);
         for (index, store) in attachments.buffers.iter().enumerate() {
             deserializer
                 .transfer_array_buffer(index as u32, v8::ArrayBuffer::with_backing_store(js, &store.0));
@@ -171,7 +171,7 @@ impl Message {
         Ok((deserializer.read_value(context).ok_or(Throw::Pending)?, ports))
     }
 
-    /// For a message that transfers nothing.
+    /// Copies a message. The message must transfer nothing, since transferred buffers and ports are not copied.
     pub fn copy(&self) -> Result<Self> {
         let attachments = self.attachments.as_ref().map(|own| {
             Box::new(Attachments {
@@ -188,13 +188,14 @@ impl Message {
         self.attachments.as_ref().is_some_and(|attachments| !attachments.shared_buffers.is_empty())
     }
 
-    pub fn ports(&self) -> &[Port] {
+    pub fn ports(&self) -> &[MessagePort] {
         self.attachments.as_ref().map_or(&[], |attachments| &attachments.ports)
     }
 }
 
 impl Attachments {
-    /// Buffers, ports and modules have charges of their own.
+    /// The bytes to charge for the attachments. Buffers, ports and modules are left out, since they have charges of
+    /// their own.
     fn size(&self) -> usize {
         size_of::<Self>()
             + self.resources.len() * Resource::<()>::PRICE
@@ -203,7 +204,7 @@ impl Attachments {
 
     fn take_over<'s>(&mut self, js: &mut Js<'s, '_>, transfer: &Transfer<'s>) -> Result<()> {
         let ports = Ports::of(js);
-        // Checked now, since the value's getters have run and may have detached something.
+        // The buffers are checked after serializing, since the value's getters may have detached one.
         if transfer.buffers.iter().any(|buffer| !buffer.is_detachable() || buffer.was_detached()) {
             let message = "An ArrayBuffer is detached or cannot be transferred".into_js(js)?;
             return ports.call_hook(js, "throwCloneError", &[message]).map(drop);
@@ -212,18 +213,19 @@ impl Attachments {
         self.ports =
             Vec::<PortId>::from_js(js, ids).into_iter().flatten().filter_map(|id| ports.disown(id)).collect();
         for buffer in &transfer.buffers {
-            self.buffers.push(Store(budget::note_shared(js, buffer.get_backing_store())));
+            self.buffers.push(SendableStore(budget::note_shared(js, buffer.get_backing_store())));
             buffer.detach(None).ok_or(Throw::Pending)?;
         }
         Ok(())
     }
 }
 
-fn adopt_ports<'s>(js: &mut Js<'s, '_>, arrived: Vec<Port>) -> Result<Option<Value<'s>>> {
+fn adopt_ports<'s>(js: &mut Js<'s, '_>, arrived: Vec<MessagePort>) -> Result<Option<Value<'s>>> {
     if arrived.is_empty() {
         return Ok(None);
     }
-    let (ports, realm) = (Ports::of(js), Realm::of(js));
+    let ports = Ports::of(js);
+    let realm = Realm::of(js);
     let ids = arrived.into_iter().map(|port| ports.adopt(&realm, port)).collect::<Vec<_>>().into_js(js)?;
     ports.call_hook(js, "adoptPorts", &[ids]).map(Some)
 }

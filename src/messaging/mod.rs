@@ -13,9 +13,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 pub use broadcast::Broadcasts;
-use channel::{Next, Queue};
-pub use channel::{Port, take_front};
-pub use cycles::{Cycles, Holder};
+pub use channel::{MessagePort, take_front};
+use channel::{Next, PortQueue};
+pub use cycles::{Cycles, MessageHolder};
 pub use host::{host_kind_key, receipt_key};
 pub use message::{Message, Transfer};
 use slab::Slab;
@@ -28,7 +28,7 @@ pub type PortId = usize;
 
 #[derive(Default)]
 pub struct Ports {
-    pub open: RefCell<Slab<Port>>,
+    pub open: RefCell<Slab<MessagePort>>,
     /// The functions of `internal/messaging/clone` that this binding calls.
     pub hooks: OnceCell<v8::Global<v8::Object>>,
     on_event: OnceCell<Eternal<v8::Function>>,
@@ -46,7 +46,7 @@ impl Ports {
     }
 
     /// Makes this isolate the port's owner.
-    pub fn adopt(&self, realm: &Realm, port: Port) -> PortId {
+    pub fn adopt(&self, realm: &Realm, port: MessagePort) -> PortId {
         let queue = port.queue().clone();
         let id = self.open.borrow_mut().insert(port);
         queue.attach(realm.handle.clone(), id);
@@ -54,11 +54,11 @@ impl Ports {
     }
 
     /// Takes a port away from this isolate, with the messages that it has not delivered.
-    pub fn disown(&self, id: PortId) -> Option<Port> {
+    pub fn disown(&self, id: PortId) -> Option<MessagePort> {
         self.open.borrow_mut().try_remove(id).inspect(|port| port.queue().detach())
     }
 
-    pub fn queue(&self, id: PortId) -> Option<Arc<Queue>> {
+    pub fn queue(&self, id: PortId) -> Option<Arc<PortQueue>> {
         Some(self.open.borrow().get(id)?.queue().clone())
     }
 
@@ -78,7 +78,7 @@ impl Ports {
     }
 }
 
-/// What `onPortEvent` is told.
+/// The kind of event that is passed to the `onPortEvent` hook.
 #[derive(Clone, Copy)]
 enum PortEvent {
     Message,
@@ -86,16 +86,19 @@ enum PortEvent {
     Close,
 }
 
-/// Delivers the messages that were waiting when it began. Later ones get a later turn, so that a port
+/// Delivers the messages that were waiting when the call began. Later messages get a later turn, so that a port
 /// cannot starve timers.
-fn deliver(js: &mut Js, id: PortId, queue: &Arc<Queue>) -> Result<()> {
+fn deliver(js: &mut Js, id: PortId, queue: &Arc<PortQueue>) -> Result<()> {
     let ports = Ports::of(js);
     let is_ours = || ports.open.borrow().get(id).is_some_and(|port| Arc::ptr_eq(port.queue(), queue));
     if !is_ours() {
         return Ok(());
     }
     for _ in 0..queue.begin_delivery() {
-        match is_ours().then(|| queue.next()).flatten() {
+        if !is_ours() {
+            break;
+        }
+        match queue.next() {
             Some(Next::Message(message)) => callback(js, |js| emit_message(js, &ports, id, message))?,
             Some(Next::Closed) => {
                 ports.disown(id);

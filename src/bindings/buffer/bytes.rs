@@ -17,7 +17,8 @@ pub fn copy(
     target_start: usize,
 ) -> Result<usize> {
     let source: *const [u8] = &source.bytes()[clamp(start, end, source.bytes().len())];
-    // SAFETY: only a pointer is left of the source.
+    // SAFETY: no other slice of the same memory may be in use. `source` may overlap the target, but is held only as
+    // a raw pointer.
     let target = unsafe { target.bytes_mut() }.get_mut(target_start..).unwrap_or_default();
     let count = source.len().min(target.len());
     // SAFETY: both ranges hold `count` bytes, and `copy` lets them overlap.
@@ -39,7 +40,8 @@ pub fn find(
 ) -> Result<i64> {
     let haystack = haystack.bytes();
     let range = clamp(start, end, haystack.len());
-    let (start, haystack) = (range.start, &haystack[range]);
+    let start = range.start;
+    let haystack = &haystack[range];
     let found = match (needle.bytes(), backwards) {
         (&[byte], false) => memchr::memchr(byte, haystack),
         (&[byte], true) => memchr::memrchr(byte, haystack),
@@ -51,10 +53,12 @@ pub fn find(
 
 pub fn swap(_: &mut Js, mut target: View, width: u8) -> Result<()> {
     fn reverse_each<const WIDTH: usize>(bytes: &mut [u8]) {
-        bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|word| word.reverse());
+        for word in bytes.as_chunks_mut::<WIDTH>().0 {
+            word.reverse();
+        }
     }
 
-    // SAFETY: this is the only view.
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let bytes = unsafe { target.bytes_mut() };
     match width {
         2 => reverse_each::<2>(bytes),
@@ -65,7 +69,8 @@ pub fn swap(_: &mut Js, mut target: View, width: u8) -> Result<()> {
     Ok(())
 }
 
-/// Tells a script no more of an address than its place in a page, which is not randomised.
+/// The number of bytes from the view's start to the next page boundary. This reveals only the offset within a page,
+/// which address randomisation does not cover.
 pub fn distance_to_page(_: &mut Js, view: View) -> Result<usize> {
     Ok(view.bytes().as_ptr().addr().wrapping_neg() % PAGE)
 }

@@ -38,7 +38,8 @@ fn forbid_detaching(js: &mut Js, memory: v8::Local<v8::ArrayBuffer>) -> Result<(
     Ok(())
 }
 
-/// Listing keys from JavaScript would make a string for every index first.
+/// An object's own enumerable keys, without indices. Listing keys in JavaScript would first make a string for every
+/// index.
 fn named_keys<'s>(js: &mut Js<'s, '_>, object: v8::Local<v8::Object>) -> Result<v8::Local<'s, v8::Array>> {
     let filter = v8::GetPropertyNamesArgs {
         mode: v8::KeyCollectionMode::OwnOnly,

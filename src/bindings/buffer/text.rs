@@ -7,7 +7,7 @@ use super::clamp;
 use crate::bindings::room::{try_collect, try_copy, try_with_capacity};
 use crate::engine::native::{FromJs, Js, Result, Throw, Value, View, latin1};
 
-type Text<'s> = v8::Local<'s, v8::String>;
+type LocalString<'s> = v8::Local<'s, v8::String>;
 
 #[derive(Clone, Copy)]
 pub enum Encoding {
@@ -34,13 +34,13 @@ impl<'s> FromJs<'s> for Encoding {
 /// Writes as much of `text` as fits, and returns the number of bytes.
 pub fn encode(
     js: &mut Js,
-    text: Text,
+    text: LocalString,
     encoding: Encoding,
     mut target: View,
     start: usize,
     end: usize,
 ) -> Result<usize> {
-    // SAFETY: this is the only view.
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
     let range = clamp(start, end, target.len());
     let target = &mut target[range];
@@ -68,7 +68,7 @@ pub fn decode<'s>(
     encoding: Encoding,
     start: usize,
     end: usize,
-) -> Result<Text<'s>> {
+) -> Result<LocalString<'s>> {
     let bytes = source.bytes();
     let bytes = &bytes[clamp(start, end, bytes.len())];
     check_length(match encoding {
@@ -100,7 +100,7 @@ pub fn decode<'s>(
     }
 }
 
-pub fn atob<'s>(js: &mut Js<'s, '_>, text: Text) -> Result<Option<Text<'s>>> {
+pub fn atob<'s>(js: &mut Js<'s, '_>, text: LocalString) -> Result<Option<LocalString<'s>>> {
     if !text.contains_only_onebyte() {
         return Ok(None);
     }
@@ -108,7 +108,7 @@ pub fn atob<'s>(js: &mut Js<'s, '_>, text: Text) -> Result<Option<Text<'s>>> {
     base64_simd::forgiving_decode_inplace(&mut digits).ok().map(|bytes| latin1(js, bytes)).transpose()
 }
 
-pub fn btoa<'s>(js: &mut Js<'s, '_>, text: Text) -> Result<Option<Text<'s>>> {
+pub fn btoa<'s>(js: &mut Js<'s, '_>, text: LocalString) -> Result<Option<LocalString<'s>>> {
     if !text.contains_only_onebyte() {
         return Ok(None);
     }
@@ -117,7 +117,7 @@ pub fn btoa<'s>(js: &mut Js<'s, '_>, text: Text) -> Result<Option<Text<'s>>> {
     latin1(js, &digits).map(Some)
 }
 
-pub fn utf8_length(js: &mut Js, text: Text) -> Result<usize> {
+pub fn utf8_length(js: &mut Js, text: LocalString) -> Result<usize> {
     Ok(text.utf8_length(js))
 }
 
@@ -133,13 +133,13 @@ pub fn max_string_length(_: &mut Js) -> Result<usize> {
     Ok(v8::String::MAX_LENGTH)
 }
 
-/// Refuses a string before any memory is spent on it.
+/// Fails if `length` is over V8's limit for a string. Called before any memory is allocated for the string.
 fn check_length(length: usize) -> Result<()> {
     if length > v8::String::MAX_LENGTH { Err(Throw::string_too_long()) } else { Ok(()) }
 }
 
-/// `read` sees the low byte of each code unit, in place when V8 stores no more than that.
-fn with_low_bytes<T>(js: &mut Js, text: Text, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+/// Calls `read` with the low byte of each code unit of `text`. A one-byte string is read in place.
+fn with_low_bytes<T>(js: &mut Js, text: LocalString, read: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     match v8::ValueView::new(js, text).data() {
         ValueViewData::OneByte(bytes) => read(bytes),
         ValueViewData::TwoByte(units) => read(&try_collect(units.iter().map(|&unit| unit as u8))?),
@@ -148,15 +148,18 @@ fn with_low_bytes<T>(js: &mut Js, text: Text, read: impl FnOnce(&[u8]) -> Result
 
 fn write_utf16(units: &[impl Into<u16> + Copy], target: &mut [u8]) -> usize {
     let pairs = target.as_chunks_mut().0;
-    pairs.iter_mut().zip(units).for_each(|(pair, &unit)| *pair = unit.into().to_le_bytes());
+    for (pair, &unit) in pairs.iter_mut().zip(units) {
+        *pair = unit.into().to_le_bytes();
+    }
     pairs.len().min(units.len())
 }
 
-/// Stops at the first pair that is not hexadecimal.
+/// Decodes hexadecimal up to the first invalid pair of digits, and returns the number of bytes written.
 fn write_hex(digits: &[u8], target: &mut [u8]) -> usize {
     const INVALID: u8 = 0xff;
     const NIBBLES: [u8; 256] = {
-        let (mut nibbles, mut byte) = ([INVALID; 256], 0);
+        let mut nibbles = [INVALID; 256];
+        let mut byte = 0;
         while byte < nibbles.len() {
             if let Some(nibble) = (byte as u8 as char).to_digit(16) {
                 nibbles[byte] = nibble as u8;
@@ -175,10 +178,11 @@ fn write_hex(digits: &[u8], target: &mut [u8]) -> usize {
     written
 }
 
-/// As lenient as Node: either alphabet will do, other characters are skipped, and `=` ends the text.
+/// Decodes base64 as leniently as Node: both alphabets are accepted, other characters are skipped, and `=` ends the
+/// text.
 fn write_base64(text: &[u8], likely: &Base64, target: &mut [u8]) -> Result<usize> {
     let text = &text[..memchr::memchr(b'=', text).unwrap_or(text.len())];
-    // Not in `target` itself, since an attempt that fails leaves rubbish behind.
+    // Decode into a scratch buffer, because a failed attempt would leave garbage in `target`.
     let mut scratch: Vec<u8> = try_with_capacity(text.len())?;
     let bytes = match likely.decode(text, scratch.spare_capacity_mut().as_out()) {
         Ok(bytes) => bytes,

@@ -1,9 +1,9 @@
 //! Go's channel: a buffer, and a queue of waiters on each side.
 //!
-//! A waiter may be in the queues of several channels. Whoever wants to complete it claims it first, by
-//! compare-and-swap, and so does its own isolate to cancel it. The loser leaves the value where it is.
-//! A value that was handed to an isolate which ends before taking it goes back to the channel, so a
-//! receiver that can wait is told that the channel is drained only once no value is on its way.
+//! A waiter may be in the queues of several channels. A task that completes a waiter first claims it with an atomic
+//! swap, and the waiter's own isolate does the same to cancel it. A task whose claim fails leaves the value where
+//! it is. If an isolate ends before taking a value that was handed to it, the value goes back to the channel. A
+//! receiver that can wait is therefore told that the channel is drained only when no delivery is pending.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -15,35 +15,36 @@ use crate::engine::Handle;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{self, Js};
 use crate::engine::realm::Realm;
-use crate::messaging::{Holder, Message, take_front};
+use crate::messaging::{Message, MessageHolder, take_front};
 
 /// The address of an isolate's handle.
 type IsolateId = usize;
 
 pub struct Channel {
     pub capacity: usize,
-    state: Mutex<State>,
+    state: Mutex<ChannelState>,
 }
 
 #[derive(Default)]
-pub struct State {
+pub struct ChannelState {
     buffer: VecDeque<Message>,
-    /// By their parcels' numbers. They come before the buffer.
+    /// Values that their receivers never took, by delivery number. These are received before the values in
+    /// `buffer`.
     returned: BTreeMap<u64, Message>,
-    last_parcel: u64,
-    /// How many each isolate has.
-    unopened_parcels: BTreeMap<IsolateId, usize>,
+    last_delivery: u64,
+    /// For each isolate, the number of deliveries that it has not yet taken.
+    pending_deliveries: BTreeMap<IsolateId, usize>,
     closed: bool,
     /// The description of the error that the channel was closed with.
     error: Option<Message>,
-    receivers: VecDeque<Entry>,
-    senders: VecDeque<(Entry, Message)>,
+    receivers: VecDeque<WaitEntry>,
+    senders: VecDeque<(WaitEntry, Message)>,
     /// About how many entries belong to waiters that have finished.
     stale: usize,
 }
 
 /// One operation, or one `select`, that could not go ahead.
-pub struct Waiter {
+pub struct ChannelWaiter {
     claimed: AtomicBool,
     isolate: Arc<Handle>,
     id: WaitId,
@@ -51,26 +52,26 @@ pub struct Waiter {
 }
 
 /// A waiter's place in one channel.
-pub struct Entry {
-    pub waiter: Arc<Waiter>,
+pub struct WaitEntry {
+    pub waiter: Arc<ChannelWaiter>,
     pub case: usize,
 }
 
 pub enum Outcome {
     Sent,
-    Received(Parcel),
+    Received(Delivery),
     Closed,
 }
 
 /// An operation that has gone ahead.
 #[must_use]
-pub struct Done {
+pub struct CompletedOp {
     outcome: Outcome,
-    partner: Option<(Entry, Outcome)>,
+    partner: Option<(WaitEntry, Outcome)>,
 }
 
 /// A value on its way to a receiver.
-pub struct Parcel {
+pub struct Delivery {
     message: Option<Message>,
     number: u64,
     to: IsolateId,
@@ -82,14 +83,18 @@ impl Channel {
         Self { capacity, state: Mutex::default() }
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, State> {
+    pub fn lock(&self) -> MutexGuard<'_, ChannelState> {
         self.state.lock().unwrap()
     }
 
-    /// Gives the value back if the sender would have to wait.
-    pub fn try_send(self: &Arc<Self>, state: &mut State, message: Message) -> Result<Done, Message> {
+    /// Sends without waiting. Returns the message as the error if the sender would have to wait.
+    pub fn try_send(
+        self: &Arc<Self>,
+        state: &mut ChannelState,
+        message: Message,
+    ) -> Result<CompletedOp, Message> {
         if state.closed {
-            return Ok(Done { outcome: Outcome::Closed, partner: None });
+            return Ok(CompletedOp { outcome: Outcome::Closed, partner: None });
         }
         let partner = match state.claim_receiver() {
             Some(receiver) => {
@@ -102,13 +107,18 @@ impl Channel {
                 None
             }
         };
-        Ok(Done { outcome: Outcome::Sent, partner })
+        Ok(CompletedOp { outcome: Outcome::Sent, partner })
     }
 
-    pub fn try_recv(self: &Arc<Self>, state: &mut State, by: &Handle, can_wait: bool) -> Option<Done> {
+    pub fn try_recv(
+        self: &Arc<Self>,
+        state: &mut ChannelState,
+        by: &Handle,
+        can_wait: bool,
+    ) -> Option<CompletedOp> {
         let isolate = std::ptr::from_ref(by).addr();
         // Returned values can leave the buffer over its capacity.
-        let sender = (state.len() <= self.capacity).then(|| state.claim_sender()).flatten();
+        let sender = if state.len() <= self.capacity { state.claim_sender() } else { None };
         let partner = sender.map(|(sender, message)| {
             state.buffer.push_back(message);
             (sender, Outcome::Sent)
@@ -119,17 +129,18 @@ impl Channel {
             None if state.is_drained_for(isolate) || (state.closed && !can_wait) => Outcome::Closed,
             None => return None,
         };
-        Some(Done { outcome, partner })
+        Some(CompletedOp { outcome, partner })
     }
 
-    /// False if it was closed already.
+    /// Closes the channel. Returns false if the channel was closed already.
     pub fn close(&self, error: Option<Message>) -> bool {
         let mut state = self.lock();
         if std::mem::replace(&mut state.closed, true) {
             return false;
         }
         state.error = error;
-        let (receivers, senders) = (state.take_hopeless_receivers(), std::mem::take(&mut state.senders));
+        let receivers = state.take_drained_receivers();
+        let senders = std::mem::take(&mut state.senders);
         drop(state);
         wake_as_closed(receivers.into_iter().chain(senders.into_iter().map(|(entry, _)| entry)));
         true
@@ -144,7 +155,8 @@ impl Channel {
         self.lock().len()
     }
 
-    /// Notes that a waiter has left an entry behind. Sweeping only now and then keeps cancelling cheap.
+    /// Records that a finished waiter has left a stale entry in a queue. Stale entries are removed in batches,
+    /// which keeps cancelling cheap.
     pub fn forget_entry(&self) {
         let mut state = self.lock();
         state.stale += 1;
@@ -159,75 +171,83 @@ impl Channel {
         }
     }
 
-    /// A value that was returned keeps its number.
+    /// Wraps a message in a `Delivery` to the isolate `to`. A value that was returned to the channel keeps its
+    /// `number`.
     fn received(
         self: &Arc<Self>,
-        state: &mut State,
+        state: &mut ChannelState,
         to: IsolateId,
         number: Option<u64>,
         message: Message,
     ) -> Outcome {
-        *state.unopened_parcels.entry(to).or_default() += 1;
-        state.last_parcel += 1;
-        let number = number.unwrap_or(state.last_parcel);
-        Outcome::Received(Parcel { message: Some(message), number, to, from: self.clone() })
+        *state.pending_deliveries.entry(to).or_default() += 1;
+        state.last_delivery += 1;
+        let number = number.unwrap_or(state.last_delivery);
+        Outcome::Received(Delivery { message: Some(message), number, to, from: self.clone() })
     }
 }
 
-impl Holder for Channel {
+impl MessageHolder for Channel {
     fn drop_messages(&self) {
         let _dropped_unlocked = std::mem::take(&mut *self.lock());
     }
 }
 
-fn wake_as_closed(entries: impl IntoIterator<Item = Entry>) {
-    entries.into_iter().filter(|entry| entry.waiter.claim()).for_each(|entry| entry.wake(Outcome::Closed));
+fn wake_as_closed(entries: impl IntoIterator<Item = WaitEntry>) {
+    for entry in entries {
+        if entry.waiter.claim() {
+            entry.wake(Outcome::Closed);
+        }
+    }
 }
 
-impl State {
+impl ChannelState {
     fn len(&self) -> usize {
         self.returned.len() + self.buffer.len()
     }
 
-    /// Whether an empty channel will stay so. What is on its way to the asking isolate would end with it.
+    /// Whether an empty channel will stay empty for `isolate`. Deliveries to `isolate` itself do not count, since
+    /// they return to the channel only if that isolate ends.
     fn is_drained_for(&self, isolate: IsolateId) -> bool {
-        self.closed && self.unopened_parcels.keys().all(|&holder| holder == isolate)
+        self.closed && self.pending_deliveries.keys().all(|&holder| holder == isolate)
     }
 
-    fn take_hopeless_receivers(&mut self) -> VecDeque<Entry> {
+    fn take_drained_receivers(&mut self) -> VecDeque<WaitEntry> {
         if !self.closed {
             return VecDeque::new();
         }
-        let (hopeless, waiting) = std::mem::take(&mut self.receivers)
+        let (drained, waiting) = std::mem::take(&mut self.receivers)
             .into_iter()
             .partition(|entry| self.is_drained_for(entry.isolate()));
         self.receivers = waiting;
-        hopeless
+        drained
     }
 
-    pub fn enqueue(&mut self, entry: Entry, to_send: Option<Message>) {
+    pub fn enqueue(&mut self, entry: WaitEntry, to_send: Option<Message>) {
         match to_send {
             Some(message) => self.senders.push_back((entry, message)),
             None => self.receivers.push_back(entry),
         }
     }
 
-    fn claim_receiver(&mut self) -> Option<Entry> {
+    fn claim_receiver(&mut self) -> Option<WaitEntry> {
         std::iter::from_fn(|| take_front(&mut self.receivers)).find(|entry| entry.waiter.claim())
     }
 
-    fn claim_sender(&mut self) -> Option<(Entry, Message)> {
+    fn claim_sender(&mut self) -> Option<(WaitEntry, Message)> {
         std::iter::from_fn(|| take_front(&mut self.senders)).find(|(entry, _)| entry.waiter.claim())
     }
 }
 
-impl Waiter {
+impl ChannelWaiter {
     pub fn new(js: &Js, id: WaitId, cases: usize) -> Arc<Self> {
-        let (isolate, _charge) = (Realm::of(js).handle.clone(), budget::charge(js, 192 + 64 * cases));
+        let isolate = Realm::of(js).handle.clone();
+        let _charge = budget::charge(js, 192 + 64 * cases);
         Arc::new(Self { claimed: AtomicBool::new(false), isolate, id, _charge })
     }
 
-    /// True for the one caller that gets to finish it. A waiter whose isolate is ending has no such caller.
+    /// Returns true to the one caller that may complete this waiter. Returns false to every caller if the waiter's
+    /// isolate is ending.
     pub fn claim(&self) -> bool {
         !self.claimed.swap(true, AcqRel) && self.isolate.exit().is_none()
     }
@@ -237,19 +257,20 @@ impl Waiter {
     }
 }
 
-impl Entry {
+impl WaitEntry {
     fn isolate(&self) -> IsolateId {
         Arc::as_ptr(&self.waiter.isolate).addr()
     }
 
     fn wake(self, outcome: Outcome) {
-        let (id, case) = (self.waiter.id, self.case);
+        let id = self.waiter.id;
+        let case = self.case;
         self.waiter.isolate.post(move |js| complete(js, id, case, outcome));
     }
 }
 
-impl Done {
-    /// Wakes the other side. Call it with no channel locked.
+impl CompletedOp {
+    /// Wakes the waiter that the operation was paired with, if any. No channel may be locked during this call.
     pub fn finish(self) -> Outcome {
         if let Some((entry, outcome)) = self.partner {
             entry.wake(outcome);
@@ -258,21 +279,21 @@ impl Done {
     }
 }
 
-impl Parcel {
+impl Delivery {
     pub fn open(mut self) -> Message {
         self.message.take().expect("only `drop` takes it otherwise")
     }
 }
 
-impl Drop for Parcel {
+impl Drop for Delivery {
     fn drop(&mut self) {
         let mut state = self.from.lock();
-        match state.unopened_parcels.get_mut(&self.to) {
+        match state.pending_deliveries.get_mut(&self.to) {
             Some(count @ 2..) => *count -= 1,
-            _ => _ = state.unopened_parcels.remove(&self.to),
+            _ => _ = state.pending_deliveries.remove(&self.to),
         }
         let Some(message) = self.message.take() else {
-            let receivers = state.take_hopeless_receivers();
+            let receivers = state.take_drained_receivers();
             drop(state);
             return wake_as_closed(receivers);
         };
@@ -287,18 +308,19 @@ impl Drop for Parcel {
     }
 }
 
-/// Buffered values hold channels that hold values, to any depth, so only the outermost drop does the work.
+/// A buffered value can hold a channel that holds values, to any depth. To avoid recursion, a nested drop only
+/// queues its state, and the outermost drop empties the queue.
 impl Drop for Channel {
     fn drop(&mut self) {
-        thread_local!(static DYING: RefCell<Option<Vec<State>>> = const { RefCell::new(None) });
+        thread_local!(static DROP_QUEUE: RefCell<Option<Vec<ChannelState>>> = const { RefCell::new(None) });
         let mut own = Some(std::mem::take(self.state.get_mut().unwrap()));
-        DYING.with_borrow_mut(|dying| match dying {
-            Some(dying) => dying.extend(own.take()),
-            None => *dying = Some(Vec::new()),
+        DROP_QUEUE.with_borrow_mut(|queue| match queue {
+            Some(queue) => queue.extend(own.take()),
+            None => *queue = Some(Vec::new()),
         });
         if own.take().is_some() {
-            while DYING.with_borrow_mut(|dying| dying.as_mut()?.pop()).is_some() {}
-            DYING.set(None);
+            while DROP_QUEUE.with_borrow_mut(|queue| queue.as_mut()?.pop()).is_some() {}
+            DROP_QUEUE.set(None);
         }
     }
 }

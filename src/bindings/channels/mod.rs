@@ -7,7 +7,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use channel::{Channel, Done, Entry, Outcome, Waiter};
+use channel::{Channel, ChannelWaiter, CompletedOp, Outcome, WaitEntry};
 use select::Case;
 
 use crate::engine::event_loop::callback;
@@ -34,7 +34,7 @@ pub const BINDING: Binding = Binding {
 
 type WaitId = u64;
 /// A waiter, and the channels whose queues it is in.
-type Pending = (Arc<Waiter>, Vec<Arc<Channel>>);
+type PendingWait = (Arc<ChannelWaiter>, Vec<Arc<Channel>>);
 
 /// How an operation ended, as JavaScript is told.
 #[derive(Clone, Copy)]
@@ -47,26 +47,24 @@ enum Status {
 
 #[derive(Default)]
 struct Waits {
-    pending: RefCell<BTreeMap<WaitId, Pending>>,
+    pending: RefCell<BTreeMap<WaitId, PendingWait>>,
     listener: OnceCell<v8::Global<v8::Function>>,
 }
 
 impl State for Waits {
     fn release(&self) {
-        for (waiter, channels) in self
-            .pending
-            .try_borrow_mut()
-            .map(|mut all| std::mem::take(&mut *all))
-            .unwrap_or_default()
-            .values()
-        {
+        let pending =
+            self.pending.try_borrow_mut().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default();
+        for (waiter, channels) in pending.values() {
             waiter.claim();
-            channels.iter().for_each(|channel| channel.forget_entry());
+            for channel in channels {
+                channel.forget_entry();
+            }
         }
     }
 }
 
-/// It is called with `(id, case, status, value)` when an operation that waited has ended.
+/// Sets the function that is called with `(id, case, status, value)` when an operation that waited has ended.
 fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()> {
     state::<Waits>(js).listener.get_or_init(|| v8::Global::new(js, listener));
     Ok(())
@@ -78,7 +76,7 @@ fn create(js: &mut Js, capacity: usize) -> Result<Resource<Channel>> {
     Ok(channel)
 }
 
-/// How many values it holds, and how many it can.
+/// The channel's length and capacity.
 fn measure(_: &mut Js, channel: Resource<Channel>) -> Result<(usize, usize)> {
     Ok((channel.len(), channel.capacity))
 }
@@ -109,7 +107,7 @@ fn recv<'s>(js: &mut Js<'s, '_>, id: WaitId, channel: Resource<Channel>) -> Resu
         state.enqueue(wait_on(js, id, &channel.0), None);
     }
     drop(state);
-    done.map(Done::finish).map(|outcome| unpack(js, outcome)).transpose()
+    done.map(CompletedOp::finish).map(|outcome| unpack(js, outcome)).transpose()
 }
 
 /// `values` has `[value]` for a send and nothing for a receive. Without `id`, nothing waits.
@@ -128,7 +126,7 @@ fn select<'s>(
             .transpose()?;
         cases.push(Case { channel: channel.0.clone(), to_send });
     }
-    let waiter = id.map(|id| Waiter::new(js, id, cases.len()));
+    let waiter = id.map(|id| ChannelWaiter::new(js, id, cases.len()));
     if let Some((case, outcome)) = select::select(cases, &Realm::of(js).handle, waiter.as_ref()) {
         return Ok(Some((case, unpack(js, outcome)?)));
     }
@@ -141,12 +139,16 @@ fn select<'s>(
     Ok(None)
 }
 
-/// False if it is too late, and the operation's outcome is on its way.
+/// Cancels a waiting operation. Returns false if the operation has already completed and its outcome is on its way.
 fn cancel(js: &mut Js, id: WaitId) -> Result<bool> {
     let waits = state::<Waits>(js);
     let cancelled = waits.pending.borrow().get(&id).is_some_and(|(waiter, _)| waiter.claim());
-    let removed = cancelled.then(|| waits.pending.borrow_mut().remove(&id)).flatten();
-    removed.iter().flat_map(|(_, channels)| channels).for_each(|channel| channel.forget_entry());
+    let removed = if cancelled { waits.pending.borrow_mut().remove(&id) } else { None };
+    if let Some((_, channels)) = &removed {
+        for channel in channels {
+            channel.forget_entry();
+        }
+    }
     Ok(cancelled)
 }
 
@@ -160,20 +162,20 @@ fn error<'s>(js: &mut Js<'s, '_>, channel: Resource<Channel>) -> Result<Option<V
     channel.error()?.map(|message| Ok(message.deserialize(js)?.0)).transpose()
 }
 
-fn wait_on(js: &mut Js, id: WaitId, channel: &Arc<Channel>) -> Entry {
-    let waiter = Waiter::new(js, id, 1);
+fn wait_on(js: &mut Js, id: WaitId, channel: &Arc<Channel>) -> WaitEntry {
+    let waiter = ChannelWaiter::new(js, id, 1);
     state::<Waits>(js).pending.borrow_mut().insert(id, (waiter.clone(), vec![channel.clone()]));
-    Entry { waiter, case: 0 }
+    WaitEntry { waiter, case: 0 }
 }
 
 fn complete(js: &mut Js, id: WaitId, case: usize, outcome: Outcome) -> Result<()> {
     let waits = state::<Waits>(js);
     let channels = waits.pending.borrow_mut().remove(&id).map(|(_, channels)| channels).unwrap_or_default();
-    channels
-        .iter()
-        .enumerate()
-        .filter(|(lost, _)| *lost != case)
-        .for_each(|(_, channel)| channel.forget_entry());
+    for (index, channel) in channels.iter().enumerate() {
+        if index != case {
+            channel.forget_entry();
+        }
+    }
     callback(js, |js| {
         let listener = v8::Local::new(js, waits.listener.get().ok_or(Throw::Pending)?);
         let (status, value) = unpack(js, outcome)?;
@@ -186,7 +188,7 @@ fn unpack<'s>(js: &mut Js<'s, '_>, outcome: Outcome) -> Result<(u32, Value<'s>)>
     let (status, value) = match outcome {
         Outcome::Sent => (Status::Ok, ().into_js(js)?),
         Outcome::Closed => (Status::Closed, ().into_js(js)?),
-        Outcome::Received(parcel) => match caught(js, |js| parcel.open().deserialize(js))? {
+        Outcome::Received(delivery) => match caught(js, |js| delivery.open().deserialize(js))? {
             Ok((value, _)) => (Status::Ok, value),
             Err(error) => (Status::Unreadable, error),
         },

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::channel::{Channel, Entry, Outcome, Waiter};
+use super::channel::{Channel, ChannelWaiter, Outcome, WaitEntry};
 use crate::engine::Handle;
 use crate::messaging::Message;
 
@@ -16,7 +16,11 @@ pub struct Case {
 ///
 /// As in Go, all the channels are locked at once, in the order of their addresses, so that nothing
 /// changes between trying the cases and joining the queues.
-pub fn select(cases: Vec<Case>, by: &Handle, waiter: Option<&Arc<Waiter>>) -> Option<(usize, Outcome)> {
+pub fn select(
+    cases: Vec<Case>,
+    by: &Handle,
+    waiter: Option<&Arc<ChannelWaiter>>,
+) -> Option<(usize, Outcome)> {
     let (channels, mut values): (Vec<_>, Vec<_>) =
         cases.into_iter().map(|case| (case.channel, case.to_send)).unzip();
     let mut distinct: Vec<_> = channels.iter().collect();
@@ -29,7 +33,8 @@ pub fn select(cases: Vec<Case>, by: &Handle, waiter: Option<&Arc<Waiter>>) -> Op
     let mut order: Vec<_> = (0..channels.len()).collect();
     fastrand::shuffle(&mut order);
     for &case in &order {
-        let (channel, state) = (&channels[case], &mut *states[lock_of(case)]);
+        let channel = &channels[case];
+        let state = &mut *states[lock_of(case)];
         let done = match values[case].take() {
             Some(message) => {
                 channel.try_send(state, message).map_err(|message| values[case] = Some(message)).ok()
@@ -43,7 +48,7 @@ pub fn select(cases: Vec<Case>, by: &Handle, waiter: Option<&Arc<Waiter>>) -> Op
     }
     let waiter = waiter?;
     for case in order {
-        states[lock_of(case)].enqueue(Entry { waiter: waiter.clone(), case }, values[case].take());
+        states[lock_of(case)].enqueue(WaitEntry { waiter: waiter.clone(), case }, values[case].take());
     }
     None
 }

@@ -9,27 +9,27 @@ use std::sync::Mutex;
 use aws_lc_sys as lc;
 
 use super::{failed, linear, unsupported};
-use crate::bindings::job::{self, Done, Input, exclusive};
+use crate::bindings::job::{self, CopiedBytes, Done, exclusive};
 use crate::bindings::room::zeroes;
 use crate::engine::native::{Bytes, FromJs, Js, Resource, Result, Throw, Value, View, get};
 
 const BLOCK: usize = 16;
 
-type Running = Resource<Mutex<Cipher>>;
+type OpenCipher = Resource<Mutex<Cipher>>;
 
-pub struct Settings {
+pub struct CipherSettings {
     encrypt: bool,
     /// As in OpenSSL's names: `cbc`, `gcm` and so on.
     mode: String,
-    key: Input,
-    iv: Input,
-    associated: Option<Input>,
+    key: CopiedBytes,
+    iv: CopiedBytes,
+    associated: Option<CopiedBytes>,
     /// How much of GCM's tag follows the ciphertext.
     tag_length: Option<usize>,
 }
 
 /// Encrypts or decrypts a whole message.
-pub fn aes(js: &mut Js, settings: Settings, data: Input, done: Done) -> Result<Option<Bytes>> {
+pub fn aes(js: &mut Js, settings: CipherSettings, data: CopiedBytes, done: Done) -> Result<Option<Bytes>> {
     job::run(js, done, move || {
         let mut cipher = Cipher::new(&settings)?;
         if let Some(associated) = &settings.associated {
@@ -47,37 +47,39 @@ pub fn aes(js: &mut Js, settings: Settings, data: Input, done: Done) -> Result<O
     })
 }
 
-pub fn cipher_start(_: &mut Js, settings: Settings) -> Result<Running> {
+pub fn cipher_start(_: &mut Js, settings: CipherSettings) -> Result<OpenCipher> {
     Ok(Resource::new(Mutex::new(Cipher::new(&settings)?)))
 }
 
-pub fn cipher_update(_: &mut Js, cipher: Running, data: View, associated: bool) -> Result<Bytes> {
+pub fn cipher_update(_: &mut Js, cipher: OpenCipher, data: View, associated: bool) -> Result<Bytes> {
     let mut cipher = exclusive(&cipher)?;
     linear(data.bytes().len(), || cipher.update(data.bytes(), associated)).map(Bytes)
 }
 
-pub fn cipher_pad(_: &mut Js, cipher: Running, padded: bool) -> Result<()> {
+pub fn cipher_pad(_: &mut Js, cipher: OpenCipher, padded: bool) -> Result<()> {
     let mut cipher = exclusive(&cipher)?;
     cipher.padded = padded;
-    // SAFETY: the context is live.
+    // SAFETY: the call needs a live context, and `cipher` owns its context until it is dropped.
     unsafe { lc::EVP_CIPHER_CTX_set_padding(cipher.context.as_ptr(), padded.into()) };
     Ok(())
 }
 
-pub fn cipher_finish(_: &mut Js, cipher: Running, tag: Option<Input>) -> Result<Bytes> {
+pub fn cipher_finish(_: &mut Js, cipher: OpenCipher, tag: Option<CopiedBytes>) -> Result<Bytes> {
     exclusive(&cipher)?.finish(tag.as_deref().unwrap_or_default()).map(Bytes)
 }
 
-pub fn cipher_tag(_: &mut Js, cipher: Running) -> Result<Bytes> {
+pub fn cipher_tag(_: &mut Js, cipher: OpenCipher) -> Result<Bytes> {
     Ok(Bytes(exclusive(&cipher)?.tag()?.into()))
 }
 
 /// RFC 3394, with its default initial value.
-pub fn aes_wrap(_: &mut Js, wrap: bool, key: Input, data: Input) -> Result<Bytes> {
+pub fn aes_wrap(_: &mut Js, wrap: bool, key: CopiedBytes, data: CopiedBytes) -> Result<Bytes> {
     let mut output = zeroes(data.len() + 8)?;
-    let (mut schedule, bits) =
-        (MaybeUninit::<lc::AES_KEY>::zeroed(), u32::try_from(key.len() * 8).unwrap_or(0));
-    let (schedule, from, to) = (schedule.as_mut_ptr(), data.as_ptr(), output.as_mut_ptr());
+    let mut schedule = MaybeUninit::<lc::AES_KEY>::zeroed();
+    let bits = u32::try_from(key.len() * 8).unwrap_or(0);
+    let schedule = schedule.as_mut_ptr();
+    let from = data.as_ptr();
+    let to = output.as_mut_ptr();
     // SAFETY: the key has `bits` bits, the schedule is used only once set, and wrapping adds 8 bytes.
     let length = linear(data.len(), || unsafe {
         match wrap {
@@ -101,22 +103,24 @@ pub struct Cipher {
     padded: bool,
 }
 
-// SAFETY: the context is owned, and belongs to no thread.
+// SAFETY: a `Cipher` is the only owner of its context, and AWS-LC does not tie a context to a thread.
 unsafe impl Send for Cipher {}
 
 impl Cipher {
-    fn new(Settings { encrypt, mode, key, iv, .. }: &Settings) -> Result<Self> {
+    fn new(CipherSettings { encrypt, mode, key, iv, .. }: &CipherSettings) -> Result<Self> {
         let name = format!("aes-{}-{mode}", key.len() * 8);
         let c_name = CString::new(&*name).map_err(failed("AES"))?;
-        // SAFETY: the name is a C string.
-        let (kind, context) =
-            unsafe { (lc::EVP_get_cipherbyname(c_name.as_ptr()), lc::EVP_CIPHER_CTX_new()) };
+        // SAFETY: the name must end in a null byte, which `CString` guarantees.
+        let kind = unsafe { lc::EVP_get_cipherbyname(c_name.as_ptr()) };
+        // SAFETY: `EVP_CIPHER_CTX_new` has no preconditions, and its result is checked for null.
+        let context = unsafe { lc::EVP_CIPHER_CTX_new() };
         let context = NonNull::new(context).ok_or(()).map_err(failed("AES"))?;
         let cipher = Self { context, encrypt: *encrypt, authenticated: mode == "gcm", padded: true };
         if kind.is_null() {
             return Err(unsupported(name));
         }
-        let (context, direction) = (context.as_ptr(), c_int::from(*encrypt));
+        let context = context.as_ptr();
+        let direction = c_int::from(*encrypt);
         let iv_length = c_int::try_from(iv.len()).map_err(failed("AES"))?;
         // SAFETY: the context is live, and the key and IV are read only if they have the sizes that it expects.
         let ready = unsafe {
@@ -140,9 +144,10 @@ impl Cipher {
         if associated && !self.authenticated {
             return Err(unsupported("Associated data in this mode"));
         }
-        // The second block is for what `aes` appends.
+        // One spare block is for the cipher's output, and the second for the padding or tag that `aes` appends.
         let mut output = zeroes(if associated { 0 } else { data.len() + 2 * BLOCK })?;
-        let (to, mut written) = (if associated { null_mut() } else { output.as_mut_ptr() }, 0);
+        let to = if associated { null_mut() } else { output.as_mut_ptr() };
+        let mut written = 0;
         // SAFETY: at most one block more than the input is written, and GCM takes no output for associated data.
         let status =
             unsafe { lc::EVP_CipherUpdate(self.context.as_ptr(), to, &mut written, data.as_ptr(), length) };
@@ -153,8 +158,11 @@ impl Cipher {
     }
 
     fn finish(&mut self, tag: &[u8]) -> Result<Vec<u8>> {
-        let (context, mut output, mut written) = (self.context.as_ptr(), vec![0; 2 * BLOCK], 0);
-        let (checks_tag, tag_length) = (self.authenticated && !self.encrypt, tag.len().min(BLOCK) as c_int);
+        let context = self.context.as_ptr();
+        let mut output = vec![0; 2 * BLOCK];
+        let mut written = 0;
+        let checks_tag = self.authenticated && !self.encrypt;
+        let tag_length = tag.len().min(BLOCK) as c_int;
         // SAFETY: the tag is only read, up to its length, and there is room for the last block.
         let finished = unsafe {
             (!checks_tag
@@ -174,8 +182,9 @@ impl Cipher {
     }
 
     fn tag(&mut self) -> Result<[u8; BLOCK]> {
-        let (context, mut tag) = (self.context.as_ptr(), [0; BLOCK]);
-        // SAFETY: there is room for the bytes asked for.
+        let context = self.context.as_ptr();
+        let mut tag = [0; BLOCK];
+        // SAFETY: the call writes `BLOCK` bytes, which is the size of `tag`, and the context is live.
         let status = unsafe {
             lc::EVP_CIPHER_CTX_ctrl(
                 context,
@@ -190,7 +199,7 @@ impl Cipher {
 
 impl Drop for Cipher {
     fn drop(&mut self) {
-        // SAFETY: the context is owned, and not used again.
+        // SAFETY: a context must be freed once and not used afterwards. This `Cipher` is its only owner.
         unsafe { lc::EVP_CIPHER_CTX_free(self.context.as_ptr()) }
     }
 }
@@ -199,7 +208,7 @@ fn not_authentic() -> Throw {
     Throw::error("ERR_CRYPTO_OPERATION_FAILED", "Unsupported state or unable to authenticate data")
 }
 
-impl<'s> FromJs<'s> for Settings {
+impl<'s> FromJs<'s> for CipherSettings {
     const EXPECTED: &'static str = "the settings of a cipher";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {

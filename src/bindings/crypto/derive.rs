@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use aws_lc_rs::{hkdf, pbkdf2};
 
 use super::{failed, unsupported};
-use crate::bindings::job::{self, Done, Input};
+use crate::bindings::job::{self, CopiedBytes, Done};
 use crate::bindings::room::zeroes;
 use crate::engine::budget;
 use crate::engine::native::{Bytes, Js, Result, Throw};
@@ -13,15 +13,15 @@ use crate::engine::native::{Bytes, Js, Result, Throw};
 const MAX_KEY_BYTES: u128 = 1 << 20;
 /// Iterations times blocks of output. OWASP asks for 1.3 million at most.
 const MAX_PBKDF2_ROUNDS: u128 = 1 << 24;
-/// Just admits N = 2^20 with r = 8, the highest setting in RFC 7914.
+/// Just enough for N = 2^20 with r = 8, the highest setting in RFC 7914.
 const MAX_SCRYPT_BYTES: u128 = 1025 << 20;
 const MAX_SCRYPT_ROUNDS: u128 = 1 << 24;
 
 pub fn pbkdf2(
     js: &mut Js,
     name: String,
-    password: Input,
-    salt: Input,
+    password: CopiedBytes,
+    salt: CopiedBytes,
     iterations: u32,
     length: usize,
     done: Done,
@@ -50,9 +50,9 @@ pub fn pbkdf2(
 pub fn hkdf(
     js: &mut Js,
     name: String,
-    secret: Input,
-    salt: Input,
-    info: Input,
+    secret: CopiedBytes,
+    salt: CopiedBytes,
+    info: CopiedBytes,
     length: usize,
     done: Done,
 ) -> Result<Option<Bytes>> {
@@ -86,14 +86,16 @@ pub fn hkdf(
 /// `cost` is log2(N), r and p.
 pub fn scrypt(
     js: &mut Js,
-    password: Input,
-    salt: Input,
+    password: CopiedBytes,
+    salt: CopiedBytes,
     cost: Vec<u32>,
     length: usize,
     done: Done,
 ) -> Result<Option<Bytes>> {
     let [log_n @ ..32, r, p] = cost[..] else { return Err(failed("scrypt")(())) };
-    let (rows, row_bytes, lanes) = (1u128 << log_n, 128 * u128::from(r), u128::from(p));
+    let rows = 1u128 << log_n;
+    let row_bytes = 128 * u128::from(r);
+    let lanes = u128::from(p);
     check_lengths(&salt, length)?;
     let memory = row_bytes * (rows + lanes);
     at_most("The memory for scrypt in bytes", memory, MAX_SCRYPT_BYTES)?;

@@ -7,16 +7,16 @@ use md5::Md5;
 use md5::digest::{FixedOutput, KeyInit, Update};
 
 use super::{failed, linear, unsupported};
-use crate::bindings::job::{self, Done, Input, exclusive};
+use crate::bindings::job::{self, CopiedBytes, Done, exclusive};
 use crate::engine::native::{Bytes, Js, Resource, Result, View};
 
-type Running = Resource<Mutex<Hash>>;
+type OpenHash = Resource<Mutex<Hash>>;
 
 pub fn digest(
     js: &mut Js,
     name: String,
     key: Option<View>,
-    data: Input,
+    data: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
     let mut hash = Hash::new(&name, key)?;
@@ -26,28 +26,28 @@ pub fn digest(
     })
 }
 
-/// Spares the caller a new `ArrayBuffer`, which costs more than hashing a short input.
+/// Writes the digest into `target`, because a new `ArrayBuffer` costs more than hashing a short input.
 pub fn digest_into(_: &mut Js, name: String, key: Option<View>, data: View, target: View) -> Result<usize> {
     let mut hash = Hash::new(&name, key)?;
     linear(data.bytes().len(), || hash.update(data.bytes()));
     Ok(hash.finish_into(target))
 }
 
-pub fn hash_start(_: &mut Js, name: String, key: Option<View>) -> Result<Running> {
+pub fn hash_start(_: &mut Js, name: String, key: Option<View>) -> Result<OpenHash> {
     Ok(Resource::new(Mutex::new(Hash::new(&name, key)?)))
 }
 
-pub fn hash_update(_: &mut Js, hash: Running, data: View) -> Result<()> {
+pub fn hash_update(_: &mut Js, hash: OpenHash, data: View) -> Result<()> {
     let mut hash = exclusive(&hash)?;
     linear(data.bytes().len(), || hash.update(data.bytes()));
     Ok(())
 }
 
-pub fn hash_copy(_: &mut Js, hash: Running) -> Result<Running> {
+pub fn hash_copy(_: &mut Js, hash: OpenHash) -> Result<OpenHash> {
     Ok(Resource::new(Mutex::new(exclusive(&hash)?.clone())))
 }
 
-pub fn hash_finish(_: &mut Js, hash: Running, target: View) -> Result<usize> {
+pub fn hash_finish(_: &mut Js, hash: OpenHash, target: View) -> Result<usize> {
     Ok(exclusive(&hash)?.clone().finish_into(target))
 }
 
@@ -115,7 +115,7 @@ impl Hash {
 
     fn finish_into(self, mut target: View) -> usize {
         self.finish(|digest| {
-            // SAFETY: the input has been consumed, so this is the only slice in use.
+            // SAFETY: no other slice of the same memory may be in use. The hash has finished reading its input.
             let target = unsafe { target.bytes_mut() };
             let length = digest.len().min(target.len());
             target[..length].copy_from_slice(&digest[..length]);

@@ -11,17 +11,17 @@ use aws_lc_rs::signature::{
 use aws_lc_rs::{agreement, digest, rsa};
 
 use super::{failed, unsupported};
-use crate::bindings::job::{self, Done, Input};
+use crate::bindings::job::{self, CopiedBytes, Done};
 use crate::engine::native::{Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value};
 use crate::sched::{Wait, blocking};
 
-const FAMILIES: [(&str, Family); 6] = [
-    ("rsa", Family::Rsa),
-    ("P-256", Family::Ec(EcdsaCurve::P256, &agreement::ECDH_P256)),
-    ("P-384", Family::Ec(EcdsaCurve::P384, &agreement::ECDH_P384)),
-    ("P-521", Family::Ec(EcdsaCurve::P521, &agreement::ECDH_P521)),
-    ("ed25519", Family::Ed25519),
-    ("x25519", Family::X25519),
+const FAMILIES: [(&str, KeyFamily); 6] = [
+    ("rsa", KeyFamily::Rsa),
+    ("P-256", KeyFamily::Ec(EcdsaCurve::P256, &agreement::ECDH_P256)),
+    ("P-384", KeyFamily::Ec(EcdsaCurve::P384, &agreement::ECDH_P384)),
+    ("P-521", KeyFamily::Ec(EcdsaCurve::P521, &agreement::ECDH_P521)),
+    ("ed25519", KeyFamily::Ed25519),
+    ("x25519", KeyFamily::X25519),
 ];
 
 /// The encodings of an X25519 key, less its 32 bytes (RFC 8410). The library cannot write them.
@@ -33,15 +33,15 @@ const MAX_KEY_BYTES: usize = 16 << 10;
 type Checked<T> = Result<T, Unspecified>;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Family {
+pub enum KeyFamily {
     Rsa,
     Ec(EcdsaCurve, &'static agreement::Algorithm),
     Ed25519,
     X25519,
 }
 
-pub struct Key {
-    pub family: Family,
+pub struct AsymmetricKey {
+    pub family: KeyFamily,
     /// PKCS #1 for RSA, an uncompressed point for EC, and otherwise 32 bytes.
     pub public: Vec<u8>,
     pub spki: Vec<u8>,
@@ -63,49 +63,63 @@ pub enum Signer {
 
 /// `format` is `public` or `secret`, for the fields of those names, or `spki` or `pkcs8`. With no family, any
 /// will do, and `pkcs8` also takes the older encodings of private keys: PKCS #1 and SEC 1.
-pub fn parse_key(_: &mut Js, format: String, bytes: Input, family: Option<String>) -> Result<Key> {
+pub fn parse_key(
+    _: &mut Js,
+    format: String,
+    bytes: CopiedBytes,
+    family: Option<String>,
+) -> Result<AsymmetricKey> {
     let parse = |candidate| match format.as_str() {
-        "public" => Key::public(candidate, &bytes).ok().filter(|key| bytes.len() <= key.public.len()),
-        "spki" => Key::public(candidate, &bytes)
+        "public" => {
+            AsymmetricKey::public(candidate, &bytes).ok().filter(|key| bytes.len() <= key.public.len())
+        }
+        "spki" => AsymmetricKey::public(candidate, &bytes)
             .ok()
             .filter(|key| bytes.starts_with(b"\x30") && *bytes != key.public),
-        "secret" => Key::from_secret(candidate, &bytes).ok(),
-        _ => Key::from_der(candidate, &bytes, family.is_none()).ok(),
+        "secret" => AsymmetricKey::from_secret(candidate, &bytes).ok(),
+        _ => AsymmetricKey::from_der(candidate, &bytes, family.is_none()).ok(),
     };
     let wanted = FAMILIES.into_iter().filter(|(name, _)| family.as_ref().is_none_or(|family| family == name));
     let find = || wanted.map(|(_, candidate)| candidate).find_map(parse);
-    (bytes.len() <= MAX_KEY_BYTES).then(|| blocking(Wait::Native, find)).flatten().ok_or_else(invalid_key)
+    if bytes.len() > MAX_KEY_BYTES {
+        return Err(invalid_key());
+    }
+    blocking(Wait::Native, find).ok_or_else(invalid_key)
 }
 
 /// The components are those of a JWK: n and e, then for a private key d, p, q, dp, dq and qi.
-pub fn rsa_key(_: &mut Js, components: Vec<Input>) -> Result<Key> {
+pub fn rsa_key(_: &mut Js, components: Vec<CopiedBytes>) -> Result<AsymmetricKey> {
     let build = || match components.iter().map(|component| &**component).collect::<Vec<_>>()[..] {
         ref all if all.concat().len() > MAX_KEY_BYTES => Err(Unspecified),
-        [n, e] => Key::public(Family::Rsa, &spki(&rsa::PublicKeyComponents { n, e })?),
+        [n, e] => AsymmetricKey::public(KeyFamily::Rsa, &spki(&rsa::PublicKeyComponents { n, e })?),
         [n, e, d, p, q, dp, dq, qi] => {
             let public_key = rsa::PublicKeyComponents { n, e };
             let components = rsa::KeyPairComponents { public_key, d, p, q, dP: dp, dQ: dq, qInv: qi };
-            Key::rsa(rsa::KeyPair::from_components(&components)?)
+            AsymmetricKey::rsa(rsa::KeyPair::from_components(&components)?)
         }
         _ => Err(Unspecified),
     };
     blocking(Wait::Native, build).map_err(|_| invalid_key())
 }
 
-pub fn generate_key(js: &mut Js, family: String, bits: u32, done: Done) -> Result<Option<Key>> {
+pub fn generate_key(js: &mut Js, family: String, bits: u32, done: Done) -> Result<Option<AsymmetricKey>> {
     let known = FAMILIES.into_iter().find(|(name, _)| *name == family);
     let (_, family) = known.ok_or_else(|| unsupported(format_args!("A key of the kind {family}")))?;
     let size = match bits {
         3072 => rsa::KeySize::Rsa3072,
         4096 => rsa::KeySize::Rsa4096,
-        _ if bits == 2048 || family != Family::Rsa => rsa::KeySize::Rsa2048,
+        _ if bits == 2048 || family != KeyFamily::Rsa => rsa::KeySize::Rsa2048,
         _ => return Err(unsupported("Generating an RSA key of other than 2048, 3072 or 4096 bits")),
     };
     let generate = move || match family {
-        Family::Rsa => Key::rsa(rsa::KeyPair::generate(size)?),
-        Family::Ec(_, algorithm) => Key::agreeing(family, &agreement::PrivateKey::generate(algorithm)?),
-        Family::X25519 => Key::agreeing(family, &agreement::PrivateKey::generate(&agreement::X25519)?),
-        Family::Ed25519 => Key::ed25519(Ed25519KeyPair::generate()?),
+        KeyFamily::Rsa => AsymmetricKey::rsa(rsa::KeyPair::generate(size)?),
+        KeyFamily::Ec(_, algorithm) => {
+            AsymmetricKey::agreeing(family, &agreement::PrivateKey::generate(algorithm)?)
+        }
+        KeyFamily::X25519 => {
+            AsymmetricKey::agreeing(family, &agreement::PrivateKey::generate(&agreement::X25519)?)
+        }
+        KeyFamily::Ed25519 => AsymmetricKey::ed25519(Ed25519KeyPair::generate()?),
     };
     job::run(js, done, move || generate().map_err(failed("Generating a key")))
 }
@@ -118,7 +132,7 @@ fn invalid_key() -> Throw {
     )
 }
 
-impl Family {
+impl KeyFamily {
     pub fn agreement(self) -> Checked<&'static agreement::Algorithm> {
         match self {
             Self::Ec(_, algorithm) => Ok(algorithm),
@@ -128,20 +142,21 @@ impl Family {
     }
 }
 
-impl Key {
-    /// The library takes both bare keys and SPKI.
-    fn public(family: Family, bytes: &[u8]) -> Checked<Self> {
+impl AsymmetricKey {
+    /// Parses a public key. AWS-LC accepts both bare keys and SPKI.
+    fn public(family: KeyFamily, bytes: &[u8]) -> Checked<Self> {
         let tail = |spki: Vec<u8>, length: usize| (spki[spki.len().saturating_sub(length)..].to_vec(), spki);
         let (public, spki) = match family {
-            Family::Rsa => {
+            KeyFamily::Rsa => {
                 let key = rsa::PublicKey::from_der(bytes)?;
-                // Otherwise every signature would just fail to verify.
+                // Reject an unsupported size now. With such a key, every signature would fail to verify with no
+                // explanation.
                 if !(256..=1024).contains(&key.modulus_len()) {
                     return Err(Unspecified);
                 }
                 (key.as_ref().to_vec(), spki(&key)?)
             }
-            Family::Ec(curve, _) => {
+            KeyFamily::Ec(curve, _) => {
                 let key = ParsedPublicKey::new(ecdsa(curve)?.verification_algorithm(), bytes)?;
                 let length = match curve {
                     EcdsaCurve::P384 => 97,
@@ -150,8 +165,8 @@ impl Key {
                 };
                 tail(spki(&key)?, length)
             }
-            Family::Ed25519 => tail(spki(&ParsedPublicKey::new(&ED25519, bytes)?)?, 32),
-            Family::X25519 => {
+            KeyFamily::Ed25519 => tail(spki(&ParsedPublicKey::new(&ED25519, bytes)?)?, 32),
+            KeyFamily::X25519 => {
                 agreement::ParsedPublicKey::try_from(agreement::UnparsedPublicKey::new(
                     &agreement::X25519,
                     bytes,
@@ -163,9 +178,9 @@ impl Key {
         Ok(Self { family, public, spki, private: None })
     }
 
-    fn from_secret(family: Family, bytes: &[u8]) -> Checked<Self> {
+    fn from_secret(family: KeyFamily, bytes: &[u8]) -> Checked<Self> {
         match family {
-            Family::Ed25519 if bytes.len() == 32 => {
+            KeyFamily::Ed25519 if bytes.len() == 32 => {
                 Self::ed25519(Ed25519KeyPair::from_seed_unchecked(bytes)?)
             }
             _ => {
@@ -174,41 +189,44 @@ impl Key {
         }
     }
 
-    fn from_der(family: Family, bytes: &[u8], older_too: bool) -> Checked<Self> {
+    fn from_der(family: KeyFamily, bytes: &[u8], older_too: bool) -> Checked<Self> {
         match family {
-            Family::Rsa => match rsa::KeyPair::from_pkcs8(bytes) {
+            KeyFamily::Rsa => match rsa::KeyPair::from_pkcs8(bytes) {
                 Err(_) if older_too => Self::rsa(rsa::KeyPair::from_der(bytes)?),
                 parsed => Self::rsa(parsed?),
             },
-            Family::Ec(curve, algorithm) => {
+            KeyFamily::Ec(curve, algorithm) => {
                 if !older_too {
                     EcdsaKeyPair::from_pkcs8(ecdsa(curve)?, bytes)?;
                 }
                 Self::agreeing(family, &agreement::PrivateKey::from_private_key_der(algorithm, bytes)?)
             }
-            Family::Ed25519 => Self::ed25519(Ed25519KeyPair::from_pkcs8_maybe_unchecked(bytes)?),
-            Family::X25519 => Self::from_secret(family, bytes.strip_prefix(X25519_PKCS8).ok_or(Unspecified)?),
+            KeyFamily::Ed25519 => Self::ed25519(Ed25519KeyPair::from_pkcs8_maybe_unchecked(bytes)?),
+            KeyFamily::X25519 => {
+                Self::from_secret(family, bytes.strip_prefix(X25519_PKCS8).ok_or(Unspecified)?)
+            }
         }
     }
 
     fn rsa(pair: rsa::KeyPair) -> Checked<Self> {
-        let public = Self::public(Family::Rsa, pair.public_key().as_ref())?;
+        let public = Self::public(KeyFamily::Rsa, pair.public_key().as_ref())?;
         Ok(public.with(&[], pkcs8(&pair)?, Some(Signer::Rsa(pair))))
     }
 
     fn ed25519(pair: Ed25519KeyPair) -> Checked<Self> {
-        let public = Self::public(Family::Ed25519, pair.public_key().as_ref())?;
+        let public = Self::public(KeyFamily::Ed25519, pair.public_key().as_ref())?;
         let seed = pair.seed()?.as_be_bytes()?;
         Ok(public.with(seed.as_ref(), pkcs8(&pair)?, Some(Signer::Ed25519(pair))))
     }
 
-    fn agreeing(family: Family, key: &agreement::PrivateKey) -> Checked<Self> {
+    fn agreeing(family: KeyFamily, key: &agreement::PrivateKey) -> Checked<Self> {
         let public = Self::public(family, key.compute_public_key()?.as_ref())?;
-        let Family::Ec(curve, _) = family else {
+        let KeyFamily::Ec(curve, _) = family else {
             let seed: Curve25519SeedBin = key.as_be_bytes()?;
             return Ok(public.with(seed.as_ref(), [X25519_PKCS8, seed.as_ref()].concat(), None));
         };
-        let (scalar, der): (EcPrivateKeyBin, _) = (key.as_be_bytes()?, pkcs8(key)?);
+        let scalar: EcPrivateKeyBin = key.as_be_bytes()?;
+        let der = pkcs8(key)?;
         let signer = Signer::Ec(EcdsaKeyPair::from_pkcs8(ecdsa(curve)?, &der)?);
         Ok(public.with(scalar.as_ref(), der, Some(signer)))
     }
@@ -218,7 +236,8 @@ impl Key {
     }
 }
 
-/// The library ties each key to an algorithm. The right one is put in its place when the key is used.
+/// A placeholder algorithm for the curve, since AWS-LC ties each key to an algorithm. Signing and verifying
+/// substitute the real algorithm.
 fn ecdsa(curve: EcdsaCurve) -> Checked<&'static EcdsaSigningAlgorithm> {
     EcdsaSigningAlgorithm::get(curve, &digest::SHA256, EcdsaSignatureFormat::Fixed).ok_or(Unspecified)
 }
@@ -231,7 +250,7 @@ fn pkcs8(key: &impl AsDer<Pkcs8V1Der<'static>>) -> Checked<Vec<u8>> {
     Ok(key.as_der()?.as_ref().to_vec())
 }
 
-impl<'s> IntoJs<'s> for Key {
+impl<'s> IntoJs<'s> for AsymmetricKey {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let name = FAMILIES.into_iter().find(|(_, family)| *family == self.family).map(|(name, _)| name);
         let private = self.private.as_ref();

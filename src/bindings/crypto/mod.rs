@@ -56,7 +56,7 @@ pub const BINDING: Binding = Binding {
 };
 
 fn fill_random(_: &mut Js, mut target: View) -> Result<()> {
-    // SAFETY: this is the only slice in use.
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
     linear(target.len(), || aws_lc_rs::rand::fill(target)).map_err(failed("Making random bytes"))
 }
@@ -74,12 +74,14 @@ fn equal(_: &mut Js, left: View, right: View) -> Result<bool> {
     Ok(verify_slices_are_equal(left.bytes(), right.bytes()).is_ok())
 }
 
-/// Makes a pass over `length` bytes. A short one is over before anybody could use the P.
+/// Runs `pass`, whose cost is linear in `length` bytes. Only a long pass counts as blocking: a short one ends
+/// before another thread could use the P.
 fn linear<T>(length: usize, pass: impl FnOnce() -> T) -> T {
     if length < 64 << 10 { pass() } else { blocking(Wait::Native, pass) }
 }
 
-/// For `map_err`. The library gives no reasons, on purpose.
+/// Makes the function for `map_err` that reports `what` as failed. AWS-LC deliberately gives no reason for a
+/// failure.
 fn failed<E>(what: &'static str) -> impl Fn(E) -> Throw {
     move |_| Throw::error("ERR_CRYPTO_OPERATION_FAILED", format!("{what} failed"))
 }

@@ -9,9 +9,9 @@ use aws_lc_rs::signature::{
 use aws_lc_rs::{agreement, error::Unspecified};
 
 use super::digest::sha;
-use super::keys::{Family, Key, Private, Signer};
+use super::keys::{AsymmetricKey, KeyFamily, Private, Signer};
 use super::{failed, unsupported};
-use crate::bindings::job::{self, Done, Input};
+use crate::bindings::job::{self, CopiedBytes, Done};
 use crate::engine::native::{Bytes, FromJs, Js, Resource, Result, Throw, Value, get};
 
 /// How a signature is made. The message is the digest by `hash`, except for Ed25519, which has none.
@@ -25,9 +25,9 @@ pub struct Scheme {
 
 pub fn sign(
     js: &mut Js,
-    key: Resource<Key>,
+    key: Resource<AsymmetricKey>,
     scheme: Scheme,
-    message: Input,
+    message: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
     job::run(js, done, move || {
@@ -42,7 +42,8 @@ pub fn sign(
                 pair.sign_digest(&digest).map(|signature| signature.as_ref().to_vec())
             }
             Some(Signer::Rsa(pair)) => {
-                let (digest, mut signature) = (scheme.digest(&message)?, vec![0; pair.public_modulus_len()]);
+                let digest = scheme.digest(&message)?;
+                let mut signature = vec![0; pair.public_modulus_len()];
                 let encoding =
                     RsaSignatureEncoding::get(scheme.padding(), digest.algorithm()).ok_or_else(no_sha1)?;
                 let encoding = encoding.copy_with_pss_salt_length(scheme.salt_length());
@@ -56,21 +57,21 @@ pub fn sign(
 
 pub fn verify(
     js: &mut Js,
-    key: Resource<Key>,
+    key: Resource<AsymmetricKey>,
     scheme: Scheme,
-    message: Input,
-    signature: Input,
+    message: CopiedBytes,
+    signature: CopiedBytes,
     done: Done,
 ) -> Result<Option<bool>> {
     job::run(js, done, move || match key.family {
-        Family::Ed25519 => Ok(ED25519.verify_sig(&key.public, &message, &signature).is_ok()),
-        Family::Ec(curve, _) => {
+        KeyFamily::Ed25519 => Ok(ED25519.verify_sig(&key.public, &message, &signature).is_ok()),
+        KeyFamily::Ec(curve, _) => {
             let digest = scheme.digest(&message)?;
             let algorithm = scheme.ecdsa(curve, &digest)?.verification_algorithm();
             Ok(algorithm.verify_digest_sig(&key.public, &digest, &signature).is_ok())
         }
-        Family::Rsa => verify_rsa(&key.public, &scheme, &scheme.digest(&message)?, &signature),
-        Family::X25519 => Err(unsupported("Verifying with an X25519 key")),
+        KeyFamily::Rsa => verify_rsa(&key.public, &scheme, &scheme.digest(&message)?, &signature),
+        KeyFamily::X25519 => Err(unsupported("Verifying with an X25519 key")),
     })
 }
 
@@ -93,11 +94,11 @@ fn verify_rsa(public: &[u8], scheme: &Scheme, digest: &Digest, signature: &[u8])
 /// RSA-OAEP.
 pub fn rsa_crypt(
     js: &mut Js,
-    key: Resource<Key>,
+    key: Resource<AsymmetricKey>,
     encrypt: bool,
     hash: String,
-    label: Option<Input>,
-    data: Input,
+    label: Option<CopiedBytes>,
+    data: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
     let algorithm = match hash.as_str() {
@@ -127,7 +128,12 @@ pub fn rsa_crypt(
     job::run(js, done, move || crypt().map_err(failed("RSA-OAEP")))
 }
 
-pub fn agree(js: &mut Js, own: Resource<Key>, other: Resource<Key>, done: Done) -> Result<Option<Bytes>> {
+pub fn agree(
+    js: &mut Js,
+    own: Resource<AsymmetricKey>,
+    other: Resource<AsymmetricKey>,
+    done: Done,
+) -> Result<Option<Bytes>> {
     let agree = move || {
         let secret = &own.private.as_ref().ok_or(Unspecified)?.secret;
         let own = agreement::PrivateKey::from_private_key(own.family.agreement()?, secret)?;
@@ -137,7 +143,7 @@ pub fn agree(js: &mut Js, own: Resource<Key>, other: Resource<Key>, done: Done) 
     job::run(js, done, move || agree().map_err(failed("Key agreement")))
 }
 
-fn private(key: &Key) -> Result<&Private> {
+fn private(key: &AsymmetricKey) -> Result<&Private> {
     key.private
         .as_ref()
         .ok_or_else(|| Throw::type_error("ERR_CRYPTO_INVALID_KEY_OBJECT_TYPE", "The key is not private"))
@@ -166,7 +172,7 @@ impl Scheme {
         match self.salt {
             None | Some(-1) => RsaPssSaltLength::Digest,
             Some(-2) => RsaPssSaltLength::Max,
-            // What is out of range fits no key.
+            // A length that is out of range becomes `u16::MAX`, which is too long for any key.
             Some(length) => RsaPssSaltLength::Custom(length.try_into().unwrap_or(u16::MAX)),
         }
     }
@@ -177,7 +183,8 @@ impl<'s> FromJs<'s> for Scheme {
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         let object = value.try_cast().ok()?;
-        let (hash, salt) = (get(js, object, "hash").ok()?, get(js, object, "salt").ok()?);
+        let hash = get(js, object, "hash").ok()?;
+        let salt = get(js, object, "salt").ok()?;
         Some(Self { hash, salt, der: get(js, object, "der").ok()? })
     }
 }

@@ -7,7 +7,7 @@ use hyper::ext::ReasonPhrase;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 
-use crate::bindings::net::gate;
+use crate::bindings::net::net_access;
 use crate::bindings::os_error::os_error;
 use crate::engine::budget::{self, Charge, Remedies};
 use crate::engine::native::{Bytes, FromJs, IntoJs, Js, Record, Resource, Result, Throw, Value, View, get};
@@ -17,30 +17,32 @@ use crate::net::http::{Chunk, HttpClient, HttpDownload, HttpError, HttpOrigin, P
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 
-type Callback<'s> = v8::Local<'s, v8::Function>;
+type DoneCallback<'s> = v8::Local<'s, v8::Function>;
 
 /// About how much of a body waits for a script that does not read it.
 const READ_AHEAD: usize = 128 << 10;
 /// About how much of a streamed body waits for a peer that does not read it.
 const WRITE_AHEAD: usize = 256 << 10;
 
-/// The charge ends with the body, since the object may wait long for the collector.
-type Body = Resource<(HttpDownload, Mutex<Charge>)>;
+/// A response body that is being read. The charge is released when the body ends, since the JavaScript object may
+/// be collected much later.
+type OpenDownload = Resource<(HttpDownload, Mutex<Charge>)>;
 
-/// `headers` alternates names and values.
+/// Sends a request, and calls `done` with the head of the response. `headers` alternates names and values.
 pub fn send<'s>(
     js: &mut Js<'s, '_>,
     target: v8::Local<v8::Object>,
     headers: Vec<String>,
     body: Value<'s>,
-    done: Callback,
+    done: DoneCallback,
 ) -> Result<OpId> {
     let origin = HttpOrigin {
         secure: get(js, target, "secure")?,
         host: get(js, target, "host")?,
         port: get(js, target, "port")?,
     };
-    let (method, path): (String, String) = (get(js, target, "method")?, get(js, target, "path")?);
+    let method: String = get(js, target, "method")?;
+    let path: String = get(js, target, "path")?;
     let head_size: usize = headers.iter().chain([&method, &path, &origin.host]).map(String::len).sum();
     let request = Request::builder().method(method.as_str()).uri(path).body(upload(js, body)?);
     let mut request = request.map_err(|error| cannot_send("the request", error))?;
@@ -50,16 +52,16 @@ pub fn send<'s>(
     let is_streamed = matches!(request.body(), Upload::Streamed(_));
     let write_ahead = if is_streamed { WRITE_AHEAD } else { 0 };
     let mut charge = budget::charge(js, head_size + write_ahead);
-    // Boxed, or each waiting request would be charged for several copies of it.
+    // The future is boxed, or each waiting request would be charged for several copies of the future.
     let sending = Box::pin(client.send(origin, request));
     Ok(ops::start(js, done, async move {
         let response = sending.await.map_err(failure)?;
         charge.resize(READ_AHEAD + write_ahead);
-        Ok(Head(response, charge))
+        Ok(ResponseHead(response, charge))
     }))
 }
 
-pub fn read(js: &mut Js, download: Body, done: Callback) -> Result<OpId> {
+pub fn read(js: &mut Js, download: OpenDownload, done: DoneCallback) -> Result<OpId> {
     Ok(ops::start(js, done, async move {
         let (download, charge) = &*download;
         let chunk = download.read().await;
@@ -70,7 +72,7 @@ pub fn read(js: &mut Js, download: Body, done: Callback) -> Result<OpId> {
     }))
 }
 
-pub fn cancel(_: &mut Js, download: Body) -> Result<()> {
+pub fn cancel(_: &mut Js, download: OpenDownload) -> Result<()> {
     let (download, charge) = &*download;
     download.cancel();
     charge.lock().unwrap().resize(0);
@@ -85,7 +87,7 @@ pub fn write_upload(_: &mut Js, upload: Resource<Pipe>, bytes: View) -> Result<b
     Ok(upload.write_for_script(bytes.bytes()))
 }
 
-pub fn upload_room(js: &mut Js, upload: Resource<Pipe>, done: Callback) -> Result<OpId> {
+pub fn upload_room(js: &mut Js, upload: Resource<Pipe>, done: DoneCallback) -> Result<OpId> {
     Ok(ops::start(js, done, async move { Ok(upload.room().await) }))
 }
 
@@ -94,7 +96,8 @@ pub fn end_upload(_: &mut Js, upload: Resource<Pipe>, complete: bool) -> Result<
     Ok(())
 }
 
-/// An isolate shares no connection or TLS session with another. Indexed by whether certificates are verified.
+/// An isolate's own HTTP clients, indexed by whether certificates are verified. Isolates share no connection or TLS
+/// session.
 #[derive(Default)]
 struct Clients(RefCell<[Option<Arc<HttpClient>>; 2]>);
 
@@ -102,14 +105,17 @@ impl Clients {
     fn get(&self, js: &Js, verify: bool) -> Arc<HttpClient> {
         let create = || {
             state::<Remedies>(js).close_idle.get_or_init(|| close_idle);
-            HttpClient::new(gate(js), verify)
+            HttpClient::new(net_access(js), verify)
         };
         self.0.borrow_mut()[usize::from(verify)].get_or_insert_with(|| Arc::new(create())).clone()
     }
 }
 
 fn close_idle(isolate: &v8::Isolate) {
-    state::<Clients>(isolate).0.borrow().iter().flatten().for_each(|client| client.close_idle());
+    let clients = state::<Clients>(isolate);
+    for client in clients.0.borrow().iter().flatten() {
+        client.close_idle();
+    }
 }
 
 impl State for Clients {
@@ -123,7 +129,8 @@ fn upload<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
         return Ok(Upload::Streamed(pipe));
     }
     let Some(view) = View::from_js(js, body) else { return Ok(Upload::Whole(Default::default())) };
-    let (mut copy, charge) = (Vec::new(), budget::try_charge(js, view.bytes().len())?);
+    let mut copy = Vec::new();
+    let charge = budget::try_charge(js, view.bytes().len())?;
     copy.try_reserve_exact(view.bytes().len()).map_err(|error| cannot_send("the body", error))?;
     sched::blocking(Wait::Native, || copy.extend_from_slice(view.bytes()));
     Ok(Upload::Whole(hyper::body::Bytes::from_owner(Charged(copy, charge))))
@@ -170,9 +177,9 @@ fn failure(error: HttpError) -> Throw {
 }
 
 /// A response, with as much of its body as has arrived.
-struct Head(Response<HttpDownload>, Charge);
+struct ResponseHead(Response<HttpDownload>, Charge);
 
-impl<'s> IntoJs<'s> for Head {
+impl<'s> IntoJs<'s> for ResponseHead {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let (head, download) = self.0.into_parts();
         let unusual_reason = head.extensions.get::<ReasonPhrase>().map(ReasonPhrase::as_bytes);
@@ -185,7 +192,7 @@ impl<'s> IntoJs<'s> for Head {
             .with(js, "bytes", Bytes(bytes))?
             .with(js, "isDecoded", download.is_decoded)?
             .with(js, "length", download.length)?
-            .with(js, "download", (!is_last).then(|| Body::new((download, self.1.into()))))?
+            .with(js, "download", (!is_last).then(|| OpenDownload::new((download, self.1.into()))))?
             .into_js(js)
     }
 }

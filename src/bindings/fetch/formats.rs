@@ -7,7 +7,7 @@ use data_url::mime::Mime;
 use crate::engine::native::{Bytes, Js, Result, Throw, View};
 use crate::sched::{self, Wait};
 
-/// The type and the content.
+/// Returns the MIME type and the content of a `data:` URL.
 pub fn parse_data_url(_: &mut Js, url: String) -> Result<(String, Bytes)> {
     let invalid =
         |reason: String| Throw::type_error("ERR_INVALID_URL", format!("Invalid data: URL: {reason}"));
@@ -18,9 +18,9 @@ pub fn parse_data_url(_: &mut Js, url: String) -> Result<(String, Bytes)> {
 
 /// The serialization, the essence and the `boundary` parameter.
 pub fn parse_mime(_: &mut Js, text: String) -> Result<Option<(String, String, Option<String>)>> {
-    // The parser compares each parameter with all before it.
+    // The length is limited because parsing is quadratic: each parameter is compared with all earlier ones.
     const MAX_LENGTH: usize = 4096;
-    let mime = (text.len() <= MAX_LENGTH).then(|| text.parse::<Mime>().ok()).flatten();
+    let mime = if text.len() <= MAX_LENGTH { text.parse::<Mime>().ok() } else { None };
     Ok(mime.map(|mime| {
         let essence = format!("{}/{}", mime.type_, mime.subtype);
         (mime.to_string(), essence, mime.get_parameter("boundary").map(str::to_owned))

@@ -6,11 +6,11 @@ use std::os::unix::fs::{self as unix, PermissionsExt};
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use super::{Done, WRITE, WRITE_ENTRY, run_at, run_on};
-use crate::bindings::permits::{Target, permit};
+use crate::bindings::permits::{ScriptPath, permit};
 use crate::engine::native::{Js, Result, Value};
 use crate::permissions::Access;
 
-pub fn chmod<'s>(js: &mut Js<'s, '_>, path: Target, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
+pub fn chmod<'s>(js: &mut Js<'s, '_>, path: ScriptPath, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
     let mode = path.permit.mode(mode);
     run_at(js, path, WRITE, "chmod", done, move |path| {
         fs::set_permissions(path, Permissions::from_mode(mode))
@@ -24,10 +24,10 @@ pub fn fchmod<'s>(js: &mut Js<'s, '_>, fd: i32, mode: u32, done: Done<'s>) -> Re
     })
 }
 
-/// The largest id leaves the owner or the group as it is.
+/// Changes a file's owner and group. An id of `u32::MAX` leaves the owner or the group as it is.
 pub fn chown<'s>(
     js: &mut Js<'s, '_>,
-    path: Target,
+    path: ScriptPath,
     follow: bool,
     uid: u32,
     gid: u32,
@@ -55,7 +55,7 @@ pub fn fchown<'s>(js: &mut Js<'s, '_>, fd: i32, uid: u32, gid: u32, done: Done<'
 
 pub fn utimes<'s>(
     js: &mut Js<'s, '_>,
-    path: Target,
+    path: ScriptPath,
     follow: bool,
     accessed: f64,
     modified: f64,
@@ -87,7 +87,8 @@ pub fn ftruncate<'s>(js: &mut Js<'s, '_>, fd: i32, length: u64, done: Done<'s>) 
     run_on(js, fd, Access::Write, "ftruncate", done, move |file| file.set_len(length))
 }
 
-/// From seconds since 1970. A double of that size is good to the microsecond, and no further.
+/// Converts times in seconds since 1970, rounded to the microsecond, which is all the precision that a double of
+/// that size has.
 fn timestamps(accessed: f64, modified: f64) -> Timestamps {
     let [last_access, last_modification] = [accessed, modified].map(|seconds| {
         let micros = (seconds * 1e6).round() as i64;

@@ -1,10 +1,11 @@
 //! The file descriptors that scripts may use: 0 to 2, and those that the program's scripts opened.
 //!
-//! A script sees the kernel's number, but reaches the file only through this table. So it cannot name
-//! the netpoller or a socket. An operation holds a count on its file, and the last holder closes it, so
-//! the kernel never reuses a number under an operation that is in flight.
+//! A script sees the kernel's number, but reaches the file only through this table, so a script cannot name the
+//! netpoller or a socket. An operation holds a reference to its file, and the last reference closes the file, so
+//! the kernel never reuses a number while an operation is in flight.
 //!
-//! A restricted program has no 0 to 2, and numbers of its own: the kernel's would tell how busy the process is.
+//! A restricted program cannot use 0 to 2, and gets descriptor numbers of its own, because the kernel's numbers
+//! would reveal how busy the process is.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -16,7 +17,7 @@ use rustix::io::Errno;
 
 use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
-use crate::bindings::permits::Target;
+use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::Seat;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, State};
@@ -24,45 +25,47 @@ use crate::permissions::{Access, Denied};
 use crate::program::SharedState;
 use crate::program::{IsolateInfo, Program};
 
-/// Every isolate shares these, so they are never closed.
-static STANDARD: LazyLock<[Arc<Open>; 3]> = LazyLock::new(|| {
-    // SAFETY: a static is never dropped, so these never close what they do not own.
+/// Standard input, output and error. Every isolate shares these files, so they are never closed.
+static STANDARD: LazyLock<[Arc<OpenFile>; 3]> = LazyLock::new(|| {
+    // SAFETY: a `File` must not close a descriptor that it does not own. These files are in a static, which is
+    // never dropped.
     let files = [0, 1, 2].map(|fd| unsafe { File::from_raw_fd(fd) });
-    files.map(|file| Arc::new(Open { file, may_change: true, _seat: Seat::default() }))
+    files.map(|file| Arc::new(OpenFile { file, may_change: true, _quota_permit: Seat::default() }))
 });
 
 /// One program's open files.
 #[derive(Default)]
-pub struct Descriptors(Mutex<Table>);
+pub struct Descriptors(Mutex<DescriptorTable>);
 
 #[derive(Default)]
-struct Table {
-    entries: BTreeMap<i32, Entry>,
+struct DescriptorTable {
+    entries: BTreeMap<i32, DescriptorEntry>,
     /// The program has ended, though a worker may take a moment to notice.
     is_closed: bool,
 }
 
-struct Entry {
-    open: Arc<Open>,
+struct DescriptorEntry {
+    open: Arc<OpenFile>,
     /// The isolate whose end closes the file.
     owner: Option<u32>,
 }
 
-pub struct Open {
+pub struct OpenFile {
     pub file: File,
-    /// The kernel lets a file's mode, owner and times be changed through any descriptor.
+    /// Whether the script may change the file. Checked here because the kernel lets a file's mode, owner and times
+    /// be changed through any descriptor.
     may_change: bool,
-    _seat: Seat,
+    _quota_permit: Seat,
 }
 
 impl SharedState for Descriptors {
     fn release(&self) {
-        let closed = Table { entries: BTreeMap::new(), is_closed: true };
+        let closed = DescriptorTable { entries: BTreeMap::new(), is_closed: true };
         let _closed_unlocked = std::mem::replace(&mut *self.0.lock().unwrap(), closed);
     }
 }
 
-pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<Open>> {
+pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<OpenFile>> {
     let program = &IsolateInfo::of(js).program;
     let denied = || Denied::file(access, format!("descriptor {fd}").as_ref()).into();
     if let 0..=2 = fd {
@@ -72,34 +75,25 @@ pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<Open>> {
             Ok(STANDARD[fd as usize].clone())
         };
     }
-    let open = program
-        .state
-        .get_or_default::<Descriptors>()
-        .0
-        .lock()
-        .unwrap()
-        .entries
-        .get(&fd)
-        .ok_or(Errno::BADF)?
-        .open
-        .clone();
+    let descriptors = program.state.get_or_default::<Descriptors>();
+    let open = descriptors.0.lock().unwrap().entries.get(&fd).ok_or(Errno::BADF)?.open.clone();
     if access == Access::Read || open.may_change { Ok(open) } else { Err(denied()) }
 }
 
 /// A `tracked` file is closed when this isolate ends.
 pub fn open<'s>(
     js: &mut Js<'s, '_>,
-    path: Target,
+    path: ScriptPath,
     flags: i32,
     mode: u32,
     tracked: bool,
     done: Done<'s>,
 ) -> Result<Value<'s>> {
-    run_opening(js, done, move |seat| {
-        let _seat = seat?;
+    run_opening(js, done, move |quota_permit| {
+        let _quota_permit = quota_permit?;
         let (file, may_change) =
             path.open(flags, mode).map_err(|error| os_error(error, "open", Some(path.name())))?;
-        Ok(Opened { open: Open { file, may_change, _seat }, tracked })
+        Ok(Opened { open: OpenFile { file, may_change, _quota_permit }, tracked })
     })
 }
 
@@ -123,55 +117,50 @@ pub fn close<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'
     })
 }
 
-/// Dropping a file hides the error, which is where a network file system reports a failed write.
+/// Closes a file and returns the error, which `drop` would hide. A network file system may report a failed write
+/// only on close.
 fn close_checked(file: File) -> io::Result<()> {
     // SAFETY: the file has given up the descriptor, and nothing else has it.
     if unsafe { libc::close(file.into_raw_fd()) } == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Enters the table only when a script receives it, so a file that is opened for a dead isolate is closed.
+/// A newly opened file. The file enters the table only when a script receives it, so a file opened for an isolate
+/// that has ended is closed.
 struct Opened {
-    open: Open,
+    open: OpenFile,
     tracked: bool,
 }
 
 impl<'s> IntoJs<'s> for Opened {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
-        let (info, realm) = (IsolateInfo::of(js), Realm::of(js));
-        if realm.find::<Owner>().is_none() {
-            realm.insert(Owner { program: info.program.clone(), thread_id: info.thread_id });
+        let info = IsolateInfo::of(js);
+        let realm = Realm::of(js);
+        if realm.find::<FileOwner>().is_none() {
+            realm.insert(FileOwner { program: info.program.clone(), thread_id: info.thread_id });
         }
         let mut table = info.program.state.get_or_default::<Descriptors>().0.lock().unwrap();
         let is_free = |fd: &i32| !table.entries.contains_key(fd);
-        let own_number = info.program.permit.is_restricted().then(|| (3..).find(is_free)).flatten();
+        let own_number = if info.program.permit.is_restricted() { (3..).find(is_free) } else { None };
         let fd = own_number.unwrap_or(self.open.file.as_raw_fd());
         if !table.is_closed {
             let owner = self.tracked.then_some(info.thread_id);
-            table.entries.insert(fd, Entry { open: Arc::new(self.open), owner });
+            table.entries.insert(fd, DescriptorEntry { open: Arc::new(self.open), owner });
         }
         drop(table);
         fd.into_js(js)
     }
 }
 
-/// An isolate that has opened a file.
-struct Owner {
+/// The state of an isolate that has opened a file. Closes the isolate's tracked files when the isolate ends.
+struct FileOwner {
     program: Arc<Program>,
     thread_id: u32,
 }
 
-impl State for Owner {
+impl State for FileOwner {
     fn release(&self) {
-        let is_own = |_: &i32, entry: &mut Entry| entry.owner == Some(self.thread_id);
-        let _closed_unlocked: Vec<_> = self
-            .program
-            .state
-            .get_or_default::<Descriptors>()
-            .0
-            .lock()
-            .unwrap()
-            .entries
-            .extract_if(.., is_own)
-            .collect();
+        let is_own = |_: &i32, entry: &mut DescriptorEntry| entry.owner == Some(self.thread_id);
+        let descriptors = self.program.state.get_or_default::<Descriptors>();
+        let _closed_unlocked: Vec<_> = descriptors.0.lock().unwrap().entries.extract_if(.., is_own).collect();
     }
 }

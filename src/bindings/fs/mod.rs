@@ -1,8 +1,8 @@
 //! The natives behind `node:fs`.
 //!
-//! Each operation is written once, as a closure that blocks. Its last argument chooses how [`run`]
-//! runs it: at once, or as a task that reports to a callback. A path arrives as a [`Target`], and a
-//! descriptor is looked up in the program's own table, so neither reaches a file without a check.
+//! Each operation is written once, as a closure that blocks. A native's last argument chooses how [`run`] runs the
+//! closure: at once, or as a task that reports to a callback. A path arrives as a [`ScriptPath`], and a descriptor
+//! is looked up in the program's own table, so neither reaches a file without a check.
 
 mod attributes;
 mod constants;
@@ -30,7 +30,7 @@ use watch::{add_watch, next_changes, remove_watch, stop_watching};
 
 use super::job::Done;
 use super::os_error::os_error;
-use super::permits::Target;
+use super::permits::ScriptPath;
 use crate::engine::budget::{Counted, Seat};
 use crate::engine::native::{Binding, IntoJs, Js, Result, Value, natives};
 use crate::engine::{budget, ops};
@@ -109,8 +109,8 @@ where
     }
 }
 
-/// [`run`] for a call that leaves a file open. An asynchronous one waits until the budget has a file to give.
-/// If it has to wait it returns its op, so that it can be cancelled.
+/// Like [`run`], for a call that leaves a file open. An asynchronous call waits until the budget allows another
+/// open file. A call that has to wait returns its op id, so that the script can cancel it.
 fn run_opening<'s, T>(
     js: &mut Js<'s, '_>,
     done: Done<'s>,
@@ -120,40 +120,44 @@ where
     T: for<'any> IntoJs<'any> + Send + 'static,
 {
     let Some(done) = done else {
-        let seat = budget::take(js, Counted::Files);
-        return run(js, None, move || work(seat));
+        let quota_permit = budget::take(js, Counted::Files);
+        return run(js, None, move || work(quota_permit));
     };
     let claim = match budget::claim(js, Counted::Files).granted_now() {
-        Ok(seat) => return run(js, Some(done), move || work(Ok(seat))),
+        Ok(quota_permit) => return run(js, Some(done), move || work(Ok(quota_permit))),
         Err(claim) => claim,
     };
-    let lanes = budget::Lanes::of(js);
+    let limiter = budget::Lanes::of(js);
     let opening = async move {
-        let seat = claim.granted().await;
-        budget::Lanes::run(lanes, Wait::File, move || work(seat)).await
+        let quota_permit = claim.granted().await;
+        budget::Lanes::run(limiter, Wait::File, move || work(quota_permit)).await
     };
     ops::start(js, done, opening).into_js(js)
 }
 
 /// What a call needs of its path: the access, and whether it follows a link at the end.
-type Need = (Access, FinalLink);
+type PathAccess = (Access, FinalLink);
 
-const READ: Need = (Access::Read, FinalLink::Follow);
-const WRITE: Need = (Access::Write, FinalLink::Follow);
-const READ_ENTRY: Need = (Access::Read, FinalLink::Keep);
-const WRITE_ENTRY: Need = (Access::Write, FinalLink::Keep);
-const NEW_LINK: Need = (Access::Link, FinalLink::Keep);
+const READ: PathAccess = (Access::Read, FinalLink::Follow);
+const WRITE: PathAccess = (Access::Write, FinalLink::Follow);
+const READ_ENTRY: PathAccess = (Access::Read, FinalLink::Keep);
+const WRITE_ENTRY: PathAccess = (Access::Write, FinalLink::Keep);
+const NEW_LINK: PathAccess = (Access::Link, FinalLink::Keep);
 
-/// Calls `work` with a path to the file, if the script may have what it needs there.
-fn at<T>(path: &Target, (access, last): Need, work: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+/// Checks that the script has `access` to `path`, then calls `work` with the checked path.
+fn at<T>(
+    path: &ScriptPath,
+    (access, last): PathAccess,
+    work: impl FnOnce(&Path) -> io::Result<T>,
+) -> io::Result<T> {
     work(&path.locate(access, last)?.path)
 }
 
 /// Runs one system call on a path.
 fn run_at<'s, T>(
     js: &mut Js<'s, '_>,
-    path: Target,
-    need: Need,
+    path: ScriptPath,
+    need: PathAccess,
     syscall: &'static str,
     done: Done<'s>,
     work: impl FnOnce(&Path) -> io::Result<T> + Send + 'static,

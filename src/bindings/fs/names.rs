@@ -11,16 +11,17 @@ use std::sync::Mutex;
 
 use super::{Done, READ, READ_ENTRY, at, run, run_at, run_opening};
 use crate::bindings::os_error::{os_error, over_limit};
-use crate::bindings::permits::Target;
+use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::{self, Seat};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Value};
 use crate::program::Charged;
 
-/// A directory that is being read, until it is closed. `Dir` makes one call at a time on it.
+/// A directory that is being read. The slot is empty once the directory is closed. JavaScript's `Dir` makes one
+/// call at a time.
 type Directory = Resource<Mutex<Option<(ReadDir, Seat)>>>;
 
 /// Answers with the names in byte order, and with their types.
-pub fn readdir<'s>(js: &mut Js<'s, '_>, path: Target, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
+pub fn readdir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
     let mut charge = budget::charge(js, 0);
     run_at(js, path, READ, "scandir", done, move |path| {
         let mut entries = list(fs::read_dir(path)?, raw)?;
@@ -30,9 +31,9 @@ pub fn readdir<'s>(js: &mut Js<'s, '_>, path: Target, raw: bool, done: Done<'s>)
     })
 }
 
-pub fn opendir<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
-    run_opening(js, done, move |seat| {
-        let open = |path: &Path| Ok((fs::read_dir(path)?, seat.map_err(over_limit)?));
+pub fn opendir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
+    run_opening(js, done, move |quota_permit| {
+        let open = |path: &Path| Ok((fs::read_dir(path)?, quota_permit.map_err(over_limit)?));
         let opened = at(&path, READ, open).map_err(|error| os_error(error, "opendir", Some(path.name())))?;
         Ok(Directory::new(Mutex::new(Some(opened))))
     })
@@ -59,13 +60,13 @@ pub fn closedir<'s>(js: &mut Js<'s, '_>, directory: Directory, done: Done<'s>) -
     })
 }
 
-pub fn readlink<'s>(js: &mut Js<'s, '_>, path: Target, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
+pub fn readlink<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
     run_at(js, path, READ_ENTRY, "readlink", done, move |path| {
         Ok(Name { name: fs::read_link(path)?.into(), raw })
     })
 }
 
-pub fn realpath<'s>(js: &mut Js<'s, '_>, path: Target, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
+pub fn realpath<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
     run(js, done, move || {
         let name = path.name();
         let real =
@@ -94,7 +95,7 @@ fn dirent_type(kind: FileType) -> u8 {
     tests.iter().position(|&holds| holds).map_or(0, |index| index as u8 + 1)
 }
 
-/// Becomes a string, or bytes when `raw`, since a name need not be UTF-8.
+/// A file name. JavaScript receives a string, or bytes when `raw` is set, since a name need not be UTF-8.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name {
     pub name: OsString,

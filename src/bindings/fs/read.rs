@@ -6,17 +6,17 @@ use std::sync::Arc;
 
 use super::{Done, descriptors, run};
 use crate::bindings::os_error::os_error;
-use crate::bindings::permits::Target;
+use crate::bindings::permits::ScriptPath;
 use crate::engine::Budget;
 use crate::engine::budget::Charge;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::permissions::Access;
 use crate::program::Charged;
 
-/// Node's limit.
+/// The largest file that `readFile` reads, as in Node.
 const MAX_SIZE: u64 = i32::MAX as u64;
 
-pub fn read_file<'s>(js: &mut Js<'s, '_>, path: Target, flags: i32, done: Done<'s>) -> Result<Value<'s>> {
+pub fn read_file<'s>(js: &mut Js<'s, '_>, path: ScriptPath, flags: i32, done: Done<'s>) -> Result<Value<'s>> {
     let budget = Budget::of(js);
     run(js, done, move || {
         let (file, _) =
@@ -27,12 +27,13 @@ pub fn read_file<'s>(js: &mut Js<'s, '_>, path: Target, flags: i32, done: Done<'
 
 /// Reads from the descriptor's position to the end.
 pub fn read_rest<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'s>> {
-    let (file, budget) = (descriptors::get(js, fd, Access::Read), Budget::of(js));
+    let file = descriptors::get(js, fd, Access::Read);
+    let budget = Budget::of(js);
     run(js, done, move || read_all(&file.map_err(|error| os_error(error, "fstat", None))?.file, budget))
 }
 
-/// The size that a file reports is only a hint: it may grow, and a pipe or a device reports none. So this
-/// makes room for one byte more, and goes on for as long as the room is filled.
+/// Reads a file to its end. The reported size is only a hint: a file may grow, and a pipe or a device reports no
+/// size. The buffer therefore has one spare byte, and grows whenever a read fills it.
 fn read_all(file: &File, budget: Option<Arc<Budget>>) -> Result<Charged<Bytes>> {
     let mut size = file.metadata().map_err(|error| os_error(error, "fstat", None))?.len();
     let mut bytes = Vec::new();

@@ -9,13 +9,13 @@ use rustix::fs::Access as Mode;
 
 use super::{Done, READ, READ_ENTRY, WRITE, at, run, run_at, run_on};
 use crate::bindings::os_error::os_error;
-use crate::bindings::permits::Target;
+use crate::bindings::permits::ScriptPath;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::permissions::Access;
 
 pub fn stat<'s>(
     js: &mut Js<'s, '_>,
-    path: Target,
+    path: ScriptPath,
     follow: bool,
     bigint: bool,
     may_be_missing: bool,
@@ -28,7 +28,7 @@ pub fn stat<'s>(
             ("lstat", at(&path, READ_ENTRY, |path| fs::symlink_metadata(path)))
         };
         match result {
-            Ok(metadata) => Ok(Some(Stats { metadata, bigint })),
+            Ok(metadata) => Ok(Some(FileStats { metadata, bigint })),
             Err(error) => match error.kind() {
                 ErrorKind::NotFound if may_be_missing => Ok(None),
                 ErrorKind::NotADirectory if may_be_missing && follow => Ok(None),
@@ -39,12 +39,14 @@ pub fn stat<'s>(
 }
 
 pub fn fstat<'s>(js: &mut Js<'s, '_>, fd: i32, bigint: bool, done: Done<'s>) -> Result<Value<'s>> {
-    run_on(js, fd, Access::Read, "fstat", done, move |file| Ok(Stats { metadata: file.metadata()?, bigint }))
+    run_on(js, fd, Access::Read, "fstat", done, move |file| {
+        Ok(FileStats { metadata: file.metadata()?, bigint })
+    })
 }
 
-/// Answers with decimal strings, which become either numbers or bigints. The free space tells of others'
-/// writes, so it is only for a program that needs to know.
-pub fn statfs<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
+/// Returns a file system's statistics as decimal strings, which JavaScript turns into numbers or bigints. The call
+/// needs write access, because the free space reveals other programs' writes.
+pub fn statfs<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run_at(js, path, WRITE, "statfs", done, |path| {
         let system = rustix::fs::statfs(path)?;
         let sizes = [system.f_type, system.f_bsize, system.f_frsize].map(|size| size.to_string());
@@ -53,28 +55,28 @@ pub fn statfs<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<V
     })
 }
 
-pub fn access<'s>(js: &mut Js<'s, '_>, path: Target, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
+pub fn access<'s>(js: &mut Js<'s, '_>, path: ScriptPath, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
     let need = if mode & Mode::WRITE_OK.bits() == 0 { READ } else { WRITE };
     run_at(js, path, need, "access", done, move |path| {
         Ok(rustix::fs::access(path, Mode::from_bits_retain(mode))?)
     })
 }
 
-/// Apart from `access`, because making an error costs more than the system call.
-pub fn exists<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
+/// Whether a path exists. This is separate from `access` because making an error costs more than the system call.
+pub fn exists<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run(js, done, move || Ok(at(&path, READ, |path| Ok(rustix::fs::access(path, Mode::EXISTS)?)).is_ok()))
 }
 
 /// Becomes the array that `js/internal/fs/stats.js` unpacks.
-struct Stats {
+struct FileStats {
     metadata: Metadata,
     bigint: bool,
 }
 
-impl<'s> IntoJs<'s> for Stats {
+impl<'s> IntoJs<'s> for FileStats {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let file = &self.metadata;
-        // Not every file system records a birth.
+        // Not every file system records when a file was created.
         let birth =
             file.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()).unwrap_or_default();
         let counts = [
@@ -95,7 +97,8 @@ impl<'s> IntoJs<'s> for Stats {
             [file.ctime(), file.ctime_nsec()],
             [birth.as_secs() as i64, birth.subsec_nanos().into()],
         ];
-        let (counts, times) = (counts.into_iter(), times.into_iter().flatten());
+        let counts = counts.into_iter();
+        let times = times.into_iter().flatten();
         if self.bigint {
             let counts = counts.map(|count| v8::BigInt::new_from_u64(js, count));
             counts.chain(times.map(|time| v8::BigInt::new_from_i64(js, time))).collect::<Vec<_>>().into_js(js)

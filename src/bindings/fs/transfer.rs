@@ -16,7 +16,8 @@ use crate::permissions::Access;
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 
-/// An offset in a file, from a number or a bigint. Without one, a call uses and moves the file's own.
+/// An offset in a file, from a number or a bigint. A call with no `Position` uses and advances the file's own
+/// offset.
 #[derive(Clone, Copy)]
 pub struct Position(u64);
 
@@ -40,7 +41,8 @@ pub fn read<'s>(
 ) -> Result<Value<'s>> {
     let charge = budget::try_charge(js, length).map_err(over_limit);
     run_on(js, fd, Access::Read, "read", done, move |file| {
-        let (mut bytes, charge) = (Vec::new(), charge?);
+        let mut bytes = Vec::new();
+        let charge = charge?;
         if length == 0 {
             return Ok(Charged(Bytes(bytes), charge));
         }
@@ -57,7 +59,7 @@ pub fn read<'s>(
 pub fn read_into(js: &mut Js, fd: i32, mut target: View, position: Option<Position>) -> Result<usize> {
     let fail = |error| os_error(error, "read", None);
     let file = &descriptors::get(js, fd, Access::Read).map_err(fail)?.file;
-    // SAFETY: this is the only view in use.
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let bytes = unsafe { target.bytes_mut() };
     let read = || match position {
         Some(Position(offset)) => rustix::io::pread(file, &mut *bytes, offset),
@@ -100,7 +102,8 @@ fn gather(js: &mut Js, chunks: &[View]) -> io::Result<Charged<Vec<u8>>> {
     Ok(Charged(bytes, charge))
 }
 
-/// A failure after some progress is left for the next write to find.
+/// Writes all of `bytes`. After a partial write, an error is not returned: the count is, and the next write meets
+/// the error.
 fn write_fully(file: &File, bytes: &[u8], position: Option<Position>) -> io::Result<usize> {
     let mut written = 0;
     loop {

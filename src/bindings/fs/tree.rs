@@ -12,7 +12,7 @@ use rustix::io::Errno;
 use super::names::Name;
 use super::{Done, NEW_LINK, READ, WRITE_ENTRY, at, run, run_at};
 use crate::bindings::os_error::{os_error, os_error_between};
-use crate::bindings::permits::Target;
+use crate::bindings::permits::ScriptPath;
 use crate::engine::native::{Js, Result, Value};
 use crate::permissions::{Access, FinalLink, Move};
 
@@ -21,17 +21,17 @@ const COPY_EXCLUSIVE: u8 = 1;
 const COPY_CLONE: u8 = 2;
 const COPY_CLONE_ONLY: u8 = 4;
 
-pub fn mkdir<'s>(js: &mut Js<'s, '_>, path: Target, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
+pub fn mkdir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
     let mode = path.permit.mode(mode);
     run_at(js, path, WRITE_ENTRY, "mkdir", done, move |path| DirBuilder::new().mode(mode).create(path))
 }
 
 /// Answers with the first directory that it made.
-pub fn mkdir_all<'s>(js: &mut Js<'s, '_>, path: Target, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
+pub fn mkdir_all<'s>(js: &mut Js<'s, '_>, path: ScriptPath, mode: u32, done: Done<'s>) -> Result<Value<'s>> {
     run(js, done, move || make_all(&path, mode).map_err(|error| os_error(error, "mkdir", Some(path.name()))))
 }
 
-fn make_all(path: &Target, mode: u32) -> io::Result<Option<PathBuf>> {
+fn make_all(path: &ScriptPath, mode: u32) -> io::Result<Option<PathBuf>> {
     let make = |name: &Path| {
         let directory = path.renamed(name);
         match at(&directory, WRITE_ENTRY, |place| {
@@ -41,8 +41,10 @@ fn make_all(path: &Target, mode: u32) -> io::Result<Option<PathBuf>> {
             made => made.map(|()| true),
         }
     };
-    // Up to the nearest directory that is there or can be made, and down again.
-    let (mut name, mut missing) = (path.name(), Vec::new());
+    // Walk up to the nearest directory that exists or can be made, then make the missing directories on the way
+    // down.
+    let mut name = path.name();
+    let mut missing = Vec::new();
     let mut first = loop {
         match (make(name), name.parent().filter(|parent| !parent.as_os_str().is_empty())) {
             (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
@@ -57,11 +59,12 @@ fn make_all(path: &Target, mode: u32) -> io::Result<Option<PathBuf>> {
     Ok(first.map(Path::to_owned))
 }
 
-pub fn mkdtemp<'s>(js: &mut Js<'s, '_>, prefix: Target, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
+pub fn mkdtemp<'s>(js: &mut Js<'s, '_>, prefix: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
     const BLANKS: &[u8] = b"XXXXXX";
     let prefix_bytes = prefix.name().as_os_str().as_bytes().to_vec();
     let template = prefix.renamed(OsString::from_vec([&prefix_bytes, BLANKS].concat()));
-    // The name is not known yet, so it must lie inside a tree and not be one.
+    // The final name is not known yet, so the template must lie inside a writable tree and cannot be the root of
+    // one.
     run_at(js, template, NEW_LINK, "mkdtemp", done, move |template| {
         let mut name = CString::new(template.as_os_str().as_bytes())?.into_bytes_with_nul();
         // SAFETY: `name` ends in a null byte, and the call changes only the letters before that.
@@ -74,16 +77,17 @@ pub fn mkdtemp<'s>(js: &mut Js<'s, '_>, prefix: Target, raw: bool, done: Done<'s
     })
 }
 
-pub fn rmdir<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
+pub fn rmdir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run_at(js, path, WRITE_ENTRY, "rmdir", done, |path| fs::remove_dir(path))
 }
 
-pub fn unlink<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
+pub fn unlink<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run_at(js, path, WRITE_ENTRY, "unlink", done, |path| fs::remove_file(path))
 }
 
-/// Removes a directory and all that is in it. `remove_dir_all` recurses as deep as a script cares to nest.
-pub fn remove_all<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Result<Value<'s>> {
+/// Removes a directory and all that is in it. `remove_dir_all` is not used because it recurses, and a script
+/// controls the depth.
+pub fn remove_all<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run(js, done, move || {
         let mut directories = vec![path];
         let mut emptied = 0;
@@ -110,7 +114,7 @@ pub fn remove_all<'s>(js: &mut Js<'s, '_>, path: Target, done: Done<'s>) -> Resu
     })
 }
 
-/// Somebody else may be removing the same files.
+/// Treats `NotFound` as success, since another process may be removing the same files.
 fn unless_gone<T: Default>(result: io::Result<T>, syscall: &'static str, path: &Path) -> Result<T> {
     match result {
         Err(error) if error.kind() != ErrorKind::NotFound => Err(os_error(error, syscall, Some(path))),
@@ -118,20 +122,31 @@ fn unless_gone<T: Default>(result: io::Result<T>, syscall: &'static str, path: &
     }
 }
 
-pub fn rename<'s>(js: &mut Js<'s, '_>, from: Target, to: Target, done: Done<'s>) -> Result<Value<'s>> {
+pub fn rename<'s>(
+    js: &mut Js<'s, '_>,
+    from: ScriptPath,
+    to: ScriptPath,
+    done: Done<'s>,
+) -> Result<Value<'s>> {
     run_between(js, [from, to], "rename", done, |from, to| {
         at(from, WRITE_ENTRY, |from| at(to, NEW_LINK, |to| Move::Rename.make(from, to)))
     })
 }
 
-/// A new name in a writable tree would make the file writable, so it must be so already.
-pub fn link<'s>(js: &mut Js<'s, '_>, from: Target, to: Target, done: Done<'s>) -> Result<Value<'s>> {
+/// Makes a hard link. The source must be writable already, because a new name in a writable tree would make the
+/// file writable.
+pub fn link<'s>(js: &mut Js<'s, '_>, from: ScriptPath, to: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run_between(js, [from, to], "link", done, |from, to| {
         at(from, WRITE_ENTRY, |from| at(to, NEW_LINK, |to| Move::Link.make(from, to)))
     })
 }
 
-pub fn symlink<'s>(js: &mut Js<'s, '_>, from: Target, to: Target, done: Done<'s>) -> Result<Value<'s>> {
+pub fn symlink<'s>(
+    js: &mut Js<'s, '_>,
+    from: ScriptPath,
+    to: ScriptPath,
+    done: Done<'s>,
+) -> Result<Value<'s>> {
     run_between(js, [from, to], "symlink", done, |from, to| {
         at(to, NEW_LINK, |to| {
             from.permit.files().map_or(Ok(()), |files| files.check_link_target(from.name()))?;
@@ -142,8 +157,8 @@ pub fn symlink<'s>(js: &mut Js<'s, '_>, from: Target, to: Target, done: Done<'s>
 
 pub fn copy_file<'s>(
     js: &mut Js<'s, '_>,
-    from: Target,
-    to: Target,
+    from: ScriptPath,
+    to: ScriptPath,
     mode: u8,
     done: Done<'s>,
 ) -> Result<Value<'s>> {
@@ -153,7 +168,7 @@ pub fn copy_file<'s>(
         if original.is_dir() {
             return Err(Errno::ISDIR.into());
         }
-        // Not truncated yet: it may be the source under another name.
+        // The target is not truncated yet, because it may be the source under another name.
         let exclusive = if mode & COPY_EXCLUSIVE == 0 { 0 } else { libc::O_EXCL };
         let permissions = to.permit.mode(original.mode());
         let (target, _) = to.open(libc::O_WRONLY | libc::O_CREAT | exclusive, permissions)?;
@@ -164,7 +179,7 @@ pub fn copy_file<'s>(
         if !existing.is_file() {
             return copy_contents(&source, &target, &original);
         }
-        // Half a copy is worse than none.
+        // If the copy fails, remove the partly written target.
         overwrite(&target, &source, &original, permissions, mode)
             .inspect_err(|_| drop(at(to, WRITE_ENTRY, |to| fs::remove_file(to))))
     })
@@ -198,10 +213,10 @@ fn copy_contents(mut source: &File, mut target: &File, original: &Metadata) -> i
 
 fn run_between<'s>(
     js: &mut Js<'s, '_>,
-    [from, to]: [Target; 2],
+    [from, to]: [ScriptPath; 2],
     syscall: &'static str,
     done: Done<'s>,
-    work: impl FnOnce(&Target, &Target) -> io::Result<()> + Send + 'static,
+    work: impl FnOnce(&ScriptPath, &ScriptPath) -> io::Result<()> + Send + 'static,
 ) -> Result<Value<'s>> {
     run(js, done, move || {
         work(&from, &to).map_err(|error| os_error_between(error, syscall, Some(from.name()), Some(to.name())))

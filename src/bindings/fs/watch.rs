@@ -1,7 +1,7 @@
 //! inotify, on the netpoller.
 //!
-//! An isolate's watchers share one instance, since a user may have only some hundred of those.
-//! Unread changes wait in the kernel, whose queue is bounded.
+//! An isolate's watchers share one inotify instance, since a user may have only about a hundred instances. Unread
+//! changes wait in the kernel, whose queue is bounded.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
 use super::{READ, at};
 use crate::bindings::os_error::{os_error, over_limit};
-use crate::bindings::permits::Target;
+use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::{self, Budget, Counted, Seat};
 use crate::engine::native::{Bytes, Js, Result};
 use crate::engine::ops::{self, OpId};
@@ -29,13 +29,13 @@ const CHANGES: WatchFlags = WatchFlags::ATTRIB
     .union(WatchFlags::MOVE)
     .union(WatchFlags::MOVE_SELF);
 
-/// To mio, any descriptor that is only read is as good as a pipe.
+/// An isolate's inotify instance. The descriptor is only read, so mio's pipe `Receiver` can wrap it.
 #[derive(Default)]
 struct Inotify {
     instance: RefCell<Option<Arc<Io<Receiver>>>>,
-    instance_seat: RefCell<Seat>,
-    /// By the id of the watch.
-    seats: RefCell<BTreeMap<i32, Seat>>,
+    instance_permit: RefCell<Seat>,
+    /// The quota that each watch holds, by the id of the watch.
+    watch_permits: RefCell<BTreeMap<i32, Seat>>,
 }
 
 impl State for Inotify {
@@ -43,24 +43,29 @@ impl State for Inotify {
         if let Ok(mut instance) = self.instance.try_borrow_mut() {
             *instance = None;
         }
-        _ = self.instance_seat.try_borrow_mut().map(|mut seat| *seat = Seat::default());
-        _ = self.seats.try_borrow_mut().map(|mut seats| seats.clear());
+        if let Ok(mut instance_permit) = self.instance_permit.try_borrow_mut() {
+            *instance_permit = Seat::default();
+        }
+        if let Ok(mut watch_permits) = self.watch_permits.try_borrow_mut() {
+            watch_permits.clear();
+        }
     }
 }
 
 /// Returns an id, which is the same for every path of one file.
-pub fn add_watch(js: &mut Js, path: Target) -> Result<i32> {
+pub fn add_watch(js: &mut Js, path: ScriptPath) -> Result<i32> {
     let fail = |error| os_error(error, "watch", Some(path.name()));
-    let (seat, io) = (budget::take(js, Counted::Files)?, instance(js).map_err(fail)?);
+    let quota_permit = budget::take(js, Counted::Files)?;
+    let io = instance(js).map_err(fail)?;
     let add = |path: &std::path::Path| Ok(inotify::add_watch(io.get_ref(), path, CHANGES)?);
     let id = sched::blocking(Wait::File, || at(&path, READ, add)).map_err(fail)?;
-    state::<Inotify>(js).seats.borrow_mut().insert(id, seat);
+    state::<Inotify>(js).watch_permits.borrow_mut().insert(id, quota_permit);
     Ok(id)
 }
 
 pub fn remove_watch(js: &mut Js, id: i32) -> Result<()> {
-    state::<Inotify>(js).seats.borrow_mut().remove(&id);
-    // It fails if the file is gone, and the watch with it.
+    state::<Inotify>(js).watch_permits.borrow_mut().remove(&id);
+    // Removal fails if the file has been deleted, which has removed the watch already.
     let _ = instance(js).map(|io| inotify::remove_watch(io.get_ref(), id));
     Ok(())
 }
@@ -72,8 +77,8 @@ pub fn next_changes(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> 
     Ok(ops::start(js, done, async move { io.when_ready(Direction::Read, read_changes).await.map_err(fail) }))
 }
 
-/// Closing an instance waits for the kernel, for some milliseconds. An isolate with a budget keeps its own,
-/// or it could open them faster than they close.
+/// Closes the isolate's inotify instance, which blocks in the kernel for some milliseconds. An isolate with a
+/// budget keeps its instance open, or it could open instances faster than they close.
 pub fn stop_watching(js: &mut Js) -> Result<()> {
     if Budget::of(js).is_some() {
         return Ok(());
@@ -89,9 +94,9 @@ fn instance(js: &mut Js) -> io::Result<Arc<Io<Receiver>>> {
     let io = match slot.take() {
         Some(io) => io,
         None => {
-            let seat = budget::take(js, Counted::Watchers).map_err(over_limit)?;
+            let quota_permit = budget::take(js, Counted::Watchers).map_err(over_limit)?;
             let io = Io::new(inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?.into())?;
-            *inotify.instance_seat.borrow_mut() = seat;
+            *inotify.instance_permit.borrow_mut() = quota_permit;
             Arc::new(io)
         }
     };

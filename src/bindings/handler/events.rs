@@ -188,9 +188,9 @@ fn run_request(
 
     text.clear();
     for (name, value) in &head.headers {
-        [name.as_str().as_bytes(), b"\n", value.as_bytes(), b"\n"]
-            .iter()
-            .for_each(|part| text.extend_from_slice(part));
+        for part in [name.as_str().as_bytes(), b"\n", value.as_bytes(), b"\n"].iter() {
+            text.extend_from_slice(part);
+        }
     }
     text.pop();
     let headers = latin1(js, &text)?.into();
@@ -247,7 +247,7 @@ pub fn on_unload(js: &mut Js, hook: v8::Local<v8::Function>) -> Result<()> {
     Ok(())
 }
 
-/// Tells the program that it gets no new requests, or with `is_idle` that its last is over.
+/// Tells the program that it gets no new requests, or with `is_idle` that its last request is over.
 fn unload(js: &mut Js, is_idle: bool) -> Result<()> {
     callback(js, |js| {
         let handler = HandlerState::of(js)?;

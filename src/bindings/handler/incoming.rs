@@ -15,7 +15,7 @@ use crate::sched::within;
 /// A body whose declared size is at most this has usually arrived with its head.
 const SMALL: u64 = 64 << 10;
 
-/// A request's body, as a resource. It is empty while a read is in progress, and after the body's end.
+/// A request's body, as a resource. The slot is empty while a read is in progress, and after the body's end.
 pub struct RequestBody(Mutex<Option<BodyReader>>);
 
 struct BodyReader {

@@ -11,7 +11,7 @@ use crate::engine::budget;
 use crate::engine::native::{FromJs, Js, Result, Throw};
 use crate::program::Charged;
 
-/// An edit's place in a queue, and in one of lol_html's lists.
+/// The bytes charged for an edit's entries in the queue of edits and in one of lol_html's lists.
 const OVERHEAD: usize = 256;
 
 pub struct Edit {
@@ -50,7 +50,8 @@ pub fn from_array<'s>(
     Ok(Charged(edits, charge))
 }
 
-/// Throws now what lol_html would say later of a name or a comment's text, by trying it on a tiny document.
+/// Validates a name or a comment's text by applying the edit to a tiny document, so that lol_html's error is thrown
+/// at once.
 pub fn check_edit(_: &mut Js, charset: String, action: String, text: String) -> Result<()> {
     let edit = Edit { token: 0, action, text, attribute_value: String::new(), is_html: false };
     let handler = match edit.action.as_str() {
@@ -63,7 +64,7 @@ pub fn check_edit(_: &mut Js, charset: String, action: String, text: String) -> 
 }
 
 impl Edit {
-    /// How much lol_html may keep of it until the element ends.
+    /// How many bytes lol_html may keep for this edit until the element ends.
     pub fn size(&self) -> usize {
         OVERHEAD + self.text.len()
     }

@@ -15,25 +15,25 @@ const PER_OPEN_ELEMENT: usize = 512;
 const PER_ATTRIBUTE: usize = 128;
 const PER_TYPE_COUNTER: usize = 192;
 
-pub struct Footprint {
+pub struct RewriterFootprint {
     fixed: usize,
     /// An open element may keep a note for each step of each selector.
     per_open_element: usize,
     depth: usize,
     /// The bytes for the elements that are open.
     open: usize,
-    /// lol_html's buffers never shrink.
+    /// The most attributes that any tag has had. The peak counts because lol_html's buffers never shrink.
     most_attributes: usize,
     /// The hashes of depth and name for which siblings are counted, if a selector may ask for that.
     type_counters: Option<HashSet<u64>>,
 }
 
-impl Footprint {
+impl RewriterFootprint {
     pub fn new(rules: &[Rule]) -> Self {
         let selectors = || rules.iter().flat_map(|rule| &rule.selector);
         let selector_bytes: usize = selectors().map(String::len).sum();
         let steps: usize = selectors().map(|selector| selector.split([' ', '\t', '\n', '>']).count()).sum();
-        // An escape can spell any name.
+        // A selector with an escape may spell `-of-type` in another way.
         let counts_types =
             selectors().any(|text| text.contains('\\') || text.to_lowercase().contains("-of-type"));
         Self {
@@ -64,7 +64,7 @@ impl Footprint {
         self.most_attributes = self.most_attributes.max(count);
     }
 
-    /// Returns what `leave` takes when the element ends.
+    /// Counts an element as open. Returns the bytes to pass to `leave` when the element ends.
     pub fn enter(&mut self, name: &str) -> usize {
         self.depth += 1;
         self.hold(self.per_open_element + name.len())
@@ -75,7 +75,7 @@ impl Footprint {
         self.release(bytes);
     }
 
-    /// For content that waits for an element's end. Returns `bytes`.
+    /// Counts `bytes` of content that lol_html keeps until an element ends. Returns `bytes`.
     pub fn hold(&mut self, bytes: usize) -> usize {
         self.open += bytes;
         bytes

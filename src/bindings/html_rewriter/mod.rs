@@ -37,31 +37,35 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-/// Empty once it is closed or has failed.
-type Handle = Resource<Mutex<Option<Transform>>>;
+/// A document that is being rewritten. The slot is empty once the transform is closed or has failed.
+type OpenTransform = Resource<Mutex<Option<Transform>>>;
 
-fn open(js: &mut Js, rules: Vec<Rule>, charset: String) -> Result<Handle> {
+fn open(js: &mut Js, rules: Vec<Rule>, charset: String) -> Result<OpenTransform> {
     Ok(Resource::new(Mutex::new(Some(Transform::new(js, &rules, &charset)?))))
 }
 
 /// The tokens of the next piece of the document, or of its end if there is no piece. `write` must follow.
-fn read(_: &mut Js, handle: Handle, piece: Option<View>) -> Result<Vec<Token>> {
+fn read(_: &mut Js, handle: OpenTransform, piece: Option<View>) -> Result<Vec<Token>> {
     step(&handle, |transform| transform.read(piece.as_ref().map(View::bytes)))
 }
 
 /// The output for the piece that was read last.
-fn write<'s>(js: &mut Js<'s, '_>, handle: Handle, edits: v8::Local<'s, v8::Array>) -> Result<Charged<Bytes>> {
+fn write<'s>(
+    js: &mut Js<'s, '_>,
+    handle: OpenTransform,
+    edits: v8::Local<'s, v8::Array>,
+) -> Result<Charged<Bytes>> {
     let Charged(edits, _charge) = edits::from_array(js, edits)?;
     step(&handle, |transform| transform.write(edits))
 }
 
-fn close(_: &mut Js, handle: Handle) -> Result<()> {
+fn close(_: &mut Js, handle: OpenTransform) -> Result<()> {
     handle.lock().unwrap().take();
     Ok(())
 }
 
 /// lol_html panics if it is used after an error, so a transform is put back only if the step succeeds.
-fn step<T>(handle: &Handle, body: impl FnOnce(&mut Transform) -> Result<T>) -> Result<T> {
+fn step<T>(handle: &OpenTransform, body: impl FnOnce(&mut Transform) -> Result<T>) -> Result<T> {
     let transform = handle.lock().unwrap().take();
     let mut transform =
         transform.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "The rewriter is closed"))?;
@@ -71,7 +75,7 @@ fn step<T>(handle: &Handle, body: impl FnOnce(&mut Transform) -> Result<T>) -> R
     Ok(value)
 }
 
-/// In the words of Cloudflare Workers.
+/// A parser error, worded as in Cloudflare Workers.
 fn parser_error(reason: impl std::fmt::Display) -> Throw {
     Throw::new(ErrorClass::Type, format!("Parser error: {reason}"))
 }

@@ -10,9 +10,9 @@ use lol_html::html_content::{Comment, Doctype, DocumentEnd, EndTag, TextChunk};
 use lol_html::send::{DocumentContentHandlers, Element, ElementContentHandlers, Settings};
 
 use super::edits::Edit;
-use super::footprint::Footprint;
+use super::footprint::RewriterFootprint;
 use super::rules::{Rule, parse_selector};
-use super::tokens::{Content, Token};
+use super::tokens::{Token, TokenContent};
 use crate::engine::native::Result;
 
 /// What the handlers of one rewriter share.
@@ -21,16 +21,16 @@ pub struct Pass {
     pub tokens: Option<Vec<Token>>,
     /// Only the second pass has edits, in the order of their tokens.
     pub edits: VecDeque<Edit>,
-    pub footprint: Footprint,
+    pub footprint: RewriterFootprint,
     /// How many tokens there have been.
     pub count: u64,
-    last_call: Option<(Range<usize>, Kind, u32)>,
+    last_call: Option<(Range<usize>, TokenKind, u32)>,
 }
 
 pub type SharedPass = Arc<Mutex<Pass>>;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum TokenKind {
     Element,
     EndTag,
     Text,
@@ -41,7 +41,7 @@ enum Kind {
 
 impl Pass {
     pub fn new(rules: &[Rule], tokens: Option<Vec<Token>>) -> SharedPass {
-        let footprint = Footprint::new(rules);
+        let footprint = RewriterFootprint::new(rules);
         Arc::new(Mutex::new(Self { tokens, edits: VecDeque::new(), footprint, count: 0, last_call: None }))
     }
 
@@ -52,9 +52,9 @@ impl Pass {
     fn note(
         &mut self,
         range: Range<usize>,
-        kind: Kind,
+        kind: TokenKind,
         rule: u32,
-        copy: impl FnOnce() -> Content,
+        copy: impl FnOnce() -> TokenContent,
     ) -> Option<u64> {
         let last_call = self.last_call.replace((range.clone(), kind, rule));
         if last_call.is_some_and(|last| last.0 == range && last.1 == kind && last.2 < rule) {
@@ -132,7 +132,8 @@ fn on_element(shared: SharedPass, rule: u32) -> lol_html::send::ElementHandler<'
     Box::new(move |element: &mut Element| {
         let mut pass = shared.lock().unwrap();
         let range = element.source_location().bytes();
-        let Some(number) = pass.note(range, Kind::Element, rule, || Content::of_element(element)) else {
+        let Some(number) = pass.note(range, TokenKind::Element, rule, || TokenContent::of_element(element))
+        else {
             return Ok(());
         };
         let mut size = 0;
@@ -151,7 +152,7 @@ fn on_end_tag(pass: SharedPass, element: u64, held: usize) -> lol_html::send::En
     Box::new(move |tag: &mut EndTag| {
         let mut pass = pass.lock().unwrap();
         pass.footprint.release(held);
-        let token = pass.note(0..0, Kind::EndTag, 0, || Content::of_end_tag(tag, element));
+        let token = pass.note(0..0, TokenKind::EndTag, 0, || TokenContent::of_end_tag(tag, element));
         pass.apply_edits(token, |edit| edit.apply_to_end_tag(tag))
     })
 }
@@ -159,7 +160,8 @@ fn on_end_tag(pass: SharedPass, element: u64, held: usize) -> lol_html::send::En
 fn on_text(pass: SharedPass, rule: u32) -> lol_html::send::TextHandler<'static> {
     Box::new(move |chunk: &mut TextChunk| {
         let mut pass = pass.lock().unwrap();
-        let token = pass.note(chunk.source_location().bytes(), Kind::Text, rule, || Content::of_text(chunk));
+        let token = pass
+            .note(chunk.source_location().bytes(), TokenKind::Text, rule, || TokenContent::of_text(chunk));
         pass.apply_edits(token, |edit| edit.apply_to_text(chunk))
     })
 }
@@ -168,7 +170,7 @@ fn on_comment(pass: SharedPass, rule: u32) -> lol_html::send::CommentHandler<'st
     Box::new(move |comment: &mut Comment| {
         let mut pass = pass.lock().unwrap();
         let range = comment.source_location().bytes();
-        let token = pass.note(range, Kind::Comment, rule, || Content::of_comment(comment));
+        let token = pass.note(range, TokenKind::Comment, rule, || TokenContent::of_comment(comment));
         pass.apply_edits(token, |edit| edit.apply_to_comment(comment))
     })
 }
@@ -177,16 +179,17 @@ fn on_doctype(pass: SharedPass, rule: u32) -> lol_html::send::DoctypeHandler<'st
     Box::new(move |doctype: &mut Doctype| {
         let mut pass = pass.lock().unwrap();
         let range = doctype.source_location().bytes();
-        let token = pass.note(range, Kind::Doctype, rule, || Content::of_doctype(doctype));
+        let token = pass.note(range, TokenKind::Doctype, rule, || TokenContent::of_doctype(doctype));
         pass.apply_edits(token, Edit::refuse)
     })
 }
 
-/// lol_html calls these last rule first, so each call is a token of its own.
+/// The handler for the end of the document. lol_html calls end handlers in reverse order of the rules, so each call
+/// counts as a separate token.
 fn on_end(pass: SharedPass, rule: u32) -> lol_html::send::EndHandler<'static> {
     Box::new(move |end: &mut DocumentEnd| {
         let mut pass = pass.lock().unwrap();
-        let token = pass.note(0..0, Kind::End, rule, || Content::End);
+        let token = pass.note(0..0, TokenKind::End, rule, || TokenContent::End);
         pass.apply_edits(token, |edit| edit.apply_to_end(end))
     })
 }

@@ -7,20 +7,20 @@ use crate::engine::native::{IntoJs, Js, Result, Value, key};
 
 /// Becomes an `HTMLToken` of `js/types/bindings/html_rewriter.d.ts`.
 pub struct Token {
-    pub content: Content,
-    /// The indices of the rules whose handlers get it, in the order of the calls.
+    pub content: TokenContent,
+    /// The indices of the rules whose handlers get this token, in the order of the calls.
     pub rules: Vec<u32>,
 }
 
-pub enum Content {
+pub enum TokenContent {
     Element {
         name: String,
         namespace: &'static str,
         attributes: Vec<String>,
         has_end_tag: bool,
     },
-    /// `element` is the number of the token that it ends. A tag that ends several elements is a token for each,
-    /// with the same `offset` in the document.
+    /// `element` is the number of the element token that this tag ends. A tag that ends several elements makes a
+    /// token for each, with the same `offset` in the document.
     EndTag {
         name: String,
         element: u64,
@@ -35,7 +35,7 @@ pub enum Content {
     End,
 }
 
-impl Content {
+impl TokenContent {
     pub fn of_element(element: &Element) -> Self {
         let attributes =
             element.attributes().iter().flat_map(|attribute| [attribute.name(), attribute.value()]);
@@ -67,14 +67,16 @@ impl Content {
 impl<'s> IntoJs<'s> for Token {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let (kind, details) = match self.content {
-            Content::Element { name, namespace, attributes, has_end_tag } => {
+            TokenContent::Element { name, namespace, attributes, has_end_tag } => {
                 ("element", (name, key(js, namespace)?, attributes, has_end_tag).into_js(js)?)
             }
-            Content::EndTag { name, element, offset } => ("endTag", (name, element, offset).into_js(js)?),
-            Content::Text { text, is_last } => ("text", (text, is_last).into_js(js)?),
-            Content::Comment(text) => ("comments", text.into_js(js)?),
-            Content::Doctype(fields) => ("doctype", Vec::from(fields).into_js(js)?),
-            Content::End => ("end", ().into_js(js)?),
+            TokenContent::EndTag { name, element, offset } => {
+                ("endTag", (name, element, offset).into_js(js)?)
+            }
+            TokenContent::Text { text, is_last } => ("text", (text, is_last).into_js(js)?),
+            TokenContent::Comment(text) => ("comments", text.into_js(js)?),
+            TokenContent::Doctype(fields) => ("doctype", Vec::from(fields).into_js(js)?),
+            TokenContent::End => ("end", ().into_js(js)?),
         };
         (key(js, kind)?, self.rules, details).into_js(js)
     }

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use lol_html::{AsciiCompatibleEncoding, MemorySettings};
 
 use super::edits::Edit;
-use super::footprint::Footprint;
+use super::footprint::RewriterFootprint;
 use super::passes::{Pass, SharedPass, settings};
 use super::rules::Rule;
 use super::tokens::Token;
@@ -16,23 +16,24 @@ use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Bytes, Js, Result, Throw};
 use crate::program::Charged;
 
-/// For an unfinished token and the stack of open elements, in each pass. Cloudflare Workers has the same.
+/// The memory limit of each pass, for an unfinished token and the stack of open elements. Cloudflare Workers has
+/// the same limit.
 const PARSER_LIMIT: usize = 3 << 20;
 
-type Sink = Box<dyn FnMut(&[u8]) + Send>;
-type Rewriter = lol_html::send::HtmlRewriter<'static, Sink>;
+type OutputSink = Box<dyn FnMut(&[u8]) + Send>;
+type Rewriter = lol_html::send::HtmlRewriter<'static, OutputSink>;
 
 pub struct Transform {
-    reader: Stage,
-    writer: Stage,
-    /// What the reader has had and the writer has not. `None` is the end of the document.
+    reader: RewriterStage,
+    writer: RewriterStage,
+    /// The input that the reader has parsed and the writer has not. `None` is the end of the document.
     piece: Option<Vec<u8>>,
     unfinished: Unfinished,
     output: Arc<Mutex<Result<Charged<Vec<u8>>>>>,
     charge: Charge,
 }
 
-struct Stage {
+struct RewriterStage {
     /// `None` after the end of the document.
     rewriter: Option<Rewriter>,
     pass: SharedPass,
@@ -44,16 +45,16 @@ struct Unfinished {
     /// The reader changes nothing, so its output is the input that it has finished with.
     finished: Arc<AtomicUsize>,
     received: usize,
-    /// At least the number of its attributes.
+    /// An upper bound on the number of attributes in the unfinished token.
     separators: usize,
-    /// lol_html's buffer never shrinks.
+    /// The largest size that lol_html's input buffer has had. The buffer never shrinks.
     most_bytes: usize,
 }
 
 impl Transform {
     pub fn new(js: &mut Js, rules: &[Rule], charset: &str) -> Result<Self> {
         let encoding = encoding_of(charset)?;
-        let charge = budget::try_charge(js, 2 * Footprint::new(rules).bytes())?;
+        let charge = budget::try_charge(js, 2 * RewriterFootprint::new(rules).bytes())?;
         let unfinished = Unfinished::default();
         let finished = unfinished.finished.clone();
         let count = Box::new(move |bytes: &[u8]| _ = finished.fetch_add(bytes.len(), Relaxed));
@@ -61,8 +62,8 @@ impl Transform {
         let collected = output.clone();
         let collect = Box::new(move |bytes: &[u8]| append(&mut collected.lock().unwrap(), bytes));
         Ok(Self {
-            reader: Stage::new(rules, encoding, Pass::new(rules, Some(Vec::new())), count)?,
-            writer: Stage::new(rules, encoding, Pass::new(rules, None), collect)?,
+            reader: RewriterStage::new(rules, encoding, Pass::new(rules, Some(Vec::new())), count)?,
+            writer: RewriterStage::new(rules, encoding, Pass::new(rules, None), collect)?,
             piece: None,
             unfinished,
             output,
@@ -71,7 +72,7 @@ impl Transform {
     }
 
     pub fn read(&mut self, piece: Option<&[u8]>) -> Result<Vec<Token>> {
-        // Another isolate could change shared memory between the passes.
+        // Copy the piece, because another isolate could change shared memory between the passes.
         self.piece = piece.map(Vec::from);
         self.reader.feed(self.piece.as_deref())?;
         self.unfinished.update(self.piece.as_deref().unwrap_or_default());
@@ -106,7 +107,8 @@ impl Transform {
     }
 }
 
-/// lol_html's sink cannot fail, so a refusal takes the place of the output.
+/// Appends to the output. lol_html's sink cannot fail, so if the budget refuses the memory, the error replaces the
+/// output.
 fn append(output: &mut Result<Charged<Vec<u8>>>, more: &[u8]) {
     let Ok(Charged(bytes, charge)) = output else { return };
     if more.len() > bytes.capacity() - bytes.len() {
@@ -120,8 +122,13 @@ fn append(output: &mut Result<Charged<Vec<u8>>>, more: &[u8]) {
     bytes.extend_from_slice(more);
 }
 
-impl Stage {
-    fn new(rules: &[Rule], encoding: AsciiCompatibleEncoding, pass: SharedPass, sink: Sink) -> Result<Self> {
+impl RewriterStage {
+    fn new(
+        rules: &[Rule],
+        encoding: AsciiCompatibleEncoding,
+        pass: SharedPass,
+        sink: OutputSink,
+    ) -> Result<Self> {
         let memory = MemorySettings::new().with_max_allowed_memory_usage(PARSER_LIMIT);
         let settings = settings(rules, &pass)?.with_encoding(encoding).with_memory_settings(memory);
         Ok(Self { rewriter: Some(Rewriter::new(settings, sink)), pass })

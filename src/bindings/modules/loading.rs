@@ -12,7 +12,7 @@ use crate::loader::{self, LoadError, Loader, ModuleSource, Resolved};
 use crate::program::IsolateInfo;
 use crate::sched::{Wait, blocking};
 
-/// A path, or `node:` and a name.
+/// Resolves a `require` request to a path, or to `node:` and a builtin's name.
 pub fn resolve_require(js: &mut Js, request: String, parent: Option<PathBuf>) -> Result<PathBuf> {
     Ok(match with_loader(js, |loader| loader.resolve_require(&request, parent.as_deref()))? {
         Resolved::Builtin(name) => format!("node:{name}").into(),
@@ -114,10 +114,15 @@ impl From<LoadError> for Throw {
             loader::LoadErrorClass::Type => ErrorClass::Type,
             loader::LoadErrorClass::Syntax => ErrorClass::Syntax,
         };
-        let throw = Self::new(class, error.message).with("code", error.code);
-        let throw = error.denied.into_iter().fold(throw, |throw, denied| {
-            throw.with("permission", format!("{:?}", denied.permission)).with("resource", denied.resource)
-        });
-        error.url.into_iter().fold(throw, |throw, url| throw.with("url", url))
+        let mut throw = Self::new(class, error.message).with("code", error.code);
+        if let Some(denied) = error.denied {
+            throw = throw
+                .with("permission", format!("{:?}", denied.permission))
+                .with("resource", denied.resource);
+        }
+        if let Some(url) = error.url {
+            throw = throw.with("url", url);
+        }
+        throw
     }
 }

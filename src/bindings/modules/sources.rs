@@ -29,12 +29,12 @@ const FORMATS: [(Format, &str); 8] = [
     (Format::Data, "data"),
 ];
 
-/// Returns the name of its format.
+/// Stores a source under `key`, and returns the name of the source's format.
 pub fn keep(js: &mut Js, key: String, source: Arc<ModuleSource>) -> &'static str {
     let format =
         FORMATS.iter().find(|(format, _)| *format == source.format).expect("every format has a name").1;
     source_maps::note_module(js, &source.text);
-    // V8 refers to the text, and does not count it.
+    // V8 refers to the text as an external string, and does not count it in the heap.
     let charge = budget::charge(js, key.len() + source.text.len() + source.bytes.len());
     state::<Sources>(js).0.borrow_mut().insert(key, Charged(source, charge));
     format
@@ -49,7 +49,7 @@ pub fn find(js: &mut Js, key: &str) -> Result<Arc<ModuleSource>> {
         .ok_or_else(|| Throw::error("ERR_INVALID_STATE", format!("{key} has not been loaded")))
 }
 
-/// A source that comes from no file.
+/// Stores a source that comes from no file.
 pub fn define(js: &mut Js, key: String, text: String, format: String) -> Result<()> {
     let format =
         FORMATS.iter().find(|(_, name)| *name == format).map_or(Format::Ambiguous, |(format, _)| *format);

@@ -1,6 +1,6 @@
 //! Host names to addresses.
 
-use super::{failed, gate};
+use super::{failed, net_access};
 use crate::engine::native::{Binding, ErrorClass, Js, Result, Throw, natives};
 use crate::engine::ops::{self, OpId};
 use crate::net::{self, IpFamily};
@@ -14,10 +14,11 @@ fn lookup(js: &mut Js, host: String, family: u8, hints: i32, done: v8::Local<v8:
         6 => IpFamily::V6,
         _ => IpFamily::Any,
     };
-    let gate = gate(js);
-    let socket = gate.permit.check_lookup(&host).map(|()| gate.wait_for_socket());
+    let net_access = net_access(js);
+    let socket = net_access.permit.check_lookup(&host).map(|()| net_access.wait_for_socket());
     Ok(ops::start(js, done, async move {
-        let admission = async { std::io::Result::Ok((socket?.await?, gate.admit_lookup(&host).await?)) };
+        let admission =
+            async { std::io::Result::Ok((socket?.await?, net_access.admit_lookup(&host).await?)) };
         let _tokens = admission.await.map_err(failed("getaddrinfo"))?;
         match net::lookup(&host, family, hints) {
             Ok(addresses) => Ok(addresses.iter().map(ToString::to_string).collect::<Vec<_>>()),

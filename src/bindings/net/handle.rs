@@ -1,4 +1,4 @@
-//! A socket as JavaScript holds it, and how JavaScript hears that it is ready.
+//! The handle by which JavaScript holds a socket, and the callbacks that report a socket as ready.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -23,20 +23,20 @@ pub enum Socket {
     UnixListener { listener: Io<UnixListener>, _file: SocketFile },
 }
 
-pub struct Handle {
-    /// `None` once closed. Only its isolate ever takes the lock.
+pub struct SocketHandle {
+    /// `None` once the socket is closed. Only the isolate that owns the socket takes this lock.
     socket: Mutex<Option<(Socket, QuotaToken)>>,
-    watch: OnceLock<Watch>,
+    watch: OnceLock<SocketWatch>,
 }
 
-struct Watch {
+struct SocketWatch {
     id: u64,
     /// Indexed by `Direction`.
     wakers: [Waker; 2],
 }
 
-impl Handle {
-    /// A socket that was dialled has its token already.
+impl SocketHandle {
+    /// Wraps a socket. A TCP stream from `dial` holds its own quota token, so `token` is `None` for such a stream.
     pub fn new(socket: Socket, token: QuotaToken) -> Resource<Self> {
         Resource::new(Self { socket: Mutex::new(Some((socket, token))), watch: OnceLock::new() })
     }
@@ -54,7 +54,8 @@ impl Handle {
             .map_err(failed(syscall))
     }
 
-    /// `None` if the call would block. The watcher then hears when to try again.
+    /// Polls the socket once. Returns `None` if the call would block, and the `watch` callback is then called when
+    /// to retry.
     pub fn attempt<T>(
         &self,
         syscall: &'static str,
@@ -70,27 +71,28 @@ impl Handle {
 }
 
 /// Until the socket is closed, `on_ready(forWriting)` is called when an attempt is worth repeating.
-pub fn watch(js: &mut Js, handle: Resource<Handle>, on_ready: v8::Local<v8::Function>) -> Result<()> {
+pub fn watch(js: &mut Js, handle: Resource<SocketHandle>, on_ready: v8::Local<v8::Function>) -> Result<()> {
     let watchers = state::<Watchers>(js);
     let watch = handle.watch.get_or_init(|| {
-        let (id, isolate) = (watchers.last_id.get() + 1, &Realm::of(js).handle);
+        let id = watchers.last_id.get() + 1;
+        let isolate = &Realm::of(js).handle;
         watchers.last_id.set(id);
-        let waker = |for_writing| Arc::new(Alert { isolate: isolate.clone(), id, for_writing }).into();
-        Watch { id, wakers: [false, true].map(waker) }
+        let waker = |for_writing| Arc::new(SocketWaker { isolate: isolate.clone(), id, for_writing }).into();
+        SocketWatch { id, wakers: [false, true].map(waker) }
     });
     watchers.callbacks.borrow_mut().insert(watch.id, v8::Global::new(js, on_ready));
     Ok(())
 }
 
 /// Tells the watcher to try reading, in the next turn of the loop.
-pub fn notify(_: &mut Js, handle: Resource<Handle>) -> Result<()> {
+pub fn notify(_: &mut Js, handle: Resource<SocketHandle>) -> Result<()> {
     if let Some(watch) = handle.watch.get() {
         watch.wakers[Direction::Read as usize].wake_by_ref();
     }
     Ok(())
 }
 
-pub fn close(js: &mut Js, handle: Resource<Handle>) -> Result<()> {
+pub fn close(js: &mut Js, handle: Resource<SocketHandle>) -> Result<()> {
     let _closed_unlocked = handle.socket.lock().unwrap().take();
     if let Some(watch) = handle.watch.get() {
         state::<Watchers>(js).callbacks.borrow_mut().remove(&watch.id);
@@ -98,7 +100,8 @@ pub fn close(js: &mut Js, handle: Resource<Handle>) -> Result<()> {
     Ok(())
 }
 
-/// It also keeps an open socket's JavaScript objects from being collected.
+/// The `on_ready` callbacks of an isolate's sockets. Holding a callback also keeps an open socket's JavaScript
+/// objects from being collected.
 #[derive(Default)]
 struct Watchers {
     callbacks: RefCell<BTreeMap<u64, v8::Global<v8::Function>>>,
@@ -107,15 +110,16 @@ struct Watchers {
 
 impl State for Watchers {}
 
-struct Alert {
+struct SocketWaker {
     isolate: Arc<crate::engine::Handle>,
     id: u64,
     for_writing: bool,
 }
 
-impl Wake for Alert {
+impl Wake for SocketWaker {
     fn wake(self: Arc<Self>) {
-        let (id, for_writing) = (self.id, self.for_writing);
+        let id = self.id;
+        let for_writing = self.for_writing;
         self.isolate.post(move |js| {
             callback(js, |js| {
                 let watchers = state::<Watchers>(js);

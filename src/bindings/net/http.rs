@@ -33,7 +33,8 @@ fn parse_request<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: usi
     parse(js, source.bytes(), start, limit, |bytes, fields| {
         let mut request = Request::new(fields);
         let Status::Complete(length) = request.parse(bytes)? else { return Ok(None) };
-        let (method, target) = (request.method.unwrap_or_default(), request.path.unwrap_or_default());
+        let method = request.method.unwrap_or_default();
+        let target = request.path.unwrap_or_default();
         Ok(Some((length, StartLine::Request { minor_version: request.version.unwrap_or(0), method, target })))
     })
 }
@@ -42,7 +43,8 @@ fn parse_response<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: us
     parse(js, source.bytes(), start, limit, |bytes, fields| {
         let mut response = Response::new(fields);
         let Status::Complete(length) = response.parse(bytes)? else { return Ok(None) };
-        let (status, reason) = (response.code.unwrap_or(0), response.reason.unwrap_or_default());
+        let status = response.code.unwrap_or(0);
+        let reason = response.reason.unwrap_or_default();
         Ok(Some((
             length,
             StartLine::Response { minor_version: response.version.unwrap_or(0), status, reason },
@@ -67,7 +69,8 @@ fn parse<'s, 'b>(
 ) -> Parsed<'s> {
     let available = source.get(start..).unwrap_or_default();
     let bytes = &available[..available.len().min(limit)];
-    let (mut usual, mut many) = ([EMPTY_HEADER; USUAL_FIELDS], Vec::new());
+    let mut usual = [EMPTY_HEADER; USUAL_FIELDS];
+    let mut many = Vec::new();
     let mut outcome = read(bytes, &mut usual);
     if let Err(Error::TooManyHeaders) = outcome {
         many.resize(line_ends(bytes).take(MAX_FIELDS).count(), EMPTY_HEADER);
@@ -112,7 +115,7 @@ fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr::memchr_iter(b'\n', bytes)
 }
 
-/// Under the codes of Node's parser.
+/// Converts a parse error to the error that Node's parser gives, with the same code.
 fn explain(error: Error) -> Throw {
     let (code, reason) = match error {
         Error::HeaderName => ("HPE_INVALID_HEADER_TOKEN", "Invalid header token"),

@@ -9,10 +9,10 @@ use std::{fs, io};
 use mio::net::{TcpListener, UnixListener};
 use rustix::net;
 
-use super::handle::{Handle, Socket};
+use super::handle::{Socket, SocketHandle};
 use super::quota::take_socket;
-use super::{failed, gate, is_abstract, locate_socket, socket_address};
-use crate::bindings::permits::Target;
+use super::{failed, is_abstract, locate_socket, net_access, socket_address};
+use crate::bindings::permits::ScriptPath;
 use crate::engine::native::{Js, Resource, Result};
 use crate::net::{ListenOptions, TcpStream};
 use crate::permissions::{Access, CheckedPath, FinalLink};
@@ -27,10 +27,11 @@ pub fn listen(
     backlog: i32,
     ipv6_only: bool,
     reuse_port: bool,
-) -> Result<Resource<Handle>> {
+) -> Result<Resource<SocketHandle>> {
     let mut open = || {
-        let (address, gate) = (socket_address(&ip, port)?, gate(js));
-        gate.permit.check_listen(address, reuse_port)?;
+        let address = socket_address(&ip, port)?;
+        let net_access = net_access(js);
+        net_access.permit.check_listen(address, reuse_port)?;
         let mut token = take_socket(js)?;
         let mut options = ListenOptions { address, backlog, ipv6_only, reuse_port };
         let socket = match &IsolateInfo::of(js).program.startup.app {
@@ -39,22 +40,28 @@ pub fn listen(
                 token = Some(Arc::new((token, lease)));
                 socket
             }
-            // A check leaves the port to the server that may be running, and takes any free one.
+            // When an app is only being checked, a running server may hold the port, so listen on any free port.
             Some(_) => {
                 options.address.set_port(0);
                 options.open()?
             }
             None => options.open()?,
         };
-        Ok(Handle::new(Socket::TcpListener(Io::new(TcpListener::from_std(socket.into()))?), token))
+        Ok(SocketHandle::new(Socket::TcpListener(Io::new(TcpListener::from_std(socket.into()))?), token))
     };
     open().map_err(failed("listen"))
 }
 
 /// A path that starts with a null byte is an abstract name, which has no file.
-pub fn listen_unix(js: &mut Js, path: Target, backlog: i32, added_mode: u32) -> Result<Resource<Handle>> {
+pub fn listen_unix(
+    js: &mut Js,
+    path: ScriptPath,
+    backlog: i32,
+    added_mode: u32,
+) -> Result<Resource<SocketHandle>> {
     let mut open = || {
-        let (mut place, token) = (locate_socket(&path, FinalLink::Keep)?, take_socket(js)?);
+        let mut place = locate_socket(&path, FinalLink::Keep)?;
+        let token = take_socket(js)?;
         let listener = UnixListener::bind(&place.path)?;
         let file = if is_abstract(&path) {
             SocketFile(None)
@@ -68,14 +75,15 @@ pub fn listen_unix(js: &mut Js, path: Target, backlog: i32, added_mode: u32) -> 
             fs::set_permissions(&place.path, fs::Permissions::from_mode(path.permit.mode(mode)))?;
         }
         net::listen(&listener, backlog)?;
-        Ok(Handle::new(Socket::UnixListener { listener: Io::new(listener)?, _file: file }, token))
+        Ok(SocketHandle::new(Socket::UnixListener { listener: Io::new(listener)?, _file: file }, token))
     };
     open().map_err(failed("listen"))
 }
 
-/// `None` if nobody is waiting. Near the limit of sockets this fails, and connections stay in the backlog.
-pub fn accept(js: &mut Js, handle: Resource<Handle>) -> Result<Option<Resource<Handle>>> {
-    let token = gate(js).spare_socket().map_err(failed("accept"))?;
+/// Accepts a connection, or returns `None` if none is waiting. Near the limit of sockets the call fails, and
+/// connections stay in the backlog.
+pub fn accept(js: &mut Js, handle: Resource<SocketHandle>) -> Result<Option<Resource<SocketHandle>>> {
+    let token = net_access(js).spare_socket().map_err(failed("accept"))?;
     let socket = handle.attempt("accept", Direction::Read, |socket, cx| match socket {
         Socket::TcpListener(listener) => listener
             .poll_with(cx, Direction::Read, |listener| TcpStream::new(listener.accept()?.0).map(Socket::Tcp)),
@@ -83,15 +91,17 @@ pub fn accept(js: &mut Js, handle: Resource<Handle>) -> Result<Option<Resource<H
             .poll_with(cx, Direction::Read, |listener| Io::new(listener.accept()?.0).map(Socket::Unix)),
         _ => Poll::Ready(Err(io::ErrorKind::InvalidInput.into())),
     })?;
-    Ok(socket.map(|socket| Handle::new(socket, token)))
+    Ok(socket.map(|socket| SocketHandle::new(socket, token)))
 }
 
-/// Removes a listener's file when the listener goes.
+/// Removes a Unix listener's socket file when the listener is dropped.
 pub struct SocketFile(Option<CheckedPath>);
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
-        // Someone may have removed it already.
-        _ = self.0.as_ref().map(|place| fs::remove_file(&place.path));
+        // The error is ignored, since the file may have been removed already.
+        if let Some(place) = &self.0 {
+            _ = fs::remove_file(&place.path);
+        }
     }
 }

@@ -18,11 +18,11 @@ use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 use handle::{close, notify, watch};
 use listener::{accept, listen, listen_unix};
 use options::{address, set_option};
-pub(super) use quota::gate;
+pub(super) use quota::net_access;
 use stream::{connect, connect_unix, read, shutdown, write};
 
 use super::os_error::os_error;
-use super::permits::Target;
+use super::permits::ScriptPath;
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
 use crate::permissions::{Access, CheckedPath, Denied, FinalLink, NEVER_GRANTED, Permission};
 
@@ -46,15 +46,16 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-/// To use a Unix socket takes the permission to write its file. One with an abstract name has none.
-fn locate_socket(path: &Target, last: FinalLink) -> io::Result<CheckedPath> {
+/// Checks the permission to use a Unix socket, which is the permission to write the socket's file. A socket with an
+/// abstract name has no file, and is denied to a restricted program.
+fn locate_socket(path: &ScriptPath, last: FinalLink) -> io::Result<CheckedPath> {
     if is_abstract(path) && path.permit.is_restricted() {
         return Err(Denied::new(Permission::Net, path.name().display()).because(NEVER_GRANTED).into());
     }
     path.locate(Access::Write, last)
 }
 
-fn is_abstract(path: &Target) -> bool {
+fn is_abstract(path: &ScriptPath) -> bool {
     path.name().as_os_str().as_encoded_bytes().starts_with(&[0])
 }
 
@@ -76,7 +77,7 @@ fn socket_address(ip: &str, port: u16) -> io::Result<SocketAddr> {
         IpAddr::V4(ip) => (ip, port).into(),
         IpAddr::V6(ip) => {
             let name = std::ffi::CString::new(zone)?;
-            // SAFETY: the name ends in a null byte.
+            // SAFETY: the name must end in a null byte, which `CString` guarantees.
             let scope = zone.parse().unwrap_or_else(|_| unsafe { libc::if_nametoindex(name.as_ptr()) });
             SocketAddrV6::new(ip, port, 0, scope).into()
         }

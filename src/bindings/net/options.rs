@@ -5,11 +5,11 @@ use std::time::Duration;
 use rustix::io::Errno;
 use rustix::net::sockopt;
 
-use super::handle::{Handle, Socket};
+use super::handle::{Socket, SocketHandle};
 use crate::engine::native::{Js, Resource, Result};
 
-/// `None` also if the peer has gone.
-pub fn address(_: &mut Js, handle: Resource<Handle>, of_peer: bool) -> Result<Option<(String, u16)>> {
+/// The local or the peer's address. Returns `None` for a Unix socket, and if the peer has disconnected.
+pub fn address(_: &mut Js, handle: Resource<SocketHandle>, of_peer: bool) -> Result<Option<(String, u16)>> {
     let address = handle.with("getsockname", |socket| {
         Ok(match socket {
             Socket::Tcp(stream) if of_peer => stream.socket().peer_addr().ok(),
@@ -21,11 +21,13 @@ pub fn address(_: &mut Js, handle: Resource<Handle>, of_peer: bool) -> Result<Op
     Ok(address.map(|address| (address.ip().to_string(), address.port())))
 }
 
-/// Returns whether the socket has such options.
-pub fn set_option(_: &mut Js, handle: Resource<Handle>, name: String, value: i32) -> Result<bool> {
+/// Sets a TCP option. Returns false if the socket is not a TCP stream.
+pub fn set_option(_: &mut Js, handle: Resource<SocketHandle>, name: String, value: i32) -> Result<bool> {
     handle.with("setsockopt", |socket| {
         let Socket::Tcp(stream) = socket else { return Ok(false) };
-        let (socket, is_on, count) = (stream.socket(), value != 0, value.cast_unsigned());
+        let socket = stream.socket();
+        let is_on = value != 0;
+        let count = value.cast_unsigned();
         match name.as_str() {
             "noDelay" => sockopt::set_tcp_nodelay(socket, is_on),
             "keepAlive" => sockopt::set_socket_keepalive(socket, is_on),

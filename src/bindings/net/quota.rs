@@ -1,4 +1,4 @@
-//! A budget, as the network code sees it.
+//! Adapts an isolate's budget to the `Quota` trait of the network code.
 
 use std::io;
 use std::sync::Arc;
@@ -13,18 +13,18 @@ use crate::net::{MemoryGauge, NetAccess, Quota, QuotaToken};
 use crate::sched::Nanos;
 
 /// The isolate's permissions, and its budget's limits.
-pub fn gate(isolate: &v8::Isolate) -> NetAccess {
+pub fn net_access(isolate: &v8::Isolate) -> NetAccess {
     let quota = Budget::of(isolate).map(|budget| Arc::new(BudgetQuota(budget)) as _);
     NetAccess { permit: permit(isolate), quota }
 }
 
-/// For a call that cannot wait.
+/// Takes one socket from the quota, and fails at the limit instead of waiting.
 pub fn take_socket(isolate: &mut v8::Isolate) -> io::Result<QuotaToken> {
     to_token(budget::take(isolate, Counted::Sockets))
 }
 
-pub fn to_token(seat: Result<Seat>) -> io::Result<QuotaToken> {
-    Ok(Some(Arc::new(seat.map_err(over_limit)?)))
+pub fn to_token(quota_permit: Result<Seat>) -> io::Result<QuotaToken> {
+    Ok(Some(Arc::new(quota_permit.map_err(over_limit)?)))
 }
 
 struct BudgetQuota(Arc<Budget>);

@@ -9,10 +9,10 @@ use std::time::Duration;
 use futures_lite::{AsyncRead, AsyncWrite};
 use mio::net::UnixStream;
 
-use super::handle::{Handle, Socket};
+use super::handle::{Socket, SocketHandle};
 use super::quota::to_token;
-use super::{failed, gate, locate_socket, socket_address};
-use crate::bindings::permits::Target;
+use super::{failed, locate_socket, net_access, socket_address};
+use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::{self, Counted};
 use crate::engine::native::{Js, Resource, Result, View};
 use crate::engine::ops::{self, OpId};
@@ -20,7 +20,8 @@ use crate::net::dial;
 use crate::permissions::FinalLink;
 use crate::sched::{Direction, Io, within};
 
-/// Gives no socket if `timeout` milliseconds pass. Time spent waiting at the limit of sockets does not count.
+/// Connects over TCP. `done` gets no socket if `timeout` milliseconds pass. Time spent waiting at the limit of
+/// sockets does not count.
 pub fn connect(
     js: &mut Js,
     ip: String,
@@ -28,43 +29,45 @@ pub fn connect(
     timeout: Option<u32>,
     done: v8::Local<v8::Function>,
 ) -> Result<OpId> {
-    let gate = gate(js);
+    let net_access = net_access(js);
     let queued = socket_address(&ip, port).and_then(|address| {
-        // `dial` checks too, but a refusal need not wait.
-        gate.permit.check_connect(address)?;
-        Ok((address, gate.wait_for_socket()))
+        // `dial` checks the permission too, but checking here lets a denied connection fail without waiting for the
+        // socket quota.
+        net_access.permit.check_connect(address)?;
+        Ok((address, net_access.wait_for_socket()))
     });
     let connecting = async move {
         let (address, token) = queued?;
-        let dialling = dial(address, gate, token.await?);
+        let dialling = dial(address, net_access, token.await?);
         let outcome = match timeout {
             Some(timeout) => within(Duration::from_millis(timeout.into()), dialling).await,
             None => Some(dialling.await),
         };
-        outcome.transpose().map(|stream| stream.map(|stream| Handle::new(Socket::Tcp(stream), None)))
+        outcome.transpose().map(|stream| stream.map(|stream| SocketHandle::new(Socket::Tcp(stream), None)))
     };
     Ok(ops::start(js, done, async { connecting.await.map_err(failed("connect")) }))
 }
 
-/// The kernel answers at once, so unless this must wait for a socket, the connection is made before it returns.
-pub fn connect_unix(js: &mut Js, path: Target, done: v8::Local<v8::Function>) -> Result<OpId> {
-    let open = move |seat| {
+/// Connects to a Unix socket. The kernel answers at once, so the connection is made before this call returns,
+/// unless the socket quota is used up.
+pub fn connect_unix(js: &mut Js, path: ScriptPath, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let open = move |quota_permit| {
         let connect = || {
             let place = locate_socket(&path, FinalLink::Follow)?;
-            let token = to_token(seat)?;
-            Ok(Handle::new(Socket::Unix(Io::new(UnixStream::connect(&place.path)?)?), token))
+            let token = to_token(quota_permit)?;
+            Ok(SocketHandle::new(Socket::Unix(Io::new(UnixStream::connect(&place.path)?)?), token))
         };
         connect().map_err(failed("connect"))
     };
     Ok(match budget::claim(js, Counted::Sockets).granted_now() {
-        Ok(seat) => ops::start(js, done, std::future::ready(open(Ok(seat)))),
+        Ok(quota_permit) => ops::start(js, done, std::future::ready(open(Ok(quota_permit)))),
         Err(claim) => ops::start(js, done, async move { open(claim.granted().await) }),
     })
 }
 
-/// How many bytes came: zero at the end, and `None` if there are none yet.
-pub fn read(_: &mut Js, handle: Resource<Handle>, mut target: View) -> Result<Option<usize>> {
-    // SAFETY: this is the only view.
+/// Returns the number of bytes read: zero at the end of the stream, and `None` if the read would block.
+pub fn read(_: &mut Js, handle: Resource<SocketHandle>, mut target: View) -> Result<Option<usize>> {
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
     handle.attempt("read", Direction::Read, |socket, cx| match socket {
         Socket::Tcp(stream) => Pin::new(stream).poll_read(cx, target),
@@ -73,8 +76,8 @@ pub fn read(_: &mut Js, handle: Resource<Handle>, mut target: View) -> Result<Op
     })
 }
 
-/// How many bytes went, or `None` if there is no room yet.
-pub fn write(_: &mut Js, handle: Resource<Handle>, chunks: Vec<View>) -> Result<Option<usize>> {
+/// Returns the number of bytes written, or `None` if the write would block.
+pub fn write(_: &mut Js, handle: Resource<SocketHandle>, chunks: Vec<View>) -> Result<Option<usize>> {
     let parts: Vec<_> = chunks.iter().map(|chunk| IoSlice::new(chunk.bytes())).collect();
     handle.attempt("write", Direction::Write, |socket, cx| match (socket, &parts[..]) {
         // `send` skips the file layer that `writev` goes through.
@@ -87,7 +90,7 @@ pub fn write(_: &mut Js, handle: Resource<Handle>, chunks: Vec<View>) -> Result<
     })
 }
 
-pub fn shutdown(_: &mut Js, handle: Resource<Handle>) -> Result<()> {
+pub fn shutdown(_: &mut Js, handle: Resource<SocketHandle>) -> Result<()> {
     handle.with("shutdown", |socket| match socket {
         Socket::Tcp(stream) => stream.socket().shutdown(Shutdown::Write),
         Socket::Unix(stream) => stream.get_ref().shutdown(Shutdown::Write),

@@ -39,13 +39,13 @@ pub const BINDING: Binding = Binding {
 };
 
 struct Session {
-    wire: Wire,
-    stage: Mutex<Stage>,
+    transport: TlsTransport,
+    stage: Mutex<TlsStage>,
 }
 
-enum Stage {
-    Handshake(future::Boxed<io::Result<TlsStream<Wire>>>),
-    Open(Box<TlsStream<Wire>>),
+enum TlsStage {
+    Handshake(future::Boxed<io::Result<TlsStream<TlsTransport>>>),
+    Open(Box<TlsStream<TlsTransport>>),
     Failed,
 }
 
@@ -70,43 +70,44 @@ fn create_client(
 }
 
 fn start(js: &mut Js, client: Resource<Charged<TlsClient>>, host: String) -> Result<Resource<Session>> {
-    let wire = Wire(Arc::new(Mutex::new(Records { charge: budget::charge(js, 0), ..Records::default() })));
-    let stream = wire.clone();
+    let transport =
+        TlsTransport(Arc::new(Mutex::new(Records { charge: budget::charge(js, 0), ..Records::default() })));
+    let stream = transport.clone();
     let handshake = Box::pin(async move { client.connect(&host, stream).await });
-    Ok(Resource::new(Session { wire, stage: Mutex::new(Stage::Handshake(handshake)) }))
+    Ok(Resource::new(Session { transport, stage: Mutex::new(TlsStage::Handshake(handshake)) }))
 }
 
 fn receive(_: &mut Js, session: Resource<Session>, records: View) -> Result<()> {
-    let wire = &mut *session.wire.0.lock().unwrap();
-    wire.incoming.extend(records.bytes());
-    wire.charge.resize(wire.incoming.capacity());
+    let transport = &mut *session.transport.0.lock().unwrap();
+    transport.incoming.extend(records.bytes());
+    transport.charge.resize(transport.incoming.capacity());
     Ok(())
 }
 
 fn take_records(_: &mut Js, session: Resource<Session>) -> Result<Option<Bytes>> {
-    let records = std::mem::take(&mut session.wire.0.lock().unwrap().outgoing);
+    let records = std::mem::take(&mut session.transport.0.lock().unwrap().outgoing);
     Ok((!records.is_empty()).then_some(Bytes(records)))
 }
 
-/// Goes as far as the records so far allow, and returns whether it is done.
+/// Advances the handshake with the records received so far, and returns whether the handshake is complete.
 fn handshake(_: &mut Js, session: Resource<Session>) -> Result<bool> {
     let mut stage = session.stage.lock().unwrap();
-    let Stage::Handshake(handshake) = &mut *stage else { return Err(not_open()) };
+    let TlsStage::Handshake(handshake) = &mut *stage else { return Err(not_open()) };
     let Poll::Ready(outcome) = handshake.as_mut().poll(&mut Context::from_waker(Waker::noop())) else {
         return Ok(false);
     };
-    *stage = Stage::Failed;
-    *stage = Stage::Open(Box::new(outcome.map_err(throw_io)?));
+    *stage = TlsStage::Failed;
+    *stage = TlsStage::Open(Box::new(outcome.map_err(throw_io)?));
     Ok(true)
 }
 
-/// How many bytes came: zero after the peer's `close_notify`, and `None` if more records are needed.
+/// Returns the number of bytes read: zero after the peer's `close_notify`, and `None` if more records are needed.
 fn read(_: &mut Js, session: Resource<Session>, mut target: View) -> Result<Option<usize>> {
-    // SAFETY: this is the only view.
+    // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     session.poll(|stream, cx| stream.poll_read(cx, unsafe { target.bytes_mut() }))
 }
 
-/// How many of the bytes it took. One call takes a bounded amount.
+/// Encrypts up to 64 KiB of `bytes`, and returns the number of bytes consumed.
 fn write(_: &mut Js, session: Resource<Session>, bytes: View) -> Result<Option<usize>> {
     let bytes = bytes.bytes();
     session.poll(|stream, cx| stream.poll_write(cx, &bytes[..bytes.len().min(64 << 10)]))
@@ -116,7 +117,7 @@ fn shutdown(_: &mut Js, session: Resource<Session>) -> Result<()> {
     session.poll(|stream, cx| stream.poll_close(cx)).map(drop)
 }
 
-/// Fails for a chain that is not trusted, and only then for a certificate that is not `host`'s.
+/// Checks first that the peer's chain is trusted, and then that the certificate is valid for `host`.
 fn verify(
     _: &mut Js,
     client: Resource<Charged<TlsClient>>,
@@ -155,22 +156,22 @@ fn is_certificate_for(_: &mut Js, certificate: View, host: String) -> Result<boo
         .is_ok_and(|name| rustls::client::verify_server_name(&parsed, &name).is_ok()))
 }
 
-/// Each in base64.
+/// The default root certificates, each in base64.
 fn default_authorities(_: &mut Js) -> Result<Vec<String>> {
     Ok(tls::default_authorities().iter().map(|der| base64_simd::STANDARD.encode_to_string(der)).collect())
 }
 
 impl Session {
-    fn with<T>(&self, call: impl FnOnce(&mut TlsStream<Wire>) -> Result<T>) -> Result<T> {
+    fn with<T>(&self, call: impl FnOnce(&mut TlsStream<TlsTransport>) -> Result<T>) -> Result<T> {
         match &mut *self.stage.lock().unwrap() {
-            Stage::Open(stream) => call(stream),
+            TlsStage::Open(stream) => call(stream),
             _ => Err(not_open()),
         }
     }
 
     fn poll<T>(
         &self,
-        poll: impl FnOnce(Pin<&mut TlsStream<Wire>>, &mut Context) -> Poll<io::Result<T>>,
+        poll: impl FnOnce(Pin<&mut TlsStream<TlsTransport>>, &mut Context) -> Poll<io::Result<T>>,
     ) -> Result<Option<T>> {
         self.with(|stream| match poll(Pin::new(stream), &mut Context::from_waker(Waker::noop())) {
             Poll::Ready(result) => result.map(Some).map_err(throw_io),
@@ -179,26 +180,27 @@ impl Session {
     }
 }
 
-/// The records in each direction. It wakes nobody: JavaScript knows when it has added some.
+/// Buffers TLS records in each direction. No waker is ever woken, because JavaScript polls again after adding
+/// records.
 #[derive(Clone)]
-struct Wire(Arc<Mutex<Records>>);
+struct TlsTransport(Arc<Mutex<Records>>);
 
 #[derive(Default)]
 struct Records {
     incoming: VecDeque<u8>,
     outgoing: Vec<u8>,
-    /// For `incoming`. What goes out is taken after each write.
+    /// The charge for `incoming`. `outgoing` is not charged, because JavaScript empties it after each write.
     charge: Charge,
 }
 
-impl AsyncRead for Wire {
+impl AsyncRead for TlsTransport {
     fn poll_read(self: Pin<&mut Self>, _: &mut Context, target: &mut [u8]) -> Poll<io::Result<usize>> {
         let incoming = &mut self.0.lock().unwrap().incoming;
         if incoming.is_empty() { Poll::Pending } else { Poll::Ready(incoming.read(target)) }
     }
 }
 
-impl AsyncWrite for Wire {
+impl AsyncWrite for TlsTransport {
     fn poll_write(self: Pin<&mut Self>, _: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.0.lock().unwrap().outgoing.extend(bytes);
         Poll::Ready(Ok(bytes.len()))

@@ -9,7 +9,7 @@ use crate::bindings::permits::permit;
 use crate::engine::native::{Js, Record, Result};
 use crate::sched::{self, Wait};
 
-struct Entry {
+struct InterfaceEntry {
     name: String,
     internal: bool,
     address: Option<Address>,
@@ -55,7 +55,7 @@ pub fn interfaces<'s>(js: &mut Js<'s, '_>) -> Result<Vec<(String, Record<'s>)>> 
 }
 
 /// An alias, such as `eth0:1`, has the hardware of `eth0`.
-fn mac_of(name: &str, entries: &[Entry]) -> String {
+fn mac_of(name: &str, entries: &[InterfaceEntry]) -> String {
     let mac = entries.iter().find_map(|entry| match entry.address {
         Some(Address::Hardware(mac)) if name.split(':').next() == Some(&entry.name) => Some(mac),
         _ => None,
@@ -63,7 +63,7 @@ fn mac_of(name: &str, entries: &[Entry]) -> String {
     mac.unwrap_or_default().map(|byte| format!("{byte:02x}")).join(":")
 }
 
-fn list() -> io::Result<Vec<Entry>> {
+fn list() -> io::Result<Vec<InterfaceEntry>> {
     let active = (libc::IFF_UP | libc::IFF_RUNNING) as u32;
     let mut first = ptr::null_mut();
     // SAFETY: the list and all that it points to are valid until it is freed, and are copied before that.
@@ -73,7 +73,7 @@ fn list() -> io::Result<Vec<Entry>> {
         }
         let entries = iter::successors(first.as_ref(), |entry| entry.ifa_next.as_ref())
             .filter(|entry| entry.ifa_flags & active == active)
-            .map(|entry| Entry {
+            .map(|entry| InterfaceEntry {
                 name: CStr::from_ptr(entry.ifa_name).to_string_lossy().into(),
                 internal: entry.ifa_flags & libc::IFF_LOOPBACK as u32 != 0,
                 address: read_address(entry.ifa_addr),
@@ -88,7 +88,7 @@ fn list() -> io::Result<Vec<Entry>> {
 /// # Safety
 /// `address` is null, or points to the structure that its family calls for.
 unsafe fn read_address(address: *const libc::sockaddr) -> Option<Address> {
-    // SAFETY: the caller's promise.
+    // SAFETY: each cast must match the address's family, which the caller guarantees.
     unsafe {
         match i32::from(address.as_ref()?.sa_family) {
             libc::AF_INET => {

@@ -60,7 +60,7 @@ fn report(js: &mut Js, name: String) -> Result<String> {
         .map_err(|error| os_error(error, "open", Some(&path)))
 }
 
-/// In MHz. Zero where the kernel does not govern it, as in a virtual machine.
+/// A CPU's top speed in MHz. Zero where the kernel does not govern the speed, as in a virtual machine.
 fn cpu_speed(js: &mut Js, index: u32) -> Result<u32> {
     if permit(js).is_restricted() {
         return Ok(0);
@@ -73,11 +73,13 @@ fn cpu_speed(js: &mut Js, index: u32) -> Result<u32> {
 /// The effective user's ids, and then the name, home and shell. The look-up may go over the network.
 fn user(js: &mut Js) -> Result<(u32, u32, Vec<Option<Bytes>>)> {
     if let Some(files) = permit(js).files() {
-        let (uid, gid) = (rustix::process::geteuid(), rustix::process::getegid());
+        let uid = rustix::process::geteuid();
+        let gid = rustix::process::getegid();
         return Ok((uid.as_raw(), gid.as_raw(), neutral::user(files.home())));
     }
     sched::blocking(Wait::File, || {
-        let (mut strings, mut found) = (vec![0 as c_char; 1 << 16], std::ptr::null_mut());
+        let mut strings = vec![0 as c_char; 1 << 16];
+        let mut found = std::ptr::null_mut();
         // SAFETY: an all-zero `passwd` is a valid place for the answer. Its strings are null or lie in
         // `strings`, whose length is given, and they are copied before that is dropped.
         unsafe {
@@ -111,11 +113,12 @@ fn get_priority(js: &mut Js, pid: i32) -> Result<i64> {
     }
 }
 
-/// Linux keeps a priority for each thread, and a script may run on any of ours.
+/// Sets a process's priority. For this process every thread is changed, because Linux keeps a priority for each
+/// thread and a script may run on any thread.
 fn set_priority(js: &mut Js, pid: i32, priority: i32) -> Result<()> {
     permit(js).check_process("os.setPriority")?;
     let set = |thread: u32| {
-        // SAFETY: the call takes only numbers.
+        // SAFETY: `setpriority` takes no pointers, and accepts any numbers.
         let failed = unsafe { libc::setpriority(libc::PRIO_PROCESS, thread, priority) } != 0;
         if failed { Err(os_error(io::Error::last_os_error(), "uv_os_setpriority", None)) } else { Ok(()) }
     };
@@ -126,8 +129,8 @@ fn set_priority(js: &mut Js, pid: i32, priority: i32) -> Result<()> {
     set(own)?;
     let threads = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
     // A thread may have ended since it was listed.
-    threads
-        .filter_map(|thread| thread.file_name().to_str()?.parse().ok())
-        .for_each(|thread| drop(set(thread)));
+    for thread in threads.filter_map(|thread| thread.file_name().to_str()?.parse().ok()) {
+        _ = set(thread);
+    }
     Ok(())
 }

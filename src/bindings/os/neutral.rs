@@ -1,5 +1,5 @@
-//! The machine as a restricted program sees it. Libraries ask about it as they load, so they get answers,
-//! but none that tells of the server or of other programs.
+//! The machine as a restricted program sees it. Libraries query the machine as they load, so the queries succeed,
+//! but no answer reveals anything about the server or other programs.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
@@ -8,14 +8,14 @@ use crate::engine::event_loop;
 use crate::engine::native::Bytes;
 use crate::sched::Scheduler;
 
-/// What a program without a budget is told that it has.
+/// The total memory that is reported to a program without a budget.
 const MEMORY: usize = 1 << 30;
 
 pub fn uname() -> Vec<String> {
     ["Linux", "localhost", "0.0.0", "", std::env::consts::ARCH].map(String::from).into()
 }
 
-/// In the kernel's format: one idle CPU for each P, and the program's own memory.
+/// A stand-in for a file in `/proc`, which shows one idle CPU for each P, and the program's own memory.
 pub fn report(name: &str, quota: Option<usize>, used: usize) -> String {
     let total = quota.unwrap_or(MEMORY);
     match name {

@@ -1,7 +1,7 @@
 //! The maps that an isolate has loaded.
 //!
-//! Following a map must not be what takes a program over a limit. So the maps are dropped when its memory is
-//! short, and a program with a budget spends only a small part of its time on loading them, again or at all.
+//! Using a source map must not take a program over a limit. Maps are therefore dropped when the program's memory is
+//! short, and a program with a budget spends only a small part of its time on loading or reloading maps.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use std::sync::{Arc, Weak};
 use url::Url;
 
 use super::comment;
-use super::load::{Failure, load, size_limit};
+use super::load::{MapLoadError, load, size_limit};
 use super::map::SourceMap;
 use crate::bindings::modules::loaded_source;
 use crate::engine::budget::Budget;
@@ -28,12 +28,12 @@ const TIME_SHARE: Nanos = 100;
 pub struct Maps {
     pub is_disabled: Cell<bool>,
     /// By the name that stacks give the module.
-    entries: RefCell<HashMap<String, Entry>>,
-    /// When the time that passes will have made up for all loading so far.
+    entries: RefCell<HashMap<String, CachedMap>>,
+    /// The time at which the CPU time spent on loading so far will be within the share that `TIME_SHARE` allows.
     repaid_at: Cell<Nanos>,
 }
 
-struct Entry {
+struct CachedMap {
     /// The version of the module that the map was found for.
     source: Weak<ModuleSource>,
     map: Option<Rc<SourceMap>>,
@@ -61,13 +61,13 @@ impl Maps {
         }
         let map = match comment::map_url(&source.text).map(|url| self.load_in_time(js, script, url)) {
             Some(Ok(map)) => Some(Rc::new(map)),
-            Some(Err(Failure::Temporary)) => return Some(None),
-            Some(Err(Failure::Permanent)) | None => None,
+            Some(Err(MapLoadError::Temporary)) => return Some(None),
+            Some(Err(MapLoadError::Permanent)) | None => None,
         };
         if map.is_some() && self.loaded().iter().map(|map| map.size()).sum::<usize>() > size_limit(js) {
             self.drop_caches();
         }
-        let entry = Entry { source: Arc::downgrade(&source), map: map.clone() };
+        let entry = CachedMap { source: Arc::downgrade(&source), map: map.clone() };
         self.entries.borrow_mut().insert(script.into(), entry);
         Some(map)
     }
@@ -76,10 +76,10 @@ impl Maps {
         self.entries.borrow().values().filter_map(|entry| entry.map.clone()).collect()
     }
 
-    fn load_in_time(&self, js: &Js, script: &str, url: &str) -> Result<SourceMap, Failure> {
+    fn load_in_time(&self, js: &Js, script: &str, url: &str) -> Result<SourceMap, MapLoadError> {
         let now = nanotime();
         if Budget::of(js).is_some() && self.repaid_at.get() > now + BURST * TIME_SHARE {
-            return Err(Failure::Temporary);
+            return Err(MapLoadError::Temporary);
         }
         let start = cpu_clock();
         let map = load(js, script, url);

@@ -21,10 +21,10 @@ pub struct Document {
     pub sections: Option<Sections>,
 }
 
-pub struct Sections(pub Vec<Section>);
+pub struct Sections(pub Vec<MapSection>);
 
 #[derive(Deserialize)]
-pub struct Section {
+pub struct MapSection {
     pub offset: Offset,
     pub map: Document,
 }
@@ -44,7 +44,7 @@ pub struct Strings {
 }
 
 impl Strings {
-    /// `None` for an empty string too.
+    /// The string at `index`, or `None` if the string is missing or empty.
     pub fn get(&self, index: usize) -> Option<&[u8]> {
         let end = *self.ends.get(index)?;
         let start = index.checked_sub(1).map_or(0, |previous| self.ends[previous]);
@@ -125,7 +125,7 @@ impl<'de> Visitor<'de> for Sections {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut array: A) -> Result<Self, A::Error> {
-        while let Some(section) = array.next_element::<Section>()? {
+        while let Some(section) = array.next_element::<MapSection>()? {
             if self.0.len() == MAX_SECTIONS || section.map.sections.is_some() {
                 return Err(A::Error::custom("the sections are too many, or nested"));
             }

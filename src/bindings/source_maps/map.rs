@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use url::Url;
 
-use super::json::{Document, Offset, Section, Strings};
+use super::json::{Document, MapSection, Offset, Strings};
 use super::mappings::Mappings;
 use crate::engine::budget::Charge;
 
 const MAX_NAME_BYTES: usize = 4096;
-/// An excerpt shows only a little of a line.
+/// The longest original line that is returned for an excerpt, which shows only a little of a line.
 const MAX_LINE_BYTES: usize = 1 << 20;
 /// What an entry of `SourceMap::names` takes beside its text.
 const NAME_OVERHEAD: usize = 96;
@@ -37,7 +37,7 @@ struct Part {
     mappings: Mappings,
 }
 
-/// The line and the column count from zero.
+/// A position in an original file. The line and the column count from zero.
 #[derive(Clone)]
 pub struct Origin {
     /// A path, or else a URL such as `webpack://app/a.js`.
@@ -50,12 +50,12 @@ impl SourceMap {
     /// `None` if the map is malformed. `charge` is resized to what the map holds.
     pub fn parse(json: &[u8], base: Option<Url>, mut charge: Charge) -> Option<Self> {
         let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
-        // The format allows this line in front, against inclusion by other sites.
+        // The format allows this prefix, which stops other sites from including the map as a script.
         let json = json.strip_prefix(b")]}'").unwrap_or(json);
         let mut document: Document = serde_json::from_slice(json).ok()?;
         let sections = match document.sections.take() {
             Some(sections) => sections.0,
-            None => vec![Section { offset: Offset::default(), map: document }],
+            None => vec![MapSection { offset: Offset::default(), map: document }],
         };
         let parts: Vec<_> = sections.into_iter().map(Part::new).collect::<Option<_>>()?;
         let size = parts.iter().map(Part::size).sum::<usize>() + 2 * MAX_RECENT * size_of::<Origin>();
@@ -117,7 +117,7 @@ impl SourceMap {
 }
 
 impl Part {
-    fn new(Section { offset, map }: Section) -> Option<Self> {
+    fn new(MapSection { offset, map }: MapSection) -> Option<Self> {
         if map.version != 3 {
             return None;
         }

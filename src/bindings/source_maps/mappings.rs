@@ -7,7 +7,7 @@
 use sourcemap::vlq::parse_vlq_segment;
 
 const SEGMENTS_PER_CHECKPOINT: usize = 32;
-/// Five numbers of 32 bits.
+/// The length of the longest segment, which encodes five numbers of 32 bits.
 const MAX_SEGMENT_BYTES: usize = 35;
 /// A lookup in mappings that are not sorted decodes a whole line, and gives up on one with more checkpoints.
 const MAX_UNSORTED_CHECKPOINTS: usize = 256;
@@ -77,7 +77,10 @@ impl Mappings {
         loop {
             match bytes.get(start) {
                 None => return Ok(None),
-                Some(b';') => (segment.line, segment.column) = (segment.line + 1, 0),
+                Some(b';') => {
+                    segment.line += 1;
+                    segment.column = 0;
+                }
                 Some(b',') => {}
                 Some(_) => break,
             }

@@ -1,4 +1,4 @@
-//! Standard input. It stays in blocking mode, because the shell shares that setting with us.
+//! Standard input, which stays in blocking mode because the shell shares that setting with this process.
 
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
@@ -14,23 +14,24 @@ use crate::sched::{Direction, Io, Wait, blocking};
 
 const CHUNK: usize = 64 << 10;
 
-/// `None` for what epoll refuses, which is a file or a device that is always ready.
-struct Input(Option<Arc<Io<SourceFd<'static>>>>);
+/// Standard input, registered with the netpoller. `None` if epoll refuses the descriptor, as it does for a file or
+/// a device that is always ready.
+struct StdinSource(Option<Arc<Io<SourceFd<'static>>>>);
 
-impl Default for Input {
+impl Default for StdinSource {
     fn default() -> Self {
         Self(Io::new(SourceFd(&0)).ok().map(Arc::new))
     }
 }
 
-impl State for Input {}
+impl State for StdinSource {}
 
 /// Calls `done` with some bytes, or with none at the end. A restricted program's input is empty.
 pub fn read(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
     if permit(js).is_restricted() {
         return Ok(ops::start(js, done, async { Ok(Bytes(Vec::new())) }));
     }
-    let source = state::<Input>(js).0.clone();
+    let source = state::<StdinSource>(js).0.clone();
     Ok(ops::start(js, done, async move {
         let chunk = match source {
             Some(source) => source.when_ready(Direction::Read, |_| read_if_ready()).await,
@@ -41,7 +42,7 @@ pub fn read(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
 }
 
 fn read_if_ready() -> io::Result<Vec<u8>> {
-    // SAFETY: this is an array of one valid entry.
+    // SAFETY: `poll` needs as many valid entries as its count, and gets one entry and a count of 1.
     match unsafe { libc::poll(&mut libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, 1, 0) } {
         0 => Err(ErrorKind::WouldBlock.into()),
         _ => read_chunk(),

@@ -29,8 +29,8 @@ pub const BINDING: Binding = Binding {
 };
 
 /// How long an unfinished line is held back. The main isolate's is often a prompt or a progress bar.
-const MAIN_PATIENCE: Duration = Duration::from_millis(1);
-const WORKER_PATIENCE: Duration = Duration::from_secs(1);
+const MAIN_FLUSH_DELAY: Duration = Duration::from_millis(1);
+const WORKER_FLUSH_DELAY: Duration = Duration::from_secs(1);
 
 fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
     if super::handler::divert_output(js, fd, chunk) {
@@ -48,11 +48,11 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
     match program.output.write(info.thread_id, stream, &bytes, program.has_workers()) {
         Ok(None) => Ok(()),
         Ok(Some(line)) => {
-            let patience = if info.is_main() { MAIN_PATIENCE } else { WORKER_PATIENCE };
+            let delay = if info.is_main() { MAIN_FLUSH_DELAY } else { WORKER_FLUSH_DELAY };
             let handle = Realm::of(js).handle.clone();
             sched::spawn("unfinished line", async move {
-                sched::sleep(patience).await;
-                // From the isolate's own loop, so that a line written in one callback is never split.
+                sched::sleep(delay).await;
+                // Flush from the isolate's own loop, so that a line written in one callback is never split.
                 handle.post(move |js| {
                     IsolateInfo::of(js).program.output.flush_line(line);
                     Ok(())
@@ -60,9 +60,11 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
             });
             Ok(())
         }
-        // Nobody is reading any more, as after `| head`.
+        // The reader has closed the pipe, as after `| head`, so the program ends quietly.
         Err(error) if error.kind() == ErrorKind::BrokenPipe => {
-            program.main.get().into_iter().for_each(|main| main.stop(Exit::Code(0)));
+            if let Some(main) = program.main.get() {
+                main.stop(Exit::Code(0));
+            }
             Ok(())
         }
         Err(error) => Err(os_error(error, "write", None)),

@@ -49,10 +49,10 @@ pub fn set_raw_mode(js: &mut Js, raw: bool) -> Result<()> {
     }
 }
 
-/// Safe to call from a signal handler.
+/// Restores the terminal's original mode, if a script has set raw mode. Safe to call from a signal handler.
 pub fn restore_terminal() {
     if let Some(original) = ORIGINAL.get().filter(|_| IS_RAW.load(SeqCst)) {
-        // SAFETY: this is the mode that the kernel gave us.
+        // SAFETY: `tcsetattr` needs a valid `termios`, and `original` came from `tcgetattr`.
         unsafe { libc::tcsetattr(0, libc::TCSANOW, original) };
         IS_RAW.store(false, SeqCst);
     }

@@ -9,13 +9,13 @@ const ESCAPED_IN_PATH: &AsciiSet =
     &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'^').add(b'`').add(b'{').add(b'}');
 
 /// The part of a URL, or of a reference to a `file:` base, that follows the scheme.
-pub struct Reference<'a> {
+pub struct FileUrlReference<'a> {
     text: String,
-    /// Serialized, less its `file://`.
+    /// The serialized base URL, without its `file://`.
     base: Option<&'a str>,
 }
 
-impl<'a> Reference<'a> {
+impl<'a> FileUrlReference<'a> {
     /// `None` if the input is for another scheme. `base` is serialized.
     pub fn new(input: &str, base: Option<&'a str>) -> Option<Self> {
         let base = base.and_then(|base| base.strip_prefix("file://"));
@@ -95,7 +95,7 @@ fn append(segments: &mut Vec<String>, path: &str) {
     }
 }
 
-/// Nothing is above a drive.
+/// Removes the last segment, unless that segment is a Windows drive letter at the root.
 fn shorten(segments: &mut Vec<String>) {
     if !matches!(&segments[..], [only] if is_drive(only)) {
         segments.pop();

@@ -24,12 +24,12 @@ fn parse(_: &mut Js, input: String, base: Option<String>) -> Result<Option<Strin
 }
 
 fn resolve(input: &str, base: Option<&str>) -> Option<String> {
-    let file_base = match base.and_then(|base| file::Reference::new(base, None)) {
+    let file_base = match base.and_then(|base| file::FileUrlReference::new(base, None)) {
         Some(reference) => Some(reference.resolve()?),
         None => None,
     };
     let other_base = base.filter(|_| file_base.is_none()).map(Url::parse).transpose().ok()?;
-    if let Some(reference) = file::Reference::new(input, file_base.as_deref()) {
+    if let Some(reference) = file::FileUrlReference::new(input, file_base.as_deref()) {
         return reference.resolve();
     }
     let url = match other_base {
@@ -39,7 +39,8 @@ fn resolve(input: &str, base: Option<&str>) -> Option<String> {
     url.ok().map(serialize)
 }
 
-/// The crate finds no host in `///host`, where the standard skips any number of slashes.
+/// Resolves `input` against `base`. The `url` crate finds no host in `///host`, where the standard skips any number
+/// of slashes.
 fn join(base: &Url, input: &str) -> Result<Url, ParseError> {
     let input = input.trim_start_matches(|character| character <= ' ');
     let mut significant = input.chars().filter(|character| !matches!(character, '\t' | '\n' | '\r'));

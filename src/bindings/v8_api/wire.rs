@@ -1,7 +1,7 @@
 //! `v8.serialize` and `v8.deserialize`, in Node's format.
 //!
-//! That is V8's, except that a view of bytes is a host object: a number for its type, its length, and
-//! only the bytes that it shows. So a `Buffer` stays one, and does not drag its pool along.
+//! Node's format is V8's, except that a view of bytes is a host object: a number for its type, its length, and only
+//! the bytes that it shows. A `Buffer` therefore stays a `Buffer`, and the rest of its pool is not written.
 
 use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
@@ -9,11 +9,11 @@ use crate::bindings::room::try_copy;
 use crate::engine::native::{Bytes, ErrorClass, FromJs, IntoJs, Js, Result, Throw, Value, View};
 use crate::messaging::host_kind_key;
 
-type Function<'s> = v8::Local<'s, v8::Function>;
+type ViewHook<'s> = v8::Local<'s, v8::Function>;
 
 /// `view_type` gives the number for a view's type.
-pub fn serialize<'s>(js: &mut Js<'s, '_>, value: Value<'s>, view_type: Function<'s>) -> Result<Bytes> {
-    let writer = Writer { view_type, host_key: host_kind_key(js) };
+pub fn serialize<'s>(js: &mut Js<'s, '_>, value: Value<'s>, view_type: ViewHook<'s>) -> Result<Bytes> {
+    let writer = ViewWriter { view_type, host_key: host_kind_key(js) };
     let serializer = v8::ValueSerializer::new(js, Box::new(writer));
     serializer.set_treat_array_buffer_views_as_host_objects(true);
     serializer.write_header();
@@ -22,21 +22,21 @@ pub fn serialize<'s>(js: &mut Js<'s, '_>, value: Value<'s>, view_type: Function<
 }
 
 /// `revive_view` makes a view from the number for its type and a `Uint8Array`.
-pub fn deserialize<'s>(js: &mut Js<'s, '_>, bytes: View<'s>, revive_view: Function<'s>) -> Result<Value<'s>> {
-    // JavaScript runs while V8 reads, and another isolate may write to shared memory.
+pub fn deserialize<'s>(js: &mut Js<'s, '_>, bytes: View<'s>, revive_view: ViewHook<'s>) -> Result<Value<'s>> {
+    // Copy the input, because JavaScript runs while V8 reads, and another isolate may write to shared memory.
     let wire = try_copy(bytes.bytes())?;
-    let deserializer = v8::ValueDeserializer::new(js, Box::new(Reader { revive_view }), &wire);
+    let deserializer = v8::ValueDeserializer::new(js, Box::new(ViewReader { revive_view }), &wire);
     let context = js.get_current_context();
     deserializer.read_header(context).ok_or(Throw::Pending)?;
     deserializer.read_value(context).ok_or(Throw::Pending)
 }
 
-struct Writer<'s> {
-    view_type: Function<'s>,
+struct ViewWriter<'s> {
+    view_type: ViewHook<'s>,
     host_key: v8::Local<'s, v8::Private>,
 }
 
-impl Writer<'_> {
+impl ViewWriter<'_> {
     fn write_view<'s>(
         &self,
         js: &mut Js<'s, '_>,
@@ -57,7 +57,7 @@ fn uncloneable(what: &str) -> Throw {
     Throw::new(ErrorClass::Error, format!("{what} could not be cloned."))
 }
 
-impl v8::ValueSerializerImpl for Writer<'_> {
+impl v8::ValueSerializerImpl for ViewWriter<'_> {
     fn throw_data_clone_error<'s>(&self, js: &mut Js<'s, '_>, message: v8::Local<'s, v8::String>) {
         let error = v8::Exception::error(js, message);
         js.throw_exception(error);
@@ -67,7 +67,8 @@ impl v8::ValueSerializerImpl for Writer<'_> {
         true
     }
 
-    /// Such an object keeps its state in private fields, so it is refused rather than written empty.
+    /// An object with the host mark keeps its state in private fields, so serializing it fails instead of writing
+    /// an empty object.
     fn is_host_object<'s>(&self, js: &mut Js<'s, '_>, object: v8::Local<'s, v8::Object>) -> Option<bool> {
         object.has_private(js, self.host_key)
     }
@@ -87,19 +88,22 @@ impl v8::ValueSerializerImpl for Writer<'_> {
     }
 }
 
-struct Reader<'s> {
-    revive_view: Function<'s>,
+struct ViewReader<'s> {
+    revive_view: ViewHook<'s>,
 }
 
-/// Where these give nothing and throw nothing, V8 throws that the data cannot be deserialized.
-impl v8::ValueDeserializerImpl for Reader<'_> {
+/// If one of these methods returns `None` without throwing, V8 throws that the data cannot be deserialized.
+impl v8::ValueDeserializerImpl for ViewReader<'_> {
     fn read_host_object<'s>(
         &self,
         js: &mut Js<'s, '_>,
         input: &dyn ValueDeserializerHelper,
     ) -> Option<v8::Local<'s, v8::Object>> {
-        let (mut kind, mut length) = (0, 0);
-        (input.read_uint32(&mut kind) && input.read_uint32(&mut length)).then_some(())?;
+        let mut kind = 0;
+        let mut length = 0;
+        if !input.read_uint32(&mut kind) || !input.read_uint32(&mut length) {
+            return None;
+        }
         let bytes = Bytes(try_copy(input.read_raw_bytes(length as usize)?).ok()?);
         v8::allow_javascript_execution_scope!(let js, js);
         let arguments = [kind.into_js(js).ok()?, bytes.into_js(js).ok()?];

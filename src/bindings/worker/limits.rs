@@ -50,7 +50,7 @@ pub fn read_limits(js: &mut Js, options: v8::Local<v8::Object>) -> Result<Limits
     Ok(Limits { old_generation, young_generation, code_range, stack: stack.or(Limits::for_worker().stack) })
 }
 
-/// As `resourceLimits`.
+/// Converts limits to the form of Node's `resourceLimits`.
 pub fn describe<'s>(js: &mut Js<'s, '_>, limits: Limits) -> Result<Record<'s>> {
     let sizes = [limits.old_generation, limits.young_generation, limits.code_range, limits.stack];
     LIMITS.iter().zip(sizes).try_fold(Record::new(js), |record, ((name, ..), size)| {

@@ -43,12 +43,14 @@ struct Child {
 impl State for Children {
     fn release(&self) {
         if let Ok(children) = self.0.try_borrow() {
-            children.iter().for_each(|(_, child)| child.handle.stop(Exit::Terminated));
+            for (_, child) in children.iter() {
+                child.handle.stop(Exit::Terminated);
+            }
         }
     }
 }
 
-/// A worker's way to the `Worker` object that stands for it.
+/// The parent isolate and the id by which a worker reports to its `Worker` object.
 #[derive(Clone)]
 struct Parent {
     handle: Arc<Handle>,
@@ -56,12 +58,12 @@ struct Parent {
 }
 
 /// What a worker knows of its own start.
-struct Birth {
+struct WorkerStart {
     parent: Parent,
     port: PortId,
 }
 
-impl State for Birth {}
+impl State for WorkerStart {}
 
 /// Gives `port` to a new worker. Returns `[id, threadId]`.
 fn spawn<'s>(
@@ -72,25 +74,30 @@ fn spawn<'s>(
 ) -> Result<(WorkerId, u32)> {
     let port =
         Ports::of(js).disown(port).ok_or_else(|| Throw::error("ERR_INVALID_STATE", "The port is closed"))?;
-    let (own, children) = (IsolateInfo::of(js), state::<Children>(js));
-    let seat = budget::take(js, Counted::Workers)?;
+    let own = IsolateInfo::of(js);
+    let children = state::<Children>(js);
+    let quota_permit = budget::take(js, Counted::Workers)?;
     let charge = get(js, options, "textSize").and_then(|size| budget::try_charge(js, size))?;
     let resource_group = limits::read_budget(js, options)?
         .map_or(own.resource_group.clone(), |budget| ResourceGroup::new(Some(budget)));
-    let (argv, env) = (get(js, options, "argv")?, read_env(js, options, &own.env())?);
+    let argv = get(js, options, "argv")?;
+    let env = read_env(js, options, &own.env())?;
     let info = IsolateInfo::join_group(&own.program, resource_group, argv, env, read_limits(js, options)?);
-    let (thread_id, limits, has_budget) = (info.thread_id, info.limits, info.resource_group.budget.is_some());
+    let thread_id = info.thread_id;
+    let limits = info.limits;
+    let has_budget = info.resource_group.budget.is_some();
     let title: String = get(js, options, "title")?;
 
     let parent = Parent { handle: Realm::of(js).handle.clone(), id: children.0.borrow().vacant_key() };
-    let (id, reporter) = (parent.id, parent.clone());
+    let id = parent.id;
+    let reporter = parent.clone();
     let setup = move |realm: &Realm| {
         let port = realm.insert(Ports::default()).adopt(realm, port);
-        realm.insert(Birth { parent, port });
+        realm.insert(WorkerStart { parent, port });
     };
     let handle = info
         .launch(format!("worker {thread_id} {title}"), "bootstrap/worker", setup, move |exit| {
-            drop((seat, charge));
+            drop((quota_permit, charge));
             reporter.report_exit(exit, has_budget);
         })
         .map_err(|error| Throw::error("ERR_WORKER_INIT_FAILED", format!("Cannot start a worker: {error}")))?;
@@ -107,12 +114,9 @@ fn read_env(js: &mut Js, options: v8::Local<v8::Object>, own: &Env) -> Result<En
 }
 
 fn terminate(js: &mut Js, id: WorkerId) -> Result<()> {
-    state::<Children>(js)
-        .0
-        .borrow()
-        .get(id)
-        .into_iter()
-        .for_each(|child| child.handle.stop(Exit::Terminated));
+    if let Some(child) = state::<Children>(js).0.borrow().get(id) {
+        child.handle.stop(Exit::Terminated);
+    }
     Ok(())
 }
 
@@ -125,18 +129,18 @@ fn limits_of<'s>(js: &mut Js<'s, '_>, id: Option<WorkerId>) -> Result<Record<'s>
 
 /// Tells the parent that this worker runs. Returns `[port, threadId]`.
 fn go_online(js: &mut Js) -> Result<(PortId, u32)> {
-    let birth = birth(js)?;
-    birth.parent.tell("online", |js| ().into_js(js));
-    Ok((birth.port, IsolateInfo::of(js).thread_id))
+    let worker_start = worker_start(js)?;
+    worker_start.parent.tell("online", |js| ().into_js(js));
+    Ok((worker_start.port, IsolateInfo::of(js).thread_id))
 }
 
 fn report_error<'s>(js: &mut Js<'s, '_>, error: Value<'s>) -> Result<()> {
     let message = Message::serialize(js, error, None)?;
-    birth(js)?.parent.tell("error", |js| Ok(message.deserialize(js)?.0));
+    worker_start(js)?.parent.tell("error", |js| Ok(message.deserialize(js)?.0));
     Ok(())
 }
 
-fn birth(js: &mut Js) -> Result<std::rc::Rc<Birth>> {
+fn worker_start(js: &mut Js) -> Result<std::rc::Rc<WorkerStart>> {
     Realm::of(js).find().ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This isolate is not a worker"))
 }
 

@@ -4,7 +4,7 @@ use crate::codec::CodecStep;
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{Js, Result};
 
-pub struct Footprint {
+pub struct CodecFootprint {
     tables: usize,
     buffers: Buffers,
     /// How many bytes of input the codec has taken.
@@ -14,13 +14,13 @@ pub struct Footprint {
 
 enum Buffers {
     None,
-    /// Each one's length in bytes of input, and what it takes for each of them.
+    /// For each buffer, its length in bytes of input, and the memory that it takes for each byte of input.
     FilledByInput([(usize, usize); 2]),
     /// Brotli's window, which a few bytes of input can fill. The first byte gives its size.
     Window(Option<usize>),
 }
 
-impl Footprint {
+impl CodecFootprint {
     pub fn of_deflate(js: &mut Js, encode: bool, dictionary: usize) -> Result<Self> {
         Self::new(js, dictionary + if encode { 384 << 10 } else { 48 << 10 }, Buffers::None)
     }
@@ -31,7 +31,9 @@ impl Footprint {
             let given = parameters.iter().rfind(|[name, _]| *name == number);
             given.map_or(default, |&[_, value]| (value as u32).min(most))
         };
-        let (quality, window, block) = (value(1, 11, 11), value(2, 22, 24).max(18), value(3, 0, 24).max(18));
+        let quality = value(1, 11, 11);
+        let window = value(2, 22, 24).max(18);
+        let block = value(3, 0, 24).max(18);
         let (tables, per_window, per_block) = match quality {
             ..=4 => (1 << 20, 4, 8),
             5..=9 => (1 << (16 + quality), 4, 8),
@@ -48,7 +50,7 @@ impl Footprint {
         Ok(Self { tables, buffers, taken: 0, charge: budget::try_charge(js, tables)? })
     }
 
-    /// Fails if the budget cannot have what the step may need.
+    /// Charges for the memory that the next step may need, and fails if the budget refuses.
     pub fn before_step(&mut self, input: &[u8]) -> Result<()> {
         let buffers = match &mut self.buffers {
             Buffers::None => 0,

@@ -4,9 +4,9 @@ mod footprint;
 
 use std::sync::Mutex;
 
-use footprint::Footprint;
+use footprint::CodecFootprint;
 
-use super::job::{self, Done, Input, exclusive};
+use super::job::{self, CopiedBytes, Done, exclusive};
 use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
 use crate::engine::native::{Binding, Bytes, Js, Resource, Result, Throw, View, natives};
 use crate::sched::{Wait, blocking};
@@ -24,7 +24,7 @@ pub const BINDING: Binding = Binding {
 
 const MAX_STEP_OUTPUT: usize = 1 << 20;
 
-type Open = Resource<Mutex<Option<(Codec, Footprint)>>>;
+type OpenCodec = Resource<Mutex<Option<(Codec, CodecFootprint)>>>;
 
 /// `numbers` is the window, level, memory level and strategy, or for Brotli each parameter and its value.
 fn open(
@@ -32,8 +32,8 @@ fn open(
     format: String,
     encode: bool,
     numbers: Vec<i64>,
-    dictionary: Option<Input>,
-) -> Result<Open> {
+    dictionary: Option<CopiedBytes>,
+) -> Result<OpenCodec> {
     let framing = match format.as_str() {
         "deflate-raw" => Some(Framing::Raw),
         "deflate" => Some(Framing::Zlib),
@@ -51,9 +51,9 @@ fn open(
             DeflateOptions { window_bits: window_bits as u8, level, memory_level, strategy, dictionary };
     }
     let footprint = match (&framing, encode) {
-        (Some(_), _) => Footprint::of_deflate(js, encode, options.dictionary.len()),
-        (None, true) => Footprint::of_brotli_encoder(js, numbers.as_chunks().0),
-        (None, false) => Footprint::of_brotli_decoder(js),
+        (Some(_), _) => CodecFootprint::of_deflate(js, encode, options.dictionary.len()),
+        (None, true) => CodecFootprint::of_brotli_encoder(js, numbers.as_chunks().0),
+        (None, false) => CodecFootprint::of_brotli_decoder(js),
     }?;
     let codec = match (framing, encode) {
         (Some(framing), true) => codec::deflater(framing, options),
@@ -69,8 +69,8 @@ fn open(
 /// Gives the output, how much input was taken, and whether the data has ended. `flush` is zlib's number.
 fn step(
     js: &mut Js,
-    codec: Open,
-    input: Input,
+    codec: OpenCodec,
+    input: CopiedBytes,
     flush: u8,
     limit: usize,
     done: Done,
@@ -93,12 +93,12 @@ fn step(
     })
 }
 
-fn set_level(_: &mut Js, codec: Open, level: i32) -> Result<()> {
+fn set_level(_: &mut Js, codec: OpenCodec, level: i32) -> Result<()> {
     Ok(exclusive(&codec)?.as_mut().ok_or_else(closed)?.0.set_level(level)?)
 }
 
-/// A codec holds from 40 KiB to many megabytes, of which the garbage collector knows nothing.
-fn close(_: &mut Js, codec: Open) -> Result<()> {
+/// Frees a codec at once. A codec holds from 40 KiB to many megabytes, which the garbage collector does not count.
+fn close(_: &mut Js, codec: OpenCodec) -> Result<()> {
     exclusive(&codec)?.take();
     Ok(())
 }
