@@ -8,6 +8,11 @@ mod embed;
 #[cfg(feature = "js")]
 mod snapshot;
 #[cfg(feature = "js")]
+#[path = "../src/engine/v8_internals"]
+mod v8_internals {
+    pub mod startup;
+}
+#[cfg(feature = "js")]
 mod vendor;
 
 fn main() {

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::bootstrap::{
-    Compile, SNAPSHOTS, Snapshot, compile_builtin, create_realm, external_references, init_v8, leak_source,
+    Compile, SNAPSHOTS, SnapshotContents, compile_builtin, create_realm, external_references, init_v8,
+    leak_source,
 };
 use crate::embed::Sources;
-
-/// Where a snapshot's header has it.
-const READ_ONLY_CHECKSUM: std::ops::Range<usize> = 12..16;
+use crate::v8_internals::startup::READ_ONLY_CHECKSUM;
 
 /// The two snapshots, and a code cache for each module that is not in both.
 pub fn create(sources: &Sources) -> ([Vec<u8>; 2], BTreeMap<String, Vec<u8>>) {
@@ -16,7 +15,7 @@ pub fn create(sources: &Sources) -> ([Vec<u8>; 2], BTreeMap<String, Vec<u8>>) {
     let source_of = |id: &str| {
         *sources.get(id).unwrap_or_else(|| panic!("js/{id}.js is listed for the snapshot, but is missing"))
     };
-    let references = external_references(SNAPSHOTS.iter().flat_map(Snapshot::modules).map(source_of));
+    let references = external_references(SNAPSHOTS.iter().flat_map(SnapshotContents::modules).map(source_of));
     let creator = v8::Isolate::snapshot_creator(Some(references.clone().into()), None);
     let base = save(creator, |_| Some(None));
     let isolate_from = |blob: &Vec<u8>| {
@@ -24,15 +23,15 @@ pub fn create(sources: &Sources) -> ([Vec<u8>; 2], BTreeMap<String, Vec<u8>>) {
         v8::Isolate::new(params.external_references(references.clone().into()))
     };
 
-    // The isolates of a process share one read-only heap, and a code cache fits only that. While an
-    // isolate lives the heap is sealed, so snapshots that are made meanwhile have the same.
+    // The isolates of a process share one read-only heap, and a code cache fits only that heap. While an isolate lives
+    // the heap is sealed, so all snapshots that are made meanwhile have the same one.
     let sealing = isolate_from(&base);
     let blobs = [0, 1].map(|index| {
         let references = Some(references.clone().into());
         let mut creator =
             v8::Isolate::snapshot_creator_from_existing_snapshot(base.clone().into(), references, None);
-        // That heap also holds a count of all the functions that were ever compiled, so each compiles the
-        // other's too: from altered sources, which V8 will not take for its own.
+        // The read-only heap also holds a count of all the functions that were ever compiled. So each snapshot's
+        // creator compiles the other snapshot's modules too, from altered sources, which V8 will not take for its own.
         let altered = |id: &str| leak_source(&format!("{}\n", source_of(id).as_str()));
         in_new_context(&mut creator, |js| create_realm(js, &SNAPSHOTS[1 - index], altered).map(drop));
         save(creator, |js| create_realm(js, &SNAPSHOTS[index], source_of).map(Some))
@@ -56,15 +55,18 @@ fn save(
     realm: impl for<'s> FnOnce(&mut v8::PinScope<'s, '_>) -> Option<Option<v8::Local<'s, v8::Object>>>,
 ) -> Vec<u8> {
     in_new_context(&mut creator, |js| {
-        let (realm, context) = (realm(js)?, js.get_current_context());
-        realm.map(|realm| js.add_context_data(context, realm));
+        let realm = realm(js)?;
+        let context = js.get_current_context();
+        if let Some(realm) = realm {
+            js.add_context_data(context, realm);
+        }
         js.set_default_context(context);
         Some(())
     });
     creator.create_blob(v8::FunctionCodeHandling::Keep).expect("V8 made no snapshot").to_vec()
 }
 
-/// Stops the build with the exception if `body` fails.
+/// Runs `body` in a new context. If `body` fails, this stops the build with the exception.
 fn in_new_context<T>(isolate: &mut v8::OwnedIsolate, body: impl FnOnce(&mut v8::PinScope) -> Option<T>) -> T {
     v8::scope!(let scope, isolate);
     let context = v8::Context::new(scope, v8::ContextOptions::default());

@@ -4,37 +4,43 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, LazyLock};
 
 use super::bootstrap::create_realm;
-use super::builtins::{self, SNAPSHOT_BLOBS, SNAPSHOTS, Snapshot};
+use super::builtins::{self, SNAPSHOT_BLOBS, SNAPSHOTS, SnapshotContents};
 use super::handle::Handle;
-use super::heap_pages::Prefault;
-use super::isolate::Isolate;
 use super::limits::{self, Limits};
 use super::native::{Js, check_layout};
 use super::realm::{Field, Realm};
+use super::v8_internals::fields::check_field_offsets;
+use super::v8_internals::heap_pages::Prefault;
+use super::v8_internals::isolate::MovableIsolate;
 use super::{budget, event_loop, fatal, gc_pauses, modules, platform, spare, v8_tasks};
 
-pub fn create(main: &str, limits: Limits, handle: &Arc<Handle>, setup: impl FnOnce(&Realm)) -> Isolate {
-    let mould = Mould::new(main, limits);
-    let spare = handle.account.is_none().then(|| spare::take(mould, handle)).flatten();
-    let mut isolate = spare.unwrap_or_else(|| mould.cast(handle));
-    let _blame = fatal::Blame::new(handle, None);
+pub fn create(
+    main: &str,
+    limits: Limits,
+    handle: &Arc<Handle>,
+    setup: impl FnOnce(&Realm),
+) -> MovableIsolate {
+    let params = IsolateParams::new(main, limits);
+    let spare = if handle.tracker.is_none() { spare::take(params, handle) } else { None };
+    let mut isolate = spare.unwrap_or_else(|| params.create(handle));
+    let _current = fatal::CurrentIsolate::new(handle, None);
     let mut entered = isolate.enter();
     let realm = {
         let context: v8::Global<v8::Context> = entered.remove_slot().expect("a new isolate has one");
         v8::scope!(let scope, &mut *entered);
         let context = v8::Local::new(scope, context);
-        // It is the isolate's only context, so it is never left.
+        // The isolate has only this context, so the context is never exited.
         let js = &mut *ManuallyDrop::new(v8::ContextScope::new(scope, context));
         check_layout(js);
-        let exports = match platform::uses_snapshot() {
-            true => {
-                js.get_context_data_from_snapshot_once::<v8::Object>(0).expect("the snapshot holds the realm")
-            }
-            false => bootstrap_from_source(js, &SNAPSHOTS[mould.snapshot]),
+        check_field_offsets(js);
+        let exports = if platform::uses_snapshot() {
+            js.get_context_data_from_snapshot_once::<v8::Object>(0).expect("the snapshot holds the realm")
+        } else {
+            bootstrap_from_source(js, &SNAPSHOTS[params.snapshot])
         };
         Realm::new(js, exports, handle.clone())
     };
-    realm.set_field(Field::Budgeted, f64::from(handle.account.is_some()));
+    realm.set_field(Field::Budgeted, f64::from(handle.tracker.is_some()));
     setup(&realm);
     realm.install(&mut entered);
     handle.attach(&entered);
@@ -50,29 +56,30 @@ pub fn create(main: &str, limits: Limits, handle: &Arc<Handle>, setup: impl FnOn
 
 /// All that V8 must know to make an isolate.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Mould {
+pub struct IsolateParams {
     snapshot: usize,
     pub limits: Limits,
 }
 
-impl Mould {
+impl IsolateParams {
     pub fn new(main: &str, limits: Limits) -> Self {
         Self { snapshot: builtins::snapshot_for(main), limits }
     }
 
-    /// An isolate with no realm yet. Its context is in a slot.
-    pub fn cast(self, handle: &Arc<Handle>) -> Isolate {
-        let (_blame, _prefault) = (fatal::Blame::new(handle, None), Prefault::begin(self.snapshot));
-        let mut params = self.limits.create_params();
-        if let Some(account) = &handle.account {
-            params = params.array_buffer_allocator(budget::allocator(account));
+    /// Creates an isolate that has no realm yet. Its context is left in a slot of the isolate.
+    pub fn create(self, handle: &Arc<Handle>) -> MovableIsolate {
+        let _current = fatal::CurrentIsolate::new(handle, None);
+        let _prefault = Prefault::begin(self.snapshot);
+        let mut create_params = self.limits.create_params();
+        if let Some(tracker) = &handle.tracker {
+            create_params = create_params.array_buffer_allocator(budget::allocator(tracker));
         }
         if platform::uses_snapshot() {
-            params = params
+            create_params = create_params
                 .snapshot_blob(SNAPSHOT_BLOBS[self.snapshot].into())
                 .external_references(REFERENCES.0.as_slice().into());
         }
-        let mut isolate = Isolate::new(params, self.limits.stack_size(), handle);
+        let mut isolate = MovableIsolate::new(create_params, self.limits.stack_size(), handle);
         {
             let mut entered = isolate.enter();
             entered.set_oom_error_handler(fatal::out_of_memory);
@@ -85,7 +92,7 @@ impl Mould {
     }
 }
 
-fn bootstrap_from_source<'s>(js: &mut Js<'s, '_>, snapshot: &Snapshot) -> v8::Local<'s, v8::Object> {
+fn bootstrap_from_source<'s>(js: &mut Js<'s, '_>, snapshot: &SnapshotContents) -> v8::Local<'s, v8::Object> {
     v8::tc_scope!(let js, js);
     let source_of = |id: &str| builtins::current_source(id).expect("the build checks that these exist");
     create_realm(js, snapshot, source_of).unwrap_or_else(|| {
@@ -100,7 +107,7 @@ static REFERENCES: LazyLock<References> = LazyLock::new(|| References(builtins::
 
 struct References(Vec<v8::ExternalReference>);
 
-// SAFETY: they are the addresses of immutable statics.
+// SAFETY: the pointers must be valid on any thread, and they are the addresses of immutable statics.
 unsafe impl Send for References {}
-// SAFETY: as above.
+// SAFETY: nothing may write through the pointers, and they are the addresses of immutable statics.
 unsafe impl Sync for References {}

@@ -1,33 +1,25 @@
 //! The part of starting V8 that the build script shares with the engine, since a snapshot is valid
-//! only for the flags and the code that made it. This file may use nothing else of this crate.
+//! only for the flags and the code that made it. Of this crate, the file may use only
+//! `v8_internals/startup.rs`, which the build script includes too.
 
 #![allow(dead_code, reason = "the build script and the engine each use a part")]
 
 use v8::script_compiler::{CachedData, CompileOptions, NoCacheReason, Source, compile_function};
 
-const FLAGS: &str = concat!(
-    // V8 would keep an ended isolate's pages for the next, and after a burst of endings can forget to free them.
-    "--no-memory-pool-share-memory-on-teardown",
-    // Optimising one WebAssembly function can take gigabytes and many seconds, which its size does not predict. On one
-    // of V8's threads nobody would pay for that, and nothing could stop it. So the isolate's own thread does it.
-    " --wasm-sync-tier-up",
-    // A background thread that allocates in a full heap waits for the isolate's thread to collect, and waits for
-    // good if that is stopped. So these compilers put their code in the heap from the isolate's own thread.
-    " --no-concurrent-sparkplug --no-maglev-build-code-on-background --no-maglev-deopt-data-on-background",
-);
+use super::v8_internals::startup;
 
 /// The modules that an isolate starts with. Each byte here costs a byte in every such isolate.
-pub struct Snapshot {
-    /// With all their functions compiled. The realm comes first.
+pub struct SnapshotContents {
+    /// Modules that are saved with all their functions compiled. `bootstrap/realm` comes first.
     eager: &'static [&'static str],
-    /// Most isolates call few of their functions.
+    /// Modules that are compiled lazily, since most isolates call few of their functions.
     lazy: &'static [&'static str],
 }
 
-/// An isolate starts from the one that has its main script, or else from the first.
-pub const SNAPSHOTS: [Snapshot; 2] = [WORKER, HANDLER];
+/// An isolate starts from the snapshot that has its main script, or else from the first snapshot.
+pub const SNAPSHOTS: [SnapshotContents; 2] = [WORKER, HANDLER];
 
-const WORKER: Snapshot = Snapshot {
+const WORKER: SnapshotContents = SnapshotContents {
     eager: &[
         "bootstrap/realm",
         "bootstrap/node",
@@ -63,7 +55,7 @@ const WORKER: Snapshot = Snapshot {
     lazy: &[],
 };
 
-const HANDLER: Snapshot = Snapshot {
+const HANDLER: SnapshotContents = SnapshotContents {
     eager: &[
         "bootstrap/realm",
         "bootstrap/handler",
@@ -101,7 +93,7 @@ const HANDLER: Snapshot = Snapshot {
     ],
 };
 
-impl Snapshot {
+impl SnapshotContents {
     pub fn modules(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.eager.iter().chain(self.lazy).copied()
     }
@@ -116,10 +108,11 @@ pub fn host_key<'s>(js: &v8::PinScope<'s, '_>) -> v8::Local<'s, v8::Private> {
     v8::Private::for_api(js, v8::String::new(js, "host"))
 }
 
-/// Call once.
+/// Starts V8. Call it once in a process.
 pub fn init_v8(platform: v8::UniqueRef<v8::Platform>) {
+    startup::check_version();
     v8::icu::set_common_data_77(deno_core_icudata::ICU_DATA).expect("the ICU data matches V8's ICU");
-    v8::V8::set_flags_from_string(FLAGS);
+    v8::V8::set_flags_from_string(startup::FLAGS);
     v8::V8::initialize_platform(platform.make_shared());
     v8::V8::initialize();
 }
@@ -135,7 +128,7 @@ pub fn external_references(
 /// Runs the modules of a snapshot, and returns the object through which the engine drives them.
 pub fn create_realm<'s>(
     js: &mut v8::PinScope<'s, '_>,
-    snapshot: &Snapshot,
+    snapshot: &SnapshotContents,
     source_of: impl Fn(&str) -> &'static v8::OneByteConst,
 ) -> Option<v8::Local<'s, v8::Object>> {
     let lent = lend_disposal_symbols(js)?;
@@ -145,15 +138,14 @@ pub fn create_realm<'s>(
         let function = compile_builtin(js, id, source_of(id), how)?;
         modules.set(js, v8::String::new(js, id)?.into(), function.into())?;
     }
-    // Until the realm exists there is no `require`, so this does its job for the first module.
-    let (nothing, module) = (v8::undefined(js).into(), v8::Object::new(js));
+    // There is no `require` until the realm exists, so the first module is run by hand.
+    let nothing = v8::undefined(js).into();
+    let module = v8::Object::new(js);
     let first = modules.get(js, v8::String::new(js, snapshot.eager[0])?.into())?.cast::<v8::Function>();
     first.call(js, nothing, &[nothing, module.into()])?;
     let create = module.get(js, v8::String::new(js, "exports")?.into())?.cast::<v8::Function>();
     let extras = js.get_current_context().get_extras_binding_object(js);
-    // SAFETY: a private symbol is a symbol, and so a value. Node gives them to its own JavaScript too, since
-    // V8 caches a store under one like any other, and not a call of `set_private`.
-    let key = unsafe { std::mem::transmute::<v8::Local<v8::Private>, v8::Local<v8::Value>>(host_key(js)) };
+    let key = startup::private_as_value(host_key(js));
     extras.set(js, v8::String::new(js, "hostKey")?.into(), key)?;
     let realm = create.call(js, nothing, &[modules.into(), extras.into()])?;
     for (holder, name) in lent {
@@ -167,20 +159,7 @@ pub fn create_realm<'s>(
 fn lend_disposal_symbols<'s>(
     js: &mut v8::PinScope<'s, '_>,
 ) -> Option<Vec<(v8::Local<'s, v8::Object>, v8::Local<'s, v8::Value>)>> {
-    // The `v8` crate binds neither of these.
-    unsafe extern "C" {
-        #[link_name = "_ZN2v86Symbol10GetDisposeEPNS_7IsolateE"]
-        fn dispose<'s>(isolate: v8::UnsafeRawIsolatePtr) -> v8::Local<'s, v8::Symbol>;
-        #[link_name = "_ZN2v86Symbol15GetAsyncDisposeEPNS_7IsolateE"]
-        fn async_dispose<'s>(isolate: v8::UnsafeRawIsolatePtr) -> v8::Local<'s, v8::Symbol>;
-    }
-    // SAFETY: the declarations match V8's, and the handles point into the isolate's table of roots.
-    let symbols = unsafe {
-        [
-            ("dispose", dispose(js.as_raw_isolate_ptr())),
-            ("asyncDispose", async_dispose(js.as_raw_isolate_ptr())),
-        ]
-    };
+    let symbols = startup::disposal_symbols(js);
     let holder = js
         .get_current_context()
         .global(js)
@@ -199,7 +178,7 @@ fn lend_disposal_symbols<'s>(
 
 pub enum Compile<'a> {
     Lazily,
-    /// With inner functions, so that they end up in the snapshot or the code cache.
+    /// Inner functions are compiled too, so that they end up in the snapshot or the code cache.
     Eagerly,
     /// V8 compiles the source instead if it rejects the cache.
     FromCache(&'a [u8]),
@@ -228,12 +207,12 @@ pub fn compile_builtin<'s>(
     compile_function(js, &mut source, &parameters, &[], options, NoCacheReason::NoReason)
 }
 
-/// The directive goes on the first line, so that line numbers stay true.
+/// Adds `'use strict'` to a source's first line, so that line numbers stay true.
 pub fn strict(source: &str) -> String {
     format!("'use strict';{source}")
 }
 
-/// V8 can use a source in place only if it is ASCII.
+/// Escapes a source to ASCII, the only kind that V8 can use in place, and keeps it for the life of the process.
 pub fn leak_source(text: &str) -> &'static v8::OneByteConst {
     let mut ascii = String::new();
     for unit in text.encode_utf16() {

@@ -1,8 +1,8 @@
 //! The modules of `js/`, which the build script embeds with their compiled code.
 
 use super::bootstrap::{Compile, compile_builtin};
-pub use super::bootstrap::{SNAPSHOTS, Snapshot, host_key};
-use super::native::{Binding, Js, Native, Result, Throw, natives};
+pub use super::bootstrap::{SNAPSHOTS, SnapshotContents, host_key};
+use super::native::{Js, Native, Result, Throw, natives};
 use super::platform;
 
 pub struct Builtin {
@@ -46,11 +46,11 @@ pub(super) fn snapshot_for(main: &str) -> usize {
 
 pub(super) fn external_references() -> Vec<v8::ExternalReference> {
     super::bootstrap::external_references(
-        SNAPSHOTS.iter().flat_map(Snapshot::modules).filter_map(|id| Some(find(id)?.source)),
+        SNAPSHOTS.iter().flat_map(SnapshotContents::modules).filter_map(|id| Some(find(id)?.source)),
     )
 }
 
-/// The two natives that the realm starts with. It gets all others through them.
+/// The two natives that the realm starts with. Every other native and builtin is loaded through these two.
 pub(super) const LOADERS: &[Native] = natives! {
     "compileBuiltin" => compile(id),
     "createNative" => create_native(binding, name),
@@ -70,12 +70,9 @@ fn create_native<'s>(
     binding: String,
     name: String,
 ) -> Result<Option<v8::Local<'s, v8::Function>>> {
-    let natives =
-        platform::bindings().iter().find(|Binding { name, .. }| *name == binding).map(|found| found.natives);
-    natives
-        .into_iter()
-        .flatten()
-        .find(|native| native.name == name)
-        .map(|native| native.instantiate(js))
-        .transpose()
+    let Some(binding) = platform::bindings().iter().find(|known| known.name == binding) else {
+        return Ok(None);
+    };
+    let Some(native) = binding.natives.iter().find(|native| native.name == name) else { return Ok(None) };
+    native.instantiate(js).map(Some)
 }

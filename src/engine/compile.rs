@@ -73,7 +73,7 @@ pub fn unless_module<'s, T>(
         };
         let (Some(error), Some(message)) = (js.exception(), js.message()) else { return Err(failure) };
         let message = message.get(js).to_rust_string_lossy(js);
-        // The answer is shared, so it must not rest on a stack that was too short.
+        // `is_module` is shared with other isolates, so a stack overflow must not be taken for a syntax error.
         let is_syntax = message.starts_with("Uncaught SyntaxError");
         if is_syntax
             && (MODULE_ONLY.iter().any(|start| message.contains(start)) || is_valid_module(js, source)?)
@@ -98,7 +98,8 @@ fn input(
     name: &str,
     is_module: bool,
 ) -> Result<(script_compiler::Source, CompileOptions)> {
-    let (text, name) = (text(js, &source.text)?, name.into_js(js)?);
+    let text = text(js, &source.text)?;
+    let name = name.into_js(js)?;
     let origin = v8::ScriptOrigin::new(js, name, 0, 0, false, -1, None, false, false, is_module, None);
     Ok(match source.compiled.code.get() {
         Some(code) => {
@@ -110,7 +111,7 @@ fn input(
     })
 }
 
-/// Saves the code when it has been compiled for the second time. Most programs have one isolate.
+/// Saves a source's code cache on its second compilation, since most programs compile each source only once.
 fn share(source: &ModuleSource, code: impl FnOnce() -> Option<v8::UniqueRef<CachedData<'static>>>) {
     if source.compiled.uses.fetch_add(1, Relaxed) == 1
         && let Some(code) = code()
@@ -122,7 +123,8 @@ fn share(source: &ModuleSource, code: impl FnOnce() -> Option<v8::UniqueRef<Cach
 /// The text as a V8 string. If it is ASCII, the string refers to it instead of holding a copy.
 pub fn text<'s>(js: &mut Js<'s, '_>, text: &Arc<str>) -> Result<v8::Local<'s, v8::String>> {
     unsafe extern "C" fn release(start: *mut c_char, length: usize) {
-        // SAFETY: these are the parts of the pointer that `Arc::into_raw` gave below.
+        // SAFETY: the pointer must come from `Arc::into_raw`, and be used once. V8 passes back the start and length
+        // that `text` gave it, when it frees the string.
         drop(unsafe { Arc::from_raw(std::ptr::slice_from_raw_parts(start, length) as *const str) });
     }
     let string = if text.is_ascii() && (1..=v8::String::MAX_LENGTH).contains(&text.len()) {
@@ -143,8 +145,9 @@ pub fn text<'s>(js: &mut Js<'s, '_>, text: &Arc<str>) -> Result<v8::Local<'s, v8
 
 /// Where a message points: `{ file, line, text, start, end }`.
 pub fn place_of<'s>(js: &mut Js<'s, '_>, message: v8::Local<v8::Message>) -> Result<Value<'s>> {
-    let (file, line, text) =
-        (message.get_script_resource_name(js), message.get_line_number(js), message.get_source_line(js));
+    let file = message.get_script_resource_name(js);
+    let line = message.get_line_number(js);
+    let text = message.get_source_line(js);
     Record::new(js)
         .with(js, "file", file)?
         .with(js, "line", line)?

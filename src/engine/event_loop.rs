@@ -10,17 +10,17 @@ use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
 use super::builtins::LOADERS;
-use super::handle::{Event, Handle};
-use super::isolate::Entered;
+use super::handle::{Handle, LoopEvent};
 use super::native::{IntoJs, Js, Result, Throw, Value};
-use super::realm::{Field, Hook, Realm};
+use super::realm::{Field, Realm, RealmHook};
+use super::v8_internals::isolate::Entered;
 use super::{compile, fatal, v8_tasks};
 use crate::sched::{self, Nanos, Sleep, Wait, nanotime};
 
 pub(super) struct EventLoop {
     /// The main script, until the first turn has run it.
     main: Option<&'static str>,
-    batch: VecDeque<Event>,
+    batch: VecDeque<LoopEvent>,
     alarm: Option<Sleep>,
 }
 
@@ -29,11 +29,13 @@ impl EventLoop {
         Self { main: Some(main), batch: VecDeque::new(), alarm: None }
     }
 
-    /// Ready once the isolate has stopped.
+    /// Runs one pass of the loop. The result is ready once the isolate has stopped.
     pub fn turn(&mut self, isolate: &mut Entered, cx: &mut Context) -> Poll<()> {
         let realm = Realm::of(isolate);
-        let _blame = fatal::Blame::new(&realm.handle, Some(&realm));
-        realm.handle.account.iter().for_each(|account| account.beat.begin_turn());
+        let _current = fatal::CurrentIsolate::new(&realm.handle, Some(&realm));
+        if let Some(tracker) = &realm.handle.tracker {
+            tracker.monitor.begin_turn();
+        }
         v8::scope!(let scope, &mut **isolate);
         // `boot` has entered the context for good.
         v8::callback_scope!(unsafe js, realm.context.get(scope));
@@ -55,7 +57,7 @@ impl EventLoop {
         })
     }
 
-    /// For a stopped isolate. An event may hold something that others are waiting for.
+    /// Drops the events of a stopped isolate, since an event may hold something that other isolates are waiting for.
     pub fn discard_events(&mut self, handle: &Handle) {
         self.batch.clear();
         handle.take_events(&mut self.batch);
@@ -72,16 +74,16 @@ impl EventLoop {
                 realm.check_running()?;
                 event(js)?;
             }
-            run_queue(js, realm, Hook::RunImmediates, || realm.field(Field::Immediates) > 0.0)?;
+            run_queue(js, realm, RealmHook::RunImmediates, || realm.field(Field::Immediates) > 0.0)?;
         }
-        // The hook emits `beforeExit`. If that makes no new work, it is called again, and exits.
+        // The `Drained` hook emits `beforeExit`. If the listeners make no new work, a second call exits.
         for last in [false, true] {
             if is_alive(js, realm) {
                 break;
             }
             callback(js, |js| {
                 let last = last.into_js(js)?;
-                realm.call(js, Hook::Drained, &[last]).map(drop)
+                realm.call(js, RealmHook::Drained, &[last]).map(drop)
             })?;
         }
         realm.check_running()
@@ -92,26 +94,30 @@ impl EventLoop {
             return Ok(());
         }
         let now = nanotime();
-        run_queue(js, realm, Hook::RunTimers, || next_timer(realm) <= now)?;
+        run_queue(js, realm, RealmHook::RunTimers, || next_timer(realm) <= now)?;
         v8_tasks::run_due(js, realm, now)
     }
 
-    /// False if the deadline has passed.
+    /// Has the G woken at `deadline`. False if the deadline has passed.
     fn sleep_until(&mut self, deadline: Nanos, cx: &mut Context) -> bool {
         self.alarm.take_if(|alarm| alarm.deadline() != deadline);
-        deadline == Nanos::MAX
-            || Pin::new(self.alarm.get_or_insert_with(|| sched::sleep_until(deadline))).poll(cx).is_pending()
+        if deadline == Nanos::MAX {
+            return true;
+        }
+        let alarm = self.alarm.get_or_insert_with(|| sched::sleep_until(deadline));
+        Pin::new(alarm).poll(cx).is_pending()
     }
 }
 
 fn start(js: &mut Js, realm: &Realm, main: &str) -> Result<()> {
-    let [compile, create_native] = [0, 1].map(|index| LOADERS[index].instantiate(js));
-    let arguments = [compile?.into(), create_native?.into(), main.into_js(js)?];
-    realm.call(js, Hook::Start, &arguments).map(drop)
+    let compile = LOADERS[0].instantiate(js)?;
+    let create_native = LOADERS[1].instantiate(js)?;
+    let arguments = [compile.into(), create_native.into(), main.into_js(js)?];
+    realm.call(js, RealmHook::Start, &arguments).map(drop)
 }
 
-/// Calls a hook that runs a queue of callbacks. After one of them has thrown, it is told to resume.
-fn run_queue(js: &mut Js, realm: &Realm, hook: Hook, is_due: impl Fn() -> bool) -> Result<()> {
+/// Calls a hook that runs a queue of callbacks. If a callback throws, the hook is called again to resume.
+fn run_queue(js: &mut Js, realm: &Realm, hook: RealmHook, is_due: impl Fn() -> bool) -> Result<()> {
     let mut unfinished = is_due();
     let mut resuming = false;
     while unfinished {
@@ -139,7 +145,7 @@ fn is_alive(js: &mut Js, realm: &Realm) -> bool {
         || realm.handle.queued_events() > 0
 }
 
-/// Whether only another isolate could wake this one.
+/// Whether the isolate has nothing of its own to wait for, so that only another isolate could wake it.
 fn is_passive(js: &mut Js, realm: &Realm) -> bool {
     realm.field(Field::Refs) == realm.field(Field::PassiveRefs)
         && realm.field(Field::Timeouts) == 0.0
@@ -158,7 +164,7 @@ pub fn callback(js: &mut Js, body: impl FnOnce(&mut Js) -> Result<()>) -> Result
         js.perform_microtask_checkpoint();
     }
     while realm.field(Field::Ticks) > 0.0 {
-        catching(js, &realm, |js| realm.call(js, Hook::RunTicks, &[]).map(drop))?;
+        catching(js, &realm, |js| realm.call(js, RealmHook::RunTicks, &[]).map(drop))?;
     }
     if realm.field(Field::Contexts) > 0.0 {
         let none = v8::undefined(js).into();
@@ -200,14 +206,14 @@ fn report_uncaught(js: &mut Js, realm: &Realm, exception: Value, message: Option
     v8::tc_scope!(let js, js);
     let place =
         message.and_then(|message| compile::place_of(js, message).ok()).unwrap_or(v8::undefined(js).into());
-    if realm.call(js, Hook::Uncaught, &[exception, place]).is_err() {
+    if realm.call(js, RealmHook::Uncaught, &[exception, place]).is_err() {
         // Node's code for a failure inside its own handler of failures.
         realm.handle.stop(super::Exit::Code(7));
     }
 }
 
 pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
-    /// An exception that no code of ours is below, such as one from a `FinalizationRegistry` callback.
+    /// Reports an exception that no Rust caller can catch, such as one from a `FinalizationRegistry` callback.
     extern "C" fn on_message(message: v8::Local<v8::Message>, exception: Value) {
         v8::callback_scope!(unsafe js, message);
         v8::scope!(let js, js);
@@ -229,7 +235,7 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
             v8::tc_scope!(let js, js);
             let reason = message.get_value().unwrap_or(v8::undefined(js).into());
             let arguments = [message.get_promise().into(), reason, v8::Boolean::new(js, handled).into()];
-            let _: Result<_, Throw> = realm.call(js, Hook::Rejection, &arguments);
+            let _: Result<_, Throw> = realm.call(js, RealmHook::Rejection, &arguments);
         }
         realm.resume_stopping(js);
     }

@@ -9,11 +9,12 @@ use v8::{GCCallbackFlags, GCType, UnsafeRawIsolatePtr};
 use crate::sched::{self, Nanos};
 
 thread_local! {
-    /// A collection ends on the thread where it began, and no other begins there meanwhile.
+    /// When this thread's collection began. A collection ends on the thread where it began, and collections do not
+    /// nest.
     static BEGAN: Cell<Nanos> = const { Cell::new(0) };
 }
 
-/// Without an observer it installs nothing.
+/// Installs the callbacks that time collections, if the scheduler has an observer.
 pub fn install_callbacks(isolate: &mut v8::Isolate) {
     if sched::is_observed() {
         isolate.add_gc_prologue_callback(begin, null_mut(), pauses());

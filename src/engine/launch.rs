@@ -3,31 +3,31 @@
 use std::future::poll_fn;
 use std::sync::{Arc, Weak};
 
-use super::activity::Activity;
 use super::boot;
-use super::budget::{Account, Budget};
+use super::budget::{Budget, MemoryTracker};
+use super::busy_counter::Activity;
 use super::event_loop::EventLoop;
-use super::family::Family;
 use super::handle::{Exit, Handle, OnExit};
-use super::isolate::Isolate;
+use super::isolate_set::Family;
 use super::limits::Limits;
 use super::realm::Realm;
 use super::scavenger::scavenge_later;
+use super::v8_internals::isolate::MovableIsolate;
 use crate::sched::{self, Exhausted, Spawn};
 
 /// An isolate that is yet to be started.
 pub struct Launch {
-    /// What dumps call it.
+    /// The isolate's name in dumps.
     pub name: String,
     /// The builtin module whose export starts the program.
     pub main: &'static str,
     pub limits: Limits,
     pub budget: Option<Arc<Budget>>,
-    /// The isolates of its program.
+    /// The isolates of the program, which the new one joins.
     pub family: Arc<Family>,
     /// Shared by the isolates that can wake one another.
     pub activity: Arc<Activity>,
-    /// The program's first isolate, which starts however little room there is.
+    /// Whether this is the program's first isolate, which starts however little room there is.
     pub essential: bool,
     /// Gives the bindings their state before any JavaScript runs.
     pub setup: Box<dyn FnOnce(&Realm) + Send>,
@@ -40,8 +40,8 @@ impl Launch {
     pub fn spawn(self) -> Result<Arc<Handle>, Exhausted> {
         let Self { name, main, limits, budget, family, activity, essential, setup, on_exit } = self;
         let room = if essential { None } else { Some(sched::reserve(limits.cost())?) };
-        let handle = Arc::new(Handle::new(activity, budget.clone().map(Account::new), on_exit));
-        family.enroll(&handle);
+        let handle = Arc::new(Handle::new(activity, budget.clone().map(MemoryTracker::new), on_exit));
+        family.register(&handle);
         let weak = Arc::downgrade(&handle);
         let g = Spawn::new(name).interrupt(move || {
             if let Some(handle) = Weak::upgrade(&weak) {
@@ -50,24 +50,24 @@ impl Launch {
         });
         let g = if essential { g.essential() } else { g };
         let g = match budget {
-            Some(budget) => g.meter(budget.enroll(&handle)),
+            Some(budget) => g.meter(budget.register(&handle)),
             None => g,
         };
-        let ending = Ending(handle.clone());
+        let exit_guard = ExitGuard(handle.clone());
         let task = g.spawn(async move {
-            if ending.0.exit().is_none() {
-                let isolate = boot::create(main, limits, &ending.0, setup);
+            if exit_guard.0.exit().is_none() {
+                let isolate = boot::create(main, limits, &exit_guard.0, setup);
                 drop(room);
-                run(isolate, main, &ending.0).await;
+                run(isolate, main, &exit_guard.0).await;
             }
-            drop(ending);
+            drop(exit_guard);
         });
         handle.set_g(task.g().clone());
         Ok(handle)
     }
 }
 
-async fn run(mut isolate: Isolate, main: &'static str, handle: &Handle) {
+async fn run(mut isolate: MovableIsolate, main: &'static str, handle: &Handle) {
     let mut event_loop = EventLoop::new(main);
     poll_fn(|cx| event_loop.turn(&mut isolate.enter(), cx)).await;
     Realm::of(&isolate.enter()).release();
@@ -80,13 +80,15 @@ async fn run(mut isolate: Isolate, main: &'static str, handle: &Handle) {
 }
 
 /// Reports the exit and closes the inbox, however the G ends.
-struct Ending(Arc<Handle>);
+struct ExitGuard(Arc<Handle>);
 
-impl Drop for Ending {
+impl Drop for ExitGuard {
     fn drop(&mut self) {
         self.0.stop(Exit::Terminated);
         self.0.report_exit();
         self.0.close();
-        self.0.account.iter().for_each(Account::close);
+        if let Some(tracker) = &self.0.tracker {
+            tracker.close();
+        }
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::budget::{self, Budget};
 use super::handle::{Exit, Handle};
 use super::realm::Realm;
+use super::v8_internals::interrupts::interrupted_isolate;
 use crate::sched::{self, Cost};
 
 /// Sizes in bytes. `None` is a default that goes by the machine's memory, or the cgroup's.
@@ -28,7 +29,7 @@ impl Limits {
     /// That costs 1.5 MiB of resident size and its page faults.
     const DEFAULT_OLD_GENERATION: usize = 2047 << 20;
 
-    /// V8's own choice, for the one isolate of a program where speed matters more than size.
+    /// V8's own heap limit, for a program's main isolate, where speed matters more than size.
     pub fn generous() -> Self {
         Self { old_generation: Some(system_params().max_old_generation_size_in_bytes()), ..Self::default() }
     }
@@ -40,12 +41,11 @@ impl Limits {
 
     /// The same limits, lowered to what is of use under a budget.
     pub fn within(self, budget: &Budget) -> Self {
-        let (room, at_most) = (budget.room(), |size: Option<usize>, most: usize| {
-            Some(size.map_or(most, |size| size.min(most)))
-        });
-        // The budget is to be the judge, and V8 gives up on a heap from four fifths of its limit.
+        let room = budget.room();
+        let at_most = |size: Option<usize>, most: usize| Some(size.map_or(most, |size| size.min(most)));
+        // The budget should run out first, and V8 gives up on a heap from four fifths of its limit.
         let old = (room / 4 * 5).min(sched::largest_share()).max(8 << 20);
-        // The last third is for large objects.
+        // V8 divides the young generation into two halves of a nursery, and as much again for large objects.
         let young = 3 * budget.nursery();
         Self {
             old_generation: at_most(self.old_generation.or(Some(Self::DEFAULT_OLD_GENERATION)), old),
@@ -100,7 +100,7 @@ impl Limits {
     }
 }
 
-/// V8's defaults for the memory that the process has. Its least ones are too large for a small container.
+/// V8's defaults for the memory that the process has, capped, since V8's smallest are too large for a small container.
 fn system_params() -> v8::CreateParams {
     let total = sched::total_memory();
     let params = v8::CreateParams::default().heap_limits_from_system_memory(total, 0);
@@ -114,29 +114,32 @@ pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<Handle>) {
     isolate.add_near_heap_limit_callback(near_limit, Arc::as_ptr(handle).cast_mut().cast());
 }
 
-/// Nothing can stop the script before its next interrupt check, so the allocation in progress has to
-/// succeed. It may be an array or a table that is doubling. One that needs more than this headroom
-/// ends in `fatal.rs`, which costs a thread.
+/// Raises the heap limit, and asks for an interrupt that decides the isolate's fate. Nothing can stop the script before
+/// that interrupt, so the allocation in progress has to succeed, and may be a table that is doubling. An allocation
+/// that needs more than the headroom ends in `fatal.rs`, which costs a thread.
 unsafe extern "C" fn near_limit(handle: *mut c_void, current: usize, limit: usize) -> usize {
-    // SAFETY: the isolate that runs this callback keeps its handle alive.
+    // SAFETY: the handle must be alive, and the realm of the isolate that runs this callback owns it.
     let handle = unsafe { &*handle.cast::<Handle>() };
-    handle.request_interrupt(judge, std::ptr::without_provenance_mut(limit));
+    handle.request_interrupt(check_heap_limit, std::ptr::without_provenance_mut(limit));
     let headroom = limit * 4 + (256 << 20);
-    handle.account.as_ref().map_or(headroom, |account| headroom.min(account.budget.overrun_limit(current)))
+    handle.tracker.as_ref().map_or(headroom, |tracker| headroom.min(tracker.budget.overrun_limit(current)))
 }
 
-/// V8 also calls `near_limit` when it cannot get memory for an `ArrayBuffer`, which only throws.
-unsafe extern "C" fn judge(isolate: v8::UnsafeRawIsolatePtr, limit: *mut c_void) {
-    // SAFETY: V8 passes the isolate that this thread is in, at a point where it could collect garbage.
-    let isolate = &mut unsafe { v8::Isolate::from_raw_isolate_ptr(isolate) };
-    let (handle, limit) = (Realm::of(isolate).handle.clone(), limit.addr());
+/// Stops the isolate if its heap is really full, and otherwise restores the limit. V8 also calls `near_limit` when it
+/// cannot get memory for an `ArrayBuffer`, which only throws.
+unsafe extern "C" fn check_heap_limit(isolate: v8::UnsafeRawIsolatePtr, limit: *mut c_void) {
+    // SAFETY: V8 calls this function as an interrupt callback, and nothing below runs JavaScript or writes to an object
+    // that a script can reach.
+    let isolate = &mut unsafe { interrupted_isolate(isolate) };
+    let handle = Realm::of(isolate).handle.clone();
+    let limit = limit.addr();
     let used = isolate.get_heap_statistics().used_heap_size();
     // From four fifths on, V8 itself gives up on a heap that collections do not shrink.
     let full = limit / 5 * 4;
-    // Ordinary collections keep V8's cache of `eval`s, and a budget's rounds do not. So if the heap is over the
-    // budget too, and not by far, the verdict is left to the budget.
+    // Ordinary collections keep V8's cache of `eval`s, and a budget's collections do not. So if the heap is over the
+    // budget too, and not by far, the budget decides.
     let is_left_to_budget =
-        used < 2 * limit && handle.account.as_ref().is_some_and(|account| used > account.budget.room());
+        used < 2 * limit && handle.tracker.as_ref().is_some_and(|tracker| used > tracker.budget.room());
     budget::measure_heap(isolate);
     if used >= full && !is_left_to_budget {
         handle.stop(Exit::OutOfMemory("JS heap out of memory"));

@@ -1,39 +1,38 @@
 //! V8: the platform, isolates, the event loop, limits and module linking.
 //!
-//! An isolate and its event loop are one G. [`Launch::spawn`] starts one, and [`Handle`] is how other
-//! threads reach it. Which natives it has is up to the caller of [`init`].
+//! An isolate and its event loop are one G. [`Launch::spawn`] starts one, and other threads reach the isolate through
+//! its [`IsolateHandle`]. The caller of [`init`] chooses the natives. What relies on one version of V8 is in
+//! [`v8_internals`].
 
-mod activity;
 mod boot;
 mod bootstrap;
 pub mod budget;
 pub mod builtins;
+mod busy_counter;
 pub mod compile;
 pub mod event_loop;
-mod family;
 pub mod fatal;
 mod gc_pauses;
 mod handle;
-mod heap_pages;
-mod isolate;
+mod isolate_set;
 mod launch;
 mod limits;
+mod lock;
 pub mod modules;
 pub mod native;
 pub mod ops;
-mod page_pool;
 mod platform;
 mod probe;
 pub mod realm;
 mod scavenger;
 mod spare;
+pub mod v8_internals;
 mod v8_tasks;
-mod vtable;
 
-pub use activity::Activity;
 pub use budget::{Budget, Lifetime, Quotas};
-pub use family::Family;
+pub use busy_counter::Activity;
 pub use handle::{Exit, Handle};
+pub use isolate_set::Family;
 pub use launch::Launch;
 pub use limits::Limits;
 pub use platform::init;

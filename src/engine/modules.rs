@@ -5,38 +5,38 @@ use std::collections::HashMap;
 use std::num::NonZeroI32;
 
 use super::native::{IntoJs, Js, Result, Throw, Value};
-use super::realm::{Hook, Realm, State, state};
+use super::realm::{Realm, RealmHook, State, state};
 
 pub type ModuleId = usize;
 
 #[derive(Default)]
-struct Modules(RefCell<Table>);
+struct ModuleRegistry(RefCell<ModuleTable>);
 
-impl State for Modules {}
+impl State for ModuleRegistry {}
 
 #[derive(Default)]
-struct Table {
-    entries: Vec<Entry>,
+struct ModuleTable {
+    entries: Vec<RegisteredModule>,
     by_hash: HashMap<NonZeroI32, Vec<ModuleId>>,
 }
 
-struct Entry {
+struct RegisteredModule {
     module: v8::Global<v8::Module>,
     /// What each specifier means, from `link` until the module is instantiated.
     links: HashMap<String, ModuleId>,
 }
 
 pub fn register(js: &mut Js, module: v8::Local<v8::Module>) -> ModuleId {
-    let modules = state::<Modules>(js);
+    let modules = state::<ModuleRegistry>(js);
     let mut table = modules.0.borrow_mut();
     let id = table.entries.len();
-    table.entries.push(Entry { module: v8::Global::new(js, module), links: HashMap::new() });
+    table.entries.push(RegisteredModule { module: v8::Global::new(js, module), links: HashMap::new() });
     table.by_hash.entry(module.get_identity_hash()).or_default().push(id);
     id
 }
 
 pub fn get<'s>(js: &mut Js<'s, '_>, id: ModuleId) -> Result<v8::Local<'s, v8::Module>> {
-    let modules = state::<Modules>(js);
+    let modules = state::<ModuleRegistry>(js);
     let table = modules.0.borrow();
     let entry =
         table.entries.get(id).ok_or_else(|| Throw::range_error("ERR_OUT_OF_RANGE", "no such module"))?;
@@ -50,18 +50,18 @@ pub fn synthetic(js: &mut Js, url: v8::Local<v8::String>, names: &[v8::Local<v8:
 }
 
 pub fn link(js: &mut Js, id: ModuleId, links: impl Iterator<Item = (String, ModuleId)>) {
-    if let Some(entry) = state::<Modules>(js).0.borrow_mut().entries.get_mut(id) {
+    if let Some(entry) = state::<ModuleRegistry>(js).0.borrow_mut().entries.get_mut(id) {
         entry.links = links.collect();
     }
 }
 
-/// Every module in the graph must have been linked.
+/// Instantiates a module. [`link`] must have been called for every module in its graph.
 pub fn instantiate(js: &mut Js, id: ModuleId) -> Result<()> {
     get(js, id)?.instantiate_module(js, resolve).map(drop).ok_or(Throw::Pending)
 }
 
 fn id_of(js: &mut Js, module: v8::Local<v8::Module>) -> ModuleId {
-    let modules = state::<Modules>(js);
+    let modules = state::<ModuleRegistry>(js);
     let table = modules.0.borrow();
     let candidates = &table.by_hash[&module.get_identity_hash()];
     *candidates.iter().find(|&&id| table.entries[id].module == module).expect("every module is registered")
@@ -74,8 +74,9 @@ fn resolve<'s>(
     referrer: v8::Local<'s, v8::Module>,
 ) -> Option<v8::Local<'s, v8::Module>> {
     v8::callback_scope!(unsafe js, context);
-    let (referrer, specifier) = (id_of(js, referrer), specifier.to_rust_string_lossy(js));
-    let target = state::<Modules>(js).0.borrow().entries[referrer].links.get(&specifier).copied();
+    let referrer = id_of(js, referrer);
+    let specifier = specifier.to_rust_string_lossy(js);
+    let target = state::<ModuleRegistry>(js).0.borrow().entries[referrer].links.get(&specifier).copied();
     get(js, target.unwrap_or(ModuleId::MAX)).map_err(|throw| throw.raise(js)).ok()
 }
 
@@ -85,7 +86,7 @@ fn evaluate_synthetic<'s>(
 ) -> Option<Value<'s>> {
     v8::callback_scope!(unsafe js, context);
     let id = id_of(js, module).into_js(js).ok()?;
-    Realm::of(js).call_regardless(js, Hook::EvaluateSynthetic, &[id]).ok()?;
+    Realm::of(js).call_regardless(js, RealmHook::EvaluateSynthetic, &[id]).ok()?;
     let resolver = v8::PromiseResolver::new(js)?;
     resolver.resolve(js, v8::undefined(js).into());
     Some(resolver.get_promise(js).into())
@@ -114,7 +115,7 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
         }
         let attributes = attribute_list(js, attributes, 2).into_js(js).ok()?;
         Realm::of(js)
-            .call_regardless(js, Hook::ImportDynamically, &[specifier.into(), referrer, attributes])
+            .call_regardless(js, RealmHook::ImportDynamically, &[specifier.into(), referrer, attributes])
             .ok()?
             .try_cast()
             .ok()
@@ -128,14 +129,14 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
         v8::callback_scope!(unsafe js, context);
         let _ = id_of(js, module)
             .into_js(js)
-            .and_then(|id| Realm::of(js).call(js, Hook::InitImportMeta, &[id, meta.into()]));
+            .and_then(|id| Realm::of(js).call(js, RealmHook::InitImportMeta, &[id, meta.into()]));
     }
 
     isolate.set_host_import_module_dynamically_callback(import_dynamically);
     isolate.set_host_initialize_import_meta_object_callback(init_import_meta);
 }
 
-/// Import attributes as `[key, value]` pairs. V8 gives each `width` elements.
+/// Import attributes as `[key, value]` pairs. In V8's array each attribute takes `width` elements.
 pub fn attribute_list<'s>(
     js: &mut Js<'s, '_>,
     attributes: v8::Local<v8::FixedArray>,

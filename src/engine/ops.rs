@@ -9,10 +9,10 @@ use super::native::{IntoJs, Js, Result};
 use super::realm::{Realm, State, state};
 use crate::sched;
 
-/// Never reused, so it is safe to name an op that has finished.
+/// The number of an op. Numbers are never reused, so it is safe to name an op that has finished.
 pub type OpId = u64;
 
-/// A G, and our records of its op.
+/// The bytes that an op's G and its records take.
 const OVERHEAD: usize = 768;
 
 /// Runs `future`, then calls `done(error)` or `done(null, value)` from the loop, in the caller's
@@ -25,7 +25,8 @@ pub fn start<T>(
 where
     T: for<'s> IntoJs<'s> + Send + 'static,
 {
-    let (ops, handle) = (state::<Ops>(js), Realm::of(js).handle.clone());
+    let ops = state::<Ops>(js);
+    let handle = Realm::of(js).handle.clone();
     let id = ops.last_id.get() + 1;
     ops.last_id.set(id);
     // The compiler leaves a copy of the future in each one that awaits it.
@@ -37,7 +38,8 @@ where
     Realm::of(js).handle.add_op(id, task);
     let context =
         Some(js.get_continuation_preserved_embedder_data()).filter(|context| !context.is_undefined());
-    let (done, context) = (v8::Global::new(js, done), context.map(|context| v8::Global::new(js, context)));
+    let done = v8::Global::new(js, done);
+    let context = context.map(|context| v8::Global::new(js, context));
     ops.pending.borrow_mut().insert(id, Op { done, context, referenced: true, _charge });
     Realm::of(js).referenced_ops.update(|count| count + 1);
     id
@@ -51,7 +53,7 @@ pub fn cancel(js: &mut Js, id: OpId) {
     }
 }
 
-/// Whether the op keeps the loop alive.
+/// Sets whether the op keeps the loop alive.
 pub fn set_referenced(js: &mut Js, id: OpId, referenced: bool) {
     let ops = state::<Ops>(js);
     if let Some(op) = ops.pending.borrow_mut().get_mut(&id) {

@@ -20,27 +20,27 @@ use crate::sched;
 pub fn init(bindings: &'static [Binding], background_threads: usize, snapshot: bool) {
     SETTINGS.get_or_init(|| {
         // V8's own source opens /dev/urandom and reads a page for each seed.
-        // SAFETY: the pointer and the length are those of `seed`.
+        // SAFETY: `getrandom` needs a writable range, and the pointer and the length are those of `seed`.
         v8::V8::set_entropy_source(|seed: &mut [u8]| unsafe {
             libc::getrandom(seed.as_mut_ptr().cast(), seed.len(), 0) == seed.len() as isize
         });
         super::budget::count_icu();
-        // Unprotected: with protection keys, an M that is started by a thread older than V8 would fault.
+        // The platform uses no protection keys, under which an M that is started by a thread older than V8 would fault.
         init_v8(v8::new_custom_platform(background_threads.clamp(1, 4) as u32, false, true, Platform));
         super::fatal::install_handlers();
         super::budget::count_pages();
-        Settings { bindings, snapshot }
+        EngineSettings { bindings, snapshot }
     });
 }
 
-struct Settings {
+struct EngineSettings {
     bindings: &'static [Binding],
     snapshot: bool,
 }
 
-static SETTINGS: OnceLock<Settings> = OnceLock::new();
+static SETTINGS: OnceLock<EngineSettings> = OnceLock::new();
 
-fn settings() -> &'static Settings {
+fn settings() -> &'static EngineSettings {
     SETTINGS.get().expect("the engine is initialised before an isolate starts")
 }
 
@@ -60,44 +60,47 @@ thread_local! {
     static CREATING: RefCell<Option<Arc<Handle>>> = const { RefCell::new(None) };
 }
 
-/// Routes an isolate's tasks to its handle. It must outlive the isolate, which posts tasks as it is disposed of.
-pub(super) struct Route {
+/// Routes the tasks that V8 posts for an isolate to that isolate's handle. The route must outlive the isolate, which
+/// posts tasks as it is disposed of.
+pub(super) struct TaskRoute {
     address: usize,
     handle: Arc<Handle>,
 }
 
-impl Route {
+impl TaskRoute {
     pub fn create_isolate(params: v8::CreateParams, handle: &Arc<Handle>) -> (v8::OwnedIsolate, Self) {
         CREATING.set(Some(handle.clone()));
         let isolate = v8::Isolate::new(params);
-        let address = super::isolate::address(&isolate).addr();
+        let address = super::v8_internals::isolate::address(&isolate).addr();
         handle.set_isolate_address(address);
-        ISOLATES.write().unwrap().insert(address, handle.clone());
+        sched::unstoppable(|| ISOLATES.write().unwrap().insert(address, handle.clone()));
         CREATING.set(None);
         (isolate, Self { address, handle: handle.clone() })
     }
 
     /// Passes an idle isolate, and the tasks that it has posted, to another handle.
     pub fn redirect(&mut self, handle: &Arc<Handle>) {
-        ISOLATES.write().unwrap().insert(self.address, handle.clone());
+        sched::unstoppable(|| ISOLATES.write().unwrap().insert(self.address, handle.clone()));
         let mut events = VecDeque::new();
         std::mem::replace(&mut self.handle, handle.clone()).take_events(&mut events);
         events.into_iter().for_each(|event| handle.post(event));
     }
 }
 
-impl Drop for Route {
+impl Drop for TaskRoute {
     fn drop(&mut self) {
-        let mut isolates = ISOLATES.write().unwrap();
-        // A new isolate may have the address already.
-        if isolates.get(&self.address).is_some_and(|handle| Arc::ptr_eq(handle, &self.handle)) {
-            isolates.remove(&self.address);
-        }
+        sched::unstoppable(|| {
+            let mut isolates = ISOLATES.write().unwrap();
+            // A new isolate may have the address already.
+            if isolates.get(&self.address).is_some_and(|handle| Arc::ptr_eq(handle, &self.handle)) {
+                isolates.remove(&self.address);
+            }
+        });
     }
 }
 
-/// V8 posts from any thread, at times under a lock of its own, so these only queue and wake.
-/// No task is ever nested in another, since the loop runs them all from its top level.
+/// Takes V8's foreground tasks. V8 posts from any thread, at times under a lock of its own, so the methods only queue
+/// and wake. No task is ever nested in another, since the loop runs every task from its top level.
 struct Platform;
 
 impl Platform {
@@ -131,6 +134,6 @@ impl v8::PlatformImpl for Platform {
         self.post_delayed_task(isolate, task, seconds);
     }
 
-    /// V8 posts none, since it is told that this platform has no idle time.
+    /// V8 posts no idle tasks, since it is told that this platform has no idle time.
     fn post_idle_task(&self, _: *mut c_void, _: v8::IdleTask) {}
 }

@@ -1,17 +1,18 @@
 //! Finding out whether a thread that was stopped for good holds a lock that the whole process needs.
 //!
-//! No list of those locks exists. So a throw-away isolate does one of each thing that is known to take one, and
-//! hangs if that lock is held.
+//! No list of the process-wide locks exists. So a throw-away isolate does each thing that is known to take such a lock,
+//! and hangs if the lock is held.
 
 use std::sync::Arc;
 
-use super::boot::Mould;
-use super::fatal::Blame;
+use super::boot::IsolateParams;
+use super::fatal::CurrentIsolate;
 use super::handle::Handle;
 use super::limits::Limits;
 
-/// In order: WebAssembly's engine with its tables of types and of import wrappers, the registry of shared memories,
-/// the list of `Atomics` waiters, the time zone, and ICU's caches. The module calls its one import.
+/// A script that takes the locks of, in order: WebAssembly's engine with its tables of types and of import wrappers,
+/// the registry of shared memories, the list of `Atomics` waiters, the time zone, and ICU's caches. The WebAssembly
+/// module calls its one import.
 const SCRIPT: &str = "
     const bytes = [0, 97, 115, 109, 1, 0, 0, 0, 1, 4, 1, 96, 0, 0, 2, 7, 1, 1, 109, 1, 102, 0, 0, 3, 2, 1, 0,
         7, 5, 1, 1, 103, 0, 1, 10, 6, 1, 4, 0, 16, 0, 11];
@@ -27,9 +28,9 @@ const SCRIPT: &str = "
 /// to its end.
 pub fn take_shared_locks() -> bool {
     let handle = Arc::new(Handle::detached());
-    let mut isolate = Mould::new("bootstrap/handler", Limits::default()).cast(&handle);
+    let mut isolate = IsolateParams::new("bootstrap/handler", Limits::default()).create(&handle);
     let has_run = {
-        let _blame = Blame::new(&handle, None);
+        let _current = CurrentIsolate::new(&handle, None);
         let mut entered = isolate.enter();
         let context: v8::Global<v8::Context> = entered.remove_slot().expect("a new isolate has one");
         v8::scope!(let scope, &mut *entered);
@@ -40,7 +41,7 @@ pub fn take_shared_locks() -> bool {
         script.and_then(|script| script.run(js)).is_some()
     };
     drop(isolate);
-    // SAFETY: it takes any number. It locks each of the allocator's arenas in turn.
+    // SAFETY: `malloc_trim` has no preconditions. It locks each of the allocator's arenas in turn.
     unsafe { libc::malloc_trim(0) };
     has_run
 }

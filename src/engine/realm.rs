@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::handle::Handle;
 use super::native::{Eternal, IntoJs, Js, Result, Throw, Value, get};
-use crate::sched::Nanos;
+use crate::sched::{self, Nanos};
 
 /// The isolate's data slot that points to its realm.
 const SLOT: u32 = 0;
@@ -18,7 +18,7 @@ pub struct Realm {
     pub(super) context: Eternal<v8::Context>,
     /// What `bootstrap/realm` returned: the hooks, and the array behind `fields`.
     exports: Eternal<v8::Object>,
-    hooks: [OnceCell<Eternal<v8::Function>>; Hook::NAMES.len()],
+    hooks: [OnceCell<Eternal<v8::Function>>; RealmHook::NAMES.len()],
     fields: NonNull<[f64; Field::COUNT]>,
     _fields_store: v8::SharedRef<v8::BackingStore>,
     states: RefCell<Vec<(TypeId, Rc<dyn State>)>>,
@@ -28,14 +28,16 @@ pub struct Realm {
     pub(super) referenced_ops: Cell<usize>,
     /// When the first of V8's delayed tasks is due.
     pub(super) next_task: Cell<Nanos>,
-    /// It has compiled WebAssembly, which is the only work of V8's that keeps a loop alive.
+    /// Whether the isolate has compiled WebAssembly, which is the only work of V8's that keeps a loop alive.
     pub(super) has_wasm: Cell<bool>,
 }
 
 /// What a binding keeps for one isolate.
 pub trait State: Any {
-    /// Lets go of whatever others may be waiting on. It is called once, when the isolate has stopped,
-    /// and must not touch V8, which may have failed in the middle of any call.
+    /// Lets go of whatever other isolates may be waiting on. It is called once, when the isolate has stopped, and must
+    /// not touch V8, which may have failed in the middle of any call. The caller may be a signal handler that has
+    /// interrupted this isolate's thread, so any lock that `release` takes must only ever be held inside
+    /// `sched::unstoppable`.
     fn release(&self) {}
 
     /// Frees what can be made again, because the isolate's budget is used up. It may be called in the middle of
@@ -45,7 +47,7 @@ pub trait State: Any {
 
 /// The functions of `js/` that the engine calls. `bootstrap/node` defines them.
 #[derive(Clone, Copy)]
-pub(super) enum Hook {
+pub(super) enum RealmHook {
     Start,
     RunTicks,
     RunTimers,
@@ -59,7 +61,7 @@ pub(super) enum Hook {
     CallBuiltin,
 }
 
-impl Hook {
+impl RealmHook {
     const NAMES: [&str; 11] = [
         "start",
         "runTicks",
@@ -125,7 +127,7 @@ impl Realm {
         isolate.set_data(SLOT, Rc::into_raw(Rc::new(self)).cast_mut().cast());
     }
 
-    /// The isolate must be entered, since this drops V8 handles.
+    /// Drops the isolate's realm. The isolate must be entered, since the realm holds V8 handles.
     pub(super) fn uninstall(isolate: &mut v8::Isolate) {
         let realm = isolate.get_data(SLOT).cast::<Self>();
         isolate.set_data(SLOT, std::ptr::null_mut());
@@ -148,7 +150,8 @@ impl Realm {
 
     pub fn insert<T: State>(&self, state: T) -> Rc<T> {
         let state = Rc::new(state);
-        self.states.borrow_mut().push((TypeId::of::<T>(), state.clone()));
+        // A signal handler that stops the thread calls `release`, which borrows the list.
+        sched::unstoppable(|| self.states.borrow_mut().push((TypeId::of::<T>(), state.clone())));
         state
     }
 
@@ -178,7 +181,8 @@ impl Realm {
     }
 
     pub(super) fn set_field(&self, field: Field, value: f64) {
-        // SAFETY: as above.
+        // SAFETY: the array must be alive and not in use elsewhere. `_fields_store` keeps it alive, and JavaScript runs
+        // only on the thread that has the realm.
         unsafe { (*self.fields.as_ptr())[field as usize] = value };
     }
 
@@ -191,22 +195,28 @@ impl Realm {
         argument: Value<'s>,
     ) -> Result<Value<'s>> {
         let arguments = [id.into_js(js)?, name.into_js(js)?, argument];
-        self.call(js, Hook::CallBuiltin, &arguments)
+        self.call(js, RealmHook::CallBuiltin, &arguments)
     }
 
     /// Calls a hook, unless the isolate is stopping.
     #[inline]
-    pub(super) fn call<'s>(&self, js: &mut Js<'s, '_>, hook: Hook, arguments: &[Value]) -> Result<Value<'s>> {
+    pub(super) fn call<'s>(
+        &self,
+        js: &mut Js<'s, '_>,
+        hook: RealmHook,
+        arguments: &[Value],
+    ) -> Result<Value<'s>> {
         self.check_running()?;
         self.call_regardless(js, hook, arguments)
     }
 
-    /// For V8's callbacks that may fail only with an exception or a termination behind the failure.
+    /// Calls a hook even if the isolate is stopping, for those callbacks of V8's that may fail only when an exception
+    /// or a termination is pending.
     #[inline]
     pub(super) fn call_regardless<'s>(
         &self,
         js: &mut Js<'s, '_>,
-        hook: Hook,
+        hook: RealmHook,
         arguments: &[Value],
     ) -> Result<Value<'s>> {
         let cell = &self.hooks[hook as usize];
@@ -214,7 +224,7 @@ impl Realm {
             Some(function) => function.get(js),
             None => {
                 let exports = self.exports.get(js);
-                let function: v8::Local<v8::Function> = get(js, exports, Hook::NAMES[hook as usize])?;
+                let function: v8::Local<v8::Function> = get(js, exports, RealmHook::NAMES[hook as usize])?;
                 cell.get_or_init(|| Eternal::new(js, function));
                 function
             }
@@ -237,7 +247,8 @@ impl Realm {
     /// Asks again for a stopping isolate's termination, after a call in which V8 may have forgotten it.
     pub fn resume_stopping(&self, isolate: &v8::Isolate) {
         if self.handle.exit().is_some() {
-            isolate.terminate_execution();
+            // The call takes a lock of V8's, which sysmon needs to interrupt this isolate.
+            sched::unstoppable(|| isolate.terminate_execution());
         }
     }
 

@@ -1,7 +1,7 @@
 //! Returning free memory to the system, as Go's scavenger does.
 //!
-//! Disposing of an isolate frees half a megabyte to the C allocator, which keeps it. It has many arenas, and
-//! isolates change threads, so in time each arena would grow to the most that it has ever held.
+//! Disposing of an isolate frees half a megabyte to the C allocator, which keeps that memory. The allocator has many
+//! arenas, and isolates change threads, so in time each arena would grow to the most that it has ever held.
 
 use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -18,21 +18,22 @@ const REST: u32 = 100;
 static LAST_TOOK: AtomicU64 = AtomicU64::new(0);
 static IS_DUE: AtomicBool = AtomicBool::new(false);
 
-/// Makes a pass at once.
+/// Returns the page pool and the C allocator's free memory to the system now.
 pub fn scavenge() {
     let began = nanotime();
-    sched::blocking(Wait::File, super::page_pool::empty);
-    // SAFETY: it takes any number.
+    sched::blocking(Wait::File, super::v8_internals::page_pool::empty);
+    // SAFETY: `malloc_trim` has no preconditions.
     sched::blocking(Wait::File, || unsafe { libc::malloc_trim(0) });
     LAST_TOOK.store(nanotime() - began, Relaxed);
 }
 
-/// Sees that a pass will follow. It is charged to no program.
+/// Schedules a pass, unless one is due already. The pass is charged to no program.
 pub(super) fn scavenge_later() {
     if IS_DUE.swap(true, Relaxed) {
         return;
     }
-    let (due, delay) = (Due, DELAY.max(Duration::from_nanos(LAST_TOOK.load(Relaxed)) * REST));
+    let due = PendingPass;
+    let delay = DELAY.max(Duration::from_nanos(LAST_TOOK.load(Relaxed)) * REST);
     Spawn::new("scavenger").group(Group::new(NonZeroU32::MIN)).spawn(async move {
         sched::sleep(delay).await;
         drop(due);
@@ -40,10 +41,10 @@ pub(super) fn scavenge_later() {
     });
 }
 
-/// It clears the flag, also when its scheduler stops.
-struct Due;
+/// Clears `IS_DUE` when dropped, so that the flag is cleared even if the scheduler stops before the pass.
+struct PendingPass;
 
-impl Drop for Due {
+impl Drop for PendingPass {
     fn drop(&mut self) {
         IS_DUE.store(false, Relaxed);
     }

@@ -9,9 +9,9 @@ use super::realm::{Realm, State, state};
 use crate::sched::Nanos;
 
 #[derive(Default)]
-struct Delayed(RefCell<BTreeMap<Nanos, Vec<v8::Task>>>);
+struct DelayedTasks(RefCell<BTreeMap<Nanos, Vec<v8::Task>>>);
 
-impl State for Delayed {}
+impl State for DelayedTasks {}
 
 pub fn run(js: &mut Js, task: v8::Task) -> Result<()> {
     task.run();
@@ -19,27 +19,32 @@ pub fn run(js: &mut Js, task: v8::Task) -> Result<()> {
 }
 
 pub fn delay(js: &mut Js, deadline: Nanos, task: v8::Task) -> Result<()> {
-    state::<Delayed>(js).0.borrow_mut().entry(deadline).or_default().push(task);
+    state::<DelayedTasks>(js).0.borrow_mut().entry(deadline).or_default().push(task);
     Realm::of(js).next_task.update(|next| next.min(deadline));
     Ok(())
 }
 
 pub fn run_due(js: &mut Js, realm: &Realm, now: Nanos) -> Result<()> {
     while realm.next_task.get() <= now {
-        let delayed = state::<Delayed>(js);
+        let delayed = state::<DelayedTasks>(js);
         let due = delayed.0.borrow_mut().pop_first();
         realm.next_task.set(delayed.0.borrow().keys().next().copied().unwrap_or(Nanos::MAX));
-        due.into_iter().flat_map(|(_, tasks)| tasks).try_for_each(|task| run(js, task))?;
+        if let Some((_, tasks)) = due {
+            for task in tasks {
+                run(js, task)?;
+            }
+        }
     }
     Ok(())
 }
 
 /// About how many tasks are waiting for their time.
 pub fn delayed(realm: &Realm) -> usize {
-    realm.find::<Delayed>().map_or(0, |delayed| delayed.0.borrow().len())
+    realm.find::<DelayedTasks>().map_or(0, |delayed| delayed.0.borrow().len())
 }
 
-/// Asking V8 takes a lock that all isolates share.
+/// Whether WebAssembly is being compiled in the background. `has_wasm` is read first, since asking V8 takes a lock that
+/// all isolates share.
 #[inline]
 pub fn is_compiling(js: &mut Js, realm: &Realm) -> bool {
     realm.has_wasm.get() && js.has_pending_background_tasks()

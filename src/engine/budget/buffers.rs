@@ -7,36 +7,37 @@ use std::sync::Arc;
 use super::allocations::Allocations;
 use super::holdings::MAPPED_FROM;
 use super::usage::{self, Resource};
-use super::{Account, Budget, Charge, pages, try_charge};
+use super::{Budget, Charge, MemoryTracker, pages, try_charge};
 use crate::engine::native::Result;
 use crate::engine::realm::Realm;
 
-type Store = v8::SharedRef<v8::BackingStore>;
+type BackingStoreRef = v8::SharedRef<v8::BackingStore>;
 
-/// V8's records of one buffer.
+/// The bytes that V8's records of one buffer take.
 const OVERHEAD: usize = 192;
 
 /// A typed array of up to this many bytes lives on V8's heap until its buffer is asked for, as by any native.
 /// V8 takes a refusal to move it as fatal.
 const ON_HEAP: usize = 64;
 
-/// Whose buffers an allocator makes.
+/// The state of one isolate's buffer allocator.
 struct Allocator {
     budget: Arc<Budget>,
     allocations: Arc<Allocations>,
 }
 
-/// When this refuses, V8 collects garbage and asks again before it throws a `RangeError`.
-pub fn allocator(account: &Account) -> v8::UniqueRef<v8::Allocator> {
+/// An allocator that charges the tracker's budget. When it refuses, V8 collects garbage and asks again before throwing
+/// a `RangeError`.
+pub fn allocator(tracker: &MemoryTracker) -> v8::UniqueRef<v8::Allocator> {
     unsafe extern "C" fn allocate<const ZEROED: bool>(this: &Allocator, length: usize) -> *mut c_void {
         let Allocator { budget, allocations } = this;
-        if length > ON_HEAP && budget.refuser(length, length).is_some() {
+        if length > ON_HEAP && budget.refusing_budget(length, length).is_some() {
             return std::ptr::null_mut();
         }
         // The block is counted first, since `calloc` may touch it and must not do so before there is room.
         count(budget, length);
         let is_ended = length >= MAPPED_FROM && budget.wait_for_room().is_err();
-        // SAFETY: any length is valid.
+        // SAFETY: `calloc` and `malloc` take any length.
         let allocate = || unsafe { if ZEROED { libc::calloc(length, 1) } else { libc::malloc(length) } };
         let data = if is_ended { std::ptr::null_mut() } else { allocate() };
         if data.is_null() {
@@ -58,7 +59,8 @@ pub fn allocator(account: &Account) -> v8::UniqueRef<v8::Allocator> {
         uncount(budget, length);
     }
     unsafe extern "C" fn release(this: *const Allocator) {
-        // SAFETY: it is the pointer from `Box::into_raw` below, and the allocator is gone.
+        // SAFETY: the pointer must come from `Box::into_raw` and be unused afterwards. `allocator` boxed it, and V8
+        // calls this as it destroys the allocator.
         drop(unsafe { Box::from_raw(this.cast_mut()) });
     }
     static METHODS: v8::RustAllocatorVtable<Allocator> = v8::RustAllocatorVtable {
@@ -68,7 +70,7 @@ pub fn allocator(account: &Account) -> v8::UniqueRef<v8::Allocator> {
         drop: release,
     };
     let this =
-        Box::new(Allocator { budget: account.budget.clone(), allocations: account.allocations.clone() });
+        Box::new(Allocator { budget: tracker.budget.clone(), allocations: tracker.allocations.clone() });
     // SAFETY: the box lives until `release`.
     unsafe { v8::new_rust_allocator(Box::into_raw(this), &METHODS) }
 }
@@ -95,43 +97,54 @@ fn uncount(budget: &Budget, length: usize) {
 /// The caller must own the block, and have no more use for its content.
 pub(super) unsafe fn discard_pages(data: *mut c_void, length: usize) {
     let page = rustix::param::page_size();
-    let (start, end) = (data.addr().next_multiple_of(page), (data.addr() + length) / page * page);
+    let start = data.addr().next_multiple_of(page);
+    let end = (data.addr() + length) / page * page;
     // SAFETY: the range is within the block.
     unsafe { libc::madvise(data.with_addr(start), end.saturating_sub(start), libc::MADV_DONTNEED) };
 }
 
 /// Makes a native's bytes the memory of a buffer, which counts against the isolate's budget.
-pub fn store_of(isolate: &v8::Isolate, mut bytes: Vec<u8>) -> Store {
-    type Owner = (Vec<u8>, Charge, Arc<Allocations>);
+pub fn store_of(isolate: &v8::Isolate, mut bytes: Vec<u8>) -> BackingStoreRef {
+    struct StoreOwner {
+        _bytes: Vec<u8>,
+        _charge: Charge,
+        allocations: Arc<Allocations>,
+    }
     unsafe extern "C" fn release(data: *mut c_void, length: usize, owner: *mut c_void) {
-        // SAFETY: it is the pointer from `Box::into_raw` below, and V8 calls this once.
-        let owner = unsafe { Box::from_raw(owner.cast::<Owner>()) };
-        owner.2.remove_buffer(data.addr(), length);
+        // SAFETY: the pointer must come from `Box::into_raw` and be used once. `store_of` boxed it, and V8 calls this
+        // once.
+        let owner = unsafe { Box::from_raw(owner.cast::<StoreOwner>()) };
+        owner.allocations.remove_buffer(data.addr(), length);
     }
     let realm = Realm::of(isolate);
-    let Some(Account { budget, allocations, .. }) = &realm.handle.account else {
+    let Some(MemoryTracker { budget, allocations, .. }) = &realm.handle.tracker else {
         return v8::ArrayBuffer::new_backing_store_from_vec(bytes).make_shared();
     };
     bytes.shrink_to_fit();
-    let (data, length) = (bytes.as_mut_ptr().cast(), bytes.len());
+    let data = bytes.as_mut_ptr().cast();
+    let length = bytes.len();
     // The charge comes first, since a listed buffer is taken off the budget if this thread is stopped.
     let charge = budget.charge(length + OVERHEAD);
     allocations.add_buffer(bytes.as_ptr().addr(), length);
-    let owner = Box::into_raw(Box::<Owner>::new((bytes, charge, allocations.clone())));
+    let owner = Box::into_raw(Box::new(StoreOwner {
+        _bytes: bytes,
+        _charge: charge,
+        allocations: allocations.clone(),
+    }));
     // SAFETY: the vector's bytes stay where they are until `release`.
     unsafe { v8::ArrayBuffer::new_backing_store_from_ptr(data, length, release, owner.cast()) }.make_shared()
 }
 
-/// For a buffer that another isolate is about to get, and that must keep its contents whatever becomes of this one.
-pub fn note_shared(isolate: &v8::Isolate, store: Store) -> Store {
-    if let (Some(account), Some(data)) = (&Realm::of(isolate).handle.account, store.data()) {
-        account.allocations.remove_buffer(data.addr().get(), store.byte_length());
+/// Keeps a buffer from being discarded with this isolate, because another isolate is about to get it.
+pub fn note_shared(isolate: &v8::Isolate, store: BackingStoreRef) -> BackingStoreRef {
+    if let (Some(tracker), Some(data)) = (&Realm::of(isolate).handle.tracker, store.data()) {
+        tracker.allocations.remove_buffer(data.addr().get(), store.byte_length());
     }
     store
 }
 
-/// For a buffer that was transferred from another budget, which must not go on paying for it.
-pub fn move_store(isolate: &mut v8::Isolate, store: &Store) -> Result<Store> {
+/// Has this isolate's budget pay for a buffer that was transferred from another budget.
+pub fn move_store(isolate: &mut v8::Isolate, store: &BackingStoreRef) -> Result<BackingStoreRef> {
     let Some(data) = store.data() else { return Ok(store.clone()) };
     if store.is_resizable_by_user_javascript() {
         pages::move_region(data.addr().get(), Budget::of(isolate));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::holdings::MEMORY_STEP;
 use super::usage::Resource;
-use super::{Budget, audit, exceeded};
+use super::{Budget, exceeded, memory_check};
 use crate::engine::native::Result;
 
 /// Bytes that count against a budget until this is dropped. The default belongs to no budget.
@@ -25,9 +25,9 @@ pub fn charge(isolate: &v8::Isolate, bytes: usize) -> Charge {
 #[inline]
 pub fn try_charge(isolate: &mut v8::Isolate, bytes: usize) -> Result<Charge> {
     let Some(budget) = Budget::of(isolate) else { return Ok(Charge::default()) };
-    if let Some(refuser) = budget.refuser(bytes, bytes).filter(|_| bytes <= budget.room()) {
-        refuser.call_round();
-        audit::audit(isolate);
+    if let Some(refusing_budget) = budget.refusing_budget(bytes, bytes).filter(|_| bytes <= budget.room()) {
+        refusing_budget.start_round();
+        memory_check::run_check(isolate);
     }
     let charge = budget.try_charge(bytes)?;
     if bytes >= MEMORY_STEP && budget.wait_for_room().is_err() {
@@ -37,15 +37,15 @@ pub fn try_charge(isolate: &mut v8::Isolate, bytes: usize) -> Result<Charge> {
 }
 
 impl Budget {
-    /// For memory that exists already. Going over ends the isolates, unless a collection makes room.
+    /// Charges for memory that exists already. Going over the quota ends the isolates, unless a collection makes room.
     #[inline]
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Charge {
         self.add(bytes);
         Charge { budget: Some(self.clone()), bytes }
     }
 
-    /// For memory that is yet to be allocated, and whose size a script chose. This refuses what no
-    /// collection could make room for.
+    /// Charges for memory that is yet to be allocated, and whose size a script chose. This refuses what no collection
+    /// could make room for.
     #[inline]
     pub fn try_charge(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
         let mut charge = Charge { budget: Some(self.clone()), bytes: 0 };
@@ -67,19 +67,21 @@ impl Charge {
     #[inline]
     pub fn try_resize(&mut self, bytes: usize) -> Result<()> {
         let grower = self.budget.as_ref().filter(|_| bytes > self.bytes);
-        if let Some(refuser) = grower.and_then(|budget| budget.refuser(bytes, bytes - self.bytes)) {
-            return Err(exceeded("memory", format_args!("{} bytes", refuser.quotas.memory)));
+        if let Some(refusing_budget) =
+            grower.and_then(|budget| budget.refusing_budget(bytes, bytes - self.bytes))
+        {
+            return Err(exceeded("memory", format_args!("{} bytes", refusing_budget.quotas.memory)));
         }
         self.resize(bytes);
         Ok(())
     }
 
-    /// As much again, for a copy.
+    /// A second charge of the same size, for a copy of the memory.
     pub fn try_clone(&self) -> Result<Self> {
         self.budget.as_ref().map_or(Ok(Self::default()), |budget| budget.try_charge(self.bytes))
     }
 
-    /// Whether it counts against the same budget as the isolate, or neither has one.
+    /// Whether the charge and the isolate have the same budget, or neither has one.
     pub fn belongs_with(&self, isolate: &v8::Isolate) -> bool {
         self.budget.as_ref().map(Arc::as_ptr) == Budget::of(isolate).as_ref().map(Arc::as_ptr)
     }

@@ -1,9 +1,9 @@
-//! Things of which a budget allows so many at once. `queue.rs` has the waiting for one.
+//! Things of which a budget allows only so many at once, such as sockets. `queue.rs` lets a caller wait for one.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::queue::Queue;
+use super::queue::PermitQueue;
 use super::usage::Resource;
 use super::{Budget, exceeded, shortage};
 use crate::engine::native::{Result, Throw};
@@ -20,7 +20,7 @@ pub enum Counted {
     Lookups,
 }
 
-/// Linux gives a user 128 instances by default, which all budgets share.
+/// Linux gives a user 128 inotify instances by default, which all budgets share.
 const WATCHERS: usize = 4;
 const LOOKUPS: usize = 64;
 
@@ -32,15 +32,15 @@ pub type Counts = [Count; 6];
 #[derive(Default)]
 pub struct Count {
     taken: AtomicUsize,
-    pub(super) queue: Queue,
+    pub(super) queue: PermitQueue,
 }
 
-/// One of a budget's counted things, until this is dropped. The default belongs to no budget.
+/// The right to one of a budget's counted things, until this is dropped. The default belongs to no budget.
 #[derive(Default)]
 #[must_use]
 pub struct Seat {
     of: Option<(Arc<Budget>, Counted)>,
-    /// How many budgets have counted it so far, from the innermost outwards.
+    /// How many budgets have counted the permit so far, from the innermost outwards.
     depth: usize,
 }
 
@@ -51,34 +51,34 @@ pub fn take(isolate: &mut v8::Isolate, counted: Counted) -> Result<Seat> {
         if !matches!(counted, Counted::Sockets | Counted::Files) {
             return Err(refusal);
         }
-        shortage::relieve_now(isolate, counted);
+        shortage::free_now(isolate, counted);
         budget.take(counted)
     })
 }
 
 impl Budget {
-    /// Does not wait, and goes ahead of those who do.
+    /// Takes a permit or fails at once, ahead of any callers that are waiting.
     pub fn take(self: &Arc<Self>, counted: Counted) -> Result<Seat> {
-        let mut seat = Seat::empty(self.clone(), counted);
+        let mut permit = Seat::empty(self.clone(), counted);
         for budget in self.and_outer() {
-            if !seat.count_in(budget, false) {
+            if !permit.count_in(budget, false) {
                 return Err(budget.refusal(counted));
             }
         }
-        Ok(seat)
+        Ok(permit)
     }
 
-    /// Like [`take`](Self::take), for a caller that will try again. It leaves the spare ones, and gives way
-    /// to those who wait.
+    /// Like [`take`](Self::take), for a caller that will try again. It leaves the spare permits, and gives way to
+    /// callers that are waiting.
     pub fn take_if_plentiful(self: &Arc<Self>, counted: Counted) -> Result<Seat> {
-        let mut seat = Seat::empty(self.clone(), counted);
+        let mut permit = Seat::empty(self.clone(), counted);
         for budget in self.and_outer() {
-            if !budget.count(counted).queue.is_empty() || !seat.count_in(budget, true) {
+            if !budget.count(counted).queue.is_empty() || !permit.count_in(budget, true) {
                 shortage::announce(budget, counted, Some(shortage::LONGEST_PAUSE));
                 return Err(budget.refusal(counted));
             }
         }
-        Ok(seat)
+        Ok(permit)
     }
 
     /// The most that this budget and those around it could allow.
@@ -102,7 +102,7 @@ impl Budget {
         }
     }
 
-    /// A seat is held once the outermost budget has counted it.
+    /// Reports a descriptor to the process's totals. Only the outermost budget does so, since it counts a permit last.
     fn report_descriptor(&self, counted: Counted, change: i64) {
         if matches!(counted, Counted::Sockets | Counted::Files | Counted::Watchers) && self.outer.is_none() {
             self.report(Resource::Descriptors, change);
@@ -115,12 +115,12 @@ impl Budget {
 }
 
 impl Seat {
-    /// A seat that no budget has counted yet.
+    /// A permit that no budget has counted yet.
     pub(super) fn empty(budget: Arc<Budget>, counted: Counted) -> Self {
         Self { of: Some((budget, counted)), depth: 0 }
     }
 
-    /// Counts the seat in the next budget outwards, and tells whether that had room.
+    /// Counts the permit in the next budget outwards, and tells whether that had room.
     pub(super) fn count_in(&mut self, budget: &Budget, leaves_spare: bool) -> bool {
         let Some((_, counted)) = self.of else { return true };
         let quota = budget.limit(counted).1;

@@ -1,23 +1,24 @@
 //! Estimating the memory that no hook sees, such as the text that `JSON.stringify` or a clone is building.
 //!
-//! A thread's page faults say who touched memory, and the process's resident size says whether it was kept.
-//! Either alone would accuse the innocent: the first of churn, the second of a neighbour's growth.
-//! All of this is safe in a signal handler.
+//! A thread's page faults say who touched memory, and the process's resident size says whether the memory was kept.
+//! Page faults alone would count memory that was freed again, and the resident size alone would count other threads'
+//! growth. Everything in this file is safe in a signal handler.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustix::fs::{Mode, OFlags};
 use rustix::param::page_size;
 
-/// Below this, it is not worth reading the resident size.
+/// When a thread has touched fewer bytes than this, the resident size is not worth reading.
 const NEGLIGIBLE: usize = 4 << 20;
-/// A script can make up an explanation, with buffers that it never touches. This bounds what that hides.
+/// A script can inflate `explained` with buffers that it never touches. So at least one part in this many of the kept
+/// memory counts as hidden.
 const MOST_EXPLAINED_AWAY: usize = 8;
 
 /// What one thread has taken since it was first measured.
 #[derive(Default)]
 pub struct Growth {
-    /// Zero until then.
+    /// The bytes that the thread had touched at the first measurement, or zero before that.
     touched: AtomicUsize,
     explained: AtomicUsize,
     least_resident: AtomicUsize,
@@ -25,14 +26,14 @@ pub struct Growth {
 
 /// One measurement of a [`Growth`], in bytes.
 #[derive(Clone, Copy, Default)]
-pub struct Taken {
+pub struct GrowthSample {
     /// What the thread has touched, as far as the process has grown by it.
     pub kept: usize,
     /// What the thread has touched beyond the allocations that are counted elsewhere.
     pub unexplained: usize,
 }
 
-impl Taken {
+impl GrowthSample {
     /// What the thread has that is counted nowhere else.
     pub fn hidden(self) -> usize {
         self.kept.min(self.unexplained).max(self.kept / MOST_EXPLAINED_AWAY)
@@ -46,25 +47,28 @@ impl Growth {
     }
 
     /// `explained` is a running total of the allocations that are counted elsewhere.
-    pub fn measure(&self, explained: usize) -> Taken {
-        let (touched, before) = (touched_by_this_thread(), self.touched.load(Relaxed));
+    pub fn measure(&self, explained: usize) -> GrowthSample {
+        let touched = touched_by_this_thread();
+        let before = self.touched.load(Relaxed);
         if before == 0 {
             self.explained.store(explained, Relaxed);
             self.least_resident.store(usize::MAX, Relaxed);
             self.touched.store(touched, Relaxed);
-            return Taken::default();
+            return GrowthSample::default();
         }
         let touched = touched.saturating_sub(before);
-        let Some(resident) = (touched > NEGLIGIBLE).then(resident_size).flatten() else {
-            return Taken::default();
-        };
+        if touched <= NEGLIGIBLE {
+            return GrowthSample::default();
+        }
+        let Some(resident) = resident_size() else { return GrowthSample::default() };
         let kept = resident.saturating_sub(self.least_resident.fetch_min(resident, Relaxed)).min(touched);
         let unexplained = touched.saturating_sub(explained - self.explained.load(Relaxed));
-        Taken { kept, unexplained }
+        GrowthSample { kept, unexplained }
     }
 }
 
-/// In bytes, whether or not they have been freed since. A huge page counts as a small one.
+/// The bytes that this thread has ever touched, whether or not they have been freed since. A huge page counts as a
+/// small one.
 fn touched_by_this_thread() -> usize {
     // SAFETY: an all-zero `rusage` is valid, and the call only fills it in.
     let usage = unsafe {

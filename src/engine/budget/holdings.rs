@@ -1,17 +1,16 @@
 //! What a program holds of the process's shared resources, and how a large holder is kept from taking more.
 //!
-//! A program that grows while a resource is at its limit, and holds more than a little of it, is *held back*: its isolates
-//! wait until the server has made room or has ended the program. They wait in the allocator for a large block, which
-//! one call could fill, and otherwise at their next interrupt check.
-//! Rejected: refusing the allocation. Heaps cannot be refused, V8 aborts on some other refusals, and whoever came
-//! first would keep everything.
+//! A program that grows while a resource is at its limit, and holds more than a little of it, is *held back*: its
+//! isolates wait until the server has made room or has ended the program. They wait in the allocator for a large block,
+//! which one call could fill, and otherwise at their next interrupt check. Rejected: refusing the allocation. Heaps
+//! cannot be refused, V8 aborts on some other refusals, and whoever came first would keep everything.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
 use super::usage::Resource;
-use super::{Budget, Counted, audit, shortage};
+use super::{Budget, Counted, memory_check, shortage};
 use crate::engine::fatal;
 use crate::sched::{self, Nanos, Wait, nanotime};
 
@@ -21,10 +20,10 @@ pub(super) const MEMORY_STEP: usize = 1 << 20;
 /// From this size on, V8 and the C allocator may give a block a mapping of its own.
 pub(super) const MAPPED_FROM: usize = 128 << 10;
 
-/// The server makes room or ends the program, usually within milliseconds. If it does neither, the program goes on.
+/// The longest that a program is held back. The server usually makes room or ends the program within milliseconds.
 const LONGEST_WAIT: Nanos = 10_000_000_000;
 
-/// Only those of an outermost budget are used.
+/// What a program has reported to the process's totals. Only an outermost budget's holdings are used.
 #[derive(Default)]
 pub struct Holdings {
     reported: [AtomicI64; Resource::ALL.len()],
@@ -50,7 +49,8 @@ impl Budget {
             return program.holdings.reported[resource as usize].load(Relaxed).max(0) as u64;
         }
         let handles = program.isolates.handles();
-        let working = handles.iter().flat_map(|handle| &handle.account).map(|account| account.beat.working());
+        let working =
+            handles.iter().flat_map(|handle| &handle.tracker).map(|tracker| tracker.monitor.working());
         (program.memory() + working.sum::<usize>()) as u64
     }
 
@@ -64,7 +64,7 @@ impl Budget {
             Resource::Descriptors => {
                 shortage::announce(self, Counted::Sockets, Some(shortage::LONGEST_PAUSE))
             }
-            Resource::Memory | Resource::Mappings | Resource::AddressSpace => self.call_round(),
+            Resource::Memory | Resource::Mappings | Resource::AddressSpace => self.start_round(),
         }
     }
 
@@ -79,7 +79,7 @@ impl Budget {
         program.record(resource, change);
     }
 
-    /// For when one of the ledger's running totals has gone from `before` up by `bytes`.
+    /// Reports the budget's memory if a running total, in going from `before` up by `bytes`, has crossed a step.
     #[inline]
     pub(super) fn report_memory(&self, before: usize, bytes: usize) {
         if before % MEMORY_STEP + bytes >= MEMORY_STEP && self.outer.is_none() {
@@ -93,13 +93,16 @@ impl Budget {
         resource.record(change);
         if change > 0 && self.must_wait_for(resource) {
             self.holdings.is_held_back.store(true, Relaxed);
-            self.ask_for_audits();
+            self.request_checks();
         }
     }
 
-    /// An audit measures an isolate's heap, and is where the isolate waits if it is held back.
-    pub(super) fn ask_for_audits(&self) {
-        sched::unstoppable(|| self.isolates.handles().iter().for_each(|handle| audit::ask(handle)));
+    /// Asks every isolate for a memory check, which measures its heap and is where the isolate waits if it is held
+    /// back.
+    pub(super) fn request_checks(&self) {
+        sched::unstoppable(|| {
+            self.isolates.handles().iter().for_each(|handle| memory_check::request_check(handle))
+        });
     }
 
     /// Blocks the thread for as long as the program is held back. The caller must hold no lock.
@@ -110,8 +113,9 @@ impl Budget {
 
     #[cold]
     fn wait_while_full(&self) -> Result<(), Ended> {
-        // One of V8's own threads serves other programs too.
-        if fatal::with_account(|_| ()).is_none() || sched::is_unstoppable() {
+        // V8's background threads serve other programs too, and an unstoppable section may hold a lock, so neither
+        // waits.
+        if fatal::with_tracker(|_| ()).is_none() || sched::is_unstoppable() {
             return Ok(());
         }
         let deadline = nanotime() + LONGEST_WAIT;
@@ -158,7 +162,7 @@ impl Drop for Holding {
 }
 
 impl Drop for Holdings {
-    /// Up to a step of memory is still on record.
+    /// Takes the last reported memory, which is up to one step, off the process's total.
     fn drop(&mut self) {
         Resource::Memory.record(-self.reported[Resource::Memory as usize].load(Relaxed));
     }

@@ -8,7 +8,8 @@ use async_lock::Semaphore;
 use super::Budget;
 use crate::sched::{self, Wait};
 
-/// Shared with the budgets within, so that making more of those earns nothing.
+/// Limits a budget's blocking calls in progress. Inner budgets share their outer budget's limiter, so making more
+/// budgets earns no more threads.
 pub struct Lanes {
     computing: Semaphore,
     waiting: Semaphore,
@@ -20,7 +21,7 @@ impl Default for Lanes {
     }
 }
 
-/// [`sched::blocking`] for an op of this isolate, once it has its turn.
+/// [`sched::blocking`] for an op of this isolate, once the budget's limiter lets the call start.
 pub fn job<T, F>(isolate: &v8::Isolate, reason: Wait, call: F) -> impl Future<Output = T> + use<T, F>
 where
     F: FnOnce() -> T,
@@ -30,14 +31,14 @@ where
 
 impl Lanes {
     pub fn of(isolate: &v8::Isolate) -> Option<Arc<Self>> {
-        Budget::of(isolate).map(|budget| budget.lanes.clone())
+        Budget::of(isolate).map(|budget| budget.job_limiter.clone())
     }
 
     /// [`job`], for an op that has something else to wait for first.
-    pub async fn run<T>(lanes: Option<Arc<Self>>, reason: Wait, call: impl FnOnce() -> T) -> T {
-        let _turn = match &lanes {
-            Some(lanes) if reason == Wait::Native => Some(lanes.computing.acquire().await),
-            Some(lanes) => Some(lanes.waiting.acquire().await),
+    pub async fn run<T>(limiter: Option<Arc<Self>>, reason: Wait, call: impl FnOnce() -> T) -> T {
+        let _turn = match &limiter {
+            Some(limiter) if reason == Wait::Native => Some(limiter.computing.acquire().await),
+            Some(limiter) => Some(limiter.waiting.acquire().await),
             None => None,
         };
         sched::blocking(reason, call)

@@ -1,17 +1,18 @@
-//! Ending an isolate before it parses JSON whose result is sure to be too large for its budget.
+//! ExitGuard an isolate before it parses JSON whose result is sure to be too large for its budget.
 //!
 //! V8's parser answers no interrupt, and holds a handle to each element of the arrays that are open. Every minor
-//! collection visits all those handles, so the time grows with the square of the number of elements. Ten million take so
-//! long that the call would go over its `cpu` limit as well, and cost a thread.
+//! collection visits all those handles, so the time grows with the square of the number of elements. Ten million take
+//! so long that the call would go over its `cpu` limit as well, and cost a thread.
 
 use v8::{ValueView, ValueViewData};
 
 use super::exceeded;
-use super::ledger::USED_UP;
+use super::memory::USED_UP;
 use crate::engine::native::{Js, Result};
 use crate::engine::realm::Realm;
 
-/// The least that these take of a heap without pointer compression, in bytes. An empty object has room for four properties.
+/// The fewest bytes that each kind of value takes in a heap without pointer compression. An empty object has room for
+/// four properties.
 const OBJECT: usize = 24;
 const EMPTY_OBJECT: usize = 56;
 const ARRAY: usize = 32;
@@ -20,7 +21,7 @@ const ELEMENT_OR_PROPERTY: usize = 8;
 /// Ends the isolate if the value of `text` would take more than its whole budget, which no allocation may.
 pub fn end_if_json_is_too_large(js: &mut Js, text: v8::Local<v8::String>) -> Result<()> {
     let handle = Realm::of(js).handle.clone();
-    let Some(room) = handle.account.as_ref().map(|account| account.budget.room()) else { return Ok(()) };
+    let Some(room) = handle.tracker.as_ref().map(|tracker| tracker.budget.room()) else { return Ok(()) };
     // No character adds more than `[` does.
     if text.length() * ARRAY <= room {
         return Ok(());
@@ -37,7 +38,8 @@ pub fn end_if_json_is_too_large(js: &mut Js, text: v8::Local<v8::String>) -> Res
     Err(exceeded("memory", format_args!("{room} bytes")))
 }
 
-/// Strings and numbers count only for their place in an array or an object, since V8 may share them.
+/// A lower bound on the heap that parsing `text` takes. Strings and numbers count only for their place in an array or
+/// an object, since V8 may share them.
 fn least_parsed_size<Unit: Copy + Into<u16>>(text: &[Unit]) -> usize {
     let mut characters = text.iter().map(|&unit| u8::try_from(unit.into()).unwrap_or(u8::MAX)).peekable();
     let mut size = 0;

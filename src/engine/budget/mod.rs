@@ -1,14 +1,12 @@
 //! Budgets: how much memory a set of isolates may hold between them, how many things, and for how long.
 //!
-//! Natives count what they hold with a [`Charge`] or a [`Seat`]. What V8 holds is counted where it is
-//! allocated, so that no script can get round it: `buffers.rs`, `pages.rs` and `icu.rs`. Heaps are
-//! measured by `audit.rs`, when `patrol.rs` asks. `ledger.rs` adds it all up, and tells garbage from excess.
+//! Natives count what they hold with a [`Charge`] or a [`QuotaPermit`]. What V8 holds is counted where it is allocated,
+//! so that no script can get round the count: `buffers.rs`, `pages.rs` and `icu.rs`. Heaps are measured by
+//! `memory_check.rs`, when `monitor.rs` asks. `memory.rs` keeps the total, and `round.rs` tells garbage from excess.
 //!
 //! Budgets that are each within their quotas can still be too much for the process: see `usage.rs` and `holdings.rs`.
 
-mod allocations;
-mod audit;
-mod background;
+pub(super) mod allocations;
 mod buffers;
 mod charge;
 mod counts;
@@ -18,21 +16,19 @@ mod icu;
 mod jobs;
 mod json;
 mod leaks;
-mod ledger;
+mod memory;
+mod memory_check;
+mod monitor;
 mod overrun;
 mod pages;
-mod patrol;
 mod queue;
+mod round;
 mod shortage;
-mod turbofan;
 pub mod usage;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub(super) use audit::Account;
-pub use audit::measure_heap;
-pub use background::running_tasks;
 pub(super) use buffers::allocator;
 pub use buffers::{move_store, note_shared, store_of};
 pub use charge::{Charge, charge, try_charge};
@@ -41,13 +37,17 @@ pub(super) use icu::count_icu;
 pub use jobs::{Lanes, job};
 pub use json::end_if_json_is_too_large;
 pub use leaks::leaks;
+pub(super) use memory_check::MemoryTracker;
+pub use memory_check::measure_heap;
+pub(super) use monitor::{catch_silent_growth, stop_if_overrun};
 pub use overrun::set_overrun_ceiling;
 pub(super) use pages::count_pages;
-pub(super) use patrol::{catch_silent_growth, stop_if_overrun};
 pub use queue::claim;
 pub use shortage::{Remedies, collect};
 
-use super::family::Family;
+pub use super::v8_internals::background::running_tasks;
+
+use super::isolate_set::Family;
 use super::native::Throw;
 use super::realm::Realm;
 use crate::sched::Meter;
@@ -80,13 +80,13 @@ pub struct Lifetime {
 pub struct Budget {
     quotas: Quotas,
     lifetime: Lifetime,
-    /// Whatever counts here counts there too.
+    /// The budget around this one. Whatever counts against this budget counts against the outer one too.
     outer: Option<Arc<Budget>>,
-    ledger: ledger::Ledger,
+    totals: memory::MemoryTotals,
     counts: counts::Counts,
     holdings: holdings::Holdings,
-    lanes: Arc<jobs::Lanes>,
-    /// Those of the budgets within it too.
+    job_limiter: Arc<jobs::Lanes>,
+    /// The isolates of this budget, and of the budgets within it.
     isolates: Family,
     meter: OnceLock<Arc<Meter>>,
 }
@@ -94,15 +94,15 @@ pub struct Budget {
 impl Budget {
     pub fn new(quotas: Quotas, lifetime: Lifetime, outer: Option<Arc<Self>>) -> Arc<Self> {
         assert!(icu::is_counted(), "V8's ICU lets its allocator be replaced");
-        // More than any machine has, and little enough to multiply.
+        // The cap is more than any machine has, and small enough that multiples of it do not overflow.
         let quotas = Quotas { memory: quotas.memory.min(1 << 50), ..quotas };
         Arc::new(Self {
             quotas,
             lifetime,
-            ledger: ledger::Ledger::new(quotas.memory),
+            totals: memory::MemoryTotals::new(quotas.memory),
             counts: Default::default(),
             holdings: Default::default(),
-            lanes: outer.as_ref().map(|outer| outer.lanes.clone()).unwrap_or_default(),
+            job_limiter: outer.as_ref().map(|outer| outer.job_limiter.clone()).unwrap_or_default(),
             outer,
             isolates: Family::default(),
             meter: OnceLock::new(),
@@ -112,7 +112,7 @@ impl Budget {
     /// The innermost budget of an isolate.
     #[inline]
     pub fn of(isolate: &v8::Isolate) -> Option<Arc<Self>> {
-        Realm::of(isolate).handle.account.as_ref().map(|account| account.budget.clone())
+        Realm::of(isolate).handle.tracker.as_ref().map(|tracker| tracker.budget.clone())
     }
 
     /// The most memory that this budget and those around it could allow.
@@ -120,14 +120,15 @@ impl Budget {
         self.and_outer().map(|budget| budget.quotas.memory).fold(usize::MAX, usize::min)
     }
 
-    /// The size of each half of an isolate's young generation. Both count once they have been used.
+    /// The size of each half of an isolate's young generation. Both halves count against the budget once they have been
+    /// used.
     pub(super) fn nursery(&self) -> usize {
         (self.room() / 32).next_power_of_two().clamp(1 << 20, 16 << 20)
     }
 
-    /// How far an operation that cannot be interrupted may take an isolate however little memory is free:
-    /// see `overrun.rs`. A table that doubles when the budget is full needs three times the budget.
-    pub(super) fn breaking_point(&self) -> usize {
+    /// How many bytes an operation that cannot be interrupted may always take, however little memory is free: see
+    /// `overrun.rs`. A table that doubles when the budget is full needs three times the budget.
+    pub(super) fn overrun_allowance(&self) -> usize {
         3 * self.room() + (32 << 20)
     }
 

@@ -1,7 +1,7 @@
 //! How far a call that cannot be interrupted may go past its budget.
 //!
-//! Such a call either returns, and its isolate is ended and disposed of, or its thread is stopped for good, which
-//! leaks and may leave a lock held. So past the budget's breaking point it goes on while there is memory to spare.
+//! Such a call either returns, and its isolate is ended and disposed of, or its thread is stopped for good, which leaks
+//! and may leave a lock held. So past the budget's `overrun_allowance` the call goes on while there is memory to spare.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -9,12 +9,12 @@ use super::Budget;
 use super::growth::resident_size;
 use crate::sched;
 
-/// What such calls leave of the machine's free memory, or of the cgroup's.
+/// What overrunning calls must leave of the machine's free memory, or of the cgroup's.
 const KEPT_FREE: usize = 512 << 20;
 
 static CEILING: AtomicUsize = AtomicUsize::new(usize::MAX);
 
-/// Sets the resident size of the process above which no call may pass its breaking point.
+/// Sets the resident size of the process above which no call may pass its budget's `overrun_allowance`.
 pub fn set_overrun_ceiling(bytes: usize) {
     CEILING.store(bytes, Relaxed);
 }
@@ -27,11 +27,11 @@ impl Budget {
         let free = sched::free_memory().map_or(0, |free| (free as usize).saturating_sub(KEPT_FREE));
         // Enough to parse a quarter of the budget of the densest JSON.
         let most = 8 * self.room() + (32 << 20);
-        (used + under_ceiling.min(free)).clamp(self.breaking_point(), most)
+        (used + under_ceiling.min(free)).clamp(self.overrun_allowance(), most)
     }
 
-    /// How much of that may be memory that would leak if the call were stopped after all.
+    /// How much an overrunning call may have of memory that would leak if its thread were stopped after all.
     pub(super) fn most_leaked(&self) -> usize {
-        self.breaking_point().max(CEILING.load(Relaxed) / 8)
+        self.overrun_allowance().max(CEILING.load(Relaxed) / 8)
     }
 }

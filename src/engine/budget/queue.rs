@@ -1,63 +1,65 @@
 //! Waiting, in order, for one of a budget's counted things.
 //!
-//! Only the first in a queue tries to take one, and only the first has a timer. With that it asks the isolates
-//! to free what they can, and gives up if the queue has stood still for too long: those who hold all the
+//! Only the first waiter in a queue tries to take a permit, and only the first has a timer. On that timer it asks the
+//! isolates to free what they can, and gives up if the queue has stood still for too long: the holders of all the
 //! sockets may be waiting for the very code that wants one more.
 //!
 //! Budgets nest, so a claim queues in each one that is full, from the innermost outwards.
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 
 use futures_lite::FutureExt;
 
 use super::{Budget, Counted, Seat, exceeded, shortage};
+use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Result, Throw};
 use crate::sched::{self, Nanos, Sleep, Wait, nanotime};
 
 const SECOND: Nanos = 1_000_000_000;
 
 /// How long a queue may stand still. Less than the default `wall`, so that the error names the right limit.
-const PATIENCE: Nanos = 20 * SECOND;
+const LONGEST_STALL: Nanos = 20 * SECOND;
 
 /// A queue that has stood still for this long is worth a collection.
 const STALL: Nanos = SECOND / 50;
 
 #[derive(Default)]
-pub struct Queue {
+pub struct PermitQueue {
     has_waiters: AtomicBool,
-    state: Mutex<State>,
+    state: UnstoppableMutex<PermitQueueState>,
 }
 
 #[derive(Default)]
-struct State {
-    /// By ticket.
-    waiters: BTreeMap<u64, Waiter>,
+struct PermitQueueState {
+    /// The waiters, by their tickets, which rise in the order of arrival.
+    waiters: BTreeMap<u64, PermitWaiter>,
     last_ticket: u64,
-    /// When the first waiter last left without having run out of patience, or came to an empty queue.
+    /// When the queue last moved: its first waiter left without timing out, or a waiter came to an empty queue.
     moved_at: Nanos,
     /// When the isolates were last told of the shortage. `None` if not since the queue was empty.
     announced_at: Option<Nanos>,
-    /// Until when waiters may have the spare files at once, since one has lately needed to.
+    /// Until when waiters may take the spare files without first waiting a second, because a waiter has lately needed
+    /// one.
     lends_spare_until: Nanos,
 }
 
-struct Waiter {
+struct PermitWaiter {
     arrived: Nanos,
     waker: Option<Waker>,
 }
 
-/// A seat, or a place in the queue for one. Dropping it gives up either.
+/// A permit, or a place in the queue for one. Dropping it gives up either.
 #[must_use]
 pub struct Claim {
-    seat: Seat,
-    place: Option<Place>,
+    permit: Seat,
+    place: Option<QueuePosition>,
 }
 
-struct Place {
+struct QueuePosition {
     budget: Arc<Budget>,
     counted: Counted,
     ticket: u64,
@@ -67,13 +69,13 @@ struct Place {
 
 /// [`Budget::claim`], for an isolate that may have no budget.
 pub fn claim(isolate: &v8::Isolate, counted: Counted) -> Claim {
-    Budget::of(isolate).map_or(Claim { seat: Seat::default(), place: None }, |budget| budget.claim(counted))
+    Budget::of(isolate).map_or(Claim { permit: Seat::default(), place: None }, |budget| budget.claim(counted))
 }
 
 impl Budget {
-    /// The order of these calls is the order in which claims are granted.
+    /// Takes a permit or joins the queue for one. Claims are granted in the order in which they are made.
     pub fn claim(self: &Arc<Self>, counted: Counted) -> Claim {
-        let mut claim = Claim { seat: Seat::empty(self.clone(), counted), place: None };
+        let mut claim = Claim { permit: Seat::empty(self.clone(), counted), place: None };
         claim.advance(Some(self), counted);
         claim
     }
@@ -81,7 +83,7 @@ impl Budget {
     /// When the claim that has waited longest was made, if any waits.
     pub fn waiting_since(&self, counted: Counted) -> Option<Nanos> {
         let queues = self.and_outer().map(|budget| &budget.count(counted).queue);
-        let arrival = |state: &mut State| Some(state.waiters.first_key_value()?.1.arrived);
+        let arrival = |state: &mut PermitQueueState| Some(state.waiters.first_key_value()?.1.arrived);
         queues.filter(|queue| !queue.is_empty()).filter_map(|queue| queue.update(arrival)).min()
     }
 }
@@ -89,37 +91,38 @@ impl Budget {
 impl Claim {
     pub async fn granted(mut self) -> Result<Seat> {
         while let Some(place) = &mut self.place {
-            poll_fn(|cx| place.poll(cx, &mut self.seat)).await?;
+            poll_fn(|cx| place.poll(cx, &mut self.permit)).await?;
             let outer = place.budget.outer.clone();
             let counted = place.counted;
             self.advance(outer.as_ref(), counted);
         }
-        Ok(self.seat)
+        Ok(self.permit)
     }
 
-    /// The seat, if there is no need to wait for it.
+    /// The permit, if there is no need to wait for it.
     pub fn granted_now(self) -> std::result::Result<Seat, Self> {
-        if self.place.is_none() { Ok(self.seat) } else { Err(self) }
+        if self.place.is_none() { Ok(self.permit) } else { Err(self) }
     }
 
-    /// Counts the seat in `next` and the budgets around it, and queues at the first that is full.
+    /// Counts the permit in `next` and the budgets around it, and queues at the first that is full.
     fn advance(&mut self, mut next: Option<&Arc<Budget>>, counted: Counted) {
         while let Some(budget) = next
             && budget.count(counted).queue.is_empty()
-            && self.seat.count_in(budget, leaves_spare(counted))
+            && self.permit.count_in(budget, leaves_spare(counted))
         {
             next = budget.outer.as_ref();
         }
-        self.place = next.map(|budget| Place::join(budget.clone(), counted));
+        self.place = next.map(|budget| QueuePosition::join(budget.clone(), counted));
     }
 }
 
-/// Files are opened by synchronous calls too, which a crowd of streams must not make fail.
+/// Whether waiters leave some permits free. Files are opened by synchronous calls too, which a crowd of streams must
+/// not make fail.
 fn leaves_spare(counted: Counted) -> bool {
     counted == Counted::Files
 }
 
-impl Place {
+impl QueuePosition {
     fn join(budget: Arc<Budget>, counted: Counted) -> Self {
         let arrived = nanotime();
         let ticket = budget.count(counted).queue.update(|state| {
@@ -128,13 +131,13 @@ impl Place {
                 state.announced_at = None;
             }
             state.last_ticket += 1;
-            state.waiters.insert(state.last_ticket, Waiter { arrived, waker: None });
+            state.waiters.insert(state.last_ticket, PermitWaiter { arrived, waker: None });
             state.last_ticket
         });
         Self { budget, counted, ticket, timer: None, has_given_up: false }
     }
 
-    fn poll(&mut self, cx: &mut Context, seat: &mut Seat) -> Poll<Result<()>> {
+    fn poll(&mut self, cx: &mut Context, permit: &mut Seat) -> Poll<Result<()>> {
         let queue = &self.budget.count(self.counted).queue;
         loop {
             let (_dropped_unlocked, times) = queue.update(|state| {
@@ -147,18 +150,18 @@ impl Place {
             let Some((arrived, moved_at, announced_at)) = times else { return sched::park(Wait::Io) };
             let now = nanotime();
             let still_for = now.saturating_sub(moved_at);
-            if seat.count_in(&self.budget, leaves_spare(self.counted)) {
+            if permit.count_in(&self.budget, leaves_spare(self.counted)) {
                 return Poll::Ready(Ok(()));
             }
             let may_have_spare = still_for >= SECOND || queue.update(|state| now < state.lends_spare_until);
-            if may_have_spare && seat.count_in(&self.budget, false) {
+            if may_have_spare && permit.count_in(&self.budget, false) {
                 queue.update(|state| state.lends_spare_until = now + SECOND);
                 return Poll::Ready(Ok(()));
             }
             if self.budget.limit(self.counted).1 == 0 {
                 return Poll::Ready(Err(self.budget.refusal(self.counted)));
             }
-            let deadline = arrived.max(moved_at) + PATIENCE;
+            let deadline = arrived.max(moved_at) + LONGEST_STALL;
             if now >= deadline {
                 self.has_given_up = true;
                 return Poll::Ready(Err(self.timed_out()));
@@ -180,11 +183,11 @@ impl Place {
 
     fn timed_out(&self) -> Throw {
         let (name, quota) = self.budget.limit(self.counted);
-        exceeded(name, format_args!("{quota}, of which none came free in {} s,", PATIENCE / SECOND))
+        exceeded(name, format_args!("{quota}, of which none came free in {} s,", LONGEST_STALL / SECOND))
     }
 }
 
-impl Drop for Place {
+impl Drop for QueuePosition {
     fn drop(&mut self) {
         let queue = &self.budget.count(self.counted).queue;
         let (_dropped_unlocked, was_first) = queue.update(|state| {
@@ -200,7 +203,7 @@ impl Drop for Place {
     }
 }
 
-impl Queue {
+impl PermitQueue {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         !self.has_waiters.load(SeqCst)
@@ -215,11 +218,10 @@ impl Queue {
         }
     }
 
-    /// The caller may be a stray, which must not be stopped while it has a lock that other isolates need.
-    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
-        sched::unstoppable(|| {
-            let mut state = self.state.lock().unwrap();
-            let result = change(&mut state);
+    /// Runs `change` under the lock, and keeps `has_waiters` up to date.
+    fn update<T>(&self, change: impl FnOnce(&mut PermitQueueState) -> T) -> T {
+        self.state.with(|state| {
+            let result = change(state);
             self.has_waiters.store(!state.waiters.is_empty(), SeqCst);
             result
         })

@@ -19,9 +19,10 @@ const PAUSE_FACTOR: Nanos = 10;
 pub struct Remedies {
     /// Closes the idle connections that natives keep.
     pub close_idle: OnceCell<fn(&v8::Isolate)>,
-    /// Each closes idle connections that JavaScript keeps.
+    /// Functions that each close idle connections that JavaScript keeps.
     pub idle_hooks: RefCell<Vec<v8::Global<v8::Function>>>,
-    /// Is called with `true` before a collection and `false` after it, and then returns whether it wants another.
+    /// A function that is called with `true` before a collection and `false` after it, and then returns whether it
+    /// wants another collection.
     pub collection_hook: OnceCell<v8::Global<v8::Function>>,
     /// When the last collection ended, and how long it took.
     last_collection: Cell<Option<(Nanos, Nanos)>>,
@@ -29,50 +30,56 @@ pub struct Remedies {
 
 impl State for Remedies {}
 
-/// Tells all the budget's isolates. With a `pause`, those that have not collected for that long do so.
+/// Tells all the budget's isolates of a shortage. With a `pause`, each isolate that has not collected for that long
+/// collects.
 pub(super) fn announce(budget: &Budget, counted: Counted, pause: Option<Nanos>) {
     if !matches!(counted, Counted::Sockets | Counted::Files) {
         return;
     }
     for handle in budget.isolates.handles() {
         handle.post(move |js| {
-            let remedies = state::<Remedies>(js);
+            let shortage_hooks = state::<Remedies>(js);
             if counted == Counted::Sockets {
-                remedies.close_idle.get().inspect(|close| close(js));
-                let hooks = remedies.idle_hooks.borrow().clone();
+                if let Some(close) = shortage_hooks.close_idle.get() {
+                    close(js);
+                }
+                let hooks = shortage_hooks.idle_hooks.borrow().clone();
                 hooks.iter().try_for_each(|hook| call(js, hook, true).map(drop))?;
             }
-            if pause.is_some_and(|pause| remedies.has_paused(pause)) { collect(js) } else { Ok(()) }
+            if pause.is_some_and(|pause| shortage_hooks.has_paused(pause)) { collect(js) } else { Ok(()) }
         });
     }
 }
 
-/// As much as can be done in the middle of a native call, where no JavaScript may run.
-pub(super) fn relieve_now(isolate: &mut v8::Isolate, counted: Counted) {
-    let remedies = state::<Remedies>(isolate);
-    if let (Counted::Sockets, Some(close)) = (counted, remedies.close_idle.get()) {
+/// Frees what can be freed in the middle of a native call, where no JavaScript may run.
+pub(super) fn free_now(isolate: &mut v8::Isolate, counted: Counted) {
+    let shortage_hooks = state::<Remedies>(isolate);
+    if counted == Counted::Sockets
+        && let Some(close) = shortage_hooks.close_idle.get()
+    {
         close(isolate);
     }
-    if remedies.has_paused(0) {
+    if shortage_hooks.has_paused(0) {
         let start = nanotime();
         isolate.low_memory_notification();
-        remedies.note_collection(start);
+        shortage_hooks.note_collection(start);
     }
 }
 
-/// Collects garbage, with the collection hook. This must be an event of its own.
+/// Collects garbage, and calls the collection hook. The caller must be an event of the loop, with no JavaScript on the
+/// stack.
 pub fn collect(js: &mut Js) -> Result<()> {
-    let remedies = state::<Remedies>(js);
+    let shortage_hooks = state::<Remedies>(js);
     let start = nanotime();
     let ask = |js: &mut Js, is_start| {
-        remedies.collection_hook.get().map_or(Ok(false), |hook| call(js, hook, is_start))
+        shortage_hooks.collection_hook.get().map_or(Ok(false), |hook| call(js, hook, is_start))
     };
     ask(js, true)?;
     loop {
         js.clear_kept_objects();
         js.low_memory_notification();
         if !ask(js, false)? {
-            remedies.note_collection(start);
+            shortage_hooks.note_collection(start);
             return Ok(());
         }
     }

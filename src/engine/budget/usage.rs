@@ -5,11 +5,12 @@
 //! and decides who gives way. Without a server no resource is ever short.
 
 use std::future::poll_fn;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
-use std::sync::{Mutex, OnceLock};
 use std::task::{Poll, Waker};
 
+use crate::engine::lock::UnstoppableMutex;
 use crate::sched::{self, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,11 +26,12 @@ pub enum Resource {
 
 #[derive(Clone, Copy)]
 pub struct Thresholds {
-    /// Past this, growth raises the alert.
+    /// Past this amount, growth raises the alert.
     pub high: u64,
-    /// Past this, holders that grow wait for room. What lies beyond is the reserve of the server and of small holders.
+    /// Past this amount, programs that grow wait for room. What lies beyond is the reserve of the server and of small
+    /// programs.
     pub limit: u64,
-    /// A smaller holding never waits.
+    /// A program that holds less than this never waits.
     pub negligible: u64,
 }
 
@@ -40,16 +42,16 @@ pub enum Pressure {
     Full,
 }
 
-struct Gauge {
-    /// Signed, since two threads' reports may arrive out of order.
+struct ResourceGauge {
+    /// What all budgets hold. The count is signed, since two threads' reports may arrive out of order.
     held: AtomicI64,
     high: AtomicU64,
     limit: AtomicU64,
     negligible: AtomicU64,
 }
 
-static GAUGES: [Gauge; Resource::ALL.len()] = [const {
-    Gauge {
+static GAUGES: [ResourceGauge; Resource::ALL.len()] = [const {
+    ResourceGauge {
         held: AtomicI64::new(0),
         high: AtomicU64::new(u64::MAX),
         limit: AtomicU64::new(u64::MAX),
@@ -72,16 +74,19 @@ struct Resident {
 
 static RESIDENT: OnceLock<Resident> = OnceLock::new();
 static IS_ALERTED: AtomicBool = AtomicBool::new(false);
-static WATCHER: Mutex<Option<Waker>> = Mutex::new(None);
+static WATCHER: UnstoppableMutex<Option<Waker>> = UnstoppableMutex::new(None);
 
 impl Resource {
     pub const ALL: [Self; 4] = [Self::Memory, Self::Mappings, Self::Descriptors, Self::AddressSpace];
 
-    /// Memory that a budget has been given counts before it is touched, because touching it passes no hook.
+    /// How much of the resource is in use. Memory that a budget has been given counts before it is touched, because
+    /// touching it passes no hook.
     pub fn used(self) -> u64 {
         let held = self.gauge().held.load(Relaxed).max(0) as u64;
         match self {
-            Self::Memory => RESIDENT.get().map_or(held, |it| (it.measure)().max(it.base + held)),
+            Self::Memory => {
+                RESIDENT.get().map_or(held, |resident| (resident.measure)().max(resident.base + held))
+            }
             Self::Mappings => MAPPINGS.load(Relaxed),
             Self::Descriptors | Self::AddressSpace => held,
         }
@@ -97,7 +102,7 @@ impl Resource {
     }
 
     pub fn thresholds(self) -> Thresholds {
-        let Gauge { high, limit, negligible, .. } = self.gauge();
+        let ResourceGauge { high, limit, negligible, .. } = self.gauge();
         Thresholds {
             high: high.load(Relaxed),
             limit: limit.load(Relaxed),
@@ -115,8 +120,10 @@ impl Resource {
     pub(super) fn holds_back(self, held: u64) -> bool {
         let Thresholds { limit, negligible, .. } = self.thresholds();
         // Memory that large holders are waiting for is not yet in use, and need not stop the others.
-        let has_room =
-            || held < LARGE_MEMORY.load(Relaxed) && RESIDENT.get().is_some_and(|it| (it.measure)() <= limit);
+        let has_room = || {
+            held < LARGE_MEMORY.load(Relaxed)
+                && RESIDENT.get().is_some_and(|resident| (resident.measure)() <= limit)
+        };
         self.check() == Pressure::Full && held >= negligible && !(self == Self::Memory && has_room())
     }
 
@@ -136,7 +143,7 @@ impl Resource {
         }
     }
 
-    fn gauge(self) -> &'static Gauge {
+    fn gauge(self) -> &'static ResourceGauge {
         &GAUGES[self as usize]
     }
 }
@@ -150,7 +157,7 @@ pub fn set_large_memory(bytes: u64) {
     LARGE_MEMORY.store(bytes, Relaxed);
 }
 
-/// What the server last found, which is quicker to read than the resident size.
+/// Whether memory was short when the server last looked, which is quicker to read than the resident size.
 pub(super) fn is_memory_short() -> bool {
     LARGE_MEMORY.load(Relaxed) > 0
 }
@@ -168,16 +175,17 @@ pub fn alert() {
     // SeqCst: `alerted` leaves its waker and then reads the flag, so one of the two sees the other.
     if !IS_ALERTED.swap(true, SeqCst) {
         sched::unstoppable(|| {
-            let waker = WATCHER.lock().unwrap().take();
-            waker.into_iter().for_each(Waker::wake);
+            if let Some(waker) = WATCHER.with(Option::take) {
+                waker.wake();
+            }
         });
     }
 }
 
-/// Waits for an [`alert`]. Only one G may.
+/// Waits for an [`alert`]. Only one G may wait at a time.
 pub async fn alerted() {
     poll_fn(|cx| {
-        let _dropped_unlocked = WATCHER.lock().unwrap().replace(cx.waker().clone());
+        let _dropped_unlocked = WATCHER.with(|watcher| watcher.replace(cx.waker().clone()));
         if IS_ALERTED.swap(false, SeqCst) { Poll::Ready(()) } else { sched::park(Wait::Wakeup) }
     })
     .await

@@ -1,27 +1,17 @@
-//! A handle that lasts as long as its isolate.
-
-use std::borrow::Borrow;
-use std::ptr::NonNull;
+//! A handle that a realm or a binding keeps between turns.
 
 use super::Js;
 
-/// A `v8::Global` whose reading makes no call and touches no memory, which counts in an isolate that wakes cold
-/// in the cache. It may be kept only in that isolate's realm or its states, and must never be replaced there.
-pub struct Eternal<T> {
-    slot: NonNull<T>,
-    _owner: v8::Global<T>,
-}
+/// A `v8::Global` that is set once and read often.
+pub struct Eternal<T>(v8::Global<T>);
 
 impl<T> Eternal<T> {
     pub fn new(js: &Js, value: v8::Local<T>) -> Self {
-        let _owner = v8::Global::new(js, value);
-        Self { slot: NonNull::from(Borrow::<T>::borrow(&_owner)), _owner }
+        Self(v8::Global::new(js, value))
     }
 
     #[inline]
-    pub fn get<'s, C>(&self, _entered: &v8::PinScope<'s, '_, C>) -> v8::Local<'s, T> {
-        // SAFETY: both kinds of handle point to a slot that the collector keeps up to date, and by the rule
-        // above this slot belongs to the isolate that is entered.
-        unsafe { std::mem::transmute::<NonNull<T>, v8::Local<T>>(self.slot) }
+    pub fn get<'s>(&self, scope: &v8::PinScope<'s, '_, ()>) -> v8::Local<'s, T> {
+        v8::Local::new(scope, &self.0)
     }
 }

@@ -1,4 +1,4 @@
-//! Arguments: JavaScript values to Rust ones. Nothing is coerced.
+//! NativeArguments: JavaScript values to Rust ones. Nothing is coerced.
 
 use std::path::PathBuf;
 

@@ -23,7 +23,8 @@ impl<'s> Record<'s> {
 
     /// Defines a property, which runs no setter that a script may have put on `Object.prototype`.
     pub fn with(self, js: &mut Js<'s, '_>, name: &str, value: impl IntoJs<'s>) -> Result<Self> {
-        let (name, value) = (key(js, name)?, value.into_js(js)?);
+        let name = key(js, name)?;
+        let value = value.into_js(js)?;
         self.0.create_data_property(js, name.into(), value).ok_or(Throw::Pending)?;
         Ok(self)
     }

@@ -1,28 +1,27 @@
 //! How a Rust function becomes a JavaScript one.
 //!
-//! A native is a plain function that takes the scope and typed arguments, and returns a [`Result`].
-//! [`natives!`] lists natives under their JavaScript names and generates the glue. Natives are
-//! reachable only from `js/`, which checks users' arguments first; the conversions here are the
-//! second line, and make a mistake throw instead of crash.
+//! A native is a plain function that takes the scope and typed arguments, and returns a [`Result`]. [`natives!`] lists
+//! natives under their JavaScript names and generates the glue. Natives are reachable only from `js/`, which checks
+//! users' arguments first. If `js/` misses a check, the conversions here throw instead of crashing.
 
 mod eternal;
-mod fields;
 mod from_js;
 mod into_js;
 mod resource;
 pub mod scopes;
-mod tagged;
+pub(super) mod tagged;
 mod throw;
 mod view;
 
 pub use eternal::Eternal;
-pub use fields::plain_fields;
 pub use from_js::FromJs;
 pub use into_js::{Bytes, IntoJs, Record};
 pub use resource::Resource;
 pub use tagged::check_layout;
 pub use throw::{ErrorClass, Result, Throw};
 pub use view::View;
+
+pub use super::v8_internals::fields::plain_fields;
 
 /// The right to touch V8: a handle scope inside an entered isolate and its context.
 pub type Js<'s, 'i> = v8::PinScope<'s, 'i>;
@@ -61,7 +60,7 @@ macro_rules! natives {
                     let info = unsafe { &*info };
                     v8::callback_scope!(unsafe js, info);
                     #[allow(unused_mut, unused_variables)]
-                    let mut arguments = $crate::engine::native::Arguments::new(info);
+                    let mut arguments = $crate::engine::native::NativeArguments::new(info);
                     #[allow(clippy::redundant_closure_call)]
                     let result = (|| {
                         $(let $argument = arguments.next(js, stringify!($argument))?;)*
@@ -80,12 +79,12 @@ macro_rules! natives {
 pub(crate) use natives;
 
 /// The arguments of a call, taken from left to right.
-pub struct Arguments<'s> {
+pub struct NativeArguments<'s> {
     all: v8::FunctionCallbackArguments<'s>,
     taken: i32,
 }
 
-impl<'s> Arguments<'s> {
+impl<'s> NativeArguments<'s> {
     #[inline]
     pub fn new(info: &'s v8::FunctionCallbackInfo) -> Self {
         Self { all: v8::FunctionCallbackArguments::from_function_callback_info(info), taken: 0 }

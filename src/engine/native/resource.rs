@@ -23,7 +23,8 @@ impl<T> Resource<T> {
 }
 
 impl<T: ?Sized> Resource<T> {
-    /// What a budget takes a resource to weigh. One that can be much larger holds a `Charge` of its own.
+    /// The bytes that a budget is charged for a resource. A resource that can be much larger holds a `Charge` of its
+    /// own.
     pub const PRICE: usize = 2 << 10;
 }
 
@@ -35,7 +36,8 @@ impl<T> Deref for Resource<T> {
     }
 }
 
-/// The object holds a key into this table and no pointer, so nothing that it is used for can be unsound.
+/// An isolate's resources. A JavaScript object holds a key into this table and no pointer, so no misuse of the object
+/// can be unsound.
 #[derive(Default)]
 struct Resources {
     values: RefCell<BTreeMap<usize, Arc<dyn Any + Send + Sync>>>,
@@ -43,7 +45,7 @@ struct Resources {
     last_key: Cell<usize>,
 }
 
-/// What V8 is told that a resource weighs, so that it collects them before they pile up.
+/// The size that V8 is told for each resource, so that V8 collects resources before they pile up.
 const WEIGHT: i64 = 16 << 10;
 
 impl State for Resources {

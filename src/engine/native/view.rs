@@ -4,9 +4,9 @@ use super::{FromJs, Js, Value};
 
 /// Any `ArrayBufferView`. A detached or out-of-bounds one is empty.
 ///
-/// A slice taken from it must not be held while JavaScript runs, since a script can detach or
-/// shrink the buffer. Another isolate may write to shared memory at any time, so a native must not
-/// rely on reading the same bytes twice: copy them before validating them.
+/// The types do not enforce two rules that natives must keep. A slice from a view must not be held while JavaScript
+/// runs, since a script can detach or shrink the buffer. And another isolate may write to shared memory at any time, so
+/// a native must not rely on reading the same bytes twice: copy the bytes before validating them.
 #[derive(Clone, Copy)]
 pub struct View<'s>(v8::Local<'s, v8::ArrayBufferView>);
 
@@ -22,7 +22,8 @@ impl<'s> FromJs<'s> for View<'s> {
 impl View<'_> {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: the handle keeps the backing store alive, and backing stores do not move.
+        // SAFETY: the bytes must stay in place while the slice is used. The handle keeps the backing store alive,
+        // backing stores do not move, and by the rules on this type no script runs meanwhile.
         unsafe { &*self.raw() }
     }
 
@@ -30,11 +31,13 @@ impl View<'_> {
     /// No other slice of the same buffer may be in use, and two views may share one.
     #[inline]
     pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as in `bytes`, and the caller rules out aliases.
+        // SAFETY: the bytes must stay in place and have no other reference. The handle keeps the backing store alive,
+        // no script runs meanwhile, and the caller rules out aliases.
         unsafe { &mut *self.raw() }
     }
 
-    /// Asking for the address moves a small array's bytes off V8's heap, where they could move.
+    /// The view's bytes. Asking for the address moves a small array's bytes off V8's heap, where a collection could
+    /// move them.
     #[inline]
     fn raw(&self) -> *mut [u8] {
         match self.0.byte_length() {

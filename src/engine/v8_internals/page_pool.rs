@@ -1,34 +1,36 @@
 //! Keeping the heap pages that a collection frees, so that the next allocations cost no page faults.
 //!
-//! It replaces V8's own pool, because that passes pages between isolates without telling the page allocator.
-//! With this pool every change of owner goes through that allocator, which `budget/allocations.rs` relies on.
+//! This pool replaces V8's own, which passes pages between isolates without telling the page allocator. With this pool
+//! every change of owner goes through that allocator, which `budget/allocations.rs` relies on.
 
 use std::collections::BTreeSet;
 use std::num::NonZeroU32;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use super::heap_pages::HEAP_PAGE;
+use crate::engine::lock::UnstoppableMutex;
 use crate::sched::{self, Group, Spawn};
 
-/// In bytes, for the whole process: of ordinary pages, and of those for large objects. Neither crowds out the other.
+/// The most bytes that the pool keeps, by [`kind`]: of ordinary pages, and of pages for large objects.
 const CAPACITY: [usize; 2] = [128 << 20, 32 << 20];
 
 /// The pool is emptied this often while it is in use.
 const LIFETIME: Duration = Duration::from_secs(4);
 
-static POOL: Mutex<Pool> = Mutex::new(Pool { pages: BTreeSet::new(), bytes: [0; 2], has_timer: false });
+static POOL: UnstoppableMutex<PagePool> =
+    UnstoppableMutex::new(PagePool { pages: BTreeSet::new(), bytes: [0; 2], has_timer: false });
 
-struct Pool {
+struct PagePool {
     /// The length of each page, and its address.
     pages: BTreeSet<(usize, usize)>,
-    /// Of each kind.
+    /// The bytes in the pool, by [`kind`].
     bytes: [usize; 2],
     has_timer: bool,
 }
 
-/// Takes V8's pool away from it. V8 checks for a missing pool wherever it uses one, but `--no-memory-pool` leaves it out
-/// only in builds with the sandbox. Returns false, and changes nothing, unless V8's records look as they do in 14.6.
+/// Takes V8's pool away from it. V8 checks for a missing pool wherever it uses one, but `--no-memory-pool` leaves it
+/// out only in builds with the sandbox. Returns false, and changes nothing, unless V8's records look as they do in
+/// 14.6.
 ///
 /// # Safety
 /// V8 must have started, and no isolate may exist yet. `page_allocator` is the address of the platform's.
@@ -39,11 +41,11 @@ pub unsafe fn replace_v8s_pool(page_allocator: usize) -> bool {
         _references: i32,
         page_allocator: usize,
         read_only_page_allocator: usize,
-        pool: *const Config,
+        pool: *const V8MemoryPool,
     }
     /// The start of `v8::internal::MemoryPool`.
     #[repr(C)]
-    struct Config {
+    struct V8MemoryPool {
         _switches: [u8; 3],
         large_pages_mib: usize,
         timeout_seconds: usize,
@@ -51,10 +53,10 @@ pub unsafe fn replace_v8s_pool(page_allocator: usize) -> bool {
     /// `v8::IsolateGroup`, which holds one pointer. Its destructor makes C++ return it through memory, as the padding
     /// makes Rust do.
     #[repr(C)]
-    struct Reference(*mut IsolateGroup, std::mem::MaybeUninit<[usize; 2]>);
+    struct IsolateGroupReference(*mut IsolateGroup, std::mem::MaybeUninit<[usize; 2]>);
     unsafe extern "C" {
         #[link_name = "_ZN2v812IsolateGroup10GetDefaultEv"]
-        fn default_group() -> Reference;
+        fn default_group() -> IsolateGroupReference;
     }
     // SAFETY: the group is far larger than these fields, and lives as long as the process. No other thread uses it yet.
     // The pool's address is followed only if the two fields before it are where they should be. The pool is leaked.
@@ -73,21 +75,22 @@ pub unsafe fn replace_v8s_pool(page_allocator: usize) -> bool {
     }
 }
 
-/// Returns false if the pool does not want the page. The caller must be a G.
+/// Gives a page to the pool. Returns false if the pool is full. The caller must be a G.
 ///
 /// # Safety
 /// The range must be a writable mapping that nothing will use again.
 pub unsafe fn put(start: usize, length: usize) -> bool {
-    // Starting a G must not be cut short either.
+    // A thread that was stopped after setting `has_timer` would leave the pool without a timer.
     sched::unstoppable(|| {
-        let mut pool = POOL.lock().unwrap();
-        if pool.bytes[kind(length)] + length > CAPACITY[kind(length)] {
-            return false;
-        }
-        pool.pages.insert((length, start));
-        pool.bytes[kind(length)] += length;
-        let had_timer = std::mem::replace(&mut pool.has_timer, true);
-        drop(pool);
+        let had_timer = POOL.with(|pool| {
+            if pool.bytes[kind(length)] + length > CAPACITY[kind(length)] {
+                return None;
+            }
+            pool.pages.insert((length, start));
+            pool.bytes[kind(length)] += length;
+            Some(std::mem::replace(&mut pool.has_timer, true))
+        });
+        let Some(had_timer) = had_timer else { return false };
         if !had_timer {
             let timer = EmptyOnDrop;
             Spawn::new("page pool").group(Group::new(NonZeroU32::MIN)).spawn(async move {
@@ -99,10 +102,10 @@ pub unsafe fn put(start: usize, length: usize) -> bool {
     })
 }
 
-/// The address of a writable mapping of exactly `length` bytes, with its old contents. It may be the start of a
-/// page up to twice as long.
+/// Takes a page, and returns the address of a writable mapping of exactly `length` bytes, with its old contents. The
+/// mapping may be cut from a page up to twice as long.
 pub fn take(length: usize) -> Option<usize> {
-    let (found, start) = with_pool(|pool| {
+    let (found, start) = POOL.with(|pool| {
         let page = *pool.pages.range((length, 0)..(length.saturating_mul(2), 0)).next()?;
         pool.pages.remove(&page);
         pool.bytes[kind(page.0)] -= page.0;
@@ -117,12 +120,12 @@ pub fn take(length: usize) -> Option<usize> {
 
 /// Returns all the pages to the system.
 pub fn empty() {
-    let pages = with_pool(|pool| {
+    let pages = POOL.with(|pool| {
         pool.bytes = [0; 2];
         std::mem::take(&mut pool.pages)
     });
     for (length, start) in pages {
-        // SAFETY: only the pool knew of the page.
+        // SAFETY: nothing may use the range again, and only the pool knew of the page.
         unsafe { libc::munmap(start as _, length) };
     }
 }
@@ -132,15 +135,11 @@ struct EmptyOnDrop;
 
 impl Drop for EmptyOnDrop {
     fn drop(&mut self) {
-        with_pool(|pool| pool.has_timer = false);
+        POOL.with(|pool| pool.has_timer = false);
         empty();
     }
 }
 
 fn kind(length: usize) -> usize {
     usize::from(length != HEAP_PAGE)
-}
-
-fn with_pool<T>(look: impl FnOnce(&mut Pool) -> T) -> T {
-    sched::unstoppable(|| look(&mut POOL.lock().unwrap()))
 }

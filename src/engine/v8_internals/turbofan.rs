@@ -1,7 +1,7 @@
 //! Asking TurboFan's queue, which all isolates share, whether it has a function of one isolate.
 //!
-//! An isolate's thread first queues a function, and then posts a task to compile it. If the thread is stopped in between,
-//! no task works for the isolate, and yet the next task that any isolate posts will read its heap.
+//! An isolate's thread first queues a function, and then posts a task to compile it. If the thread is stopped in
+//! between, no task works for the isolate, and yet the next task that any isolate posts will read its heap.
 //!
 //! libnode exports the method that answers, but not the *executor* that it is called on. The executor is found in the
 //! job that it creates as the first isolate starts.
@@ -9,7 +9,7 @@
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
 
-use crate::engine::vtable;
+use super::vtable;
 
 /// `DefaultPlatform::CreateJobImpl`, with libstdc++'s `unique_ptr`.
 const CREATE_JOB_NAME: &CStr = c"_ZN2v88platform15DefaultPlatform13CreateJobImplENS_12TaskPriorityESt10unique_ptrINS_7JobTaskESt14default_deleteIS4_EERKNS_14SourceLocationE";
@@ -50,8 +50,8 @@ static SYMBOLS: OnceLock<Symbols> = OnceLock::new();
 static EXECUTOR: OnceLock<usize> = OnceLock::new();
 
 /// Called once, before any isolate exists. Returns false if the queue cannot be asked.
-pub(super) fn find_executor() -> bool {
-    // SAFETY: each name is a C string.
+pub(crate) fn find_executor() -> bool {
+    // SAFETY: `dlsym` needs a C string, and each name is one.
     let [create_job, has_jobs, table] = [CREATE_JOB_NAME, HAS_JOBS_NAME, COMPILE_TASK_TABLE_NAME]
         .map(|name| unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) });
     if !cfg!(target_arch = "x86_64") || [create_job, has_jobs, table].iter().any(|symbol| symbol.is_null()) {
@@ -62,8 +62,7 @@ pub(super) fn find_executor() -> bool {
         SYMBOLS.get_or_init(|| Symbols {
             create_job: std::mem::transmute::<*mut c_void, CreateJob>(create_job),
             has_jobs: std::mem::transmute::<*mut c_void, HasJobs>(has_jobs),
-            // Two words of header precede a table's methods.
-            compile_task_methods: table.addr() + 2 * size_of::<usize>(),
+            compile_task_methods: table.addr() + vtable::HEADER_WORDS * size_of::<usize>(),
         });
         vtable::override_platform_method(create_job as _, note_executor as _)
     }
@@ -71,7 +70,7 @@ pub(super) fn find_executor() -> bool {
 
 /// Whether a function of the isolate at this address may be queued, or is being compiled. This takes the queue's lock,
 /// which a stopped thread may hold.
-pub(super) fn may_have_jobs_for(isolate: usize) -> bool {
+pub(crate) fn may_have_jobs_for(isolate: usize) -> bool {
     // SAFETY: the executor must be alive, and it lives as long as the process. The isolate's address is only compared.
     EXECUTOR.get().is_none_or(|&executor| unsafe { (SYMBOLS.wait().has_jobs)(executor, isolate) })
 }
@@ -84,8 +83,8 @@ unsafe extern "C" fn note_executor(
     location: *const c_void,
 ) -> *mut c_void {
     let symbols = SYMBOLS.wait();
-    // SAFETY: `task` is the caller's `unique_ptr`, which is never empty. `executor` is read only from a task whose table
-    // shows that it has that field. The rest are the caller's arguments.
+    // SAFETY: `task` is the caller's `unique_ptr`, which is never empty. `executor` is read only from a task whose
+    // table shows that it has that field. The rest are the caller's arguments.
     unsafe {
         if (**task).methods == symbols.compile_task_methods {
             EXECUTOR.get_or_init(|| (**task).executor);

@@ -1,11 +1,12 @@
 //! Noticing that a set of isolates can never run again.
 //!
-//! An isolate is *busy* unless it is idle and waits only for other isolates. Whoever posts to one makes
-//! it busy before ceasing to be busy itself, so the count reaches zero only when nothing is left that
-//! could wake any of them.
+//! An isolate is *busy* unless it is idle and waits only for other isolates. A sender makes the receiver busy before
+//! the sender itself stops being busy, so the count reaches zero only when nothing is left that could wake any isolate.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
+
+use crate::sched;
 
 pub struct Activity {
     busy: AtomicUsize,
@@ -13,9 +14,9 @@ pub struct Activity {
 }
 
 /// Counts as one busy isolate until it is dropped, which must be with no lock held.
-pub struct Hold(Arc<Activity>);
+pub struct BusyGuard(Arc<Activity>);
 
-impl Drop for Hold {
+impl Drop for BusyGuard {
     fn drop(&mut self) {
         self.0.end();
     }
@@ -26,10 +27,10 @@ impl Activity {
         Self { busy: AtomicUsize::new(0), on_quiet: Box::new(on_quiet) }
     }
 
-    /// For a G that is no isolate, but may yet wake one.
-    pub fn hold(self: &Arc<Self>) -> Hold {
+    /// Counts a G that is not an isolate, but may yet wake one, as busy.
+    pub fn hold(self: &Arc<Self>) -> BusyGuard {
         self.begin();
-        Hold(self.clone())
+        BusyGuard(self.clone())
     }
 
     #[inline]
@@ -37,11 +38,12 @@ impl Activity {
         self.busy.fetch_add(1, AcqRel);
     }
 
-    /// The caller must hold no lock.
+    /// Counts one isolate less as busy, and calls `on_quiet` if that was the last. The caller must hold no lock.
     #[inline]
     pub fn end(&self) {
         if self.busy.fetch_sub(1, AcqRel) == 1 {
-            (self.on_quiet)();
+            // The callback takes locks that the whole program shares.
+            sched::unstoppable(&self.on_quiet);
         }
     }
 }

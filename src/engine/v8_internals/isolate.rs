@@ -7,7 +7,7 @@
 //!
 //! A Locker provides three things, and each has a replacement here:
 //!
-//! 1. *Mutual exclusion and memory ordering.* [`Isolate::enter`] takes `&mut self`, and the scheduler's
+//! 1. *Mutual exclusion and memory ordering.* [`MovableIsolate::enter`] takes `&mut self`, and the scheduler's
 //!    queues order one turn after the last.
 //! 2. *Saving a thread's frames, handle scopes and try-catch blocks when another thread takes over.*
 //!    An isolate moves only between turns, when it has none. A turn that is preempted stays on its thread.
@@ -22,11 +22,11 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::handle::Handle;
-use super::platform::Route;
-use super::realm::Realm;
+use crate::engine::handle::Handle;
+use crate::engine::platform::TaskRoute;
+use crate::engine::realm::Realm;
 
-// The `v8` crate binds neither of these.
+// The `v8` crate binds neither of these methods of `v8::Isolate`.
 unsafe extern "C" {
     #[link_name = "_ZN2v87Isolate13SetStackLimitEm"]
     fn set_stack_limit(isolate: *mut c_void, limit: usize);
@@ -34,30 +34,30 @@ unsafe extern "C" {
     fn discard_thread_specific_metadata(isolate: *mut c_void);
 }
 
-pub struct Isolate {
+pub struct MovableIsolate {
     owned: ManuallyDrop<v8::OwnedIsolate>,
     stack_size: usize,
-    pub route: Route,
-    regulars: Regulars,
+    pub route: TaskRoute,
+    known_threads: KnownThreads,
 }
 
-// SAFETY: see the top of this file. The isolate's `Realm` holds `Rc`s and V8 handles, but they can
-// be reached only through the entered isolate, and so they all move together.
-unsafe impl Send for Isolate {}
+// SAFETY: nothing may be tied to one thread between turns. The header of this file shows that for V8. The realm holds
+// `Rc`s and V8 handles, which can be reached only through the entered isolate, and so all move together.
+unsafe impl Send for MovableIsolate {}
 
-/// The right to touch V8. It cannot leave its thread.
+/// An isolate that this thread has entered, and so the right to touch V8. It cannot leave the thread.
 pub struct Entered<'a> {
     owned: &'a mut v8::OwnedIsolate,
-    is_regular: bool,
+    is_known_thread: bool,
 }
 
-impl Isolate {
+impl MovableIsolate {
     /// JavaScript may use `stack_size` bytes below the frame that enters the isolate.
     pub fn new(params: v8::CreateParams, stack_size: usize, handle: &Arc<Handle>) -> Self {
-        let (owned, route) = Route::create_isolate(params, handle);
+        let (owned, route) = TaskRoute::create_isolate(params, handle);
         // SAFETY: `v8::Isolate::new` leaves the isolate entered, and nothing has been entered since.
         unsafe { owned.exit() };
-        Self { owned: ManuallyDrop::new(owned), stack_size, route, regulars: Regulars::default() }
+        Self { owned: ManuallyDrop::new(owned), stack_size, route, known_threads: KnownThreads::default() }
     }
 
     #[inline]
@@ -70,7 +70,7 @@ impl Isolate {
             self.owned.enter();
             set_stack_limit(address(&self.owned), limit);
         }
-        Entered { owned: &mut self.owned, is_regular: self.regulars.admit() }
+        Entered { owned: &mut self.owned, is_known_thread: self.known_threads.admit() }
     }
 }
 
@@ -81,30 +81,33 @@ impl Drop for Entered<'_> {
         // unused after `exit`.
         unsafe {
             self.owned.exit();
-            if !self.is_regular {
+            if !self.is_known_thread {
                 discard_thread_specific_metadata(address(self.owned));
             }
         }
     }
 }
 
-/// V8 keeps a record for each thread that has entered an isolate. Those would pile up as Ms come and go, so
-/// only the first few threads keep theirs, and any other makes one for each turn.
+/// The numbers of the first few threads that have entered an isolate, with zero for a free slot. V8 keeps a record for
+/// each thread that enters, and the records would pile up as Ms come and go. So only these threads keep their records,
+/// and any other thread's is discarded after each turn.
 #[derive(Default)]
-struct Regulars([u32; 12]);
+struct KnownThreads([u32; 12]);
 
-impl Regulars {
-    /// Whether the calling thread is one of them.
+impl KnownThreads {
+    /// Whether the calling thread is known, after adding it if there is a free slot.
     #[inline]
     fn admit(&mut self) -> bool {
         static THREADS: AtomicU32 = AtomicU32::new(1);
         thread_local!(static THREAD: u32 = THREADS.fetch_add(1, Relaxed));
         let thread = THREAD.with(|thread| *thread);
-        self.0.iter_mut().find(|seat| [thread, 0].contains(seat)).map(|seat| *seat = thread).is_some()
+        let Some(slot) = self.0.iter_mut().find(|slot| **slot == thread || **slot == 0) else { return false };
+        *slot = thread;
+        true
     }
 }
 
-impl Drop for Isolate {
+impl Drop for MovableIsolate {
     fn drop(&mut self) {
         let mut entered = ManuallyDrop::new(self.enter());
         Realm::uninstall(&mut entered);

@@ -1,0 +1,28 @@
+//! Everything that depends on V8 14.6 beyond its public API, or on parts of that API which the `v8` crate does not
+//! bind. [`startup::check_version`] refuses any other V8, and `docs/upgrading-v8.md` lists what to check in a new one.
+//!
+//! | File | Relies on |
+//! |---|---|
+//! | `startup.rs` | Flags, the snapshot's header, and symbols that snapshots lack. The build script shares this file. |
+//! | `isolate.rs` | Moving an isolate between threads without a `v8::Locker` |
+//! | `interrupts.rs` | Collecting garbage inside an interrupt callback |
+//! | `callbacks.rs` | The mangled names of callback setters |
+//! | `fields.rs` | The layout of objects in the heap |
+//! | `vtable.rs` | The layout of C++ virtual tables |
+//! | `page_allocator.rs`, `heap_pages.rs` | The default page allocator's methods, and the size of a heap page |
+//! | `page_pool.rs` | The layout of V8's pool of heap pages |
+//! | `background.rs`, `turbofan.rs` | How the platform posts background tasks, and TurboFan's queue |
+//! | `icu.rs` | The versioned name of ICU's allocator hook |
+
+pub(super) mod background;
+pub mod callbacks;
+pub(super) mod fields;
+pub(super) mod heap_pages;
+pub(super) mod icu;
+pub(super) mod interrupts;
+pub(super) mod isolate;
+pub(super) mod page_allocator;
+pub(super) mod page_pool;
+pub(super) mod startup;
+mod turbofan;
+mod vtable;
