@@ -17,7 +17,7 @@ mod handle;
 mod isolate_set;
 mod launch;
 mod limits;
-mod lock;
+pub mod lock;
 pub mod modules;
 pub mod native;
 pub mod ops;

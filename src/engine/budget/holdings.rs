@@ -101,7 +101,9 @@ impl Budget {
     /// back.
     pub(super) fn request_checks(&self) {
         sched::unstoppable(|| {
-            self.isolates.handles().iter().for_each(|handle| memory_check::request_check(handle))
+            for handle in self.isolates.handles() {
+                memory_check::request_check(&handle);
+            }
         });
     }
 

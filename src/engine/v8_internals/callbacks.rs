@@ -1,17 +1,26 @@
 //! Setters of callbacks that are in V8's public API, but that the `v8` crate does not bind, or binds too narrowly.
 //! They are linked by their mangled names, so a change of signature in V8 fails the link.
 
+use std::marker::PhantomData;
+
 use crate::engine::native::Value;
 
 /// Runs in place of `new WebAssembly.Module`. Returns true if it has done the constructor's work.
 pub type WasmModuleCallback = unsafe extern "C" fn(*const v8::FunctionCallbackInfo) -> bool;
 
-/// Makes the `stack` of an error from the context, the error and its call sites. Returns `None` if it has thrown.
-pub type PrepareStackTraceCallback = for<'s> extern "C" fn(
-    v8::Local<'s, v8::Context>,
-    Value<'s>,
-    v8::Local<'s, v8::Array>,
-) -> Option<Value<'s>>;
+/// Makes the `stack` of an error from the context, the error and its call sites. The result is empty if it has thrown.
+pub type PrepareStackTraceCallback =
+    for<'s> extern "C" fn(v8::Local<'s, v8::Context>, Value<'s>, v8::Local<'s, v8::Array>) -> MaybeValue<'s>;
+
+/// V8's `MaybeLocal<Value>`: a handle, or null. It is made from an `Option<Value>`.
+#[repr(transparent)]
+pub struct MaybeValue<'s>(*const v8::Value, PhantomData<Value<'s>>);
+
+impl<'s> From<Option<Value<'s>>> for MaybeValue<'s> {
+    fn from(value: Option<Value<'s>>) -> Self {
+        Self(value.map_or(std::ptr::null(), |value| &raw const *value), PhantomData)
+    }
+}
 
 unsafe extern "C" {
     #[link_name = "_ZN2v82V827SetFatalMemoryErrorCallbackEPFvPKcRKNS_10OOMDetailsEE"]
@@ -40,7 +49,7 @@ pub fn set_wasm_module_callback(isolate: &mut v8::Isolate, callback: WasmModuleC
 /// Unlike the crate's binding, this one lets the callback throw.
 #[allow(dead_code, reason = "bindings/source_maps/stacks.rs is yet to call it")]
 pub fn set_prepare_stack_trace_callback(isolate: &mut v8::Isolate, callback: PrepareStackTraceCallback) {
-    // SAFETY: the declaration must match V8's. A `MaybeLocal` and an `Option<Local>` are both one pointer, which is
-    // null when they are empty. `&mut` shows that the isolate is alive and that no other thread uses it.
+    // SAFETY: the declaration must match V8's, and `MaybeValue` has the layout of a `MaybeLocal`. `&mut` shows that the
+    // isolate is alive and that no other thread uses it.
     unsafe { v8_set_prepare_stack_trace(isolate.as_raw_isolate_ptr(), callback) };
 }
