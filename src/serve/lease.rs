@@ -1,8 +1,8 @@
 //! How a worker process gets a tenant's listening socket from the supervisor.
 //!
-//! The worker makes a pair of sockets, and sends one end with its request. The answer comes back on that
-//! pair, with the listening socket attached. The worker keeps its end, the *lease*, for as long as it listens,
-//! so the supervisor sees the end of a lease even if the worker is killed.
+//! The worker process makes a pair of sockets, and sends one end with its request. The answer comes back on that pair,
+//! with the listening socket attached. The worker process keeps its end, the *lease*, for as long as it listens, so the
+//! supervisor sees the end of a lease even if the worker process is killed.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
@@ -33,7 +33,7 @@ pub fn socket_pair() -> io::Result<(OwnedFd, OwnedFd)> {
     Ok(net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?)
 }
 
-/// The worker's side. It blocks until the supervisor answers.
+/// Asks the supervisor for a listening socket, and blocks until it answers.
 pub fn request(channel: &OwnedFd, request: &PortRequest) -> io::Result<(OwnedFd, Lease)> {
     let (lease, other_end) = socket_pair()?;
     send(channel.as_fd(), request, Some(other_end.as_fd()))?;
@@ -57,7 +57,7 @@ pub fn send(socket: BorrowedFd, message: &impl Serialize, attached: Option<Borro
     Ok(())
 }
 
-/// `None` once the other end has closed.
+/// Receives a message and any descriptor attached to it. `None` once the other end has closed.
 pub fn receive<T: DeserializeOwned>(socket: BorrowedFd) -> io::Result<Option<(T, Option<OwnedFd>)>> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);

@@ -1,7 +1,7 @@
 //! How a worker process has the supervisor rename or link a file, where Landlock will not let it: see
 //! `permissions/moves.rs`.
 //!
-//! The worker makes a pair of sockets, queues the two folders and names on it, and sends the other end with its
+//! The worker process makes a pair of sockets, queues the two folders and names on it, and sends the other end with its
 //! request. The answer, which is an error's number or none, comes back on that pair.
 
 use std::io;
@@ -12,22 +12,24 @@ use rustix::io::Errno;
 use super::lease::{receive, send, socket_pair};
 use crate::permissions::{FolderEntry, Move, Mover, Sandbox};
 
-/// The supervisor's side. Returns the worker's end of the channel, if a worker behind this wall needs one.
-pub fn offer(wall: &Sandbox) -> io::Result<Option<OwnedFd>> {
-    let Some(mover) = Mover::for_sandbox(wall) else { return Ok(None) };
-    let (channel, workers_end) = socket_pair()?;
-    // A thread of its own, so that a slow disk holds up nothing else. It ends with the worker.
+/// Starts serving moves in the supervisor. Returns the worker process's end of the channel, or `None` if a process in
+/// this sandbox needs no help.
+pub fn offer(sandbox: &Sandbox) -> io::Result<Option<OwnedFd>> {
+    let Some(mover) = Mover::for_sandbox(sandbox) else { return Ok(None) };
+    let (channel, process_end) = socket_pair()?;
+    // Moves run on a thread of their own, so that a slow disk holds up nothing else. The thread ends when the worker
+    // process does.
     std::thread::Builder::new().name("moves".into()).spawn(move || {
         while let Ok(Some((kind, pair))) = receive(channel.as_fd()) {
             let Some(pair) = pair else { continue };
             let outcome =
                 receive_entry(&pair).and_then(|from| mover.make(kind, [from, receive_entry(&pair)?]));
             let errno = outcome.err().map(|error| error.raw_os_error().unwrap_or(libc::EIO));
-            // It fails only if the worker has gone.
+            // Sending fails only if the worker process has gone.
             let _ = send(pair.as_fd(), &errno, None);
         }
     })?;
-    Ok(Some(workers_end))
+    Ok(Some(process_end))
 }
 
 fn receive_entry(pair: &OwnedFd) -> io::Result<FolderEntry> {
@@ -38,7 +40,7 @@ fn receive_entry(pair: &OwnedFd) -> io::Result<FolderEntry> {
     }
 }
 
-/// The worker's side. Each move blocks until the supervisor answers.
+/// Makes this worker process send its moves to the supervisor. Each move blocks until the supervisor answers.
 pub fn delegate(channel: OwnedFd) {
     Move::delegate_to(Box::new(move |kind, entries| {
         let (pair, other_end) = socket_pair()?;

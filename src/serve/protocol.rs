@@ -12,60 +12,60 @@ use super::settings::{Hosts, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
 use crate::permissions::{Permissions, Sandbox};
 
-/// Quarantines and workers that drain are sure of one part in this many of the memory ceiling, between them. The main
-/// worker is sure of the rest.
-pub const OTHER_WORKERS_PART: u64 = 4;
+/// Quarantines and draining processes are together guaranteed the memory ceiling divided by this number. The main
+/// worker process is guaranteed the rest.
+pub const OTHER_PROCESSES_PART: u64 = 4;
 
-/// The first thing that a worker reads.
+/// The first thing that a worker process reads.
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     pub directory: PathBuf,
-    /// The listener for clients, which only a main worker has.
-    pub front_door: Option<RawFd>,
-    /// A Unix listener, for requests that other workers forward.
-    pub side_door: RawFd,
-    /// On which it asks for its tenants' ports: see `lease.rs`.
+    /// The listener for clients, which only a main worker process has.
+    pub public_listener: Option<RawFd>,
+    /// A Unix listener, for requests that other worker processes forward.
+    pub forward_listener: RawFd,
+    /// The channel on which the process asks for its tenants' ports: see `lease.rs`.
     pub port_channel: RawFd,
-    /// On which it asks for renames and links, if the kernel refuses them to it: see `moves.rs`.
+    /// The channel on which the process asks for renames and links that the kernel refuses it: see `moves.rs`.
     pub move_channel: Option<RawFd>,
-    /// For when `server.memory` is not set.
+    /// The memory ceiling when `server.memory` is not set.
     pub default_memory: u64,
-    /// Whether it is the server's first, which makes sure that tenants can load on this host.
+    /// Whether this is the server's first worker process, which checks that tenants can load on this host.
     pub is_first: bool,
-    /// Whether it serves a developer, who is shown errors and gets every change at once.
+    /// Whether this is `isoproc dev`, which shows errors to the client and applies every change at once.
     pub is_dev: bool,
-    pub wall: Sandbox,
+    pub sandbox: Sandbox,
     pub log_format: LogFormat,
     /// Whether to write the access log to standard output.
     pub access_log: bool,
-    pub shared: Shared,
+    pub shared: GlobalSettings,
 }
 
 /// The settings that are not one tenant's.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Shared {
+pub struct GlobalSettings {
     pub server: ServerSettings,
     pub hosts: Hosts,
 }
 
-/// From the supervisor.
+/// A message from the supervisor to a worker process.
 #[derive(Serialize, Deserialize)]
-pub enum Order {
+pub enum SupervisorMessage {
     /// Answered with `()`, by way of sysmon and a G.
     Ping,
-    /// Answered like a ping, with an `Option<String>`: why the worker cannot serve, if it cannot.
+    /// Answered like a ping, with an `Option<String>`: why the worker process cannot serve, if it cannot.
     Readiness,
-    /// Any tenant's settings may have changed too.
-    Configure(Box<Shared>),
+    /// New global settings. Any tenant's settings may have changed too.
+    Configure(Box<GlobalSettings>),
     /// Loads the tenant anew. Answered with a [`Deployed`], or `None` if the tenant is no longer there.
     Reload(String),
     /// Starts the tenant's isolates, unless they are running. Answered with false if it runs in another process.
     Load(String),
-    /// Loads it and throws it away. Answered with a [`Deployed`].
+    /// Loads a tenant and then discards it. Answered with a [`Deployed`].
     Check(Box<Spec>),
-    /// Answered with a `WorkerStats`.
+    /// Answered with a `ProcessStats`.
     Stats,
-    /// Answered with the reason, if the threads that it has stopped for good call for its replacement.
+    /// Answered with the reason, if the threads that the process has stopped for good call for its replacement.
     Inspect,
     /// The other worker processes hold this many bytes.
     MemoryElsewhere(u64),
@@ -73,14 +73,15 @@ pub enum Order {
     Drain { deadline: Duration, is_last: bool },
 }
 
-/// From a worker.
+/// A message from a worker process to the supervisor.
 #[derive(Serialize, Deserialize)]
-pub enum Query {
-    /// Answered with a [`Placement`].
+pub enum ProcessMessage {
+    /// Asks where this tenant runs. Answered with a [`Placement`].
     Place(String),
     /// This tenant has cost the process a thread. Answered with whether the tenant must leave the process.
     ThreadStopped(String),
-    /// The process was told to end by someone else, or its wall keeps it from a file that has been replaced.
+    /// Asks for a successor: the process got a signal to end, or its sandbox keeps it from a file that has been
+    /// replaced.
     Replace,
 }
 
@@ -88,18 +89,18 @@ pub enum Query {
 #[derive(Serialize, Deserialize)]
 pub enum Placement {
     Here(Box<Spec>),
-    /// Behind the side door with this abstract name.
+    /// In the worker process whose forwarding listener has this abstract socket name.
     Elsewhere(String),
-    /// Nowhere for this long, because it keeps crashing.
+    /// Nowhere for this long, because the tenant keeps crashing.
     BackedOff(Duration),
     /// Nowhere for now, because the server has run out of something.
     NoRoom(String),
-    /// Its settings are wrong.
+    /// Nowhere, because the tenant's settings are wrong.
     Broken(String),
     Unknown,
 }
 
-/// All that a worker needs to run a tenant.
+/// All that a worker process needs to run a tenant.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub name: String,

@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 
 use crate::sched::{Direction, Io};
 
-/// From now on, these signals only wake [`next`](Self::next).
+/// A set of signals that, once registered, do nothing but wake [`next`](Self::next).
 pub struct Signals(Io<mio::net::UnixStream>);
 
 impl Signals {

@@ -8,20 +8,21 @@ use std::time::Duration;
 
 use rustix::net::{SocketFlags, acceptfrom_with};
 
-use super::log::{Level, Log, Subject};
+use super::log::{Level, Log, LogSubject};
 use crate::net::TcpStream;
 use crate::sched::{self, Direction, Io, Nanos, nanotime};
 
 /// How long a listener keeps quiet after it has logged a failure.
 const QUIET: Nanos = 10_000_000_000;
 
-/// Reading and writing are the same for both families, so one type serves.
+/// Wraps a connected TCP or Unix socket. Reading and writing are the same for both families, so `TcpStream` serves for
+/// both.
 pub fn stream(socket: OwnedFd) -> io::Result<TcpStream> {
     rustix::io::ioctl_fionbio(&socket, true)?;
     TcpStream::new(socket.into())
 }
 
-pub struct Listener {
+pub struct StreamListener {
     socket: Io<mio::net::TcpListener>,
     log: Log,
     quiet_until: AtomicU64,
@@ -30,7 +31,7 @@ pub struct Listener {
 /// A connection that does not block, and the address of its client if that came by TCP.
 pub type Accepted = (OwnedFd, Option<IpAddr>);
 
-impl Listener {
+impl StreamListener {
     pub fn new(socket: OwnedFd, log: Log) -> io::Result<Self> {
         rustix::io::ioctl_fionbio(&socket, true)?;
         Ok(Self { socket: Io::new(socket.into())?, log, quiet_until: 0.into() })
@@ -54,7 +55,7 @@ impl Listener {
         if nanotime() >= self.quiet_until.load(Relaxed) {
             self.quiet_until.store(nanotime() + QUIET, Relaxed);
             let message = format!("new connections must wait, since none can be accepted: {error}");
-            self.log.write(Level::Error, Subject::default(), &message);
+            self.log.write(Level::Error, LogSubject::default(), &message);
         }
     }
 

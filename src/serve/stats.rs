@@ -1,4 +1,4 @@
-//! What a worker counts, as plain data.
+//! What a worker process counts, as plain data.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::sched::{self, Nanos};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct WorkerStats {
+pub struct ProcessStats {
     pub pid: u32,
     pub resident_bytes: u64,
     /// Threads that were stopped for good, and an estimate of the memory that is lost with them.
@@ -26,7 +26,7 @@ pub struct WorkerStats {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct TenantStats {
     pub version: Option<String>,
-    /// Why what is on disk is not running.
+    /// Why the version on disk failed to load, if it did.
     pub load_error: Option<String>,
     pub isolates: u64,
     pub in_flight: u64,
@@ -34,29 +34,33 @@ pub struct TenantStats {
     pub cpu_seconds: f64,
     pub preemptions: u64,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub request_stats: RequestStats,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct RequestStats {
     pub requests: u64,
-    /// From 1xx to 5xx.
+    /// Requests by status class, from 1xx to 5xx.
     pub by_status_class: [u64; 5],
     /// Requests by their `isoproc-error`.
     pub errors: BTreeMap<String, u64>,
     /// How often each limit was hit.
     pub limits: BTreeMap<String, u64>,
-    pub latency: Histogram,
-    pub queue_delay: Histogram,
+    pub latency: LatencyHistogram,
+    pub queue_delay: LatencyHistogram,
 }
 
-impl Tally {
+impl RequestStats {
     pub fn count(&mut self, status: u16, latency: Nanos, error: Option<&str>, limit: Option<&str>) {
         self.requests += 1;
         self.by_status_class[usize::from(status / 100).clamp(1, 5) - 1] += 1;
         self.latency.observe(latency);
-        error.into_iter().for_each(|error| *self.errors.entry(error.into()).or_default() += 1);
-        limit.into_iter().for_each(|limit| self.count_limit(limit));
+        if let Some(error) = error {
+            *self.errors.entry(error.into()).or_default() += 1;
+        }
+        if let Some(limit) = limit {
+            self.count_limit(limit);
+        }
     }
 
     pub fn count_limit(&mut self, limit: &str) {
@@ -65,14 +69,14 @@ impl Tally {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Histogram {
+pub struct LatencyHistogram {
     pub sum_seconds: f64,
-    /// One for each of [`BOUNDS`](Self::BOUNDS), and one for the rest.
-    pub counts: [u64; Histogram::BOUNDS.len() + 1],
+    /// One count for each of [`BOUNDS`](Self::BOUNDS), and one for longer times.
+    pub counts: [u64; LatencyHistogram::BOUNDS.len() + 1],
 }
 
-impl Histogram {
-    /// In seconds.
+impl LatencyHistogram {
+    /// The upper bounds of the buckets, in seconds.
     pub const BOUNDS: [f64; 11] = [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0];
 
     pub fn observe(&mut self, time: Nanos) {

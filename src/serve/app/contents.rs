@@ -19,7 +19,7 @@ const MAX_HASHED_BYTES: u64 = 256 << 20;
 /// Files past this many, in the order of their paths, are not looked at.
 const MAX_FILES: usize = 200_000;
 
-/// Tools keep changing these, and no app serves them.
+/// Names and paths that the digest skips: tools keep changing them, and no app serves them.
 const SKIPPED_NAMES: [&str; 3] = [".git", ".hg", ".svn"];
 const SKIPPED_PATHS: [&str; 3] = [".next/cache", ".wrangler/state", ".wrangler/tmp"];
 
@@ -29,22 +29,23 @@ const INSTALL_RECORDS: [&str; 4] =
 
 #[derive(Clone, Copy)]
 pub struct Contents {
-    /// The same for the same files, wherever their folder is.
+    /// A digest that is the same for the same files, wherever their folder is.
     pub digest: u64,
     pub files: usize,
-    /// Of the files' metadata, if the next write is sure to change that.
+    /// A digest of the files' metadata. `None` if a file is so new that another write might not change its metadata.
     stamps: Option<u64>,
 }
 
 impl Contents {
-    /// Reads no content if no file has been touched since `earlier`.
+    /// Digests a tenant's folder. Reads no content if no file has been touched since `earlier`.
     pub fn of(permissions: &Permissions, earlier: Option<Self>) -> Self {
         let home = &permissions.home;
         // What a tenant writes by itself is not a deploy.
         let written: Vec<_> = permissions.write.iter().filter_map(|tree| tree.canonicalize().ok()).collect();
         let files = list(home, &written);
 
-        let (mut stamps, mut are_settled) = (Xxh3Default::new(), true);
+        let mut stamps = Xxh3Default::new();
+        let mut are_settled = true;
         for (path, metadata) in &files {
             let stamp = Stamp::new(metadata).ok();
             are_settled &= stamp.is_none_or(|stamp| stamp.is_settled());
@@ -64,7 +65,8 @@ impl Contents {
 
 /// Files and links, by their paths from `home`.
 fn list(home: &Path, written: &[PathBuf]) -> Vec<(PathBuf, Metadata)> {
-    let (mut files, mut pending) = (Vec::new(), vec![PathBuf::new()]);
+    let mut files = Vec::new();
+    let mut pending = vec![PathBuf::new()];
     let mut seen = 0;
     while let Some(folder) = pending.pop() {
         let entries = fs::read_dir(home.join(&folder)).into_iter().flatten().flatten();
@@ -91,7 +93,8 @@ fn list(home: &Path, written: &[PathBuf]) -> Vec<(PathBuf, Metadata)> {
 
 fn digest(home: &Path, files: &[(PathBuf, Metadata)]) -> u64 {
     let folder = Files::new(&Permissions::new(home.into()));
-    let (mut hasher, mut room) = (Xxh3Default::new(), MAX_HASHED_BYTES);
+    let mut hasher = Xxh3Default::new();
+    let mut room = MAX_HASHED_BYTES;
     for (path, metadata) in files {
         (path, metadata.len()).hash(&mut hasher);
         if metadata.is_symlink() {

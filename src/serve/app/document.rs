@@ -14,14 +14,14 @@ use crate::spanned::{self, Mistake, ParseResult};
 const MAX_TOML_DEPTH: usize = 64;
 
 pub struct Node {
-    /// For an item of a list, the list's.
+    /// The value's key. An item of a list has the list's key.
     pub key: String,
     /// The byte of the file where the key or the item is.
     at: usize,
-    content: Content,
+    content: NodeContent,
 }
 
-enum Content {
+enum NodeContent {
     Scalar(Json),
     List(Vec<Node>),
     Table(Vec<Node>),
@@ -72,18 +72,18 @@ impl Node {
         }
         let inner = |inner: spanned::TomlValue| Self::from_toml(inner, depth + 1);
         let content = match value.value {
-            DeValue::String(text) => Content::Scalar(text.as_ref().into()),
-            DeValue::Boolean(flag) => Content::Scalar((*flag).into()),
-            DeValue::Datetime(time) => Content::Scalar(time.to_string().into()),
-            DeValue::Float(number) => Content::Scalar(number.as_str().parse::<f64>().ok().into()),
+            DeValue::String(text) => NodeContent::Scalar(text.as_ref().into()),
+            DeValue::Boolean(flag) => NodeContent::Scalar((*flag).into()),
+            DeValue::Datetime(time) => NodeContent::Scalar(time.to_string().into()),
+            DeValue::Float(number) => NodeContent::Scalar(number.as_str().parse::<f64>().ok().into()),
             DeValue::Integer(number) => {
-                Content::Scalar(i64::from_str_radix(number.as_str(), number.radix()).ok().into())
+                NodeContent::Scalar(i64::from_str_radix(number.as_str(), number.radix()).ok().into())
             }
-            DeValue::Array(_) => Content::List(
+            DeValue::Array(_) => NodeContent::List(
                 value.list(|item| inner(spanned::TomlValue { key: item_key(item.key), ..item }))?,
             ),
             DeValue::Table(_) => {
-                Content::Table(value.entries()?.into_iter().map(inner).collect::<ParseResult<_>>()?)
+                NodeContent::Table(value.entries()?.into_iter().map(inner).collect::<ParseResult<_>>()?)
             }
         };
         Ok(Self { key: value.key.into(), at: value.at, content })
@@ -93,12 +93,14 @@ impl Node {
         let property = |it: &ast::ObjectProp| Self::from_json(it.name.as_str(), it.start(), &it.value);
         let item = |item: &ast::Value| Self::from_json(item_key(key), item.start(), item);
         let content = match value {
-            ast::Value::StringLit(text) => Content::Scalar(text.value.as_ref().into()),
-            ast::Value::NumberLit(number) => Content::Scalar(number.value.parse().unwrap_or_default()),
-            ast::Value::BooleanLit(flag) => Content::Scalar(flag.value.into()),
-            ast::Value::NullKeyword(_) => Content::Scalar(Json::Null),
-            ast::Value::Array(list) => Content::List(list.elements.iter().map(item).collect()),
-            ast::Value::Object(object) => Content::Table(object.properties.iter().map(property).collect()),
+            ast::Value::StringLit(text) => NodeContent::Scalar(text.value.as_ref().into()),
+            ast::Value::NumberLit(number) => NodeContent::Scalar(number.value.parse().unwrap_or_default()),
+            ast::Value::BooleanLit(flag) => NodeContent::Scalar(flag.value.into()),
+            ast::Value::NullKeyword(_) => NodeContent::Scalar(Json::Null),
+            ast::Value::Array(list) => NodeContent::List(list.elements.iter().map(item).collect()),
+            ast::Value::Object(object) => {
+                NodeContent::Table(object.properties.iter().map(property).collect())
+            }
         };
         Self { key: key.into(), at, content }
     }
@@ -112,11 +114,15 @@ impl Node {
     }
 
     pub fn entries(&self) -> ParseResult<&[Self]> {
-        if let Content::Table(entries) = &self.content { Ok(entries) } else { Err(self.must_be("a table")) }
+        if let NodeContent::Table(entries) = &self.content {
+            Ok(entries)
+        } else {
+            Err(self.must_be("a table"))
+        }
     }
 
     pub fn items(&self) -> ParseResult<&[Self]> {
-        if let Content::List(items) = &self.content { Ok(items) } else { Err(self.must_be("a list")) }
+        if let NodeContent::List(items) = &self.content { Ok(items) } else { Err(self.must_be("a list")) }
     }
 
     /// `None` unless this is a table with that key.
@@ -130,35 +136,37 @@ impl Node {
 
     pub fn text(&self) -> ParseResult<&str> {
         match &self.content {
-            Content::Scalar(Json::String(text)) => Ok(text),
+            NodeContent::Scalar(Json::String(text)) => Ok(text),
             _ => Err(self.must_be("text in quotes")),
         }
     }
 
     pub fn flag(&self) -> Option<bool> {
-        if let Content::Scalar(value) = &self.content { value.as_bool() } else { None }
+        if let NodeContent::Scalar(value) = &self.content { value.as_bool() } else { None }
     }
 
-    /// The value that goes with this text.
+    /// The value in `choices` that goes with this node's text.
     pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> ParseResult<T> {
         let chosen = choices.iter().find(|(name, _)| self.text().is_ok_and(|text| text == *name));
         let names = || choices.iter().map(|(name, _)| format!("{name:?}")).collect::<Vec<_>>().join(", ");
         chosen.map(|(_, value)| *value).ok_or_else(|| self.must_be(format_args!("one of {}", names())))
     }
 
-    /// Whether it holds no value at any depth. Tools that generate a file write such keys for all that is unused.
+    /// Whether the node holds no value at any depth. Tools that generate a file write such keys for all that is unused.
     pub fn is_empty(&self) -> bool {
         match &self.content {
-            Content::Scalar(value) => value.is_null(),
-            Content::List(nodes) | Content::Table(nodes) => nodes.iter().all(Self::is_empty),
+            NodeContent::Scalar(value) => value.is_null(),
+            NodeContent::List(nodes) | NodeContent::Table(nodes) => nodes.iter().all(Self::is_empty),
         }
     }
 
     pub fn to_json(&self) -> Json {
         match &self.content {
-            Content::Scalar(value) => value.clone(),
-            Content::List(items) => items.iter().map(Self::to_json).collect(),
-            Content::Table(entries) => entries.iter().map(|entry| (&entry.key, entry.to_json())).collect(),
+            NodeContent::Scalar(value) => value.clone(),
+            NodeContent::List(items) => items.iter().map(Self::to_json).collect(),
+            NodeContent::Table(entries) => {
+                entries.iter().map(|entry| (&entry.key, entry.to_json())).collect()
+            }
         }
     }
 }

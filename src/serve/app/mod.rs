@@ -1,7 +1,7 @@
 //! What a tenant's folder holds: its entry, its static files, and what its wrangler file says.
 //!
-//! Every function may block. The files are the tenant's input, so apart from [`has_entry`] they are read in
-//! the worker process, behind its wall.
+//! Every function may block. The files are the tenant's input, so apart from [`has_entry`] they are read in the worker
+//! process, inside its sandbox.
 
 mod asset_keys;
 mod contents;
@@ -17,13 +17,13 @@ use serde_json::json;
 pub use self::asset_keys::{ASSET_KEYS, read_assets};
 pub use self::contents::Contents;
 pub use self::document::Node;
-use self::project::{Kind, Project, index_file, is_page};
+use self::project::{ExpectedKind, Project, index_file, is_page};
 use self::wrangler::Wrangler;
 use super::protocol::Spec;
 use crate::assets::{AssetSettings, Assets};
 use crate::loader::{LoadedFile, ModuleRules};
 
-/// Completes a sentence about a folder.
+/// The end of an error message that starts with the name of a folder.
 pub const NO_ENTRY: &str = "has no index.js, index.mjs, index.cjs or index.ts, no wrangler file, no file that `main` in \
     package.json names, and no index.html or dist/index.html. Build the project, or set `main` or `assets` for it";
 
@@ -38,12 +38,12 @@ pub struct App {
     /// The JSON of an `AppDescription` (see `js/types/bindings/app.d.ts`), unless there is nothing to say.
     pub description: Option<Arc<str>>,
     pub warnings: Vec<String>,
-    /// The files that all this was read from.
+    /// The files that this description of the app was read from.
     pub files: Vec<LoadedFile>,
 }
 
 /// Why there is no app, and the files that were read on the way.
-pub type Mistaken = (String, Vec<LoadedFile>);
+pub type AppError = (String, Vec<LoadedFile>);
 
 /// Whether a folder is a tenant without any setting.
 pub fn has_entry(folder: &Path) -> bool {
@@ -55,13 +55,13 @@ pub fn has_entry(folder: &Path) -> bool {
 }
 
 impl App {
-    /// `is_dev` adds the variables that are meant for a developer's machine.
-    pub fn find(spec: &Spec, is_dev: bool) -> Result<Self, Mistaken> {
+    /// Reads the app in a tenant's folder. `is_dev` adds the variables that are meant for a developer's machine.
+    pub fn find(spec: &Spec, is_dev: bool) -> Result<Self, AppError> {
         let project = Project::new(&spec.permissions.home);
         Self::read(&project, spec, is_dev).map_err(|reason| (reason, project.reader.loaded_files()))
     }
 
-    /// Whether it is the same as another that was found with the same settings.
+    /// Whether this app is the same as another that was found with the same settings.
     pub fn is_like(&self, other: &Self) -> bool {
         let content = |file: &LoadedFile| (file.path.clone(), file.digest);
         (&self.entry, &self.description) == (&other.entry, &other.description)
@@ -73,15 +73,15 @@ impl App {
         let mut wrangler = wrangler::find(project, spec.assets.is_some())?;
         let mut assets = match &spec.assets {
             Some(own) => {
-                let directory = project.locate(&project.home().join(&own.directory), Kind::Folder);
+                let directory = project.locate(&project.home().join(&own.directory), ExpectedKind::Folder);
                 let directory = directory.map_err(|reason| format!("the setting `assets` {reason}"))?;
                 Some(AssetSettings { directory, ..own.clone() })
             }
             None => wrangler.as_mut().and_then(|wrangler| wrangler.assets.take()),
         };
         let (entry, page) = match find_entry(project, spec, wrangler.as_ref(), assets.is_some())? {
-            Some(Entry::Module(path)) => (Some(path), None),
-            Some(Entry::Page(path)) => (None, Some(path)),
+            Some(AppEntry::Module(path)) => (Some(path), None),
+            Some(AppEntry::Page(path)) => (None, Some(path)),
             None => (None, None),
         };
         if let Some(page) = page {
@@ -122,9 +122,9 @@ impl App {
     }
 }
 
-enum Entry {
+enum AppEntry {
     Module(PathBuf),
-    /// Its folder is a static site.
+    /// An HTML page, whose folder is a static site.
     Page(PathBuf),
 }
 
@@ -133,21 +133,21 @@ fn find_entry(
     spec: &Spec,
     wrangler: Option<&Wrangler>,
     has_assets: bool,
-) -> Result<Option<Entry>, String> {
+) -> Result<Option<AppEntry>, String> {
     if let Some(main) = &spec.main {
-        let path = project.locate(&project.home().join(main), Kind::File);
+        let path = project.locate(&project.home().join(main), ExpectedKind::File);
         let path = path.map_err(|reason| format!("the setting `main` {reason}"))?;
-        return Ok(Some(if is_page(&path) { Entry::Page(path) } else { Entry::Module(path) }));
+        return Ok(Some(if is_page(&path) { AppEntry::Page(path) } else { AppEntry::Module(path) }));
     }
     if let Some(index) = index_file(project.home()) {
-        return Ok(Some(Entry::Module(index)));
+        return Ok(Some(AppEntry::Module(index)));
     }
     match wrangler {
-        Some(Wrangler { main: Some(main), .. }) => main.clone().map(Entry::Module).map(Some),
+        Some(Wrangler { main: Some(main), .. }) => main.clone().map(AppEntry::Module).map(Some),
         Some(_) if has_assets => Ok(None),
         _ => {
-            let page = || project.front_page().filter(|_| !has_assets).map(Entry::Page);
-            Ok(project.package_main()?.map(Entry::Module).or_else(page))
+            let page = || project.front_page().filter(|_| !has_assets).map(AppEntry::Page);
+            Ok(project.package_main()?.map(AppEntry::Module).or_else(page))
         }
     }
 }

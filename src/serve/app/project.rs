@@ -13,12 +13,12 @@ const INDEX_FILES: [&str; 4] = ["index.js", "index.mjs", "index.cjs", "index.ts"
 const MAX_PACKAGE_BYTES: usize = 1 << 20;
 
 pub struct Project {
-    /// It remembers the files that describe the app, so that a change to one is noticed.
+    /// The reader remembers the files that describe the app, so that a change to one is noticed.
     pub reader: FileReader,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum ExpectedKind {
     File,
     Folder,
 }
@@ -33,14 +33,14 @@ impl Project {
     }
 
     /// The real path of a file or a folder. The error completes a sentence that starts with the name of a key.
-    pub fn locate(&self, path: &Path, kind: Kind) -> Result<PathBuf, String> {
+    pub fn locate(&self, path: &Path, kind: ExpectedKind) -> Result<PathBuf, String> {
         let shown = path.strip_prefix(self.home()).unwrap_or(path).display();
         let found = self.reader.files().find(path).and_then(|(real, file)| Ok((real, file.metadata()?)));
         match (found, kind) {
-            (Ok((real, file)), Kind::File) if file.is_file() => Ok(real),
-            (Ok((real, file)), Kind::Folder) if file.is_dir() => Ok(real),
-            (Ok(_), Kind::File) => Err(format!("names {shown}, which is not a file")),
-            (Ok(_), Kind::Folder) => Err(format!("names {shown}, which is not a folder")),
+            (Ok((real, file)), ExpectedKind::File) if file.is_file() => Ok(real),
+            (Ok((real, file)), ExpectedKind::Folder) if file.is_dir() => Ok(real),
+            (Ok(_), ExpectedKind::File) => Err(format!("names {shown}, which is not a file")),
+            (Ok(_), ExpectedKind::Folder) => Err(format!("names {shown}, which is not a folder")),
             (Err(error), _) if Denied::of(&error).is_some() => {
                 Err(format!("names {shown}, which is outside the tenant's folder"))
             }
@@ -63,7 +63,7 @@ impl Project {
         Ok(candidates
             .iter()
             .filter(|path| path.is_file() && !is_page(path))
-            .find_map(|path| self.locate(path, Kind::File).ok()))
+            .find_map(|path| self.locate(path, ExpectedKind::File).ok()))
     }
 
     /// The page of a site with no code. Beside a `package.json` it is a source, whose folder must not be published.
@@ -76,7 +76,7 @@ impl Project {
         names
             .iter()
             .filter(|name| self.has(name))
-            .find_map(|name| self.locate(&self.home().join(name), Kind::File).ok())
+            .find_map(|name| self.locate(&self.home().join(name), ExpectedKind::File).ok())
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -84,7 +84,7 @@ impl Project {
     }
 }
 
-/// It may be a link into a tree that the operator has granted.
+/// The folder's index module, which may be a link into a tree that the operator has granted.
 pub fn index_file(folder: &Path) -> Option<PathBuf> {
     INDEX_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }

@@ -7,12 +7,12 @@ use serde_json::{Map, Value as Json};
 
 use super::asset_keys::read_assets;
 use super::document::{self, Node};
-use super::project::{Kind, Project};
+use super::project::{ExpectedKind, Project};
 use crate::assets::AssetSettings;
 use crate::loader::Format;
 use crate::spanned::ParseResult;
 
-/// In wrangler's own order.
+/// The names of a wrangler file, in the order in which wrangler tries them.
 const NAMES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 /// Where a build tool says that it has generated a wrangler file, which then counts in place of the project's.
@@ -51,10 +51,10 @@ pub struct Wrangler {
     pub directory: PathBuf,
     /// A real path, or why the file that `main` names is of no use. That matters only if nothing else is the entry.
     pub main: Option<std::result::Result<PathBuf, String>>,
-    /// With a real path as the directory.
+    /// The `assets` table, with a real path as its directory.
     pub assets: Option<AssetSettings>,
     pub vars: Map<String, Json>,
-    /// Globs, in order.
+    /// The globs of `rules` in order, each with its module format.
     pub rules: Vec<(String, Format)>,
     /// Each binding's name, and the key that declares it.
     pub missing_bindings: Vec<(String, String)>,
@@ -66,31 +66,32 @@ pub fn is_in(folder: &Path) -> bool {
     NAMES.iter().chain([&POINTER]).any(|name| folder.join(name).is_file())
 }
 
-/// `has_own_assets` says that the operator has named a folder, so that the file's need not exist.
+/// Finds and reads the project's wrangler file. `has_own_assets` says that the operator has named a folder of static
+/// files, so the folder that the file names need not exist.
 pub fn find(project: &Project, has_own_assets: bool) -> std::result::Result<Option<Wrangler>, String> {
     let pointer = project.home().join(POINTER);
     let candidates = match project.reader.text(&pointer, MAX_BYTES)? {
         Some(text) => vec![document::read(&pointer, &text, |file| {
-            path_in(project, &pointer, file.required("configPath")?, Kind::File)
+            path_in(project, &pointer, file.required("configPath")?, ExpectedKind::File)
         })?],
         None => NAMES.map(|name| project.home().join(name)).into(),
     };
     for path in candidates {
         if let Some(text) = project.reader.text(&path, MAX_BYTES)? {
-            let source = Source { project, path: &path, text: &text };
+            let source = WranglerFile { project, path: &path, text: &text };
             return document::read(&path, &text, |file| source.read(file, has_own_assets)).map(Some);
         }
     }
     Ok(None)
 }
 
-struct Source<'a> {
+struct WranglerFile<'a> {
     project: &'a Project,
     path: &'a Path,
     text: &'a str,
 }
 
-impl Source<'_> {
+impl WranglerFile<'_> {
     fn read(&self, file: &Node, has_own_assets: bool) -> ParseResult<Wrangler> {
         let directory = self.path.parent().unwrap_or(self.path).into();
         let mut wrangler = Wrangler { directory, ..Wrangler::default() };
@@ -100,7 +101,7 @@ impl Source<'_> {
         for entry in entries.into_iter().rev() {
             match &*entry.key {
                 "main" => {
-                    let main = path_in(self.project, self.path, entry, Kind::File);
+                    let main = path_in(self.project, self.path, entry, ExpectedKind::File);
                     wrangler.main = Some(main.map_err(|mistake| mistake.placed(self.path, self.text)));
                 }
                 "vars" => {
@@ -120,7 +121,7 @@ impl Source<'_> {
     fn assets(&self, file: &Node, table: &Node) -> ParseResult<Option<AssetSettings>> {
         table.entries()?;
         let Some(directory) = table.get("directory") else { return Ok(None) };
-        let directory = path_in(self.project, self.path, directory, Kind::Folder)?;
+        let directory = path_in(self.project, self.path, directory, ExpectedKind::Folder)?;
         let flags = file.get("compatibility_flags").map_or(Ok(&[][..]), Node::items)?;
         let has_flag = |name| flags.iter().any(|flag| flag.text().is_ok_and(|flag| flag == name));
         let date = file.get("compatibility_date").map_or(Ok(""), Node::text)?;
@@ -156,7 +157,7 @@ impl Source<'_> {
 }
 
 /// The real path of what a key names, from the folder of `file`.
-fn path_in(project: &Project, file: &Path, entry: &Node, kind: Kind) -> ParseResult<PathBuf> {
+fn path_in(project: &Project, file: &Path, entry: &Node, kind: ExpectedKind) -> ParseResult<PathBuf> {
     // A file that was generated on Windows has backslashes.
     let path = file.with_file_name(entry.text()?.replace('\\', "/"));
     project.locate(&path, kind).map_err(|reason| entry.mistake(format_args!("`{}` {reason}", entry.key)))

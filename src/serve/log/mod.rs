@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use self::sink::Sink;
+use self::sink::LogSink;
 use crate::dispatch::EventReport;
 pub use crate::dispatch::Level;
 use crate::sched::{self, Nanos, within};
@@ -30,23 +30,23 @@ pub enum LogFormat {
 #[derive(Clone)]
 pub struct Log {
     format: LogFormat,
-    errors: Arc<Sink>,
+    errors: Arc<LogSink>,
     /// Records that `errors` had no room for, and that have not been reported.
     dropped: Arc<AtomicU64>,
-    access: Option<Arc<Sink>>,
-    /// The log has said that requests are refused for want of room in `access`.
+    access: Option<Arc<LogSink>>,
+    /// Whether it has been logged that requests are refused because `access` is full.
     is_refusing: Arc<AtomicBool>,
 }
 
 /// What a record is about.
 #[derive(Clone, Copy, Default)]
-pub struct Subject<'a> {
+pub struct LogSubject<'a> {
     pub tenant: Option<&'a str>,
     pub version: Option<&'a str>,
     pub request: Option<u64>,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> LogSubject<'a> {
     pub fn tenant(name: &'a str) -> Self {
         Self { tenant: Some(name), ..Self::default() }
     }
@@ -63,27 +63,27 @@ impl<'a> Subject<'a> {
 impl Log {
     pub fn start(format: LogFormat, access_log: bool) -> std::io::Result<Self> {
         // A failure of standard error has nowhere to be reported.
-        let errors = Sink::start(std::io::stderr(), |_| {})?;
+        let errors = LogSink::start(std::io::stderr(), |_| {})?;
         let log = Self { format, errors, dropped: Arc::default(), access: None, is_refusing: Arc::default() };
         let own = log.clone();
         let report = move |error: Option<&std::io::Error>| match error {
             Some(error) => own.write(
                 Level::Error,
-                Subject::default(),
+                LogSubject::default(),
                 &format!("{UNWRITABLE}, so its records wait: {error}"),
             ),
-            None => own.write(Level::Info, Subject::default(), "the access log is being written again"),
+            None => own.write(Level::Info, LogSubject::default(), "the access log is being written again"),
         };
-        let access = access_log.then(|| Sink::start(std::io::stdout(), report)).transpose()?;
+        let access = access_log.then(|| LogSink::start(std::io::stdout(), report)).transpose()?;
         Ok(Self { access, ..log })
     }
 
-    pub fn write(&self, level: Level, subject: Subject, message: &str) {
+    pub fn write(&self, level: Level, subject: LogSubject, message: &str) {
         self.write_record(&self.record(level, subject, message));
     }
 
-    /// In text, each line of the message is a record, so that none can pass for another tenant's.
-    pub fn record(&self, level: Level, subject: Subject, message: &str) -> String {
+    /// Formats a record. In text, each line of the message is a record, so that no line can pass for another tenant's.
+    pub fn record(&self, level: Level, subject: LogSubject, message: &str) -> String {
         let mut fields = subject.fields(match level {
             Level::Info => "info",
             Level::Warn => "warn",
@@ -93,7 +93,8 @@ impl Log {
             fields.insert("message".into(), message.into());
             return format!("{}\n", Value::from(fields));
         }
-        let (prefix, mut record) = (as_text(&fields), String::new());
+        let prefix = as_text(&fields);
+        let mut record = String::new();
         for line in message.split('\n') {
             record.extend([&prefix, ": "]);
             for character in line.chars() {
@@ -113,7 +114,7 @@ impl Log {
         }
         if let dropped @ 1.. = self.dropped.swap(0, Relaxed) {
             let message = format!("{dropped} records were dropped because the log was not being read");
-            self.errors.push(&self.record(Level::Warn, Subject::default(), &message));
+            self.errors.push(&self.record(Level::Warn, LogSubject::default(), &message));
         }
         self.errors.push(record);
     }
@@ -122,7 +123,7 @@ impl Log {
         self.access.is_some()
     }
 
-    pub fn write_access(&self, subject: Subject, report: &EventReport) {
+    pub fn write_access(&self, subject: LogSubject, report: &EventReport) {
         let Some(line) = &report.line else { return };
         let fields = json!({
             "client": line.client,
@@ -137,15 +138,15 @@ impl Log {
             "error": report.failure.and_then(|failure| failure.error),
             "limit": report.failure.and_then(|failure| failure.limit),
         });
-        self.push_access(Subject { request: Some(report.id), ..subject }, fields);
+        self.push_access(LogSubject { request: Some(report.id), ..subject }, fields);
     }
 
     /// An access record for CPU time that belongs to no request.
-    pub fn write_background(&self, subject: Subject, cpu: Nanos) {
+    pub fn write_background(&self, subject: LogSubject, cpu: Nanos) {
         self.push_access(subject, json!({ "work": "background", "cpu_ms": millis(cpu) }));
     }
 
-    fn push_access(&self, subject: Subject, details: Value) {
+    fn push_access(&self, subject: LogSubject, details: Value) {
         let Some(sink) = &self.access else { return };
         let mut fields = subject.fields("access");
         fields.append(&mut object(details));
@@ -155,14 +156,14 @@ impl Log {
         });
     }
 
-    /// Waits until the access log can take another record. False if it is full and has stalled.
+    /// Waits until the access log can take another record. Returns false if the log is full and has stalled.
     pub async fn room(&self) -> bool {
         while self.access.as_ref().is_some_and(|sink| sink.is_full()) {
             if let Some(blockage) = self.blockage() {
                 if !self.is_refusing.swap(true, Relaxed) {
                     self.write(
                         Level::Error,
-                        Subject::default(),
+                        LogSubject::default(),
                         &format!("requests are refused, since {blockage}"),
                     );
                 }
@@ -173,7 +174,7 @@ impl Log {
         if self.is_refusing.load(Relaxed) && self.is_refusing.swap(false, Relaxed) {
             self.write(
                 Level::Info,
-                Subject::default(),
+                LogSubject::default(),
                 "requests are served again, since the access log has room",
             );
         }
@@ -185,7 +186,7 @@ impl Log {
         Some(format!("{UNWRITABLE}: {}", self.access.as_ref()?.blockage()?))
     }
 
-    /// Waits, though not for ever, until all has been written.
+    /// Waits up to three seconds for both logs to be written.
     pub async fn flush(&self) {
         let flushed = async {
             while !self.access.iter().chain([&self.errors]).all(|sink| sink.is_flushed()) {
@@ -196,12 +197,12 @@ impl Log {
     }
 }
 
-/// To the nearest microsecond, so that the errors of many records cancel out.
+/// Milliseconds, rounded to the nearest microsecond so that the errors of many records cancel out.
 fn millis(time: Nanos) -> f64 {
     ((time + 500) / 1000) as f64 / 1000.0
 }
 
-/// Without the fields that have no value.
+/// The fields of a JSON object, without those that are null.
 fn object(value: Value) -> Map<String, Value> {
     let Value::Object(mut fields) = value else { unreachable!("only objects are passed") };
     fields.retain(|_, value| !value.is_null());

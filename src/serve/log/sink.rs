@@ -14,10 +14,10 @@ const ATOMIC_WRITE: usize = 4096;
 const STALL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Sink {
-    queue: Mutex<Queue>,
+pub struct LogSink {
+    queue: Mutex<RecordQueue>,
     filled: Condvar,
-    /// `None` while there is nothing to write.
+    /// The write in progress. `None` while there is nothing to write.
     attempt: Mutex<Option<Attempt>>,
 }
 
@@ -28,14 +28,15 @@ struct Attempt {
 }
 
 #[derive(Default)]
-struct Queue {
+struct RecordQueue {
     bytes: Vec<u8>,
-    /// The writer is awake.
+    /// Whether the writing thread is awake.
     is_busy: bool,
 }
 
-impl Sink {
-    /// `report` is told when writes begin to fail, and gets `None` when all that had waited has been written.
+impl LogSink {
+    /// Starts the thread that writes to `output`. `report` gets the error when writes begin to fail, and `None` once
+    /// the records that waited have been written.
     pub fn start(
         output: impl Write + Send + 'static,
         report: impl Fn(Option<&std::io::Error>) + Send + 'static,
@@ -77,7 +78,8 @@ impl Sink {
             let bytes =
                 std::mem::take(&mut self.filled.wait_while(queue, |queue| !queue.is_busy).unwrap().bytes);
             let mut rest = &bytes[..];
-            let (mut began, mut has_failed) = (Instant::now(), false);
+            let mut began = Instant::now();
+            let mut has_failed = false;
             *self.attempt.lock().unwrap() = Some(Attempt { began, error: None });
             while !rest.is_empty() {
                 let (near, far) = rest.split_at(rest.len().min(ATOMIC_WRITE));
@@ -85,7 +87,8 @@ impl Sink {
                     memchr::memrchr(b'\n', near).or_else(|| Some(near.len() + memchr::memchr(b'\n', far)?));
                 let error = match output.write(&rest[..end.map_or(rest.len(), |end| end + 1)]) {
                     Ok(written) => {
-                        (rest, began) = (&rest[written..], Instant::now());
+                        rest = &rest[written..];
+                        began = Instant::now();
                         None
                     }
                     Err(error) if error.kind() == ErrorKind::BrokenPipe => break,

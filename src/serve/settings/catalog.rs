@@ -4,15 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
-use super::keys::{Draft, Variable};
+use super::keys::{Draft, EnvSource};
 use super::listing::Listing;
-use super::parse::{self, Common, Section};
+use super::parse::{self, Common, SettingsSection};
 use super::watched::Watched;
 use super::{Hosts, hosts};
 use crate::assets::AssetSettings;
 use crate::permissions::Endpoints;
 use crate::serve::app::has_entry;
-use crate::serve::protocol::{Shared, Spec};
+use crate::serve::protocol::{GlobalSettings, Spec};
 
 const COMMON: &str = "isoproc";
 
@@ -21,14 +21,14 @@ pub struct Catalog {
     admin: Option<SocketAddr>,
     dev_project: Option<DevProject>,
     common: Watched<Common>,
-    own: BTreeMap<String, Watched<Section>>,
+    own: BTreeMap<String, Watched<SettingsSection>>,
     secrets: BTreeMap<PathBuf, Watched<String>>,
     listing: Listing,
     hosts: Hosts,
     /// Tenants whose own files claim another's host.
     conflicts: BTreeMap<String, String>,
     has_changed: bool,
-    news: Vec<Problem>,
+    new_problems: Vec<Problem>,
 }
 
 /// The one tenant of a developer's server, with what the command line says of it.
@@ -36,9 +36,9 @@ pub struct Catalog {
 pub struct DevProject {
     /// The name of its folder.
     pub name: String,
-    /// In place of the setting of this name.
+    /// Overrides the tenant's setting of the same name.
     pub main: Option<PathBuf>,
-    /// In place of the setting of this name.
+    /// Overrides the tenant's setting of the same name.
     pub assets: Option<PathBuf>,
 }
 
@@ -46,7 +46,7 @@ pub struct DevProject {
 pub type Problem = (Option<String>, String);
 
 impl Catalog {
-    /// `directory` is a real path. Fails if `isoproc.toml` is wrong.
+    /// Reads the settings in `directory`, which must be a real path. Fails if `isoproc.toml` is wrong.
     pub fn open(
         directory: PathBuf,
         admin: Option<SocketAddr>,
@@ -63,14 +63,14 @@ impl Catalog {
             hosts: Hosts::default(),
             conflicts: BTreeMap::new(),
             has_changed: false,
-            news: Vec::new(),
+            new_problems: Vec::new(),
         };
         catalog.refresh();
         catalog.has_changed = false;
         catalog.common.error.clone().map_or(Ok(catalog), Err)
     }
 
-    /// Looks at every file.
+    /// Checks the folder, every settings file and every secret for changes.
     pub fn refresh(&mut self) {
         // The other folders and files beside a developer's project are none of the server's.
         let is_listed = self.dev_project.is_none() && self.listing.refresh(&self.directory);
@@ -86,15 +86,15 @@ impl Catalog {
     }
 
     /// Whether anything has changed since the last call, and the mistakes that are new.
-    pub fn take_news(&mut self) -> (bool, Vec<Problem>) {
-        (std::mem::take(&mut self.has_changed), std::mem::take(&mut self.news))
+    pub fn take_changes(&mut self) -> (bool, Vec<Problem>) {
+        (std::mem::take(&mut self.has_changed), std::mem::take(&mut self.new_problems))
     }
 
-    pub fn shared(&self) -> Shared {
+    pub fn shared(&self) -> GlobalSettings {
         let server = self.common.value.as_ref().map(|common| common.server.clone()).unwrap_or_default();
         let local = self.dev_project.as_ref().map(|dev| dev.name.clone());
         let domains = server.domains.to_vec();
-        Shared { server, hosts: Hosts { local, domains, ..self.hosts.clone() } }
+        GlobalSettings { server, hosts: Hosts { local, domains, ..self.hosts.clone() } }
     }
 
     /// Every folder that may be a tenant.
@@ -102,9 +102,9 @@ impl Catalog {
         &self.listing.folders
     }
 
-    /// The tenants that may need more than the directory: they are links, or have settings of their own.
-    /// One more stands for all that have only the common settings.
-    pub fn unusual(&self) -> BTreeSet<String> {
+    /// The tenants that may need paths outside the tenants' folder: those that are links, or have settings of their
+    /// own. One more tenant is included to stand for all that have only the common settings.
+    pub fn tenants_with_own_paths(&self) -> BTreeSet<String> {
         if let Some(dev) = &self.dev_project {
             return [dev.name.clone()].into();
         }
@@ -131,8 +131,8 @@ impl Catalog {
         self.named().filter(grants_port).cloned().collect()
     }
 
-    /// From the general to the particular.
-    fn own_sections(&self, name: &str) -> impl Iterator<Item = &Section> {
+    /// The sections about one tenant: first that in `isoproc.toml`, then its own file, which overrides it.
+    fn own_sections(&self, name: &str) -> impl Iterator<Item = &SettingsSection> {
         let in_common = self.common.value.as_ref().and_then(|common| common.tenants.get(name));
         in_common.into_iter().chain(self.own.get(name).and_then(|own| own.value.as_ref()))
     }
@@ -188,7 +188,7 @@ impl Catalog {
         for path in permissions.read.iter_mut().chain(&mut permissions.write) {
             *path = self.directory.join(&path);
         }
-        // They cross to the worker as JSON.
+        // Paths must be UTF-8, since they are sent to the worker process as JSON.
         let granted =
             permissions.read.iter().chain(&permissions.write).filter_map(|path| path.canonicalize().ok());
         if let Some(path) = granted.chain([permissions.home.clone()]).find(|path| path.to_str().is_none()) {
@@ -209,12 +209,12 @@ impl Catalog {
         }))
     }
 
-    fn value_of(&mut self, variable: Variable) -> Result<String, String> {
+    fn value_of(&mut self, variable: EnvSource) -> Result<String, String> {
         match variable {
-            Variable::Text(text) => Ok(text),
-            Variable::Env(name) => std::env::var(&name)
+            EnvSource::Text(text) => Ok(text),
+            EnvSource::Env(name) => std::env::var(&name)
                 .map_err(|_| format!("comes from ${name}, which is not set or is not UTF-8")),
-            Variable::File(path) => {
+            EnvSource::File(path) => {
                 let path = self.directory.join(path);
                 let secret = self.secrets.entry(path.clone()).or_insert_with(|| Watched::new(path.clone()));
                 let was_known = secret.value.is_some();
@@ -232,7 +232,7 @@ impl Catalog {
     fn refresh_files<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
         let mut changed = self.common.refresh(parse::common);
         if let Some(error) = self.common.error.as_ref().filter(|_| changed) {
-            self.news.push((None, error.clone()));
+            self.new_problems.push((None, error.clone()));
         }
         for name in names.filter(|name| *name != COMMON) {
             let known = self.own.remove(name);
@@ -240,7 +240,7 @@ impl Catalog {
             let mut own = known.unwrap_or_else(|| Watched::new(self.directory.join(format!("{name}.toml"))));
             if own.refresh(parse::own) && (was_there || !own.is_absent()) {
                 changed = true;
-                self.news.extend(own.error.clone().map(|error| (Some(name.into()), error)));
+                self.new_problems.extend(own.error.clone().map(|error| (Some(name.into()), error)));
             }
             if !own.is_absent() {
                 self.own.insert(name.into(), own);
@@ -248,29 +248,31 @@ impl Catalog {
         }
         if changed {
             self.has_changed = true;
-            // Those that are still named are read again as their tenants are placed.
+            // Secrets that are still named are read again as their tenants are placed.
             self.secrets.clear();
             self.index_hosts();
         }
     }
 
-    /// A host stays with `isoproc.toml`'s choice, or else with the tenant that had it.
+    /// Rebuilds the map from hosts to tenants. A contested host goes to the tenant that `isoproc.toml` names, or else
+    /// stays with the tenant that had it.
     fn index_hosts(&mut self) {
         let common = self.common.value.iter().flat_map(|common| &common.tenants);
         let own = self.own.iter().filter_map(|(name, own)| Some((name, own.value.as_ref()?)));
-        let claims = |(name, section): (&String, &Section)| {
+        let claims = |(name, section): (&String, &SettingsSection)| {
             section.hosts.iter().map(|host| (host.clone(), name.clone())).collect::<Vec<_>>()
         };
         let mut own: Vec<_> = own.flat_map(claims).collect();
         own.sort_by_key(|(host, name)| self.hosts.listed.get(host) != Some(name));
 
-        let (mut hosts, mut conflicts) = (Hosts::default(), BTreeMap::new());
+        let mut hosts = Hosts::default();
+        let mut conflicts = BTreeMap::new();
         for (host, name) in common.flat_map(claims).chain(own) {
             let owner = hosts.listed.entry(host.clone()).or_insert_with(|| name.clone());
             if *owner != name {
                 let error = format!("{name}.toml: the host {host} belongs to the tenant {owner:?} already");
                 if self.conflicts.get(&name) != Some(&error) {
-                    self.news.push((Some(name.clone()), error.clone()));
+                    self.new_problems.push((Some(name.clone()), error.clone()));
                 }
                 conflicts.insert(name, error);
             }
@@ -284,11 +286,13 @@ impl Catalog {
             hosts.labels.extend(label.map(|label| (label, name.clone())));
         }
         self.has_changed |= hosts != self.hosts;
-        (self.hosts, self.conflicts) = (hosts, conflicts);
+        self.hosts = hosts;
+        self.conflicts = conflicts;
     }
 }
 
-/// Editors and `echo` end a file with white space that is not part of the secret. A failed export leaves it empty.
+/// Trims the white space that editors and `echo` leave at the end of a secret. An empty file is an error, since a
+/// failed export leaves one.
 fn read_secret(path: &Path, text: &str) -> Result<String, String> {
     match text.trim_end() {
         "" => Err(format!("{} is empty", path.display())),

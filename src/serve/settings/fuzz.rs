@@ -1,4 +1,4 @@
-//! Random settings and host names, and the messages that carry them to a worker.
+//! Random settings and host names, and the messages that carry them to a worker process.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,7 +11,7 @@ use super::keys::Draft;
 use super::{Hosts, TenantSettings, hosts, parse};
 use crate::fuzz::{self, Corpus, Rng};
 use crate::permissions::Permissions;
-use crate::serve::protocol::{Order, Placement, Query, Shared, Spec};
+use crate::serve::protocol::{GlobalSettings, Placement, ProcessMessage, Spec, SupervisorMessage};
 
 const SETTINGS: Corpus = Corpus {
     samples: &[
@@ -43,11 +43,11 @@ fn files() {
             let sections = common.tenants.values().chain([&common.defaults]);
             sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
-            // What is accepted must reach the worker, which hangs up on what it cannot read.
-            assert_eq!(crossed(&common.server), common.server);
-            assert_eq!(crossed(&draft.assets), draft.assets);
-            assert_eq!(crossed(&draft.permissions), draft.permissions);
-            let mut settings = crossed(&draft.settings);
+            // What is accepted must reach the worker process, which hangs up on what it cannot read.
+            assert_eq!(round_trip(&common.server), common.server);
+            assert_eq!(round_trip(&draft.assets), draft.assets);
+            assert_eq!(round_trip(&draft.permissions), draft.permissions);
+            let mut settings = round_trip(&draft.settings);
             // JSON may change the last bit of a fraction.
             settings.limits.background = draft.settings.limits.background;
             assert_eq!(settings, draft.settings);
@@ -93,10 +93,10 @@ fn host_names() {
 #[test]
 fn protocol() {
     let lines = [
-        json!(Order::Configure(Shared::default().into())),
-        json!(Order::Check(spec().into())),
+        json!(SupervisorMessage::Configure(GlobalSettings::default().into())),
+        json!(SupervisorMessage::Check(spec().into())),
         json!(Placement::Here(spec().into())),
-        json!(Query::Place("a".into())),
+        json!(ProcessMessage::Place("a".into())),
     ]
     .map(|message| message.to_string());
     let lines = lines.each_ref().map(String::as_str);
@@ -105,28 +105,29 @@ fn protocol() {
         500,
         |rng: &mut Rng| messages.text(rng),
         |line| {
-            settles::<Order>(line);
-            settles::<Placement>(line);
-            settles::<Query>(line);
+            check_round_trip::<SupervisorMessage>(line);
+            check_round_trip::<Placement>(line);
+            check_round_trip::<ProcessMessage>(line);
         },
     );
 }
 
 fn spec() -> Spec {
-    let (settings, permissions) = (TenantSettings::default(), Permissions::new("/a".into()));
+    let settings = TenantSettings::default();
+    let permissions = Permissions::new("/a".into());
     Spec { name: "a".into(), main: None, assets: None, env: BTreeMap::new(), permissions, settings }
 }
 
-/// Messages are lines.
-fn crossed<T: Serialize + DeserializeOwned>(message: &T) -> T {
+/// Serialises a message as one line, as `Link` does, and parses it again.
+fn round_trip<T: Serialize + DeserializeOwned>(message: &T) -> T {
     let line = serde_json::to_string(message).unwrap();
     assert!(!line.contains('\n'));
     serde_json::from_str(&line).unwrap()
 }
 
-/// What one side can read, it can pass on.
-fn settles<T: Serialize + DeserializeOwned>(line: &str) {
+/// Checks that a message which can be parsed can also be sent on.
+fn check_round_trip<T: Serialize + DeserializeOwned>(line: &str) {
     if let Ok(message) = serde_json::from_str::<T>(line) {
-        crossed(&message);
+        round_trip(&message);
     }
 }

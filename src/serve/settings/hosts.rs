@@ -8,16 +8,16 @@ use serde::{Deserialize, Serialize};
 pub struct Hosts {
     /// The names under `hosts`. One that starts with `*.` stands for every name under the rest.
     pub listed: HashMap<String, String>,
-    /// Directly under these, a name's first label is a tenant's.
+    /// The domains under which a host name's first label names a tenant.
     pub domains: Vec<String>,
-    /// For folders whose names are spelt otherwise in a host name, with capitals or accents.
+    /// Folder names by label, for folders with capitals or accents, which a host name spells differently.
     pub labels: HashMap<String, String>,
     /// The tenant of `localhost` and of every address, if there is one.
     pub local: Option<String>,
 }
 
 impl Hosts {
-    /// The name of a folder, which may not exist. `host` is from [`host_of`]. The most particular rule counts.
+    /// The name of the tenant's folder, which may not exist. `host` is from [`host_of`]. The most specific rule wins.
     pub fn tenant<'a>(&'a self, host: &'a str) -> Option<&'a str> {
         let is_local = || host == "localhost" || host.ends_with(".localhost") || is_address(host);
         if let Some(tenant) = self.listed.get(host).or_else(|| self.local.as_ref().filter(|_| is_local())) {
@@ -60,14 +60,14 @@ pub fn host_of(header: &str) -> Option<&str> {
     is_valid.then_some(name)
 }
 
-/// As a client would send it.
+/// A host name in the form in which a client would send it.
 pub fn normalize(name: &str) -> Option<String> {
     let host = url::Host::parse(name).ok()?.to_string();
-    // Only now, since a dot may also be spelt `%2e` or `。`.
+    // Validate after parsing, since a dot may also be spelt `%2e` or `。`.
     host_of(&host).map(String::from)
 }
 
-/// An entry of `hosts`.
+/// Normalises an entry of `hosts`, which may start with `*.`.
 pub fn normalize_pattern(pattern: &str) -> Option<String> {
     match pattern.strip_prefix("*.") {
         Some(domain) => normalize_domain(domain).map(|domain| format!("*.{domain}")),
@@ -75,7 +75,7 @@ pub fn normalize_pattern(pattern: &str) -> Option<String> {
     }
 }
 
-/// A name that others can be under, which an address is not.
+/// Normalises a domain name. `None` for an address, which can have no names under it.
 pub fn normalize_domain(name: &str) -> Option<String> {
     normalize(name).filter(|domain| !is_address(domain))
 }
@@ -86,7 +86,8 @@ pub fn label_of(folder: &str) -> Option<String> {
     Some(normalize(&format!("{folder}.x"))?.strip_suffix(".x").filter(|label| !label.contains('.'))?.into())
 }
 
-/// No label is empty or has a slash, so the first names an entry of the tenants' folder.
+/// Whether `host` is a plain host name. No label may be empty or have a slash, so the first label is safe to use as a
+/// folder's name.
 fn is_host_name(host: &str) -> bool {
     let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
     host.len() <= 253 && host.split('.').all(|label| !label.is_empty() && label.bytes().all(is_allowed))

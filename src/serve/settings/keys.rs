@@ -17,9 +17,9 @@ use crate::spanned::{ParseResult, TomlValue};
 #[derive(Clone)]
 pub struct Draft {
     pub settings: TenantSettings,
-    /// Its paths are as they were written.
+    /// The permissions, with their paths as they were written.
     pub permissions: Permissions,
-    pub env: BTreeMap<String, Variable>,
+    pub env: BTreeMap<String, EnvSource>,
     pub main: Option<PathBuf>,
     pub assets: Option<AssetSettings>,
 }
@@ -38,17 +38,18 @@ impl Draft {
 }
 
 #[derive(Clone)]
-pub enum Variable {
+pub enum EnvSource {
     Text(String),
-    /// The name of one of the supervisor's.
+    /// The name of one of the supervisor's environment variables.
     Env(String),
     File(PathBuf),
 }
 
-/// What one key does. They are kept, and applied from the general to the particular.
+/// The effect of one key on the settings. Changes are kept, and applied with the common ones first and a tenant's own
+/// last.
 pub type Change<T> = Box<dyn Fn(&mut T) + Send + Sync>;
 
-pub type Key<T> = (&'static str, fn(TomlValue) -> ParseResult<Change<T>>);
+pub type SettingKey<T> = (&'static str, fn(TomlValue) -> ParseResult<Change<T>>);
 
 /// Entries of the form `"key" => field.path: |value| how to read it`.
 macro_rules! keys {
@@ -66,7 +67,7 @@ const KIB: u64 = 1 << 10;
 const MIB: u64 = 1 << 20;
 const TIB: u64 = 1 << 40;
 
-pub const SERVER: &[Key<ServerSettings>] = keys! {
+pub const SERVER: &[SettingKey<ServerSettings>] = keys! {
     "memory" => memory: |value| value.size(64 * MIB..=64 * TIB).map(Some),
     "connections" => connections: |value| value.count(1..=MANY),
     "header_size" => header_size: |value| Ok(value.size(KIB..=MIB)? as usize),
@@ -80,17 +81,17 @@ pub const SERVER: &[Key<ServerSettings>] = keys! {
 };
 
 /// The keys that are for one tenant only.
-pub const APP: &[Key<Draft>] = keys! {
+pub const APP: &[SettingKey<Draft>] = keys! {
     "main" => main: |value| inner_path(value).map(Some),
     "assets" => assets: |value| assets(value).map(Some),
 };
 
-pub const SHARE: &[Key<Draft>] = keys! {
+pub const SHARE: &[SettingKey<Draft>] = keys! {
     "weight" => settings.weight: |value| Ok(NonZeroU32::new(value.count(1..=1000)? as u32).expect("it is in range")),
     "isolates" => settings.isolates: |value| value.count(1..=256),
 };
 
-pub const LIMITS: &[Key<Draft>] = keys! {
+pub const LIMITS: &[SettingKey<Draft>] = keys! {
     "cpu" => settings.limits.cpu: |value| value.time(),
     "wall" => settings.limits.wall: |value| value.time(),
     "startup" => settings.limits.startup: |value| value.time(),
@@ -108,19 +109,19 @@ pub const LIMITS: &[Key<Draft>] = keys! {
     "log" => settings.log: |value| value.size(0..=TIB),
 };
 
-pub const PERMISSIONS: &[Key<Draft>] = keys! {
+pub const PERMISSIONS: &[SettingKey<Draft>] = keys! {
     "read" => permissions.read: |value| value.list(path),
     "write" => permissions.write: |value| value.list(path),
     "connect" => permissions.connect: |value| value.list(|item| item.text()?.parse().map_err(|error| item.mistake(error))),
     "listen" => permissions.listen: |value| value.list(|item| item.text()?.parse().map_err(|error| item.mistake(error))),
 };
 
-/// `None` if the table has no such key.
-pub fn read<T>(keys: &[Key<T>], value: TomlValue) -> Option<ParseResult<Change<T>>> {
+/// Reads a value by its key. `None` if `keys` has no such key.
+pub fn read<T>(keys: &[SettingKey<T>], value: TomlValue) -> Option<ParseResult<Change<T>>> {
     keys.iter().find(|(name, _)| *name == value.key).map(|(_, read)| read(value))
 }
 
-pub fn names<T>(keys: &'static [Key<T>]) -> impl Iterator<Item = &'static str> {
+pub fn names<T>(keys: &'static [SettingKey<T>]) -> impl Iterator<Item = &'static str> {
     keys.iter().map(|(name, _)| *name)
 }
 
@@ -130,11 +131,11 @@ pub fn variable(value: TomlValue) -> ParseResult<Change<Draft>> {
         return Err(value.mistake("the name of a variable must not be empty or hold `=`"));
     }
     let variable = match value.entries().as_deref() {
-        Ok([source]) if source.key == "env" => Variable::Env(source.text()?.into()),
-        Ok([source]) if source.key == "file" => Variable::File(path(*source)?),
+        Ok([source]) if source.key == "env" => EnvSource::Env(source.text()?.into()),
+        Ok([source]) if source.key == "file" => EnvSource::File(path(*source)?),
         _ => {
             let expected = || value.must_be("text in quotes, { env = \"NAME\" } or { file = \"PATH\" }");
-            Variable::Text(value.value.as_str().ok_or_else(expected)?.into())
+            EnvSource::Text(value.value.as_str().ok_or_else(expected)?.into())
         }
     };
     let name = value.key.to_owned();

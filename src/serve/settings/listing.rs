@@ -13,14 +13,14 @@ pub struct Listing {
     changed: Option<SystemTime>,
     /// Every folder that may be a tenant.
     pub folders: BTreeSet<String>,
-    /// Those of them that are links.
+    /// The folders that are symbolic links.
     pub links: BTreeSet<String>,
     /// The names that have a `.toml` file.
     pub files: BTreeSet<String>,
 }
 
 impl Listing {
-    /// Returns whether the directory had to be read.
+    /// Reads the directory again if it may have changed, and returns whether it was read.
     pub fn refresh(&mut self, directory: &Path) -> bool {
         let changed = fs::metadata(directory).and_then(|directory| directory.modified()).ok();
         if changed.is_some() && changed == self.changed {
@@ -39,7 +39,9 @@ impl Listing {
                 Some(tenant) => _ = self.files.insert(tenant.into()),
                 None if kind.is_file() => {}
                 None => {
-                    self.links.extend(kind.is_symlink().then(|| name.clone()));
+                    if kind.is_symlink() {
+                        self.links.insert(name.clone());
+                    }
                     self.folders.insert(name);
                 }
             }

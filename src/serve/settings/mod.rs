@@ -75,7 +75,8 @@ pub struct TenantSettings {
 
 impl Default for TenantSettings {
     fn default() -> Self {
-        let (limits, quotas) = (RequestLimits::default(), default_quotas());
+        let limits = RequestLimits::default();
+        let quotas = default_quotas();
         Self { weight: NonZeroU32::MIN, isolates: 1, limits, quotas, log: 1 << 20, cache: 16 << 20 }
     }
 }

@@ -3,21 +3,21 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::keys::{self, APP, Change, Draft, Key, LIMITS, PERMISSIONS, SERVER, SHARE};
+use super::keys::{self, APP, Change, Draft, LIMITS, PERMISSIONS, SERVER, SHARE, SettingKey};
 use super::{ServerSettings, hosts};
 use crate::spanned::{ParseResult, TomlValue, located};
 
-/// `isoproc.toml`.
+/// The content of `isoproc.toml`.
 #[derive(Default)]
 pub struct Common {
     pub server: ServerSettings,
-    pub defaults: Section,
-    pub tenants: BTreeMap<String, Section>,
+    pub defaults: SettingsSection,
+    pub tenants: BTreeMap<String, SettingsSection>,
 }
 
-/// What is said of one tenant, or of all.
+/// The settings of one tenant, or the defaults for all.
 #[derive(Default)]
-pub struct Section {
+pub struct SettingsSection {
     pub changes: Vec<Change<Draft>>,
     pub hosts: Vec<String>,
 }
@@ -26,7 +26,8 @@ const TABLES: [&str; 3] = ["limits", "permissions", "env"];
 
 pub fn common(path: &Path, text: &str) -> std::result::Result<Common, String> {
     located(path, text, |file| {
-        let (mut common, mut owners) = (Common::default(), BTreeMap::new());
+        let mut common = Common::default();
+        let mut owners = BTreeMap::new();
         for entry in file.entries()? {
             match entry.key {
                 "server" => table(SERVER, entry)?.iter().for_each(|change| change(&mut common.server)),
@@ -56,14 +57,14 @@ pub fn common(path: &Path, text: &str) -> std::result::Result<Common, String> {
     })
 }
 
-/// `NAME.toml`.
-pub fn own(path: &Path, text: &str) -> std::result::Result<Section, String> {
+/// Parses a tenant's own `NAME.toml`.
+pub fn own(path: &Path, text: &str) -> std::result::Result<SettingsSection, String> {
     located(path, text, tenant_section)
 }
 
-/// A limit may stand in the tenant's table itself, or in its `limits`.
-fn tenant_section(tenant: TomlValue) -> ParseResult<Section> {
-    let mut section = Section::default();
+/// Parses one tenant's table. A limit may stand in that table itself, or in its `limits`.
+fn tenant_section(tenant: TomlValue) -> ParseResult<SettingsSection> {
+    let mut section = SettingsSection::default();
     for entry in tenant.entries()? {
         if entry.key == "hosts" {
             let expected = "a list of host names without ports, as in [\"example.com\", \"*.example.com\"]";
@@ -99,7 +100,7 @@ fn changes(entry: TomlValue) -> Option<ParseResult<Vec<Change<Draft>>>> {
     })
 }
 
-fn table<T>(keys: &'static [Key<T>], table: TomlValue) -> ParseResult<Vec<Change<T>>> {
+fn table<T>(keys: &'static [SettingKey<T>], table: TomlValue) -> ParseResult<Vec<Change<T>>> {
     let read = |entry| keys::read(keys, entry).unwrap_or_else(|| Err(entry.unknown(keys::names(keys))));
     table.entries()?.into_iter().map(read).collect()
 }

@@ -1,3 +1,5 @@
+//! Tests of parsing the settings files, and of the catalog that combines them.
+
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, thread};
@@ -90,6 +92,6 @@ fn a_shortage_of_descriptors_says_nothing_of_the_files() {
         loader.load_require(&home.join("index.js")).err(),
     ];
     setrlimit(Resource::Nofile, usual).unwrap();
-    assert_eq!((catalog.folders().len(), catalog.take_news(), is_stale), (1, (false, Vec::new()), false));
+    assert_eq!((catalog.folders().len(), catalog.take_changes(), is_stale), (1, (false, Vec::new()), false));
     assert_eq!(failures.map(|error| error.unwrap().code), ["EMFILE"; 2]);
 }

@@ -33,7 +33,7 @@ impl<T> Watched<T> {
         self.seen == Some(Ok(None))
     }
 
-    /// Returns whether the file has changed. It may block.
+    /// Reads and parses the file if it has changed, and returns whether it had. May block.
     pub fn refresh(&mut self, parse: impl FnOnce(&Path, &str) -> Result<T, String>) -> bool {
         if self.stamp.is_some() && self.path.metadata().and_then(|file| Stamp::new(&file)).ok() == self.stamp
         {
@@ -43,7 +43,8 @@ impl<T> Watched<T> {
         if self.seen.as_ref() == Some(&content) {
             return false;
         }
-        for _ in 0..if self.seen.is_some() { 10 } else { 0 } {
+        let rereads = if self.seen.is_some() { 10 } else { 0 };
+        for _ in 0..rereads {
             std::thread::sleep(SETTLING);
             if std::mem::replace(&mut content, self.read()) == content {
                 break;
@@ -52,7 +53,13 @@ impl<T> Watched<T> {
         let parsed = content
             .clone()
             .and_then(|bytes| bytes.map(|bytes| parse(&self.path, &self.decode(&bytes)?)).transpose());
-        self.error = parsed.map(|value| self.value = value).err();
+        match parsed {
+            Ok(value) => {
+                self.value = value;
+                self.error = None;
+            }
+            Err(error) => self.error = Some(error),
+        }
         self.seen = Some(content);
         true
     }

@@ -14,35 +14,37 @@ use hyper::{Method, Request, Response, StatusCode};
 use serde_json::json;
 
 use super::Supervisor;
-use super::metrics::{self, Snapshot};
+use super::metrics::{self, MetricsSnapshot};
 use crate::net::http::HyperIo;
 use crate::sched::{self, within};
-use crate::serve::protocol::Order;
-use crate::serve::socket::{self, Listener};
-use crate::serve::stats::WorkerStats;
+use crate::serve::protocol::SupervisorMessage;
+use crate::serve::socket::{self, StreamListener};
+use crate::serve::stats::ProcessStats;
 
 const MAX_CONNECTIONS: usize = 64;
 
 /// A connection carries one request, and is closed after this long whatever it is doing.
 const CONNECTION_TIME: Duration = Duration::from_secs(60);
 
-/// How long a worker may take to answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+/// How long a worker process may take to answer.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 const PATHS: &str = "GET /healthz, /readyz, /metrics or /stats, or POST /tenants/NAME/reload";
 
 type Reply = Response<Full<Bytes>>;
 
-pub async fn serve(supervisor: Arc<Supervisor>, listener: Listener, token: Option<String>) {
-    let (token, seats) = (Arc::new(token), Arc::new(async_lock::Semaphore::new(MAX_CONNECTIONS)));
+pub async fn serve(supervisor: Arc<Supervisor>, listener: StreamListener, token: Option<String>) {
+    let token = Arc::new(token);
+    let permits = Arc::new(async_lock::Semaphore::new(MAX_CONNECTIONS));
     loop {
-        let seat = seats.acquire_arc().await;
+        let permit = permits.acquire_arc().await;
         let Ok(stream) = socket::stream(listener.accept().await.0) else { continue };
-        let (supervisor, token) = (supervisor.clone(), token.clone());
+        let supervisor = supervisor.clone();
+        let token = token.clone();
         sched::spawn("admin connection", async move {
             let service = service_fn(|request: Request<Incoming>| {
-                let (supervisor, refusal) =
-                    (supervisor.clone(), refusal(request.headers(), token.as_deref()));
+                let supervisor = supervisor.clone();
+                let refusal = refusal(request.headers(), token.as_deref());
                 async move {
                     Ok::<_, Infallible>(match refusal {
                         Some(refusal) => refusal,
@@ -55,14 +57,15 @@ pub async fn serve(supervisor: Arc<Supervisor>, listener: Listener, token: Optio
                 .half_close(true)
                 .serve_connection(HyperIo(stream), service);
             within(CONNECTION_TIME, connection).await;
-            drop(seat);
+            drop(permit);
         });
     }
 }
 
 fn refusal(headers: &HeaderMap, token: Option<&str>) -> Option<Reply> {
     let Some(token) = token else {
-        // A page in the operator's browser can reach loopback too, under its own origin or its own name.
+        // Check `Host` and `Origin`, since a page in the operator's browser can reach loopback too, from its own origin
+        // or by DNS rebinding.
         let host = headers
             .get(header::HOST)
             .and_then(|host| url::Url::parse(&format!("http://{}", host.to_str().ok()?)).ok());
@@ -84,7 +87,8 @@ fn refusal(headers: &HeaderMap, token: Option<&str>) -> Option<Reply> {
     Some(reply)
 }
 
-/// The scheme may be in any case, and any number of spaces may follow it (RFC 9110, section 11).
+/// The token of an `Authorization` header. The scheme may be in any case, and any number of spaces may follow it (RFC
+/// 9110, section 11).
 fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
     let (scheme, token) = authorization.as_bytes().split_at_checked("Bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii_start())
@@ -94,7 +98,7 @@ async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Rep
     let tenant = path.strip_prefix("/tenants/").and_then(|rest| rest.strip_suffix("/reload"));
     match (method, path, tenant) {
         (&Method::GET | &Method::HEAD, "/healthz", _) => reply(StatusCode::OK, "text/plain", "ok\n".into()),
-        (&Method::GET | &Method::HEAD, "/readyz", _) => match obstacle(supervisor).await {
+        (&Method::GET | &Method::HEAD, "/readyz", _) => match why_not_ready(supervisor).await {
             None => reply(StatusCode::OK, "text/plain", "ready\n".into()),
             Some(reason) => {
                 reply(StatusCode::SERVICE_UNAVAILABLE, "text/plain", format!("not ready: {reason}\n"))
@@ -114,19 +118,21 @@ async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Rep
 }
 
 /// Why the server cannot serve, if it cannot.
-async fn obstacle(supervisor: &Supervisor) -> Option<String> {
-    if supervisor.fleet.lock().unwrap().is_stopping {
+async fn why_not_ready(supervisor: &Supervisor) -> Option<String> {
+    if supervisor.pool.lock().unwrap().is_stopping {
         return Some("the server is stopping".into());
     }
-    let Some(main) = supervisor.active_workers().into_iter().find(|worker| worker.only.is_none()) else {
+    let Some(main) =
+        supervisor.active_processes().into_iter().find(|process| process.quarantined_tenant.is_none())
+    else {
         return Some("there is no worker process".into());
     };
-    let answer = within(PATIENCE, main.link.ask(Order::Readiness)).await.flatten();
+    let answer = within(ANSWER_TIMEOUT, main.link.ask(SupervisorMessage::Readiness)).await.flatten();
     answer.unwrap_or_else(|| Some("the worker process does not answer".into()))
 }
 
 async fn reload(supervisor: &Arc<Supervisor>, name: &str) -> Reply {
-    match supervisor.deploy(name, None, |spec| Order::Reload(spec.name)).await {
+    match supervisor.deploy(name, None, |spec| SupervisorMessage::Reload(spec.name)).await {
         Some(Ok(release)) => as_json(
             StatusCode::OK,
             &json!({ "tenant": name, "version": release.version, "warnings": release.warnings }),
@@ -138,31 +144,37 @@ async fn reload(supervisor: &Arc<Supervisor>, name: &str) -> Reply {
     }
 }
 
-/// The main worker's figures, with each quarantined tenant's from its own process.
-async fn snapshot(supervisor: &Supervisor) -> Snapshot {
+/// The main worker process's figures, with each quarantined tenant's from its own process.
+async fn snapshot(supervisor: &Supervisor) -> MetricsSnapshot {
     let mut snapshot = {
-        let fleet = supervisor.fleet.lock().unwrap();
-        Snapshot {
+        let pool = supervisor.pool.lock().unwrap();
+        MetricsSnapshot {
             uptime_seconds: supervisor.started.elapsed().as_secs_f64(),
-            worker_restarts: fleet.main_workers_started.saturating_sub(1),
-            strikes: fleet
+            worker_restarts: pool.main_processes_started.saturating_sub(1),
+            strikes: pool
                 .strikes
                 .iter()
                 .map(|(name, strikes)| (name.clone(), strikes.count.into()))
                 .collect(),
-            ..Snapshot::default()
+            ..MetricsSnapshot::default()
         }
     };
-    snapshot.worker_processes = supervisor.workers().len() as u64;
-    for worker in supervisor.active_workers() {
-        match (within(PATIENCE, worker.link.ask(Order::Stats)).await.flatten(), &worker.only) {
+    snapshot.worker_processes = supervisor.processes().len() as u64;
+    for process in supervisor.active_processes() {
+        match (
+            within(ANSWER_TIMEOUT, process.link.ask(SupervisorMessage::Stats)).await.flatten(),
+            &process.quarantined_tenant,
+        ) {
             (Some(stats), None) => snapshot.main = stats,
-            (Some(WorkerStats { tenants, .. }), Some(_)) => {
-                for (name, mut apart) in tenants {
-                    // The main worker has counted the requests, those that were turned away too.
-                    apart.tally =
-                        snapshot.main.tenants.remove(&name).map_or(apart.tally, |tenant| tenant.tally);
-                    snapshot.main.tenants.insert(name, apart);
+            (Some(ProcessStats { tenants, .. }), Some(_)) => {
+                for (name, mut quarantined) in tenants {
+                    // Keep the main worker process's request counts, which include the requests that it refused.
+                    quarantined.request_stats = snapshot
+                        .main
+                        .tenants
+                        .remove(&name)
+                        .map_or(quarantined.request_stats, |tenant| tenant.request_stats);
+                    snapshot.main.tenants.insert(name, quarantined);
                 }
             }
             (None, _) => {}

@@ -5,21 +5,23 @@ use std::sync::Arc;
 
 use super::{Check, ServeError, Supervisor};
 use crate::serve::app::NO_ENTRY;
-use crate::serve::protocol::Order;
+use crate::serve::protocol::SupervisorMessage;
 
 /// Prints a line for each tenant, and fails if any did.
 pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) -> Result<(), ServeError> {
     let (folders, named) = {
         let mut catalog = supervisor.catalog.lock().await;
-        // Each is reported below, with its tenant.
-        catalog.take_news();
+        // Discard the problems found so far, since each is reported below with its tenant.
+        catalog.take_changes();
         (catalog.folders().clone(), catalog.named().cloned().collect::<std::collections::BTreeSet<_>>())
     };
     let names: Vec<_> =
         tenant.clone().map_or_else(|| folders.union(&named).cloned().collect(), |name| vec![name]);
-    let (mut checked, mut failed) = (0, 0);
+    let mut checked = 0;
+    let mut failed = 0;
     for name in names {
-        let outcome = supervisor.deploy(&name, source.as_deref(), |spec| Order::Check(spec.into())).await;
+        let outcome =
+            supervisor.deploy(&name, source.as_deref(), |spec| SupervisorMessage::Check(spec.into())).await;
         let catalog = supervisor.catalog.lock().await;
         let lines = match outcome.or_else(|| catalog.mistake(&name).map(Err)) {
             Some(Ok(release)) => {
@@ -34,7 +36,7 @@ pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) 
             None if tenant.is_none() && !folders.contains(&name) => {
                 "warning: it has settings, but no folder".into()
             }
-            // Packages that tenants share are usually kept there.
+            // `node_modules` is no tenant: it usually holds packages that tenants share.
             None if tenant.is_none() && name == "node_modules" => continue,
             None if tenant.is_none() => {
                 print(&name, &format!("warning: it is not served, since it {NO_ENTRY}"));
@@ -70,6 +72,6 @@ pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) 
 fn print(name: &str, lines: &str) {
     let printable: String =
         lines.chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect();
-    // It fails when the reader has seen enough.
+    // The write fails when the reader has closed the pipe, as `head` does.
     let _ = writeln!(std::io::stdout(), "{}: {}", name.escape_debug(), printable.replace('\n', "\n  "));
 }

@@ -9,23 +9,24 @@ use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::registry::Registry;
 use serde::Serialize;
 
-use crate::serve::stats::{Histogram, SCHEDULER_COUNTERS, Tally, TenantStats, WorkerStats};
+use crate::serve::stats::{LatencyHistogram, ProcessStats, RequestStats, SCHEDULER_COUNTERS, TenantStats};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 #[derive(Default, Serialize)]
-pub struct Snapshot {
+pub struct MetricsSnapshot {
     pub uptime_seconds: f64,
     pub worker_restarts: u64,
     pub worker_processes: u64,
-    /// Of the tenants that are kept apart.
+    /// The strikes of each quarantined tenant.
     pub strikes: BTreeMap<String, u64>,
     #[serde(flatten)]
-    pub main: WorkerStats,
+    pub main: ProcessStats,
 }
 
-pub fn render(snapshot: Snapshot) -> String {
-    let (mut registry, mut page) = (Registry::with_prefix("isoproc"), String::new());
+pub fn render(snapshot: MetricsSnapshot) -> String {
+    let mut registry = Registry::with_prefix("isoproc");
+    let mut page = String::new();
     registry.register_collector(Box::new(snapshot));
     text::encode(&mut page, &registry).expect("a string takes whatever is written");
     page
@@ -40,25 +41,29 @@ const FIGURES: [Figure; 5] = [
     ("requests_in_flight", "Requests that are queued or started", Gauge, |tenant| tenant.in_flight as f64),
 ];
 
-type Breakdown = (&'static str, &'static str, &'static str, fn(&Tally) -> BTreeMap<String, u64>);
+type Breakdown = (&'static str, &'static str, &'static str, fn(&RequestStats) -> BTreeMap<String, u64>);
 const BREAKDOWNS: [Breakdown; 3] = [
-    ("requests", "Requests that are over", "status", |tally| {
-        let classes = (1..).zip(tally.by_status_class).filter(|(_, count)| *count > 0);
+    ("requests", "Requests that are over", "status", |request_stats| {
+        let classes = (1..).zip(request_stats.by_status_class).filter(|(_, count)| *count > 0);
         classes.map(|(class, count)| (format!("{class}xx"), count)).collect()
     }),
-    ("errors", "Requests that failed, by their isoproc-error", "error", |tally| tally.errors.clone()),
-    ("limit_hits", "How often each limit was hit", "limit", |tally| tally.limits.clone()),
+    ("errors", "Requests that failed, by their isoproc-error", "error", |request_stats| {
+        request_stats.errors.clone()
+    }),
+    ("limit_hits", "How often each limit was hit", "limit", |request_stats| request_stats.limits.clone()),
 ];
 
-type Distribution = (&'static str, &'static str, fn(&Tally) -> &Histogram);
+type Distribution = (&'static str, &'static str, fn(&RequestStats) -> &LatencyHistogram);
 const DISTRIBUTIONS: [Distribution; 2] = [
-    ("request_latency_seconds", "From a request's arrival until its response starts", |tally| &tally.latency),
-    ("queue_delay_seconds", "From a request's arrival until its handler is called", |tally| {
-        &tally.queue_delay
+    ("request_latency_seconds", "From a request's arrival until its response starts", |request_stats| {
+        &request_stats.latency
+    }),
+    ("queue_delay_seconds", "From a request's arrival until its handler is called", |request_stats| {
+        &request_stats.queue_delay
     }),
 ];
 
-impl Collector for Snapshot {
+impl Collector for MetricsSnapshot {
     fn encode(&self, mut page: DescriptorEncoder) -> fmt::Result {
         let main = &self.main;
         for (name, help, kind, value) in [
@@ -92,7 +97,8 @@ impl Collector for Snapshot {
         }
         for (name, value) in &main.scheduler {
             let kind = if SCHEDULER_COUNTERS.contains(&name.as_str()) { Counter } else { Gauge };
-            let (name, help) = (format!("sched_{name}"), format!("The scheduler's count of {name}"));
+            let help = format!("The scheduler's count of {name}");
+            let name = format!("sched_{name}");
             sample(page.encode_descriptor(&name, &help, None, kind)?, kind, *value as f64)?;
         }
         let mut family =
@@ -114,7 +120,7 @@ fn encode_tenants(tenants: &BTreeMap<String, TenantStats>, mut page: DescriptorE
     for (name, help, label, counts) in BREAKDOWNS {
         let mut family = page.encode_descriptor(name, help, None, Counter)?;
         for (tenant, stats) in tenants() {
-            for (value, count) in counts(&stats.tally) {
+            for (value, count) in counts(&stats.request_stats) {
                 family
                     .encode_family(&[tenant, (label, &value)])?
                     .encode_counter::<NoLabelSet, _, u64>(&count, None)?;
@@ -124,8 +130,9 @@ fn encode_tenants(tenants: &BTreeMap<String, TenantStats>, mut page: DescriptorE
     for (name, help, histogram) in DISTRIBUTIONS {
         let mut family = page.encode_descriptor(name, help, None, MetricType::Histogram)?;
         for (tenant, stats) in tenants() {
-            let Histogram { sum_seconds, counts } = histogram(&stats.tally);
-            let buckets: Vec<_> = Histogram::BOUNDS.into_iter().chain([f64::INFINITY]).zip(*counts).collect();
+            let LatencyHistogram { sum_seconds, counts } = histogram(&stats.request_stats);
+            let buckets: Vec<_> =
+                LatencyHistogram::BOUNDS.into_iter().chain([f64::INFINITY]).zip(*counts).collect();
             family.encode_family(&[tenant])?.encode_histogram::<NoLabelSet>(
                 *sum_seconds,
                 counts.iter().sum(),
@@ -144,7 +151,7 @@ fn sample(mut encoder: MetricEncoder, kind: MetricType, value: f64) -> fmt::Resu
     }
 }
 
-impl fmt::Debug for Snapshot {
+impl fmt::Debug for MetricsSnapshot {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Snapshot").finish_non_exhaustive()
     }

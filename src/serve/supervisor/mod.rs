@@ -2,11 +2,11 @@
 
 mod admin;
 mod check;
-mod fleet;
 mod metrics;
 mod options;
 mod ports;
 mod process;
+mod process_pool;
 mod strikes;
 
 use std::fs::File;
@@ -20,18 +20,19 @@ use std::time::{Duration, Instant};
 use futures_lite::future::or;
 use rustix::process::{Resource, getrlimit};
 
-use self::fleet::Fleet;
 pub use self::options::{AccessLog, Check, Mode, Options};
 use self::ports::OpenPorts;
+use self::process_pool::ProcessPool;
 use super::LogFormat;
-use super::log::{Level, Log, Subject};
-use super::protocol::{Order, Shared};
+use super::log::{Level, Log, LogSubject};
+use super::protocol::{GlobalSettings, SupervisorMessage};
 use super::settings::{Catalog, TenantSettings, kept_descriptors};
 use super::signals::Signals;
-use super::socket::Listener;
+use super::socket::StreamListener;
 use crate::sched::{self, Procs, Wait, blocking};
 
-/// How often the settings are looked at, unless there are so many files that it would keep a core busy.
+/// How often the settings are checked. The period grows if there are so many files that checking would keep a core
+/// busy.
 const WATCH_PERIOD: Duration = Duration::from_millis(200);
 
 /// Why the server could not start, or what a check found.
@@ -46,15 +47,15 @@ struct Supervisor {
     log_format: LogFormat,
     access_log: Option<AccessLog>,
     worker_arguments: Vec<std::ffi::OsString>,
-    /// `None` once the server has stopped accepting.
-    front_door: Mutex<Option<OwnedFd>>,
+    /// The socket that clients connect to. `None` once the server has stopped accepting.
+    public_listener: Mutex<Option<OwnedFd>>,
     catalog: async_lock::Mutex<Catalog>,
-    fleet: Mutex<Fleet>,
+    pool: Mutex<ProcessPool>,
     ports: Mutex<OpenPorts>,
-    /// As it was at the start. Workers inherit it.
+    /// The limit on open descriptors at the start, which worker processes inherit.
     descriptor_limit: u64,
-    /// Three quarters of the memory that was free at the start. A worker that measured for itself would
-    /// count its predecessor's memory as taken.
+    /// Three quarters of the memory that was free at the start. A worker process that measured for itself would count
+    /// its predecessor's memory as taken.
     default_memory: u64,
     started: Instant,
 }
@@ -72,7 +73,7 @@ async fn run(options: Options) -> Result<(), ServeError> {
     if directory.to_str().is_none() {
         return Err(ServeError(format!("the path {} is not UTF-8", directory.display())));
     }
-    let (front_door, admin_door, access_log) = match &mode {
+    let (public_listener, admin_listener, access_log) = match &mode {
         Mode::Check(_) => (None, None, None),
         Mode::Serve { admin: Some(admin), admin_token: None, .. } if !admin.ip().is_loopback() => {
             return Err(ServeError(format!(
@@ -83,8 +84,8 @@ async fn run(options: Options) -> Result<(), ServeError> {
             (Some(bind(*listen)?), admin.map(bind).transpose()?, access_log.clone())
         }
     };
-    let addresses =
-        [&front_door, &admin_door].map(|door| door.as_ref().and_then(|door| door.local_addr().ok()));
+    let addresses = [&public_listener, &admin_listener]
+        .map(|listener| listener.as_ref().and_then(|listener| listener.local_addr().ok()));
     let supervisor = Arc::new(Supervisor {
         is_dev: dev_project.is_some(),
         catalog: Catalog::open(directory.clone(), addresses[1], dev_project).map_err(ServeError)?.into(),
@@ -93,8 +94,8 @@ async fn run(options: Options) -> Result<(), ServeError> {
         log_format,
         access_log,
         worker_arguments,
-        front_door: Mutex::new(front_door.map(OwnedFd::from)),
-        fleet: Mutex::default(),
+        public_listener: Mutex::new(public_listener.map(OwnedFd::from)),
+        pool: Mutex::default(),
         ports: Mutex::default(),
         descriptor_limit: getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX),
         default_memory: sched::free_memory().unwrap_or_else(sched::total_memory) / 4 * 3,
@@ -102,9 +103,9 @@ async fn run(options: Options) -> Result<(), ServeError> {
     });
     let outcome = match mode {
         Mode::Check(check) => check::run(&supervisor, check).await,
-        Mode::Serve { admin_token, .. } => supervisor.serve(admin_door, admin_token, addresses).await,
+        Mode::Serve { admin_token, .. } => supervisor.serve(admin_listener, admin_token, addresses).await,
     };
-    supervisor.stop_workers().await;
+    supervisor.stop_processes().await;
     supervisor.log.flush().await;
     outcome
 }
@@ -117,27 +118,28 @@ impl Supervisor {
         addresses: [Option<SocketAddr>; 2],
     ) -> Result<(), ServeError> {
         let listen_for = |signals| Signals::new(signals).map_err(because("cannot handle signals"));
-        let (stop, hangup) = (listen_for(&[libc::SIGTERM, libc::SIGINT])?, listen_for(&[libc::SIGHUP])?);
-        self.start_main_worker().await?;
+        let stop = listen_for(&[libc::SIGTERM, libc::SIGINT])?;
+        let hangup = listen_for(&[libc::SIGHUP])?;
+        self.start_main_process().await?;
         self.warn_of_little_memory();
         if let Some(admin) = admin {
-            let listener = Listener::new(admin.into(), self.log.clone())
+            let listener = StreamListener::new(admin.into(), self.log.clone())
                 .map_err(because("cannot listen for the operator"))?;
             sched::spawn("admin", admin::serve(self.clone(), listener, token));
         }
         for (what, address) in ["listening", "admin"].into_iter().zip(addresses) {
-            address
-                .into_iter()
-                .for_each(|address| self.note(Level::Info, &format!("{what} on http://{address}")));
+            if let Some(address) = address {
+                self.note(Level::Info, &format!("{what} on http://{address}"));
+            }
         }
-        sched::spawn("worker bounds", self.clone().bound_workers());
+        sched::spawn("worker bounds", self.clone().enforce_process_limits());
         sched::spawn("settings", self.clone().watch_settings());
         sched::spawn("listening tenants", self.clone().load_listening_tenants());
 
         let replace_on_hangup = async {
             loop {
                 hangup.next().await;
-                self.replace_all_workers().await;
+                self.replace_all_processes().await;
             }
         };
         or(stop.next(), replace_on_hangup).await;
@@ -145,7 +147,7 @@ impl Supervisor {
         let supervisor = self.clone();
         sched::spawn("second signal", async move {
             stop.next().await;
-            supervisor.workers().iter().for_each(|worker| worker.kill());
+            supervisor.processes().iter().for_each(|process| process.kill());
         });
         Ok(())
     }
@@ -153,7 +155,7 @@ impl Supervisor {
     async fn watch_settings(self: Arc<Self>) {
         loop {
             let began = Instant::now();
-            // Files that cannot be opened for now have not gone wrong.
+            // Skip the check while descriptors are short, or unreadable files would be reported as wrong.
             if !sched::is_short_of_descriptors() {
                 self.with_catalog(Catalog::refresh).await;
             }
@@ -162,13 +164,13 @@ impl Supervisor {
         }
     }
 
-    /// Whatever finds a change in the settings passes it on.
+    /// Runs `body` on the catalog. Then logs any new problems, and sends any changed settings to the worker processes.
     async fn with_catalog<T>(&self, body: impl FnOnce(&mut Catalog) -> T) -> T {
         let mut catalog = self.catalog.lock().await;
         let result = blocking(Wait::File, || body(&mut catalog));
-        let (has_changed, problems) = catalog.take_news();
+        let (has_changed, problems) = catalog.take_changes();
         for (tenant, problem) in problems {
-            let subject = Subject { tenant: tenant.as_deref(), ..Subject::default() };
+            let subject = LogSubject { tenant: tenant.as_deref(), ..LogSubject::default() };
             self.log.write(
                 Level::Error,
                 subject,
@@ -177,20 +179,21 @@ impl Supervisor {
         }
         if has_changed {
             let shared = self.shared(&catalog);
-            self.workers()
+            self.processes()
                 .iter()
-                .for_each(|worker| worker.link.tell(Order::Configure(shared.clone().into())));
+                .for_each(|process| process.link.tell(SupervisorMessage::Configure(shared.clone().into())));
         }
         result
     }
 
-    /// The settings for workers, with no more connections than there are descriptors for.
-    fn shared(&self, catalog: &Catalog) -> Shared {
-        let (mut shared, limit) = (catalog.shared(), self.descriptor_limit);
+    /// The settings for worker processes, with no more connections than there are descriptors for.
+    fn shared(&self, catalog: &Catalog) -> GlobalSettings {
+        let mut shared = catalog.shared();
+        let limit = self.descriptor_limit;
         let most = (limit - kept_descriptors(limit)) as usize;
         if shared.server.connections > most {
             shared.server.connections = most;
-            if self.front_door.lock().unwrap().is_some() {
+            if self.public_listener.lock().unwrap().is_some() {
                 let message = format!("server.connections is lowered to {most}, since ulimit -n is {limit}");
                 self.note(Level::Warn, &message);
             }
@@ -209,10 +212,10 @@ impl Supervisor {
     }
 
     fn note(&self, level: Level, message: &str) {
-        self.log.write(level, Subject::default(), message);
+        self.log.write(level, LogSubject::default(), message);
     }
 
-    /// What a worker gets as its standard output.
+    /// What a worker process gets as its standard output.
     fn open_access_log(&self) -> Result<std::process::Stdio, ServeError> {
         Ok(match &self.access_log {
             None => std::process::Stdio::null(),
@@ -228,7 +231,7 @@ impl Supervisor {
 fn bind(address: SocketAddr) -> Result<TcpListener, ServeError> {
     let listen = || -> io::Result<_> {
         let listener = TcpListener::bind(address)?;
-        // Connections inherit the option. The kernel cuts the backlog down to its own maximum.
+        // Connections inherit `TCP_NODELAY`. The kernel cuts the backlog down to its own maximum.
         rustix::net::sockopt::set_tcp_nodelay(&listener, true)?;
         rustix::net::listen(&listener, i32::MAX)?;
         Ok(listener)

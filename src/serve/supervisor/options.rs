@@ -9,9 +9,9 @@ use crate::serve::{DevProject, LogFormat};
 pub struct Options {
     /// The folder of tenants.
     pub directory: PathBuf,
-    /// The only one of them to serve, for a developer.
+    /// The single tenant to serve, under `isoproc dev`.
     pub dev_project: Option<DevProject>,
-    /// Whether to serve them or to check them.
+    /// Whether to serve the tenants or to check them.
     pub mode: Mode,
     /// The form of both logs.
     pub log_format: LogFormat,
@@ -27,7 +27,7 @@ pub enum Mode {
         listen: SocketAddr,
         /// Where the operator connects.
         admin: Option<SocketAddr>,
-        /// What the operator must send. Off loopback there must be one.
+        /// The token that the operator must send. It is required unless `admin` is on loopback.
         admin_token: Option<String>,
         /// Where a record of each request goes.
         access_log: Option<AccessLog>,
@@ -47,7 +47,7 @@ pub enum AccessLog {
 
 /// What to check.
 pub struct Check {
-    /// One tenant, or else all.
+    /// The tenant to check. `None` checks all.
     pub tenant: Option<String>,
     /// A folder to load in place of that tenant's own.
     pub source: Option<PathBuf>,

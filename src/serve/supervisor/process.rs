@@ -1,4 +1,4 @@
-//! One worker process.
+//! The supervisor's handle to one worker process: starting it, checking its heartbeat, and killing it.
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
@@ -13,18 +13,18 @@ use super::{ServeError, Supervisor, because, ports};
 use crate::permissions::Sandbox;
 use crate::sched::{self, within};
 use crate::serve::link::Link;
-use crate::serve::protocol::{Order, Setup, Shared};
+use crate::serve::protocol::{GlobalSettings, Setup, SupervisorMessage};
 use crate::serve::{lease, moves};
 
-/// A worker that leaves this many heartbeats in a row unanswered has hung. They are counted, not timed,
-/// so that a pause of the whole machine is not held against it.
+/// A worker process that leaves this many heartbeats in a row unanswered has hung. They are counted, not timed, so that
+/// a pause of the whole machine is not held against it.
 const MISSED_BEATS: u32 = 5;
-const BEAT: Duration = Duration::from_secs(1);
+const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
 
-/// This is still our own code when the file has been replaced by an upgrade.
+/// This path leads to the running executable even after an upgrade has replaced the file.
 const OWN_BINARY: &str = "/proc/self/exe";
 
-/// What a worker keeps of the environment. The rest may hold secrets.
+/// What a worker process keeps of the environment. The rest may hold secrets.
 const KEPT_VARIABLES: [&str; 9] = [
     "ISOMAXPROCS",
     "LANG",
@@ -37,54 +37,57 @@ const KEPT_VARIABLES: [&str; 9] = [
     "TZ",
 ];
 
-/// A tenant that is kept apart gets less of the machine than the others together.
+/// A quarantine runs at a lower priority, so that its tenant gets less of the machine than the others together.
 const QUARANTINE_NICENESS: i32 = 10;
 
-pub struct Worker {
+pub struct WorkerProcess {
     pub pid: u32,
     pub link: Arc<Link>,
-    /// The one tenant of a quarantine.
-    pub only: Option<String>,
-    pub wall: Sandbox,
-    pub side_door: String,
-    /// Set when it first answers, or ends without having done so.
+    /// The one tenant that this process runs, if it is a quarantine. `None` for a main worker process.
+    pub quarantined_tenant: Option<String>,
+    pub sandbox: Sandbox,
+    pub forward_address: String,
+    /// Set to true when the process first answers, or to false when it ends without having answered.
     pub has_started: async_lock::OnceCell<bool>,
-    /// Held by whoever is trying to start its successor.
+    /// Held while this process's successor is being started.
     pub replacing: async_lock::Mutex<()>,
-    /// Held by whoever is asking whether it can go on after a stopped thread.
+    /// Held while this process is asked whether it can go on after a stopped thread.
     pub inspecting: async_lock::Mutex<()>,
-    /// When it was told to drain, while the server goes on.
-    pub dismissed_at: OnceLock<Instant>,
+    /// When this process was told to drain while the server goes on.
+    pub retired_at: OnceLock<Instant>,
     child: Mutex<Child>,
 }
 
-impl Worker {
+impl WorkerProcess {
     pub fn spawn(
         supervisor: &Arc<Supervisor>,
-        only: Option<String>,
-        wall: Sandbox,
-        shared: Shared,
+        quarantined_tenant: Option<String>,
+        sandbox: Sandbox,
+        shared: GlobalSettings,
     ) -> Result<Self, ServeError> {
         std::fs::read_link(OWN_BINARY).map_err(because("cannot start a worker process without /proc"))?;
         let output = supervisor.open_access_log()?;
-        let is_first = supervisor.fleet.lock().unwrap().main_workers_started == 0;
+        let is_first = supervisor.pool.lock().unwrap().main_processes_started == 0;
         let spawn = || -> io::Result<_> {
             let name = format!("isoproc-{:032x}", fastrand::u128(..));
-            let side_door = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
+            let forward_listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
             let (port_channel, their_port_channel) = lease::socket_pair()?;
             let port_channel = ports::pollable(port_channel)?;
-            let move_channel = moves::offer(&wall)?;
-            let front_door = supervisor.front_door.lock().unwrap();
+            let move_channel = moves::offer(&sandbox)?;
+            let public_listener = supervisor.public_listener.lock().unwrap();
             let setup = Setup {
                 directory: supervisor.directory.clone(),
-                front_door: front_door.as_ref().filter(|_| only.is_none()).map(OwnedFd::as_raw_fd),
-                side_door: side_door.as_raw_fd(),
+                public_listener: public_listener
+                    .as_ref()
+                    .filter(|_| quarantined_tenant.is_none())
+                    .map(OwnedFd::as_raw_fd),
+                forward_listener: forward_listener.as_raw_fd(),
                 port_channel: their_port_channel.as_raw_fd(),
                 move_channel: move_channel.as_ref().map(OwnedFd::as_raw_fd),
                 default_memory: supervisor.default_memory,
                 is_first,
                 is_dev: supervisor.is_dev,
-                wall: wall.clone(),
+                sandbox: sandbox.clone(),
                 log_format: supervisor.log_format,
                 access_log: supervisor.access_log.is_some(),
                 shared,
@@ -98,37 +101,43 @@ impl Worker {
             command.stdin(OwnedFd::from(theirs)).stdout(output);
             inherit(
                 &mut command,
-                [Some(setup.side_door), Some(setup.port_channel), setup.front_door, setup.move_channel],
-                only.is_some(),
+                [
+                    Some(setup.forward_listener),
+                    Some(setup.port_channel),
+                    setup.public_listener,
+                    setup.move_channel,
+                ],
+                quarantined_tenant.is_some(),
             );
             let link = Link::new(ours)?;
             let child = command.spawn()?;
-            link.introduce(&setup);
+            link.send_setup(&setup);
             sched::spawn("ports", supervisor.clone().lend_ports(port_channel));
             Ok(Self {
                 pid: child.id(),
                 link,
-                only,
-                wall,
-                side_door: name,
+                quarantined_tenant,
+                sandbox,
+                forward_address: name,
                 has_started: async_lock::OnceCell::new(),
                 replacing: ().into(),
                 inspecting: ().into(),
-                dismissed_at: OnceLock::new(),
+                retired_at: OnceLock::new(),
                 child: Mutex::new(child),
             })
         };
         spawn().map_err(because("cannot start a worker process"))
     }
 
-    /// Returns when it has hung, or has gone.
+    /// Pings the process until it stops answering.
     pub async fn follow_heartbeat(&self) {
-        while within_beats(MISSED_BEATS, self.link.ask::<(), _>(Order::Ping)).await.is_some() {
-            sched::sleep(BEAT).await;
+        while within_beats(MISSED_BEATS, self.link.ask::<(), _>(SupervisorMessage::Ping)).await.is_some() {
+            sched::sleep(HEARTBEAT_PERIOD).await;
         }
     }
 
-    /// In bytes. All workers share the pages of the program's files, so those count only if `with_files`.
+    /// The resident size in bytes. All worker processes share the pages of the executable's files, so those pages count
+    /// only if `with_files`.
     pub fn resident_size(&self, with_files: bool) -> u64 {
         let statm = std::fs::read_to_string(format!("/proc/{}/statm", self.pid)).unwrap_or_default();
         let pages =
@@ -137,7 +146,7 @@ impl Worker {
     }
 
     pub fn kill(&self) {
-        // It fails only for a process that has exited.
+        // Killing fails only for a process that has exited.
         let _ = self.child.lock().unwrap().kill();
     }
 
@@ -156,7 +165,7 @@ impl Worker {
 pub async fn within_beats<T>(beats: u32, answer: impl Future<Output = T>) -> Option<T> {
     let mut answer = std::pin::pin!(answer);
     for _ in 0..beats {
-        if let Some(answer) = within(BEAT, &mut answer).await {
+        if let Some(answer) = within(HEARTBEAT_PERIOD, &mut answer).await {
             return Some(answer);
         }
     }
@@ -166,7 +175,8 @@ pub async fn within_beats<T>(beats: u32, answer: impl Future<Output = T>) -> Opt
 fn inherit(command: &mut Command, sockets: [Option<i32>; 4], is_quarantine: bool) {
     let prepare = move || {
         for socket in sockets.into_iter().flatten() {
-            // SAFETY: the caller keeps the descriptors open until the child has been spawned.
+            // SAFETY: a borrowed descriptor must stay open while it is used. The caller keeps these open until the
+            // child has been spawned.
             rustix::io::fcntl_setfd(unsafe { BorrowedFd::borrow_raw(socket) }, rustix::io::FdFlags::empty())?;
         }
         if is_quarantine {
@@ -174,6 +184,7 @@ fn inherit(command: &mut Command, sockets: [Option<i32>; 4], is_quarantine: bool
         }
         Ok(())
     };
-    // SAFETY: the closure makes system calls and nothing else.
+    // SAFETY: code between `fork` and `exec` must be async-signal-safe. The closure only makes system calls, and
+    // neither allocates nor locks.
     unsafe { command.pre_exec(prepare) };
 }

@@ -1,12 +1,12 @@
-//! What follows when a tenant damages a process.
+//! Strikes: how often a tenant has damaged a worker process, and the quarantine and back-off that follow.
 
 use std::time::{Duration, Instant};
 
-/// How long a tenant is kept apart after its latest strike. A new version does not shorten this, or
-/// whoever can deploy could restart the neighbours at will.
+/// How long a tenant stays in quarantine after its latest strike. A new version does not shorten this, or whoever can
+/// deploy could restart the other tenants at will.
 const QUARANTINE: Duration = Duration::from_secs(3600);
 
-/// This many stopped threads in the main worker are a strike, unless [`QUARANTINE`] passes between two of them.
+/// This many stopped threads in the main worker process are a strike, unless [`QUARANTINE`] passes between two of them.
 pub const STOPS_FOR_A_STRIKE: u32 = 3;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
@@ -24,7 +24,7 @@ impl Strikes {
         Self { count: earlier.map_or(0, |strikes| strikes.count) + 1, latest: now }
     }
 
-    /// How much longer it gets no process at all. The first strike costs no wait.
+    /// How much longer the tenant gets no process at all. The first strike costs no wait.
     pub fn backoff(self, now: Instant) -> Option<Duration> {
         let wait = FIRST_BACKOFF.saturating_mul(1 << self.count.checked_sub(2)?.min(16)).min(LONGEST_BACKOFF);
         wait.checked_sub(now - self.latest)

@@ -1,0 +1,263 @@
+//! Accepting connections, serving each until a deadline or its end, and draining them when the process stops.
+
+use std::future::poll_fn;
+use std::io::{Read, Write};
+use std::net::Shutdown;
+use std::pin::Pin;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use futures_lite::future::or;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use slab::Slab;
+
+use super::client_socket::{ClientSocket, ConnectionState, NEVER, Phase};
+use super::{Server, request};
+use crate::engine::budget::usage::ServerDescriptor;
+use crate::sched::{self, Direction, Io, Nanos, Sleep, Spawn, Wait, nanos, nanotime, within};
+use crate::serve::socket::{Accepted, StreamListener};
+
+/// While the server drains, how long an idle connection has to send a last request. Closing it at once would race with
+/// that request. A worker process that has a successor can wait longer.
+const IDLE_GRACE: Duration = Duration::from_millis(500);
+const REPLACED_IDLE_GRACE: Duration = Duration::from_secs(2);
+
+/// How long input is read and discarded before a close. Closing a socket with unread bytes resets it, and the client
+/// may lose its response.
+const LINGER: Duration = Duration::from_secs(2);
+
+/// How much hyper may hold of a body, in each direction.
+const BUFFER: usize = 128 << 10;
+
+const TOO_MANY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\ncontent-length: 0\r\n\
+    retry-after: 1\r\nisoproc-error: overload\r\nisoproc-limit: connections\r\n\r\n";
+
+/// How many refused connections may linger at once.
+const MAX_REFUSING: usize = 256;
+
+/// Which listener a connection came from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ListenerRole {
+    Public,
+    /// The Unix listener for requests that another worker process forwards.
+    Forwarding,
+}
+
+pub struct Connections {
+    /// The wakers of the Gs that serve connections, and of the G that accepts them.
+    wakers: Mutex<Slab<Waker>>,
+    /// When idle connections close. [`NEVER`] unless the server drains.
+    close_idle_at: AtomicU64,
+    open: AtomicU64,
+    pub refused: AtomicU64,
+    refusing: async_lock::Semaphore,
+}
+
+impl Default for Connections {
+    fn default() -> Self {
+        let refusing = async_lock::Semaphore::new(MAX_REFUSING);
+        Self {
+            wakers: Mutex::default(),
+            close_idle_at: NEVER.into(),
+            open: 0.into(),
+            refused: 0.into(),
+            refusing,
+        }
+    }
+}
+
+impl Connections {
+    pub fn len(&self) -> usize {
+        self.open.load(Relaxed) as usize
+    }
+
+    #[inline]
+    pub fn is_draining(&self) -> bool {
+        self.close_idle_at.load(Relaxed) != NEVER
+    }
+
+    /// Whether a tenant's request must be refused, so that connections are left for other tenants. A tenant may have
+    /// four times as many requests as there are free connections, so each further busy tenant gets fewer, and some
+    /// connections always stay free.
+    #[inline]
+    pub fn is_over_fair_share(&self, limit: usize, requests: impl FnOnce() -> usize) -> bool {
+        let free = limit.saturating_sub(self.len());
+        free < limit / 2 && requests() > (4 * free).max(limit / 100).max(4)
+    }
+
+    pub fn are_closed(&self) -> bool {
+        self.len() == 0 && self.wakers.lock().unwrap().is_empty()
+    }
+
+    /// Stops accepting. Returns when the grace for idle connections is over, or all connections have closed.
+    pub async fn drain(&self, is_last: bool) {
+        let close_idle_at = nanotime() + nanos(if is_last { IDLE_GRACE } else { REPLACED_IDLE_GRACE });
+        self.close_idle_at.fetch_min(close_idle_at, Relaxed);
+        let wakers: Vec<_> = self.wakers.lock().unwrap().iter().map(|(_, waker)| waker.clone()).collect();
+        wakers.into_iter().for_each(Waker::wake);
+        // Another worker process may have been told a moment ago to forward a request to this one.
+        sched::sleep(Duration::from_millis(if is_last { 0 } else { 100 })).await;
+        while !self.are_closed() && nanotime() < close_idle_at {
+            sched::sleep(Duration::from_millis(5)).await;
+        }
+    }
+
+    /// Runs `body`, and wakes it if the server starts to drain.
+    async fn wake_on_drain<T>(&self, body: impl Future<Output = T>) -> T {
+        let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+        let key = self.wakers.lock().unwrap().insert(waker);
+        let result = body.await;
+        let _dropped_unlocked = self.wakers.lock().unwrap().remove(key);
+        result
+    }
+}
+
+pub async fn accept(server: &'static Server, listener: StreamListener, role: ListenerRole) {
+    let accept = async {
+        loop {
+            for _ in 0..64 {
+                admit(server, listener.accept().await, role);
+            }
+            sched::yield_now().await;
+        }
+    };
+    if role == ListenerRole::Forwarding {
+        return accept.await;
+    }
+    let draining =
+        poll_fn(|_| if server.connections.is_draining() { Poll::Ready(()) } else { sched::park(Wait::Io) });
+    let until_draining = async {
+        or(draining, accept).await;
+        // Serve the backlog too, since the kernel has told those clients that they are connected.
+        listener.backlog().take(4096).for_each(|accepted| admit(server, accepted, role));
+    };
+    server.connections.wake_on_drain(until_draining).await;
+}
+
+fn admit(server: &'static Server, (socket, client): Accepted, role: ListenerRole) {
+    let settings = server.shared.read().unwrap().server.clone();
+    let connections = &server.connections;
+    let Ok(socket) = Io::new(mio::net::TcpStream::from(socket)) else { return };
+    if connections.len() >= settings.connections {
+        connections.refused.fetch_add(1, Relaxed);
+        // The write fails only if the client has left.
+        let _ = socket.get_ref().write(TOO_MANY);
+        if let Some(permit) = connections.refusing.try_acquire() {
+            sched::spawn("refused connection", async move {
+                linger(socket).await;
+                drop(permit);
+            });
+        }
+        return;
+    }
+    connections.open.fetch_add(1, Relaxed);
+    let client_socket =
+        ClientSocket { socket, connection_state: ConnectionState::new(role, client, &settings), grace: None };
+    let descriptor = ServerDescriptor::count();
+    sched::spawn("connection", async move {
+        connections.wake_on_drain(serve(server, client_socket, settings.header_size)).await;
+        connections.open.fetch_sub(1, Relaxed);
+        drop(descriptor);
+    });
+}
+
+/// Serves one connection to its end. While a body streams, a G in the tenant's group drives the connection. Otherwise a
+/// tenant could spend the server's share of the CPU, which outweighs every tenant's.
+async fn serve(server: &'static Server, client_socket: ClientSocket, header_size: usize) {
+    let connection_state = client_socket.connection_state.clone();
+    let own = client_socket.connection_state.clone();
+    let service = service_fn(move |request| request::answer(server, own.clone(), request));
+    let mut connection = http1::Builder::new()
+        .header_read_timeout(None)
+        .max_header_size(header_size)
+        .max_buf_size(BUFFER.max(header_size))
+        .serve_connection(client_socket, service);
+    let mut stop = DriveOutcome::NewPayer;
+    while stop == DriveOutcome::NewPayer {
+        if let Some(group) = connection_state.payer() {
+            let connection_state = connection_state.clone();
+            let transfer =
+                async move { (drive(server, &connection_state, &mut connection).await, connection) };
+            (stop, connection) = Spawn::new("transfer").group(group).spawn(transfer).await;
+        } else {
+            stop = drive(server, &connection_state, &mut connection).await;
+        }
+    }
+    let socket = connection.into_parts().io.socket;
+    if connection_state.ends_body_by_closing.load()
+        && (connection_state.is_cut_short.load() || stop == DriveOutcome::TimedOut)
+    {
+        // A reset is the only way to tell an HTTP/1.0 client that its body is not complete. Setting the option fails
+        // only if the client has left.
+        let _ = rustix::net::sockopt::set_socket_linger(socket.get_ref(), Some(Duration::ZERO));
+    } else if stop == DriveOutcome::Malformed || connection_state.may_be_sending.load() {
+        linger(socket).await;
+    }
+}
+
+/// Why `drive` returned. `NewPayer` means that the connection must move to a G in another group.
+#[derive(PartialEq)]
+enum DriveOutcome {
+    Closed,
+    TimedOut,
+    Malformed,
+    NewPayer,
+}
+
+async fn drive(
+    server: &Server,
+    connection_state: &ConnectionState,
+    connection: &mut (impl Future<Output = hyper::Result<()>> + Unpin),
+) -> DriveOutcome {
+    let mut alarm = None;
+    poll_fn(|cx| {
+        match Pin::new(&mut *connection).poll(cx) {
+            Poll::Ready(Err(error)) if error.is_parse() => return Poll::Ready(DriveOutcome::Malformed),
+            Poll::Ready(_) => return Poll::Ready(DriveOutcome::Closed),
+            Poll::Pending if connection_state.has_new_payer.load() => {
+                connection_state.has_new_payer.store(false);
+                return Poll::Ready(DriveOutcome::NewPayer);
+            }
+            Poll::Pending => {}
+        }
+        let now = nanotime();
+        let write_deadline = connection_state.write_deadline.load();
+        let (phase, deadline) = connection_state.wait(now);
+        let is_idle = phase == Phase::Idle && write_deadline == NEVER;
+        let close_idle_at = if is_idle { server.connections.close_idle_at.load(Relaxed) } else { NEVER };
+        match (has_passed(&mut alarm, now, deadline.min(write_deadline).min(close_idle_at), cx), phase) {
+            (false, _) => {}
+            // The request's future handles its own deadline, but hyper polls that future only while it can write.
+            (true, Phase::Request) if write_deadline == NEVER => cx.waker().wake_by_ref(),
+            (true, _) => return Poll::Ready(DriveOutcome::TimedOut),
+        }
+        Poll::Pending
+    })
+    .await
+}
+
+/// Whether `deadline` has passed. If it has not, `alarm` is left set to wake this G at the deadline or earlier.
+#[inline]
+fn has_passed(alarm: &mut Option<Sleep>, now: Nanos, deadline: Nanos, cx: &mut Context) -> bool {
+    if deadline == NEVER
+        || alarm.as_ref().is_some_and(|alarm| (now + 1..=deadline).contains(&alarm.deadline()))
+    {
+        return false;
+    }
+    Pin::new(alarm.insert(sched::sleep_until(deadline))).poll(cx).is_ready()
+}
+
+async fn linger(socket: Io<mio::net::TcpStream>) {
+    let discard = async {
+        let mut bytes = vec![0; 16 << 10];
+        while let Ok(1..) = socket.when_ready(Direction::Read, |mut socket| socket.read(&mut bytes)).await {
+            sched::yield_now().await;
+        }
+    };
+    if socket.get_ref().shutdown(Shutdown::Write).is_ok() {
+        within(LINGER, discard).await;
+    }
+}

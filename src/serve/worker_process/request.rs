@@ -1,0 +1,276 @@
+//! Handling one request: finding its tenant, waiting for the handler, and sending an error response if that fails.
+
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use hyper::body::{Body, Incoming};
+use hyper::header::{self, HeaderName, HeaderValue};
+use hyper::{Request, Response, StatusCode, Version};
+
+use super::body::{BodySource, ResponseBody};
+use super::client_socket::{ConnectionState, NEVER, Phase};
+use super::connection::ListenerRole;
+use super::routing::{self, UNKNOWN};
+use super::tenant::{NotServed, RequestTarget, Requirement, Tenant};
+use super::{Server, forward, static_files};
+use crate::dispatch::{EventReply, Exchange, Failure, InFlightEvent, IsolateEvent, Refusal, RequestLine};
+use crate::net::http::{ServerBody, Unread, Upload};
+use crate::sched::{nanos, nanotime};
+use crate::serve::app::NO_ENTRY;
+use crate::serve::settings::host_of;
+
+pub const REQUEST_ID: HeaderName = HeaderName::from_static("isoproc-request-id");
+pub const ERROR: HeaderName = HeaderName::from_static("isoproc-error");
+pub const LIMIT: HeaderName = HeaderName::from_static("isoproc-limit");
+
+/// How many times a request that no isolate has started on is offered to an isolate.
+const ATTEMPTS: usize = 8;
+
+/// Reading a request body larger than this is charged to the tenant.
+const SMALL_BODY: u64 = 64 << 10;
+
+const TOO_MANY_CONNECTIONS: Failure = Failure::overload("connections");
+
+/// The access log has no room for the request's record, so no tenant may work on it.
+const ACCESS_LOG_FULL: Failure = Failure::overload("access_log");
+
+pub async fn answer(
+    server: &'static Server,
+    connection_state: Arc<ConnectionState>,
+    request: Request<Incoming>,
+) -> Result<Response<ResponseBody>, Infallible> {
+    connection_state.enter(Phase::Request);
+    let mut request = request.map(ServerBody::new);
+    let progress = request.body().progress();
+    connection_state.may_be_sending.store(progress.is_some());
+    // A client that sent `Expect` may or may not send a body that it was not asked for, so that body cannot be drained.
+    let may_drain = progress.is_some() && !request.headers().contains_key(header::EXPECT);
+    let forwarded = match connection_state.role {
+        ListenerRole::Forwarding => forward::origin(request.headers_mut()),
+        ListenerRole::Public => None,
+    };
+    let (id, client) = forwarded.unwrap_or_else(|| {
+        let proxies = &server.shared.read().unwrap().server.trusted_proxies;
+        let client =
+            connection_state.peer.as_ref().map(|peer| peer.identify_client(request.headers_mut(), proxies));
+        // Request ids are random, since a counter would tell a client how busy the other tenants are.
+        (fastrand::u64(..), client)
+    });
+    let has_log_room = !server.log.has_access_log() || server.log.room().await;
+    let tenant = if has_log_room { routing::route(server, &mut request) } else { Err(ACCESS_LOG_FULL) };
+    let mut line = None;
+    if server.log.has_access_log() && has_log_room {
+        line = Some(Box::new(RequestLine {
+            client,
+            method: request.method().clone(),
+            host: routing::host_header(&request).and_then(|header| host_of(&header).map(String::from)),
+            path: request.uri().path().into(),
+            body: progress.clone(),
+        }));
+    }
+    let version = request.version();
+    let size = request.body().size_hint().exact();
+    let exchange = Exchange::new(id, IsolateEvent::Request(request.map(http_body_util::Either::Left)), line);
+    let outcome = match tenant {
+        Ok(tenant)
+            if server.connections.is_over_fair_share(connection_state.connections, || tenant.requests()) =>
+        {
+            exchange.report_to(Some(tenant.observer()));
+            Err(retry_soon(TOO_MANY_CONNECTIONS))
+        }
+        Ok(tenant) => {
+            if size.is_none_or(|size| size > SMALL_BODY) {
+                connection_state.charge_to(Some(&tenant.group));
+            }
+            send_to_tenant(tenant, &connection_state, &exchange, client).await
+        }
+        Err(ACCESS_LOG_FULL) => Err(retry_soon(ACCESS_LOG_FULL)),
+        Err(failure) => Err(unrouted(server, &exchange, failure)),
+    };
+    let mut must_close =
+        server.connections.is_draining() || matches!(outcome, Err((TOO_MANY_CONNECTIONS, _)));
+    let mut response = outcome.unwrap_or_else(|(failure, retry_after)| {
+        exchange.fail(failure);
+        refusal(failure, retry_after, server.recent_errors.of(id))
+    });
+    connection_state.deadline.store(NEVER);
+    if let Some(progress) = progress {
+        // If the server answered by itself, no isolate took the request, and its body is dropped here.
+        drop(exchange.take_request());
+        let policy = match response.body() {
+            _ if must_close || !may_drain => Unread::Close,
+            BodySource::Streamed(..) | BodySource::Forwarded(_) => Unread::DrainLater,
+            BodySource::Whole(_) | BodySource::File(_) => Unread::Drain,
+        };
+        must_close |= !Box::pin(progress.settle(policy)).await;
+        connection_state.may_be_sending.store(!progress.is_finished());
+    }
+
+    let digits: [u8; 16] =
+        std::array::from_fn(|index| b"0123456789abcdef"[(id >> (60 - 4 * index)) as usize % 16]);
+    response.headers_mut().insert(REQUEST_ID, HeaderValue::from_bytes(&digits).expect("they are digits"));
+    if must_close {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
+    // Answer in HTTP/1.0. Otherwise hyper would promise the client keep-alive, and then end the body by closing.
+    if version == Version::HTTP_10 && (must_close || !matches!(response.body(), BodySource::Whole(_))) {
+        *response.version_mut() = version;
+        connection_state.ends_body_by_closing.store(!matches!(response.body(), BodySource::Whole(_)));
+    }
+    let exchange = server.log.has_access_log().then_some(exchange);
+    Ok(response.map(|source| ResponseBody::new(source, connection_state, exchange)))
+}
+
+/// A failure, and when to try again.
+type Refused = (Failure, Duration);
+
+fn retry_soon(failure: Failure) -> Refused {
+    (failure, Duration::from_secs(1))
+}
+
+async fn send_to_tenant(
+    mut tenant: Arc<Tenant>,
+    connection_state: &ConnectionState,
+    exchange: &Arc<Exchange>,
+    client: Option<IpAddr>,
+) -> Result<Response<BodySource>, Refused> {
+    let server = tenant.server;
+    let mut last_failure = Failure::CRASH.for_bystander();
+    let mut now = exchange.arrived;
+    let mut requirement = Requirement::Files;
+    for _ in 0..ATTEMPTS {
+        let found = match tenant.ready_target(requirement, now) {
+            Some(target) => Ok(target),
+            None => {
+                exchange.report_to(Some(tenant.observer()));
+                let found = Box::pin(tenant.prepare(requirement)).await;
+                now = nanotime();
+                found
+            }
+        };
+        let dispatcher = match found {
+            Ok(RequestTarget::Isolate(dispatcher)) => dispatcher,
+            Ok(RequestTarget::Files(version)) => {
+                match Box::pin(static_files::answer(&tenant, &version, exchange)).await.map_err(retry_soon)? {
+                    Some(response) => {
+                        if matches!(response.body(), BodySource::File(_)) {
+                            connection_state.charge_to(Some(&tenant.group));
+                        }
+                        return Ok(response);
+                    }
+                    None => requirement = Requirement::Isolate,
+                }
+                continue;
+            }
+            Err(NotServed::Failed(failure)) => {
+                if server.is_dev
+                    && let Some(reason) = tenant.load_error()
+                {
+                    server.recent_errors.add(exchange.id, &reason);
+                }
+                return Err(retry_soon(failure));
+            }
+            Err(NotServed::BackedOff(wait)) => return Err((Failure::CRASH.for_bystander(), wait)),
+            Err(NotServed::Unknown) => {
+                let host = exchange.with_request(|request| routing::host_header(request).map(String::from));
+                let reason = format!("the folder {:?} {NO_ENTRY}", tenant.name());
+                let failure = routing::unknown_host(server, &host.flatten().unwrap_or_default(), &reason);
+                return Err(unrouted(server, exchange, failure));
+            }
+            Err(NotServed::Evicted) => {
+                tenant = server
+                    .tenants
+                    .find(server, tenant.name())
+                    .ok_or_else(|| unrouted(server, exchange, UNKNOWN))?;
+                continue;
+            }
+            Err(NotServed::Elsewhere(address)) => {
+                connection_state.charge_to(Some(&tenant.group));
+                match Box::pin(forward::send(&tenant, &address, exchange, client)).await {
+                    Some(outcome) => return outcome.map_err(retry_soon),
+                    None => continue,
+                }
+            }
+        };
+        let deadline = now + nanos(dispatcher.limits.wall);
+        let event = match InFlightEvent::submit(dispatcher, exchange) {
+            Ok(event) => event,
+            Err(Refusal::Closed) => continue,
+            Err(Refusal::Over(failure)) => {
+                exchange.report_to(Some(tenant.observer()));
+                return Err(retry_soon(failure));
+            }
+        };
+        // The connection's timer wakes this G at the deadline.
+        connection_state.deadline.store(deadline);
+        let mut has_waited = false;
+        let reply = poll_fn(|cx| match exchange.poll_reply(cx) {
+            Poll::Pending if std::mem::replace(&mut has_waited, true) && nanotime() >= deadline => {
+                event.expire();
+                exchange.poll_reply(cx)
+            }
+            reply => reply,
+        });
+        match reply.await {
+            EventReply::Value(_) => unreachable!("only a call of an export is answered with a value"),
+            EventReply::Response(response) => return Ok(deliver(response, event, connection_state, &tenant)),
+            EventReply::Failed(failure) => {
+                event.complete();
+                return Err(retry_soon(failure));
+            }
+            EventReply::NotStarted(failure) => {
+                // The request goes to another isolate, whose loading has a time limit of its own.
+                connection_state.deadline.store(NEVER);
+                last_failure = failure;
+            }
+        }
+    }
+    Err(retry_soon(last_failure))
+}
+
+fn deliver(
+    response: Response<Upload>,
+    event: InFlightEvent,
+    connection_state: &ConnectionState,
+    tenant: &Tenant,
+) -> Response<BodySource> {
+    if let Upload::Whole(_) = response.body() {
+        event.complete();
+        return response.map(BodySource::Whole);
+    }
+    connection_state.charge_to(Some(&tenant.group));
+    let promised =
+        response.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    response.map(|body| BodySource::Streamed(body, Some(event), promised))
+}
+
+fn unrouted(server: &'static Server, exchange: &Exchange, failure: Failure) -> Refused {
+    exchange.report_to(Some(routing::observer(server)));
+    retry_soon(failure)
+}
+
+/// Builds the error response for a failure. It holds no text from the tenant, apart from the `explanation` that
+/// `isoproc dev` shows.
+fn refusal(failure: Failure, retry_after: Duration, explanation: Option<String>) -> Response<BodySource> {
+    let status = StatusCode::from_u16(failure.status).expect("failures have valid statuses");
+    let mut text = format!("{}\n", status.canonical_reason().unwrap_or_default());
+    text.extend(explanation.iter().flat_map(|explanation| ["\n", explanation, "\n"]));
+    let mut response = Response::new(BodySource::Whole(Upload::Whole(text.into())));
+    *response.status_mut() = status;
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"));
+    if explanation.is_some() {
+        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+        headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    }
+    headers.extend(failure.error.map(|error| (ERROR, HeaderValue::from_static(error))));
+    headers.extend(failure.limit.map(|limit| (LIMIT, HeaderValue::from_static(limit))));
+    if status == StatusCode::SERVICE_UNAVAILABLE {
+        headers.insert(header::RETRY_AFTER, (retry_after.as_secs_f64().ceil() as u64).into());
+    }
+    response
+}

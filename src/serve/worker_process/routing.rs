@@ -1,0 +1,117 @@
+//! Finding a request's tenant by its `Host`, and telling the operator of hosts that have none.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use hyper::Request;
+use hyper::header::{self, HeaderValue};
+
+use super::Server;
+use super::tenant::Tenant;
+use crate::dispatch::{EventObserver, EventReport, Failure, Level};
+use crate::sched::{Nanos, nanotime};
+use crate::serve::log::LogSubject;
+use crate::serve::settings::host_of;
+
+pub const UNKNOWN: Failure = Failure::refusal(404);
+const MALFORMED: Failure = Failure::refusal(400);
+
+/// How many unknown hosts are logged in each `LOG_PERIOD`, once each. Any client can send any number of them.
+const LOGGED_HOSTS: usize = 20;
+const LOG_PERIOD: Nanos = 60_000_000_000;
+
+/// The requests that have reached no tenant.
+#[derive(Default)]
+pub struct Unrouted {
+    pub count: AtomicU64,
+    /// When the period began, and the hosts that have been logged in it.
+    logged: Mutex<(Nanos, HashSet<String>)>,
+}
+
+/// Finds a request's tenant. Also refuses a request that a handler would misread.
+pub fn route<B>(server: &'static Server, request: &mut Request<B>) -> Result<Arc<Tenant>, Failure> {
+    check_head(request)?;
+    let header = host_header(request).ok_or(MALFORMED)?;
+    let host = host_of(&header).ok_or(MALFORMED)?;
+    let shared = server.shared.read().unwrap();
+    let Some(name) = shared.hosts.tenant(host) else {
+        drop(shared);
+        let reason = "no tenant has it in `hosts`, and it is not NAME.DOMAIN for any of `[server] domains`";
+        return Err(unknown_host(server, host, reason));
+    };
+    if let Some(tenant) = server.tenants.get(name) {
+        return Ok(tenant);
+    }
+    let name = name.to_owned();
+    drop(shared);
+    let found = server.tenants.find(server, &name);
+    found.ok_or_else(|| unknown_host(server, host, &format!("there is no folder named {name:?}")))
+}
+
+/// The `Host` header in lower case. `None` unless the request has exactly one.
+pub fn host_header<B>(request: &Request<B>) -> Option<Cow<'_, str>> {
+    let mut hosts = request.headers().get_all(header::HOST).iter();
+    let (Some(host), None) = (hosts.next(), hosts.next()) else { return None };
+    let host = host.to_str().ok()?;
+    let has_capitals = host.bytes().any(|byte| byte.is_ascii_uppercase());
+    Some(if has_capitals { host.to_ascii_lowercase().into() } else { host.into() })
+}
+
+fn check_head<B>(request: &mut Request<B>) -> Result<(), Failure> {
+    let uri = request.uri();
+    let headers = request.headers();
+    if !uri.path().starts_with('/') || uri.scheme_str().is_some_and(|it| it != "http" && it != "https") {
+        return Err(MALFORMED);
+    }
+    // hyper undoes the last coding, which must be `chunked`, and would leave any other on the body.
+    let mut codings = headers.get_all(header::TRANSFER_ENCODING).iter();
+    if codings.next().is_some_and(|first| !first.as_bytes().eq_ignore_ascii_case(b"chunked"))
+        || codings.next().is_some()
+    {
+        return Err(Failure::refusal(501));
+    }
+    if headers.get(header::EXPECT).is_some_and(|it| !it.as_bytes().eq_ignore_ascii_case(b"100-continue")) {
+        return Err(Failure::refusal(417));
+    }
+    // RFC 9112, section 3.2.2: the host of an absolute target overrides the header.
+    if let Some(authority) = uri.authority() {
+        let host = HeaderValue::from_str(authority.as_str()).map_err(|_| MALFORMED)?;
+        request.headers_mut().insert(header::HOST, host);
+    }
+    Ok(())
+}
+
+/// Logs why a host gets a 404.
+pub fn unknown_host(server: &Server, host: &str, reason: &str) -> Failure {
+    let now = nanotime();
+    let mut logged = server.unrouted.logged.lock().unwrap();
+    let (since, hosts) = &mut *logged;
+    if now.saturating_sub(*since) >= LOG_PERIOD {
+        *since = now;
+        hosts.clear();
+    }
+    let is_new = hosts.len() < LOGGED_HOSTS && hosts.insert(host.into());
+    drop(logged);
+    if is_new {
+        server.log.write(
+            Level::Warn,
+            LogSubject::default(),
+            &format!("the host {host} gets 404, since {reason}"),
+        );
+    }
+    UNKNOWN
+}
+
+/// The observer that counts and logs a request that has reached no tenant.
+pub fn observer(server: &'static Server) -> Arc<dyn EventObserver> {
+    struct NoTenant(&'static Server);
+    impl EventObserver for NoTenant {
+        fn report(&self, report: &EventReport) {
+            self.0.unrouted.count.fetch_add(1, Relaxed);
+            self.0.log.write_access(LogSubject::default(), report);
+        }
+    }
+    Arc::new(NoTenant(server))
+}

@@ -1,0 +1,196 @@
+//! A tenant's rate-limited log and request statistics, and the observer that feeds them.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, RwLock};
+
+use super::Server;
+use super::billing::CpuBill;
+use crate::dispatch::{EventObserver, EventReport, Failure, Level};
+use crate::sched::{Group, Nanos, nanotime};
+use crate::serve::log::LogSubject;
+use crate::serve::settings::TenantSettings;
+use crate::serve::stats::RequestStats;
+
+/// How many seconds' worth of its log limit a tenant may write at once.
+const BURST_SECONDS: f64 = 4.0;
+
+/// Bytes a second for the server's notices about a tenant. They have a separate limit, so that the tenant's own output
+/// cannot crowd them out.
+const NOTICE_RATE: u64 = 16 << 10;
+
+/// The log limits, statistics and CPU account of one tenant, which all its versions share.
+pub struct TenantLog {
+    pub name: String,
+    server: &'static Server,
+    /// `None` if there is no access log.
+    pub bill: Option<Arc<CpuBill>>,
+    pub request_stats: Mutex<RequestStats>,
+    pub log_limit: AtomicU64,
+    output: Mutex<Bucket>,
+    notices: Mutex<Bucket>,
+}
+
+/// Receives the reports and the output of one version of a tenant.
+pub struct VersionObserver {
+    pub tenant_log: Arc<TenantLog>,
+    /// The version's name, which is `None` until the version has loaded.
+    version: RwLock<Option<String>>,
+}
+
+#[derive(Default)]
+struct Bucket {
+    spent: f64,
+    refilled_at: Nanos,
+    dropped: u64,
+}
+
+impl Bucket {
+    fn has_room(&mut self, rate: u64) -> bool {
+        let now = nanotime();
+        let seconds = (now - std::mem::replace(&mut self.refilled_at, now)) as f64 / 1e9;
+        self.spent = (self.spent - seconds * rate as f64).max(0.0);
+        // After a drop, the bucket must regain a second's worth, so that a flood of records does not cause a flood of
+        // notices about dropped records.
+        self.spent < rate as f64 * (BURST_SECONDS - if self.dropped > 0 { 1.0 } else { 0.0 })
+    }
+}
+
+impl TenantLog {
+    pub fn new(server: &'static Server, name: &str, group: &Arc<Group>) -> Arc<Self> {
+        let (request_stats, output, notices) = Default::default();
+        Arc::new(Self {
+            name: name.into(),
+            server,
+            bill: server.log.has_access_log().then(|| server.bills.open(name, group.clone())),
+            request_stats,
+            log_limit: TenantSettings::default().log.into(),
+            output,
+            notices,
+        })
+    }
+
+    pub fn observer(self: &Arc<Self>) -> Arc<VersionObserver> {
+        Arc::new(VersionObserver { tenant_log: self.clone(), version: RwLock::default() })
+    }
+
+    pub fn count(&self, status: u16, latency: Nanos, error: Option<&str>, limit: Option<&str>) {
+        self.request_stats.lock().unwrap().count(status, latency, error, limit);
+    }
+
+    pub fn notice(&self, level: Level, text: &str) {
+        self.write(&self.notices, NOTICE_RATE, level, LogSubject::tenant(&self.name), text);
+    }
+
+    /// Writes a record, or drops it if `bucket` has no room. Returns true for the first drop in a run of drops.
+    fn write(
+        &self,
+        bucket: &Mutex<Bucket>,
+        rate: u64,
+        level: Level,
+        subject: LogSubject,
+        text: &str,
+    ) -> bool {
+        let mut bucket = bucket.lock().unwrap();
+        let log = &self.server.log;
+        if !bucket.has_room(rate) {
+            bucket.dropped += 1;
+            return bucket.dropped == 1;
+        }
+        let record = log.record(level, subject, text);
+        bucket.spent += record.len() as f64;
+        if let dropped @ 1.. = std::mem::take(&mut bucket.dropped) {
+            log.write(
+                Level::Warn,
+                LogSubject::tenant(&self.name),
+                &format!("{dropped} records were dropped"),
+            );
+        }
+        log.write_record(&record);
+        false
+    }
+}
+
+impl VersionObserver {
+    pub fn set_version(&self, name: String) {
+        if let Some(bill) = &self.tenant_log.bill {
+            bill.set_version(name.clone());
+        }
+        *self.version.write().unwrap() = Some(name);
+    }
+
+    fn with_subject<T>(&self, request: Option<u64>, write: impl FnOnce(LogSubject) -> T) -> T {
+        let version = self.version.read().unwrap();
+        write(LogSubject { tenant: Some(&self.tenant_log.name), version: version.as_deref(), request })
+    }
+
+    /// Keeps an error for a developer's browser.
+    fn explain(&self, level: Level, request: Option<u64>, text: &str) {
+        if self.tenant_log.server.is_dev
+            && matches!(level, Level::Error)
+            && let Some(request) = request
+        {
+            self.tenant_log.server.recent_errors.add(request, text);
+        }
+    }
+}
+
+impl EventObserver for VersionObserver {
+    fn report(&self, report: &EventReport) {
+        let (error, limit) = report.failure.map_or((None, None), |failure| (failure.error, failure.limit));
+        let mut request_stats = self.tenant_log.request_stats.lock().unwrap();
+        request_stats.count(report.status, report.latency, error, limit);
+        if let Some(delay) = report.queue_delay {
+            request_stats.queue_delay.observe(delay);
+        }
+        drop(request_stats);
+        if report.line.is_some() {
+            self.with_subject(None, |subject| self.tenant_log.server.log.write_access(subject, report));
+        }
+        if let Some(Failure { error: Some("overload") | None, limit: Some(limit), .. }) = report.failure
+            && limit != "wait_until"
+        {
+            self.notice(Level::Warn, Some(report.id), &format!("a request was refused at the {limit} limit"));
+        }
+    }
+
+    fn count_request_cpu(&self, cpu: Nanos) {
+        if let Some(bill) = &self.tenant_log.bill {
+            bill.add_request(cpu);
+        }
+    }
+
+    fn output(&self, level: Level, request: Option<u64>, text: &str) {
+        let tenant_log = &self.tenant_log;
+        let rate = self.tenant_log.log_limit.load(Relaxed);
+        self.explain(level, request, text);
+        if self
+            .with_subject(request, |subject| tenant_log.write(&tenant_log.output, rate, level, subject, text))
+        {
+            tenant_log.request_stats.lock().unwrap().count_limit("log");
+            self.notice(
+                Level::Warn,
+                None,
+                &format!("it is over the log limit of {rate} bytes a second, so records are dropped"),
+            );
+        }
+    }
+
+    fn notice(&self, level: Level, request: Option<u64>, text: &str) {
+        let tenant_log = &self.tenant_log;
+        self.explain(level, request, text);
+        self.with_subject(request, |subject| {
+            tenant_log.write(&tenant_log.notices, NOTICE_RATE, level, subject, text)
+        });
+    }
+
+    fn ended(&self, failure: Failure, request: Option<u64>, reason: &str, has_requests: bool) {
+        if let Some(limit) = failure.limit.filter(|_| !has_requests) {
+            self.tenant_log.request_stats.lock().unwrap().count_limit(limit);
+        }
+        self.notice(Level::Error, request, &format!("its isolate was ended: {reason}"));
+    }
+
+    fn damaged(&self) {
+        super::damage::report(self.tenant_log.server, self.tenant_log.name.clone());
+    }
+}
