@@ -8,6 +8,7 @@ use super::wasm_types::WasmTypes;
 use crate::engine::budget::{self, Budget, Counted, Remedies, Seat, end_if_json_is_too_large};
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, natives};
 use crate::engine::realm::{Realm, State, state};
+use crate::engine::v8_internals::callbacks::set_wasm_module_callback;
 use crate::messaging::receipt_key;
 use crate::program::IsolateInfo;
 
@@ -26,18 +27,19 @@ pub const BINDING: Binding = Binding {
     },
 };
 
+/// A permit for each of the isolate's active timers.
 #[derive(Default)]
 struct Timers(RefCell<Vec<Seat>>);
 
 impl State for Timers {
     fn release(&self) {
-        let _ = self.0.try_borrow_mut().map(|mut seats| seats.clear());
+        let _ = self.0.try_borrow_mut().map(|mut permits| permits.clear());
     }
 }
 
 fn add_timer(js: &mut Js) -> Result<()> {
-    let seat = budget::take(js, Counted::Timers)?;
-    state::<Timers>(js).0.borrow_mut().push(seat);
+    let permit = budget::take(js, Counted::Timers)?;
+    state::<Timers>(js).0.borrow_mut().push(permit);
     Ok(())
 }
 
@@ -72,26 +74,27 @@ fn collect_soon(js: &mut Js) -> Result<()> {
 /// V8 keeps a module's bytes, and compiles each function on its first call and again when it is hot, partly
 /// on threads that no budget sees. So a module pays in advance, this many times its size.
 const COMPILED_PER_BYTE: usize = 4;
-/// Its code space takes one of the process's mappings.
+/// What each module pays beyond that, since its code space takes one of the process's mappings.
 const PER_MODULE: usize = 64 << 10;
 
-struct Modules {
+/// The state of the hook that charges the budget for WebAssembly modules.
+struct ModuleCharging {
     constructor: v8::Global<v8::Function>,
-    /// The next construction is the one that has just been paid for.
+    /// Set while `construct` calls V8's constructor for a module that it has paid for, so that the hook lets it by.
     is_paid: Cell<bool>,
 }
 
-impl State for Modules {}
+impl State for ModuleCharging {}
 
 /// Makes `new WebAssembly.Module` charge the budget. V8 calls no hook that sees the other ways to compile.
 fn count_modules(js: &mut Js, constructor: v8::Local<v8::Function>) -> Result<()> {
-    /// True if it has done the constructor's work.
+    /// Returns true if it has made the module or thrown, and false if V8 is to go on.
     unsafe extern "C" fn intercept(info: *const v8::FunctionCallbackInfo) -> bool {
         // SAFETY: V8 passes call information that stays valid until this returns.
         let info = unsafe { &*info };
         v8::callback_scope!(unsafe js, info);
         let arguments = v8::FunctionCallbackArguments::from_function_callback_info(info);
-        let Some(modules) = Realm::of(js).find::<Modules>() else { return false };
+        let Some(modules) = Realm::of(js).find::<ModuleCharging>() else { return false };
         if modules.is_paid.take() || arguments.new_target().is_undefined() {
             return false;
         }
@@ -101,28 +104,20 @@ fn count_modules(js: &mut Js, constructor: v8::Local<v8::Function>) -> Result<()
         }
         true
     }
-    // The `v8` crate does not bind it.
-    unsafe extern "C" {
-        #[link_name = "_ZN2v87Isolate21SetWasmModuleCallbackEPFbRKNS_20FunctionCallbackInfoINS_5ValueEEEE"]
-        fn set_module_callback(
-            isolate: v8::UnsafeRawIsolatePtr,
-            callback: unsafe extern "C" fn(*const v8::FunctionCallbackInfo) -> bool,
-        );
-    }
-    Realm::of(js)
-        .insert(Modules { constructor: v8::Global::new(js, constructor), is_paid: Cell::new(false) });
-    // SAFETY: the declaration matches V8's, and the isolate is entered.
-    unsafe { set_module_callback(js.as_raw_isolate_ptr(), intercept) };
+    let constructor = v8::Global::new(js, constructor);
+    Realm::of(js).insert(ModuleCharging { constructor, is_paid: Cell::new(false) });
+    set_wasm_module_callback(js, intercept);
     Ok(())
 }
 
+/// Charges the budget for a module, and then compiles it. The charge lasts as long as the module.
 fn construct<'s>(
     js: &mut Js<'s, '_>,
-    modules: &Modules,
+    modules: &ModuleCharging,
     arguments: &v8::FunctionCallbackArguments<'s>,
 ) -> Result<v8::Local<'s, v8::Object>> {
     let mut source = arguments.get(0);
-    // SAFETY: paying may collect garbage, but runs no script.
+    // SAFETY: no JavaScript may run while `bytes` is in use. Charging may collect garbage, but runs no script.
     let (bytes, is_shared) = unsafe { bytes_of(js, source) };
     let price = PER_MODULE + bytes.len() * COMPILED_PER_BYTE;
     let mut charge = budget::try_charge(js, price)?;
@@ -142,19 +137,20 @@ fn construct<'s>(
     let module = v8::Local::new(js, &modules.constructor).new_instance(js, &[source, arguments.get(1)]);
     modules.is_paid.set(false);
     let module = module.ok_or(Throw::Pending)?;
-    // V8's estimate of the tables that describe it, which for many tiny functions are the larger part.
+    // Add V8's estimate of the module's metadata, which for many tiny functions are the larger part.
     charge.resize(price + (js.adjust_amount_of_external_allocated_memory(0) - before).max(0) as usize);
 
-    let (receipt, key) = (Resource::new(charge).into_js(js)?, receipt_key(js)?);
+    let held_charge = Resource::new(charge).into_js(js)?;
+    let key = receipt_key(js)?;
     let prototype: Value = arguments.this().get_prototype(js).ok_or(Throw::Pending)?;
     module
-        .set_private(js, key, receipt)
+        .set_private(js, key, held_charge)
         .and_then(|_| module.set_prototype(js, prototype))
         .ok_or(Throw::Pending)?;
     Ok(module)
 }
 
-/// The bytes, and whether they are in shared memory. Empty for what is no source of bytes, which V8 will refuse.
+/// The bytes of a buffer or view, and whether they are in shared memory. Empty for any other value, which V8 refuses.
 ///
 /// # Safety
 /// No JavaScript may run while the slice is in use.
@@ -175,6 +171,10 @@ unsafe fn bytes_of<'s>(js: &mut Js<'s, '_>, source: Value<'s>) -> (&'s [u8], boo
     } else {
         return (&[], false);
     };
-    // SAFETY: the handle keeps the bytes alive, and only a script could detach or shrink them.
-    (if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(data.cast(), length) } }, is_shared)
+    if length == 0 {
+        return (&[], is_shared);
+    }
+    // SAFETY: the bytes must outlive the slice. The handle keeps them alive, and only a script could detach or shrink
+    // them, which the caller rules out.
+    (unsafe { std::slice::from_raw_parts(data.cast(), length) }, is_shared)
 }

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use crate::engine::native::scopes::{self, Closure};
 use crate::engine::native::{Binding, Js, Record, Resource, Result, Throw, Value, natives};
 use crate::engine::realm::{State, state};
+use crate::engine::v8_internals::scopes::{self, Closure};
 use crate::messaging::Message;
 
 pub const BINDING: Binding = Binding {

@@ -3,11 +3,12 @@
 //! When the program goes quiet, each isolate that has used a channel or a task is asked what it waits for. When the
 //! program goes quiet again, every isolate has answered, and the program ends if any reported a wait.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use slab::Slab;
 
 use crate::engine::event_loop::callback;
+use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Binding, Js, Result, natives};
 use crate::engine::realm::{Realm, State};
 use crate::engine::{Exit, Handle};
@@ -29,7 +30,7 @@ const MAX_FAILURES: usize = 3;
 const MAX_WAITS: usize = 100;
 
 #[derive(Default)]
-pub struct Deadlock(Mutex<DeadlockCheck>);
+pub struct Deadlock(UnstoppableMutex<DeadlockCheck>);
 
 #[derive(Default)]
 struct DeadlockCheck {
@@ -49,13 +50,13 @@ struct WaitReporter {
 
 impl State for WaitReporter {
     fn release(&self) {
-        self.program.state.get_or_default::<Deadlock>().0.lock().unwrap().reporters.remove(self.key);
+        self.program.state.get_or_default::<Deadlock>().0.lock().reporters.remove(self.key);
     }
 }
 
 impl SharedState for Deadlock {
     fn on_quiet(&self, program: &Program) {
-        let mut check = self.0.lock().unwrap();
+        let mut check = self.0.lock();
         if std::mem::take(&mut check.asked) {
             let report = (!check.waits.is_empty()).then(|| check.report());
             drop(check);
@@ -111,21 +112,20 @@ fn end_program(js: &mut Js, report: &str) -> Result<()> {
 fn enlist(js: &mut Js, describe: v8::Local<v8::Function>) -> Result<()> {
     let program = IsolateInfo::of(js).program.clone();
     let realm = Realm::of(js);
-    let key =
-        program.state.get_or_default::<Deadlock>().0.lock().unwrap().reporters.insert(realm.handle.clone());
+    let key = program.state.get_or_default::<Deadlock>().0.lock().reporters.insert(realm.handle.clone());
     realm.insert(WaitReporter { program, key, describe: v8::Global::new(js, describe) });
     Ok(())
 }
 
 fn add_wait(js: &mut Js, text: String) -> Result<()> {
     let info = IsolateInfo::of(js);
-    info.program.state.get_or_default::<Deadlock>().0.lock().unwrap().waits.push((info.thread_id, text));
+    info.program.state.get_or_default::<Deadlock>().0.lock().waits.push((info.thread_id, text));
     Ok(())
 }
 
 fn add_failure(js: &mut Js, text: String) -> Result<()> {
     let info = IsolateInfo::of(js);
-    let failures = &mut info.program.state.get_or_default::<Deadlock>().0.lock().unwrap().failures;
+    let failures = &mut info.program.state.get_or_default::<Deadlock>().0.lock().failures;
     if failures.len() == MAX_FAILURES {
         failures.remove(0);
     }

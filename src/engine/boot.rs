@@ -7,11 +7,12 @@ use super::bootstrap::create_realm;
 use super::builtins::{self, SNAPSHOT_BLOBS, SNAPSHOTS, SnapshotContents};
 use super::handle::Handle;
 use super::limits::{self, Limits};
-use super::native::{Js, check_layout};
+use super::native::Js;
 use super::realm::{Field, Realm};
 use super::v8_internals::fields::check_field_offsets;
 use super::v8_internals::heap_pages::Prefault;
 use super::v8_internals::isolate::MovableIsolate;
+use super::v8_internals::tagged::check_layout;
 use super::{budget, event_loop, fatal, gc_pauses, modules, platform, spare, v8_tasks};
 
 pub fn create(

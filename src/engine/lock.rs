@@ -4,9 +4,10 @@
 //! mutex that the thread had locked would stay locked. That would block sysmon and other isolates, and the handler
 //! itself, which takes the locks of the isolate's handle to report the exit.
 
-use std::sync::Mutex;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard};
 
-use crate::sched;
+use crate::sched::Unstoppable;
 
 #[derive(Default)]
 pub struct UnstoppableMutex<T>(Mutex<T>);
@@ -16,9 +17,40 @@ impl<T> UnstoppableMutex<T> {
         Self(Mutex::new(value))
     }
 
-    /// Runs `section` under the lock. It must be brief and must not run JavaScript.
+    /// The guard must be held briefly, and never while JavaScript runs.
+    #[inline]
+    pub fn lock(&self) -> UnstoppableGuard<'_, T> {
+        let unstoppable = Unstoppable::new();
+        UnstoppableGuard { guard: self.0.lock().unwrap(), _unstoppable: unstoppable }
+    }
+
+    /// Runs `section` under the lock.
     #[inline]
     pub fn with<R>(&self, section: impl FnOnce(&mut T) -> R) -> R {
-        sched::unstoppable(|| section(&mut self.0.lock().unwrap()))
+        section(&mut self.lock())
+    }
+
+    pub fn get_mut(&mut self) -> &mut T {
+        self.0.get_mut().unwrap()
+    }
+}
+
+/// Fields are dropped in order, so the mutex is unlocked before the thread can be stopped again.
+pub struct UnstoppableGuard<'a, T> {
+    guard: MutexGuard<'a, T>,
+    _unstoppable: Unstoppable,
+}
+
+impl<T> Deref for UnstoppableGuard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.guard
+    }
+}
+
+impl<T> DerefMut for UnstoppableGuard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.guard
     }
 }

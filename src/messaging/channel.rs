@@ -1,13 +1,14 @@
 //! A port and its queue. Nothing here touches V8, so a port can travel inside a message.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use super::broadcast::{Broadcasts, Subscription};
 use super::message::Message;
 use super::{MessageHolder, PortId, deliver};
 use crate::engine::Handle;
 use crate::engine::budget::{self, Charge};
+use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{Js, Result};
 
 /// The bytes charged for a port: its queue, and the capacity that the queue keeps while empty.
@@ -28,7 +29,7 @@ pub enum PortPeer {
 
 /// The messages that are on their way to one port.
 #[derive(Default)]
-pub struct PortQueue(Mutex<PortQueueState>);
+pub struct PortQueue(UnstoppableMutex<PortQueueState>);
 
 #[derive(Default)]
 struct PortQueueState {
@@ -190,8 +191,8 @@ impl PortQueue {
         result
     }
 
-    fn lock(&self) -> MutexGuard<'_, PortQueueState> {
-        self.0.lock().unwrap()
+    fn lock(&self) -> UnstoppableGuard<'_, PortQueueState> {
+        self.0.lock()
     }
 }
 

@@ -2,8 +2,9 @@
 //! through others, keeps itself alive. Ports and channels never leave their program, so all of them are emptied
 //! when the program ends.
 
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
+use crate::engine::lock::UnstoppableMutex;
 use crate::program::SharedState;
 
 /// Something that holds messages, and can travel in one.
@@ -13,13 +14,13 @@ pub trait MessageHolder: Send + Sync {
 
 /// A program's ports and channels. Dropping this list drops the messages that they hold.
 #[derive(Default)]
-pub struct Cycles(Mutex<Vec<Weak<dyn MessageHolder>>>);
+pub struct Cycles(UnstoppableMutex<Vec<Weak<dyn MessageHolder>>>);
 
 impl SharedState for Cycles {}
 
 impl Cycles {
     pub fn note(&self, holder: &Arc<impl MessageHolder + 'static>) {
-        let mut holders = self.0.lock().unwrap();
+        let mut holders = self.0.lock();
         if holders.len() == holders.capacity() {
             holders.retain(|holder| holder.strong_count() > 0);
             // Reserve a slot for each live holder, which makes the cost of sweeping constant per insertion.
@@ -32,7 +33,7 @@ impl Cycles {
 
 impl Drop for Cycles {
     fn drop(&mut self) {
-        for holder in self.0.get_mut().unwrap().iter().filter_map(Weak::upgrade) {
+        for holder in self.0.get_mut().iter().filter_map(Weak::upgrade) {
             holder.drop_messages();
         }
     }

@@ -21,7 +21,7 @@ mod watch;
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Weak};
 
 use crossbeam_deque::Injector;
 pub use placement::PoolSettings;
@@ -37,6 +37,7 @@ pub use task::{
 };
 use watch::RunnerUsage;
 
+use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{Js, Result, Throw};
 use crate::engine::{Activity, Exit};
 use crate::program::{Env, IsolateInfo, Program, ResourceGroup, SharedState};
@@ -62,7 +63,7 @@ pub struct TaskPool {
     argv: Vec<String>,
     /// The lock-free queue for ordinary tasks, which are those without a scope.
     unsorted: Injector<QueuedTask>,
-    placement: Mutex<PoolState>,
+    placement: UnstoppableMutex<PoolState>,
     /// How many runners are `Awake`. It is written only under the lock.
     awake: AtomicUsize,
     /// A copy of `PoolState::is_sorting` that can be read without the lock.
@@ -94,7 +95,7 @@ impl TaskPool {
                 env: info.resource_group.env.get().cloned().unwrap_or_else(|| info.env()),
                 argv: info.argv.clone(),
                 unsorted: Injector::new(),
-                placement: Mutex::new(PoolState {
+                placement: UnstoppableMutex::new(PoolState {
                     runners: Vec::new(),
                     queue: SortedQueue::default(),
                     long_codes: Vec::new(),
@@ -228,7 +229,7 @@ impl TaskPool {
         watch::start(self);
     }
 
-    fn launch(self: &Arc<Self>, mut placement: MutexGuard<PoolState>, runner: Arc<Runner>) {
+    fn launch(self: &Arc<Self>, mut placement: UnstoppableGuard<PoolState>, runner: Arc<Runner>) {
         let limits = placement.settings.limits;
         let was_retiring = std::mem::replace(&mut placement.is_retiring, true);
         placement.has_started = true;
@@ -254,7 +255,7 @@ impl TaskPool {
         };
         let launched =
             IsolateInfo::join_group(&program, resource_group, self.argv.clone(), self.env.clone(), limits)
-                .launch("task pool", "bootstrap/task_host", setup, on_exit);
+                .launch("task pool", "bootstrap/task_runner", setup, on_exit);
         let Err(error) = launched else { return };
         let mut placement = self.lock();
         self.remove_runner(&mut placement, &runner);
@@ -294,7 +295,7 @@ impl TaskPool {
         let runners: Vec<_> =
             placement.runners.iter().filter(is_doomed).map(|record| record.runner.clone()).collect();
         for runner in &runners {
-            *runner.cancellation.lock().unwrap() = Some(cancellation.clone());
+            *runner.cancellation.lock() = Some(cancellation.clone());
             self.remove_runner(&mut placement, runner);
         }
         drop(placement);
@@ -334,8 +335,8 @@ impl TaskPool {
         handles.iter().for_each(|handle| handle.stop(Exit::Terminated));
     }
 
-    fn lock(&self) -> MutexGuard<'_, PoolState> {
-        let mut placement = self.placement.lock().unwrap();
+    fn lock(&self) -> UnstoppableGuard<'_, PoolState> {
+        let mut placement = self.placement.lock();
         placement.procs = self.scheduler.procs();
         placement
     }

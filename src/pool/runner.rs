@@ -2,7 +2,7 @@
 //! side.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use slab::Slab;
 
@@ -11,6 +11,7 @@ use super::scope::Cancellation;
 use super::task::CodeId;
 use super::task::{OutcomeSender, QueuedTask, TaskOutcome};
 use super::timeout::TaskTimeout;
+use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::Throw;
 use crate::engine::{Exit, Handle};
 use crate::sched::Wait;
@@ -18,7 +19,7 @@ use crate::sched::Wait;
 #[derive(Default)]
 pub struct Runner {
     pub handle: OnceLock<Arc<Handle>>,
-    pub started: Mutex<Slab<StartedTask>>,
+    pub started: UnstoppableMutex<Slab<StartedTask>>,
     /// The length of `started`, but at least one while sends or children of finished tasks are pending, so that no
     /// task which can be cancelled comes to share the isolate with them.
     live: AtomicUsize,
@@ -35,7 +36,7 @@ pub struct Runner {
     /// How often the runner has asked for a task.
     pub progress: AtomicU64,
     /// Set when the runner is stopped because its scope was cancelled.
-    pub cancellation: Mutex<Option<Arc<Cancellation>>>,
+    pub cancellation: UnstoppableMutex<Option<Arc<Cancellation>>>,
 }
 
 pub struct StartedTask {
@@ -58,7 +59,7 @@ impl Runner {
     }
 
     pub fn has_started_tasks(&self) -> bool {
-        !self.started.lock().unwrap().is_empty()
+        !self.started.lock().is_empty()
     }
 
     /// Whether the runner has a use for a P. Waiting for output counts, since another runner would wait for it too.
@@ -96,8 +97,8 @@ impl Runner {
 
     /// Sends an outcome for each task that the runner had started when it ended with `exit`.
     pub fn fail_started_tasks(&self, exit: &Exit) {
-        let cancellation = self.cancellation.lock().unwrap().take();
-        let started = std::mem::take(&mut *self.started.lock().unwrap());
+        let cancellation = self.cancellation.lock().take();
+        let started = std::mem::take(&mut *self.started.lock());
         for (_, StartedTask { reply, timeout }) in started {
             match &cancellation {
                 Some(cancellation) if timeout.is_some_and(|timeout| timeout.has_passed()) => {
@@ -112,7 +113,7 @@ impl Runner {
     /// Changes `started`, and updates `live` to match. `has_waits` says that the isolate waits for a channel or a
     /// task.
     pub fn change_started<T>(&self, has_waits: bool, change: impl FnOnce(&mut Slab<StartedTask>) -> T) -> T {
-        let mut started = self.started.lock().unwrap();
+        let mut started = self.started.lock();
         let result = change(&mut started);
         self.live.store(started.len().max(has_waits.into()), Relaxed);
         result

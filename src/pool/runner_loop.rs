@@ -27,7 +27,7 @@ pub type Leftovers = u32;
 const TIMERS: Leftovers = 1;
 const WAITS: Leftovers = 2;
 
-/// The functions that `setHostHooks` takes, in order.
+/// The functions that `setRunnerHooks` takes, in order.
 #[derive(Clone, Copy)]
 pub enum RunnerHook {
     Run,
@@ -91,7 +91,7 @@ impl RunnerLoop {
     pub fn send(&self, slot: usize, kind: OutcomeKind, value: Message, leftovers: Leftovers) {
         let outcome = TaskOutcome::Sent(kind, value);
         if kind >= FIRST_INTERIM {
-            let reply = self.runner.started.lock().unwrap().get(slot).map(|task| task.reply.clone());
+            let reply = self.runner.started.lock().get(slot).map(|task| task.reply.clone());
             if let Some(reply) = reply {
                 reply.send(outcome);
             }
@@ -146,7 +146,7 @@ impl RunnerLoop {
 
     /// Starts the timeout of the task in `slot` again, if it has one, and makes it at least `at_least` long.
     pub fn restart_timeout(&self, slot: usize, at_least: Duration) {
-        let mut started = self.runner.started.lock().unwrap();
+        let mut started = self.runner.started.lock();
         if let Some(timeout) = started.get_mut(slot).and_then(|task| task.timeout.as_mut()) {
             timeout.restart(&self.pool, at_least);
         }

@@ -5,10 +5,11 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::task::{OutcomeSender, TaskOutcome};
+use crate::engine::lock::UnstoppableMutex;
 use crate::sched;
 
 pub type ScopeId = u64;
@@ -27,7 +28,7 @@ pub struct CancelScope {
     cancelled: AtomicBool,
     pub timed_out: AtomicBool,
     ancestors: Vec<Weak<CancelScope>>,
-    descendants: Mutex<Vec<Weak<CancelScope>>>,
+    descendants: UnstoppableMutex<Vec<Weak<CancelScope>>>,
 }
 
 impl CancelScope {
@@ -45,7 +46,7 @@ impl CancelScope {
             cancelled: AtomicBool::new(false),
             timed_out: AtomicBool::new(false),
             ancestors: ancestors.iter().map(Arc::downgrade).collect(),
-            descendants: Mutex::default(),
+            descendants: UnstoppableMutex::default(),
         });
         for ancestor in ancestors {
             ancestor.add_descendant(&scope);
@@ -57,7 +58,7 @@ impl CancelScope {
     }
 
     fn add_descendant(&self, scope: &Arc<Self>) {
-        let mut descendants = self.descendants.lock().unwrap();
+        let mut descendants = self.descendants.lock();
         if descendants.len() == descendants.capacity() {
             descendants.retain(|descendant| descendant.strong_count() > 0);
             // Spare capacity puts off the next sweep, which keeps the average cost of a push constant.
@@ -74,7 +75,7 @@ impl CancelScope {
     /// Marks this scope and its descendants as cancelled, and returns them all.
     pub fn cancel(self: &Arc<Self>) -> Vec<Arc<Self>> {
         self.cancelled.store(true, SeqCst);
-        let mut scopes: Vec<_> = self.descendants.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
+        let mut scopes: Vec<_> = self.descendants.lock().iter().filter_map(Weak::upgrade).collect();
         scopes.iter().for_each(|scope| scope.cancelled.store(true, SeqCst));
         scopes.push(self.clone());
         scopes
@@ -84,11 +85,11 @@ impl CancelScope {
 /// Holds back the outcomes of cancelled tasks until none of those tasks can run. Every runner that is being stopped
 /// has a reference, and the outcomes are sent when the last is dropped.
 #[derive(Default)]
-pub struct Cancellation(Mutex<Vec<(OutcomeSender, TaskOutcome)>>);
+pub struct Cancellation(UnstoppableMutex<Vec<(OutcomeSender, TaskOutcome)>>);
 
 impl Cancellation {
     pub fn add(&self, reply: OutcomeSender, outcome: TaskOutcome) {
-        self.0.lock().unwrap().push((reply, outcome));
+        self.0.lock().push((reply, outcome));
     }
 
     /// Calls `give_up` unless every runner has stopped in time.
@@ -105,6 +106,6 @@ impl Cancellation {
 
 impl Drop for Cancellation {
     fn drop(&mut self) {
-        self.0.get_mut().unwrap().drain(..).for_each(|(reply, outcome)| reply.send(outcome));
+        self.0.get_mut().drain(..).for_each(|(reply, outcome)| reply.send(outcome));
     }
 }

@@ -1,11 +1,12 @@
 //! A task that has not started, and the way back to its caller.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::scope::CancelScope;
 use crate::engine::Handle;
 use crate::engine::event_loop::callback;
+use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{FromJs, Js, Result, Throw, Value};
 use crate::messaging::{Message, Transfer};
 use crate::program::Env;
@@ -52,7 +53,7 @@ pub struct OutcomeQueue {
     pub caller: Arc<Handle>,
     /// Runs in the caller's isolate, to take what is in `ready`.
     pub deliver: fn(&mut Js) -> Result<()>,
-    pub ready: Mutex<Vec<(TaskId, TaskOutcome)>>,
+    pub ready: UnstoppableMutex<Vec<(TaskId, TaskOutcome)>>,
 }
 
 /// A number from `internal/tasks/outcomes`, which describes each.
@@ -115,7 +116,7 @@ impl OutcomeSender {
     }
 
     pub fn send(self, outcome: TaskOutcome) {
-        let mut ready = self.results.ready.lock().unwrap();
+        let mut ready = self.results.ready.lock();
         ready.push((self.id, outcome));
         let is_first = ready.len() == 1;
         drop(ready);

@@ -14,7 +14,7 @@ function describeWaits(waits) {
   const { threadId, threadName } = require('node/worker_threads');
   const isolate = current.isMainThread
     ? 'main isolate'
-    : `${current.isTaskHost ? 'task on isolate' : 'worker'} ${threadId} ${threadName}`.trim();
+    : `${current.isRunner ? 'task on isolate' : 'worker'} ${threadId} ${threadName}`.trim();
   Object.assign(Error, { prepareStackTrace: undefined, stackTraceLimit: 10 });
   for (const { reason, resolve } of waits) {
     const follower = Promise.resolve()

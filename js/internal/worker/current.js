@@ -3,7 +3,7 @@
 
 module.exports = {
   isMainThread: true,
-  isTaskHost: false,
+  isRunner: false,
   /** Whether descriptors from `fs.open` are closed when this isolate ends. */
   trackUnmanagedFds: true,
   /** @type {Map<unknown, unknown> | undefined} What `setEnvironmentData` has stored, here or in an ancestor. */

@@ -74,7 +74,7 @@ interface InternalBindings {
     dropSetup(index: number): void;
     setupCount(): number;
     setup(url: string, index: number): [name: string, args: unknown[]] | undefined;
-    setHostHooks(
+    setRunnerHooks(
       run: (slot: number, code: unknown, ...args: unknown[]) => void,
       retire: () => void,
       report: () => void,

@@ -7,12 +7,13 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Acquire};
-use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{WaitId, complete};
 use crate::engine::Handle;
 use crate::engine::budget::{self, Charge};
+use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{self, Js};
 use crate::engine::realm::Realm;
 use crate::messaging::{Message, MessageHolder, take_front};
@@ -22,7 +23,7 @@ type IsolateId = usize;
 
 pub struct Channel {
     pub capacity: usize,
-    state: Mutex<ChannelState>,
+    state: UnstoppableMutex<ChannelState>,
 }
 
 #[derive(Default)]
@@ -80,11 +81,11 @@ pub struct Delivery {
 
 impl Channel {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, state: Mutex::default() }
+        Self { capacity, state: UnstoppableMutex::default() }
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, ChannelState> {
-        self.state.lock().unwrap()
+    pub fn lock(&self) -> UnstoppableGuard<'_, ChannelState> {
+        self.state.lock()
     }
 
     /// Sends without waiting. Returns the message as the error if the sender would have to wait.
@@ -313,7 +314,7 @@ impl Drop for Delivery {
 impl Drop for Channel {
     fn drop(&mut self) {
         thread_local!(static DROP_QUEUE: RefCell<Option<Vec<ChannelState>>> = const { RefCell::new(None) });
-        let mut own = Some(std::mem::take(self.state.get_mut().unwrap()));
+        let mut own = Some(std::mem::take(self.state.get_mut()));
         DROP_QUEUE.with_borrow_mut(|queue| match queue {
             Some(queue) => queue.extend(own.take()),
             None => *queue = Some(Vec::new()),

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
 use rustix::io::Errno;
 
@@ -19,6 +19,7 @@ use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::Seat;
+use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, State};
 use crate::permissions::{Access, Denied};
@@ -35,7 +36,7 @@ static STANDARD: LazyLock<[Arc<OpenFile>; 3]> = LazyLock::new(|| {
 
 /// One program's open files.
 #[derive(Default)]
-pub struct Descriptors(Mutex<DescriptorTable>);
+pub struct Descriptors(UnstoppableMutex<DescriptorTable>);
 
 #[derive(Default)]
 struct DescriptorTable {
@@ -61,7 +62,7 @@ pub struct OpenFile {
 impl SharedState for Descriptors {
     fn release(&self) {
         let closed = DescriptorTable { entries: BTreeMap::new(), is_closed: true };
-        let _closed_unlocked = std::mem::replace(&mut *self.0.lock().unwrap(), closed);
+        let _closed_unlocked = std::mem::replace(&mut *self.0.lock(), closed);
     }
 }
 
@@ -76,7 +77,7 @@ pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<OpenFile>> {
         };
     }
     let descriptors = program.state.get_or_default::<Descriptors>();
-    let open = descriptors.0.lock().unwrap().entries.get(&fd).ok_or(Errno::BADF)?.open.clone();
+    let open = descriptors.0.lock().entries.get(&fd).ok_or(Errno::BADF)?.open.clone();
     if access == Access::Read || open.may_change { Ok(open) } else { Err(denied()) }
 }
 
@@ -98,15 +99,8 @@ pub fn open<'s>(
 }
 
 pub fn close<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'s>> {
-    let entry = IsolateInfo::of(js)
-        .program
-        .state
-        .get_or_default::<Descriptors>()
-        .0
-        .lock()
-        .unwrap()
-        .entries
-        .remove(&fd);
+    let entry =
+        IsolateInfo::of(js).program.state.get_or_default::<Descriptors>().0.lock().entries.remove(&fd);
     run(js, done, move || {
         match entry {
             Some(entry) => Arc::into_inner(entry.open).map_or(Ok(()), |open| close_checked(open.file)),
@@ -138,7 +132,7 @@ impl<'s> IntoJs<'s> for Opened {
         if realm.find::<FileOwner>().is_none() {
             realm.insert(FileOwner { program: info.program.clone(), thread_id: info.thread_id });
         }
-        let mut table = info.program.state.get_or_default::<Descriptors>().0.lock().unwrap();
+        let mut table = info.program.state.get_or_default::<Descriptors>().0.lock();
         let is_free = |fd: &i32| !table.entries.contains_key(fd);
         let own_number = if info.program.permit.is_restricted() { (3..).find(is_free) } else { None };
         let fd = own_number.unwrap_or(self.open.file.as_raw_fd());
@@ -161,6 +155,6 @@ impl State for FileOwner {
     fn release(&self) {
         let is_own = |_: &i32, entry: &mut DescriptorEntry| entry.owner == Some(self.thread_id);
         let descriptors = self.program.state.get_or_default::<Descriptors>();
-        let _closed_unlocked: Vec<_> = descriptors.0.lock().unwrap().entries.extract_if(.., is_own).collect();
+        let _closed_unlocked: Vec<_> = descriptors.0.lock().entries.extract_if(.., is_own).collect();
     }
 }

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use super::cache::Maps;
 use crate::engine::native::{Eternal, IntoJs, Js, Result, Throw, Value, caught, get, key};
 use crate::engine::realm::{Realm, State, state};
+use crate::engine::v8_internals::callbacks::{MaybeValue, set_prepare_stack_trace_callback};
 
 /// A longer stack is left as it is, since its copies here would count against no budget.
 const MAX_STACK_LENGTH: usize = 1 << 20;
@@ -23,27 +24,14 @@ struct Intrinsics {
 
 impl State for Intrinsics {}
 
-type Callback = for<'s> extern "C" fn(
-    v8::Local<'s, v8::Context>,
-    Value<'s>,
-    v8::Local<'s, v8::Array>,
-) -> *const v8::Value;
-
-// The `v8` crate's binding gives the callback no way to throw.
-unsafe extern "C" {
-    #[link_name = "_ZN2v87Isolate28SetPrepareStackTraceCallbackEPFNS_10MaybeLocalINS_5ValueEEENS_5LocalINS_7ContextEEENS4_IS2_EENS4_INS_5ArrayEEEE"]
-    fn set_prepare_stack_trace_callback(isolate: v8::UnsafeRawIsolatePtr, callback: Callback);
-}
-
-/// Does nothing after the first call.
+/// Has V8 call `prepare_stack_trace` for this isolate's stacks. Does nothing after the first call.
 pub fn install_callback(js: &mut Js) {
     let realm = Realm::of(js);
     if realm.find::<Intrinsics>().is_none()
         && let Ok(Ok(intrinsics)) = caught(js, find_intrinsics)
     {
         realm.insert(intrinsics);
-        // SAFETY: the declaration matches V8's, in which a null pointer is an empty `MaybeLocal`.
-        unsafe { set_prepare_stack_trace_callback(js.as_raw_isolate_ptr(), prepare_stack_trace) };
+        set_prepare_stack_trace_callback(js, prepare_stack_trace);
     }
     realm.resume_stopping(js);
 }
@@ -70,11 +58,9 @@ extern "C" fn prepare_stack_trace<'s>(
     context: v8::Local<'s, v8::Context>,
     error: Value<'s>,
     frames: v8::Local<'s, v8::Array>,
-) -> *const v8::Value {
+) -> MaybeValue<'s> {
     v8::callback_scope!(unsafe js, context);
-    format_stack(js, error, frames)
-        .map_err(|throw| throw.raise(js))
-        .map_or(std::ptr::null(), |stack| &raw const *stack)
+    format_stack(js, error, frames).map_err(|throw| throw.raise(js)).ok().into()
 }
 
 fn format_stack<'s>(
@@ -100,7 +86,8 @@ fn format_stack<'s>(
     }
 }
 
-/// `None` if no frame has an original. Lines before the last `frame_count` are the message, whatever they say.
+/// Maps the positions in `stack` to their sources. `None` if no frame has a source map.
+/// Lines before the last `frame_count` are the message, whatever they say.
 fn rewrite(js: &Js, stack: &str, frame_count: usize) -> Option<String> {
     let maps = state::<Maps>(js);
     let (start, _) = stack.rmatch_indices('\n').take(frame_count).last()?;
@@ -110,7 +97,7 @@ fn rewrite(js: &Js, stack: &str, frame_count: usize) -> Option<String> {
     for line in stack[start + 1..].split('\n') {
         let frame_start = line_start + FRAME_START.len();
         line_start += 1 + line.len();
-        let Some(frame) = line.strip_prefix(&FRAME_START[1..]).and_then(Frame::parse) else { continue };
+        let Some(frame) = line.strip_prefix(&FRAME_START[1..]).and_then(FrameText::parse) else { continue };
         let found = frame.name_starts().find_map(|at| Some((at, maps.map_of(js, &frame.head[at..])?)));
         let Some((name_start, Some(map))) = found else { continue };
         let Some(origin) = map.origin_of(frame.line, frame.column) else { continue };
@@ -125,17 +112,17 @@ fn rewrite(js: &Js, stack: &str, frame_count: usize) -> Option<String> {
     (copied > 0).then(|| rewritten + &stack[copied..])
 }
 
-/// `function (script:line:column)`, or `script:line:column` with or without `async ` before it.
-struct Frame<'a> {
+/// One line of a stack, after `at`: `function (script:line:column)`, or `script:line:column` with or without `async ` before it.
+struct FrameText<'a> {
     /// All that comes before the line number and its colon.
     head: &'a str,
     is_parenthesized: bool,
-    /// From zero, as is the column.
+    /// Counted from zero, as `column` is.
     line: u32,
     column: u32,
 }
 
-impl<'a> Frame<'a> {
+impl<'a> FrameText<'a> {
     fn parse(text: &'a str) -> Option<Self> {
         let inner = text.strip_suffix(')');
         let (rest, column) = inner.unwrap_or(text).rsplit_once(':')?;

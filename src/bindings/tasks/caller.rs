@@ -3,10 +3,11 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::bindings::worker::read_limits;
+use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, caught, get};
 use crate::engine::realm::{Realm, State};
 use crate::messaging::{Message, Transfer};
@@ -65,7 +66,8 @@ impl TaskCaller {
 /// Sets the function that gets the outcomes of this isolate's tasks, in batches of `[id, kind, value, ...]`.
 pub fn set_listener(js: &mut Js, listener: v8::Local<v8::Function>) -> Result<()> {
     let realm = Realm::of(js);
-    let results = Arc::new(OutcomeQueue { caller: realm.handle.clone(), deliver, ready: Mutex::default() });
+    let results =
+        Arc::new(OutcomeQueue { caller: realm.handle.clone(), deliver, ready: UnstoppableMutex::default() });
     realm.insert(TaskCaller {
         pool: TaskPool::of(js),
         info: IsolateInfo::of(js),
@@ -186,7 +188,7 @@ pub fn withdraw(js: &mut Js, scope: ScopeId) -> Result<()> {
 /// Gives the listener every outcome that has arrived.
 fn deliver(js: &mut Js) -> Result<()> {
     let caller = caller(js)?;
-    let ready = std::mem::take(&mut *caller.results.ready.lock().unwrap());
+    let ready = std::mem::take(&mut *caller.results.ready.lock());
     let mut batch = Vec::with_capacity(3 * ready.len());
     for (id, outcome) in ready {
         let (kind, value) = match outcome {

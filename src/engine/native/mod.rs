@@ -8,8 +8,6 @@ mod eternal;
 mod from_js;
 mod into_js;
 mod resource;
-pub mod scopes;
-pub(super) mod tagged;
 mod throw;
 mod view;
 
@@ -17,7 +15,6 @@ pub use eternal::Eternal;
 pub use from_js::FromJs;
 pub use into_js::{Bytes, IntoJs, Record};
 pub use resource::Resource;
-pub use tagged::check_layout;
 pub use throw::{ErrorClass, Result, Throw};
 pub use view::View;
 

@@ -39,7 +39,6 @@ pub(in crate::engine) fn set_fatal_memory_error_callback(callback: v8::OomErrorC
 }
 
 /// Has V8 call `callback`, with valid call information, for each `new WebAssembly.Module` in the isolate.
-#[allow(dead_code, reason = "bindings/budget.rs is yet to call it")]
 pub fn set_wasm_module_callback(isolate: &mut v8::Isolate, callback: WasmModuleCallback) {
     // SAFETY: the declaration must match V8's, which the mangled name states. `&mut` shows that the isolate is alive
     // and that no other thread uses it.
@@ -47,7 +46,6 @@ pub fn set_wasm_module_callback(isolate: &mut v8::Isolate, callback: WasmModuleC
 }
 
 /// Unlike the crate's binding, this one lets the callback throw.
-#[allow(dead_code, reason = "bindings/source_maps/stacks.rs is yet to call it")]
 pub fn set_prepare_stack_trace_callback(isolate: &mut v8::Isolate, callback: PrepareStackTraceCallback) {
     // SAFETY: the declaration must match V8's, and `MaybeValue` has the layout of a `MaybeLocal`. `&mut` shows that the
     // isolate is alive and that no other thread uses it.

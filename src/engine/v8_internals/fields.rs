@@ -7,7 +7,7 @@
 
 use std::sync::Once;
 
-use crate::engine::native::tagged::{ARRAY_DATA, ARRAY_LENGTH, Tagged, WORD};
+use super::tagged::{ARRAY_DATA, ARRAY_LENGTH, Tagged, WORD};
 use crate::engine::native::{Js, Value, key};
 
 const JS_OBJECT_TYPE: u16 = 0x421;

@@ -7,7 +7,8 @@
 //! | `isolate.rs` | Moving an isolate between threads without a `v8::Locker` |
 //! | `interrupts.rs` | Collecting garbage inside an interrupt callback |
 //! | `callbacks.rs` | The mangled names of callback setters |
-//! | `fields.rs` | The layout of objects in the heap |
+//! | `tagged.rs`, `fields.rs` | The layout of objects in the heap |
+//! | `scopes.rs` | The layout of functions and of their scopes |
 //! | `vtable.rs` | The layout of C++ virtual tables |
 //! | `page_allocator.rs`, `heap_pages.rs` | The default page allocator's methods, and the size of a heap page |
 //! | `page_pool.rs` | The layout of V8's pool of heap pages |
@@ -23,6 +24,8 @@ pub(super) mod interrupts;
 pub(super) mod isolate;
 pub(super) mod page_allocator;
 pub(super) mod page_pool;
+pub mod scopes;
 pub(super) mod startup;
+pub(super) mod tagged;
 mod turbofan;
 mod vtable;

@@ -11,7 +11,7 @@
 use std::cell::OnceCell;
 
 use super::tagged::{ARRAY_LENGTH, Tagged, WORD};
-use super::{Js, Result, Throw, Value, key};
+use crate::engine::native::{Js, Result, Throw, Value, key};
 use crate::engine::realm::{State, state};
 
 /// Offsets in a function, and in the record that all closures of one function share.

@@ -19,16 +19,16 @@ const binding = internalBinding('tasks');
  */
 const LEAST_LOADING_TIME = 10_000;
 
-/** The bits of `Leftovers` in `src/bindings/tasks/hosting.rs`. */
+/** The bits of `Leftovers` in `src/pool/runner_loop.rs`. */
 const TIMERS = 1;
 const WAITS = 2;
 
 const serving = new KeepAlive(true);
 
-/** @typedef {LoadedTask & { finish: (slot: number, result: unknown) => void }} Runner */
+/** @typedef {LoadedTask & { finish: (slot: number, result: unknown) => void }} RunnableCode */
 
-/** @type {Runner[]} Indexed by the pool's number for a task's code. */
-const runners = [];
+/** @type {RunnableCode[]} Indexed by the pool's number for a task's code. */
+const loadedCode = [];
 
 /**
  * The captured values of each running task, by the task's slot.
@@ -44,17 +44,19 @@ const environments = new Map();
  */
 function run(slot, code, ...args) {
   if (typeof code !== 'number') return fail(slot, code);
-  const runner = runners[code];
-  if (runner === undefined || runner.isCurrent?.() === false) loadAndCall(slot, code, args);
-  else call(slot, runner, args);
+  const runnable = loadedCode[code];
+  if (runnable === undefined || runnable.isCurrent?.() === false) loadAndCall(slot, code, args);
+  else call(slot, runnable, args);
 }
 
-/** @type {(slot: number, runner: Runner, args: unknown[]) => void} */
-function call(slot, runner, args) {
+/** @type {(slot: number, runnable: RunnableCode, args: unknown[]) => void} */
+function call(slot, runnable, args) {
   try {
-    const result = runner.hasPacket ? callPacked(slot, runner, args) : Reflect.apply(runner.task, undefined, args);
-    if (typeof result?.then === 'function' || isGenerator(result)) runner.finish(slot, result);
-    else succeed(slot, runner, result);
+    const result = runnable.hasPacket
+      ? callPacked(slot, runnable, args)
+      : Reflect.apply(runnable.task, undefined, args);
+    if (typeof result?.then === 'function' || isGenerator(result)) runnable.finish(slot, result);
+    else succeed(slot, runnable, result);
   } catch (error) {
     fail(slot, error);
   }
@@ -62,12 +64,12 @@ function call(slot, runner, args) {
 
 /**
  * Calls a task whose first value is a packet. The task's arguments are in the packet, or follow it.
- * @type {(slot: number, runner: Runner, values: any[]) => unknown}
+ * @type {(slot: number, runnable: RunnableCode, values: any[]) => unknown}
  */
-function callPacked(slot, runner, [packet, ...args]) {
+function callPacked(slot, runnable, [packet, ...args]) {
   const environment = new (require('internal/tasks/environment').Environment)(packet);
   environments.set(slot, environment);
-  return Reflect.apply(environment.fn ?? runner.task, undefined, [...environment.args, ...args]);
+  return Reflect.apply(environment.fn ?? runnable.task, undefined, [...environment.args, ...args]);
 }
 
 /** @param {any} value @returns {value is Generator | AsyncGenerator} */
@@ -95,7 +97,7 @@ async function loadAndCall(slot, code, args) {
   }
   binding.restartTimeout(slot, LEAST_LOADING_TIME);
   try {
-    runners[code] = createRunner(await load(code));
+    loadedCode[code] = makeRunnable(await load(code));
   } catch (error) {
     return fail(slot, error);
   } finally {
@@ -103,36 +105,36 @@ async function loadAndCall(slot, code, args) {
     resumeServing();
   }
   binding.restartTimeout(slot, 0);
-  call(slot, runners[code], args);
+  call(slot, loadedCode[code], args);
 }
 
 /**
  * Adds `finish`, which awaits an asynchronous task's result. The function is named after the task, so that the task
  * appears in the async stack of whatever it waits for, even if the task has no `await`.
- * @type {(loaded: LoadedTask) => Runner}
+ * @type {(loaded: LoadedTask) => RunnableCode}
  */
-function createRunner(loaded) {
-  /** @type {Runner['finish']} */
+function makeRunnable(loaded) {
+  /** @type {RunnableCode['finish']} */
   const finish = async (slot, result) => {
     try {
       let value = await result;
       if (isGenerator(value)) {
         value = await require('internal/tasks/produce').produce(value, (kind, item) => send(slot, kind, item));
       }
-      succeed(slot, runner, value);
+      succeed(slot, runnable, value);
     } catch (error) {
       fail(slot, error);
     }
   };
-  const runner = { ...loaded, finish: Object.defineProperty(finish, 'name', { value: `task ${loaded.place}` }) };
-  return runner;
+  const runnable = { ...loaded, finish: Object.defineProperty(finish, 'name', { value: `task ${loaded.place}` }) };
+  return runnable;
 }
 
-/** @type {(slot: number, runner: Runner, value: unknown) => void} */
-function succeed(slot, runner, value) {
-  if (value === undefined && runner.warnIfVoid !== undefined) {
-    const warning = runner.warnIfVoid();
-    runner.warnIfVoid = undefined;
+/** @type {(slot: number, runnable: RunnableCode, value: unknown) => void} */
+function succeed(slot, runnable, value) {
+  if (value === undefined && runnable.warnIfVoid !== undefined) {
+    const warning = runnable.warnIfVoid();
+    runnable.warnIfVoid = undefined;
     if (warning !== undefined) send(slot, WARNING, warning);
   }
   send(slot, RETURNED, value);
@@ -186,7 +188,7 @@ function leftovers() {
 module.exports = function main() {
   const { threadId, requires, imports } = internalBinding('process').startup();
   current.isMainThread = false;
-  current.isTaskHost = true;
+  current.isRunner = true;
   if (requires.length + imports.length > 0) current.preloads = { requires, imports };
   Object.assign(require('node/worker_threads'), { isMainThread: false, threadId });
   // An error that belongs to no task is raised in the program as a whole, like a goroutine's panic.
@@ -196,6 +198,6 @@ module.exports = function main() {
   messaging();
   serving.setActive(true);
   hooks.onLastWait = () => binding.noteLeftovers(leftovers());
-  binding.setHostHooks(run, () => serving.setActive(false), hooks.onLastWait);
+  binding.setRunnerHooks(run, () => serving.setActive(false), hooks.onLastWait);
   afterPreloads(() => binding.serve());
 };

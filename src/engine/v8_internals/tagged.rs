@@ -1,6 +1,6 @@
 //! A word of V8's heap, for the files that read what V8's API does not offer.
 
-use super::{Js, Value};
+use crate::engine::native::{Js, Value};
 
 pub const WORD: usize = 8;
 
