@@ -1,5 +1,6 @@
 //! Imports point down the list in `DESIGN.md`, and V8 stays inside the layers that need it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -63,4 +64,24 @@ fn the_server_does_not_import_bindings() {
     for file in sources(Path::new("src/serve")) {
         assert!(!fs::read_to_string(&file).unwrap().contains("crate::bindings"), "{}", file.display());
     }
+}
+
+/// A name in the code or in `DESIGN.md` then means one thing. `isoproc::Error` and `lab::Error` are both public API.
+#[test]
+fn no_two_types_share_a_name() {
+    let mut files_by_name = BTreeMap::<String, BTreeSet<PathBuf>>::new();
+    for file in sources(Path::new("src")) {
+        for line in fs::read_to_string(&file).unwrap().lines().filter(|line| !line.starts_with([' ', '/'])) {
+            let mut words = line.split(|letter: char| !letter.is_alphanumeric());
+            if words.any(|word| ["struct", "enum", "trait"].contains(&word))
+                && let Some(name) = words.next()
+                && file.extension().is_some_and(|extension| extension == "rs")
+            {
+                files_by_name.entry(name.into()).or_default().insert(file.clone());
+            }
+        }
+    }
+    assert!(files_by_name.contains_key("Dispatcher"));
+    files_by_name.retain(|name, files| files.len() > if name == "Error" { 2 } else { 1 });
+    assert!(files_by_name.is_empty(), "{files_by_name:#?}");
 }

@@ -9,7 +9,9 @@ use super::fetch::{header_list, header_map};
 use super::os_error::os_error;
 use crate::assets::{AssetBody, AssetRequest, FileRange};
 use crate::engine::budget;
-use crate::engine::native::{Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, natives};
+use crate::engine::native::{
+    Binding, Bytes, IntoJs, Js, ObjectBuilder, Resource, Result, Throw, Value, natives,
+};
 use crate::engine::ops::{self, OpId};
 use crate::program::IsolateInfo;
 use crate::sched::Wait;
@@ -72,7 +74,7 @@ struct AssetResponse(Response<AssetBody>);
 impl<'s> IntoJs<'s> for AssetResponse {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let (head, content) = self.0.into_parts();
-        let record = Record::new(js)
+        let record = ObjectBuilder::new(js)
             .with(js, "status", head.status.as_u16())?
             .with(js, "statusText", head.status.canonical_reason().unwrap_or_default())?
             .with(js, "headers", header_list(&head.headers))?;

@@ -5,11 +5,11 @@ use std::ptr::NonNull;
 
 use super::room::try_copy;
 use super::wasm_types::WasmTypes;
-use crate::engine::budget::{self, Budget, Counted, Remedies, Seat, end_if_json_is_too_large};
+use crate::engine::budget::{self, Budget, Counted, QuotaPermit, ShortageHooks, end_if_json_is_too_large};
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, natives};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 use crate::engine::v8_internals::callbacks::set_wasm_module_callback;
-use crate::messaging::receipt_key;
+use crate::messaging::wasm_charge_key;
 use crate::program::IsolateInfo;
 
 pub const BINDING: Binding = Binding {
@@ -29,9 +29,9 @@ pub const BINDING: Binding = Binding {
 
 /// A permit for each of the isolate's active timers.
 #[derive(Default)]
-struct Timers(RefCell<Vec<Seat>>);
+struct Timers(RefCell<Vec<QuotaPermit>>);
 
-impl State for Timers {
+impl RealmState for Timers {
     fn release(&self) {
         let _ = self.0.try_borrow_mut().map(|mut permits| permits.clear());
     }
@@ -49,7 +49,7 @@ fn remove_timer(js: &mut Js) -> Result<()> {
 }
 
 fn on_socket_shortage(js: &mut Js, hook: v8::Local<v8::Function>) -> Result<()> {
-    state::<Remedies>(js).idle_hooks.borrow_mut().push(v8::Global::new(js, hook));
+    state::<ShortageHooks>(js).idle_hooks.borrow_mut().push(v8::Global::new(js, hook));
     Ok(())
 }
 
@@ -62,7 +62,7 @@ fn socket_limit(js: &mut Js) -> Result<f64> {
 }
 
 fn on_collection(js: &mut Js, hook: v8::Local<v8::Function>) -> Result<()> {
-    state::<Remedies>(js).collection_hook.get_or_init(|| v8::Global::new(js, hook));
+    state::<ShortageHooks>(js).collection_hook.get_or_init(|| v8::Global::new(js, hook));
     Ok(())
 }
 
@@ -84,7 +84,7 @@ struct ModuleCharging {
     is_paid: Cell<bool>,
 }
 
-impl State for ModuleCharging {}
+impl RealmState for ModuleCharging {}
 
 /// Makes `new WebAssembly.Module` charge the budget. V8 calls no hook that sees the other ways to compile.
 fn count_modules(js: &mut Js, constructor: v8::Local<v8::Function>) -> Result<()> {
@@ -141,7 +141,7 @@ fn construct<'s>(
     charge.resize(price + (js.adjust_amount_of_external_allocated_memory(0) - before).max(0) as usize);
 
     let held_charge = Resource::new(charge).into_js(js)?;
-    let key = receipt_key(js)?;
+    let key = wasm_charge_key(js)?;
     let prototype: Value = arguments.this().get_prototype(js).ok_or(Throw::Pending)?;
     module
         .set_private(js, key, held_charge)

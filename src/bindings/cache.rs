@@ -7,7 +7,7 @@ use hyper::body::Buf;
 
 use crate::engine::budget::{self, Charge};
 use crate::engine::native::{
-    Binding, Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value, View, natives,
+    Binding, BufferView, Bytes, IntoJs, Js, ObjectBuilder, Resource, Result, Throw, Value, natives,
 };
 use crate::net::cache::{CacheHeaders, CachedHead, CachedResponse, HttpCache, HttpCacheKey, Put};
 use crate::program::IsolateInfo;
@@ -81,7 +81,7 @@ fn begin_put(
 }
 
 /// Adds bytes to the body. Returns false if the response has been abandoned because it is too large.
-fn append(_: &mut Js, put: OpenPut, bytes: View) -> Result<bool> {
+fn append(_: &mut Js, put: OpenPut, bytes: BufferView) -> Result<bool> {
     let before = put.lock().unwrap().take();
     let after = sched::blocking(Wait::Native, || before?.append(bytes.bytes()));
     let mut slot = put.lock().unwrap();
@@ -149,7 +149,7 @@ impl<'s> IntoJs<'s> for CachedResponse {
         let rest =
             (!self.body.is_empty()).then(|| Rest::new((self.body.into(), budget::charge(js, headings))));
         let headers: Vec<_> = self.head.fields.iter().flat_map(<[&str; 2]>::from).collect();
-        Record::new(js)
+        ObjectBuilder::new(js)
             .with(js, "status", self.head.status)?
             .with(js, "statusText", self.head.reason.as_str())?
             .with(js, "headers", headers)?

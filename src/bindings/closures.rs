@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use crate::engine::native::{Binding, Js, Record, Resource, Result, Throw, Value, natives};
-use crate::engine::realm::{State, state};
+use crate::engine::native::{Binding, Js, ObjectBuilder, Resource, Result, Throw, Value, natives};
+use crate::engine::realm::{RealmState, state};
 use crate::engine::v8_internals::scopes::{self, Closure};
 use crate::messaging::Message;
 
@@ -34,7 +34,7 @@ type LocalObject<'s> = v8::Local<'s, v8::Object>;
 #[derive(Default)]
 struct SiteNumbers(RefCell<BTreeMap<(i32, u32, u32), usize>>);
 
-impl State for SiteNumbers {}
+impl RealmState for SiteNumbers {}
 
 /// Bounds `SiteNumbers`, which a program that makes functions from strings could otherwise grow without end.
 const MAX_SITES: usize = 1 << 16;
@@ -73,10 +73,10 @@ fn script_name(js: &mut Js, function: LocalFunction) -> Result<Option<String>> {
 }
 
 /// The function's position, counted from zero, and whether it is strict or a named expression.
-fn describe<'s>(js: &mut Js<'s, '_>, function: LocalFunction<'s>) -> Result<Record<'s>> {
+fn describe<'s>(js: &mut Js<'s, '_>, function: LocalFunction<'s>) -> Result<ObjectBuilder<'s>> {
     let closure = closure(function)?;
     let (line, column) = position(function).unwrap_or_default();
-    Record::new(js)
+    ObjectBuilder::new(js)
         .with(js, "line", line)?
         .with(js, "column", column)?
         .with(js, "isStrict", closure.is_strict())?

@@ -10,8 +10,8 @@ use slab::Slab;
 use crate::engine::event_loop::callback;
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Binding, Js, Result, natives};
-use crate::engine::realm::{Realm, State};
-use crate::engine::{Exit, Handle};
+use crate::engine::realm::{Realm, RealmState};
+use crate::engine::{Exit, IsolateHandle};
 use crate::program::{IsolateInfo, Program};
 use crate::program::{OutputStream, SharedState};
 
@@ -34,7 +34,7 @@ pub struct Deadlock(UnstoppableMutex<DeadlockCheck>);
 
 #[derive(Default)]
 struct DeadlockCheck {
-    reporters: Slab<Arc<Handle>>,
+    reporters: Slab<Arc<IsolateHandle>>,
     asked: bool,
     /// Each reported wait, with the thread id of its isolate.
     waits: Vec<(u32, String)>,
@@ -48,7 +48,7 @@ struct WaitReporter {
     describe: v8::Global<v8::Function>,
 }
 
-impl State for WaitReporter {
+impl RealmState for WaitReporter {
     fn release(&self) {
         self.program.state.get_or_default::<Deadlock>().0.lock().reporters.remove(self.key);
     }

@@ -6,7 +6,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding};
 use v8::{NewStringType::Normal, WriteFlags};
 
 use super::room::{try_copy, zeroes};
-use crate::engine::native::{Binding, Js, Resource, Result, Throw, View, natives};
+use crate::engine::native::{Binding, BufferView, Js, Resource, Result, Throw, natives};
 
 pub const BINDING: Binding = Binding {
     name: "encoding",
@@ -32,7 +32,7 @@ fn decode<'s>(
     js: &mut Js<'s, '_>,
     name: String,
     keep_bom: bool,
-    source: View,
+    source: BufferView,
     fatal: bool,
 ) -> Result<Option<UnicodeString<'s>>> {
     feed(js, &mut new_decoder(&name, keep_bom)?, source, fatal, true)
@@ -45,7 +45,7 @@ fn open_decoder(_: &mut Js, name: String, keep_bom: bool) -> Result<OpenDecoder>
 fn decode_part<'s>(
     js: &mut Js<'s, '_>,
     open: OpenDecoder,
-    source: View,
+    source: BufferView,
     fatal: bool,
     last: bool,
 ) -> Result<Option<UnicodeString<'s>>> {
@@ -58,7 +58,7 @@ fn decode_part<'s>(
 }
 
 /// Returns the number of code units read and of bytes written.
-fn encode_into(js: &mut Js, text: UnicodeString, mut target: View) -> Result<(usize, usize)> {
+fn encode_into(js: &mut Js, text: UnicodeString, mut target: BufferView) -> Result<(usize, usize)> {
     let mut read = 0;
     // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
@@ -84,7 +84,7 @@ fn new_decoder(name: &str, keep_bom: bool) -> Result<Decoder> {
 fn feed<'s>(
     js: &mut Js<'s, '_>,
     decoder: &mut Decoder,
-    source: View,
+    source: BufferView,
     fatal: bool,
     last: bool,
 ) -> Result<Option<UnicodeString<'s>>> {

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use super::room::try_copy;
 use crate::engine::budget;
-use crate::engine::native::{FromJs, IntoJs, Js, Result, Throw, Value, View};
+use crate::engine::native::{BufferView, FromJs, IntoJs, Js, Result, Throw, Value};
 use crate::engine::ops;
 use crate::program::Charged;
 use crate::sched::{Wait, blocking};
@@ -32,7 +32,7 @@ impl<'s> FromJs<'s> for CopiedBytes {
     const EXPECTED: &'static str = "bytes that fit in memory twice";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
-        let bytes = try_copy(View::from_js(js, value)?.bytes()).ok()?;
+        let bytes = try_copy(BufferView::from_js(js, value)?.bytes()).ok()?;
         let charge = budget::charge(js, bytes.len());
         Some(Self(Charged(bytes, charge)))
     }

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::engine::native::{ErrorClass, Throw};
+use crate::engine::native::{JsErrorClass, Throw};
 use crate::permissions::Denied;
 
 /// As in `ENOENT: no such file or directory, open '/a'`, with `errno`, `code`, `syscall` and `path`.
@@ -38,7 +38,7 @@ pub fn os_error_between(
         .into_iter()
         .filter_map(|(name, lead, path)| Some((name, lead, path?.to_string_lossy())));
     let subject: String = paths.clone().map(|(_, lead, path)| format!("{lead}'{path}'")).collect();
-    let throw = Throw::new(ErrorClass::Error, format!("{code}: {description}, {syscall}{subject}"))
+    let throw = Throw::new(JsErrorClass::Error, format!("{code}: {description}, {syscall}{subject}"))
         .with_number("errno", -errno)
         .with("code", code)
         .with("syscall", syscall);

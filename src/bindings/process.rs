@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use super::os_error::os_error;
 use super::permits::permit;
 use crate::engine::event_loop;
-use crate::engine::native::{Binding, Js, Record, Result, natives};
+use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
 use crate::program::{EntryPoint, IsolateInfo};
 use crate::sched;
 
@@ -31,7 +31,7 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+fn startup<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     let info = IsolateInfo::of(js);
     let startup = &info.program.startup;
     let (kind, entry, name) = match &startup.entry {
@@ -39,7 +39,7 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
         EntryPoint::Source { name, code } => ("source", code.as_str(), name.as_str()),
         EntryPoint::Repl => ("repl", "", ""),
     };
-    Record::new(js)
+    ObjectBuilder::new(js)
         .with(js, "threadId", info.thread_id)?
         .with(js, "kind", kind)?
         .with(js, "entry", entry)?
@@ -70,13 +70,13 @@ fn exec_path(js: &mut Js) -> Result<PathBuf> {
     std::env::current_exe().map_err(|error| os_error(error, "uv_exepath", None))
 }
 
-fn identity<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+fn identity<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     let arch = match std::env::consts::ARCH {
         "x86_64" => "x64",
         "aarch64" => "arm64",
         other => other,
     };
-    Record::new(js)
+    ObjectBuilder::new(js)
         .with(js, "pid", std::process::id())?
         .with(js, "ppid", std::os::unix::process::parent_id())?
         .with(js, "arch", arch)?

@@ -1,7 +1,7 @@
 //! The scheduler, as the `isoproc` module and `Atomics.wait` see it.
 
 use super::permits::permit;
-use crate::engine::native::{Binding, Js, Record, Result, Throw, natives};
+use crate::engine::native::{Binding, Js, ObjectBuilder, Result, Throw, natives};
 use crate::sched::{self, Procs, Scheduler, Wait};
 
 pub const BINDING: Binding = Binding {
@@ -25,10 +25,10 @@ fn max_procs(js: &mut Js, count: Option<f64>) -> Result<usize> {
     Ok(scheduler.procresize(procs))
 }
 
-fn stats<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+fn stats<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     permit(js).check_process("runtime.stats")?;
     let stats = Scheduler::current().stats();
-    Record::new(js)
+    ObjectBuilder::new(js)
         .with(js, "procs", stats.procs)?
         .with(js, "idleProcs", stats.idle_procs)?
         .with(js, "threads", stats.threads)?

@@ -15,7 +15,7 @@ use super::os_error::os_error;
 use super::permits::permit;
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
 use crate::engine::ops::{self, OpId};
-use crate::engine::realm::{Realm, State};
+use crate::engine::realm::{Realm, RealmState};
 use crate::sched::{Direction, Io};
 
 pub const BINDING: Binding = Binding {
@@ -41,7 +41,7 @@ struct SignalListener {
     displaced: Mutex<Vec<(c_int, libc::sigaction)>>,
 }
 
-impl State for SignalListener {
+impl RealmState for SignalListener {
     fn release(&self) {
         for signal in 1..32 {
             self.stop(signal);

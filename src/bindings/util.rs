@@ -1,7 +1,7 @@
 //! What `node:util` and `node:assert` ask of the engine and the system.
 
 use super::os_error::describe;
-use crate::engine::native::{Binding, Js, Record, Result, natives};
+use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
 
 pub const BINDING: Binding = Binding {
     name: "util",
@@ -14,14 +14,14 @@ pub const BINDING: Binding = Binding {
 
 type LocalStackFrame<'s> = v8::Local<'s, v8::StackFrame>;
 
-fn call_sites<'s>(js: &mut Js<'s, '_>, count: u16) -> Result<Vec<Record<'s>>> {
+fn call_sites<'s>(js: &mut Js<'s, '_>, count: u16) -> Result<Vec<ObjectBuilder<'s>>> {
     frames(js, count).into_iter().map(|frame| call_site(js, frame)).collect()
 }
 
-fn call_site<'s>(js: &mut Js<'s, '_>, frame: LocalStackFrame<'s>) -> Result<Record<'s>> {
+fn call_site<'s>(js: &mut Js<'s, '_>, frame: LocalStackFrame<'s>) -> Result<ObjectBuilder<'s>> {
     let [function, script] = [frame.get_function_name(js), frame.get_script_name(js)]
         .map(|name| name.unwrap_or_else(|| v8::String::empty(js)));
-    Record::new(js)
+    ObjectBuilder::new(js)
         .with(js, "functionName", function)?
         .with(js, "scriptId", frame.get_script_id().to_string())?
         .with(js, "scriptName", script)?

@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use super::bootstrap::create_realm;
 use super::builtins::{self, SNAPSHOT_BLOBS, SNAPSHOTS, SnapshotContents};
-use super::handle::Handle;
-use super::limits::{self, Limits};
+use super::handle::IsolateHandle;
+use super::limits::{self, IsolateLimits};
 use super::native::Js;
 use super::realm::{Field, Realm};
 use super::v8_internals::fields::check_field_offsets;
@@ -17,8 +17,8 @@ use super::{budget, event_loop, fatal, gc_pauses, modules, platform, spare, v8_t
 
 pub fn create(
     main: &str,
-    limits: Limits,
-    handle: &Arc<Handle>,
+    limits: IsolateLimits,
+    handle: &Arc<IsolateHandle>,
     setup: impl FnOnce(&Realm),
 ) -> MovableIsolate {
     let params = IsolateParams::new(main, limits);
@@ -59,16 +59,16 @@ pub fn create(
 #[derive(Clone, Copy, PartialEq)]
 pub struct IsolateParams {
     snapshot: usize,
-    pub limits: Limits,
+    pub limits: IsolateLimits,
 }
 
 impl IsolateParams {
-    pub fn new(main: &str, limits: Limits) -> Self {
+    pub fn new(main: &str, limits: IsolateLimits) -> Self {
         Self { snapshot: builtins::snapshot_for(main), limits }
     }
 
     /// Creates an isolate that has no realm yet. Its context is left in a slot of the isolate.
-    pub fn create(self, handle: &Arc<Handle>) -> MovableIsolate {
+    pub fn create(self, handle: &Arc<IsolateHandle>) -> MovableIsolate {
         let _current = fatal::CurrentIsolate::new(handle, None);
         let _prefault = Prefault::begin(self.snapshot);
         let mut create_params = self.limits.create_params();

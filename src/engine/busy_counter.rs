@@ -8,13 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::AcqRel};
 
 use crate::sched;
 
-pub struct Activity {
+pub struct BusyCounter {
     busy: AtomicUsize,
     on_quiet: Box<dyn Fn() + Send + Sync>,
 }
 
 /// Counts as one busy isolate until it is dropped, which must be with no lock held.
-pub struct BusyGuard(Arc<Activity>);
+pub struct BusyGuard(Arc<BusyCounter>);
 
 impl Drop for BusyGuard {
     fn drop(&mut self) {
@@ -22,7 +22,7 @@ impl Drop for BusyGuard {
     }
 }
 
-impl Activity {
+impl BusyCounter {
     pub fn new(on_quiet: impl Fn() + Send + Sync + 'static) -> Self {
         Self { busy: AtomicUsize::new(0), on_quiet: Box::new(on_quiet) }
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use v8::script_compiler::{self, CachedData, CompileOptions, NoCacheReason};
 
-use super::native::{IntoJs, Js, Record, Result, Throw, Value, key};
+use super::native::{IntoJs, Js, ObjectBuilder, Result, Throw, Value, key};
 use crate::loader::{Format, ModuleSource};
 
 /// A CommonJS module, as a function of `exports, require, module, __filename, __dirname`.
@@ -148,7 +148,7 @@ pub fn place_of<'s>(js: &mut Js<'s, '_>, message: v8::Local<v8::Message>) -> Res
     let file = message.get_script_resource_name(js);
     let line = message.get_line_number(js);
     let text = message.get_source_line(js);
-    Record::new(js)
+    ObjectBuilder::new(js)
         .with(js, "file", file)?
         .with(js, "line", line)?
         .with(js, "text", text)?

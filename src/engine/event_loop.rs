@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use std::task::{Context, Poll};
 
 use super::builtins::LOADERS;
-use super::handle::{Handle, LoopEvent};
+use super::handle::{IsolateHandle, LoopEvent};
 use super::native::{IntoJs, Js, Result, Throw, Value};
 use super::realm::{Field, Realm, RealmHook};
 use super::v8_internals::isolate::Entered;
@@ -58,7 +58,7 @@ impl EventLoop {
     }
 
     /// Drops the events of a stopped isolate, since an event may hold something that other isolates are waiting for.
-    pub fn discard_events(&mut self, handle: &Handle) {
+    pub fn discard_events(&mut self, handle: &IsolateHandle) {
         self.batch.clear();
         handle.take_events(&mut self.batch);
         self.batch.clear();

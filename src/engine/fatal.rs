@@ -12,12 +12,12 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::budget::{self, MemoryTracker};
-use super::handle::{Exit, Handle};
+use super::handle::{Exit, IsolateHandle};
 use super::realm::Realm;
 use super::v8_internals::callbacks;
 use crate::sched;
 
-type IsolatePointers = (NonNull<Handle>, Option<NonNull<Realm>>);
+type IsolatePointers = (NonNull<IsolateHandle>, Option<NonNull<Realm>>);
 
 thread_local!(static CURRENT: Cell<Option<IsolatePointers>> = const { Cell::new(None) });
 
@@ -25,11 +25,11 @@ static HAS_FAULTED: AtomicBool = AtomicBool::new(false);
 
 /// Marks an isolate as the one that this thread is running. While the guard exists, a fatal error on this thread ends
 /// that isolate.
-pub(super) struct CurrentIsolate<'a>(PhantomData<(&'a Handle, &'a Realm)>);
+pub(super) struct CurrentIsolate<'a>(PhantomData<(&'a IsolateHandle, &'a Realm)>);
 
 impl<'a> CurrentIsolate<'a> {
     #[inline]
-    pub fn new(handle: &'a Handle, realm: Option<&'a Realm>) -> Self {
+    pub fn new(handle: &'a IsolateHandle, realm: Option<&'a Realm>) -> Self {
         CURRENT.set(Some((handle.into(), realm.map(NonNull::from))));
         Self(PhantomData)
     }

@@ -8,7 +8,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::budget::MemoryTracker;
-use super::busy_counter::Activity;
+use super::busy_counter::BusyCounter;
 use super::lock::UnstoppableMutex;
 use super::native::{Js, Result};
 use super::ops::OpId;
@@ -34,12 +34,12 @@ pub enum Exit {
     OutOfTime(&'static str, Duration),
 }
 
-pub struct Handle {
+pub struct IsolateHandle {
     pub(super) tracker: Option<MemoryTracker>,
     /// The Gs of the isolate's ops. They are kept here so that they can be cancelled even if its thread is stuck.
     ops: UnstoppableMutex<BTreeMap<OpId, JoinHandle<()>>>,
     inbox: UnstoppableMutex<Inbox>,
-    busy_counter: Arc<Activity>,
+    busy_counter: Arc<BusyCounter>,
     /// The first reason to stop.
     exit: OnceLock<Exit>,
     on_exit: UnstoppableMutex<Option<OnExit>>,
@@ -60,8 +60,12 @@ struct Inbox {
     closed: bool,
 }
 
-impl Handle {
-    pub(super) fn new(busy_counter: Arc<Activity>, tracker: Option<MemoryTracker>, on_exit: OnExit) -> Self {
+impl IsolateHandle {
+    pub(super) fn new(
+        busy_counter: Arc<BusyCounter>,
+        tracker: Option<MemoryTracker>,
+        on_exit: OnExit,
+    ) -> Self {
         busy_counter.begin();
         Self {
             tracker,
@@ -79,7 +83,7 @@ impl Handle {
 
     /// A handle for an isolate that belongs to no program.
     pub(super) fn detached() -> Self {
-        Self::new(Arc::new(Activity::new(|| {})), None, Box::new(drop))
+        Self::new(Arc::new(BusyCounter::new(|| {})), None, Box::new(drop))
     }
 
     /// Queues work for the loop's I/O phase. The event is dropped if the isolate ends first.
@@ -241,7 +245,7 @@ impl Handle {
     pub(super) fn interrupt(&self) {
         unsafe extern "C" fn answer(_: v8::UnsafeRawIsolatePtr, handle: *mut c_void) {
             // SAFETY: the handle must be alive, and the realm of the isolate that runs this callback owns it.
-            let handle = unsafe { &*handle.cast::<Handle>() };
+            let handle = unsafe { &*handle.cast::<IsolateHandle>() };
             handle.interrupt_queued.store(false, SeqCst);
             sched::checkpoint();
             // V8 drops a termination that unwinds into some of its callbacks.

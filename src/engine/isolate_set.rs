@@ -2,22 +2,22 @@
 
 use std::sync::{Arc, Weak};
 
-use super::handle::{Exit, Handle};
+use super::handle::{Exit, IsolateHandle};
 use super::lock::UnstoppableMutex;
 
 #[derive(Default)]
-pub struct Family(UnstoppableMutex<SetMembers>);
+pub struct IsolateSet(UnstoppableMutex<SetMembers>);
 
 #[derive(Default)]
 struct SetMembers {
     /// In the order in which the isolates started.
-    handles: Vec<Weak<Handle>>,
+    handles: Vec<Weak<IsolateHandle>>,
     exit: Option<Exit>,
 }
 
-impl Family {
+impl IsolateSet {
     /// Adds an isolate. If the set has been [stopped](Self::stop), the isolate is stopped at once.
-    pub fn register(&self, handle: &Arc<Handle>) {
+    pub fn register(&self, handle: &Arc<IsolateHandle>) {
         let exit = self.0.with(|members| {
             if members.handles.len() == members.handles.capacity() {
                 members.handles.retain(|handle| handle.strong_count() > 0);
@@ -38,7 +38,7 @@ impl Family {
         }
     }
 
-    pub fn handles(&self) -> Vec<Arc<Handle>> {
+    pub fn handles(&self) -> Vec<Arc<IsolateHandle>> {
         self.0.with(|members| members.handles.iter().filter_map(Weak::upgrade).collect())
     }
 }

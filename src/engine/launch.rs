@@ -5,11 +5,11 @@ use std::sync::{Arc, Weak};
 
 use super::boot;
 use super::budget::{Budget, MemoryTracker};
-use super::busy_counter::Activity;
+use super::busy_counter::BusyCounter;
 use super::event_loop::EventLoop;
-use super::handle::{Exit, Handle, OnExit};
-use super::isolate_set::Family;
-use super::limits::Limits;
+use super::handle::{Exit, IsolateHandle, OnExit};
+use super::isolate_set::IsolateSet;
+use super::limits::IsolateLimits;
 use super::realm::Realm;
 use super::scavenger::scavenge_later;
 use super::v8_internals::isolate::MovableIsolate;
@@ -21,12 +21,12 @@ pub struct Launch {
     pub name: String,
     /// The builtin module whose export starts the program.
     pub main: &'static str,
-    pub limits: Limits,
+    pub limits: IsolateLimits,
     pub budget: Option<Arc<Budget>>,
     /// The isolates of the program, which the new one joins.
-    pub family: Arc<Family>,
+    pub isolates: Arc<IsolateSet>,
     /// Shared by the isolates that can wake one another.
-    pub activity: Arc<Activity>,
+    pub busy_counter: Arc<BusyCounter>,
     /// Whether this is the program's first isolate, which starts however little room there is.
     pub essential: bool,
     /// Gives the bindings their state before any JavaScript runs.
@@ -37,10 +37,20 @@ pub struct Launch {
 
 impl Launch {
     /// Queues the isolate's G in the calling G's group. The isolate is created in that G's first turn.
-    pub fn spawn(self) -> Result<Arc<Handle>, Exhausted> {
-        let Self { name, main, limits, budget, family, activity, essential, setup, on_exit } = self;
+    pub fn spawn(self) -> Result<Arc<IsolateHandle>, Exhausted> {
+        let Self {
+            name,
+            main,
+            limits,
+            budget,
+            isolates: family,
+            busy_counter: activity,
+            essential,
+            setup,
+            on_exit,
+        } = self;
         let room = if essential { None } else { Some(sched::reserve(limits.cost())?) };
-        let handle = Arc::new(Handle::new(activity, budget.clone().map(MemoryTracker::new), on_exit));
+        let handle = Arc::new(IsolateHandle::new(activity, budget.clone().map(MemoryTracker::new), on_exit));
         family.register(&handle);
         let weak = Arc::downgrade(&handle);
         let g = Spawn::new(name).interrupt(move || {
@@ -67,7 +77,7 @@ impl Launch {
     }
 }
 
-async fn run(mut isolate: MovableIsolate, main: &'static str, handle: &Handle) {
+async fn run(mut isolate: MovableIsolate, main: &'static str, handle: &IsolateHandle) {
     let mut event_loop = EventLoop::new(main);
     poll_fn(|cx| event_loop.turn(&mut isolate.enter(), cx)).await;
     Realm::of(&isolate.enter()).release();
@@ -80,7 +90,7 @@ async fn run(mut isolate: MovableIsolate, main: &'static str, handle: &Handle) {
 }
 
 /// Reports the exit and closes the inbox, however the G ends.
-struct ExitGuard(Arc<Handle>);
+struct ExitGuard(Arc<IsolateHandle>);
 
 impl Drop for ExitGuard {
     fn drop(&mut self) {

@@ -4,21 +4,21 @@ use std::ffi::c_void;
 use std::sync::Arc;
 
 use super::budget::{self, Budget};
-use super::handle::{Exit, Handle};
+use super::handle::{Exit, IsolateHandle};
 use super::realm::Realm;
 use super::v8_internals::interrupts::interrupted_isolate;
 use crate::sched::{self, Cost};
 
 /// Sizes in bytes. `None` is a default that goes by the machine's memory, or the cgroup's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Limits {
+pub struct IsolateLimits {
     pub old_generation: Option<usize>,
     pub young_generation: Option<usize>,
     pub code_range: Option<usize>,
     pub stack: Option<usize>,
 }
 
-impl Limits {
+impl IsolateLimits {
     /// The rest of an M's stack is for natives and V8's own C++, which run below the deepest JavaScript.
     pub const MAX_STACK: usize = sched::STACK_SIZE - (2 << 20);
 
@@ -110,7 +110,7 @@ fn system_params() -> v8::CreateParams {
 }
 
 /// Makes an isolate that outgrows its heap stop, where V8 would abort the process.
-pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<Handle>) {
+pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<IsolateHandle>) {
     isolate.add_near_heap_limit_callback(near_limit, Arc::as_ptr(handle).cast_mut().cast());
 }
 
@@ -119,7 +119,7 @@ pub(super) fn enforce(isolate: &mut v8::Isolate, handle: &Arc<Handle>) {
 /// that needs more than the headroom ends in `fatal.rs`, which costs a thread.
 unsafe extern "C" fn near_limit(handle: *mut c_void, current: usize, limit: usize) -> usize {
     // SAFETY: the handle must be alive, and the realm of the isolate that runs this callback owns it.
-    let handle = unsafe { &*handle.cast::<Handle>() };
+    let handle = unsafe { &*handle.cast::<IsolateHandle>() };
     handle.request_interrupt(check_heap_limit, std::ptr::without_provenance_mut(limit));
     let headroom = limit * 4 + (256 << 20);
     handle.tracker.as_ref().map_or(headroom, |tracker| headroom.min(tracker.budget.overrun_limit(current)))

@@ -30,11 +30,11 @@ pub mod v8_internals;
 mod v8_tasks;
 
 pub use budget::{Budget, Lifetime, Quotas};
-pub use busy_counter::Activity;
-pub use handle::{Exit, Handle};
-pub use isolate_set::Family;
+pub use busy_counter::BusyCounter;
+pub use handle::{Exit, IsolateHandle};
+pub use isolate_set::IsolateSet;
 pub use launch::Launch;
-pub use limits::Limits;
+pub use limits::IsolateLimits;
 pub use platform::init;
 pub use probe::take_shared_locks;
 pub use scavenger::scavenge;

@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::num::NonZeroI32;
 
 use super::native::{IntoJs, Js, Result, Throw, Value};
-use super::realm::{Realm, RealmHook, State, state};
+use super::realm::{Realm, RealmHook, RealmState, state};
 
 pub type ModuleId = usize;
 
 #[derive(Default)]
 struct ModuleRegistry(RefCell<ModuleTable>);
 
-impl State for ModuleRegistry {}
+impl RealmState for ModuleRegistry {}
 
 #[derive(Default)]
 struct ModuleTable {

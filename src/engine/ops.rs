@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::budget::{self, Charge};
 use super::event_loop::{callback, note_context};
 use super::native::{IntoJs, Js, Result};
-use super::realm::{Realm, State, state};
+use super::realm::{Realm, RealmState, state};
 use crate::sched;
 
 /// The number of an op. Numbers are never reused, so it is safe to name an op that has finished.
@@ -100,4 +100,4 @@ struct Op {
     _charge: Charge,
 }
 
-impl State for Ops {}
+impl RealmState for Ops {}

@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock, OnceLock, RwLock};
 use std::time::Duration;
 
 use super::bootstrap::init_v8;
-use super::handle::Handle;
+use super::handle::IsolateHandle;
 use super::native::{Binding, Js, Result};
 use super::v8_tasks;
 use crate::sched;
@@ -53,22 +53,22 @@ pub(super) fn uses_snapshot() -> bool {
 }
 
 /// Live isolates by address.
-static ISOLATES: LazyLock<RwLock<HashMap<usize, Arc<Handle>>>> = LazyLock::new(RwLock::default);
+static ISOLATES: LazyLock<RwLock<HashMap<usize, Arc<IsolateHandle>>>> = LazyLock::new(RwLock::default);
 
 thread_local! {
     /// The isolate that this thread is creating, whose address is not known yet.
-    static CREATING: RefCell<Option<Arc<Handle>>> = const { RefCell::new(None) };
+    static CREATING: RefCell<Option<Arc<IsolateHandle>>> = const { RefCell::new(None) };
 }
 
 /// Routes the tasks that V8 posts for an isolate to that isolate's handle. The route must outlive the isolate, which
 /// posts tasks as it is disposed of.
 pub(super) struct TaskRoute {
     address: usize,
-    handle: Arc<Handle>,
+    handle: Arc<IsolateHandle>,
 }
 
 impl TaskRoute {
-    pub fn create_isolate(params: v8::CreateParams, handle: &Arc<Handle>) -> (v8::OwnedIsolate, Self) {
+    pub fn create_isolate(params: v8::CreateParams, handle: &Arc<IsolateHandle>) -> (v8::OwnedIsolate, Self) {
         CREATING.set(Some(handle.clone()));
         let isolate = v8::Isolate::new(params);
         let address = super::v8_internals::isolate::address(&isolate).addr();
@@ -79,7 +79,7 @@ impl TaskRoute {
     }
 
     /// Passes an idle isolate, and the tasks that it has posted, to another handle.
-    pub fn redirect(&mut self, handle: &Arc<Handle>) {
+    pub fn redirect(&mut self, handle: &Arc<IsolateHandle>) {
         sched::unstoppable(|| ISOLATES.write().unwrap().insert(self.address, handle.clone()));
         let mut events = VecDeque::new();
         std::mem::replace(&mut self.handle, handle.clone()).take_events(&mut events);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::boot::IsolateParams;
 use super::fatal::CurrentIsolate;
-use super::handle::Handle;
-use super::limits::Limits;
+use super::handle::IsolateHandle;
+use super::limits::IsolateLimits;
 
 /// A script that takes the locks of, in order: WebAssembly's engine with its tables of types and of import wrappers,
 /// the registry of shared memories, the list of `Atomics` waiters, the time zone, and ICU's caches. The WebAssembly
@@ -27,8 +27,8 @@ const SCRIPT: &str = "
 /// it on a thread of its own with [`sched::STACK_SIZE`](crate::sched::STACK_SIZE). False if the script could not run
 /// to its end.
 pub fn take_shared_locks() -> bool {
-    let handle = Arc::new(Handle::detached());
-    let mut isolate = IsolateParams::new("bootstrap/handler", Limits::default()).create(&handle);
+    let handle = Arc::new(IsolateHandle::detached());
+    let mut isolate = IsolateParams::new("bootstrap/handler", IsolateLimits::default()).create(&handle);
     let has_run = {
         let _current = CurrentIsolate::new(&handle, None);
         let mut entered = isolate.enter();

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::handle::Handle;
+use super::handle::IsolateHandle;
 use super::native::{Eternal, IntoJs, Js, Result, Throw, Value, get};
 use crate::sched::{self, Nanos};
 
@@ -14,14 +14,14 @@ use crate::sched::{self, Nanos};
 const SLOT: u32 = 0;
 
 pub struct Realm {
-    pub handle: Arc<Handle>,
+    pub handle: Arc<IsolateHandle>,
     pub(super) context: Eternal<v8::Context>,
     /// What `bootstrap/realm` returned: the hooks, and the array behind `fields`.
     exports: Eternal<v8::Object>,
     hooks: [OnceCell<Eternal<v8::Function>>; RealmHook::NAMES.len()],
     fields: NonNull<[f64; Field::COUNT]>,
     _fields_store: v8::SharedRef<v8::BackingStore>,
-    states: RefCell<Vec<(TypeId, Rc<dyn State>)>>,
+    states: RefCell<Vec<(TypeId, Rc<dyn RealmState>)>>,
     released: Cell<bool>,
     pub(super) context_watcher: Cell<Option<fn(&mut Js)>>,
     /// How many ops keep the loop alive.
@@ -33,7 +33,7 @@ pub struct Realm {
 }
 
 /// What a binding keeps for one isolate.
-pub trait State: Any {
+pub trait RealmState: Any {
     /// Lets go of whatever other isolates may be waiting on. It is called once, when the isolate has stopped, and must
     /// not touch V8, which may have failed in the middle of any call. The caller may be a signal handler that has
     /// interrupted this isolate's thread, so any lock that `release` takes must only ever be held inside
@@ -103,7 +103,7 @@ impl Field {
 }
 
 impl Realm {
-    pub(super) fn new(js: &mut Js, exports: v8::Local<v8::Object>, handle: Arc<Handle>) -> Self {
+    pub(super) fn new(js: &mut Js, exports: v8::Local<v8::Object>, handle: Arc<IsolateHandle>) -> Self {
         let fields: v8::Local<v8::ArrayBuffer> =
             get(js, exports, "fields").expect("the realm exports its fields");
         assert_eq!(fields.byte_length(), size_of::<[f64; Field::COUNT]>());
@@ -148,7 +148,7 @@ impl Realm {
         }
     }
 
-    pub fn insert<T: State>(&self, state: T) -> Rc<T> {
+    pub fn insert<T: RealmState>(&self, state: T) -> Rc<T> {
         let state = Rc::new(state);
         // A signal handler that stops the thread calls `release`, which borrows the list.
         sched::unstoppable(|| self.states.borrow_mut().push((TypeId::of::<T>(), state.clone())));
@@ -156,7 +156,7 @@ impl Realm {
     }
 
     #[inline]
-    pub fn find<T: State>(&self) -> Option<Rc<T>> {
+    pub fn find<T: RealmState>(&self) -> Option<Rc<T>> {
         let states = self.states.borrow();
         let state: Rc<dyn Any> = states.iter().find(|(kind, _)| *kind == TypeId::of::<T>())?.1.clone();
         state.downcast().ok()
@@ -260,7 +260,7 @@ impl Realm {
 
 /// A binding's state for this isolate, made on first use.
 #[inline]
-pub fn state<T: State + Default>(isolate: &v8::Isolate) -> Rc<T> {
+pub fn state<T: RealmState + Default>(isolate: &v8::Isolate) -> Rc<T> {
     let realm = Realm::of(isolate);
     realm.find().unwrap_or_else(|| realm.insert(T::default()))
 }

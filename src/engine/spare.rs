@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures_channel::oneshot;
 
 use super::boot::IsolateParams;
-use super::handle::Handle;
+use super::handle::IsolateHandle;
 use super::lock::UnstoppableMutex;
 use super::v8_internals::isolate::MovableIsolate;
 use crate::sched::{self, Group, Nanos, Scheduler, Spawn, nanos, nanotime};
@@ -31,7 +31,7 @@ struct SpareSlot {
 }
 
 /// Takes the spare, if it was made from these parameters. Either way, this may start a G that makes the next spare.
-pub fn take(params: IsolateParams, handle: &Arc<Handle>) -> Option<MovableIsolate> {
+pub fn take(params: IsolateParams, handle: &Arc<IsolateHandle>) -> Option<MovableIsolate> {
     let (spare, needs_refiller) = SLOT.with(|slot| {
         let now = nanotime();
         let spare = slot.spare.take_if(|(made_from, ..)| *made_from == params);
@@ -57,7 +57,7 @@ impl Refiller {
     /// Makes one spare after another, until a spare is not taken in time.
     async fn refill(self, params: IsolateParams) {
         while let Ok(room) = sched::reserve(params.limits.cost()) {
-            let detached = Arc::new(Handle::detached());
+            let detached = Arc::new(IsolateHandle::detached());
             let spare = params.create(&detached);
             let (taken, is_taken) = oneshot::channel();
             drop(room);

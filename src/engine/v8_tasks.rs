@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 
 use super::event_loop::callback;
 use super::native::{Js, Result};
-use super::realm::{Realm, State, state};
+use super::realm::{Realm, RealmState, state};
 use crate::sched::Nanos;
 
 #[derive(Default)]
 struct DelayedTasks(RefCell<BTreeMap<Nanos, Vec<v8::Task>>>);
 
-impl State for DelayedTasks {}
+impl RealmState for DelayedTasks {}
 
 pub fn run(js: &mut Js, task: v8::Task) -> Result<()> {
     task.run();

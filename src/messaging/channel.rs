@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::broadcast::{Broadcasts, Subscription};
 use super::message::Message;
 use super::{MessageHolder, PortId, deliver};
-use crate::engine::Handle;
+use crate::engine::IsolateHandle;
 use crate::engine::budget::{self, Charge};
 use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{Js, Result};
@@ -40,7 +40,7 @@ struct PortQueueState {
 }
 
 struct PortOwner {
-    isolate: Arc<Handle>,
+    isolate: Arc<IsolateHandle>,
     id: PortId,
     started: bool,
     /// A delivery is in the isolate's inbox.
@@ -132,7 +132,7 @@ impl PortQueue {
         });
     }
 
-    pub fn attach(self: &Arc<Self>, isolate: Arc<Handle>, id: PortId) {
+    pub fn attach(self: &Arc<Self>, isolate: Arc<IsolateHandle>, id: PortId) {
         self.update(|state| {
             state.owner = Some(PortOwner { isolate, id, started: false, notified: false, closing: false })
         });

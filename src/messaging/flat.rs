@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use v8::script_compiler::{CompileOptions, NoCacheReason, Source, compile_function};
 
 use crate::engine::native::{IntoJs, Js, Result, Throw, Value, key, latin1, plain_fields};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 
 const MAX_FIELDS: usize = 32;
 const MAX_KEY: usize = 64;
@@ -112,7 +112,7 @@ impl Flat {
 #[derive(Default)]
 struct Shapes(RefCell<Vec<Shape>>);
 
-impl State for Shapes {}
+impl RealmState for Shapes {}
 
 struct Shape {
     keys: Box<[u8]>,

@@ -12,13 +12,13 @@ use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 use super::Ports;
 use super::message::{Attachments, SendableStore};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Resource, Result, Value, key};
-use crate::engine::realm::{Realm, State};
+use crate::engine::realm::{Realm, RealmState};
 use crate::engine::{budget, builtins};
 
 /// The private property that marks a host object.
 pub fn host_kind_key<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Private> {
     struct HostKindKey(Eternal<v8::Private>);
-    impl State for HostKindKey {}
+    impl RealmState for HostKindKey {}
 
     let realm = Realm::of(js);
     let key =
@@ -102,7 +102,7 @@ impl v8::ValueSerializerImpl for CloneWriter<'_, '_> {
         js: &mut Js,
         module: v8::Local<v8::WasmModuleObject>,
     ) -> Option<u32> {
-        let charge = receipt_key(js).ok().and_then(|key| module.get_private(js, key))?;
+        let charge = wasm_charge_key(js).ok().and_then(|key| module.get_private(js, key))?;
         let charge = Resource::<dyn Any + Send + Sync>::from_js(js, charge).map(|charge| charge.0);
         self.attach(|all| &mut all.wasm, (Arc::new(module.get_compiled_module()), charge))
     }
@@ -153,7 +153,7 @@ impl v8::ValueDeserializerImpl for CloneReader<'_, '_> {
         let (compiled, charge) = self.attachments.wasm.get(id as usize)?;
         let module = v8::WasmModuleObject::from_compiled_module(js, compiled)?;
         if let Some(charge) = charge.clone() {
-            let key = receipt_key(js).ok()?;
+            let key = wasm_charge_key(js).ok()?;
             let charge = Resource(charge).into_js(js).ok()?;
             module.set_private(js, key, charge)?;
         }
@@ -162,7 +162,7 @@ impl v8::ValueDeserializerImpl for CloneReader<'_, '_> {
 }
 
 /// The private property by which a WebAssembly module, and so each of its instances, keeps its charge alive.
-pub fn receipt_key<'s>(js: &mut Js<'s, '_>) -> Result<v8::Local<'s, v8::Private>> {
+pub fn wasm_charge_key<'s>(js: &mut Js<'s, '_>) -> Result<v8::Local<'s, v8::Private>> {
     let name = key(js, "isoproc:receipt")?;
     Ok(v8::Private::for_api(js, Some(name)))
 }

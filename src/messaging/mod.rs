@@ -16,13 +16,13 @@ pub use broadcast::Broadcasts;
 pub use channel::{MessagePort, take_front};
 use channel::{Next, PortQueue};
 pub use cycles::{Cycles, MessageHolder};
-pub use host::{host_kind_key, receipt_key};
+pub use host::{host_kind_key, wasm_charge_key};
 pub use message::{Message, Transfer};
 use slab::Slab;
 
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Eternal, IntoJs, Js, Result, Throw, Value, caught, get};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 
 pub type PortId = usize;
 
@@ -34,7 +34,7 @@ pub struct Ports {
     on_event: OnceCell<Eternal<v8::Function>>,
 }
 
-impl State for Ports {
+impl RealmState for Ports {
     fn release(&self) {
         let _closed_unborrowed = self.open.try_borrow_mut().map(|mut open| std::mem::take(&mut *open));
     }

@@ -39,7 +39,7 @@ use watch::RunnerUsage;
 
 use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{Js, Result, Throw};
-use crate::engine::{Activity, Exit};
+use crate::engine::{BusyCounter, Exit};
 use crate::program::{Env, IsolateInfo, Program, ResourceGroup, SharedState};
 use crate::sched::{Nanos, Scheduler, nanotime};
 
@@ -57,7 +57,7 @@ pub struct TaskPool {
     program: Weak<Program>,
     resource_group: Weak<ResourceGroup>,
     scheduler: Scheduler,
-    activity: Arc<Activity>,
+    activity: Arc<BusyCounter>,
     /// The `process.env` of the resource group's leader, which ordinary tasks share.
     pub env: Env,
     argv: Vec<String>,

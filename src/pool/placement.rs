@@ -16,7 +16,7 @@ use super::scope::{CancelScope, ScopeId, UNSCOPED};
 use super::task::CodeId;
 use super::task::QueuedTask;
 use super::watch::RunnerUsage;
-use crate::engine::Limits;
+use crate::engine::IsolateLimits;
 use crate::sched::{Nanos, nanotime};
 
 /// A scope's tasks share runners only once the scope has this many for each P, which is twice what `go.map` has in
@@ -50,12 +50,12 @@ pub struct PoolState {
 #[derive(Clone, Copy, PartialEq)]
 pub struct PoolSettings {
     pub max_runners: Option<usize>,
-    pub limits: Limits,
+    pub limits: IsolateLimits,
 }
 
 impl Default for PoolSettings {
     fn default() -> Self {
-        Self { max_runners: None, limits: Limits::for_worker() }
+        Self { max_runners: None, limits: IsolateLimits::for_worker() }
     }
 }
 

@@ -13,12 +13,12 @@ use super::task::{OutcomeSender, QueuedTask, TaskOutcome};
 use super::timeout::TaskTimeout;
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::Throw;
-use crate::engine::{Exit, Handle};
+use crate::engine::{Exit, IsolateHandle};
 use crate::sched::Wait;
 
 #[derive(Default)]
 pub struct Runner {
-    pub handle: OnceLock<Arc<Handle>>,
+    pub handle: OnceLock<Arc<IsolateHandle>>,
     pub started: UnstoppableMutex<Slab<StartedTask>>,
     /// The length of `started`, but at least one while sends or children of finished tasks are pending, so that no
     /// task which can be cancelled comes to share the isolate with them.

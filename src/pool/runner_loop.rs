@@ -14,7 +14,7 @@ use super::task::{FIRST_INTERIM, OutcomeKind, QueuedTask, TaskOutcome};
 use super::timeout::TaskTimeout;
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Eternal, IntoJs, Js, Result, Throw, Value, caught};
-use crate::engine::realm::{Realm, State};
+use crate::engine::realm::{Realm, RealmState};
 use crate::messaging::Message;
 use crate::program::IsolateInfo;
 use crate::sched::{Nanos, nanotime};
@@ -48,7 +48,7 @@ pub struct RunnerLoop {
     has_switched_env: Cell<bool>,
 }
 
-impl State for RunnerLoop {}
+impl RealmState for RunnerLoop {}
 
 impl RunnerLoop {
     pub fn install(realm: &Realm, pool: Arc<TaskPool>, runner: Arc<Runner>) {

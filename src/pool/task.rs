@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::scope::CancelScope;
-use crate::engine::Handle;
+use crate::engine::IsolateHandle;
 use crate::engine::event_loop::callback;
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{FromJs, Js, Result, Throw, Value};
@@ -50,7 +50,7 @@ pub struct OutcomeSender {
 
 /// The outcomes that one caller has yet to take.
 pub struct OutcomeQueue {
-    pub caller: Arc<Handle>,
+    pub caller: Arc<IsolateHandle>,
     /// Runs in the caller's isolate, to take what is in `ready`.
     pub deliver: fn(&mut Js) -> Result<()>,
     pub ready: UnstoppableMutex<Vec<(TaskId, TaskOutcome)>>,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Env, Program, ResourceGroup};
-use crate::engine::realm::{Realm, State};
-use crate::engine::{Exit, Handle, Launch, Limits};
+use crate::engine::realm::{Realm, RealmState};
+use crate::engine::{Exit, IsolateHandle, IsolateLimits, Launch};
 use crate::sched::Exhausted;
 
 /// What natives know about the isolate that they run in. Every isolate's realm has one.
@@ -21,12 +21,12 @@ pub struct IsolateInfo {
     pub argv: Vec<String>,
     /// `process.env`. A task runner switches to that of its task's caller.
     env: RefCell<Env>,
-    pub limits: Limits,
+    pub limits: IsolateLimits,
 }
 
 impl IsolateInfo {
     /// Adds an isolate to `program`, in the program's own resource group. The first one added is the main isolate.
-    pub fn join(program: &Arc<Program>, argv: Vec<String>, env: Env, limits: Limits) -> Self {
+    pub fn join(program: &Arc<Program>, argv: Vec<String>, env: Env, limits: IsolateLimits) -> Self {
         Self::join_group(program, program.resource_group.clone(), argv, env, limits)
     }
 
@@ -36,7 +36,7 @@ impl IsolateInfo {
         resource_group: Arc<ResourceGroup>,
         argv: Vec<String>,
         env: Env,
-        limits: Limits,
+        limits: IsolateLimits,
     ) -> Self {
         program.isolates.fetch_add(1, Relaxed);
         Self {
@@ -57,7 +57,7 @@ impl IsolateInfo {
         main: &'static str,
         setup: impl FnOnce(&Realm) + Send + 'static,
         on_exit: impl FnOnce(Exit) + Send + 'static,
-    ) -> Result<Arc<Handle>, Exhausted> {
+    ) -> Result<Arc<IsolateHandle>, Exhausted> {
         // A process may have any number of handlers, which must not take its last threads or mappings.
         let essential = self.is_main() && !self.program.startup.is_handler;
         let limits = self.limits;
@@ -73,8 +73,8 @@ impl IsolateInfo {
             main,
             limits,
             budget,
-            family,
-            activity,
+            isolates: family,
+            busy_counter: activity,
             essential,
             setup,
             on_exit: Box::new(on_exit),
@@ -112,7 +112,7 @@ impl IsolateInfo {
     }
 }
 
-impl State for IsolateInfo {
+impl RealmState for IsolateInfo {
     fn release(&self) {
         self.program.output.flush(self.thread_id);
         if self.is_leader {

@@ -22,7 +22,7 @@ pub use output::{OutputStream, ProgramOutput};
 pub use resource_group::ResourceGroup;
 pub use type_map::{SharedState, TypeMap};
 
-use crate::engine::{Activity, Budget, Exit, Family, Handle, Lifetime, Quotas};
+use crate::engine::{Budget, BusyCounter, Exit, IsolateHandle, IsolateSet, Lifetime, Quotas};
 use crate::loader::{LoadedFile, Loader};
 use crate::permissions::{Permissions, Permit};
 
@@ -33,16 +33,16 @@ pub struct Program {
     /// The limit on the whole program. A native charges `Budget::of` its isolate instead, which may be nested in this
     /// one.
     pub budget: Option<Arc<Budget>>,
-    family: Arc<Family>,
+    family: Arc<IsolateSet>,
     pub startup: Startup,
     pub permit: Permit,
     /// What higher layers keep for the whole program. It is released when the main isolate stops.
     pub state: TypeMap,
     /// The main isolate, once it has started.
-    pub main: OnceLock<Arc<Handle>>,
+    pub main: OnceLock<Arc<IsolateHandle>>,
     resource_group: Arc<ResourceGroup>,
     /// Tells when every isolate is idle, which is how a deadlock is noticed.
-    pub activity: Arc<Activity>,
+    pub activity: Arc<BusyCounter>,
     next_thread_id: AtomicU32,
     /// How many isolates the program has now.
     isolates: AtomicUsize,
@@ -106,7 +106,7 @@ impl Program {
             output: ProgramOutput::default(),
             state: TypeMap::default(),
             main: OnceLock::new(),
-            activity: Arc::new(Activity::new(on_quiet(program.clone()))),
+            activity: Arc::new(BusyCounter::new(on_quiet(program.clone()))),
             next_thread_id: AtomicU32::new(0),
             isolates: AtomicUsize::new(0),
         })

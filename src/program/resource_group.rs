@@ -4,14 +4,14 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{Env, TypeMap};
-use crate::engine::{Budget, Handle};
+use crate::engine::{Budget, IsolateHandle};
 
 pub struct ResourceGroup {
     pub budget: Option<Arc<Budget>>,
     /// What higher layers keep for the group, such as its task pool. It is released when the leader stops.
     pub state: TypeMap,
     /// The group's first isolate. The others end with the leader, and their tasks' uncaught errors are raised in it.
-    pub leader: OnceLock<Arc<Handle>>,
+    pub leader: OnceLock<Arc<IsolateHandle>>,
     /// The leader's `process.env`.
     pub env: OnceLock<Env>,
 }

@@ -10,7 +10,7 @@ use super::Launcher;
 use crate::bindings::handler;
 use crate::bindings::host::Host;
 use crate::dispatch::{Dispatcher, EventObserver, Failure, Loaded, RequestLimits};
-use crate::engine::{Limits, Quotas};
+use crate::engine::{IsolateLimits, Quotas};
 use crate::permissions::Permissions;
 use crate::program::AppSetup;
 use crate::program::{EntryPoint, IsolateInfo, Program, Startup};
@@ -74,7 +74,8 @@ impl Launcher {
         if let Some(host) = host {
             program.state.get_or_init(|| host);
         }
-        let info = IsolateInfo::join(&program, vec![entry], env.into_iter().collect(), Limits::default());
+        let info =
+            IsolateInfo::join(&program, vec![entry], env.into_iter().collect(), IsolateLimits::default());
         let (report, loaded) = oneshot::channel();
         let dispatcher = Arc::new_cyclic(|dispatcher| {
             let meter = watch(dispatcher.clone(), observer.clone());

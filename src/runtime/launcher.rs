@@ -46,7 +46,7 @@ impl Launcher {
             .into_iter()
             .flatten()
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        let info = IsolateInfo::join(&program, script.argv, env.collect(), engine::Limits::generous());
+        let info = IsolateInfo::join(&program, script.argv, env.collect(), engine::IsolateLimits::generous());
         let (report, exit) = futures_channel::oneshot::channel();
         info.launch("main isolate", "bootstrap/main", |_| {}, |exit| drop(report.send(exit)))
             .map_err(|error| Error::Start(error.to_string()))?;

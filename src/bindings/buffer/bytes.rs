@@ -3,17 +3,17 @@
 use memchr::memmem;
 
 use super::clamp;
-use crate::engine::native::{Js, Result, Throw, View};
+use crate::engine::native::{BufferView, Js, Result, Throw};
 
 /// The smallest page of any supported machine.
 const PAGE: usize = 4096;
 
 pub fn copy(
     _: &mut Js,
-    source: View,
+    source: BufferView,
     start: usize,
     end: usize,
-    mut target: View,
+    mut target: BufferView,
     target_start: usize,
 ) -> Result<usize> {
     let source: *const [u8] = &source.bytes()[clamp(start, end, source.bytes().len())];
@@ -26,16 +26,16 @@ pub fn copy(
     Ok(count)
 }
 
-pub fn compare(_: &mut Js, left: View, right: View) -> Result<i32> {
+pub fn compare(_: &mut Js, left: BufferView, right: BufferView) -> Result<i32> {
     Ok(left.bytes().cmp(right.bytes()) as i32)
 }
 
 pub fn find(
     _: &mut Js,
-    haystack: View,
+    haystack: BufferView,
     start: usize,
     end: usize,
-    needle: View,
+    needle: BufferView,
     backwards: bool,
 ) -> Result<i64> {
     let haystack = haystack.bytes();
@@ -51,7 +51,7 @@ pub fn find(
     Ok(found.map_or(-1, |index| (start + index) as i64))
 }
 
-pub fn swap(_: &mut Js, mut target: View, width: u8) -> Result<()> {
+pub fn swap(_: &mut Js, mut target: BufferView, width: u8) -> Result<()> {
     fn reverse_each<const WIDTH: usize>(bytes: &mut [u8]) {
         for word in bytes.as_chunks_mut::<WIDTH>().0 {
             word.reverse();
@@ -71,6 +71,6 @@ pub fn swap(_: &mut Js, mut target: View, width: u8) -> Result<()> {
 
 /// The number of bytes from the view's start to the next page boundary. This reveals only the offset within a page,
 /// which address randomisation does not cover.
-pub fn distance_to_page(_: &mut Js, view: View) -> Result<usize> {
+pub fn distance_to_page(_: &mut Js, view: BufferView) -> Result<usize> {
     Ok(view.bytes().as_ptr().addr().wrapping_neg() % PAGE)
 }

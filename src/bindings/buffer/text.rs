@@ -5,7 +5,7 @@ use v8::{NewStringType::Normal, ValueViewData, WriteFlags};
 
 use super::clamp;
 use crate::bindings::room::{try_collect, try_copy, try_with_capacity};
-use crate::engine::native::{FromJs, Js, Result, Throw, Value, View, latin1};
+use crate::engine::native::{BufferView, FromJs, Js, Result, Throw, Value, latin1};
 
 type LocalString<'s> = v8::Local<'s, v8::String>;
 
@@ -36,7 +36,7 @@ pub fn encode(
     js: &mut Js,
     text: LocalString,
     encoding: Encoding,
-    mut target: View,
+    mut target: BufferView,
     start: usize,
     end: usize,
 ) -> Result<usize> {
@@ -64,7 +64,7 @@ pub fn encode(
 
 pub fn decode<'s>(
     js: &mut Js<'s, '_>,
-    source: View,
+    source: BufferView,
     encoding: Encoding,
     start: usize,
     end: usize,
@@ -121,11 +121,11 @@ pub fn utf8_length(js: &mut Js, text: LocalString) -> Result<usize> {
     Ok(text.utf8_length(js))
 }
 
-pub fn is_utf8(_: &mut Js, source: View) -> Result<bool> {
+pub fn is_utf8(_: &mut Js, source: BufferView) -> Result<bool> {
     Ok(simdutf8::basic::from_utf8(source.bytes()).is_ok())
 }
 
-pub fn is_ascii(_: &mut Js, source: View) -> Result<bool> {
+pub fn is_ascii(_: &mut Js, source: BufferView) -> Result<bool> {
     Ok(source.bytes().is_ascii())
 }
 

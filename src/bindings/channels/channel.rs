@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Acquire};
 
 use super::{WaitId, complete};
-use crate::engine::Handle;
+use crate::engine::IsolateHandle;
 use crate::engine::budget::{self, Charge};
 use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{self, Js};
@@ -47,7 +47,7 @@ pub struct ChannelState {
 /// One operation, or one `select`, that could not go ahead.
 pub struct ChannelWaiter {
     claimed: AtomicBool,
-    isolate: Arc<Handle>,
+    isolate: Arc<IsolateHandle>,
     id: WaitId,
     _charge: Charge,
 }
@@ -114,7 +114,7 @@ impl Channel {
     pub fn try_recv(
         self: &Arc<Self>,
         state: &mut ChannelState,
-        by: &Handle,
+        by: &IsolateHandle,
         can_wait: bool,
     ) -> Option<CompletedOp> {
         let isolate = std::ptr::from_ref(by).addr();

@@ -12,7 +12,7 @@ use select::Case;
 
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Binding, IntoJs, Js, Resource, Result, Throw, Value, caught, natives};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 use crate::messaging::Cycles;
 use crate::messaging::{Message, Transfer};
 use crate::program::IsolateInfo;
@@ -51,7 +51,7 @@ struct Waits {
     listener: OnceCell<v8::Global<v8::Function>>,
 }
 
-impl State for Waits {
+impl RealmState for Waits {
     fn release(&self) {
         let pending =
             self.pending.try_borrow_mut().map(|mut all| std::mem::take(&mut *all)).unwrap_or_default();

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::channel::{Channel, ChannelWaiter, Outcome, WaitEntry};
-use crate::engine::Handle;
+use crate::engine::IsolateHandle;
 use crate::messaging::Message;
 
 pub struct Case {
@@ -18,7 +18,7 @@ pub struct Case {
 /// changes between trying the cases and joining the queues.
 pub fn select(
     cases: Vec<Case>,
-    by: &Handle,
+    by: &IsolateHandle,
     waiter: Option<&Arc<ChannelWaiter>>,
 ) -> Option<(usize, Outcome)> {
     let (channels, mut values): (Vec<_>, Vec<_>) =

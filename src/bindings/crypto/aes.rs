@@ -11,7 +11,7 @@ use aws_lc_sys as lc;
 use super::{failed, linear, unsupported};
 use crate::bindings::job::{self, CopiedBytes, Done, exclusive};
 use crate::bindings::room::zeroes;
-use crate::engine::native::{Bytes, FromJs, Js, Resource, Result, Throw, Value, View, get};
+use crate::engine::native::{BufferView, Bytes, FromJs, Js, Resource, Result, Throw, Value, get};
 
 const BLOCK: usize = 16;
 
@@ -51,7 +51,7 @@ pub fn cipher_start(_: &mut Js, settings: CipherSettings) -> Result<OpenCipher> 
     Ok(Resource::new(Mutex::new(Cipher::new(&settings)?)))
 }
 
-pub fn cipher_update(_: &mut Js, cipher: OpenCipher, data: View, associated: bool) -> Result<Bytes> {
+pub fn cipher_update(_: &mut Js, cipher: OpenCipher, data: BufferView, associated: bool) -> Result<Bytes> {
     let mut cipher = exclusive(&cipher)?;
     linear(data.bytes().len(), || cipher.update(data.bytes(), associated)).map(Bytes)
 }

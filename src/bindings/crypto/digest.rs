@@ -8,14 +8,14 @@ use md5::digest::{FixedOutput, KeyInit, Update};
 
 use super::{failed, linear, unsupported};
 use crate::bindings::job::{self, CopiedBytes, Done, exclusive};
-use crate::engine::native::{Bytes, Js, Resource, Result, View};
+use crate::engine::native::{BufferView, Bytes, Js, Resource, Result};
 
 type OpenHash = Resource<Mutex<Hash>>;
 
 pub fn digest(
     js: &mut Js,
     name: String,
-    key: Option<View>,
+    key: Option<BufferView>,
     data: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
@@ -27,17 +27,23 @@ pub fn digest(
 }
 
 /// Writes the digest into `target`, because a new `ArrayBuffer` costs more than hashing a short input.
-pub fn digest_into(_: &mut Js, name: String, key: Option<View>, data: View, target: View) -> Result<usize> {
+pub fn digest_into(
+    _: &mut Js,
+    name: String,
+    key: Option<BufferView>,
+    data: BufferView,
+    target: BufferView,
+) -> Result<usize> {
     let mut hash = Hash::new(&name, key)?;
     linear(data.bytes().len(), || hash.update(data.bytes()));
     Ok(hash.finish_into(target))
 }
 
-pub fn hash_start(_: &mut Js, name: String, key: Option<View>) -> Result<OpenHash> {
+pub fn hash_start(_: &mut Js, name: String, key: Option<BufferView>) -> Result<OpenHash> {
     Ok(Resource::new(Mutex::new(Hash::new(&name, key)?)))
 }
 
-pub fn hash_update(_: &mut Js, hash: OpenHash, data: View) -> Result<()> {
+pub fn hash_update(_: &mut Js, hash: OpenHash, data: BufferView) -> Result<()> {
     let mut hash = exclusive(&hash)?;
     linear(data.bytes().len(), || hash.update(data.bytes()));
     Ok(())
@@ -47,7 +53,7 @@ pub fn hash_copy(_: &mut Js, hash: OpenHash) -> Result<OpenHash> {
     Ok(Resource::new(Mutex::new(exclusive(&hash)?.clone())))
 }
 
-pub fn hash_finish(_: &mut Js, hash: OpenHash, target: View) -> Result<usize> {
+pub fn hash_finish(_: &mut Js, hash: OpenHash, target: BufferView) -> Result<usize> {
     Ok(exclusive(&hash)?.clone().finish_into(target))
 }
 
@@ -75,8 +81,8 @@ pub enum Hash {
 }
 
 impl Hash {
-    fn new(name: &str, key: Option<View>) -> Result<Self> {
-        let Some(key) = key.as_ref().map(View::bytes) else {
+    fn new(name: &str, key: Option<BufferView>) -> Result<Self> {
+        let Some(key) = key.as_ref().map(BufferView::bytes) else {
             return Ok(if name == "md5" {
                 Self::Md5(Md5::default())
             } else {
@@ -113,7 +119,7 @@ impl Hash {
         }
     }
 
-    fn finish_into(self, mut target: View) -> usize {
+    fn finish_into(self, mut target: BufferView) -> usize {
         self.finish(|digest| {
             // SAFETY: no other slice of the same memory may be in use. The hash has finished reading its input.
             let target = unsafe { target.bytes_mut() };

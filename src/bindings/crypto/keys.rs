@@ -12,7 +12,7 @@ use aws_lc_rs::{agreement, digest, rsa};
 
 use super::{failed, unsupported};
 use crate::bindings::job::{self, CopiedBytes, Done};
-use crate::engine::native::{Bytes, IntoJs, Js, Record, Resource, Result, Throw, Value};
+use crate::engine::native::{Bytes, IntoJs, Js, ObjectBuilder, Resource, Result, Throw, Value};
 use crate::sched::{Wait, blocking};
 
 const FAMILIES: [(&str, KeyFamily); 6] = [
@@ -254,7 +254,7 @@ impl<'s> IntoJs<'s> for AsymmetricKey {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let name = FAMILIES.into_iter().find(|(_, family)| *family == self.family).map(|(name, _)| name);
         let private = self.private.as_ref();
-        Record::new(js)
+        ObjectBuilder::new(js)
             .with(js, "family", name)?
             .with(js, "public", Bytes(self.public.clone()))?
             .with(js, "spki", Bytes(self.spki.clone()))?

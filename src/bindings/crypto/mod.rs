@@ -19,7 +19,7 @@ use self::operations::{agree, rsa_crypt, sign, verify};
 use super::job::{self, Done};
 use super::room::zeroes;
 use crate::engine::budget;
-use crate::engine::native::{Binding, Bytes, Js, Result, Throw, View, natives};
+use crate::engine::native::{Binding, BufferView, Bytes, Js, Result, Throw, natives};
 use crate::program::Charged;
 use crate::sched::{Wait, blocking};
 
@@ -55,7 +55,7 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-fn fill_random(_: &mut Js, mut target: View) -> Result<()> {
+fn fill_random(_: &mut Js, mut target: BufferView) -> Result<()> {
     // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
     linear(target.len(), || aws_lc_rs::rand::fill(target)).map_err(failed("Making random bytes"))
@@ -70,7 +70,7 @@ fn random_bytes(js: &mut Js, length: u32, done: Done) -> Result<Option<Charged<B
     })
 }
 
-fn equal(_: &mut Js, left: View, right: View) -> Result<bool> {
+fn equal(_: &mut Js, left: BufferView, right: BufferView) -> Result<bool> {
     Ok(verify_slices_are_equal(left.bytes(), right.bytes()).is_ok())
 }
 

@@ -9,10 +9,12 @@ use hyper::{Request, Response};
 
 use crate::bindings::net::net_access;
 use crate::bindings::os_error::os_error;
-use crate::engine::budget::{self, Charge, Remedies};
-use crate::engine::native::{Bytes, FromJs, IntoJs, Js, Record, Resource, Result, Throw, Value, View, get};
+use crate::engine::budget::{self, Charge, ShortageHooks};
+use crate::engine::native::{
+    BufferView, Bytes, FromJs, IntoJs, Js, ObjectBuilder, Resource, Result, Throw, Value, get,
+};
 use crate::engine::ops::{self, OpId};
-use crate::engine::realm::{State, state};
+use crate::engine::realm::{RealmState, state};
 use crate::net::http::{Chunk, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, Upload};
 use crate::program::Charged;
 use crate::sched::{self, Wait};
@@ -83,7 +85,7 @@ pub fn new_upload(_: &mut Js) -> Result<Resource<Pipe>> {
     Ok(Resource::new(Pipe::default()))
 }
 
-pub fn write_upload(_: &mut Js, upload: Resource<Pipe>, bytes: View) -> Result<bool> {
+pub fn write_upload(_: &mut Js, upload: Resource<Pipe>, bytes: BufferView) -> Result<bool> {
     Ok(upload.write_for_script(bytes.bytes()))
 }
 
@@ -104,7 +106,7 @@ struct Clients(RefCell<[Option<Arc<HttpClient>>; 2]>);
 impl Clients {
     fn get(&self, js: &Js, verify: bool) -> Arc<HttpClient> {
         let create = || {
-            state::<Remedies>(js).close_idle.get_or_init(|| close_idle);
+            state::<ShortageHooks>(js).close_idle.get_or_init(|| close_idle);
             HttpClient::new(net_access(js), verify)
         };
         self.0.borrow_mut()[usize::from(verify)].get_or_insert_with(|| Arc::new(create())).clone()
@@ -118,7 +120,7 @@ fn close_idle(isolate: &v8::Isolate) {
     }
 }
 
-impl State for Clients {
+impl RealmState for Clients {
     fn release(&self) {
         let _dropped_unborrowed = self.0.try_borrow_mut().map(|mut clients| std::mem::take(&mut *clients));
     }
@@ -128,7 +130,7 @@ fn upload<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
     if let Some(Resource(pipe)) = Resource::from_js(js, body) {
         return Ok(Upload::Streamed(pipe));
     }
-    let Some(view) = View::from_js(js, body) else { return Ok(Upload::Whole(Default::default())) };
+    let Some(view) = BufferView::from_js(js, body) else { return Ok(Upload::Whole(Default::default())) };
     let mut copy = Vec::new();
     let charge = budget::try_charge(js, view.bytes().len())?;
     copy.try_reserve_exact(view.bytes().len()).map_err(|error| cannot_send("the body", error))?;
@@ -185,7 +187,7 @@ impl<'s> IntoJs<'s> for ResponseHead {
         let unusual_reason = head.extensions.get::<ReasonPhrase>().map(ReasonPhrase::as_bytes);
         let reason = unusual_reason.or(head.status.canonical_reason().map(str::as_bytes)).unwrap_or_default();
         let Chunk { bytes, is_last } = download.take();
-        Record::new(js)
+        ObjectBuilder::new(js)
             .with(js, "status", head.status.as_u16())?
             .with(js, "statusText", latin1(reason))?
             .with(js, "headers", header_list(&head.headers))?

@@ -4,7 +4,7 @@ use aws_lc_rs::digest::{SHA256, SHA384, SHA512};
 use data_url::DataUrl;
 use data_url::mime::Mime;
 
-use crate::engine::native::{Bytes, Js, Result, Throw, View};
+use crate::engine::native::{BufferView, Bytes, Js, Result, Throw};
 use crate::sched::{self, Wait};
 
 /// Returns the MIME type and the content of a `data:` URL.
@@ -28,7 +28,7 @@ pub fn parse_mime(_: &mut Js, text: String) -> Result<Option<(String, String, Op
 }
 
 /// SHA-2, in base64url without padding.
-pub fn digest(_: &mut Js, bits: u32, bytes: View) -> Result<String> {
+pub fn digest(_: &mut Js, bits: u32, bytes: BufferView) -> Result<String> {
     let algorithm = match bits {
         256 => &SHA256,
         384 => &SHA384,

@@ -1,8 +1,8 @@
 //! The part of `fs.constants` that the operating system defines.
 
-use crate::engine::native::{Js, Record, Result};
+use crate::engine::native::{Js, ObjectBuilder, Result};
 
-pub fn constants<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+pub fn constants<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     macro_rules! named {
         ($($name:ident)*) => { [$((stringify!($name), i64::from(libc::$name))),*] };
     }
@@ -13,5 +13,7 @@ pub fn constants<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
         S_IRWXU S_IRUSR S_IWUSR S_IXUSR S_IRWXG S_IRGRP S_IWGRP S_IXGRP S_IRWXO S_IROTH S_IWOTH S_IXOTH
         F_OK R_OK W_OK X_OK
     };
-    constants.into_iter().try_fold(Record::new(js), |record, (name, value)| record.with(js, name, value))
+    constants
+        .into_iter()
+        .try_fold(ObjectBuilder::new(js), |record, (name, value)| record.with(js, name, value))
 }

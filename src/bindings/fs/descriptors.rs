@@ -18,10 +18,10 @@ use rustix::io::Errno;
 use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::ScriptPath;
-use crate::engine::budget::Seat;
+use crate::engine::budget::QuotaPermit;
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{IntoJs, Js, Result, Value};
-use crate::engine::realm::{Realm, State};
+use crate::engine::realm::{Realm, RealmState};
 use crate::permissions::{Access, Denied};
 use crate::program::SharedState;
 use crate::program::{IsolateInfo, Program};
@@ -31,7 +31,7 @@ static STANDARD: LazyLock<[Arc<OpenFile>; 3]> = LazyLock::new(|| {
     // SAFETY: a `File` must not close a descriptor that it does not own. These files are in a static, which is
     // never dropped.
     let files = [0, 1, 2].map(|fd| unsafe { File::from_raw_fd(fd) });
-    files.map(|file| Arc::new(OpenFile { file, may_change: true, _quota_permit: Seat::default() }))
+    files.map(|file| Arc::new(OpenFile { file, may_change: true, _quota_permit: QuotaPermit::default() }))
 });
 
 /// One program's open files.
@@ -56,7 +56,7 @@ pub struct OpenFile {
     /// Whether the script may change the file. Checked here because the kernel lets a file's mode, owner and times
     /// be changed through any descriptor.
     may_change: bool,
-    _quota_permit: Seat,
+    _quota_permit: QuotaPermit,
 }
 
 impl SharedState for Descriptors {
@@ -151,7 +151,7 @@ struct FileOwner {
     thread_id: u32,
 }
 
-impl State for FileOwner {
+impl RealmState for FileOwner {
     fn release(&self) {
         let is_own = |_: &i32, entry: &mut DescriptorEntry| entry.owner == Some(self.thread_id);
         let descriptors = self.program.state.get_or_default::<Descriptors>();

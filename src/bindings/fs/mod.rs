@@ -31,7 +31,7 @@ use watch::{add_watch, next_changes, remove_watch, stop_watching};
 use super::job::Done;
 use super::os_error::os_error;
 use super::permits::ScriptPath;
-use crate::engine::budget::{Counted, Seat};
+use crate::engine::budget::{Counted, QuotaPermit};
 use crate::engine::native::{Binding, IntoJs, Js, Result, Value, natives};
 use crate::engine::{budget, ops};
 use crate::permissions::{Access, FinalLink};
@@ -114,7 +114,7 @@ where
 fn run_opening<'s, T>(
     js: &mut Js<'s, '_>,
     done: Done<'s>,
-    work: impl FnOnce(Result<Seat>) -> Result<T> + Send + 'static,
+    work: impl FnOnce(Result<QuotaPermit>) -> Result<T> + Send + 'static,
 ) -> Result<Value<'s>>
 where
     T: for<'any> IntoJs<'any> + Send + 'static,
@@ -127,10 +127,10 @@ where
         Ok(quota_permit) => return run(js, Some(done), move || work(Ok(quota_permit))),
         Err(claim) => claim,
     };
-    let limiter = budget::Lanes::of(js);
+    let limiter = budget::JobLimiter::of(js);
     let opening = async move {
         let quota_permit = claim.granted().await;
-        budget::Lanes::run(limiter, Wait::File, move || work(quota_permit)).await
+        budget::JobLimiter::run(limiter, Wait::File, move || work(quota_permit)).await
     };
     ops::start(js, done, opening).into_js(js)
 }

@@ -12,13 +12,13 @@ use std::sync::Mutex;
 use super::{Done, READ, READ_ENTRY, at, run, run_at, run_opening};
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::bindings::permits::ScriptPath;
-use crate::engine::budget::{self, Seat};
+use crate::engine::budget::{self, QuotaPermit};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Value};
 use crate::program::Charged;
 
 /// A directory that is being read. The slot is empty once the directory is closed. JavaScript's `Dir` makes one
 /// call at a time.
-type Directory = Resource<Mutex<Option<(ReadDir, Seat)>>>;
+type Directory = Resource<Mutex<Option<(ReadDir, QuotaPermit)>>>;
 
 /// Answers with the names in byte order, and with their types.
 pub fn readdir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {

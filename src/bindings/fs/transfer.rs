@@ -11,7 +11,7 @@ use rustix::io::retry_on_intr;
 use super::{Done, descriptors, run_on};
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::engine::budget;
-use crate::engine::native::{Bytes, FromJs, Js, Result, Value, View};
+use crate::engine::native::{BufferView, Bytes, FromJs, Js, Result, Value};
 use crate::permissions::Access;
 use crate::program::Charged;
 use crate::sched::{self, Wait};
@@ -56,7 +56,7 @@ pub fn read<'s>(
 }
 
 /// The synchronous read, which needs no copy: only the kernel touches the bytes.
-pub fn read_into(js: &mut Js, fd: i32, mut target: View, position: Option<Position>) -> Result<usize> {
+pub fn read_into(js: &mut Js, fd: i32, mut target: BufferView, position: Option<Position>) -> Result<usize> {
     let fail = |error| os_error(error, "read", None);
     let file = &descriptors::get(js, fd, Access::Read).map_err(fail)?.file;
     // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
@@ -72,7 +72,7 @@ pub fn read_into(js: &mut Js, fd: i32, mut target: View, position: Option<Positi
 pub fn write<'s>(
     js: &mut Js<'s, '_>,
     fd: i32,
-    chunks: Vec<View>,
+    chunks: Vec<BufferView>,
     position: Option<Position>,
     done: Done<'s>,
 ) -> Result<Value<'s>> {
@@ -91,12 +91,12 @@ pub fn fdatasync<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Val
 /// Linux writes no more than this at once, and a short write is a result that callers expect.
 const MAX_WRITE: usize = 0x7fff_f000;
 
-fn gather(js: &mut Js, chunks: &[View]) -> io::Result<Charged<Vec<u8>>> {
+fn gather(js: &mut Js, chunks: &[BufferView]) -> io::Result<Charged<Vec<u8>>> {
     let length = chunks.iter().fold(0, |length, chunk| MAX_WRITE.min(length + chunk.bytes().len()));
     let charge = budget::try_charge(js, length).map_err(over_limit)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length)?;
-    for chunk in chunks.iter().map(View::bytes) {
+    for chunk in chunks.iter().map(BufferView::bytes) {
         bytes.extend_from_slice(&chunk[..chunk.len().min(length - bytes.len())]);
     }
     Ok(Charged(bytes, charge))

@@ -15,10 +15,10 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 use super::{READ, at};
 use crate::bindings::os_error::{os_error, over_limit};
 use crate::bindings::permits::ScriptPath;
-use crate::engine::budget::{self, Budget, Counted, Seat};
+use crate::engine::budget::{self, Budget, Counted, QuotaPermit};
 use crate::engine::native::{Bytes, Js, Result};
 use crate::engine::ops::{self, OpId};
-use crate::engine::realm::{State, state};
+use crate::engine::realm::{RealmState, state};
 use crate::sched::{self, Direction, Io, Wait};
 
 const CHANGES: WatchFlags = WatchFlags::ATTRIB
@@ -33,18 +33,18 @@ const CHANGES: WatchFlags = WatchFlags::ATTRIB
 #[derive(Default)]
 struct Inotify {
     instance: RefCell<Option<Arc<Io<Receiver>>>>,
-    instance_permit: RefCell<Seat>,
+    instance_permit: RefCell<QuotaPermit>,
     /// The quota that each watch holds, by the id of the watch.
-    watch_permits: RefCell<BTreeMap<i32, Seat>>,
+    watch_permits: RefCell<BTreeMap<i32, QuotaPermit>>,
 }
 
-impl State for Inotify {
+impl RealmState for Inotify {
     fn release(&self) {
         if let Ok(mut instance) = self.instance.try_borrow_mut() {
             *instance = None;
         }
         if let Ok(mut instance_permit) = self.instance_permit.try_borrow_mut() {
-            *instance_permit = Seat::default();
+            *instance_permit = QuotaPermit::default();
         }
         if let Ok(mut watch_permits) = self.watch_permits.try_borrow_mut() {
             watch_permits.clear();

@@ -11,7 +11,7 @@ use super::{incoming, outgoing};
 use crate::dispatch::{Dispatcher, EventKey, Exchange, ExportCall, HandlerCommand, Incoming, IsolateEvent};
 use crate::engine::event_loop::{self, callback};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, key, latin1};
-use crate::engine::realm::{Realm, State};
+use crate::engine::realm::{Realm, RealmState};
 use crate::sched::nanotime;
 
 /// After this many events, the event loop gets a turn for its timers and I/O.
@@ -40,7 +40,7 @@ struct HandlerHooks {
     request: Eternal<v8::String>,
 }
 
-impl State for HandlerState {}
+impl RealmState for HandlerState {}
 
 /// Makes the isolate the one that serves `dispatcher`.
 pub fn install(realm: &Realm, dispatcher: Arc<Dispatcher>) {

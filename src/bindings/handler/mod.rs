@@ -17,7 +17,7 @@ use outgoing::respond;
 
 use super::host::Host;
 use crate::dispatch::{EventKey, EventObserver, Exchange, Failure, Level, ScriptError};
-use crate::engine::native::{Binding, FromJs, Js, Result, Value, View, natives};
+use crate::engine::native::{Binding, BufferView, FromJs, Js, Result, Value, natives};
 use crate::program::IsolateInfo;
 
 pub const BINDING: Binding = Binding {
@@ -55,7 +55,7 @@ pub(super) fn divert_output<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) 
         bytes.truncate(size);
         taken == text.length()
     } else {
-        View::from_js(js, chunk).is_some_and(|view| {
+        BufferView::from_js(js, chunk).is_some_and(|view| {
             bytes.extend(view.bytes().iter().take(MAX_LOG_BYTES));
             view.bytes().len() == bytes.len()
         })

@@ -8,7 +8,7 @@ use hyper::{Response, StatusCode};
 use super::HandlerState;
 use crate::dispatch::EventKey;
 use crate::engine::budget;
-use crate::engine::native::{FromJs, Js, Resource, Result, Throw, Value, View};
+use crate::engine::native::{BufferView, FromJs, Js, Resource, Result, Throw, Value};
 use crate::net::http::Upload;
 use crate::program::Charged;
 
@@ -80,7 +80,7 @@ fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
             return Err(too_large());
         }
         text.to_rust_string_lossy(js).into_bytes()
-    } else if let Some(view) = View::from_js(js, body) {
+    } else if let Some(view) = BufferView::from_js(js, body) {
         if view.bytes().len() > MAX_WHOLE_BYTES {
             return Err(too_large());
         }

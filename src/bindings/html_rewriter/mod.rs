@@ -22,7 +22,7 @@ use rules::{Rule, check_selector};
 use tokens::Token;
 use transform::Transform;
 
-use crate::engine::native::{Binding, Bytes, ErrorClass, Js, Resource, Result, Throw, View, natives};
+use crate::engine::native::{Binding, BufferView, Bytes, Js, JsErrorClass, Resource, Result, Throw, natives};
 use crate::program::Charged;
 
 pub const BINDING: Binding = Binding {
@@ -45,8 +45,8 @@ fn open(js: &mut Js, rules: Vec<Rule>, charset: String) -> Result<OpenTransform>
 }
 
 /// The tokens of the next piece of the document, or of its end if there is no piece. `write` must follow.
-fn read(_: &mut Js, handle: OpenTransform, piece: Option<View>) -> Result<Vec<Token>> {
-    step(&handle, |transform| transform.read(piece.as_ref().map(View::bytes)))
+fn read(_: &mut Js, handle: OpenTransform, piece: Option<BufferView>) -> Result<Vec<Token>> {
+    step(&handle, |transform| transform.read(piece.as_ref().map(BufferView::bytes)))
 }
 
 /// The output for the piece that was read last.
@@ -77,7 +77,7 @@ fn step<T>(handle: &OpenTransform, body: impl FnOnce(&mut Transform) -> Result<T
 
 /// A parser error, worded as in Cloudflare Workers.
 fn parser_error(reason: impl std::fmt::Display) -> Throw {
-    Throw::new(ErrorClass::Type, format!("Parser error: {reason}"))
+    Throw::new(JsErrorClass::Type, format!("Parser error: {reason}"))
 }
 
 fn encoding_of(charset: &str) -> Result<lol_html::AsciiCompatibleEncoding> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use url::Url;
 
 use super::sources;
-use crate::engine::native::{ErrorClass, IntoJs, Js, Result, Throw, Value};
+use crate::engine::native::{IntoJs, Js, JsErrorClass, Result, Throw, Value};
 use crate::engine::{budget, ops};
 use crate::loader::{self, LoadError, Loader, ModuleSource, Resolved};
 use crate::program::IsolateInfo;
@@ -110,9 +110,9 @@ fn parse(url: &str) -> Result<Url> {
 impl From<LoadError> for Throw {
     fn from(error: LoadError) -> Self {
         let class = match error.class {
-            loader::LoadErrorClass::Error => ErrorClass::Error,
-            loader::LoadErrorClass::Type => ErrorClass::Type,
-            loader::LoadErrorClass::Syntax => ErrorClass::Syntax,
+            loader::LoadErrorClass::Error => JsErrorClass::Error,
+            loader::LoadErrorClass::Type => JsErrorClass::Type,
+            loader::LoadErrorClass::Syntax => JsErrorClass::Syntax,
         };
         let mut throw = Self::new(class, error.message).with("code", error.code);
         if let Some(denied) = error.denied {

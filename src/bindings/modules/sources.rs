@@ -8,7 +8,7 @@ use slab::Slab;
 
 use crate::bindings::source_maps;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
-use crate::engine::realm::{State, state};
+use crate::engine::realm::{RealmState, state};
 use crate::engine::{budget, compile};
 use crate::loader::{DenoUse, Format, ModuleSource};
 use crate::program::Charged;
@@ -16,7 +16,7 @@ use crate::program::Charged;
 #[derive(Default)]
 struct Sources(RefCell<HashMap<String, Charged<Arc<ModuleSource>>>>);
 
-impl State for Sources {}
+impl RealmState for Sources {}
 
 const FORMATS: [(Format, &str); 8] = [
     (Format::CommonJs, "commonjs"),
@@ -88,7 +88,7 @@ pub fn compile_commonjs<'s>(
 #[derive(Default)]
 struct Scripts(RefCell<Slab<v8::Global<v8::Script>>>);
 
-impl State for Scripts {}
+impl RealmState for Scripts {}
 
 /// A number for `run_script`, or `undefined` if the source turns out to be an ES module.
 pub fn compile_script(js: &mut Js, key: String) -> Result<Option<usize>> {

@@ -1,7 +1,7 @@
 //! Host names to addresses.
 
 use super::{failed, net_access};
-use crate::engine::native::{Binding, ErrorClass, Js, Result, Throw, natives};
+use crate::engine::native::{Binding, Js, JsErrorClass, Result, Throw, natives};
 use crate::engine::ops::{self, OpId};
 use crate::net::{self, IpFamily};
 
@@ -22,7 +22,7 @@ fn lookup(js: &mut Js, host: String, family: u8, hints: i32, done: v8::Local<v8:
         let _tokens = admission.await.map_err(failed("getaddrinfo"))?;
         match net::lookup(&host, family, hints) {
             Ok(addresses) => Ok(addresses.iter().map(ToString::to_string).collect::<Vec<_>>()),
-            Err(error) => Err(Throw::new(ErrorClass::Error, error.to_string())
+            Err(error) => Err(Throw::new(JsErrorClass::Error, error.to_string())
                 .with("code", error.code())
                 .with("syscall", "getaddrinfo")
                 .with("hostname", host)),

@@ -12,7 +12,7 @@ use super::failed;
 use super::listener::SocketFile;
 use crate::engine::event_loop::callback;
 use crate::engine::native::{IntoJs, Js, Resource, Result};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 use crate::net::{QuotaToken, TcpStream};
 use crate::sched::{Direction, Io};
 
@@ -108,10 +108,10 @@ struct Watchers {
     last_id: Cell<u64>,
 }
 
-impl State for Watchers {}
+impl RealmState for Watchers {}
 
 struct SocketWaker {
-    isolate: Arc<crate::engine::Handle>,
+    isolate: Arc<crate::engine::IsolateHandle>,
     id: u64,
     for_writing: bool,
 }

@@ -5,7 +5,7 @@
 
 use httparse::{EMPTY_HEADER, Error, Header, Request, Response, Status};
 
-use crate::engine::native::{Binding, IntoJs, Js, Result, Throw, Value, View, latin1, natives};
+use crate::engine::native::{Binding, BufferView, IntoJs, Js, Result, Throw, Value, latin1, natives};
 
 pub const BINDING: Binding = Binding {
     name: "http",
@@ -29,7 +29,7 @@ enum StartLine<'b> {
     None,
 }
 
-fn parse_request<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: usize) -> Parsed<'s> {
+fn parse_request<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limit: usize) -> Parsed<'s> {
     parse(js, source.bytes(), start, limit, |bytes, fields| {
         let mut request = Request::new(fields);
         let Status::Complete(length) = request.parse(bytes)? else { return Ok(None) };
@@ -39,7 +39,7 @@ fn parse_request<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: usi
     })
 }
 
-fn parse_response<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: usize) -> Parsed<'s> {
+fn parse_response<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limit: usize) -> Parsed<'s> {
     parse(js, source.bytes(), start, limit, |bytes, fields| {
         let mut response = Response::new(fields);
         let Status::Complete(length) = response.parse(bytes)? else { return Ok(None) };
@@ -52,7 +52,7 @@ fn parse_response<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: us
     })
 }
 
-fn parse_trailers<'s>(js: &mut Js<'s, '_>, source: View, start: usize, limit: usize) -> Parsed<'s> {
+fn parse_trailers<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limit: usize) -> Parsed<'s> {
     parse(js, source.bytes(), start, limit, |bytes, fields| {
         let Status::Complete((length, _)) = httparse::parse_headers(bytes, fields)? else { return Ok(None) };
         Ok(Some((length, StartLine::None)))

@@ -7,7 +7,7 @@ use futures_lite::future::Boxed;
 
 use crate::bindings::os_error::over_limit;
 use crate::bindings::permits::permit;
-use crate::engine::budget::{self, Budget, Counted, Seat};
+use crate::engine::budget::{self, Budget, Counted, QuotaPermit};
 use crate::engine::native::Result;
 use crate::net::{MemoryGauge, NetAccess, Quota, QuotaToken};
 use crate::sched::Nanos;
@@ -23,7 +23,7 @@ pub fn take_socket(isolate: &mut v8::Isolate) -> io::Result<QuotaToken> {
     to_token(budget::take(isolate, Counted::Sockets))
 }
 
-pub fn to_token(quota_permit: Result<Seat>) -> io::Result<QuotaToken> {
+pub fn to_token(quota_permit: Result<QuotaPermit>) -> io::Result<QuotaToken> {
     Ok(Some(Arc::new(quota_permit.map_err(over_limit)?)))
 }
 

@@ -14,7 +14,7 @@ use super::quota::to_token;
 use super::{failed, locate_socket, net_access, socket_address};
 use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::{self, Counted};
-use crate::engine::native::{Js, Resource, Result, View};
+use crate::engine::native::{BufferView, Js, Resource, Result};
 use crate::engine::ops::{self, OpId};
 use crate::net::dial;
 use crate::permissions::FinalLink;
@@ -66,7 +66,7 @@ pub fn connect_unix(js: &mut Js, path: ScriptPath, done: v8::Local<v8::Function>
 }
 
 /// Returns the number of bytes read: zero at the end of the stream, and `None` if the read would block.
-pub fn read(_: &mut Js, handle: Resource<SocketHandle>, mut target: View) -> Result<Option<usize>> {
+pub fn read(_: &mut Js, handle: Resource<SocketHandle>, mut target: BufferView) -> Result<Option<usize>> {
     // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     let target = unsafe { target.bytes_mut() };
     handle.attempt("read", Direction::Read, |socket, cx| match socket {
@@ -77,7 +77,7 @@ pub fn read(_: &mut Js, handle: Resource<SocketHandle>, mut target: View) -> Res
 }
 
 /// Returns the number of bytes written, or `None` if the write would block.
-pub fn write(_: &mut Js, handle: Resource<SocketHandle>, chunks: Vec<View>) -> Result<Option<usize>> {
+pub fn write(_: &mut Js, handle: Resource<SocketHandle>, chunks: Vec<BufferView>) -> Result<Option<usize>> {
     let parts: Vec<_> = chunks.iter().map(|chunk| IoSlice::new(chunk.bytes())).collect();
     handle.attempt("write", Direction::Write, |socket, cx| match (socket, &parts[..]) {
         // `send` skips the file layer that `writev` goes through.

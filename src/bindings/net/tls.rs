@@ -16,7 +16,9 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{HandshakeKind, ProtocolVersion};
 
 use crate::engine::budget::{self, Charge};
-use crate::engine::native::{Binding, Bytes, Js, Record, Resource, Result, Throw, View, natives};
+use crate::engine::native::{
+    Binding, BufferView, Bytes, Js, ObjectBuilder, Resource, Result, Throw, natives,
+};
 use crate::net::tls::{self, TlsClient, TlsError, TlsOptions, TlsStream};
 use crate::program::Charged;
 
@@ -54,7 +56,7 @@ fn create_client(
     ca: Option<String>,
     chain: Option<String>,
     key: Option<String>,
-    alpn: Vec<View>,
+    alpn: Vec<BufferView>,
     only_version: Option<String>,
 ) -> Result<Resource<Charged<TlsClient>>> {
     let texts = [&ca, &chain, &key].into_iter().flatten().map(String::len);
@@ -77,7 +79,7 @@ fn start(js: &mut Js, client: Resource<Charged<TlsClient>>, host: String) -> Res
     Ok(Resource::new(Session { transport, stage: Mutex::new(TlsStage::Handshake(handshake)) }))
 }
 
-fn receive(_: &mut Js, session: Resource<Session>, records: View) -> Result<()> {
+fn receive(_: &mut Js, session: Resource<Session>, records: BufferView) -> Result<()> {
     let transport = &mut *session.transport.0.lock().unwrap();
     transport.incoming.extend(records.bytes());
     transport.charge.resize(transport.incoming.capacity());
@@ -102,13 +104,13 @@ fn handshake(_: &mut Js, session: Resource<Session>) -> Result<bool> {
 }
 
 /// Returns the number of bytes read: zero after the peer's `close_notify`, and `None` if more records are needed.
-fn read(_: &mut Js, session: Resource<Session>, mut target: View) -> Result<Option<usize>> {
+fn read(_: &mut Js, session: Resource<Session>, mut target: BufferView) -> Result<Option<usize>> {
     // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
     session.poll(|stream, cx| stream.poll_read(cx, unsafe { target.bytes_mut() }))
 }
 
 /// Encrypts up to 64 KiB of `bytes`, and returns the number of bytes consumed.
-fn write(_: &mut Js, session: Resource<Session>, bytes: View) -> Result<Option<usize>> {
+fn write(_: &mut Js, session: Resource<Session>, bytes: BufferView) -> Result<Option<usize>> {
     let bytes = bytes.bytes();
     session.poll(|stream, cx| stream.poll_write(cx, &bytes[..bytes.len().min(64 << 10)]))
 }
@@ -127,12 +129,12 @@ fn verify(
     session.with(|stream| client.verify(&host, stream).map_err(throw))
 }
 
-fn describe<'s>(js: &mut Js<'s, '_>, session: Resource<Session>) -> Result<Record<'s>> {
+fn describe<'s>(js: &mut Js<'s, '_>, session: Resource<Session>) -> Result<ObjectBuilder<'s>> {
     session.with(|stream| {
         let connection = stream.get_ref().1;
         let chain = connection.peer_certificates().unwrap_or_default();
         let is_latest = connection.protocol_version() == Some(ProtocolVersion::TLSv1_3);
-        Record::new(js)
+        ObjectBuilder::new(js)
             .with(js, "protocol", if is_latest { "TLSv1.3" } else { "TLSv1.2" })?
             .with(
                 js,
@@ -149,7 +151,7 @@ fn describe<'s>(js: &mut Js<'s, '_>, session: Resource<Session>) -> Result<Recor
     })
 }
 
-fn is_certificate_for(_: &mut Js, certificate: View, host: String) -> Result<bool> {
+fn is_certificate_for(_: &mut Js, certificate: BufferView, host: String) -> Result<bool> {
     let der = CertificateDer::from(certificate.bytes().to_vec());
     let parsed = ParsedCertificate::try_from(&der).map_err(|error| throw(error.into()))?;
     Ok(ServerName::try_from(host)

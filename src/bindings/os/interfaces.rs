@@ -6,7 +6,7 @@ use std::{io, iter, ptr};
 
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::permit;
-use crate::engine::native::{Js, Record, Result};
+use crate::engine::native::{Js, ObjectBuilder, Result};
 use crate::sched::{self, Wait};
 
 struct InterfaceEntry {
@@ -22,7 +22,7 @@ enum Address {
 }
 
 /// Pairs of an interface's name and one of its addresses, as `os.networkInterfaces` describes it.
-pub fn interfaces<'s>(js: &mut Js<'s, '_>) -> Result<Vec<(String, Record<'s>)>> {
+pub fn interfaces<'s>(js: &mut Js<'s, '_>) -> Result<Vec<(String, ObjectBuilder<'s>)>> {
     if permit(js).is_restricted() {
         return Ok(Vec::new());
     }
@@ -39,7 +39,7 @@ pub fn interfaces<'s>(js: &mut Js<'s, '_>) -> Result<Vec<(String, Record<'s>)>> 
             IpAddr::V4(mask) => ("IPv4", mask.to_bits().count_ones()),
             IpAddr::V6(mask) => ("IPv6", mask.to_bits().count_ones()),
         };
-        let mut record = Record::new(js)
+        let mut record = ObjectBuilder::new(js)
             .with(js, "address", ip.to_string())?
             .with(js, "netmask", mask.to_string())?
             .with(js, "family", family)?

@@ -16,7 +16,7 @@ use super::map::SourceMap;
 use crate::bindings::modules::loaded_source;
 use crate::engine::budget::Budget;
 use crate::engine::native::Js;
-use crate::engine::realm::State;
+use crate::engine::realm::RealmState;
 use crate::loader::ModuleSource;
 use crate::sched::{Nanos, cpu_clock, nanotime};
 
@@ -39,7 +39,7 @@ struct CachedMap {
     map: Option<Rc<SourceMap>>,
 }
 
-impl State for Maps {
+impl RealmState for Maps {
     fn drop_caches(&self) {
         if let Ok(mut entries) = self.entries.try_borrow_mut() {
             entries.retain(|_, entry| entry.map.is_none());

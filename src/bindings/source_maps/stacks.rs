@@ -7,7 +7,7 @@ use std::fmt::Write;
 
 use super::cache::Maps;
 use crate::engine::native::{Eternal, IntoJs, Js, Result, Throw, Value, caught, get, key};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 use crate::engine::v8_internals::callbacks::{MaybeValue, set_prepare_stack_trace_callback};
 
 /// A longer stack is left as it is, since its copies here would count against no budget.
@@ -22,7 +22,7 @@ struct Intrinsics {
     return_this: Eternal<v8::Function>,
 }
 
-impl State for Intrinsics {}
+impl RealmState for Intrinsics {}
 
 /// Has V8 call `prepare_stack_trace` for this isolate's stacks. Does nothing after the first call.
 pub fn install_callback(js: &mut Js) {

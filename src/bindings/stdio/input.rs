@@ -9,7 +9,7 @@ use crate::bindings::os_error::os_error;
 use crate::bindings::permits::permit;
 use crate::engine::native::{Bytes, Js, Result};
 use crate::engine::ops::{self, OpId};
-use crate::engine::realm::{State, state};
+use crate::engine::realm::{RealmState, state};
 use crate::sched::{Direction, Io, Wait, blocking};
 
 const CHUNK: usize = 64 << 10;
@@ -24,7 +24,7 @@ impl Default for StdinSource {
     }
 }
 
-impl State for StdinSource {}
+impl RealmState for StdinSource {}
 
 /// Calls `done` with some bytes, or with none at the end. A restricted program's input is empty.
 pub fn read(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {

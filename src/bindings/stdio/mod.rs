@@ -12,7 +12,7 @@ use terminal::{set_raw_mode, window_size};
 
 use super::os_error::os_error;
 use crate::engine::Exit;
-use crate::engine::native::{Binding, FromJs, Js, Result, Throw, Value, View, natives};
+use crate::engine::native::{Binding, BufferView, FromJs, Js, Result, Throw, Value, natives};
 use crate::engine::realm::Realm;
 use crate::program::IsolateInfo;
 use crate::program::OutputStream;
@@ -37,7 +37,7 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
         return Ok(());
     }
     let stream = if fd == 2 { OutputStream::Error } else { OutputStream::Output };
-    let bytes = match View::from_js(js, chunk) {
+    let bytes = match BufferView::from_js(js, chunk) {
         Some(view) => view.bytes().to_vec(),
         None => String::from_js(js, chunk)
             .ok_or_else(|| Throw::type_error("ERR_INVALID_ARG_TYPE", "not a chunk"))?

@@ -9,7 +9,7 @@ use std::time::Duration;
 use crate::bindings::worker::read_limits;
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, caught, get};
-use crate::engine::realm::{Realm, State};
+use crate::engine::realm::{Realm, RealmState};
 use crate::messaging::{Message, Transfer};
 use crate::pool::{
     CANCELLED, CancelScope, CodeId, LOST, OutcomeQueue, OutcomeSender, PoolSettings, QueuedTask, RunnerLoop,
@@ -33,7 +33,7 @@ struct TaskCaller {
     postponed: RefCell<HashMap<TaskId, QueuedTask>>,
 }
 
-impl State for TaskCaller {
+impl RealmState for TaskCaller {
     fn release(&self) {
         let _dropped_unborrowed =
             self.postponed.try_borrow_mut().map(|mut tasks| std::mem::take(&mut *tasks));

@@ -4,7 +4,7 @@ mod wire;
 
 use wire::{deserialize, serialize};
 
-use crate::engine::native::{Binding, Js, Record, Result, natives};
+use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
 
 pub const BINDING: Binding = Binding {
     name: "v8",
@@ -26,9 +26,9 @@ macro_rules! copy_numbers {
     };
 }
 
-fn heap_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
+fn heap_statistics<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     let heap = js.get_heap_statistics();
-    copy_numbers!(js, Record::new(js), heap:
+    copy_numbers!(js, ObjectBuilder::new(js), heap:
         total_heap_size total_heap_size_executable total_physical_size total_available_size used_heap_size
         heap_size_limit malloced_memory peak_malloced_memory number_of_native_contexts
         number_of_detached_contexts total_global_handles_size used_global_handles_size external_memory
@@ -36,20 +36,20 @@ fn heap_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Record<'s>> {
     .with(js, "does_zap_garbage", u8::from(heap.does_zap_garbage()))
 }
 
-fn space_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Vec<Record<'s>>> {
+fn space_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Vec<ObjectBuilder<'s>>> {
     let mut records = Vec::new();
     for index in 0..js.number_of_heap_spaces() {
         let Some(space) = js.get_heap_space_statistics(index) else { continue };
-        let record = Record::new(js).with(js, "space_name", &*space.space_name().to_string_lossy())?;
+        let record = ObjectBuilder::new(js).with(js, "space_name", &*space.space_name().to_string_lossy())?;
         records.push(copy_numbers!(js, record, space:
             space_size space_used_size space_available_size physical_space_size));
     }
     Ok(records)
 }
 
-fn code_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Option<Record<'s>>> {
+fn code_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Option<ObjectBuilder<'s>>> {
     let Some(code) = js.get_heap_code_and_metadata_statistics() else { return Ok(None) };
-    Ok(Some(copy_numbers!(js, Record::new(js), code:
+    Ok(Some(copy_numbers!(js, ObjectBuilder::new(js), code:
         code_and_metadata_size bytecode_and_metadata_size external_script_source_size
         cpu_profiler_metadata_size)))
 }

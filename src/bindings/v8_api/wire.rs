@@ -6,7 +6,7 @@
 use v8::{ValueDeserializerHelper, ValueSerializerHelper};
 
 use crate::bindings::room::try_copy;
-use crate::engine::native::{Bytes, ErrorClass, FromJs, IntoJs, Js, Result, Throw, Value, View};
+use crate::engine::native::{BufferView, Bytes, FromJs, IntoJs, Js, JsErrorClass, Result, Throw, Value};
 use crate::messaging::host_kind_key;
 
 type ViewHook<'s> = v8::Local<'s, v8::Function>;
@@ -22,7 +22,11 @@ pub fn serialize<'s>(js: &mut Js<'s, '_>, value: Value<'s>, view_type: ViewHook<
 }
 
 /// `revive_view` makes a view from the number for its type and a `Uint8Array`.
-pub fn deserialize<'s>(js: &mut Js<'s, '_>, bytes: View<'s>, revive_view: ViewHook<'s>) -> Result<Value<'s>> {
+pub fn deserialize<'s>(
+    js: &mut Js<'s, '_>,
+    bytes: BufferView<'s>,
+    revive_view: ViewHook<'s>,
+) -> Result<Value<'s>> {
     // Copy the input, because JavaScript runs while V8 reads, and another isolate may write to shared memory.
     let wire = try_copy(bytes.bytes())?;
     let deserializer = v8::ValueDeserializer::new(js, Box::new(ViewReader { revive_view }), &wire);
@@ -43,7 +47,7 @@ impl ViewWriter<'_> {
         value: Value<'s>,
         out: &dyn ValueSerializerHelper,
     ) -> Result<()> {
-        let view = View::from_js(js, value).ok_or_else(|| uncloneable("A host object"))?;
+        let view = BufferView::from_js(js, value).ok_or_else(|| uncloneable("A host object"))?;
         let kind = self.view_type.call(js, value, &[value]).and_then(|kind| kind.uint32_value(js));
         out.write_uint32(kind.ok_or(Throw::Pending)?);
         let bytes = view.bytes();
@@ -54,7 +58,7 @@ impl ViewWriter<'_> {
 }
 
 fn uncloneable(what: &str) -> Throw {
-    Throw::new(ErrorClass::Error, format!("{what} could not be cloned."))
+    Throw::new(JsErrorClass::Error, format!("{what} could not be cloned."))
 }
 
 impl v8::ValueSerializerImpl for ViewWriter<'_> {

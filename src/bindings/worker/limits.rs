@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::engine::native::{Js, Record, Result, Throw, get};
-use crate::engine::{Budget, Lifetime, Limits, Quotas};
+use crate::engine::native::{Js, ObjectBuilder, Result, Throw, get};
+use crate::engine::{Budget, IsolateLimits, Lifetime, Quotas};
 
 const MIB: f64 = (1 << 20) as f64;
 
@@ -13,7 +13,7 @@ const LIMITS: [(&str, f64, f64); 4] = [
     ("maxOldGenerationSizeMb", 2.0, 1_048_576.0),
     ("maxYoungGenerationSizeMb", 1.0, 4096.0),
     ("codeRangeSizeMb", 3.0, 2048.0),
-    ("stackSizeMb", 0.125, Limits::MAX_STACK as f64 / MIB),
+    ("stackSizeMb", 0.125, IsolateLimits::MAX_STACK as f64 / MIB),
 ];
 
 /// The budget that `limits` asks for, inside the caller's. `internal/worker/options` has checked the numbers.
@@ -32,7 +32,7 @@ pub fn read_budget(js: &mut Js, options: v8::Local<v8::Object>) -> Result<Option
     Ok(Some(Budget::new(quotas, Lifetime { cpu: cpu?, wall: wall? }, Budget::of(js))))
 }
 
-pub fn read_limits(js: &mut Js, options: v8::Local<v8::Object>) -> Result<Limits> {
+pub fn read_limits(js: &mut Js, options: v8::Local<v8::Object>) -> Result<IsolateLimits> {
     let mut sizes = [None; LIMITS.len()];
     if let Some(given) = get::<Option<v8::Local<v8::Object>>>(js, options, "resourceLimits")? {
         for (size, (name, least, most)) in sizes.iter_mut().zip(LIMITS) {
@@ -47,13 +47,18 @@ pub fn read_limits(js: &mut Js, options: v8::Local<v8::Object>) -> Result<Limits
         }
     }
     let [old_generation, young_generation, code_range, stack] = sizes;
-    Ok(Limits { old_generation, young_generation, code_range, stack: stack.or(Limits::for_worker().stack) })
+    Ok(IsolateLimits {
+        old_generation,
+        young_generation,
+        code_range,
+        stack: stack.or(IsolateLimits::for_worker().stack),
+    })
 }
 
 /// Converts limits to the form of Node's `resourceLimits`.
-pub fn describe<'s>(js: &mut Js<'s, '_>, limits: Limits) -> Result<Record<'s>> {
+pub fn describe<'s>(js: &mut Js<'s, '_>, limits: IsolateLimits) -> Result<ObjectBuilder<'s>> {
     let sizes = [limits.old_generation, limits.young_generation, limits.code_range, limits.stack];
-    LIMITS.iter().zip(sizes).try_fold(Record::new(js), |record, ((name, ..), size)| {
+    LIMITS.iter().zip(sizes).try_fold(ObjectBuilder::new(js), |record, ((name, ..), size)| {
         record.with(js, name, size.unwrap_or(0) as f64 / MIB)
     })
 }

@@ -10,9 +10,9 @@ use slab::Slab;
 
 use crate::engine::budget::{self, Counted, exceeded};
 use crate::engine::event_loop::callback;
-use crate::engine::native::{Binding, IntoJs, Js, Record, Result, Throw, Value, caught, get, natives};
-use crate::engine::realm::{Realm, State, state};
-use crate::engine::{Exit, Handle, Limits};
+use crate::engine::native::{Binding, IntoJs, Js, ObjectBuilder, Result, Throw, Value, caught, get, natives};
+use crate::engine::realm::{Realm, RealmState, state};
+use crate::engine::{Exit, IsolateHandle, IsolateLimits};
 use crate::messaging::{Message, PortId, Ports};
 use crate::program::Env;
 use crate::program::IsolateInfo;
@@ -35,12 +35,12 @@ type WorkerId = usize;
 struct Children(RefCell<Slab<Child>>);
 
 struct Child {
-    handle: Arc<Handle>,
-    limits: Limits,
+    handle: Arc<IsolateHandle>,
+    limits: IsolateLimits,
     listener: v8::Global<v8::Function>,
 }
 
-impl State for Children {
+impl RealmState for Children {
     fn release(&self) {
         if let Ok(children) = self.0.try_borrow() {
             for (_, child) in children.iter() {
@@ -53,7 +53,7 @@ impl State for Children {
 /// The parent isolate and the id by which a worker reports to its `Worker` object.
 #[derive(Clone)]
 struct Parent {
-    handle: Arc<Handle>,
+    handle: Arc<IsolateHandle>,
     id: WorkerId,
 }
 
@@ -63,7 +63,7 @@ struct WorkerStart {
     port: PortId,
 }
 
-impl State for WorkerStart {}
+impl RealmState for WorkerStart {}
 
 /// Gives `port` to a new worker. Returns `[id, threadId]`.
 fn spawn<'s>(
@@ -121,7 +121,7 @@ fn terminate(js: &mut Js, id: WorkerId) -> Result<()> {
 }
 
 /// The `resourceLimits` of a child, or of this isolate.
-fn limits_of<'s>(js: &mut Js<'s, '_>, id: Option<WorkerId>) -> Result<Record<'s>> {
+fn limits_of<'s>(js: &mut Js<'s, '_>, id: Option<WorkerId>) -> Result<ObjectBuilder<'s>> {
     let of_child = id.and_then(|id| Some(state::<Children>(js).0.borrow().get(id)?.limits));
     let limits = of_child.unwrap_or_else(|| IsolateInfo::of(js).limits).resolved();
     limits::describe(js, limits)

@@ -8,7 +8,7 @@ use footprint::CodecFootprint;
 
 use super::job::{self, CopiedBytes, Done, exclusive};
 use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
-use crate::engine::native::{Binding, Bytes, Js, Resource, Result, Throw, View, natives};
+use crate::engine::native::{Binding, BufferView, Bytes, Js, Resource, Result, Throw, natives};
 use crate::sched::{Wait, blocking};
 
 pub const BINDING: Binding = Binding {
@@ -103,7 +103,7 @@ fn close(_: &mut Js, codec: OpenCodec) -> Result<()> {
     Ok(())
 }
 
-fn crc32(_: &mut Js, data: View, start: u32) -> Result<u32> {
+fn crc32(_: &mut Js, data: BufferView, start: u32) -> Result<u32> {
     Ok(blocking(Wait::Native, || zlib_rs::crc32::crc32(start, data.bytes())))
 }
 

@@ -15,7 +15,7 @@ pub use limits::RequestLimits;
 use super::cpu_accounts::{CpuAccounts, CpuClocks, EventKey};
 use super::{EventObserver, Exchange, Failure};
 use crate::engine::native::{Js, Result};
-use crate::engine::{Exit, Handle};
+use crate::engine::{Exit, IsolateHandle};
 use crate::loader::LoadedFile;
 use crate::program::Program;
 use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
@@ -62,7 +62,7 @@ pub struct Dispatcher {
     pub program: Arc<Program>,
     pub meter: Arc<Meter>,
     pub observer: Arc<dyn EventObserver>,
-    handle: OnceLock<Arc<Handle>>,
+    handle: OnceLock<Arc<IsolateHandle>>,
     run_command: OnceLock<RunCommand>,
     this: Weak<Self>,
     state: Mutex<DispatcherState>,
@@ -289,7 +289,7 @@ impl Dispatcher {
 
 /// The methods that the isolate calls, from its own thread.
 impl Dispatcher {
-    pub fn attach(&self, handle: Arc<Handle>, run_command: RunCommand) {
+    pub fn attach(&self, handle: Arc<IsolateHandle>, run_command: RunCommand) {
         self.run_command.get_or_init(|| run_command);
         self.handle.get_or_init(|| handle);
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::allocations::Allocations;
 use super::holdings::MAPPED_FROM;
-use super::usage::{self, Resource};
+use super::usage::{self, ProcessResource};
 use super::{Budget, Charge, MemoryTracker, pages, try_charge};
 use crate::engine::native::Result;
 use crate::engine::realm::Realm;
@@ -79,7 +79,7 @@ pub fn allocator(tracker: &MemoryTracker) -> v8::UniqueRef<v8::Allocator> {
 fn count(budget: &Budget, length: usize) {
     budget.add(length + OVERHEAD);
     if length >= MAPPED_FROM {
-        budget.report(Resource::Mappings, 1);
+        budget.report(ProcessResource::Mappings, 1);
     }
 }
 
@@ -87,7 +87,7 @@ fn count(budget: &Budget, length: usize) {
 fn uncount(budget: &Budget, length: usize) {
     budget.subtract(length + OVERHEAD);
     if length >= MAPPED_FROM {
-        budget.report(Resource::Mappings, -1);
+        budget.report(ProcessResource::Mappings, -1);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::holdings::MEMORY_STEP;
-use super::usage::Resource;
+use super::usage::ProcessResource;
 use super::{Budget, exceeded, memory_check};
 use crate::engine::native::Result;
 
@@ -31,7 +31,10 @@ pub fn try_charge(isolate: &mut v8::Isolate, bytes: usize) -> Result<Charge> {
     }
     let charge = budget.try_charge(bytes)?;
     if bytes >= MEMORY_STEP && budget.wait_for_room().is_err() {
-        return Err(exceeded("server.memory", format_args!("{} bytes", Resource::Memory.thresholds().limit)));
+        return Err(exceeded(
+            "server.memory",
+            format_args!("{} bytes", ProcessResource::Memory.thresholds().limit),
+        ));
     }
     Ok(charge)
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use super::queue::PermitQueue;
-use super::usage::Resource;
+use super::usage::ProcessResource;
 use super::{Budget, exceeded, shortage};
 use crate::engine::native::{Result, Throw};
 
@@ -38,15 +38,15 @@ pub struct Count {
 /// The right to one of a budget's counted things, until this is dropped. The default belongs to no budget.
 #[derive(Default)]
 #[must_use]
-pub struct Seat {
+pub struct QuotaPermit {
     of: Option<(Arc<Budget>, Counted)>,
     /// How many budgets have counted the permit so far, from the innermost outwards.
     depth: usize,
 }
 
 /// [`Budget::take`], for an isolate that may have no budget. It frees what it can before it refuses.
-pub fn take(isolate: &mut v8::Isolate, counted: Counted) -> Result<Seat> {
-    let Some(budget) = Budget::of(isolate) else { return Ok(Seat::default()) };
+pub fn take(isolate: &mut v8::Isolate, counted: Counted) -> Result<QuotaPermit> {
+    let Some(budget) = Budget::of(isolate) else { return Ok(QuotaPermit::default()) };
     budget.take(counted).or_else(|refusal| {
         if !matches!(counted, Counted::Sockets | Counted::Files) {
             return Err(refusal);
@@ -58,8 +58,8 @@ pub fn take(isolate: &mut v8::Isolate, counted: Counted) -> Result<Seat> {
 
 impl Budget {
     /// Takes a permit or fails at once, ahead of any callers that are waiting.
-    pub fn take(self: &Arc<Self>, counted: Counted) -> Result<Seat> {
-        let mut permit = Seat::empty(self.clone(), counted);
+    pub fn take(self: &Arc<Self>, counted: Counted) -> Result<QuotaPermit> {
+        let mut permit = QuotaPermit::empty(self.clone(), counted);
         for budget in self.and_outer() {
             if !permit.count_in(budget, false) {
                 return Err(budget.refusal(counted));
@@ -70,8 +70,8 @@ impl Budget {
 
     /// Like [`take`](Self::take), for a caller that will try again. It leaves the spare permits, and gives way to
     /// callers that are waiting.
-    pub fn take_if_plentiful(self: &Arc<Self>, counted: Counted) -> Result<Seat> {
-        let mut permit = Seat::empty(self.clone(), counted);
+    pub fn take_if_plentiful(self: &Arc<Self>, counted: Counted) -> Result<QuotaPermit> {
+        let mut permit = QuotaPermit::empty(self.clone(), counted);
         for budget in self.and_outer() {
             if !budget.count(counted).queue.is_empty() || !permit.count_in(budget, true) {
                 shortage::announce(budget, counted, Some(shortage::LONGEST_PAUSE));
@@ -105,7 +105,7 @@ impl Budget {
     /// Reports a descriptor to the process's totals. Only the outermost budget does so, since it counts a permit last.
     fn report_descriptor(&self, counted: Counted, change: i64) {
         if matches!(counted, Counted::Sockets | Counted::Files | Counted::Watchers) && self.outer.is_none() {
-            self.report(Resource::Descriptors, change);
+            self.report(ProcessResource::Descriptors, change);
         }
     }
 
@@ -114,7 +114,7 @@ impl Budget {
     }
 }
 
-impl Seat {
+impl QuotaPermit {
     /// A permit that no budget has counted yet.
     pub(super) fn empty(budget: Arc<Budget>, counted: Counted) -> Self {
         Self { of: Some((budget, counted)), depth: 0 }
@@ -135,7 +135,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for QuotaPermit {
     fn drop(&mut self) {
         let Some((budget, counted)) = &self.of else { return };
         for budget in budget.and_outer().take(self.depth) {

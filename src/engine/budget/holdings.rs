@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::usage::Resource;
+use super::usage::ProcessResource;
 use super::{Budget, Counted, memory_check, shortage};
 use crate::engine::fatal;
 use crate::sched::{self, Nanos, Wait, nanotime};
@@ -26,7 +26,7 @@ const LONGEST_WAIT: Nanos = 10_000_000_000;
 /// What a program has reported to the process's totals. Only an outermost budget's holdings are used.
 #[derive(Default)]
 pub struct Holdings {
-    reported: [AtomicI64; Resource::ALL.len()],
+    reported: [AtomicI64; ProcessResource::ALL.len()],
     is_held_back: AtomicBool,
 }
 
@@ -34,7 +34,7 @@ pub struct Holdings {
 #[must_use]
 pub struct Holding {
     budget: Arc<Budget>,
-    resource: Resource,
+    resource: ProcessResource,
     amount: usize,
 }
 
@@ -43,9 +43,9 @@ pub struct Ended;
 
 impl Budget {
     /// How much the program holds. Its memory includes an estimate of what the calls in progress are working with.
-    pub fn held(&self, resource: Resource) -> u64 {
+    pub fn held(&self, resource: ProcessResource) -> u64 {
         let program = self.outermost();
-        if resource != Resource::Memory {
+        if resource != ProcessResource::Memory {
             return program.holdings.reported[resource as usize].load(Relaxed).max(0) as u64;
         }
         let handles = program.isolates.handles();
@@ -59,21 +59,23 @@ impl Budget {
     }
 
     /// Asks the isolates to give up what they do not need: garbage, and idle connections.
-    pub fn release_spare(&self, resource: Resource) {
+    pub fn release_spare(&self, resource: ProcessResource) {
         match resource {
-            Resource::Descriptors => {
+            ProcessResource::Descriptors => {
                 shortage::announce(self, Counted::Sockets, Some(shortage::LONGEST_PAUSE))
             }
-            Resource::Memory | Resource::Mappings | Resource::AddressSpace => self.start_round(),
+            ProcessResource::Memory | ProcessResource::Mappings | ProcessResource::AddressSpace => {
+                self.start_round()
+            }
         }
     }
 
-    pub(super) fn hold(self: &Arc<Self>, resource: Resource, amount: usize) -> Holding {
+    pub(super) fn hold(self: &Arc<Self>, resource: ProcessResource, amount: usize) -> Holding {
         self.report(resource, amount as i64);
         Holding { budget: self.clone(), resource, amount }
     }
 
-    pub(super) fn report(&self, resource: Resource, change: i64) {
+    pub(super) fn report(&self, resource: ProcessResource, change: i64) {
         let program = self.outermost();
         program.holdings.reported[resource as usize].fetch_add(change, Relaxed);
         program.record(resource, change);
@@ -84,12 +86,12 @@ impl Budget {
     pub(super) fn report_memory(&self, before: usize, bytes: usize) {
         if before % MEMORY_STEP + bytes >= MEMORY_STEP && self.outer.is_none() {
             let now = self.memory() as i64;
-            let reported = self.holdings.reported[Resource::Memory as usize].swap(now, Relaxed);
-            self.record(Resource::Memory, now - reported);
+            let reported = self.holdings.reported[ProcessResource::Memory as usize].swap(now, Relaxed);
+            self.record(ProcessResource::Memory, now - reported);
         }
     }
 
-    fn record(&self, resource: Resource, change: i64) {
+    fn record(&self, resource: ProcessResource, change: i64) {
         resource.record(change);
         if change > 0 && self.must_wait_for(resource) {
             self.holdings.is_held_back.store(true, Relaxed);
@@ -124,7 +126,8 @@ impl Budget {
         let is_full = |resource| self.must_wait_for(resource);
         let has_ended =
             || sched::unstoppable(|| self.isolates.handles().iter().all(|handle| handle.exit().is_some()));
-        let must_wait = || Resource::ALL.into_iter().any(is_full) && !has_ended() && nanotime() < deadline;
+        let must_wait =
+            || ProcessResource::ALL.into_iter().any(is_full) && !has_ended() && nanotime() < deadline;
         if must_wait() {
             sched::entersyscall(Wait::Timer);
             while must_wait() {
@@ -139,7 +142,7 @@ impl Budget {
         Ok(())
     }
 
-    fn must_wait_for(&self, resource: Resource) -> bool {
+    fn must_wait_for(&self, resource: ProcessResource) -> bool {
         resource.holds_back(self.holdings.reported[resource as usize].load(Relaxed).max(0) as u64)
     }
 
@@ -166,6 +169,6 @@ impl Drop for Holding {
 impl Drop for Holdings {
     /// Takes the last reported memory, which is up to one step, off the process's total.
     fn drop(&mut self) {
-        Resource::Memory.record(-self.reported[Resource::Memory as usize].load(Relaxed));
+        ProcessResource::Memory.record(-self.reported[ProcessResource::Memory as usize].load(Relaxed));
     }
 }

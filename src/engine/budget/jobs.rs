@@ -10,12 +10,12 @@ use crate::sched::{self, Wait};
 
 /// Limits a budget's blocking calls in progress. Inner budgets share their outer budget's limiter, so making more
 /// budgets earns no more threads.
-pub struct Lanes {
+pub struct JobLimiter {
     computing: Semaphore,
     waiting: Semaphore,
 }
 
-impl Default for Lanes {
+impl Default for JobLimiter {
     fn default() -> Self {
         Self { computing: Semaphore::new(2), waiting: Semaphore::new(4) }
     }
@@ -26,10 +26,10 @@ pub fn job<T, F>(isolate: &v8::Isolate, reason: Wait, call: F) -> impl Future<Ou
 where
     F: FnOnce() -> T,
 {
-    Lanes::run(Lanes::of(isolate), reason, call)
+    JobLimiter::run(JobLimiter::of(isolate), reason, call)
 }
 
-impl Lanes {
+impl JobLimiter {
     pub fn of(isolate: &v8::Isolate) -> Option<Arc<Self>> {
         Budget::of(isolate).map(|budget| budget.job_limiter.clone())
     }

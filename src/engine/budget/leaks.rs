@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use super::allocations::{self, Discarded};
 use super::growth::GrowthSample;
 use super::{Budget, MemoryTracker};
-use crate::engine::handle::Handle;
+use crate::engine::handle::IsolateHandle;
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::v8_internals::background;
 use crate::sched::{self, Group, Scheduler, Spawn, Wait};
@@ -87,7 +87,7 @@ pub(super) fn note_stopped_thread(budget: Option<Arc<Budget>>, scheduler: &Sched
     }
 }
 
-async fn reclaim(handle: Arc<Handle>) {
+async fn reclaim(handle: Arc<IsolateHandle>) {
     let Some(tracker) = &handle.tracker else { return };
     background::wait_for_tasks(&tracker.allocations, handle.isolate_address()).await;
     // SAFETY: only a thread that is being stopped for good sets `last_turn`, and the tasks have been waited for since.

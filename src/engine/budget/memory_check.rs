@@ -13,10 +13,10 @@ use super::holdings::{Holding, MAPPED_FROM};
 use super::leaks::LeakRecord;
 use super::memory::USED_UP;
 use super::monitor::GrowthMonitor;
-use super::usage::Resource;
+use super::usage::ProcessResource;
 use super::{Budget, Charge};
 use crate::engine::event_loop;
-use crate::engine::handle::Handle;
+use crate::engine::handle::IsolateHandle;
 use crate::engine::realm::Realm;
 use crate::engine::v8_internals::interrupts::{collect_young_generation, interrupted_isolate};
 use crate::sched::{Nanos, nanotime};
@@ -59,8 +59,10 @@ impl MemoryTracker {
     pub fn new(budget: Arc<Budget>) -> Self {
         Self {
             heap: Mutex::new(budget.charge(BASE + FRESH_HEAP)),
-            mappings: Mutex::new(budget.hold(Resource::Mappings, BASE_MAPPINGS + FRESH_HEAP / MAPPED_FROM)),
-            address_space: Mutex::new(budget.hold(Resource::AddressSpace, BASE_ADDRESS_SPACE)),
+            mappings: Mutex::new(
+                budget.hold(ProcessResource::Mappings, BASE_MAPPINGS + FRESH_HEAP / MAPPED_FROM),
+            ),
+            address_space: Mutex::new(budget.hold(ProcessResource::AddressSpace, BASE_ADDRESS_SPACE)),
             budget,
             monitor: GrowthMonitor::default(),
             allocations: Arc::default(),
@@ -131,14 +133,14 @@ pub fn measure_heap(isolate: &mut v8::Isolate) {
     }
 }
 
-pub fn request_collection(handle: &Handle) {
+pub fn request_collection(handle: &IsolateHandle) {
     if let Some(tracker) = &handle.tracker {
         tracker.should_collect.store(true, SeqCst);
     }
     request_check(handle);
 }
 
-pub fn request_check(handle: &Handle) {
+pub fn request_check(handle: &IsolateHandle) {
     unsafe extern "C" fn on_interrupt(isolate: v8::UnsafeRawIsolatePtr, _: *mut c_void) {
         // SAFETY: V8 calls this function as an interrupt callback, and nothing below runs JavaScript or writes to an
         // object that a script can reach.

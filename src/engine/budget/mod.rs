@@ -32,9 +32,9 @@ use std::time::Duration;
 pub(super) use buffers::allocator;
 pub use buffers::{move_store, note_shared, store_of};
 pub use charge::{Charge, charge, try_charge};
-pub use counts::{Counted, Seat, take};
+pub use counts::{Counted, QuotaPermit, take};
 pub(super) use icu::count_icu;
-pub use jobs::{Lanes, job};
+pub use jobs::{JobLimiter, job};
 pub use json::end_if_json_is_too_large;
 pub use leaks::leaks;
 pub(super) use memory_check::MemoryTracker;
@@ -43,11 +43,11 @@ pub(super) use monitor::{catch_silent_growth, stop_if_overrun};
 pub use overrun::set_overrun_ceiling;
 pub(super) use pages::count_pages;
 pub use queue::claim;
-pub use shortage::{Remedies, collect};
+pub use shortage::{ShortageHooks, collect};
 
 pub use super::v8_internals::background::running_tasks;
 
-use super::isolate_set::Family;
+use super::isolate_set::IsolateSet;
 use super::native::Throw;
 use super::realm::Realm;
 use crate::sched::Meter;
@@ -85,9 +85,9 @@ pub struct Budget {
     totals: memory::MemoryTotals,
     counts: counts::Counts,
     holdings: holdings::Holdings,
-    job_limiter: Arc<jobs::Lanes>,
+    job_limiter: Arc<jobs::JobLimiter>,
     /// The isolates of this budget, and of the budgets within it.
-    isolates: Family,
+    isolates: IsolateSet,
     meter: OnceLock<Arc<Meter>>,
 }
 
@@ -104,7 +104,7 @@ impl Budget {
             holdings: Default::default(),
             job_limiter: outer.as_ref().map(|outer| outer.job_limiter.clone()).unwrap_or_default(),
             outer,
-            isolates: Family::default(),
+            isolates: IsolateSet::default(),
             meter: OnceLock::new(),
         })
     }

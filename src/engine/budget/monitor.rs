@@ -13,10 +13,10 @@ use std::time::Duration;
 
 use super::growth::{Growth, GrowthSample};
 use super::memory::USED_UP;
-use super::usage::Resource;
+use super::usage::ProcessResource;
 use super::{Budget, MemoryTracker, allocations, leaks, memory_check};
 use crate::engine::fatal;
-use crate::engine::handle::{Exit, Handle};
+use crate::engine::handle::{Exit, IsolateHandle};
 use crate::sched::{self, Meter, Reading, Scheduler};
 
 /// How a budget's isolates end when one of its threads has been stopped for good. Not all that such a thread leaks can
@@ -106,7 +106,7 @@ impl GrowthMonitor {
 
 impl Budget {
     /// Takes in an isolate that is being launched, and returns the meter for its G.
-    pub(in crate::engine) fn register(self: &Arc<Self>, handle: &Arc<Handle>) -> Arc<Meter> {
+    pub(in crate::engine) fn register(self: &Arc<Self>, handle: &Arc<IsolateHandle>) -> Arc<Meter> {
         self.and_outer().for_each(|budget| budget.isolates.register(handle));
         if self.and_outer().any(Budget::is_collecting) {
             memory_check::request_collection(handle);
@@ -114,7 +114,7 @@ impl Budget {
         self.meter.get_or_init(|| self.start_clocks(handle)).clone()
     }
 
-    fn start_clocks(self: &Arc<Self>, leader: &Handle) -> Arc<Meter> {
+    fn start_clocks(self: &Arc<Self>, leader: &IsolateHandle) -> Arc<Meter> {
         if let Some(wall) = self.lifetime.wall {
             let budget = self.clone();
             let deadline = sched::sleep(wall);
@@ -173,7 +173,7 @@ impl Budget {
         }
         self.retry_collection();
         // The resident size also grows in ways that no charge reports.
-        Resource::Memory.check();
+        ProcessResource::Memory.check();
     }
 }
 

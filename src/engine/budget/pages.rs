@@ -9,7 +9,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::Arc;
 
 use super::holdings::{Holding, MEMORY_STEP};
-use super::usage::{Pressure, Resource};
+use super::usage::{Pressure, ProcessResource};
 use super::{Budget, Charge, allocations};
 use crate::engine::fatal;
 use crate::engine::lock::UnstoppableMutex;
@@ -80,7 +80,7 @@ unsafe extern "C" fn allocate(
         fatal::with_tracker(|tracker| {
             tracker.monitor.note_heap_pages(length);
             // A heap is charged when it is measured. Near the ceiling, a large object cannot wait for the next time.
-            if length >= MEMORY_STEP && Resource::Memory.check() != Pressure::Low {
+            if length >= MEMORY_STEP && ProcessResource::Memory.check() != Pressure::Low {
                 tracker.budget.request_checks();
             }
         });
@@ -167,7 +167,7 @@ fn region_at(address: usize) -> Option<Arc<Region>> {
 
 /// A region is two mappings: the part that is committed, and the rest.
 fn hold(budget: &Arc<Budget>, reserved: usize) -> [Holding; 2] {
-    [budget.hold(Resource::Mappings, 2), budget.hold(Resource::AddressSpace, reserved)]
+    [budget.hold(ProcessResource::Mappings, 2), budget.hold(ProcessResource::AddressSpace, reserved)]
 }
 
 fn price(reserved: usize) -> usize {

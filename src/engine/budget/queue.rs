@@ -14,7 +14,7 @@ use std::task::{Context, Poll, Waker};
 
 use futures_lite::FutureExt;
 
-use super::{Budget, Counted, Seat, exceeded, shortage};
+use super::{Budget, Counted, QuotaPermit, exceeded, shortage};
 use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Result, Throw};
 use crate::sched::{self, Nanos, Sleep, Wait, nanotime};
@@ -55,7 +55,7 @@ struct PermitWaiter {
 /// A permit, or a place in the queue for one. Dropping it gives up either.
 #[must_use]
 pub struct Claim {
-    permit: Seat,
+    permit: QuotaPermit,
     place: Option<QueuePosition>,
 }
 
@@ -69,13 +69,14 @@ struct QueuePosition {
 
 /// [`Budget::claim`], for an isolate that may have no budget.
 pub fn claim(isolate: &v8::Isolate, counted: Counted) -> Claim {
-    Budget::of(isolate).map_or(Claim { permit: Seat::default(), place: None }, |budget| budget.claim(counted))
+    Budget::of(isolate)
+        .map_or(Claim { permit: QuotaPermit::default(), place: None }, |budget| budget.claim(counted))
 }
 
 impl Budget {
     /// Takes a permit or joins the queue for one. Claims are granted in the order in which they are made.
     pub fn claim(self: &Arc<Self>, counted: Counted) -> Claim {
-        let mut claim = Claim { permit: Seat::empty(self.clone(), counted), place: None };
+        let mut claim = Claim { permit: QuotaPermit::empty(self.clone(), counted), place: None };
         claim.advance(Some(self), counted);
         claim
     }
@@ -89,7 +90,7 @@ impl Budget {
 }
 
 impl Claim {
-    pub async fn granted(mut self) -> Result<Seat> {
+    pub async fn granted(mut self) -> Result<QuotaPermit> {
         while let Some(place) = &mut self.place {
             poll_fn(|cx| place.poll(cx, &mut self.permit)).await?;
             let outer = place.budget.outer.clone();
@@ -100,7 +101,7 @@ impl Claim {
     }
 
     /// The permit, if there is no need to wait for it.
-    pub fn granted_now(self) -> std::result::Result<Seat, Self> {
+    pub fn granted_now(self) -> std::result::Result<QuotaPermit, Self> {
         if self.place.is_none() { Ok(self.permit) } else { Err(self) }
     }
 
@@ -137,7 +138,7 @@ impl QueuePosition {
         Self { budget, counted, ticket, timer: None, has_given_up: false }
     }
 
-    fn poll(&mut self, cx: &mut Context, permit: &mut Seat) -> Poll<Result<()>> {
+    fn poll(&mut self, cx: &mut Context, permit: &mut QuotaPermit) -> Poll<Result<()>> {
         let queue = &self.budget.count(self.counted).queue;
         loop {
             let (_dropped_unlocked, times) = queue.update(|state| {

@@ -6,7 +6,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use super::{Budget, Counted};
 use crate::engine::event_loop::callback;
 use crate::engine::native::{IntoJs, Js, Result};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 use crate::sched::{Nanos, nanotime};
 
 /// While a shortage lasts, an isolate collects about this often at least.
@@ -16,7 +16,7 @@ pub(super) const LONGEST_PAUSE: Nanos = 5_000_000_000;
 const PAUSE_FACTOR: Nanos = 10;
 
 #[derive(Default)]
-pub struct Remedies {
+pub struct ShortageHooks {
     /// Closes the idle connections that natives keep.
     pub close_idle: OnceCell<fn(&v8::Isolate)>,
     /// Functions that each close idle connections that JavaScript keeps.
@@ -28,7 +28,7 @@ pub struct Remedies {
     last_collection: Cell<Option<(Nanos, Nanos)>>,
 }
 
-impl State for Remedies {}
+impl RealmState for ShortageHooks {}
 
 /// Tells all the budget's isolates of a shortage. With a `pause`, each isolate that has not collected for that long
 /// collects.
@@ -38,7 +38,7 @@ pub(super) fn announce(budget: &Budget, counted: Counted, pause: Option<Nanos>) 
     }
     for handle in budget.isolates.handles() {
         handle.post(move |js| {
-            let shortage_hooks = state::<Remedies>(js);
+            let shortage_hooks = state::<ShortageHooks>(js);
             if counted == Counted::Sockets {
                 if let Some(close) = shortage_hooks.close_idle.get() {
                     close(js);
@@ -53,7 +53,7 @@ pub(super) fn announce(budget: &Budget, counted: Counted, pause: Option<Nanos>) 
 
 /// Frees what can be freed in the middle of a native call, where no JavaScript may run.
 pub(super) fn free_now(isolate: &mut v8::Isolate, counted: Counted) {
-    let shortage_hooks = state::<Remedies>(isolate);
+    let shortage_hooks = state::<ShortageHooks>(isolate);
     if counted == Counted::Sockets
         && let Some(close) = shortage_hooks.close_idle.get()
     {
@@ -69,7 +69,7 @@ pub(super) fn free_now(isolate: &mut v8::Isolate, counted: Counted) {
 /// Collects garbage, and calls the collection hook. The caller must be an event of the loop, with no JavaScript on the
 /// stack.
 pub fn collect(js: &mut Js) -> Result<()> {
-    let shortage_hooks = state::<Remedies>(js);
+    let shortage_hooks = state::<ShortageHooks>(js);
     let start = nanotime();
     let ask = |js: &mut Js, is_start| {
         shortage_hooks.collection_hook.get().map_or(Ok(false), |hook| call(js, hook, is_start))
@@ -96,7 +96,7 @@ fn call(js: &mut Js, hook: &v8::Global<v8::Function>, argument: bool) -> Result<
     Ok(answer)
 }
 
-impl Remedies {
+impl ShortageHooks {
     fn has_paused(&self, pause: Nanos) -> bool {
         let Some((end, length)) = self.last_collection.get() else { return true };
         nanotime() - end >= pause.min(LONGEST_PAUSE).max(PAUSE_FACTOR * length)

@@ -14,7 +14,7 @@ use crate::engine::lock::UnstoppableMutex;
 use crate::sched::{self, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Resource {
+pub enum ProcessResource {
     /// In bytes.
     Memory,
     /// Entries in the process's memory map.
@@ -50,7 +50,7 @@ struct ResourceGauge {
     negligible: AtomicU64,
 }
 
-static GAUGES: [ResourceGauge; Resource::ALL.len()] = [const {
+static GAUGES: [ResourceGauge; ProcessResource::ALL.len()] = [const {
     ResourceGauge {
         held: AtomicI64::new(0),
         high: AtomicU64::new(u64::MAX),
@@ -76,7 +76,7 @@ static RESIDENT: OnceLock<Resident> = OnceLock::new();
 static IS_ALERTED: AtomicBool = AtomicBool::new(false);
 static WATCHER: UnstoppableMutex<Option<Waker>> = UnstoppableMutex::new(None);
 
-impl Resource {
+impl ProcessResource {
     pub const ALL: [Self; 4] = [Self::Memory, Self::Mappings, Self::Descriptors, Self::AddressSpace];
 
     /// How much of the resource is in use. Memory that a budget has been given counts before it is touched, because
@@ -197,14 +197,14 @@ pub struct ServerDescriptor(());
 
 impl ServerDescriptor {
     pub fn count() -> Self {
-        Resource::Descriptors.record(1);
-        Resource::Descriptors.check();
+        ProcessResource::Descriptors.record(1);
+        ProcessResource::Descriptors.check();
         Self(())
     }
 }
 
 impl Drop for ServerDescriptor {
     fn drop(&mut self) {
-        Resource::Descriptors.record(-1);
+        ProcessResource::Descriptors.record(-1);
     }
 }

@@ -14,9 +14,9 @@ pub trait IntoJs<'s> {
 pub struct Bytes(pub Vec<u8>);
 
 /// Builds a plain object.
-pub struct Record<'s>(v8::Local<'s, v8::Object>);
+pub struct ObjectBuilder<'s>(v8::Local<'s, v8::Object>);
 
-impl<'s> Record<'s> {
+impl<'s> ObjectBuilder<'s> {
     pub fn new(js: &Js<'s, '_>) -> Self {
         Self(v8::Object::new(js))
     }
@@ -30,13 +30,13 @@ impl<'s> Record<'s> {
     }
 }
 
-impl<'s> From<v8::Local<'s, v8::Object>> for Record<'s> {
+impl<'s> From<v8::Local<'s, v8::Object>> for ObjectBuilder<'s> {
     fn from(object: v8::Local<'s, v8::Object>) -> Self {
         Self(object)
     }
 }
 
-impl<'s> IntoJs<'s> for Record<'s> {
+impl<'s> IntoJs<'s> for ObjectBuilder<'s> {
     fn into_js(self, _: &mut Js<'s, '_>) -> Result<Value<'s>> {
         Ok(self.0.into())
     }

@@ -13,10 +13,10 @@ mod view;
 
 pub use eternal::Eternal;
 pub use from_js::FromJs;
-pub use into_js::{Bytes, IntoJs, Record};
+pub use into_js::{Bytes, IntoJs, ObjectBuilder};
 pub use resource::Resource;
-pub use throw::{ErrorClass, Result, Throw};
-pub use view::View;
+pub use throw::{JsErrorClass, Result, Throw};
+pub use view::BufferView;
 
 pub use super::v8_internals::fields::plain_fields;
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{FromJs, IntoJs, Js, Result, Value};
 use crate::engine::budget::{self, Charge};
-use crate::engine::realm::{Realm, State, state};
+use crate::engine::realm::{Realm, RealmState, state};
 
 /// Becomes an opaque JavaScript object, which natives can take back as an argument.
 ///
@@ -48,7 +48,7 @@ struct Resources {
 /// The size that V8 is told for each resource, so that V8 collects resources before they pile up.
 const WEIGHT: i64 = 16 << 10;
 
-impl State for Resources {
+impl RealmState for Resources {
     fn release(&self) {
         let _dropped_unborrowed = self.values.try_borrow_mut().map(|mut values| std::mem::take(&mut *values));
     }

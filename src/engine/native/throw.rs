@@ -1,6 +1,6 @@
 //! A native's failure, as plain data that may cross threads before it becomes an exception.
 
-use super::{IntoJs, Js, Record, Value};
+use super::{IntoJs, Js, ObjectBuilder, Value};
 
 pub type Result<T, E = Throw> = std::result::Result<T, E>;
 
@@ -13,14 +13,14 @@ pub enum Throw {
 
 #[derive(Debug)]
 pub struct NewError {
-    class: ErrorClass,
+    class: JsErrorClass,
     message: String,
     numbers: Vec<(&'static str, f64)>,
     strings: Vec<(&'static str, String)>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum ErrorClass {
+pub enum JsErrorClass {
     Error,
     Type,
     Range,
@@ -29,20 +29,20 @@ pub enum ErrorClass {
 
 impl Throw {
     /// An error without a `code`.
-    pub fn new(class: ErrorClass, message: impl Into<String>) -> Self {
+    pub fn new(class: JsErrorClass, message: impl Into<String>) -> Self {
         Self::New(Box::new(NewError { class, message: message.into(), numbers: vec![], strings: vec![] }))
     }
 
     pub fn error(code: &str, message: impl Into<String>) -> Self {
-        Self::new(ErrorClass::Error, message).with("code", code)
+        Self::new(JsErrorClass::Error, message).with("code", code)
     }
 
     pub fn type_error(code: &str, message: impl Into<String>) -> Self {
-        Self::new(ErrorClass::Type, message).with("code", code)
+        Self::new(JsErrorClass::Type, message).with("code", code)
     }
 
     pub fn range_error(code: &str, message: impl Into<String>) -> Self {
-        Self::new(ErrorClass::Range, message).with("code", code)
+        Self::new(JsErrorClass::Range, message).with("code", code)
     }
 
     pub fn string_too_long() -> Self {
@@ -84,13 +84,13 @@ impl<'s> IntoJs<'s> for Throw {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
         let Self::New(error) = self else { return Err(Self::Pending) };
         let construct = match error.class {
-            ErrorClass::Error => v8::Exception::error,
-            ErrorClass::Type => v8::Exception::type_error,
-            ErrorClass::Range => v8::Exception::range_error,
-            ErrorClass::Syntax => v8::Exception::syntax_error,
+            JsErrorClass::Error => v8::Exception::error,
+            JsErrorClass::Type => v8::Exception::type_error,
+            JsErrorClass::Range => v8::Exception::range_error,
+            JsErrorClass::Syntax => v8::Exception::syntax_error,
         };
         let message = error.message.into_js(js)?.cast();
-        let mut record = Record::from(construct(js, message).cast::<v8::Object>());
+        let mut record = ObjectBuilder::from(construct(js, message).cast::<v8::Object>());
         for (name, number) in error.numbers {
             record = record.with(js, name, number)?;
         }

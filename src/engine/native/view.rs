@@ -8,9 +8,9 @@ use super::{FromJs, Js, Value};
 /// runs, since a script can detach or shrink the buffer. And another isolate may write to shared memory at any time, so
 /// a native must not rely on reading the same bytes twice: copy the bytes before validating them.
 #[derive(Clone, Copy)]
-pub struct View<'s>(v8::Local<'s, v8::ArrayBufferView>);
+pub struct BufferView<'s>(v8::Local<'s, v8::ArrayBufferView>);
 
-impl<'s> FromJs<'s> for View<'s> {
+impl<'s> FromJs<'s> for BufferView<'s> {
     const EXPECTED: &'static str = "a Buffer, a typed array or a DataView";
 
     #[inline]
@@ -19,7 +19,7 @@ impl<'s> FromJs<'s> for View<'s> {
     }
 }
 
-impl View<'_> {
+impl BufferView<'_> {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: the bytes must stay in place while the slice is used. The handle keeps the backing store alive,

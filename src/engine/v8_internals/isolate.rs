@@ -22,7 +22,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::engine::handle::Handle;
+use crate::engine::handle::IsolateHandle;
 use crate::engine::platform::TaskRoute;
 use crate::engine::realm::Realm;
 
@@ -53,7 +53,7 @@ pub struct Entered<'a> {
 
 impl MovableIsolate {
     /// JavaScript may use `stack_size` bytes below the frame that enters the isolate.
-    pub fn new(params: v8::CreateParams, stack_size: usize, handle: &Arc<Handle>) -> Self {
+    pub fn new(params: v8::CreateParams, stack_size: usize, handle: &Arc<IsolateHandle>) -> Self {
         let (owned, route) = TaskRoute::create_isolate(params, handle);
         // SAFETY: `v8::Isolate::new` leaves the isolate entered, and nothing has been entered since.
         unsafe { owned.exit() };

@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 
 use super::tagged::{ARRAY_LENGTH, Tagged, WORD};
 use crate::engine::native::{Js, Result, Throw, Value, key};
-use crate::engine::realm::{State, state};
+use crate::engine::realm::{RealmState, state};
 
 /// Offsets in a function, and in the record that all closures of one function share.
 const SHARED_INFO: usize = 32;
@@ -318,7 +318,7 @@ unsafe fn find_in_table(table: Tagged, name: Tagged, hash: usize, undefined: Tag
 fn hole(js: &mut Js) -> Result<Tagged> {
     #[derive(Default)]
     struct Hole(OnceCell<Tagged>);
-    impl State for Hole {}
+    impl RealmState for Hole {}
 
     let known = state::<Hole>(js);
     if let Some(&hole) = known.0.get() {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use crate::dispatch::Dispatcher;
 use crate::engine::Budget;
-use crate::engine::budget::usage::Resource;
+use crate::engine::budget::usage::ProcessResource;
 use crate::sched::{Nanos, nanotime};
 use crate::serve::worker_process::Server;
 use crate::serve::worker_process::tenant::Tenant;
@@ -30,7 +30,7 @@ pub struct TrackedProgram {
     /// When the program was first seen to be ended or evicted. Zero until then.
     leaving_since: AtomicU64,
     /// For each resource, when the program was last asked to release what it does not need. Zero if never.
-    pub asked_at: [AtomicU64; Resource::ALL.len()],
+    pub asked_at: [AtomicU64; ProcessResource::ALL.len()],
 }
 
 /// One tenant's part of a resource.
@@ -78,20 +78,20 @@ impl TrackedPrograms {
             }
             program.note_leaving();
             // An isolate holds mappings until it has been disposed of.
-            program.held(Resource::Mappings) == 0 || program.left_for(now) > Some(LEAKED_AFTER)
+            program.held(ProcessResource::Mappings) == 0 || program.left_for(now) > Some(LEAKED_AFTER)
         });
         let disposed: HashSet<_> = disposed.iter().map(Arc::as_ptr).collect();
         self.0.lock().unwrap().retain(|program| !disposed.contains(&Arc::as_ptr(program)));
         !disposed.is_empty()
     }
 
-    pub fn holdings(&self, server: &Server, resource: Resource) -> HoldingsSnapshot {
+    pub fn holdings(&self, server: &Server, resource: ProcessResource) -> HoldingsSnapshot {
         let programs = self.0.lock().unwrap().clone();
         let tenants = server.tenants.all();
         let mut by_name: HashMap<&str, ResourceHolder> = HashMap::new();
         for tenant in &tenants {
             let held = match resource {
-                Resource::Memory => TENANT_RECORD + tenant.cache.bytes() as u64,
+                ProcessResource::Memory => TENANT_RECORD + tenant.cache.bytes() as u64,
                 _ => 0,
             };
             by_name.insert(
@@ -145,7 +145,7 @@ impl TrackedProgram {
         self.dispatcher.upgrade().is_none_or(|dispatcher| dispatcher.has_ended())
     }
 
-    fn held(&self, resource: Resource) -> u64 {
+    fn held(&self, resource: ProcessResource) -> u64 {
         self.budget.upgrade().map_or(0, |budget| budget.held(resource))
     }
 }

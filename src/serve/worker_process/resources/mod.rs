@@ -21,7 +21,7 @@ pub use self::reclaim::{refuses_descriptor, start_reclaimer};
 pub use self::sweep::sweep;
 use super::Server;
 use super::tenant::Tenant;
-use crate::engine::budget::usage::{self, Resource};
+use crate::engine::budget::usage::{self, ProcessResource};
 use crate::sched::{self, Cost, Exhausted, Nanos, Wait, blocking, nanotime};
 
 /// What an isolate that is still loading is expected to take.
@@ -163,11 +163,11 @@ impl ResourceManager {
 }
 
 /// The resource of which the machine or its limits leave too little for another isolate, whatever the ceiling is.
-fn lacking_on_host() -> Option<Resource> {
+fn lacking_on_host() -> Option<ProcessResource> {
     match sched::reserve(HEADROOM).err()? {
-        Exhausted::Memory => Some(Resource::Memory),
-        Exhausted::Mappings => Some(Resource::Mappings),
-        Exhausted::AddressSpace => Some(Resource::AddressSpace),
+        Exhausted::Memory => Some(ProcessResource::Memory),
+        Exhausted::Mappings => Some(ProcessResource::Mappings),
+        Exhausted::AddressSpace => Some(ProcessResource::AddressSpace),
         // An idle tenant holds no thread, and the descriptors that tenants hold are counted.
         Exhausted::Descriptors | Exhausted::Threads => None,
     }

@@ -14,7 +14,7 @@ use super::holders::{ResourceHolder, large_threshold};
 use super::thresholds::{self, negligible};
 use super::{Server, lacking_on_host};
 use crate::dispatch::Failure;
-use crate::engine::budget::usage::{self, Pressure, Resource, Thresholds};
+use crate::engine::budget::usage::{self, Pressure, ProcessResource, Thresholds};
 use crate::engine::scavenge;
 use crate::sched::{self, Nanos, Wait, blocking, nanotime};
 use crate::serve::worker_process::shortage::SHORTAGE;
@@ -57,12 +57,14 @@ pub fn start_reclaimer(server: &'static Server) {
 
 /// Whether a tenant must be refused another download, given that its downloads keep `held` files open.
 pub fn refuses_descriptor(held: usize) -> bool {
-    held as u64 >= negligible(Resource::Descriptors) && Resource::Descriptors.pressure() != Pressure::Low
+    held as u64 >= negligible(ProcessResource::Descriptors)
+        && ProcessResource::Descriptors.pressure() != Pressure::Low
 }
 
 impl Reclaimer {
     async fn run(mut self) {
-        let is_any_full = || Resource::ALL.iter().any(|resource| resource.pressure() == Pressure::Full);
+        let is_any_full =
+            || ProcessResource::ALL.iter().any(|resource| resource.pressure() == Pressure::Full);
         loop {
             usage::alerted().await;
             let began = nanotime();
@@ -80,29 +82,31 @@ impl Reclaimer {
         let server = self.server;
         let lacking = lacking_on_host();
         let resources = &server.resources;
-        let is_short = |resource: Resource| {
+        let is_short = |resource: ProcessResource| {
             lacking == Some(resource) || demand(server, resource) > resource.thresholds().high
         };
-        if !Resource::ALL.into_iter().any(is_short) {
+        if !ProcessResource::ALL.into_iter().any(is_short) {
             usage::set_large_memory(0);
             return;
         }
         let has_disposed = resources.programs.forget_disposed();
-        if is_short(Resource::Mappings) {
+        if is_short(ProcessResource::Mappings) {
             self.recount_mappings();
         }
-        if is_short(Resource::Memory) && (has_disposed || nanotime() > self.scavenged_at + SCAVENGE_PERIOD) {
+        if is_short(ProcessResource::Memory)
+            && (has_disposed || nanotime() > self.scavenged_at + SCAVENGE_PERIOD)
+        {
             resources.forget_unused_folders(self.server);
             scavenge();
             self.scavenged_at = nanotime();
         }
-        for resource in Resource::ALL.into_iter().filter(|&resource| is_short(resource)) {
+        for resource in ProcessResource::ALL.into_iter().filter(|&resource| is_short(resource)) {
             reclaim(self.server, resource, lacking == Some(resource));
         }
     }
 
     fn set_thresholds(&self) {
-        for resource in Resource::ALL {
+        for resource in ProcessResource::ALL {
             resource.set_thresholds(thresholds::of(resource, self.server, self.max_mappings));
         }
     }
@@ -116,22 +120,22 @@ impl Reclaimer {
 }
 
 /// How much of a resource is in use, plus room for a load if one is waiting.
-fn demand(server: &Server, resource: Resource) -> u64 {
+fn demand(server: &Server, resource: ProcessResource) -> u64 {
     let resources = &server.resources;
     let load_waits =
-        resource == Resource::Memory && nanotime() < resources.wanted_at.load(Relaxed) + LOAD_WAITS;
+        resource == ProcessResource::Memory && nanotime() < resources.wanted_at.load(Relaxed) + LOAD_WAITS;
     resource.used().max(if load_waits { resources.resident_bytes() + super::NEW_ISOLATE_BYTES } else { 0 })
 }
 
 /// Frees some of one resource, by asking, evicting and then ending its large holders. `is_lacking` says that the host
 /// is short of the resource, by an unknown amount.
-fn reclaim(server: &Server, resource: Resource, is_lacking: bool) {
+fn reclaim(server: &Server, resource: ProcessResource, is_lacking: bool) {
     let Thresholds { high, limit, .. } = resource.thresholds();
     // HoldingsSnapshot are read before the demand, so that what is freed in between is counted twice rather than missed.
     let mut snapshot = server.resources.programs.holdings(server, resource);
     let used = demand(server, resource);
     let holdings = || snapshot.holders.iter().map(|holder| holder.held);
-    if resource == Resource::Memory {
+    if resource == ProcessResource::Memory {
         usage::set_large_memory(large_threshold(holdings()));
     }
     // A large holder that is slow to go must not make the small ones large in its place.
@@ -206,7 +210,7 @@ fn ending_order(holder: &ResourceHolder) -> u64 {
 }
 
 /// Asks a holder's programs to release what they do not need. Returns whether they may still be doing so.
-fn ask_to_release(holder: &ResourceHolder, resource: Resource, now: Nanos) -> bool {
+fn ask_to_release(holder: &ResourceHolder, resource: ProcessResource, now: Nanos) -> bool {
     let mut is_releasing = false;
     for (program, _) in holder.programs.iter().filter(|(_, held)| *held >= negligible(resource)) {
         let asked_at = &program.asked_at[resource as usize];
@@ -222,13 +226,13 @@ fn ask_to_release(holder: &ResourceHolder, resource: Resource, now: Nanos) -> bo
 }
 
 /// Ends the holder's largest program, and returns how much of the resource that frees.
-fn end_largest_program(holder: &ResourceHolder, resource: Resource) -> u64 {
+fn end_largest_program(holder: &ResourceHolder, resource: ProcessResource) -> u64 {
     let Some((program, held)) = holder.programs.iter().max_by_key(|(_, held)| *held) else { return 0 };
     let (failure, name) = match resource {
-        Resource::Memory => (Failure::NO_ROOM, "memory"),
-        Resource::Mappings => (Failure::NO_ROOM, "memory mappings"),
-        Resource::AddressSpace => (Failure::NO_ROOM, "address space"),
-        Resource::Descriptors => (SHORTAGE, "descriptors"),
+        ProcessResource::Memory => (Failure::NO_ROOM, "memory"),
+        ProcessResource::Mappings => (Failure::NO_ROOM, "memory mappings"),
+        ProcessResource::AddressSpace => (Failure::NO_ROOM, "address space"),
+        ProcessResource::Descriptors => (SHORTAGE, "descriptors"),
     };
     let reason =
         format!("the server is at its ceiling of {name}, and this tenant was among the largest holders");
