@@ -22,6 +22,7 @@ function connect(address, options = undefined) {
   const { host, port } = readAddress(address);
   const settings = { host, ...readOptions(options) };
   const isSecure = settings.secureTransport === 'on';
+  // The socket is always half-open, and `WebConnection` applies the caller's `allowHalfOpen` itself.
   const stream = isSecure ? tlsSocket(undefined, host) : new NetSocket({ allowHalfOpen: true });
   const connection = new WebConnection(settings);
   connection.attach(stream);

@@ -7,7 +7,8 @@ const scheduler = internalBinding('scheduler');
 
 const runtime = Object.freeze({
   /**
-   * Sets how many isolates may run at once, if given a number. Returns the previous setting.
+   * Sets the number of Ps, which is how many isolates may run at once, if given a number.
+   * Returns the previous setting.
    * @param {number} [count]
    */
   maxProcs(count) {
@@ -22,4 +23,9 @@ const runtime = Object.freeze({
 });
 
 module.exports = { runtime };
-defineLazily(module.exports, { 'internal/tasks/go': ['go'], 'internal/tasks/channels': ['chan', 'select'] }, true);
+const isEnumerable = true;
+defineLazily(
+  module.exports,
+  { 'internal/tasks/go': ['go'], 'internal/tasks/channels': ['chan', 'select'] },
+  isEnumerable,
+);

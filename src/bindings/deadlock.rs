@@ -67,11 +67,11 @@ impl SharedState for Deadlock {
             check.asked = true;
             let reporters: Vec<_> = check.reporters.iter().map(|(_, handle)| handle.clone()).collect();
             drop(check);
-            program.activity.begin();
+            program.busy_counter.begin();
             for handle in &reporters {
                 handle.post(report_waits);
             }
-            program.activity.end();
+            program.busy_counter.end();
         }
     }
 }

@@ -109,7 +109,7 @@ impl<T> CpuAccounts<T> {
         self.accounts
             .insert(key, EventCpuAccount { request, used: 0, refilled: 0, sharing_from: Some(self.common) });
         self.owner = Some(key);
-        self.sharers = self.sharers + 1;
+        self.sharers += 1;
     }
 
     /// Notes that a callback of `owner` starts now. `None` is for a callback of no request.

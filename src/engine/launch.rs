@@ -38,20 +38,11 @@ pub struct Launch {
 impl Launch {
     /// Queues the isolate's G in the calling G's group. The isolate is created in that G's first turn.
     pub fn spawn(self) -> Result<Arc<IsolateHandle>, Exhausted> {
-        let Self {
-            name,
-            main,
-            limits,
-            budget,
-            isolates: family,
-            busy_counter: activity,
-            essential,
-            setup,
-            on_exit,
-        } = self;
+        let Self { name, main, limits, budget, isolates, busy_counter, essential, setup, on_exit } = self;
         let room = if essential { None } else { Some(sched::reserve(limits.cost())?) };
-        let handle = Arc::new(IsolateHandle::new(activity, budget.clone().map(MemoryTracker::new), on_exit));
-        family.register(&handle);
+        let handle =
+            Arc::new(IsolateHandle::new(busy_counter, budget.clone().map(MemoryTracker::new), on_exit));
+        isolates.register(&handle);
         let weak = Arc::downgrade(&handle);
         let g = Spawn::new(name).interrupt(move || {
             if let Some(handle) = Weak::upgrade(&weak) {

@@ -57,7 +57,7 @@ pub struct TaskPool {
     program: Weak<Program>,
     resource_group: Weak<ResourceGroup>,
     scheduler: Scheduler,
-    activity: Arc<BusyCounter>,
+    busy_counter: Arc<BusyCounter>,
     /// The `process.env` of the resource group's leader, which ordinary tasks share.
     pub env: Env,
     argv: Vec<String>,
@@ -91,7 +91,7 @@ impl TaskPool {
                 resource_group: Arc::downgrade(&info.resource_group),
                 program: Arc::downgrade(&info.program),
                 scheduler: Scheduler::current(),
-                activity: info.program.activity.clone(),
+                busy_counter: info.program.busy_counter.clone(),
                 env: info.resource_group.env.get().cloned().unwrap_or_else(|| info.env()),
                 argv: info.argv.clone(),
                 unsorted: Injector::new(),

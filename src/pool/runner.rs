@@ -55,7 +55,7 @@ impl Runner {
 
     pub fn note_start(&self, task: &QueuedTask) {
         self.code.store(task.code + 1, Relaxed);
-        self.shares_memory.store(task.arguments.share_memory(), Relaxed);
+        self.shares_memory.store(task.arguments.has_shared_memory(), Relaxed);
     }
 
     pub fn has_started_tasks(&self) -> bool {

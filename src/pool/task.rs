@@ -11,7 +11,7 @@ use crate::engine::native::{FromJs, Js, Result, Throw, Value};
 use crate::messaging::{Message, Transfer};
 use crate::program::Env;
 
-/// Numbers the source text of a task's function, within one pool.
+/// Identifies the source text of a task's function, within one pool.
 pub type CodeId = u32;
 
 pub type TaskId = u64;
@@ -29,11 +29,12 @@ pub struct ScopedTask {
     pub scope: Arc<CancelScope>,
     /// With a timeout, the task gets a scope of its own inside `scope` when it starts.
     pub timeout: Option<Duration>,
-    /// The caller's `process.env`.
+    /// The caller's `process.env`. Ordinary tasks share the pool's, so a caller with its own submits scoped tasks.
     pub env: Env,
 }
 
 pub enum TaskArguments {
+    /// The only argument.
     Sole(Message),
     /// One message for each argument. No argument is an object, so none needs V8's serializer.
     Each(Vec<Message>),
@@ -61,18 +62,20 @@ pub type OutcomeKind = u32;
 pub const LOST: OutcomeKind = 2;
 pub const CANCELLED: OutcomeKind = 3;
 pub const TIMED_OUT: OutcomeKind = 4;
-/// Outcomes of this kind or a higher one are interim: the task goes on after sending them.
+/// Outcomes of this kind or a higher one are interim, such as what a generator yields: the task goes on.
 pub const FIRST_INTERIM: OutcomeKind = 5;
 
 pub enum TaskOutcome {
     Sent(OutcomeKind, Message),
+    /// The runner ended while it ran the task, as when it reaches its memory limit.
     Lost(Throw),
     Cancelled,
     TimedOut,
 }
 
 impl TaskArguments {
-    pub fn several<'s>(
+    /// Clones the arguments in `array`.
+    pub fn from_array<'s>(
         js: &mut Js<'s, '_>,
         array: Value<'s>,
         transfer: Option<Transfer<'s>>,
@@ -88,7 +91,8 @@ impl TaskArguments {
         })
     }
 
-    pub fn share_memory(&self) -> bool {
+    /// Whether an argument has a `SharedArrayBuffer` in it.
+    pub fn has_shared_memory(&self) -> bool {
         matches!(self, Self::Sole(message) | Self::All(message) if message.shares_memory())
     }
 
@@ -111,10 +115,12 @@ impl TaskArguments {
 }
 
 impl OutcomeSender {
+    /// Whether the caller's isolate is still alive.
     pub fn is_wanted(&self) -> bool {
         self.results.caller.exit().is_none()
     }
 
+    /// Queues `outcome`. Only the first of a batch wakes the caller, which then takes them all.
     pub fn send(self, outcome: TaskOutcome) {
         let mut ready = self.results.ready.lock();
         ready.push((self.id, outcome));

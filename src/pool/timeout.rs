@@ -27,7 +27,7 @@ impl TaskTimeout {
         let scope = self.scope.clone();
         let alarm = sched::sleep(self.length.max(at_least));
         // A program with a timeout pending is not deadlocked.
-        let busy = pool.activity.hold();
+        let busy = pool.busy_counter.hold();
         let clock = sched::spawn("task timeout", async move {
             let _busy = busy;
             alarm.await;

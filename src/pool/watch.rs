@@ -66,7 +66,7 @@ pub fn start(pool: &Arc<TaskPool>) {
     }
     let pool = pool.clone();
     // The watcher may yet start a runner, so the program is not deadlocked while it runs.
-    let busy = pool.activity.hold();
+    let busy = pool.busy_counter.hold();
     sched::spawn("task pool watcher", async move {
         let _busy = busy;
         let mut evidence = 0;

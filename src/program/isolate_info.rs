@@ -61,9 +61,9 @@ impl IsolateInfo {
         // A process may have any number of handlers, which must not take its last threads or mappings.
         let essential = self.is_main() && !self.program.startup.is_handler;
         let limits = self.limits;
-        let activity = self.program.activity.clone();
+        let busy_counter = self.program.busy_counter.clone();
         let budget = self.resource_group.budget.clone();
-        let family = self.program.family.clone();
+        let isolates = self.program.isolates.clone();
         let setup = Box::new(move |realm: &Realm| {
             self.install(realm);
             setup(realm);
@@ -73,8 +73,8 @@ impl IsolateInfo {
             main,
             limits,
             budget,
-            isolates: family,
-            busy_counter: activity,
+            isolates,
+            busy_counter,
             essential,
             setup,
             on_exit: Box::new(on_exit),

@@ -33,7 +33,7 @@ pub struct Program {
     /// The limit on the whole program. A native charges `Budget::of` its isolate instead, which may be nested in this
     /// one.
     pub budget: Option<Arc<Budget>>,
-    family: Arc<IsolateSet>,
+    isolates: Arc<IsolateSet>,
     pub startup: Startup,
     pub permit: Permit,
     /// What higher layers keep for the whole program. It is released when the main isolate stops.
@@ -42,7 +42,7 @@ pub struct Program {
     pub main: OnceLock<Arc<IsolateHandle>>,
     resource_group: Arc<ResourceGroup>,
     /// Tells when every isolate is idle, which is how a deadlock is noticed.
-    pub activity: Arc<BusyCounter>,
+    pub busy_counter: Arc<BusyCounter>,
     next_thread_id: AtomicU32,
     /// How many isolates the program has now.
     isolates: AtomicUsize,
@@ -101,12 +101,12 @@ impl Program {
             permit,
             resource_group: ResourceGroup::new(budget.clone()),
             budget,
-            family: Arc::default(),
+            isolates: Arc::default(),
             startup,
             output: ProgramOutput::default(),
             state: TypeMap::default(),
             main: OnceLock::new(),
-            activity: Arc::new(BusyCounter::new(on_quiet(program.clone()))),
+            busy_counter: Arc::new(BusyCounter::new(on_quiet(program.clone()))),
             next_thread_id: AtomicU32::new(0),
             isolates: AtomicUsize::new(0),
         })
@@ -114,7 +114,7 @@ impl Program {
 
     /// Stops every isolate and cancels their ops, whether or not the isolates respond. Any thread may call this.
     pub fn stop(&self, exit: Exit) {
-        self.family.stop(exit);
+        self.isolates.stop(exit);
     }
 
     /// The files that a restricted program's code has come from so far, in the order of their paths.

@@ -8,9 +8,9 @@ use isoproc::sched::{Event, Nanos, Observer, Policy, Task};
 use super::*;
 
 /// Each `Sched` owns its observer, so this is dropped once nothing is left of a scheduler.
-struct Witness(#[allow(dead_code, reason = "it is for its drop")] mpsc::Sender<()>);
+struct DropSignal(#[allow(dead_code, reason = "it is for its drop")] mpsc::Sender<()>);
 
-impl Observer for Witness {
+impl Observer for DropSignal {
     fn observe(&self, _: Nanos, _: Event) {}
 }
 
@@ -31,8 +31,8 @@ impl Policy for Fifo {
 fn nothing_is_left_of_a_scheduler_whatever_its_gs_were_doing() {
     const FOR_EVER: Duration = Duration::from_secs(3600);
     for config in (1..=4).flat_map(|procs| [config(procs), config(procs).policy(Fifo::default)]) {
-        let (witness, gone) = mpsc::channel();
-        run(Config { observer: Some(Arc::new(Witness(witness))), ..config }, async {
+        let (signal, gone) = mpsc::channel();
+        run(Config { observer: Some(Arc::new(DropSignal(signal))), ..config }, async {
             sched::spawn("sleeps", sched::sleep(FOR_EVER));
             sched::spawn("yields", async {
                 loop {

@@ -1,4 +1,5 @@
-// Changing a file's mode, owner, times and size. internal/fs/forms explains the shape of these operations.
+// Changing a file's mode, owner, times and size. Each operation is a generator that yields its native calls, from
+// which `internal/fs/forms` makes the synchronous, callback and promise APIs.
 
 const { toDescriptor, toMode, toPath, toSeconds } = require('internal/fs/arguments');
 const { withFile } = require('internal/fs/descriptors');

@@ -29,6 +29,7 @@ async function fetchAsset(input, init) {
         ? new Body(bytes)
         : new Body(undefined, feedOf(file, Number(getHeader(headers, 'content-length'))));
     const provenance = { type: 'default', url, redirected: redirects > 0, immutable: true };
+    // `isEncoded`: the bytes already match any `content-encoding`, and must not be compressed again.
     return createResponse({ status, statusText, headers, body: hasBody ? body : null, provenance, isEncoded: true });
   }
 }
@@ -38,7 +39,10 @@ function locationToFollow({ options }, url, headers) {
   const location = getHeader(headers, 'location');
   // Only redirects within the app's own files are followed. A redirect to another site is left to the client.
   if (options.redirect !== 'follow' || !location?.startsWith('/')) return undefined;
-  return new (require('web/url').URL)(location, url).href;
+  const { URL } = require('web/url');
+  const next = new URL(location, url);
+  // A location that starts with two slashes names another site.
+  return next.host === new URL(url).host ? next.href : undefined;
 }
 
 /** @type {(file: NativeAsset, length: number) => import('internal/fetch/body').Feed} */

@@ -144,8 +144,8 @@ function subnetRule(network, prefix, family) {
   const address = toAddress(network, family, 'network');
   const width = address.family === 'ipv4' ? 32 : 128;
   validateInteger(prefix, 'prefix', 0, width);
-  const hostBits = (1n << BigInt(width - prefix)) - 1n;
-  return [`Subnet: ${describe(address)}/${prefix}`, toNumber(address) & ~hostBits, toNumber(address) | hostBits];
+  const hostMask = (1n << BigInt(width - prefix)) - 1n;
+  return [`Subnet: ${describe(address)}/${prefix}`, toNumber(address) & ~hostMask, toNumber(address) | hostMask];
 }
 
 /** @param {string} cidr */
@@ -164,7 +164,10 @@ function toAddress(address, family = 'ipv4', name) {
   return new SocketAddress({ address, family });
 }
 
-/** @param {Address} address */
+/**
+ * The address as 128 bits. `parseIp` gives them in hex, and cannot fail, since a `SocketAddress` is always valid.
+ * @param {Address} address
+ */
 const toNumber = ({ address }) => BigInt(`0x${binding.parseIp(address)?.[1]}`);
 
 /** @param {Address} address */

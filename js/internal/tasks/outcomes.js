@@ -1,4 +1,4 @@
-// The kinds of outcome that a task sends to its caller. `src/bindings/tasks/task.rs` has some of the same numbers.
+// The kinds of outcome that a task sends to its caller. `src/pool/task.rs` has some of the same numbers.
 
 module.exports = {
   /** What the task returned. */

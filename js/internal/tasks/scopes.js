@@ -1,5 +1,5 @@
 // Cancels tasks by signal. Tasks with the same signal are cancelled together, so they form one scope in the pool and
-// can share isolates. See `src/bindings/tasks/scope.rs`.
+// can share isolates. See `src/pool/scope.rs`.
 
 const { addAbortListener } = require('internal/events/abort');
 const { clearTimeout, setTimeout } = require('internal/timers/index');

@@ -1,4 +1,4 @@
-// `util.getCallSites`, and the frames behind the message of `assert.ok`.
+// `util.getCallSites`: the caller's stack frames, as objects.
 
 const { unsupported } = require('internal/errors/codes');
 const { validateBoolean, validateInteger, validateObject } = require('internal/errors/validators');
@@ -15,7 +15,7 @@ function getCallSites(frameCount = 10, options = undefined) {
   if (options?.sourceMap !== undefined) validateBoolean(options.sourceMap, 'options.sourceMap');
   if (options?.sourceMap) throw unsupported('The sourceMap option of util.getCallSites');
   validateInteger(frameCount, 'frameCount', 1, 200);
-  // The first two frames are this function and the one in node/util that loads it.
+  // The first two frames are this function and its lazy wrapper in node/util. `column` is Node's older name.
   return binding
     .callSites(frameCount + 2)
     .slice(2)

@@ -1,4 +1,4 @@
-// The natives for message ports and workers, in `src/bindings/messaging` and `src/bindings/worker.rs`. Ports and
+// The natives for message ports and workers, in `src/bindings/messaging` and `src/bindings/worker/`. Ports and
 // workers are named by numbers.
 
 interface TransferList {

@@ -106,7 +106,7 @@ pub fn submit<'s>(
 ) -> Result<()> {
     let arguments = match is_sole {
         true => TaskArguments::Sole(Message::serialize_compact(js, arguments, transfer)?),
-        false => TaskArguments::several(js, arguments, transfer)?,
+        false => TaskArguments::from_array(js, arguments, transfer)?,
     };
     let terms =
         get_terms.map(|get_terms| SubmitOptions::read(js, get_terms)).transpose()?.unwrap_or_default();

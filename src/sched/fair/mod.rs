@@ -1,4 +1,8 @@
-//! Who runs next when Ps are scarce: CPU accounts, the fair queue, and policies from outside.
+//! Who runs next when Ps are scarce: CPU accounts, the fair queue, and policies that an embedder supplies.
+//!
+//! `group.rs` and `progress.rs` record who has used how much CPU time, and `decisions.rs` judges by that. A G that must
+//! wait goes to the shared queue of `ordered.rs`, which by default is the short queue (`short.rs`) followed by the
+//! fair queue (`queue.rs`), and otherwise belongs to a `policy.rs` policy. `meter.rs` only counts, for billing.
 
 pub mod decisions;
 pub mod group;

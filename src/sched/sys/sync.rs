@@ -21,7 +21,7 @@ pub use {
 };
 
 /// Locks are taken in this order. Nothing is taken under a leaf, and no waker, interrupt or
-/// foreign destructor runs under any of them.
+/// destructor from outside the scheduler runs under any of them.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Rank {
     /// Held while blocked in `epoll_wait`, and while looking up the sources that it reported.
@@ -83,8 +83,8 @@ const CHECK_RANKS: bool = cfg!(debug_assertions) && !cfg!(loom);
 
 std::thread_local!(static HIGHEST: std::cell::Cell<Option<Rank>> = const { std::cell::Cell::new(None) });
 
-/// Exists from just before a lock is taken until just after it is released. It records the lock's rank, restores
-/// the previous rank when dropped, and keeps a signal from stopping the thread meanwhile.
+/// Exists from just before a lock is taken until just after it is released. It makes the lock's rank the
+/// thread's highest, and keeps the previous one to restore. No signal holds or stops the thread meanwhile.
 pub struct Held(Option<Rank>, #[allow(dead_code, reason = "it is for its drop")] Unstoppable);
 
 impl Held {
@@ -146,6 +146,7 @@ impl<T> Note<T> {
     }
 
     fn slot(&self) -> MutexGuard<'_, Option<T>> {
+        // This only checks that no leaf lock is held. A `Held` that was kept would make a sleeper unstoppable.
         drop(Held::new(Rank::Leaf));
         self.slot.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -53,10 +53,10 @@ impl BodySource {
                 if let (Some(Ok(frame)), Some(promised)) = (&frame, &mut *promised) {
                     *promised = promised.saturating_sub(length_of(frame));
                 }
-                if frame.is_none() || *promised == Some(0) {
-                    if let Some(event) = event.take() {
-                        event.complete();
-                    }
+                if (frame.is_none() || *promised == Some(0))
+                    && let Some(event) = event.take()
+                {
+                    event.complete();
                 }
                 Poll::Ready(frame)
             }
@@ -107,10 +107,10 @@ impl Body for ResponseBody {
 
 impl Drop for ResponseBody {
     fn drop(&mut self) {
-        if let BodySource::Streamed(_, event, Some(0)) = &mut self.source {
-            if let Some(event) = event.take() {
-                event.complete();
-            }
+        if let BodySource::Streamed(_, event, Some(0)) = &mut self.source
+            && let Some(event) = event.take()
+        {
+            event.complete();
         }
         if let Some(exchange) = &self.exchange {
             exchange.note_sent(self.bytes_sent);

@@ -35,10 +35,10 @@ const TICKS_FOR_TASKS: u32 = 200;
 pub fn report(server: &'static Server, name: String) {
     let must_leave = server.supervisor.ask(ProcessMessage::ThreadStopped(name.clone()));
     sched::spawn("stopped thread", async move {
-        if must_leave.await == Some(true) {
-            if let Some(tenant) = &server.tenants.get(&name) {
-                server.tenants.evict(tenant);
-            }
+        if must_leave.await == Some(true)
+            && let Some(tenant) = &server.tenants.get(&name)
+        {
+            server.tenants.evict(tenant);
         }
     });
 }

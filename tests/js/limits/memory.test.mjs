@@ -276,7 +276,7 @@ test('a small typed array gives its buffer while the budget is overdrawn for a m
     ['FIRST', 'SECOND'].forEach(Reflect.deleteProperty.bind(null, process.env));
     return byteLength;
   };
-  // The patrol may end it in that moment, but V8 must not give up on it.
+  // The budget's monitor may end it in that moment, but V8 must not give up on it.
   const outcome = await run({ memory }, body).catch((error) => error.message);
   equal(outcome === 64 || outcome.endsWith('the memory budget is used up'), true, outcome);
 });

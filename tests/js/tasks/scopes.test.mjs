@@ -1,4 +1,4 @@
-// Every way in which V8 stores a variable. `src/engine/native/scopes.rs` reads them by their layout.
+// Every way in which V8 stores a variable. `src/engine/v8_internals/scopes.rs` reads them by their layout.
 
 import { sep } from 'node:path';
 import { go } from 'isoproc';

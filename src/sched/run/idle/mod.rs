@@ -9,6 +9,7 @@
 //! Rejected: waking an M on every push, which costs a system call each, and handing a G straight to
 //! a sleeping M, which moves it away from a warm cache.
 
+// Only the embedding API, which needs V8, asks whether a scheduler is quiet.
 #[cfg(feature = "js")]
 mod quiet;
 mod sleep;
@@ -36,12 +37,13 @@ pub struct Idle {
     /// The scheduler is shutting down. Written under the lock.
     stopping: AtomicBool,
     maxmcount: usize,
-    /// Ms whose turn has been without a P: preempted, blocked or abandoned.
+    /// How many Ms are in a turn that has lost its P at some point, by preemption, a blocking call or abandonment.
     tied_up: std::sync::atomic::AtomicUsize,
     /// The system refuses more threads: see `threads.rs`.
     out_of_threads: std::sync::atomic::AtomicBool,
-    /// Some deferred G has never run, and may start once the ordered queue is empty.
-    holds_newcomers: std::sync::atomic::AtomicBool,
+    /// A G that has never run was put in `Lists::deferred` to save threads for Gs that have started. It is released
+    /// when the ordered queue is empty.
+    has_deferred_new_gs: std::sync::atomic::AtomicBool,
 }
 
 #[derive(Default)]
@@ -54,6 +56,7 @@ pub struct Lists {
     pub mcount: usize,
     /// How many of the `mcount` Ms have finished since the scheduler stopped.
     pub stopped: usize,
+    /// The id of the newest M.
     last_m: u64,
     /// Gs that wait for an M to be free: see `threads.rs`.
     pub deferred: Vec<Runnable>,
@@ -170,7 +173,7 @@ impl Idle {
             maxmcount,
             tied_up: 0.into(),
             out_of_threads: false.into(),
-            holds_newcomers: false.into(),
+            has_deferred_new_gs: false.into(),
         }
     }
 
@@ -209,8 +212,10 @@ impl Idle {
         let mut lists = self.lists.lock();
         self.stopping.store(true, Release);
         let ms = std::mem::take(&mut lists.ms);
-        let _deferred = std::mem::take(&mut lists.deferred);
+        // Dropping a G runs its destructors, which must not happen under the lock.
+        let _dropped_unlocked = std::mem::take(&mut lists.deferred);
         drop(lists);
+        // An M that is woken without a P exits.
         ms.iter().for_each(|m| m.note.wakeup(None));
     }
 

@@ -213,7 +213,7 @@ impl Sched {
         if !self.must_defer(g) {
             return Some(runnable);
         }
-        self.idle.holds_newcomers.fetch_or(!self.is_at_ceiling(0), Relaxed);
+        self.idle.has_deferred_new_gs.fetch_or(!self.is_at_ceiling(0), Relaxed);
         lists.deferred.push(runnable);
         None
     }
@@ -238,7 +238,7 @@ impl Sched {
     /// Releases the Gs that were deferred only because the ordered queue had entries. Sysmon calls this, so that
     /// taking from that queue need not check for them.
     pub fn release_newcomers(self: &Arc<Self>) {
-        if self.ordered.is_empty() && self.idle.holds_newcomers.swap(false, Relaxed) {
+        if self.ordered.is_empty() && self.idle.has_deferred_new_gs.swap(false, Relaxed) {
             self.release_deferred();
         }
     }
