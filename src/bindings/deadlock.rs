@@ -8,12 +8,12 @@ use std::sync::Arc;
 use slab::Slab;
 
 use crate::engine::event_loop::callback;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Binding, Js, Result, natives};
 use crate::engine::realm::{Realm, RealmState};
 use crate::engine::{Exit, IsolateHandle};
 use crate::program::{IsolateInfo, Program};
 use crate::program::{OutputStream, SharedState};
+use crate::sched::UnstoppableMutex;
 
 pub const BINDING: Binding = Binding {
     name: "deadlock",

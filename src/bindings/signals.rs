@@ -6,8 +6,8 @@
 use std::ffi::c_int;
 use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
 
 use mio::net::UnixStream;
 
@@ -16,7 +16,7 @@ use super::permits::permit;
 use crate::engine::native::{Binding, Js, Result, Throw, natives};
 use crate::engine::ops::{self, OpId};
 use crate::engine::realm::{Realm, RealmState};
-use crate::sched::{Direction, Io};
+use crate::sched::{Direction, Io, UnstoppableMutex};
 
 pub const BINDING: Binding = Binding {
     name: "signals",
@@ -38,7 +38,7 @@ static WRITER: AtomicI32 = AtomicI32::new(-1);
 /// displaced.
 struct SignalListener {
     reader: Arc<Io<UnixStream>>,
-    displaced: Mutex<Vec<(c_int, libc::sigaction)>>,
+    displaced: UnstoppableMutex<Vec<(c_int, libc::sigaction)>>,
 }
 
 impl RealmState for SignalListener {
@@ -59,13 +59,11 @@ impl SignalListener {
         let (reader, writer) = UnixStream::pair().map_err(|error| os_error(error, "socketpair", None))?;
         let reader = Arc::new(Io::new(reader).map_err(|error| os_error(error, "epoll_ctl", None))?);
         WRITER.store(writer.into_raw_fd(), SeqCst);
-        Ok(realm.insert(Self { reader, displaced: Mutex::default() }))
+        Ok(realm.insert(Self { reader, displaced: UnstoppableMutex::default() }))
     }
 
     fn stop(&self, signal: c_int) {
-        for (_, action) in
-            self.displaced.lock().unwrap().extract_if(.., |(displaced, _)| *displaced == signal)
-        {
+        for (_, action) in self.displaced.lock().extract_if(.., |(displaced, _)| *displaced == signal) {
             WANTED.fetch_and(!(1 << signal), SeqCst);
             // If the displaced action was the default, keep our handler, which performs the default action and may
             // have a terminal to restore.
@@ -96,7 +94,7 @@ fn listen(js: &mut Js, signal: c_int, wanted: bool) -> Result<()> {
     if wanted {
         let displaced = install(signal).map_err(|error| os_error(error, "uv_signal_start", None))?;
         WANTED.fetch_or(1 << signal, SeqCst);
-        listener.displaced.lock().unwrap().push((signal, displaced));
+        listener.displaced.lock().push((signal, displaced));
     } else {
         listener.stop(signal);
     }

@@ -2,7 +2,7 @@
 //! its reference when it has finished, and the last drop sends the report to the observer.
 
 use std::net::IpAddr;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use hyper::body::Body;
@@ -10,14 +10,14 @@ use hyper::{Method, Request, Response};
 
 use super::{EventObserver, EventReply, Failure, Incoming, IsolateEvent, ScriptError};
 use crate::net::http::{BodyProgress, HttpError, Pipe, Upload};
-use crate::sched::{self, Nanos, Wait, nanotime};
+use crate::sched::{self, Nanos, UnstoppableGuard, UnstoppableMutex, Wait, nanotime};
 
 pub struct Exchange {
     pub id: u64,
     pub arrived: Nanos,
     /// The least size of a request's body, according to its head. It is zero for other events.
     pub(super) size: u64,
-    state: Mutex<ExchangeState>,
+    state: UnstoppableMutex<ExchangeState>,
 }
 
 struct ExchangeState {
@@ -80,7 +80,7 @@ impl Exchange {
             observer: None,
             report,
         };
-        Arc::new(Self { id, arrived: nanotime(), size, state: Mutex::new(state) })
+        Arc::new(Self { id, arrived: nanotime(), size, state: UnstoppableMutex::new(state) })
     }
 
     /// Sets the observer that gets the report.
@@ -220,7 +220,7 @@ impl Exchange {
         }
     }
 
-    fn answer(&self, mut state: MutexGuard<ExchangeState>, status: u16, reply: EventReply) -> bool {
+    fn answer(&self, mut state: UnstoppableGuard<ExchangeState>, status: u16, reply: EventReply) -> bool {
         let is_first = state.report.status == 0;
         if is_first {
             state.report.status = status;
@@ -232,7 +232,7 @@ impl Exchange {
         is_first
     }
 
-    fn cut_short(mut state: MutexGuard<ExchangeState>) {
+    fn cut_short(mut state: UnstoppableGuard<ExchangeState>) {
         let pipe = state.pipe.take();
         drop(state);
         if let Some(pipe) = pipe {
@@ -240,7 +240,7 @@ impl Exchange {
         }
     }
 
-    fn deliver(mut state: MutexGuard<ExchangeState>, reply: EventReply) {
+    fn deliver(mut state: UnstoppableGuard<ExchangeState>, reply: EventReply) {
         state.reply = Some(reply);
         let client = state.client.take();
         drop(state);
@@ -249,14 +249,14 @@ impl Exchange {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, ExchangeState> {
-        self.state.lock().unwrap()
+    fn lock(&self) -> UnstoppableGuard<'_, ExchangeState> {
+        self.state.lock()
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        if let Ok(ExchangeState { observer: Some(observer), report, .. }) = self.state.get_mut() {
+        if let ExchangeState { observer: Some(observer), report, .. } = self.state.get_mut() {
             if report.status == 0 {
                 report.status = Failure::CLIENT_LEFT.status;
                 report.latency = nanotime() - self.arrived;

@@ -67,9 +67,9 @@ pub(super) fn with_tracker_from_creation<T>(look: impl FnOnce(&MemoryTracker) ->
 ///
 /// Signal handlers call this function, though it locks and allocates and so is not async-signal-safe. The interrupted
 /// code never resumes, so the danger is a deadlock on a lock that the thread itself holds. No handler calls it under
-/// an [`UnstoppableMutex`](super::lock::UnstoppableMutex), which covers the engine's locks. The signals that stop a
-/// thread also keep out of the C allocator (`sched::may_stop`), and V8 traps only in its own code. A fault or an abort
-/// inside the allocator can hang here, so [`catch_faults`] is only for a process that a supervisor replaces.
+/// an [`UnstoppableMutex`](sched::UnstoppableMutex), and the locks that it takes are of that kind. The signals that
+/// stop a thread also keep out of the C allocator (`sched::may_stop`), and V8 traps only in its own code. A fault or
+/// an abort inside the allocator can hang here, so [`catch_faults`] is only for a process that a supervisor replaces.
 pub(super) fn abandon_isolate(exit: Exit) {
     let Some((handle, realm)) = CURRENT.get() else { return };
     sched::never_return();

@@ -9,10 +9,9 @@ use std::time::Duration;
 
 use super::budget::MemoryTracker;
 use super::busy_counter::BusyCounter;
-use super::lock::UnstoppableMutex;
 use super::native::{Js, Result};
 use super::ops::OpId;
-use crate::sched::{self, G, JoinHandle, Wait};
+use crate::sched::{self, G, JoinHandle, UnstoppableMutex, Wait};
 
 /// Work for an isolate's event loop. An event fails only if the isolate is stopping.
 pub type LoopEvent = Box<dyn FnOnce(&mut Js) -> Result<()> + Send>;

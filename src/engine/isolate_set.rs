@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use super::handle::{Exit, IsolateHandle};
-use super::lock::UnstoppableMutex;
+use crate::sched::UnstoppableMutex;
 
 #[derive(Default)]
 pub struct IsolateSet(UnstoppableMutex<SetMembers>);

@@ -17,7 +17,6 @@ mod handle;
 mod isolate_set;
 mod launch;
 mod limits;
-pub mod lock;
 pub mod modules;
 pub mod native;
 pub mod ops;

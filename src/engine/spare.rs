@@ -12,9 +12,8 @@ use futures_channel::oneshot;
 
 use super::boot::IsolateParams;
 use super::handle::IsolateHandle;
-use super::lock::UnstoppableMutex;
 use super::v8_internals::isolate::MovableIsolate;
-use crate::sched::{self, Group, Nanos, Scheduler, Spawn, nanos, nanotime};
+use crate::sched::{self, Group, Nanos, Scheduler, Spawn, UnstoppableMutex, nanos, nanotime};
 
 /// How close together two starts must be, and how long a spare waits for the next.
 const DEMAND_WINDOW: Duration = Duration::from_secs(1);

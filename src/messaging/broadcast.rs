@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::channel::PortQueue;
 use super::message::Message;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::Result;
 use crate::program::SharedState;
+use crate::sched::UnstoppableMutex;
 
 #[derive(Default)]
 pub struct Broadcasts(UnstoppableMutex<HashMap<String, Vec<Arc<PortQueue>>>>);

@@ -8,8 +8,8 @@ use super::message::Message;
 use super::{MessageHolder, PortId, deliver};
 use crate::engine::IsolateHandle;
 use crate::engine::budget::{self, Charge};
-use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{Js, Result};
+use crate::sched::{UnstoppableGuard, UnstoppableMutex};
 
 /// The bytes charged for a port: its queue, and the capacity that the queue keeps while empty.
 const PORT_SIZE: usize = 2 << 10;

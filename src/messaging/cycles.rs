@@ -4,8 +4,8 @@
 
 use std::sync::{Arc, Weak};
 
-use crate::engine::lock::UnstoppableMutex;
 use crate::program::SharedState;
+use crate::sched::UnstoppableMutex;
 
 /// Something that holds messages, and can travel in one.
 pub trait MessageHolder: Send + Sync {

@@ -37,11 +37,10 @@ pub use task::{
 };
 use watch::RunnerUsage;
 
-use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{Js, Result, Throw};
 use crate::engine::{BusyCounter, Exit};
 use crate::program::{Env, IsolateInfo, Program, ResourceGroup, SharedState};
-use crate::sched::{Nanos, Scheduler, nanotime};
+use crate::sched::{Nanos, Scheduler, UnstoppableGuard, UnstoppableMutex, nanotime};
 
 const MAX_RUNNERS: usize = 1024;
 /// Under a budget there is one runner for this much memory, so that runners leave most of it to their tasks.

@@ -11,10 +11,9 @@ use super::scope::Cancellation;
 use super::task::CodeId;
 use super::task::{OutcomeSender, QueuedTask, TaskOutcome};
 use super::timeout::TaskTimeout;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::Throw;
 use crate::engine::{Exit, IsolateHandle};
-use crate::sched::Wait;
+use crate::sched::{UnstoppableMutex, Wait};
 
 #[derive(Default)]
 pub struct Runner {

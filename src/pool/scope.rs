@@ -9,8 +9,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::task::{OutcomeSender, TaskOutcome};
-use crate::engine::lock::UnstoppableMutex;
-use crate::sched;
+use crate::sched::{self, UnstoppableMutex};
 
 pub type ScopeId = u64;
 

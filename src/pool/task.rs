@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::scope::CancelScope;
 use crate::engine::IsolateHandle;
 use crate::engine::event_loop::callback;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{FromJs, Js, Result, Throw, Value};
 use crate::messaging::{Message, Transfer};
 use crate::program::Env;
+use crate::sched::UnstoppableMutex;
 
 /// Identifies the source text of a task's function, within one pool.
 pub type CodeId = u32;

@@ -38,7 +38,7 @@ impl IsolateInfo {
         env: Env,
         limits: IsolateLimits,
     ) -> Self {
-        program.isolates.fetch_add(1, Relaxed);
+        program.isolate_count.fetch_add(1, Relaxed);
         Self {
             program: program.clone(),
             thread_id: program.next_thread_id.fetch_add(1, Relaxed),
@@ -126,6 +126,6 @@ impl RealmState for IsolateInfo {
 
 impl Drop for IsolateInfo {
     fn drop(&mut self) {
-        self.program.isolates.fetch_sub(1, Relaxed);
+        self.program.isolate_count.fetch_sub(1, Relaxed);
     }
 }

@@ -45,7 +45,7 @@ pub struct Program {
     pub busy_counter: Arc<BusyCounter>,
     next_thread_id: AtomicU32,
     /// How many isolates the program has now.
-    isolates: AtomicUsize,
+    isolate_count: AtomicUsize,
 }
 
 /// What the main isolate is to do. `Script` describes each field.
@@ -108,7 +108,7 @@ impl Program {
             main: OnceLock::new(),
             busy_counter: Arc::new(BusyCounter::new(on_quiet(program.clone()))),
             next_thread_id: AtomicU32::new(0),
-            isolates: AtomicUsize::new(0),
+            isolate_count: AtomicUsize::new(0),
         })
     }
 
@@ -124,6 +124,6 @@ impl Program {
 
     /// Whether the program has any isolate besides the main one.
     pub fn has_workers(&self) -> bool {
-        self.isolates.load(Relaxed) > 1
+        self.isolate_count.load(Relaxed) > 1
     }
 }

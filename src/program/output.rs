@@ -5,15 +5,14 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::sync::Mutex;
 
-use crate::sched::{Wait, blocking};
+use crate::sched::{UnstoppableMutex, Wait, blocking};
 
 /// A longer unfinished line is written as it is.
 const MAX_HELD: usize = 1 << 20;
 
 #[derive(Default)]
-pub struct ProgramOutput(Mutex<OutputState>);
+pub struct ProgramOutput(UnstoppableMutex<OutputState>);
 
 #[derive(Default)]
 struct OutputState {
@@ -91,7 +90,7 @@ impl ProgramOutput {
     /// its P, and unlocks before it waits for a P again.
     fn locked<T>(&self, body: impl FnOnce(&mut OutputState) -> T) -> Option<T> {
         blocking(Wait::Output, || {
-            Some(self.0.lock().unwrap()).filter(|state| !state.closed).map(|mut state| body(&mut state))
+            Some(self.0.lock()).filter(|state| !state.closed).map(|mut state| body(&mut state))
         })
     }
 }

@@ -66,11 +66,12 @@ pub use sys::os::{Nanos, nanos, nanotime};
 pub(crate) use {
     observe::observer::is_observed,
     preempt::signals::{
-        Unstoppable, handle_signal, is_final_stop_put_off, is_unstoppable, may_stop, never_return,
-        put_off_final_stop, unstoppable,
+        handle_signal, is_final_stop_put_off, is_unstoppable, may_stop, never_return, put_off_final_stop,
+        unstoppable,
     },
     preempt::strays::is_given_up,
     preempt::sysmon::sysmon_tick,
+    preempt::unstoppable_mutex::{UnstoppableGuard, UnstoppableMutex},
     run::ready::without_hurry,
     sys::ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
     sys::free::{free_mappings, free_memory, total_memory},

@@ -13,10 +13,10 @@ use std::sync::atomic::{AtomicBool, Ordering::AcqRel, Ordering::Acquire};
 use super::{WaitId, complete};
 use crate::engine::IsolateHandle;
 use crate::engine::budget::{self, Charge};
-use crate::engine::lock::{UnstoppableGuard, UnstoppableMutex};
 use crate::engine::native::{self, Js};
 use crate::engine::realm::Realm;
 use crate::messaging::{Message, MessageHolder, take_front};
+use crate::sched::{UnstoppableGuard, UnstoppableMutex};
 
 /// The address of an isolate's handle.
 type IsolateId = usize;

@@ -19,12 +19,12 @@ use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::QuotaPermit;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, RealmState};
 use crate::permissions::{Access, Denied};
 use crate::program::SharedState;
 use crate::program::{IsolateInfo, Program};
+use crate::sched::UnstoppableMutex;
 
 /// Standard input, output and error. Every isolate shares these files, so they are never closed.
 static STANDARD: LazyLock<[Arc<OpenFile>; 3]> = LazyLock::new(|| {

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::bindings::worker::read_limits;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, caught, get};
 use crate::engine::realm::{Realm, RealmState};
 use crate::messaging::{Message, Transfer};
@@ -16,6 +15,7 @@ use crate::pool::{
     ScopeId, ScopedTask, TIMED_OUT, TaskArguments, TaskId, TaskOutcome, TaskPool,
 };
 use crate::program::IsolateInfo;
+use crate::sched::UnstoppableMutex;
 
 /// What an isolate that submits tasks keeps in its realm.
 struct TaskCaller {

@@ -5,7 +5,7 @@ mod drain_rate;
 mod limits;
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use drain_rate::DrainRate;
@@ -18,7 +18,7 @@ use crate::engine::native::{Js, Result};
 use crate::engine::{Exit, IsolateHandle};
 use crate::loader::LoadedFile;
 use crate::program::Program;
-use crate::sched::{self, JoinHandle, Meter, Nanos, nanos};
+use crate::sched::{self, JoinHandle, Meter, Nanos, UnstoppableGuard, UnstoppableMutex, nanos};
 
 /// A program with an unload hook is ended this long after its last request, if it has not exited. The time is a
 /// little more than those in `js/internal/handler/unload.js` together.
@@ -65,7 +65,7 @@ pub struct Dispatcher {
     handle: OnceLock<Arc<IsolateHandle>>,
     run_command: OnceLock<RunCommand>,
     this: Weak<Self>,
-    state: Mutex<DispatcherState>,
+    state: UnstoppableMutex<DispatcherState>,
 }
 
 struct DispatcherState {
@@ -150,7 +150,7 @@ impl Dispatcher {
             handle: OnceLock::new(),
             run_command: OnceLock::new(),
             this,
-            state: Mutex::new(state),
+            state: UnstoppableMutex::new(state),
         }
     }
 
@@ -246,7 +246,7 @@ impl Dispatcher {
 
     /// Follows up a change of state, and unlocks: wakes the isolate if an event can start, or ends a retiring program
     /// that has no events left.
-    fn advance(&self, mut state: MutexGuard<DispatcherState>) {
+    fn advance(&self, mut state: UnstoppableGuard<DispatcherState>) {
         if state.queue.is_empty()
             && state.accounts.len() == 0
             && matches!(state.phase, DispatcherPhase::Retiring)
@@ -282,8 +282,8 @@ impl Dispatcher {
         CpuClocks { main, rest: total.saturating_sub(main) }
     }
 
-    fn lock(&self) -> MutexGuard<'_, DispatcherState> {
-        self.state.lock().unwrap()
+    fn lock(&self) -> UnstoppableGuard<'_, DispatcherState> {
+        self.state.lock()
     }
 }
 
@@ -395,7 +395,7 @@ impl Dispatcher {
 }
 
 /// Releases the lock, and then wakes the `end_if_stuck` that is waiting, if one is.
-fn unlock_with_progress(mut state: MutexGuard<DispatcherState>) {
+fn unlock_with_progress(mut state: UnstoppableGuard<DispatcherState>) {
     let on_progress = state.on_progress.take();
     drop(state);
     drop(on_progress);

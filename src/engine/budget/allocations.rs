@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::buffers::discard_pages;
-use crate::engine::lock::UnstoppableMutex;
+use crate::sched::UnstoppableMutex;
 
 /// Smaller buffers are too many to list, and share their pages with other blocks.
 const SMALLEST_BUFFER: usize = 32 << 10;

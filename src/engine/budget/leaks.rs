@@ -8,9 +8,8 @@ use super::allocations::{self, Discarded};
 use super::growth::GrowthSample;
 use super::{Budget, MemoryTracker};
 use crate::engine::handle::IsolateHandle;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::v8_internals::background;
-use crate::sched::{self, Group, Scheduler, Spawn, Wait};
+use crate::sched::{self, Group, Scheduler, Spawn, UnstoppableMutex, Wait};
 
 /// The bytes of a stopped isolate that no list has: its records, its first pages and its thread's stack.
 const BYTES_PER_ISOLATE: usize = 2 << 20;

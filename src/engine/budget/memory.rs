@@ -11,8 +11,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use super::Budget;
 use super::round::{self, Measurement, Round, RoundOutcome, RoundStart};
 use crate::engine::handle::Exit;
-use crate::engine::lock::UnstoppableMutex;
-use crate::sched::{self, nanotime};
+use crate::sched::{self, UnstoppableMutex, nanotime};
 
 pub const USED_UP: Exit = Exit::OutOfMemory("the memory budget is used up");
 

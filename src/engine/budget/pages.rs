@@ -12,12 +12,12 @@ use super::holdings::{Holding, MEMORY_STEP};
 use super::usage::{Pressure, ProcessResource};
 use super::{Budget, Charge, allocations};
 use crate::engine::fatal;
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::v8_internals::heap_pages::{self, HEAP_PAGE};
 use crate::engine::v8_internals::page_allocator::{
     self, NO_ACCESS, READ_WRITE, base_allocate, base_free, base_set_access, base_shorten,
 };
 use crate::engine::v8_internals::{background, page_pool};
+use crate::sched::UnstoppableMutex;
 
 /// A reservation takes up to two of the process's 65,530 mappings, and some of its address space. At
 /// these prices, 128 MiB buy 2,048 reservations or 2 TiB.

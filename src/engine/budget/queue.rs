@@ -15,9 +15,8 @@ use std::task::{Context, Poll, Waker};
 use futures_lite::FutureExt;
 
 use super::{Budget, Counted, QuotaPermit, exceeded, shortage};
-use crate::engine::lock::UnstoppableMutex;
 use crate::engine::native::{Result, Throw};
-use crate::sched::{self, Nanos, Sleep, Wait, nanotime};
+use crate::sched::{self, Nanos, Sleep, UnstoppableMutex, Wait, nanotime};
 
 const SECOND: Nanos = 1_000_000_000;
 

@@ -10,8 +10,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::task::{Poll, Waker};
 
-use crate::engine::lock::UnstoppableMutex;
-use crate::sched::{self, Wait};
+use crate::sched::{self, UnstoppableMutex, Wait};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ProcessResource {

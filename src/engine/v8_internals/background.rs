@@ -17,8 +17,7 @@ use super::turbofan;
 use super::vtable;
 use crate::engine::budget::allocations::Allocations;
 use crate::engine::fatal;
-use crate::engine::lock::UnstoppableMutex;
-use crate::sched::{self, Nanos, Thread, Wait};
+use crate::sched::{self, Nanos, Thread, UnstoppableMutex, Wait};
 
 /// `TaskPriority::kUserBlocking`. The helpers of a collection have it, and TurboFan's tasks never do.
 const BLOCKING: u8 = 2;

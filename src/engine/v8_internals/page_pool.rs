@@ -8,8 +8,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use super::heap_pages::HEAP_PAGE;
-use crate::engine::lock::UnstoppableMutex;
-use crate::sched::{self, Group, Spawn};
+use crate::sched::{self, Group, Spawn, UnstoppableMutex};
 
 /// The most bytes that the pool keeps, by [`kind`]: of ordinary pages, and of pages for large objects.
 const CAPACITY: [usize; 2] = [128 << 20, 32 << 20];

@@ -2,7 +2,7 @@
 //! connection even if nobody reads it.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use futures_lite::future::poll_once;
 use http_body_util::BodyExt;
@@ -11,7 +11,7 @@ use hyper::body::{Body, Incoming};
 
 use super::decode::ContentDecoder;
 use super::{Chunk, Connection, ConnectionPool, HttpClient, HttpError, Pipe, Timeouts};
-use crate::sched::{self, JoinHandle, within};
+use crate::sched::{self, JoinHandle, UnstoppableMutex, within};
 
 /// Nothing can preempt the G that downloads, so that G yields after this many reads and decoding steps.
 const STEPS_PER_TURN: u32 = 16;
@@ -23,7 +23,7 @@ pub struct HttpDownload {
     /// How many bytes can be read, if the head says so and no coding is undone.
     pub length: Option<u64>,
     pipe: Arc<Pipe>,
-    task: Mutex<Option<JoinHandle<()>>>,
+    task: UnstoppableMutex<Option<JoinHandle<()>>>,
 }
 
 impl HttpDownload {
@@ -50,7 +50,7 @@ impl HttpDownload {
         let mut transfer = Box::pin(transfer.run(Arc::downgrade(&client.pool)));
         let is_complete = poll_once(&mut transfer).await.is_some();
         let task = (!is_complete).then(|| sched::spawn("download", transfer));
-        Ok(Response::from_parts(head, Self { is_decoded, length, pipe, task: Mutex::new(task) }))
+        Ok(Response::from_parts(head, Self { is_decoded, length, pipe, task: UnstoppableMutex::new(task) }))
     }
 
     /// What has arrived, which may be nothing.
@@ -63,7 +63,7 @@ impl HttpDownload {
     }
 
     pub fn cancel(&self) {
-        let task = self.task.lock().unwrap().take();
+        let task = self.task.lock().take();
         if let Some(task) = task {
             task.cancel();
             self.pipe.end(Err(HttpError::Aborted));

@@ -2,11 +2,10 @@
 
 use std::future::poll_fn;
 use std::mem;
-use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
 use super::HttpError;
-use crate::sched::{self, Wait};
+use crate::sched::{self, UnstoppableMutex, Wait};
 
 /// How many unread bytes make the writer wait.
 const HIGH_WATER: usize = 128 << 10;
@@ -15,7 +14,7 @@ const HIGH_WATER: usize = 128 << 10;
 const PIECE: usize = 128 << 10;
 
 #[derive(Default)]
-pub struct Pipe(Mutex<BodyPipeState>);
+pub struct Pipe(UnstoppableMutex<BodyPipeState>);
 
 pub struct Chunk {
     pub bytes: Vec<u8>,
@@ -54,7 +53,7 @@ impl Pipe {
     /// Like [`write`](Self::write), but aborts the body if the writer ignores backpressure, as a script that replaces
     /// builtins can.
     pub fn write_for_script(&self, bytes: &[u8]) -> bool {
-        if bytes.len() > PIECE || self.0.lock().unwrap().bytes.len() >= HIGH_WATER {
+        if bytes.len() > PIECE || self.0.lock().bytes.len() >= HIGH_WATER {
             self.end(Err(HttpError::Aborted));
         }
         self.write(bytes)
@@ -63,7 +62,7 @@ impl Pipe {
     /// Waits until more may be written. False if the reader has left, or the body has ended.
     pub async fn room(&self) -> bool {
         poll_fn(|cx| {
-            let mut state = self.0.lock().unwrap();
+            let mut state = self.0.lock();
             if !state.is_wanted() || state.bytes.len() < HIGH_WATER {
                 return Poll::Ready(state.is_wanted());
             }
@@ -81,7 +80,7 @@ impl Pipe {
 
     /// All that has been written since the last read.
     pub fn poll_read(&self, cx: &mut Context) -> Poll<Result<Chunk, HttpError>> {
-        let mut state = self.0.lock().unwrap();
+        let mut state = self.0.lock();
         if state.bytes.is_empty() {
             match &mut state.end {
                 Some(Ok(())) => {}
@@ -112,7 +111,7 @@ impl Pipe {
 
     /// Whether anything has been read since this was last asked.
     pub fn has_moved(&self) -> bool {
-        mem::take(&mut self.0.lock().unwrap().moved)
+        mem::take(&mut self.0.lock().moved)
     }
 
     fn tell_reader<T>(&self, change: impl FnOnce(&mut BodyPipeState) -> T) -> T {
@@ -124,7 +123,7 @@ impl Pipe {
     }
 
     fn update<T>(&self, change: impl FnOnce(&mut BodyPipeState) -> (T, Option<Waker>)) -> T {
-        let (result, waker) = change(&mut self.0.lock().unwrap());
+        let (result, waker) = change(&mut self.0.lock());
         if let Some(waker) = waker {
             waker.wake();
         }

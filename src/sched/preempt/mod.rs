@@ -6,3 +6,5 @@ pub mod strays;
 pub mod syscall;
 pub mod sysmon;
 pub mod turn;
+#[cfg(feature = "js")]
+pub mod unstoppable_mutex;

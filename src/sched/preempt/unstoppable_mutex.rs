@@ -2,12 +2,12 @@
 //!
 //! A signal handler may hold an isolate's thread for a while, or stop it for good, at almost any instruction. A plain
 //! mutex that the thread had locked would stay locked. That would block sysmon and other isolates, and the handler
-//! itself, which takes the locks of the isolate's handle to report the exit.
+//! itself, which takes locks to release what the isolate holds and to report its exit.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::sched::Unstoppable;
+use super::signals::Unstoppable;
 
 #[derive(Default)]
 pub struct UnstoppableMutex<T>(Mutex<T>);
@@ -17,7 +17,7 @@ impl<T> UnstoppableMutex<T> {
         Self(Mutex::new(value))
     }
 
-    /// The guard must be held briefly, and never while JavaScript runs.
+    /// The guard must never be held while JavaScript runs, or across a checkpoint.
     #[inline]
     pub fn lock(&self) -> UnstoppableGuard<'_, T> {
         let unstoppable = Unstoppable::new();
@@ -30,8 +30,9 @@ impl<T> UnstoppableMutex<T> {
         section(&mut self.lock())
     }
 
+    /// Destructors call this, so it does not panic on a poisoned mutex.
     pub fn get_mut(&mut self) -> &mut T {
-        self.0.get_mut().unwrap()
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
