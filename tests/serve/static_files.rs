@@ -46,6 +46,26 @@ fn files_are_served_without_starting_the_isolate() {
 }
 
 #[test]
+fn the_binding_follows_no_redirect_to_another_site() {
+    let code = handler(
+        "const { status, headers } = await env.FILES.fetch(request.url);
+        return new Response(`${status} ${headers.get('location')}`);",
+    );
+    let server = Server::start(&[
+        (
+            "a/wrangler.toml",
+            "main = 'main.mjs'\nassets = { directory = 'public', binding = 'FILES', run_worker_first = true }",
+        ),
+        ("a/main.mjs", &code),
+        ("a/public/_redirects", "/here /x.txt\n/away //other.example/x.txt"),
+        ("a/public/x.txt", "x"),
+    ]);
+    let mut client = server.connect();
+    assert_eq!(client.get("a", "/here").body, "200 null");
+    assert_eq!(client.get("a", "/away").body, "302 //other.example/x.txt");
+}
+
+#[test]
 fn the_assets_setting_serves_a_folder_of_any_app() {
     let settings = "[tenants.node]\nassets = 'public'\n\
         [tenants.spa]\nassets = { directory = 'build', not_found_handling = 'single-page-application' }\n\
