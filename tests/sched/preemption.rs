@@ -78,13 +78,25 @@ fn a_light_g_gets_in_many_times_within_one_slice() {
 
 #[test]
 fn a_kill_unparks_a_preempted_g() {
-    run(config(1), async {
+    run(patient(), async {
         let stop = Flag::default();
-        let hog = stop.hog(Spawn::new("hog"));
-        until(|| stats().preemptions > 0).await;
+        let finished = Flag::default();
+        let hog = Spawn::new("hog").interrupt(|| {}).spawn({
+            let stop = stop.clone();
+            let finished = finished.clone();
+            async move {
+                while !stop.is_set() {
+                    sched::checkpoint();
+                }
+                finished.set();
+            }
+        });
+        until(|| Scheduler::current().dump().contains("[preempted]")).await;
         stop.set();
         hog.g().kill();
         assert!(hog.g().is_killed());
+        // The main G keeps the only P until the hog has finished, so only the kill can wake the hog.
+        finished.spin_deafly();
         hog.await;
     });
 }

@@ -1,7 +1,5 @@
 //! Limits on requests, and shares of the CPU.
 
-use std::thread;
-
 use serde_json::json;
 
 use crate::common;
@@ -171,32 +169,46 @@ fn counts_and_memory_name_their_limits() {
 
 #[test]
 fn the_cpu_is_shared_by_weight_however_many_workers_a_tenant_starts() {
-    let hog = "for (let n = 0; n < env.WORKERS; n++) new (await import('node:worker_threads')).Worker('for (;;);', { eval: true }); await sleep(1e6);";
-    let settings = "[limits]\ncpu = '100s'\nwall = '100s'\n[tenants.light]\nenv.WORKERS = '8'\n[tenants.heavy]\nweight = 3\nenv.WORKERS = '1'";
+    let hog = "const { Worker } = await import('node:worker_threads');
+        const start = () => new Promise((started) =>
+            new Worker(`require('node:worker_threads').parentPort.postMessage(0); for (;;);`, { eval: true }).on('message', started));
+        await Promise.all(Array.from({ length: env.WORKERS }, start));
+        console.log(`all ${env.WORKERS} spin`);
+        await sleep(1e7);";
+    let settings = "[limits]\ncpu = '3600s'\nwall = '3600s'\n[tenants.light]\nenv.WORKERS = '8'\n[tenants.heavy]\nweight = 3\nenv.WORKERS = '1'";
     let directory = common::write_files(&[
         ("isoproc.toml", settings),
         ("light/index.mjs", &handler(hog)),
         ("heavy/index.mjs", &handler(hog)),
     ]);
     let server = Server::start_in(directory.into(), &["--procs", "1"]);
-    let _clients = ["light", "heavy"].map(|tenant| server.begin(tenant, "/"));
-    let used_by_the_time = |seconds: f64| loop {
+    let _light = server.begin("light", "/");
+    server.await_log("all 8 spin");
+    let _heavy = server.begin("heavy", "/");
+    server.await_log("all 1 spin");
+
+    // The window is measured in CPU time, and holds only endless turns, which are charged by their threads' CPU
+    // clocks. So a busy machine makes the test slower, and does not change the ratio.
+    let used = || {
         let stats = server.stats();
-        let used =
-            ["light", "heavy"].map(|tenant| stats["tenants"][tenant]["cpu_seconds"].as_f64().unwrap_or(0.0));
-        if used[0] > seconds {
-            break used;
-        }
-        thread::sleep(std::time::Duration::from_millis(100));
+        ["light", "heavy"].map(|tenant| stats["tenants"][tenant]["cpu_seconds"].as_f64().unwrap())
     };
-    // On a busy machine the kernel adds noise, which a longer run averages out.
-    let (before, mut ratios) = (used_by_the_time(0.2), Vec::new());
-    let is_fair = [1.2, 2.2, 4.2].into_iter().any(|seconds| {
-        let after = used_by_the_time(seconds);
-        ratios.push((after[1] - before[1]) / (after[0] - before[0]));
-        (2.7..=3.3).contains(&ratios[ratios.len() - 1])
-    });
-    assert!(is_fair, "{ratios:?}");
+    let used_after_a_second_more = |start: [f64; 2]| {
+        let mut now = start;
+        eventually(|| {
+            now = used();
+            now[0] + now[1] > start[0] + start[1] + 1.0
+        });
+        now
+    };
+    // The first second uses up the credit that the heavy tenant starts with.
+    let before = used_after_a_second_more(used());
+    let mut after = before;
+    for _ in 0..4 {
+        after = used_after_a_second_more(after);
+    }
+    let ratio = (after[1] - before[1]) / (after[0] - before[0]);
+    assert!((2.7..=3.3).contains(&ratio), "{ratio}, from {before:?} to {after:?}");
 }
 
 #[test]

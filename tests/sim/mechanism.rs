@@ -161,6 +161,31 @@ fn groups_share_by_weight_however_many_hogs_they_have() {
 }
 
 #[test]
+fn groups_share_by_weight_however_they_use_the_cpu() {
+    // Long enough that the credit which the groups start with hardly shows.
+    const LENGTH: Nanos = 10_000 * MILLIS;
+    const BRIEF_TURN: Nanos = 50 * MICROS;
+    let hogs = |count| vec![job([Compute(Nanos::MAX)]); count];
+    // Between them, the yielders have enough turns to outlast the run.
+    let yielders = |count: usize| {
+        let turns = (LENGTH / BRIEF_TURN) as usize / count;
+        vec![job(vec![[Compute(BRIEF_TURN), Yield]; turns].concat()); count]
+    };
+    for (name, procs, light, heavy) in [
+        ("hogs on one P", 1, hogs(8), hogs(1)),
+        ("hogs on two Ps", 2, hogs(8), hogs(3)),
+        ("light yielders", 1, yielders(20), hogs(1)),
+        ("heavy yielders", 1, hogs(2), yielders(2)),
+    ] {
+        let weights = [1, 3].map(|weight| NonZeroU32::new(weight).unwrap()).into();
+        let simulation = Simulation { weights, until: LENGTH, ..simulation(procs, "fair") };
+        let heavy = heavy.into_iter().map(|job| Job { group: 1, ..job });
+        let (_, totals) = run(&simulation, &at_once(light.into_iter().chain(heavy)));
+        assert_near(totals.group_cpu[1] as f64 / totals.group_cpu[0] as f64, 3.0, name);
+    }
+}
+
+#[test]
 fn a_deadlock_ends_the_run() {
     let jobs = [job([Receive(1), Send(2)]), job([Receive(2), Send(1)]), job([Compute(MILLIS)])];
     let (finished, totals) = run(&simulation(2, "fair"), &at_once(jobs));
