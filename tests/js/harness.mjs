@@ -1,4 +1,5 @@
-// What the *.test.* files use. It needs only the language and `process`, so the files also run on Node.
+// What the *.test.* files use. It needs only the language and `process`, so Node can run it too:
+// `make test-on-node` checks that Node 26 passes the files that describe its behaviour.
 
 const tests = [];
 

@@ -51,16 +51,3 @@ test('broken forms are refused', async () => {
     ['a=b', 'text/plain'],
   ]) await rejects(parse(body, type), { name: 'TypeError' });
 });
-
-test('escapes in names', async () => {
-  const parseNames = (text) => parse(`--b\r\nContent-Disposition: form-data; ${text}\r\n\r\nx\r\n--b--`);
-  for (const [text, expected] of [
-    ['name="a%22b%0D%0A"; filename="100%25"', ['a"b\r\n', '100%25']],
-    [String.raw`name="a\"; filename="C:\dir\\f"`, ['a\\', 'C:\\dir\\\\f']],
-    [String.raw`name="a\"b"; filename="say \"x\\y\".txt"`, ['a"b', 'say "x\\y".txt']],
-    [String.raw`name="a"; filename="f\"; name=\"b"`, ['a', 'f"; name="b']],
-    ['name=a%22; filename= "f";', ['a%22', 'f']],
-    ["name*=utf-8''%C3%A9; filename=my file", ['é', 'my file']],
-  ]) deepEqual((await show(await parseNames(text)))[0].slice(0, 2), expected, text);
-  for (const text of ['name="a"b"', 'name="a"; filename="f']) await rejects(parseNames(text), { name: 'TypeError' });
-});

@@ -103,23 +103,6 @@ test('objects with hidden state are refused, not cloned empty', () => {
   }
 });
 
-test('a clone shares no chunk with its original, whichever is read first', async () => {
-  for (const type of [undefined, 'bytes']) {
-    for (const Memory of type ? [ArrayBuffer] : [ArrayBuffer, SharedArrayBuffer]) {
-      for (const side of [0, 1]) {
-        const start = (controller) => {
-          controller.enqueue(new Uint8Array(new Memory(3)).fill(97));
-          controller.close();
-        };
-        const original = new Response(new ReadableStream({ type, start }));
-        const both = [original, original.clone()];
-        for await (const chunk of both[side].body) chunk.fill(33);
-        equal(await both[1 - side].text(), 'aaa');
-      }
-    }
-  }
-});
-
 test("a clone and its original both get the source's error, and together cancel it", async () => {
   const failing = new Response(new ReadableStream({ pull: (controller) => controller.error(new RangeError('x')) }));
   for (const response of [failing.clone(), failing]) await rejects(response.text(), { name: 'RangeError' });

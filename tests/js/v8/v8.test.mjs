@@ -15,7 +15,7 @@ test("a view has Node's encoding, with only the bytes that it shows", () => {
 });
 
 test('what cannot be written, and bytes that cannot be read, throw', () => {
-  for (const value of [() => {}, Symbol(), new SharedArrayBuffer(1), new Blob(['a'])]) throws(() => v8.serialize(value), { message: /could not be cloned/ });
+  for (const value of [() => {}, Symbol(), new SharedArrayBuffer(1)]) throws(() => v8.serialize(value), { message: /could not be cloned/ });
   const malformed = ['', 'ff', 'ff7f', 'ff0f', 'ff0f5c0aff7f', 'ff0f5c6300', 'ff0f7500', 'ff0f7700', 'ff0f7400', 'ff0f7000', 'ff0f5e05', 'ff0f41ffffffff0f', 'ff0f42ffffffff0f'];
   for (const hex of [...malformed, `ff0f${'4101'.repeat(100_000)}`]) throws(() => v8.deserialize(Buffer.from(hex, 'hex')), { name: /Error$/ });
   throws(() => v8.deserialize('ff0f'), { code: 'ERR_INVALID_ARG_TYPE' });

@@ -1,5 +1,6 @@
 // Where isoproc promises more than Node, which fails these tests or aborts.
 
+import { receiveMessageOnPort } from 'node:worker_threads';
 import { deepEqual, equal, test, throws } from '../harness.mjs';
 import { next, run, start } from './helpers.mjs';
 
@@ -34,4 +35,35 @@ test('the last messages of a worker can be awaited one by one', async () => {
 test('one that is too deep for its parent is a messageerror', async () => {
   const worker = finished('let deep = []; for (let level = 0; level < 12000; level++) deep = [deep]; post(deep)');
   equal((await next(worker, 'messageerror')).name, 'RangeError');
+});
+
+test('a port that is sent to itself closes its channel', async () => {
+  const { port1, port2 } = new MessageChannel();
+  port1.postMessage(null, [port2]);
+  await next(port1.on('message', () => {}), 'close');
+  equal(receiveMessageOnPort(port1), undefined);
+});
+
+test('messages that have arrived outlast `close`, until its event', async () => {
+  const filled = () => {
+    const { port1, port2 } = new MessageChannel();
+    for (const value of [1, 2, 3]) port2.postMessage(value);
+    return [port1, port2];
+  };
+  const seen = [];
+  const [drained] = filled();
+  drained.on('message', (value) => seen.push(value)).close();
+  deepEqual(receiveMessageOnPort(drained), { message: 1 });
+  throws(() => structuredClone(drained, { transfer: [drained] }), { name: 'DataCloneError' });
+  await next(drained, 'close');
+  equal(receiveMessageOnPort(drained), undefined);
+
+  const [port, peer] = filled();
+  port.on('message', (value) => {
+    seen.push(value);
+    port.close();
+    port.postMessage('too late');
+  });
+  await next(peer.on('message', (value) => seen.push(value)), 'close');
+  deepEqual(seen, [1, 2, 3]);
 });

@@ -62,13 +62,6 @@ test('close comes after the messages before it', async () => {
   deepEqual(seen, [2, 3]);
 });
 
-test('a port that is sent to itself closes its channel', async () => {
-  const { port1, port2 } = new MessageChannel();
-  port1.postMessage(null, [port2]);
-  await next(port1.on('message', () => {}), 'close');
-  equal(receiveMessageOnPort(port1), undefined);
-});
-
 test('nothing that a worker sent is lost when it exits', async () => {
   const { messages } = await run('for (let n = 0; n < 2000; n++) post(n); process.exit()');
   deepEqual(messages, Array.from({ length: 2000 }, (_, n) => n));
@@ -104,28 +97,4 @@ test('and WebAssembly modules and memories', async () => {
     new Uint8Array(memory.buffer)[65536] = new WebAssembly.Instance(compiled).exports.f();`;
   await run(source, { workerData: { module, memory } });
   deepEqual([memory.grow(0), new Uint8Array(memory.buffer)[65536]], [2, 42]);
-});
-
-test('messages that have arrived outlast `close`, until its event', async () => {
-  const filled = () => {
-    const { port1, port2 } = new MessageChannel();
-    for (const value of [1, 2, 3]) port2.postMessage(value);
-    return [port1, port2];
-  };
-  const seen = [];
-  const [drained] = filled();
-  drained.on('message', (value) => seen.push(value)).close();
-  deepEqual(receiveMessageOnPort(drained), { message: 1 });
-  throws(() => structuredClone(drained, { transfer: [drained] }), { name: 'DataCloneError' });
-  await next(drained, 'close');
-  equal(receiveMessageOnPort(drained), undefined);
-
-  const [port, peer] = filled();
-  port.on('message', (value) => {
-    seen.push(value);
-    port.close();
-    port.postMessage('too late');
-  });
-  await next(peer.on('message', (value) => seen.push(value)), 'close');
-  deepEqual(seen, [1, 2, 3]);
 });
