@@ -1,6 +1,6 @@
 # Every target sets V8 up first: see scripts/setup-v8.
 
-.PHONY: build demo test fuzz model lint soak apps bench setup package check-install
+.PHONY: build demo test test-on-node conformance fuzz model lint soak apps bench setup package check-install
 
 build: setup
 	cargo build --release --locked
@@ -13,6 +13,20 @@ test: setup
 	@scripts/need nginx=nginx-light protoc=protobuf-compiler chromium=chromium systemd-analyze=systemd mount=mount pgrep=procps
 	cargo test --release --locked
 	cargo test --locked --no-default-features --lib --test sched
+
+# Checks that the tests of Node's APIs expect what Node does.
+test-on-node:
+	benches/install-peers node
+	tests/js/run-on-node $(or $(PEERS),$(HOME)/.cache/isoproc-peers)/node/bin/node
+
+# WPT and NODE are checkouts of the suites: see docs/testing.md. ONLY holds prefixes of the tests' names, ISOPROC names
+# a binary to test in place of a fresh build, and UPDATE=1 rewrites the lists of known failures.
+conformance: $(if $(ISOPROC),,build)
+	@scripts/need python3 ip=iproute2 unshare=util-linux
+	nice tests/conformance/run.py --binary $(or $(ISOPROC),target/release/isoproc) \
+		$(if $(WPT),--wpt $(WPT)) $(if $(NODE_SUITE),--node $(NODE_SUITE)) $(if $(UPDATE),--update) $(ONLY)
+# npm and others set NODE in the environment to the path of Node's binary, which is no suite.
+conformance: NODE_SUITE = $(if $(filter command line,$(origin NODE)),$(NODE))
 
 # Each target whose name holds TARGET runs for TIME seconds, from SEED on. Debug builds check for overflow.
 fuzz: TIME = 10
