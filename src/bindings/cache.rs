@@ -81,9 +81,9 @@ fn begin_put(
 }
 
 /// Adds bytes to the body. Returns false if the response has been abandoned because it is too large.
-fn append(_: &mut Js, put: OpenPut, bytes: BufferView) -> Result<bool> {
+fn append(js: &mut Js, put: OpenPut, bytes: BufferView) -> Result<bool> {
     let before = put.lock().unwrap().take();
-    let after = sched::blocking(Wait::Native, || before?.append(bytes.bytes()));
+    let after = sched::blocking(Wait::Native, || before?.append(bytes.bytes(js)));
     let mut slot = put.lock().unwrap();
     *slot = after;
     Ok(slot.is_some())

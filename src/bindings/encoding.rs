@@ -88,7 +88,7 @@ fn feed<'s>(
     fatal: bool,
     last: bool,
 ) -> Result<Option<UnicodeString<'s>>> {
-    let source = source.bytes();
+    let source = source.bytes(js);
     // No encoding spends more than four bytes on a character.
     let worst_case = decoder.max_utf16_buffer_length(source.len());
     let room = worst_case.filter(|_| source.len() / 4 <= v8::String::MAX_LENGTH);

@@ -9,14 +9,14 @@ use crate::engine::native::{BufferView, Js, Result, Throw};
 const PAGE: usize = 4096;
 
 pub fn copy(
-    _: &mut Js,
+    js: &mut Js,
     source: BufferView,
     start: usize,
     end: usize,
     mut target: BufferView,
     target_start: usize,
 ) -> Result<usize> {
-    let source: *const [u8] = &source.bytes()[clamp(start, end, source.bytes().len())];
+    let source: *const [u8] = &source.bytes(js)[clamp(start, end, source.byte_length())];
     // SAFETY: no other slice of the same memory may be in use. `source` may overlap the target, but is held only as
     // a raw pointer.
     let target = unsafe { target.bytes_mut() }.get_mut(target_start..).unwrap_or_default();
@@ -26,23 +26,24 @@ pub fn copy(
     Ok(count)
 }
 
-pub fn compare(_: &mut Js, left: BufferView, right: BufferView) -> Result<i32> {
-    Ok(left.bytes().cmp(right.bytes()) as i32)
+pub fn compare(js: &mut Js, left: BufferView, right: BufferView) -> Result<i32> {
+    let (left, right) = left.bytes_with(&right, js);
+    Ok(left.cmp(right) as i32)
 }
 
 pub fn find(
-    _: &mut Js,
+    js: &mut Js,
     haystack: BufferView,
     start: usize,
     end: usize,
     needle: BufferView,
     backwards: bool,
 ) -> Result<i64> {
-    let haystack = haystack.bytes();
+    let (haystack, needle) = haystack.bytes_with(&needle, js);
     let range = clamp(start, end, haystack.len());
     let start = range.start;
     let haystack = &haystack[range];
-    let found = match (needle.bytes(), backwards) {
+    let found = match (needle, backwards) {
         (&[byte], false) => memchr::memchr(byte, haystack),
         (&[byte], true) => memchr::memrchr(byte, haystack),
         (needle, false) => memmem::find(haystack, needle),
@@ -71,6 +72,6 @@ pub fn swap(_: &mut Js, mut target: BufferView, width: u8) -> Result<()> {
 
 /// The number of bytes from the view's start to the next page boundary. This reveals only the offset within a page,
 /// which address randomisation does not cover.
-pub fn distance_to_page(_: &mut Js, view: BufferView) -> Result<usize> {
-    Ok(view.bytes().as_ptr().addr().wrapping_neg() % PAGE)
+pub fn distance_to_page(js: &mut Js, view: BufferView) -> Result<usize> {
+    Ok(view.bytes(js).as_ptr().addr().wrapping_neg() % PAGE)
 }

@@ -69,7 +69,8 @@ pub fn decode<'s>(
     start: usize,
     end: usize,
 ) -> Result<LocalString<'s>> {
-    let bytes = source.bytes();
+    // SAFETY: no JavaScript may run while `bytes` is in use, and making a string runs none.
+    let bytes = unsafe { source.bytes_unchecked() };
     let bytes = &bytes[clamp(start, end, bytes.len())];
     check_length(match encoding {
         Encoding::Utf16 => bytes.len() / 2,
@@ -121,12 +122,12 @@ pub fn utf8_length(js: &mut Js, text: LocalString) -> Result<usize> {
     Ok(text.utf8_length(js))
 }
 
-pub fn is_utf8(_: &mut Js, source: BufferView) -> Result<bool> {
-    Ok(simdutf8::basic::from_utf8(source.bytes()).is_ok())
+pub fn is_utf8(js: &mut Js, source: BufferView) -> Result<bool> {
+    Ok(simdutf8::basic::from_utf8(source.bytes(js)).is_ok())
 }
 
-pub fn is_ascii(_: &mut Js, source: BufferView) -> Result<bool> {
-    Ok(source.bytes().is_ascii())
+pub fn is_ascii(js: &mut Js, source: BufferView) -> Result<bool> {
+    Ok(source.bytes(js).is_ascii())
 }
 
 pub fn max_string_length(_: &mut Js) -> Result<usize> {

@@ -51,9 +51,9 @@ pub fn cipher_start(_: &mut Js, settings: CipherSettings) -> Result<OpenCipher> 
     Ok(Resource::new(Mutex::new(Cipher::new(&settings)?)))
 }
 
-pub fn cipher_update(_: &mut Js, cipher: OpenCipher, data: BufferView, associated: bool) -> Result<Bytes> {
+pub fn cipher_update(js: &mut Js, cipher: OpenCipher, data: BufferView, associated: bool) -> Result<Bytes> {
     let mut cipher = exclusive(&cipher)?;
-    linear(data.bytes().len(), || cipher.update(data.bytes(), associated)).map(Bytes)
+    linear(data.byte_length(), || cipher.update(data.bytes(js), associated)).map(Bytes)
 }
 
 pub fn cipher_pad(_: &mut Js, cipher: OpenCipher, padded: bool) -> Result<()> {

@@ -19,7 +19,7 @@ pub fn digest(
     data: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
-    let mut hash = Hash::new(&name, key)?;
+    let mut hash = Hash::new(&name, key.as_ref().map(|key| key.bytes(js)))?;
     job::run(js, done, move || {
         hash.update(&data);
         Ok(Bytes(hash.finish(<[u8]>::to_vec)))
@@ -28,24 +28,24 @@ pub fn digest(
 
 /// Writes the digest into `target`, because a new `ArrayBuffer` costs more than hashing a short input.
 pub fn digest_into(
-    _: &mut Js,
+    js: &mut Js,
     name: String,
     key: Option<BufferView>,
     data: BufferView,
     target: BufferView,
 ) -> Result<usize> {
-    let mut hash = Hash::new(&name, key)?;
-    linear(data.bytes().len(), || hash.update(data.bytes()));
+    let mut hash = Hash::new(&name, key.as_ref().map(|key| key.bytes(js)))?;
+    linear(data.byte_length(), || hash.update(data.bytes(js)));
     Ok(hash.finish_into(target))
 }
 
-pub fn hash_start(_: &mut Js, name: String, key: Option<BufferView>) -> Result<OpenHash> {
-    Ok(Resource::new(Mutex::new(Hash::new(&name, key)?)))
+pub fn hash_start(js: &mut Js, name: String, key: Option<BufferView>) -> Result<OpenHash> {
+    Ok(Resource::new(Mutex::new(Hash::new(&name, key.as_ref().map(|key| key.bytes(js)))?)))
 }
 
-pub fn hash_update(_: &mut Js, hash: OpenHash, data: BufferView) -> Result<()> {
+pub fn hash_update(js: &mut Js, hash: OpenHash, data: BufferView) -> Result<()> {
     let mut hash = exclusive(&hash)?;
-    linear(data.bytes().len(), || hash.update(data.bytes()));
+    linear(data.byte_length(), || hash.update(data.bytes(js)));
     Ok(())
 }
 
@@ -81,8 +81,8 @@ pub enum Hash {
 }
 
 impl Hash {
-    fn new(name: &str, key: Option<BufferView>) -> Result<Self> {
-        let Some(key) = key.as_ref().map(BufferView::bytes) else {
+    fn new(name: &str, key: Option<&[u8]>) -> Result<Self> {
+        let Some(key) = key else {
             return Ok(if name == "md5" {
                 Self::Md5(Md5::default())
             } else {

@@ -70,8 +70,9 @@ fn random_bytes(js: &mut Js, length: u32, done: Done) -> Result<Option<Charged<B
     })
 }
 
-fn equal(_: &mut Js, left: BufferView, right: BufferView) -> Result<bool> {
-    Ok(verify_slices_are_equal(left.bytes(), right.bytes()).is_ok())
+fn equal(js: &mut Js, left: BufferView, right: BufferView) -> Result<bool> {
+    let (left, right) = left.bytes_with(&right, js);
+    Ok(verify_slices_are_equal(left, right).is_ok())
 }
 
 /// Runs `pass`, whose cost is linear in `length` bytes. Only a long pass counts as blocking: a short one ends

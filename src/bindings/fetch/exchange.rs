@@ -85,8 +85,8 @@ pub fn new_upload(_: &mut Js) -> Result<Resource<Pipe>> {
     Ok(Resource::new(Pipe::default()))
 }
 
-pub fn write_upload(_: &mut Js, upload: Resource<Pipe>, bytes: BufferView) -> Result<bool> {
-    Ok(upload.write_for_script(bytes.bytes()))
+pub fn write_upload(js: &mut Js, upload: Resource<Pipe>, bytes: BufferView) -> Result<bool> {
+    Ok(upload.write_for_script(bytes.bytes(js)))
 }
 
 pub fn upload_room(js: &mut Js, upload: Resource<Pipe>, done: DoneCallback) -> Result<OpId> {
@@ -132,9 +132,9 @@ fn upload<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
     }
     let Some(view) = BufferView::from_js(js, body) else { return Ok(Upload::Whole(Default::default())) };
     let mut copy = Vec::new();
-    let charge = budget::try_charge(js, view.bytes().len())?;
-    copy.try_reserve_exact(view.bytes().len()).map_err(|error| cannot_send("the body", error))?;
-    sched::blocking(Wait::Native, || copy.extend_from_slice(view.bytes()));
+    let charge = budget::try_charge(js, view.byte_length())?;
+    copy.try_reserve_exact(view.byte_length()).map_err(|error| cannot_send("the body", error))?;
+    sched::blocking(Wait::Native, || copy.extend_from_slice(view.bytes(js)));
     Ok(Upload::Whole(hyper::body::Bytes::from_owner(Charged(copy, charge))))
 }
 

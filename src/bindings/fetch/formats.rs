@@ -28,12 +28,12 @@ pub fn parse_mime(_: &mut Js, text: String) -> Result<Option<(String, String, Op
 }
 
 /// SHA-2, in base64url without padding.
-pub fn digest(_: &mut Js, bits: u32, bytes: BufferView) -> Result<String> {
+pub fn digest(js: &mut Js, bits: u32, bytes: BufferView) -> Result<String> {
     let algorithm = match bits {
         256 => &SHA256,
         384 => &SHA384,
         _ => &SHA512,
     };
-    let digest = sched::blocking(Wait::Native, || aws_lc_rs::digest::digest(algorithm, bytes.bytes()));
+    let digest = sched::blocking(Wait::Native, || aws_lc_rs::digest::digest(algorithm, bytes.bytes(js)));
     Ok(base64_simd::URL_SAFE_NO_PAD.encode_to_string(digest))
 }

@@ -92,11 +92,11 @@ pub fn fdatasync<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Val
 const MAX_WRITE: usize = 0x7fff_f000;
 
 fn gather(js: &mut Js, chunks: &[BufferView]) -> io::Result<Charged<Vec<u8>>> {
-    let length = chunks.iter().fold(0, |length, chunk| MAX_WRITE.min(length + chunk.bytes().len()));
+    let length = chunks.iter().fold(0, |length, chunk| MAX_WRITE.min(length + chunk.byte_length()));
     let charge = budget::try_charge(js, length).map_err(over_limit)?;
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(length)?;
-    for chunk in chunks.iter().map(BufferView::bytes) {
+    for chunk in BufferView::bytes_of_each(chunks, js) {
         bytes.extend_from_slice(&chunk[..chunk.len().min(length - bytes.len())]);
     }
     Ok(Charged(bytes, charge))

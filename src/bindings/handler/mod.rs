@@ -56,8 +56,8 @@ pub(super) fn divert_output<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) 
         taken == text.length()
     } else {
         BufferView::from_js(js, chunk).is_some_and(|view| {
-            bytes.extend(view.bytes().iter().take(MAX_LOG_BYTES));
-            view.bytes().len() == bytes.len()
+            bytes.extend(view.bytes(js).iter().take(MAX_LOG_BYTES));
+            view.byte_length() == bytes.len()
         })
     };
     let text = String::from_utf8_lossy(bytes.trim_ascii_end()) + if whole { "" } else { " [cut short]" };

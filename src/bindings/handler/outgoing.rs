@@ -81,10 +81,10 @@ fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
         }
         text.to_rust_string_lossy(js).into_bytes()
     } else if let Some(view) = BufferView::from_js(js, body) {
-        if view.bytes().len() > MAX_WHOLE_BYTES {
+        if view.byte_length() > MAX_WHOLE_BYTES {
             return Err(too_large());
         }
-        view.bytes().to_vec()
+        view.bytes(js).to_vec()
     } else {
         return Ok(
             Resource::from_js(js, body).map_or(Upload::Whole(Bytes::new()), |pipe| Upload::Streamed(pipe.0))

@@ -45,8 +45,8 @@ fn open(js: &mut Js, rules: Vec<Rule>, charset: String) -> Result<OpenTransform>
 }
 
 /// The tokens of the next piece of the document, or of its end if there is no piece. `write` must follow.
-fn read(_: &mut Js, handle: OpenTransform, piece: Option<BufferView>) -> Result<Vec<Token>> {
-    step(&handle, |transform| transform.read(piece.as_ref().map(BufferView::bytes)))
+fn read(js: &mut Js, handle: OpenTransform, piece: Option<BufferView>) -> Result<Vec<Token>> {
+    step(&handle, |transform| transform.read(piece.as_ref().map(|piece| piece.bytes(js))))
 }
 
 /// The output for the piece that was read last.

@@ -30,7 +30,7 @@ enum StartLine<'b> {
 }
 
 fn parse_request<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limit: usize) -> Parsed<'s> {
-    parse(js, source.bytes(), start, limit, |bytes, fields| {
+    parse(js, &source, start, limit, |bytes, fields| {
         let mut request = Request::new(fields);
         let Status::Complete(length) = request.parse(bytes)? else { return Ok(None) };
         let method = request.method.unwrap_or_default();
@@ -40,7 +40,7 @@ fn parse_request<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limi
 }
 
 fn parse_response<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limit: usize) -> Parsed<'s> {
-    parse(js, source.bytes(), start, limit, |bytes, fields| {
+    parse(js, &source, start, limit, |bytes, fields| {
         let mut response = Response::new(fields);
         let Status::Complete(length) = response.parse(bytes)? else { return Ok(None) };
         let status = response.code.unwrap_or(0);
@@ -53,7 +53,7 @@ fn parse_response<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, lim
 }
 
 fn parse_trailers<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, limit: usize) -> Parsed<'s> {
-    parse(js, source.bytes(), start, limit, |bytes, fields| {
+    parse(js, &source, start, limit, |bytes, fields| {
         let Status::Complete((length, _)) = httparse::parse_headers(bytes, fields)? else { return Ok(None) };
         Ok(Some((length, StartLine::None)))
     })
@@ -62,11 +62,13 @@ fn parse_trailers<'s>(js: &mut Js<'s, '_>, source: BufferView, start: usize, lim
 /// `[length, ...startLine, [name, value, ...]]`
 fn parse<'s, 'b>(
     js: &mut Js<'s, '_>,
-    source: &'b [u8],
+    source: &'b BufferView,
     start: usize,
     limit: usize,
     read: impl Fn(&'b [u8], &mut [Header<'b>]) -> Result<Option<(usize, StartLine<'b>)>, Error>,
 ) -> Parsed<'s> {
+    // SAFETY: no JavaScript may run while the bytes are in use, and making strings and arrays runs none.
+    let source = unsafe { source.bytes_unchecked() };
     let available = source.get(start..).unwrap_or_default();
     let bytes = &available[..available.len().min(limit)];
     let mut usual = [EMPTY_HEADER; USUAL_FIELDS];

@@ -77,8 +77,8 @@ pub fn read(_: &mut Js, handle: Resource<SocketHandle>, mut target: BufferView) 
 }
 
 /// Returns the number of bytes written, or `None` if the write would block.
-pub fn write(_: &mut Js, handle: Resource<SocketHandle>, chunks: Vec<BufferView>) -> Result<Option<usize>> {
-    let parts: Vec<_> = chunks.iter().map(|chunk| IoSlice::new(chunk.bytes())).collect();
+pub fn write(js: &mut Js, handle: Resource<SocketHandle>, chunks: Vec<BufferView>) -> Result<Option<usize>> {
+    let parts: Vec<_> = BufferView::bytes_of_each(&chunks, js).map(IoSlice::new).collect();
     handle.attempt("write", Direction::Write, |socket, cx| match (socket, &parts[..]) {
         // `send` skips the file layer that `writev` goes through.
         (Socket::Tcp(stream), [only]) => Pin::new(stream).poll_write(cx, only),

@@ -60,11 +60,11 @@ fn create_client(
     only_version: Option<String>,
 ) -> Result<Resource<Charged<TlsClient>>> {
     let texts = [&ca, &chain, &key].into_iter().flatten().map(String::len);
-    let charge = budget::try_charge(js, texts.chain(alpn.iter().map(|name| name.bytes().len())).sum())?;
+    let charge = budget::try_charge(js, texts.chain(alpn.iter().map(|name| name.byte_length())).sum())?;
     let client = TlsClient::new(TlsOptions {
         ca: ca.map(Into::into),
         identity: chain.map(Into::into).zip(key.map(Into::into)),
-        alpn: alpn.iter().map(|name| name.bytes().to_vec()).collect(),
+        alpn: BufferView::bytes_of_each(&alpn, js).map(<[u8]>::to_vec).collect(),
         only_version: only_version.map(|version| if version == "TLSv1.2" { &TLS12 } else { &TLS13 }),
         skip_verification: true,
     });
@@ -79,9 +79,9 @@ fn start(js: &mut Js, client: Resource<Charged<TlsClient>>, host: String) -> Res
     Ok(Resource::new(Session { transport, stage: Mutex::new(TlsStage::Handshake(handshake)) }))
 }
 
-fn receive(_: &mut Js, session: Resource<Session>, records: BufferView) -> Result<()> {
+fn receive(js: &mut Js, session: Resource<Session>, records: BufferView) -> Result<()> {
     let transport = &mut *session.transport.0.lock().unwrap();
-    transport.incoming.extend(records.bytes());
+    transport.incoming.extend(records.bytes(js));
     transport.charge.resize(transport.incoming.capacity());
     Ok(())
 }
@@ -110,8 +110,8 @@ fn read(_: &mut Js, session: Resource<Session>, mut target: BufferView) -> Resul
 }
 
 /// Encrypts up to 64 KiB of `bytes`, and returns the number of bytes consumed.
-fn write(_: &mut Js, session: Resource<Session>, bytes: BufferView) -> Result<Option<usize>> {
-    let bytes = bytes.bytes();
+fn write(js: &mut Js, session: Resource<Session>, bytes: BufferView) -> Result<Option<usize>> {
+    let bytes = bytes.bytes(js);
     session.poll(|stream, cx| stream.poll_write(cx, &bytes[..bytes.len().min(64 << 10)]))
 }
 
@@ -151,8 +151,8 @@ fn describe<'s>(js: &mut Js<'s, '_>, session: Resource<Session>) -> Result<Objec
     })
 }
 
-fn is_certificate_for(_: &mut Js, certificate: BufferView, host: String) -> Result<bool> {
-    let der = CertificateDer::from(certificate.bytes().to_vec());
+fn is_certificate_for(js: &mut Js, certificate: BufferView, host: String) -> Result<bool> {
+    let der = CertificateDer::from(certificate.bytes(js).to_vec());
     let parsed = ParsedCertificate::try_from(&der).map_err(|error| throw(error.into()))?;
     Ok(ServerName::try_from(host)
         .is_ok_and(|name| rustls::client::verify_server_name(&parsed, &name).is_ok()))

@@ -38,7 +38,7 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
     }
     let stream = if fd == 2 { OutputStream::Error } else { OutputStream::Output };
     let bytes = match BufferView::from_js(js, chunk) {
-        Some(view) => view.bytes().to_vec(),
+        Some(view) => view.bytes(js).to_vec(),
         None => String::from_js(js, chunk)
             .ok_or_else(|| Throw::type_error("ERR_INVALID_ARG_TYPE", "not a chunk"))?
             .into_bytes(),

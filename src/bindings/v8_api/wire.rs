@@ -28,7 +28,7 @@ pub fn deserialize<'s>(
     revive_view: ViewHook<'s>,
 ) -> Result<Value<'s>> {
     // Copy the input, because JavaScript runs while V8 reads, and another isolate may write to shared memory.
-    let wire = try_copy(bytes.bytes())?;
+    let wire = try_copy(bytes.bytes(js))?;
     let deserializer = v8::ValueDeserializer::new(js, Box::new(ViewReader { revive_view }), &wire);
     let context = js.get_current_context();
     deserializer.read_header(context).ok_or(Throw::Pending)?;
@@ -50,7 +50,7 @@ impl ViewWriter<'_> {
         let view = BufferView::from_js(js, value).ok_or_else(|| uncloneable("A host object"))?;
         let kind = self.view_type.call(js, value, &[value]).and_then(|kind| kind.uint32_value(js));
         out.write_uint32(kind.ok_or(Throw::Pending)?);
-        let bytes = view.bytes();
+        let bytes = view.bytes(js);
         out.write_uint32(bytes.len().try_into().map_err(|_| uncloneable("A view of 4 GiB or more"))?);
         out.write_raw_bytes(bytes);
         Ok(())

@@ -103,8 +103,8 @@ fn close(_: &mut Js, codec: OpenCodec) -> Result<()> {
     Ok(())
 }
 
-fn crc32(_: &mut Js, data: BufferView, start: u32) -> Result<u32> {
-    Ok(blocking(Wait::Native, || zlib_rs::crc32::crc32(start, data.bytes())))
+fn crc32(js: &mut Js, data: BufferView, start: u32) -> Result<u32> {
+    Ok(blocking(Wait::Native, || zlib_rs::crc32::crc32(start, data.bytes(js))))
 }
 
 fn closed() -> Throw {

@@ -84,7 +84,7 @@ impl<'s> FromJs<'s> for PathBuf {
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         use std::os::unix::ffi::OsStrExt;
         match super::BufferView::from_js(js, value) {
-            Some(view) => Some(std::ffi::OsStr::from_bytes(view.bytes()).into()),
+            Some(view) => Some(std::ffi::OsStr::from_bytes(view.bytes(js)).into()),
             None => String::from_js(js, value).map(PathBuf::from),
         }
     }

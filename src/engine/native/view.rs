@@ -4,9 +4,10 @@ use super::{FromJs, Js, Value};
 
 /// Any `ArrayBufferView`. A detached or out-of-bounds one is empty.
 ///
-/// The types do not enforce two rules that natives must keep. A slice from a view must not be held while JavaScript
-/// runs, since a script can detach or shrink the buffer. And another isolate may write to shared memory at any time, so
-/// a native must not rely on reading the same bytes twice: copy the bytes before validating them.
+/// A script can detach or shrink the buffer, so a slice of it borrows the scope, without which no script can run.
+///
+/// Another isolate may write to shared memory at any time. So a native must not rely on reading the same bytes twice,
+/// and copies them before it gives them to code that does, such as a decoder.
 #[derive(Clone, Copy)]
 pub struct BufferView<'s>(v8::Local<'s, v8::ArrayBufferView>);
 
@@ -21,18 +22,47 @@ impl<'s> FromJs<'s> for BufferView<'s> {
 
 impl BufferView<'_> {
     #[inline]
-    pub fn bytes(&self) -> &[u8] {
+    pub fn byte_length(&self) -> usize {
+        self.0.byte_length()
+    }
+
+    #[inline]
+    pub fn bytes<'a>(&'a self, _: &'a mut Js) -> &'a [u8] {
+        // SAFETY: no JavaScript may run while the slice is in use. Running any takes the scope, which the slice borrows.
+        unsafe { self.bytes_unchecked() }
+    }
+
+    /// The bytes of this view and of `other`.
+    #[inline]
+    pub fn bytes_with<'a>(&'a self, other: &'a BufferView, _: &'a mut Js) -> (&'a [u8], &'a [u8]) {
+        // SAFETY: no JavaScript may run while the slices are in use. Running any takes the scope, which they borrow.
+        unsafe { (self.bytes_unchecked(), other.bytes_unchecked()) }
+    }
+
+    #[inline]
+    pub fn bytes_of_each<'a>(views: &'a [Self], _: &'a mut Js) -> impl Iterator<Item = &'a [u8]> {
+        // SAFETY: no JavaScript may run while the slices are in use. Running any takes the scope, which they borrow.
+        views.iter().map(|view| unsafe { view.bytes_unchecked() })
+    }
+
+    /// For a native that makes JavaScript values while it reads the bytes.
+    ///
+    /// # Safety
+    /// No JavaScript may run while the slice is in use. A collection may.
+    #[inline]
+    pub unsafe fn bytes_unchecked(&self) -> &[u8] {
         // SAFETY: the bytes must stay in place while the slice is used. The handle keeps the backing store alive,
-        // backing stores do not move, and by the rules on this type no script runs meanwhile.
+        // backing stores do not move, and the caller rules out a script that could detach or shrink the buffer.
         unsafe { &*self.raw() }
     }
 
     /// # Safety
-    /// No other slice of the same buffer may be in use, and two views may share one.
+    /// No JavaScript may run while the slice is in use. No other slice of the same buffer may be in use either, and
+    /// two views may share one.
     #[inline]
     pub unsafe fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the bytes must stay in place and have no other reference. The handle keeps the backing store alive,
-        // no script runs meanwhile, and the caller rules out aliases.
+        // and the caller rules out scripts and aliases.
         unsafe { &mut *self.raw() }
     }
 
