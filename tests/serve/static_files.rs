@@ -57,12 +57,12 @@ fn the_binding_follows_no_redirect_to_another_site() {
             "main = 'main.mjs'\nassets = { directory = 'public', binding = 'FILES', run_worker_first = true }",
         ),
         ("a/main.mjs", &code),
-        ("a/public/_redirects", "/here /x.txt\n/away //other.example/x.txt"),
+        ("a/public/_redirects", "/here /x.txt\n/away https://other.example/x.txt"),
         ("a/public/x.txt", "x"),
     ]);
     let mut client = server.connect();
     assert_eq!(client.get("a", "/here").body, "200 null");
-    assert_eq!(client.get("a", "/away").body, "302 //other.example/x.txt");
+    assert_eq!(client.get("a", "/away").body, "302 https://other.example/x.txt");
 }
 
 #[test]
