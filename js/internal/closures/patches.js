@@ -13,7 +13,7 @@ const { propertyIsEnumerable } = Object.prototype;
 /** @typedef {import('internal/closures/standard').StandardPath} StandardPath */
 
 /**
- * Looking for new patches takes a tenth of a millisecond. After a function's `FIRST_TASKS`, it is done only once in
+ * Looking for new patches takes about 0.4 ms. After a function's `FIRST_TASKS`, it is done only once in
  * this many milliseconds.
  */
 const LOOK_INTERVAL = 10;
