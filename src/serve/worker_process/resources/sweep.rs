@@ -126,7 +126,8 @@ fn end_surplus_versions(server: &Server) {
         let isolates = version.map_or(dispatchers.len(), |version| version.dispatchers.len());
         let mut used = 0;
         for dispatcher in dispatchers.iter().rev() {
-            used += dispatcher.memory();
+            // What is over the limit is the budget's to deal with, which blames the request that caused it.
+            used += dispatcher.memory().min(dispatcher.memory_limit());
             if used > OLD_VERSIONS * isolates * dispatcher.memory_limit() {
                 let reason = "its old versions together hold too much memory, and this was the oldest";
                 dispatcher.end(Failure::MEMORY.for_bystander(), None, reason);
