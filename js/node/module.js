@@ -5,6 +5,17 @@ const { isBuiltin } = require('internal/modules/builtins');
 const { Module, makeRequire, moduleAt } = require('internal/modules/cjs');
 const { refuse } = require('internal/errors/unsupported');
 
+const binding = internalBinding('modules');
+
+const compileCacheStatus = { FAILED: 0, ENABLED: 1, ALREADY_ENABLED: 2, DISABLED: 3 };
+
+/** Reports on the code cache, which is set up before any script runs. As in Node, a folder that is on already stays. */
+function enableCompileCache() {
+  const directory = binding.codeCacheFolder();
+  if (directory !== undefined) return { status: compileCacheStatus.ALREADY_ENABLED, directory };
+  return { status: compileCacheStatus.DISABLED, message: 'This program has no code cache that it may control' };
+}
+
 /** @param {any} filename An absolute path or a `file:` URL. One that ends in a slash is a directory. */
 function createRequire(filename) {
   let path = filename;
@@ -24,15 +35,14 @@ function createRequire(filename) {
 
 module.exports = Object.assign(Module, {
   Module,
-  builtinModules: Object.freeze(internalBinding('modules').builtinNames()),
-  constants: { compileCacheStatus: { FAILED: 0, ENABLED: 1, ALREADY_ENABLED: 2, DISABLED: 3 } },
+  builtinModules: Object.freeze(binding.builtinNames()),
+  constants: { compileCacheStatus },
   createRequire,
   isBuiltin,
-  // Programs call `enableCompileCache` unconditionally as they start, and expect a status, not an exception, if it
-  // fails.
-  enableCompileCache: () => ({ status: 0, message: 'isoproc keeps no compile cache on disk' }),
-  getCompileCacheDir: () => undefined,
+  enableCompileCache,
+  flushCompileCache: () => binding.saveCode(),
+  getCompileCacheDir: () => binding.codeCacheFolder(),
   findSourceMap: (/** @type {unknown} */ path) => require('internal/errors/source_maps').findSourceMap(path),
 });
-refuse(Module, 'module', ['SourceMap', 'findPackageJSON', 'flushCompileCache', 'register', 'registerHooks', 'runMain']);
+refuse(Module, 'module', ['SourceMap', 'findPackageJSON', 'register', 'registerHooks', 'runMain']);
 refuse(Module, 'module', ['setSourceMapsSupport', 'stripTypeScriptTypes', 'syncBuiltinESMExports']);

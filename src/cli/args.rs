@@ -1,6 +1,7 @@
 //! The command line's grammar.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
@@ -61,6 +62,9 @@ pub struct RunOptions {
     /// The format of code that is not in a file [default: by its syntax]
     #[arg(long, value_name = "FORMAT", value_parser = ["commonjs", "module"])]
     pub input_type: Option<String>,
+    /// Keep compiled code in this folder, or `off` for nowhere [default: ~/.cache/isoproc/code]
+    #[arg(long, env = "ISOPROC_CODE_CACHE", value_name = "FOLDER")]
+    pub code_cache: Option<PathBuf>,
 
     // Accepted for compatibility with Node. Stack traces follow source maps without this option.
     #[arg(long, hide = true)]

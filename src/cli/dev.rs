@@ -48,6 +48,7 @@ pub fn main(args: DevArgs, words: Vec<OsString>) -> u8 {
         };
         Ok(Options {
             directory: directory.into(),
+            state: None,
             dev_project: Some(DevProject { name: name.into(), main, assets }),
             mode: Mode::Serve { listen, admin: None, admin_token: None, access_log: None },
             log_format: LogFormat::Text,

@@ -2,6 +2,7 @@
 
 mod args;
 mod builtins;
+mod code_cache;
 mod dev;
 mod engine;
 mod lab;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::args::{self, Args};
 use super::process::{exit, fail, raise_limit, warn};
-use super::signals;
+use super::{code_cache, signals};
 use crate::runtime::{Error, Script};
 use crate::sched::trace::TraceFile;
 use crate::sched::{Config, Observer, STACK_SIZE};
@@ -77,6 +77,7 @@ fn script(args: &Args) -> io::Result<Script> {
     if let Some(format) = &options.input_type {
         script = script.module(format == "module");
     }
+    let script = script.code_cache(code_cache::open(options.code_cache.as_deref()));
     Ok(script.print(args.print.is_some()).check_only(args.check))
 }
 

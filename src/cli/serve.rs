@@ -27,6 +27,9 @@ pub struct ServeArgs {
     /// A file with the token that --admin demands [default: $ISOPROC_ADMIN_TOKEN]
     #[arg(long, value_name = "FILE", requires = "admin")]
     admin_token_file: Option<PathBuf>,
+    /// Where the server keeps compiled code [default: DIR/.isoproc]
+    #[arg(long, value_name = "FOLDER")]
+    state: Option<PathBuf>,
     /// Write a record of each request to this file, or else to standard output
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     access_log: Option<PathBuf>,
@@ -113,7 +116,14 @@ fn options(args: &ServeArgs, words: Vec<OsString>) -> Result<Options, String> {
     };
     let log_format = if args.log_format == "json" { LogFormat::Json } else { LogFormat::Text };
     let worker_arguments = ["serve".into(), "--worker".into()].into_iter().chain(words).collect();
-    Ok(Options { directory, dev_project: None, mode, log_format, worker_arguments })
+    Ok(Options {
+        directory,
+        state: args.state.clone(),
+        dev_project: None,
+        mode,
+        log_format,
+        worker_arguments,
+    })
 }
 
 fn admin_token(file: Option<PathBuf>) -> Result<Option<String>, String> {

@@ -4,6 +4,7 @@ use std::mem::ManuallyDrop;
 use std::sync::{Arc, LazyLock};
 
 use super::bootstrap::create_realm;
+use super::budget::BufferAllocator;
 use super::builtins::{self, SNAPSHOT_BLOBS, SNAPSHOTS, SnapshotContents};
 use super::handle::IsolateHandle;
 use super::limits::{self, IsolateLimits};
@@ -13,7 +14,7 @@ use super::v8_internals::fields::check_field_offsets;
 use super::v8_internals::heap_pages::Prefault;
 use super::v8_internals::isolate::MovableIsolate;
 use super::v8_internals::tagged::check_layout;
-use super::{budget, event_loop, fatal, gc_pauses, modules, platform, spare, v8_tasks};
+use super::{event_loop, fatal, gc_pauses, modules, platform, spare, v8_tasks};
 
 pub fn create(
     main: &str,
@@ -21,11 +22,15 @@ pub fn create(
     handle: &Arc<IsolateHandle>,
     setup: impl FnOnce(&Realm),
 ) -> MovableIsolate {
-    let params = IsolateParams::new(main, limits);
-    let spare = if handle.tracker.is_none() { spare::take(params, handle) } else { None };
-    let mut isolate = spare.unwrap_or_else(|| params.create(handle));
+    let params = IsolateParams::new(main, limits, handle.tracker.is_some());
+    let mut isolate = spare::take(params, handle).unwrap_or_else(|| params.create(handle));
     let _current = fatal::CurrentIsolate::new(handle, None);
     let mut entered = isolate.enter();
+    if let Some(tracker) = &handle.tracker {
+        let allocator: Arc<BufferAllocator> =
+            entered.remove_slot().expect("an isolate with a budget has one");
+        allocator.charge_to(tracker);
+    }
     let realm = {
         let context: v8::Global<v8::Context> = entered.remove_slot().expect("a new isolate has one");
         v8::scope!(let scope, &mut *entered);
@@ -60,20 +65,22 @@ pub fn create(
 pub struct IsolateParams {
     snapshot: usize,
     pub limits: IsolateLimits,
+    pub has_budget: bool,
 }
 
 impl IsolateParams {
-    pub fn new(main: &str, limits: IsolateLimits) -> Self {
-        Self { snapshot: builtins::snapshot_for(main), limits }
+    pub fn new(main: &str, limits: IsolateLimits, has_budget: bool) -> Self {
+        Self { snapshot: builtins::snapshot_for(main), limits, has_budget }
     }
 
-    /// Creates an isolate that has no realm yet. Its context is left in a slot of the isolate.
+    /// Creates an isolate that has no realm yet. Its context and its allocator are left in slots of the isolate.
     pub fn create(self, handle: &Arc<IsolateHandle>) -> MovableIsolate {
         let _current = fatal::CurrentIsolate::new(handle, None);
         let _prefault = Prefault::begin(self.snapshot);
         let mut create_params = self.limits.create_params();
-        if let Some(tracker) = &handle.tracker {
-            create_params = create_params.array_buffer_allocator(budget::allocator(tracker));
+        let allocator = self.has_budget.then(Arc::<BufferAllocator>::default);
+        if let Some(allocator) = &allocator {
+            create_params = create_params.array_buffer_allocator(allocator.for_v8());
         }
         if platform::uses_snapshot() {
             create_params = create_params
@@ -84,6 +91,9 @@ impl IsolateParams {
         {
             let mut entered = isolate.enter();
             entered.set_oom_error_handler(fatal::out_of_memory);
+            if let Some(allocator) = allocator {
+                entered.set_slot(allocator);
+            }
             v8::scope!(let scope, &mut *entered);
             let context = v8::Context::new(scope, v8::ContextOptions::default());
             let context = v8::Global::new(scope, context);

@@ -52,7 +52,7 @@ pub struct IsolateHandle {
 #[derive(Default)]
 struct Inbox {
     events: VecDeque<LoopEvent>,
-    /// GrowthSample by whoever wakes the loop, so that a burst of events wakes it once.
+    /// Taken by whoever wakes the loop, so that a burst of events wakes it once.
     waker: Option<Waker>,
     /// The isolate is not counted as busy in its [`BusyCounter`].
     passive: bool,
@@ -205,7 +205,7 @@ impl IsolateHandle {
         self.isolate_address.get_or_init(|| address);
     }
 
-    /// The address of the C++ isolate, for comparing. `None` until the isolate is made, and if it began as a spare.
+    /// The address of the C++ isolate, for comparing. `None` until the isolate is made.
     pub(super) fn isolate_address(&self) -> Option<usize> {
         self.isolate_address.get().copied()
     }

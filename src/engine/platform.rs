@@ -80,6 +80,7 @@ impl TaskRoute {
 
     /// Passes an idle isolate, and the tasks that it has posted, to another handle.
     pub fn redirect(&mut self, handle: &Arc<IsolateHandle>) {
+        handle.set_isolate_address(self.address);
         sched::unstoppable(|| ISOLATES.write().unwrap().insert(self.address, handle.clone()));
         let mut events = VecDeque::new();
         std::mem::replace(&mut self.handle, handle.clone()).take_events(&mut events);

@@ -28,7 +28,8 @@ const SCRIPT: &str = "
 /// to its end.
 pub fn take_shared_locks() -> bool {
     let handle = Arc::new(IsolateHandle::detached());
-    let mut isolate = IsolateParams::new("bootstrap/handler", IsolateLimits::default()).create(&handle);
+    let mut isolate =
+        IsolateParams::new("bootstrap/handler", IsolateLimits::default(), false).create(&handle);
     let has_run = {
         let _current = CurrentIsolate::new(&handle, None);
         let mut entered = isolate.enter();

@@ -1,8 +1,10 @@
-//! A spare isolate, for programs that start one after another.
+//! Spare isolates, which are made ahead of need.
 //!
-//! Most of starting an isolate is V8 reading the snapshot, which depends only on the [`IsolateParams`]. So when two
-//! isolates start close together, another P makes a third ahead of need. An isolate with a budget is never a spare,
-//! since its allocator belongs to that budget from the start.
+//! Most of starting an isolate is V8 reading the snapshot, which depends only on the [`IsolateParams`]. A spare has run
+//! no script and belongs to no program, so whoever takes one cannot tell it from a new isolate.
+//!
+//! A server [keeps](keep_spares) spares for its tenants at all times. Other programs get one while they start isolates
+//! in quick succession. A tenant's workers get none, since the time to make a spare is charged to nobody.
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -12,67 +14,136 @@ use futures_channel::oneshot;
 
 use super::boot::IsolateParams;
 use super::handle::IsolateHandle;
+use super::limits::IsolateLimits;
 use super::v8_internals::isolate::MovableIsolate;
 use crate::sched::{self, Group, Nanos, Scheduler, Spawn, UnstoppableMutex, nanos, nanotime};
 
-/// How close together two starts must be, and how long a spare waits for the next.
+/// How close together two starts must be to call for a spare, and how long that spare waits for the next.
 const DEMAND_WINDOW: Duration = Duration::from_secs(1);
 
-static SLOT: UnstoppableMutex<SpareSlot> =
-    UnstoppableMutex::new(SpareSlot { last_start: 0, has_refiller: false, spare: None });
+/// How many spares are kept for one set of parameters, and for how many sets.
+const KEPT: usize = 2;
+const KEPT_SETS: usize = 4;
 
-struct SpareSlot {
+/// A kept spare is replaced after this pause, so that making the next does not slow the request that took the last.
+const REFILL_PAUSE: Duration = Duration::from_millis(5);
+
+static SPARES: UnstoppableMutex<Spares> =
+    UnstoppableMutex::new(Spares { last_start: 0, refillers: Vec::new(), ready: Vec::new() });
+
+struct Spares {
+    /// When an isolate without a budget last started.
     last_start: Nanos,
-    /// A [`Refiller`] exists.
-    has_refiller: bool,
-    /// The spare, what it was made from, and a sender whose drop tells the refiller that the spare has been taken.
-    spare: Option<(IsolateParams, MovableIsolate, oneshot::Sender<()>)>,
+    /// What each [`Refiller`] makes.
+    refillers: Vec<Refill>,
+    ready: Vec<Spare>,
 }
 
-/// Takes the spare, if it was made from these parameters. Either way, this may start a G that makes the next spare.
-pub fn take(params: IsolateParams, handle: &Arc<IsolateHandle>) -> Option<MovableIsolate> {
-    let (spare, needs_refiller) = SLOT.with(|slot| {
-        let now = nanotime();
-        let spare = slot.spare.take_if(|(made_from, ..)| *made_from == params);
-        let is_in_demand = now < slot.last_start + nanos(DEMAND_WINDOW);
-        slot.last_start = now;
-        let needs_refiller = is_in_demand && !slot.has_refiller && Scheduler::current().procs() > 1;
-        slot.has_refiller |= needs_refiller;
-        (spare, needs_refiller)
+struct Spare {
+    refill: Refill,
+    isolate: MovableIsolate,
+    /// Dropping this tells the refiller that the spare has been taken.
+    _taken: oneshot::Sender<()>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Refill {
+    params: IsolateParams,
+    /// Whether the spare is kept however long nobody takes it.
+    is_kept: bool,
+}
+
+/// Keeps spares for budgeted isolates with this main script and these limits, for as long as the calling G's scheduler
+/// runs. Does nothing if that is so already, or if spares are kept for too many other limits.
+pub fn keep_spares(main: &str, limits: IsolateLimits) {
+    let refill = Refill { params: IsolateParams::new(main, limits, true), is_kept: true };
+    let is_new = SPARES.with(|spares| {
+        let is_new = !spares.refillers.contains(&refill) && spares.refillers.len() < KEPT * KEPT_SETS;
+        if is_new {
+            spares.refillers.extend([refill; KEPT]);
+        }
+        is_new
+    });
+    if is_new {
+        (0..KEPT).for_each(|_| Refiller(refill).start());
+    }
+}
+
+/// Takes a spare that was made from these parameters, if there is one. Either way, this may start making the next.
+pub(super) fn take(params: IsolateParams, handle: &Arc<IsolateHandle>) -> Option<MovableIsolate> {
+    let on_demand = Refill { params, is_kept: false };
+    let (spare, needs_refiller) = SPARES.with(|spares| {
+        let index = spares.ready.iter().position(|spare| spare.refill.params == params);
+        let needs_refiller = !params.has_budget && spares.note_start();
+        spares.refillers.extend(needs_refiller.then_some(on_demand));
+        (index.map(|index| spares.ready.swap_remove(index)), needs_refiller)
     });
     if needs_refiller {
-        // The refiller serves every program, and so is charged to none.
-        Spawn::new("spare isolate").group(Group::new(NonZeroU32::MIN)).spawn(Refiller.refill(params));
+        Refiller(on_demand).start();
     }
-    let (_, mut isolate, _taken) = spare?;
+    let mut isolate = spare?.isolate;
     isolate.route.redirect(handle);
     Some(isolate)
 }
 
-/// The right to fill the slot. Dropping the refiller empties the slot, which also happens when its scheduler stops.
-struct Refiller;
+impl Spares {
+    /// Notes that an isolate without a budget starts. Returns whether another P should begin to make spares.
+    fn note_start(&mut self) -> bool {
+        let now = nanotime();
+        let is_in_demand = now < std::mem::replace(&mut self.last_start, now) + nanos(DEMAND_WINDOW);
+        is_in_demand && self.refillers.iter().all(|refill| refill.is_kept) && Scheduler::current().procs() > 1
+    }
+}
+
+/// Makes one spare at a time. Dropping it drops its spare, which also happens when its scheduler stops.
+struct Refiller(Refill);
 
 impl Refiller {
-    /// Makes one spare after another, until a spare is not taken in time.
-    async fn refill(self, params: IsolateParams) {
-        while let Ok(room) = sched::reserve(params.limits.cost()) {
-            let detached = Arc::new(IsolateHandle::detached());
-            let spare = params.create(&detached);
-            let (taken, is_taken) = oneshot::channel();
-            drop(room);
-            SLOT.with(|slot| slot.spare = Some((params, spare, taken)));
-            if sched::within(DEMAND_WINDOW, is_taken).await.is_none() {
-                break;
+    fn start(self) {
+        // A refiller serves every program, and so is charged to none.
+        Spawn::new("spare isolate").group(Group::new(NonZeroU32::MIN)).spawn(async move {
+            if self.0.is_kept { self.keep().await } else { self.follow_demand().await }
+        });
+    }
+
+    async fn keep(&self) {
+        loop {
+            match self.make() {
+                Some(is_taken) => {
+                    let _ = is_taken.await;
+                    sched::sleep(REFILL_PAUSE).await;
+                }
+                None => sched::sleep(DEMAND_WINDOW).await,
             }
         }
+    }
+
+    /// Makes one spare after another, until one is not taken in time.
+    async fn follow_demand(&self) {
+        while let Some(is_taken) = self.make()
+            && sched::within(DEMAND_WINDOW, is_taken).await.is_some()
+        {}
+    }
+
+    /// Makes a spare, unless the process is short of room. The result resolves when the spare has been taken.
+    fn make(&self) -> Option<oneshot::Receiver<()>> {
+        let Refill { params, .. } = self.0;
+        let _room = sched::reserve(params.limits.cost()).ok()?;
+        let isolate = params.create(&Arc::new(IsolateHandle::detached()));
+        let (taken, is_taken) = oneshot::channel();
+        SPARES.with(|spares| spares.ready.push(Spare { refill: self.0, isolate, _taken: taken }));
+        Some(is_taken)
     }
 }
 
 impl Drop for Refiller {
     fn drop(&mut self) {
-        let _dropped_unlocked = SLOT.with(|slot| {
-            slot.has_refiller = false;
-            slot.spare.take()
+        let _dropped_unlocked = SPARES.with(|spares| {
+            if let Some(index) = spares.refillers.iter().position(|refill| *refill == self.0) {
+                spares.refillers.swap_remove(index);
+            }
+            let index = spares.ready.iter().position(|spare| spare.refill == self.0)?;
+            Some(spares.ready.swap_remove(index))
         });
     }
 }

@@ -5,7 +5,7 @@
 //! handed a file that they may not read.
 
 use std::ffi::OsString;
-use std::hash::{BuildHasher, Hash, RandomState};
+use std::hash::Hash;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -13,21 +13,17 @@ use std::sync::Arc;
 use super::LoadError;
 use super::cache::GenerationalCache;
 use super::fs::{self, Stamp};
-use super::loaded::digest_of;
+use super::loaded::digest_from;
 use super::view::FsView;
 
 /// `Variant` tells apart values that are made from the same bytes in different ways.
 pub struct FileCache<Variant, T, const BUDGET: usize> {
     entries: GenerationalCache<(OsString, Variant), CachedFile<T>, BUDGET>,
-    /// Has a secret key, so nobody can write two files with the same `secret_digest`.
-    hasher: RandomState,
 }
 
 struct CachedFile<T> {
     stamp: Option<Stamp>,
-    secret_digest: u64,
-    /// The digest that a `FileTracker` records. It is computed only once a tracker needs it.
-    digest: Option<u64>,
+    hash: blake3::Hash,
     value: Arc<T>,
 }
 
@@ -47,19 +43,15 @@ impl<Variant: Hash + Eq, T, const BUDGET: usize> FileCache<Variant, T, BUDGET> {
         parse: impl FnOnce(Vec<u8>) -> Result<T, LoadError>,
     ) -> Result<Arc<T>, FileCacheError> {
         let current = view.stamp(path).map_err(FileCacheError::Read)?;
-        let note = |digest: Option<u64>, stamp| {
-            if let Some(tracker) = &view.tracker
-                && let Some(digest) = digest
-            {
-                tracker.note_content(path, digest, stamp);
+        let note = |hash, stamp| {
+            if let Some(tracker) = &view.tracker {
+                tracker.note_content(path, digest_from(hash), stamp);
             }
         };
         let key = (path.as_os_str().to_owned(), variant);
         let known = match self.entries.get(&key) {
-            Some(entry)
-                if entry.stamp == Some(current) && (entry.digest.is_some() || view.tracker.is_none()) =>
-            {
-                note(entry.digest, entry.stamp);
+            Some(entry) if entry.stamp == Some(current) => {
+                note(entry.hash, entry.stamp);
                 return Ok(entry.value);
             }
             known => known,
@@ -67,11 +59,9 @@ impl<Variant: Hash + Eq, T, const BUDGET: usize> FileCache<Variant, T, BUDGET> {
 
         let (bytes, stamp) =
             view.open(path).and_then(|file| fs::read(file, limit)).map_err(FileCacheError::Read)?;
-        let secret_digest = self.hasher.hash_one(&bytes);
-        let known = known.filter(|entry| entry.secret_digest == secret_digest);
-        let digest = known.as_ref().and_then(|entry| entry.digest);
-        let digest = digest.or_else(|| view.tracker.as_ref().map(|_| digest_of(&bytes)));
-        note(digest, stamp);
+        let hash = blake3::hash(&bytes);
+        let known = known.filter(|entry| entry.hash == hash);
+        note(hash, stamp);
         let weight = key.0.len() + bytes.len();
         let value = match known {
             Some(entry) => entry.value,
@@ -79,9 +69,9 @@ impl<Variant: Hash + Eq, T, const BUDGET: usize> FileCache<Variant, T, BUDGET> {
         };
         let entry = self.entries.update(key, weight, |present| {
             // Another thread may have parsed the same bytes meanwhile. Everyone must share one value.
-            let same = present.filter(|entry| entry.secret_digest == secret_digest);
+            let same = present.filter(|entry| entry.hash == hash);
             let value = same.map_or(&value, |entry| &entry.value).clone();
-            CachedFile { stamp, secret_digest, digest, value }
+            CachedFile { stamp, hash, value }
         });
         Ok(entry.value)
     }
@@ -99,6 +89,6 @@ impl<T> Clone for CachedFile<T> {
 
 impl<Variant, T, const BUDGET: usize> Default for FileCache<Variant, T, BUDGET> {
     fn default() -> Self {
-        Self { entries: GenerationalCache::default(), hasher: RandomState::new() }
+        Self { entries: GenerationalCache::default() }
     }
 }

@@ -1,7 +1,6 @@
 //! The files that a restricted program's code came from, so that a server can tell when it has changed.
 
 use std::collections::BTreeMap;
-use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -23,7 +22,7 @@ type SharedStamp = Arc<Mutex<Option<Stamp>>>;
 #[derive(Clone)]
 pub struct LoadedFile {
     pub path: PathBuf,
-    /// A digest of the content, which is the same in every process of one build. Zero if the file could not be read.
+    /// A digest of the content. Zero if the file could not be read.
     pub digest: u64,
     /// The path by which the file was first requested, so that a link which is pointed elsewhere counts as a change.
     name: PathBuf,
@@ -56,9 +55,11 @@ impl LoadedFile {
 }
 
 pub fn digest_of(bytes: &[u8]) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    hasher.write(bytes);
-    hasher.finish().max(UNREAD + 1)
+    digest_from(blake3::hash(bytes))
+}
+
+pub fn digest_from(hash: blake3::Hash) -> u64 {
+    u64::from_le_bytes(*hash.as_bytes().first_chunk().expect("a hash is longer")).max(UNREAD + 1)
 }
 
 /// Records each file that one program's loader has read or has failed to find.

@@ -6,6 +6,7 @@
 
 mod builtins;
 mod cache;
+mod code_cache;
 mod commonjs;
 mod cursor;
 mod deno;
@@ -25,6 +26,7 @@ mod rules;
 mod source;
 #[cfg(test)]
 mod tests;
+mod text;
 mod tokens;
 mod typescript;
 mod view;
@@ -36,6 +38,7 @@ use std::sync::Arc;
 use url::Url;
 
 pub use builtins::builtin_names;
+pub use code_cache::{CodeCache, CodeEntry, CodeFolder, is_due as is_code_due};
 pub use deno::DenoUse;
 pub use error::{LoadError, LoadErrorClass};
 pub use fs::{Stamp, is_out_of_descriptors, read as read_file};
@@ -47,6 +50,7 @@ pub use reader::FileReader;
 pub use rules::ModuleRules;
 use source::LoaderSourceCache;
 pub use source::{Format, ModuleSource};
+pub use text::{SourceText, TextUnits};
 use view::FsView;
 
 use crate::permissions::Permit;

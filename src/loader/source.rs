@@ -15,6 +15,7 @@ use super::deno::DenoUse;
 use super::error::abridged;
 use super::file_cache::{FileCache, FileCacheError};
 use super::fs::is_out_of_descriptors;
+use super::text::{SourceText, init_unlocked};
 use super::view::FsView;
 use super::{LoadError, LoadResult, Loader, package, typescript};
 use crate::permissions::Denied;
@@ -28,7 +29,7 @@ const DATA_BUDGET: usize = 16 << 20;
 /// One version of a module's content.
 pub struct ModuleSource {
     /// Without byte order mark or TypeScript types, and with invalid UTF-8 replaced. Empty for binary formats.
-    pub text: Arc<str>,
+    pub text: Arc<SourceText>,
     /// The content in a binary format. Empty for the others.
     pub bytes: Box<[u8]>,
     pub format: Format,
@@ -58,7 +59,7 @@ pub struct Compiled {
     pub uses: AtomicU32,
     /// What the engine found an ambiguous source to be.
     pub is_module: OnceLock<bool>,
-    /// The engine's code cache.
+    /// The compiled code, for other isolates, if the code cache on disk did not have it.
     pub code: OnceLock<Box<[u8]>>,
     pub(super) scan: OnceLock<Scan>,
     deno_use: OnceLock<DenoUse>,
@@ -135,15 +136,18 @@ impl ModuleSource {
 
     /// A source that is already text.
     pub fn text(text: &str, format: Format) -> Self {
-        Self { text: text.into(), bytes: Box::default(), format, compiled: Compiled::default() }
+        Self {
+            text: SourceText::new(text).into(),
+            bytes: Box::default(),
+            format,
+            compiled: Compiled::default(),
+        }
     }
 
     pub fn deno_use(&self) -> DenoUse {
-        let known = self.compiled.deno_use.get().copied();
-        // Scanning inside `get_or_init` would make other threads wait for this one.
-        let found =
-            known.unwrap_or_else(|| DenoUse::of(if self.format.is_script() { &self.text } else { "" }));
-        *self.compiled.deno_use.get_or_init(|| found)
+        *init_unlocked(&self.compiled.deno_use, || {
+            DenoUse::of(if self.format.is_script() { &self.text } else { "" })
+        })
     }
 
     fn from_data(url: &Url) -> LoadResult<Self> {
@@ -218,7 +222,7 @@ impl Format {
 
 /// The text of a file, without its byte order mark.
 pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    String::from_utf8_lossy(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+    encoding_rs::UTF_8.decode_with_bom_removal(bytes).0
 }
 
 fn extension(path: &Path) -> &[u8] {

@@ -45,6 +45,7 @@ pub enum FinalLink {
 /// Checks and opens paths for one restricted program.
 pub struct Files {
     grants: Vec<Grant>,
+    hidden: Vec<PathBuf>,
     /// The real path of the program's current directory. `None` means the program's home.
     cwd: RwLock<Option<PathBuf>>,
 }
@@ -67,7 +68,11 @@ impl CheckedPath {
 
 impl Files {
     pub fn new(permissions: &Permissions) -> Self {
-        Self { grants: grants::follow_all(permissions), cwd: RwLock::default() }
+        Self {
+            grants: grants::follow_all(permissions),
+            hidden: permissions.hidden.clone(),
+            cwd: RwLock::default(),
+        }
     }
 
     pub fn home(&self) -> &Path {
@@ -232,8 +237,11 @@ impl Files {
             Access::Write => grant.is_writable && real.starts_with(&grant.real),
             Access::Link => grant.is_writable && real.starts_with(&grant.real) && real != grant.real,
         };
+        // Renaming a folder that leads to a hidden tree would move the tree into view.
+        let hides =
+            |tree: &PathBuf| real.starts_with(tree) || access != Access::Read && tree.starts_with(real);
         // /proc shows the memory, the environment and the descriptors of every program in the process.
-        !real.starts_with("/proc") && self.grants.iter().any(covers)
+        !real.starts_with("/proc") && self.grants.iter().any(covers) && !self.hidden.iter().any(hides)
     }
 }
 

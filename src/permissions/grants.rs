@@ -52,7 +52,12 @@ impl Permissions {
     }
 }
 
-/// Resolves one granted path like `realpath`, except that missing components are kept as they are written.
+/// Like `realpath`, except that missing components are kept as they are written.
+pub fn real_path(path: &Path) -> PathBuf {
+    follow(path, false).real
+}
+
+/// Resolves one granted path like [`real_path`].
 pub fn follow(path: &Path, is_writable: bool) -> Grant {
     let name = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let mut cursor = PathCursor::new(&name);

@@ -26,6 +26,7 @@ pub use checks::Permit;
 pub use denied::{Denied, NEVER_GRANTED, Permission};
 pub use endpoints::{Endpoints, InvalidEndpoints};
 pub use files::{Access, CheckedPath, Files, FinalLink};
+pub use grants::real_path;
 pub use moves::{FolderEntry, Move, Mover};
 pub use sandbox::{Sandbox, SandboxStatus};
 use serde::{Deserialize, Serialize};
@@ -41,6 +42,9 @@ pub struct Permissions {
     pub read: Vec<PathBuf>,
     /// Trees or files to write and read.
     pub write: Vec<PathBuf>,
+    /// Real paths of trees that are refused whatever `read` and `write` say. The folders that lead to one cannot be
+    /// renamed, removed or given another mode.
+    pub hidden: Vec<PathBuf>,
     /// Where the program may connect. If this is empty, the program cannot look up names either.
     pub connect: Vec<Endpoints>,
     /// Where the program may listen.
@@ -54,6 +58,14 @@ impl Permissions {
     /// Permissions to read `home` and to connect to public addresses, and nothing else.
     pub fn new(home: PathBuf) -> Self {
         let connect = vec![Endpoints::PUBLIC];
-        Self { home, read: Vec::new(), write: Vec::new(), connect, listen: Vec::new(), never: Vec::new() }
+        Self {
+            home,
+            read: Vec::new(),
+            write: Vec::new(),
+            hidden: Vec::new(),
+            connect,
+            listen: Vec::new(),
+            never: Vec::new(),
+        }
     }
 }

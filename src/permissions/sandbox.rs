@@ -68,6 +68,9 @@ pub struct Sandbox {
     pub read: Vec<PathBuf>,
     /// The trees that the process may read and write.
     pub write: Vec<PathBuf>,
+    /// The folders that the process reads and writes for its own needs. Replacing one does not make the sandbox
+    /// [outdated](SandboxStatus::is_outdated).
+    pub own: Vec<PathBuf>,
 }
 
 /// How much of a [`Sandbox`] this kernel enforces. It displays as one line for the log.
@@ -112,7 +115,11 @@ impl Sandbox {
             mem::forget(File::open(path));
         }
         let rules = outermost(&read, &write).map(|path| (path.clone(), identity(path))).collect();
-        SandboxStatus { landlock: restrict(&read, &write), seccomp: syscalls::restrict(), rules }
+        SandboxStatus {
+            landlock: restrict(&read, &[write, self.own.clone()].concat()),
+            seccomp: syscalls::restrict(),
+            rules,
+        }
     }
 
     /// Whether `real` is inside one of the trees. Trees that `allow` added are free of links, so the first comparison

@@ -112,11 +112,14 @@ fn a_sandbox_covers_what_it_has_allowed() {
     let write = vec!["data".into(), "planted".into()];
     let permissions = Permissions { read, write, ..Permissions::new(path("home")) };
 
-    let mut sandbox = Sandbox { read: vec![path("")], write: Vec::new() };
+    let mut sandbox = Sandbox { read: vec![path("")], ..Sandbox::default() };
     assert!(!sandbox.covers(&permissions) && sandbox.covers(&Permissions::new(path("home"))));
     sandbox = Sandbox::default();
     sandbox.allow(&permissions);
-    assert_eq!(sandbox, Sandbox { read: vec![path("home"), path("store")], write: vec![path("home/data")] });
+    assert_eq!(
+        sandbox,
+        Sandbox { read: vec![path("home"), path("store")], write: vec![path("home/data")], own: Vec::new() }
+    );
     assert!(sandbox.covers(&permissions) && !sandbox.covers(&Permissions::new(path("home2"))));
 }
 

@@ -23,7 +23,7 @@ pub use resource_group::ResourceGroup;
 pub use type_map::{SharedState, TypeMap};
 
 use crate::engine::{Budget, BusyCounter, Exit, IsolateHandle, IsolateSet, Lifetime, Quotas};
-use crate::loader::{LoadedFile, Loader};
+use crate::loader::{CodeCache, LoadedFile, Loader};
 use crate::permissions::{Permissions, Permit};
 
 /// A main isolate and all that it starts.
@@ -62,6 +62,7 @@ pub struct Startup {
     pub is_handler: bool,
     /// What the server gives the program, if a server runs it.
     pub app: Option<AppSetup>,
+    pub code_cache: Option<CodeCache>,
     pub permissions: Option<Arc<Permissions>>,
     pub quotas: Option<Quotas>,
     /// Limits on the program's total time, which apply only if it has `quotas`.

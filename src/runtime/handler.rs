@@ -10,7 +10,8 @@ use super::Launcher;
 use crate::bindings::handler;
 use crate::bindings::host::Host;
 use crate::dispatch::{Dispatcher, EventObserver, Failure, Loaded, RequestLimits};
-use crate::engine::{IsolateLimits, Quotas};
+use crate::engine::{self, Budget, IsolateLimits, Lifetime, Quotas};
+use crate::loader::CodeCache;
 use crate::permissions::Permissions;
 use crate::program::AppSetup;
 use crate::program::{EntryPoint, IsolateInfo, Program, Startup};
@@ -25,6 +26,7 @@ pub struct Handler {
     pub permissions: Arc<Permissions>,
     pub limits: RequestLimits,
     pub quotas: Quotas,
+    pub code_cache: Option<CodeCache>,
     pub group: Arc<Group>,
     pub observer: Arc<dyn EventObserver>,
     /// `None` for an embedder's module.
@@ -37,7 +39,15 @@ pub(super) struct LoadingHandler {
     loaded: oneshot::Receiver<Loaded>,
 }
 
+const MAIN: &str = "bootstrap/handler";
+
 impl Launcher {
+    /// Keeps isolates ready for handlers that have these quotas.
+    pub fn keep_spares(&self, quotas: Quotas) {
+        let budget = Budget::new(quotas, Lifetime::default(), None);
+        engine::keep_spares(MAIN, IsolateLimits::default().within(&budget));
+    }
+
     /// Loads a handler in an isolate of its own, which runs until its dispatcher is retired or ended. The checks of
     /// the handler's limits run in the calling G's group.
     pub async fn start_handler(
@@ -45,6 +55,7 @@ impl Launcher {
         handler: Handler,
         on_launch: impl FnOnce(&Arc<Dispatcher>),
     ) -> (Arc<Dispatcher>, Loaded) {
+        self.keep_spares(handler.quotas);
         let entry = EntryPoint::File(handler.entry.to_string_lossy().into());
         let loading = self.launch_handler(handler, Startup { entry, ..Startup::default() }, None, || {});
         on_launch(&loading.dispatcher);
@@ -60,13 +71,15 @@ impl Launcher {
         host: Option<Arc<Host>>,
         after_exit: impl FnOnce() + Send + 'static,
     ) -> LoadingHandler {
-        let Handler { name, entry, env, permissions, limits, quotas, group, observer, app } = handler;
+        let Handler { name, entry, env, permissions, limits, quotas, code_cache, group, observer, app } =
+            handler;
         let entry = entry.to_string_lossy().into_owned();
         let startup = Startup {
             permissions: Some(permissions),
             quotas: Some(quotas),
             is_handler: true,
             app,
+            code_cache,
             ..startup
         };
         let program = Program::new(self.loader.clone(), startup);
@@ -92,7 +105,7 @@ impl Launcher {
                 ended.on_exit(exit);
                 after_exit();
             };
-            if let Err(error) = info.launch(name, "bootstrap/handler", setup, on_exit) {
+            if let Err(error) = info.launch(name, MAIN, setup, on_exit) {
                 own.end(Failure::NO_ROOM, None, &error.to_string());
             }
         });

@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::Limits;
+use crate::loader::CodeCache;
 use crate::permissions::Permissions;
 use crate::program::{EntryPoint, Startup};
 
@@ -77,6 +78,12 @@ impl Script {
         let (quotas, lifetime) = limits.split();
         self.startup.quotas = Some(quotas);
         self.startup.lifetime = lifetime;
+        self
+    }
+
+    /// Keeps the program's compiled code here, for its next run.
+    pub(crate) fn code_cache(mut self, cache: Option<CodeCache>) -> Self {
+        self.startup.code_cache = cache;
         self
     }
 

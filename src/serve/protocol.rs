@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::LogFormat;
 use super::settings::{Hosts, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
+use crate::engine::Quotas;
 use crate::permissions::{Permissions, Sandbox};
 
 /// Quarantines and draining processes are together guaranteed the memory ceiling divided by this number. The main
@@ -20,6 +21,8 @@ pub const OTHER_PROCESSES_PART: u64 = 4;
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     pub directory: PathBuf,
+    /// Where the process keeps compiled code, if it does.
+    pub code_folder: Option<PathBuf>,
     /// The listener for clients, which only a main worker process has.
     pub public_listener: Option<RawFd>,
     /// A Unix listener, for requests that other worker processes forward.
@@ -34,6 +37,8 @@ pub struct Setup {
     pub is_first: bool,
     /// Whether this is `isoproc dev`, which shows errors to the client and applies every change at once.
     pub is_dev: bool,
+    /// The quotas of a tenant that has no settings of its own.
+    pub usual_quotas: Quotas,
     pub sandbox: Sandbox,
     pub log_format: LogFormat,
     /// Whether to write the access log to standard output.

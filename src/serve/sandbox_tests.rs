@@ -54,9 +54,12 @@ fn confines_the_process() {
 }
 
 fn run_in_sandbox(root: &Path, port: u16) {
-    let sandbox_status =
-        Sandbox { read: vec![root.join("home"), root.join("data/lib")], write: vec![root.join("data")] }
-            .apply();
+    let sandbox_status = Sandbox {
+        read: vec![root.join("home"), root.join("data/lib")],
+        write: vec![root.join("data")],
+        own: Vec::new(),
+    }
+    .apply();
     let summary = sandbox_status.to_string();
     assert!(summary.ends_with("seccomp is in force"), "{summary}");
 

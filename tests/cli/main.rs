@@ -2,6 +2,7 @@
 
 #![cfg(feature = "js")]
 
+mod code_cache;
 #[path = "../common/mod.rs"]
 mod common;
 mod modes;

@@ -42,6 +42,7 @@ pub fn prepared(mut command: Command) -> Command {
     for name in ["ISOMAXPROCS", "ISOPROC_OPTIONS", "FORCE_COLOR", "NODE_NO_WARNINGS"] {
         command.env_remove(name);
     }
+    command.env("ISOPROC_CODE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/code"));
     command
 }
 
@@ -79,4 +80,24 @@ fn collect(pipe: Option<impl Read + Send + 'static>) -> JoinHandle<String> {
         }
         String::from_utf8_lossy(&bytes).into_owned()
     })
+}
+
+/// JavaScript that declares `count` functions, and `all`, which calls each and returns how many there are.
+pub fn functions(count: usize) -> String {
+    let declarations = (0..count).map(|n| format!("function f{n}() {{ return ['text {n}'].length; }}\n"));
+    let names: Vec<_> = (0..count).map(|n| format!("f{n}")).collect();
+    let all =
+        format!("function all() {{ return [{}].reduce((sum, f) => sum + f(), 0); }}\n", names.join(", "));
+    declarations.chain([all]).collect()
+}
+
+/// The name, the inode and the size of each finished entry of a code cache.
+pub fn entries_in(folder: &std::path::Path) -> Vec<(String, u64, u64)> {
+    use std::os::unix::fs::MetadataExt;
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let entries = files.filter_map(|file| {
+        let metadata = file.metadata().ok()?;
+        Some((file.file_name().into_string().ok()?, metadata.ino(), metadata.len()))
+    });
+    entries.filter(|(name, ..)| !name.starts_with('.')).collect()
 }

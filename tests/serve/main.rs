@@ -24,6 +24,7 @@ mod overload;
 mod shortages;
 mod sockets;
 mod source_maps;
+mod state;
 mod static_files;
 mod tenants;
 mod traffic;

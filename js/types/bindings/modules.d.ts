@@ -18,6 +18,8 @@ interface InternalBindings {
     loadedFiles(): string[];
     usesDeno(): boolean;
     fileURL(path: string): string;
+    codeCacheFolder(): string | undefined;
+    saveCode(): void;
     builtinNames(): string[];
 
     define(key: string, text: string, format: Format): void;

@@ -14,8 +14,7 @@ pub fn compile_module<'s>(
     key: String,
     url: String,
 ) -> Result<(ModuleId, Vec<Value<'s>>)> {
-    let source = sources::find(js, &key)?;
-    let module = compile::module(js, &source, &url)?;
+    let module = sources::compiling(js, &key, &url, compile::module)?;
     let requests = module.get_module_requests();
     let requests = (0..requests.length()).map(|index| {
         let request = requests.get(js, index).ok_or(Throw::Pending)?.cast::<v8::ModuleRequest>();

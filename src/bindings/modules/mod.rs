@@ -1,9 +1,12 @@
 //! The loader, V8's compiler and its module objects, for `js/internal/modules/`.
 
+mod code_cache;
 mod linking;
 mod loading;
 mod sources;
 
+use code_cache::code_cache_folder;
+pub use code_cache::save_code;
 use linking::{
     compile_module, evaluate, instantiate, is_async, link, namespace, set_export, status, synthetic_module,
 };
@@ -11,8 +14,8 @@ use loading::{
     builtin_names, commonjs_exports, fetch, file_url, load_require, loaded_files, relative_imports,
     resolve_import, resolve_require,
 };
-pub use sources::loaded_source;
 use sources::{bytes, compile_commonjs, compile_script, define, run_script, text, uses_deno};
+pub use sources::{loaded_source, page_out_sources};
 
 use crate::engine::native::{Binding, natives};
 
@@ -29,6 +32,8 @@ pub const BINDING: Binding = Binding {
         "usesDeno" => uses_deno(),
         "fileURL" => file_url(path),
         "builtinNames" => builtin_names(),
+        "codeCacheFolder" => code_cache_folder(),
+        "saveCode" => save_code(),
         "define" => define(key, text, format),
         "text" => text(key),
         "bytes" => bytes(key),

@@ -7,11 +7,13 @@ use std::sync::Arc;
 use slab::Slab;
 
 use crate::bindings::source_maps;
+use crate::engine::compile::Compilation;
 use crate::engine::native::{Bytes, Js, Result, Throw, Value};
 use crate::engine::realm::{RealmState, state};
 use crate::engine::{budget, compile};
 use crate::loader::{DenoUse, Format, ModuleSource};
-use crate::program::Charged;
+use crate::program::{Charged, IsolateInfo};
+use crate::sched::{Wait, blocking};
 
 #[derive(Default)]
 struct Sources(RefCell<HashMap<String, Charged<Arc<ModuleSource>>>>);
@@ -35,7 +37,8 @@ pub fn keep(js: &mut Js, key: String, source: Arc<ModuleSource>) -> &'static str
         FORMATS.iter().find(|(format, _)| *format == source.format).expect("every format has a name").1;
     source_maps::note_module(js, &source.text);
     // V8 refers to the text as an external string, and does not count it in the heap.
-    let charge = budget::charge(js, key.len() + source.text.len() + source.bytes.len());
+    let text_size = if source.format.is_script() { source.text.size_with_units() } else { source.text.len() };
+    let charge = budget::charge(js, key.len() + text_size + source.bytes.len());
     state::<Sources>(js).0.borrow_mut().insert(key, Charged(source, charge));
     format
 }
@@ -58,7 +61,13 @@ pub fn define(js: &mut Js, key: String, text: String, format: String) -> Result<
 }
 
 pub fn text<'s>(js: &mut Js<'s, '_>, key: String) -> Result<Option<v8::Local<'s, v8::String>>> {
-    find(js, &key).ok().map(|source| compile::text(js, &source.text)).transpose()
+    let Ok(source) = find(js, &key) else { return Ok(None) };
+    // JSON is parsed once, so a second form of its text would outlive its use.
+    if source.format.is_script() || source.text.is_ascii() {
+        compile::text(js, &source.text).map(Some)
+    } else {
+        v8::String::new(js, &source.text).map(Some).ok_or_else(Throw::string_too_long)
+    }
 }
 
 /// Whether the program's own modules, as far as they are loaded, were written for Deno.
@@ -80,8 +89,33 @@ pub fn compile_commonjs<'s>(
     key: String,
     filename: String,
 ) -> Result<Option<v8::Local<'s, v8::Function>>> {
-    let source = find(js, &key)?;
-    compile::unless_module(js, &source, |js| compile::commonjs(js, &source, &filename))
+    compiling(js, &key, &filename, |js, compilation| {
+        compile::unless_module(js, compilation, compile::commonjs)
+    })
+}
+
+/// Calls `compile` for the source that is stored under `key`.
+pub fn compiling<'s, T>(
+    js: &mut Js<'s, '_>,
+    key: &str,
+    name: &str,
+    compile: impl FnOnce(&mut Js<'s, '_>, Compilation) -> Result<T>,
+) -> Result<T> {
+    let source = find(js, key)?;
+    let info = IsolateInfo::of(js);
+    compile(js, Compilation { source: &source, name, cache: info.program.startup.code_cache.as_ref() })
+}
+
+/// Frees the memory of this isolate's large sources, as far as the code cache's folder can take them.
+pub fn page_out_sources(js: &Js) {
+    let info = IsolateInfo::of(js);
+    let Some(cache) = &info.program.startup.code_cache else { return };
+    let sources = state::<Sources>(js);
+    let sources = sources.0.borrow();
+    let page_out =
+        |source: &Charged<Arc<ModuleSource>>| source.0.text.page_out(|| cache.folder.unnamed_file());
+    // A text that cannot be written stays in memory.
+    let _ = blocking(Wait::File, || sources.values().try_for_each(page_out));
 }
 
 /// Classic scripts that are compiled and have not run.
@@ -92,8 +126,9 @@ impl RealmState for Scripts {}
 
 /// A number for `run_script`, or `undefined` if the source turns out to be an ES module.
 pub fn compile_script(js: &mut Js, key: String) -> Result<Option<usize>> {
-    let source = find(js, &key)?;
-    let script = compile::unless_module(js, &source, |js| compile::script(js, &source, &key))?;
+    let script = compiling(js, &key, &key, |js, compilation| {
+        compile::unless_module(js, compilation, compile::script)
+    })?;
     Ok(script.map(|script| state::<Scripts>(js).0.borrow_mut().insert(v8::Global::new(js, script))))
 }
 

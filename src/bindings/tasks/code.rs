@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use crate::engine::budget::{self, Charge};
 use crate::engine::compile;
 use crate::engine::native::{Js, Result, Throw};
+use crate::loader::SourceText;
 use crate::pool::CodeId;
 use crate::program::{IsolateInfo, SharedState};
 
@@ -15,8 +16,8 @@ const MAX_BYTES: usize = 256 << 20;
 
 #[derive(Default)]
 struct TaskSources {
-    by_id: Vec<(Arc<str>, Charge)>,
-    ids: HashMap<Arc<str>, CodeId>,
+    by_id: Vec<(Arc<SourceText>, Charge)>,
+    ids: HashMap<blake3::Hash, CodeId>,
     bytes: usize,
 }
 
@@ -24,9 +25,11 @@ impl SharedState for Mutex<TaskSources> {}
 
 /// Returns the number of `text`, which is the same each time.
 pub fn intern(js: &mut Js, text: String) -> Result<CodeId> {
+    let text = SourceText::new(&text);
+    let hash = *text.hash();
     let info = IsolateInfo::of(js);
     let mut texts = info.resource_group.state.get_or_default::<Mutex<TaskSources>>().lock().unwrap();
-    if let Some(&id) = texts.ids.get(text.as_str()) {
+    if let Some(&id) = texts.ids.get(&hash) {
         return Ok(id);
     }
     if texts.bytes + text.len() > MAX_BYTES {
@@ -36,10 +39,10 @@ pub fn intern(js: &mut Js, text: String) -> Result<CodeId> {
         ));
     }
     let id = texts.by_id.len() as CodeId;
-    let text = Arc::<str>::from(text);
+    let charge = budget::charge(js, text.size_with_units() + 256);
     texts.bytes += text.len();
-    texts.by_id.push((text.clone(), budget::charge(js, text.len() + 128)));
-    texts.ids.insert(text, id);
+    texts.by_id.push((text.into(), charge));
+    texts.ids.insert(hash, id);
     Ok(id)
 }
 

@@ -16,7 +16,7 @@ use super::cpu_accounts::{CpuAccounts, CpuClocks, EventKey};
 use super::{EventObserver, Exchange, Failure};
 use crate::engine::native::{Js, Result};
 use crate::engine::{Exit, IsolateHandle};
-use crate::loader::LoadedFile;
+use crate::loader::{LoadedFile, is_code_due};
 use crate::program::Program;
 use crate::sched::{self, JoinHandle, Meter, Nanos, UnstoppableGuard, UnstoppableMutex, nanos};
 
@@ -47,6 +47,8 @@ pub enum HandlerCommand {
     Forget(EventKey),
     /// Tell the program that it gets no new events, or with `is_idle` that its last event is over.
     Unload { is_idle: bool },
+    /// Save the compiled code, which this many events have used, and then drop `done`.
+    SaveCode { events: u64, done: oneshot::Sender<()> },
     /// Collect garbage, and return spare memory to the system.
     Shrink,
     /// Call [`Dispatcher::note_progress`], to show that the isolate is not stuck.
@@ -72,6 +74,8 @@ struct DispatcherState {
     phase: DispatcherPhase,
     queue: VecDeque<(EventKey, Arc<Exchange>)>,
     last_key: EventKey,
+    /// How many events there had been when the isolate was last told to save its code.
+    code_saved_at: Option<u64>,
     /// Whether the isolate has been sent `TakeEvents`, and has not yet run out of events that it may start.
     is_notified: bool,
     accounts: CpuAccounts<OpenEvent>,
@@ -132,6 +136,7 @@ impl Dispatcher {
             phase,
             queue: VecDeque::new(),
             last_key: 0,
+            code_saved_at: None,
             is_notified: false,
             accounts,
             unanswered: 0,
@@ -218,8 +223,27 @@ impl Dispatcher {
         self.program.startup.quotas.unwrap_or_default().memory
     }
 
+    /// Whether the program's code has been used enough to be worth saving, or saving again.
+    pub fn is_code_due(&self) -> bool {
+        let state = self.lock();
+        self.program.startup.code_cache.is_some() && is_code_due(state.events(), state.code_saved_at)
+    }
+
+    /// Has the isolate save its compiled code. The result resolves when it has, or has ended.
+    pub fn save_code(&self) -> oneshot::Receiver<()> {
+        let (done, is_done) = oneshot::channel();
+        let mut state = self.lock();
+        let events = state.events();
+        state.code_saved_at = Some(events);
+        drop(state);
+        self.post(HandlerCommand::SaveCode { events, done });
+        is_done
+    }
+
     /// Collects garbage and returns spare memory to the system.
     pub fn shrink(&self) {
+        // Modules may have been imported since the last save, and a collection may drop code.
+        drop(self.save_code());
         self.post(HandlerCommand::Shrink);
     }
 
@@ -402,6 +426,11 @@ fn unlock_with_progress(mut state: UnstoppableGuard<DispatcherState>) {
 }
 
 impl DispatcherState {
+    /// About how many events the isolate has been through.
+    fn events(&self) -> u64 {
+        u64::from(self.last_key).saturating_sub((self.queue.len() + self.unanswered) as u64)
+    }
+
     fn note_answered(&mut self, key: EventKey) {
         if self.accounts.get(key).is_some_and(|open| !std::mem::replace(&mut open.is_answered, true)) {
             self.unanswered -= 1;

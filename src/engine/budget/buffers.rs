@@ -2,7 +2,8 @@
 //! it was made, until the last isolate lets go of it.
 
 use std::ffi::c_void;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
 use super::allocations::Allocations;
 use super::holdings::MAPPED_FROM;
@@ -20,59 +21,78 @@ const OVERHEAD: usize = 192;
 /// V8 takes a refusal to move it as fatal.
 const ON_HEAP: usize = 64;
 
-/// The state of one isolate's buffer allocator.
-struct Allocator {
-    budget: Arc<Budget>,
-    allocations: Arc<Allocations>,
+/// One isolate's buffer allocator. When it refuses, V8 collects garbage and asks again before throwing a `RangeError`.
+#[derive(Default)]
+pub struct BufferAllocator {
+    /// Empty while the isolate is being made, and while it is a spare.
+    payer: OnceLock<(Arc<Budget>, Arc<Allocations>)>,
+    /// The cost of the snapshot's few small buffers, which are made before there is a payer.
+    unpaid: AtomicUsize,
 }
 
-/// An allocator that charges the tracker's budget. When it refuses, V8 collects garbage and asks again before throwing
-/// a `RangeError`.
-pub fn allocator(tracker: &MemoryTracker) -> v8::UniqueRef<v8::Allocator> {
-    unsafe extern "C" fn allocate<const ZEROED: bool>(this: &Allocator, length: usize) -> *mut c_void {
-        let Allocator { budget, allocations } = this;
-        if length > ON_HEAP && budget.refusing_budget(length, length).is_some() {
-            return std::ptr::null_mut();
-        }
-        // The block is counted first, since `calloc` may touch it and must not do so before there is room.
-        count(budget, length);
-        let is_ended = length >= MAPPED_FROM && budget.wait_for_room().is_err();
-        // SAFETY: `calloc` and `malloc` take any length.
-        let allocate = || unsafe { if ZEROED { libc::calloc(length, 1) } else { libc::malloc(length) } };
-        let data = if is_ended { std::ptr::null_mut() } else { allocate() };
-        if data.is_null() {
-            uncount(budget, length);
-        } else {
-            allocations.add_buffer(data.addr(), length);
-        }
-        data
+impl BufferAllocator {
+    pub fn for_v8(self: &Arc<Self>) -> v8::UniqueRef<v8::Allocator> {
+        static METHODS: v8::RustAllocatorVtable<BufferAllocator> = v8::RustAllocatorVtable {
+            allocate: allocate::<true>,
+            allocate_uninitialized: allocate::<false>,
+            free,
+            drop: release,
+        };
+        // SAFETY: the allocator must live until `release`, and V8 is given a count of its own.
+        unsafe { v8::new_rust_allocator(Arc::into_raw(self.clone()), &METHODS) }
     }
-    unsafe extern "C" fn free(this: &Allocator, data: *mut c_void, length: usize) {
-        let Allocator { budget, allocations } = this;
-        allocations.remove_buffer(data.addr(), length);
-        if length >= MAPPED_FROM && usage::is_memory_short() {
-            // SAFETY: nothing uses the block any more.
-            unsafe { discard_pages(data, length) };
-        }
-        // SAFETY: V8 passes what `allocate` returned, once.
-        unsafe { libc::free(data) };
-        uncount(budget, length);
+
+    /// Has the tracker's budget pay for every buffer. Call it once, before any JavaScript runs.
+    pub fn charge_to(&self, tracker: &MemoryTracker) {
+        tracker.budget.add(self.unpaid.load(Relaxed));
+        self.payer.get_or_init(|| (tracker.budget.clone(), tracker.allocations.clone()));
     }
-    unsafe extern "C" fn release(this: *const Allocator) {
-        // SAFETY: the pointer must come from `Box::into_raw` and be unused afterwards. `allocator` boxed it, and V8
-        // calls this as it destroys the allocator.
-        drop(unsafe { Box::from_raw(this.cast_mut()) });
-    }
-    static METHODS: v8::RustAllocatorVtable<Allocator> = v8::RustAllocatorVtable {
-        allocate: allocate::<true>,
-        allocate_uninitialized: allocate::<false>,
-        free,
-        drop: release,
+}
+
+extern "C" fn allocate<const ZEROED: bool>(this: &BufferAllocator, length: usize) -> *mut c_void {
+    // SAFETY: `calloc` and `malloc` take any length.
+    let allocate = || unsafe { if ZEROED { libc::calloc(length, 1) } else { libc::malloc(length) } };
+    let Some((budget, allocations)) = this.payer.get() else {
+        assert!(length < MAPPED_FROM, "a snapshot has no large buffer");
+        this.unpaid.fetch_add(length + OVERHEAD, Relaxed);
+        return allocate();
     };
-    let this =
-        Box::new(Allocator { budget: tracker.budget.clone(), allocations: tracker.allocations.clone() });
-    // SAFETY: the box lives until `release`.
-    unsafe { v8::new_rust_allocator(Box::into_raw(this), &METHODS) }
+    if length > ON_HEAP && budget.refusing_budget(length, length).is_some() {
+        return std::ptr::null_mut();
+    }
+    // The block is counted first, since `calloc` may touch it and must not do so before there is room.
+    count(budget, length);
+    let is_ended = length >= MAPPED_FROM && budget.wait_for_room().is_err();
+    let data = if is_ended { std::ptr::null_mut() } else { allocate() };
+    if data.is_null() {
+        uncount(budget, length);
+    } else {
+        allocations.add_buffer(data.addr(), length);
+    }
+    data
+}
+
+unsafe extern "C" fn free(this: &BufferAllocator, data: *mut c_void, length: usize) {
+    let payer = this.payer.get();
+    if let Some((_, allocations)) = payer {
+        allocations.remove_buffer(data.addr(), length);
+    }
+    if length >= MAPPED_FROM && usage::is_memory_short() {
+        // SAFETY: nothing uses the block any more.
+        unsafe { discard_pages(data, length) };
+    }
+    // SAFETY: V8 passes what `allocate` returned, once.
+    unsafe { libc::free(data) };
+    match payer {
+        Some((budget, _)) => uncount(budget, length),
+        None => _ = this.unpaid.fetch_sub(length + OVERHEAD, Relaxed),
+    }
+}
+
+unsafe extern "C" fn release(this: *const BufferAllocator) {
+    // SAFETY: the pointer must come from `Arc::into_raw` and be unused afterwards. `for_v8` made it, and V8 calls this as
+    // it destroys the allocator.
+    drop(unsafe { Arc::from_raw(this) });
 }
 
 #[inline]

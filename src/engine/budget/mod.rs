@@ -29,7 +29,7 @@ pub mod usage;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-pub(super) use buffers::allocator;
+pub(super) use buffers::BufferAllocator;
 pub use buffers::{move_store, note_shared, store_of};
 pub use charge::{Charge, charge, try_charge};
 pub use counts::{Counted, QuotaPermit, take};

@@ -9,6 +9,7 @@
 //! | `callbacks.rs` | The mangled names of callback setters |
 //! | `tagged.rs`, `fields.rs` | The layout of objects in the heap |
 //! | `scopes.rs` | The layout of functions and of their scopes |
+//! | `external_strings.rs` | The virtual methods of a string's resource |
 //! | `vtable.rs` | The layout of C++ virtual tables |
 //! | `page_allocator.rs`, `heap_pages.rs` | The default page allocator's methods, and the size of a heap page |
 //! | `page_pool.rs` | The layout of V8's pool of heap pages |
@@ -17,6 +18,7 @@
 
 pub(super) mod background;
 pub mod callbacks;
+pub(super) mod external_strings;
 pub(super) mod fields;
 pub(super) mod heap_pages;
 pub(super) mod icu;

@@ -14,7 +14,7 @@ fn a_rewrite_of_the_same_size_is_seen_at_once() {
     let project = TestProject::new(&[]);
     for round in 100..400 {
         project.write("a.js", round.to_string());
-        assert_eq!(*project.load("a.js").text, round.to_string());
+        assert_eq!(**project.load("a.js").text, round.to_string());
     }
 }
 
@@ -29,7 +29,7 @@ fn a_settled_file_is_shared_until_its_content_changes() {
     project.write("a.js", "2");
     File::open(project.path("a.js")).unwrap().set_modified(modified).unwrap();
     let second = project.load("a.js");
-    assert_eq!(&*second.text, "2");
+    assert_eq!(&**second.text, "2");
     project.write("a.js", "2");
     assert!(Arc::ptr_eq(&second, &project.load("a.js")));
     fs::remove_file(project.path("a.js")).unwrap();

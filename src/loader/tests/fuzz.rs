@@ -128,7 +128,7 @@ fn classification() {
             {
                 let loaded = project.loader.load_import(&project.url(name));
                 let loaded =
-                    loaded.as_ref().map(|source| (source.format, &*source.text)).map_err(|error| error.code);
+                    loaded.as_ref().map(|source| (source.format, &**source.text)).map_err(|error| error.code);
                 assert_eq!(loaded, format.map(|format| (format, "1")).ok_or("ERR_INVALID_PACKAGE_CONFIG"));
             }
             if let Some(Err(error)) = url.parse().ok().map(|url| project.loader.load_import(&url)) {

@@ -47,7 +47,7 @@ fn text_is_decoded_and_webassembly_is_not() {
     let project = TestProject::new(&[]);
     project.write("a.js", b"\xEF\xBB\xBFa\r\n\xFF");
     project.write("a.wasm", b"\0asm\xFF");
-    assert_eq!(&*project.load("a.js").text, "a\r\n\u{fffd}");
+    assert_eq!(&**project.load("a.js").text, "a\r\n\u{fffd}");
     assert_eq!(&*project.loader.load_import(&project.url("a.wasm")).unwrap().bytes, b"\0asm\xFF");
 }
 
@@ -63,7 +63,7 @@ fn data_urls_are_classified_by_type() {
     ] {
         let source = project.loader.load_import(&Url::parse(url).unwrap());
         assert_eq!(
-            source.as_ref().map(|source| (source.format, &*source.text)).map_err(|error| error.code),
+            source.as_ref().map(|source| (source.format, &**source.text)).map_err(|error| error.code),
             expected
         );
     }

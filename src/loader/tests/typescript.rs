@@ -13,7 +13,7 @@ fn types_become_spaces() {
         ("await (1 as 1);", "await (1     );"),
         ("", ""),
     ] {
-        assert_eq!(&*TestProject::new(&[("a.ts", text)]).load("a.ts").text, stripped);
+        assert_eq!(&**TestProject::new(&[("a.ts", text)]).load("a.ts").text, stripped);
     }
 }
 

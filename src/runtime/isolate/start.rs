@@ -32,6 +32,7 @@ impl Isolate {
         let host = Host::new(module.functions, module.call_limits.value);
         let observer = EmbedderObserver::new(module.on_output);
         let handler = Handler {
+            code_cache: None,
             name: format!("module {}", path.display()),
             entry: path,
             env: module.env.into_iter().collect(),

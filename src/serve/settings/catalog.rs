@@ -8,7 +8,7 @@ use super::keys::{Draft, EnvSource};
 use super::listing::Listing;
 use super::parse::{self, Common, SettingsSection};
 use super::watched::Watched;
-use super::{Hosts, hosts};
+use super::{Hosts, TenantSettings, hosts};
 use crate::assets::AssetSettings;
 use crate::permissions::Endpoints;
 use crate::serve::app::has_entry;
@@ -95,6 +95,17 @@ impl Catalog {
         let local = self.dev_project.as_ref().map(|dev| dev.name.clone());
         let domains = server.domains.to_vec();
         GlobalSettings { server, hosts: Hosts { local, domains, ..self.hosts.clone() } }
+    }
+
+    /// The settings of a tenant that has none of its own.
+    pub fn usual_settings(&self) -> TenantSettings {
+        let mut draft = Draft::new(PathBuf::new());
+        self.common
+            .value
+            .iter()
+            .flat_map(|common| &common.defaults.changes)
+            .for_each(|change| change(&mut draft));
+        draft.settings
     }
 
     /// Every folder that may be a tenant.

@@ -76,6 +76,7 @@ pub const SERVER: &[SettingKey<ServerSettings>] = keys! {
     "shrink_after" => shrink_after: |value| value.time(),
     "evict_after" => evict_after: |value| value.time(),
     "drain" => drain: |value| value.time(),
+    "code_cache" => code_cache: |value| value.size(0..=64 * TIB),
     "domains" => domains: |value| value.list(domain).map(Into::into),
     "trusted_proxies" => trusted_proxies: |value| value.list(network).map(Into::into),
 };

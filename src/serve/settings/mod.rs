@@ -36,6 +36,8 @@ pub struct ServerSettings {
     pub shrink_after: Duration,
     pub evict_after: Duration,
     pub drain: Duration,
+    /// Bytes of compiled code in the state folder.
+    pub code_cache: u64,
     /// Directly under these, a host name's first label names a tenant.
     pub domains: Arc<[String]>,
     /// The peers whose `X-Forwarded-*` headers are believed.
@@ -54,6 +56,7 @@ impl Default for ServerSettings {
             shrink_after: Duration::from_secs(10),
             evict_after: Duration::from_secs(600),
             drain: Duration::from_secs(30),
+            code_cache: 1 << 30,
             domains: ["localhost".into()].into(),
             trusted_proxies: Arc::default(),
         }

@@ -7,6 +7,7 @@ mod options;
 mod ports;
 mod process;
 mod process_pool;
+mod state;
 mod strikes;
 
 use std::fs::File;
@@ -23,12 +24,14 @@ use rustix::process::{Resource, getrlimit};
 pub use self::options::{AccessLog, Check, Mode, Options};
 use self::ports::OpenPorts;
 use self::process_pool::ProcessPool;
+use self::state::StateFolder;
 use super::LogFormat;
 use super::log::{Level, Log, LogSubject};
 use super::protocol::{GlobalSettings, SupervisorMessage};
 use super::settings::{Catalog, TenantSettings, kept_descriptors};
 use super::signals::Signals;
 use super::socket::StreamListener;
+use crate::loader::CodeFolder;
 use crate::sched::{self, Procs, Wait, blocking};
 
 /// How often the settings are checked. The period grows if there are so many files that checking would keep a core
@@ -42,6 +45,10 @@ pub struct ServeError(String);
 
 struct Supervisor {
     directory: PathBuf,
+    /// `None` under `isoproc dev`.
+    state: Option<StateFolder>,
+    /// The folder in which main worker processes keep compiled code, if they do.
+    code_folder: Option<PathBuf>,
     is_dev: bool,
     log: Log,
     log_format: LogFormat,
@@ -67,12 +74,18 @@ pub fn supervise(options: Options) -> Result<(), ServeError> {
 }
 
 async fn run(options: Options) -> Result<(), ServeError> {
-    let Options { directory, dev_project, mode, log_format, worker_arguments } = options;
+    let Options { directory, state, dev_project, mode, log_format, worker_arguments } = options;
     let unreadable = because(format!("cannot read the folder {}", directory.display()));
     let directory = directory.read_dir().and_then(|_| directory.canonicalize()).map_err(unreadable)?;
     if directory.to_str().is_none() {
         return Err(ServeError(format!("the path {} is not UTF-8", directory.display())));
     }
+    let state = state.unwrap_or_else(|| directory.join(state::DEFAULT_NAME));
+    let state = dev_project.is_none().then(|| StateFolder::new(&state, &directory)).transpose()?;
+    // A check may be run by root or by whoever deploys, and must not leave a folder that the server cannot write.
+    let is_check = matches!(mode, Mode::Check(_));
+    let code_folder = state.as_ref().map(StateFolder::code_path);
+    let code_folder = code_folder.filter(|path| !is_check || CodeFolder::is_in_own_folder(path));
     let (public_listener, admin_listener, access_log) = match &mode {
         Mode::Check(_) => (None, None, None),
         Mode::Serve { admin: Some(admin), admin_token: None, .. } if !admin.ip().is_loopback() => {
@@ -90,6 +103,8 @@ async fn run(options: Options) -> Result<(), ServeError> {
         is_dev: dev_project.is_some(),
         catalog: Catalog::open(directory.clone(), addresses[1], dev_project).map_err(ServeError)?.into(),
         directory,
+        state,
+        code_folder,
         log: Log::start(log_format, false).map_err(because("cannot start the log"))?,
         log_format,
         access_log,
@@ -199,6 +214,19 @@ impl Supervisor {
             }
         }
         shared
+    }
+
+    /// Makes the folder for compiled code, and returns it if it exists. A read-only one still has its uses.
+    fn prepare_code_folder(&self) -> Option<PathBuf> {
+        let path = self.code_folder.clone()?;
+        if let Err(error) = state::prepare_folder(&path) {
+            let message = format!(
+                "compiled code is not saved, so tenants start more slowly: cannot write to {}: {error}. See --state",
+                path.display()
+            );
+            self.note(Level::Warn, &message);
+        }
+        path.is_dir().then_some(path)
     }
 
     fn warn_of_little_memory(&self) {

@@ -9,6 +9,8 @@ use crate::serve::{DevProject, LogFormat};
 pub struct Options {
     /// The folder of tenants.
     pub directory: PathBuf,
+    /// The state folder, if it is not the default. `isoproc dev` has none.
+    pub state: Option<PathBuf>,
     /// The single tenant to serve, under `isoproc dev`.
     pub dev_project: Option<DevProject>,
     /// Whether to serve the tenants or to check them.

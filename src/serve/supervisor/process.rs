@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::{ServeError, Supervisor, because, ports};
+use crate::engine::Quotas;
 use crate::permissions::Sandbox;
 use crate::sched::{self, within};
 use crate::serve::link::Link;
@@ -62,9 +63,13 @@ impl WorkerProcess {
     pub fn spawn(
         supervisor: &Arc<Supervisor>,
         quarantined_tenant: Option<String>,
-        sandbox: Sandbox,
+        mut sandbox: Sandbox,
         shared: GlobalSettings,
+        usual_quotas: Quotas,
     ) -> Result<Self, ServeError> {
+        // A quarantine must not be able to read other tenants' code, or to choose what they run.
+        let code_folder = quarantined_tenant.is_none().then(|| supervisor.prepare_code_folder()).flatten();
+        sandbox.own.extend(code_folder.clone());
         std::fs::read_link(OWN_BINARY).map_err(because("cannot start a worker process without /proc"))?;
         let output = supervisor.open_access_log()?;
         let is_first = supervisor.pool.lock().unwrap().main_processes_started == 0;
@@ -77,6 +82,7 @@ impl WorkerProcess {
             let public_listener = supervisor.public_listener.lock().unwrap();
             let setup = Setup {
                 directory: supervisor.directory.clone(),
+                code_folder,
                 public_listener: public_listener
                     .as_ref()
                     .filter(|_| quarantined_tenant.is_none())
@@ -86,6 +92,7 @@ impl WorkerProcess {
                 move_channel: move_channel.as_ref().map(OwnedFd::as_raw_fd),
                 default_memory: supervisor.default_memory,
                 is_first,
+                usual_quotas,
                 is_dev: supervisor.is_dev,
                 sandbox: sandbox.clone(),
                 log_format: supervisor.log_format,

@@ -7,6 +7,7 @@ mod billing;
 mod body;
 mod client;
 mod client_socket;
+mod code_saver;
 mod connection;
 mod damage;
 mod forward;
@@ -48,6 +49,7 @@ use super::signals::Signals;
 use super::socket::StreamListener;
 use super::stats::{ProcessStats, scheduler_stats};
 use crate::dispatch::Failure;
+use crate::loader::CodeFolder;
 use crate::permissions::SandboxStatus;
 use crate::runtime::Launcher;
 use crate::sched::trace::TraceFile;
@@ -59,6 +61,7 @@ const SERVER_WEIGHT: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 /// The state of this worker process. It is leaked, and so lives as long as the process.
 struct Server {
     directory: PathBuf,
+    code_folder: Option<Arc<CodeFolder>>,
     runtime: Launcher,
     group: Arc<Group>,
     supervisor: Arc<Link>,
@@ -132,6 +135,9 @@ async fn run(
 ) -> io::Result<()> {
     let server: &'static Server = Box::leak(Box::new(Server {
         directory: setup.directory,
+        code_folder: setup
+            .code_folder
+            .map(|path| CodeFolder::new(path, setup.shared.server.code_cache).into()),
         runtime,
         group: sched::current_group(),
         supervisor: Link::new(control)?,
@@ -159,6 +165,7 @@ async fn run(
         super::moves::delegate(unsafe { OwnedFd::from_raw_fd(channel) });
     }
     resources::start_reclaimer(server);
+    server.runtime.keep_spares(setup.usual_quotas);
     for (role, fd) in [
         (ListenerRole::Public, setup.public_listener),
         (ListenerRole::Forwarding, Some(setup.forward_listener)),
@@ -173,6 +180,7 @@ async fn run(
         }
     }
     sched::spawn("sweep", resources::sweep(server));
+    sched::spawn("code saver", code_saver::save_in_background(server));
     // A terminal signals the whole process group. The pause lets the supervisor see the signal first, in which case it
     // ignores the request for a replacement.
     let signals = Signals::new(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP])?;
@@ -193,6 +201,9 @@ impl Server {
             SupervisorMessage::Ping => answer.with(sched::sysmon_tick()),
             SupervisorMessage::Readiness => answer.with(readiness::why_not_ready(self)),
             SupervisorMessage::Configure(shared) => {
+                if let Some(folder) = &self.code_folder {
+                    folder.set_limit(shared.server.code_cache);
+                }
                 *self.shared.write().unwrap() = *shared;
                 self.resources.limit_overruns(self);
                 let tenants = self.tenants.all();
@@ -231,6 +242,7 @@ impl Server {
     async fn drain(&'static self, deadline: Duration, is_last: bool) {
         let finish = async {
             self.connections.drain(is_last).await;
+            code_saver::save_all(self).await;
             // Evict each tenant as it goes idle, so that one long stream does not keep all tenants in memory both here
             // and in the successor process.
             loop {

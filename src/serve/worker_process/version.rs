@@ -4,11 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::Server;
 use super::ports::TenantPorts;
 use super::tenant_log::{TenantLog, VersionObserver};
+use super::{Server, code_saver};
 use crate::dispatch::{Dispatcher, Failure, Ready};
-use crate::loader::LoadedFile;
+use crate::loader::{CodeCache, LoadedFile};
 use crate::net::cache::HttpCache;
 use crate::program::AppSetup;
 use crate::runtime::Handler;
@@ -166,7 +166,7 @@ impl Identity {
     }
 }
 
-/// Loads a tenant for `--check`, beside whatever is running, and then retires it.
+/// Loads a tenant for `--check`, beside whatever is running, saves its code, and then retires it.
 pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
     server.resources.mark_folder_unused(&spec.permissions.home);
     let group = Group::new(spec.settings.weight);
@@ -176,6 +176,7 @@ pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
         TenantContext { server, tenant_log: &tenant_log, group: &group, cache: &Arc::default(), ports: None };
     let version =
         Version::load(context, spec, app, 1, None).await.map_err(|load_failure| load_failure.reason)?;
+    code_saver::save(version.dispatchers.clone()).await;
     version.dispatchers.iter().for_each(|dispatcher| dispatcher.retire());
     Ok(version.release())
 }
@@ -221,6 +222,11 @@ fn handler(
         permissions: Arc::new(spec.permissions.clone()),
         limits: spec.settings.limits,
         quotas: spec.settings.quotas,
+        code_cache: context
+            .server
+            .code_folder
+            .clone()
+            .map(|folder| CodeCache { folder, owner: spec.name.clone() }),
         group: context.group.clone(),
         observer: observer.clone(),
         app: Some(AppSetup {

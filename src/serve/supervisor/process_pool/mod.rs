@@ -19,6 +19,7 @@ use std::time::{Duration, Instant};
 use super::process::WorkerProcess;
 use super::strikes::Strikes;
 use super::{ServeError, Supervisor};
+use crate::engine::Quotas;
 use crate::permissions::{Permissions, Sandbox};
 use crate::sched::{self, Exhausted};
 use crate::serve::log::{Level, LogSubject};
@@ -121,7 +122,10 @@ impl Supervisor {
             false => Placement::Broken(mistake),
         };
         let mut spec = catalog.spec(name, source).map_err(unusable)?.ok_or(Placement::Unknown)?;
-        spec.settings.quotas.memory = spec.settings.quotas.memory.min(sched::largest_share());
+        if let Some(state) = &self.state {
+            state.hide_from(&mut spec.permissions).map_err(Placement::Broken)?;
+        }
+        spec.settings.quotas = within_process(spec.settings.quotas);
         let pool = self.pool.lock().unwrap();
         let strikes = pool.strikes.get(name);
         if let Some(wait) = strikes.and_then(|strikes| strikes.backoff(Instant::now())) {
@@ -163,8 +167,10 @@ impl Supervisor {
             others.iter().map(|spec| &spec.permissions).chain(needed),
             quarantined_tenant.is_none() && !self.is_dev,
         );
+        let quotas = within_process(catalog.usual_settings().quotas);
         let process =
-            Arc::new(WorkerProcess::spawn(self, quarantined_tenant.clone(), sandbox, self.shared(catalog))?);
+            WorkerProcess::spawn(self, quarantined_tenant.clone(), sandbox, self.shared(catalog), quotas);
+        let process = Arc::new(process?);
 
         let mut pool = self.pool.lock().unwrap();
         pool.all.push(process.clone());
@@ -225,6 +231,11 @@ impl ProcessPool {
             None
         }
     }
+}
+
+/// The same quotas, with no more memory than one tenant of this process may have.
+fn within_process(quotas: Quotas) -> Quotas {
+    Quotas { memory: quotas.memory.min(sched::largest_share()), ..quotas }
 }
 
 /// Drains a worker process that is no longer needed, while the server goes on.

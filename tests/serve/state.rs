@@ -1,0 +1,166 @@
+//! The state folder, and the compiled code in it.
+
+use std::fs;
+use std::path::Path;
+
+use crate::common::{self, entries_in, functions};
+use crate::harness::{HELLO, Server, eventually, handler};
+
+/// An app whose answer comes from many functions that only a request calls, and that shows its own text and stack.
+fn app(greeting: &str) -> String {
+    let answer = "[all(), greet.toString(), new Error().stack.split('\\n')[1].split('/').pop()].join(' ')";
+    format!(
+        "const greet = () => '{greeting}';\nexport default {{ fetch: () => new Response({answer}) }};\n{}",
+        functions(3000)
+    )
+}
+
+fn answer(greeting: &str) -> String {
+    format!("3000 () => '{greeting}' index.js:2:70)")
+}
+
+fn stop(mut server: Server) -> std::sync::Arc<tempfile::TempDir> {
+    server.signal(libc::SIGTERM);
+    assert_eq!(server.await_exit(), Some(0));
+    server.directory.clone()
+}
+
+fn check(directory: &Path, options: &[&str]) -> common::Outcome {
+    common::finish(common::isoproc().arg("serve").arg(directory).args(options).spawn().unwrap())
+}
+
+#[test]
+fn code_is_saved_by_a_check_warmed_by_a_request_and_used_after_a_restart() {
+    let directory = common::write_files(&[("next/index.js", &app("é😀")), ("tenants/.keep", "")]);
+    let [next, tenants] = ["next", "tenants"].map(|name| directory.path().join(name));
+    assert_eq!(check(&tenants, &["--check", "a", "--from", next.to_str().unwrap()]).code, Some(0));
+    let state = tenants.join(".isoproc");
+    let [(name, _, unused_size)] = &entries_in(&state.join("code"))[..] else {
+        panic!("one module, one entry")
+    };
+
+    // The code is found again, although both the tenant's folder and the server's are elsewhere.
+    let options = ["--state", state.to_str().unwrap()];
+    let server = Server::start_in(common::write_files(&[("a/index.js", &app("é😀"))]).into(), &options);
+    assert_eq!(server.get("a", "/").body, answer("é😀"));
+    let directory = stop(server);
+    let warmed = entries_in(&state.join("code"));
+    assert!(
+        matches!(&warmed[..], [(same, _, size)] if same == name && *size > unused_size * 5 / 4),
+        "{warmed:?}"
+    );
+    assert!(!directory.path().join(".isoproc").exists());
+
+    // An entry that V8 had rejected would be written again.
+    let server = Server::start_in(directory, &options);
+    assert_eq!(server.get("a", "/").body, answer("é😀"));
+    stop(server);
+    assert_eq!(entries_in(&state.join("code")), warmed);
+}
+
+#[test]
+fn new_code_of_the_same_length_never_gets_the_old_codes_entry() {
+    let server = Server::start(&[("a/index.js", &app("one")), ("b/index.js", &app("one"))]);
+    for tenant in ["a", "b"] {
+        assert_eq!(server.get(tenant, "/").body, answer("one"));
+    }
+    eventually(|| entries_in(&server.path(".isoproc/code")).len() == 2);
+    server.write("a/index.js", app("two"));
+    server.await_body("a", &answer("two"));
+}
+
+#[test]
+fn a_cache_that_is_damaged_or_gone_is_a_miss_while_the_server_runs() {
+    let server = Server::start(&[("a/index.js", &app("one"))]);
+    let code = server.path(".isoproc/code");
+    let reload = || {
+        assert_eq!(server.ask_admin("POST /tenants/a/reload").status, 200);
+        assert_eq!(server.get("a", "/").body, answer("one"));
+    };
+    reload();
+    eventually(|| !entries_in(&code).is_empty());
+    let path = code.join(&entries_in(&code)[0].0);
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[1000..2000].fill(0xff);
+    fs::write(&path, &bytes).unwrap();
+    reload();
+    eventually(|| fs::read(&path).is_ok_and(|now| now != bytes));
+
+    fs::remove_dir_all(server.path(".isoproc")).unwrap();
+    reload();
+    server.signal(libc::SIGHUP);
+    eventually(|| server.get("a", "/").body == answer("one") && !entries_in(&code).is_empty());
+}
+
+#[test]
+fn a_server_that_cannot_save_says_so_and_serves() {
+    let server = Server::start(&[("a/index.js", &app("one")), (".isoproc", "a file")]);
+    server.await_log("compiled code is not saved");
+    assert_eq!(server.get("a", "/").body, answer("one"));
+}
+
+#[test]
+fn a_limit_of_zero_turns_the_cache_off() {
+    let server =
+        Server::start(&[("a/index.js", &app("one")), ("isoproc.toml", "[server]\ncode_cache = '0B'")]);
+    assert_eq!(server.get("a", "/").body, answer("one"));
+    assert_eq!(entries_in(&stop(server).path().join(".isoproc/code")), []);
+}
+
+#[test]
+fn a_state_folder_around_the_tenants_is_refused() {
+    let directory = common::write_files(&[("tenants/a/index.js", HELLO)]);
+    let outcome = check(&directory.path().join("tenants"), &["--state", directory.path().to_str().unwrap()]);
+    assert!(
+        outcome.code == Some(1) && outcome.stderr.contains("must not hold the folder of tenants"),
+        "{outcome:?}"
+    );
+}
+
+#[test]
+fn a_state_folder_is_never_served_as_a_tenants_files() {
+    let directory = common::write_files(&[("site/index.html", "page")]);
+    let state = directory.path().join("site/state");
+    let server = Server::start_in(directory.into(), &["--state", state.to_str().unwrap()]);
+    assert_eq!(server.get("site", "/").status, 500);
+    server.await_log("its folder holds the server's state folder");
+}
+
+#[test]
+fn no_grant_lets_a_tenant_reach_the_state_folder() {
+    let body = "const fs = await import('node:fs');
+        fs.writeFileSync('../data/mine', '');
+        const attempts = [
+            () => fs.readdirSync('../data/deep/state/code'),
+            () => fs.readdirSync('../.isoproc/code'),
+            () => fs.writeFileSync('../data/deep/state/code/a.code', ''),
+            () => fs.symlinkSync(fs.realpathSync('../data/deep') + '/state', '../data/link'),
+            () => fs.renameSync('../data/deep/state', '../data/taken'),
+            () => fs.renameSync('../data/deep', '../data/taken'),
+            () => fs.chmodSync('../data/deep', 0o777),
+            () => fs.rmSync('../data/deep', { recursive: true }),
+            () => fs.unlinkSync('../.isoproc'),
+            () => fs.renameSync('../data/mine', '../.isoproc'),
+        ];
+        return new Response(attempts.map((attempt) => { try { attempt(); } catch (error) { return error.code; } }));";
+    let directory = common::write_files(&[
+        ("a/index.mjs", &handler(body)),
+        ("a.toml", "permissions.write = ['.']"),
+        ("data/deep/state/.keep", ""),
+    ]);
+    std::os::unix::fs::symlink("data/deep/state", directory.path().join(".isoproc")).unwrap();
+    let server = Server::start_in(directory.into(), &[]);
+    assert_eq!(server.get("a", "/").body, ["ERR_ACCESS_DENIED"; 10].join(","));
+    assert!(server.path("data/deep/state/code").is_dir());
+}
+
+#[test]
+fn an_idle_tenants_large_text_leaves_memory_and_is_still_there_when_needed() {
+    let source = format!("{}// {}", app("é😀"), "é".repeat(1 << 20));
+    let server =
+        Server::start(&[("a/index.js", &source), ("isoproc.toml", "[server]\nshrink_after = '50ms'")]);
+    assert_eq!(server.ask_admin("POST /tenants/a/reload").status, 200);
+    let maps = format!("/proc/{}/maps", server.stats()["pid"]);
+    eventually(|| fs::read_to_string(&maps).unwrap().matches(".isoproc/code/").count() == 2);
+    assert_eq!(server.get("a", "/").body, answer("é😀"));
+}
