@@ -36,6 +36,11 @@ impl ScriptPath {
         self.permit.open(&self.name, flags, mode)
     }
 
+    /// The names that a listing of this folder must leave out. This may block.
+    pub fn hidden_names(&self) -> Vec<OsString> {
+        self.permit.files().map(|files| files.hidden_names_in(&self.name)).unwrap_or_default()
+    }
+
     /// Another path, on behalf of the same script.
     pub fn renamed(&self, name: impl Into<PathBuf>) -> Self {
         Self { name: name.into(), permit: self.permit.clone() }

@@ -54,6 +54,8 @@ pub struct CpuAccounts<T> {
     owner: Option<EventKey>,
     /// The clocks' readings up to which time has been charged.
     settled: CpuClocks,
+    /// Whether the main isolate is doing work for the server, for which nobody is charged.
+    is_unbilled: bool,
     /// How many accounts share common time.
     sharers: u64,
     /// The common time that an account would owe if it had shared from the start.
@@ -84,6 +86,7 @@ impl<T> CpuAccounts<T> {
             accounts,
             owner: None,
             settled,
+            is_unbilled: false,
             sharers: 0,
             common: 0,
             drawn: 0,
@@ -156,6 +159,12 @@ impl<T> CpuAccounts<T> {
         self.settled = clocks;
     }
 
+    /// Begins or ends a spell in which the main isolate's time is charged to nobody.
+    pub fn set_unbilled(&mut self, is_unbilled: bool, clocks: CpuClocks) {
+        self.settle(clocks, LOOP_OVERHEAD);
+        self.is_unbilled = is_unbilled;
+    }
+
     /// Refills the allowances up to `now`, which is on the wall clock, and returns the limit that has been passed, if
     /// any.
     pub fn check_cpu(&mut self, clocks: CpuClocks, now: Nanos) -> Option<CpuOverrun> {
@@ -183,6 +192,7 @@ impl<T> CpuAccounts<T> {
         let mut common = clocks.rest.saturating_sub(self.settled.rest);
         self.settled = CpuClocks { main: self.settled.main + own, rest: self.settled.rest + common };
         match self.owner.and_then(|key| self.accounts.get_mut(&key)) {
+            _ if self.is_unbilled => {}
             Some(account) => account.used += own,
             None => common += own.saturating_sub(free),
         }
@@ -207,6 +217,16 @@ mod tests {
 
     fn at(main: Nanos, rest: Nanos) -> CpuClocks {
         CpuClocks { main: main * MS, rest: rest * MS }
+    }
+
+    #[test]
+    fn unbilled_time_passes_no_limit_but_the_workers_time_still_counts() {
+        let mut accounts = CpuAccounts::new(50 * MS, 0.0);
+        accounts.open(1, "waiting", at(0, 0));
+        accounts.set_unbilled(true, at(1, 0));
+        assert_eq!(accounts.check_cpu(at(500, 10), 0), None);
+        accounts.set_unbilled(false, at(900, 20));
+        assert_eq!(accounts.close(1, at(902, 20)), Some(("waiting", 23 * MS)));
     }
 
     #[test]

@@ -73,13 +73,13 @@ fn compile_as<'s, T>(
         && source.compiled.uses.fetch_add(1, Relaxed) == 1
         && let Some(code) = compiled.serialize(js)
     {
-        let _ = source.compiled.code.set(code);
+        let _ = source.compiled.code.set(Box::from(&**code));
     }
-    if let Some(mut entry) = entry {
+    if let Some((mut entry, cache)) = entry.zip(cache) {
         if stored.is_some() && input.get_cached_data().is_some_and(CachedData::rejected) {
             blocking(Wait::File, || entry.remove());
         }
-        saved_code::register(js, name, entry, compiled);
+        saved_code::register(js, cache, name, entry, compiled);
     }
     Ok(result)
 }

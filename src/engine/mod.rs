@@ -38,4 +38,4 @@ pub use limits::IsolateLimits;
 pub use platform::init;
 pub use probe::take_shared_locks;
 pub use scavenger::scavenge;
-pub use spare::keep_spares;
+pub use spare::{drop_spares, keep_spares};

@@ -5,7 +5,10 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::io;
 use std::sync::LazyLock;
+
+use v8::script_compiler::CachedData;
 
 use super::builtins::SNAPSHOT_BLOBS;
 use super::native::Js;
@@ -14,10 +17,6 @@ use super::realm::{Realm, RealmState, state};
 use super::v8_internals::startup::READ_ONLY_CHECKSUM;
 use crate::loader::{CodeCache, CodeEntry, ModuleSource};
 use crate::sched::{Wait, blocking};
-
-/// An isolate stops saving once it has written this much in one pass, which bounds how long a pass takes and how much
-/// of the cache one tenant can displace.
-const MOST_BYTES: usize = 64 << 20;
 
 /// What a source is compiled as.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,32 +49,43 @@ pub fn entry(cache: Option<&CodeCache>, source: &ModuleSource, kind: CodeKind) -
     cache.filter(|_| platform::uses_snapshot())?.entry(source, &format!("{} {kind:?}", *ENGINE))
 }
 
-/// Makes `code` part of what [`save`] saves.
-pub fn register(js: &Js, name: &str, entry: CodeEntry, code: CompiledCode) {
-    state::<SavableCode>(js).0.borrow_mut().insert(name.into(), (entry, code));
+/// Makes `code` part of what [`save`] saves, unless the isolate has too many modules already.
+pub fn register(js: &Js, cache: &CodeCache, name: &str, entry: CodeEntry, code: CompiledCode) {
+    let savable = state::<SavableCode>(js);
+    let mut modules = savable.0.borrow_mut();
+    if modules.len() < cache.most_modules() || modules.contains_key(name) {
+        modules.insert(name.into(), (entry, code));
+    }
 }
 
-/// Saves the code of each module that is due. [`CodeEntry::update`] describes `uses`.
-pub fn save(js: &mut Js, uses: u64) {
-    let Some(savable) = Realm::of(js).find::<SavableCode>() else { return };
+/// Saves the code of each module that is due. [`CodeEntry::draft`] describes `uses`.
+pub fn save(js: &mut Js, cache: &CodeCache, uses: u64) {
+    let realm = Realm::of(js);
+    let Some(savable) = realm.find::<SavableCode>() else { return };
     let mut written = 0;
-    for (entry, code) in savable.0.borrow_mut().values_mut() {
+    for (entry, code) in savable.0.borrow_mut().values_mut().filter(|(entry, _)| entry.may_be_due(uses)) {
         // After an error, as on a full or read-only disk, the other entries would fail too.
-        match blocking(Wait::File, || entry.update(uses, || code.serialize(js))) {
-            Ok(bytes) if written + bytes < MOST_BYTES => written += bytes,
-            _ => return,
+        let Ok(size) = save_one(js, entry, code, uses) else { return };
+        written += size;
+        if written >= cache.most_bytes() || realm.check_running().is_err() {
+            return;
         }
     }
 }
 
+fn save_one(js: &mut Js, entry: &mut CodeEntry, code: &CompiledCode, uses: u64) -> io::Result<u64> {
+    let Some(draft) = blocking(Wait::File, || entry.draft(uses))? else { return Ok(0) };
+    let Some(code) = code.serialize(js) else { return Ok(0) };
+    blocking(Wait::File, || entry.write(draft, &code))
+}
+
 impl CompiledCode {
-    pub fn serialize(&self, js: &mut Js) -> Option<Box<[u8]>> {
+    pub fn serialize(&self, js: &mut Js) -> Option<v8::UniqueRef<CachedData<'static>>> {
         v8::scope!(let js, js);
-        let code = match self {
+        match self {
             Self::CommonJs(function) => v8::Local::new(js, function).create_code_cache(),
             Self::Module(script) => v8::Local::new(js, script).create_code_cache(),
             Self::Script(script) => v8::Local::new(js, script).create_code_cache(),
-        };
-        Some(Box::from(&**code?))
+        }
     }
 }

@@ -16,7 +16,7 @@ use super::boot::IsolateParams;
 use super::handle::IsolateHandle;
 use super::limits::IsolateLimits;
 use super::v8_internals::isolate::MovableIsolate;
-use crate::sched::{self, Group, Nanos, Scheduler, Spawn, UnstoppableMutex, nanos, nanotime};
+use crate::sched::{self, Cost, Group, Nanos, Scheduler, Spawn, UnstoppableMutex, nanos, nanotime};
 
 /// How close together two starts must be to call for a spare, and how long that spare waits for the next.
 const DEMAND_WINDOW: Duration = Duration::from_secs(1);
@@ -24,6 +24,12 @@ const DEMAND_WINDOW: Duration = Duration::from_secs(1);
 /// How many spares are kept for one set of parameters, and for how many sets.
 const KEPT: usize = 2;
 const KEPT_SETS: usize = 4;
+
+/// Spares for unusual limits are given up when none has been taken for this long.
+const UNUSUAL_LIFETIME: Duration = Duration::from_secs(600);
+
+/// A kept spare is made only if the address space has room for this many isolates. Of anything else it takes little.
+const ROOM_FACTOR: u64 = 4;
 
 /// A kept spare is replaced after this pause, so that making the next does not slow the request that took the last.
 const REFILL_PAUSE: Duration = Duration::from_millis(5);
@@ -49,24 +55,31 @@ struct Spare {
 #[derive(Clone, Copy, PartialEq)]
 struct Refill {
     params: IsolateParams,
-    /// Whether the spare is kept however long nobody takes it.
+    /// Whether the spare is one that a server keeps.
     is_kept: bool,
 }
 
-/// Keeps spares for budgeted isolates with this main script and these limits, for as long as the calling G's scheduler
-/// runs. Does nothing if that is so already, or if spares are kept for too many other limits.
+/// Keeps spares for budgeted isolates with this main script and these limits. Does nothing if that is so already, or if
+/// spares are kept for too many other limits. The limits of the first call are the usual ones, whose spares never expire.
 pub fn keep_spares(main: &str, limits: IsolateLimits) {
     let refill = Refill { params: IsolateParams::new(main, limits, true), is_kept: true };
-    let is_new = SPARES.with(|spares| {
+    let (is_new, is_usual) = SPARES.with(|spares| {
+        let is_usual = spares.refillers.iter().all(|refill| !refill.is_kept);
         let is_new = !spares.refillers.contains(&refill) && spares.refillers.len() < KEPT * KEPT_SETS;
         if is_new {
             spares.refillers.extend([refill; KEPT]);
         }
-        is_new
+        (is_new, is_usual)
     });
     if is_new {
-        (0..KEPT).for_each(|_| Refiller(refill).start());
+        let lifetime = (!is_usual).then_some(UNUSUAL_LIFETIME);
+        (0..KEPT).for_each(|_| start(Refiller(refill).keep(lifetime)));
     }
+}
+
+/// Disposes of the spares that are ready, because the process is short of room.
+pub fn drop_spares() {
+    let _dropped_unlocked = SPARES.with(|spares| std::mem::take(&mut spares.ready));
 }
 
 /// Takes a spare that was made from these parameters, if there is one. Either way, this may start making the next.
@@ -79,7 +92,7 @@ pub(super) fn take(params: IsolateParams, handle: &Arc<IsolateHandle>) -> Option
         (index.map(|index| spares.ready.swap_remove(index)), needs_refiller)
     });
     if needs_refiller {
-        Refiller(on_demand).start();
+        start(Refiller(on_demand).follow_demand());
     }
     let mut isolate = spare?.isolate;
     isolate.route.redirect(handle);
@@ -98,37 +111,46 @@ impl Spares {
 /// Makes one spare at a time. Dropping it drops its spare, which also happens when its scheduler stops.
 struct Refiller(Refill);
 
-impl Refiller {
-    fn start(self) {
-        // A refiller serves every program, and so is charged to none.
-        Spawn::new("spare isolate").group(Group::new(NonZeroU32::MIN)).spawn(async move {
-            if self.0.is_kept { self.keep().await } else { self.follow_demand().await }
-        });
-    }
+/// A refiller serves every program, and so is charged to none.
+fn start(refiller: impl Future<Output = ()> + Send + 'static) {
+    Spawn::new("spare isolate").group(Group::new(NonZeroU32::MIN)).spawn(refiller);
+}
 
-    async fn keep(&self) {
+impl Refiller {
+    /// Makes one spare after another, until one has not been taken for `lifetime`.
+    async fn keep(self, lifetime: Option<Duration>) {
         loop {
-            match self.make() {
-                Some(is_taken) => {
-                    let _ = is_taken.await;
-                    sched::sleep(REFILL_PAUSE).await;
+            let Some(is_taken) = self.make(ROOM_FACTOR) else {
+                sched::sleep(DEMAND_WINDOW).await;
+                continue;
+            };
+            match lifetime {
+                None => _ = is_taken.await,
+                Some(lifetime) => {
+                    if sched::within(lifetime, is_taken).await.is_none() {
+                        return;
+                    }
                 }
-                None => sched::sleep(DEMAND_WINDOW).await,
             }
+            sched::sleep(REFILL_PAUSE).await;
         }
     }
 
     /// Makes one spare after another, until one is not taken in time.
-    async fn follow_demand(&self) {
-        while let Some(is_taken) = self.make()
+    async fn follow_demand(self) {
+        while let Some(is_taken) = self.make(1)
             && sched::within(DEMAND_WINDOW, is_taken).await.is_some()
         {}
     }
 
-    /// Makes a spare, unless the process is short of room. The result resolves when the spare has been taken.
-    fn make(&self) -> Option<oneshot::Receiver<()>> {
+    /// Makes a spare, if the address space has room for this many isolates. The result resolves when the spare has gone.
+    fn make(&self, room_for: u64) -> Option<oneshot::Receiver<()>> {
         let Refill { params, .. } = self.0;
-        let _room = sched::reserve(params.limits.cost()).ok()?;
+        let cost = params.limits.cost();
+        if !sched::has_address_space(Cost { address_space: room_for * cost.address_space, ..cost }) {
+            return None;
+        }
+        let _room = sched::reserve(cost).ok()?;
         let isolate = params.create(&Arc::new(IsolateHandle::detached()));
         let (taken, is_taken) = oneshot::channel();
         SPARES.with(|spares| spares.ready.push(Spare { refill: self.0, isolate, _taken: taken }));

@@ -33,6 +33,8 @@ pub struct ModuleSource {
     /// The content in a binary format. Empty for the others.
     pub bytes: Box<[u8]>,
     pub format: Format,
+    /// Other text, such as that of `--eval`, may hold secrets, and so is never cached on disk.
+    pub is_from_file: bool,
     pub compiled: Compiled,
 }
 
@@ -82,11 +84,14 @@ impl LoaderSourceCache {
         format: Format,
         missing: &'static str,
     ) -> LoadResult<Arc<ModuleSource>> {
-        let parse = |bytes: Vec<u8>| match extension(path) {
-            b"ts" | b"mts" | b"cts" if format.is_script() => {
-                Ok(ModuleSource::text(&typescript::strip(path, &decode(&bytes))?, format))
-            }
-            _ => Ok(ModuleSource::new(bytes, format)),
+        let parse = |bytes: Vec<u8>| {
+            let source = match extension(path) {
+                b"ts" | b"mts" | b"cts" if format.is_script() => {
+                    ModuleSource::text(&typescript::strip(path, &decode(&bytes))?, format)
+                }
+                _ => ModuleSource::new(bytes, format),
+            };
+            Ok(ModuleSource { is_from_file: true, ..source })
         };
         self.files.get(view, path, format, MAX_BYTES, parse).map_err(|failure| match failure {
             FileCacheError::Read(error) if is_out_of_descriptors(&error) => LoadError::shortage(path, &error),
@@ -140,6 +145,7 @@ impl ModuleSource {
             text: SourceText::new(text).into(),
             bytes: Box::default(),
             format,
+            is_from_file: false,
             compiled: Compiled::default(),
         }
     }

@@ -5,6 +5,7 @@
 //! else is done through the descriptor. Nothing outside the trees is ever asked about, so no error can tell
 //! what is there. Rejected: `RESOLVE_BENEATH`, which refuses a link from one granted tree into another.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
@@ -45,7 +46,7 @@ pub enum FinalLink {
 /// Checks and opens paths for one restricted program.
 pub struct Files {
     grants: Vec<Grant>,
-    hidden: Vec<PathBuf>,
+    hidden: Vec<Grant>,
     /// The real path of the program's current directory. `None` means the program's home.
     cwd: RwLock<Option<PathBuf>>,
 }
@@ -70,7 +71,11 @@ impl Files {
     pub fn new(permissions: &Permissions) -> Self {
         Self {
             grants: grants::follow_all(permissions),
-            hidden: permissions.hidden.clone(),
+            hidden: permissions
+                .hidden
+                .iter()
+                .map(|path| grants::follow(&permissions.home.join(path), false))
+                .collect(),
             cwd: RwLock::default(),
         }
     }
@@ -124,6 +129,10 @@ impl Files {
             pin(real.parent().unwrap_or(real))
         };
         let (real, parent) = self.reach(path, access, last, pin_parent)?;
+        // Renaming what leads to a hidden tree would bring the tree into view, or put another in its place.
+        if access != Access::Read && self.hidden.iter().any(|tree| tree.is_reached_by(&real)) {
+            return Err(denied(path, access));
+        }
         let mut place = CheckedPath::pinned(parent);
         place.path.push(real.file_name().unwrap_or(".".as_ref()));
         Ok(place)
@@ -165,9 +174,17 @@ impl Files {
 
     /// Whether a path outside the granted trees is on the way to one of those trees.
     pub fn leads_to_grant(&self, path: &Path) -> bool {
-        self.grants.iter().any(|grant| {
-            grant.real.starts_with(path) || grant.detours.iter().any(|(detour, _)| detour.starts_with(path))
-        })
+        self.grants.iter().any(|grant| grant.is_reached_by(path))
+    }
+
+    /// The names of the hidden trees that are directly in a folder.
+    pub fn hidden_names_in(&self, folder: &Path) -> Vec<OsString> {
+        if self.hidden.is_empty() {
+            return Vec::new();
+        }
+        let Ok((folder, _)) = self.find(folder) else { return Vec::new() };
+        let inside = self.hidden.iter().filter(|tree| tree.real.parent() == Some(&folder));
+        inside.filter_map(|tree| Some(tree.real.file_name()?.into())).collect()
     }
 
     /// Calls `open` with the real path, if that is permitted. `open` must fail with `ELOOP` on a link.
@@ -237,9 +254,7 @@ impl Files {
             Access::Write => grant.is_writable && real.starts_with(&grant.real),
             Access::Link => grant.is_writable && real.starts_with(&grant.real) && real != grant.real,
         };
-        // Renaming a folder that leads to a hidden tree would move the tree into view.
-        let hides =
-            |tree: &PathBuf| real.starts_with(tree) || access != Access::Read && tree.starts_with(real);
+        let hides = |tree: &Grant| real.starts_with(&tree.real);
         // /proc shows the memory, the environment and the descriptors of every program in the process.
         !real.starts_with("/proc") && self.grants.iter().any(covers) && !self.hidden.iter().any(hides)
     }
@@ -255,7 +270,7 @@ fn link_target(real: &Path, is_last: bool) -> io::Result<Option<PathBuf>> {
     let kind = file.metadata()?.file_type();
     if kind.is_symlink() {
         let target = rustix::fs::readlinkat(&file, "", Vec::new())?;
-        return Ok(Some(std::ffi::OsString::from_vec(target.into_bytes()).into()));
+        return Ok(Some(OsString::from_vec(target.into_bytes()).into()));
     }
     if is_last || kind.is_dir() { Ok(None) } else { Err(Errno::NOTDIR.into()) }
 }

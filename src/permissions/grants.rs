@@ -21,6 +21,11 @@ pub struct Grant {
 }
 
 impl Grant {
+    /// Whether `path`, which has no link but perhaps at its end, is this tree or is on the way to it.
+    pub fn is_reached_by(&self, path: &Path) -> bool {
+        self.real.starts_with(path) || self.detours.iter().any(|(detour, _)| detour.starts_with(path))
+    }
+
     fn has_link_in(&self, tree: &Path) -> bool {
         self.detours.iter().any(|(place, target)| target.is_some() && place.starts_with(tree))
     }

@@ -42,8 +42,8 @@ pub struct Permissions {
     pub read: Vec<PathBuf>,
     /// Trees or files to write and read.
     pub write: Vec<PathBuf>,
-    /// Real paths of trees that are refused whatever `read` and `write` say. The folders that lead to one cannot be
-    /// renamed, removed or given another mode.
+    /// Trees that are refused whatever `read` and `write` say, and that listings leave out. The folders and links that
+    /// lead to one cannot be renamed or removed.
     pub hidden: Vec<PathBuf>,
     /// Where the program may connect. If this is empty, the program cannot look up names either.
     pub connect: Vec<Endpoints>,

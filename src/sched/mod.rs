@@ -73,7 +73,10 @@ pub(crate) use {
     preempt::sysmon::sysmon_tick,
     preempt::unstoppable_mutex::{UnstoppableGuard, UnstoppableMutex},
     run::ready::without_hurry,
-    sys::ceiling::{Cost, Exhausted, is_out_of_threads, is_short_of_descriptors, largest_share, reserve},
+    sys::ceiling::{
+        Cost, Exhausted, has_address_space, is_out_of_threads, is_short_of_descriptors, largest_share,
+        reserve,
+    },
     sys::free::{free_mappings, free_memory, total_memory},
     sys::os::Thread,
 };

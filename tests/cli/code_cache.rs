@@ -48,6 +48,15 @@ fn every_kind_of_module_is_saved_once_and_runs_the_same_from_the_cache() {
 }
 
 #[test]
+fn code_that_is_in_no_file_is_not_saved() {
+    let folder = write_files(&[]);
+    let code =
+        format!("{0} import('data:text/javascript,' + encodeURIComponent(`{0}`)); all()", functions(100));
+    assert_eq!(run_in(folder.path(), &["-p", &code]), "100\n");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 0);
+}
+
+#[test]
 fn the_option_moves_the_cache_or_turns_it_off() {
     let folder =
         write_files(&[("main.js", &format!("{} process.chdir('/'); console.log(all());", functions(100)))]);

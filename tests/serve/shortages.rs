@@ -208,3 +208,17 @@ fn a_server_at_its_limit_of_connections_is_not_ready() {
     drop(clients);
     eventually(|| server.ask_admin("GET /readyz").status == 200);
 }
+
+#[test]
+fn spare_isolates_do_not_take_the_room_of_tenants() {
+    for mib in [2600u64, 3400, 4200, 5000] {
+        let mut command = common::prepared(Command::new("prlimit"));
+        command.arg(format!("--as={}", mib << 20)).arg(env!("CARGO_BIN_EXE_isoproc")).env("ISOMAXPROCS", "2");
+        // The second tenant's limits are not those of the spares.
+        let files = [("a/index.mjs", HELLO), ("b/index.mjs", HELLO), ("b.toml", "memory = '32MiB'")];
+        let server = Server::start_by(command, common::write_files(&files).into(), &[]);
+        for tenant in ["b", "a", "b"] {
+            assert_eq!(server.get(tenant, "/").body, "hello", "{tenant} in {mib} MiB");
+        }
+    }
+}

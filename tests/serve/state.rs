@@ -130,6 +130,7 @@ fn a_state_folder_is_never_served_as_a_tenants_files() {
 fn no_grant_lets_a_tenant_reach_the_state_folder() {
     let body = "const fs = await import('node:fs');
         fs.writeFileSync('../data/mine', '');
+        fs.accessSync('../data', fs.constants.W_OK);
         const attempts = [
             () => fs.readdirSync('../data/deep/state/code'),
             () => fs.readdirSync('../.isoproc/code'),
@@ -137,21 +138,43 @@ fn no_grant_lets_a_tenant_reach_the_state_folder() {
             () => fs.symlinkSync(fs.realpathSync('../data/deep') + '/state', '../data/link'),
             () => fs.renameSync('../data/deep/state', '../data/taken'),
             () => fs.renameSync('../data/deep', '../data/taken'),
-            () => fs.chmodSync('../data/deep', 0o777),
+            () => fs.renameSync('../data/deep/', '../data/taken'),
             () => fs.rmSync('../data/deep', { recursive: true }),
             () => fs.unlinkSync('../.isoproc'),
+            () => fs.renameSync('../hop', '../taken'),
             () => fs.renameSync('../data/mine', '../.isoproc'),
         ];
-        return new Response(attempts.map((attempt) => { try { attempt(); } catch (error) { return error.code; } }));";
+        const codes = attempts.map((attempt) => { try { attempt(); } catch (error) { return error.code; } });
+        const listings = [fs.readdirSync('../data', { recursive: true }), fs.opendirSync('../data/deep').readSync()];
+        return Response.json([[...new Set(codes)], listings]);";
     let directory = common::write_files(&[
         ("a/index.mjs", &handler(body)),
         ("a.toml", "permissions.write = ['.']"),
         ("data/deep/state/.keep", ""),
     ]);
-    std::os::unix::fs::symlink("data/deep/state", directory.path().join(".isoproc")).unwrap();
+    for (link, target) in [(".isoproc", "hop/state"), ("hop", "data/deep")] {
+        std::os::unix::fs::symlink(target, directory.path().join(link)).unwrap();
+    }
     let server = Server::start_in(directory.into(), &[]);
-    assert_eq!(server.get("a", "/").body, ["ERR_ACCESS_DENIED"; 10].join(","));
+    assert_eq!(server.get("a", "/").body, r#"[["ERR_ACCESS_DENIED"],[["deep","mine"],null]]"#);
     assert!(server.path("data/deep/state/code").is_dir());
+}
+
+#[test]
+fn one_tenant_takes_at_most_a_quarter_of_the_cache_and_a_huge_module_keeps_no_other_out() {
+    let directory = common::write_files(&[
+        ("isoproc.toml", "[server]\ncode_cache = '1MiB'"),
+        ("a/huge.js", &functions(9000)),
+    ]);
+    let imports: String = (0..100).map(|number| format!("import './{number}.js';")).collect();
+    fs::write(directory.path().join("a/index.mjs"), format!("import './huge.js'; {imports} {HELLO}"))
+        .unwrap();
+    for number in 0..100 {
+        fs::write(directory.path().join(format!("a/{number}.js")), functions(30 + number)).unwrap();
+    }
+    assert_eq!(check(directory.path(), &["--check"]).code, Some(0));
+    // Sixteen modules of 16 KiB fill a quarter, and one of those is the huge one.
+    assert_eq!(entries_in(&directory.path().join(".isoproc/code")).len(), 15);
 }
 
 #[test]

@@ -5,7 +5,6 @@ use std::fs::{self, DirEntry, FileType, ReadDir};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::FileTypeExt;
-use std::path::Path;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -18,13 +17,35 @@ use crate::program::Charged;
 
 /// A directory that is being read. The slot is empty once the directory is closed. JavaScript's `Dir` makes one
 /// call at a time.
-type Directory = Resource<Mutex<Option<(ReadDir, QuotaPermit)>>>;
+type Directory = Resource<Mutex<Option<(VisibleEntries, QuotaPermit)>>>;
+
+/// The entries of a directory, without those that are hidden from the script.
+pub struct VisibleEntries {
+    entries: ReadDir,
+    hidden: Vec<OsString>,
+}
+
+impl VisibleEntries {
+    fn of(path: &ScriptPath) -> io::Result<Self> {
+        Ok(Self { entries: at(path, READ, |path| fs::read_dir(path))?, hidden: path.hidden_names() })
+    }
+}
+
+impl Iterator for VisibleEntries {
+    type Item = io::Result<DirEntry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let is_hidden = |entry: &DirEntry| self.hidden.iter().any(|name| *name == entry.file_name());
+        self.entries.find(|entry| !entry.as_ref().is_ok_and(is_hidden))
+    }
+}
 
 /// Answers with the names in byte order, and with their types.
 pub fn readdir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
     let mut charge = budget::charge(js, 0);
-    run_at(js, path, READ, "scandir", done, move |path| {
-        let mut entries = list(fs::read_dir(path)?, raw)?;
+    run(js, done, move || {
+        let entries = VisibleEntries::of(&path).and_then(|entries| list(entries, raw));
+        let mut entries = entries.map_err(|error| os_error(error, "scandir", Some(path.name())))?;
         entries.sort_unstable();
         charge.resize(entries.iter().map(|(entry, _)| size_of::<Name>() + entry.name.len()).sum());
         Ok(Charged(entries.into_iter().unzip::<_, _, Vec<_>, Vec<_>>(), charge))
@@ -33,8 +54,9 @@ pub fn readdir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<
 
 pub fn opendir<'s>(js: &mut Js<'s, '_>, path: ScriptPath, done: Done<'s>) -> Result<Value<'s>> {
     run_opening(js, done, move |quota_permit| {
-        let open = |path: &Path| Ok((fs::read_dir(path)?, quota_permit.map_err(over_limit)?));
-        let opened = at(&path, READ, open).map_err(|error| os_error(error, "opendir", Some(path.name())))?;
+        let opened =
+            VisibleEntries::of(&path).and_then(|entries| Ok((entries, quota_permit.map_err(over_limit)?)));
+        let opened = opened.map_err(|error| os_error(error, "opendir", Some(path.name())))?;
         Ok(Directory::new(Mutex::new(Some(opened))))
     })
 }

@@ -8,12 +8,12 @@ use hyper::Request;
 use hyper::header::{HOST, HeaderMap};
 
 use super::{incoming, outgoing};
-use crate::bindings::modules::page_out_sources;
+use crate::bindings::modules::{page_out_sources, save_used_code};
 use crate::dispatch::{Dispatcher, EventKey, Exchange, ExportCall, HandlerCommand, Incoming, IsolateEvent};
+use crate::engine::budget;
 use crate::engine::event_loop::{self, callback};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, key, latin1};
 use crate::engine::realm::{Realm, RealmState};
-use crate::engine::{budget, saved_code};
 use crate::sched::nanotime;
 
 /// After this many events, the event loop gets a turn for its timers and I/O.
@@ -130,7 +130,7 @@ fn run_command(js: &mut Js, command: HandlerCommand) -> Result<()> {
         HandlerCommand::Abort { key, timed_out } => abort(js, key, timed_out),
         HandlerCommand::Forget(key) => forget(js, key),
         HandlerCommand::Unload { is_idle } => unload(js, is_idle),
-        HandlerCommand::SaveCode { events, done: _done } => unbilled(js, |js| saved_code::save(js, events)),
+        HandlerCommand::SaveCode { events, done: _done } => unbilled(js, |js| save_used_code(js, events)),
         HandlerCommand::Shrink => unbilled(js, shrink),
         HandlerCommand::Ping => HandlerState::of(js).map(|handler| handler.dispatcher.note_progress()),
     }
@@ -266,9 +266,7 @@ fn shrink(js: &mut Js) {
     page_out_sources(js);
 }
 
-/// Does work that the server has asked for, and that no request should pay for.
 fn unbilled(js: &mut Js, work: impl FnOnce(&mut Js)) -> Result<()> {
-    work(js);
-    HandlerState::of(js)?.dispatcher.skip_billing();
+    HandlerState::of(js)?.dispatcher.unbilled(|| work(js));
     Ok(())
 }

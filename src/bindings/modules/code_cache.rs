@@ -1,4 +1,4 @@
-//! The code cache of a program that runs to its end. A handler's cache is the server's, which decides when code is
+//! Saving to a program's code cache. A handler's cache is the server's, which decides when code is
 //! saved, and does not tell where.
 
 use std::path::PathBuf;
@@ -16,7 +16,14 @@ pub fn code_cache_folder(js: &mut Js) -> Result<Option<PathBuf>> {
 /// Saves the isolate's code. Its CPU time says how much the code has been used.
 pub fn save_code(js: &mut Js) -> Result<()> {
     if !IsolateInfo::of(js).program.startup.is_handler {
-        saved_code::save(js, sched::cpu_clock().as_millis() as u64);
+        save_used_code(js, sched::cpu_clock().as_millis() as u64);
     }
     Ok(())
+}
+
+/// Saves the isolate's code, if the program has a cache. `uses` says how much the code has been used.
+pub fn save_used_code(js: &mut Js, uses: u64) {
+    if let Some(cache) = &IsolateInfo::of(js).program.startup.code_cache {
+        saved_code::save(js, cache, uses);
+    }
 }

@@ -6,7 +6,7 @@ mod loading;
 mod sources;
 
 use code_cache::code_cache_folder;
-pub use code_cache::save_code;
+pub use code_cache::{save_code, save_used_code};
 use linking::{
     compile_module, evaluate, instantiate, is_async, link, namespace, set_export, status, synthetic_module,
 };

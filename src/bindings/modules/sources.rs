@@ -109,7 +109,9 @@ pub fn compiling<'s, T>(
 /// Frees the memory of this isolate's large sources, as far as the code cache's folder can take them.
 pub fn page_out_sources(js: &Js) {
     let info = IsolateInfo::of(js);
-    let Some(cache) = &info.program.startup.code_cache else { return };
+    let Some(cache) = info.program.startup.code_cache.as_ref().filter(|cache| cache.folder.is_on()) else {
+        return;
+    };
     let sources = state::<Sources>(js);
     let sources = sources.0.borrow();
     let page_out =

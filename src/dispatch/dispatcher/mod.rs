@@ -383,8 +383,11 @@ impl Dispatcher {
         self.advance(state);
     }
 
-    pub fn skip_billing(&self) {
-        self.lock().accounts.skip_billing(self.own_clocks());
+    /// Does work that the server has asked for, which counts against no limit and for no request.
+    pub fn unbilled(&self, work: impl FnOnce()) {
+        self.lock().accounts.set_unbilled(true, self.own_clocks());
+        work();
+        self.lock().accounts.set_unbilled(false, self.own_clocks());
     }
 
     /// Closes an event whose work is all over, and bills its CPU time.

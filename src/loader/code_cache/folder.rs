@@ -16,7 +16,7 @@ use tempfile::NamedTempFile;
 const SUFFIX: &str = ".code";
 
 /// A file counts as at least this large, which bounds the number of files and so the time that trimming takes.
-const LEAST_SIZE: u64 = 32 << 10;
+pub(super) const LEAST_SIZE: u64 = 16 << 10;
 
 /// A file's modification time says when it was last used, to within this time.
 const TOUCH_PERIOD: Duration = Duration::from_secs(3600);
@@ -56,7 +56,7 @@ impl CodeFolder {
         self.limit.store(limit, Relaxed);
     }
 
-    pub(super) fn is_on(&self) -> bool {
+    pub fn is_on(&self) -> bool {
         self.limit.load(Relaxed) > 0
     }
 
@@ -71,7 +71,11 @@ impl CodeFolder {
         let file = File::options().read(true).custom_flags(flags).open(self.path_of(name))?;
         let metadata = file.metadata()?;
         let others_may_write = metadata.mode() & (libc::S_IWGRP | libc::S_IWOTH) != 0;
-        if !metadata.is_file() || !is_own(&metadata) || others_may_write || !self.admits(metadata.len()) {
+        if !metadata.is_file()
+            || !is_own(&metadata)
+            || others_may_write
+            || metadata.len() > self.largest_share()
+        {
             return Err(ErrorKind::InvalidData.into());
         }
         if metadata.modified()?.elapsed().is_ok_and(|age| age > TOUCH_PERIOD) {
@@ -87,17 +91,13 @@ impl CodeFolder {
         NamedTempFile::with_suffix_in(SUFFIX, &self.path)
     }
 
-    pub(super) fn publish(&self, draft: NamedTempFile, name: &str) -> io::Result<()> {
-        let length = draft.as_file().metadata()?.len();
-        if !self.admits(length) {
-            return Err(ErrorKind::FileTooLarge.into());
-        }
-        draft.persist(self.path_of(name))?;
-        let size = length.max(LEAST_SIZE);
+    /// Gives a draft its name, and returns the size that it counts as.
+    pub(super) fn publish(&self, draft: NamedTempFile, name: &str) -> io::Result<u64> {
+        let size = draft.persist(self.path_of(name))?.metadata()?.len().max(LEAST_SIZE);
         if self.estimate.fetch_add(size, Relaxed) + size > self.limit.load(Relaxed) {
             self.trim()?;
         }
-        Ok(())
+        Ok(size)
     }
 
     pub(super) fn remove(&self, name: &str) {
@@ -105,9 +105,9 @@ impl CodeFolder {
         let _ = fs::remove_file(self.path_of(name));
     }
 
-    /// No one file may displace more than a quarter of the cache.
-    fn admits(&self, length: u64) -> bool {
-        length <= self.limit.load(Relaxed) / 4
+    /// The most that one file, or one isolate's save, may displace.
+    pub(super) fn largest_share(&self) -> u64 {
+        self.limit.load(Relaxed) / 4
     }
 
     /// If the folder is nearly full, deletes the files that were used longest ago until it is three quarters full.

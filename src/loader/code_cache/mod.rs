@@ -16,6 +16,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 pub use folder::CodeFolder;
+use tempfile::NamedTempFile;
 
 use super::ModuleSource;
 
@@ -31,6 +32,9 @@ const USES_FACTOR: u64 = 8;
 
 /// An entry with this many uses is final.
 const ENOUGH_USES: u64 = 500;
+
+const MOST_MODULES: u64 = 4096;
+const MOST_BYTES: u64 = 64 << 20;
 
 const TRAILER: usize = size_of::<u64>() + blake3::OUT_LEN;
 
@@ -50,10 +54,26 @@ pub struct CodeEntry {
     uses: Option<u64>,
 }
 
+/// A file for an entry's new code, which is deleted unless the code is written.
+pub struct CodeDraft {
+    file: NamedTempFile,
+    uses: u64,
+}
+
 impl CodeCache {
+    /// How many modules one isolate may save, which keeps a save brief and other owners' entries in place.
+    pub fn most_modules(&self) -> usize {
+        (self.folder.largest_share() / folder::LEAST_SIZE).min(MOST_MODULES) as usize
+    }
+
+    /// How much of the folder's limit one isolate may take in one save.
+    pub fn most_bytes(&self) -> u64 {
+        self.folder.largest_share().min(MOST_BYTES)
+    }
+
     /// `compiler` names all besides the source that the code depends on. `None` if the source is not worth caching.
     pub fn entry(&self, source: &ModuleSource, compiler: &str) -> Option<CodeEntry> {
-        if source.text.len() < SMALLEST_TEXT || !self.folder.is_on() {
+        if !source.is_from_file || source.text.len() < SMALLEST_TEXT || !self.folder.is_on() {
             return None;
         }
         let key = format!("{:?}", (FORMAT_VERSION, compiler, &self.owner, source.format, source.text.hash()));
@@ -93,44 +113,46 @@ impl CodeEntry {
         self.folder.remove(&self.key.to_hex());
     }
 
-    /// Stores the code that `serialize` makes, if the entry [is due](is_due). `uses` says how much the code has been
-    /// used, in any unit that is the same each time. Returns the size of what was stored.
-    pub fn update<Code: AsRef<[u8]>>(
-        &mut self,
-        uses: u64,
-        serialize: impl FnOnce() -> Option<Code>,
-    ) -> io::Result<usize> {
-        if !is_due(uses, self.uses) {
-            return Ok(0);
-        }
+    /// Whether the entry [is due](is_due), as far as is known without looking at the disk.
+    pub fn may_be_due(&self, uses: u64) -> bool {
+        is_due(uses, self.uses)
+    }
+
+    /// A file to [write](Self::write) new code to, if the entry is due. `uses` says how much the code has been used, in
+    /// any unit that is the same each time. This fails for a read-only folder, before any code has been serialised.
+    pub fn draft(&mut self, uses: u64) -> io::Result<Option<CodeDraft>> {
         // Another isolate or process may have saved the same code since this entry was read.
-        self.uses = self.stored_uses().ok();
-        if !is_due(uses, self.uses) {
+        self.uses = self.stored().ok().map(|(uses, _)| uses);
+        self.may_be_due(uses).then(|| Ok(CodeDraft { file: self.folder.draft()?, uses })).transpose()
+    }
+
+    /// Replaces the entry, and returns how much of the folder's limit it takes.
+    pub fn write(&mut self, CodeDraft { mut file, uses }: CodeDraft, fresh: &[u8]) -> io::Result<u64> {
+        if (fresh.len() + TRAILER) as u64 > self.folder.largest_share() {
+            self.uses = Some(ENOUGH_USES);
             return Ok(0);
         }
-        // The file is made first, so that nothing is serialised for a folder that is read-only.
-        let mut draft = self.folder.draft()?;
-        let Some(fresh) = serialize() else { return Ok(0) };
         // V8 drops the code of functions that have not run for a while, such as those that only run at the start.
-        let stored = self.read().unwrap_or_default();
-        let code = std::cmp::max_by_key(&stored[..], fresh.as_ref(), |code| code.len());
-        draft.write_all(code)?;
-        draft.write_all(&self.trailer(code, uses))?;
-        self.folder.publish(draft, &self.key.to_hex())?;
+        let has_more = self.stored().is_ok_and(|(_, length)| length > fresh.len() as u64);
+        let stored = has_more.then(|| self.read()).flatten();
+        let code = stored.as_deref().unwrap_or(fresh);
+        file.write_all(code)?;
+        file.write_all(&self.trailer(code, uses))?;
         self.uses = Some(uses);
-        Ok(code.len())
+        self.folder.publish(file, &self.key.to_hex())
     }
 
     fn open(&self) -> io::Result<File> {
         self.folder.open(&self.key.to_hex())
     }
 
-    /// The uses that the stored entry states, unchecked.
-    fn stored_uses(&self) -> io::Result<u64> {
+    /// The uses of the stored code and its length, unchecked.
+    fn stored(&self) -> io::Result<(u64, u64)> {
         let file = self.open()?;
+        let length = file.metadata()?.len().saturating_sub(TRAILER as u64);
         let mut trailer = [0; TRAILER];
-        file.read_exact_at(&mut trailer, file.metadata()?.len().saturating_sub(TRAILER as u64))?;
-        Ok(uses_in(&trailer))
+        file.read_exact_at(&mut trailer, length)?;
+        Ok((uses_in(&trailer), length))
     }
 
     fn trailer(&self, code: &[u8], uses: u64) -> [u8; TRAILER] {

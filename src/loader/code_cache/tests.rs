@@ -15,15 +15,17 @@ fn cache_in(folder: &TempDir, owner: &str) -> CodeCache {
 }
 
 fn source(seed: impl ToString, format: Format) -> ModuleSource {
-    ModuleSource::text(&seed.to_string().repeat(SMALLEST_TEXT), format)
+    ModuleSource { is_from_file: true, ..ModuleSource::text(&seed.to_string().repeat(SMALLEST_TEXT), format) }
 }
 
 fn entry_for(cache: &CodeCache, seed: impl ToString) -> CodeEntry {
     cache.entry(&source(seed, Format::Module), "v8").unwrap()
 }
 
-fn store(entry: &mut CodeEntry, uses: u64, code: &[u8]) -> usize {
-    entry.update(uses, || Some(code)).unwrap()
+fn store(entry: &mut CodeEntry, uses: u64, code: &[u8]) {
+    if let Some(draft) = entry.draft(uses).unwrap() {
+        entry.write(draft, code).unwrap();
+    }
 }
 
 fn path_of(folder: &TempDir, entry: &CodeEntry) -> PathBuf {
@@ -142,14 +144,15 @@ fn the_folder_keeps_to_its_limit_by_dropping_what_was_used_longest_ago() {
     assert!(foreign.exists() && entry_for(&cache, 39).exists() && !entry_for(&cache, 0).exists());
 
     let mut huge = entry_for(&cache, "huge");
-    assert!(huge.update(0, || Some(vec![0; LIMIT as usize / 2])).is_err() && !huge.exists());
+    store(&mut huge, 0, &vec![0; LIMIT as usize / 2]);
+    assert!(!huge.exists() && !huge.may_be_due(1));
 }
 
 #[test]
-fn nothing_is_serialised_for_a_folder_that_cannot_be_written() {
+fn a_folder_that_cannot_be_written_gives_no_draft() {
     let folder = TempDir::new().unwrap();
     fs::write(folder.path().join("é code"), "").unwrap();
     let mut entry = entry_for(&cache_in(&folder, "a"), 1);
     assert_eq!(entry.read(), None);
-    assert!(entry.update(0, || -> Option<Vec<u8>> { panic!("the code was asked for") }).is_err());
+    assert!(entry.draft(0).is_err());
 }

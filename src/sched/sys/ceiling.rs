@@ -61,7 +61,7 @@ pub fn reserve(cost: Cost) -> Result<RoomReservation, Exhausted> {
 }
 
 /// Checks only the address space. That is quick, and reads no file unless the process has a limit on it.
-pub(in crate::sched) fn has_address_space(cost: Cost) -> bool {
+pub fn has_address_space(cost: Cost) -> bool {
     free_address_space().is_none_or(|free| free >= GAUGES[2].needed(cost.address_space, cost.essential))
 }
 

@@ -19,7 +19,7 @@ pub const DEFAULT_NAME: &str = ".isoproc";
 pub struct StateFolder {
     /// The real path. The folder need not exist.
     path: PathBuf,
-    /// The path by which the folder is named, which may be that of a link to it.
+    /// The absolute path by which the folder is named, which may pass through links.
     name: PathBuf,
 }
 
@@ -27,15 +27,16 @@ impl StateFolder {
     /// `tenants` is the real path of the folder of tenants.
     pub fn new(name: &Path, tenants: &Path) -> Result<Self, ServeError> {
         let path = real_path(name);
-        let refuse = |reason| Err(ServeError(format!("the state folder {} {reason}", name.display())));
+        let shown = name.display();
+        let refuse = |reason| Err(ServeError(format!("the state folder {shown} {reason}")));
         if tenants.starts_with(&path) {
             return refuse("must not hold the folder of tenants, since tenants cannot read what is in it");
         }
-        if path.to_str().is_none() {
+        let name = real_path(".".as_ref()).join(name);
+        if path.to_str().is_none() || name.to_str().is_none() {
             return refuse("has a path that is not UTF-8");
         }
-        let name = name.parent().zip(name.file_name()).map(|(parent, last)| real_path(parent).join(last));
-        Ok(Self { name: name.unwrap_or_else(|| path.clone()), path })
+        Ok(Self { name, path })
     }
 
     /// Keeps a tenant from the state folder, whatever it has been granted. It must not replace a link to the folder
@@ -45,8 +46,12 @@ impl StateFolder {
             let path = self.path.display();
             return Err(format!("its folder holds the server's state folder {path}: move that with --state"));
         }
-        permissions.hidden.extend([self.path.clone(), self.name.clone()]);
-        permissions.hidden.dedup();
+        // Most tenants can reach only their own folders, and are spared the system calls that resolve these paths.
+        if !(permissions.read.is_empty() && permissions.write.is_empty())
+            || permissions.home.starts_with(&self.path)
+        {
+            permissions.hidden.extend([self.name.clone(), self.code_path()]);
+        }
         Ok(())
     }
 

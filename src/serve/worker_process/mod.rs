@@ -242,7 +242,7 @@ impl Server {
     async fn drain(&'static self, deadline: Duration, is_last: bool) {
         let finish = async {
             self.connections.drain(is_last).await;
-            code_saver::save_all(self).await;
+            within(deadline / 4, code_saver::save_all(self)).await;
             // Evict each tenant as it goes idle, so that one long stream does not keep all tenants in memory both here
             // and in the successor process.
             loop {

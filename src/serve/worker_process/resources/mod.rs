@@ -22,6 +22,7 @@ pub use self::sweep::sweep;
 use super::Server;
 use super::tenant::Tenant;
 use crate::engine::budget::usage::{self, ProcessResource};
+use crate::engine::drop_spares;
 use crate::sched::{self, Cost, Exhausted, Nanos, Wait, blocking, nanotime};
 
 /// What an isolate that is still loading is expected to take.
@@ -86,6 +87,9 @@ impl ResourceManager {
         let mut deadline = nanotime() + patience;
         let mut evictions = self.evictions.load(Relaxed);
         while !self.fits(server) {
+            if lacking_on_host().is_some() {
+                drop_spares();
+            }
             let now = nanotime();
             self.wanted_at.store(now, Relaxed);
             usage::alert();
