@@ -59,8 +59,11 @@ function afterCallback() {
   if (fields[TICKS] !== 0) runTicks();
 }
 
-/** A resolved promise without a `constructor`, so that `then` on it consults nothing that a script can change. */
-const resolved = Object.defineProperty(Promise.resolve(), 'constructor', { value: undefined });
+/**
+ * A resolved promise without a prototype, so that `then` on it consults nothing that a script can change. Giving it a
+ * `constructor` of its own would do that too, but V8 would then look that property up in every `await` and `then`.
+ */
+const resolved = Object.setPrototypeOf(Promise.resolve(), null);
 
 /** @param {() => void} callback */
 function queueMicrotask(callback) {
