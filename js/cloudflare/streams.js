@@ -1,11 +1,11 @@
 // `IdentityTransformStream` and `FixedLengthStream`, two globals of Cloudflare Workers.
 
 const { coded, invalidArgType } = require('internal/errors/codes');
-const { streamFacts } = require('internal/fetch/stream_facts');
+const { setFacts } = require('internal/fetch/stream_facts');
 const { viewBytes } = require('internal/webidl/interfaces');
 const { validateInteger } = require('internal/errors/validators');
+const { TransformStream } = require('internal/webstreams/transform_stream');
 const { encodeUtf8 } = require('web/encoding');
-const { TransformStream } = require('web/streams');
 
 /** Passes bytes on as they are. */
 class IdentityTransformStream extends TransformStream {
@@ -40,7 +40,7 @@ class FixedLengthStream extends TransformStream {
       },
     };
     super(transformer, strategy);
-    streamFacts.set(/** @type {any} */ (this).readable, { length });
+    setFacts(/** @type {any} */ (this).readable, { length });
   }
 }
 

@@ -96,7 +96,7 @@ class Blob {
         controller.byobRequest?.respond(0);
       },
     });
-    require('internal/fetch/stream_facts').streamFacts.set(stream, { length: rest.length });
+    require('internal/fetch/stream_facts').setFacts(stream, { length: rest.length });
     return stream;
   }
 

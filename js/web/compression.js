@@ -9,7 +9,8 @@ const { awaitJob } = require('internal/loop/jobs');
 const { isArrayBuffer } = require('internal/language/types');
 const { defineInterface } = require('internal/webidl/common');
 const { EMPTY, FINISH, NO_FLUSH, Pass, trailingJunk } = require('internal/zlib/pass');
-const { ReadableStream, WritableStream } = require('web/streams');
+const { ReadableStream } = require('internal/webstreams/readable_stream');
+const { WritableStream } = require('internal/webstreams/writable_stream');
 
 const binding = internalBinding('zlib');
 

@@ -3,8 +3,8 @@
 const { invalidArgType } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
 const { defineInterface } = require('internal/webidl/common');
+const { TransformStream } = require('internal/webstreams/transform_stream');
 const { TextDecoder, encodeUtf8 } = require('web/encoding');
-const { TransformStream } = require('web/streams');
 
 /** @typedef {{ enqueue(chunk: unknown): void }} Controller */
 

@@ -45,13 +45,10 @@ function invalidArgType(name, expected, actual) {
  * @param {string} name
  * @param {unknown} value
  * @param {string} [reason]
+ * @param {new (message: string) => Error} [Class]
  */
-function invalidArgValue(name, value, reason = 'is invalid') {
-  return coded(
-    TypeError,
-    'ERR_INVALID_ARG_VALUE',
-    `The ${roleOf(name)} '${name}' ${reason}. Received ${show(value, 128)}`,
-  );
+function invalidArgValue(name, value, reason = 'is invalid', Class = TypeError) {
+  return coded(Class, 'ERR_INVALID_ARG_VALUE', `The ${roleOf(name)} '${name}' ${reason}. Received ${show(value, 128)}`);
 }
 
 /**

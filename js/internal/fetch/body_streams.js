@@ -1,78 +1,112 @@
 // Converts between bodies, ReadableStreams and feeds. A body that needs no stream never loads this module.
 
-const { structuredClone } = require('internal/messaging/clone');
-const { invalidArgType } = require('internal/errors/codes');
-const { streamFacts } = require('internal/fetch/stream_facts');
-const { viewBytes } = require('internal/webidl/interfaces');
-const { isUint8Array } = require('internal/language/types');
-const { encodeUtf8 } = require('web/encoding');
-const { ReadableStream, TransformStream, isDisturbed, isReadableStream } = require('web/streams');
+const { LARGE } = require('internal/fetch/body');
+const { toBytes } = require('internal/fetch/body_mixin');
+const { ByteReadable } = require('internal/webstreams/byte_readable');
+const { whenSettled } = require('internal/webstreams/promises');
+const { ReadableStream, readableOf, streamFor } = require('internal/webstreams/readable_stream');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
+/** @typedef {import('internal/webstreams/readable_stream').Readable} Readable */
 
-const ignore = () => {};
+/** @type {(stream: unknown) => Readable} */
+const stateOf = /** @type {any} */ (readableOf);
+
+/** The feed of a body whose content is known, and no longer than `LARGE`. */
+class ContentFeed {
+  /** @type {Feed['onAbort']} */
+  onAbort;
+  #content;
+  #isRead = false;
+
+  /** @param {string | Uint8Array} content */
+  constructor(content) {
+    this.#content = content;
+  }
+
+  get length() {
+    this.#content = toBytes(this.#content);
+    return this.#content.length;
+  }
+
+  takeWhole() {
+    // Text may have grown past the limit as `length` encoded it.
+    return this.#content.length > LARGE ? undefined : this.#take();
+  }
+
+  #take() {
+    const content = this.#isRead ? undefined : this.#content;
+    this.#isRead = true;
+    return content;
+  }
+
+  /** The content as bytes that nothing else holds. Undefined if there are none left. */
+  takeBytes() {
+    const content = this.#take();
+    if (content === undefined || content.length === 0) return undefined;
+    return typeof content === 'string' ? toBytes(content) : new Uint8Array(content);
+  }
+
+  async read() {
+    return this.takeBytes();
+  }
+
+  cancel() {
+    this.#isRead = true;
+  }
+}
+
+/** The source of a byte stream that gives what a feed does. */
+class FeedSource {
+  /** @param {Feed} feed */
+  constructor(feed) {
+    this.feed = feed;
+    this.readable = new ByteReadable(this, this.pull, this.cancel, 0);
+    this.readable.isStarted = true;
+    this.readable.facts = feed;
+    feed.onAbort = this.readable.onFailed;
+  }
+
+  pull() {
+    const { feed, readable } = this;
+    if (feed instanceof ContentFeed) {
+      const bytes = feed.takeBytes();
+      if (bytes !== undefined) readable.enqueue(bytes);
+      return readable.closeAndRespond();
+    }
+    return whenSettled(feed.read(), (chunk) => {
+      if (chunk === undefined) readable.closeAndRespond();
+      else if (readable.canEnqueue) readable.enqueueView(chunk);
+    });
+  }
+
+  /** @param {unknown} reason */
+  cancel(reason) {
+    this.feed.cancel(reason);
+  }
+}
 
 /** @param {string | Uint8Array | Feed} source */
 function streamOf(source) {
-  if (typeof source !== 'string' && !(source instanceof Uint8Array)) return streamOfFeed(source);
-  const bytes = typeof source === 'string' ? encodeUtf8(source) : source;
-  const stream = new ReadableStream({
-    type: 'bytes',
-    pull(/** @type {any} */ controller) {
-      // A byte stream detaches what it is given.
-      if (bytes.length > 0) controller.enqueue(bytes === source ? new Uint8Array(bytes) : bytes);
-      close(controller);
-    },
-  });
-  streamFacts.set(stream, { length: bytes.length });
-  return stream;
-}
-
-/** @param {Feed} feed */
-function streamOfFeed(feed) {
-  let cancelled = false;
-  const stream = new ReadableStream({
-    type: 'bytes',
-    start(/** @type {any} */ controller) {
-      feed.onAbort = (error) => controller.error(error);
-    },
-    async pull(/** @type {any} */ controller) {
-      const chunk = await feed.read();
-      if (cancelled) return;
-      if (chunk === undefined) close(controller);
-      else controller.enqueue(chunk);
-    },
-    cancel(/** @type {unknown} */ reason) {
-      cancelled = true;
-      feed.cancel(reason);
-    },
-  });
-  streamFacts.set(stream, { length: feed.length, isDecoded: feed.isDecoded });
-  return stream;
-}
-
-/** @param {any} controller */
-function close(controller) {
-  controller.close();
-  controller.byobRequest?.respond(0);
+  const isContent = typeof source === 'string' || source instanceof Uint8Array;
+  return streamFor(new FeedSource(isContent ? new ContentFeed(source) : source).readable);
 }
 
 /**
- * Reads a stream as a feed, and locks the stream for good. The script may still hold, and change, the chunks.
- * @type {(stream: any) => Feed}
+ * Reads a stream as a feed, and locks the stream for good.
+ * @type {(stream: unknown) => Feed}
  */
 function feedOf(stream) {
-  const reader = stream.getReader();
-  return {
-    async read() {
-      const { done, value } = await reader.read();
-      if (!done && !isUint8Array(value)) throw invalidArgType('chunk', 'an instance of Uint8Array', value);
-      return done ? undefined : value;
-    },
-    cancel: (reason) => void reader.cancel(reason).catch(ignore),
-    onAbort: undefined,
-    ...streamFacts.get(stream),
-  };
+  const readable = stateOf(stream);
+  const { source } = readable;
+  // Middleware often passes one body's stream on to another, unread. The first body's feed then needs no stream,
+  // unless `stream.finished` waits for that to end.
+  if (source instanceof FeedSource && !readable.isDisturbed && readable.ending === undefined) {
+    source.feed.onAbort = undefined;
+    spend(stream);
+    return source.feed;
+  }
+  return new (require('internal/fetch/stream_feed').StreamFeed)(readable);
 }
 
 /**
@@ -80,87 +114,60 @@ function feedOf(stream) {
  * @param {object} stream
  */
 function lengthOf(stream) {
-  return streamFacts.get(stream)?.length;
+  return stateOf(stream).facts?.length;
 }
 
 /**
- * Gives `copy` the `streamFacts` of `original`. Both streams must yield the same bytes.
- * @type {(copy: object, original: object) => object}
+ * Whether a stream has been read from or cancelled.
+ * @param {object} stream
  */
-function withFactsOf(copy, original) {
-  const facts = streamFacts.get(original);
-  if (facts !== undefined) streamFacts.set(copy, facts);
-  return copy;
+function isDisturbed(stream) {
+  return stateOf(stream).isDisturbed;
 }
 
 /**
- * Leaves a stream locked and disturbed, as if it had been read.
- * @param {any} stream
+ * Leaves a stream of `streamOf` locked, disturbed and closed, as if it had been read.
+ * @param {unknown} stream
  */
 function spend(stream) {
-  stream.getReader().cancel();
+  const readable = stateOf(stream);
+  readable.reader = {};
+  readable.isDisturbed = true;
+  readable.close();
   return stream;
 }
 
 /** @param {any} stream */
 function proxy(stream) {
-  return withFactsOf(stream.pipeThrough(new TransformStream()), stream);
+  const piped = stream.pipeThrough(new (require('web/streams').TransformStream)());
+  stateOf(piped).facts = stateOf(stream).facts;
+  return piped;
 }
 
-/** @type {(stream: any) => [object, object]} Tees a stream into two branches that share no chunk. */
+/** @type {(stream: unknown) => object[]} Tees a stream into two branches that share no chunk. */
 function tee(stream) {
-  const [first, second] = isByteStream(stream) ? stream.tee() : teeWithCopies(stream);
-  return [withFactsOf(first, stream), withFactsOf(second, stream)];
+  const readable = stateOf(stream);
+  /** @type {Readable[]} */
+  const branches = require('internal/webstreams/tee').tee(readable, copyChunk);
+  for (const branch of branches) branch.facts = readable.facts;
+  return branches.map(streamFor);
 }
 
-/**
- * Tees a stream, and copies each chunk before either branch's reader can change it.
- * @param {any} stream
- */
-function teeWithCopies(stream) {
-  // The structured clone of a view would copy all of its buffer, or share a shared one.
-  const copy = (/** @type {any} */ chunk) => (isUint8Array(chunk) ? new Uint8Array(chunk) : structuredClone(chunk));
-  const branches = mapChunks(stream, (chunk) => [chunk, copy(chunk)]).tee();
-  return [0, 1].map((side) => mapChunks(branches[side], (pair) => pair[side]));
-}
-
-/**
- * Maps the chunks of a stream. Unlike a TransformStream, the result reads nothing ahead.
- * @type {(stream: any, convert: (chunk: any) => unknown) => any}
- */
-function mapChunks(stream, convert) {
-  const reader = stream.getReader();
-  const source = {
-    start(/** @type {any} */ controller) {
-      reader.closed.catch((/** @type {unknown} */ error) => controller.error(error));
-    },
-    async pull(/** @type {any} */ controller) {
-      const { done, value } = await reader.read();
-      if (done) controller.close();
-      else controller.enqueue(convert(value));
-    },
-    cancel: (/** @type {unknown} */ reason) => reader.cancel(reason),
-  };
-  return new ReadableStream(source, { highWaterMark: 0 });
-}
-
-/** @param {any} stream */
-function isByteStream(stream) {
-  try {
-    stream.getReader({ mode: 'byob' }).releaseLock();
-    return true;
-  } catch {
-    return false;
-  }
+/** @param {any} chunk The structured clone of a view would copy all of its buffer, or share a shared one. */
+function copyChunk(chunk) {
+  if (require('internal/language/types').isUint8Array(chunk)) return new Uint8Array(chunk);
+  return require('internal/messaging/clone').structuredClone(chunk);
 }
 
 /** @param {AsyncIterable<unknown>} source As in Node, any async iterable of text or bytes will do. */
 function toStream(source) {
-  return isReadableStream(source) ? source : ReadableStream.from(bytesFrom(source));
+  return readableOf(source) === undefined ? ReadableStream.from(bytesFrom(source)) : source;
 }
 
 /** @param {AsyncIterable<unknown>} source */
 async function* bytesFrom(source) {
+  const { viewBytes } = require('internal/webidl/interfaces');
+  const { encodeUtf8 } = require('web/encoding');
   for await (const chunk of source) yield typeof chunk === 'string' ? encodeUtf8(chunk) : (viewBytes(chunk) ?? chunk);
 }
 

@@ -8,8 +8,9 @@ const { viewBytes } = require('internal/webidl/interfaces');
 const { isIP } = require('internal/net/ip');
 const { nextTick } = require('internal/loop/ticks');
 const { clearTimeout, setTimeout } = require('internal/timers/index');
+const { ReadableStream } = require('internal/webstreams/readable_stream');
+const { WritableStream, closeWritable } = require('internal/webstreams/writable_stream');
 const { encodeUtf8 } = require('web/encoding');
-const { ReadableStream, WritableStream, closeWritable } = require('web/streams');
 
 /** Bytes that may wait to be written before the writer is told to pause. */
 const DEFAULT_HIGH_WATER_MARK = 64 << 10;

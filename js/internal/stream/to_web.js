@@ -5,7 +5,8 @@ const { AbortError } = require('internal/events/abort');
 const { validateObject } = require('internal/errors/validators');
 const { Buffer } = require('node/buffer');
 const { destroy, finished, isReadable, isWritable } = require('node/stream');
-const { ReadableStream, WritableStream } = require('web/streams');
+const { ReadableStream } = require('internal/webstreams/readable_stream');
+const { WritableStream } = require('internal/webstreams/writable_stream');
 
 /** @type {(stream: any, options?: { strategy?: object, type?: unknown }) => any} */
 function readable(stream, options = {}) {

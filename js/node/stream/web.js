@@ -2,7 +2,7 @@
 
 const { defineLazily } = require('internal/language/lazy');
 const { refuse } = require('internal/errors/unsupported');
-const { classes } = require('web/streams');
+const classes = require('web/streams');
 
 module.exports = refuse({ ...classes }, 'stream/web', ['ReadableStreamTee']);
 defineLazily(

@@ -85,3 +85,60 @@ test('a pipe writes after `enqueue` has returned, even if it is then aborted', a
   await rejects(piped, { name: 'AbortError' });
   deepEqual(written, [1]);
 });
+
+test('promises that are asked for late tell what has happened', async () => {
+  const reader = ReadableStream.from([]).getReader();
+  await reader.read();
+  equal(await reader.closed, undefined);
+  reader.releaseLock();
+  await rejects(reader.closed, { code: 'ERR_INVALID_STATE' });
+
+  const writer = new WritableStream().getWriter();
+  await writer.abort(new RangeError('enough'));
+  await rejects(writer.ready, { message: 'enough' });
+  await rejects(writer.closed, { message: 'enough' });
+});
+
+test('a closed controller refuses a chunk with the code that libraries look for', () => {
+  for (const type of [undefined, 'bytes']) {
+    const start = (controller) => (controller.close(), controller.enqueue(new Uint8Array(1)));
+    throws(() => new ReadableStream({ type, start }), { code: 'ERR_INVALID_STATE' });
+  }
+});
+
+test('a byte stream cannot take the pool that small Buffers share', () => {
+  const neighbour = Buffer.from('kept');
+  throws(() => new ReadableStream({ type: 'bytes', start: (controller) => controller.enqueue(Buffer.from('x')) }), { name: 'TypeError' });
+  equal(neighbour.toString(), 'kept');
+});
+
+test('a body that is passed on unread gives what its stream would, and is used up', async () => {
+  for (const content of ['', 'Zoë', '\ud800', new Uint8Array([104, 105]), 'é'.repeat(200_000), 'x'.repeat(300_000)]) {
+    for (const method of ['text', 'bytes']) {
+      const expected = await new Response(new Response(content).body.pipeThrough(new TransformStream()))[method]();
+      const first = new Response(content);
+      const copy = first.clone();
+      const got = await new Response(first.body)[method]();
+      equal(`${got}`, `${expected}`);
+      deepEqual([first.bodyUsed, first.body.locked], [true, true]);
+      got.fill?.(0);
+      equal(`${await copy[method]()}`, `${expected}`);
+    }
+  }
+});
+
+test('a body that is passed on ends for whoever watches its stream', async () => {
+  const { body } = new Response('text');
+  const ended = ending(body);
+  equal(await new Response(body).text(), 'text');
+  await ended;
+});
+
+test('a body is read whole whether its chunks are queued or late, and fails with its stream', async () => {
+  const read = (source) => new Response(new ReadableStream(source)).text();
+  const start = (controller) => ['a', 'b'].forEach((text) => controller.enqueue(new TextEncoder().encode(text)));
+  equal(await read({ start: (controller) => (start(controller), controller.close()) }), 'ab');
+  equal(await read({ start: (controller) => void (start(controller), setTimeout(() => (start(controller), controller.close()))) }), 'abab');
+  await rejects(read({ start, pull: (controller) => controller.error(new Error('midway')) }), { message: 'midway' });
+  await rejects(read({ start, pull: (controller) => controller.enqueue('text') }), { name: 'TypeError' });
+});
