@@ -96,3 +96,14 @@ test('consumers', async () => {
   deepEqual(await consumers.bytes(source()), new Uint8Array(Buffer.from('["é"]')));
   equal((await consumers.blob(source())).size, 6);
 });
+
+test('the signal of a stage that is a function aborts when the pipeline fails', async () => {
+  let stageSignal;
+  async function* stage(source, { signal }) {
+    stageSignal = signal;
+    yield* source;
+  }
+  const failing = new Writable({ write: (_chunk, _encoding, done) => done(new Error('full')) });
+  await rejects(pipeline(Readable.from(['a']), stage, failing), { message: 'full' });
+  equal(stageSignal.aborted, true);
+});
