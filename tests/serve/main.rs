@@ -26,5 +26,6 @@ mod sockets;
 mod source_maps;
 mod state;
 mod static_files;
+mod streamed_bodies;
 mod tenants;
 mod traffic;
