@@ -93,6 +93,11 @@ async function collect(feed) {
     }
     chunks.push(chunk);
   }
+  return joinChunks(chunks, size);
+}
+
+/** @type {(chunks: Uint8Array[], size: number) => Uint8Array} `size` is the sum of the chunks' lengths. */
+function joinChunks(chunks, size) {
   const bytes = new Uint8Array(size);
   let offset = 0;
   for (const chunk of chunks) {
@@ -148,4 +153,4 @@ function parseForm(content, essence, boundary) {
   throw coded(TypeError, 'ERR_INVALID_STATE', message);
 }
 
-module.exports = { collect, includeBody, toBytes };
+module.exports = { collect, includeBody, joinChunks, toBytes };

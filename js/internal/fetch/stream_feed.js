@@ -2,6 +2,7 @@
 
 const { invalidArgType } = require('internal/errors/codes');
 const { LARGE } = require('internal/fetch/body');
+const { joinChunks } = require('internal/fetch/body_mixin');
 const { promiseThen } = require('internal/language/intrinsics');
 const { isUint8Array } = require('internal/language/types');
 const { ignore, rejected, resolved, withResolvers } = require('internal/webstreams/promises');
@@ -52,10 +53,10 @@ class StreamFeed {
     // A stream that breaks its promise of a length must fail as it is sent.
     if (/** @type {string} */ (this.#stage) === 'ended' && size === (this.length ?? size)) {
       this.#chunks = [];
-      return chunks.length === 1 && chunks[0] instanceof Uint8Array ? chunks[0] : join(chunks, size);
+      return chunks.length === 1 && chunks[0] instanceof Uint8Array ? chunks[0] : joinChunks(chunks, size);
     }
     // A source may fill one buffer again for each chunk, so the bytes are copied before its next pull.
-    if (size <= LARGE && size > 0) this.#chunks = [join(chunks, size)];
+    if (size <= LARGE && size > 0) this.#chunks = [joinChunks(chunks, size)];
     return undefined;
   }
 
@@ -98,17 +99,6 @@ class StreamFeed {
     this.#waiting = undefined;
     return waiting;
   }
-}
-
-/** @type {(chunks: Uint8Array[], size: number) => Uint8Array} */
-function join(chunks, size) {
-  const bytes = new Uint8Array(size);
-  let offset = 0;
-  for (const chunk of chunks) {
-    bytes.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return bytes;
 }
 
 module.exports = { StreamFeed };
