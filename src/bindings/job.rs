@@ -32,7 +32,7 @@ impl<'s> FromJs<'s> for CopiedBytes {
     const EXPECTED: &'static str = "bytes that fit in memory twice";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
-        let bytes = try_copy(BufferView::from_js(js, value)?.bytes(js)).ok()?;
+        let bytes = BufferView::from_js(js, value)?.read(js, try_copy).ok()?;
         let charge = budget::charge(js, bytes.len());
         Some(Self(Charged(bytes, charge)))
     }

@@ -27,8 +27,7 @@ pub fn copy(
 }
 
 pub fn compare(js: &mut Js, left: BufferView, right: BufferView) -> Result<i32> {
-    let (left, right) = left.bytes_with(&right, js);
-    Ok(left.cmp(right) as i32)
+    Ok(left.read_with(&right, js, <[u8]>::cmp) as i32)
 }
 
 pub fn find(

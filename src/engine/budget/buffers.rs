@@ -9,17 +9,13 @@ use super::allocations::Allocations;
 use super::holdings::MAPPED_FROM;
 use super::usage::{self, ProcessResource};
 use super::{Budget, Charge, MemoryTracker, pages, try_charge};
-use crate::engine::native::Result;
+use crate::engine::native::{BufferView, Result};
 use crate::engine::realm::Realm;
 
 type BackingStoreRef = v8::SharedRef<v8::BackingStore>;
 
 /// The bytes that V8's records of one buffer take.
 const OVERHEAD: usize = 192;
-
-/// A typed array of up to this many bytes lives on V8's heap until its buffer is asked for, as by any native.
-/// V8 takes a refusal to move it as fatal.
-const ON_HEAP: usize = 64;
 
 /// One isolate's buffer allocator. When it refuses, V8 collects garbage and asks again before throwing a `RangeError`.
 #[derive(Default)]
@@ -57,7 +53,8 @@ extern "C" fn allocate<const ZEROED: bool>(this: &BufferAllocator, length: usize
         this.unpaid.fetch_add(length + OVERHEAD, Relaxed);
         return allocate();
     };
-    if length > ON_HEAP && budget.refusing_budget(length, length).is_some() {
+    // V8 takes a refusal to move a small typed array off its heap as fatal.
+    if length > BufferView::MAX_ON_HEAP && budget.refusing_budget(length, length).is_some() {
         return std::ptr::null_mut();
     }
     // The block is counted first, since `calloc` may touch it and must not do so before there is room.

@@ -21,6 +21,10 @@ impl<'s> FromJs<'s> for BufferView<'s> {
 }
 
 impl BufferView<'_> {
+    /// A typed array of up to this many bytes may live on V8's heap until its buffer is asked for. This is libnode's
+    /// setting: the `v8` crate's constant, which is 0, holds only for the static V8.
+    pub const MAX_ON_HEAP: usize = 64;
+
     #[inline]
     pub fn byte_length(&self) -> usize {
         self.0.byte_length()
@@ -30,6 +34,31 @@ impl BufferView<'_> {
     pub fn bytes<'a>(&'a self, _: &'a mut Js) -> &'a [u8] {
         // SAFETY: no JavaScript may run while the slice is in use. Running any takes the scope, which the slice borrows.
         unsafe { self.bytes_unchecked() }
+    }
+
+    /// Calls `read` with the bytes. Unlike [`Self::bytes`], this copies a small array that is on V8's heap, which costs
+    /// far less than moving the array off it.
+    #[inline]
+    pub fn read<T>(&self, _: &mut Js, read: impl FnOnce(&[u8]) -> T) -> T {
+        // SAFETY: `read` must run no JavaScript. Running any takes the scope, which is borrowed here.
+        unsafe { self.read_unchecked(read) }
+    }
+
+    /// [`Self::read`], with the bytes of `other` too.
+    #[inline]
+    pub fn read_with<T>(&self, other: &BufferView, js: &mut Js, read: impl FnOnce(&[u8], &[u8]) -> T) -> T {
+        // SAFETY: `read` must run no JavaScript. Running any takes the scope, which is borrowed here.
+        unsafe { self.read_unchecked(|own| other.read(js, |other| read(own, other))) }
+    }
+
+    /// [`Self::read`], for a native that makes JavaScript values meanwhile.
+    ///
+    /// # Safety
+    /// `read` must run no JavaScript. It may cause a collection.
+    #[inline]
+    pub unsafe fn read_unchecked<T>(&self, read: impl FnOnce(&[u8]) -> T) -> T {
+        let mut copy = [0; Self::MAX_ON_HEAP];
+        read(self.0.get_contents(&mut copy))
     }
 
     /// The bytes of this view and of `other`.
