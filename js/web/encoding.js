@@ -1,6 +1,6 @@
 // TextEncoder and TextDecoder, with every encoding of the WHATWG standard.
 
-const { Encoding } = require('internal/buffer/encodings');
+const { Encoding, encodeInto } = require('internal/buffer/encodings');
 const { coded, invalidArgType } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
 const { viewBytes } = require('internal/webidl/interfaces');
@@ -12,14 +12,18 @@ const buffer = internalBinding('buffer');
 
 /** V8 keeps typed arrays up to this length on its heap, and giving such an array to a native costs an allocation. */
 const MAX_ON_HEAP_BYTES = 64;
+/** The most bytes of UTF-8 that one code unit of a string takes. */
+const MAX_BYTES_PER_UNIT = 3;
 const NO_BYTES = new Uint8Array(0);
+/** Where a short string is encoded before its size is known. */
+const scratch = new Uint8Array(MAX_ON_HEAP_BYTES * MAX_BYTES_PER_UNIT);
 
 class TextEncoder {
   #encoding = 'utf-8';
 
   /** @param {any} encoder */
   static #check(encoder) {
-    if (Object(encoder) !== encoder || !(#encoding in encoder)) throw invalidThis('TextEncoder');
+    if (typeof encoder !== 'object' || encoder === null || !(#encoding in encoder)) throw invalidThis('TextEncoder');
   }
 
   get encoding() {
@@ -36,6 +40,10 @@ class TextEncoder {
     TextEncoder.#check(this);
     const text = `${source}`;
     if (!isUint8Array(destination)) throw invalidArgType('dest', 'an instance of Uint8Array', destination);
+    const room = destination.length;
+    if (text.length * MAX_BYTES_PER_UNIT <= room) {
+      return { read: text.length, written: encodeInto(text, Encoding.utf8, destination, 0, room) };
+    }
     const counts = binding.encodeInto(text, destination);
     return { read: counts[0], written: counts[1] };
   }
@@ -47,12 +55,14 @@ class TextDecoder {
   #ignoreBOM;
   /** @type {object | undefined} The native decoder, while a stream of parts is unfinished. */
   #open;
+  /** Whether parts of an unfinished stream have been decoded without the native decoder. */
+  #hasBegun = false;
 
   /** @param {string} [label] @param {object} [options] */
   constructor(label = 'utf-8', options = undefined) {
     const text = `${label}`;
     const { fatal, ignoreBOM } = toDictionary(options, 'options');
-    const encoding = text === 'utf-8' ? text : binding.nameOf(text);
+    const encoding = text === 'utf-8' || text === 'utf8' ? 'utf-8' : binding.nameOf(text);
     if (encoding === undefined) {
       throw coded(RangeError, 'ERR_ENCODING_NOT_SUPPORTED', `The "${text}" encoding is not supported`);
     }
@@ -78,7 +88,12 @@ class TextDecoder {
       throw invalidArgType('input', 'an instance of ArrayBuffer, SharedArrayBuffer, or ArrayBufferView', input);
     }
     const last = options === undefined || !toDictionary(options, 'options').stream;
-    const text = last && this.#open === undefined ? this.#decodeWhole(bytes) : this.#decodePart(bytes, last);
+    const keepsBom = this.#ignoreBOM || this.#hasBegun;
+    // After a byte of ASCII, a decoder of UTF-8 has nothing to carry over to the next part.
+    const isWhole =
+      this.#open === undefined && (last || (this.#encoding === 'utf-8' && bytes[bytes.length - 1] < 0x80));
+    const text = isWhole ? this.#decodeWhole(bytes, keepsBom) : this.#decodePart(bytes, keepsBom, last);
+    this.#hasBegun = isWhole && !last;
     if (text !== undefined) return text;
     throw coded(
       TypeError,
@@ -87,16 +102,16 @@ class TextDecoder {
     );
   }
 
-  /** @param {Uint8Array} bytes */
-  #decodeWhole(bytes) {
-    if (this.#encoding !== 'utf-8') return binding.decode(this.#encoding, this.#ignoreBOM, bytes, this.#fatal);
+  /** @type {(bytes: Uint8Array, keepsBom: boolean) => string | undefined} */
+  #decodeWhole(bytes, keepsBom) {
+    if (this.#encoding !== 'utf-8') return binding.decode(this.#encoding, keepsBom, bytes, this.#fatal);
     if (this.#fatal && !buffer.isUtf8(bytes)) return undefined;
-    return this.#ignoreBOM ? buffer.decode(bytes, Encoding.utf8, 0, bytes.length) : decodeUtf8(bytes);
+    return keepsBom ? buffer.decode(bytes, Encoding.utf8, 0, bytes.length) : decodeUtf8(bytes);
   }
 
-  /** @type {(bytes: Uint8Array, last: boolean) => string | undefined} */
-  #decodePart(bytes, last) {
-    const decoder = this.#open ?? binding.openDecoder(this.#encoding, this.#ignoreBOM);
+  /** @type {(bytes: Uint8Array, keepsBom: boolean, last: boolean) => string | undefined} */
+  #decodePart(bytes, keepsBom, last) {
+    const decoder = this.#open ?? binding.openDecoder(this.#encoding, keepsBom);
     this.#open = last ? undefined : decoder;
     return binding.decodePart(decoder, bytes, this.#fatal, last);
   }
@@ -104,13 +119,23 @@ class TextDecoder {
 
 /** @param {string} text */
 function encodeUtf8(text) {
+  if (text.length <= MAX_ON_HEAP_BYTES) return encodeShort(text);
   const bytes = new Uint8Array(buffer.utf8Length(text));
-  if (bytes.length === text.length && bytes.length <= MAX_ON_HEAP_BYTES) {
-    for (let index = 0; index < bytes.length; index++) bytes[index] = text.charCodeAt(index);
-  } else {
-    buffer.encode(text, Encoding.utf8, bytes, 0, bytes.length);
-  }
+  buffer.encode(text, Encoding.utf8, bytes, 0, bytes.length);
   return bytes;
+}
+
+/** @param {string} text */
+function encodeShort(text) {
+  const { length } = text;
+  const ascii = new Uint8Array(length);
+  let allBits = 0;
+  for (let index = 0; index < length; index++) {
+    const code = text.charCodeAt(index);
+    allBits |= code;
+    ascii[index] = code;
+  }
+  return allBits < 0x80 ? ascii : scratch.slice(0, buffer.encode(text, Encoding.utf8, scratch, 0, scratch.length));
 }
 
 /**

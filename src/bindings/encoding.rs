@@ -3,8 +3,9 @@
 use std::sync::{Mutex, PoisonError};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
-use v8::{NewStringType::Normal, WriteFlags};
+use v8::NewStringType::Normal;
 
+use super::buffer::utf8;
 use super::room::{try_copy, zeroes};
 use crate::engine::native::{Binding, BufferView, Js, Resource, Result, Throw, natives};
 
@@ -59,11 +60,8 @@ fn decode_part<'s>(
 
 /// Returns the number of code units read and of bytes written.
 fn encode_into(js: &mut Js, text: UnicodeString, mut target: BufferView) -> Result<(usize, usize)> {
-    let mut read = 0;
     // SAFETY: no other slice of the same memory may be in use, and `target` is this native's only view.
-    let target = unsafe { target.bytes_mut() };
-    let written = text.write_utf8_v2(js, target, WriteFlags::kReplaceInvalidUtf8, Some(&mut read));
-    Ok((read, written))
+    Ok(utf8::write(js, text, unsafe { target.bytes_mut() }))
 }
 
 fn find(label: &str) -> Result<&'static Encoding> {

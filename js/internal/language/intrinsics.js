@@ -18,4 +18,5 @@ module.exports = {
   apply: Reflect.apply,
   defineProperty: Object.defineProperty,
   promiseThen: uncurry(Promise.prototype.then),
+  uncurry,
 };

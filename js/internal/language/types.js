@@ -1,14 +1,17 @@
 // Type checks that go by a value's internal slots, whatever its prototype says.
 
+const { uncurry } = require('internal/language/intrinsics');
+
 const binding = internalBinding('types');
 
 const TypedArrayPrototype = Object.getPrototypeOf(Uint8Array.prototype);
+const { get: getTag } = /** @type {any} */ (Object.getOwnPropertyDescriptor(TypedArrayPrototype, Symbol.toStringTag));
 
 /**
  * A typed array's class name, or undefined. The `Symbol.toStringTag` getter reads an internal slot, and never throws.
  * @type {(value: unknown) => string | undefined}
  */
-const typedArrayName = (value) => Reflect.get(TypedArrayPrototype, Symbol.toStringTag, value);
+const typedArrayName = uncurry(getTag);
 
 /** @satisfies {Record<string, (value: unknown) => boolean>} */
 const types = {

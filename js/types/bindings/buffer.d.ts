@@ -26,6 +26,8 @@ interface InternalBindings {
     /** Own enumerable keys other than indices. */
     namedKeys(object: object): (string | symbol)[];
     isArrayBuffer(value: unknown): value is ArrayBufferLike;
+    /** Whether a value is an ArrayBuffer or a view of one, and not of a SharedArrayBuffer. */
+    isUnshared(value: unknown): boolean;
     maxStringLength(): number;
   };
 }

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod text;
+pub(super) mod utf8;
 
 use std::ops::Range;
 
@@ -29,6 +30,7 @@ pub const BINDING: Binding = Binding {
         "forbidDetaching" => forbid_detaching(memory),
         "namedKeys" => named_keys(object),
         "isArrayBuffer" => is_array_buffer(value),
+        "isUnshared" => is_unshared(value),
     },
 };
 
@@ -52,6 +54,15 @@ fn named_keys<'s>(js: &mut Js<'s, '_>, object: v8::Local<v8::Object>) -> Result<
 
 fn is_array_buffer(_: &mut Js, value: Value) -> Result<bool> {
     Ok(value.is_array_buffer() || value.is_shared_array_buffer())
+}
+
+/// Whether a value is an `ArrayBuffer` or a view of one. Asking a small typed array for its buffer would move the array
+/// off V8's heap.
+fn is_unshared(js: &mut Js, value: Value) -> Result<bool> {
+    Ok(match value.try_cast::<v8::ArrayBufferView>() {
+        Ok(view) => !view.has_buffer() || view.buffer(js).is_some_and(|buffer| buffer.is_array_buffer()),
+        Err(_) => value.is_array_buffer(),
+    })
 }
 
 /// The part of `start..end` that exists. A script can shrink a buffer after its length was checked.

@@ -1,10 +1,12 @@
 //! Strings to bytes and back, in each of Node's encodings.
 
+use std::mem::MaybeUninit;
+
 use base64_simd::{AsOut, Base64, STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use v8::{NewStringType::Normal, ValueViewData, WriteFlags};
 
-use super::clamp;
-use crate::bindings::room::{try_collect, try_copy, try_with_capacity};
+use super::{clamp, utf8};
+use crate::bindings::room::{try_collect, try_with_capacity, with_scratch};
 use crate::engine::native::{BufferView, FromJs, Js, Result, Throw, Value, latin1};
 
 type LocalString<'s> = v8::Local<'s, v8::String>;
@@ -45,7 +47,7 @@ pub fn encode(
     let range = clamp(start, end, target.len());
     let target = &mut target[range];
     match encoding {
-        Encoding::Utf8 => Ok(text.write_utf8_v2(js, target, WriteFlags::kReplaceInvalidUtf8, None)),
+        Encoding::Utf8 => Ok(utf8::write(js, text, target).1),
         Encoding::Utf16 => Ok(2 * match v8::ValueView::new(js, text).data() {
             ValueViewData::OneByte(units) => write_utf16(units, target),
             ValueViewData::TwoByte(units) => write_utf16(units, target),
@@ -70,8 +72,10 @@ pub fn decode<'s>(
     end: usize,
 ) -> Result<LocalString<'s>> {
     // SAFETY: no JavaScript may run while `bytes` is in use, and making a string runs none.
-    let bytes = unsafe { source.bytes_unchecked() };
-    let bytes = &bytes[clamp(start, end, bytes.len())];
+    unsafe { source.read_unchecked(|bytes| to_text(js, &bytes[clamp(start, end, bytes.len())], encoding)) }
+}
+
+fn to_text<'s>(js: &Js<'s, '_>, bytes: &[u8], encoding: Encoding) -> Result<LocalString<'s>> {
     check_length(match encoding {
         Encoding::Utf16 => bytes.len() / 2,
         Encoding::Hex => bytes.len() * 2,
@@ -81,18 +85,15 @@ pub fn decode<'s>(
     })?;
     match encoding {
         Encoding::Latin1 => latin1(js, bytes),
-        Encoding::Utf8 | Encoding::Ascii if bytes.is_ascii() => latin1(js, bytes),
+        Encoding::Ascii if bytes.is_ascii() => latin1(js, bytes),
         Encoding::Ascii => latin1(js, &try_collect(bytes.iter().map(|byte| byte & 0x7f))?),
-        // V8 measures the text and then decodes it, and shared memory could change in between.
-        Encoding::Utf8 => {
-            v8::String::new_from_utf8(js, &try_copy(bytes)?, Normal).ok_or_else(Throw::string_too_long)
-        }
+        Encoding::Utf8 => utf8::read(js, bytes),
         Encoding::Utf16 => {
             let units = try_collect(bytes.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair)))?;
             v8::String::new_from_two_byte(js, &units, Normal).ok_or_else(Throw::string_too_long)
         }
-        Encoding::Base64 => latin1(js, &to_base64(bytes, &STANDARD)?),
-        Encoding::Base64Url => latin1(js, &to_base64(bytes, &URL_SAFE_NO_PAD)?),
+        Encoding::Base64 => to_base64(js, bytes, &STANDARD),
+        Encoding::Base64Url => to_base64(js, bytes, &URL_SAFE_NO_PAD),
         Encoding::Hex => {
             let digit = |nibble: u8| nibble + if nibble < 10 { b'0' } else { b'a' - 10 };
             let pairs = try_collect(bytes.iter().map(|byte| [digit(byte >> 4), digit(byte & 0xf)]))?;
@@ -105,8 +106,10 @@ pub fn atob<'s>(js: &mut Js<'s, '_>, text: LocalString) -> Result<Option<LocalSt
     if !text.contains_only_onebyte() {
         return Ok(None);
     }
-    let mut digits = with_low_bytes(js, text, try_copy)?;
-    base64_simd::forgiving_decode_inplace(&mut digits).ok().map(|bytes| latin1(js, bytes)).transpose()
+    with_scratch(text.length(), |scratch| {
+        let digits = copy_low_bytes(js, text, scratch);
+        base64_simd::forgiving_decode_inplace(digits).ok().map(|bytes| latin1(js, bytes)).transpose()
+    })
 }
 
 pub fn btoa<'s>(js: &mut Js<'s, '_>, text: LocalString) -> Result<Option<LocalString<'s>>> {
@@ -114,8 +117,9 @@ pub fn btoa<'s>(js: &mut Js<'s, '_>, text: LocalString) -> Result<Option<LocalSt
         return Ok(None);
     }
     check_length(STANDARD.encoded_length(text.length()))?;
-    let digits = with_low_bytes(js, text, |bytes| to_base64(bytes, &STANDARD))?;
-    latin1(js, &digits).map(Some)
+    with_scratch(text.length(), |scratch| {
+        to_base64(js, copy_low_bytes(js, text, scratch), &STANDARD).map(Some)
+    })
 }
 
 pub fn utf8_length(js: &mut Js, text: LocalString) -> Result<usize> {
@@ -123,11 +127,11 @@ pub fn utf8_length(js: &mut Js, text: LocalString) -> Result<usize> {
 }
 
 pub fn is_utf8(js: &mut Js, source: BufferView) -> Result<bool> {
-    Ok(simdutf8::basic::from_utf8(source.bytes(js)).is_ok())
+    Ok(source.read(js, |bytes| simdutf8::basic::from_utf8(bytes).is_ok()))
 }
 
 pub fn is_ascii(js: &mut Js, source: BufferView) -> Result<bool> {
-    Ok(source.bytes(js).is_ascii())
+    Ok(source.read(js, <[u8]>::is_ascii))
 }
 
 pub fn max_string_length(_: &mut Js) -> Result<usize> {
@@ -145,6 +149,14 @@ fn with_low_bytes<T>(js: &mut Js, text: LocalString, read: impl FnOnce(&[u8]) ->
         ValueViewData::OneByte(bytes) => read(bytes),
         ValueViewData::TwoByte(units) => read(&try_collect(units.iter().map(|&unit| unit as u8))?),
     }
+}
+
+/// Copies the low byte of each code unit of `text`, as far as they fit.
+fn copy_low_bytes<'a>(js: &Js, text: LocalString, target: &'a mut [MaybeUninit<u8>]) -> &'a mut [u8] {
+    let length = text.length().min(target.len());
+    text.write_one_byte_uninit_v2(js, 0, target, WriteFlags::empty());
+    // SAFETY: the bytes must have been written, and V8 has written that many.
+    unsafe { target[..length].assume_init_mut() }
 }
 
 fn write_utf16(units: &[impl Into<u16> + Copy], target: &mut [u8]) -> usize {
@@ -204,8 +216,8 @@ fn write_base64(text: &[u8], likely: &Base64, target: &mut [u8]) -> Result<usize
     Ok(count)
 }
 
-fn to_base64(bytes: &[u8], alphabet: &Base64) -> Result<Vec<u8>> {
-    let mut digits = try_with_capacity(alphabet.encoded_length(bytes.len()))?;
-    alphabet.encode_append(bytes, &mut digits);
-    Ok(digits)
+fn to_base64<'s>(js: &Js<'s, '_>, bytes: &[u8], alphabet: &Base64) -> Result<LocalString<'s>> {
+    with_scratch(alphabet.encoded_length(bytes.len()), |digits| {
+        latin1(js, alphabet.encode(bytes, digits.as_out()))
+    })
 }

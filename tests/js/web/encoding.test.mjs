@@ -71,3 +71,59 @@ test('bad arguments', () => {
     [() => new TextEncoder().encodeInto('', new Uint16Array(1)), 'ERR_INVALID_ARG_TYPE'],
   ]) throws(body, { code });
 });
+
+/** UTF-8 by way of the language's own encoder. */
+const utf8Of = (text) => Uint8Array.from(unescape(encodeURIComponent(text.toWellFormed())), (byte) => byte.charCodeAt(0));
+const CHARACTERS = ['a', '\x7f', '\x80', 'é', 'ÿ', 'Ā', '€', '💩', '\ud83d', '\udca9'];
+
+test('a character after a run of ASCII of any length, there and back', () => {
+  for (const character of CHARACTERS) {
+    for (const run of [...Array(70).keys(), 1 << 20]) {
+      const text = `${'x'.repeat(run)}${character}y${character}`;
+      const bytes = new TextEncoder().encode(text);
+      equal(Buffer.compare(bytes, utf8Of(text)), 0, `${run} ${character}`);
+      equal(bytes.buffer.byteLength, bytes.length);
+      equal(new TextDecoder().decode(bytes) === text.toWellFormed(), true, `${run} ${character}`);
+    }
+  }
+});
+
+test('encodeInto writes whole characters, and nothing after them', () => {
+  // Node stops short of some characters that would fit.
+  if (!process.versions.isoproc) return;
+  for (const character of CHARACTERS) {
+    for (const text of [`a${character}b`, `${'x'.repeat(33)}${character}${'y'.repeat(33)}${character}`]) {
+      for (let room = 0; room <= text.length * 3 + 1; room++) {
+        let fitting = '';
+        for (const next of text) {
+          if (utf8Of(fitting + next).length > room) break;
+          fitting += next;
+        }
+        const expected = new Uint8Array(room).fill(1);
+        expected.set(utf8Of(fitting));
+        const target = new Uint8Array(room).fill(1);
+        deepEqual(new TextEncoder().encodeInto(text, target), { read: fitting.length, written: utf8Of(fitting).length });
+        deepEqual(target, expected);
+      }
+    }
+  }
+});
+
+test('malformed bytes near Latin-1', () => {
+  for (const [bytes, text] of [[[0xc3], '\ufffd'], [[0xc3, 0x41], '\ufffdA'], [[0xc1, 0xa9], '\ufffd\ufffd'], [[0xc3, 0xa9, 0xa9], 'é\ufffd'], [[0xc2, 0xc3, 0xa9], '\ufffdé']]) {
+    equal(new TextDecoder().decode(Uint8Array.from(bytes)), text);
+  }
+});
+
+test('a stream loses only its first byte order mark, wherever it is split', () => {
+  const decoder = new TextDecoder();
+  for (const text of ['\ufeffa\ufeffb€', 'a\ufeff\ufeffb']) {
+    const bytes = utf8Of(text);
+    for (let first = 0; first <= bytes.length; first++) {
+      for (let second = first; second <= bytes.length; second++) {
+        const start = [bytes.subarray(0, first), bytes.subarray(first, second)].map((part) => decoder.decode(part, { stream: true }));
+        equal(start.join('') + decoder.decode(bytes.subarray(second)), text.replace(/^\ufeff/, ''), `${first} ${second}`);
+      }
+    }
+  }
+});
