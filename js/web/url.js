@@ -3,13 +3,15 @@
 const { markAsUncloneable } = require('internal/messaging/clone');
 const { coded } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
-const { UrlRecord, parseRecord } = require('internal/url/record');
+const { SPECIAL_PROTOCOLS, UrlRecord, parseRecord } = require('internal/url/record');
 const { defineInterface, missingArguments } = require('internal/webidl/common');
 
 /** @typedef {InstanceType<typeof UrlRecord>} Record */
 
 /** @type {Record | undefined} Hands what `URL.parse` found to the constructor. */
 let alreadyParsed;
+/** @type {typeof import('web/url_search_params') | undefined} */
+let loadedSearchParams;
 
 class URL {
   #record;
@@ -185,16 +187,17 @@ function toBase(base) {
 
 /** @type {(record: Record) => string} */
 function originOf(record) {
-  const { protocol } = record;
+  const { protocol, href, hostStart, protocolEnd, pathStart } = record;
   if (protocol === 'blob:') {
     const inner = parseRecord(record.pathname);
     return inner?.protocol === 'http:' || inner?.protocol === 'https:' ? originOf(inner) : 'null';
   }
-  return record.isSpecial && protocol !== 'file:' ? `${protocol}//${record.host}` : 'null';
+  if (!SPECIAL_PROTOCOLS.includes(protocol) || protocol === 'file:') return 'null';
+  return hostStart === protocolEnd + 2 ? href.slice(0, pathStart) : `${protocol}//${record.host}`;
 }
 
 function searchParamsModule() {
-  return require('web/url_search_params');
+  return (loadedSearchParams ??= require('web/url_search_params'));
 }
 
 /**

@@ -2,10 +2,9 @@
 
 const { markAsUncloneable } = require('internal/messaging/clone');
 const { coded } = require('internal/errors/codes');
+const { parseQuery, serializeQuery } = require('internal/url/query');
 const { definePairIterable } = require('internal/webidl/pair_iterable');
 const { defineInterface, missingArguments } = require('internal/webidl/common');
-
-const binding = internalBinding('url');
 
 /** @typedef {[name: string, value: string]} Pair */
 
@@ -39,7 +38,7 @@ class URLSearchParams {
 
   /** @param {any} init */
   constructor(init = '') {
-    if (Object(init) !== init) this.#pairs = parse(`${init}`);
+    if (typeof init === 'string' || Object(init) !== init) this.#pairs = parse(`${init}`);
     else this.#pairs = init[Symbol.iterator] == null ? fromRecord(init) : fromSequence(init);
     markAsUncloneable(this);
   }
@@ -67,7 +66,8 @@ class URLSearchParams {
   /** @param {unknown} name */
   get(name) {
     if (arguments.length < 1) throw missingArguments('name');
-    return this.#pairs.find(matcher(name))?.[1] ?? null;
+    const wanted = `${name}`.toWellFormed();
+    return this.#pairs.find((pair) => pair[0] === wanted)?.[1] ?? null;
   }
 
   /** @param {unknown} name */
@@ -117,7 +117,7 @@ definePairIterable(URLSearchParams, (params) => pairsOf(params));
 
 /** @param {string} search */
 function parse(search) {
-  return search === '' ? [] : binding.parseQuery(search[0] === '?' ? search.slice(1) : search);
+  return parseQuery(search[0] === '?' ? search.slice(1) : search);
 }
 
 /** @type {(sequence: any) => Pair[]} */
@@ -134,9 +134,17 @@ function fromSequence(sequence) {
 
 /** @type {(record: any) => Pair[]} */
 function fromRecord(record) {
-  const keys = Reflect.ownKeys(record).filter((key) => Object.getOwnPropertyDescriptor(record, key)?.enumerable);
+  /** @type {Pair[]} */
+  const pairs = [];
+  let isRenamed = false;
+  for (const key of Reflect.ownKeys(record)) {
+    if (!Object.prototype.propertyIsEnumerable.call(record, key)) continue;
+    const pair = toPair(key, record[key]);
+    isRenamed ||= pair[0] !== key;
+    pairs.push(pair);
+  }
   // Keys that differ only in their lone surrogates become one.
-  return [...new Map(keys.map((key) => toPair(key, record[key])))];
+  return isRenamed ? [...new Map(pairs)] : pairs;
 }
 
 /** @type {(name: unknown, value: unknown) => Pair} */
@@ -155,17 +163,7 @@ function matcher(name, value) {
 
 /** @type {(params: unknown) => string} */
 function serialize(params) {
-  return pairsOf(params)
-    .map(([name, value]) => `${encode(name)}=${encode(value)}`)
-    .join('&');
-}
-
-/** @type {Record<string, string>} Where a form's encoding differs from `encodeURIComponent`. */
-const FORM_ESCAPES = { '%20': '+', '!': '%21', "'": '%27', '(': '%28', ')': '%29', '~': '%7E' };
-
-/** @param {string} text */
-function encode(text) {
-  return encodeURIComponent(text).replace(/%20|[!'()~]/g, (match) => FORM_ESCAPES[match]);
+  return serializeQuery(pairsOf(params));
 }
 
 module.exports = { URLSearchParams, createLinked, reset, serialize };

@@ -7,6 +7,8 @@
 //         |           `hostStart `hostEnd
 //         `protocolEnd
 
+const binding = internalBinding('url');
+
 const SPECIAL_PROTOCOLS = ['http:', 'https:', 'file:', 'ws:', 'wss:', 'ftp:'];
 
 class UrlRecord {
@@ -16,16 +18,20 @@ class UrlRecord {
     this.protocolEnd = href.indexOf(':') + 1;
     this.hashStart = find(href, '#', 0, href.length);
     this.searchStart = find(href, '?', 0, this.hashStart);
-    this.pathStart = this.protocolEnd;
-    this.hostEnd = this.protocolEnd;
-    this.hostStart = this.protocolEnd;
-    if (!href.startsWith('//', this.protocolEnd)) return;
+    /** Whether the URL has a host, which may be the empty string. */
+    this.hasHost = href.startsWith('//', this.protocolEnd);
+    this.pathStart = this.hasHost ? find(href, '/', this.protocolEnd + 2, this.searchStart) : this.protocolEnd;
+  }
 
-    const authorityStart = this.protocolEnd + 2;
-    this.pathStart = find(href, '/', authorityStart, this.searchStart);
-    this.hostStart = Math.max(href.lastIndexOf('@', this.pathStart - 1) + 1, authorityStart);
-    const addressEnd = href[this.hostStart] === '[' ? href.indexOf(']', this.hostStart) : this.hostStart;
-    this.hostEnd = find(href, ':', addressEnd, this.pathStart);
+  get hostStart() {
+    if (!this.hasHost) return this.protocolEnd;
+    const credentialsEnd = find(this.href, '@', this.protocolEnd, this.pathStart);
+    return credentialsEnd < this.pathStart ? credentialsEnd + 1 : this.protocolEnd + 2;
+  }
+  get hostEnd() {
+    const { href, hostStart, pathStart } = this;
+    const isAddress = hostStart < pathStart && href[hostStart] === '[';
+    return find(href, ':', isAddress ? href.indexOf(']', hostStart) : hostStart, pathStart);
   }
 
   get protocol() {
@@ -62,10 +68,6 @@ class UrlRecord {
     return this.href.slice(this.pathStart + guard, this.searchStart);
   }
 
-  /** Whether the URL has a host, which may be the empty string. */
-  get hasHost() {
-    return this.hostStart > this.protocolEnd;
-  }
   get hasOpaquePath() {
     return !this.hasHost && this.href[this.pathStart] !== '/';
   }
@@ -85,7 +87,7 @@ function find(text, character, start, end) {
 
 /** @type {(input: string, base?: string) => UrlRecord | undefined} */
 function parseRecord(input, base) {
-  const href = internalBinding('url').parse(input, base);
+  const href = binding.parse(input, base);
   return href === undefined ? undefined : new UrlRecord(href);
 }
 

@@ -45,12 +45,12 @@ const setters = {
   },
 
   search(url, value) {
-    const query = escape(withoutBreaks(value.replace(/^\?/, '')), /[\0- #]/g);
+    const query = escape(withoutBreaks(value[0] === '?' ? value.slice(1) : value), /[\0- #]/g);
     return splice(url, url.searchStart, url.hashStart, value === '' ? '' : `?${query}`);
   },
 
   hash(url, value) {
-    const fragment = escape(withoutBreaks(value.replace(/^#/, '')), /[\0- ]/g);
+    const fragment = escape(withoutBreaks(value[0] === '#' ? value.slice(1) : value), /[\0- ]/g);
     return splice(url, url.hashStart, url.href.length, value === '' ? '' : `#${fragment}`);
   },
 };
@@ -107,7 +107,8 @@ function escapeCredential(text) {
 
 /** @type {(text: string, characters: RegExp) => string} */
 function escape(text, characters) {
-  return text.replace(characters, encodeURIComponent);
+  // A replacement by a function is slow to start, even if nothing matches.
+  return text.search(characters) === -1 ? text : text.replace(characters, encodeURIComponent);
 }
 
 module.exports = { setters };

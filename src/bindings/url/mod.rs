@@ -1,10 +1,14 @@
 //! The URL standard's parsers. JavaScript keeps only the serialized URL, and takes it apart itself.
 
 mod file;
+#[cfg(test)]
+mod fuzz;
+mod plain;
 
 use url::{Host, ParseError, Position, Url, form_urlencoded, quirks};
+use v8::ValueViewData;
 
-use crate::engine::native::{Binding, Js, Result, natives};
+use crate::engine::native::{Binding, IntoJs, Js, Result, Value, natives};
 
 pub const BINDING: Binding = Binding {
     name: "url",
@@ -16,11 +20,22 @@ pub const BINDING: Binding = Binding {
     },
 };
 
-/// The serialized URL, or `None` if the input or the base is invalid.
-fn parse(_: &mut Js, input: String, base: Option<String>) -> Result<Option<String>> {
+/// The serialized URL, or `undefined` if the input or the base is invalid.
+fn parse<'s>(
+    js: &mut Js<'s, '_>,
+    input: v8::Local<'s, v8::String>,
+    base: Option<String>,
+) -> Result<Value<'s>> {
+    if base.is_none()
+        && matches!(v8::ValueView::new(js, input).data(), ValueViewData::OneByte(url) if plain::is_serialized(url))
+    {
+        return Ok(input.into());
+    }
+    let input = input.to_rust_string_lossy(js);
+    let base = base.as_deref();
     // Some odd inputs trip the crate's assertions. They count as invalid, and must not end the process.
-    let parsed = std::panic::catch_unwind(|| resolve(&input, base.as_deref()));
-    Ok(parsed.unwrap_or_default())
+    let parse_fully = || std::panic::catch_unwind(|| resolve(&input, base)).unwrap_or_default();
+    plain::resolve(&input, base).or_else(parse_fully).into_js(js)
 }
 
 fn resolve(input: &str, base: Option<&str>) -> Option<String> {

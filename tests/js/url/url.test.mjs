@@ -109,3 +109,16 @@ test('file URLs', () => {
 test("a pattern's group may have an astral character in its name", () => {
   equal(new URLPattern({ pathname: '/:a𠀀' }).exec({ pathname: '/z' }).pathname.groups.a𠀀, 'z');
 });
+
+test('a query is decoded alike with and without a malformed escape in it', () => {
+  const query = 'a=1&&b&=c&d==e+%2B&%C3%A9=%F0%9F%92%A9&\ud83d=%EF%BB%BF';
+  const pairs = [['a', '1'], ['b', ''], ['', 'c'], ['d', '=e +'], ['é', '💩'], ['\ufffd', '\ufeff']];
+  deepEqual([...new URLSearchParams(query)], pairs);
+  for (const [bad, decoded] of [['%', '%'], ['%4g', '%4g'], ['%C3', '\ufffd'], ['%ED%A0%80', '\ufffd\ufffd\ufffd']]) {
+    deepEqual([...new URLSearchParams(`${query}&z=${bad}`)], [...pairs, ['z', decoded]]);
+  }
+});
+
+test('a query escapes all but letters, digits and four signs', () => {
+  equal(String(new URLSearchParams([['', ''], ['aZ0*-._', "%20 +!'()~é"]])), '=&aZ0*-._=%2520+%2B%21%27%28%29%7E%C3%A9');
+});
