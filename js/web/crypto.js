@@ -1,13 +1,15 @@
 // The `crypto` global. `subtle` is in internal/webcrypto, which is not loaded just for random values.
 
-const { domException, illegalConstructor } = require('internal/webidl/interfaces');
+const { fillRandom, uuid } = require('internal/crypto/entropy');
+const { domException, illegalConstructor, viewBytes } = require('internal/webidl/interfaces');
 const { defineLazily } = require('internal/language/lazy');
+const { isFloat16Array, isFloat32Array, isFloat64Array, isTypedArray } = require('internal/language/types');
 const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
 
-const binding = internalBinding('crypto');
-
 const MAX_RANDOM_BYTES = 65536;
-const TypedArrayPrototype = Object.getPrototypeOf(Uint8Array.prototype);
+
+/** @type {object | undefined} */
+let subtle;
 
 class Crypto {
   constructor() {
@@ -16,27 +18,27 @@ class Crypto {
 
   get subtle() {
     checkThis(this);
-    return require('internal/webcrypto/subtle').subtle;
+    subtle ??= require('internal/webcrypto/subtle').subtle;
+    return subtle;
   }
 
   /** @param {ArrayBufferView} array */
   getRandomValues(array) {
     checkThis(this);
     if (arguments.length === 0) throw missingArguments('typedArray');
-    const kind = Reflect.get(TypedArrayPrototype, Symbol.toStringTag, array);
-    if (kind === undefined || kind.startsWith('Float')) {
+    if (!isTypedArray(array) || isFloat16Array(array) || isFloat32Array(array) || isFloat64Array(array)) {
       throw domException('The data argument must be an integer-type TypedArray', 'TypeMismatchError');
     }
     if (array.byteLength > MAX_RANDOM_BYTES) {
       throw domException(`The requested length exceeds ${MAX_RANDOM_BYTES} bytes`, 'QuotaExceededError');
     }
-    binding.fillRandom(array);
+    fillRandom(/** @type {Uint8Array} */ (viewBytes(array)));
     return array;
   }
 
   randomUUID() {
     checkThis(this);
-    return require('internal/crypto/entropy').uuid();
+    return uuid();
   }
 }
 defineInterface(Crypto);

@@ -6,6 +6,14 @@ const binding = internalBinding('crypto');
 const pool = new Uint8Array(2048);
 let used = pool.length;
 
+/** Up to this many bytes are copied from the pool. */
+const MAX_POOLED = 128;
+
+const UUID_LENGTH = 36;
+/** UUIDs of version 4 that were made in advance, one after another. */
+let uuids = '';
+let nextUuid = 0;
+
 const HEX = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 
 /** @type {(count: number) => number} Where `count` fresh bytes start in the pool. */
@@ -19,6 +27,18 @@ function draw(count) {
   return start;
 }
 
+/** @param {Uint8Array} target */
+function fillRandom(target) {
+  const { length } = target;
+  if (length > MAX_POOLED) return binding.fillRandom(target);
+  const start = draw(length);
+  for (let index = 0; index < length; index++) {
+    target[index] = pool[start + index];
+    // The bytes may become a key, which must not outlive the script's copy.
+    pool[start + index] = 0;
+  }
+}
+
 /** Returns a random integer below 2^48. */
 function random48() {
   let value = 0;
@@ -27,11 +47,20 @@ function random48() {
   return value;
 }
 
+function uuid() {
+  if (nextUuid === uuids.length) {
+    uuids = binding.randomUuids();
+    nextUuid = 0;
+  }
+  nextUuid += UUID_LENGTH;
+  return uuids.slice(nextUuid - UUID_LENGTH, nextUuid);
+}
+
 /**
  * @param {number} [time] If given, the UUID is of version 7, which starts with this time in milliseconds, not 4.
  * @param {boolean} [fresh] Uses no bytes that were made in advance.
  */
-function uuid(time, fresh) {
+function customUuid(time, fresh) {
   const at = draw(16);
   if (fresh) binding.fillRandom(pool.subarray(at, at + 16));
   if (time !== undefined) {
@@ -47,4 +76,4 @@ function uuid(time, fresh) {
   return text;
 }
 
-module.exports = { random48, uuid };
+module.exports = { customUuid, fillRandom, random48, uuid };

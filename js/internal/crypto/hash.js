@@ -1,5 +1,6 @@
 // `Hash`, `Hmac` and the one-shot `hash` of node:crypto.
 
+const { findEncoding } = require('internal/buffer/encodings');
 const { Buffer } = require('internal/buffer/index');
 const { toData } = require('internal/crypto/bytes');
 const { DIGEST_SIZES, findDigest, getDigest } = require('internal/crypto/digests');
@@ -8,19 +9,19 @@ const { LazyTransform } = require('internal/stream/lazy_transform');
 const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
+const buffer = internalBinding('buffer');
 
 const MAX_HELD = 4096;
-const EMPTY = new Uint8Array(0);
 /** @type {any} */
 const scratch = Buffer.alloc(64);
 
 /**
- * A hash in progress. Most hashes get one short input, which waits in `held` and is hashed in one native call, because
+ * A hash in progress. Most hashes get a short input, which waits in `held` and is hashed in one native call, because
  * a native context would cost more than the hashing does.
  */
 class Digester {
-  /** @type {Uint8Array} */
-  held = EMPTY;
+  /** @type {string | Uint8Array} */
+  held = '';
   /** @type {object | undefined} */
   context;
 
@@ -38,16 +39,27 @@ class Digester {
    * @param {unknown} [encoding]
    */
   update(data, encoding) {
-    const bytes = toData(data, 'data', encoding);
-    if (!this.context && this.held === EMPTY && bytes.length <= MAX_HELD) {
-      this.held = typeof data === 'string' ? bytes : Buffer.from(bytes);
-      return;
-    }
+    const input = toInput(data, 'data', encoding);
     if (!this.context) {
+      if (this.#hold(input)) return;
       this.context = binding.hashStart(this.name, this.key);
       binding.hashUpdate(this.context, this.held);
     }
-    binding.hashUpdate(this.context, bytes);
+    binding.hashUpdate(this.context, input);
+  }
+
+  /**
+   * Holds any number of strings, or one piece of binary data. Returns whether the input is now held.
+   * @param {string | Uint8Array} input
+   */
+  #hold(input) {
+    const { held } = this;
+    if (typeof held !== 'string' || held.length + input.length > MAX_HELD) return false;
+    if (held === '') this.held = typeof input === 'string' ? input : Buffer.from(input);
+    // Two lone surrogates must not become a pair where the strings meet.
+    else if (typeof input === 'string') this.held = held + input.toWellFormed();
+    else return false;
+    return true;
   }
 
   copy() {
@@ -65,10 +77,18 @@ class Digester {
   }
 }
 
-/** @type {(length: number, encoding: unknown) => any} */
-function fromScratch(length, encoding) {
-  const name = encoding && `${encoding}`;
-  return Buffer.isEncoding(name) ? scratch.toString(name, 0, length) : Buffer.from(scratch.subarray(0, length));
+/** @type {(data: unknown, name: string, encoding?: unknown) => string | Uint8Array} The binding encodes short text. */
+function toInput(data, name, encoding) {
+  const isShortUtf8 = typeof data === 'string' && data.length <= MAX_HELD && (!encoding || encoding === 'utf8');
+  return isShortUtf8 ? data : toData(data, name, encoding);
+}
+
+/** @type {(length: number, name: unknown) => any} */
+function fromScratch(length, name) {
+  const encoding = name ? findEncoding(`${name}`) : undefined;
+  return encoding === undefined
+    ? Buffer.from(scratch.subarray(0, length))
+    : buffer.decode(scratch, encoding, 0, length);
 }
 
 /**
@@ -169,7 +189,7 @@ function createHmac(algorithm, key, options) {
 /** @type {(algorithm: string, input: unknown, options?: any) => any} */
 function hash(algorithm, input, options = 'hex') {
   const name = hashName(algorithm);
-  const data = toData(input, 'input');
+  const data = toInput(input, 'input');
   if (typeof options !== 'string') validateObject(options, 'options');
   const { outputEncoding = 'hex', outputLength } = typeof options === 'string' ? { outputEncoding: options } : options;
   validateString(outputEncoding, 'outputEncoding');

@@ -2,7 +2,7 @@
 
 const { FastBuffer } = require('internal/buffer/allocate');
 const { asBuffer } = require('internal/buffer/index');
-const { random48, uuid } = require('internal/crypto/entropy');
+const { customUuid, fillRandom, random48, uuid } = require('internal/crypto/entropy');
 const { invalidArgType, outOfRange } = require('internal/errors/codes');
 const { nextTick } = require('internal/loop/ticks');
 const { isAnyArrayBuffer } = require('internal/language/types');
@@ -18,13 +18,13 @@ function randomBytes(size, callback) {
   validateNumber(size, 'size', 0, MAX_SIZE);
   if (callback !== undefined) return void inBackground(Math.trunc(size), callback, asBuffer);
   const bytes = new FastBuffer(Math.trunc(size));
-  binding.fillRandom(bytes);
+  fillRandom(bytes);
   return bytes;
 }
 
 /** @type {<T>(buffer: T, offset?: number, size?: number) => T} */
 function randomFillSync(buffer, offset, size) {
-  binding.fillRandom(partOf(buffer, offset, size));
+  fillRandom(partOf(buffer, offset, size));
   return buffer;
 }
 
@@ -103,11 +103,11 @@ function randomInt(min, max, callback) {
 
 /** @type {(options: any, time?: number) => string} */
 function checkedUuid(options, time) {
-  if (options === undefined) return uuid(time);
+  if (options === undefined) return time === undefined ? uuid() : customUuid(time);
   validateObject(options, 'options');
   const { disableEntropyCache = false } = options;
   validateBoolean(disableEntropyCache, 'options.disableEntropyCache');
-  return uuid(time, disableEntropyCache);
+  return customUuid(time, disableEntropyCache);
 }
 
 /** @param {object} [options] */

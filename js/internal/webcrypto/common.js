@@ -1,7 +1,10 @@
 // What the algorithms of Web Crypto share: errors, calls to the binding, and the names of hashes.
 
-const { domException } = require('internal/webidl/interfaces');
+const { copyBytes, domException } = require('internal/webidl/interfaces');
+const { SavedPromise } = require('internal/language/intrinsics');
 const { awaitJob } = require('internal/loop/jobs');
+
+const binding = internalBinding('crypto');
 
 /** @type {Record<string, { native: string, blockBits: number }>} */
 const HASHES = {
@@ -18,6 +21,9 @@ const HASHES = {
  * Up to this many bytes, hashing or encrypting takes less time than a trip through the scheduler, and is done at once.
  */
 const SHORT = 16 << 10;
+
+/** Takes the digest of a short input, because memory from the binding costs more than hashing it. */
+const scratch = new Uint8Array(64);
 
 /** @type {(name: string, message: string) => Error} */
 function exception(name, message) {
@@ -41,6 +47,30 @@ async function compute(start, size = Infinity) {
   }
 }
 
+/**
+ * A hash, or with a key an HMAC. The script may change `data` as soon as this returns.
+ * @type {(hash: string, key: Uint8Array | undefined, data: Uint8Array) => Uint8Array | Promise<Uint8Array>}
+ */
+function digest(hash, key, data) {
+  if (data.length > SHORT) {
+    const copy = copyBytes(data);
+    return compute((done) => binding.digest(hash, key, copy, done));
+  }
+  try {
+    return scratch.slice(0, binding.digestInto(hash, key, data, scratch));
+  } catch (error) {
+    throw translate(error, 'OperationError');
+  }
+}
+
+/**
+ * Calls `next` with a result: at once, unless the result is still being computed.
+ * @type {<T, U>(result: T | Promise<T>, next: (value: T) => U) => U | Promise<U>}
+ */
+function whenDone(result, next) {
+  return result instanceof SavedPromise ? result.then(next) : next(result);
+}
+
 /** @type {(holder: Record<string, any>) => string} The binding's name for the hash of an algorithm. */
 function hashOf({ hash }) {
   return HASHES[hash.name].native;
@@ -53,4 +83,4 @@ function firstBits(bytes, bits) {
   return kept;
 }
 
-module.exports = { HASHES, compute, exception, firstBits, hashOf, translate };
+module.exports = { HASHES, compute, digest, exception, firstBits, hashOf, translate, whenDone };

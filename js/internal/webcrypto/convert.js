@@ -2,9 +2,10 @@
 
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { copyBytes } = require('internal/webidl/interfaces');
-const { isArrayBuffer } = require('internal/language/types');
 const { slotsOf } = require('internal/webcrypto/key');
 const { toDictionary } = require('internal/webidl/common');
+
+const buffer = internalBinding('buffer');
 
 /** @typedef {(value: any, name: string) => any} Converter */
 
@@ -20,7 +21,7 @@ const string = (value) => `${value}`;
  * @type {Converter}
  */
 function source(value, name) {
-  if (isArrayBuffer(ArrayBuffer.isView(value) ? value.buffer : value)) return value;
+  if (buffer.isUnshared(value)) return value;
   throw invalidArgType(name, 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', value);
 }
 
@@ -51,28 +52,38 @@ const oneOf = (allowed) => (value, name) => {
 /** @type {(convert: Converter) => Converter} */
 const sequence = (convert) => (value, name) => {
   if (Object(value) !== value || !value[Symbol.iterator]) throw invalidArgType(name, 'iterable', value);
-  return Array.from(value, (item) => convert(item, name));
+  const items = [];
+  for (const item of value) items.push(convert(item, name));
+  return items;
 };
+
+const usageList = sequence(oneOf(USAGES));
 
 /** @type {Converter} */
 function usages(value, name) {
-  const listed = sequence(oneOf(USAGES))(value, name);
-  return USAGES.filter((usage) => listed.includes(usage));
+  const listed = usageList(value, name);
+  return listed.length === 1 ? listed : USAGES.filter((usage) => listed.includes(usage));
 }
 
-/** @type {(members: Record<string, Converter>) => Converter} A member whose name ends in `?` is optional. */
-const dictionary = (members) => (value, name) => {
-  const given = toDictionary(value, name);
-  /** @type {Record<string, unknown>} */
-  const result = {};
-  for (const [entry, convert] of Object.entries(members)) {
-    const member = entry.endsWith('?') ? entry.slice(0, -1) : entry;
-    const item = given[member];
-    if (item !== undefined) result[member] = convert(item, `${name}.${member}`);
-    else if (member === entry) throw coded(TypeError, 'ERR_MISSING_OPTION', `${name}.${member} is required`);
-  }
-  return result;
-};
+/**
+ * A member whose name ends in `?` is optional. The converter adds the members to `result`.
+ * @type {(members: Record<string, Converter>) => (value: any, name: string, result?: Record<string, any>) => any}
+ */
+function dictionary(members) {
+  const rules = Object.entries(members).map(([entry, convert]) => {
+    const isOptional = entry.endsWith('?');
+    return { member: isOptional ? entry.slice(0, -1) : entry, isOptional, convert };
+  });
+  return (value, name, result = {}) => {
+    const given = toDictionary(value, name);
+    for (const { member, isOptional, convert } of rules) {
+      const item = given[member];
+      if (item !== undefined) result[member] = convert(item, `${name}.${member}`);
+      else if (!isOptional) throw coded(TypeError, 'ERR_MISSING_OPTION', `${name}.${member} is required`);
+    }
+    return result;
+  };
+}
 
 const jwk = dictionary({
   ...Object.fromEntries('alg crv d dp dq e k kty n p q qi use x y'.split(' ').map((name) => [`${name}?`, string])),

@@ -1,6 +1,6 @@
 // Web Crypto's HMAC, HKDF and PBKDF2.
 
-const { HASHES, compute, exception, hashOf } = require('internal/webcrypto/common');
+const { HASHES, compute, digest, exception, hashOf, whenDone } = require('internal/webcrypto/common');
 const { bytes, unsigned } = require('internal/webcrypto/convert');
 const { hash } = require('internal/webcrypto/registry');
 
@@ -12,7 +12,7 @@ const hmacKey = { hash, 'length?': unsigned(32) };
 
 /** @type {NonNullable<Algorithm['sign']>} */
 function sign(_, { algorithm, material }, data) {
-  return compute((done) => binding.digest(hashOf(algorithm), material.bytes, data, done), data.length);
+  return digest(hashOf(algorithm), material.bytes, data);
 }
 
 /** @type {Algorithm} */
@@ -30,7 +30,8 @@ const HMAC = {
   },
 
   sign,
-  verify: async (parameters, key, data, signature) => binding.equal(await sign(parameters, key, data), signature),
+  verify: (parameters, key, data, signature) =>
+    whenDone(sign(parameters, key, data), (mac) => binding.equal(mac, signature)),
 };
 
 /**

@@ -1,34 +1,36 @@
 // The methods of `crypto.subtle`: the steps that are the same for every algorithm.
 
-const { Buffer } = require('internal/buffer/index');
-const { copyBytes } = require('internal/webidl/interfaces');
-const { HASHES, compute, exception } = require('internal/webcrypto/common');
+const { copyBytes, viewBytes } = require('internal/webidl/interfaces');
+const { HASHES, digest, exception, whenDone } = require('internal/webcrypto/common');
 const convert = require('internal/webcrypto/convert');
 const { algorithmNamed, hash, normalize } = require('internal/webcrypto/registry');
 
-const binding = internalBinding('crypto');
-
 const keys = () => require('internal/webcrypto/keys');
+const encoding = () => require('web/encoding');
+
+/** @type {(source: unknown) => Uint8Array} The bytes of what `convert.source` has accepted, without a copy. */
+const bytesOf = /** @type {any} */ (viewBytes);
+/** @type {(bytes: Uint8Array) => ArrayBufferLike} */
+const bufferOf = (bytes) => bytes.buffer;
 
 /** @typedef {import('internal/webcrypto/key').Slots} Slots */
 
 /** @type {Record<string, (...args: any[]) => unknown>} */
 const methods = {
-  async digest(algorithm, data) {
+  digest(algorithm, data) {
     convert.source(data, 'data');
     const { native } = HASHES[hash(algorithm).name];
-    const bytes = copyBytes(data);
-    return (await compute((done) => binding.digest(native, undefined, bytes, done), bytes.length)).buffer;
+    return whenDone(digest(native, undefined, bytesOf(data)), bufferOf);
   },
 
   encrypt: (algorithm, key, data) => crypt('encrypt', algorithm, key, data),
   decrypt: (algorithm, key, data) => crypt('decrypt', algorithm, key, data),
 
-  async sign(algorithm, key, data) {
+  sign(algorithm, key, data) {
     const slots = convert.key(key, 'key');
     convert.source(data, 'data');
     const parameters = normalize(algorithm, 'sign');
-    return (await permitted(parameters, slots, 'sign').sign(parameters, slots, copyBytes(data))).buffer;
+    return whenDone(permitted(parameters, slots, 'sign').sign(parameters, slots, bytesOf(data)), bufferOf);
   },
 
   verify(algorithm, key, signature, data) {
@@ -36,7 +38,7 @@ const methods = {
     convert.source(signature, 'signature');
     convert.source(data, 'data');
     const parameters = normalize(algorithm, 'sign');
-    return permitted(parameters, slots, 'verify').verify(parameters, slots, copyBytes(data), copyBytes(signature));
+    return permitted(parameters, slots, 'verify').verify(parameters, slots, bytesOf(data), copyBytes(signature));
   },
 
   generateKey(algorithm, extractable, usages) {
@@ -99,7 +101,7 @@ const methods = {
     if (format === 'jwk') {
       const text = JSON.stringify(data);
       // AES-KW takes only multiples of 8 bytes, and the standard allows the JSON to be padded.
-      data = Buffer.from(parameters.name === 'AES-KW' ? text.padEnd(Math.ceil(text.length / 8) * 8) : text);
+      data = encoding().encodeUtf8(parameters.name === 'AES-KW' ? text.padEnd(Math.ceil(text.length / 8) * 8) : text);
     }
     return (await crypt(parameters, slots, data, true)).buffer;
   },
@@ -160,7 +162,7 @@ function permitted({ name }, key, usage) {
 /** @param {Uint8Array} bytes */
 function parseJwk(bytes) {
   try {
-    return convert.jwk(JSON.parse(Buffer.from(bytes.buffer).toString()), 'wrappedKey');
+    return convert.jwk(JSON.parse(encoding().decodeUtf8(bytes)), 'wrappedKey');
   } catch {
     throw exception('DataError', 'The unwrapped key is not a JSON Web Key');
   }

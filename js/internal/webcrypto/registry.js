@@ -20,9 +20,10 @@ const { dictionary } = require('internal/webcrypto/convert');
  * @property {(parameters: Parameters) => number | null} [keyLength] The length of a new secret key, in bits.
  * @property {(parameters: Parameters) => number} [modulusLength]
  * @property {(parameters: Parameters, key: Slots, data: Uint8Array, encrypt: boolean) => Promise<Uint8Array>} [crypt]
- * @property {(parameters: Parameters, key: Slots, data: Uint8Array) => Promise<Uint8Array>} [sign]
+ * @property {(parameters: Parameters, key: Slots, data: Uint8Array) => Uint8Array | Promise<Uint8Array>} [sign]
+ *   `data` is the script's own, and must be read or copied before this returns.
  * @property {(parameters: Parameters, key: Slots, data: Uint8Array, signature: Uint8Array) =>
- *   Promise<boolean>} [verify]
+ *   boolean | Promise<boolean>} [verify] `data` is as for `sign`. `signature` is a copy.
  * @property {(parameters: Parameters, key: Slots, length: number | null) => Promise<Uint8Array>} [derive]
  */
 
@@ -33,28 +34,63 @@ const MODULES = {
   rsa: ['RSA-OAEP', 'RSA-PSS', 'RSASSA-PKCS1-v1_5'],
 };
 
-/** Each algorithm's module and proper name, by its name in upper case. */
-const NAMES = new Map(
-  Object.entries(MODULES).flatMap(([id, names]) => names.map((name) => [name.toUpperCase(), { id, name }])),
-);
+/** An algorithm, whose module is loaded on first use. */
+class Entry {
+  /** @type {Algorithm | undefined} */
+  #algorithm;
+  /** @type {Map<string, ReturnType<typeof dictionary>>} */
+  #converters = new Map();
 
-/** @type {(name: string) => Algorithm} */
+  /** @param {string} id @param {string} name */
+  constructor(id, name) {
+    this.id = id;
+    this.name = name;
+  }
+
+  /** @returns {Algorithm} */
+  get algorithm() {
+    return (this.#algorithm ??= require(`internal/webcrypto/${this.id}`)[this.name]);
+  }
+
+  /**
+   * The converter of an operation's parameters. Undefined if the algorithm lacks the operation.
+   * @param {string} operation
+   */
+  converterFor(operation) {
+    const known = this.#converters.get(operation);
+    if (known) return known;
+    const members = this.algorithm.operations[operation];
+    return members && this.#converters.set(operation, dictionary(members)).get(operation);
+  }
+}
+
+/** @type {Map<string, Entry>} Each algorithm, under both its proper name and that name in upper case. */
+const ENTRIES = new Map();
+for (const [id, names] of Object.entries(MODULES)) {
+  for (const name of names) {
+    const entry = new Entry(id, name);
+    ENTRIES.set(name, entry).set(name.toUpperCase(), entry);
+  }
+}
+
+/** @type {(name: string) => Algorithm} Takes a proper name. */
 function algorithmNamed(name) {
-  return require(`internal/webcrypto/${NAMES.get(name.toUpperCase())?.id}`)[name];
+  return /** @type {Entry} */ (ENTRIES.get(name)).algorithm;
 }
 
 /** @type {(value: unknown, operation: string) => Parameters} */
 function normalize(value, operation) {
   const given = nameOf(value);
-  const name = NAMES.get(upperCase(given))?.name;
-  const members = name && algorithmNamed(name).operations[operation];
-  if (!members) throw exception('NotSupportedError', `Unrecognized algorithm name for ${operation}: ${given}`);
-  return { name, ...dictionary(members)(Object(value) === value ? value : {}, 'algorithm') };
+  const entry = ENTRIES.get(given) ?? ENTRIES.get(upperCase(given));
+  const convert = entry?.converterFor(operation);
+  if (!convert) throw exception('NotSupportedError', `Unrecognized algorithm name for ${operation}: ${given}`);
+  return convert(Object(value) === value ? value : undefined, 'algorithm', { name: entry?.name });
 }
 
 /** @type {(value: unknown) => { name: string }} */
 function hash(value) {
-  const name = upperCase(nameOf(value));
+  const given = nameOf(value);
+  const name = Object.hasOwn(HASHES, given) ? given : upperCase(given);
   if (!Object.hasOwn(HASHES, name)) {
     throw exception('NotSupportedError', `Unrecognized algorithm name for digest: ${name}`);
   }

@@ -1,6 +1,7 @@
 // What the algorithms that sign with a key pair share.
 
-const { compute } = require('internal/webcrypto/common');
+const { copyBytes } = require('internal/webidl/interfaces');
+const { compute, digest } = require('internal/webcrypto/common');
 
 const binding = internalBinding('crypto');
 
@@ -28,7 +29,7 @@ function signing(schemeOf) {
 
 /** @type {(scheme: SignatureScheme, data: Uint8Array) => Uint8Array | Promise<Uint8Array>} */
 function messageOf({ hash }, data) {
-  return hash ? compute((done) => binding.digest(hash, undefined, data, done), data.length) : data;
+  return hash ? digest(hash, undefined, data) : copyBytes(data);
 }
 
 module.exports = { signing };

@@ -29,6 +29,8 @@ class SubtleCrypto {
 }
 
 for (const [name, length] of Object.entries(METHODS)) {
+  /** @type {(...args: unknown[]) => unknown} */
+  let implementation;
   const { [name]: method } = {
     /** @param {unknown[]} args */
     async [name](...args) {
@@ -36,7 +38,8 @@ for (const [name, length] of Object.entries(METHODS)) {
       if (args.length < length) {
         throw coded(TypeError, 'ERR_MISSING_ARGS', `${name} needs ${length} arguments, but got ${args.length}`);
       }
-      return require('internal/webcrypto/methods')[name](...args);
+      implementation ??= require('internal/webcrypto/methods')[name];
+      return implementation(...args);
     },
   };
   Object.assign(SubtleCrypto.prototype, { [name]: Object.defineProperty(method, 'length', { value: length }) });

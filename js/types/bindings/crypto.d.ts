@@ -39,11 +39,18 @@ interface InternalBindings {
   crypto: {
     fillRandom(target: ArrayBufferView): void;
     randomBytes(length: number, done?: JobDone): Uint8Array;
+    /** Several UUIDs of version 4, with nothing between them. */
+    randomUuids(): string;
     equal(left: ArrayBufferView, right: ArrayBufferView): boolean;
     digest(name: string, key: ArrayBufferView | undefined, data: ArrayBufferView, done?: JobDone): Uint8Array;
-    digestInto(name: string, key: ArrayBufferView | undefined, data: ArrayBufferView, target: Uint8Array): number;
+    digestInto(
+      name: string,
+      key: ArrayBufferView | undefined,
+      data: ArrayBufferView | string,
+      target: Uint8Array,
+    ): number;
     hashStart(name: string, key?: ArrayBufferView): object;
-    hashUpdate(hash: object, data: ArrayBufferView): void;
+    hashUpdate(hash: object, data: ArrayBufferView | string): void;
     hashCopy(hash: object): object;
     hashFinish(hash: object, target: Uint8Array): number;
     pbkdf2(

@@ -7,10 +7,26 @@ use md5::Md5;
 use md5::digest::{FixedOutput, KeyInit, Update};
 
 use super::{failed, linear, unsupported};
+use crate::bindings::buffer::utf8;
 use crate::bindings::job::{self, CopiedBytes, Done, exclusive};
-use crate::engine::native::{BufferView, Bytes, Js, Resource, Result};
+use crate::bindings::room::zeroes;
+use crate::engine::native::{BufferView, Bytes, FromJs, Js, Resource, Result, Value};
 
 type OpenHash = Resource<Mutex<Hash>>;
+
+/// What is hashed. Text counts as UTF-8.
+pub enum HashInput<'s> {
+    Bytes(BufferView<'s>),
+    Text(v8::Local<'s, v8::String>),
+}
+
+impl<'s> FromJs<'s> for HashInput<'s> {
+    const EXPECTED: &'static str = "a string or bytes";
+
+    fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
+        value.try_cast().ok().map(Self::Text).or_else(|| BufferView::from_js(js, value).map(Self::Bytes))
+    }
+}
 
 pub fn digest(
     js: &mut Js,
@@ -19,7 +35,7 @@ pub fn digest(
     data: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
-    let mut hash = Hash::new(&name, key.as_ref().map(|key| key.bytes(js)))?;
+    let mut hash = Hash::start(js, &name, key)?;
     job::run(js, done, move || {
         hash.update(&data);
         Ok(Bytes(hash.finish(<[u8]>::to_vec)))
@@ -31,22 +47,20 @@ pub fn digest_into(
     js: &mut Js,
     name: String,
     key: Option<BufferView>,
-    data: BufferView,
+    data: HashInput,
     target: BufferView,
 ) -> Result<usize> {
-    let mut hash = Hash::new(&name, key.as_ref().map(|key| key.bytes(js)))?;
-    linear(data.byte_length(), || hash.update(data.bytes(js)));
+    let mut hash = Hash::start(js, &name, key)?;
+    hash.feed(js, data)?;
     Ok(hash.finish_into(target))
 }
 
 pub fn hash_start(js: &mut Js, name: String, key: Option<BufferView>) -> Result<OpenHash> {
-    Ok(Resource::new(Mutex::new(Hash::new(&name, key.as_ref().map(|key| key.bytes(js)))?)))
+    Ok(Resource::new(Mutex::new(Hash::start(js, &name, key)?)))
 }
 
-pub fn hash_update(js: &mut Js, hash: OpenHash, data: BufferView) -> Result<()> {
-    let mut hash = exclusive(&hash)?;
-    linear(data.byte_length(), || hash.update(data.bytes(js)));
-    Ok(())
+pub fn hash_update(js: &mut Js, hash: OpenHash, data: HashInput) -> Result<()> {
+    exclusive(&hash)?.feed(js, data)
 }
 
 pub fn hash_copy(_: &mut Js, hash: OpenHash) -> Result<OpenHash> {
@@ -81,14 +95,15 @@ pub enum Hash {
 }
 
 impl Hash {
-    fn new(name: &str, key: Option<&[u8]>) -> Result<Self> {
-        let Some(key) = key else {
-            return Ok(if name == "md5" {
-                Self::Md5(Md5::default())
-            } else {
-                Self::Sha(digest::Context::new(sha(name)?))
-            });
-        };
+    fn start(js: &mut Js, name: &str, key: Option<BufferView>) -> Result<Self> {
+        match key {
+            Some(key) => key.read(js, |key| Self::with_key(name, key)),
+            None if name == "md5" => Ok(Self::Md5(Md5::default())),
+            None => Ok(Self::Sha(digest::Context::new(sha(name)?))),
+        }
+    }
+
+    fn with_key(name: &str, key: &[u8]) -> Result<Self> {
         let algorithm = match name {
             "md5" => return KeyInit::new_from_slice(key).map(Self::Md5Mac).map_err(failed("HMAC")),
             "sha1" => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
@@ -99,6 +114,20 @@ impl Hash {
             _ => return Err(unsupported(format_args!("HMAC with {name}"))),
         };
         Ok(Self::ShaMac(hmac::Context::with_key(&linear(key.len(), || hmac::Key::new(algorithm, key)))))
+    }
+
+    fn feed(&mut self, js: &mut Js, input: HashInput) -> Result<()> {
+        match input {
+            HashInput::Bytes(view) => {
+                linear(view.byte_length(), || view.read(js, |bytes| self.update(bytes)))
+            }
+            HashInput::Text(text) => {
+                let mut bytes = zeroes(text.utf8_length(js))?;
+                utf8::write(js, text, &mut bytes);
+                linear(bytes.len(), || self.update(&bytes));
+            }
+        }
+        Ok(())
     }
 
     fn update(&mut self, data: &[u8]) {

@@ -8,6 +8,7 @@ mod derive;
 mod digest;
 mod keys;
 mod operations;
+mod uuid;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 
@@ -16,6 +17,7 @@ use self::derive::{hkdf, pbkdf2, scrypt};
 use self::digest::{digest, digest_into, hash_copy, hash_finish, hash_start, hash_update};
 use self::keys::{generate_key, parse_key, rsa_key};
 use self::operations::{agree, rsa_crypt, sign, verify};
+use self::uuid::random_uuids;
 use super::job::{self, Done};
 use super::room::zeroes;
 use crate::engine::budget;
@@ -28,6 +30,7 @@ pub const BINDING: Binding = Binding {
     natives: natives! {
         "fillRandom" => fill_random(target),
         "randomBytes" => random_bytes(length, done),
+        "randomUuids" => random_uuids(),
         "equal" => equal(left, right),
         "digest" => digest(name, key, data, done),
         "digestInto" => digest_into(name, key, data, target),
@@ -71,8 +74,7 @@ fn random_bytes(js: &mut Js, length: u32, done: Done) -> Result<Option<Charged<B
 }
 
 fn equal(js: &mut Js, left: BufferView, right: BufferView) -> Result<bool> {
-    let (left, right) = left.bytes_with(&right, js);
-    Ok(verify_slices_are_equal(left, right).is_ok())
+    Ok(left.read_with(&right, js, verify_slices_are_equal).is_ok())
 }
 
 /// Runs `pass`, whose cost is linear in `length` bytes. Only a long pass counts as blocking: a short one ends

@@ -87,3 +87,30 @@ if (process.versions.isoproc) {
     }
   });
 }
+
+test('text hashes as its UTF-8 does, in pieces of any kind and size', () => {
+  const pieces = ['', 'é€', '\ud83d', '\udca9', 'x'.repeat(4000), 'y'.repeat(5000), Buffer.from('bytes')];
+  for (const parts of pieces.flatMap((first) => pieces.flatMap((second) => pieces.map((third) => [first, second, third])))) {
+    const hash = parts.reduce((open, part) => open.update(part), crypto.createHash('sha1'));
+    equal(hash.digest('hex'), crypto.hash('sha1', Buffer.concat(parts.map((part) => Buffer.from(part)))));
+  }
+});
+
+test('random bytes of any length fill their view alone, and do not repeat', () => {
+  const seen = new Set();
+  for (let length = 16; length < 300; length++) {
+    const bytes = new Uint8Array(length + 2);
+    globalThis.crypto.getRandomValues(bytes.subarray(1, -1));
+    deepEqual([bytes[0], bytes.at(-1)], [0, 0]);
+    seen.add(hex(bytes.subarray(1, 9))).add(hex(bytes.subarray(-9, -1)));
+  }
+  equal(seen.size, 2 * (300 - 16));
+});
+
+test('each free digit of a UUID takes every value', () => {
+  for (const options of [undefined, { disableEntropyCache: true }]) {
+    const ids = Array.from({ length: 1000 }, () => crypto.randomUUID(options));
+    const counts = Array.from(ids[0], (_, place) => new Set(ids.map((id) => id[place])).size);
+    deepEqual(counts, Array.from('xxxxxxxx-xxxx-4xxx-yxxx-xxxxxxxxxxxx', (kind) => ({ x: 16, y: 4 })[kind] ?? 1));
+  }
+});

@@ -83,3 +83,31 @@ test('failures have the names of the standard', async () => {
     [() => subtle.importKey('jwk', keys.p256.jwk, { name: 'ECDSA', namedCurve: 'P-384' }, true, ['sign']), 'DataError'],
   ]) await rejects(call(), { name });
 });
+
+test('data of any size may change as soon as the call returns', async () => {
+  const { subtle } = crypto;
+  const hmac = await secret({ name: 'hmac', hash: 'sha-512' }, ['sign', 'verify']);
+  const ed25519 = await subtle.importKey('jwk', keys.ed25519.jwk, 'Ed25519', false, ['sign']);
+  for (const size of [1, 64, 65, 16 << 10, (16 << 10) + 1]) {
+    const mac = await subtle.sign('HMAC', hmac, zeroes(size));
+    for (const call of [
+      (input) => subtle.digest('SHA-256', input),
+      (input) => subtle.sign('HMAC', hmac, input),
+      (input) => subtle.sign('Ed25519', ed25519, input),
+      (input) => subtle.verify('HMAC', hmac, mac, input),
+    ]) {
+      const expected = await call(zeroes(size));
+      const input = zeroes(size);
+      // More calls than can run at once, so that some start late.
+      const results = Array.from({ length: 8 }, () => call(input));
+      input.fill(1);
+      for (const result of results) deepEqual(await result, expected);
+    }
+    deepEqual([await subtle.verify('HMAC', hmac, mac, zeroes(size)), await subtle.verify('HMAC', hmac, mac.slice(1), zeroes(size))], [true, false]);
+  }
+});
+
+test('shared memory is refused', async () => {
+  const shared = new SharedArrayBuffer(8);
+  for (const input of [shared, new Uint8Array(shared), new DataView(shared)]) await rejects(crypto.subtle.digest('SHA-1', input), { name: 'TypeError' });
+});
