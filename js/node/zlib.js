@@ -5,6 +5,7 @@ const { refuse } = require('internal/errors/unsupported');
 const { validateFunction, validateInteger } = require('internal/errors/validators');
 const { codes, constants } = require('internal/zlib/constants');
 const { Engine } = require('internal/zlib/engine');
+const { fitToInput } = require('internal/zlib/options');
 const { whole, wholeSync } = require('internal/zlib/whole');
 
 const binding = internalBinding('zlib');
@@ -53,7 +54,7 @@ function exportsFor(name, format, encode) {
       }
       const engine = new Class(options);
       validateFunction(callback, 'callback');
-      whole(engine, toBytes(buffer, 'buffer'), engine._finishFlushFlag, (error, output) => {
+      whole(engine, soleInput(engine, buffer), engine._finishFlushFlag, (error, output) => {
         close(engine);
         return error ? callback(error) : callback(null, options?.info ? { buffer: output, engine } : output);
       });
@@ -63,13 +64,20 @@ function exportsFor(name, format, encode) {
     [`${verb}Sync`](buffer, options) {
       const engine = new Class(options);
       try {
-        const output = wholeSync(engine, toBytes(buffer, 'buffer'), engine._finishFlushFlag);
+        const output = wholeSync(engine, soleInput(engine, buffer), engine._finishFlushFlag);
         return options?.info ? { buffer: output, engine } : output;
       } finally {
         close(engine);
       }
     },
   };
+}
+
+/** @type {(engine: any, buffer: unknown) => Uint8Array} Readies a new engine for an input that is all it will get. */
+function soleInput(engine, buffer) {
+  const input = toBytes(buffer, 'buffer');
+  fitToInput(engine._handle.settings, input.length);
+  return input;
 }
 
 /** @param {any} engine An engine that was never used as a stream. */

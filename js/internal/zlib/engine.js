@@ -90,14 +90,9 @@ function Engine(format, encode, options) {
     objectMode: false,
     writableObjectMode: false,
   });
-  // Define the properties, since an assignment would look each name up in LazyTransform's proxy and load node:stream.
-  for (const [name, value] of Object.entries({
-    _handle: new Handle(settings),
-    _chunkSize: settings.chunkSize,
-    bytesWritten: 0,
-  })) {
-    Object.defineProperty(this, name, { value, writable: true, enumerable: true, configurable: true });
-  }
+  this._handle = new Handle(settings);
+  this._chunkSize = settings.chunkSize;
+  this.bytesWritten = 0;
 }
 
 /** @type {Record<string, any> & ThisType<any>} */
@@ -198,6 +193,11 @@ const members = {
     return Buffer.alloc(this._chunkSize);
   },
   _outOffset: 0,
+
+  // Without these, the constructor's assignments would look each name up in LazyTransform's proxy.
+  _handle: undefined,
+  _chunkSize: undefined,
+  bytesWritten: 0,
 };
 Engine.prototype = Object.create(LazyTransform.prototype, Object.getOwnPropertyDescriptors(members));
 

@@ -10,6 +10,13 @@ const DEFAULT_OUTPUT_LIMIT = 256 << 20;
 /** zlib's numbers for Brotli's operations: process, flush and finish. */
 const BROTLI_FLUSHES = [0, 2, 4];
 
+// Places in the result of `zlibNumbers`.
+const WINDOW_BITS = 0;
+const MEM_LEVEL = 2;
+
+/** The part of its window through which a deflater does not refer back, in bytes. */
+const LOOKAHEAD = 262;
+
 // Brotli's parameter numbers.
 const MODE = 0;
 const NO_CONTEXT_MODELING = 4;
@@ -64,6 +71,20 @@ function zlibNumbers(format, encode, { windowBits, level, memLevel, strategy }) 
   ].map(Math.trunc);
 }
 
+/**
+ * Shrinks a deflater's tables to what its whole input can fill, since clearing them costs more than compressing a short
+ * input. The output stays the same.
+ * @type {(settings: Settings, length: number) => void}
+ */
+function fitToInput({ format, encode, dictionary, numbers }, length) {
+  if (!encode || format === 'brotli' || dictionary) return;
+  const bits = 32 - Math.clz32(Math.min(length, 1 << 16) + LOOKAHEAD);
+  // Only zlib's own framing records the size of the window.
+  if (format !== 'deflate') numbers[WINDOW_BITS] = Math.min(numbers[WINDOW_BITS], bits);
+  // A block holds up to 2 ** (memLevel + 6) symbols.
+  numbers[MEM_LEVEL] = Math.min(numbers[MEM_LEVEL], bits - 6);
+}
+
 /** @type {(encode: boolean, params: Record<string, unknown>) => number[]} */
 function brotliNumbers(encode, params) {
   return Object.entries(params).flatMap(([key, value]) => {
@@ -103,4 +124,4 @@ function numberIn(value, name, min, max, fallback) {
   return value;
 }
 
-module.exports = { DEFAULT_OUTPUT_LIMIT, numberIn, readOptions, toFlush };
+module.exports = { DEFAULT_OUTPUT_LIMIT, fitToInput, numberIn, readOptions, toFlush };

@@ -74,3 +74,19 @@ test('a bomb costs only what is read of it', async () => {
   equal(stream.readableLength < 1 << 20, true);
   stream.destroy();
 });
+
+test('a short input compresses in one call to the bytes that an engine with full tables gives', () => {
+  // The end of the noise repeats its start, so a match needs the whole input in the window.
+  const noise = Buffer.from(Array.from({ length: 40000 }, (_, index) => (index * index) % 251 ^ (index * 7919) % 257));
+  for (const size of [0, 1, 249, 250, 761, 762, 4000, 16121, 16122, 33000]) {
+    const repeated = Math.min(size >> 1, 20);
+    for (const input of [text.subarray(0, size), Buffer.concat([noise.subarray(0, size - repeated), noise.subarray(0, repeated)])]) {
+      for (const [name, create] of [['gzip', 'createGzip'], ['deflate', 'createDeflate'], ['deflateRaw', 'createDeflateRaw']]) {
+        for (const level of [0, 1, 2, 6, 9]) {
+          const expected = zlib[create]({ level })._processChunk(input, constants.Z_FINISH);
+          equal(zlib[`${name}Sync`](input, { level }).equals(expected), true, `${name} ${size} ${level}`);
+        }
+      }
+    }
+  }
+});
