@@ -10,6 +10,11 @@ const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** Most values are printable ASCII with no space at either end, and need no other check. */
 const PLAIN_VALUE = /^(?! )[ -~]*(?<! )$/;
 
+/** @type {Map<string, string>} Valid names, each with its lower case. A program uses the same few again and again. */
+const knownNames = new Map();
+const MAX_KNOWN_NAMES = 128;
+const MAX_KNOWN_LENGTH = 64;
+
 /**
  * Makes a Headers that is a view of the list, without copying the list.
  * @type {(list: string[], immutable: boolean) => Headers}
@@ -140,8 +145,16 @@ function isObject(value) {
 /** @param {unknown} name */
 function toName(name) {
   const text = `${name}`;
+  return knownNames.get(text) ?? checkName(text);
+}
+
+/** @param {string} text */
+function checkName(text) {
   if (!TOKEN.test(text)) throw invalidArgValue('name', text, 'is an invalid header name');
-  return text.toLowerCase();
+  const name = text.toLowerCase();
+  if (knownNames.size === MAX_KNOWN_NAMES) knownNames.clear();
+  if (text.length <= MAX_KNOWN_LENGTH) knownNames.set(text, name);
+  return name;
 }
 
 /** @param {unknown} value */

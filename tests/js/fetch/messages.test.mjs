@@ -111,3 +111,11 @@ test("a clone and its original both get the source's error, and together cancel 
   await Promise.all([endless.clone().body.cancel(2), endless.body.cancel(1)]);
   deepEqual(reasons, [1, 2]);
 });
+
+test('header names are checked and lower-cased, however many there are and however often they come', () => {
+  const names = Array.from({ length: 300 }, (_, index) => `X-${'N'.repeat(index)}`);
+  for (let round = 0; round < 2; round++) {
+    for (const name of names) deepEqual([...new Headers({ [name]: '1' }).keys()], [name.toLowerCase()]);
+    throws(() => new Headers({ 'X N': '1' }), { name: 'TypeError' });
+  }
+});
