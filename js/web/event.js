@@ -5,6 +5,8 @@ const { inspectMembers } = require('internal/inspect/members');
 const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
 const { invoke, isEventTarget, stateOf } = require('web/event_target');
 
+const clock = internalBinding('event_loop');
+
 const PHASES = { NONE: 0, CAPTURING_PHASE: 1, AT_TARGET: 2, BUBBLING_PHASE: 3 };
 
 /**
@@ -20,7 +22,7 @@ class Event {
   #cancelable;
   #composed;
   /** @type {number} */
-  #timeStamp = internalBinding('event_loop').now();
+  #timeStamp = clock.now();
   /** @type {object | null} */
   #target = null;
   #trusted = false;

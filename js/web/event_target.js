@@ -18,7 +18,7 @@ const { defineInterface, invalidThis, missingArguments } = require('internal/web
  * @property {boolean} removed
  * @property {Disposable | undefined} abort The listener's subscription to the signal that removes it.
  */
-/** @typedef {{ lists: Map<string, Listener[]>, maxListeners: number | undefined, warned: boolean }} State */
+/** @typedef {{ lists: ListsByType, maxListeners: number | undefined, warned: boolean }} State */
 
 /** The key of an optional method of a target, called with `(type, count)` after a listener is added or removed. */
 const onListenersChanged = Symbol('onListenersChanged');
@@ -28,6 +28,40 @@ let isEventTarget;
 /** @type {(target: any) => State} */
 let stateOf;
 
+/** A target's lists, by the type of event. Most targets have one list, and are spared the cost of making a Map. */
+class ListsByType {
+  /** @type {string | undefined} */
+  #firstType;
+  /** @type {Listener[] | undefined} */
+  #firstList;
+  /** @type {Map<string, Listener[]> | undefined} */
+  #others;
+
+  /** @param {string} type */
+  get(type) {
+    return type === this.#firstType ? this.#firstList : this.#others?.get(type);
+  }
+
+  /** @type {(type: string, list: Listener[]) => void} */
+  set(type, list) {
+    if (this.#others === undefined) this.#firstType ??= type;
+    if (type === this.#firstType) this.#firstList = list;
+    else (this.#others ??= new SafeMap()).set(type, list);
+  }
+
+  /** @param {string} type */
+  delete(type) {
+    if (type === this.#firstType) this.#firstType = this.#firstList = undefined;
+    else this.#others?.delete(type);
+  }
+
+  /** The types, in the order in which their lists were made. */
+  keys() {
+    const others = [...(this.#others?.keys() ?? [])];
+    return this.#firstType === undefined ? others : [this.#firstType, ...others];
+  }
+}
+
 class EventTarget {
   /** @type {State | undefined} */
   #state;
@@ -36,7 +70,7 @@ class EventTarget {
     isEventTarget = (value) => typeof value === 'object' && value !== null && #state in value;
     stateOf = (target) => {
       if (!isEventTarget(target)) throw invalidThis('EventTarget');
-      target.#state ??= { lists: new SafeMap(), maxListeners: undefined, warned: false };
+      target.#state ??= { lists: new ListsByType(), maxListeners: undefined, warned: false };
       return target.#state;
     };
   }
@@ -46,7 +80,7 @@ class EventTarget {
     stateOf(this);
     if (arguments.length < 2) throw missingArguments('type', 'listener');
     const name = `${type}`;
-    const { capture, once, passive, signal } = Object(options) === options ? options : { capture: options };
+    const { capture, once, passive, signal } = toOptions(options);
     if (signal !== undefined && !(Object(signal) === signal && 'aborted' in signal)) {
       throw invalidArgType('options.signal', 'an instance of AbortSignal', signal);
     }
@@ -66,7 +100,7 @@ class EventTarget {
     stateOf(this);
     if (arguments.length < 2) throw missingArguments('type', 'listener');
     const name = `${type}`;
-    const capture = Boolean(Object(options) === options ? options.capture : options);
+    const capture = Boolean(toOptions(options).capture);
     const listener = isCallback(callback) && findListener(this, name, callback, capture);
     if (listener) removeListener(this, name, listener);
   }
@@ -194,13 +228,20 @@ function removeListener(target, type, listener) {
   target[onListenersChanged]?.(type, rest.length);
 }
 
+/** @param {any} options An object, or else the value of `capture`. */
+function toOptions(options) {
+  const isObject = typeof options === 'object' ? options !== null : typeof options === 'function';
+  return isObject ? options : { capture: options, once: false, passive: false, signal: undefined };
+}
+
 /**
  * Returns false for a null or undefined listener, and throws for any other primitive.
  * @param {unknown} callback
  */
 function isCallback(callback) {
+  if (typeof callback === 'function') return true;
   if (callback === undefined || callback === null) return false;
-  if (Object(callback) !== callback) throw invalidArgType('listener', 'an instance of EventListener', callback);
+  if (typeof callback !== 'object') throw invalidArgType('listener', 'an instance of EventListener', callback);
   return true;
 }
 

@@ -34,7 +34,7 @@ class NodeEventTarget extends EventTarget {
   /** @param {string} [type] */
   removeAllListeners(type) {
     const { lists } = stateOf(this);
-    for (const name of type === undefined ? [...lists.keys()] : [`${type}`]) {
+    for (const name of type === undefined ? lists.keys() : [`${type}`]) {
       for (const listener of lists.get(name) ?? []) removeListener(this, name, listener);
     }
     return this;
@@ -52,7 +52,7 @@ class NodeEventTarget extends EventTarget {
   }
 
   eventNames() {
-    return [...stateOf(this).lists.keys()];
+    return stateOf(this).lists.keys();
   }
 
   /** @param {number} limit */

@@ -73,3 +73,19 @@ test('DOMException', () => {
   }
   deepEqual([DOMException.TIMEOUT_ERR, new DOMException('', { name: 'A', cause: 1 }).cause], [23, 1]);
 });
+
+test('types of event stay apart, and in order, as their listeners come and go', () => {
+  const { port1: target } = new MessageChannel();
+  const calls = [];
+  const listener = (event) => calls.push(event.type);
+  for (const [verb, type, expected] of [
+    ['add', 'a', 'a'], ['remove', 'a', ''], ['add', 'b', 'b'], ['add', 'c', 'bc'],
+    ['remove', 'b', 'c'], ['add', 'a', 'ca'], ['add', 'b', 'cab'], ['remove', 'c', 'ab'],
+  ]) {
+    target[`${verb}EventListener`](type, listener);
+    equal(target.eventNames().filter((name) => name.length === 1).join(''), expected);
+    for (const name of 'abc') target.dispatchEvent(new Event(name));
+    deepEqual(calls.splice(0), [...expected].toSorted());
+  }
+  target.close();
+});
