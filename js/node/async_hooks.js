@@ -46,12 +46,15 @@ class AsyncLocalStorage {
   /** @type {(store: unknown, fn: Function, ...args: unknown[]) => any} */
   run(store, fn, ...args) {
     const outer = this.getStore();
+    const outerContext = getContext();
     this.enterWith(store);
+    const innerContext = getContext();
     try {
       return Reflect.apply(fn, null, args);
     } finally {
-      // Restore only this storage: a store that `fn` has entered in another storage stays.
-      this.enterWith(outer);
+      // If `fn` has entered a store in another storage, that store stays.
+      if (getContext() === innerContext) setContext(outerContext);
+      else this.enterWith(outer);
     }
   }
 

@@ -42,3 +42,14 @@ test('a resource, a bound function and a snapshot keep the context of their maki
   deepEqual(storage.run('used', () => [resource.runInAsyncScope(read), bound(), snapshot(read), read()]), ['made', 'made', 'made', 'used']);
   throws(() => new AsyncResource(1), { code: 'ERR_INVALID_ARG_TYPE' });
 });
+
+test('run undoes what its function enters in that storage, and in no other', () => {
+  const other = new AsyncLocalStorage();
+  storage.run('outer', () => {
+    storage.run('inner', () => {
+      storage.enterWith('entered');
+      other.enterWith('stays');
+    });
+    deepEqual([storage.getStore(), other.getStore()], ['outer', 'stays']);
+  });
+});
