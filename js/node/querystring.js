@@ -71,12 +71,15 @@ function unescapeBuffer(text, decodeSpaces) {
 function stringify(object, separator, equals, options) {
   if (typeof object !== 'object' || object === null) return '';
   const encode = typeof options?.encodeURIComponent === 'function' ? options.encodeURIComponent : querystring.escape;
-  const pairs = [];
-  for (const [key, values] of Object.entries(object)) {
+  let query;
+  for (const key of Object.keys(object)) {
+    const values = object[key];
     const prefix = encode(key) + (equals || '=');
-    for (const value of Array.isArray(values) ? values : [values]) pairs.push(prefix + encode(toField(value)));
+    for (const value of Array.isArray(values) ? values : [values]) {
+      query = (query === undefined ? '' : query + (separator || '&')) + prefix + encode(toField(value));
+    }
   }
-  return pairs.join(separator || '&');
+  return query ?? '';
 }
 
 /** @param {unknown} value */
@@ -87,6 +90,7 @@ function toField(value) {
 /** @param {unknown} value */
 function escape(value) {
   const text = `${value}`;
+  if (!/[^\w.-]/.test(text)) return text;
   if (!text.isWellFormed()) throw coded(URIError, 'ERR_INVALID_URI', 'URI malformed');
   return encodeURIComponent(text);
 }
