@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::native::{Binding, Js, Result, Value, natives};
+use crate::engine::native::{self, Binding, Js, Result, Value, natives};
 use crate::engine::realm::Realm;
 pub(super) use crate::messaging::Message;
 use crate::messaging::{Broadcasts, Cycles, MessagePort, PortId, Ports, Transfer};
@@ -13,6 +13,7 @@ pub const BINDING: Binding = Binding {
     natives: natives! {
         "setHooks" => set_hooks(hooks),
         "clone" => clone(value, transfer),
+        "isPlainTree" => is_plain_tree(value),
         "channel" => channel(),
         "broadcast" => broadcast(name),
         "post" => post(id, value, transfer),
@@ -30,6 +31,10 @@ fn set_hooks<'s>(js: &mut Js<'s, '_>, hooks: v8::Local<'s, v8::Object>) -> Resul
 
 fn clone<'s>(js: &mut Js<'s, '_>, value: Value<'s>, transfer: Option<Transfer<'s>>) -> Result<Value<'s>> {
     Ok(Message::serialize(js, value, transfer)?.deserialize(js)?.0)
+}
+
+fn is_plain_tree<'s>(js: &mut Js<'s, '_>, value: Value<'s>) -> Result<bool> {
+    Ok(native::is_plain_tree(js, value))
 }
 
 fn channel(js: &mut Js) -> Result<(PortId, PortId)> {

@@ -54,7 +54,9 @@ function messaging() {
 function structuredClone(value, options = undefined) {
   if (arguments.length === 0) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "value" argument must be specified');
   if (options != null && Object(options) !== options) throw invalidArgType('options', 'of type object', options);
-  return messaging().clone(value, sortTransfers(options?.transfer));
+  const transfer = sortTransfers(options?.transfer);
+  if (transfer !== undefined || !binding.isPlainTree(value)) return messaging().clone(value, transfer);
+  return require('internal/messaging/plain_trees').copyTree(value);
 }
 
 /**

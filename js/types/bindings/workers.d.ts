@@ -34,6 +34,7 @@ interface InternalBindings {
   messaging: {
     setHooks(hooks: object): void;
     clone(value: unknown, transfer: TransferList | undefined): any;
+    isPlainTree(value: unknown): boolean;
     channel(): [number, number];
     broadcast(name: string): number;
     post(port: number | undefined, value: unknown, transfer: TransferList | undefined): void;

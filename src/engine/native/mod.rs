@@ -19,6 +19,7 @@ pub use throw::{JsErrorClass, Result, Throw};
 pub use view::BufferView;
 
 pub use super::v8_internals::fields::plain_fields;
+pub use super::v8_internals::trees::is_plain_tree;
 
 /// The right to touch V8: a handle scope inside an entered isolate and its context.
 pub type Js<'s, 'i> = v8::PinScope<'s, 'i>;

@@ -13,9 +13,9 @@ use crate::engine::native::{Js, Value, key};
 const JS_OBJECT_TYPE: u16 = 0x421;
 
 /// Offsets in an object and in its map.
-const MAP: usize = 0;
+pub(super) const MAP: usize = 0;
 const PROPERTIES: usize = 8;
-const ELEMENTS: usize = 16;
+pub(super) const ELEMENTS: usize = 16;
 const SIZE_IN_WORDS: usize = 8;
 const FIRST_FIELD_WORD: usize = 9;
 const INSTANCE_TYPE: usize = 12;
@@ -53,12 +53,10 @@ pub fn plain_fields<'s>(
         if map.read::<u16>(INSTANCE_TYPE) != JS_OBJECT_TYPE {
             return None;
         }
-        let bits = map.read::<u32>(BIT_FIELD_3);
-        let elements = object.read::<Tagged>(ELEMENTS);
-        if bits & IS_DICTIONARY != 0 || elements.read::<u64>(ARRAY_LENGTH) != 0 {
+        if object.read::<Tagged>(ELEMENTS).read::<u64>(ARRAY_LENGTH) != 0 {
             return None;
         }
-        (bits >> DESCRIPTOR_COUNT_SHIFT & TEN_BITS) as usize
+        own_property_count(map)?
     };
     if count > most {
         return None;
@@ -69,6 +67,17 @@ pub fn plain_fields<'s>(
         let (key, value) = unsafe { field(js, Tagged::of(value), index) }?;
         visit(js, key, value)
     })
+}
+
+/// How many named properties the objects of a map have. `None` if they keep them in a dictionary.
+///
+/// # Safety
+/// `map` must be a live map.
+#[inline]
+pub(super) unsafe fn own_property_count(map: Tagged) -> Option<usize> {
+    // SAFETY: the caller guarantees a map, which has this field.
+    let bits = unsafe { map.read::<u32>(BIT_FIELD_3) };
+    (bits & IS_DICTIONARY == 0).then_some((bits >> DESCRIPTOR_COUNT_SHIFT & TEN_BITS) as usize)
 }
 
 /// Panics, in the first isolate of the process, unless [`plain_fields`] reads a known object correctly. Without this

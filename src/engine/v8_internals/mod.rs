@@ -7,7 +7,7 @@
 //! | `isolate.rs` | Moving an isolate between threads without a `v8::Locker` |
 //! | `interrupts.rs` | Collecting garbage inside an interrupt callback |
 //! | `callbacks.rs` | The mangled names of callback setters |
-//! | `tagged.rs`, `fields.rs` | The layout of objects in the heap |
+//! | `tagged.rs`, `fields.rs`, `trees.rs` | The layout of objects in the heap |
 //! | `scopes.rs` | The layout of functions and of their scopes |
 //! | `external_strings.rs` | The virtual methods of a string's resource |
 //! | `vtable.rs` | The layout of C++ virtual tables |
@@ -29,5 +29,6 @@ pub(super) mod page_pool;
 pub mod scopes;
 pub(super) mod startup;
 pub(super) mod tagged;
+pub(super) mod trees;
 mod turbofan;
 mod vtable;

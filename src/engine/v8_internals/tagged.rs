@@ -14,7 +14,7 @@ pub fn check_layout(js: &Js) {
 }
 
 /// A small integer, or one more than the address of an object. It is valid until V8 next allocates.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Tagged(usize);
 
