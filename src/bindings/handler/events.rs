@@ -14,10 +14,11 @@ use crate::engine::budget;
 use crate::engine::event_loop::{self, callback};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, key, latin1};
 use crate::engine::realm::{Realm, RealmState};
-use crate::sched::nanotime;
+use crate::sched::{Nanos, nanotime};
 
-/// After this many events, the event loop gets a turn for its timers and I/O.
-const BATCH: usize = 256;
+/// After starting events for this long, the isolate ends its turn. That lets its timers and I/O in, and has the replies
+/// sent without a preemption, which would cost a change of thread.
+const BATCH: Nanos = 500_000;
 
 /// What the main isolate of a handler keeps in its realm.
 pub struct HandlerState {
@@ -138,11 +139,10 @@ fn run_command(js: &mut Js, command: HandlerCommand) -> Result<()> {
 
 fn take_events(js: &mut Js) -> Result<()> {
     let handler = HandlerState::of(js)?;
-    let mut taken = 0;
+    let mut now = nanotime();
+    let deadline = now + BATCH;
     loop {
-        let now = nanotime();
-        let Some((key, exchange)) = handler.dispatcher.next(taken == BATCH, now) else { return Ok(()) };
-        taken += 1;
+        let Some((key, exchange)) = handler.dispatcher.next(now > deadline, now) else { return Ok(()) };
         let Some(event) = exchange.start(now) else {
             handler.close(key);
             continue;
@@ -152,6 +152,7 @@ fn take_events(js: &mut Js) -> Result<()> {
             IsolateEvent::Request(request) => run_request(js, &handler, key, exchange, request),
             IsolateEvent::Call(call) => run_call(js, &handler, key, call),
         })?;
+        now = nanotime();
     }
 }
 
