@@ -33,7 +33,8 @@ where
     let _charge = budget::charge(js, OVERHEAD + 4 * size_of_val(&future));
     let task = sched::spawn("op", async move {
         let result = future.await;
-        handle.post(move |js| callback(js, |js| finish(js, id, result)));
+        // Other ops that are ready to finish go first, so that the isolate takes all their results in one turn.
+        sched::without_hurry(|| handle.post(move |js| callback(js, |js| finish(js, id, result))));
     });
     Realm::of(js).handle.add_op(id, task);
     let context =
