@@ -42,12 +42,9 @@ async function follow(request) {
     request.signal?.throwIfAborted();
     const reply = await send(request, url);
     const { redirect, integrity } = request.options;
-    const location = getHeader(reply.headers, 'location');
-    if (
-      !REDIRECT_STATUSES.includes(reply.status) ||
-      redirect === 'manual' ||
-      (redirect === 'follow' && location === null)
-    ) {
+    const isRedirect = REDIRECT_STATUSES.includes(reply.status);
+    const location = isRedirect ? getHeader(reply.headers, 'location') : null;
+    if (!isRedirect || redirect === 'manual' || (redirect === 'follow' && location === null)) {
       if (integrity !== '') reply.body = await verified(reply.body, integrity);
       const provenance = {
         type: 'basic',
@@ -57,7 +54,10 @@ async function follow(request) {
       };
       const hasBody = request.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(reply.status);
       if (!hasBody) reply.body.feed?.cancel(undefined);
-      return createResponse({ ...reply, body: hasBody ? reply.body : null, provenance });
+      const state = /** @type {import('web/response').ResponseState} */ (reply);
+      state.provenance = provenance;
+      if (!hasBody) state.body = null;
+      return createResponse(state);
     }
     reply.body.feed?.cancel(undefined);
     if (redirect === 'error' || location === null) throw coded(Error, 'ERR_UNEXPECTED_REDIRECT', 'unexpected redirect');

@@ -15,6 +15,7 @@ const { hostKey } = internalBinding('extras');
  * @property {number} status
  * @property {string} statusText
  * @property {string[]} headers
+ * @property {string} [headerLines] For a fetched response, `headers` joined by line feeds. It is cheaper to read.
  * @property {import('internal/fetch/body_mixin').Message['body']} body
  * @property {Provenance} provenance
  * @property {boolean} [isEncoded] Workers' `encodeBody: 'manual'`: the body has the coding that the headers name.

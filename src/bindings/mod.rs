@@ -14,6 +14,7 @@ mod encoding;
 mod env;
 mod event_loop;
 mod fetch;
+mod forward;
 mod fs;
 pub mod handler;
 pub mod host;

@@ -53,6 +53,10 @@ impl TcpStream {
         self.0.token.clone()
     }
 
+    pub(super) fn io(&self) -> &Io<mio::net::TcpStream> {
+        &self.0.io
+    }
+
     /// The socket, for its addresses and options.
     pub fn socket(&self) -> &mio::net::TcpStream {
         self.0.io.get_ref()
@@ -61,7 +65,7 @@ impl TcpStream {
 
 impl AsyncRead for TcpStream {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.0.io.poll_with(cx, Direction::Read, |mut socket| socket.read(buffer))
+        self.0.io.poll_read_with(cx, buffer.len(), |mut socket| socket.read(buffer))
     }
 }
 
@@ -75,7 +79,11 @@ impl AsyncWrite for TcpStream {
         cx: &mut Context,
         parts: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        self.0.io.poll_with(cx, Direction::Write, |mut socket| socket.write_vectored(parts))
+        match parts {
+            // The kernel has a shorter path for `send` than for `writev`.
+            [only] => self.poll_write(cx, only),
+            _ => self.0.io.poll_with(cx, Direction::Write, |mut socket| socket.write_vectored(parts)),
+        }
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {

@@ -11,6 +11,10 @@ const { defaultHeader } = require('internal/fetch/header_list');
  * @property {((error: unknown) => void) | undefined} onAbort Called when the feed fails between reads.
  * @property {boolean} [isDecoded] `fetch` has undone a content coding that the response's headers still name.
  * @property {number} [length] How many bytes the feed will give, if known.
+ * @property {() => string | Uint8Array | undefined} [takeWhole] If an unread feed is short and has all arrived, ends
+ *   the feed and returns its content.
+ * @property {(pipe: NativeUpload) => Promise<boolean> | undefined} [forwardTo] Does for an unread feed what `pump`
+ *   does, with no chunk entering JavaScript. Returns undefined if it cannot.
  */
 
 /** Content longer than this is shared between bodies, through internal/fetch/snapshots, instead of copied. */

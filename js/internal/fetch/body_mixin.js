@@ -61,20 +61,27 @@ function includeBody(Class, messageOf) {
   Object.defineProperties(Class.prototype, Object.getOwnPropertyDescriptors(members));
 }
 
-/** @type {(message: Message) => string | Uint8Array | Promise<Uint8Array>} */
+/** @type {(message: Message) => string | Uint8Array | Promise<string | Uint8Array>} */
 function read({ body }) {
   const source = body?.take() ?? '';
-  return typeof source === 'string' || source instanceof Uint8Array ? source : collect(source);
+  return typeof source === 'string' || source instanceof Uint8Array ? source : readFeed(source);
+}
+
+/** @type {(feed: import('internal/fetch/body').Feed) => Promise<string | Uint8Array>} */
+function readFeed(feed) {
+  if (feed.takeWhole === undefined) return collect(feed);
+  // A script that starts to read and then aborts at once gets the abort, even if the body has all arrived.
+  return Promise.resolve().then(() => feed.takeWhole?.() ?? collect(feed));
 }
 
 /**
  * Reads the body into bytes that share memory with nothing else.
  * @type {(message: Message) => Uint8Array | Promise<Uint8Array>}
  */
-function readBytes(message) {
-  const content = read(message);
-  if (content instanceof Uint8Array) return content.slice();
-  return typeof content === 'string' ? encode(content) : content;
+function readBytes({ body }) {
+  const source = body?.take() ?? '';
+  if (source instanceof Uint8Array) return source.slice();
+  return typeof source === 'string' ? encode(source) : collect(source);
 }
 
 /** @type {(feed: import('internal/fetch/body').Feed) => Promise<Uint8Array>} */

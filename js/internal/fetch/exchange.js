@@ -11,100 +11,146 @@ const binding = internalBinding('fetch');
 const loop = internalBinding('event_loop');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
+/** @typedef {import('internal/fetch/outgoing').Target} Target */
+/** @typedef {(done: (error: Error | null, value: any) => void) => number} StartOp */
 
 /** @type {FinalizationRegistry<() => void>} Removes the abort listener of a response that was garbage-collected. */
 const collected = new FinalizationRegistry((unlisten) => unlisten());
 
-/**
- * @type {(
- *   request: import('web/request').RequestState,
- *   url: import('web/fetch').Url,
- * ) => Promise<import('web/fetch').Reply>}
- */
-async function exchange(request, url) {
+/** @type {(request: import('web/request').RequestState, url: import('web/fetch').Url) => Promise<NetworkReply>} */
+function exchange(request, url) {
   const { body, signal } = request;
   // Known content is not used up, since a redirect may need it again.
   const isStreamed = body !== null && body.content === undefined;
   const bytes = body?.content === undefined ? undefined : toBytes(body.content);
   const target = targetOf(request, url);
   const headers = headersOf(request, url, isStreamed ? body.length : (bytes?.length ?? 0));
-  const feed = new Exchange();
-  const head = await feed.send(target, headers, isStreamed ? /** @type {Feed} */ (body.take()) : bytes, signal);
-  return { status: head.status, statusText: head.statusText, headers: head.headers, body: new Body(undefined, feed) };
+  return new Exchange(signal).send(target, headers, isStreamed ? /** @type {Feed} */ (body.take()) : bytes);
+}
+
+/** A response from the network, which becomes the state of a Response. Its headers are split when first read. */
+class NetworkReply {
+  #lines;
+  /** @type {string[] | undefined} */
+  #headers;
+
+  /** @param {number} status @param {string} statusText @param {string} lines @param {Feed} feed */
+  constructor(status, statusText, lines, feed) {
+    this.status = status;
+    this.statusText = statusText;
+    this.#lines = lines;
+    this.body = new Body(undefined, feed);
+  }
+
+  get headerLines() {
+    return this.#lines;
+  }
+
+  get headers() {
+    this.#headers ??= this.#lines === '' ? [] : this.#lines.split('\n');
+    return this.#headers;
+  }
 }
 
 /** Sends one request. Once the response's head has come, the Exchange is the feed of the response's body. */
 class Exchange {
-  /** @type {Feed['onAbort']} */
-  onAbort;
   isDecoded = false;
   /** @type {number | undefined} */
   length;
-  /** @type {Uint8Array | undefined} Received, and not yet read. */
-  #bytes;
-  /** @type {NativeDownload | undefined} */
+  /** @type {string | Uint8Array | undefined} A body that came whole with its head, until it is read. */
+  #whole;
+  /** @type {NativeDownload | undefined} Any other body, until its end. */
   #download;
   /** @type {{ feed: Feed, pipe: NativeUpload } | undefined} */
   #upload;
-  /** @type {{ id: number, reject: (error: unknown) => void } | undefined} The latest op that was waited for. */
+  /** @type {{ id: number, reject: (error: unknown) => void } | undefined} The op in progress. */
   #op;
   /** @type {{ error: unknown } | undefined} */
   #failure;
+  /** The request's AbortSignal. Null if it has none, and once the exchange is over. */
+  #signal;
   /** @type {(() => void) | undefined} */
   #unlisten;
+  /** @type {Feed['onAbort']} */
+  #onAbort;
   #hasHead = false;
 
-  /**
-   * @type {(
-   *   target: Parameters<typeof binding.send>[0],
-   *   headers: string[],
-   *   body: Uint8Array | Feed | undefined,
-   *   signal: any,
-   * ) => Promise<ResponseHead>}
-   */
-  async send(target, headers, body, signal) {
-    if (signal !== null) {
-      this.#unlisten = abortWith(signal, new WeakRef(this));
-      collected.register(this, this.#unlisten);
-    }
+  /** @param {any} signal */
+  constructor(signal) {
+    this.#signal = signal;
+  }
+
+  /** @type {(target: Target, headers: string[], body: Uint8Array | Feed | undefined) => Promise<NetworkReply>} */
+  async send({ host, port, verifies, method, path }, headers, body) {
+    if (this.#signal !== null) this.#unlisten = abortWith(this.#signal, { deref: () => this });
     const content =
       body === undefined || body instanceof Uint8Array
         ? body
         : this.#startUpload(body, getHeader(headers, 'content-length'));
     try {
+      const head = `${method}\n${path}\n${headers.join('\n')}`;
       /** @type {ResponseHead} */
-      const head = await this.#wait((done) => binding.send(target, headers, content, done));
-      this.#download = head.download;
-      this.#bytes = head.bytes;
-      this.isDecoded = head.isDecoded;
-      this.length = head.length;
-      this.#hasHead = true;
-      if (this.#failure) throw this.#failure.error;
-      if (head.download === undefined) this.#stopUpload(undefined);
-      return head;
+      const response = await this.#wait((done) => binding.send(host, port, verifies, head, content, done));
+      return this.#receive(response);
     } catch (error) {
       this.cancel(error);
       throw error;
     }
   }
 
-  async read() {
+  /** @param {ResponseHead} head */
+  #receive({ 0: status, 1: statusText, 2: lines, 3: isDecoded, 4: length, 5: body }) {
+    if (typeof body === 'string' || body instanceof Uint8Array) this.#whole = body;
+    else this.#download = body;
+    this.isDecoded = isDecoded;
+    this.length = length;
+    this.#hasHead = true;
     if (this.#failure) throw this.#failure.error;
+    this.#stopListening();
+    // A whole body holds nothing open, so it is enough to check the signal when the body is read.
+    if (this.#download === undefined) this.#stopUpload(undefined);
+    else this.#listenWeakly();
+    return new NetworkReply(status, statusText, lines, this);
+  }
+
+  get onAbort() {
+    return this.#onAbort;
+  }
+  set onAbort(callback) {
+    this.#onAbort = callback;
+    this.#listenWeakly();
+  }
+
+  async read() {
+    this.#throwIfFailed();
     const download = this.#download;
-    if (!this.#bytes?.length && download !== undefined) {
-      try {
-        const [bytes, isLast] = await this.#wait((done) => binding.read(download, done));
-        this.#bytes = bytes;
-        if (isLast) this.#download = undefined;
-      } catch (cause) {
-        throw this.fail(new TypeError('terminated', { cause }));
-      }
+    let bytes = this.#whole === undefined ? undefined : toBytes(this.#whole);
+    this.#whole = undefined;
+    if (download !== undefined) {
+      const [chunk, isLast] = await this.#waitForBody((done) => binding.read(download, done));
+      bytes = chunk;
+      if (isLast) this.#download = undefined;
     }
-    const bytes = this.#bytes;
-    this.#bytes = undefined;
     if (bytes?.length) return bytes;
     this.cancel(undefined);
     return undefined;
+  }
+
+  takeWhole() {
+    const whole = this.#signal?.aborted ? undefined : this.#whole;
+    if (whole !== undefined) this.cancel(undefined);
+    return whole;
+  }
+
+  /** @param {NativeUpload} pipe */
+  forwardTo(pipe) {
+    const download = this.#download;
+    if (download === undefined) return undefined;
+    const forwarding = this.#waitForBody((done) => binding.forward(download, pipe, this.length, done));
+    return forwarding.then((isComplete) => {
+      if (isComplete) this.cancel(undefined);
+      return isComplete;
+    });
   }
 
   /** @param {unknown} reason */
@@ -112,11 +158,11 @@ class Exchange {
     if (this.#op) loop.cancelOp(this.#op.id);
     if (this.#download) binding.cancel(this.#download);
     this.#op?.reject(reason);
-    this.#unlisten?.();
+    this.#stopListening();
     this.#op = undefined;
     this.#download = undefined;
-    this.#bytes = undefined;
-    this.#unlisten = undefined;
+    this.#whole = undefined;
+    this.#signal = null;
     this.#stopUpload(reason);
   }
 
@@ -124,15 +170,46 @@ class Exchange {
   fail(error) {
     this.#failure ??= { error };
     this.cancel(this.#failure.error);
-    this.onAbort?.(this.#failure.error);
+    this.#onAbort?.(this.#failure.error);
     return this.#failure.error;
   }
 
-  /** @type {(start: (done: (error: Error | null, value: any) => void) => number) => Promise<any>} */
+  #throwIfFailed() {
+    if (this.#signal?.aborted) this.fail(this.#signal.reason);
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  /** Listens to the signal without being kept alive by it, since a signal may outlive any number of responses. */
+  #listenWeakly() {
+    if (this.#signal === null || this.#unlisten !== undefined) return;
+    this.#unlisten = abortWith(this.#signal, new WeakRef(this));
+    collected.register(this, this.#unlisten);
+  }
+
+  #stopListening() {
+    this.#unlisten?.();
+    this.#unlisten = undefined;
+  }
+
+  /** @type {(start: StartOp) => Promise<any>} */
+  async #waitForBody(start) {
+    try {
+      return await this.#wait(start);
+    } catch (cause) {
+      throw this.fail(new TypeError('terminated', { cause }));
+    }
+  }
+
+  /** @type {(start: StartOp) => Promise<any>} */
   #wait(start) {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure.error;
-      this.#op = { id: start((error, value) => (error ? reject(error) : resolve(value))), reject };
+      const id = start((error, value) => {
+        this.#op = undefined;
+        if (error) reject(error);
+        else resolve(value);
+      });
+      this.#op = { id, reject };
     });
   }
 
@@ -167,9 +244,8 @@ class Exchange {
 }
 
 /**
- * Fails the exchange when `signal` aborts, and returns a function that removes the listener. The exchange is held
- * weakly, because a signal may outlive any number of responses.
- * @type {(signal: any, link: WeakRef<Exchange>) => () => void}
+ * Fails the exchange when `signal` aborts, and returns a function that removes the listener.
+ * @type {(signal: any, link: { deref(): Exchange | undefined }) => () => void}
  */
 function abortWith(signal, link) {
   const abort = () => link.deref()?.fail(signal.reason);

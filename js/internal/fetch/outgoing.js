@@ -8,6 +8,7 @@ const { rules } = require('web/request');
 
 /** @typedef {import('web/request').RequestState} RequestState */
 /** @typedef {import('web/fetch').Url} Url */
+/** @typedef {{ host: string, port: number, verifies: boolean | undefined, method: string, path: string }} Target */
 
 /** The standard's list of services, such as mail, that could mistake a request for their own protocol. */
 const BAD_PORTS = new Set([
@@ -25,7 +26,7 @@ const HOP_HEADERS = [...REFUSED_HEADERS, 'connection', 'http2-settings', 'proxy-
 
 let hasWarned = false;
 
-/** @type {(request: RequestState, url: Url) => Parameters<InternalBindings['fetch']['send']>[0]} */
+/** @type {(request: RequestState, url: Url) => Target} */
 function targetOf({ method }, url) {
   const { hostname, href } = url;
   const secure = url.protocol === 'https:';
@@ -33,10 +34,9 @@ function targetOf({ method }, url) {
   if (BAD_PORTS.has(port)) throw coded(Error, 'ERR_BAD_PORT', `bad port: the Fetch standard blocks port ${port}`);
   const host = hostname[0] === '[' ? hostname.slice(1, -1) : hostname;
   return {
-    secure,
-    verify: !secure || verifiesCertificates(),
     host,
     port,
+    verifies: secure ? verifiesCertificates() : undefined,
     method,
     path: href.slice(url.pathStart, url.hashStart),
   };

@@ -13,6 +13,9 @@ const PIECE = 128 * 1024;
  * @returns {Promise<boolean>} False if the peer wants no more.
  */
 async function pump(feed, pipe, length, lengthMismatch) {
+  // The HTTP parser holds a feed to its own length, but any other length must be checked here.
+  const forwarding = length === feed.length ? feed.forwardTo?.(pipe) : undefined;
+  if (forwarding !== undefined) return forwarding;
   let sent = 0;
   for (;;) {
     const chunk = await feed.read();

@@ -27,8 +27,7 @@ class CallExchange extends Exchange {
   respond(json) {
     const isLast = this.pending === 1 && this.cleanups === undefined && !this.isAnswered;
     binding.returned(this.request, /** @type {string | undefined} */ (json), isLast);
-    if (isLast) this.pending = 0;
-    else this.endResponse();
+    this.endWholeResponse(isLast);
   }
 }
 

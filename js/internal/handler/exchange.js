@@ -14,6 +14,8 @@ const { stateOfResponse, takeText } = require('web/response');
 const binding = internalBinding('handler');
 const streams = () => require('internal/handler/streams');
 
+/** @typedef {import('web/response').ResponseState} ResponseState */
+
 /** A longer response body is streamed. See `MAX_WHOLE_BYTES` in `src/bindings/handler/outgoing.rs`. */
 const MAX_WHOLE = 256 << 10;
 
@@ -93,31 +95,42 @@ class Exchange extends ExchangeDefaults {
   respond(response) {
     const state = stateOfResponse(response);
     if (state === undefined || state.status === 0) throw notAResponse(response);
-    const content = state.body?.take();
-    const isFeed = typeof content === 'object' && !(content instanceof Uint8Array);
-    const mayNeedCoding = getHeader(state.headers, 'content-encoding') !== null && !state.isEncoded;
-    if (isFeed || (content !== undefined && (mayNeedCoding || content.length > MAX_WHOLE))) {
-      return streams().send(this, state, content, mayNeedCoding);
+    const mayNeedCoding = namesCoding(state) && !state.isEncoded;
+    let content = state.body?.take();
+    if (isFeed(content) && !mayNeedCoding && !content.isDecoded) content = content.takeWhole?.() ?? content;
+    if (isFeed(content) || (content !== undefined && (mayNeedCoding || content.length > MAX_WHOLE))) {
+      streams().send(this, state, content, mayNeedCoding);
+    } else {
+      this.sendWhole(state, state.headerLines ?? toLines(state.headers), content);
     }
+  }
+
+  /** @type {(state: ResponseState, headerLines: string, content: string | Uint8Array | undefined) => void} */
+  sendWhole(state, headerLines, content) {
     // Cancel the request's body before responding, so that the server knows that it may read the rest of the body and
     // keep the connection.
     if (this.pending === 1) this.incoming?.cancel(undefined);
     const isLast = this.pending === 1 && this.cleanups === undefined && !this.isAnswered;
-    this.sendHead(state, state.headers, content, isLast);
-    if (isLast) this.pending = 0;
-    else this.endResponse();
+    this.sendHead(state, headerLines, content, isLast);
+    this.endWholeResponse(isLast);
+  }
+
+  /** @param {boolean} isClosed Whether the binding closed the request as it sent the response. */
+  endWholeResponse(isClosed) {
+    if (!isClosed) return this.endResponse();
+    this.pending = 0;
+    open.delete(this.request);
   }
 
   /**
    * Returns false if the response is no longer wanted.
-   * @param {import('web/response').ResponseState} state
-   * @param {string[]} headers
+   * @param {ResponseState} state
+   * @param {string} headerLines
    * @param {string | Uint8Array | NativeUpload | undefined} body
    * @param {boolean} isLast Whether to close the request too.
    */
-  sendHead({ status, statusText }, headers, body, isLast) {
-    const lines = headers.length === 2 ? `${headers[0]}\n${headers[1]}` : headers.join('\n');
-    return binding.respond(this.request, status, statusText || undefined, lines, body, isLast);
+  sendHead({ status, statusText }, headerLines, body, isLast) {
+    return binding.respond(this.request, status, statusText || undefined, headerLines, body, isLast);
   }
 
   /** @param {unknown} error */
@@ -172,7 +185,6 @@ class Exchange extends ExchangeDefaults {
     } catch (error) {
       this.fail(error);
     }
-    if (this.pending === 0) open.delete(this.request);
   }
 }
 
@@ -192,6 +204,22 @@ class ExecutionContext {
   passThroughOnException() {
     throw unsupported('ctx.passThroughOnException');
   }
+}
+
+/** @type {(content: unknown) => content is import('internal/fetch/body').Feed} */
+function isFeed(content) {
+  return typeof content === 'object' && !(content instanceof Uint8Array);
+}
+
+/** @param {ResponseState} state */
+function namesCoding(state) {
+  if (state.headerLines?.includes('content-encoding') === false) return false;
+  return getHeader(state.headers, 'content-encoding') !== null;
+}
+
+/** @param {string[]} headers */
+function toLines(headers) {
+  return headers.length === 2 ? `${headers[0]}\n${headers[1]}` : headers.join('\n');
 }
 
 /** @type {(exchange: Exchange, promise: unknown) => Promise<void>} */

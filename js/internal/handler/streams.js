@@ -34,10 +34,20 @@ class RequestFeed {
 
   /** @returns {Promise<Uint8Array | undefined>} */
   read() {
+    return this.#wait((done) => binding.read(this.#body, done));
+  }
+
+  /** @type {(pipe: NativeUpload) => Promise<boolean>} */
+  forwardTo(pipe) {
+    return this.#wait((done) => binding.forward(this.#body, pipe, this.length, done));
+  }
+
+  /** @type {(start: (done: (error: Error | null, value: any) => void) => number) => Promise<any>} */
+  #wait(start) {
     return new Promise((resolve, reject) => {
-      const op = binding.read(this.#body, (error, bytes) => {
+      const op = start((error, value) => {
         this.#interrupt = undefined;
-        if (error === null) return resolve(bytes);
+        if (error === null) return resolve(value);
         // A failed read is the client's fault, and the server has already told the client.
         if (this.#exchange.pending > 0) this.#exchange.abort(error);
         reject(this.#exchange.reason ?? error);
@@ -88,12 +98,15 @@ async function sendWithCoding(exchange, state, headers, feed) {
 
 /** @type {(exchange: Exchange, state: ResponseState, headers: string[], feed: Feed) => void} */
 function start(exchange, state, headers, feed) {
+  const whole = feed.takeWhole?.();
+  if (whole !== undefined) return exchange.sendWhole(state, headers.join('\n'), whole);
+
   // A `content-length` header may have been copied from a response with another body, so only the feed's length counts.
   if (feed.length === undefined) deleteHeader(headers, 'content-length');
   else setHeader(headers, 'content-length', `${feed.length}`);
 
   const pipe = exchange.method === 'HEAD' ? undefined : pipes.newUpload();
-  if (!exchange.sendHead(state, headers, pipe, false) || pipe === undefined) {
+  if (!exchange.sendHead(state, headers.join('\n'), pipe, false) || pipe === undefined) {
     feed.cancel(exchange.reason);
     return exchange.endResponse();
   }

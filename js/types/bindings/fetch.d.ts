@@ -1,34 +1,42 @@
 // The natives behind `fetch`: the HTTP client, and parsers of data URLs and MIME types.
 
-/** The rest of a response's body. */
+/** A response's body that has not all arrived. */
 type NativeDownload = { readonly resource: 'download' };
 /** A request's body that is written piece by piece. */
 type NativeUpload = { readonly resource: 'upload' };
 
-interface ResponseHead {
-  status: number;
-  statusText: string;
-  /** Lower-case names alternate with values. */
-  headers: string[];
-  /** The part of the body that has arrived. */
-  bytes: Uint8Array;
-  download: NativeDownload | undefined;
-  isDecoded: boolean;
-  length: number | undefined;
-}
+/** `headers` has a line for each lower-case name and each value. A body that has all arrived is given whole. */
+type ResponseHead = [
+  status: number,
+  statusText: string,
+  headers: string,
+  isDecoded: boolean,
+  length: number | undefined,
+  body: string | Uint8Array | NativeDownload,
+];
 
 interface InternalBindings {
   /** The natives that take `done` return the id of an op. */
   fetch: {
+    /** `verifies` is undefined for plain HTTP. `head` has lines for the method, the path, and each name and value. */
     send(
-      target: { secure: boolean; verify: boolean; host: string; port: number; method: string; path: string },
-      headers: string[],
+      host: string,
+      port: number,
+      verifies: boolean | undefined,
+      head: string,
       body: Uint8Array | NativeUpload | undefined,
       done: (error: Error | null, head: ResponseHead) => void,
     ): number;
     read(
       download: NativeDownload,
       done: (error: Error | null, chunk: [bytes: Uint8Array, isLast: boolean]) => void,
+    ): number;
+    /** Writes the body to `pipe`, which stays open. */
+    forward(
+      download: NativeDownload,
+      pipe: NativeUpload,
+      length: number | undefined,
+      done: (error: Error | null, isComplete: boolean) => void,
     ): number;
     cancel(download: NativeDownload): void;
     newUpload(): NativeUpload;

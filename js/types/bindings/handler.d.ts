@@ -28,6 +28,13 @@ interface InternalBindings {
     refuseToStart(reason: string): void;
     /** Returns the id of an op. */
     read(body: NativeRequestBody, done: (error: Error | null, bytes: Uint8Array | undefined) => void): number;
+    /** Writes the body to `pipe`, which stays open. */
+    forward(
+      body: NativeRequestBody,
+      pipe: NativeUpload,
+      length: number | undefined,
+      done: (error: Error | null, isComplete: boolean) => void,
+    ): number;
     discard(body: NativeRequestBody): void;
     /** False if nobody wants the response any more. `isLast` closes the request too. */
     respond(

@@ -5,17 +5,16 @@ use std::sync::{Arc, Mutex};
 
 use hyper::ext::ReasonPhrase;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
-use hyper::{Request, Response};
+use hyper::{Request, Response, Uri};
 
+use crate::bindings::forward::{ArrivingBody, forward};
 use crate::bindings::net::net_access;
 use crate::bindings::os_error::os_error;
 use crate::engine::budget::{self, Charge, ShortageHooks};
-use crate::engine::native::{
-    BufferView, Bytes, FromJs, IntoJs, Js, ObjectBuilder, Resource, Result, Throw, Value, get,
-};
+use crate::engine::native::{self, BufferView, Bytes, FromJs, IntoJs, Js, Resource, Result, Throw, Value};
 use crate::engine::ops::{self, OpId};
 use crate::engine::realm::{RealmState, state};
-use crate::net::http::{Chunk, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, Upload};
+use crate::net::http::{Chunk, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, Upload, header_lines};
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 
@@ -26,36 +25,32 @@ const READ_AHEAD: usize = 128 << 10;
 /// About how much of a streamed body waits for a peer that does not read it.
 const WRITE_AHEAD: usize = 256 << 10;
 
+/// A whole body of ASCII up to this length crosses as a string, which V8 makes and collects far faster than a buffer.
+const MAX_TEXT: usize = 32 << 10;
+
 /// A response body that is being read. The charge is released when the body ends, since the JavaScript object may
 /// be collected much later.
-type OpenDownload = Resource<(HttpDownload, Mutex<Charge>)>;
+pub struct OpenDownload(HttpDownload, Mutex<Charge>);
 
-/// Sends a request, and calls `done` with the head of the response. `headers` alternates names and values.
+/// Sends a request, and calls `done` with the head of the response. `verifies` says whether TLS checks the server's
+/// certificate, and is `None` for plain HTTP. `head` has a line for the method, one for the path, and then the
+/// [`header_lines`].
 pub fn send<'s>(
     js: &mut Js<'s, '_>,
-    target: v8::Local<v8::Object>,
-    headers: Vec<String>,
+    host: String,
+    port: u16,
+    verifies: Option<bool>,
+    head: v8::Local<v8::String>,
     body: Value<'s>,
     done: DoneCallback,
 ) -> Result<OpId> {
-    let origin = HttpOrigin {
-        secure: get(js, target, "secure")?,
-        host: get(js, target, "host")?,
-        port: get(js, target, "port")?,
-    };
-    let method: String = get(js, target, "method")?;
-    let path: String = get(js, target, "path")?;
-    let head_size: usize = headers.iter().chain([&method, &path, &origin.host]).map(String::len).sum();
-    let request = Request::builder().method(method.as_str()).uri(path).body(upload(js, body)?);
-    let mut request = request.map_err(|error| cannot_send("the request", error))?;
-    *request.headers_mut() = header_map(&headers)?;
-    let verify = get(js, target, "verify")?;
-    let client = state::<Clients>(js).get(js, verify);
-    let is_streamed = matches!(request.body(), Upload::Streamed(_));
-    let write_ahead = if is_streamed { WRITE_AHEAD } else { 0 };
-    let mut charge = budget::charge(js, head_size + write_ahead);
+    let body = upload(js, body)?;
+    let write_ahead = if matches!(body, Upload::Streamed(_)) { WRITE_AHEAD } else { 0 };
+    let mut charge = budget::charge(js, host.len() + head.length() + write_ahead);
+    let request = request_of(&latin1_bytes(js, head), body)?;
+    let client = state::<Clients>(js).get(js, verifies.unwrap_or(true));
     // The future is boxed, or each waiting request would be charged for several copies of the future.
-    let sending = Box::pin(client.send(origin, request));
+    let sending = Box::pin(client.send(HttpOrigin { secure: verifies.is_some(), host, port }, request));
     Ok(ops::start(js, done, async move {
         let response = sending.await.map_err(failure)?;
         charge.resize(READ_AHEAD + write_ahead);
@@ -63,22 +58,57 @@ pub fn send<'s>(
     }))
 }
 
-pub fn read(js: &mut Js, download: OpenDownload, done: DoneCallback) -> Result<OpId> {
-    Ok(ops::start(js, done, async move {
-        let (download, charge) = &*download;
+fn request_of(head: &hyper::body::Bytes, body: Upload) -> Result<Request<Upload>> {
+    let mut parts = head.splitn(3, |&byte| byte == b'\n');
+    let [method, path, lines] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+    let path =
+        Uri::from_maybe_shared(head.slice_ref(path)).map_err(|error| cannot_send("the request", error))?;
+    let request = Request::builder().method(method).uri(path).body(body);
+    let mut request = request.map_err(|error| cannot_send("the request", error))?;
+    for header in header_lines::parse(&head.slice_ref(lines)) {
+        let (name, value) = header
+            .map_err(|name| cannot_send(&format!("the header '{name}'"), "it has a control character"))?;
+        request.headers_mut().try_append(name, value).map_err(|error| cannot_send("the headers", error))?;
+    }
+    Ok(request)
+}
+
+pub fn read(js: &mut Js, download: Resource<OpenDownload>, done: DoneCallback) -> Result<OpId> {
+    Ok(ops::start(js, done, async move { download.read().await }))
+}
+
+pub fn forward_download(
+    js: &mut Js,
+    download: Resource<OpenDownload>,
+    pipe: Resource<Pipe>,
+    length: Option<u64>,
+    done: DoneCallback,
+) -> Result<OpId> {
+    Ok(forward(js, download, pipe, length, done))
+}
+
+pub fn cancel(_: &mut Js, download: Resource<OpenDownload>) -> Result<()> {
+    let OpenDownload(download, charge) = &*download;
+    download.cancel();
+    charge.lock().unwrap().resize(0);
+    Ok(())
+}
+
+impl OpenDownload {
+    async fn read(&self) -> Result<Chunk> {
+        let Self(download, charge) = self;
         let chunk = download.read().await;
         if !chunk.as_ref().is_ok_and(|chunk| !chunk.is_last) {
             charge.lock().unwrap().resize(0);
         }
         chunk.map_err(failure)
-    }))
+    }
 }
 
-pub fn cancel(_: &mut Js, download: OpenDownload) -> Result<()> {
-    let (download, charge) = &*download;
-    download.cancel();
-    charge.lock().unwrap().resize(0);
-    Ok(())
+impl ArrivingBody for OpenDownload {
+    async fn next(&self) -> Result<Option<Vec<u8>>> {
+        Ok(Some(self.read().await?.bytes).filter(|bytes| !bytes.is_empty()))
+    }
 }
 
 pub fn new_upload(_: &mut Js) -> Result<Resource<Pipe>> {
@@ -157,6 +187,13 @@ pub fn header_list(headers: &HeaderMap) -> Vec<String> {
     headers.iter().flat_map(|(name, value)| [name.to_string(), latin1(value.as_bytes())]).collect()
 }
 
+/// The bytes that the characters of `text` stand for.
+pub fn latin1_bytes(js: &mut Js, text: v8::Local<v8::String>) -> hyper::body::Bytes {
+    let mut bytes = vec![0; text.length()];
+    text.write_one_byte_v2(js, 0, &mut bytes, v8::WriteFlags::empty());
+    bytes.into()
+}
+
 fn latin1(bytes: &[u8]) -> String {
     encoding_rs::mem::decode_latin1(bytes).into_owned()
 }
@@ -178,7 +215,7 @@ fn failure(error: HttpError) -> Throw {
     }
 }
 
-/// A response, with as much of its body as has arrived.
+/// A response whose head has arrived. `js/types/bindings/fetch.d.ts` has its form in JavaScript.
 struct ResponseHead(Response<HttpDownload>, Charge);
 
 impl<'s> IntoJs<'s> for ResponseHead {
@@ -186,16 +223,19 @@ impl<'s> IntoJs<'s> for ResponseHead {
         let (head, download) = self.0.into_parts();
         let unusual_reason = head.extensions.get::<ReasonPhrase>().map(ReasonPhrase::as_bytes);
         let reason = unusual_reason.or(head.status.canonical_reason().map(str::as_bytes)).unwrap_or_default();
-        let Chunk { bytes, is_last } = download.take();
-        ObjectBuilder::new(js)
-            .with(js, "status", head.status.as_u16())?
-            .with(js, "statusText", latin1(reason))?
-            .with(js, "headers", header_list(&head.headers))?
-            .with(js, "bytes", Bytes(bytes))?
-            .with(js, "isDecoded", download.is_decoded)?
-            .with(js, "length", download.length)?
-            .with(js, "download", (!is_last).then(|| OpenDownload::new((download, self.1.into()))))?
-            .into_js(js)
+        let fields = [
+            head.status.as_u16().into_js(js)?,
+            native::latin1(js, reason)?.into(),
+            native::latin1(js, &header_lines::from_map(&head.headers))?.into(),
+            download.is_decoded.into_js(js)?,
+            download.length.into_js(js)?,
+            match download.take_whole() {
+                Some(text) if text.len() <= MAX_TEXT && text.is_ascii() => native::latin1(js, &text)?.into(),
+                Some(bytes) => Bytes(bytes).into_js(js)?,
+                None => Resource::new(OpenDownload(download, self.1.into())).into_js(js)?,
+            },
+        ];
+        Ok(v8::Array::new_with_elements(js, &fields).into())
     }
 }
 

@@ -3,16 +3,19 @@
 mod exchange;
 mod formats;
 
-use self::exchange::{cancel, end_upload, new_upload, read, send, upload_room, write_upload};
-pub(super) use self::exchange::{header_list, header_map};
+use self::exchange::{
+    cancel, end_upload, forward_download, new_upload, read, send, upload_room, write_upload,
+};
+pub(super) use self::exchange::{header_list, header_map, latin1_bytes};
 use self::formats::{digest, parse_data_url, parse_mime};
 use crate::engine::native::{Binding, natives};
 
 pub const BINDING: Binding = Binding {
     name: "fetch",
     natives: natives! {
-        "send" => send(target, headers, body, done),
+        "send" => send(host, port, verifies, head, body, done),
         "read" => read(download, done),
+        "forward" => forward_download(download, pipe, length, done),
         "cancel" => cancel(download),
         "newUpload" => new_upload(),
         "writeUpload" => write_upload(upload, bytes),

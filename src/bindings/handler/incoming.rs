@@ -7,9 +7,11 @@ use std::task::{Context, Poll, Waker};
 use http_body_util::BodyExt;
 use hyper::body::Body;
 
+use crate::bindings::forward::{ArrivingBody, forward};
 use crate::dispatch::{Exchange, Failure, Incoming, STALL_TIMEOUT};
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Throw, Value};
 use crate::engine::ops;
+use crate::net::http::Pipe;
 use crate::sched::within;
 
 /// A body whose declared size is at most this has usually arrived with its head.
@@ -56,18 +58,32 @@ pub fn present<'s>(
 
 /// Gives `done` the next bytes, or nothing at the end.
 pub fn read(js: &mut Js, body: Resource<RequestBody>, done: v8::Local<v8::Function>) -> Result<ops::OpId> {
-    let reader = body.0.0.lock().unwrap().take();
-    Ok(ops::start(js, done, async move {
-        let mut reader = reader.ok_or_else(|| broken("The request is over"))?;
-        let bytes = reader.next().await?;
-        *body.0.0.lock().unwrap() = Some(reader);
-        Ok(bytes.map(Bytes))
-    }))
+    Ok(ops::start(js, done, async move { Ok(body.next().await?.map(Bytes)) }))
+}
+
+pub fn forward_body(
+    js: &mut Js,
+    body: Resource<RequestBody>,
+    pipe: Resource<Pipe>,
+    length: Option<u64>,
+    done: v8::Local<v8::Function>,
+) -> Result<ops::OpId> {
+    Ok(forward(js, body, pipe, length, done))
 }
 
 pub fn discard(_: &mut Js, body: Resource<RequestBody>) -> Result<()> {
     let _dropped_unlocked = body.0.0.lock().unwrap().take();
     Ok(())
+}
+
+impl ArrivingBody for RequestBody {
+    async fn next(&self) -> Result<Option<Vec<u8>>> {
+        let reader = self.0.lock().unwrap().take();
+        let mut reader = reader.ok_or_else(|| broken("The request is over"))?;
+        let bytes = reader.next().await?;
+        *self.0.lock().unwrap() = Some(reader);
+        Ok(bytes)
+    }
 }
 
 impl BodyReader {

@@ -12,7 +12,7 @@ use std::sync::Arc;
 pub(super) use events::HandlerState;
 pub use events::install;
 use events::{on_unload, ready};
-use incoming::{discard, read};
+use incoming::{discard, forward_body, read};
 use outgoing::respond;
 
 use super::host::Host;
@@ -29,6 +29,7 @@ pub const BINDING: Binding = Binding {
         "onUnload" => on_unload(hook),
         "refuseToStart" => refuse_to_start(reason),
         "read" => read(body, done),
+        "forward" => forward_body(body, pipe, length, done),
         "discard" => discard(body),
         "respond" => respond(key, status, reason, headers, body, is_last),
         "fail" => fail(key, limit),

@@ -6,10 +6,11 @@ use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Response, StatusCode};
 
 use super::HandlerState;
+use crate::bindings::fetch::latin1_bytes;
 use crate::dispatch::EventKey;
 use crate::engine::budget;
 use crate::engine::native::{BufferView, FromJs, Js, Resource, Result, Throw, Value};
-use crate::net::http::Upload;
+use crate::net::http::{Upload, header_lines};
 use crate::program::Charged;
 
 const MAX_HEAD_BYTES: usize = 64 << 10;
@@ -108,14 +109,12 @@ fn is_withheld(name: &HeaderName) -> bool {
 }
 
 fn parse_headers(lines: &Bytes, headers: &mut HeaderMap) -> Result<()> {
-    let mut lines_left = lines.split(|&byte| byte == b'\n');
-    while let (Some(name), Some(value)) = (lines_left.next(), lines_left.next()) {
-        let name = HeaderName::from_bytes(name).map_err(invalid)?;
+    for header in header_lines::parse(lines) {
+        let (name, value) =
+            header.map_err(|name| invalid(format_args!("its header '{name}' has a control character")))?;
         if is_withheld(&name) {
             continue;
         }
-        let value = HeaderValue::from_maybe_shared(lines.slice_ref(value))
-            .map_err(|_| invalid(format_args!("its header '{name}' has a control character")))?;
         if headers.len() == MAX_HEADERS {
             return Err(invalid(format_args!("it has more than {MAX_HEADERS} headers")));
         }
@@ -128,9 +127,7 @@ fn latin1(js: &mut Js, text: ResponseText) -> Result<Bytes> {
     if text.length() > MAX_HEAD_BYTES {
         return Err(invalid(format_args!("its head is over the limit of {} KiB", MAX_HEAD_BYTES >> 10)));
     }
-    let mut bytes = vec![0; text.length()];
-    text.write_one_byte_v2(js, 0, &mut bytes, v8::WriteFlags::empty());
-    Ok(bytes.into())
+    Ok(latin1_bytes(js, text))
 }
 
 fn invalid(reason: impl std::fmt::Display) -> Throw {

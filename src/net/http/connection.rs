@@ -8,12 +8,12 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures_lite::future::Boxed;
-use futures_lite::{AsyncRead, AsyncWrite, FutureExt};
+use futures_lite::{AsyncWrite, FutureExt};
 use hyper::body::Incoming;
 use hyper::client::conn::{TrySendError, http1};
 use hyper::{Request, Response};
 
-use super::rt::HyperIo;
+use super::rt::{FillBuffer, HyperIo};
 use super::{HttpError, Upload};
 use crate::net::{IpFamily, NetAccess, QuotaToken, TcpStream, dial, lookup, tls};
 use crate::permissions::Denied;
@@ -121,7 +121,7 @@ impl Connection {
 }
 
 async fn handshake(
-    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    stream: impl FillBuffer + AsyncWrite + Send + 'static,
 ) -> hyper::Result<(http1::SendRequest<Upload>, Driver)> {
     let mut builder = http1::Builder::new();
     builder.max_header_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS).max_buf_size(2 * MAX_HEAD_BYTES);

@@ -53,9 +53,9 @@ impl HttpDownload {
         Ok(Response::from_parts(head, Self { is_decoded, length, pipe, task: UnstoppableMutex::new(task) }))
     }
 
-    /// What has arrived, which may be nothing.
-    pub fn take(&self) -> Chunk {
-        self.pipe.take()
+    /// The whole body, if it has all arrived. It is then less than the pipe holds before its writer waits.
+    pub fn take_whole(&self) -> Option<Vec<u8>> {
+        self.pipe.take_if_complete()
     }
 
     pub async fn read(&self) -> Result<Chunk, HttpError> {
@@ -104,7 +104,7 @@ impl BodyTransfer {
             for _ in 0..STEPS_PER_TURN {
                 if let Some(bytes) = self.decoder.step()? {
                     // The request's body may still be on its way out.
-                    if !bytes.is_empty() && !self.pipe.write(&bytes) {
+                    if !bytes.is_empty() && !self.pipe.write(&*bytes) {
                         self.connection.drive(self.pipe.room()).await;
                     }
                     continue;

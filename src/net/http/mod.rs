@@ -9,6 +9,7 @@ mod download;
 mod error;
 #[cfg(test)]
 mod fuzz;
+pub mod header_lines;
 mod pipe;
 mod pool;
 mod request_body;
@@ -31,7 +32,7 @@ pub use self::error::HttpError;
 pub use self::pipe::{Chunk, Pipe};
 use self::pool::ConnectionPool;
 pub use self::request_body::{BodyProgress, ServerBody, Unread};
-pub use self::rt::HyperIo;
+pub use self::rt::{HyperIo, poll_receive};
 pub use self::upload::Upload;
 use super::{NetAccess, QuotaToken, tls};
 use crate::sched::{self, within};

@@ -38,15 +38,25 @@ impl BodyPipeState {
     fn is_wanted(&self) -> bool {
         !self.closed && self.end.is_none()
     }
+
+    fn is_complete(&self) -> bool {
+        matches!(self.end, Some(Ok(())))
+    }
 }
 
 impl Pipe {
     /// Returns whether more may be written without waiting for [`room`](Self::room).
-    pub fn write(&self, bytes: &[u8]) -> bool {
+    pub fn write(&self, bytes: impl AsRef<[u8]> + Into<Vec<u8>>) -> bool {
         self.tell_reader(|state| {
-            let is_wanted = state.is_wanted();
-            state.bytes.extend_from_slice(if is_wanted { bytes } else { &[] });
-            is_wanted && state.bytes.len() < HIGH_WATER
+            if !state.is_wanted() {
+                return false;
+            }
+            if state.bytes.is_empty() {
+                state.bytes = bytes.into();
+            } else {
+                state.bytes.extend_from_slice(bytes.as_ref());
+            }
+            state.bytes.len() < HIGH_WATER
         })
     }
 
@@ -93,15 +103,15 @@ impl Pipe {
             }
         }
         drop(state);
-        Poll::Ready(Ok(self.take()))
+        Poll::Ready(Ok(self.tell_writer(|state| {
+            state.moved = true;
+            Chunk { bytes: mem::take(&mut state.bytes), is_last: state.is_complete() }
+        })))
     }
 
-    /// What can be read without waiting, which may be nothing. An error is left for [`poll_read`](Self::poll_read).
-    pub fn take(&self) -> Chunk {
-        self.tell_writer(|state| {
-            state.moved = true;
-            Chunk { bytes: mem::take(&mut state.bytes), is_last: matches!(state.end, Some(Ok(()))) }
-        })
+    /// All that is unread, if the writer has completed the body.
+    pub fn take_if_complete(&self) -> Option<Vec<u8>> {
+        self.0.with(|state| state.is_complete().then(|| mem::take(&mut state.bytes)))
     }
 
     /// Marks the reader as gone, after which writes are discarded.
