@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use http_body_util::{Either, Full};
-use hyper::{Request, Response};
+use hyper::Response;
 
-use super::Failure;
-use crate::net::http::{ServerBody, Upload};
+use super::{Failure, HandlerRequest};
+use crate::net::http::Upload;
 
 /// How long a client may keep a handler waiting for the next piece of a body.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -17,12 +16,9 @@ pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
     reason = "requests are the usual kind, and a box would cost each an allocation"
 )]
 pub enum IsolateEvent {
-    Request(Request<Incoming>),
+    Request(HandlerRequest),
     Call(ExportCall),
 }
-
-/// A request's body: from a socket, or whole from an embedder.
-pub type Incoming = Either<ServerBody, Full<hyper::body::Bytes>>;
 
 /// An embedder's call of a function that the module exports.
 pub struct ExportCall {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
 use hyper::body::Body;
-use hyper::{Method, Request, Response};
+use hyper::{Method, Response};
 
-use super::{EventObserver, EventReply, Failure, Incoming, IsolateEvent, ScriptError};
+use super::{EventObserver, EventReply, Failure, HandlerRequest, IsolateEvent, ScriptError};
 use crate::net::http::{BodyProgress, HttpError, Pipe, Upload};
 use crate::sched::{self, Nanos, UnstoppableGuard, UnstoppableMutex, Wait, nanotime};
 
@@ -66,7 +66,7 @@ pub struct RequestLine {
 impl Exchange {
     pub fn new(id: u64, event: IsolateEvent, line: Option<Box<RequestLine>>) -> Arc<Self> {
         let size = match &event {
-            IsolateEvent::Request(request) => request.body().size_hint().lower(),
+            IsolateEvent::Request(request) => request.body.size_hint().lower(),
             IsolateEvent::Call(_) => 0,
         };
         let report = EventReport { id, line, ..EventReport::default() };
@@ -88,7 +88,7 @@ impl Exchange {
         let _dropped_unlocked = std::mem::replace(&mut self.lock().observer, observer);
     }
 
-    pub fn take_request(&self) -> Option<Request<Incoming>> {
+    pub fn take_request(&self) -> Option<HandlerRequest> {
         match self.lock().event.take()? {
             IsolateEvent::Request(request) => Some(request),
             IsolateEvent::Call(_) => None,
@@ -96,7 +96,7 @@ impl Exchange {
     }
 
     /// Calls `look` with the request. Returns `None` once an isolate has started on the request.
-    pub fn with_request<T>(&self, look: impl FnOnce(&Request<Incoming>) -> T) -> Option<T> {
+    pub fn with_request<T>(&self, look: impl FnOnce(&HandlerRequest) -> T) -> Option<T> {
         match self.lock().event.as_ref()? {
             IsolateEvent::Request(request) => Some(look(request)),
             IsolateEvent::Call(_) => None,

@@ -11,11 +11,13 @@ mod exchange;
 mod failure;
 mod in_flight;
 mod observer;
+mod request;
 
 pub use cpu_accounts::EventKey;
 pub use dispatcher::{Dispatcher, HandlerCommand, Loaded, Ready, Refusal, RequestLimits};
-pub use event::{EventReply, Exception, ExportCall, Incoming, IsolateEvent, STALL_TIMEOUT, ScriptError};
+pub use event::{EventReply, Exception, ExportCall, IsolateEvent, STALL_TIMEOUT, ScriptError};
 pub use exchange::{EventReport, Exchange, RequestLine};
 pub use failure::Failure;
 pub use in_flight::InFlightEvent;
 pub use observer::{EventObserver, Level};
+pub use request::{HandlerRequest, Incoming};

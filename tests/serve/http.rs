@@ -254,3 +254,18 @@ fn old_and_half_closing_clients_are_answered() {
         read_to_string(client.0).is_ok_and(|reply| reply.ends_with("streamed\r\n0\r\n\r\n"))
     });
 }
+
+#[test]
+fn a_request_that_arrives_with_the_end_of_its_stream_is_answered() {
+    let server = serving("return new Response('answer');");
+    let is_answered = || {
+        let mut client = server.connect();
+        // The cork holds the request back, so that it leaves in the packet that closes.
+        rustix::net::sockopt::set_tcp_cork(client.0.get_ref(), true).unwrap();
+        client.send("GET / HTTP/1.1\r\nhost: a.localhost\r\n\r\n");
+        client.0.get_ref().shutdown(Shutdown::Write).unwrap();
+        read_to_string(client.0).is_ok_and(|reply| reply.ends_with("answer"))
+    };
+    // On a busy machine, an answer may take longer than such a client is given.
+    eventually(|| (0..50).all(|_| is_answered()));
+}

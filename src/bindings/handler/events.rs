@@ -1,15 +1,16 @@
 //! The isolate's side of a dispatcher: carrying out its commands, and calling `js/internal/handler/` with each event.
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use hyper::Request;
-use hyper::header::{HOST, HeaderMap};
+use hyper::header::HeaderMap;
 
 use super::{incoming, outgoing};
 use crate::bindings::modules::{page_out_sources, save_used_code};
-use crate::dispatch::{Dispatcher, EventKey, Exchange, ExportCall, HandlerCommand, Incoming, IsolateEvent};
+use crate::dispatch::{
+    Dispatcher, EventKey, Exchange, ExportCall, HandlerCommand, HandlerRequest, IsolateEvent,
+};
 use crate::engine::budget;
 use crate::engine::event_loop::{self, callback};
 use crate::engine::native::{Eternal, FromJs, IntoJs, Js, Result, Throw, Value, key, latin1};
@@ -29,8 +30,6 @@ pub struct HandlerState {
     on_unload: OnceCell<Eternal<v8::Function>>,
     /// The event whose callback is running, as the dispatcher was last told.
     pub owner: Cell<Option<EventKey>>,
-    /// A buffer for a request's URL and headers, which is reused.
-    pub scratch: RefCell<Vec<u8>>,
     /// The emptied header map of the last request, which the next response reuses.
     pub spare_headers: Cell<HeaderMap>,
 }
@@ -54,7 +53,6 @@ pub fn install(realm: &Realm, dispatcher: Arc<Dispatcher>) {
         on_call: OnceCell::new(),
         on_unload: OnceCell::new(),
         owner: Cell::new(None),
-        scratch: RefCell::default(),
         spare_headers: Cell::default(),
     });
 }
@@ -173,38 +171,19 @@ fn run_request(
     handler: &HandlerState,
     key: EventKey,
     exchange: Arc<Exchange>,
-    request: Request<Incoming>,
+    request: HandlerRequest,
 ) -> Result<()> {
-    let (mut head, body) = request.into_parts();
-    let mut text = handler.scratch.take();
-    // `x-forwarded-proto` can be trusted, since the server or the embedder has written it.
-    let is_secure = head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
-    text.clear();
-    text.extend_from_slice(if is_secure { b"https://" } else { b"http://" });
-    text.extend(
-        head.headers.get(HOST).map_or(&[][..], |host| host.as_bytes()).iter().map(u8::to_ascii_lowercase),
-    );
-    let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
-    let is_plain = is_plain(&text, target);
-    text.extend_from_slice(target.as_bytes());
-    let raw_target = Some(target).filter(|_| !is_plain).into_js(js)?;
-    let url = if is_plain { latin1(js, &text)?.into() } else { normalize(&text).into_js(js)? };
-
-    text.clear();
-    for (name, value) in &head.headers {
-        for part in [name.as_str().as_bytes(), b"\n", value.as_bytes(), b"\n"].iter() {
-            text.extend_from_slice(part);
+    let (url, raw_target) = match is_plain(request.origin(), request.target()) {
+        true => (latin1(js, request.url())?.into(), ().into_js(js)?),
+        false => {
+            (normalize(request.url()).into_js(js)?, String::from_utf8_lossy(request.target()).into_js(js)?)
         }
-    }
-    text.pop();
-    let headers = latin1(js, &text)?.into();
-    head.headers.clear();
-    handler.spare_headers.set(head.headers);
-    handler.scratch.replace(text);
-
+    };
+    let headers = latin1(js, request.header_lines())?.into();
     let method =
-        if head.method == hyper::Method::GET { ().into_js(js)? } else { head.method.as_str().into_js(js)? };
-    let body = incoming::present(js, body, &exchange, handler.dispatcher.limits.body)?;
+        Some(request.method.as_str()).filter(|_| request.method != hyper::Method::GET).into_js(js)?;
+    handler.spare_headers.set(request.spare_headers);
+    let body = incoming::present(js, request.body, &exchange, handler.dispatcher.limits.body)?;
     let arguments = [key.into_js(js)?, method, url, headers, body, raw_target];
     if let Ok(text) = handler.call(js, |hooks| &hooks.dispatch, &arguments)?.try_cast() {
         let response = outgoing::plain_text(js, handler, text)?;
@@ -215,12 +194,12 @@ fn run_request(
 }
 
 /// Whether the URL parser would leave the URL as it is.
-fn is_plain(origin: &[u8], target: &str) -> bool {
+fn is_plain(origin: &[u8], target: &[u8]) -> bool {
     let is_ordinary = |byte: u8| byte.is_ascii_alphanumeric() || b"/-_.~?=&+,:;@!$()*%".contains(&byte);
     let has_dots = |pair: &[u8]| matches!(pair, b"/." | b"/%");
     let has_odd_port = [&b":80"[..], b":443", b":"].iter().any(|port| origin.ends_with(port))
         || origin.windows(2).any(|pair| pair == b":0");
-    target.bytes().all(is_ordinary) && !target.as_bytes().windows(2).any(has_dots) && !has_odd_port
+    target.iter().copied().all(is_ordinary) && !target.windows(2).any(has_dots) && !has_odd_port
 }
 
 fn normalize(url: &[u8]) -> String {

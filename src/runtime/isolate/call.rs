@@ -9,7 +9,8 @@ use http_body_util::{BodyExt, Either, Full};
 
 use super::IsolateInner;
 use crate::dispatch::{
-    EventReply, Exchange, ExportCall, Failure, InFlightEvent, IsolateEvent, Refusal, ScriptError,
+    EventReply, Exchange, ExportCall, Failure, HandlerRequest, InFlightEvent, IsolateEvent, Refusal,
+    ScriptError,
 };
 use crate::net::http::Upload;
 use crate::runtime::observer::EmbedderObserver;
@@ -33,7 +34,7 @@ impl IsolateInner {
 
     /// Gives the module a request, and reads the whole response.
     pub async fn fetch(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
-        let request = request.map(|body| Either::Right(Full::from(body)));
+        let request = HandlerRequest::new(request.map(|body| Either::Right(Full::from(body))));
         let exchange = Exchange::new(NO_ID, IsolateEvent::Request(request), None);
         let (in_flight, reply) = self.submit(&exchange).await?;
         let (head, body) = match reply {

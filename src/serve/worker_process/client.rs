@@ -3,56 +3,67 @@
 
 use std::net::{IpAddr, SocketAddr};
 
+use hyper::Request;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 use ipnet::IpNet;
 
-const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
-const FORWARDED_PROTO: HeaderName = HeaderName::from_static("x-forwarded-proto");
+use crate::dispatch::{HandlerRequest, Incoming};
+
+const FORWARDED_FOR: &str = "x-forwarded-for";
+const FORWARDED_PROTO: &str = "x-forwarded-proto";
 
 /// Each of these headers gets the client's address alone, since frameworks take the first address that they find.
-const ADDRESS_HEADERS: [HeaderName; 3] =
-    [HeaderName::from_static("cf-connecting-ip"), HeaderName::from_static("x-real-ip"), FORWARDED_FOR];
+const ADDRESS_HEADERS: [&str; 3] = ["cf-connecting-ip", "x-real-ip", FORWARDED_FOR];
 
 /// The address at the other end of a connection, which may be a proxy's.
 pub struct ClientAddress {
     address: IpAddr,
-    text: HeaderValue,
+    /// The headers that describe this address as the client.
+    lines: String,
 }
 
 impl ClientAddress {
     pub fn new(address: IpAddr) -> Self {
-        Self { address, text: as_header(address) }
+        Self { address, lines: header_lines(address, false) }
     }
 
-    /// Returns the client's address, and replaces all that the headers say of the client.
-    pub fn identify_client(&self, headers: &mut HeaderMap, trusted_proxies: &[IpNet]) -> IpAddr {
+    /// Returns the client's address, and the request with all that its headers said of the client replaced.
+    pub fn identify_client(
+        &self,
+        request: Request<Incoming>,
+        trusted_proxies: &[IpNet],
+    ) -> (IpAddr, HandlerRequest) {
         let is_trusted = |address: &IpAddr| trusted_proxies.iter().any(|network| network.contains(address));
-        let is_proxy = is_trusted(&self.address);
+        if !is_trusted(&self.address) {
+            let is_kept = |name: &HeaderName| !describes_client(name) && !describes_proxy(name);
+            return (self.address, HandlerRequest::edited(request, false, is_kept, self.lines.as_bytes()));
+        }
         let mut client = self.address;
-        let mut is_secure = false;
-        if is_proxy {
-            // Each proxy adds its own peer at the end, so what comes before an untrusted address may be forged.
-            for hop in list(headers, FORWARDED_FOR).rev() {
-                match parse_hop(hop) {
-                    Some(address) if is_trusted(&client) => client = address,
-                    _ => break,
-                }
+        // Each proxy adds its own peer at the end, so what comes before an untrusted address may be forged.
+        for hop in list(request.headers(), FORWARDED_FOR).rev() {
+            match parse_hop(hop) {
+                Some(address) if is_trusted(&client) => client = address,
+                _ => break,
             }
-            is_secure =
-                list(headers, FORWARDED_PROTO).next().is_some_and(|it| it.eq_ignore_ascii_case("https"));
         }
-        let is_unproven = |name: &&HeaderName| claims_address(name) || (!is_proxy && describes_proxy(name));
-        for name in headers.keys().filter(is_unproven).cloned().collect::<Vec<_>>() {
-            headers.remove(name);
-        }
-        let text = if client == self.address { self.text.clone() } else { as_header(client) };
-        let scheme = HeaderValue::from_static(if is_secure { "https" } else { "http" });
-        for name in ADDRESS_HEADERS {
-            headers.insert(name, text.clone());
-        }
-        headers.insert(FORWARDED_PROTO, scheme);
-        client
+        let is_secure = list(request.headers(), FORWARDED_PROTO)
+            .next()
+            .is_some_and(|it| it.eq_ignore_ascii_case("https"));
+        let lines = header_lines(client, is_secure);
+        (client, HandlerRequest::edited(request, is_secure, |name| !describes_client(name), lines.as_bytes()))
     }
+}
+
+/// The headers that the server writes, with a line for each name and each value.
+fn header_lines(client: IpAddr, is_secure: bool) -> String {
+    let address = client.to_string();
+    let scheme = if is_secure { "https" } else { "http" };
+    let headers = ADDRESS_HEADERS.map(|name| [name, "\n", &address, "\n"]);
+    headers.into_iter().flatten().chain([FORWARDED_PROTO, "\n", scheme, "\n"]).collect()
+}
+
+fn describes_client(name: &HeaderName) -> bool {
+    ADDRESS_HEADERS.contains(&name.as_str()) || name.as_str() == FORWARDED_PROTO || claims_address(name)
 }
 
 /// Whether a header, beyond `ADDRESS_HEADERS`, is one in which libraries look for an address. A proxy passes such
@@ -83,7 +94,7 @@ fn describes_proxy(name: &HeaderName) -> bool {
 }
 
 /// The items of a header that may have several lines. A line that is not text counts as one bad item.
-fn list(headers: &HeaderMap, name: HeaderName) -> impl DoubleEndedIterator<Item = &str> {
+fn list<'a>(headers: &'a HeaderMap, name: &'static str) -> impl DoubleEndedIterator<Item = &'a str> {
     let lines = headers.get_all(name).into_iter().map(HeaderValue::as_bytes);
     lines
         .flat_map(|line| line.split(|&byte| byte == b','))
@@ -94,8 +105,4 @@ fn list(headers: &HeaderMap, name: HeaderName) -> impl DoubleEndedIterator<Item 
 fn parse_hop(text: &str) -> Option<IpAddr> {
     let address = text.parse().or_else(|_| text.parse().map(|address: SocketAddr| address.ip()));
     Some(address.ok()?.to_canonical())
-}
-
-fn as_header(address: IpAddr) -> HeaderValue {
-    HeaderValue::try_from(address.to_string()).expect("an address is printable")
 }

@@ -6,9 +6,9 @@ use std::net::IpAddr;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::SocketAddr;
 
+use hyper::Response;
 use hyper::client::conn::http1;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
-use hyper::{Response, Version};
 
 use super::body::BodySource;
 use super::request::{ERROR, LIMIT};
@@ -46,10 +46,11 @@ pub async fn send(
         drop(counted);
     });
 
-    let mut request = exchange.take_request()?;
+    let Ok(mut request) = exchange.take_request()?.into_http() else {
+        return Some(Err(Failure::refusal(400)));
+    };
     let origin = format!("{} {}", exchange.id, client.map(|client| client.to_string()).unwrap_or_default());
     request.headers_mut().insert(ORIGIN, HeaderValue::try_from(origin).expect("it is digits and an address"));
-    *request.version_mut() = Version::HTTP_11;
     // The other worker process knows the CPU time, so it writes the access record, unless it dies.
     exchange.report_to(None);
     let Ok(mut response) = sender.send_request(request).await else {

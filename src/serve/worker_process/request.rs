@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
+use http_body_util::Either;
 use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Request, Response, StatusCode, Version};
@@ -17,8 +18,10 @@ use super::connection::ListenerRole;
 use super::routing::{self, UNKNOWN};
 use super::tenant::{NotServed, RequestTarget, Requirement, Tenant};
 use super::{Server, forward, static_files};
-use crate::dispatch::{EventReply, Exchange, Failure, InFlightEvent, IsolateEvent, Refusal, RequestLine};
-use crate::net::http::{ServerBody, Unread, Upload};
+use crate::dispatch::{
+    self, EventReply, Exchange, Failure, HandlerRequest, InFlightEvent, IsolateEvent, Refusal, RequestLine,
+};
+use crate::net::http::{BodyProgress, ServerBody, Unread, Upload};
 use crate::sched::{nanos, nanotime};
 use crate::serve::app::NO_ENTRY;
 use crate::serve::settings::host_of;
@@ -38,43 +41,92 @@ const TOO_MANY_CONNECTIONS: Failure = Failure::overload("connections");
 /// The access log has no room for the request's record, so no tenant may work on it.
 const ACCESS_LOG_FULL: Failure = Failure::overload("access_log");
 
-pub async fn answer(
+/// What is known of a request as soon as its head has been parsed.
+struct ArrivedRequest {
+    id: u64,
+    client: Option<IpAddr>,
+    version: Version,
+    /// Whether the head is one that a handler may be given.
+    verdict: Result<(), Failure>,
+    /// `None` if the request has no body.
+    progress: Option<Arc<BodyProgress>>,
+    /// Whether a body that nobody reads may be drained, to keep the connection.
+    may_drain: bool,
+    /// `None` if there is no access log.
+    line: Option<Box<RequestLine>>,
+}
+
+/// hyper reads from the socket again before it polls the future, so the request's head is taken over in this call.
+pub fn answer(
     server: &'static Server,
     connection_state: Arc<ConnectionState>,
     request: Request<Incoming>,
-) -> Result<Response<ResponseBody>, Infallible> {
+) -> impl Future<Output = Result<Response<ResponseBody>, Infallible>> {
     connection_state.enter(Phase::Request);
     let mut request = request.map(ServerBody::new);
     let progress = request.body().progress();
     connection_state.may_be_sending.store(progress.is_some());
     // A client that sent `Expect` may or may not send a body that it was not asked for, so that body cannot be drained.
     let may_drain = progress.is_some() && !request.headers().contains_key(header::EXPECT);
-    let forwarded = match connection_state.role {
-        ListenerRole::Forwarding => forward::origin(request.headers_mut()),
-        ListenerRole::Public => None,
-    };
-    let (id, client) = forwarded.unwrap_or_else(|| {
-        let proxies = &server.shared.read().unwrap().server.trusted_proxies;
-        let client =
-            connection_state.peer.as_ref().map(|peer| peer.identify_client(request.headers_mut(), proxies));
-        // Request ids are random, since a counter would tell a client how busy the other tenants are.
-        (fastrand::u64(..), client)
-    });
-    let has_log_room = !server.log.has_access_log() || server.log.room().await;
-    let tenant = if has_log_room { routing::route(server, &mut request) } else { Err(ACCESS_LOG_FULL) };
-    let mut line = None;
-    if server.log.has_access_log() && has_log_room {
-        line = Some(Box::new(RequestLine {
-            client,
+    let version = request.version();
+    let verdict = routing::check_head(&mut request);
+    let mut line = server.log.has_access_log().then(|| {
+        let host = routing::host_header(&request).map(str::to_ascii_lowercase);
+        Box::new(RequestLine {
+            client: None,
             method: request.method().clone(),
-            host: routing::host_header(&request).and_then(|header| host_of(&header).map(String::from)),
+            host: host.and_then(|header| host_of(&header).map(String::from)),
             path: request.uri().path().into(),
             body: progress.clone(),
-        }));
+        })
+    });
+    let (id, client, request) = identify(server, &connection_state, request.map(Either::Left));
+    if let Some(line) = &mut line {
+        line.client = client;
     }
-    let version = request.version();
-    let size = request.body().size_hint().exact();
-    let exchange = Exchange::new(id, IsolateEvent::Request(request.map(http_body_util::Either::Left)), line);
+    respond(
+        server,
+        connection_state,
+        request,
+        ArrivedRequest { id, client, version, verdict, progress, may_drain, line },
+    )
+}
+
+/// Finds a request's id and its client's address.
+#[inline]
+fn identify(
+    server: &Server,
+    connection_state: &ConnectionState,
+    mut request: Request<dispatch::Incoming>,
+) -> (u64, Option<IpAddr>, HandlerRequest) {
+    if connection_state.role == ListenerRole::Forwarding
+        && let Some((id, client)) = forward::origin(request.headers_mut())
+    {
+        return (id, client, HandlerRequest::new(request));
+    }
+    // Request ids are random, since a counter would tell a client how busy the other tenants are.
+    let id = fastrand::u64(..);
+    let Some(peer) = &connection_state.peer else { return (id, None, HandlerRequest::new(request)) };
+    let (client, request) =
+        peer.identify_client(request, &server.shared.read().unwrap().server.trusted_proxies);
+    (id, Some(client), request)
+}
+
+async fn respond(
+    server: &'static Server,
+    connection_state: Arc<ConnectionState>,
+    request: HandlerRequest,
+    ArrivedRequest { id, client, version, verdict, progress, may_drain, line }: ArrivedRequest,
+) -> Result<Response<ResponseBody>, Infallible> {
+    // After a pipelined request has arrived, hyper may still drop the previous response's body, which ends the phase.
+    connection_state.enter(Phase::Request);
+    let has_log_room = !server.log.has_access_log() || server.log.room().await;
+    let tenant = match has_log_room {
+        true => verdict.and_then(|()| routing::route(server, request.host())),
+        false => Err(ACCESS_LOG_FULL),
+    };
+    let size = request.body.size_hint().exact();
+    let exchange = Exchange::new(id, IsolateEvent::Request(request), line.filter(|_| has_log_room));
     let outcome = match tenant {
         Ok(tenant)
             if server.connections.is_over_fair_share(connection_state.connections, || tenant.requests()) =>
@@ -176,9 +228,9 @@ async fn send_to_tenant(
             }
             Err(NotServed::BackedOff(wait)) => return Err((Failure::CRASH.for_bystander(), wait)),
             Err(NotServed::Unknown) => {
-                let host = exchange.with_request(|request| routing::host_header(request).map(String::from));
+                let host = exchange.with_request(|request| request.host().to_owned());
                 let reason = format!("the folder {:?} {NO_ENTRY}", tenant.name());
-                let failure = routing::unknown_host(server, &host.flatten().unwrap_or_default(), &reason);
+                let failure = routing::unknown_host(server, &host.unwrap_or_default(), &reason);
                 return Err(unrouted(server, exchange, failure));
             }
             Err(NotServed::Evicted) => {

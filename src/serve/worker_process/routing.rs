@@ -1,6 +1,5 @@
 //! Finding a request's tenant by its `Host`, and telling the operator of hosts that have none.
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -30,11 +29,9 @@ pub struct Unrouted {
     logged: Mutex<(Nanos, HashSet<String>)>,
 }
 
-/// Finds a request's tenant. Also refuses a request that a handler would misread.
-pub fn route<B>(server: &'static Server, request: &mut Request<B>) -> Result<Arc<Tenant>, Failure> {
-    check_head(request)?;
-    let header = host_header(request).ok_or(MALFORMED)?;
-    let host = host_of(&header).ok_or(MALFORMED)?;
+/// Finds the tenant of a `Host` header that is in lower case.
+pub fn route(server: &'static Server, header: &str) -> Result<Arc<Tenant>, Failure> {
+    let host = host_of(header).ok_or(MALFORMED)?;
     let shared = server.shared.read().unwrap();
     let Some(name) = shared.hosts.tenant(host) else {
         drop(shared);
@@ -50,16 +47,15 @@ pub fn route<B>(server: &'static Server, request: &mut Request<B>) -> Result<Arc
     found.ok_or_else(|| unknown_host(server, host, &format!("there is no folder named {name:?}")))
 }
 
-/// The `Host` header in lower case. `None` unless the request has exactly one.
-pub fn host_header<B>(request: &Request<B>) -> Option<Cow<'_, str>> {
+/// The `Host` header. `None` unless the request has exactly one.
+pub fn host_header<B>(request: &Request<B>) -> Option<&str> {
     let mut hosts = request.headers().get_all(header::HOST).iter();
     let (Some(host), None) = (hosts.next(), hosts.next()) else { return None };
-    let host = host.to_str().ok()?;
-    let has_capitals = host.bytes().any(|byte| byte.is_ascii_uppercase());
-    Some(if has_capitals { host.to_ascii_lowercase().into() } else { host.into() })
+    host.to_str().ok()
 }
 
-fn check_head<B>(request: &mut Request<B>) -> Result<(), Failure> {
+/// Refuses a request that a handler would misread.
+pub fn check_head<B>(request: &mut Request<B>) -> Result<(), Failure> {
     let uri = request.uri();
     let headers = request.headers();
     if !uri.path().starts_with('/') || uri.scheme_str().is_some_and(|it| it != "http" && it != "https") {
@@ -80,7 +76,7 @@ fn check_head<B>(request: &mut Request<B>) -> Result<(), Failure> {
         let host = HeaderValue::from_str(authority.as_str()).map_err(|_| MALFORMED)?;
         request.headers_mut().insert(header::HOST, host);
     }
-    Ok(())
+    host_header(request).map(drop).ok_or(MALFORMED)
 }
 
 /// Logs why a host gets a 404.

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use hyper::Response;
 use hyper::body::Bytes;
-use hyper::header::HOST;
 use url::Url;
 
 use super::body::BodySource;
@@ -85,9 +84,9 @@ pub async fn answer(
 
 fn request_of(exchange: &Exchange) -> Option<AssetRequest> {
     exchange.with_request(|request| {
-        let host = request.headers().get(HOST)?.to_str().ok()?;
-        let url = Url::parse(&format!("http://{host}{}", request.uri().path_and_query()?)).ok()?;
-        Some(AssetRequest { method: request.method().clone(), url, headers: request.headers().clone() })
+        let target = str::from_utf8(request.target()).ok()?;
+        let url = Url::parse(&format!("http://{}{target}", request.host())).ok()?;
+        Some(AssetRequest { method: request.method.clone(), url, headers: request.headers() })
     })?
 }
 
