@@ -140,6 +140,10 @@ impl Tenant {
         }
         if nanotime() >= self.lock().check_at {
             self.check();
+            if !self.server.is_dev {
+                let mut state = self.lock();
+                state.check_at = state.check_at.max(self.server.tenants.next_check_time());
+            }
         }
         let (running, is_stale, is_due, limits) = {
             let state = self.lock();

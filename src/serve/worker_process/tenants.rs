@@ -1,17 +1,26 @@
 //! The tenants that are in memory.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, RwLock, Weak};
 
 use super::Server;
 use super::tenant::{Tenant, folder_stamp};
 use crate::dispatch::Dispatcher;
+use crate::sched::{Nanos, nanotime};
+
+/// A check of a tenant's files takes some microseconds, which adds up when hundreds of tenants are busy. So the checks
+/// that requests make are this far apart on average, unless a tenant would wait longer than `LONGEST_CHECK_PERIOD`.
+const CHECK_SPACING: Nanos = 2_000_000;
+const LONGEST_CHECK_PERIOD: Nanos = 1_000_000_000;
 
 #[derive(Default)]
 pub struct Tenants {
     by_name: RwLock<HashMap<String, Arc<Tenant>>>,
     /// Isolates of old versions, which have requests to finish, by tenant and oldest first.
     retiring: Mutex<HashMap<String, Vec<Weak<Dispatcher>>>>,
+    /// The latest result of `next_check_time`.
+    last_check_time: AtomicU64,
 }
 
 impl Tenants {
@@ -28,6 +37,15 @@ impl Tenants {
             let mut by_name = self.by_name.write().unwrap();
             Some(by_name.entry(name.into()).or_insert_with(|| Arc::new(Tenant::new(server, name))).clone())
         })
+    }
+
+    /// The earliest time for the next check of a tenant that a request has just checked.
+    pub fn next_check_time(&self) -> Nanos {
+        let now = nanotime();
+        let time =
+            (self.last_check_time.load(Relaxed).max(now) + CHECK_SPACING).min(now + LONGEST_CHECK_PERIOD);
+        self.last_check_time.store(time, Relaxed);
+        time
     }
 
     pub fn all(&self) -> Vec<Arc<Tenant>> {
