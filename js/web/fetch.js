@@ -22,7 +22,18 @@ const CREDENTIAL_HEADERS = ['authorization', 'cookie', 'proxy-authorization'];
 async function fetch(input, init = undefined) {
   const request = toRequestState(input, init);
   try {
-    return await follow(request);
+    let url = new UrlRecord(request.url);
+    for (let redirects = 0; ; redirects++) {
+      request.signal?.throwIfAborted();
+      const reply = await send(request, url);
+      const next = followRedirect(request, reply, url, redirects);
+      if (next === undefined) {
+        const { integrity } = request.options;
+        if (integrity !== '') reply.body = await verified(reply.body, integrity);
+        return toResponse(request, reply, url, redirects > 0);
+      }
+      url = next;
+    }
   } catch (cause) {
     const error = request.signal?.aborted ? request.signal.reason : new TypeError('fetch failed', { cause });
     if (request.body?.content === undefined && request.body?.used === false) {
@@ -33,41 +44,37 @@ async function fetch(input, init = undefined) {
 }
 
 /**
- * Sends a request, and follows its redirects. Each redirect changes `request`.
- * @param {RequestState} request
+ * If `reply` is a redirect that is to be followed, changes `request` for it and returns its target. `redirects` have
+ * been followed already.
+ * @type {(request: RequestState, reply: Reply, url: Url, redirects: number) => Url | undefined}
  */
-async function follow(request) {
-  let url = new UrlRecord(request.url);
-  for (let redirects = 0; ; redirects++) {
-    request.signal?.throwIfAborted();
-    const reply = await send(request, url);
-    const { redirect, integrity } = request.options;
-    const isRedirect = REDIRECT_STATUSES.includes(reply.status);
-    const location = isRedirect ? getHeader(reply.headers, 'location') : null;
-    if (!isRedirect || redirect === 'manual' || (redirect === 'follow' && location === null)) {
-      if (integrity !== '') reply.body = await verified(reply.body, integrity);
-      const provenance = {
-        type: 'basic',
-        url: url.href.slice(0, url.hashStart),
-        redirected: redirects > 0,
-        immutable: true,
-      };
-      const hasBody = request.method !== 'HEAD' && !NULL_BODY_STATUSES.includes(reply.status);
-      if (!hasBody) reply.body.feed?.cancel(undefined);
-      const state = /** @type {import('web/response').ResponseState} */ (reply);
-      state.provenance = provenance;
-      if (!hasBody) state.body = null;
-      return createResponse(state);
-    }
-    reply.body.feed?.cancel(undefined);
-    if (redirect === 'error' || location === null) throw coded(Error, 'ERR_UNEXPECTED_REDIRECT', 'unexpected redirect');
-    if (redirects === MAX_REDIRECTS) {
-      throw coded(Error, 'ERR_TOO_MANY_REDIRECTS', `redirect count exceeded: more than ${MAX_REDIRECTS}`);
-    }
-    const next = targetOf(location, url);
-    redirectRequest(request, reply.status, originOf(next) !== originOf(url));
-    url = next;
+function followRedirect(request, reply, url, redirects) {
+  const { redirect } = request.options;
+  if (!REDIRECT_STATUSES.includes(reply.status) || redirect === 'manual') return undefined;
+  const location = getHeader(reply.headers, 'location');
+  if (redirect === 'follow' && location === null) return undefined;
+  reply.body.feed?.cancel(undefined);
+  if (redirect === 'error' || location === null) throw coded(Error, 'ERR_UNEXPECTED_REDIRECT', 'unexpected redirect');
+  if (redirects === MAX_REDIRECTS) {
+    throw coded(Error, 'ERR_TOO_MANY_REDIRECTS', `redirect count exceeded: more than ${MAX_REDIRECTS}`);
   }
+  const next = targetOf(location, url);
+  redirectRequest(request, reply.status, originOf(next) !== originOf(url));
+  return next;
+}
+
+/**
+ * Makes `reply` the state of a Response.
+ * @type {(request: RequestState, reply: Reply, url: Url, redirected: boolean) => object}
+ */
+function toResponse({ method }, reply, url, redirected) {
+  const state = /** @type {import('web/response').ResponseState} */ (reply);
+  state.provenance = { type: 'basic', url: url.href.slice(0, url.hashStart), redirected, immutable: true };
+  if (method === 'HEAD' || NULL_BODY_STATUSES.includes(reply.status)) {
+    reply.body.feed?.cancel(undefined);
+    state.body = null;
+  }
+  return createResponse(state);
 }
 
 /** @type {(request: RequestState, url: Url) => Reply | Promise<Reply>} */

@@ -54,7 +54,7 @@ impl HandlerRequest {
         text.extend(host.iter().map(u8::to_ascii_lowercase));
         text.extend_from_slice(target.as_bytes());
         for (name, value) in head.headers.iter().filter(|(name, _)| is_kept(name)) {
-            header_lines::push(&mut text, name, value);
+            header_lines::push(&mut text, name.as_str(), value.as_bytes());
         }
         text.extend_from_slice(added_lines);
         head.headers.clear();

@@ -53,10 +53,6 @@ impl TcpStream {
         self.0.token.clone()
     }
 
-    pub(super) fn io(&self) -> &Io<mio::net::TcpStream> {
-        &self.0.io
-    }
-
     /// The socket, for its addresses and options.
     pub fn socket(&self) -> &mio::net::TcpStream {
         self.0.io.get_ref()

@@ -1,5 +1,5 @@
 import { deepEqual, equal, rejects, test } from '../js/harness.mjs';
-import { A, at, bytes, counter, echo, fails, pause, until } from './helpers.mjs';
+import { A, at, bytes, counter, echo, fails, pause, raw, until } from './helpers.mjs';
 
 const HALF_A_BODY = 'HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nx';
 /** Far more than the kernel's buffers hold. */
@@ -30,6 +30,42 @@ test('large bodies arrive whole', async () => {
   const body = Uint8Array.from({ length: 1 << 20 }, (_, index) => index % 251);
   const back = await (await fetch(`${A}/duplex`, post(ReadableStream.from([body])))).bytes();
   equal(Buffer.compare(back, body), 0);
+});
+
+test('a body reads the same in every way, whatever its size and its characters', async () => {
+  const ways = {
+    text: (response) => response.text(),
+    json: async (response) => JSON.stringify(await response.json()),
+    bytes: async (response) => Buffer.from(await response.bytes()).toString(),
+    stream: async (response) => Buffer.concat(await Array.fromAsync(response.body)).toString(),
+    clone: (response) => response.clone().text(),
+    upload: async (response) => (await echo(A, post(response.body))).body,
+  };
+  for (const text of ['', 'plain', 'Zoë 😀', 'x'.repeat(40_000), 'é'.repeat(300_000)]) {
+    const body = JSON.stringify(text);
+    for (const coding of ['identity', 'gzip']) {
+      for (const [name, read] of Object.entries(ways)) {
+        const response = await fetch(at('/encode', { as: coding }), post(body));
+        equal((await read(response)) === body, true, `${name} of ${body.length} in ${coding}:`);
+      }
+    }
+  }
+});
+
+test('a download that is uploaded waits for the server, and ends with the upload', async () => {
+  const controller = new AbortController();
+  const { body } = await fetch(at('/endless', { tag: 'relayed' }));
+  const response = fetch(`${A}/deaf`, post(body, { signal: controller.signal }));
+  await expectToLevelOff(() => counter('relayed bytes'));
+  controller.abort();
+  await rejects(response, { name: 'AbortError' });
+  await until('relayed closed');
+});
+
+test('a download that is uploaded must be complete, and as long as the upload says', async () => {
+  await fails(fetch(A, post((await fetch(raw(HALF_A_BODY))).body)), undefined);
+  const { body } = await fetch(at('/endless'));
+  await fails(fetch(A, post(body, { headers: { 'content-length': 5 } })), 'UND_ERR_REQ_CONTENT_LENGTH_MISMATCH');
 });
 
 test('a download waits for its reader, and cancelling closes the connection', async () => {
@@ -82,10 +118,21 @@ test('abort works at every stage', async () => {
     await rejects(outcome, { name: 'RangeError', message: tag });
     await until(`${tag} closed`);
   }
-  const controller = new AbortController();
-  const complete = await fetch(A, { signal: controller.signal });
-  controller.abort();
-  await rejects(complete.text(), { name: 'AbortError' });
+});
+
+test('abort reaches a body that has all arrived', async () => {
+  for (const read of [(response) => response.text(), (response) => response.body.getReader().read()]) {
+    const controller = new AbortController();
+    const response = await fetch(A, controller);
+    controller.abort();
+    await rejects(read(response), { name: 'AbortError' });
+  }
+  for (const wait of [(response) => response.text(), (response) => response.body.getReader().closed]) {
+    const controller = new AbortController();
+    const outcome = wait(await fetch(A, controller));
+    controller.abort();
+    await rejects(outcome, { name: 'AbortError' });
+  }
 });
 
 test('a forgotten response is closed, though its signal lives on', async () => {

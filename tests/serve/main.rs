@@ -21,6 +21,7 @@ mod nginx;
 mod node_apps;
 mod operating;
 mod overload;
+mod passing_on;
 mod shortages;
 mod sockets;
 mod source_maps;

@@ -32,7 +32,8 @@ function includeBody(Class, messageOf) {
     },
 
     async arrayBuffer() {
-      return (await readBytes(messageOf(this))).buffer;
+      const bytes = readBytes(messageOf(this));
+      return (bytes instanceof Uint8Array ? bytes : await bytes).buffer;
     },
     async bytes() {
       return readBytes(messageOf(this));

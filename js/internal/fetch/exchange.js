@@ -12,7 +12,6 @@ const loop = internalBinding('event_loop');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 /** @typedef {import('internal/fetch/outgoing').Target} Target */
-/** @typedef {(done: (error: Error | null, value: any) => void) => number} StartOp */
 
 /** @type {FinalizationRegistry<() => void>} Removes the abort listener of a response that was garbage-collected. */
 const collected = new FinalizationRegistry((unlisten) => unlisten());
@@ -63,7 +62,7 @@ class Exchange {
   #download;
   /** @type {{ feed: Feed, pipe: NativeUpload } | undefined} */
   #upload;
-  /** @type {{ id: number, reject: (error: unknown) => void } | undefined} The op in progress. */
+  /** @type {{ id: number, reject: (error: unknown) => void } | undefined} The latest op that was waited for. */
   #op;
   /** @type {{ error: unknown } | undefined} */
   #failure;
@@ -81,21 +80,28 @@ class Exchange {
   }
 
   /** @type {(target: Target, headers: string[], body: Uint8Array | Feed | undefined) => Promise<NetworkReply>} */
-  async send({ host, port, verifies, method, path }, headers, body) {
+  send({ host, port, verifies, method, path }, headers, body) {
     if (this.#signal !== null) this.#unlisten = abortWith(this.#signal, { deref: () => this });
     const content =
       body === undefined || body instanceof Uint8Array
         ? body
         : this.#startUpload(body, getHeader(headers, 'content-length'));
-    try {
-      const head = `${method}\n${path}\n${headers.join('\n')}`;
-      /** @type {ResponseHead} */
-      const response = await this.#wait((done) => binding.send(host, port, verifies, head, content, done));
-      return this.#receive(response);
-    } catch (error) {
-      this.cancel(error);
-      throw error;
-    }
+    const head = `${method}\n${path}\n${headers.join('\n')}`;
+    return new Promise((resolve, reject) => {
+      /** @type {(error: unknown, response?: ResponseHead) => void} */
+      const done = (error, response) => {
+        this.#op = undefined;
+        if (response !== undefined) return resolve(this.#receive(response));
+        this.cancel(error);
+        reject(error);
+      };
+      try {
+        if (this.#failure) throw this.#failure.error;
+        this.#op = { id: binding.send(host, port, verifies, head, content, done), reject };
+      } catch (error) {
+        done(error);
+      }
+    });
   }
 
   /** @param {ResponseHead} head */
@@ -105,7 +111,6 @@ class Exchange {
     this.isDecoded = isDecoded;
     this.length = length;
     this.#hasHead = true;
-    if (this.#failure) throw this.#failure.error;
     this.#stopListening();
     // A whole body holds nothing open, so it is enough to check the signal when the body is read.
     if (this.#download === undefined) this.#stopUpload(undefined);
@@ -118,7 +123,7 @@ class Exchange {
   }
   set onAbort(callback) {
     this.#onAbort = callback;
-    this.#listenWeakly();
+    if (callback !== undefined) this.#listenWeakly();
   }
 
   async read() {
@@ -191,26 +196,15 @@ class Exchange {
     this.#unlisten = undefined;
   }
 
-  /** @type {(start: StartOp) => Promise<any>} */
+  /** @type {(start: (done: (error: Error | null, value: any) => void) => number) => Promise<any>} */
   async #waitForBody(start) {
     try {
-      return await this.#wait(start);
+      return await new Promise((resolve, reject) => {
+        this.#op = { id: start((error, value) => (error ? reject(error) : resolve(value))), reject };
+      });
     } catch (cause) {
       throw this.fail(new TypeError('terminated', { cause }));
     }
-  }
-
-  /** @type {(start: StartOp) => Promise<any>} */
-  #wait(start) {
-    return new Promise((resolve, reject) => {
-      if (this.#failure) throw this.#failure.error;
-      const id = start((error, value) => {
-        this.#op = undefined;
-        if (error) reject(error);
-        else resolve(value);
-      });
-      this.#op = { id, reject };
-    });
   }
 
   /** @type {(feed: Feed, length: string | null) => NativeUpload} */

@@ -3,9 +3,7 @@
 use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 
-use hyper::ext::ReasonPhrase;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
-use hyper::{Request, Response, Uri};
 
 use crate::bindings::forward::{ArrivingBody, forward};
 use crate::bindings::net::net_access;
@@ -14,7 +12,9 @@ use crate::engine::budget::{self, Charge, ShortageHooks};
 use crate::engine::native::{self, BufferView, Bytes, FromJs, IntoJs, Js, Resource, Result, Throw, Value};
 use crate::engine::ops::{self, OpId};
 use crate::engine::realm::{RealmState, state};
-use crate::net::http::{Chunk, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, Upload, header_lines};
+use crate::net::http::{
+    Chunk, ClientRequest, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, ResponseHead, Upload,
+};
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 
@@ -33,8 +33,7 @@ const MAX_TEXT: usize = 32 << 10;
 pub struct OpenDownload(HttpDownload, Mutex<Charge>);
 
 /// Sends a request, and calls `done` with the head of the response. `verifies` says whether TLS checks the server's
-/// certificate, and is `None` for plain HTTP. `head` has a line for the method, one for the path, and then the
-/// [`header_lines`].
+/// certificate, and is `None` for plain HTTP. [`ClientRequest::new`] has the form of `head`.
 pub fn send<'s>(
     js: &mut Js<'s, '_>,
     host: String,
@@ -47,30 +46,16 @@ pub fn send<'s>(
     let body = upload(js, body)?;
     let write_ahead = if matches!(body, Upload::Streamed(_)) { WRITE_AHEAD } else { 0 };
     let mut charge = budget::charge(js, host.len() + head.length() + write_ahead);
-    let request = request_of(&latin1_bytes(js, head), body)?;
+    let request = ClientRequest::new(&latin1_bytes(js, head), body)
+        .map_err(|error| cannot_send("the request", error))?;
     let client = state::<Clients>(js).get(js, verifies.unwrap_or(true));
     // The future is boxed, or each waiting request would be charged for several copies of the future.
     let sending = Box::pin(client.send(HttpOrigin { secure: verifies.is_some(), host, port }, request));
     Ok(ops::start(js, done, async move {
-        let response = sending.await.map_err(failure)?;
+        let (head, download) = sending.await.map_err(failure)?;
         charge.resize(READ_AHEAD + write_ahead);
-        Ok(ResponseHead(response, charge))
+        Ok(Response(head, download, charge))
     }))
-}
-
-fn request_of(head: &hyper::body::Bytes, body: Upload) -> Result<Request<Upload>> {
-    let mut parts = head.splitn(3, |&byte| byte == b'\n');
-    let [method, path, lines] = std::array::from_fn(|_| parts.next().unwrap_or_default());
-    let path =
-        Uri::from_maybe_shared(head.slice_ref(path)).map_err(|error| cannot_send("the request", error))?;
-    let request = Request::builder().method(method).uri(path).body(body);
-    let mut request = request.map_err(|error| cannot_send("the request", error))?;
-    for header in header_lines::parse(&head.slice_ref(lines)) {
-        let (name, value) = header
-            .map_err(|name| cannot_send(&format!("the header '{name}'"), "it has a control character"))?;
-        request.headers_mut().try_append(name, value).map_err(|error| cannot_send("the headers", error))?;
-    }
-    Ok(request)
 }
 
 pub fn read(js: &mut Js, download: Resource<OpenDownload>, done: DoneCallback) -> Result<OpId> {
@@ -216,23 +201,21 @@ fn failure(error: HttpError) -> Throw {
 }
 
 /// A response whose head has arrived. `js/types/bindings/fetch.d.ts` has its form in JavaScript.
-struct ResponseHead(Response<HttpDownload>, Charge);
+struct Response(ResponseHead, HttpDownload, Charge);
 
-impl<'s> IntoJs<'s> for ResponseHead {
+impl<'s> IntoJs<'s> for Response {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
-        let (head, download) = self.0.into_parts();
-        let unusual_reason = head.extensions.get::<ReasonPhrase>().map(ReasonPhrase::as_bytes);
-        let reason = unusual_reason.or(head.status.canonical_reason().map(str::as_bytes)).unwrap_or_default();
+        let Self(head, download, charge) = self;
         let fields = [
-            head.status.as_u16().into_js(js)?,
-            native::latin1(js, reason)?.into(),
-            native::latin1(js, &header_lines::from_map(&head.headers))?.into(),
+            head.status.into_js(js)?,
+            native::latin1(js, head.reason.as_bytes())?.into(),
+            native::latin1(js, &head.lines)?.into(),
             download.is_decoded.into_js(js)?,
             download.length.into_js(js)?,
             match download.take_whole() {
                 Some(text) if text.len() <= MAX_TEXT && text.is_ascii() => native::latin1(js, &text)?.into(),
                 Some(bytes) => Bytes(bytes).into_js(js)?,
-                None => Resource::new(OpenDownload(download, self.1.into())).into_js(js)?,
+                None => Resource::new(OpenDownload(download, charge.into())).into_js(js)?,
             },
         ];
         Ok(v8::Array::new_with_elements(js, &fields).into())

@@ -1,20 +1,19 @@
-//! One HTTP connection: opening it, and polling it on behalf of whoever waits for its data.
+//! One HTTP connection: opening it, and then writing a request while its response is read.
 
 use std::future::poll_fn;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use futures_lite::future::Boxed;
-use futures_lite::{AsyncWrite, FutureExt};
-use hyper::body::Incoming;
-use hyper::client::conn::{TrySendError, http1};
-use hyper::{Request, Response};
+use futures_lite::{AsyncRead, AsyncWrite, FutureExt};
+use hyper::Method;
 
-use super::rt::{FillBuffer, HyperIo};
-use super::{HttpError, Upload};
+use super::framing::BodyFraming;
+use super::read_buffer::ReadBuffer;
+use super::{ClientRequest, HttpError, ResponseHead};
 use crate::net::{IpFamily, NetAccess, QuotaToken, TcpStream, dial, lookup, tls};
 use crate::permissions::Denied;
 use crate::sched;
@@ -40,12 +39,30 @@ pub struct HttpOrigin {
 pub struct Connection {
     pub origin: HttpOrigin,
     tcp: TcpStream,
-    sender: http1::SendRequest<Upload>,
-    /// hyper's future that reads and writes the socket. `None` once it has ended.
-    driver: Option<Driver>,
+    /// `tcp`, or TLS over it.
+    stream: Pin<Box<dyn ByteStream>>,
+    input: ReadBuffer,
+    sending: Sending,
+    /// The rest of the response.
+    framing: BodyFraming,
+    /// Whether both sides are willing to go on after this exchange.
+    keeps_alive: bool,
 }
 
-type Driver = Boxed<hyper::Result<()>>;
+trait ByteStream: AsyncRead + AsyncWrite + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Send> ByteStream for T {}
+
+/// How far the writing of a request has come.
+enum Sending {
+    InProgress(ClientRequest),
+    Complete,
+    /// A write has failed. The server may have answered before it closed, so the response is still read. The request is
+    /// kept if none of it was written.
+    Refused(Option<ClientRequest>),
+    /// The request's body has failed, and with it the exchange.
+    Aborted,
+}
 
 /// The quota tokens that a new connection waits for before its connect timeout starts.
 pub struct Admission {
@@ -72,35 +89,93 @@ impl Connection {
         let token = admission.socket.clone();
         let tcp = dial_any(&resolve(&origin.host, admission).await?, origin.port, access, token).await?;
         tcp.socket().set_nodelay(true)?;
-        let (sender, driver) = match tls {
-            Some(tls) => handshake(tls.connect(&origin.host, tcp.clone()).await?).await?,
-            None => handshake(tcp.clone()).await?,
+        let stream: Pin<Box<dyn ByteStream>> = match tls {
+            Some(tls) => Box::pin(tls.connect(&origin.host, tcp.clone()).await?),
+            None => Box::pin(tcp.clone()),
         };
-        Ok(Self { origin: origin.clone(), tcp, sender, driver: Some(driver) })
+        Ok(Self {
+            origin: origin.clone(),
+            tcp,
+            stream,
+            input: ReadBuffer::default(),
+            sending: Sending::Complete,
+            framing: BodyFraming::ENDED,
+            keeps_alive: true,
+        })
     }
 
-    pub async fn send(
-        &mut self,
-        request: Request<Upload>,
-    ) -> Result<Response<Incoming>, TrySendError<Request<Upload>>> {
-        let response = self.sender.try_send_request(request);
-        self.drive(response).await
+    /// Starts to write a request, and returns the head of its response.
+    pub fn send(&mut self, request: ClientRequest) -> impl Future<Output = Result<ResponseHead, HttpError>> {
+        let answers_head = request.method == Method::HEAD;
+        self.keeps_alive = !request.closes;
+        self.sending = Sending::InProgress(request);
+        async move {
+            loop {
+                let known = self.input.unused().len();
+                if self.receive().await? == 0 {
+                    return Err(HttpError::Closed);
+                }
+                // A head that trickles in is parsed once for each line, and not for each byte.
+                let input = self.input.unused();
+                if known > 0 && input.len() < MAX_HEAD_BYTES && !input[known..].contains(&b'\n') {
+                    continue;
+                }
+                if let Some((head, size)) = ResponseHead::parse(input, answers_head)? {
+                    self.input.use_with(|input| *input = &input[size..]);
+                    self.framing = head.framing;
+                    self.keeps_alive &= head.keeps_alive;
+                    return Ok(head);
+                }
+            }
+        }
     }
 
-    /// Moves bytes both ways until `future`, which waits for some of them, is ready.
-    pub async fn drive<T>(&mut self, future: impl Future<Output = T>) -> T {
+    /// The request of an exchange that has failed, if none of it was written.
+    pub fn take_unsent(&mut self) -> Option<ClientRequest> {
+        if let Sending::Refused(request) = &mut self.sending { request.take() } else { None }
+    }
+
+    /// The next piece of the response's body among the bytes that have been received. It is empty if there is none.
+    pub fn next_piece(&mut self) -> Result<&[u8], HttpError> {
+        self.input.use_with(|input| self.framing.next(input))
+    }
+
+    pub fn has_body_ended(&self) -> bool {
+        self.framing == BodyFraming::ENDED
+    }
+
+    /// Waits for more of the response's body, or for its end.
+    pub async fn receive_body(&mut self) -> Result<(), HttpError> {
+        match (self.receive().await?, self.framing) {
+            (1.., _) => {}
+            (0, BodyFraming::UntilClosed) => self.framing = BodyFraming::ENDED,
+            (0, _) => return Err(HttpError::Closed),
+        }
+        Ok(())
+    }
+
+    /// Goes on writing the request until `future` is ready.
+    pub async fn send_during<T>(&mut self, future: impl Future<Output = T>) -> T {
         let mut future = pin!(future);
         poll_fn(|cx| {
-            self.poll_driver(cx);
+            self.poll_sending(cx);
             future.as_mut().poll(cx)
         })
         .await
     }
 
-    /// Whether both messages of the last exchange are complete, and neither side asked to close.
-    pub fn is_reusable(&mut self) -> bool {
-        self.poll_driver(&mut Context::from_waker(Waker::noop()));
-        self.sender.is_ready()
+    /// Readies the connection for another request. False unless both messages of the last exchange are complete,
+    /// nothing has followed them, and neither side asked to close.
+    pub fn make_idle(&mut self) -> bool {
+        let cx = &mut Context::from_waker(Waker::noop());
+        self.poll_sending(cx);
+        self.input.shrink();
+        self.keeps_alive
+            && matches!(self.sending, Sending::Complete)
+            && self.has_body_ended()
+            && self.input.unused().is_empty()
+            // TLS may hold bytes, or the end of the stream, that have already left the socket.
+            && self.stream.as_mut().poll_read(cx, &mut [0]).is_pending()
     }
 
     /// Whether the server has neither closed this idle connection nor sent unrequested data.
@@ -114,19 +189,28 @@ impl Connection {
         self.tcp.token()
     }
 
-    fn poll_driver(&mut self, cx: &mut Context) {
-        // hyper also gives its error to the response or the body, at the latest when it is dropped.
-        self.driver.take_if(|driver| driver.poll(cx).is_ready());
+    /// Goes on writing the request until bytes arrive. Returns how many, which is zero at the stream's end.
+    async fn receive(&mut self) -> Result<usize, HttpError> {
+        poll_fn(|cx| {
+            self.poll_sending(cx);
+            if matches!(self.sending, Sending::Aborted) {
+                return Poll::Ready(Err(HttpError::Aborted));
+            }
+            Poll::Ready(Ok(ready!(self.input.poll_fill(cx, self.stream.as_mut()))?))
+        })
+        .await
     }
-}
 
-async fn handshake(
-    stream: impl FillBuffer + AsyncWrite + Send + 'static,
-) -> hyper::Result<(http1::SendRequest<Upload>, Driver)> {
-    let mut builder = http1::Builder::new();
-    builder.max_header_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS).max_buf_size(2 * MAX_HEAD_BYTES);
-    let (sender, driver) = builder.handshake(HyperIo(stream)).await?;
-    Ok((sender, Box::pin(driver)))
+    fn poll_sending(&mut self, cx: &mut Context) {
+        let Sending::InProgress(request) = &mut self.sending else { return };
+        let Poll::Ready(outcome) = request.poll_write(cx, self.stream.as_mut()) else { return };
+        self.sending = match (outcome, std::mem::replace(&mut self.sending, Sending::Complete)) {
+            (Ok(()), _) => Sending::Complete,
+            (Err(HttpError::Aborted), _) => Sending::Aborted,
+            (Err(_), Sending::InProgress(request)) if !request.has_begun() => Sending::Refused(Some(request)),
+            (Err(_), _) => Sending::Refused(None),
+        };
+    }
 }
 
 async fn resolve(host: &str, admission: Admission) -> Result<Vec<IpAddr>, HttpError> {

@@ -2,11 +2,9 @@
 
 use std::mem;
 
-use hyper::HeaderMap;
 use hyper::body::{Buf, Bytes};
-use hyper::header::CONTENT_ENCODING;
 
-use super::HttpError;
+use super::{HttpError, header_lines};
 use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
 use crate::net::{MemoryGauge, NetAccess};
 
@@ -35,10 +33,11 @@ pub struct ContentDecoder {
 
 impl ContentDecoder {
     /// As the Fetch standard says, a body with a coding that we do not know is left as it is.
-    pub fn new(headers: &HeaderMap, access: &NetAccess) -> Result<Self, HttpError> {
-        let names =
-            headers.get_all(CONTENT_ENCODING).iter().flat_map(|value| value.as_bytes().split(|&b| b == b','));
-        let codings: Option<Vec<_>> = names.map(Coding::named).collect();
+    pub fn new(content_encoding: &[u8], access: &NetAccess) -> Result<Self, HttpError> {
+        if content_encoding.is_empty() {
+            return Ok(Self::default());
+        }
+        let codings: Option<Vec<_>> = header_lines::items(content_encoding).map(Coding::named).collect();
         let codings = codings.unwrap_or_default();
         if codings.len() > MAX_CODINGS {
             return Err(HttpError::TooManyCodings);
@@ -103,7 +102,7 @@ enum Coding {
 
 impl Coding {
     fn named(name: &[u8]) -> Option<Self> {
-        match &name.trim_ascii().to_ascii_lowercase()[..] {
+        match &name.to_ascii_lowercase()[..] {
             b"gzip" | b"x-gzip" => Some(Self::Gzip),
             b"deflate" => Some(Self::Deflate),
             b"br" => Some(Self::Brotli),

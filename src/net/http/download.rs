@@ -5,12 +5,11 @@ use std::future::poll_fn;
 use std::sync::{Arc, Weak};
 
 use futures_lite::future::poll_once;
-use http_body_util::BodyExt;
-use hyper::Response;
-use hyper::body::{Body, Incoming};
+use hyper::body::Bytes;
 
 use super::decode::ContentDecoder;
-use super::{Chunk, Connection, ConnectionPool, HttpClient, HttpError, Pipe, Timeouts};
+use super::framing::BodyFraming;
+use super::{Chunk, Connection, ConnectionPool, HttpClient, HttpError, Pipe, ResponseHead, Timeouts};
 use crate::sched::{self, JoinHandle, UnstoppableMutex, within};
 
 /// Nothing can preempt the G that downloads, so that G yields after this many reads and decoding steps.
@@ -28,29 +27,25 @@ pub struct HttpDownload {
 
 impl HttpDownload {
     pub(super) async fn start(
-        response: Response<Incoming>,
-        connection: Connection,
+        head: &ResponseHead,
+        connection: Box<Connection>,
         client: &HttpClient,
-    ) -> Result<Response<Self>, HttpError> {
-        let (head, body) = response.into_parts();
-        // hyper would leave any transfer coding but `chunked` on the body.
-        let mut codings = head.headers.get_all(hyper::header::TRANSFER_ENCODING).iter().enumerate();
-        if codings.any(|(index, name)| index > 0 || !name.as_bytes().eq_ignore_ascii_case(b"chunked")) {
-            return Err(HttpError::Malformed("its only transfer coding may be `chunked`".into()));
-        }
-        let decoder = match body.is_end_stream() {
-            true => ContentDecoder::default(),
-            false => ContentDecoder::new(&head.headers, &client.access)?,
+    ) -> Result<Self, HttpError> {
+        let decoder = match head.framing {
+            BodyFraming::ENDED => ContentDecoder::default(),
+            _ => ContentDecoder::new(&head.codings, &client.access)?,
         };
         let pipe = Arc::<Pipe>::default();
         let is_decoded = decoder.has_stages();
-        let length = body.size_hint().exact().filter(|_| !is_decoded);
-        let transfer =
-            BodyTransfer { connection, body, decoder, pipe: pipe.clone(), timeouts: client.timeouts };
+        let length = match head.framing {
+            BodyFraming::Length(length) if !is_decoded => Some(length),
+            _ => None,
+        };
+        let transfer = BodyTransfer { connection, decoder, pipe: pipe.clone(), timeouts: client.timeouts };
         let mut transfer = Box::pin(transfer.run(Arc::downgrade(&client.pool)));
         let is_complete = poll_once(&mut transfer).await.is_some();
         let task = (!is_complete).then(|| sched::spawn("download", transfer));
-        Ok(Response::from_parts(head, Self { is_decoded, length, pipe, task: UnstoppableMutex::new(task) }))
+        Ok(Self { is_decoded, length, pipe, task: UnstoppableMutex::new(task) })
     }
 
     /// The whole body, if it has all arrived. It is then less than the pipe holds before its writer waits.
@@ -78,8 +73,7 @@ impl Drop for HttpDownload {
 }
 
 struct BodyTransfer {
-    connection: Connection,
-    body: Incoming,
+    connection: Box<Connection>,
     decoder: ContentDecoder,
     pipe: Arc<Pipe>,
     timeouts: Timeouts,
@@ -90,7 +84,7 @@ impl BodyTransfer {
         let outcome = self.copy().await;
         // Pool the connection before ending the pipe, so that a request made at the end of this body can reuse it.
         if outcome.is_ok()
-            && self.connection.is_reusable()
+            && self.connection.make_idle()
             && let Some(pool) = pool.upgrade()
         {
             pool.put(self.connection, self.timeouts.idle);
@@ -102,18 +96,27 @@ impl BodyTransfer {
         let limit = self.timeouts.silence;
         loop {
             for _ in 0..STEPS_PER_TURN {
-                if let Some(bytes) = self.decoder.step()? {
-                    // The request's body may still be on its way out.
-                    if !bytes.is_empty() && !self.pipe.write(&*bytes) {
-                        self.connection.drive(self.pipe.room()).await;
-                    }
-                    continue;
-                }
-                let frame = within(limit, self.connection.drive(self.body.frame())).await;
-                let Some(frame) = frame.ok_or(HttpError::BodyTimeout(limit))? else {
-                    return self.decoder.finish();
+                let has_room = match self.decoder.step()? {
+                    Some(bytes) => bytes.is_empty() || self.pipe.write(&*bytes),
+                    None => match self.connection.next_piece()? {
+                        [] => {
+                            if self.connection.has_body_ended() {
+                                return self.decoder.finish();
+                            }
+                            let received = within(limit, self.connection.receive_body()).await;
+                            received.ok_or(HttpError::BodyTimeout(limit))??;
+                            true
+                        }
+                        piece if self.decoder.has_stages() => {
+                            self.decoder.feed(Bytes::copy_from_slice(piece));
+                            true
+                        }
+                        piece => self.pipe.write(piece),
+                    },
                 };
-                self.decoder.feed(frame?.into_data().unwrap_or_default());
+                if !has_room {
+                    self.connection.send_during(self.pipe.room()).await;
+                }
             }
             sched::yield_now().await;
         }

@@ -74,10 +74,6 @@ impl HttpError {
         match (tls::TlsError::of(error), error.raw_os_error()) {
             (Some(failure), _) => Self::Tls(failure),
             (None, Some(errno)) => Self::Socket(io::Error::from_raw_os_error(errno)),
-            // How hyper reports a broken chunk.
-            _ if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::InvalidInput) => {
-                Self::Malformed(error.to_string())
-            }
             _ => Self::Closed,
         }
     }
@@ -91,13 +87,6 @@ impl From<io::Error> for HttpError {
 
 impl From<hyper::Error> for HttpError {
     fn from(error: hyper::Error) -> Self {
-        match error.source().and_then(|source| source.downcast_ref()) {
-            Some(error) => Self::of_stream(error),
-            // `is_parse_too_large` comes only with hyper's server.
-            None if error.is_parse() && error.to_string().ends_with("too large") => Self::HeadTooLarge,
-            None if error.is_parse() => Self::Malformed(error.to_string()),
-            None if error.is_user() => Self::Aborted,
-            None => Self::Closed,
-        }
+        error.source().and_then(|source| source.downcast_ref()).map_or(Self::Closed, Self::of_stream)
     }
 }

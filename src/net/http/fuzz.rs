@@ -1,11 +1,11 @@
 //! A body decodes alike however the network splits it, and to what was encoded unless it is damaged.
 
-use hyper::HeaderMap;
 use hyper::body::Bytes;
-use hyper::header::CONTENT_ENCODING;
 
 use super::HttpError;
 use super::decode::{ContentDecoder, MAX_CODINGS};
+use super::framing::BodyFraming;
+use super::response_head::ResponseHead;
 use crate::codec::{self, DeflateOptions, Flush, Framing};
 use crate::fuzz::{self, Rng, pick, size};
 use crate::net::NetAccess;
@@ -73,8 +73,7 @@ fn encode(coding: &str, bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
 }
 
 fn decode(case: &DecodeCase, mut piece_size: impl FnMut() -> usize) -> Result<Vec<u8>, HttpError> {
-    let headers = HeaderMap::from_iter([(CONTENT_ENCODING, case.codings.join(", ").parse().unwrap())]);
-    let mut decoder = ContentDecoder::new(&headers, &NetAccess::default())?;
+    let mut decoder = ContentDecoder::new(case.codings.join(", ").as_bytes(), &NetAccess::default())?;
     let mut body = Bytes::from(case.body.clone());
     let mut content = Vec::new();
     while !body.is_empty() {
@@ -84,4 +83,91 @@ fn decode(case: &DecodeCase, mut piece_size: impl FnMut() -> usize) -> Result<Ve
         }
     }
     decoder.finish().map(|()| content)
+}
+
+#[derive(Debug)]
+struct ChunkedCase {
+    response: Vec<u8>,
+    /// `None` once the response has been damaged.
+    content: Option<Vec<u8>>,
+    pace: u64,
+}
+
+#[test]
+fn chunked_responses() {
+    fuzz::run(300, generate_chunked, |case| {
+        let rng = &mut Rng::with_seed(case.pace);
+        let whole = receive(&case.response, || usize::MAX).ok();
+        assert!(whole == receive(&case.response, || 1 + size(rng, 8)).ok());
+        assert!(case.content.is_none() || whole == case.content);
+    });
+}
+
+#[test]
+fn broken_chunks_are_refused() {
+    let long = "x".repeat(20_000);
+    let long_extension = format!("1;{long}\r\nx\r\n0\r\n\r\n");
+    let many_trailers = format!("0\r\n{}\r\n", "a: b\r\n".repeat(5000));
+    for body in [
+        "\r\n\r\n",
+        "1\nx\r\n0\r\n\r\n",
+        "1\r\nxy\r\n0\r\n\r\n",
+        "1\r\nx\n0\r\n\r\n",
+        "-1\r\nx\r\n0\r\n\r\n",
+        "10000000000000001\r\nx\r\n0\r\n\r\n",
+        "0\r\n\n",
+        &long_extension,
+        &many_trailers,
+    ] {
+        let outcome = receive(&[CHUNKED_HEAD, body.as_bytes()].concat(), || usize::MAX);
+        assert!(matches!(outcome, Err(HttpError::Malformed(_))), "{body:.40?}");
+    }
+}
+
+const CHUNKED_HEAD: &[u8] = b"HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
+
+fn generate_chunked(rng: &mut Rng) -> ChunkedCase {
+    let content = fuzz::payload(rng);
+    let mut response = CHUNKED_HEAD.to_vec();
+    for chunk in content.chunks(1 + size(rng, 12)) {
+        let extension = pick(rng, &["", "", " ", ";a=b"]);
+        response.extend([format!("{:X}{extension}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
+    }
+    response.extend(pick(rng, &["0\r\n\r\n", "00\r\na: b\r\nc: d\r\n\r\n"]).as_bytes());
+    let is_intact = rng.bool();
+    if !is_intact {
+        fuzz::edit(rng, &mut response, b"\r\n", CHUNKED_HEAD);
+    }
+    ChunkedCase { response, content: is_intact.then_some(content), pace: rng.u64(..) }
+}
+
+/// The body of a response that arrives in pieces, after which the connection closes.
+fn receive(response: &[u8], mut piece_size: impl FnMut() -> usize) -> Result<Vec<u8>, HttpError> {
+    let mut arrived = 0usize;
+    let mut used = 0;
+    let mut framing = None;
+    let mut content = Vec::new();
+    while framing != Some(BodyFraming::ENDED) {
+        if arrived == response.len() {
+            return if framing == Some(BodyFraming::UntilClosed) {
+                Ok(content)
+            } else {
+                Err(HttpError::Closed)
+            };
+        }
+        arrived = arrived.saturating_add(piece_size()).min(response.len());
+        if framing.is_none()
+            && let Some((head, size)) = ResponseHead::parse(&response[..arrived], false)?
+        {
+            framing = Some(head.framing);
+            used = size;
+        }
+        let Some(framing) = &mut framing else { continue };
+        let mut input = &response[used..arrived];
+        while let piece @ [_, ..] = framing.next(&mut input)? {
+            content.extend_from_slice(piece);
+        }
+        used = arrived - input.len();
+    }
+    Ok(content)
 }

@@ -1,4 +1,7 @@
-//! An HTTP/1.1 client on hyper. It makes one exchange at a time: redirects are its caller's business.
+//! An HTTP/1.1 client. It makes one exchange at a time: redirects are its caller's business.
+//!
+//! Heads go straight between the wire and the `header_lines` that JavaScript uses. Rejected: hyper's client, whose
+//! header maps and channels made a proxied request much dearer.
 //!
 //! A connection has no G of its own: whoever holds a connection polls it, and dropping it closes it. So when a
 //! response arrives in one piece, the G that sent the request reads the response and pools the connection.
@@ -7,12 +10,16 @@ mod connection;
 mod decode;
 mod download;
 mod error;
+mod framing;
 #[cfg(test)]
 mod fuzz;
 pub mod header_lines;
 mod pipe;
 mod pool;
+mod read_buffer;
+mod request;
 mod request_body;
+mod response_head;
 mod rt;
 #[cfg(test)]
 mod tests;
@@ -22,8 +29,6 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_lite::future::{Boxed, or};
-use hyper::body::Incoming;
-use hyper::{Request, Response};
 
 pub use self::connection::HttpOrigin;
 use self::connection::{Admission, Connection};
@@ -31,8 +36,10 @@ pub use self::download::HttpDownload;
 pub use self::error::HttpError;
 pub use self::pipe::{Chunk, Pipe};
 use self::pool::ConnectionPool;
+pub use self::request::ClientRequest;
 pub use self::request_body::{BodyProgress, ServerBody, Unread};
-pub use self::rt::{HyperIo, poll_receive};
+pub use self::response_head::ResponseHead;
+pub use self::rt::HyperIo;
 pub use self::upload::Upload;
 use super::{NetAccess, QuotaToken, tls};
 use crate::sched::{self, within};
@@ -49,7 +56,7 @@ pub struct HttpClient {
 
 /// What a request has waited for: an existing connection, or the right to open a socket.
 enum ConnectionSlot {
-    Reuse(Connection),
+    Reuse(Box<Connection>),
     Open(QuotaToken),
 }
 
@@ -81,14 +88,14 @@ impl HttpClient {
         Self { access, pool, skip_verification: !verify, ..Self::default() }
     }
 
-    /// Sends a request, whose URI is a path and whose headers are complete. The response's body is decoded.
+    /// Sends a request, whose headers are complete. The response's body is decoded.
     ///
     /// Requests that must wait for a socket get one in the order of these calls.
     pub fn send(
         self: Arc<Self>,
         origin: HttpOrigin,
-        request: Request<Upload>,
-    ) -> impl Future<Output = Result<Response<HttpDownload>, HttpError>> {
+        request: ClientRequest,
+    ) -> impl Future<Output = Result<(ResponseHead, HttpDownload), HttpError>> {
         let idle_or_waiting = self.pool.take(&origin).ok_or_else(|| self.queue(&origin));
         async move {
             let slot = match idle_or_waiting {
@@ -118,21 +125,30 @@ impl HttpClient {
         &self,
         mut slot: ConnectionSlot,
         origin: &HttpOrigin,
-        mut request: Request<Upload>,
-    ) -> Result<Response<HttpDownload>, HttpError> {
+        mut request: ClientRequest,
+    ) -> Result<(ResponseHead, HttpDownload), HttpError> {
         loop {
             let (mut connection, reused) = match slot {
-                ConnectionSlot::Reuse(connection) => (connection, true),
-                ConnectionSlot::Open(token) => (self.connect(origin, token).await?, false),
+                ConnectionSlot::Reuse(connection) if connection.is_quiet() => (connection, true),
+                ConnectionSlot::Reuse(stale) => {
+                    slot = match self.pool.take(origin) {
+                        Some(other) => ConnectionSlot::Reuse(other),
+                        None => ConnectionSlot::Open(stale.into_token()),
+                    };
+                    continue;
+                }
+                // Boxed because connecting takes much memory, and most requests need none of it.
+                ConnectionSlot::Open(token) => (Box::pin(self.connect(origin, token)).await?, false),
             };
-            let spare = if reused { copy_to_repeat(&request) } else { None };
+            let spare = if reused { request.copy_to_repeat() } else { None };
             match self.exchange(&mut connection, request).await {
-                Ok(response) => {
-                    return HttpDownload::start(response, connection, self).await;
+                Ok(head) => {
+                    let download = HttpDownload::start(&head, connection, self).await?;
+                    return Ok((head, download));
                 }
                 // A server may close an idle connection while our request is on its way.
-                Err((error, unsent)) => match unsent.or(spare) {
-                    Some(again) if reused && error.is_hangup() => request = *again,
+                Err(error) => match connection.take_unsent().or(spare) {
+                    Some(again) if reused && error.is_hangup() => request = again,
                     _ => return Err(error),
                 },
             }
@@ -140,13 +156,13 @@ impl HttpClient {
         }
     }
 
-    async fn connect(&self, origin: &HttpOrigin, token: QuotaToken) -> Result<Connection, HttpError> {
+    async fn connect(&self, origin: &HttpOrigin, token: QuotaToken) -> Result<Box<Connection>, HttpError> {
         let tls = origin.secure.then(|| self.tls()).transpose()?;
         let admission = Admission::new(token, origin, &self.access).await.map_err(HttpError::Socket)?;
         let limit = self.timeouts.connect;
-        // Boxed because a TLS handshake is large, and most requests need none.
+        // Boxed, or `within` would hold several copies of a TLS handshake.
         let opening = Box::pin(Connection::open(origin, tls, &self.access, admission));
-        within(limit, opening).await.ok_or(HttpError::ConnectTimeout(limit))?
+        within(limit, opening).await.ok_or(HttpError::ConnectTimeout(limit))?.map(Box::new)
     }
 
     fn tls(&self) -> Result<&tls::TlsClient, tls::TlsError> {
@@ -160,41 +176,21 @@ impl HttpClient {
         Ok(self.tls.get_or_init(|| client))
     }
 
-    /// Sends a request and waits for the response's head. A failure hands the request back if none of it was written.
-    async fn exchange(
+    /// Sends a request and waits for the response's head.
+    fn exchange(
         &self,
         connection: &mut Connection,
-        request: Request<Upload>,
-    ) -> Result<Response<Incoming>, (HttpError, Option<Box<Request<Upload>>>)> {
+        request: ClientRequest,
+    ) -> impl Future<Output = Result<ResponseHead, HttpError>> {
         let limit = self.timeouts.silence;
-        let pipe = request.body().pipe();
-        let silence = async {
+        let pipe = request.pipe();
+        let silence = async move {
             sched::sleep(limit).await;
             while pipe.as_ref().is_some_and(|pipe| pipe.has_moved()) {
                 sched::sleep(limit).await;
             }
-            Err((HttpError::HeadersTimeout(limit), None))
+            Err(HttpError::HeadersTimeout(limit))
         };
-        let response = async {
-            let result = connection.send(request).await;
-            result.map_err(|mut failure| {
-                let unsent = failure.take_message().map(Box::new);
-                (failure.into_error().into(), unsent)
-            })
-        };
-        or(response, silence).await
+        or(connection.send(request), silence)
     }
-}
-
-/// A copy of the request to retry with. The server may have acted on a request that it did not answer, so only an
-/// idempotent request is copied.
-fn copy_to_repeat(request: &Request<Upload>) -> Option<Box<Request<Upload>>> {
-    if !request.method().is_idempotent() {
-        return None;
-    }
-    let mut copy = Request::new(request.body().try_clone()?);
-    *copy.method_mut() = request.method().clone();
-    *copy.uri_mut() = request.uri().clone();
-    *copy.headers_mut() = request.headers().clone();
-    Some(Box::new(copy))
 }

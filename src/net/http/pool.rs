@@ -29,13 +29,13 @@ pub struct ConnectionPool {
 struct ConnectionWaiter {
     since: Nanos,
     origin: HttpOrigin,
-    sender: oneshot::Sender<Connection>,
+    sender: oneshot::Sender<Box<Connection>>,
 }
 
 #[derive(Default)]
 struct ConnectionPoolState {
     /// Idle connections, oldest first, with the time at which each expires.
-    idle: VecDeque<(Nanos, Connection)>,
+    idle: VecDeque<(Nanos, Box<Connection>)>,
     /// Whether a G is running [`reap`].
     has_reaper: bool,
     /// Requests that wait for a connection, oldest first. Some may have been cancelled.
@@ -47,17 +47,14 @@ impl ConnectionPool {
         Self { access, state: Mutex::default() }
     }
 
-    /// The most recently used connection to `origin` that is still open.
-    pub fn take(&self, origin: &HttpOrigin) -> Option<Connection> {
-        let newest = || {
-            let idle = &mut self.state.lock().unwrap().idle;
-            idle.remove(idle.iter().rposition(|(_, connection)| connection.origin == *origin)?)
-        };
-        std::iter::from_fn(newest).map(|(_, connection)| connection).find(Connection::is_quiet)
+    /// The most recently used connection to `origin`. The server may have closed it.
+    pub fn take(&self, origin: &HttpOrigin) -> Option<Box<Connection>> {
+        let idle = &mut self.state.lock().unwrap().idle;
+        Some(idle.remove(idle.iter().rposition(|(_, connection)| connection.origin == *origin)?)?.1)
     }
 
     /// A connection to `origin` that another request has finished with. There may never be one.
-    pub fn wait_for(&self, origin: &HttpOrigin) -> impl Future<Output = Connection> + use<> {
+    pub fn wait_for(&self, origin: &HttpOrigin) -> impl Future<Output = Box<Connection>> + use<> {
         let (sender, receiver) = oneshot::channel();
         let waiters = &mut self.state.lock().unwrap().waiters;
         if waiters.len() == waiters.capacity() {
@@ -71,7 +68,7 @@ impl ConnectionPool {
         }
     }
 
-    pub fn put(self: &Arc<Self>, connection: Connection, lifetime: Duration) {
+    pub fn put(self: &Arc<Self>, connection: Box<Connection>, lifetime: Duration) {
         if let Some(since) = self.access.waiting_since() {
             return self.pass_on(connection, since + OVERTAKING);
         }
@@ -86,7 +83,7 @@ impl ConnectionPool {
     }
 
     /// Gives the connection to the first request that can use it and began to wait by `latest`, or closes it.
-    fn pass_on(&self, connection: Connection, latest: Nanos) {
+    fn pass_on(&self, connection: Box<Connection>, latest: Nanos) {
         let mut state = self.state.lock().unwrap();
         while state.waiters.pop_front_if(|waiter| waiter.sender.is_canceled()).is_some() {}
         let can_use =

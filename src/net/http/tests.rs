@@ -27,8 +27,9 @@ fn ask(timeouts: Timeouts, secure: bool, answer: &'static str) -> Result<(), Opt
     let test = async move {
         let client = Arc::new(HttpClient { timeouts, ..HttpClient::default() });
         let outcome = async {
-            let response = client.send(origin, Request::new(Upload::Whole(Default::default()))).await?;
-            while !response.body().read().await?.is_last {}
+            let request = ClientRequest::new(b"GET\n/", Upload::Whole(Default::default())).unwrap();
+            let (_, download) = client.send(origin, request).await?;
+            while !download.read().await?.is_last {}
             Ok(())
         };
         let outcome = outcome.await.map_err(|error: HttpError| error.code());

@@ -20,10 +20,6 @@ impl Upload {
     pub fn pipe(&self) -> Option<Arc<Pipe>> {
         if let Self::Streamed(pipe) = self { Some(pipe.clone()) } else { None }
     }
-
-    pub(super) fn try_clone(&self) -> Option<Self> {
-        if let Self::Whole(bytes) = self { Some(Self::Whole(bytes.clone())) } else { None }
-    }
 }
 
 impl Body for Upload {

@@ -12,12 +12,11 @@ use std::task::{Context, Poll, ready};
 
 use crossbeam_utils::atomic::AtomicCell;
 use hyper::rt::{Read, ReadBufCursor, Write};
-use rustix::net::{SendFlags, send};
+use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::client::ClientAddress;
 use super::connection::ListenerRole;
 use crate::dispatch::STALL_TIMEOUT;
-use crate::net::http::poll_receive;
 use crate::sched::{self, Direction, Group, Io, Nanos, Sleep, nanos, nanotime};
 use crate::serve::settings::ServerSettings;
 
@@ -122,8 +121,24 @@ pub struct ClientSocket {
 }
 
 impl Read for ClientSocket {
-    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context, buffer: ReadBufCursor) -> Poll<io::Result<()>> {
-        let count = ready!(poll_receive(&self.socket, cx, buffer))?;
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        mut buffer: ReadBufCursor,
+    ) -> Poll<io::Result<()>> {
+        // SAFETY: initialised bytes of the buffer must stay initialised. The slice goes only to `recv`, which writes
+        // only received bytes.
+        let room = unsafe { buffer.as_mut() };
+        let size = room.len();
+        let count = ready!(
+            self.socket.poll_read_with(
+                cx,
+                size,
+                |socket| Ok(recv(socket, &mut *room, RecvFlags::empty())?.1)
+            )
+        )?;
+        // SAFETY: `advance` needs `count` more bytes to be initialised, and `recv` has just written that many.
+        unsafe { buffer.advance(count) };
         match (count, self.connection_state.phase.load()) {
             (1.., Phase::Idle) if !self.connection_state.may_be_sending.load() => {
                 self.connection_state.enter(Phase::Head)
