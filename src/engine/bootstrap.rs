@@ -103,6 +103,10 @@ impl SnapshotContents {
     }
 }
 
+/// The private symbols under which the objects that every request makes keep their state. A `#field` would hide it as
+/// well, but costs a further function call for each object, which is slow in an isolate that is cold in the cache.
+const STATE_KEYS: [&str; 3] = ["requestKey", "responseKey", "contextKey"];
+
 /// The private symbol under which an object names the module that clones it.
 pub fn host_key<'s>(js: &v8::PinScope<'s, '_>) -> v8::Local<'s, v8::Private> {
     v8::Private::for_api(js, v8::String::new(js, "host"))
@@ -147,6 +151,11 @@ pub fn create_realm<'s>(
     let extras = js.get_current_context().get_extras_binding_object(js);
     let key = startup::private_as_value(host_key(js));
     extras.set(js, v8::String::new(js, "hostKey")?.into(), key)?;
+    for name in STATE_KEYS {
+        let name = v8::String::new(js, name)?;
+        let key = startup::private_as_value(v8::Private::new(js, Some(name)));
+        extras.set(js, name.into(), key)?;
+    }
     let realm = create.call(js, nothing, &[modules.into(), extras.into()])?;
     for (holder, name) in lent {
         holder.delete(js, name)?;

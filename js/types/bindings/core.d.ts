@@ -49,6 +49,10 @@ interface InternalBindings {
   extras: {
     /** The private symbol under which an object names the module that clones it. No reflection or proxy sees it. */
     readonly hostKey: symbol;
+    /** Private symbols for the state of a Request, a Response and an ExecutionContext. See `STATE_KEYS` in Rust. */
+    readonly requestKey: symbol;
+    readonly responseKey: symbol;
+    readonly contextKey: symbol;
     getContinuationPreservedEmbedderData(): AsyncContext;
     setContinuationPreservedEmbedderData(context: AsyncContext): void;
   };
