@@ -5,10 +5,10 @@ const { extractBody } = require('internal/fetch/body');
 const { includeBody } = require('internal/fetch/body_mixin');
 const { DEFAULT_OPTIONS, readOptions } = require('internal/fetch/request_options');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
+const { defineInterface, invalidThis, missingArguments, toDictionary } = require('internal/webidl/common');
 const { TOKEN, toHeaderList, wrapHeaders } = require('web/headers');
 
-const { hostKey } = internalBinding('extras');
+const { hostKey, requestKey } = internalBinding('extras');
 
 /**
  * @typedef {object} RequestState
@@ -27,9 +27,6 @@ const FROM_STATE = Symbol('FROM_STATE');
 const USUAL_METHODS = ['GET', 'POST', 'PUT', 'DELETE', 'HEAD', 'OPTIONS'];
 const FORBIDDEN_METHODS = ['CONNECT', 'TRACE', 'TRACK'];
 
-/** @type {(value: any) => RequestState | undefined} */
-let stateOf;
-
 /** The rules that `bootstrap/handler` changes, so that a tenant's requests behave as in Workers and not as in Node. */
 const rules = {
   /** Whether a stream as the body needs the `duplex` option, as in Node and the standard. */
@@ -42,29 +39,23 @@ const rules = {
 };
 
 class Request {
-  /** @type {RequestState} */
-  #state;
-
   /** @param {unknown} input @param {any} [init] */
   constructor(input, init = undefined) {
+    const self = /** @type {any} */ (this);
     // `markAsUncloneable(this)`, inlined for speed.
-    /** @type {any} */ (this)[hostKey] = '';
-    this.#state = input === FROM_STATE ? init : toRequestState(input, init);
-  }
-
-  static {
-    stateOf = (value) => (typeof value === 'object' && value !== null && #state in value ? value.#state : undefined);
-    includeBody(Request, (request) => request.#state);
+    self[hostKey] = '';
+    self[requestKey] = input === FROM_STATE ? init : toRequestState(input, init);
   }
 
   get method() {
-    return this.#state.method;
+    return stateOf(this).method;
   }
   get url() {
-    return this.#state.url;
+    // `stateOf(this)`, inlined since nearly every handler reads this.
+    return /** @type {any} */ (this)[requestKey].url;
   }
   get headers() {
-    const state = this.#state;
+    const state = stateOf(this);
     state.headersView ??= wrapHeaders(state.headers, false);
     return state.headersView;
   }
@@ -72,28 +63,28 @@ class Request {
     return '';
   }
   get referrer() {
-    return this.#state.options.referrer;
+    return stateOf(this).options.referrer;
   }
   get referrerPolicy() {
-    return this.#state.options.referrerPolicy;
+    return stateOf(this).options.referrerPolicy;
   }
   get mode() {
-    return this.#state.options.mode;
+    return stateOf(this).options.mode;
   }
   get credentials() {
-    return this.#state.options.credentials;
+    return stateOf(this).options.credentials;
   }
   get cache() {
-    return this.#state.options.cache;
+    return stateOf(this).options.cache;
   }
   get redirect() {
-    return this.#state.options.redirect;
+    return stateOf(this).options.redirect;
   }
   get integrity() {
-    return this.#state.options.integrity;
+    return stateOf(this).options.integrity;
   }
   get keepalive() {
-    return this.#state.options.keepalive;
+    return stateOf(this).options.keepalive;
   }
   get isReloadNavigation() {
     return false;
@@ -106,14 +97,14 @@ class Request {
   }
 
   get signal() {
-    const state = this.#state;
+    const state = stateOf(this);
     const { signal } = state;
     state.ownSignal ??= require('web/abort').AbortSignal.any(signal === null ? [] : [signal]);
     return state.ownSignal;
   }
 
   clone() {
-    const { method, url, headers, body, signal, options } = this.#state;
+    const { method, url, headers, body, signal, options } = stateOf(this);
     return new Request(FROM_STATE, {
       method,
       url,
@@ -124,13 +115,26 @@ class Request {
     });
   }
 }
+includeBody(Request, stateOf);
 defineInterface(Request);
 inspectMembers(Request, ['method', 'url', 'headers', 'body', 'bodyUsed', 'redirect', 'signal']);
+
+/** @type {(value: any) => RequestState | undefined} */
+function stateOfRequest(value) {
+  return value?.[requestKey];
+}
+
+/** @type {(request: unknown) => RequestState} */
+function stateOf(request) {
+  const state = stateOfRequest(request);
+  if (state === undefined) throw invalidThis('Request');
+  return state;
+}
 
 /** @type {(input: unknown, init: unknown) => RequestState} */
 function toRequestState(input, dictionary) {
   if (input === undefined) throw missingArguments('input');
-  const source = stateOf(input);
+  const source = stateOfRequest(input);
   const url = source?.url ?? toURL(`${input}`);
   const init = toDictionary(dictionary, 'init');
   const options = readOptions(init, source?.options ?? DEFAULT_OPTIONS);
@@ -186,4 +190,4 @@ function checkStreaming({ duplex }, { keepalive, mode }) {
   if (mode === 'no-cors') throw invalidArgValue('init.mode', mode, 'is not allowed when the body is a stream');
 }
 
-module.exports = { FROM_STATE, Request, rules, stateOfRequest: stateOf, toRequestState };
+module.exports = { FROM_STATE, Request, rules, stateOfRequest, toRequestState };

@@ -5,10 +5,10 @@ const { Body, extractBody } = require('internal/fetch/body');
 const { includeBody } = require('internal/fetch/body_mixin');
 const { defaultHeader } = require('internal/fetch/header_list');
 const { inspectMembers } = require('internal/inspect/members');
-const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
+const { defineInterface, invalidThis, missingArguments, toDictionary } = require('internal/webidl/common');
 const { toHeaderList, wrapHeaders } = require('web/headers');
 
-const { hostKey } = internalBinding('extras');
+const { hostKey, responseKey } = internalBinding('extras');
 
 /**
  * @typedef {object} ResponseState
@@ -32,56 +32,18 @@ const MAX_PLAIN_TEXT = 64 << 10;
 const NULL_BODY_STATUSES = [101, 103, 204, 205, 304];
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 
-/** @type {(value: any) => ResponseState | undefined} */
-let stateOfResponse;
-
 /**
- * If a response is nothing but short plain text, consumes the response and returns the text. Otherwise returns
- * undefined.
- * @type {(value: any) => string | undefined}
+ * Under `responseKey`, a response has its ResponseState. One that is made from a string alone has just the string, or
+ * null once `takeText` has taken that, and its state is built when first needed.
  */
-let takeText;
-
 class Response {
-  /**
-   * A response made from a string alone keeps just the string, or undefined once `takeText` has taken it. The full
-   * state is built when first needed.
-   * @type {ResponseState | string | undefined}
-   */
-  #stateOrText;
-
   /** @param {unknown} [body] @param {any} [init] */
   constructor(body = null, init = undefined) {
+    const self = /** @type {any} */ (this);
     // `markAsUncloneable(this)`, inlined for speed.
-    /** @type {any} */ (this)[hostKey] = '';
-    if (body === FROM_STATE) {
-      this.#stateOrText = init;
-    } else {
-      this.#stateOrText = typeof body === 'string' && init === undefined ? body : construct(body, init);
-    }
-  }
-
-  /** @returns {ResponseState} */
-  get #state() {
-    const kept = this.#stateOrText;
-    if (typeof kept === 'object') return kept;
-    const state = construct(kept ?? '', undefined);
-    if (kept === undefined) state.body?.take();
-    this.#stateOrText = state;
-    return state;
-  }
-
-  static {
-    stateOfResponse = (value) =>
-      typeof value === 'object' && value !== null && #stateOrText in value ? value.#state : undefined;
-    takeText = (value) => {
-      if (typeof value !== 'object' || value === null || !(#stateOrText in value)) return undefined;
-      const kept = value.#stateOrText;
-      if (typeof kept !== 'string' || kept.length > MAX_PLAIN_TEXT) return undefined;
-      value.#stateOrText = undefined;
-      return kept;
-    };
-    includeBody(Response, (response) => response.#state);
+    self[hostKey] = '';
+    if (body === FROM_STATE) self[responseKey] = init;
+    else self[responseKey] = typeof body === 'string' && init === undefined ? body : construct(body, init);
   }
 
   static error() {
@@ -117,31 +79,32 @@ class Response {
   }
 
   get type() {
-    return this.#state.provenance.type;
+    return stateOf(this).provenance.type;
   }
   get url() {
-    return this.#state.provenance.url;
+    return stateOf(this).provenance.url;
   }
   get redirected() {
-    return this.#state.provenance.redirected;
+    return stateOf(this).provenance.redirected;
   }
   get status() {
-    return this.#state.status;
+    return stateOf(this).status;
   }
   get ok() {
-    return this.#state.status >= 200 && this.#state.status <= 299;
+    const { status } = stateOf(this);
+    return status >= 200 && status <= 299;
   }
   get statusText() {
-    return this.#state.statusText;
+    return stateOf(this).statusText;
   }
   get headers() {
-    const state = this.#state;
+    const state = stateOf(this);
     state.headersView ??= wrapHeaders(state.headers, state.provenance.immutable);
     return state.headersView;
   }
 
   clone() {
-    const state = this.#state;
+    const state = stateOf(this);
     return createResponse({
       ...state,
       headersView: undefined,
@@ -150,8 +113,38 @@ class Response {
     });
   }
 }
+includeBody(Response, stateOf);
 defineInterface(Response);
 inspectMembers(Response, ['status', 'statusText', 'headers', 'body', 'bodyUsed', 'ok', 'redirected', 'type', 'url']);
+
+/** @type {(value: any) => ResponseState | undefined} */
+function stateOfResponse(value) {
+  const kept = value?.[responseKey];
+  if (kept !== null && typeof kept !== 'string') return kept;
+  const state = construct(kept ?? '', undefined);
+  if (kept === null) state.body?.take();
+  value[responseKey] = state;
+  return state;
+}
+
+/** @type {(response: unknown) => ResponseState} */
+function stateOf(response) {
+  const state = stateOfResponse(response);
+  if (state === undefined) throw invalidThis('Response');
+  return state;
+}
+
+/**
+ * If a response is nothing but short plain text, consumes the response and returns the text. Otherwise returns
+ * undefined.
+ * @type {(value: any) => string | undefined}
+ */
+function takeText(value) {
+  const kept = value?.[responseKey];
+  if (typeof kept !== 'string' || kept.length > MAX_PLAIN_TEXT) return undefined;
+  value[responseKey] = null;
+  return kept;
+}
 
 /**
  * Makes a Response from a state, which is neither checked nor copied.

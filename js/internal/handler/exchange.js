@@ -12,6 +12,7 @@ const { FROM_STATE, Request } = require('web/request');
 const { stateOfResponse, takeText } = require('web/response');
 
 const binding = internalBinding('handler');
+const { contextKey } = internalBinding('extras');
 const streams = () => require('internal/handler/streams');
 
 /** @typedef {import('web/response').ResponseState} ResponseState */
@@ -189,16 +190,14 @@ class Exchange extends ExchangeDefaults {
 }
 
 class ExecutionContext {
-  #exchange;
-
   /** @param {Exchange} exchange */
   constructor(exchange) {
-    this.#exchange = exchange;
+    /** @type {any} */ (this)[contextKey] = exchange;
   }
 
   /** @param {unknown} promise */
   waitUntil(promise) {
-    this.#exchange.waitUntil(promise);
+    /** @type {any} */ (this)[contextKey].waitUntil(promise);
   }
 
   passThroughOnException() {

@@ -82,6 +82,21 @@ test("a request's signal follows the one that it was given", () => {
   deepEqual([early.reason, ...copies.map((copy) => copy.signal.reason)], ['why', 'why', 'why', undefined]);
 });
 
+test('only a real request or response has a state, which nothing shows and freezing leaves usable', async () => {
+  const [request, response] = [post('a'), new Response('b')];
+  const get = (Class, name, self) => Reflect.get(Class.prototype, name, self);
+  for (const other of [undefined, 'text', {}, Object.create(response), Object.create(request)]) {
+    for (const name of ['url', 'headers', 'body']) {
+      throws(() => get(Request, name, other), { name: 'TypeError' });
+      throws(() => get(Response, name, other), { name: 'TypeError' });
+    }
+  }
+  throws(() => get(Request, 'url', response), { name: 'TypeError' });
+  throws(() => get(Response, 'url', request), { name: 'TypeError' });
+  for (const message of [request, response]) deepEqual(Reflect.ownKeys(message), []);
+  deepEqual([await Object.freeze(request).text(), await Object.freeze(response).text()], ['a', 'b']);
+});
+
 test('data: and blob: URLs', async () => {
   const blob = URL.createObjectURL(new Blob(['abcdef'], { type: 'a/b' }));
   for (const [url, headers, expected] of [
