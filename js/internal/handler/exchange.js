@@ -40,7 +40,6 @@ const DEFAULT_FIELDS = {
   options: Object.freeze({ ...DEFAULT_OPTIONS, redirect: 'manual' }),
   body: /** @type {InstanceType<typeof Body> | null} */ (null),
   headersView: /** @type {object | undefined} */ (undefined),
-  ownSignal: /** @type {object | undefined} */ (undefined),
   stores: /** @type {Map<object, unknown> | undefined} */ (undefined),
   controller: /** @type {any} */ (undefined),
   /** For a Node server: the request target as the client spelt it. */
@@ -90,6 +89,11 @@ class Exchange extends ExchangeDefaults {
     this.controller ??= new (require('web/abort').AbortController)();
     if (this.reason !== undefined) this.controller.abort(this.reason);
     return this.controller.signal;
+  }
+
+  /** No other Request has this exchange's signal as its own, so the Request needs no signal derived from it. */
+  get ownSignal() {
+    return this.signal;
   }
 
   /** @param {unknown} response */
