@@ -81,8 +81,14 @@ fn to_latin1(mut bytes: &[u8]) -> Result<Option<Vec<u8>>> {
 /// The length of the run of ASCII at the start of `bytes`.
 #[inline]
 fn ascii_length(bytes: &[u8]) -> usize {
-    const STRIDE: usize = 32;
-    let is_ascii = |stride: &&[u8; STRIDE]| stride.iter().fold(0, |all, byte| all | byte).is_ascii();
-    let whole = bytes.as_chunks().0.iter().take_while(is_ascii).count() * STRIDE;
-    whole + bytes[whole..].iter().take_while(|byte| byte.is_ascii()).count()
+    let strides = whole_ascii_chunks::<64>(bytes);
+    let words = strides + whole_ascii_chunks::<8>(&bytes[strides..]);
+    words + whole_ascii_chunks::<1>(&bytes[words..])
+}
+
+/// The length of the ASCII at the start of `bytes`, rounded down to a multiple of `SIZE`.
+#[inline]
+fn whole_ascii_chunks<const SIZE: usize>(bytes: &[u8]) -> usize {
+    let is_ascii = |chunk: &&[u8; SIZE]| chunk.iter().fold(0, |all, byte| all | byte).is_ascii();
+    bytes.as_chunks().0.iter().take_while(is_ascii).count() * SIZE
 }
