@@ -50,8 +50,8 @@ function urlToHttpOptions(url) {
   validateObject(url, 'url');
   const { protocol, hostname, hash, search, pathname, href, port, username, password } = url;
   return {
-    __proto__: null,
     ...url,
+    __proto__: null,
     protocol,
     hostname: hostname?.startsWith('[') ? hostname.slice(1, -1) : hostname,
     hash,

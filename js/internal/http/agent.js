@@ -105,8 +105,9 @@ const members = {
 
   /** @param {Record<string, any>} [options] */
   getName({ host, port, localAddress, family, socketPath } = {}) {
-    const extras = [(family === 4 || family === 6) && family, socketPath].filter(Boolean);
-    return [host || 'localhost', port || '', localAddress || '', ...extras].join(':');
+    let name = `${host || 'localhost'}:${port || ''}:${localAddress || ''}`;
+    if (family === 4 || family === 6) name += `:${family}`;
+    return socketPath ? `${name}:${socketPath}` : name;
   },
 
   /** @type {(socket: any, options: any) => void} Forgets the socket, and gives its place to a waiting request. */
@@ -220,7 +221,7 @@ function track(agent, socket, options) {
 
 /** @type {(agent: any, request: any, given: any) => Record<string, any>} */
 function completeOptions(agent, request, given) {
-  const options = { __proto__: null, ...given, ...agent.options };
+  const options = { ...given, ...agent.options, __proto__: null };
   if (options.socketPath) options.path = options.socketPath;
   if (options.servername == null) {
     const header = request.getHeader?.('host');

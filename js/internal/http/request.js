@@ -148,10 +148,11 @@ function requestArguments(args) {
     typeof args[0] === 'string' ||
     (args[0]?.href && args[0].protocol && args[0].auth === undefined && args[0].path === undefined);
   const [given, callback] = hasUrl ? args.slice(1) : args;
-  const options = Object.assign(Object.create(null), hasUrl ? urlOptions(args[0]) : undefined);
+  const fromUrl = hasUrl ? urlOptions(args[0]) : undefined;
+  // With `__proto__` first, V8 would make a hash table, which is slower to fill, read and copy.
   return typeof given === 'function'
-    ? { options, callback: given }
-    : { options: Object.assign(options, given), callback };
+    ? { options: { ...fromUrl, __proto__: null }, callback: given }
+    : { options: { ...fromUrl, ...given, __proto__: null }, callback };
 }
 
 /** @param {any} input */
