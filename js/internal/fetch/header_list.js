@@ -12,8 +12,13 @@ function getHeader(list, name) {
 
 /** @type {(list: string[], name: string, value: string) => void} */
 function setHeader(list, name, value) {
-  deleteHeader(list, name);
-  list.push(name, value);
+  const index = findHeader(list, name, 0);
+  if (index === list.length) {
+    list.push(name, value);
+  } else {
+    list[index + 1] = value;
+    deleteHeader(list, name, index + 2);
+  }
 }
 
 /** @type {(list: string[], name: string, value: string) => void} */
@@ -21,10 +26,17 @@ function defaultHeader(list, name, value) {
   if (getHeader(list, name) === null) list.push(name, value);
 }
 
-/** @type {(list: string[], name: string) => void} */
-function deleteHeader(list, name) {
-  let kept = 0;
-  for (let index = 0; index < list.length; index += 2) {
+/** @type {(list: string[], name: string, start: number) => number} The list's length if there is no such header. */
+function findHeader(list, name, start) {
+  let index = start;
+  while (index < list.length && list[index] !== name) index += 2;
+  return index;
+}
+
+/** @type {(list: string[], name: string, start?: number) => void} Headers before the index `start` stay. */
+function deleteHeader(list, name, start = 0) {
+  let kept = findHeader(list, name, start);
+  for (let index = kept; index < list.length; index += 2) {
     if (list[index] === name) continue;
     list[kept++] = list[index];
     list[kept++] = list[index + 1];

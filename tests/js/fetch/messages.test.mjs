@@ -134,3 +134,9 @@ test('header names are checked and lower-cased, however many there are and howev
     throws(() => new Headers({ 'X N': '1' }), { name: 'TypeError' });
   }
 });
+
+test('setting a header replaces all of its values, and no other', () => {
+  const headers = new Headers([['a', '1'], ['b', 'a'], ['a', '2'], ['c', '3'], ['a', '4']]);
+  headers.set('A', '5');
+  deepEqual([...headers], [['a', '5'], ['b', 'a'], ['c', '3']]);
+});
