@@ -65,7 +65,7 @@ apps: build
 
 # ONLY names sections or workloads, and ISOPROC a binary to measure in place of a fresh build.
 bench: $(if $(ISOPROC),,build)
-	@scripts/need wrk=wrk pgrep=procps
+	@scripts/need wrk=wrk nginx=nginx-light pgrep=procps
 	benches/install-peers
 	benches/report.py $(ONLY)
 

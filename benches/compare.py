@@ -9,7 +9,8 @@ from race import Sample
 from runtimes import HERE, output
 
 SCRIPTS = HERE / "workloads"
-PEERS_OF = {name: ["node", "deno", "bun"] for name in [*sorted(file.stem for file in SCRIPTS.glob("*.mjs")), "startup"]}
+WORKLOADS = ["idle-workers", "churn", "ring", "fanout", "short-turns", "compute", "startup", "everyday"]
+PEERS_OF = {name: ["node", "deno", "bun"] for name in WORKLOADS}
 # Piscina does not start on Deno.
 PEERS_OF["fanout"].remove("deno")
 # With another engine, the figure would measure its compiler and not the time-slicing.

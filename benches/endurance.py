@@ -18,8 +18,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from client import connect, get
+from launch import family
 from runtimes import ISOPROC
-from servers import connect, family, get
 
 HELLO = "export default { fetch: () => new Response('hello') };"
 

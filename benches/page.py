@@ -1,26 +1,34 @@
-"""Rewrites the parts of performance.md between `<!-- NAME -->` and `<!-- /NAME -->`, and its charts."""
+"""Rewrites the parts of performance.md and README.md between `<!-- NAME -->` and `<!-- /NAME -->`, and the charts."""
 
 import re
 from pathlib import Path
 
 import charts
 from figures import Cell, Record, lead
-from rows import NAMES, TABLES, Row, is_loss, rows, times
+from rows import HEADLINES, NAMES, TABLES, Row, is_loss, rows, times
+
+# The tables that have bars in the chart of leads, with their headings.
+CHARTED = {"apps": "Applications", "programs": "Tools and batches", "runtimes": "Workers and tasks", "serving": "The server", "schedulers": "The scheduler alone"}
 
 
 def render(docs: Path, records: list[Record]) -> None:
     tables = {name: rows(name, records) for name in TABLES}
     blocks = {name: table(own) if own else f"Not measured: run `make bench ONLY={name}`." for name, own in tables.items()}
     blocks["setup"] = setup(records)
-    blocks["losses"] = losses([row for own in tables.values() for row in own])
+    every = [row for own in tables.values() for row in own]
+    blocks["losses"] = losses(every)
 
-    groups = {"Beside other runtimes": tables["runtimes"], "Serving": tables["serving"], "The scheduler alone": tables["schedulers"]}
+    groups = {heading: tables[name] for name, heading in CHARTED.items()}
     (docs / "performance-leads.svg").write_text(charts.leads(groups))
     if growth := [record for record in records if record.workload == "scaling"]:
         (docs / "performance-scaling.svg").write_text(charts.scaling(growth))
         blocks["scaling"] = f"![The cost of a worker as their number grows](performance-scaling.svg)\n\n{blocks['scaling']}"
 
-    file = docs / "performance.md"
+    fill(docs / "performance.md", blocks)
+    fill(docs.parent / "README.md", {"headlines": headlines(every)})
+
+
+def fill(file: Path, blocks: dict[str, str]) -> None:
     text = file.read_text()
     for name, block in blocks.items():
         text, count = re.subn(rf"(<!-- {name} -->).*?(<!-- /{name} -->)", lambda old: f"{old[1]}\n\n{block}\n\n{old[2]}", text, flags=re.S)
@@ -47,17 +55,43 @@ def table(own: list[Row]) -> str:
 
 
 def losses(every: list[Row]) -> str:
-    lost = sorted(((*found, row) for row in every if (found := lead(row.cells)) and is_loss(found[0])), key=lambda loss: loss[0])
+    lost = sorted((row for row in compared(every) if is_loss(ratio_of(row))), key=ratio_of)
     if not lost:
         return "isoproc loses no row."
     return markdown({
-        "Workload": [f"`{row.workload}`" for _, _, row in lost],
-        "Figure": [title(row) for _, _, row in lost],
-        "Route": [row.route for _, _, row in lost],
-        "Best peer": [f"{NAMES[peer]}, {number(row.cells[peer])}" for _, peer, row in lost],
-        "isoproc": [number(row.cells["isoproc"]) for _, _, row in lost],
-        "Lead": [times(ratio) for ratio, _, _ in lost],
+        "Workload": [f"`{row.workload}`" for row in lost],
+        "Figure": [title(row) for row in lost],
+        "Route": [row.route for row in lost],
+        **beside_best_peer(lost),
     })
+
+
+def headlines(every: list[Row]) -> str:
+    """The README's table: the chosen rows, and the everyday operation in which isoproc does worst."""
+    chosen = [row for key in HEADLINES for row in compared(every) if (row.workload, row.figure) == key]
+    titles = [title(row) + (" (static V8)" if row.route == "static" else "") for row in chosen]
+    if everyday := [row for row in compared(every) if row.workload == "everyday"]:
+        chosen.append(min(everyday, key=ratio_of))
+        titles.append(f"Our worst everyday operation: {title(chosen[-1])}")
+    return markdown({"Cost": titles, **beside_best_peer(chosen)})
+
+
+def compared(own: list[Row]) -> list[Row]:
+    """The rows in which both isoproc and a peer have a cost."""
+    return [row for row in own if lead(row.cells)]
+
+
+def ratio_of(row: Row) -> float:
+    return lead(row.cells)[0]
+
+
+def beside_best_peer(own: list[Row]) -> dict[str, list[str]]:
+    best = [lead(row.cells)[1] for row in own]
+    return {
+        "Best peer": [f"{NAMES[peer]}, {number(row.cells[peer])}" for row, peer in zip(own, best)],
+        "isoproc": [number(row.cells["isoproc"]) for row in own],
+        "Lead": [lead_cell(row) for row in own],
+    }
 
 
 def title(row: Row) -> str:

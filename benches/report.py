@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Runs the benchmarks, saves their figures, and rewrites the tables and charts of docs/performance.md.
+"""Runs the benchmarks, saves their figures, and rewrites the tables and charts of docs/performance.md and README.md.
 
 $ISOPROC names the binary to measure. Each workload replaces only its own figures on that binary's V8 route.
 """
@@ -11,10 +11,12 @@ import time
 from functools import partial
 from pathlib import Path
 
+import apps
 import compare
 import endurance
 import figures
 import page
+import programs
 import runtimes
 import scaling
 import schedulers
@@ -22,8 +24,13 @@ import servers
 from figures import Figures, Record
 from race import FAILURES, race
 
+# For each of these workloads, the function that takes one sample on a runtime, and the peers.
+RACES = apps.WORKLOADS | programs.WORKLOADS | servers.WORKLOADS
 SECTIONS = {
-    "runtimes": list(compare.PEERS_OF),
+    "apps": list(apps.WORKLOADS),
+    "programs": list(programs.WORKLOADS),
+    "everyday": ["everyday"],
+    "runtimes": [name for name in compare.WORKLOADS if name != "everyday"],
     "serving": list(servers.WORKLOADS),
     "scaling": ["scaling"],
     "endurance": list(endurance.TRIALS),
@@ -32,7 +39,7 @@ SECTIONS = {
 }
 PEERS_OF = {
     **compare.PEERS_OF,
-    **{name: peers for name, (_, peers) in servers.WORKLOADS.items()},
+    **{name: peers for name, (_, peers) in RACES.items()},
     "scaling": compare.PEERS_OF["idle-workers"],
     "schedulers": ["tokio", "go"],
 }
@@ -70,7 +77,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--runs", type=int, help="runs for each median (default: 3, and 7 for schedulers)")
     parser.add_argument("--trial", metavar="PEERS", help="save nothing, and run only these peers: bun,deno or all or none")
     parser.add_argument("--render", action="store_true", help="run nothing, and rewrite the page from the saved figures")
-    parser.add_argument("--docs", type=Path, default=runtimes.HERE.parent / "docs", help="the folder of performance.md")
+    parser.add_argument("--docs", type=Path, default=runtimes.HERE.parent / "docs", help="the folder of performance.md, beside README.md")
     options = parser.parse_args()
     options.workloads = [workload for name in options.names or SECTIONS for workload in SECTIONS.get(name, [name])]
     if unknown := set(options.workloads).difference(*SECTIONS.values()):
@@ -89,17 +96,17 @@ def measure(workload: str, peers: list[str], runs: int) -> Figures:
         return scaling.measure(peers, runs)
     if workload == "schedulers":
         return schedulers.measure(peers, runs)
-    if workload in SECTIONS["runtimes"]:
+    if workload in compare.WORKLOADS:
         return race(partial(compare.measure, workload), peers, runs)
-    if workload in SECTIONS["serving"]:
-        return race(servers.WORKLOADS[workload][0], peers, runs)
+    if workload in RACES:
+        return race(RACES[workload][0], peers, runs)
     if workload in SECTIONS["endurance"]:
         return {"result": {"isoproc": endurance.TRIALS[workload]()}}
     return race(lambda runtime: json.loads(runtimes.output(runtime, runtimes.HERE / f"{workload}.mjs")), [], 1)
 
 
 def record(workload: str, peers: list[str], found: Figures) -> Record:
-    versions = {peer: runtimes.version(peer) for peer in peers + ["piscina"] * (workload == "fanout")}
+    versions = {peer: runtimes.version(peer) for peer in peers + ["piscina"] * (workload in ("fanout", "pool-jobs"))}
     return Record(workload, "no V8" if workload == "schedulers" else runtimes.route(), runtimes.machine(), versions, found)
 
 
@@ -108,7 +115,7 @@ def show(workload: str, found: Figures, seconds: float) -> None:
     for figure, cells in found.items():
         lead = figures.lead(cells)
         costs = "".join(f"{runtime} {page.number(cell):10} " for runtime, cell in cells.items())
-        print(f"  {figure:16}{costs}{f'lead {lead[0]:.2f}x' if lead else ''}".rstrip(), flush=True)
+        print(f"  {figure:18}{costs}{f'lead {lead[0]:.2f}x' if lead else ''}".rstrip(), flush=True)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import tempfile
 import tomllib
 from pathlib import Path
 
@@ -17,11 +18,15 @@ COMMANDS = {
     "bun": [PEERS / "node_modules/.bin/bun", "--no-install"],
     "isoproc": [ISOPROC, "run"],
 }
+# No figure depends on what an earlier benchmark has left in a cache.
+CACHES = tempfile.TemporaryDirectory()
 os.environ.update(DENO_NO_UPDATE_CHECK="1", DO_NOT_TRACK="1", NO_COLOR="1", PEERS=str(PEERS))
 
 
-def output(runtime: str, file: Path | str, *arguments: str) -> bytes:
-    return subprocess.check_output([*COMMANDS[runtime], file, *arguments], timeout=120)
+def output(runtime: str, file: Path | str, *arguments: str, caches: str | None = None, folder: Path | None = None) -> bytes:
+    """Runs a script in `folder`. With `caches`, Node's compile cache is on, and that folder has every runtime's cache."""
+    env = {"XDG_CACHE_HOME": caches, "NODE_COMPILE_CACHE": caches} if caches else {"XDG_CACHE_HOME": CACHES.name}
+    return subprocess.check_output([*COMMANDS[runtime], file, *arguments], cwd=folder, env=os.environ | env, timeout=120)
 
 
 def route() -> str:
@@ -38,6 +43,8 @@ def machine() -> str:
 def version(peer: str) -> str:
     if peer == "node":
         return subprocess.check_output([*COMMANDS["node"], "--print", "process.versions.node"], text=True).strip()
+    if peer == "nginx":
+        return re.findall(r"nginx/(\S+)", subprocess.check_output(["nginx", "-v"], stderr=subprocess.STDOUT, text=True))[0]
     if peer == "go":
         return subprocess.check_output([PEERS / "go/bin/go", "env", "GOVERSION"], text=True).strip().removeprefix("go")
     if peer == "tokio":
