@@ -1,6 +1,5 @@
 // AbortController and AbortSignal, as the DOM standard defines them.
 
-const { markCloneable } = require('internal/messaging/clone');
 const { invalidArgType } = require('internal/errors/codes');
 const { getContext, setContext } = require('internal/loop/state');
 const { inspectMembers } = require('internal/inspect/members');
@@ -9,6 +8,8 @@ const { clearTimeout, setTimeout } = require('internal/timers/index');
 const { validateInteger } = require('internal/errors/validators');
 const { defineInterface, invalidThis } = require('internal/webidl/common');
 const { EventTarget, defineEventHandler, emitValue, onListenersChanged, stateOf } = require('web/event_target');
+
+const { hostKey } = internalBinding('extras');
 
 const FROM_INSIDE = Symbol('FROM_INSIDE');
 const FIRST_SWEEP = 64;
@@ -117,7 +118,8 @@ class AbortSignal extends EventTarget {
     super();
     // One signal often cancels many operations, which is no leak.
     stateOf(this).maxListeners = 0;
-    markCloneable(this, CLONED_BY);
+    // `markCloneable`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = CLONED_BY;
   }
 
   static {

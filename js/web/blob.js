@@ -1,11 +1,12 @@
 // Blob, File and their object URLs. A blob's bytes never change and never reach a script, so blobs share them.
 
-const { markCloneable } = require('internal/messaging/clone');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
 const { viewBytes } = require('internal/webidl/interfaces');
 const { defineInterface, invalidThis, missingArguments, toDictionary } = require('internal/webidl/common');
 const { decodeUtf8, encodeUtf8 } = require('web/encoding');
+
+const { hostKey } = internalBinding('extras');
 
 const MAX_SIZE = 2 ** 32;
 const STREAM_CHUNK = 64 * 1024;
@@ -42,7 +43,8 @@ class Blob {
     if (lineEndings !== 'transparent' && lineEndings !== 'native') throw invalidArgValue('options.endings', endings);
     this.#type = toType(init.type);
     this.#bytes = join(parts, lineEndings);
-    markCloneable(this, 'web/blob');
+    // `markCloneable`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = 'web/blob';
   }
 
   static {

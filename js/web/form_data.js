@@ -1,9 +1,10 @@
 // FormData, as the XMLHttpRequest standard defines it. Its encodings are in internal/fetch.
 
-const { markAsUncloneable } = require('internal/messaging/clone');
 const { invalidArgType } = require('internal/errors/codes');
 const { definePairIterable } = require('internal/webidl/pair_iterable');
 const { defineInterface, missingArguments } = require('internal/webidl/common');
+
+const { hostKey } = internalBinding('extras');
 
 /** @typedef {[name: string, value: unknown]} Entry The value is a string or a File. */
 
@@ -13,7 +14,8 @@ class FormData {
 
   /** @param {unknown} [form] */
   constructor(form = undefined) {
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
     if (form !== undefined) throw invalidArgType('form', 'undefined', form);
   }
 

@@ -1,10 +1,11 @@
 // Headers, as the Fetch standard defines it. As on other servers, no name is forbidden.
 
-const { markAsUncloneable } = require('internal/messaging/clone');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { deleteHeader, getHeader, setHeader, sortAndCombine } = require('internal/fetch/header_list');
 const { definePairIterable } = require('internal/webidl/pair_iterable');
 const { defineInterface, missingArguments } = require('internal/webidl/common');
+
+const { hostKey } = internalBinding('extras');
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 /** Most values are printable ASCII with no space at either end, and need no other check. */
@@ -35,7 +36,8 @@ class Headers {
 
   /** @param {unknown} [init] */
   constructor(init = undefined) {
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
     this.#list = init === undefined ? [] : toHeaderList(init);
   }
 

@@ -1,10 +1,11 @@
 // URL, as the WHATWG standard defines it. Its setters and URLSearchParams are loaded on demand.
 
-const { markAsUncloneable } = require('internal/messaging/clone');
 const { coded } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
 const { SPECIAL_PROTOCOLS, UrlRecord, parseRecord } = require('internal/url/record');
 const { defineInterface, missingArguments } = require('internal/webidl/common');
+
+const { hostKey } = internalBinding('extras');
 
 /** @typedef {InstanceType<typeof UrlRecord>} Record */
 
@@ -28,7 +29,8 @@ class URL {
     if (arguments.length === 0) throw missingArguments('url');
     this.#record = alreadyParsed ?? parseOrThrow(`${url}`, toBase(base));
     alreadyParsed = undefined;
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
   }
 
   /** @param {unknown} url @param {unknown} [base] */

@@ -1,10 +1,11 @@
 // URLSearchParams, as the WHATWG standard defines it.
 
-const { markAsUncloneable } = require('internal/messaging/clone');
 const { coded } = require('internal/errors/codes');
 const { parseQuery, serializeQuery } = require('internal/url/query');
 const { definePairIterable } = require('internal/webidl/pair_iterable');
 const { defineInterface, missingArguments } = require('internal/webidl/common');
+
+const { hostKey } = internalBinding('extras');
 
 /** @typedef {[name: string, value: string]} Pair */
 
@@ -40,7 +41,8 @@ class URLSearchParams {
   constructor(init = '') {
     if (typeof init === 'string' || Object(init) !== init) this.#pairs = parse(`${init}`);
     else this.#pairs = init[Symbol.iterator] == null ? fromRecord(init) : fromSequence(init);
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
   }
 
   get size() {

@@ -76,6 +76,8 @@ function throwCloneError(message) {
 }
 
 /**
+ * A class with many instances stores the mark itself. The store here sees so many classes that V8 gives up caching it,
+ * and then each call costs more than a small object's whole constructor.
  * @param {object} object
  * @param {string | [string]} id The id of a module that exports `serialize(object)`, which gives cloneable data, and
  *   `deserialize(data)`. If the module exports `resourceOf(object)` too, the copy shares that native resource. An id in

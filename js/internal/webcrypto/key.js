@@ -1,8 +1,9 @@
 // `CryptoKey`: its internal slots, and how it is cloned.
 
-const { markCloneable } = require('internal/messaging/clone');
 const { illegalConstructor } = require('internal/webidl/interfaces');
 const { defineInterface, invalidThis } = require('internal/webidl/common');
+
+const { hostKey } = internalBinding('extras');
 
 /**
  * @typedef {{ material: KeyMaterial, algorithm: Record<string, any>, extractable: boolean, usages: string[] }} Slots
@@ -29,7 +30,8 @@ class CryptoKey {
   constructor(...[token, slots]) {
     if (token !== kInternal) throw illegalConstructor();
     this.#slots = slots;
-    markCloneable(this, 'internal/webcrypto/key');
+    // `markCloneable`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = 'internal/webcrypto/key';
   }
 
   get type() {

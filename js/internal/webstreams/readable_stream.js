@@ -2,7 +2,6 @@
 
 const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { apply } = require('internal/language/intrinsics');
-const { markAsUncloneable } = require('internal/messaging/clone');
 const { invalidThis, toDictionary } = require('internal/webidl/common');
 const {
   FROM_STATE,
@@ -16,6 +15,8 @@ const {
 } = require('internal/webstreams/idl');
 const { defineNodeSymbols } = require('internal/webstreams/node_interop');
 const { isObject, rejected, withResolvers } = require('internal/webstreams/promises');
+
+const { hostKey } = internalBinding('extras');
 
 /**
  * @typedef {InstanceType<typeof import('internal/webstreams/value_readable').ValueReadable>} ValueReadable
@@ -32,7 +33,8 @@ class ReadableStream {
 
   /** @param {unknown} [source] @param {any} [strategy] */
   constructor(source = undefined, strategy = undefined) {
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
     this.#readable = source === FROM_STATE ? strategy : startReadable(source, strategy);
   }
 

@@ -2,7 +2,6 @@
 
 const { invalidArgValue } = require('internal/errors/codes');
 const { apply } = require('internal/language/intrinsics');
-const { markAsUncloneable } = require('internal/messaging/clone');
 const {
   FROM_STATE,
   checkInternalCall,
@@ -16,13 +15,16 @@ const { streamFor } = require('internal/webstreams/readable_stream');
 const { Transform } = require('internal/webstreams/transform');
 const { WritableStream } = require('internal/webstreams/writable_stream');
 
+const { hostKey } = internalBinding('extras');
+
 class TransformStream {
   #readable;
   #writable;
 
   /** @param {unknown} [transformer] @param {unknown} [writableStrategy] @param {unknown} [readableStrategy] */
   constructor(transformer = undefined, writableStrategy = undefined, readableStrategy = undefined) {
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
     const members = toUnderlying(transformer, 'transformer');
     const inputStrategy = toStrategy(writableStrategy);
     const outputStrategy = toStrategy(readableStrategy);

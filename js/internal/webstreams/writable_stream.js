@@ -2,7 +2,6 @@
 
 const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { apply } = require('internal/language/intrinsics');
-const { markAsUncloneable } = require('internal/messaging/clone');
 const { invalidThis } = require('internal/webidl/common');
 const {
   FROM_STATE,
@@ -18,6 +17,8 @@ const { defineNodeSymbols, endingOf } = require('internal/webstreams/node_intero
 const { isObject, rejected } = require('internal/webstreams/promises');
 const { Writable } = require('internal/webstreams/writable');
 
+const { hostKey } = internalBinding('extras');
+
 /** @typedef {InstanceType<typeof Writable>} WritableState */
 
 /** @type {(value: unknown) => WritableState | undefined} The state of a WritableStream. Undefined for other values. */
@@ -29,7 +30,8 @@ class WritableStream {
 
   /** @param {unknown} [sink] @param {any} [strategy] */
   constructor(sink = undefined, strategy = undefined) {
-    markAsUncloneable(this);
+    // `markAsUncloneable(this)`, inlined for speed.
+    /** @type {any} */ (this)[hostKey] = '';
     this.#writable = sink === FROM_STATE ? strategy : startWritable(sink, strategy);
   }
 
