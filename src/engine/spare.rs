@@ -34,10 +34,10 @@ const ROOM_FACTOR: u64 = 4;
 /// A kept spare is replaced after this pause, so that making the next does not slow the request that took the last.
 const REFILL_PAUSE: Duration = Duration::from_millis(5);
 
-static SPARES: UnstoppableMutex<Spares> =
-    UnstoppableMutex::new(Spares { last_start: 0, refillers: Vec::new(), ready: Vec::new() });
+static SPARES: UnstoppableMutex<SpareSet> =
+    UnstoppableMutex::new(SpareSet { last_start: 0, refillers: Vec::new(), ready: Vec::new() });
 
-struct Spares {
+struct SpareSet {
     /// When an isolate without a budget last started.
     last_start: Nanos,
     /// What each [`Refiller`] makes.
@@ -99,7 +99,7 @@ pub(super) fn take(params: IsolateParams, handle: &Arc<IsolateHandle>) -> Option
     Some(isolate)
 }
 
-impl Spares {
+impl SpareSet {
     /// Notes that an isolate without a budget starts. Returns whether another P should begin to make spares.
     fn note_start(&mut self) -> bool {
         let now = nanotime();

@@ -121,7 +121,11 @@ test('abort works at every stage', async () => {
 });
 
 test('abort reaches a body that has all arrived', async () => {
-  for (const read of [(response) => response.text(), (response) => response.body.getReader().read()]) {
+  for (const read of [
+    (response) => response.text(),
+    (response) => response.body.getReader().read(),
+    (response) => response.body.getReader().closed,
+  ]) {
     const controller = new AbortController();
     const response = await fetch(A, controller);
     controller.abort();
@@ -154,4 +158,17 @@ test("a worker's connections end with it", async () => {
 test('unread bodies and idle connections let the program end', async () => {
   globalThis.unread = [await fetch(at('/endless')), (await fetch(at('/stall', { bytes: HALF_A_BODY }))).body];
   equal((await echo(A)).method, 'GET');
+});
+
+test('a body counts as used from the moment that reading it starts', async () => {
+  const response = new Response(ReadableStream.from([bytes('a')]));
+  const text = response.text();
+  equal(response.bodyUsed, true);
+  equal(await text, 'a');
+});
+
+test("a chunk's size may have any number of leading zeros", async () => {
+  const zeros = '0'.repeat(20);
+  const wire = `HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n${zeros}2\r\nhi\r\n${zeros}\r\n\r\n`;
+  equal(await (await fetch(raw(wire))).text(), 'hi');
 });

@@ -1,4 +1,5 @@
 use std::io::{Read, Write};
+use std::task::Context;
 
 use isoproc::sched::{Direction, Io};
 use mio::net::UnixStream;
@@ -50,4 +51,31 @@ fn input_arrives_when_idle_and_when_every_p_is_hogged() {
         });
         assert_eq!(received, b"late");
     }
+}
+
+#[test]
+fn a_read_that_stops_at_urgent_data_is_not_taken_for_the_last() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut writer = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let reader = listener.accept().unwrap().0;
+    reader.set_nonblocking(true).unwrap();
+    writer.set_nodelay(true).unwrap();
+    writer.write_all(b"ab").unwrap();
+    // SAFETY: the call reads one byte, and the literal has one.
+    unsafe { libc::send(std::os::fd::AsRawFd::as_raw_fd(&writer), b"!".as_ptr().cast(), 1, libc::MSG_OOB) };
+    writer.write_all(b"cd").unwrap();
+    let received = run(config(1), async move {
+        let reader = Io::new(mio::net::TcpStream::from_std(reader)).unwrap();
+        // The one event for all the bytes arrives before the first read.
+        sched::sleep(Duration::from_millis(50)).await;
+        let mut all = Vec::<u8>::new();
+        while all.len() < 4 {
+            let mut chunk = [0; 16];
+            let read = |cx: &mut Context| reader.poll_read_with(cx, 16, |mut stream| stream.read(&mut chunk));
+            let count = std::future::poll_fn(read).await.unwrap();
+            all.extend(&chunk[..count]);
+        }
+        all
+    });
+    assert_eq!(received, b"abcd");
 }

@@ -21,7 +21,7 @@ const MISTAKES: [&str; 28] = [
     "globalThis.copy = [...Buffer.alloc(1.5e7)];",
     "JSON.stringify(Array(400).fill('x'.repeat(1e6)));",
     "globalThis.rows = JSON.parse(`[${'{},'.repeat(3e6)}{}]`);",
-    "structuredClone(Array(1e4).fill('x'.repeat(1e6)));",
+    "structuredClone(new Map([[0, Array(1e4).fill('x'.repeat(1e6))]]));",
     "'x'.repeat(2 ** 28).split('');",
     "'a,'.repeat(3e7).split(',');",
     "[...'x'.repeat(1e8)];",

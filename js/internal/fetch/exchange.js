@@ -123,7 +123,10 @@ class Exchange {
   }
   set onAbort(callback) {
     this.#onAbort = callback;
-    if (callback !== undefined) this.#listenWeakly();
+    if (callback === undefined) return;
+    if (this.#failure) callback(this.#failure.error);
+    else if (this.#signal?.aborted) this.fail(this.#signal.reason);
+    else this.#listenWeakly();
   }
 
   async read() {

@@ -29,6 +29,7 @@ class StreamFeed {
     this.length = readable.facts?.length;
     this.isDecoded = readable.facts?.isDecoded;
     readable.reader = /** @type {object} */ (this);
+    readable.isDisturbed = true;
   }
 
   /** @type {Feed['read']} The script may still hold, and change, the chunks. */

@@ -42,7 +42,10 @@ impl BodyFraming {
                 }
                 Self::ChunkSize => {
                     let Some(line) = take_line(input, MAX_METADATA_BYTES)? else { return Ok(&[]) };
-                    match httparse::parse_chunk_size(line) {
+                    // httparse would count leading zeros towards its limit of digits.
+                    let zeros =
+                        line.windows(2).take_while(|pair| pair[0] == b'0' && pair[1].is_ascii_hexdigit());
+                    match httparse::parse_chunk_size(&line[zeros.count()..]) {
                         // httparse reads a line with no digit as zero.
                         _ if !line[0].is_ascii_hexdigit() => return Err(broken()),
                         Ok(Status::Complete((_, 0))) => Self::Trailers(MAX_METADATA_BYTES),

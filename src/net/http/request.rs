@@ -34,7 +34,7 @@ pub enum InvalidRequest {
     Method,
     #[error("its path is not valid, or is over {} KiB", MAX_HEAD_BYTES >> 10)]
     Path,
-    #[error("its header '{0}' has a control character")]
+    #[error("its header '{0}' has a control character, or no valid name")]
     Header(String),
 }
 
@@ -54,8 +54,9 @@ impl ClientRequest {
         let mut length = None;
         let mut closes = false;
         for (name, value) in header_lines::pairs(lines) {
-            let has_control = |text: &[u8]| text.iter().any(|&byte| byte.is_ascii_control() && byte != b'\t');
-            if has_control(name) || has_control(value) {
+            let is_name =
+                !name.is_empty() && name.iter().all(|&byte| byte.is_ascii_graphic() && byte != b':');
+            if !is_name || value.iter().any(|&byte| byte.is_ascii_control() && byte != b'\t') {
                 return Err(InvalidRequest::Header(String::from_utf8_lossy(name).into()));
             }
             match name {

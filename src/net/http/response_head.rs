@@ -98,12 +98,19 @@ fn is_chunked<'a>(mut codings: impl Iterator<Item = &'a [u8]>) -> Result<bool, H
     }
 }
 
+/// The largest length that JavaScript's numbers hold exactly.
+const MAX_LENGTH: u64 = (1 << 53) - 1;
+
 /// The length that `content-length` states. The header may repeat that number, but not contradict it.
 fn length<'a>(values: impl Iterator<Item = &'a [u8]>) -> Result<Option<u64>, HttpError> {
     let mut lengths = values.flat_map(header_lines::items).map(header_lines::number);
     match lengths.next() {
         None => Ok(None),
-        Some(first) if first.is_some() && lengths.all(|other| other == first) => Ok(first),
+        Some(first)
+            if first.is_some_and(|length| length <= MAX_LENGTH) && lengths.all(|other| other == first) =>
+        {
+            Ok(first)
+        }
         Some(_) => Err(malformed("its content-length is not one number")),
     }
 }
@@ -169,6 +176,7 @@ mod tests {
             "1.1 200 OK|content-length: +4",
             "1.1 200 OK|content-length:",
             "1.1 200 OK|content-length: 99999999999999999999",
+            "1.1 200 OK|content-length: 9007199254740992",
             "1.1 200 OK|transfer-encoding: gzip, chunked",
             "1.1 200 OK|transfer-encoding: chunked|transfer-encoding: chunked",
             "1.0 200 OK|transfer-encoding: chunked",

@@ -166,7 +166,11 @@ impl Netpoll {
             let Some(source) = self.sources.lock().get(event.token().0).cloned() else { continue };
             let ended = event.is_read_closed() || event.is_error();
             let writable = event.is_writable() || event.is_write_closed() || event.is_error();
-            source.notify([event.is_readable() || ended, writable], ended, &mut wakers);
+            source.notify(
+                [event.is_readable() || ended, writable],
+                ended || event.is_priority(),
+                &mut wakers,
+            );
         }
         Some(wakers)
     }

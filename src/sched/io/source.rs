@@ -37,7 +37,7 @@ impl<S: Source> Io<S> {
         let readiness = Arc::<Readiness>::default();
         let token = scheduler.0.netpoll.register(
             &mut source,
-            Interest::READABLE | Interest::WRITABLE,
+            Interest::READABLE | Interest::WRITABLE | Interest::PRIORITY,
             readiness.clone(),
         )?;
         Ok(Self { source, token, readiness, scheduler })
@@ -77,7 +77,7 @@ impl<S: Source> Io<S> {
     ) -> Poll<io::Result<usize>> {
         self.attempt(cx, Direction::Read, read).map_ok(|(count, edge)| {
             let side = &mut self.readiness.0.lock()[Direction::Read as usize];
-            if (1..room).contains(&count) && !side.ended {
+            if (1..room).contains(&count) && !side.may_stop_short {
                 side.spent = Some(edge);
             }
             count
@@ -123,16 +123,17 @@ struct Side {
     edges: u64,
     /// The count of edges at which an operation last had to wait.
     spent: Option<u64>,
-    /// The peer has closed. The close may share an edge with its last bytes, so a short read must not wait for another.
-    ended: bool,
+    /// A short read may leave something for which no further edge comes: the peer's close, or the bytes after TCP's
+    /// urgent mark.
+    may_stop_short: bool,
     waker: Option<Waker>,
 }
 
 impl Readiness {
-    pub fn notify(&self, ready: [bool; 2], ended: bool, wakers: &mut Vec<Waker>) {
+    pub fn notify(&self, ready: [bool; 2], may_stop_short: bool, wakers: &mut Vec<Waker>) {
         for (side, _) in self.0.lock().iter_mut().zip(ready).filter(|(_, ready)| *ready) {
             side.edges += 1;
-            side.ended |= ended;
+            side.may_stop_short |= may_stop_short;
             wakers.extend(side.waker.take());
         }
     }
