@@ -70,7 +70,11 @@ fn connections_leave_descriptors_for_the_tenants() {
 #[test]
 fn a_worker_without_address_space_refuses_cold_starts() {
     let waiter = handler("return new Response(await request.text());");
-    let server = start(&[("busy/index.mjs", &waiter), ("cold/index.mjs", HELLO)]);
+    // With so little address space the worker keeps no spare isolates, which it could give up to make room.
+    let mut command = common::prepared(unprivileged("prlimit"));
+    command.args([&format!("--as={}:", 3400u64 << 20), env!("CARGO_BIN_EXE_isoproc")]);
+    let files = common::write_files(&[("busy/index.mjs", &waiter), ("cold/index.mjs", HELLO)]);
+    let server = Server::start_by(command, files.into(), &["--procs", "2"]);
     let mut in_flight = server.connect();
     assert_eq!(in_flight.get("busy", "/ok").body, "ok");
     in_flight.send("POST / HTTP/1.1\r\nhost: busy.localhost\r\ncontent-length: 1\r\n\r\n");

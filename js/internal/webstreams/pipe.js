@@ -57,8 +57,9 @@ class Pipe {
   #shutdown;
   /** @type {Disposable | undefined} */
   #abortListener;
-  /** The pipe reads and writes in the context that started it, whoever has enqueued the chunk. */
+  /** As in Node, the pipe works in the context that started it, but writes a chunk in the one that delivered it. */
   #context = getContext();
+  #chunkContext = this.#context;
   #source;
   #destination;
   #options;
@@ -102,6 +103,7 @@ class Pipe {
   onChunk(chunk) {
     this.#isReading = false;
     this.#chunk = chunk;
+    this.#chunkContext = getContext();
     this.#schedule();
   }
   onClose() {}
@@ -151,7 +153,10 @@ class Pipe {
     const chunk = this.#chunk;
     this.#chunk = NO_CHUNK;
     this.#unfinishedWrites++;
+    setContext(this.#chunkContext);
+    this.#chunkContext = this.#context;
     this.#destination.write(chunk, this.#destination.measure(chunk), this);
+    setContext(this.#context);
   }
 
   /** @returns {Shutdown | undefined} How the pipe must end, if either stream has. */
