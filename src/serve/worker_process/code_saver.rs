@@ -3,17 +3,22 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
+
 use super::Server;
 use crate::dispatch::Dispatcher;
-use crate::sched::{self, within};
+use crate::sched::{self, Scheduler, within};
 
 const PERIOD: Duration = Duration::from_secs(1);
 
 /// How long to wait for isolates to save, since one may be in a long callback.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Each save is followed by a pause this many times as long, so that saving takes little of a busy server.
+/// Each save is followed by a pause this many times as long.
 const REST: u32 = 4;
+
+/// While the server is busy the pause is repeated, up to this many times, so that saving takes about 1% of one P.
+const MOST_PAUSES: u32 = 25;
 
 pub async fn save_in_background(server: &'static Server) {
     loop {
@@ -23,9 +28,25 @@ pub async fn save_in_background(server: &'static Server) {
         for dispatcher in due {
             let began = Instant::now();
             save(dispatcher.upgrade()).await;
-            sched::sleep(PERIOD.min(began.elapsed() * REST)).await;
+            rest(PERIOD.min(began.elapsed() * REST)).await;
         }
     }
+}
+
+/// Pauses until the process has left over half of its Ps' time unused for one whole pause.
+async fn rest(pause: Duration) {
+    for _ in 0..MOST_PAUSES {
+        let began = Instant::now();
+        let used_before = process_cpu_time();
+        sched::sleep(pause).await;
+        if process_cpu_time() - used_before < began.elapsed() * Scheduler::current().procs() as u32 / 2 {
+            return;
+        }
+    }
+}
+
+fn process_cpu_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
 }
 
 /// Saves all the code that is due, for a process that is about to end.
