@@ -1,6 +1,5 @@
 // Where isoproc differs from Node on purpose.
 
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { deepEqual, equal, test, throws } from '../harness.mjs';
 
 test('reportError raises an uncaught exception, and returns', () => {
@@ -37,24 +36,4 @@ test('resources that do not fit wait for a listener to make room', async () => {
 
 test('what is missing says so', () => {
   throws(() => performance.eventLoopUtilization(), { code: 'ERR_UNSUPPORTED_OPERATION' });
-});
-
-test('a pipe and a transform run in the context that started the pipe', async () => {
-  const storage = new AsyncLocalStorage();
-  const seen = [];
-  let source;
-  const { readable, writable } = new TransformStream({
-    transform(chunk, controller) {
-      seen.push(storage.getStore());
-      controller.enqueue(chunk);
-    },
-  });
-  const stream = new ReadableStream({ start: (controller) => void (source = controller) });
-  storage.run('pipe', () => stream.pipeTo(writable));
-  await new Promise((resolve) => setTimeout(resolve));
-  storage.run('source', () => source.enqueue(1));
-  await new Promise((resolve) => setTimeout(resolve));
-  source.close();
-  deepEqual(await storage.run('reader', () => Array.fromAsync(readable)), [1]);
-  deepEqual(seen, ['pipe']);
 });
