@@ -116,7 +116,11 @@ fn a_run_ends_and_reports_the_jobs_that_did_not() {
         let unfinished = |name| {
             ["hog", "stuck", "light"].map(|class| median(&report, name, Metric::Unfinished, Some(class)))
         };
-        assert_eq!([unfinished("fair"), unfinished("cooperative")], [[1.0, 1.0, 0.0], [1.0, 1.0, 2.0]]);
+        assert_eq!(
+            [unfinished("fair"), unfinished("cooperative")],
+            [[1.0, 1.0, 0.0], [1.0, 1.0, 2.0]],
+            "{rows}"
+        );
         assert!(median(&report, "cooperative", Metric::Latency(0.0), Some("light")) > 1e9);
         assert!(report.to_string().contains("Some tasks were unfinished"));
         assert_eq!((rows.lines().count(), rows.matches(",,,,\n").count()), (9, 6), "{rows}");

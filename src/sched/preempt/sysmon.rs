@@ -124,7 +124,11 @@ impl Sysmon {
         let verdict = sched.knobs.judge(&TurnView {
             age: now.saturating_sub(turn.since),
             blocked: before.is_some_and(|before| [before.1, state] == [GState::Syscall; 2]),
-            asleep: before.is_some_and(|before| before.0 == cpu) && !turn.m.is_runnable(),
+            // The clock is read again, since a thread that was waiting for a core may have got one meanwhile, and be
+            // asleep only on the lock that sysmon holds here.
+            asleep: before.is_some_and(|before| before.0 == cpu)
+                && !turn.m.is_runnable()
+                && turn.m.cpu_time() == cpu,
             asked: turn.asked_at.map(|asked_at| cpu.saturating_sub(asked_at)),
             contested: turn.contested,
             work_waits,
