@@ -78,6 +78,12 @@ test('only an idempotent request is repeated when a used connection closes', asy
   deepEqual([await counter('put requests'), await counter('post requests')], [2, 1]);
 });
 
+test('a request is not repeated once its response has begun', async () => {
+  await echo(A);
+  await fails(fetch(at('/raw', { tag: 'begun', bytes: 'HTTP/1.1 200 OK\r\n' }), { method: 'PUT' }), 'UND_ERR_SOCKET');
+  equal(await counter('begun requests'), 1);
+});
+
 test('content codings are undone', async () => {
   const body = Array.from({ length: 30_000 }, (_, index) => index).join();
   for (const [query, expected = body] of [

@@ -130,6 +130,11 @@ impl Connection {
         }
     }
 
+    /// Whether any byte of a response has arrived whose head is not complete.
+    pub fn has_partial_head(&self) -> bool {
+        !self.input.unused().is_empty()
+    }
+
     /// The request of an exchange that has failed, if none of it was written.
     pub fn take_unsent(&mut self) -> Option<ClientRequest> {
         if let Sending::Refused(request) = &mut self.sending { request.take() } else { None }

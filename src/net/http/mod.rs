@@ -148,7 +148,9 @@ impl HttpClient {
                 }
                 // A server may close an idle connection while our request is on its way.
                 Err(error) => match connection.take_unsent().or(spare) {
-                    Some(again) if reused && error.is_hangup() => request = again,
+                    Some(again) if reused && error.is_hangup() && !connection.has_partial_head() => {
+                        request = again
+                    }
                     _ => return Err(error),
                 },
             }
