@@ -44,14 +44,17 @@ impl HandlerRequest {
         let scheme = if is_secure { "https://" } else { "http://" };
         let host = head.headers.get(HOST).map_or(&[][..], |host| host.as_bytes());
         let target = head.uri.path_and_query().map_or("/", |target| target.as_str());
+        // An absolute target may have a query and no path.
+        let slash = if target.starts_with('?') { "/" } else { "" };
         let host_start = scheme.len();
         let target_start = host_start + host.len();
-        let headers_start = target_start + target.len();
+        let headers_start = target_start + slash.len() + target.len();
 
         let mut text =
             Vec::with_capacity(headers_start + header_lines::size_of(&head.headers) + added_lines.len());
         text.extend_from_slice(scheme.as_bytes());
         text.extend(host.iter().map(u8::to_ascii_lowercase));
+        text.extend_from_slice(slash.as_bytes());
         text.extend_from_slice(target.as_bytes());
         for (name, value) in head.headers.iter().filter(|(name, _)| is_kept(name)) {
             header_lines::push(&mut text, name.as_str(), value.as_bytes());

@@ -42,6 +42,7 @@ fn a_handler_sees_the_request() {
             "",
             json!(["GET", "http://a.b/abs", null, null, "", ""]),
         ),
+        ("GET http://a.b?q HTTP/1.1\r\nhost: a.b", "", json!(["GET", "http://a.b/?q", null, null, "", ""])),
         (
             "GET //x HTTP/1.1\r\nhost: a.localhost\r\ncontent-length: 1",
             "x",
