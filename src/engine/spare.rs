@@ -40,40 +40,33 @@ static SPARES: UnstoppableMutex<SpareSet> =
 struct SpareSet {
     /// When an isolate without a budget last started.
     last_start: Nanos,
-    /// What each [`Refiller`] makes.
-    refillers: Vec<Refill>,
+    /// What each [`Refiller`] makes. The spares that a server keeps are those with budgets.
+    refillers: Vec<IsolateParams>,
     ready: Vec<Spare>,
 }
 
 struct Spare {
-    refill: Refill,
+    params: IsolateParams,
     isolate: MovableIsolate,
     /// Dropping this tells the refiller that the spare has been taken.
     _taken: oneshot::Sender<()>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct Refill {
-    params: IsolateParams,
-    /// Whether the spare is one that a server keeps.
-    is_kept: bool,
-}
-
 /// Keeps spares for budgeted isolates with this main script and these limits. Does nothing if that is so already, or if
 /// spares are kept for too many other limits. The limits of the first call are the usual ones, whose spares never expire.
 pub fn keep_spares(main: &str, limits: IsolateLimits) {
-    let refill = Refill { params: IsolateParams::new(main, limits, true), is_kept: true };
+    let params = IsolateParams::new(main, limits, true);
     let (is_new, is_usual) = SPARES.with(|spares| {
-        let is_usual = spares.refillers.iter().all(|refill| !refill.is_kept);
-        let is_new = !spares.refillers.contains(&refill) && spares.refillers.len() < KEPT * KEPT_SETS;
+        let is_usual = spares.refillers.iter().all(|params| !params.has_budget);
+        let is_new = !spares.refillers.contains(&params) && spares.refillers.len() < KEPT * KEPT_SETS;
         if is_new {
-            spares.refillers.extend([refill; KEPT]);
+            spares.refillers.extend([params; KEPT]);
         }
         (is_new, is_usual)
     });
     if is_new {
         let lifetime = (!is_usual).then_some(UNUSUAL_LIFETIME);
-        (0..KEPT).for_each(|_| start(Refiller(refill).keep(lifetime)));
+        (0..KEPT).for_each(|_| start(Refiller(params).keep(lifetime)));
     }
 }
 
@@ -84,15 +77,14 @@ pub fn drop_spares() {
 
 /// Takes a spare that was made from these parameters, if there is one. Either way, this may start making the next.
 pub(super) fn take(params: IsolateParams, handle: &Arc<IsolateHandle>) -> Option<MovableIsolate> {
-    let on_demand = Refill { params, is_kept: false };
     let (spare, needs_refiller) = SPARES.with(|spares| {
-        let index = spares.ready.iter().position(|spare| spare.refill.params == params);
+        let index = spares.ready.iter().position(|spare| spare.params == params);
         let needs_refiller = !params.has_budget && spares.note_start();
-        spares.refillers.extend(needs_refiller.then_some(on_demand));
+        spares.refillers.extend(needs_refiller.then_some(params));
         (index.map(|index| spares.ready.swap_remove(index)), needs_refiller)
     });
     if needs_refiller {
-        start(Refiller(on_demand).follow_demand());
+        start(Refiller(params).follow_demand());
     }
     let mut isolate = spare?.isolate;
     isolate.route.redirect(handle);
@@ -104,12 +96,14 @@ impl SpareSet {
     fn note_start(&mut self) -> bool {
         let now = nanotime();
         let is_in_demand = now < std::mem::replace(&mut self.last_start, now) + nanos(DEMAND_WINDOW);
-        is_in_demand && self.refillers.iter().all(|refill| refill.is_kept) && Scheduler::current().procs() > 1
+        is_in_demand
+            && self.refillers.iter().all(|params| params.has_budget)
+            && Scheduler::current().procs() > 1
     }
 }
 
 /// Makes one spare at a time. Dropping it drops its spare, which also happens when its scheduler stops.
-struct Refiller(Refill);
+struct Refiller(IsolateParams);
 
 /// A refiller serves every program, and so is charged to none.
 fn start(refiller: impl Future<Output = ()> + Send + 'static) {
@@ -145,7 +139,7 @@ impl Refiller {
 
     /// Makes a spare, if the address space has room for this many isolates. The result resolves when the spare has gone.
     fn make(&self, room_for: u64) -> Option<oneshot::Receiver<()>> {
-        let Refill { params, .. } = self.0;
+        let params = self.0;
         let cost = params.limits.cost();
         if !sched::has_address_space(Cost { address_space: room_for * cost.address_space, ..cost }) {
             return None;
@@ -153,7 +147,7 @@ impl Refiller {
         let _room = sched::reserve(cost).ok()?;
         let isolate = params.create(&Arc::new(IsolateHandle::detached()));
         let (taken, is_taken) = oneshot::channel();
-        SPARES.with(|spares| spares.ready.push(Spare { refill: self.0, isolate, _taken: taken }));
+        SPARES.with(|spares| spares.ready.push(Spare { params, isolate, _taken: taken }));
         Some(is_taken)
     }
 }
@@ -161,10 +155,10 @@ impl Refiller {
 impl Drop for Refiller {
     fn drop(&mut self) {
         let _dropped_unlocked = SPARES.with(|spares| {
-            if let Some(index) = spares.refillers.iter().position(|refill| *refill == self.0) {
+            if let Some(index) = spares.refillers.iter().position(|params| *params == self.0) {
                 spares.refillers.swap_remove(index);
             }
-            let index = spares.ready.iter().position(|spare| spare.refill == self.0)?;
+            let index = spares.ready.iter().position(|spare| spare.params == self.0)?;
             Some(spares.ready.swap_remove(index))
         });
     }

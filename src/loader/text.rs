@@ -56,6 +56,11 @@ impl SourceText {
         Self { utf8, is_ascii: text.is_ascii(), utf16: OnceLock::new(), hash: OnceLock::new() }
     }
 
+    /// Like `str::is_ascii`, without reading the text again.
+    pub fn is_ascii(&self) -> bool {
+        self.is_ascii
+    }
+
     /// The text as V8 can read it in place. `None` for a small text that is not ASCII, which V8 may as well copy.
     pub fn units(&self) -> Option<TextUnits<'_>> {
         if self.is_ascii {

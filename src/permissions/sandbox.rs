@@ -14,7 +14,7 @@ use landlock::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::grants::{follow, follow_all};
+use super::grants::{follow_all, real_path};
 use super::{Permissions, syscalls};
 
 /// The first Landlock ABI with signal scoping. Later ABIs would also cut off the sockets of name services.
@@ -126,8 +126,7 @@ impl Sandbox {
     /// finds them without a system call.
     fn contains(&self, real: &Path, to_write: bool) -> bool {
         let trees = || self.write.iter().chain(if to_write { &[][..] } else { &self.read });
-        trees().any(|tree| real.starts_with(tree))
-            || trees().any(|tree| real.starts_with(follow(tree, false).real))
+        trees().any(|tree| real.starts_with(tree)) || trees().any(|tree| real.starts_with(real_path(tree)))
     }
 }
 
@@ -182,7 +181,7 @@ pub(super) fn landlock_version() -> Option<i64> {
 /// The folder on which the Landlock rule for `path` goes. That is the parent folder if `path` is a file, which may be
 /// replaced, or is missing and may be created later.
 pub(super) fn folder_of(path: &Path) -> PathBuf {
-    let real = follow(path, false).real;
+    let real = real_path(path);
     real.parent().filter(|parent| !real.is_dir() && parent.parent().is_some()).unwrap_or(&real).to_owned()
 }
 
