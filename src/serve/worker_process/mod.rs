@@ -1,7 +1,7 @@
 //! A worker process: it accepts connections and runs tenants, as its supervisor directs.
 //!
-//! Each connection is a G, and so is each isolate. A request goes from `connection.rs` through `request.rs` to a
-//! `Tenant`, which has a `Version` running or loads one.
+//! Each connection is a G, and so is each isolate. A request goes from `connection.rs` through `request.rs` and
+//! `submit.rs` to a `Tenant`, which has a `Version` running or loads one.
 
 mod billing;
 mod body;
@@ -22,6 +22,7 @@ mod resources;
 mod routing;
 mod shortage;
 mod static_files;
+mod submit;
 mod tenant;
 mod tenant_log;
 mod tenants;

@@ -1,10 +1,9 @@
 //! Handling one request: finding its tenant, waiting for the handler, and sending an error response if that fails.
 
 use std::convert::Infallible;
-use std::future::poll_fn;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::Context;
 use std::time::Duration;
 
 use http_body_util::Either;
@@ -15,23 +14,17 @@ use hyper::{Request, Response, StatusCode, Version};
 use super::body::{BodySource, ResponseBody};
 use super::client_socket::{ConnectionState, NEVER, Phase};
 use super::connection::ListenerRole;
-use super::routing::{self, UNKNOWN};
-use super::tenant::{NotServed, RequestTarget, Requirement, Tenant};
-use super::{Server, forward, static_files};
-use crate::dispatch::{
-    self, EventReply, Exchange, Failure, HandlerRequest, InFlightEvent, IsolateEvent, Refusal, RequestLine,
-};
+use super::submit::{Submitter, retry_soon, send_to_tenant, unrouted};
+use super::tenant::Requirement;
+use super::{Server, forward, routing};
+use crate::dispatch::{self, Exchange, Failure, HandlerRequest, IsolateEvent, RequestLine};
 use crate::net::http::{BodyProgress, ServerBody, Unread, Upload};
-use crate::sched::{nanos, nanotime};
-use crate::serve::app::NO_ENTRY;
+use crate::sched::{Group, Nanos};
 use crate::serve::settings::host_of;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("isoproc-request-id");
 pub const ERROR: HeaderName = HeaderName::from_static("isoproc-error");
 pub const LIMIT: HeaderName = HeaderName::from_static("isoproc-limit");
-
-/// How many times a request that no isolate has started on is offered to an isolate.
-const ATTEMPTS: usize = 8;
 
 /// Reading a request body larger than this is charged to the tenant.
 const SMALL_BODY: u64 = 64 << 10;
@@ -138,7 +131,8 @@ async fn respond(
             if size.is_none_or(|size| size > SMALL_BODY) {
                 connection_state.charge_to(Some(&tenant.group));
             }
-            send_to_tenant(tenant, &connection_state, &exchange, client).await
+            let submitter = ConnectionSubmitter { connection_state: &connection_state, client };
+            send_to_tenant(tenant, submitter, &exchange, Requirement::Files).await
         }
         Err(ACCESS_LOG_FULL) => Err(retry_soon(ACCESS_LOG_FULL)),
         Err(failure) => Err(unrouted(server, &exchange, failure)),
@@ -177,132 +171,32 @@ async fn respond(
     Ok(response.map(|source| ResponseBody::new(source, connection_state, exchange)))
 }
 
-/// A failure, and when to try again.
-type Refused = (Failure, Duration);
-
-fn retry_soon(failure: Failure) -> Refused {
-    (failure, Duration::from_secs(1))
-}
-
-async fn send_to_tenant(
-    mut tenant: Arc<Tenant>,
-    connection_state: &ConnectionState,
-    exchange: &Arc<Exchange>,
+/// A client's connection, as the submitter of one of its requests.
+struct ConnectionSubmitter<'a> {
+    connection_state: &'a ConnectionState,
     client: Option<IpAddr>,
-) -> Result<Response<BodySource>, Refused> {
-    let server = tenant.server;
-    let mut last_failure = Failure::CRASH.for_bystander();
-    let mut now = exchange.arrived;
-    let mut requirement = Requirement::Files;
-    for _ in 0..ATTEMPTS {
-        let found = match tenant.ready_target(requirement, now) {
-            Some(target) => Ok(target),
-            None => {
-                exchange.report_to(Some(tenant.observer()));
-                let found = Box::pin(tenant.prepare(requirement)).await;
-                now = nanotime();
-                found
-            }
-        };
-        let dispatcher = match found {
-            Ok(RequestTarget::Isolate(dispatcher)) => dispatcher,
-            Ok(RequestTarget::Files(version)) => {
-                match Box::pin(static_files::answer(&tenant, &version, exchange)).await.map_err(retry_soon)? {
-                    Some(response) => {
-                        if matches!(response.body(), BodySource::File(_)) {
-                            connection_state.charge_to(Some(&tenant.group));
-                        }
-                        return Ok(response);
-                    }
-                    None => requirement = Requirement::Isolate,
-                }
-                continue;
-            }
-            Err(NotServed::Failed(failure)) => {
-                if server.is_dev
-                    && let Some(reason) = tenant.load_error()
-                {
-                    server.recent_errors.add(exchange.id, &reason);
-                }
-                return Err(retry_soon(failure));
-            }
-            Err(NotServed::BackedOff(wait)) => return Err((Failure::CRASH.for_bystander(), wait)),
-            Err(NotServed::Unknown) => {
-                let host = exchange.with_request(|request| request.host().to_owned());
-                let reason = format!("the folder {:?} {NO_ENTRY}", tenant.name());
-                let failure = routing::unknown_host(server, &host.unwrap_or_default(), &reason);
-                return Err(unrouted(server, exchange, failure));
-            }
-            Err(NotServed::Evicted) => {
-                tenant = server
-                    .tenants
-                    .find(server, tenant.name())
-                    .ok_or_else(|| unrouted(server, exchange, UNKNOWN))?;
-                continue;
-            }
-            Err(NotServed::Elsewhere(address)) => {
-                connection_state.charge_to(Some(&tenant.group));
-                match Box::pin(forward::send(&tenant, &address, exchange, client)).await {
-                    Some(outcome) => return outcome.map_err(retry_soon),
-                    None => continue,
-                }
-            }
-        };
-        let deadline = now + nanos(dispatcher.limits.wall);
-        let event = match InFlightEvent::submit(dispatcher, exchange) {
-            Ok(event) => event,
-            Err(Refusal::Closed) => continue,
-            Err(Refusal::Over(failure)) => {
-                exchange.report_to(Some(tenant.observer()));
-                return Err(retry_soon(failure));
-            }
-        };
-        // The connection's timer wakes this G at the deadline.
-        connection_state.deadline.store(deadline);
-        let mut has_waited = false;
-        let reply = poll_fn(|cx| match exchange.poll_reply(cx) {
-            Poll::Pending if std::mem::replace(&mut has_waited, true) && nanotime() >= deadline => {
-                event.expire();
-                exchange.poll_reply(cx)
-            }
-            reply => reply,
-        });
-        match reply.await {
-            EventReply::Value(_) => unreachable!("only a call of an export is answered with a value"),
-            EventReply::Response(response) => return Ok(deliver(response, event, connection_state, &tenant)),
-            EventReply::Failed(failure) => {
-                event.complete();
-                return Err(retry_soon(failure));
-            }
-            EventReply::NotStarted(failure) => {
-                // The request goes to another isolate, whose loading has a time limit of its own.
-                connection_state.deadline.store(NEVER);
-                last_failure = failure;
-            }
-        }
-    }
-    Err(retry_soon(last_failure))
 }
 
-fn deliver(
-    response: Response<Upload>,
-    event: InFlightEvent,
-    connection_state: &ConnectionState,
-    tenant: &Tenant,
-) -> Response<BodySource> {
-    if let Upload::Whole(_) = response.body() {
-        event.complete();
-        return response.map(BodySource::Whole);
+impl Submitter for ConnectionSubmitter<'_> {
+    fn client(&self) -> Option<IpAddr> {
+        self.client
     }
-    connection_state.charge_to(Some(&tenant.group));
-    let promised =
-        response.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
-    response.map(|body| BodySource::Streamed(body, Some(event), promised))
-}
 
-fn unrouted(server: &'static Server, exchange: &Exchange, failure: Failure) -> Refused {
-    exchange.report_to(Some(routing::observer(server)));
-    retry_soon(failure)
+    #[inline]
+    fn charge_to(&self, group: &Arc<Group>) {
+        self.connection_state.charge_to(Some(group));
+    }
+
+    /// The connection's one timer serves for this deadline too.
+    #[inline]
+    fn wake_at(&mut self, deadline: Nanos, _: &mut Context) {
+        self.connection_state.deadline.store(deadline);
+    }
+
+    #[inline]
+    fn cancel_wake(&mut self) {
+        self.connection_state.deadline.store(NEVER);
+    }
 }
 
 /// Builds the error response for a failure. It holds no text from the tenant, apart from the `explanation` that
