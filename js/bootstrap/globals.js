@@ -36,7 +36,7 @@ defineLazily(globalThis, {
   'web/dom_exception': ['DOMException'],
   'web/encoding': ['TextDecoder', 'TextEncoder'],
   'web/encoding_streams': ['TextDecoderStream', 'TextEncoderStream'],
-  'web/event': ['CustomEvent', 'ErrorEvent', 'Event', 'MessageEvent', 'PromiseRejectionEvent'],
+  'web/event': ['CloseEvent', 'CustomEvent', 'ErrorEvent', 'Event', 'MessageEvent', 'PromiseRejectionEvent'],
   'web/event_target': ['EventTarget'],
   'web/fetch': ['fetch'],
   'web/form_data': ['FormData'],
@@ -71,6 +71,7 @@ defineLazily(globalThis, {
   ],
   'web/url': ['URL', 'URLSearchParams'],
   'web/url_pattern': ['URLPattern'],
+  'web/websocket': ['WebSocket'],
 });
 
 const { wait } = Atomics;

@@ -16,9 +16,18 @@ for (const name of ['Headers', 'Request', 'Response']) Reflect.get(globalThis, n
 
 defineLazily(globalThis, {
   'cloudflare/streams': ['FixedLengthStream', 'IdentityTransformStream'],
+  'cloudflare/websockets': ['WebSocketPair'],
   'internal/handler/global_events': ['addEventListener', 'dispatchEvent', 'removeEventListener'],
   'internal/html_rewriter/index': ['HTMLRewriter'],
   'web/caches': ['Cache', 'CacheStorage', 'caches'],
+});
+
+Object.defineProperty(require('web/response').Response.prototype, 'webSocket', {
+  get() {
+    return require('web/response').stateOfResponse(this)?.upgrade?.webSocket ?? null;
+  },
+  enumerable: true,
+  configurable: true,
 });
 
 Object.assign(require('web/request').rules, { needsDuplex: false, incomingLength });

@@ -7,7 +7,7 @@ const { validateString } = require('internal/errors/validators');
 const variables = internalBinding('env');
 
 const UNSUPPORTED = `Command connect connectTls cron createHttpClient listen listenTls makeTempDir makeTempFile mkdir
-  mkdirSync open openKv openSync readDir readDirSync remove removeSync resolveDns stat statSync upgradeWebSocket
+  mkdirSync open openKv openSync readDir readDirSync remove removeSync resolveDns stat statSync
   writeFile writeFileSync writeTextFile writeTextFileSync`;
 
 /** `Deno.env`, which has the same variables as `process.env`. */
@@ -33,6 +33,8 @@ function checkedName(name) {
 
 const members = {
   serve,
+  upgradeWebSocket: (/** @type {unknown} */ request, /** @type {unknown} */ options) =>
+    require('deno/websocket').upgradeWebSocket(request, options),
   env,
   args: [],
   noColor: true,

@@ -50,5 +50,5 @@ module.exports = {
     globalAgents.http = agent;
   },
 };
-defineLazily(module.exports, { 'web/event': ['MessageEvent'] }, true);
-refuse(module.exports, 'http', ['CloseEvent', 'WebSocket', 'setGlobalProxyFromEnv']);
+defineLazily(module.exports, { 'web/event': ['CloseEvent', 'MessageEvent'], 'web/websocket': ['WebSocket'] }, true);
+refuse(module.exports, 'http', ['setGlobalProxyFromEnv']);

@@ -215,6 +215,32 @@ class MessageEvent extends Event {
   }
 }
 
+class CloseEvent extends Event {
+  #code;
+  #reason;
+  #wasClean;
+
+  /** @param {string} type @param {object} [options] */
+  constructor(type, options = undefined) {
+    if (arguments.length === 0) throw missingArguments('type');
+    super(type, options);
+    const { code, reason = '', wasClean } = toDictionary(options, 'options');
+    this.#code = code & 0xffff;
+    this.#reason = `${reason}`.toWellFormed();
+    this.#wasClean = Boolean(wasClean);
+  }
+
+  get wasClean() {
+    return this.#wasClean;
+  }
+  get code() {
+    return this.#code;
+  }
+  get reason() {
+    return this.#reason;
+  }
+}
+
 class ErrorEvent extends Event {
   #colno;
   #error;
@@ -282,9 +308,9 @@ function toPort(value, name) {
 const SHOWN = ['type', 'defaultPrevented', 'cancelable', 'timeStamp'];
 defineInterface(Event, PHASES);
 inspectMembers(Event, SHOWN);
-for (const Class of [CustomEvent, MessageEvent, ErrorEvent, PromiseRejectionEvent]) {
+for (const Class of [CustomEvent, MessageEvent, CloseEvent, ErrorEvent, PromiseRejectionEvent]) {
   defineInterface(Class);
   inspectMembers(Class, [...SHOWN, ...Object.keys(Class.prototype)]);
 }
 
-module.exports = { CustomEvent, ErrorEvent, Event, MessageEvent, PromiseRejectionEvent, dispatch };
+module.exports = { CloseEvent, CustomEvent, ErrorEvent, Event, MessageEvent, PromiseRejectionEvent, dispatch };

@@ -90,6 +90,9 @@ function send(request, url) {
   if (request.options.cache === 'only-if-cached') {
     throw coded(Error, 'ENOTCACHED', "There is no HTTP cache for 'only-if-cached' to use");
   }
+  if (current.app !== undefined && getHeader(request.headers, 'upgrade')?.toLowerCase() === 'websocket') {
+    return require('cloudflare/websockets').fetchWebSocket(request, url);
+  }
   const ownServer = current.app?.findOwnServer?.(url);
   if (ownServer !== undefined) return require('internal/fetch/local').fetchOwnServer(ownServer, request, url);
   return require('internal/fetch/exchange').exchange(request, url);

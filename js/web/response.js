@@ -19,6 +19,7 @@ const { hostKey, responseKey } = internalBinding('extras');
  * @property {import('internal/fetch/body_mixin').Message['body']} body
  * @property {Provenance} provenance
  * @property {boolean} [isEncoded] Workers' `encodeBody: 'manual'`: the body has the coding that the headers name.
+ * @property {SocketUpgrade} [upgrade] Present if the status is 101, and there is a WebSocket.
  * @property {object} [headersView] Made when first read.
  */
 
@@ -105,6 +106,7 @@ class Response {
 
   clone() {
     const state = stateOf(this);
+    if (state.upgrade) throw coded(TypeError, 'ERR_INVALID_STATE', 'A response with a WebSocket cannot be cloned');
     return createResponse({
       ...state,
       headersView: undefined,
@@ -163,24 +165,29 @@ function construct(body, init) {
 
 /** @type {(init: unknown, hasBody: boolean) => ResponseState} */
 function toResponseState(init, hasBody) {
+  /** @type {ResponseState} */
   const state = {
     status: 200,
     statusText: '',
-    headers: /** @type {string[]} */ ([]),
+    headers: [],
     body: null,
     provenance: CONSTRUCTED,
     headersView: undefined,
     isEncoded: false,
   };
   if (init === undefined) return state;
-  const { encodeBody, headers, status, statusText } = toDictionary(init, 'init');
+  const { encodeBody, headers, status, statusText, webSocket } = toDictionary(init, 'init');
   if (encodeBody !== undefined && encodeBody !== 'manual' && encodeBody !== 'automatic') {
     throw invalidArgValue('init.encodeBody', encodeBody, "must be 'manual' or 'automatic'");
   }
   state.isEncoded = encodeBody === 'manual' || stateOfResponse(init)?.isEncoded === true;
   if (headers !== undefined) state.headers = toHeaderList(headers);
   if (status !== undefined) state.status = toStatus(status);
-  if (state.status < 200 || state.status > 599) throw outOfRange('init.status', '>= 200 && <= 599', status);
+  if (state.status === 101 || (webSocket !== undefined && webSocket !== null)) {
+    state.upgrade = toUpgrade(init, state.status, webSocket);
+  } else if (state.status < 200 || state.status > 599) {
+    throw outOfRange('init.status', '>= 200 && <= 599', status);
+  }
   if (statusText !== undefined) {
     state.statusText = `${statusText}`;
     if (!/^[\t -~\x80-\xff]*$/.test(state.statusText)) throw invalidArgValue('init.statusText', statusText);
@@ -189,6 +196,18 @@ function toResponseState(init, hasBody) {
     throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', `A response with the status ${state.status} cannot have a body`);
   }
   return state;
+}
+
+/**
+ * Checks Workers' `webSocket`, which goes with the status 101 and no other.
+ * @type {(init: unknown, status: number, webSocket: unknown) => SocketUpgrade}
+ */
+function toUpgrade(init, status, webSocket) {
+  if (status !== 101) throw outOfRange('init.status', '101 in a response with a WebSocket', status);
+  const copied = stateOfResponse(init)?.upgrade;
+  if (copied !== undefined) return copied;
+  if (webSocket === undefined || webSocket === null) throw outOfRange('init.status', '>= 200 && <= 599', status);
+  return require('web/websocket').upgradeOf(webSocket);
 }
 
 /**

@@ -40,6 +40,7 @@ mod util;
 mod v8_api;
 mod vm;
 mod wasm_types;
+mod websocket;
 mod worker;
 mod zlib;
 
@@ -84,6 +85,7 @@ pub const BINDINGS: &[Binding] = &[
     util::BINDING,
     v8_api::BINDING,
     vm::BINDING,
+    websocket::BINDING,
     worker::BINDING,
     zlib::BINDING,
 ];

@@ -106,6 +106,10 @@ impl<T> CpuAccounts<T> {
         Some(&mut self.accounts.get_mut(&key)?.request)
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.accounts.values().map(|account| &account.request)
+    }
+
     /// Opens the account of a request whose first callback starts now.
     pub fn open(&mut self, key: EventKey, request: T, clocks: CpuClocks) {
         self.switch(None, clocks);
@@ -128,6 +132,16 @@ impl<T> CpuAccounts<T> {
         self.sharers = self.sharers + u64::from(sharing) - u64::from(account.sharing_from.is_some());
         account.used = account.total(self.common);
         account.sharing_from = sharing.then_some(self.common);
+    }
+
+    /// Makes the running callback's limit count from now, if the callback belongs to a stream or to no request.
+    pub fn renew_limit(&mut self, clocks: CpuClocks) {
+        self.settle(clocks, LOOP_OVERHEAD);
+        match self.owner.and_then(|key| self.accounts.get_mut(&key)) {
+            Some(account) if account.sharing_from.is_none() => account.refilled = account.used,
+            Some(_) => {}
+            None => self.drawn = 0,
+        }
     }
 
     /// Closes a request's account, and returns the request with its CPU time.
@@ -277,6 +291,26 @@ mod tests {
             if end.is_none() && owner.is_some() {
                 assert_eq!(accounts.close(0, at(0, 0)), Some(((), each_second * 10_000 * MS)));
             }
+        }
+    }
+
+    #[test]
+    fn a_renewed_limit_holds_for_each_message_but_never_helps_a_waiting_request() {
+        for (owner, is_stream, overrun) in [
+            (Some(1), true, CpuOverrun::Request(1)),
+            (None, true, CpuOverrun::Background),
+            (Some(1), false, CpuOverrun::Request(1)),
+        ] {
+            let mut accounts = CpuAccounts::new(500 * MS, 0.0);
+            accounts.open(1, (), at(0, 0));
+            accounts.set_sharing(1, !is_stream, at(0, 0));
+            accounts.switch(owner, at(0, 0));
+            for message in 0..100 {
+                accounts.renew_limit(at(400 * message, 0));
+                let is_over = accounts.check_cpu(at(400 * (message + 1), 0), 0).is_some();
+                assert_eq!(is_over, !is_stream && message > 0);
+            }
+            assert_eq!(accounts.check_cpu(at(40_200, 0), 0), Some(overrun));
         }
     }
 

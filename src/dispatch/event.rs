@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use hyper::Response;
+use hyper::{HeaderMap, Response};
 
 use super::{Failure, HandlerRequest};
 use crate::net::http::Upload;
+use crate::net::websocket::WebSocketDriver;
 
 /// How long a client may keep a handler waiting for the next piece of a body.
 pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,11 +31,20 @@ pub struct ExportCall {
 pub enum EventReply {
     /// The answer to an [`IsolateEvent::Request`].
     Response(Response<Upload>),
+    /// The answer to an [`IsolateEvent::Request`] that asked for a WebSocket.
+    Upgraded(Box<AcceptedWebSocket>),
     /// The answer to an [`IsolateEvent::Call`]: its result as JSON. With `None`, the exchange has a [`ScriptError`].
     Value(Option<String>),
     Failed(Failure),
     /// The isolate ended before it had started on the event, so another isolate may be given it.
     NotStarted(Failure),
+}
+
+pub struct AcceptedWebSocket {
+    /// The script's headers for the 101.
+    pub headers: HeaderMap,
+    /// Its `idle_timeout` is the script's choice, if that has made one. Zero means never.
+    pub driver: WebSocketDriver,
 }
 
 /// Why an embedder's module gave no result for an event.

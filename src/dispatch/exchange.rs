@@ -8,8 +8,11 @@ use std::task::{Context, Poll, Waker};
 use hyper::body::Body;
 use hyper::{Method, Response};
 
-use super::{EventObserver, EventReply, Failure, HandlerRequest, IsolateEvent, ScriptError};
+use super::{
+    AcceptedWebSocket, EventObserver, EventReply, Failure, HandlerRequest, IsolateEvent, ScriptError,
+};
 use crate::net::http::{BodyProgress, HttpError, Pipe, Upload};
+use crate::net::websocket::WebSocketTraffic;
 use crate::sched::{self, Nanos, UnstoppableGuard, UnstoppableMutex, Wait, nanotime};
 
 pub struct Exchange {
@@ -51,6 +54,8 @@ pub struct EventReport {
     pub cpu: Nanos,
     /// How many bytes of the response's body were sent.
     pub bytes_sent: u64,
+    /// How many bytes came over the request's WebSocket.
+    pub websocket_bytes_received: u64,
 }
 
 /// What the access log says about a request.
@@ -119,6 +124,22 @@ impl Exchange {
         self.lock().report.bytes_sent = bytes;
     }
 
+    /// Records what went over the request's WebSocket, which has closed.
+    pub fn note_websocket_traffic(&self, traffic: WebSocketTraffic) {
+        let report = &mut self.lock().report;
+        report.bytes_sent = traffic.bytes_sent;
+        report.websocket_bytes_received = traffic.bytes_received;
+        let over_limit = traffic.limit.map(|limit| Failure { limit: Some(limit), ..Failure::CLIENT_LEFT });
+        report.failure = report.failure.or(over_limit);
+    }
+
+    /// Records that the client gets `failure` in place of the reply.
+    pub fn replace_answer(&self, failure: Failure) {
+        let report = &mut self.lock().report;
+        report.status = failure.status;
+        report.failure = Some(failure);
+    }
+
     pub fn poll_reply(&self, cx: &mut Context) -> Poll<EventReply> {
         let mut state = self.lock();
         if let Some(reply) = state.reply.take() {
@@ -160,6 +181,11 @@ impl Exchange {
             state.pipe = response.body().pipe();
         }
         self.answer(state, response.status().as_u16(), EventReply::Response(response))
+    }
+
+    /// Answers a request with a WebSocket and returns true, unless the request has been answered already.
+    pub fn upgrade(&self, websocket: Box<AcceptedWebSocket>) -> bool {
+        self.answer(self.lock(), 101, EventReply::Upgraded(websocket))
     }
 
     /// Answers an [`IsolateEvent::Call`], unless it has been answered already.

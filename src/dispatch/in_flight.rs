@@ -1,6 +1,6 @@
 //! The submitter's side of an event that an isolate has been given.
 
-use super::{Dispatcher, EventKey, Exchange, Failure, Refusal};
+use super::{Dispatcher, EventKey, Exchange, Failure, Refusal, RequestLimits};
 use std::sync::Arc;
 
 /// An event that a dispatcher has accepted. Dropping this before [`complete`](Self::complete) tells the handler that
@@ -20,6 +20,10 @@ impl InFlightEvent {
             exchange: exchange.clone(),
             is_complete: false,
         })
+    }
+
+    pub fn limits(&self) -> &RequestLimits {
+        &self.dispatcher.limits
     }
 
     /// Notes that the client has received the whole reply.

@@ -15,7 +15,9 @@ mod request;
 
 pub use cpu_accounts::EventKey;
 pub use dispatcher::{Dispatcher, HandlerCommand, Loaded, Ready, Refusal, RequestLimits};
-pub use event::{EventReply, Exception, ExportCall, IsolateEvent, STALL_TIMEOUT, ScriptError};
+pub use event::{
+    AcceptedWebSocket, EventReply, Exception, ExportCall, IsolateEvent, STALL_TIMEOUT, ScriptError,
+};
 pub use exchange::{EventReport, Exchange, RequestLine};
 pub use failure::Failure;
 pub use in_flight::InFlightEvent;

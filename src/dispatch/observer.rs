@@ -15,6 +15,9 @@ pub trait EventObserver: Send + Sync {
     /// dispatcher's lock is held, so that the time is never counted both here and by `cpu_in_flight`.
     fn count_request_cpu(&self, _cpu: Nanos) {}
 
+    /// Called for each message that the program takes from a WebSocket.
+    fn count_websocket_message(&self) {}
+
     /// Called with what the program printed, including its exceptions.
     fn output(&self, _level: Level, _request: Option<u64>, _text: &str) {}
 

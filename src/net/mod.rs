@@ -1,4 +1,4 @@
-//! Outbound networking on the scheduler's netpoller: names, TCP, TLS and HTTP. This module knows nothing of V8.
+//! Outbound networking on the scheduler's netpoller: names, TCP, TLS, HTTP and WebSockets. This module knows nothing of V8.
 
 mod access;
 pub mod cache;
@@ -7,8 +7,9 @@ mod listen;
 mod lookup;
 mod tcp;
 pub mod tls;
+pub mod websocket;
 
 pub use access::{MemoryGauge, NetAccess, Quota, QuotaToken};
 pub use listen::ListenOptions;
 pub use lookup::{IpFamily, LookupError, lookup};
-pub use tcp::{TcpStream, dial};
+pub use tcp::{ByteStream, TcpStream, dial};

@@ -30,6 +30,11 @@ fn outcome_of_connecting(socket: &mio::net::TcpStream) -> io::Result<()> {
     }
 }
 
+/// A connection of any kind, such as TCP or TLS.
+pub trait ByteStream: AsyncRead + AsyncWrite + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Send> ByteStream for T {}
+
 /// A connection, which closes with its last clone. One G at a time may read, and one may write.
 #[derive(Clone)]
 pub struct TcpStream(Arc<CountedSocket>);
@@ -56,6 +61,12 @@ impl TcpStream {
     /// The socket, for its addresses and options.
     pub fn socket(&self) -> &mio::net::TcpStream {
         self.0.io.get_ref()
+    }
+}
+
+impl From<Io<mio::net::TcpStream>> for TcpStream {
+    fn from(io: Io<mio::net::TcpStream>) -> Self {
+        Self(Arc::new(CountedSocket { io, token: None }))
     }
 }
 

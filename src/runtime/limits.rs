@@ -80,7 +80,7 @@ pub struct CallLimits {
 
 impl Default for CallLimits {
     fn default() -> Self {
-        let RequestLimits { cpu, wall, startup, wait_until, background, concurrent, queued, body } =
+        let RequestLimits { cpu, wall, startup, wait_until, background, concurrent, queued, body, .. } =
             RequestLimits::default();
         Self { cpu, wall, startup, wait_until, background, concurrent, queued, body, value: 8 << 20 }
     }
@@ -96,6 +96,16 @@ impl CallLimits {
             return Err(Error::Invalid("the \"background\" limit must be a number from 0 up".into()));
         }
         let queued = queued.min(usize::MAX - concurrent);
-        Ok(RequestLimits { cpu, wall, startup, wait_until, background, concurrent, queued, body })
+        Ok(RequestLimits {
+            cpu,
+            wall,
+            startup,
+            wait_until,
+            background,
+            concurrent,
+            queued,
+            body,
+            ..RequestLimits::default()
+        })
     }
 }

@@ -14,6 +14,7 @@ pub struct ProcessStats {
     pub stopped_threads: u64,
     pub leaked_bytes: u64,
     pub connections: u64,
+    pub websockets: u64,
     /// Connections that were over the limit.
     pub connections_refused: u64,
     /// Requests that named no tenant.
@@ -30,6 +31,9 @@ pub struct TenantStats {
     pub load_error: Option<String>,
     pub isolates: u64,
     pub in_flight: u64,
+    /// The WebSockets that clients have open.
+    pub websockets: u64,
+    pub websocket_messages: u64,
     pub memory_bytes: u64,
     pub cpu_seconds: f64,
     pub preemptions: u64,

@@ -16,14 +16,20 @@ const loop = internalBinding('event_loop');
 /** @type {FinalizationRegistry<() => void>} Removes the abort listener of a response that was garbage-collected. */
 const collected = new FinalizationRegistry((unlisten) => unlisten());
 
-/** @type {(request: import('web/request').RequestState, url: import('web/fetch').Url) => Promise<NetworkReply>} */
-function exchange(request, url) {
+/**
+ * @param {import('web/request').RequestState} request
+ * @param {import('web/fetch').Url} url
+ * @param {string[]} [connectionHeaders] Headers about the connection, which a script could not send.
+ * @returns {Promise<NetworkReply>}
+ */
+function exchange(request, url, connectionHeaders = undefined) {
   const { body, signal } = request;
   // Known content is not used up, since a redirect may need it again.
   const isStreamed = body !== null && body.content === undefined;
   const bytes = body?.content === undefined ? undefined : toBytes(body.content);
   const target = targetOf(request, url);
   const headers = headersOf(request, url, isStreamed ? body.length : (bytes?.length ?? 0));
+  if (connectionHeaders !== undefined) headers.push(...connectionHeaders);
   return new Exchange(signal).send(target, headers, isStreamed ? /** @type {Feed} */ (body.take()) : bytes);
 }
 
@@ -116,6 +122,11 @@ class Exchange {
     if (this.#download === undefined) this.#stopUpload(undefined);
     else this.#listenWeakly();
     return new NetworkReply(status, statusText, lines, this);
+  }
+
+  /** After a response with the status 101, this holds the connection. */
+  get download() {
+    return this.#download;
   }
 
   get onAbort() {

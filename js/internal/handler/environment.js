@@ -10,7 +10,9 @@ const variables = internalBinding('env');
  * Called before the entry module runs.
  * @type {(description: AppDescription, entryURL: string) => void}
  */
-function prepare({ isWrangler, isDeno, vars, devVars, assetsBinding, missingBindings }, entryURL) {
+function prepare(description, entryURL) {
+  const { isWrangler, isDeno, vars, devVars, assetsBinding, missingBindings } = description;
+  app.binaryType = description.binaryType ?? undefined;
   const declared = devVars === null ? vars : { ...vars, ...require('internal/process/dotenv').parseEnv(devVars) };
   for (const [name, value] of Object.entries(declared)) {
     if (define(name, value)) variables.set(name, typeof value === 'string' ? value : JSON.stringify(value));

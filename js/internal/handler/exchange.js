@@ -100,6 +100,10 @@ class Exchange extends ExchangeDefaults {
   respond(response) {
     const state = stateOfResponse(response);
     if (state === undefined || state.status === 0) throw notAResponse(response);
+    if (state.status === 101) {
+      require('internal/handler/websocket').sendUpgrade(this, state);
+      return;
+    }
     const mayNeedCoding = namesCoding(state) && !state.isEncoded;
     let content = state.body?.take();
     if (isFeed(content) && !mayNeedCoding && !content.isDecoded) content = content.takeWhole?.() ?? content;

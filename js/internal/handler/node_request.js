@@ -32,6 +32,8 @@ const MAX_HEAD_BYTES = 64 << 10;
 /** A response body streams in pieces of this size, unless it fits in one piece and is written in one go. */
 const PIECE_BYTES = 128 << 10;
 
+const upgrades = () => require('internal/handler/websocket');
+
 const PROVENANCE = { type: 'default', url: '', redirected: false, immutable: false };
 
 /**
@@ -48,7 +50,7 @@ function askNodeServer(server, request) {
   else state.signal?.addEventListener('abort', () => transport.cancel(state.signal.reason), { once: true });
   socket[link].attach(transport);
   server.emit('connection', socket);
-  transport.sendHead();
+  transport.sendHead(server.listenerCount('upgrade') > 0 && upgrades().asksForWebSocket(state));
   return transport.response.promise;
 }
 
@@ -72,6 +74,9 @@ class MemoryTransport {
   #isChunked = false;
   #wantsBytes = false;
   #isUploading = false;
+  #isUpgrade = false;
+  /** @type {(Transport & SocketUpgrade) | undefined} What has taken over the socket, after a response with the status 101. */
+  #successor;
 
   #parser = new Parser('response', MAX_HEAD_BYTES, this);
   /** @type {InstanceType<typeof import('internal/http/parser').Head> | undefined} */
@@ -104,7 +109,9 @@ class MemoryTransport {
 
   // The request, on its way to the server.
 
-  sendHead() {
+  /** @param {boolean} isUpgrade Whether to pass on the client's request for a WebSocket. */
+  sendHead(isUpgrade) {
+    this.#isUpgrade = isUpgrade;
     const { method, url, headers } = this.#request;
     const exchange = this.#request instanceof Exchange ? this.#request : undefined;
     const body = exchange?.hiddenBody ?? this.#request.body;
@@ -127,7 +134,7 @@ class MemoryTransport {
     }
     if (this.#isChunked) head += 'transfer-encoding: chunked\r\n';
     else if (length !== null) head += `content-length: ${length}\r\n`;
-    this.#send(`${head}connection: close\r\n\r\n`);
+    this.#send(`${head}${isUpgrade ? 'connection: Upgrade\r\nupgrade: websocket' : 'connection: close'}\r\n\r\n`);
     if (content?.length) this.receiver.onBytes(content);
   }
 
@@ -163,7 +170,10 @@ class MemoryTransport {
 
   /** @type {Transport['write']} */
   write(chunks, done) {
-    for (const chunk of chunks) this.#parser.feed(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
+    for (const chunk of chunks) {
+      if (this.#successor !== undefined) this.#successor.write([chunk], () => {});
+      else this.#parser.feed(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
+    }
     this.#deliver();
     if (this.#unread.length === 0) done();
     else this.#onWritten = done;
@@ -179,7 +189,9 @@ class MemoryTransport {
   /** @param {InstanceType<typeof import('internal/http/parser').Head>} head */
   onHead(head) {
     const status = Number(head.first);
-    if (status >= 200) this.#head = head;
+    const switchesProtocol = status === 101 && this.#isUpgrade;
+    if (status >= 200 || switchesProtocol) this.#head = head;
+    if (switchesProtocol) return Next.otherProtocol;
     return status < 200 || status === 204 || status === 304 || this.#request.method === 'HEAD'
       ? Next.noBody
       : Next.body;
@@ -196,8 +208,14 @@ class MemoryTransport {
     this.#parser.stop();
   }
 
-  /** Never called, since `onHead` never asks for another protocol. */
-  onOtherProtocol() {}
+  /** @param {Uint8Array} rest */
+  onOtherProtocol(rest) {
+    const { UpgradedTransport } = require('internal/handler/node_upgrade');
+    this.#successor = new UpgradedTransport(this.#socket, this.address.bind(this));
+    this.#isComplete = true;
+    this.#socket[link].attach(this.#successor);
+    this.#successor.write([rest], () => {});
+  }
 
   /** @param {Error} error */
   onParseError(error) {
@@ -221,6 +239,7 @@ class MemoryTransport {
       body: hasBody ? body : null,
       provenance: PROVENANCE,
       isEncoded: true,
+      upgrade: this.#successor,
     };
     return this.response.resolve(createResponse(state));
   }

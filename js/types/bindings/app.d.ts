@@ -4,6 +4,7 @@
 interface AppDescription {
   isWrangler: boolean;
   isDeno: boolean;
+  binaryType: App['binaryType'] | null;
   vars: Record<string, unknown>;
   /** The text of `.dev.vars`. */
   devVars: string | null;
@@ -14,6 +15,8 @@ interface AppDescription {
 /** The state of a tenant's main isolate. Modules that are loaded on demand fill in the optional members. */
 interface App {
   env: Record<string, unknown>;
+  /** The first `binaryType` of every WebSocket, if a wrangler file decides that. */
+  binaryType?: 'blob' | 'arraybuffer';
   /** Active whenever the isolate must not exit. */
   alive: { setActive(active: boolean): void };
   /** Tells the operator, in the log and in a check's output. */

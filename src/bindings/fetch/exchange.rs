@@ -15,6 +15,7 @@ use crate::engine::realm::{RealmState, state};
 use crate::net::http::{
     Chunk, ClientRequest, HttpClient, HttpDownload, HttpError, HttpOrigin, Pipe, ResponseHead, Upload,
 };
+use crate::net::websocket::UpgradedStream;
 use crate::program::Charged;
 use crate::sched::{self, Wait};
 
@@ -80,6 +81,10 @@ pub fn cancel(_: &mut Js, download: Resource<OpenDownload>) -> Result<()> {
 }
 
 impl OpenDownload {
+    pub fn take_upgraded(&self) -> Option<UpgradedStream> {
+        self.0.take_upgraded()
+    }
+
     async fn read(&self) -> Result<Chunk> {
         let Self(download, charge) = self;
         let chunk = download.read().await;

@@ -3,10 +3,10 @@
 mod exchange;
 mod formats;
 
+pub(super) use self::exchange::{OpenDownload, header_list, header_map, latin1_bytes};
 use self::exchange::{
     cancel, end_upload, forward_download, new_upload, read, send, upload_room, write_upload,
 };
-pub(super) use self::exchange::{header_list, header_map, latin1_bytes};
 use self::formats::{digest, parse_data_url, parse_mime};
 use crate::engine::native::{Binding, natives};
 

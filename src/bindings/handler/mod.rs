@@ -13,6 +13,7 @@ pub(super) use events::HandlerState;
 pub use events::install;
 use events::{on_unload, ready};
 use incoming::{discard, forward_body, read};
+pub(super) use outgoing::parse_headers;
 use outgoing::respond;
 
 use super::host::Host;

@@ -41,7 +41,7 @@ pub fn respond<'s>(
     let mut response = Response::new(to_body(js, body)?);
     *response.status_mut() = status.ok_or_else(|| invalid("its status is not from 200 to 599"))?;
     *response.headers_mut() = handler.spare_headers.take();
-    parse_headers(&latin1(js, headers)?, response.headers_mut())?;
+    parse_headers(js, headers, response.headers_mut())?;
     if let Some(reason) = reason {
         response.extensions_mut().insert(ReasonPhrase::try_from(latin1(js, reason)?).map_err(invalid)?);
     }
@@ -108,8 +108,9 @@ fn is_withheld(name: &HeaderName) -> bool {
     }
 }
 
-fn parse_headers(lines: &Bytes, headers: &mut HeaderMap) -> Result<()> {
-    for header in header_lines::parse(lines) {
+/// Adds a response's headers to `headers`, apart from those that a script may not send.
+pub fn parse_headers(js: &mut Js, lines: ResponseText, headers: &mut HeaderMap) -> Result<()> {
+    for header in header_lines::parse(&latin1(js, lines)?) {
         let (name, value) =
             header.map_err(|name| invalid(format_args!("its header '{name}' has a control character")))?;
         if is_withheld(&name) {

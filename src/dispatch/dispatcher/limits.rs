@@ -10,6 +10,7 @@ use super::{Dispatcher, DispatcherPhase, HandlerCommand, unlock_with_progress};
 use crate::dispatch::cpu_accounts::{CpuOverrun, EventKey};
 use crate::dispatch::{Exchange, Failure, Level};
 use crate::engine::Exit;
+use crate::net::websocket::WebSocketLimits;
 use crate::sched::{self, nanotime, within};
 
 /// How often `within_own_time` samples the program's CPU time.
@@ -33,6 +34,9 @@ pub struct RequestLimits {
     pub queued: usize,
     /// Bytes of a request's body.
     pub body: u64,
+    /// How many WebSockets clients may have open.
+    pub websockets: usize,
+    pub websocket: WebSocketLimits,
 }
 
 impl Default for RequestLimits {
@@ -46,6 +50,8 @@ impl Default for RequestLimits {
             concurrent: 1024,
             queued: 1024,
             body: 100 << 20,
+            websockets: 10_000,
+            websocket: WebSocketLimits::default(),
         }
     }
 }
@@ -95,6 +101,7 @@ impl Dispatcher {
         let mut state = self.lock();
         let phase = std::mem::replace(&mut state.phase, DispatcherPhase::Ended);
         let open = state.accounts.close_all(self.clocks());
+        state.websockets = Default::default();
         let queue = std::mem::take(&mut state.queue);
         self.observer.count_request_cpu(open.iter().map(|(.., cpu)| cpu).sum());
         unlock_with_progress(state);

@@ -3,6 +3,7 @@
 
 mod drain_rate;
 mod limits;
+mod websockets;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock, Weak};
@@ -11,12 +12,14 @@ use std::time::Duration;
 use drain_rate::DrainRate;
 use futures_channel::oneshot;
 pub use limits::RequestLimits;
+use websockets::WebSocketUse;
 
 use super::cpu_accounts::{CpuAccounts, CpuClocks, EventKey};
 use super::{EventObserver, Exchange, Failure};
 use crate::engine::native::{Js, Result};
 use crate::engine::{Exit, IsolateHandle};
 use crate::loader::{LoadedFile, is_code_due};
+use crate::net::websocket::{CloseCause, WebSocketChannel};
 use crate::program::Program;
 use crate::sched::{self, JoinHandle, Meter, Nanos, UnstoppableGuard, UnstoppableMutex, nanos};
 
@@ -93,6 +96,7 @@ struct DispatcherState {
     wants_unload: bool,
     /// What the program says that it waits for, while it loads.
     reason_for_waiting: Option<String>,
+    websockets: WebSocketUse,
 }
 
 enum DispatcherPhase {
@@ -111,6 +115,8 @@ struct OpenEvent {
     is_answered: bool,
     /// Enforces `wait_until`, once the response is over.
     deadline: Option<JoinHandle<()>>,
+    /// The socket with which the request was answered.
+    websocket: Option<Arc<WebSocketChannel>>,
 }
 
 /// Why a dispatcher did not accept an event.
@@ -146,6 +152,7 @@ impl Dispatcher {
             on_progress: None,
             wants_unload: false,
             reason_for_waiting: None,
+            websockets: WebSocketUse::default(),
         };
         Self {
             limits,
@@ -187,16 +194,18 @@ impl Dispatcher {
         matches!(state.phase, DispatcherPhase::Serving).then(|| state.queue.len() + state.accounts.len())
     }
 
-    /// Takes no more events, and ends the program when those that are queued or open have finished.
+    /// Takes no more events, closes the WebSockets, and ends the program when its events have finished.
     pub fn retire(&self) {
         let mut state = self.lock();
         if matches!(state.phase, DispatcherPhase::Loading(_) | DispatcherPhase::Serving) {
             state.phase = DispatcherPhase::Retiring;
-            if state.wants_unload {
-                drop(state);
+            let wants_unload = state.wants_unload;
+            drop(state);
+            self.close_websockets(CloseCause::RESTART);
+            if wants_unload {
                 self.post(HandlerCommand::Unload { is_idle: false });
-                state = self.lock();
             }
+            state = self.lock();
         }
         self.advance(state);
     }
@@ -265,7 +274,7 @@ impl Dispatcher {
     /// How many more requests may start now.
     fn room(&self, state: &DispatcherState) -> usize {
         let concurrent = self.limits.concurrent;
-        (concurrent - state.unanswered).min(concurrent.saturating_mul(OPEN_FACTOR) - state.accounts.len())
+        (concurrent - state.unanswered).min(concurrent.saturating_mul(OPEN_FACTOR) - state.open_requests())
     }
 
     /// Follows up a change of state, and unlocks: wakes the isolate if an event can start, or ends a retiring program
@@ -353,7 +362,8 @@ impl Dispatcher {
         };
         state.last_dispatch = now;
         state.unanswered += 1;
-        let open = OpenEvent { exchange: exchange.clone(), is_answered: false, deadline: None };
+        let open =
+            OpenEvent { exchange: exchange.clone(), is_answered: false, deadline: None, websocket: None };
         state.accounts.open(key, open, self.own_clocks());
         let too_late = state.take_too_late(now, nanos(self.limits.wall));
         unlock_with_progress(state);
@@ -395,7 +405,8 @@ impl Dispatcher {
         let mut state = self.lock();
         state.note_answered(key);
         let closed = state.accounts.close(key, clocks);
-        if let Some((_, cpu)) = &closed {
+        if let Some((open, cpu)) = &closed {
+            state.websockets.accepted -= usize::from(open.websocket.is_some());
             self.observer.count_request_cpu(*cpu);
         }
         self.advance(state);
@@ -479,6 +490,9 @@ impl DispatcherState {
 
 impl OpenEvent {
     fn release(self, cpu: Nanos) {
+        if let Some(websocket) = self.websocket {
+            websocket.close_because(CloseCause::SCRIPT_ENDED);
+        }
         self.exchange.release(cpu);
         if let Some(deadline) = self.deadline {
             deadline.cancel();

@@ -7,14 +7,15 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
+use futures_lite::FutureExt;
 use futures_lite::future::Boxed;
-use futures_lite::{AsyncRead, AsyncWrite, FutureExt};
 use hyper::Method;
 
 use super::framing::BodyFraming;
 use super::read_buffer::ReadBuffer;
 use super::{ClientRequest, HttpError, ResponseHead};
-use crate::net::{IpFamily, NetAccess, QuotaToken, TcpStream, dial, lookup, tls};
+use crate::net::websocket::UpgradedStream;
+use crate::net::{ByteStream, IpFamily, NetAccess, QuotaToken, TcpStream, dial, lookup, tls};
 use crate::permissions::Denied;
 use crate::sched;
 
@@ -48,10 +49,6 @@ pub struct Connection {
     /// Whether both sides are willing to go on after this exchange.
     keeps_alive: bool,
 }
-
-trait ByteStream: AsyncRead + AsyncWrite + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Send> ByteStream for T {}
 
 /// How far the writing of a request has come.
 enum Sending {
@@ -192,6 +189,11 @@ impl Connection {
     /// Closes the connection, and keeps its place in the count of sockets for another.
     pub fn into_token(self) -> QuotaToken {
         self.tcp.token()
+    }
+
+    /// Hands the connection over to the protocol that a 101 has switched to.
+    pub fn into_upgraded(self) -> UpgradedStream {
+        UpgradedStream { early: self.input.unused().into(), stream: self.stream }
     }
 
     /// Goes on writing the request until bytes arrive. Returns how many, which is zero at the stream's end.

@@ -10,6 +10,7 @@ use hyper::body::Bytes;
 use super::decode::ContentDecoder;
 use super::framing::BodyFraming;
 use super::{Chunk, Connection, ConnectionPool, HttpClient, HttpError, Pipe, ResponseHead, Timeouts};
+use crate::net::websocket::UpgradedStream;
 use crate::sched::{self, JoinHandle, UnstoppableMutex, within};
 
 /// Nothing can preempt the G that downloads, so that G yields after this many reads and decoding steps.
@@ -23,6 +24,8 @@ pub struct HttpDownload {
     pub length: Option<u64>,
     pipe: Arc<Pipe>,
     task: UnstoppableMutex<Option<JoinHandle<()>>>,
+    /// The connection of a 101, until it is taken.
+    upgraded: UnstoppableMutex<Option<Box<Connection>>>,
 }
 
 impl HttpDownload {
@@ -41,16 +44,32 @@ impl HttpDownload {
             BodyFraming::Length(length) if !is_decoded => Some(length),
             _ => None,
         };
+        if head.status == 101 {
+            pipe.end(Ok(()));
+            let upgraded = UnstoppableMutex::new(Some(connection));
+            return Ok(Self { is_decoded, length, pipe, task: UnstoppableMutex::new(None), upgraded });
+        }
         let transfer = BodyTransfer { connection, decoder, pipe: pipe.clone(), timeouts: client.timeouts };
         let mut transfer = Box::pin(transfer.run(Arc::downgrade(&client.pool)));
         let is_complete = poll_once(&mut transfer).await.is_some();
         let task = (!is_complete).then(|| sched::spawn("download", transfer));
-        Ok(Self { is_decoded, length, pipe, task: UnstoppableMutex::new(task) })
+        Ok(Self {
+            is_decoded,
+            length,
+            pipe,
+            task: UnstoppableMutex::new(task),
+            upgraded: UnstoppableMutex::new(None),
+        })
     }
 
     /// The whole body, if it has all arrived. It is then less than the pipe holds before its writer waits.
     pub fn take_whole(&self) -> Option<Vec<u8>> {
-        self.pipe.take_if_complete()
+        self.pipe.take_if_complete().filter(|_| self.upgraded.lock().is_none())
+    }
+
+    pub fn take_upgraded(&self) -> Option<UpgradedStream> {
+        let connection = self.upgraded.lock().take();
+        connection.map(|connection| connection.into_upgraded())
     }
 
     pub async fn read(&self) -> Result<Chunk, HttpError> {
@@ -58,6 +77,7 @@ impl HttpDownload {
     }
 
     pub fn cancel(&self) {
+        drop(self.take_upgraded());
         let task = self.task.lock().take();
         if let Some(task) = task {
             task.cancel();

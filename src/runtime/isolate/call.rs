@@ -84,7 +84,9 @@ impl IsolateInner {
             EventReply::Failed(failure) | EventReply::NotStarted(failure) => {
                 self.explain(failure, exchange).await
             }
-            EventReply::Response(_) | EventReply::Value(_) => script_error(exchange),
+            EventReply::Response(_) | EventReply::Upgraded(_) | EventReply::Value(_) => {
+                script_error(exchange)
+            }
         }
     }
 

@@ -95,6 +95,7 @@ impl App {
         let module_rules = wrangler.as_ref().map(|it| ModuleRules::new(it.directory.clone(), &it.rules));
         let module_rules = module_rules.map(Arc::new);
         let is_deno = wrangler.is_none() && is_deno_project(project);
+        let binary_type = wrangler.as_ref().and_then(|wrangler| wrangler.binary_type);
         let Wrangler { vars, missing_bindings, mut warnings, .. } = wrangler.unwrap_or_default();
         let dev_vars = if is_dev { read_dev_vars(project)? } else { None };
         let assets_binding = assets.as_ref().and_then(|assets| assets.binding.clone());
@@ -103,6 +104,7 @@ impl App {
             json!({
                 "isWrangler": module_rules.is_some(),
                 "isDeno": is_deno,
+                "binaryType": binary_type,
                 "vars": vars,
                 "devVars": dev_vars,
                 "assetsBinding": assets_binding,

@@ -24,6 +24,9 @@ const MAX_GLOBS: usize = 100;
 /// From this compatibility date on, a browser's navigation gets `not_found_handling` before the code.
 const NAVIGATION_DATE: &str = "2025-04-01";
 
+/// From this compatibility date on, a WebSocket's binary messages are Blobs.
+const BLOB_DATE: &str = "2026-03-17";
+
 /// The keys that declare bindings which we lack. Each is a table or a list of tables, with a `binding` or a `name`.
 const MISSING_BINDINGS: &str = "agent_memory ai ai_search ai_search_namespaces analytics_engine_datasets artifacts \
     browser d1_databases dispatch_namespaces durable_objects flagship hyperdrive images kv_namespaces logfwdr media \
@@ -54,6 +57,8 @@ pub struct Wrangler {
     /// The `assets` table, with a real path as its directory.
     pub assets: Option<AssetSettings>,
     pub vars: Map<String, Json>,
+    /// The first `binaryType` of a WebSocket.
+    pub binary_type: Option<&'static str>,
     /// The globs of `rules` in order, each with its module format.
     pub rules: Vec<(String, Format)>,
     /// Each binding's name, and the key that declares it.
@@ -95,6 +100,13 @@ impl WranglerFile<'_> {
     fn read(&self, file: &Node, has_own_assets: bool) -> ParseResult<Wrangler> {
         let directory = self.path.parent().unwrap_or(self.path).into();
         let mut wrangler = Wrangler { directory, ..Wrangler::default() };
+        let has_blobs = is_switched_on(
+            file,
+            BLOB_DATE,
+            "websocket_standard_binary_type",
+            "no_websocket_standard_binary_type",
+        );
+        wrangler.binary_type = Some(if matches!(has_blobs, Ok(true)) { "blob" } else { "arraybuffer" });
         // As in JSON, the last of several entries with one key counts.
         let mut keys = HashSet::new();
         let entries: Vec<_> = file.entries()?.iter().rev().filter(|entry| keys.insert(&entry.key)).collect();
@@ -122,11 +134,12 @@ impl WranglerFile<'_> {
         table.entries()?;
         let Some(directory) = table.get("directory") else { return Ok(None) };
         let directory = path_in(self.project, self.path, directory, ExpectedKind::Folder)?;
-        let flags = file.get("compatibility_flags").map_or(Ok(&[][..]), Node::items)?;
-        let has_flag = |name| flags.iter().any(|flag| flag.text().is_ok_and(|flag| flag == name));
-        let date = file.get("compatibility_date").map_or(Ok(""), Node::text)?;
-        let navigation_prefers_assets = has_flag("assets_navigation_prefers_asset_serving")
-            || (date >= NAVIGATION_DATE && !has_flag("assets_navigation_has_no_effect"));
+        let navigation_prefers_assets = is_switched_on(
+            file,
+            NAVIGATION_DATE,
+            "assets_navigation_prefers_asset_serving",
+            "assets_navigation_has_no_effect",
+        )?;
         read_assets(table, AssetSettings { directory, navigation_prefers_assets, ..AssetSettings::default() })
             .map(Some)
     }
@@ -154,6 +167,14 @@ impl WranglerFile<'_> {
             wrangler.missing_bindings.extend(names.into_iter().map(|name| (name.into(), key.into())));
         }
     }
+}
+
+/// Whether the file asks for a change in Workers' behaviour, by its compatibility date or its flags.
+fn is_switched_on(file: &Node, from_date: &str, on_flag: &str, off_flag: &str) -> ParseResult<bool> {
+    let flags = file.get("compatibility_flags").map_or(Ok(&[][..]), Node::items)?;
+    let has_flag = |name| flags.iter().any(|flag| flag.text().is_ok_and(|flag| flag == name));
+    let date = file.get("compatibility_date").map_or(Ok(""), Node::text)?;
+    Ok(has_flag(on_flag) || (date >= from_date && !has_flag(off_flag)))
 }
 
 /// The real path of what a key names, from the folder of `file`.

@@ -131,7 +131,7 @@ impl Log {
             "host": line.host,
             "path": line.path,
             "status": report.status,
-            "bytes_in": line.body.as_ref().map_or(0, |body| body.received()),
+            "bytes_in": line.body.as_ref().map_or(report.websocket_bytes_received, |body| body.received()),
             "bytes_out": report.bytes_sent,
             "cpu_ms": millis(report.cpu),
             "latency_ms": millis(report.latency),

@@ -70,6 +70,7 @@ const TIB: u64 = 1 << 40;
 pub const SERVER: &[SettingKey<ServerSettings>] = keys! {
     "memory" => memory: |value| value.size(64 * MIB..=64 * TIB).map(Some),
     "connections" => connections: |value| value.count(1..=MANY),
+    "websockets" => websockets: |value| value.count(0..=10 * MANY),
     "header_size" => header_size: |value| Ok(value.size(KIB..=MIB)? as usize),
     "header_timeout" => header_timeout: |value| value.time(),
     "idle_timeout" => idle_timeout: |value| value.time(),
@@ -102,6 +103,9 @@ pub const LIMITS: &[SettingKey<Draft>] = keys! {
     "concurrent" => settings.limits.concurrent: |value| value.count(1..=MANY),
     "queued" => settings.limits.queued: |value| value.count(0..=MANY),
     "body" => settings.limits.body: |value| value.size(0..=64 * TIB),
+    "websockets" => settings.limits.websockets: |value| value.count(0..=MANY),
+    "websocket_message" => settings.limits.websocket.message: |value| Ok(value.size(KIB..=256 * MIB)? as usize),
+    "websocket_buffer" => settings.limits.websocket.buffer: |value| Ok(value.size(KIB..=TIB)? as usize),
     "workers" => settings.quotas.workers: |value| value.count(0..=10_000),
     "timers" => settings.quotas.timers: |value| value.count(0..=10 * MANY),
     "sockets" => settings.quotas.sockets: |value| value.count(0..=MANY),

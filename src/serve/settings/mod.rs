@@ -30,6 +30,9 @@ pub struct ServerSettings {
     /// The resident size of a worker process. By default it goes by the machine's memory.
     pub memory: Option<u64>,
     pub connections: usize,
+    pub websockets: usize,
+    /// How many connections and WebSockets may be open together. This is no key: it follows from `ulimit -n`.
+    pub descriptors: usize,
     pub header_size: usize,
     pub header_timeout: Duration,
     pub idle_timeout: Duration,
@@ -49,6 +52,8 @@ impl Default for ServerSettings {
         Self {
             memory: None,
             connections: 10_000,
+            websockets: 100_000,
+            descriptors: usize::MAX,
             header_size: 32 << 10,
             header_timeout: Duration::from_secs(10),
             // Longer than nginx's 60 s, so that the proxy is the one to close.

@@ -33,12 +33,16 @@ pub fn render(snapshot: MetricsSnapshot) -> String {
 }
 
 type Figure = (&'static str, &'static str, MetricType, fn(&TenantStats) -> f64);
-const FIGURES: [Figure; 5] = [
+const FIGURES: [Figure; 7] = [
     ("cpu_seconds", "CPU time of the tenant and all that it starts", Counter, |tenant| tenant.cpu_seconds),
     ("preemptions", "Turns that were made to give way", Counter, |tenant| tenant.preemptions as f64),
     ("memory_bytes", "What its isolates have of their budgets", Gauge, |tenant| tenant.memory_bytes as f64),
     ("isolates", "Isolates that take requests", Gauge, |tenant| tenant.isolates as f64),
     ("requests_in_flight", "Requests that are queued or started", Gauge, |tenant| tenant.in_flight as f64),
+    ("websockets", "WebSockets that clients have open", Gauge, |tenant| tenant.websockets as f64),
+    ("websocket_messages", "Messages that it took from WebSockets", Counter, |tenant| {
+        tenant.websocket_messages as f64
+    }),
 ];
 
 type Breakdown = (&'static str, &'static str, &'static str, fn(&RequestStats) -> BTreeMap<String, u64>);
@@ -83,6 +87,7 @@ impl Collector for MetricsSnapshot {
             ),
             ("leaked_bytes", "The memory that is lost with its stopped threads", Gauge, main.leaked_bytes),
             ("connections", "Open connections", Gauge, main.connections),
+            ("websockets", "Open WebSockets of clients", Gauge, main.websockets),
             (
                 "connections_refused",
                 "Connections that were over the limit",

@@ -201,11 +201,14 @@ impl Supervisor {
         result
     }
 
-    /// The settings for worker processes, with no more connections than there are descriptors for.
+    /// The settings for worker processes, with no more connections and WebSockets than there are descriptors for.
     fn shared(&self, catalog: &Catalog) -> GlobalSettings {
         let mut shared = catalog.shared();
         let limit = self.descriptor_limit;
         let most = (limit - kept_descriptors(limit)) as usize;
+        shared.server.descriptors = most;
+        // WebSockets last, so they must leave room for requests.
+        shared.server.websockets = shared.server.websockets.min(most / 4 * 3);
         if shared.server.connections > most {
             shared.server.connections = most;
             if self.public_listener.lock().unwrap().is_some() {

@@ -8,6 +8,7 @@ use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 
 use super::client_socket::{ConnectionState, Phase};
 use super::static_files::Download;
+use super::websocket::PendingWebSocket;
 use crate::dispatch::{Exchange, InFlightEvent};
 use crate::net::http::{HttpError, Upload};
 
@@ -30,6 +31,8 @@ pub enum BodySource {
     Streamed(Upload, Option<InFlightEvent>, Option<u64>),
     Forwarded(Incoming),
     File(Download),
+    /// The response is a 101, and has no body.
+    WebSocket(Box<PendingWebSocket>),
 }
 
 impl ResponseBody {
@@ -47,6 +50,7 @@ impl BodySource {
         match self {
             BodySource::Whole(body) => Pin::new(body).poll_frame(cx),
             BodySource::Forwarded(body) => Pin::new(body).poll_frame(cx).map_err(HttpError::from),
+            BodySource::WebSocket(_) => Poll::Ready(None),
             BodySource::File(file) => Poll::Ready(file.next().map(|bytes| bytes.map(Frame::data))),
             BodySource::Streamed(body, event, promised) => {
                 let frame = ready!(Pin::new(body).poll_frame(cx));
@@ -93,6 +97,7 @@ impl Body for ResponseBody {
             BodySource::Whole(body) | BodySource::Streamed(body, ..) => body.is_end_stream(),
             BodySource::Forwarded(body) => body.is_end_stream(),
             BodySource::File(file) => file.remaining() == 0,
+            BodySource::WebSocket(_) => true,
         }
     }
 
@@ -101,6 +106,7 @@ impl Body for ResponseBody {
             BodySource::Whole(body) | BodySource::Streamed(body, ..) => body.size_hint(),
             BodySource::Forwarded(body) => body.size_hint(),
             BodySource::File(file) => SizeHint::with_exact(file.remaining()),
+            BodySource::WebSocket(_) => SizeHint::with_exact(0),
         }
     }
 }
@@ -111,6 +117,12 @@ impl Drop for ResponseBody {
             && let Some(event) = event.take()
         {
             event.complete();
+        }
+        if let BodySource::WebSocket(_) = self.source
+            && let BodySource::WebSocket(websocket) =
+                std::mem::replace(&mut self.source, BodySource::Whole(Upload::Whole(Bytes::new())))
+        {
+            *self.connection_state.websocket.lock().unwrap() = Some(websocket);
         }
         if let Some(exchange) = &self.exchange {
             exchange.note_sent(self.bytes_sent);

@@ -16,6 +16,7 @@ use rustix::net::{RecvFlags, SendFlags, recv, send};
 
 use super::client::ClientAddress;
 use super::connection::ListenerRole;
+use super::websocket::PendingWebSocket;
 use crate::dispatch::STALL_TIMEOUT;
 use crate::sched::{self, Direction, Group, Io, Nanos, Sleep, nanos, nanotime};
 use crate::serve::settings::ServerSettings;
@@ -52,6 +53,8 @@ pub struct ConnectionState {
     pub ends_body_by_closing: AtomicCell<bool>,
     /// The response's body has failed.
     pub is_cut_short: AtomicCell<bool>,
+    /// What takes the socket over, once hyper has sent a 101.
+    pub websocket: Mutex<Option<Box<PendingWebSocket>>>,
     /// The server's limit on connections.
     pub connections: usize,
     /// The group that is charged for the socket's work. `None` stands for the server's group.
@@ -62,7 +65,12 @@ pub struct ConnectionState {
 }
 
 impl ConnectionState {
-    pub fn new(role: ListenerRole, peer: Option<IpAddr>, settings: &ServerSettings) -> Arc<Self> {
+    pub fn new(
+        role: ListenerRole,
+        peer: Option<IpAddr>,
+        settings: &ServerSettings,
+        connections: usize,
+    ) -> Arc<Self> {
         let header_timeout = nanos(settings.header_timeout);
         let idle_timeout = nanos(settings.idle_timeout);
         Arc::new(Self {
@@ -74,7 +82,8 @@ impl ConnectionState {
             may_be_sending: false.into(),
             ends_body_by_closing: false.into(),
             is_cut_short: false.into(),
-            connections: settings.connections,
+            websocket: Mutex::default(),
+            connections,
             payer: Mutex::default(),
             has_new_payer: false.into(),
             header_timeout,

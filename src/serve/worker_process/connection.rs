@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::net::Shutdown;
 use std::pin::Pin;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
@@ -15,8 +15,11 @@ use hyper::service::service_fn;
 use slab::Slab;
 
 use super::client_socket::{ClientSocket, ConnectionState, NEVER, Phase};
+use super::websocket::PendingWebSocket;
 use super::{Server, request};
 use crate::engine::budget::usage::ServerDescriptor;
+use crate::net::TcpStream;
+use crate::net::websocket::{CloseCause, UpgradedStream};
 use crate::sched::{self, Direction, Io, Nanos, Sleep, Spawn, Wait, nanos, nanotime, within};
 use crate::serve::socket::{Accepted, StreamListener};
 
@@ -51,7 +54,11 @@ pub struct Connections {
     wakers: Mutex<Slab<Waker>>,
     /// When idle connections close. [`NEVER`] unless the server drains.
     close_idle_at: AtomicU64,
+    /// Whether the server itself stops, and not just this process.
+    is_last: AtomicBool,
     open: AtomicU64,
+    /// How many connections have become WebSockets, which do not count as `open`.
+    pub websockets: AtomicUsize,
     pub refused: AtomicU64,
     refusing: async_lock::Semaphore,
 }
@@ -62,7 +69,9 @@ impl Default for Connections {
         Self {
             wakers: Mutex::default(),
             close_idle_at: NEVER.into(),
+            is_last: false.into(),
             open: 0.into(),
+            websockets: 0.into(),
             refused: 0.into(),
             refusing,
         }
@@ -79,22 +88,24 @@ impl Connections {
         self.close_idle_at.load(Relaxed) != NEVER
     }
 
-    /// Whether a tenant's request must be refused, so that connections are left for other tenants. A tenant may have
-    /// four times as many requests as there are free connections, so each further busy tenant gets fewer, and some
-    /// connections always stay free.
-    #[inline]
-    pub fn is_over_fair_share(&self, limit: usize, requests: impl FnOnce() -> usize) -> bool {
-        let free = limit.saturating_sub(self.len());
-        free < limit / 2 && requests() > (4 * free).max(limit / 100).max(4)
+    /// Waits until the process drains, and returns what its WebSockets are to be told.
+    pub async fn until_draining(&self) -> CloseCause {
+        self.wake_on_drain(poll_fn(|_| self.poll_draining())).await;
+        if self.is_last.load(Relaxed) { CloseCause::GOING_AWAY } else { CloseCause::RESTART }
+    }
+
+    fn poll_draining(&self) -> Poll<()> {
+        if self.is_draining() { Poll::Ready(()) } else { sched::park(Wait::Io) }
     }
 
     pub fn are_closed(&self) -> bool {
-        self.len() == 0 && self.wakers.lock().unwrap().is_empty()
+        self.len() == 0 && self.websockets.load(Relaxed) == 0 && self.wakers.lock().unwrap().is_empty()
     }
 
     /// Stops accepting. Returns when the grace for idle connections is over, or all connections have closed.
     pub async fn drain(&self, is_last: bool) {
         let close_idle_at = nanotime() + nanos(if is_last { IDLE_GRACE } else { REPLACED_IDLE_GRACE });
+        self.is_last.fetch_or(is_last, Relaxed);
         self.close_idle_at.fetch_min(close_idle_at, Relaxed);
         let wakers: Vec<_> = self.wakers.lock().unwrap().iter().map(|(_, waker)| waker.clone()).collect();
         wakers.into_iter().for_each(Waker::wake);
@@ -107,12 +118,24 @@ impl Connections {
 
     /// Runs `body`, and wakes it if the server starts to drain.
     async fn wake_on_drain<T>(&self, body: impl Future<Output = T>) -> T {
+        struct DrainWaker<'a>(&'a Connections, usize);
+        impl Drop for DrainWaker<'_> {
+            fn drop(&mut self) {
+                let _dropped_unlocked = self.0.wakers.lock().unwrap().remove(self.1);
+            }
+        }
         let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
-        let key = self.wakers.lock().unwrap().insert(waker);
-        let result = body.await;
-        let _dropped_unlocked = self.wakers.lock().unwrap().remove(key);
-        result
+        let _listed = DrainWaker(self, self.wakers.lock().unwrap().insert(waker));
+        body.await
     }
+}
+
+/// Whether a tenant must be refused one more connection or WebSocket, so that some are left for other tenants. It may
+/// have four times as many as are free, so each further busy tenant gets fewer, and some always stay free.
+#[inline]
+pub fn is_over_fair_share(limit: usize, taken: usize, held_by_tenant: impl FnOnce() -> usize) -> bool {
+    let free = limit.saturating_sub(taken);
+    free < limit / 2 && held_by_tenant() > (4 * free).max(limit / 100).max(4)
 }
 
 pub async fn accept(server: &'static Server, listener: StreamListener, role: ListenerRole) {
@@ -127,8 +150,7 @@ pub async fn accept(server: &'static Server, listener: StreamListener, role: Lis
     if role == ListenerRole::Forwarding {
         return accept.await;
     }
-    let draining =
-        poll_fn(|_| if server.connections.is_draining() { Poll::Ready(()) } else { sched::park(Wait::Io) });
+    let draining = poll_fn(|_| server.connections.poll_draining());
     let until_draining = async {
         or(draining, accept).await;
         // Serve the backlog too, since the kernel has told those clients that they are connected.
@@ -141,7 +163,9 @@ fn admit(server: &'static Server, (socket, client): Accepted, role: ListenerRole
     let settings = server.shared.read().unwrap().server.clone();
     let connections = &server.connections;
     let Ok(socket) = Io::new(mio::net::TcpStream::from(socket)) else { return };
-    if connections.len() >= settings.connections {
+    let limit =
+        settings.connections.min(settings.descriptors.saturating_sub(connections.websockets.load(Relaxed)));
+    if connections.len() >= limit {
         connections.refused.fetch_add(1, Relaxed);
         // The write fails only if the client has left.
         let _ = socket.get_ref().write(TOO_MANY);
@@ -154,19 +178,28 @@ fn admit(server: &'static Server, (socket, client): Accepted, role: ListenerRole
         return;
     }
     connections.open.fetch_add(1, Relaxed);
-    let client_socket =
-        ClientSocket { socket, connection_state: ConnectionState::new(role, client, &settings), grace: None };
+    let client_socket = ClientSocket {
+        socket,
+        connection_state: ConnectionState::new(role, client, &settings, limit),
+        grace: None,
+    };
     let descriptor = ServerDescriptor::count();
     sched::spawn("connection", async move {
-        connections.wake_on_drain(serve(server, client_socket, settings.header_size)).await;
+        let upgraded = connections.wake_on_drain(serve(server, client_socket, settings.header_size)).await;
+        if let Some((websocket, stream)) = upgraded {
+            websocket.start(stream, Some(descriptor));
+        }
         connections.open.fetch_sub(1, Relaxed);
-        drop(descriptor);
     });
 }
 
-/// Serves one connection to its end. While a body streams, a G in the tenant's group drives the connection. Otherwise a
-/// tenant could spend the server's share of the CPU, which outweighs every tenant's.
-async fn serve(server: &'static Server, client_socket: ClientSocket, header_size: usize) {
+/// Serves one connection to its end, or until it becomes a WebSocket. While a body streams, a G in the tenant's group
+/// drives the connection. Otherwise a tenant could spend the server's share of the CPU, which outweighs every tenant's.
+async fn serve(
+    server: &'static Server,
+    client_socket: ClientSocket,
+    header_size: usize,
+) -> Option<(Box<PendingWebSocket>, UpgradedStream)> {
     let connection_state = client_socket.connection_state.clone();
     let own = client_socket.connection_state.clone();
     let service = service_fn(move |request| request::answer(server, own.clone(), request));
@@ -186,7 +219,12 @@ async fn serve(server: &'static Server, client_socket: ClientSocket, header_size
             stop = drive(server, &connection_state, &mut connection).await;
         }
     }
-    let socket = connection.into_parts().io.socket;
+    let http1::Parts { io: ClientSocket { socket, .. }, read_buf, .. } = connection.into_parts();
+    let websocket = connection_state.websocket.lock().unwrap().take();
+    if let Some(websocket) = websocket.filter(|_| stop == DriveOutcome::Closed) {
+        let stream = Box::pin(TcpStream::from(socket));
+        return Some((websocket, UpgradedStream { stream, early: read_buf.to_vec() }));
+    }
     if connection_state.ends_body_by_closing.load()
         && (connection_state.is_cut_short.load() || stop == DriveOutcome::TimedOut)
     {
@@ -196,6 +234,7 @@ async fn serve(server: &'static Server, client_socket: ClientSocket, header_size
     } else if stop == DriveOutcome::Malformed || connection_state.may_be_sending.load() {
         linger(socket).await;
     }
+    None
 }
 
 /// Why `drive` returned. `NewPayer` means that the connection must move to a G in another group.

@@ -5,17 +5,22 @@ use std::io::ErrorKind;
 use std::net::IpAddr;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::SocketAddr;
+use std::sync::Arc;
 
-use hyper::Response;
+use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
+use hyper::{Response, StatusCode};
 
 use super::body::BodySource;
 use super::request::{ERROR, LIMIT};
 use super::shortage::SHORTAGE;
 use super::tenant::Tenant;
+use super::websocket;
 use crate::dispatch::{Exchange, Failure};
+use crate::net::TcpStream;
 use crate::net::http::HyperIo;
+use crate::net::websocket::UpgradedStream;
 use crate::sched::{self, nanotime};
 use crate::serve::socket;
 
@@ -25,7 +30,7 @@ const ORIGIN: HeaderName = HeaderName::from_static("isoproc-forwarded");
 /// Forwards a request to the worker process that listens at `address`. Returns `None`, with the request untouched, if
 /// that process no longer listens.
 pub async fn send(
-    tenant: &Tenant,
+    tenant: &Arc<Tenant>,
     address: &str,
     exchange: &Exchange,
     client: Option<IpAddr>,
@@ -42,7 +47,7 @@ pub async fn send(
     let counted = tenant.forwarded.clone();
     sched::spawn("forward", async move {
         // An error reaches the request or its response body.
-        let _ = connection.await;
+        let _ = connection.with_upgrades().await;
         drop(counted);
     });
 
@@ -67,7 +72,16 @@ pub async fn send(
     for name in [header::CONNECTION, header::TRANSFER_ENCODING] {
         response.headers_mut().remove(name);
     }
+    if response.status() == StatusCode::SWITCHING_PROTOCOLS {
+        let Some(stream) = upgraded_stream(&mut response).await else { return Some(Err(Failure::CRASH)) };
+        return Some(websocket::accepted_elsewhere(stream, tenant).map(|body| response.map(|_| body)));
+    }
     Some(Ok(response.map(BodySource::Forwarded)))
+}
+
+async fn upgraded_stream(response: &mut Response<Incoming>) -> Option<UpgradedStream> {
+    let parts = hyper::upgrade::on(response).await.ok()?.downcast::<HyperIo<TcpStream>>().ok()?;
+    Some(UpgradedStream { stream: Box::pin(parts.io.0), early: parts.read_buf.to_vec() })
 }
 
 /// Removes the header that [`send`] added to a request, and returns the request's id and its client's address.

@@ -27,6 +27,7 @@ mod tenant;
 mod tenant_log;
 mod tenants;
 mod version;
+mod websocket;
 
 use std::io;
 use std::num::NonZeroU32;
@@ -231,6 +232,7 @@ impl Server {
             stopped_threads: leaks.threads as u64,
             leaked_bytes: leaks.bytes as u64,
             connections: self.connections.len() as u64,
+            websockets: self.connections.websockets.load(Relaxed) as u64,
             connections_refused: self.connections.refused.load(Relaxed),
             unrouted_requests: self.unrouted.count.load(Relaxed),
             evictions: self.resources.evictions.load(Relaxed),

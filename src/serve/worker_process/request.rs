@@ -13,12 +13,13 @@ use hyper::{Request, Response, StatusCode, Version};
 
 use super::body::{BodySource, ResponseBody};
 use super::client_socket::{ConnectionState, NEVER, Phase};
-use super::connection::ListenerRole;
+use super::connection::{ListenerRole, is_over_fair_share};
 use super::submit::{Submitter, retry_soon, send_to_tenant, unrouted};
 use super::tenant::Requirement;
-use super::{Server, forward, routing};
+use super::{Server, forward, routing, websocket};
 use crate::dispatch::{self, Exchange, Failure, HandlerRequest, IsolateEvent, RequestLine};
 use crate::net::http::{BodyProgress, ServerBody, Unread, Upload};
+use crate::net::websocket::{HandshakeError, answer_to};
 use crate::sched::{Group, Nanos};
 use crate::serve::settings::host_of;
 
@@ -45,6 +46,8 @@ struct ArrivedRequest {
     progress: Option<Arc<BodyProgress>>,
     /// Whether a body that nobody reads may be drained, to keep the connection.
     may_drain: bool,
+    /// The answer to the request's WebSocket handshake, should the tenant accept that.
+    accept_key: Result<HeaderValue, HandshakeError>,
     /// `None` if there is no access log.
     line: Option<Box<RequestLine>>,
 }
@@ -63,6 +66,9 @@ pub fn answer(
     let may_drain = progress.is_some() && !request.headers().contains_key(header::EXPECT);
     let version = request.version();
     let verdict = routing::check_head(&mut request);
+    // hyper adds an extension only to a request that asks for an upgrade.
+    let accept_key =
+        if request.extensions().is_empty() { Err(HandshakeError::Malformed) } else { answer_to(&request) };
     let mut line = server.log.has_access_log().then(|| {
         let host = routing::host_header(&request).map(str::to_ascii_lowercase);
         Box::new(RequestLine {
@@ -81,7 +87,7 @@ pub fn answer(
         server,
         connection_state,
         request,
-        ArrivedRequest { id, client, version, verdict, progress, may_drain, line },
+        ArrivedRequest { id, client, version, verdict, progress, may_drain, accept_key, line },
     )
 }
 
@@ -109,7 +115,7 @@ async fn respond(
     server: &'static Server,
     connection_state: Arc<ConnectionState>,
     request: HandlerRequest,
-    ArrivedRequest { id, client, version, verdict, progress, may_drain, line }: ArrivedRequest,
+    ArrivedRequest { id, client, version, verdict, progress, may_drain, accept_key, line }: ArrivedRequest,
 ) -> Result<Response<ResponseBody>, Infallible> {
     // After a pipelined request has arrived, hyper may still drop the previous response's body, which ends the phase.
     connection_state.enter(Phase::Request);
@@ -120,9 +126,11 @@ async fn respond(
     };
     let size = request.body.size_hint().exact();
     let exchange = Exchange::new(id, IsolateEvent::Request(request), line.filter(|_| has_log_room));
-    let outcome = match tenant {
+    let mut outcome = match tenant {
         Ok(tenant)
-            if server.connections.is_over_fair_share(connection_state.connections, || tenant.requests()) =>
+            if is_over_fair_share(connection_state.connections, server.connections.len(), || {
+                tenant.requests()
+            }) =>
         {
             exchange.report_to(Some(tenant.observer()));
             Err(retry_soon(TOO_MANY_CONNECTIONS))
@@ -139,6 +147,17 @@ async fn respond(
     };
     let mut must_close =
         server.connections.is_draining() || matches!(outcome, Err((TOO_MANY_CONNECTIONS, _)));
+    if let Ok(response) = &mut outcome
+        && let BodySource::WebSocket(_) = response.body()
+    {
+        match websocket::finish_handshake(response, accept_key) {
+            Ok(()) => must_close = false,
+            Err(failure) => {
+                exchange.replace_answer(failure);
+                outcome = Err(retry_soon(failure));
+            }
+        }
+    }
     let mut response = outcome.unwrap_or_else(|(failure, retry_after)| {
         exchange.fail(failure);
         refusal(failure, retry_after, server.recent_errors.of(id))
@@ -150,7 +169,7 @@ async fn respond(
         let policy = match response.body() {
             _ if must_close || !may_drain => Unread::Close,
             BodySource::Streamed(..) | BodySource::Forwarded(_) => Unread::DrainLater,
-            BodySource::Whole(_) | BodySource::File(_) => Unread::Drain,
+            BodySource::Whole(_) | BodySource::File(_) | BodySource::WebSocket(_) => Unread::Drain,
         };
         must_close |= !Box::pin(progress.settle(policy)).await;
         connection_state.may_be_sending.store(!progress.is_finished());
@@ -215,6 +234,9 @@ fn refusal(failure: Failure, retry_after: Duration, explanation: Option<String>)
     }
     headers.extend(failure.error.map(|error| (ERROR, HeaderValue::from_static(error))));
     headers.extend(failure.limit.map(|limit| (LIMIT, HeaderValue::from_static(limit))));
+    if status == StatusCode::UPGRADE_REQUIRED {
+        headers.insert(header::SEC_WEBSOCKET_VERSION, 13.into());
+    }
     if status == StatusCode::SERVICE_UNAVAILABLE {
         headers.insert(header::RETRY_AFTER, (retry_after.as_secs_f64().ceil() as u64).into());
     }

@@ -11,7 +11,7 @@ use hyper::{Response, header};
 use super::body::BodySource;
 use super::routing::{self, UNKNOWN};
 use super::tenant::{NotServed, RequestTarget, Requirement, Tenant};
-use super::{Server, forward, static_files};
+use super::{Server, forward, static_files, websocket};
 use crate::dispatch::{EventReply, Exchange, Failure, InFlightEvent, Refusal};
 use crate::net::http::Upload;
 use crate::sched::{Group, Nanos, nanos, nanotime};
@@ -131,6 +131,9 @@ pub async fn send_to_tenant(
         match reply.await {
             EventReply::Value(_) => unreachable!("only a call of an export is answered with a value"),
             EventReply::Response(response) => return Ok(deliver(response, event, &submitter, &tenant)),
+            EventReply::Upgraded(accepted) => {
+                return websocket::accepted_here(*accepted, event, exchange, &tenant).map_err(retry_soon);
+            }
             EventReply::Failed(failure) => {
                 event.complete();
                 return Err(retry_soon(failure));

@@ -37,6 +37,8 @@ pub struct Tenant {
     pub ports: Arc<TenantPorts>,
     /// How many static files are streaming.
     pub downloads: Arc<AtomicUsize>,
+    /// How many WebSockets clients have open, here or through this process.
+    pub websockets: AtomicUsize,
     /// Each request that another process is answering holds a clone.
     pub forwarded: Arc<()>,
     state: Mutex<TenantState>,
@@ -107,6 +109,7 @@ impl Tenant {
             cache: Arc::default(),
             ports: TenantPorts::new(server, name),
             downloads: Arc::default(),
+            websockets: AtomicUsize::new(0),
             forwarded: Arc::default(),
             state: Mutex::new(TenantState {
                 is_stale: true,
@@ -226,17 +229,22 @@ impl Tenant {
     /// How many requests the tenant has: in its isolates, waiting for a refresh, streaming a static file, or forwarded.
     pub fn requests(&self) -> usize {
         let state = self.lock();
-        let loads = state
-            .version
-            .iter()
-            .flat_map(|version| &version.dispatchers)
-            .filter_map(|dispatcher| dispatcher.load());
+        let loads = state.version.iter().flat_map(|version| &version.dispatchers).map(|it| it.requests());
         let forwarded = Arc::strong_count(&self.forwarded) - 1;
         loads.sum::<usize>() + self.waiting.load(Relaxed) + self.downloads.load(Relaxed) + forwarded
     }
 
+    /// Whether the tenant has no request, and is not being refreshed.
     pub fn is_idle(&self) -> bool {
         self.requests() == 0 && self.refreshing.try_lock().is_some()
+    }
+
+    /// Whether an eviction would close a port or a WebSocket.
+    pub fn has_open_sockets(&self) -> bool {
+        let has_dialled = |dispatcher: &Arc<Dispatcher>| dispatcher.websocket_use().dialled > 0;
+        self.ports.are_open()
+            || self.websockets.load(Relaxed) > 0
+            || self.dispatchers().iter().any(has_dialled)
     }
 
     /// Why the version on disk failed to load, if it did.
@@ -252,7 +260,9 @@ impl Tenant {
             version: state.version.as_ref().map(|version| version.release().version),
             load_error,
             isolates: dispatchers.len() as u64,
-            in_flight: dispatchers.iter().filter_map(|dispatcher| dispatcher.load()).sum::<usize>() as u64,
+            in_flight: dispatchers.iter().map(|dispatcher| dispatcher.requests()).sum::<usize>() as u64,
+            websockets: self.websockets.load(Relaxed) as u64,
+            websocket_messages: self.tenant_log.websocket_messages.load(Relaxed),
             memory_bytes: dispatchers.iter().map(|dispatcher| dispatcher.memory()).sum::<usize>() as u64,
             cpu_seconds: self.group.cpu_time().as_secs_f64(),
             preemptions: self.group.preemptions(),

@@ -25,6 +25,7 @@ pub struct TenantLog {
     /// `None` if there is no access log.
     pub bill: Option<Arc<CpuBill>>,
     pub request_stats: Mutex<RequestStats>,
+    pub websocket_messages: AtomicU64,
     pub log_limit: AtomicU64,
     output: Mutex<Bucket>,
     notices: Mutex<Bucket>,
@@ -63,6 +64,7 @@ impl TenantLog {
             server,
             bill: server.log.has_access_log().then(|| server.bills.open(name, group.clone())),
             request_stats,
+            websocket_messages: 0.into(),
             log_limit: TenantSettings::default().log.into(),
             output,
             notices,
@@ -149,8 +151,13 @@ impl EventObserver for VersionObserver {
         if let Some(Failure { error: Some("overload") | None, limit: Some(limit), .. }) = report.failure
             && limit != "wait_until"
         {
-            self.notice(Level::Warn, Some(report.id), &format!("a request was refused at the {limit} limit"));
+            let event = if report.status == 101 { "a WebSocket was closed" } else { "a request was refused" };
+            self.notice(Level::Warn, Some(report.id), &format!("{event} at the {limit} limit"));
         }
+    }
+
+    fn count_websocket_message(&self) {
+        self.tenant_log.websocket_messages.fetch_add(1, Relaxed);
     }
 
     fn count_request_cpu(&self, cpu: Nanos) {

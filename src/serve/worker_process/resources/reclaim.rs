@@ -166,7 +166,7 @@ fn reclaim(server: &Server, resource: ProcessResource, is_lacking: bool) {
         }
         let is_releasing = used <= limit && ask_to_release(holder, resource, now);
         is_settled &= !is_releasing;
-        let idle = holder.tenant.as_ref().filter(|tenant| tenant.is_idle() && !tenant.ports.are_open());
+        let idle = holder.tenant.as_ref().filter(|tenant| tenant.is_idle() && !tenant.has_open_sockets());
         let Some(tenant) = idle else { return true };
         if is_releasing {
             expected += holder.held;

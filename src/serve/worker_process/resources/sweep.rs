@@ -37,15 +37,14 @@ pub async fn sweep(server: &'static Server) {
         let mut to_shrink = Vec::new();
         for tenant in server.tenants.all() {
             let is_idle = tenant.is_idle();
+            let last_heard = tenant.dispatchers().iter().map(|it| it.websocket_use().last_heard).max();
             let mut state = tenant.lock();
-            if !is_idle {
-                state.last_used = now;
-            }
+            state.last_used = if is_idle { state.last_used.max(last_heard.unwrap_or(0)) } else { now };
             let idle_for = now.saturating_sub(state.last_used);
             let is_shrunk = state.shrunk_for == state.last_used;
             let is_irreplaceable = state.is_irreplaceable();
             drop(state);
-            if idle_for >= nanos(settings.evict_after) && !is_irreplaceable && !tenant.ports.are_open() {
+            if idle_for >= nanos(settings.evict_after) && !is_irreplaceable && !tenant.has_open_sockets() {
                 resources.evict(server, &tenant);
             } else if idle_for >= nanos(settings.shrink_after) && !is_shrunk {
                 to_shrink.push(tenant);
