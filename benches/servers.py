@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from client import connect, get, request_us
 from launch import BOTH_CORES, ONE_CORE, pss_kib, server
+from sockets import websockets
 
 
 def hello(runtime: str) -> dict[str, float]:
@@ -99,6 +100,7 @@ WORKLOADS = {
     "hello-two-cores": (hello_two_cores, ["node", "deno", "bun"]),
     "first-request": (first_request, ["node"]),
     "many-tenants": (many_tenants, ["workerd", "node"]),
+    "websockets": (websockets, ["workerd", "deno", "bun"]),
     "noisy": (noisy, ["workerd", "node"]),
     "burst": (burst, ["node"]),
 }

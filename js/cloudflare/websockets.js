@@ -5,8 +5,8 @@ const { currentExchange } = require('internal/handler/exchange');
 const { PairLink } = require('internal/websocket/pair');
 const { createWebSocket } = require('web/websocket');
 
-/** @type {FinalizationRegistry<{ discard(): void }>} Closes the connection of a socket that nobody has taken. */
-const collected = new FinalizationRegistry((connection) => connection.discard());
+/** @type {FinalizationRegistry<{ isInUse: boolean, discard(): void }>} Closes the connection of a socket that nobody has taken. */
+const collected = new FinalizationRegistry((connection) => connection.isInUse || connection.discard());
 
 class WebSocketPair {
   constructor() {
@@ -54,7 +54,6 @@ async function fetchWebSocket(request, url) {
 function socketOf(connection, headers) {
   const state = createWebSocket(connection);
   state.protocol = getHeader(headers, 'sec-websocket-protocol') ?? '';
-  // The connection refers to the state from the moment when the script accepts the socket or returns it.
   collected.register(state, connection);
   return state;
 }

@@ -42,7 +42,7 @@ function buildAll(names) {
   const folders = new Map();
   for (const name of names) {
     try {
-      folders.set(name, built(`${import.meta.dirname}/projects/${name}`));
+      folders.set(name, built(path.join(import.meta.dirname, PROJECTS[name].isExample ? '../../examples/tenants' : 'projects', name)));
     } catch (error) {
       console.error(error.message);
       fail(name, new Error('it did not build'));

@@ -1,6 +1,7 @@
 // What each folder in projects/ must do, and the operator's settings that it needs.
 //
 // A project has `checks`, and may have `settings` (its table in isoproc.toml) and `browser` (steps in browser.mjs).
+// With `isExample`, its folder is in examples/tenants.
 // A check has a `path`, and any of these:
 //
 //   method, headers, body  The request. With a body, the method is POST.
@@ -111,6 +112,8 @@ export const PROJECTS = {
       { path: '/api/x', text: /\/api\/x/ },
     ],
   },
+  chat: { isExample: true, checks: [{ path: '/', text: /<h1>Chat/ }], browser: ['chat'] },
+  'chat-socketio': { isExample: true, checks: [{ path: '/', text: /Socket\.IO/ }], browser: ['socketIO'] },
   express: {
     checks: [hello, echo, missing, { path: '/', method: 'HEAD', text: '', answers: { 'content-length': /^[1-9]/ } }],
   },

@@ -30,3 +30,6 @@ mod static_files;
 mod streamed_bodies;
 mod tenants;
 mod traffic;
+mod websocket_apis;
+mod websocket_client;
+mod websockets;

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use crate::common;
 use crate::harness::{Client, HELLO, Reply, Server, eventually, handler, send_signal, under_load};
+use crate::websocket_client::{Socket, room};
 
 struct Nginx {
     child: Child,
@@ -120,6 +121,20 @@ fn all_of_a_tenants_hosts_lead_to_one_instance() {
         instances.iter().filter(|instance| instance.stats()["tenants"]["shop"].is_object()).count(),
         1
     );
+}
+
+#[test]
+fn websockets_pass_through_nginx_and_move_when_their_instance_stops() {
+    let (nginx, instances) = shop_behind_nginx("");
+    instances[0].write("shop/index.mjs", room("socket.send(data)"));
+    let mut socket = Socket::open(nginx.port, "shop", "/");
+    socket.assert_echoes();
+    instances.iter().find(|instance| instance.stats()["websockets"] == 1).unwrap().signal(libc::SIGTERM);
+    assert_eq!(socket.close_code(), 1001);
+    eventually(|| {
+        let mut socket = Socket::open(nginx.port, "shop", "/");
+        socket.send("again").next().is_text()
+    });
 }
 
 #[test]

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::common;
 use crate::harness::{HELLO, Server, eventually, handler, under_load};
+use crate::websocket_client::Socket;
 
 #[test]
 fn every_kind_of_entry_and_name_is_served() {
@@ -61,6 +62,8 @@ fn the_examples_work() {
         .send("PUT /milk HTTP/1.1\r\nhost: notes.localhost\r\ncontent-length: 3\r\n\r\nbuy")
         .reply();
     assert_eq!((put.status, &*server.get("notes", "/milk").body), (204, "buy"));
+    let mut chat = Socket::open(server.port, "chat", "/room?name=Ada");
+    assert_eq!(chat.text(), r#"{"name":"Ada","text":"has joined"}"#);
     let mut clock = server.begin("clock", "/");
     assert_eq!(
         (clock.head().header("content-type"), &clock.chunk().unwrap()[..6]),

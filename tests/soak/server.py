@@ -101,7 +101,8 @@ class Server(Process):
     def finish(self, crew: Crew) -> None:
         def is_at_rest() -> bool:
             stats = self.stats()
-            return stats["pid"] and not stats["connections"] and not any(t["in_flight"] for t in stats["tenants"].values())
+            held = [stats["connections"], stats["websockets"], *(t["in_flight"] for t in stats["tenants"].values())]
+            return stats["pid"] and not any(held)
 
         self.kept_alive.close()
         crew.until(f"{self.name} to let go of every connection and request", is_at_rest)

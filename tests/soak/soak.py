@@ -15,6 +15,7 @@ from pathlib import Path
 
 import clients
 import deploys
+import rooms
 import runaways
 import shortages
 from crew import Crew, expect
@@ -68,7 +69,8 @@ def soak(options: argparse.Namespace, folder: Path, crew: Crew, processes: list[
     for name in "steady", "replaced":
         processes.append(server := Server(name, binary, folder))
         server.await_ports(crew)
-        for activity, pause in clients.ACTIVITIES + deploys.ACTIVITIES + runaways.ACTIVITIES:
+        rooms.publish(server)
+        for activity, pause in clients.ACTIVITIES + deploys.ACTIVITIES + runaways.ACTIVITIES + rooms.ACTIVITIES:
             crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
         if name == "steady":
             crew.start("steady: check_state", lambda _, s=server: clients.check_state(s), pause=0)

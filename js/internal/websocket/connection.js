@@ -26,6 +26,11 @@ class Connection {
     else this.setReading(true);
   }
 
+  /** Whether something takes what arrives. */
+  get isInUse() {
+    return this.#receiver !== undefined;
+  }
+
   /** @param {boolean} isReading */
   setReading(isReading) {
     this.#alive.setActive(isReading && this.id !== 0);

@@ -1,6 +1,5 @@
 // What `new WebSocket` does: checking its arguments, and connecting.
 
-const { Buffer } = require('internal/buffer/index');
 const { getHeader } = require('internal/fetch/header_list');
 const { baseURL } = require('internal/fetch/url');
 const { parseRecord } = require('internal/url/record');
@@ -50,8 +49,7 @@ function dial({ url, protocols, headers }, signal) {
   const request = toRequestState(target.href, { headers, signal, cache: 'no-store', referrer: '' });
   if (protocols.length > 0) request.headers.push('sec-websocket-protocol', protocols.join(', '));
   if (credentials !== undefined && getHeader(request.headers, 'authorization') === null) {
-    const bytes = Buffer.from(require('node/querystring').unescape(credentials));
-    request.headers.push('authorization', `Basic ${bytes.toString('base64')}`);
+    request.headers.push('authorization', `Basic ${require('node/buffer').btoa(unescape(credentials))}`);
   }
   return connect(request, protocols);
 }
