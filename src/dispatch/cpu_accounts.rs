@@ -134,14 +134,16 @@ impl<T> CpuAccounts<T> {
         account.sharing_from = sharing.then_some(self.common);
     }
 
-    /// Makes the running callback's limit count from now, if the callback belongs to a stream or to no request.
+    /// Makes the limits count from now for the running callback and for the common work that it starts, such as
+    /// compression. Does nothing in a callback of a request that waits for its response.
     pub fn renew_limit(&mut self, clocks: CpuClocks) {
         self.settle(clocks, LOOP_OVERHEAD);
         match self.owner.and_then(|key| self.accounts.get_mut(&key)) {
-            Some(account) if account.sharing_from.is_none() => account.refilled = account.used,
-            Some(_) => {}
-            None => self.drawn = 0,
+            Some(account) if account.sharing_from.is_some() => return,
+            Some(account) => account.refilled = account.used,
+            None => {}
         }
+        self.drawn = 0;
     }
 
     /// Closes a request's account, and returns the request with its CPU time.
@@ -306,11 +308,11 @@ mod tests {
             accounts.set_sharing(1, !is_stream, at(0, 0));
             accounts.switch(owner, at(0, 0));
             for message in 0..100 {
-                accounts.renew_limit(at(400 * message, 0));
-                let is_over = accounts.check_cpu(at(400 * (message + 1), 0), 0).is_some();
+                accounts.renew_limit(at(400 * message, 50 * message));
+                let is_over = accounts.check_cpu(at(400 * (message + 1), 50 * (message + 1)), 0).is_some();
                 assert_eq!(is_over, !is_stream && message > 0);
             }
-            assert_eq!(accounts.check_cpu(at(40_200, 0), 0), Some(overrun));
+            assert_eq!(accounts.check_cpu(at(40_200, 5000), 0), Some(overrun));
         }
     }
 

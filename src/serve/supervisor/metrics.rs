@@ -87,7 +87,6 @@ impl Collector for MetricsSnapshot {
             ),
             ("leaked_bytes", "The memory that is lost with its stopped threads", Gauge, main.leaked_bytes),
             ("connections", "Open connections", Gauge, main.connections),
-            ("websockets", "Open WebSockets of clients", Gauge, main.websockets),
             (
                 "connections_refused",
                 "Connections that were over the limit",
