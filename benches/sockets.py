@@ -1,6 +1,7 @@
 """The workload that holds many WebSockets open, and has a few of them echo."""
 
 import contextlib
+import os
 import resource
 import socket
 import statistics
@@ -68,6 +69,6 @@ def echo(sockets: list[socket.socket]) -> int:
 
 
 def cpu_seconds(root: int) -> float:
-    """The CPU time so far of a server's threads."""
-    threads = (thread for pid in family(root) for thread in Path(f"/proc/{pid}/task").iterdir())
-    return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+    """The CPU time so far of a server's processes."""
+    stats = (Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in family(root))
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")

@@ -56,6 +56,8 @@ pub struct CpuAccounts<T> {
     settled: CpuClocks,
     /// Whether the main isolate is doing work for the server, for which nobody is charged.
     is_unbilled: bool,
+    /// Whether the running callback draws on the allowance, even though requests are waiting.
+    is_drawing: bool,
     /// How many accounts share common time.
     sharers: u64,
     /// The common time that an account would owe if it had shared from the start.
@@ -87,6 +89,7 @@ impl<T> CpuAccounts<T> {
             owner: None,
             settled,
             is_unbilled: false,
+            is_drawing: false,
             sharers: 0,
             common: 0,
             drawn: 0,
@@ -122,6 +125,7 @@ impl<T> CpuAccounts<T> {
     /// Notes that a callback of `owner` starts now. `None` is for a callback of no request.
     pub fn switch(&mut self, owner: Option<EventKey>, clocks: CpuClocks) {
         self.settle(clocks, LOOP_OVERHEAD);
+        self.is_drawing = false;
         self.owner = owner.filter(|key| self.accounts.contains_key(key));
     }
 
@@ -141,7 +145,7 @@ impl<T> CpuAccounts<T> {
         match self.owner.and_then(|key| self.accounts.get_mut(&key)) {
             Some(account) if account.sharing_from.is_some() => return,
             Some(account) => account.refilled = account.used,
-            None => {}
+            None => self.is_drawing = true,
         }
         self.drawn = 0;
     }
@@ -210,6 +214,7 @@ impl<T> CpuAccounts<T> {
         match self.owner.and_then(|key| self.accounts.get_mut(&key)) {
             _ if self.is_unbilled => {}
             Some(account) => account.used += own,
+            None if self.is_drawing => self.drawn += own,
             None => common += own.saturating_sub(free),
         }
         match common.checked_div(self.sharers) {
@@ -314,6 +319,16 @@ mod tests {
             }
             assert_eq!(accounts.check_cpu(at(40_200, 5000), 0), Some(overrun));
         }
+    }
+
+    #[test]
+    fn a_message_of_no_request_costs_the_waiting_requests_nothing() {
+        let mut accounts = CpuAccounts::new(500 * MS, 0.0);
+        accounts.open(1, (), at(0, 0));
+        accounts.switch(None, at(0, 0));
+        accounts.renew_limit(at(0, 0));
+        accounts.switch(None, at(400, 0));
+        assert_eq!(accounts.close(1, at(400, 0)), Some(((), 0)));
     }
 
     #[test]

@@ -95,6 +95,8 @@ impl Launcher {
             Dispatcher::new(dispatcher.clone(), limits, program, meter, observer, report)
         });
 
+        dispatcher.program.state.get_or_init(|| Arc::downgrade(&dispatcher));
+
         // The isolate inherits its group and its meter from this G.
         let own = dispatcher.clone();
         let served = dispatcher.clone();

@@ -132,6 +132,17 @@ const cases = {
     deepEqual([refusal.status, refusal.webSocket, await refusal.text()], [403, null, 'no socket']);
   },
 
+  // Each listener holds 4 MB, so the sockets together would pass the limit on memory.
+  async closedSocketsAreCollected(origin) {
+    for (let count = 0; count < 60; count++) {
+      const { webSocket } = await fetch(`${origin}/early`, UPGRADE);
+      const held = new Uint8Array(4e6).fill(1);
+      webSocket.addEventListener('message', () => held[0]++);
+      webSocket.accept();
+      await closing(webSocket);
+    }
+  },
+
   async pairInMemory() {
     const [left, right] = Object.values(new WebSocketPair());
     left.accept();

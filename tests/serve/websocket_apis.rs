@@ -13,7 +13,7 @@ fn the_apis_of_the_standard_of_workers_and_of_deno() {
     let server =
         Server::start(&[("isoproc.toml", SETTINGS), ("app/index.mjs", include_str!("websocket_apis.mjs"))]);
     for case in
-        "client mistakes credentials sentBeforeTheResponse halfOpen proxy pairInMemory deno".split(' ')
+        "client mistakes credentials sentBeforeTheResponse halfOpen proxy closedSocketsAreCollected pairInMemory deno".split(' ')
     {
         let request = format!("GET /case/{case} HTTP/1.1\r\nhost: 127.0.0.1:{}\r\n\r\n", server.port);
         assert_eq!(server.connect().send(request).reply().body, "passed", "{case}");

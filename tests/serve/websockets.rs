@@ -23,6 +23,7 @@ const NODE_ECHO: &str = "import { createServer } from 'node:http';
         const payload = frame.subarray(6).map((byte, index) => byte ^ frame[2 + (index % 4)]);
         if (`${payload}` === 'spin') for (;;);
         if (`${payload}` === 'throw') throw new Error('in a listener');
+        if (`${payload}` === 'pause') return socket.pause();
         if (`${payload}` === 'half') return socket.write(Buffer.from([0x81, 100, 65]));
         if (`${payload}` === 'flood') for (let n = 0; n < 1000; n++) socket.write(Buffer.alloc(65_004).fill('827efde8', 0, 4, 'hex'));
         socket.write(Buffer.from([frame[0], payload.length]));
@@ -153,14 +154,11 @@ fn the_cpu_limit_is_for_each_message_and_the_socket_is_billed_for_all() {
 }
 
 #[test]
-fn an_exception_in_a_listener_is_logged_and_the_socket_goes_on() {
+fn an_exception_in_a_listener_is_logged_and_closes_only_a_socket_whose_parser_it_has_left() {
     let server = start("", "if (data === 'throw') throw new Error('in a listener'); socket.send(data);");
-    for (count, tenant) in [(1, "room"), (2, "node")] {
-        let mut socket = Socket::open(server.port, tenant, "/");
-        socket.send("throw");
-        eventually(|| server.log().lines().filter(|line| line.contains("in a listener")).count() == count);
-        socket.assert_echoes();
-    }
+    Socket::open(server.port, "room", "/").send("throw").assert_echoes();
+    assert_eq!(Socket::open(server.port, "node", "/").send("throw").close_code(), 1011);
+    eventually(|| server.log().lines().filter(|line| line.contains("in a listener")).count() == 2);
 }
 
 #[test]
@@ -198,6 +196,28 @@ fn half_sent_messages_cannot_end_the_tenant() {
     }
     eventually(|| server.stats()["tenants"]["room"]["limits"]["memory"].as_u64() >= Some(7));
     bystander.assert_echoes();
+    drop(sockets);
+
+    // A socket that holds nearly all that is allowed makes way for a smaller message.
+    eventually(|| server.get("room", "/members").body == "1");
+    let mut holder = Socket::open(server.port, "room", "/");
+    let header = [&[0x82, 0xff][..], &(30u64 << 20).to_be_bytes(), &[0; 4]].concat();
+    holder.inner.get_mut().write_all(&[header, vec![0; 23 << 20]].concat()).unwrap();
+    eventually(|| server.stats()["tenants"]["room"]["memory_bytes"].as_u64() > Some(23 << 20));
+    assert_eq!(bystander.send(vec![0; 2 << 20]).next().len(), 2 << 20);
+    assert_eq!(holder.close_code(), 1013);
+}
+
+#[test]
+fn a_socket_that_its_app_does_not_read_ends_when_its_client_has_gone() {
+    let server = start("server.idle_timeout = '200ms'\nlimits.wait_until = '100ms'", "");
+    let mut socket = Socket::open(server.port, "node", "/");
+    socket.send("pause");
+    for _ in 0..4 {
+        socket.send(vec![0; 64 << 10]);
+    }
+    drop(socket);
+    eventually(|| server.stats()["websockets"] == 0);
 }
 
 #[test]

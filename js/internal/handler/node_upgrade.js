@@ -79,7 +79,15 @@ class UpgradedTransport {
 
   /** @param {string | Uint8Array} frame */
   onMessage(frame) {
-    if (!this.#socket.destroyed) this.receiver.onBytes(/** @type {Uint8Array} */ (frame));
+    if (this.#socket.destroyed) return;
+    try {
+      this.receiver.onBytes(/** @type {Uint8Array} */ (frame));
+    } catch (error) {
+      // The exception has left the package's parser in the middle of a frame, and it would take no more.
+      this.#connection?.close(1011, 'the app has failed');
+      this.#socket.destroy();
+      throw error;
+    }
   }
 
   /** Never called: a Close frame is passed on like any other. */

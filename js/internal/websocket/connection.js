@@ -50,8 +50,10 @@ class Connection {
   #end(fault) {
     this.id = 0;
     this.#alive.setActive(false);
+    const receiver = this.#receiver;
+    this.#receiver = undefined;
     try {
-      this.#receiver?.onEnd(fault);
+      receiver?.onEnd(fault);
     } finally {
       this.afterEnd?.();
     }

@@ -1,6 +1,6 @@
 //! What a script sends on a socket, and the ways in which it closes one.
 
-use super::buffers::charge_frame;
+use super::buffers::ChargedFrame;
 use super::sockets::{ScriptSocket, SocketId, find};
 use crate::engine::budget;
 use crate::engine::native::{BufferView, FromJs, Js, Result, Throw, Value};
@@ -60,11 +60,7 @@ pub fn send_frames(js: &mut Js, id: SocketId, chunks: Vec<BufferView>) -> Result
 }
 
 fn queue(js: &Js, socket: &ScriptSocket, frame: Vec<u8>, data_length: usize, is_close: bool) {
-    let channel = &socket.channel;
-    match charge_frame(js, frame, || channel.unsent()) {
-        Some(bytes) => channel.send(OutgoingFrame { bytes, data_length, is_close }),
-        None => channel.fail(SocketFault::no_memory()),
-    }
+    socket.channel.send(OutgoingFrame { bytes: ChargedFrame::new(js, frame), data_length, is_close });
 }
 
 pub fn buffered_amount(js: &mut Js, id: SocketId) -> Result<usize> {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::task::{Wake, Waker};
 
+use super::buffers::SocketInput;
 use crate::bindings::handler::HandlerState;
 use crate::engine::IsolateHandle;
 use crate::engine::budget::{self, Charge};
@@ -31,6 +32,8 @@ pub struct ScriptSocket {
     context: v8::Global<v8::Value>,
     is_reading: Cell<bool>,
     waker: Waker,
+    /// What has arrived stays counted after the driver has gone.
+    _input: Arc<SocketInput>,
     _charge: Charge,
 }
 
@@ -38,7 +41,6 @@ pub struct ScriptSocket {
 struct ScriptSockets {
     open: RefCell<BTreeMap<SocketId, Rc<ScriptSocket>>>,
     last_id: Cell<SocketId>,
-    dialled: Cell<usize>,
 }
 
 impl RealmState for ScriptSockets {
@@ -58,14 +60,14 @@ impl ScriptSocket {
 
 /// Adds a socket, which is not read until `set_reading`. `js/types/bindings/websocket.d.ts` has the arguments of
 /// `on_arrival`.
-pub fn add(js: &mut Js, channel: Arc<WebSocketChannel>, on_arrival: v8::Local<v8::Function>) -> SocketId {
+pub fn add(js: &mut Js, input: Arc<SocketInput>, on_arrival: v8::Local<v8::Function>) -> SocketId {
     let sockets = state::<ScriptSockets>(js);
     let id = sockets.last_id.get() + 1;
     sockets.last_id.set(id);
-    count_dialled(js, &channel, 1);
     let context = js.get_continuation_preserved_embedder_data();
     let socket = ScriptSocket {
-        channel,
+        channel: input.channel().clone(),
+        _input: input,
         unfinished_frame: RefCell::new((FrameSplitter::new(usize::MAX / 2), budget::charge(js, 0))),
         on_arrival: v8::Global::new(js, on_arrival),
         context: v8::Global::new(js, context),
@@ -101,18 +103,7 @@ pub fn discard(js: &mut Js, id: SocketId) -> Result<()> {
 }
 
 fn remove(js: &Js, id: SocketId) -> Option<Rc<ScriptSocket>> {
-    let socket = state::<ScriptSockets>(js).open.borrow_mut().remove(&id)?;
-    count_dialled(js, &socket.channel, -1);
-    Some(socket)
-}
-
-/// Tells the server of the sockets that belong to no request, since they too keep their tenant loaded.
-fn count_dialled(js: &Js, channel: &WebSocketChannel, change: isize) {
-    if let (Role::Client, Ok(handler)) = (channel.role, HandlerState::of(js)) {
-        let dialled = &state::<ScriptSockets>(js).dialled;
-        dialled.update(|count| count.wrapping_add_signed(change));
-        handler.dispatcher.set_dialled_websockets(dialled.get());
-    }
+    state::<ScriptSockets>(js).open.borrow_mut().remove(&id)
 }
 
 struct ArrivalWaker {
@@ -137,12 +128,13 @@ fn take_arrivals(js: &mut Js, id: SocketId) -> Result<()> {
         if let SocketArrival::Ended(_) = arrival {
             remove(js, id);
         }
+        let mut has_no_request = false;
         callback(js, |js| {
             let context = v8::Local::new(js, &socket.context);
             js.set_continuation_preserved_embedder_data(context);
             note_context(js, &Realm::of(js));
             if let Some(handler) = &handler {
-                handler.dispatcher.start_websocket_callback();
+                has_no_request = handler.dispatcher.start_websocket_callback().is_none();
                 if arrival.is_message(socket.channel.framing) {
                     handler.dispatcher.observer.count_websocket_message();
                 }
@@ -151,6 +143,9 @@ fn take_arrivals(js: &mut Js, id: SocketId) -> Result<()> {
             let on_arrival = v8::Local::new(js, &socket.on_arrival);
             Realm::of(js).invoke(js, on_arrival, &arguments).map(drop)
         })?;
+        if let Some(handler) = handler.as_ref().filter(|_| has_no_request) {
+            handler.owner.set(handler.dispatcher.switch(None));
+        }
     }
     socket.waker.wake_by_ref();
     Ok(())

@@ -20,7 +20,7 @@ use crate::engine::native::{Js, Result};
 use crate::engine::{Exit, IsolateHandle};
 use crate::loader::{LoadedFile, is_code_due};
 use crate::net::websocket::{CloseCause, WebSocketChannel};
-use crate::program::Program;
+use crate::program::{Program, SharedState};
 use crate::sched::{self, JoinHandle, Meter, Nanos, UnstoppableGuard, UnstoppableMutex, nanos};
 
 /// A program with an unload hook is ended this long after its last request, if it has not exited. The time is a
@@ -70,8 +70,13 @@ pub struct Dispatcher {
     handle: OnceLock<Arc<IsolateHandle>>,
     run_command: OnceLock<RunCommand>,
     this: Weak<Self>,
+    /// Each WebSocket that the program has open as a client holds a clone.
+    dialled_websockets: Arc<()>,
     state: UnstoppableMutex<DispatcherState>,
 }
+
+/// A handler's program keeps its dispatcher, for its workers and tasks to find.
+impl SharedState for Weak<Dispatcher> {}
 
 struct DispatcherState {
     phase: DispatcherPhase,
@@ -162,6 +167,7 @@ impl Dispatcher {
             handle: OnceLock::new(),
             run_command: OnceLock::new(),
             this,
+            dialled_websockets: Arc::default(),
             state: UnstoppableMutex::new(state),
         }
     }

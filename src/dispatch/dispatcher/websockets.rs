@@ -11,12 +11,10 @@ use crate::net::websocket::{CloseCause, WebSocketChannel};
 use crate::sched::{Nanos, nanotime};
 
 /// How an isolate uses WebSockets.
-#[derive(Clone, Copy, Default)]
-pub struct WebSocketUse {
+#[derive(Default)]
+pub(super) struct WebSocketUse {
     /// How many of its open events are sockets.
     pub accepted: usize,
-    /// How many sockets it has open as a client.
-    pub dialled: usize,
     /// When it last heard from any of them.
     pub last_heard: Nanos,
 }
@@ -36,20 +34,28 @@ impl Dispatcher {
         }
     }
 
-    pub fn set_dialled_websockets(&self, count: usize) {
-        self.lock().websockets.dialled = count;
+    /// Counts a socket that the program has opened as a client, until the result is dropped.
+    pub fn count_dialled_websocket(&self) -> Arc<()> {
+        self.dialled_websockets.clone()
     }
 
-    /// Notes that the callback which starts now handles a message, or other news from a socket.
-    pub fn start_websocket_callback(&self) {
+    pub fn has_dialled_websockets(&self) -> bool {
+        Arc::strong_count(&self.dialled_websockets) > 1
+    }
+
+    /// Notes that the callback which starts now handles a message, or other news from a socket. Returns the event that
+    /// is charged. If there is none, the caller must [`switch`](Self::switch) when the callback is over.
+    pub fn start_websocket_callback(&self) -> Option<EventKey> {
         let mut state = self.lock();
         state.accounts.renew_limit(self.own_clocks());
         state.websockets.last_heard = nanotime();
+        let owner = state.accounts.owner();
         unlock_with_progress(state);
+        owner
     }
 
-    pub fn websocket_use(&self) -> WebSocketUse {
-        self.lock().websockets
+    pub fn last_heard_from_websocket(&self) -> Nanos {
+        self.lock().websockets.last_heard
     }
 
     /// How many events are queued or open, apart from sockets.

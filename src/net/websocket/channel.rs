@@ -13,7 +13,9 @@ use super::{CloseCause, OpCode, OutgoingFrame, Role, WebSocketLimits};
 use crate::sched::{self, UnstoppableGuard, UnstoppableMutex};
 
 /// The driver stops reading at this many bytes for the script, until the script has taken them all.
-const READ_AHEAD: usize = 64 << 10;
+pub(super) const READ_AHEAD: usize = 64 << 10;
+/// The driver takes about this many bytes at a time, which a failure can then no longer drop.
+const WRITE_SIZE: usize = 64 << 10;
 /// The bytes that a queued item takes beside its data.
 const ITEM_OVERHEAD: usize = 64;
 /// An emptied queue keeps room for this many items.
@@ -112,7 +114,7 @@ impl WebSocketChannel {
         if state.is_outbox_closed {
             return drop(state);
         }
-        if !frame.is_close && state.unsent + ITEM_OVERHEAD * state.outbox.len() > self.limits.buffer {
+        if !frame.is_close && state.backlog() > self.limits.buffer {
             drop(state);
             return self.fail(SocketFault::buffer_full(self.limits.buffer));
         }
@@ -125,6 +127,12 @@ impl WebSocketChannel {
     /// How many bytes of the script's data have not been written.
     pub fn unsent(&self) -> usize {
         self.lock().unsent
+    }
+
+    /// About how much memory the unsent frames take. `None` once the socket has failed.
+    pub fn backlog(&self) -> Option<usize> {
+        let state = self.lock();
+        state.fault.is_none().then(|| state.backlog())
     }
 
     /// Asks for one [`SocketArrival::Flushed`].
@@ -153,6 +161,17 @@ impl WebSocketChannel {
         }
         let _dropped_unlocked = state.close_outbox();
         state.fault = Some(fault);
+        wake_driver(state);
+    }
+
+    /// Fails the socket, and drops the messages that wait for the script too.
+    pub fn fail_for_memory(&self) {
+        let message = "the app has no memory to spare for this socket's data".into();
+        self.fail(SocketFault { code: Some(1013), limit: Some("memory"), message });
+        let mut state = self.lock();
+        let end = state.inbox.pop_back_if(|last| matches!(last, SocketArrival::Ended(_)));
+        let _dropped_unlocked = std::mem::replace(&mut state.inbox, end.into_iter().collect());
+        state.inbox_size = 0;
         wake_driver(state);
     }
 
@@ -220,16 +239,20 @@ impl WebSocketChannel {
 }
 
 impl ChannelState {
-    pub fn has_room_for_input(&self) -> bool {
-        self.inbox_size < READ_AHEAD
+    /// Moves frames from `outbox` to `writing`, until that has `count` of them or enough bytes for one write.
+    pub fn take_frames(&mut self, writing: &mut VecDeque<OutgoingFrame>, count: usize) {
+        let mut size: usize = writing.iter().map(|frame| frame.data_length).sum();
+        while let Some(frame) = self.outbox.pop_front_if(|_| writing.len() < count && size < WRITE_SIZE) {
+            size += frame.data_length;
+            writing.push_back(frame);
+        }
+        if self.outbox.len() < self.outbox.capacity() / 4 {
+            self.outbox.shrink_to(KEPT_ITEMS.max(2 * self.outbox.len()));
+        }
     }
 
-    /// Moves frames from `outbox` to `writing`, until that has `count`.
-    pub fn take_frames(&mut self, writing: &mut VecDeque<OutgoingFrame>, count: usize) {
-        writing.extend(self.outbox.drain(..count.saturating_sub(writing.len()).min(self.outbox.len())));
-        if self.outbox.is_empty() {
-            self.outbox.shrink_to(KEPT_ITEMS);
-        }
+    fn backlog(&self) -> usize {
+        self.unsent + ITEM_OVERHEAD * self.outbox.len()
     }
 
     /// Returns the frames that will now never be written.
@@ -259,11 +282,6 @@ impl SocketFault {
     pub fn buffer_full(limit: usize) -> Self {
         let message = format!("more than {limit} bytes are waiting for the peer to read them");
         Self { code: Some(1008), limit: Some("websocket_buffer"), message }
-    }
-
-    pub fn no_memory() -> Self {
-        let message = "the app has no memory to spare for this socket's data".into();
-        Self { code: Some(1013), limit: Some("memory"), message }
     }
 
     pub(super) fn lost(message: impl ToString) -> Self {

@@ -7,7 +7,8 @@ use tungstenite::{Error, Message};
 
 use super::{Role, SocketFault};
 
-/// The least that tungstenite copies at a time, for a message that has several frames.
+/// How much tungstenite copies at a time of a message that has several frames. It clears that much memory for every
+/// frame, however short, so the size must not be the peer's to choose.
 const FRAGMENT_READ: usize = 4 << 10;
 
 pub struct MessageDecoder {
@@ -30,7 +31,7 @@ impl MessageDecoder {
             }
             return Ok(message);
         }
-        let size = if is_final { frame.len() } else { frame.len().max(FRAGMENT_READ) };
+        let size = if is_final { frame.len() } else { FRAGMENT_READ };
         let config =
             WebSocketConfig::default().read_buffer_size(size).max_frame_size(None).max_message_size(None);
         let mut context = WebSocketContext::new(self.role, Some(config));

@@ -8,16 +8,16 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use futures_lite::{AsyncWriteExt, FutureExt};
+use futures_lite::{AsyncReadExt, AsyncWriteExt, FutureExt};
 use hyper::body::Bytes;
 use tungstenite::Message;
 
+use super::channel::READ_AHEAD;
 use super::decode::MessageDecoder;
 use super::{
     ByteStream, Control, FORCED_CLOSE_TIME, FrameSplitter, LINGER, OpCode, OutgoingFrame, STALL_TIME,
     SocketArrival, SocketFault, SocketFraming, UpgradedStream, WebSocketChannel, WebSocketTraffic,
 };
-use crate::net::MemoryGauge;
 use crate::sched::{self, Nanos, Sleep, nanos, nanotime, within};
 
 const READ_SIZE: usize = 16 << 10;
@@ -34,8 +34,8 @@ pub struct WebSocketDriver {
     pub channel: Arc<WebSocketChannel>,
     /// A peer that has been silent for half of this time is pinged, and after all of it is given up.
     pub idle_timeout: Option<Duration>,
-    /// Counts the bytes that have been received, and not yet taken by the script.
-    pub gauge: MemoryGauge,
+    /// Is told how many bytes have been received, and not yet taken by the script.
+    pub count_input: Box<dyn Fn(usize) + Send + Sync>,
 }
 
 impl Drop for WebSocketDriver {
@@ -55,6 +55,7 @@ impl WebSocketDriver {
             writing: VecDeque::new(),
             written: 0,
             is_write_blocked: false,
+            is_reading: true,
             has_sent_close: false,
             has_received_close: false,
             fault: None,
@@ -76,7 +77,11 @@ impl WebSocketDriver {
         if is_reachable {
             let linger = async {
                 stream.close().await?;
-                futures_lite::io::copy(&mut stream, futures_lite::io::sink()).await
+                let mut buffer = vec![0; READ_SIZE];
+                while stream.read(&mut buffer).await? > 0 {
+                    sched::yield_now().await;
+                }
+                io::Result::Ok(())
             };
             Box::pin(within(LINGER, linger)).await;
         }
@@ -93,6 +98,8 @@ struct DrivenSocket {
     writing: VecDeque<OutgoingFrame>,
     written: usize,
     is_write_blocked: bool,
+    /// False while the script is too far behind for more to be read.
+    is_reading: bool,
     /// Whether a Close frame has joined `writing`.
     has_sent_close: bool,
     has_received_close: bool,
@@ -113,8 +120,7 @@ struct ChannelStatus {
     has_more_frames: bool,
     is_closing: bool,
     is_abandoned: bool,
-    /// `None` if the script is too far behind for more to be read.
-    inbox_size: Option<usize>,
+    inbox_size: usize,
 }
 
 impl DrivenSocket {
@@ -133,11 +139,13 @@ impl DrivenSocket {
                 return Poll::Ready(Ok(()));
             }
         }
-        match &mut status.inbox_size {
-            Some(size) if !self.has_received_close => self.read(cx, now, size)?,
-            // The peer's silence says nothing while nobody listens.
-            _ => self.last_heard = now,
+        let is_reading = status.inbox_size < READ_AHEAD && !self.has_received_close;
+        if !std::mem::replace(&mut self.is_reading, is_reading) && is_reading {
+            self.last_heard = now;
         }
+        let outcome = if is_reading { self.read(cx, now, &mut status.inbox_size) } else { Ok(()) };
+        (self.driver.count_input)(status.inbox_size + self.splitter.incomplete_length());
+        outcome?;
         if status.is_closing || self.has_received_close {
             self.closing_since = self.closing_since.min(now);
         }
@@ -149,9 +157,7 @@ impl DrivenSocket {
         let channel = &self.driver.channel;
         let mut state = channel.lock();
         let _dropped_unlocked = state.driver.replace(cx.waker().clone());
-        if self.fault.is_none() {
-            self.fault.clone_from(&state.fault);
-        }
+        let new_fault = state.fault.as_ref().filter(|_| self.fault.is_none()).cloned();
         let cause = state.cause.take();
         if let Some(cause) = cause.filter(|_| !state.is_outbox_closed) {
             state.outbox.push_back(cause.to_frame(channel.role));
@@ -162,12 +168,19 @@ impl DrivenSocket {
             has_more_frames: !state.outbox.is_empty(),
             is_closing: state.is_outbox_closed,
             is_abandoned: state.is_abandoned,
-            inbox_size: state.has_room_for_input().then_some(state.inbox_size),
+            inbox_size: state.inbox_size,
         };
         drop(state);
+        if let Some(fault) = new_fault {
+            self.fail(fault);
+        }
         self.has_sent_close |= self.writing.back().is_some_and(|frame| frame.is_close);
         if let Some(fault) = self.fault.as_ref().filter(|_| !self.has_sent_close) {
-            self.writing.push_back(OutgoingFrame::close(channel.role, fault.code, &fault.message));
+            self.writing.push_back(OutgoingFrame::close(
+                self.driver.channel.role,
+                fault.code,
+                &fault.message,
+            ));
             self.has_sent_close = true;
         }
         if cause.is_some() || self.fault.is_some() {
@@ -246,9 +259,6 @@ impl DrivenSocket {
                 break;
             }
         }
-        if (self.driver.gauge)(*inbox_size + self.splitter.incomplete_length()).is_err() {
-            self.fail(SocketFault::no_memory());
-        }
         Ok(())
     }
 
@@ -324,7 +334,8 @@ impl DrivenSocket {
         if now >= close_at {
             return Poll::Ready(SocketFault::lost("the closing handshake was not finished in time"));
         }
-        if now >= idle_at && is_pinged {
+        // While nothing is read, no answer can be heard. But a ping then still fails if the peer has gone.
+        if now >= idle_at && is_pinged && self.is_reading {
             let fault = SocketFault::lost("the peer did not answer a ping");
             return Poll::Ready(SocketFault { limit: Some("idle_timeout"), ..fault });
         }

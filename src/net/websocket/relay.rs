@@ -61,16 +61,22 @@ async fn copy_frames(
     let mut stop = std::pin::pin!(stop);
     let mut position = FramePosition::default();
     let mut buffer = vec![0; BUFFER_SIZE];
+    let mut stop_cause = None;
     let cause = loop {
         let may_close = position.is_between_frames() && !position.has_seen_close;
-        let stopped = async { Err(if may_close { stop.as_mut().await } else { pending().await }) };
+        if let Some(cause) = stop_cause.filter(|_| may_close) {
+            break cause;
+        }
+        let stopped = async { Err(if stop_cause.is_none() { stop.as_mut().await } else { pending().await }) };
         let size = match or(stopped, async { Ok(from.read(&mut buffer).await) }).await {
-            Ok(Ok(size @ 1..)) => size,
+            Ok(Ok(size @ 1..)) => position.advance(&buffer[..size], stop_cause.is_some())?,
             Ok(_) if may_close => break CloseCause::SCRIPT_ENDED,
             Ok(_) => return Ok(()),
-            Err(cause) => break cause,
+            Err(cause) => {
+                stop_cause = Some(cause);
+                continue;
+            }
         };
-        position.advance(&buffer[..size])?;
         within(STALL_TIME, to.write_all(&buffer[..size])).await.ok_or(io::ErrorKind::TimedOut)??;
         sched::yield_now().await;
     };
@@ -92,11 +98,16 @@ impl FramePosition {
         self.header.is_empty() && self.payload_left == 0
     }
 
-    fn advance(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+    /// Moves past `all`, or with `stops_at_gap` only as far as the end of a frame. Returns how many bytes that is.
+    fn advance(&mut self, all: &[u8], stops_at_gap: bool) -> io::Result<usize> {
+        let mut bytes = all;
         while !bytes.is_empty() {
             let skipped = self.payload_left.min(bytes.len() as u64);
             self.payload_left -= skipped;
             bytes = &bytes[skipped as usize..];
+            if stops_at_gap && self.is_between_frames() && !self.has_seen_close {
+                return Ok(all.len() - bytes.len());
+            }
             let known = self.header.len();
             self.header.extend(bytes.iter().take(MAX_HEADER));
             let parsed = parse_header(&self.header).map_err(|fault| io::Error::other(fault.message))?;
@@ -106,6 +117,25 @@ impl FramePosition {
             self.has_seen_close |= header.opcode == OpCode::Control(Control::Close);
             bytes = &bytes[size - known..];
         }
-        Ok(())
+        Ok(all.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::net::websocket::{Data, encode};
+
+    #[test]
+    fn a_stream_that_is_cut_anywhere_stops_at_the_end_of_that_frame() {
+        let frame = encode(Role::Server, OpCode::Data(Data::Binary), &[0x88; 300]);
+        let wire = frame.repeat(3);
+        for cut in 1..2 * frame.len() {
+            let mut position = FramePosition::default();
+            assert_eq!(position.advance(&wire[..cut], false).unwrap(), cut);
+            let end = cut + position.advance(&wire[cut..], true).unwrap();
+            assert_eq!(end, cut.next_multiple_of(frame.len()));
+            assert!(position.is_between_frames() && !position.has_seen_close);
+        }
     }
 }

@@ -57,7 +57,7 @@ pub struct Connections {
     /// Whether the server itself stops, and not just this process.
     is_last: AtomicBool,
     open: AtomicU64,
-    /// How many connections have become WebSockets, which do not count as `open`.
+    /// How many connections have become WebSockets, which do not count as `open`. One that is relayed counts twice.
     pub websockets: AtomicUsize,
     pub refused: AtomicU64,
     refusing: async_lock::Semaphore,

@@ -241,7 +241,7 @@ impl Tenant {
 
     /// Whether an eviction would close a port or a WebSocket.
     pub fn has_open_sockets(&self) -> bool {
-        let has_dialled = |dispatcher: &Arc<Dispatcher>| dispatcher.websocket_use().dialled > 0;
+        let has_dialled = |dispatcher: &Arc<Dispatcher>| dispatcher.has_dialled_websockets();
         self.ports.are_open()
             || self.websockets.load(Relaxed) > 0
             || self.dispatchers().iter().any(has_dialled)

@@ -33,20 +33,24 @@ enum FarEnd {
 }
 
 /// Counts a socket for its tenant and for the server.
-struct WebSocketSlot(Arc<Tenant>);
+struct WebSocketSlot {
+    tenant: Arc<Tenant>,
+    /// How many times the server counts the socket.
+    descriptors: usize,
+}
 
 impl WebSocketSlot {
     /// `limit` is the tenant's own.
-    fn take(tenant: &Arc<Tenant>, limit: usize) -> Result<Self, Failure> {
+    fn take(tenant: &Arc<Tenant>, limit: usize, descriptors: usize) -> Result<Self, Failure> {
         let server = tenant.server;
         let server_limit = server.shared.read().unwrap().server.websockets;
         let held = tenant.websockets.fetch_add(1, Relaxed);
-        let total = server.connections.websockets.fetch_add(1, Relaxed);
-        let slot = Self(tenant.clone());
+        let total = server.connections.websockets.fetch_add(descriptors, Relaxed);
+        let slot = Self { tenant: tenant.clone(), descriptors };
         if held >= limit {
             return Err(Failure::overload("websockets"));
         }
-        if total >= server_limit || is_over_fair_share(server_limit, total, || held) {
+        if total >= server_limit || is_over_fair_share(server_limit, total, || held * descriptors) {
             return Err(Failure::overload("server.websockets"));
         }
         Ok(slot)
@@ -55,8 +59,8 @@ impl WebSocketSlot {
 
 impl Drop for WebSocketSlot {
     fn drop(&mut self) {
-        self.0.websockets.fetch_sub(1, Relaxed);
-        self.0.server.connections.websockets.fetch_sub(1, Relaxed);
+        self.tenant.websockets.fetch_sub(1, Relaxed);
+        self.tenant.server.connections.websockets.fetch_sub(self.descriptors, Relaxed);
     }
 }
 
@@ -67,7 +71,7 @@ pub fn accepted_here(
     exchange: &Arc<Exchange>,
     tenant: &Arc<Tenant>,
 ) -> Result<Response<BodySource>, Failure> {
-    let slot = match WebSocketSlot::take(tenant, event.limits().websockets) {
+    let slot = match WebSocketSlot::take(tenant, event.limits().websockets, 1) {
         Ok(slot) => slot,
         Err(failure) => {
             exchange.replace_answer(failure);
@@ -89,7 +93,7 @@ pub fn accepted_here(
 
 /// The body for a socket that another worker process has accepted, which has also applied the tenant's own limit.
 pub fn accepted_elsewhere(stream: UpgradedStream, tenant: &Arc<Tenant>) -> Result<BodySource, Failure> {
-    let slot = WebSocketSlot::take(tenant, usize::MAX)?;
+    let slot = WebSocketSlot::take(tenant, usize::MAX, 2)?;
     Ok(BodySource::WebSocket(Box::new(PendingWebSocket { far_end: FarEnd::Process(stream), slot })))
 }
 
@@ -115,8 +119,8 @@ impl PendingWebSocket {
     /// Serves the socket in a G of its tenant's group. `descriptor` counts the client's connection, if it has one.
     pub fn start(self, client: UpgradedStream, descriptor: Option<ServerDescriptor>) {
         let Self { far_end, slot } = self;
-        let server = slot.0.server;
-        let spawn = Spawn::new("websocket").group(slot.0.group.clone());
+        let server = slot.tenant.server;
+        let spawn = Spawn::new("websocket").group(slot.tenant.group.clone());
         match far_end {
             FarEnd::Isolate { driver, event, exchange } => spawn.spawn(async move {
                 drive(server, driver, client, &exchange).await;

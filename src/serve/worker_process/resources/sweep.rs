@@ -37,7 +37,7 @@ pub async fn sweep(server: &'static Server) {
         let mut to_shrink = Vec::new();
         for tenant in server.tenants.all() {
             let is_idle = tenant.is_idle();
-            let last_heard = tenant.dispatchers().iter().map(|it| it.websocket_use().last_heard).max();
+            let last_heard = tenant.dispatchers().iter().map(|it| it.last_heard_from_websocket()).max();
             let mut state = tenant.lock();
             state.last_used = if is_idle { state.last_used.max(last_heard.unwrap_or(0)) } else { now };
             let idle_for = now.saturating_sub(state.last_used);
