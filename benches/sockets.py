@@ -21,6 +21,9 @@ PING, PONG = 0x89, 0x8A
 def websockets(runtime: str, tenants: int = 500, count: int = 10_000) -> dict[str, float]:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    if runtime == "workerd":
+        # Under a limit of 20,000 descriptors it drops every socket after 9,993.
+        count = min(count, (most // 2 - 1) // tenants * tenants)
     with server(runtime, tenants, ONE_CORE, HERE / "tenants/echo.mjs") as (port, pid), contextlib.ExitStack() as stack:
         sockets = [stack.enter_context(open_socket(port, tenant)) for tenant in range(tenants)]
         echo(sockets)
