@@ -88,6 +88,7 @@ async function loadApp(startup, app) {
       .catch((error) => current.survive?.(error));
   });
   app.stopAwaitingEntry = undefined;
+  app.namespace = namespace;
   const handler = handlerOf(namespace) ?? (await servers().findHandler(namespace, startup.entry));
   app.onHandlerChosen?.(handler);
   if (startup.checkOnly) await require('internal/handler/check').check(app);

@@ -4,7 +4,7 @@ const { coded, unsupported } = require('internal/errors/codes');
 const { refuse } = require('internal/errors/unsupported');
 const current = require('internal/worker/current');
 
-/** The base class for an entry's default export. Each request gets a new instance. */
+/** The base class for an entry's default export and its named entrypoints. Each request or call gets a new instance. */
 class WorkerEntrypoint {
   /** @param {object} ctx @param {object} env */
   constructor(ctx, env) {

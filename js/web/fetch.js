@@ -19,13 +19,21 @@ const BODY_HEADERS = ['content-encoding', 'content-language', 'content-length', 
 const CREDENTIAL_HEADERS = ['authorization', 'cookie', 'proxy-authorization'];
 
 /** @param {unknown} input @param {unknown} [init] */
-async function fetch(input, init = undefined) {
+function fetch(input, init = undefined) {
+  return fetchBy(send, input, init);
+}
+
+/**
+ * `transport` sends the request, and each one that a redirect leads to.
+ * @type {(transport: typeof send, input: unknown, init: unknown) => Promise<object>}
+ */
+async function fetchBy(transport, input, init) {
   const request = toRequestState(input, init);
   try {
     let url = new UrlRecord(request.url);
     for (let redirects = 0; ; redirects++) {
       request.signal?.throwIfAborted();
-      const reply = await send(request, url);
+      const reply = await transport(request, url);
       const next = followRedirect(request, reply, url, redirects);
       if (next === undefined) {
         const { integrity } = request.options;
@@ -35,7 +43,9 @@ async function fetch(input, init = undefined) {
       url = next;
     }
   } catch (cause) {
-    const error = request.signal?.aborted ? request.signal.reason : new TypeError('fetch failed', { cause });
+    // The standard has one error for all that can go wrong on the network. A service binding's errors name their cause.
+    const failure = transport === send ? new TypeError('fetch failed', { cause }) : cause;
+    const error = request.signal?.aborted ? request.signal.reason : failure;
     if (request.body?.content === undefined && request.body?.used === false) {
       request.body.stream.cancel(error).catch(() => {});
     }
@@ -155,4 +165,4 @@ async function verified(body, integrity) {
   return new Body(bytes);
 }
 
-module.exports = { fetch };
+module.exports = { fetch, fetchBy };

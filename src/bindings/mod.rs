@@ -30,6 +30,7 @@ mod permits;
 mod process;
 mod room;
 mod scheduler;
+mod services;
 mod signals;
 mod source_maps;
 mod stdio;
@@ -76,6 +77,7 @@ pub const BINDINGS: &[Binding] = &[
     net::tls::BINDING,
     process::BINDING,
     scheduler::BINDING,
+    services::BINDING,
     signals::BINDING,
     source_maps::BINDING,
     stdio::BINDING,

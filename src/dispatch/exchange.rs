@@ -10,6 +10,7 @@ use hyper::{Method, Response};
 
 use super::{
     AcceptedWebSocket, EventObserver, EventReply, Failure, HandlerRequest, IsolateEvent, ScriptError,
+    ServiceCall,
 };
 use crate::net::http::{BodyProgress, HttpError, Pipe, Upload};
 use crate::net::websocket::WebSocketTraffic;
@@ -18,6 +19,8 @@ use crate::sched::{self, Nanos, UnstoppableGuard, UnstoppableMutex, Wait, nanoti
 pub struct Exchange {
     pub id: u64,
     pub arrived: Nanos,
+    /// Present if another program has sent the event.
+    pub call: Option<Arc<ServiceCall>>,
     /// The least size of a request's body, according to its head. It is zero for other events.
     pub(super) size: u64,
     state: UnstoppableMutex<ExchangeState>,
@@ -43,6 +46,7 @@ struct ExchangeState {
 pub struct EventReport {
     pub id: u64,
     pub line: Option<Box<RequestLine>>,
+    pub call: Option<Arc<ServiceCall>>,
     /// The HTTP status, or zero until the event is answered.
     pub status: u16,
     /// The first thing that went wrong, before or after the answer.
@@ -74,7 +78,8 @@ impl Exchange {
             IsolateEvent::Request(request) => request.body.size_hint().lower(),
             IsolateEvent::Call(_) => 0,
         };
-        let report = EventReport { id, line, ..EventReport::default() };
+        let call = if let IsolateEvent::Request(request) = &event { request.call.clone() } else { None };
+        let report = EventReport { id, line, call: call.clone(), ..EventReport::default() };
         let state = ExchangeState {
             event: Some(event),
             script_error: None,
@@ -85,7 +90,7 @@ impl Exchange {
             observer: None,
             report,
         };
-        Arc::new(Self { id, arrived: nanotime(), size, state: UnstoppableMutex::new(state) })
+        Arc::new(Self { id, arrived: nanotime(), call, size, state: UnstoppableMutex::new(state) })
     }
 
     /// Sets the observer that gets the report.
@@ -153,6 +158,11 @@ impl Exchange {
     /// The first thing that has gone wrong.
     pub fn failure(&self) -> Option<Failure> {
         self.lock().report.failure
+    }
+
+    /// Records a failure for which the handler sends a response of its own.
+    pub fn note_failure(&self, failure: Failure) {
+        self.lock().report.failure.get_or_insert(failure);
     }
 
     /// Answers with `failure`. If the response has already started, a body that still streams is cut short.

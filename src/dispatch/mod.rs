@@ -10,8 +10,10 @@ mod event;
 mod exchange;
 mod failure;
 mod in_flight;
+mod local_body;
 mod observer;
 mod request;
+mod services;
 
 pub use cpu_accounts::EventKey;
 pub use dispatcher::{Dispatcher, HandlerCommand, Loaded, Ready, Refusal, RequestLimits};
@@ -21,5 +23,9 @@ pub use event::{
 pub use exchange::{EventReport, Exchange, RequestLine};
 pub use failure::Failure;
 pub use in_flight::InFlightEvent;
+pub use local_body::LocalBody;
 pub use observer::{EventObserver, Level};
 pub use request::{HandlerRequest, Incoming};
+pub use services::{
+    CallLimit, CallTree, PendingReply, ReplyBody, ServiceBinding, ServiceCall, ServiceRouter, Services,
+};

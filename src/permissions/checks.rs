@@ -93,6 +93,10 @@ impl Permit {
         self.check(|permissions| !permissions.connect.is_empty(), Permission::Net, host)
     }
 
+    pub fn check_call(&self, tenant: &str) -> Result<(), Denied> {
+        self.check(|permissions| permissions.call.iter().any(|name| name == tenant), Permission::Call, tenant)
+    }
+
     /// Refuses a restricted program an operation that affects the whole process, or reveals information about the
     /// process.
     pub fn check_process(&self, what: &str) -> Result<(), Denied> {

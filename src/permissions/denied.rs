@@ -24,6 +24,8 @@ pub enum Permission {
     FileSystemWrite,
     /// To connect, to look up a name, or to listen.
     Net,
+    /// To call another tenant.
+    Call,
     /// To affect the whole process, or to learn about it. This permission cannot be granted.
     Process,
 }
@@ -57,6 +59,7 @@ impl Denied {
             Permission::FileSystemRead => "the setting `permissions.read` would have to allow it",
             Permission::FileSystemWrite => "the setting `permissions.write` would have to allow it",
             Permission::Net => "the setting `permissions.connect` would have to allow it",
+            Permission::Call => "the setting `permissions.call` would have to allow it",
             Permission::Process => "the process is shared with other programs, so no setting allows it",
         }
     }

@@ -49,6 +49,9 @@ pub struct Permissions {
     pub connect: Vec<Endpoints>,
     /// Where the program may listen.
     pub listen: Vec<Endpoints>,
+    /// The tenants of the same server that the program may call through a service binding.
+    #[doc(hidden)]
+    pub call: Vec<String>,
     /// Listeners that are refused whatever `connect` says. One on `0.0.0.0` or `[::]` stands for every
     /// address of this machine.
     pub never: Vec<SocketAddr>,
@@ -65,6 +68,7 @@ impl Permissions {
             hidden: Vec::new(),
             connect,
             listen: Vec::new(),
+            call: Vec::new(),
             never: Vec::new(),
         }
     }

@@ -9,7 +9,7 @@ use futures_channel::oneshot;
 use super::Launcher;
 use crate::bindings::handler;
 use crate::bindings::host::Host;
-use crate::dispatch::{Dispatcher, EventObserver, Failure, Loaded, RequestLimits};
+use crate::dispatch::{Dispatcher, EventObserver, Failure, Loaded, RequestLimits, Services};
 use crate::engine::{self, Budget, IsolateLimits, Lifetime, Quotas};
 use crate::loader::CodeCache;
 use crate::permissions::Permissions;
@@ -31,6 +31,8 @@ pub struct Handler {
     pub observer: Arc<dyn EventObserver>,
     /// `None` for an embedder's module.
     pub app: Option<AppSetup>,
+    /// `None` if the module has no service binding.
+    pub services: Option<Services>,
 }
 
 /// A handler whose isolate has been launched.
@@ -71,8 +73,19 @@ impl Launcher {
         host: Option<Arc<Host>>,
         after_exit: impl FnOnce() + Send + 'static,
     ) -> LoadingHandler {
-        let Handler { name, entry, env, permissions, limits, quotas, code_cache, group, observer, app } =
-            handler;
+        let Handler {
+            name,
+            entry,
+            env,
+            permissions,
+            limits,
+            quotas,
+            code_cache,
+            group,
+            observer,
+            app,
+            services,
+        } = handler;
         let entry = entry.to_string_lossy().into_owned();
         let startup = Startup {
             permissions: Some(permissions),
@@ -86,6 +99,9 @@ impl Launcher {
         program.state.get_or_init(|| observer.clone());
         if let Some(host) = host {
             program.state.get_or_init(|| host);
+        }
+        if let Some(services) = services {
+            program.state.get_or_init(|| Arc::new(services));
         }
         let info =
             IsolateInfo::join(&program, vec![entry], env.into_iter().collect(), IsolateLimits::default());

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::fd::RawFd;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::LogFormat;
 use super::settings::{Hosts, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
+use crate::dispatch::ServiceBinding;
 use crate::engine::Quotas;
 use crate::permissions::{Permissions, Sandbox};
 
@@ -112,6 +114,7 @@ pub struct Spec {
     /// The operator's choice of entry, and of static files. The paths are as they were written.
     pub main: Option<PathBuf>,
     pub assets: Option<AssetSettings>,
+    pub services: Vec<Arc<ServiceBinding>>,
     pub env: BTreeMap<String, String>,
     pub permissions: Permissions,
     pub settings: TenantSettings,

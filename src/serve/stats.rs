@@ -44,6 +44,10 @@ pub struct TenantStats {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct RequestStats {
     pub requests: u64,
+    /// How many of the requests were calls from tenants.
+    pub calls_received: u64,
+    /// Calls that the tenant has made through its service bindings.
+    pub calls_made: u64,
     /// Requests by status class, from 1xx to 5xx.
     pub by_status_class: [u64; 5],
     /// Requests by their `isoproc-error`.

@@ -11,13 +11,16 @@ const variables = internalBinding('env');
  * @type {(description: AppDescription, entryURL: string) => void}
  */
 function prepare(description, entryURL) {
-  const { isWrangler, isDeno, vars, devVars, assetsBinding, missingBindings } = description;
+  const { isWrangler, isDeno, vars, devVars, assetsBinding, serviceBindings, missingBindings } = description;
   app.binaryType = description.binaryType ?? undefined;
   const declared = devVars === null ? vars : { ...vars, ...require('internal/process/dotenv').parseEnv(devVars) };
   for (const [name, value] of Object.entries(declared)) {
     if (define(name, value)) variables.set(name, typeof value === 'string' ? value : JSON.stringify(value));
   }
   if (assetsBinding !== null) define(assetsBinding, { fetch: fetchAsset });
+  serviceBindings.forEach((name, index) =>
+    define(name, require('internal/services/binding').createBinding(name, index)),
+  );
   for (const [name, kind] of missingBindings) define(name, missingBinding(name, kind));
   if (isDeno) require('deno/global').install();
   if (isWrangler && isServiceWorker(entryURL)) exposeAsGlobals();

@@ -13,6 +13,7 @@ const { stateOfResponse, takeText } = require('web/response');
 
 const binding = internalBinding('handler');
 const { contextKey } = internalBinding('extras');
+const entrypoints = () => require('internal/services/entrypoints');
 const streams = () => require('internal/handler/streams');
 
 /** @typedef {import('web/response').ResponseState} ResponseState */
@@ -56,6 +57,10 @@ const DEFAULT_FIELDS = {
   onFailure: /** @type {((error: unknown) => void) | undefined} */ (undefined),
   /** Called once the response and all `waitUntil` work are over. */
   cleanups: /** @type {Set<() => void> | undefined} */ (undefined),
+  /** The calls to other tenants that are in flight for this request. */
+  calls: /** @type {(Set<any> & { abandon(exchange: any): void }) | undefined} */ (undefined),
+  /** For a call from another tenant: the `props` of its binding. */
+  props: /** @type {object | undefined} */ (undefined),
   /** How many things keep the request open: one for the response, and one for each promise given to `waitUntil`. */
   pending: 1,
   isAnswered: false,
@@ -81,7 +86,7 @@ class Exchange extends ExchangeDefaults {
   }
 
   get headers() {
-    if (typeof this.rawHeaders === 'string') this.rawHeaders = this.rawHeaders.split('\n');
+    if (typeof this.rawHeaders === 'string') this.rawHeaders = this.rawHeaders ? this.rawHeaders.split('\n') : [];
     return this.rawHeaders;
   }
 
@@ -158,6 +163,7 @@ class Exchange extends ExchangeDefaults {
     this.outgoing?.cancel(reason);
     this.onFailure?.(this.reason);
     this.controller?.abort(reason);
+    this.calls?.abandon(this);
   }
 
   /** @param {unknown} promise */
@@ -208,6 +214,11 @@ class ExecutionContext {
     /** @type {any} */ (this)[contextKey].waitUntil(promise);
   }
 
+  get props() {
+    const exchange = /** @type {any} */ (this)[contextKey];
+    return (exchange.props ??= {});
+  }
+
   passThroughOnException() {
     throw unsupported('ctx.passThroughOnException');
   }
@@ -244,7 +255,7 @@ async function keepOpen(exchange, promise) {
  * The server calls this for each request. A plain text response that ends the request is returned, not sent.
  * @type {Dispatch}
  */
-function dispatch(key, method, url, headers, body, target) {
+function dispatch(key, method, url, headers, body, target, call) {
   const exchange = new Exchange(key, url, headers);
   if (method !== undefined) exchange.method = method;
   if (target !== undefined) exchange.target = target;
@@ -252,8 +263,9 @@ function dispatch(key, method, url, headers, body, target) {
   dispatching = exchange;
   try {
     if (body !== undefined) attachBody(exchange, body);
+    const receiver = call === undefined ? handler : entrypoints().handlerFor(exchange, call, handler);
     const result = /** @type {any} */ (
-      handler.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange))
+      receiver.fetch(new Request(FROM_STATE, exchange), env, new ExecutionContext(exchange))
     );
     const endsWithResponse = exchange.pending === 1 && body === undefined && exchange.cleanups === undefined;
     const text = endsWithResponse ? takeText(result) : undefined;

@@ -40,6 +40,9 @@ let entryPath = '';
 /** @type {AppServer} Answers for an app that has closed its server. */
 const NO_SERVER = { fetch: () => new Response(null, { status: 503 }) };
 
+/** @type {AppServer} */
+const NO_FETCH = { fetch: () => new Response('Not Found\n', { status: 404 }) };
+
 const handler = {
   /** @type {AppServer['fetch']} */
   fetch: (request, env, ctx) => (chosen ?? fallback ?? NO_SERVER).fetch(request, env, ctx),
@@ -86,7 +89,10 @@ async function findHandler(namespace, path) {
   const Entrypoint = exported.find(isEntrypoint);
   if (Entrypoint !== undefined) {
     /** @type {AppServer['fetch']} */
-    const fetch = (request, env, ctx) => new Entrypoint(ctx, env).fetch(request);
+    const fetch = (request, env, ctx) => {
+      const instance = new Entrypoint(ctx, env);
+      return (instance.fetch === undefined ? NO_FETCH : instance).fetch(request);
+    };
     // Inheriting from the class keeps its other handlers visible, so that `bootstrap/handler` warns about them.
     return Object.create(Entrypoint.prototype, { fetch: { value: fetch } });
   }
@@ -98,6 +104,8 @@ async function findHandler(namespace, path) {
     if (!modules.text(modules.fileURL(path))?.includes('.listen(')) return handler;
     setTimeout(() => waiting?.resolve(), LISTEN_TIMEOUT).unref();
   }
+  // An app that only other tenants call has no `fetch`.
+  if (!isExpected && fallback === undefined && Object.values(namespace).some(isServiceClass)) return NO_FETCH;
   if (chosen === undefined) {
     entryPath = path;
     binding.explainWaiting(`${path} has run, and has started no server. ${ENTRY_HELP}`);
@@ -111,11 +119,12 @@ async function findHandler(namespace, path) {
 
 /** @param {any} value */
 function isEntrypoint(value) {
-  const prototype = typeof value === 'function' ? value.prototype : undefined;
-  return (
-    typeof prototype?.fetch === 'function' ||
-    (prototype && prototype instanceof require('cloudflare/workers').WorkerEntrypoint)
-  );
+  return (typeof value === 'function' && typeof value.prototype?.fetch === 'function') || isServiceClass(value);
+}
+
+/** @param {any} value */
+function isServiceClass(value) {
+  return typeof value === 'function' && value.prototype instanceof require('cloudflare/workers').WorkerEntrypoint;
 }
 
 /**

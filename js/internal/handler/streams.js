@@ -144,4 +144,4 @@ function lengthMismatch() {
   );
 }
 
-module.exports = { RequestFeed, send };
+module.exports = { RequestFeed, feedOfBytes, send };

@@ -9,6 +9,7 @@ interface AppDescription {
   /** The text of `.dev.vars`. */
   devVars: string | null;
   assetsBinding: string | null;
+  serviceBindings: string[];
   missingBindings: [name: string, kind: string][];
 }
 
@@ -17,6 +18,8 @@ interface App {
   env: Record<string, unknown>;
   /** The first `binaryType` of every WebSocket, if a wrangler file decides that. */
   binaryType?: 'blob' | 'arraybuffer';
+  /** The exports of the entry module, once it has run. */
+  namespace?: any;
   /** Active whenever the isolate must not exit. */
   alive: { setActive(active: boolean): void };
   /** Tells the operator, in the log and in a check's output. */

@@ -9,6 +9,7 @@ type Dispatch = (
   headers: string,
   body: Uint8Array | NativeRequestBody | undefined,
   target: string | undefined,
+  call: IncomingCall | undefined,
 ) => string | undefined;
 
 interface InternalBindings {

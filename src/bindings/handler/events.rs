@@ -8,6 +8,7 @@ use hyper::header::HeaderMap;
 
 use super::{incoming, outgoing};
 use crate::bindings::modules::{page_out_sources, save_used_code};
+use crate::bindings::services::present_call;
 use crate::dispatch::{
     Dispatcher, EventKey, Exchange, ExportCall, HandlerCommand, HandlerRequest, IsolateEvent,
 };
@@ -63,6 +64,11 @@ impl HandlerState {
         Realm::of(js)
             .find()
             .ok_or_else(|| Throw::error("ERR_INVALID_STATE", "This isolate serves no requests"))
+    }
+
+    /// Whether the program has loaded.
+    pub fn is_ready(&self) -> bool {
+        self.hooks.get().is_some()
     }
 
     pub fn close(&self, key: EventKey) {
@@ -171,7 +177,7 @@ fn run_request(
     handler: &HandlerState,
     key: EventKey,
     exchange: Arc<Exchange>,
-    request: HandlerRequest,
+    mut request: HandlerRequest,
 ) -> Result<()> {
     let (url, raw_target) = match is_plain(request.origin(), request.target()) {
         true => (latin1(js, request.url())?.into(), ().into_js(js)?),
@@ -183,8 +189,10 @@ fn run_request(
     let method =
         Some(request.method.as_str()).filter(|_| request.method != hyper::Method::GET).into_js(js)?;
     handler.spare_headers.set(request.spare_headers);
+    let call =
+        request.call.map(|call| present_call(js, &call, &mut request.body)).transpose()?.into_js(js)?;
     let body = incoming::present(js, request.body, &exchange, handler.dispatcher.limits.body)?;
-    let arguments = [key.into_js(js)?, method, url, headers, body, raw_target];
+    let arguments = [key.into_js(js)?, method, url, headers, body, raw_target, call];
     if let Ok(text) = handler.call(js, |hooks| &hooks.dispatch, &arguments)?.try_cast() {
         let response = outgoing::plain_text(js, handler, text)?;
         handler.close(key);

@@ -15,6 +15,7 @@ use events::{on_unload, ready};
 use incoming::{discard, forward_body, read};
 pub(super) use outgoing::parse_headers;
 use outgoing::respond;
+pub(super) use outgoing::to_body as whole_or_piped_body;
 
 use super::host::Host;
 use crate::dispatch::{EventKey, EventObserver, Exchange, Failure, Level, ScriptError};
@@ -40,7 +41,7 @@ pub const BINDING: Binding = Binding {
 };
 
 /// The limits that throw an exception when a script reaches them.
-const THROWN_LIMITS: [&str; 5] = ["workers", "timers", "sockets", "files", "memory"];
+const THROWN_LIMITS: [&str; 7] = ["workers", "timers", "sockets", "files", "memory", "calls", "call_depth"];
 
 /// The most bytes that are kept of one write to standard output or error.
 const MAX_LOG_BYTES: usize = 16 << 10;

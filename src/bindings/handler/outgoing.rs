@@ -74,7 +74,7 @@ pub fn plain_text<'s>(
     Ok(response)
 }
 
-fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
+pub fn to_body<'s>(js: &mut Js<'s, '_>, body: Value<'s>) -> Result<Upload> {
     let too_large = || invalid("its body is too large to send whole");
     let bytes = if let Ok(text) = body.try_cast::<v8::String>() {
         if text.length() > MAX_WHOLE_BYTES {

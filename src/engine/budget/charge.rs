@@ -89,7 +89,7 @@ impl Charge {
         self.budget.as_ref().map(Arc::as_ptr) == Budget::of(isolate).as_ref().map(Arc::as_ptr)
     }
 
-    pub(super) fn bytes(&self) -> usize {
+    pub fn bytes(&self) -> usize {
         self.bytes
     }
 }

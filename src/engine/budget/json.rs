@@ -26,16 +26,20 @@ pub fn end_if_json_is_too_large(js: &mut Js, text: v8::Local<v8::String>) -> Res
     if text.length() * ARRAY <= room {
         return Ok(());
     }
-    let size = match ValueView::new(js, text).data() {
-        ValueViewData::OneByte(units) => least_parsed_size(units),
-        ValueViewData::TwoByte(units) => least_parsed_size(units),
-    };
-    if size <= room {
+    if least_json_size(js, text) <= room {
         return Ok(());
     }
     handle.stop(USED_UP);
     // The script runs on until its next interrupt check, so it needs an exception to keep it from parsing.
     Err(exceeded("memory", format_args!("{room} bytes")))
+}
+
+/// [`least_parsed_size`] of a JavaScript string.
+pub fn least_json_size(js: &mut Js, text: v8::Local<v8::String>) -> usize {
+    match ValueView::new(js, text).data() {
+        ValueViewData::OneByte(units) => least_parsed_size(units),
+        ValueViewData::TwoByte(units) => least_parsed_size(units),
+    }
 }
 
 /// A lower bound on the heap that parsing `text` takes. Strings and numbers count only for their place in an array or

@@ -35,7 +35,7 @@ pub use charge::{Charge, charge, try_charge};
 pub use counts::{Counted, QuotaPermit, take};
 pub(super) use icu::count_icu;
 pub use jobs::{JobLimiter, job};
-pub use json::end_if_json_is_too_large;
+pub use json::{end_if_json_is_too_large, least_json_size};
 pub use leaks::leaks;
 pub(super) use memory_check::MemoryTracker;
 pub use memory_check::measure_heap;

@@ -70,6 +70,10 @@ impl BodyProgress {
         self.received.load(Relaxed)
     }
 
+    pub fn add_received(&self, bytes: u64) {
+        self.received.fetch_add(bytes, Relaxed);
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(*self.state.lock().unwrap(), ServerBodyState::Finished)
     }
@@ -127,7 +131,7 @@ impl Body for ServerBody {
         let Some((body, progress)) = &mut self.0 else { return Poll::Ready(None) };
         let frame = ready!(Pin::new(&mut *body).poll_frame(cx));
         let data = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.data_ref());
-        progress.received.fetch_add(data.map_or(0, Bytes::len) as u64, Relaxed);
+        progress.add_received(data.map_or(0, Bytes::len) as u64);
         let outcome = match frame {
             Some(Err(_)) => ServerBodyState::Closing,
             Some(Ok(_)) if !body.is_end_stream() => return Poll::Ready(frame),

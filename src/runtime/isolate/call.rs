@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Request, Response};
-use http_body_util::{BodyExt, Either, Full};
+use http_body_util::{BodyExt, Either};
 
 use super::IsolateInner;
 use crate::dispatch::{
@@ -34,7 +34,7 @@ impl IsolateInner {
 
     /// Gives the module a request, and reads the whole response.
     pub async fn fetch(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, Error> {
-        let request = HandlerRequest::new(request.map(|body| Either::Right(Full::from(body))));
+        let request = HandlerRequest::new(request.map(|body| Either::Right(body.into())));
         let exchange = Exchange::new(NO_ID, IsolateEvent::Request(request), None);
         let (in_flight, reply) = self.submit(&exchange).await?;
         let (head, body) = match reply {

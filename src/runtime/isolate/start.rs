@@ -42,6 +42,7 @@ impl Isolate {
             group: Group::new(NonZeroU32::MIN),
             observer: observer.clone(),
             app: None,
+            services: None,
         };
         let (exited, exit) = oneshot::channel::<()>();
         let startup = Startup { entry, lifetime, ..Startup::default() };

@@ -7,6 +7,7 @@ mod asset_keys;
 mod contents;
 mod document;
 mod project;
+mod services;
 mod wrangler;
 
 use std::path::{Path, PathBuf};
@@ -18,9 +19,11 @@ pub use self::asset_keys::{ASSET_KEYS, read_assets};
 pub use self::contents::Contents;
 pub use self::document::Node;
 use self::project::{ExpectedKind, Project, index_file, is_page};
+pub use self::services::{SERVICE_KEYS, read_services};
 use self::wrangler::Wrangler;
 use super::protocol::Spec;
 use crate::assets::{AssetSettings, Assets};
+use crate::dispatch::ServiceBinding;
 use crate::loader::{LoadedFile, ModuleRules};
 
 /// The end of an error message that starts with the name of a folder.
@@ -35,6 +38,7 @@ pub struct App {
     pub assets: Option<Arc<Assets>>,
     /// Present if there is a wrangler file.
     pub module_rules: Option<Arc<ModuleRules>>,
+    pub services: Vec<Arc<ServiceBinding>>,
     /// The JSON of an `AppDescription` (see `js/types/bindings/app.d.ts`), unless there is nothing to say.
     pub description: Option<Arc<str>>,
     pub warnings: Vec<String>,
@@ -96,10 +100,14 @@ impl App {
         let module_rules = module_rules.map(Arc::new);
         let is_deno = wrangler.is_none() && is_deno_project(project);
         let binary_type = wrangler.as_ref().and_then(|wrangler| wrangler.binary_type);
+        let own_services = wrangler.as_ref().map(|wrangler| wrangler.services.clone());
+        let services = services::merge(&spec.services, own_services.unwrap_or_default());
         let Wrangler { vars, missing_bindings, mut warnings, .. } = wrangler.unwrap_or_default();
+        warnings.extend(services::permission_warning(&services, &spec.permissions));
         let dev_vars = if is_dev { read_dev_vars(project)? } else { None };
         let assets_binding = assets.as_ref().and_then(|assets| assets.binding.clone());
         let is_plain = module_rules.is_none() && !is_deno && dev_vars.is_none() && assets_binding.is_none();
+        let is_plain = is_plain && services.is_empty();
         let description = (!is_plain).then(|| {
             json!({
                 "isWrangler": module_rules.is_some(),
@@ -108,6 +116,7 @@ impl App {
                 "vars": vars,
                 "devVars": dev_vars,
                 "assetsBinding": assets_binding,
+                "serviceBindings": services.iter().map(|binding| &binding.name).collect::<Vec<_>>(),
                 "missingBindings": missing_bindings,
             })
         });
@@ -117,6 +126,7 @@ impl App {
             assets: assets.transpose()?.map(Arc::new),
             entry,
             module_rules,
+            services,
             description: description.map(|description| description.to_string().into()),
             warnings,
             files: project.reader.loaded_files(),

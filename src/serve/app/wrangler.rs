@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value as Json};
 
 use super::asset_keys::read_assets;
 use super::document::{self, Node};
 use super::project::{ExpectedKind, Project};
+use super::services::read_services;
 use crate::assets::AssetSettings;
+use crate::dispatch::ServiceBinding;
 use crate::loader::Format;
 use crate::spanned::ParseResult;
 
@@ -30,7 +33,7 @@ const BLOB_DATE: &str = "2026-03-17";
 /// The keys that declare bindings which we lack. Each is a table or a list of tables, with a `binding` or a `name`.
 const MISSING_BINDINGS: &str = "agent_memory ai ai_search ai_search_namespaces analytics_engine_datasets artifacts \
     browser d1_databases dispatch_namespaces durable_objects flagship hyperdrive images kv_namespaces logfwdr media \
-    mtls_certificates pipelines queues r2_buckets ratelimits secrets_store_secrets send_email services stream unsafe \
+    mtls_certificates pipelines queues r2_buckets ratelimits secrets_store_secrets send_email stream unsafe \
     vectorize version_metadata vpc_networks vpc_services worker_loaders workflows";
 
 /// The keys that would change how the app behaves on Workers, and what happens here.
@@ -61,6 +64,7 @@ pub struct Wrangler {
     pub binary_type: Option<&'static str>,
     /// The globs of `rules` in order, each with its module format.
     pub rules: Vec<(String, Format)>,
+    pub services: Vec<Arc<ServiceBinding>>,
     /// Each binding's name, and the key that declares it.
     pub missing_bindings: Vec<(String, String)>,
     pub warnings: Vec<String>,
@@ -122,6 +126,7 @@ impl WranglerFile<'_> {
                 _ if entry.is_empty() => {}
                 "assets" if !has_own_assets => wrangler.assets = self.assets(file, entry)?,
                 "define" | "alias" if file.get("no_bundle").and_then(Node::flag) == Some(true) => {}
+                "services" => wrangler.services = read_services(entry)?,
                 "rules" => wrangler.rules = rules(entry)?,
                 _ => self.note_unsupported(entry, &mut wrangler),
             }

@@ -127,6 +127,8 @@ impl Log {
         let Some(line) = &report.line else { return };
         let fields = json!({
             "client": line.client,
+            "caller": report.call.as_ref().map(|call| call.caller()),
+            "entrypoint": report.call.as_ref().and_then(|call| call.binding.entrypoint.as_ref()),
             "method": line.method.as_str(),
             "host": line.host,
             "path": line.path,

@@ -187,7 +187,7 @@ impl Catalog {
         let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
         sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
-        let Draft { settings, mut permissions, env, mut main, mut assets } = draft;
+        let Draft { settings, mut permissions, env, mut main, mut assets, services } = draft;
         match self.dev_project.clone() {
             Some(dev) => {
                 main = dev.main.or(main);
@@ -214,6 +214,7 @@ impl Catalog {
             name: name.into(),
             main,
             assets,
+            services,
             env: env.collect::<Result<_, String>>()?,
             permissions,
             settings,

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::path::{Component, PathBuf};
+use std::sync::Arc;
 
 use ipnet::IpNet;
 
 use super::{ServerSettings, TenantSettings, hosts};
 use crate::assets::AssetSettings;
+use crate::dispatch::ServiceBinding;
 use crate::permissions::Permissions;
-use crate::serve::app::{ASSET_KEYS, Node, read_assets};
+use crate::serve::app::{ASSET_KEYS, Node, SERVICE_KEYS, read_assets, read_services};
 use crate::spanned::{ParseResult, TomlValue};
 
 /// A tenant's settings while they are put together from the files.
@@ -22,6 +24,7 @@ pub struct Draft {
     pub env: BTreeMap<String, EnvSource>,
     pub main: Option<PathBuf>,
     pub assets: Option<AssetSettings>,
+    pub services: Vec<Arc<ServiceBinding>>,
 }
 
 impl Draft {
@@ -33,6 +36,7 @@ impl Draft {
             env: BTreeMap::new(),
             main: None,
             assets: None,
+            services: Vec::new(),
         }
     }
 }
@@ -86,6 +90,7 @@ pub const SERVER: &[SettingKey<ServerSettings>] = keys! {
 pub const APP: &[SettingKey<Draft>] = keys! {
     "main" => main: |value| inner_path(value).map(Some),
     "assets" => assets: |value| assets(value).map(Some),
+    "services" => services: |value| services(value),
 };
 
 pub const SHARE: &[SettingKey<Draft>] = keys! {
@@ -102,6 +107,7 @@ pub const LIMITS: &[SettingKey<Draft>] = keys! {
     "memory" => settings.quotas.memory: |value| Ok(value.size(8 * MIB..=TIB)? as usize),
     "concurrent" => settings.limits.concurrent: |value| value.count(1..=MANY),
     "queued" => settings.limits.queued: |value| value.count(0..=MANY),
+    "calls" => settings.calls: |value| value.count(1..=MANY),
     "body" => settings.limits.body: |value| value.size(0..=64 * TIB),
     "websockets" => settings.limits.websockets: |value| value.count(0..=MANY),
     "websocket_message" => settings.limits.websocket.message: |value| Ok(value.size(KIB..=256 * MIB)? as usize),
@@ -118,6 +124,7 @@ pub const PERMISSIONS: &[SettingKey<Draft>] = keys! {
     "read" => permissions.read: |value| value.list(path),
     "write" => permissions.write: |value| value.list(path),
     "connect" => permissions.connect: |value| value.list(|item| item.text()?.parse().map_err(|error| item.mistake(error))),
+    "call" => permissions.call: |value| value.list(tenant_name),
     "listen" => permissions.listen: |value| value.list(|item| item.text()?.parse().map_err(|error| item.mistake(error))),
 };
 
@@ -169,6 +176,21 @@ fn assets(value: TomlValue) -> ParseResult<AssetSettings> {
     let directory =
         inner_path(directory.ok_or_else(|| value.must_be("a path, or a table with a `directory`"))?)?;
     read_assets(&Node::try_from(value)?, AssetSettings::of_folder(directory))
+}
+
+fn services(value: TomlValue) -> ParseResult<Vec<Arc<ServiceBinding>>> {
+    let entries = value.list(TomlValue::entries)?;
+    match entries.iter().flatten().find(|entry| !SERVICE_KEYS.contains(&entry.key)) {
+        Some(unknown) => Err(unknown.unknown(SERVICE_KEYS)),
+        None => read_services(&Node::try_from(value)?),
+    }
+}
+
+fn tenant_name(value: TomlValue) -> ParseResult<String> {
+    let name = value.text()?;
+    let is_valid = !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0', '*']);
+    let expected = "a list of the names of tenants' folders, without `*`, as in [\"prices\"]";
+    if is_valid { Ok(name.into()) } else { Err(value.must_be(expected)) }
 }
 
 fn domain(value: TomlValue) -> ParseResult<String> {

@@ -75,6 +75,8 @@ pub struct TenantSettings {
     pub isolates: usize,
     pub limits: RequestLimits,
     pub quotas: Quotas,
+    /// How many calls to other tenants an isolate may have in flight.
+    pub calls: usize,
     /// Bytes of log in a second.
     pub log: u64,
     /// Bytes of responses in `caches`.
@@ -85,7 +87,15 @@ impl Default for TenantSettings {
     fn default() -> Self {
         let limits = RequestLimits::default();
         let quotas = default_quotas();
-        Self { weight: NonZeroU32::MIN, isolates: 1, limits, quotas, log: 1 << 20, cache: 16 << 20 }
+        Self {
+            weight: NonZeroU32::MIN,
+            isolates: 1,
+            limits,
+            quotas,
+            calls: 1024,
+            log: 1 << 20,
+            cache: 16 << 20,
+        }
     }
 }
 

@@ -33,7 +33,7 @@ pub fn render(snapshot: MetricsSnapshot) -> String {
 }
 
 type Figure = (&'static str, &'static str, MetricType, fn(&TenantStats) -> f64);
-const FIGURES: [Figure; 7] = [
+const FIGURES: [Figure; 9] = [
     ("cpu_seconds", "CPU time of the tenant and all that it starts", Counter, |tenant| tenant.cpu_seconds),
     ("preemptions", "Turns that were made to give way", Counter, |tenant| tenant.preemptions as f64),
     ("memory_bytes", "What its isolates have of their budgets", Gauge, |tenant| tenant.memory_bytes as f64),
@@ -43,6 +43,8 @@ const FIGURES: [Figure; 7] = [
     ("websocket_messages", "Messages that it took from WebSockets", Counter, |tenant| {
         tenant.websocket_messages as f64
     }),
+    ("calls_made", "Calls through its service bindings", Counter, |it| it.request_stats.calls_made as f64),
+    ("calls_received", "Requests that were calls", Counter, |it| it.request_stats.calls_received as f64),
 ];
 
 type Breakdown = (&'static str, &'static str, &'static str, fn(&RequestStats) -> BTreeMap<String, u64>);

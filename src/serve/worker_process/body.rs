@@ -46,7 +46,7 @@ impl ResponseBody {
 }
 
 impl BodySource {
-    fn poll_frame(&mut self, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, HttpError>>> {
+    pub fn poll_frame(&mut self, cx: &mut Context) -> Poll<Option<Result<Frame<Bytes>, HttpError>>> {
         match self {
             BodySource::Whole(body) => Pin::new(body).poll_frame(cx),
             BodySource::Forwarded(body) => Pin::new(body).poll_frame(cx).map_err(HttpError::from),

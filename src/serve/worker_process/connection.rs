@@ -16,7 +16,7 @@ use slab::Slab;
 
 use super::client_socket::{ClientSocket, ConnectionState, NEVER, Phase};
 use super::websocket::PendingWebSocket;
-use super::{Server, request};
+use super::{Server, forward, request};
 use crate::engine::budget::usage::ServerDescriptor;
 use crate::net::TcpStream;
 use crate::net::websocket::{CloseCause, UpgradedStream};
@@ -162,6 +162,10 @@ pub async fn accept(server: &'static Server, listener: StreamListener, role: Lis
 fn admit(server: &'static Server, (socket, client): Accepted, role: ListenerRole) {
     let settings = server.shared.read().unwrap().server.clone();
     let connections = &server.connections;
+    if role == ListenerRole::Forwarding && !forward::is_from_own_user(&socket) {
+        return;
+    }
+    let header_size = if role == ListenerRole::Public { settings.header_size } else { forward::MAX_HEAD };
     let Ok(socket) = Io::new(mio::net::TcpStream::from(socket)) else { return };
     let limit =
         settings.connections.min(settings.descriptors.saturating_sub(connections.websockets.load(Relaxed)));
@@ -185,7 +189,7 @@ fn admit(server: &'static Server, (socket, client): Accepted, role: ListenerRole
     };
     let descriptor = ServerDescriptor::count();
     sched::spawn("connection", async move {
-        let upgraded = connections.wake_on_drain(serve(server, client_socket, settings.header_size)).await;
+        let upgraded = connections.wake_on_drain(serve(server, client_socket, header_size)).await;
         if let Some((websocket, stream)) = upgraded {
             websocket.start(stream, Some(descriptor));
         }

@@ -11,6 +11,7 @@ mod code_saver;
 mod connection;
 mod damage;
 mod forward;
+mod forwarded_calls;
 mod host;
 mod ports;
 mod readiness;
@@ -20,6 +21,7 @@ mod rejected;
 mod request;
 mod resources;
 mod routing;
+mod service_calls;
 mod shortage;
 mod static_files;
 mod submit;
@@ -40,6 +42,7 @@ use std::time::Duration;
 
 use self::billing::CpuBills;
 use self::connection::{Connections, ListenerRole};
+use self::forwarded_calls::ForwardedCalls;
 use self::recent_errors::RecentErrors;
 use self::resources::ResourceManager;
 use self::routing::Unrouted;
@@ -79,6 +82,7 @@ struct Server {
     resources: ResourceManager,
     bills: CpuBills,
     unrouted: Unrouted,
+    forwarded_calls: ForwardedCalls,
 }
 
 /// Runs this process as a worker process of the [supervisor](super::supervise) that started it, until it has drained.
@@ -156,6 +160,7 @@ async fn run(
         resources: ResourceManager::new(setup.default_memory)?,
         bills: CpuBills::default(),
         unrouted: Unrouted::default(),
+        forwarded_calls: ForwardedCalls::default(),
     }));
     server.resources.limit_overruns(server);
     if setup.is_first {
@@ -251,7 +256,8 @@ impl Server {
             loop {
                 let are_closed = self.connections.are_closed();
                 let tenants = self.tenants.all();
-                let done = tenants.iter().filter(|tenant| are_closed || tenant.is_idle());
+                // A tenant that is loading may have been called by the `waitUntil` work of another.
+                let done = tenants.iter().filter(|it| (are_closed && !it.is_awaited()) || it.is_idle());
                 done.for_each(|tenant| self.tenants.evict(tenant));
                 if are_closed && self.tenants.retiring().next().is_none() {
                     break;

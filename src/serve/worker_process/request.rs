@@ -33,7 +33,7 @@ const SMALL_BODY: u64 = 64 << 10;
 const TOO_MANY_CONNECTIONS: Failure = Failure::overload("connections");
 
 /// The access log has no room for the request's record, so no tenant may work on it.
-const ACCESS_LOG_FULL: Failure = Failure::overload("access_log");
+pub const ACCESS_LOG_FULL: Failure = Failure::overload("access_log");
 
 /// What is known of a request as soon as its head has been parsed.
 struct ArrivedRequest {
@@ -82,6 +82,9 @@ pub fn answer(
     let (id, client, request) = identify(server, &connection_state, request.map(Either::Left));
     if let Some(line) = &mut line {
         line.client = client;
+        if request.call.is_some() {
+            **line = RequestLine { body: progress.clone(), ..request.line_of_call() };
+        }
     }
     respond(
         server,
@@ -96,12 +99,10 @@ pub fn answer(
 fn identify(
     server: &Server,
     connection_state: &ConnectionState,
-    mut request: Request<dispatch::Incoming>,
+    request: Request<dispatch::Incoming>,
 ) -> (u64, Option<IpAddr>, HandlerRequest) {
-    if connection_state.role == ListenerRole::Forwarding
-        && let Some((id, client)) = forward::origin(request.headers_mut())
-    {
-        return (id, client, HandlerRequest::new(request));
+    if connection_state.role == ListenerRole::Forwarding {
+        return forward::receive(server, request);
     }
     // Request ids are random, since a counter would tell a client how busy the other tenants are.
     let id = fastrand::u64(..);
@@ -121,7 +122,7 @@ async fn respond(
     connection_state.enter(Phase::Request);
     let has_log_room = !server.log.has_access_log() || server.log.room().await;
     let tenant = match has_log_room {
-        true => verdict.and_then(|()| routing::route(server, request.host())),
+        true => verdict.and_then(|()| routing::route(server, &request)),
         false => Err(ACCESS_LOG_FULL),
     };
     let size = request.body.size_hint().exact();
@@ -220,7 +221,7 @@ impl Submitter for ConnectionSubmitter<'_> {
 
 /// Builds the error response for a failure. It holds no text from the tenant, apart from the `explanation` that
 /// `isoproc dev` shows.
-fn refusal(failure: Failure, retry_after: Duration, explanation: Option<String>) -> Response<BodySource> {
+pub fn refusal(failure: Failure, retry_after: Duration, explanation: Option<String>) -> Response<BodySource> {
     let status = StatusCode::from_u16(failure.status).expect("failures have valid statuses");
     let mut text = format!("{}\n", status.canonical_reason().unwrap_or_default());
     text.extend(explanation.iter().flat_map(|explanation| ["\n", explanation, "\n"]));

@@ -9,7 +9,7 @@ use hyper::header::{self, HeaderValue};
 
 use super::Server;
 use super::tenant::Tenant;
-use crate::dispatch::{EventObserver, EventReport, Failure, Level};
+use crate::dispatch::{EventObserver, EventReport, Failure, HandlerRequest, Level};
 use crate::sched::{Nanos, nanotime};
 use crate::serve::log::LogSubject;
 use crate::serve::settings::host_of;
@@ -29,9 +29,12 @@ pub struct Unrouted {
     logged: Mutex<(Nanos, HashSet<String>)>,
 }
 
-/// Finds the tenant of a `Host` header that is in lower case.
-pub fn route(server: &'static Server, header: &str) -> Result<Arc<Tenant>, Failure> {
-    let host = host_of(header).ok_or(MALFORMED)?;
+/// Finds the tenant of a request's `Host` header, or the callee of a call that another worker process has forwarded.
+pub fn route(server: &'static Server, request: &HandlerRequest) -> Result<Arc<Tenant>, Failure> {
+    if let Some(call) = &request.call {
+        return server.tenants.find(server, &call.binding.service).ok_or(UNKNOWN);
+    }
+    let host = host_of(request.host()).ok_or(MALFORMED)?;
     let shared = server.shared.read().unwrap();
     let Some(name) = shared.hosts.tenant(host) else {
         drop(shared);

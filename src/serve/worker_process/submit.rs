@@ -20,6 +20,9 @@ use crate::serve::app::NO_ENTRY;
 /// How many times an event that no isolate has started on is offered to an isolate.
 const ATTEMPTS: usize = 8;
 
+/// A method or a named entrypoint of a static site has been called.
+const NO_CODE: Failure = Failure::refusal(501);
+
 /// Whoever waits in [`send_to_tenant`], such as a client's connection.
 pub trait Submitter {
     /// The address of the client, if the event has one.
@@ -33,6 +36,15 @@ pub trait Submitter {
 
     /// Withdraws the deadline of [`wake_at`](Self::wake_at).
     fn cancel_wake(&mut self);
+
+    /// Takes the slow path to a tenant that has no target ready.
+    fn prepare(
+        &self,
+        tenant: &Arc<Tenant>,
+        requirement: Requirement,
+    ) -> impl Future<Output = Result<RequestTarget, NotServed>> + Send {
+        tenant.prepare(requirement)
+    }
 }
 
 /// A failure, and when to try again.
@@ -53,18 +65,26 @@ pub async fn send_to_tenant(
     let server = tenant.server;
     let mut last_failure = Failure::CRASH.for_bystander();
     let mut now = exchange.arrived;
+    let needs_code = exchange.call.as_ref().is_some_and(|call| call.needs_code());
+    if needs_code {
+        requirement = Requirement::Isolate;
+    }
     for _ in 0..ATTEMPTS {
         let found = match tenant.ready_target(requirement, now) {
             Some(target) => Ok(target),
             None => {
                 exchange.report_to(Some(tenant.observer()));
-                let found = Box::pin(tenant.prepare(requirement)).await;
+                let found = Box::pin(submitter.prepare(&tenant, requirement)).await;
                 now = nanotime();
                 found
             }
         };
         let dispatcher = match found {
             Ok(RequestTarget::Isolate(dispatcher)) => dispatcher,
+            Ok(RequestTarget::Files(_)) if needs_code => {
+                exchange.report_to(Some(tenant.observer()));
+                return Err(retry_soon(NO_CODE));
+            }
             Ok(RequestTarget::Files(version)) => {
                 match Box::pin(static_files::answer(&tenant, &version, exchange)).await.map_err(retry_soon)? {
                     Some(response) => {
@@ -86,6 +106,9 @@ pub async fn send_to_tenant(
                 return Err(retry_soon(failure));
             }
             Err(NotServed::BackedOff(wait)) => return Err((Failure::CRASH.for_bystander(), wait)),
+            Err(NotServed::Unknown) if exchange.call.is_some() => {
+                return Err(unrouted(server, exchange, UNKNOWN));
+            }
             Err(NotServed::Unknown) => {
                 let host = exchange.with_request(|request| request.host().to_owned());
                 let reason = format!("the folder {:?} {NO_ENTRY}", tenant.name());
@@ -107,6 +130,10 @@ pub async fn send_to_tenant(
                 }
             }
         };
+        if let Some(call) = exchange.call.as_ref().filter(|call| call.would_deadlock(&dispatcher)) {
+            exchange.report_to(Some(tenant.observer()));
+            return Err(call.tree.end(retry_soon(Failure::CONCURRENT)));
+        }
         let deadline = now + nanos(dispatcher.limits.wall);
         let event = match InFlightEvent::submit(dispatcher, exchange) {
             Ok(event) => event,

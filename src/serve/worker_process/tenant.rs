@@ -234,6 +234,11 @@ impl Tenant {
         loads.sum::<usize>() + self.waiting.load(Relaxed) + self.downloads.load(Relaxed) + forwarded
     }
 
+    /// Whether any request is waiting for a refresh.
+    pub fn is_awaited(&self) -> bool {
+        self.waiting.load(Relaxed) > 0
+    }
+
     /// Whether the tenant has no request, and is not being refreshed.
     pub fn is_idle(&self) -> bool {
         self.requests() == 0 && self.refreshing.try_lock().is_some()

@@ -141,6 +141,7 @@ impl EventObserver for VersionObserver {
         let (error, limit) = report.failure.map_or((None, None), |failure| (failure.error, failure.limit));
         let mut request_stats = self.tenant_log.request_stats.lock().unwrap();
         request_stats.count(report.status, report.latency, error, limit);
+        request_stats.calls_received += u64::from(report.call.is_some());
         if let Some(delay) = report.queue_delay {
             request_stats.queue_delay.observe(delay);
         }

@@ -5,9 +5,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::ports::TenantPorts;
+use super::service_calls::TenantRouter;
 use super::tenant_log::{TenantLog, VersionObserver};
 use super::{Server, code_saver};
-use crate::dispatch::{Dispatcher, Failure, Ready};
+use crate::dispatch::{Dispatcher, Failure, Ready, Services};
 use crate::loader::{CodeCache, LoadedFile};
 use crate::net::cache::HttpCache;
 use crate::program::AppSetup;
@@ -236,6 +237,10 @@ fn handler(
             cache: context.cache.clone(),
             ports: context.ports.map(|ports| ports.for_isolate()),
             is_check: context.ports.is_none(),
+        }),
+        services: (!app.services.is_empty()).then(|| {
+            let router = Box::new(TenantRouter::new(context.server, context.tenant_log.clone()));
+            Services::new(&spec.name, app.services.clone(), router, spec.settings.calls)
         }),
     })
 }

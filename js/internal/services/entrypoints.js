@@ -1,0 +1,138 @@
+// The callee's side of a call: finding the export and the method that the call names.
+
+const { WorkerEntrypoint } = require('cloudflare/workers');
+const { coded } = require('internal/errors/codes');
+const { Body } = require('internal/fetch/body');
+const current = require('internal/worker/current');
+
+const binding = internalBinding('services');
+const app = /** @type {App} */ (current.app);
+const messages = () => require('internal/services/messages');
+
+/** @typedef {InstanceType<typeof import('internal/handler/exchange').Exchange>} Exchange */
+/** @typedef {{ fetch(request: any, env: object, ctx: object): unknown }} Handler */
+
+/** The names that Workers keeps for events and for stubs, and does not let a caller use. */
+const RESERVED = new Set(['alarm', 'connect', 'dup', 'fetch', 'webSocketClose', 'webSocketError', 'webSocketMessage']);
+
+/**
+ * Returns the handler that answers a call. `usual` is the one that answers the tenant's clients.
+ * @type {(exchange: Exchange, call: IncomingCall, usual: Handler) => Handler}
+ */
+function handlerFor(exchange, { 0: name, 1: props, 2: member, 3: text }, usual) {
+  if (props !== undefined) exchange.props = JSON.parse(props);
+  if (member !== undefined) return { fetch: (_, env, ctx) => answer(exchange, name, member, text, env, ctx) };
+  if (name === undefined) return usual;
+  return {
+    fetch(request, env, ctx) {
+      const exported = findExport(name);
+      const receiver = isEntrypointClass(exported) ? new exported(ctx, env) : exported;
+      if (typeof receiver.fetch !== 'function') throw notFound(`The entrypoint '${name}' has no fetch method`);
+      return receiver === exported ? receiver.fetch(request, env, ctx) : receiver.fetch(request);
+    },
+  };
+}
+
+/** @param {any} value */
+function isEntrypointClass(value) {
+  return typeof value === 'function' && value.prototype instanceof WorkerEntrypoint;
+}
+
+/** @type {(name: string | undefined) => any} A class that extends `WorkerEntrypoint`, or an object. */
+function findExport(name) {
+  const { namespace } = app;
+  // CommonJS that was compiled from an ES module has its exports one level down.
+  const exports = namespace.default?.__esModule ? namespace.default : namespace;
+  const exported = Object.hasOwn(exports, name ?? 'default') ? exports[name ?? 'default'] : undefined;
+  if (isEntrypointClass(exported) || (typeof exported === 'object' && exported !== null)) return exported;
+  const which = name === undefined ? 'as its default' : `as '${name}'`;
+  throw notFound(`The service exports no class that extends WorkerEntrypoint ${which}`);
+}
+
+/**
+ * Calls a method or reads a getter. The response holds the result, or with the status 500 the exception.
+ * @param {Exchange} exchange
+ * @param {string | undefined} name The export's.
+ * @param {string} member
+ * @param {string | undefined} text The message with the arguments, unless that is the request's body.
+ * @param {object} env
+ * @param {object} ctx
+ */
+async function answer(exchange, name, member, text, env, ctx) {
+  try {
+    if (RESERVED.has(member)) throw notFound(`'${member}' is a reserved method, and cannot be called over RPC`);
+    const exported = findExport(name);
+    const message = messages().readMessage(text ?? exchange.body?.take() ?? '');
+    const { value: args } = message instanceof Promise ? await message : message;
+    const result = isEntrypointClass(exported)
+      ? useInstance(new exported(ctx, env), member, args)
+      : useObject(exported, member, args, env, ctx);
+    return toResponse(200, messages().toMessage(await result));
+  } catch (error) {
+    if (exchange.reason !== undefined && error === exchange.reason) throw error;
+    require('internal/handler/errors').log(error);
+    binding.noteException(exchange.request);
+    return toResponse(500, exceptionMessage(error));
+  }
+}
+
+/**
+ * As in Workers, a caller reaches what the class declares, and not the fields of an instance, such as `env`.
+ * @type {(instance: any, member: string, args: any) => unknown}
+ */
+function useInstance(instance, member, args) {
+  if (Object.hasOwn(instance, member) || member in Object.prototype || !(member in instance)) throw noMethod(member);
+  const value = instance[member];
+  if (args === undefined) return value;
+  if (typeof value !== 'function') throw notFound(`"${member}" is not a function`);
+  return Reflect.apply(value, instance, args);
+}
+
+/**
+ * A caller reaches only the functions of an object literal. Any other export may be a database client or a framework's
+ * app, which was never meant to be called from outside.
+ * @type {(object: any, member: string, args: any, env: object, ctx: object) => unknown}
+ */
+function useObject(object, member, args, env, ctx) {
+  const isOffered = Object.getPrototypeOf(object) === Object.prototype && Object.hasOwn(object, member);
+  if (!isOffered || typeof object[member] !== 'function') throw noMethod(member);
+  // With any other number of arguments, a caller could pass its own value as `env`.
+  if (args?.length !== 1 || object[member].length > 3) {
+    const message = `"${member}" is not in a class, so it takes (value, env, ctx) and must be called with one argument`;
+    throw coded(TypeError, 'ERR_INVALID_ARG_VALUE', message);
+  }
+  return object[member](args[0], env, ctx);
+}
+
+/** @param {any} error */
+function exceptionMessage(error) {
+  try {
+    return messages().toMessage(error);
+  } catch {
+    // Some property of the error cannot be cloned.
+    const [name, message, code] = ['name', 'message', 'code'].map((key) => error?.[key]);
+    const plain = new Error(typeof message === 'string' ? message : 'The exception cannot be cloned');
+    if (typeof name === 'string') Object.defineProperty(plain, 'name', { value: name });
+    return messages().toMessage(typeof code === 'string' ? Object.assign(plain, { code }) : plain);
+  }
+}
+
+/** @type {(status: number, message: import('internal/services/messages').Message) => object} */
+function toResponse(status, message) {
+  const isWhole = typeof message === 'string' || message instanceof Uint8Array;
+  const body = isWhole ? new Body(message) : new Body(undefined, message);
+  const state = { status, statusText: '', headers: [], headerLines: '', body };
+  return require('web/response').createResponse(/** @type {any} */ (state));
+}
+
+/** @param {string} member */
+function noMethod(member) {
+  return notFound(`The RPC receiver does not implement the method "${member}"`);
+}
+
+/** @param {string} message */
+function notFound(message) {
+  return coded(TypeError, 'ERR_NO_SUCH_EXPORT', message);
+}
+
+module.exports = { handlerFor };
