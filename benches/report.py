@@ -21,17 +21,18 @@ import runtimes
 import scaling
 import schedulers
 import servers
+import service_calls
 from figures import Figures, Record
 from race import FAILURES, race
 
 # For each of these workloads, the function that takes one sample on a runtime, and the peers.
-RACES = apps.WORKLOADS | programs.WORKLOADS | servers.WORKLOADS
+RACES = apps.WORKLOADS | programs.WORKLOADS | servers.WORKLOADS | service_calls.WORKLOADS
 SECTIONS = {
     "apps": list(apps.WORKLOADS),
     "programs": list(programs.WORKLOADS),
     "everyday": ["everyday"],
     "runtimes": [name for name in compare.WORKLOADS if name != "everyday"],
-    "serving": list(servers.WORKLOADS),
+    "serving": [*servers.WORKLOADS, *service_calls.WORKLOADS],
     "scaling": ["scaling"],
     "endurance": list(endurance.TRIALS),
     "schedulers": ["schedulers"],

@@ -85,6 +85,9 @@ TABLES = {
         ("noisy", "ms_per_spin", "A busy tenant's request", "ms"),
         ("burst", "light_worst_ms", "A light tenant's slowest request", "ms"),
         ("burst", "heavy_mean_ms", "A heavy request's mean", "ms"),
+        ("service-calls", "request_us", "A request passed on through a service binding, on both cores", "µs"),
+        ("service-calls", "fetch_us", "A service binding's `fetch`, on both cores", "µs"),
+        ("service-calls", "method_us", "A call of another tenant's method, on both cores", "µs"),
     ],
     "scaling": [("scaling", f"{figure}/{size}", f"{label} of {size:,} workers", unit) for figure, (label, unit) in GROWTH.items() for size in SIZES],
     "endurance": [

@@ -22,6 +22,7 @@ mod node_apps;
 mod operating;
 mod overload;
 mod passing_on;
+mod services;
 mod shortages;
 mod sockets;
 mod source_maps;

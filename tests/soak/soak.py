@@ -17,6 +17,7 @@ import clients
 import deploys
 import rooms
 import runaways
+import services
 import shortages
 from crew import Crew, expect
 from gauges import Gauges
@@ -71,6 +72,9 @@ def soak(options: argparse.Namespace, folder: Path, crew: Crew, processes: list[
         server.await_ports(crew)
         rooms.publish(server)
         for activity, pause in clients.ACTIVITIES + deploys.ACTIVITIES + runaways.ACTIVITIES + rooms.ACTIVITIES:
+            crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
+        services.prepare(server)
+        for activity, pause in services.ACTIVITIES:
             crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
         if name == "steady":
             crew.start("steady: check_state", lambda _, s=server: clients.check_state(s), pause=0)

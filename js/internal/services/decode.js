@@ -3,8 +3,7 @@
 // The sender may have written anything. So every object is made by its public constructor, each byte is used once, and
 // the memory that the value takes is counted before it is taken.
 
-const { coded } = require('internal/errors/codes');
-const { ERROR_CLASSES, Tag, define, tooLarge } = require('internal/services/format');
+const { ERROR_CLASSES, Tag, define, malformed, tooLarge } = require('internal/services/format');
 
 const binding = internalBinding('services');
 const { parse } = JSON;
@@ -65,7 +64,10 @@ class Decoder {
         return this.#decodeItems(this.#remember(node, 0));
       case Tag.arrayWithProperties: {
         const properties = node.pop();
-        return this.#addProperties(this.#decodeItems(this.#remember(node, 0)), properties, []);
+        const { length } = node;
+        this.#addProperties(this.#decodeItems(this.#remember(node, 0)), properties, []);
+        if (node.length !== length) throw malformed();
+        return node;
       }
       case Tag.undefined:
         return undefined;
@@ -239,10 +241,6 @@ class Decoder {
     this.#feed = undefined;
     return require('internal/fetch/body_streams').streamOf(feed);
   }
-}
-
-function malformed() {
-  return coded(TypeError, 'ERR_SERVICE_FAILED', "A call's value is malformed");
 }
 
 module.exports = { checkRoom, decode };

@@ -3,6 +3,7 @@
 const { WorkerEntrypoint } = require('cloudflare/workers');
 const { coded } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
+const { malformed } = require('internal/services/format');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('services');
@@ -64,6 +65,8 @@ async function answer(exchange, name, member, text, env, ctx) {
     const exported = findExport(name);
     const message = messages().readMessage(text ?? exchange.body?.take() ?? '');
     const { value: args } = message instanceof Promise ? await message : message;
+    // `Reflect.apply` would take the `length` of anything else on trust.
+    if (args !== undefined && !Array.isArray(args)) throw malformed();
     const result = isEntrypointClass(exported)
       ? useInstance(new exported(ctx, env), member, args)
       : useObject(exported, member, args, env, ctx);

@@ -43,9 +43,13 @@ function tooLarge(limit = `the limit of ${MAX_BYTES >> 20} MiB`) {
   return coded(RangeError, 'ERR_SERVICE_VALUE_TOO_LARGE', `The arguments or the result of a call are over ${limit}`);
 }
 
+function malformed() {
+  return coded(TypeError, 'ERR_SERVICE_FAILED', "A call's value is malformed");
+}
+
 /** @type {(object: object, key: string, value: unknown, enumerable?: boolean) => void} Runs no setter. */
 function define(object, key, value, enumerable = true) {
   Object.defineProperty(object, key, { value, enumerable, writable: true, configurable: true });
 }
 
-module.exports = { ERROR_CLASSES, MAX_BYTES, Tag, define, tooLarge };
+module.exports = { ERROR_CLASSES, MAX_BYTES, Tag, define, malformed, tooLarge };

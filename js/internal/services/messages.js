@@ -3,11 +3,10 @@
 // A short value without bytes or a stream is its JSON alone: see `encode.js`. Any other message is a zero byte, two
 // 32-bit lengths, the JSON, the value's bytes, and then whatever its stream gives.
 
-const { coded } = require('internal/errors/codes');
 const { joinChunks } = require('internal/fetch/body_mixin');
 const { checkRoom, decode } = require('internal/services/decode');
 const { encode } = require('internal/services/encode');
-const { MAX_BYTES, tooLarge } = require('internal/services/format');
+const { MAX_BYTES, malformed, tooLarge } = require('internal/services/format');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 /** @typedef {string | Uint8Array | Feed} Message */
@@ -110,7 +109,7 @@ class MessageFeed {
   /** @param {number} wanted */
   async readExactly(wanted) {
     const bytes = await this.readUpTo(wanted);
-    if (bytes.length < wanted) throw coded(TypeError, 'ERR_SERVICE_FAILED', "A call's value was cut short");
+    if (bytes.length < wanted) throw malformed();
     return bytes;
   }
 }
