@@ -18,6 +18,9 @@ pub struct LocalBody {
 impl LocalBody {
     /// `length` is what the writer of a body that streams has promised.
     pub fn new(upload: Upload, length: Option<u64>) -> Self {
+        if let (Upload::Streamed(pipe), Some(length)) = (&upload, length) {
+            pipe.hold_at_most(length);
+        }
         Self { remaining: upload.size_hint().exact().or(length), upload, progress: None }
     }
 
@@ -74,5 +77,26 @@ impl Body for LocalBody {
 
     fn size_hint(&self) -> SizeHint {
         self.remaining.map_or_else(SizeHint::new, SizeHint::with_exact)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_lite::future::block_on;
+    use http_body_util::BodyExt;
+
+    use super::*;
+    use crate::net::http::Pipe;
+
+    #[test]
+    fn a_body_must_have_its_stated_length() {
+        for (length, is_valid) in [(None, true), (Some(3), true), (Some(2), false), (Some(4), false)] {
+            let pipe = Arc::new(Pipe::default());
+            let body = LocalBody::new(Upload::Streamed(pipe.clone()), length);
+            pipe.write(*b"abc");
+            pipe.end(Ok(()));
+            let received = block_on(body.collect()).ok().map(|body| body.to_bytes());
+            assert_eq!(received, is_valid.then(|| "abc".into()), "{length:?}");
+        }
     }
 }

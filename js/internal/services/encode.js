@@ -8,6 +8,9 @@ const inspect = internalBinding('inspect');
 const types = internalBinding('types');
 const { stringify } = JSON;
 
+const UNDEFINED = [Tag.undefined];
+const HOLE = [Tag.hole];
+
 /** @typedef {InstanceType<typeof Body>} BodyState */
 
 /** @type {(value: unknown) => { json: string, parts: Uint8Array[], streamed: BodyState | undefined }} */
@@ -40,7 +43,7 @@ class Encoder {
       case 'boolean':
         return value;
       case 'undefined':
-        return [Tag.undefined];
+        return UNDEFINED;
       case 'bigint':
         return [value < 0n, this.encode((value < 0n ? -value : value).toString(16)), Tag.bigint];
       case 'object':
@@ -85,14 +88,16 @@ class Encoder {
   #encodeArray(array) {
     const { length } = array;
     this.#count(2 * length);
-    const items = [];
+    // An array that grows by `push` takes room for 17 items, and a value may have a million short arrays.
+    /** @type {unknown[]} */
+    const items = new Array(length + 1);
     for (let index = 0; index < length; index++) {
       const item = array[index];
-      items.push(item === undefined && !(index in array) ? [Tag.hole] : this.encode(item));
+      items[index] = item === undefined && !(index in array) ? HOLE : this.encode(item);
     }
     const keys = inspect.nonIndexKeys(array, true).filter((key) => typeof key === 'string');
-    if (keys.length === 0) items.push(Tag.array);
-    else items.push(this.#encodeRecord(array, keys), Tag.arrayWithProperties);
+    if (keys.length === 0) items[length] = Tag.array;
+    else items.splice(length, 1, this.#encodeRecord(array, keys), Tag.arrayWithProperties);
     return items;
   }
 

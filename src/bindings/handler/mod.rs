@@ -15,7 +15,7 @@ use events::{on_unload, ready};
 use incoming::{discard, forward_body, read};
 pub(super) use outgoing::parse_headers;
 use outgoing::respond;
-pub(super) use outgoing::to_body as whole_or_piped_body;
+pub(super) use outgoing::{UNCHARGED_BYTES, to_body as whole_or_piped_body};
 
 use super::host::Host;
 use crate::dispatch::{EventKey, EventObserver, Exchange, Failure, Level, ScriptError};

@@ -20,7 +20,7 @@ const MAX_HEADERS: usize = 1024;
 const MAX_WHOLE_BYTES: usize = 256 << 10;
 
 /// A body that is smaller than a connection's own buffer is not worth counting.
-const UNCHARGED_BYTES: usize = 4 << 10;
+pub const UNCHARGED_BYTES: usize = 4 << 10;
 
 type ResponseText<'s> = v8::Local<'s, v8::String>;
 

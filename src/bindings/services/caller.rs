@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use http_body_util::Either;
-use hyper::body::Body;
 
 use super::callee::recent_call;
 use super::reply::{CallReply, UploadGuard};
 use crate::bindings::fetch::latin1_bytes;
-use crate::bindings::handler::{HandlerState, current_exchange, whole_or_piped_body};
+use crate::bindings::handler::{HandlerState, UNCHARGED_BYTES, current_exchange, whole_or_piped_body};
 use crate::dispatch::{CallLimit, HandlerRequest, LocalBody, ServiceCall, Services};
 use crate::engine::budget::{self, exceeded};
 use crate::engine::native::{Js, Result, Throw, Value};
 use crate::engine::ops::{self, OpId};
+use crate::net::http::Upload;
 use crate::program::IsolateInfo;
 
 const MAX_MEMBER_BYTES: usize = 256;
@@ -43,8 +43,11 @@ pub fn send<'s>(
     let head = head.map(|head| latin1_bytes(js, head));
     let upload = whole_or_piped_body(js, body)?;
     let upload_guard = upload.pipe().map(UploadGuard);
-    // A whole body has a charge of its own, unless it is short.
-    let body_size = upload.size_hint().exact().map_or(WRITE_AHEAD, |size| (size as usize).min(2 * OVERHEAD));
+    let body_size = match &upload {
+        // A longer one has a charge of its own.
+        Upload::Whole(bytes) => bytes.len().min(UNCHARGED_BYTES),
+        Upload::Streamed(_) => length.map_or(WRITE_AHEAD, |length| WRITE_AHEAD.min(length as usize)),
+    };
     let charge = budget::charge(js, OVERHEAD + head.as_ref().map_or(0, |head| head.len()) + body_size);
     let body = Either::Right(LocalBody::new(upload, length));
     // The box keeps the op small, since an op is charged for several copies of its future.

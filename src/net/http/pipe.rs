@@ -26,6 +26,8 @@ struct BodyPipeState {
     bytes: Vec<u8>,
     /// How the writer ended the body. The reader gets this after the last bytes.
     end: Option<Result<(), HttpError>>,
+    /// The most unread bytes that there may be, if the writer has stated the length of the body.
+    capacity: Option<u64>,
     /// The reader has left.
     closed: bool,
     /// The reader has read since the last call of `has_moved`.
@@ -48,6 +50,9 @@ impl Pipe {
     /// Returns whether more may be written without waiting for [`room`](Self::room).
     pub fn write(&self, bytes: impl AsRef<[u8]> + Into<Vec<u8>>) -> bool {
         self.tell_reader(|state| {
+            if state.capacity.is_some_and(|most| (state.bytes.len() + bytes.as_ref().len()) as u64 > most) {
+                state.end.get_or_insert(Err(HttpError::Aborted));
+            }
             if !state.is_wanted() {
                 return false;
             }
@@ -67,6 +72,11 @@ impl Pipe {
             self.end(Err(HttpError::Aborted));
         }
         self.write(bytes)
+    }
+
+    /// Aborts the body if the pipe would ever hold more than `length`, so that a short body can be charged as short.
+    pub fn hold_at_most(&self, length: u64) {
+        self.0.lock().capacity = Some(length);
     }
 
     /// Waits until more may be written. False if the reader has left, or the body has ended.

@@ -115,7 +115,15 @@ fn protocol() {
 fn spec() -> Spec {
     let settings = TenantSettings::default();
     let permissions = Permissions::new("/a".into());
-    Spec { name: "a".into(), main: None, assets: None, env: BTreeMap::new(), permissions, settings }
+    Spec {
+        name: "a".into(),
+        main: None,
+        assets: None,
+        services: Vec::new(),
+        env: BTreeMap::new(),
+        permissions,
+        settings,
+    }
 }
 
 /// Serialises a message as one line, as `Link` does, and parses it again.
