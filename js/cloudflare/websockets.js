@@ -36,26 +36,15 @@ function createPair() {
 }
 
 /**
- * Sends a request that has `Upgrade: websocket`. If the server accepts, the reply has a socket.
- * @type {(request: import('web/request').RequestState, url: import('web/fetch').Url) => Promise<import('web/fetch').Reply>}
+ * Gives the reply to a handshake its `webSocket`, if the server has accepted.
+ * @type {(reply: import('internal/websocket/handshake').HandshakeReply) => import('web/fetch').Reply}
  */
-async function fetchWebSocket(request, url) {
-  const reply = await require('internal/websocket/handshake').askForWebSocket(request, url);
-  return reply.connection === undefined
-    ? reply
-    : Object.assign(reply, { upgrade: socketOf(reply.connection, reply.headers) });
+function withWebSocket(reply) {
+  if (reply.connection === undefined) return reply;
+  const upgrade = createWebSocket(reply.connection);
+  upgrade.protocol = getHeader(reply.headers, 'sec-websocket-protocol') ?? '';
+  collected.register(upgrade, reply.connection);
+  return Object.assign(reply, { upgrade });
 }
 
-/**
- * The state of `response.webSocket`, for a connection that a server has accepted with these headers.
- * @param {InstanceType<typeof import('internal/websocket/connection').Connection>} connection
- * @param {string[]} headers
- */
-function socketOf(connection, headers) {
-  const state = createWebSocket(connection);
-  state.protocol = getHeader(headers, 'sec-websocket-protocol') ?? '';
-  collected.register(state, connection);
-  return state;
-}
-
-module.exports = { WebSocketPair, createPair, fetchWebSocket, socketOf };
+module.exports = { WebSocketPair, createPair, withWebSocket };

@@ -100,12 +100,18 @@ function send(request, url) {
   if (request.options.cache === 'only-if-cached') {
     throw coded(Error, 'ENOTCACHED', "There is no HTTP cache for 'only-if-cached' to use");
   }
-  if (current.app !== undefined && getHeader(request.headers, 'upgrade')?.toLowerCase() === 'websocket') {
-    return require('cloudflare/websockets').fetchWebSocket(request, url);
+  if (current.app !== undefined && isForWebSocket(request)) {
+    const { askForWebSocket } = require('internal/websocket/handshake');
+    return askForWebSocket(request, url).then(require('cloudflare/websockets').withWebSocket);
   }
   const ownServer = current.app?.findOwnServer?.(url);
   if (ownServer !== undefined) return require('internal/fetch/local').fetchOwnServer(ownServer, request, url);
   return require('internal/fetch/exchange').exchange(request, url);
+}
+
+/** @param {RequestState} request */
+function isForWebSocket({ headers }) {
+  return getHeader(headers, 'upgrade')?.toLowerCase() === 'websocket';
 }
 
 /** @param {Url} url */
@@ -165,4 +171,4 @@ async function verified(body, integrity) {
   return new Body(bytes);
 }
 
-module.exports = { fetch, fetchBy };
+module.exports = { fetch, fetchBy, isForWebSocket };

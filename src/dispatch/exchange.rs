@@ -155,6 +155,10 @@ impl Exchange {
         sched::park(Wait::Message)
     }
 
+    pub fn is_websocket(&self) -> bool {
+        self.lock().report.status == 101
+    }
+
     /// The first thing that has gone wrong.
     pub fn failure(&self) -> Option<Failure> {
         self.lock().report.failure

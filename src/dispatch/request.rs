@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use http_body_util::Either;
 use hyper::body::{Body, Bytes};
-use hyper::header::{HOST, HeaderMap, HeaderName};
+use hyper::header::{HOST, HeaderMap, HeaderName, UPGRADE};
 use hyper::{Method, Request};
 
 use super::{LocalBody, RequestLine, ServiceCall};
@@ -115,6 +115,9 @@ impl HandlerRequest {
     }
 }
 
+/// The headers of a call that asks for a WebSocket.
+const WEBSOCKET_LINES: &[u8] = b"connection\nUpgrade\nupgrade\nwebsocket\n";
+
 /// The requests that one program sends to another.
 impl HandlerRequest {
     pub const MAX_CALL_HEAD: usize = 64 << 10;
@@ -143,7 +146,9 @@ impl HandlerRequest {
         for header in header_lines::parse(&head.slice_ref(lines)) {
             let (name, value) =
                 header.map_err(|name| format!("its header '{name}' has a control character"))?;
-            if may_caller_send(&name) {
+            if name == UPGRADE && value == "websocket" {
+                request.text.extend_from_slice(WEBSOCKET_LINES);
+            } else if may_caller_send(&name) {
                 header_lines::push(&mut request.text, name.as_str(), value.as_bytes());
             }
         }
@@ -156,6 +161,10 @@ impl HandlerRequest {
     /// The head in the form that [`of_call`](Self::of_call) takes.
     pub fn head_of_call(&self) -> Vec<u8> {
         [self.method.as_str().as_bytes(), self.url(), self.header_lines()].join(&b'\n')
+    }
+
+    pub fn is_call_for_websocket(&self) -> bool {
+        header_lines::pairs(self.header_lines()).any(|(name, _)| name == b"upgrade")
     }
 
     /// What the access log says about a call's head. A method's name stands in place of the path.

@@ -31,12 +31,20 @@ const NODE_ECHO: &str = "import { createServer } from 'node:http';
       });
     }).listen(3000);";
 
+/// Passes `/NAME` on to the tenant of that name.
+const GATEWAY: &str =
+    "export default { fetch: (request, env) => env[new URL(request.url).pathname.slice(1)].fetch(request) };";
+const GATEWAY_SETTINGS: &str = "permissions.call = ['room', 'node']
+    services = [{ binding = 'room', service = 'room' }, { binding = 'node', service = 'node' }]";
+
 fn start(settings: &str, on_message: &str) -> Server {
     Server::start(&[
         ("isoproc.toml", settings),
         ("room/index.mjs", &room(on_message)),
         ("node/index.mjs", NODE_ECHO),
         ("other/index.mjs", STATEFUL),
+        ("gateway/index.mjs", GATEWAY),
+        ("gateway.toml", GATEWAY_SETTINGS),
     ])
 }
 
@@ -288,6 +296,47 @@ fn a_redeploy_a_new_process_and_a_stop_each_close_with_their_code() {
 }
 
 #[test]
+fn sockets_work_through_a_service_binding() {
+    let settings =
+        "[tenants.room]\npermissions.call = ['other']\nservices = [{ binding = 'OTHER', service = 'other' }]
+        [limits]\ncpu = '1m'";
+    let on_message = "for (let n = 0; data === 'call' && n < 5100; n++) await env.OTHER.fetch('http://any/'); socket.send(data);";
+    let server = start(settings, on_message);
+    let mut socket = Socket::open(server.port, "gateway", "/room");
+    assert_eq!(socket.head.header("x-room"), "yes");
+    let large = Message::binary(vec![7; 3 << 20]);
+    assert!(socket.send(large.clone()).next() == large);
+    // Together these are more calls than one request may lead to.
+    for _ in 0..2 {
+        assert_eq!(socket.send("call").text(), "call");
+    }
+    assert_eq!(socket.close_with(4000, "bye").close_code(), 4000);
+    server.await_log("closed 4000 bye true");
+
+    for reloaded in ["node", "gateway"] {
+        let mut socket = Socket::open(server.port, "gateway", "/node");
+        socket.assert_echoes();
+        assert_eq!(server.ask_admin(&format!("POST /tenants/{reloaded}/reload")).status, 200);
+        assert_eq!(socket.close_code(), 1012);
+    }
+    drop(Socket::open(server.port, "gateway", "/room"));
+    eventually(|| server.stats()["websockets"] == 0);
+}
+
+#[test]
+fn a_socket_that_is_passed_on_goes_at_its_readers_pace() {
+    let server = start(
+        "[tenants.gateway.limits]\nwebsocket_buffer = '256KiB'",
+        "for (let n = 0; n < 200; n++) socket.send(new Uint8Array(1e5)); console.log('sent');",
+    );
+    let mut socket = Socket::open(server.port, "gateway", "/room");
+    socket.send("go");
+    server.await_log("sent");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    (0..200).for_each(|_| assert_eq!(socket.next().len(), 100_000));
+}
+
+#[test]
 fn sockets_work_through_quarantine() {
     let on_message =
         format!("if (data !== 'crash') return socket.send(data); {}", &CRASH[CRASH.find("'x'").unwrap()..]);
@@ -314,9 +363,10 @@ fn sockets_work_through_quarantine() {
     assert_eq!(socket.close_with(4001, "").close_code(), 4001);
     assert_eq!(server.record_of(&socket.head)["status"], 101);
 
-    let mut socket = open(&server);
+    let mut sockets = [open(&server), Socket::open(server.port, "gateway", "/room")];
+    sockets.iter_mut().for_each(Socket::assert_echoes);
     assert_eq!(server.ask_admin("POST /tenants/room/reload").status, 200);
-    assert_eq!(socket.close_code(), 1012);
+    assert_eq!(sockets.each_mut().map(Socket::close_code), [1012; 2]);
 
     let mut socket = open(&server);
     let log = server.log();

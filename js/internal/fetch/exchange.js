@@ -125,7 +125,7 @@ class Exchange {
   }
 
   /** After a response with the status 101, this holds the connection. */
-  get download() {
+  get nativeBody() {
     return this.#download;
   }
 

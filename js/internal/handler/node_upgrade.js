@@ -62,7 +62,8 @@ class UpgradedTransport {
   write(chunks, done) {
     this.#early?.push(...chunks.map((chunk) => new Uint8Array(chunk)));
     const id = this.#connection?.id ?? 0;
-    if (binding.sendFrames(id, chunks)) return done();
+    binding.sendFrames(id, chunks);
+    if (binding.hasRoom(id)) return done();
     const { writableLength: writing } = this.#socket;
     const check = () => binding.failIfOverBuffer(id, this.#socket.writableLength - writing);
     this.#waiting = { done, timer: setInterval(check, BUFFER_CHECK_PERIOD) };

@@ -135,8 +135,13 @@ class Call {
     }
     this.length = length;
     this.#body = body;
-    this.#relay = binding.relay(body, () => this.#finish(undefined));
+    if (status !== 101) this.#relay = binding.relay(body, () => this.#finish(undefined));
     return new ServiceReply(status, statusText, lines, new Body(undefined, this));
+  }
+
+  /** After a response with the status 101, this holds the connection. */
+  get nativeBody() {
+    return this.#body;
   }
 
   /** @returns {Promise<Uint8Array | undefined>} */

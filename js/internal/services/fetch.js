@@ -4,7 +4,7 @@ const { coded } = require('internal/errors/codes');
 const { Body } = require('internal/fetch/body');
 const { getHeader } = require('internal/fetch/header_list');
 const { Call } = require('internal/services/call');
-const { fetchBy } = require('web/fetch');
+const { fetchBy, isForWebSocket } = require('web/fetch');
 
 /** @typedef {import('web/fetch').Reply & { headerLines?: string, isEncoded?: boolean }} Reply */
 
@@ -18,7 +18,14 @@ const FORMATS = new Map([
 
 /** @type {(index: number, input: unknown, init: unknown) => Promise<object>} */
 function fetchService(index, input, init) {
-  return fetchBy((request, url) => send(index, request, url), input, init);
+  /** @type {Parameters<typeof fetchBy>[0]} */
+  const transport = (request, url) => {
+    if (!isForWebSocket(request)) return send(index, request, url);
+    const { askServiceForWebSocket } = require('internal/websocket/handshake');
+    const asking = askServiceForWebSocket(request, (handshake) => send(index, handshake, url));
+    return asking.then(require('cloudflare/websockets').withWebSocket);
+  };
+  return fetchBy(transport, input, init);
 }
 
 /** @type {(index: number, request: import('web/request').RequestState, url: import('web/fetch').Url) => Promise<Reply>} */

@@ -77,12 +77,37 @@ class Connection {
     return binding.bufferedAmount(this.id);
   }
 
+  /** @type {MessageLink['joinTo']} */
+  joinTo(connection) {
+    this.listen(forwarding(this, connection));
+    connection.listen(forwarding(connection, this));
+  }
+
   /** Ends the connection now, whatever is still to arrive. */
   discard() {
     if (this.id === 0) return;
     binding.discard(this.id);
     this.#end('the connection was lost');
   }
+}
+
+/**
+ * The receiver for `from`. Each connection is read only as fast as the other is written.
+ * @type {(from: Connection, to: Connection) => MessageReceiver}
+ */
+function forwarding(from, to) {
+  return {
+    onMessage(data) {
+      to.send(data);
+      if (!binding.hasRoom(to.id)) from.setReading(false);
+    },
+    onFlushed: () => to.setReading(true),
+    onClose: (code, reason) => to.close(code, reason),
+    onEnd(fault) {
+      to.setReading(true);
+      if (fault !== undefined) to.abandon();
+    },
+  };
 }
 
 module.exports = { Connection };

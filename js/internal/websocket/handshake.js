@@ -8,31 +8,52 @@ const current = require('internal/worker/current');
 
 const binding = internalBinding('websocket');
 
+/** @typedef {import('web/request').RequestState} RequestState */
+/** @typedef {import('web/fetch').Reply & { connection?: InstanceType<typeof Connection> }} HandshakeReply */
+
+const UPGRADE_HEADERS = ['connection', 'upgrade', 'upgrade', 'websocket'];
+
 /**
- * Sends a request with the headers of a handshake. The reply has a connection if the server has accepted.
- * @param {import('web/request').RequestState} request
- * @param {import('web/fetch').Url} url
- * @returns {Promise<import('web/fetch').Reply & { connection?: InstanceType<typeof Connection> }>}
+ * Asks a server on the network for a WebSocket. The reply has a connection if the server has accepted.
+ * @type {(request: RequestState, url: import('web/fetch').Url) => Promise<HandshakeReply>}
  */
 async function askForWebSocket(request, url) {
   if (current.app?.findOwnServer?.(url) !== undefined) throw unsupported("A WebSocket to the app's own server");
   const key = binding.newKey();
-  const headers = request.headers.slice();
+  const reply = await exchange(withHandshake(request, key), url, UPGRADE_HEADERS);
+  const mistake = reply.status === 101 ? mistakeIn(reply.headers, key) : undefined;
+  if (mistake === undefined) return withConnection(reply);
+  reply.body.feed?.cancel(undefined);
+  throw coded(Error, 'ERR_WEBSOCKET_HANDSHAKE', `The server's WebSocket handshake ${mistake}`);
+}
+
+/**
+ * Asks another tenant for a WebSocket.
+ * @type {(request: RequestState, send: (request: RequestState) => Promise<HandshakeReply>) => Promise<HandshakeReply>}
+ */
+async function askServiceForWebSocket(request, send) {
+  const asking = withHandshake(request, binding.newKey());
+  asking.headers.push(...UPGRADE_HEADERS);
+  return withConnection(await send(asking));
+}
+
+/** @type {(request: RequestState, key: string) => RequestState} */
+function withHandshake({ method, url, headers: given, body, options, signal }, key) {
+  const headers = given.slice();
   // A proxy passes on its client's headers, and that client may offer extensions that the decoder does not know.
   for (const name of ['connection', 'upgrade', 'sec-websocket-extensions']) deleteHeader(headers, name);
   setHeader(headers, 'sec-websocket-key', key);
   setHeader(headers, 'sec-websocket-version', '13');
-  const { method, body, options, signal } = request;
-  const asking = { method, body, options, signal, headers, url: request.url };
-  const reply = await exchange(asking, url, ['connection', 'upgrade', 'upgrade', 'websocket']);
-  if (reply.status !== 101) return reply;
+  return { method, url, headers, body, options, signal };
+}
 
+/** @param {HandshakeReply} reply */
+function withConnection(reply) {
+  if (reply.status !== 101) return reply;
   const feed = /** @type {any} */ (reply.body.feed);
-  const mistake = mistakeIn(reply.headers, key);
-  const connection = mistake ? undefined : new Connection((onArrival) => binding.adopt(feed.download, onArrival));
+  reply.connection = new Connection((onArrival) => binding.adopt(feed.nativeBody, onArrival));
   feed.cancel(undefined);
-  if (mistake) throw coded(Error, 'ERR_WEBSOCKET_HANDSHAKE', `The server's WebSocket handshake ${mistake}`);
-  return Object.assign(reply, { connection });
+  return reply;
 }
 
 /** @type {(headers: string[], key: string) => string | undefined} */
@@ -47,4 +68,4 @@ function mistakeIn(headers, key) {
   return getHeader(headers, 'sec-websocket-extensions') ? 'names an extension that was not offered' : undefined;
 }
 
-module.exports = { askForWebSocket };
+module.exports = { askForWebSocket, askServiceForWebSocket };

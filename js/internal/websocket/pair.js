@@ -1,4 +1,4 @@
-// The two links of a `WebSocketPair`, and joining a link to a client's connection.
+// The two links of a `WebSocketPair`.
 //
 // A pair passes messages in memory until one half is given to a client. The other half then uses the client's
 // connection directly.
@@ -69,11 +69,8 @@ class PairLink {
     return this.#receiver !== undefined || this.#peer.#connection !== undefined;
   }
 
-  /**
-   * Puts a connection in the place of this link, which nobody has listened to.
-   * @param {MessageLink} connection
-   */
-  replaceWith(connection) {
+  /** @type {MessageLink['joinTo']} */
+  joinTo(connection) {
     const peer = this.#peer;
     for (const sent of this.#inbox.splice(0)) {
       if ('data' in sent) connection.send(sent.data);
@@ -112,23 +109,4 @@ class PairLink {
   }
 }
 
-/**
- * Passes all that arrives on either link to the other. Nobody has listened to `link`.
- * @type {(link: MessageLink, connection: MessageLink) => void}
- */
-function join(link, connection) {
-  if (link instanceof PairLink) return link.replaceWith(connection);
-  link.listen(forwardingTo(connection));
-  return connection.listen(forwardingTo(link));
-}
-
-/** @type {(link: MessageLink) => MessageReceiver} */
-function forwardingTo(link) {
-  return {
-    onMessage: (data) => link.send(data),
-    onClose: (code, reason) => link.close(code, reason),
-    onEnd: (fault) => (fault === undefined ? undefined : link.abandon()),
-  };
-}
-
-module.exports = { PairLink, join };
+module.exports = { PairLink };

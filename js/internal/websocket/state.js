@@ -145,7 +145,7 @@ class SocketState {
   attach(connection) {
     const link = /** @type {MessageLink} */ (this.link);
     if (connection === undefined) link.abandon();
-    else require('internal/websocket/pair').join(link, connection);
+    else link.joinTo(connection);
   }
 }
 

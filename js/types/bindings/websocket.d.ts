@@ -4,7 +4,7 @@
  * Called with what arrives on a socket, by kind:
  * 0: a message, or a whole frame if the socket passes frames.
  * 1: the peer's Close frame, with its reason and its code.
- * 2: all that was sent has been written, after `sendFrames` returned false.
+ * 2: all that was sent has been written, after `hasRoom` returned false.
  * 3: the end, with what went wrong, if anything did. Nothing follows.
  */
 type OnSocketArrival = (kind: 0 | 1 | 2 | 3, value: any, code: number | undefined) => void;
@@ -20,6 +20,8 @@ interface MessageLink {
   /** Ends the link with no Close frame. */
   abandon(): void;
   readonly bufferedAmount: number;
+  /** In place of `listen`: passes all that arrives on this link or on a client's connection to the other. */
+  joinTo(connection: InstanceType<typeof import('internal/websocket/connection').Connection>): void;
 }
 
 interface MessageReceiver {
@@ -49,7 +51,7 @@ interface InternalBindings {
     newKey(): string;
     acceptKey(key: string): string;
     /** Takes over the connection of a response with the status 101. */
-    adopt(download: NativeDownload, onArrival: OnSocketArrival): number;
+    adopt(body: NativeDownload | NativeServiceBody, onArrival: OnSocketArrival): number;
     /** Answers a request. Gives no id if nobody wants the response any more. */
     accept(
       key: number,
@@ -60,8 +62,9 @@ interface InternalBindings {
     ): number | undefined;
     setReading(id: number, isReading: boolean): void;
     send(id: number, data: string | Uint8Array): void;
-    /** False if the caller should wait for a flush. */
-    sendFrames(id: number, chunks: Uint8Array[]): boolean;
+    sendFrames(id: number, chunks: Uint8Array[]): void;
+    /** False if the caller should wait for a flush before it sends more. */
+    hasRoom(id: number): boolean;
     bufferedAmount(id: number): number;
     failIfOverBuffer(id: number, bytes: number): void;
     close(id: number, code: number | undefined, reason: string): void;

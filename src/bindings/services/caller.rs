@@ -85,6 +85,9 @@ fn describe(
     }
     let member = member.map(|member| member.to_rust_string_lossy(js));
     let (id, parent) = match current_exchange(js) {
+        Some(exchange) if exchange.is_websocket() => {
+            (exchange.id, exchange.call.as_ref().map(|call| call.in_new_tree().into()))
+        }
         Some(exchange) => (exchange.id, exchange.call.clone()),
         None => (fastrand::u64(..), recent_call(js)),
     };

@@ -10,6 +10,7 @@ mod reply;
 pub(super) use self::callee::present_call;
 use self::callee::{note_exception, room_for_value};
 use self::caller::send;
+pub(super) use self::reply::StreamedReply;
 use self::reply::{forward_reply, read, relay};
 use crate::engine::native::{Binding, natives};
 

@@ -18,6 +18,7 @@ use crate::engine::budget::Charge;
 use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Throw, Value, latin1};
 use crate::engine::ops::{self, OpId};
 use crate::net::http::{HttpError, Pipe, header_lines};
+use crate::net::websocket::UpgradedStream;
 use crate::sched::{self, within};
 
 pub struct CallReply {
@@ -36,7 +37,7 @@ impl Drop for UploadGuard {
     }
 }
 
-/// A response body that streams, as a resource.
+/// A response body that streams, or the connection of a 101, as a resource.
 pub struct StreamedReply {
     pipe: Arc<Pipe>,
     /// Empty once the relay has started.
@@ -64,13 +65,22 @@ impl<'s> IntoJs<'s> for CallReply {
                     latin1(js, text)?.into()
                 }
                 ReplyBody::Whole(bytes) => Bytes(bytes.to_vec()).into_js(js)?,
-                ReplyBody::Streamed(_) => {
+                ReplyBody::Streamed(_) | ReplyBody::Upgraded(_) => {
                     Resource::new(StreamedReply { pipe: Arc::default(), reply: Some(self).into() })
                         .into_js(js)?
                 }
             },
         ];
         Ok(v8::Array::new_with_elements(js, &fields).into())
+    }
+}
+
+impl StreamedReply {
+    /// The caller's end of the WebSocket that the callee has accepted.
+    pub fn take_upgraded(&self) -> Option<UpgradedStream> {
+        let reply = self.reply.lock().unwrap().take()?;
+        let ReplyBody::Upgraded(stream) = reply.response.into_body() else { return None };
+        Some(stream)
     }
 }
 

@@ -9,8 +9,9 @@ use super::buffers::SocketInput;
 use super::sockets::{self, SocketId};
 use crate::bindings::fetch::OpenDownload;
 use crate::bindings::handler::{HandlerState, parse_headers};
+use crate::bindings::services::StreamedReply;
 use crate::dispatch::{AcceptedWebSocket, Dispatcher, EventKey};
-use crate::engine::native::{Js, Resource, Result, Throw};
+use crate::engine::native::{FromJs, Js, Resource, Result, Throw, Value};
 use crate::net::websocket::{self, Role, SocketFraming, WebSocketChannel, WebSocketDriver, WebSocketLimits};
 use crate::program::IsolateInfo;
 use crate::sched;
@@ -26,12 +27,16 @@ pub fn accept_key(_: &mut Js, key: String) -> Result<String> {
     Ok(websocket::accept_key(key.as_bytes()))
 }
 
-pub fn adopt(
-    js: &mut Js,
-    download: Resource<OpenDownload>,
+/// `body` is that of a response with the status 101, from the network or from a service binding.
+pub fn adopt<'s>(
+    js: &mut Js<'s, '_>,
+    body: Value<'s>,
     on_arrival: v8::Local<v8::Function>,
 ) -> Result<SocketId> {
-    let stream = download.take_upgraded();
+    let stream = match Resource::<OpenDownload>::from_js(js, body) {
+        Some(download) => download.take_upgraded(),
+        None => Resource::<StreamedReply>::from_js(js, body).and_then(|reply| reply.take_upgraded()),
+    };
     let stream =
         stream.ok_or_else(|| Throw::error("ERR_INVALID_STATE", "The connection has not been upgraded"))?;
     // An app's workers and tasks have no `HandlerState`, but its limits apply to them.

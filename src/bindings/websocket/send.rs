@@ -6,7 +6,7 @@ use crate::engine::budget;
 use crate::engine::native::{BufferView, FromJs, Js, Result, Throw, Value};
 use crate::net::websocket::{Control, Data, OpCode, OutgoingFrame, SocketFault, encode};
 
-/// `sendFrames` tells its caller to wait from this many unsent bytes.
+/// A script that can wait is told to from this many unsent bytes.
 const WRITE_AHEAD: usize = 64 << 10;
 
 /// Sends text or bytes as one message.
@@ -28,10 +28,9 @@ pub fn send<'s>(js: &mut Js<'s, '_>, id: SocketId, data: Value<'s>) -> Result<()
     Ok(())
 }
 
-/// Sends bytes that are frames already, or parts of frames. False means that the script should wait for the socket to
-/// report a flush.
-pub fn send_frames(js: &mut Js, id: SocketId, chunks: Vec<BufferView>) -> Result<bool> {
-    let Some(socket) = find(js, id) else { return Ok(true) };
+/// Sends bytes that are frames already, or parts of frames.
+pub fn send_frames(js: &mut Js, id: SocketId, chunks: Vec<BufferView>) -> Result<()> {
+    let Some(socket) = find(js, id) else { return Ok(()) };
     let size = chunks.iter().map(BufferView::byte_length).sum();
     let _room = budget::try_charge(js, size)?;
     let mut frames = Vec::new();
@@ -52,11 +51,13 @@ pub fn send_frames(js: &mut Js, id: SocketId, chunks: Vec<BufferView>) -> Result
         let message = format!("the app wrote what is no frame: {}", fault.message);
         socket.channel.fail(SocketFault { code: Some(1011), limit: None, message });
     }
-    let has_room = socket.channel.unsent() < WRITE_AHEAD;
-    if !has_room {
-        socket.channel.report_flush();
-    }
-    Ok(has_room)
+    Ok(())
+}
+
+/// Whether the script may send more at once. If not, the socket reports a flush when it may.
+pub fn has_room(js: &mut Js, id: SocketId) -> Result<bool> {
+    let full = find(js, id).filter(|socket| socket.channel.unsent() >= WRITE_AHEAD);
+    Ok(full.inspect(|socket| socket.channel.report_flush()).is_none())
 }
 
 fn queue(js: &Js, socket: &ScriptSocket, frame: Vec<u8>, data_length: usize, is_close: bool) {

@@ -50,8 +50,7 @@ impl ServiceCall {
         parent: Option<&Self>,
     ) -> Result<Self, CallLimit> {
         let Some(parent) = parent else {
-            let tree = CallTree { id: fastrand::u64(..), calls_left: Self::MAX_NESTED_CALLS.into() };
-            return Ok(Self { binding, member, callers: vec![caller.clone()], tree: tree.into() });
+            return Ok(Self { binding, member, callers: vec![caller.clone()], tree: CallTree::new() });
         };
         let tree = parent.tree.clone();
         if parent.depth() >= Self::MAX_DEPTH {
@@ -61,6 +60,18 @@ impl ServiceCall {
         taken.map_err(|_| CallLimit::Tree)?;
         let callers = parent.callers.iter().chain([caller]).cloned().collect();
         Ok(Self { binding, member, callers, tree })
+    }
+
+    /// The same call at the same depth, as the start of a new tree. A call that has opened a WebSocket may lead to any
+    /// number of others in the socket's life.
+    pub fn in_new_tree(&self) -> Self {
+        let Self { binding, member, callers, .. } = self;
+        Self {
+            binding: binding.clone(),
+            member: member.clone(),
+            callers: callers.clone(),
+            tree: CallTree::new(),
+        }
     }
 
     pub fn caller(&self) -> &str {
@@ -91,6 +102,10 @@ impl ServiceCall {
 }
 
 impl CallTree {
+    fn new() -> Arc<Self> {
+        Arc::new(Self { id: fastrand::u64(..), calls_left: ServiceCall::MAX_NESTED_CALLS.into() })
+    }
+
     /// Refuses all further calls of the tree, and passes `cause` on.
     pub fn end<T>(&self, cause: T) -> T {
         self.calls_left.store(0, Relaxed);

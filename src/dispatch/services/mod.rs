@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::call::{CallLimit, CallTree, ServiceCall};
 use super::HandlerRequest;
 use crate::net::http::HttpError;
+use crate::net::websocket::UpgradedStream;
 use crate::program::SharedState;
 use crate::sched::{self, Wait};
 
@@ -45,6 +46,8 @@ pub type PendingReply<'a> = Pin<Box<dyn Future<Output = Option<Response<ReplyBod
 pub enum ReplyBody {
     Whole(Bytes),
     Streamed(Pin<Box<dyn Body<Data = Bytes, Error = HttpError> + Send>>),
+    /// The response is a 101, and this is the caller's end of the WebSocket.
+    Upgraded(UpgradedStream),
 }
 
 /// The bindings of one program, and the calls that it has in flight.

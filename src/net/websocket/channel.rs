@@ -25,7 +25,7 @@ pub struct WebSocketChannel {
     pub role: Role,
     pub framing: SocketFraming,
     pub limits: WebSocketLimits,
-    state: UnstoppableMutex<ChannelState>,
+    state: UnstoppableMutex<SocketQueues>,
 }
 
 /// What a script sends and receives.
@@ -82,7 +82,7 @@ pub struct WebSocketTraffic {
 }
 
 #[derive(Default)]
-pub(super) struct ChannelState {
+pub(super) struct SocketQueues {
     pub outbox: VecDeque<OutgoingFrame>,
     /// The script's data in `outbox`, and in the frames that the driver has taken and not yet written.
     pub unsent: usize,
@@ -105,7 +105,7 @@ pub(super) struct ChannelState {
 /// The script's end. No method waits.
 impl WebSocketChannel {
     pub fn new(role: Role, framing: SocketFraming, limits: WebSocketLimits) -> Arc<Self> {
-        Arc::new(Self { role, framing, limits, state: UnstoppableMutex::new(ChannelState::default()) })
+        Arc::new(Self { role, framing, limits, state: UnstoppableMutex::new(SocketQueues::default()) })
     }
 
     /// Queues a frame, or drops it if the socket is closing. A socket that is over its `buffer` limit fails.
@@ -195,13 +195,13 @@ impl WebSocketChannel {
         Some(arrival)
     }
 
-    fn change(&self, change: impl FnOnce(&mut ChannelState)) {
+    fn change(&self, change: impl FnOnce(&mut SocketQueues)) {
         let mut state = self.lock();
         change(&mut state);
         wake_driver(state);
     }
 
-    pub(super) fn lock(&self) -> UnstoppableGuard<'_, ChannelState> {
+    pub(super) fn lock(&self) -> UnstoppableGuard<'_, SocketQueues> {
         self.state.lock()
     }
 }
@@ -238,7 +238,7 @@ impl WebSocketChannel {
     }
 }
 
-impl ChannelState {
+impl SocketQueues {
     /// Moves frames from `outbox` to `writing`, until that has `count` of them or enough bytes for one write.
     pub fn take_frames(&mut self, writing: &mut VecDeque<OutgoingFrame>, count: usize) {
         let mut size: usize = writing.iter().map(|frame| frame.data_length).sum();
@@ -262,7 +262,7 @@ impl ChannelState {
     }
 }
 
-fn wake_driver(mut state: UnstoppableGuard<ChannelState>) {
+fn wake_driver(mut state: UnstoppableGuard<SocketQueues>) {
     // A thread that was stopped between taking the waker and calling it would leave the socket open.
     sched::unstoppable(|| {
         let driver = state.driver.take();

@@ -120,6 +120,7 @@ struct ChannelStatus {
     has_more_frames: bool,
     is_closing: bool,
     is_abandoned: bool,
+    wants_flush_report: bool,
     inbox_size: usize,
 }
 
@@ -132,7 +133,9 @@ impl DrivenSocket {
         if is_flushed && status.has_more_frames {
             cx.waker().wake_by_ref();
         } else if is_flushed {
-            self.report_flush();
+            if status.wants_flush_report {
+                self.report_flush();
+            }
             if status.is_abandoned
                 || (self.has_sent_close && (self.has_received_close || self.fault.is_some()))
             {
@@ -168,6 +171,7 @@ impl DrivenSocket {
             has_more_frames: !state.outbox.is_empty(),
             is_closing: state.is_outbox_closed,
             is_abandoned: state.is_abandoned,
+            wants_flush_report: state.wants_flush_report,
             inbox_size: state.inbox_size,
         };
         drop(state);
@@ -230,12 +234,11 @@ impl DrivenSocket {
     }
 
     fn report_flush(&self) {
-        if self.driver.channel.framing == SocketFraming::Frames {
-            let mut state = self.driver.channel.lock();
-            if state.outbox.is_empty() && std::mem::take(&mut state.wants_flush_report) {
-                drop(state);
-                self.driver.channel.deliver(SocketArrival::Flushed);
-            }
+        let mut state = self.driver.channel.lock();
+        if state.outbox.is_empty() {
+            state.wants_flush_report = false;
+            drop(state);
+            self.driver.channel.deliver(SocketArrival::Flushed);
         }
     }
 

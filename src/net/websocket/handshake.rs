@@ -15,6 +15,15 @@ pub enum HandshakeError {
     UnknownVersion,
 }
 
+/// The start of a request that asks for a WebSocket.
+pub fn handshake_request() -> hyper::http::request::Builder {
+    Request::get("/")
+        .header(header::CONNECTION, "Upgrade")
+        .header(header::UPGRADE, "websocket")
+        .header(header::SEC_WEBSOCKET_VERSION, "13")
+        .header(header::SEC_WEBSOCKET_KEY, new_key())
+}
+
 /// The value of `Sec-WebSocket-Accept` that opens the WebSocket which a request asks for.
 pub fn answer_to<B: hyper::body::Body>(request: &Request<B>) -> Result<HeaderValue, HandshakeError> {
     let headers = request.headers();

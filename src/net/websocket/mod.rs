@@ -21,7 +21,7 @@ use std::time::Duration;
 pub use channel::{SocketArrival, SocketFault, SocketFraming, WebSocketChannel, WebSocketTraffic};
 pub use driver::WebSocketDriver;
 pub use frames::{FrameSplitter, OutgoingFrame, encode};
-pub use handshake::{HandshakeError, accept_key, answer_to, new_key};
+pub use handshake::{HandshakeError, accept_key, answer_to, handshake_request, new_key};
 pub use relay::relay;
 use serde::{Deserialize, Serialize};
 pub use tungstenite::protocol::Role;

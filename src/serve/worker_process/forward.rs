@@ -24,7 +24,7 @@ use super::websocket;
 use crate::dispatch::{Exchange, Failure, HandlerRequest, Incoming};
 use crate::net::TcpStream;
 use crate::net::http::HyperIo;
-use crate::net::websocket::UpgradedStream;
+use crate::net::websocket::{UpgradedStream, handshake_request};
 use crate::sched::{self, nanotime};
 use crate::serve::socket;
 
@@ -123,8 +123,12 @@ fn wrap(
         Some(call) => {
             origin = format!("{origin} {call}");
             // The answer to HEAD may state a length and have no body, which hyper allows only for that method.
-            let method = if request.method == Method::HEAD { Method::HEAD } else { Method::POST };
-            Request::builder().method(method).header(header::HOST, "call").body(request.body).ok()?
+            let head = match request.method {
+                Method::HEAD => Request::head("/"),
+                _ if request.is_call_for_websocket() => handshake_request(),
+                _ => Request::post("/"),
+            };
+            head.header(header::HOST, "call").body(request.body).ok()?
         }
         None => request.into_http().ok()?,
     };

@@ -21,7 +21,9 @@ use super::tenant_log::TenantLog;
 use crate::dispatch::{
     Exchange, HandlerRequest, IsolateEvent, PendingReply, ReplyBody, RequestLine, ServiceRouter,
 };
+use crate::net::MemoryStream;
 use crate::net::http::{HttpError, Upload};
+use crate::net::websocket::UpgradedStream;
 use crate::sched::{self, Group, Nanos, Sleep, Wait, nanotime};
 
 /// A call whose callee is in another process, or cannot be loaded, makes work for the server's own group and for the
@@ -84,6 +86,12 @@ impl TenantRouter {
             BodySource::Whole(Upload::Whole(ref bytes)) => {
                 exchange.note_sent(bytes.len() as u64);
                 ReplyBody::Whole(bytes.clone())
+            }
+            BodySource::WebSocket(websocket) => {
+                let [callers_end, callees_end] = MemoryStream::pair()
+                    .map(|end| UpgradedStream { stream: Box::pin(end), early: Vec::new() });
+                websocket.start(callees_end, None);
+                ReplyBody::Upgraded(callers_end)
             }
             source => ReplyBody::Streamed(Box::pin(CalleeBody { source, exchange, bytes_sent: 0 })),
         }))
