@@ -18,5 +18,10 @@ mod vendor;
 fn main() {
     println!("cargo::rerun-if-changed=build");
     #[cfg(feature = "js")]
+    println!(
+        "cargo::rustc-link-arg=-Wl,--version-script={}/build/private_symbols.map",
+        std::env::var("CARGO_MANIFEST_DIR").expect("cargo sets it")
+    );
+    #[cfg(feature = "js")]
     embed::generate();
 }

@@ -39,6 +39,8 @@ pub mod sched;
 #[cfg(feature = "js")]
 mod serve;
 mod spanned;
+#[cfg(feature = "js")]
+mod store;
 
 /// The `isoproc` command. It is no part of the API.
 #[cfg(feature = "js")]

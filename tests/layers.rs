@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// From the top down, with whether each may name V8.
-const LAYERS: [(&str, bool); 18] = [
+const LAYERS: [(&str, bool); 19] = [
     ("cli", false),
     ("serve", false),
     ("lab", false),
@@ -16,6 +16,7 @@ const LAYERS: [(&str, bool); 18] = [
     ("messaging", true),
     ("program", true),
     ("engine", true),
+    ("store", false),
     ("assets", false),
     ("net", false),
     ("codec", false),

@@ -1,0 +1,110 @@
+//! KV's calls, answers and limits, as plain data.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// Workers' limits.
+pub const MAX_KEY_BYTES: usize = 512;
+pub const MAX_METADATA_BYTES: usize = 1024;
+pub const MAX_VALUE_BYTES: usize = 25 << 20;
+pub const MAX_KEYS_TO_GET: usize = 100;
+
+/// The longest id of a namespace, and the longest name of an owner.
+pub const MAX_NAME_BYTES: usize = 256;
+
+/// An answer of this size takes some tens of microseconds to read and to send.
+pub const SMALL_READ_BYTES: usize = 128 << 10;
+
+/// Who makes a call. All of it comes from the operator, and none from the tenant's own files.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct KvCaller {
+    pub tenant: Arc<str>,
+    /// The tenant's `owner` setting.
+    pub owner: Option<Arc<str>>,
+    pub quotas: KvQuotas,
+}
+
+/// How much a tenant may store, in all its namespaces together.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KvQuotas {
+    pub keys: u64,
+    /// Bytes of keys, values and metadata.
+    pub size: u64,
+    /// Bytes of one value.
+    pub value: u64,
+}
+
+impl Default for KvQuotas {
+    fn default() -> Self {
+        Self { keys: 1_000_000, size: 1 << 30, value: MAX_VALUE_BYTES as u64 }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum KvOperation {
+    Read(KvRead),
+    Write(KvWrite),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum KvRead {
+    /// Finds those of the keys that exist.
+    Get(Vec<String>),
+    /// Finds entries without their values, in the order of their keys' bytes, from the first key above `after`.
+    List { prefix: String, after: String, limit: u16 },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum KvWrite {
+    Put(KvEntry),
+    Delete(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct KvEntry {
+    pub key: String,
+    /// Between processes, a value travels beside the rest, as bytes.
+    #[serde(skip)]
+    pub value: Vec<u8>,
+    /// JSON, which the store does not read.
+    pub metadata: Option<String>,
+    /// When the entry vanishes, in seconds since 1970.
+    pub expiration: Option<i64>,
+}
+
+/// What the store knows of one tenant.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KvRecord {
+    pub tenant: String,
+    /// The `owner` setting under which the data was written or adopted.
+    pub owner: Option<String>,
+    /// From this time on, in milliseconds since 1970, the data is held back. It is set while the tenant's folder is
+    /// gone, and stays set if the folder comes back too late.
+    pub held_from: Option<i64>,
+    pub keys: u64,
+    pub bytes: u64,
+}
+
+impl KvOperation {
+    /// The bytes of the value that this operation writes.
+    pub fn value_size(&self) -> usize {
+        if let Self::Write(KvWrite::Put(entry)) = self { entry.value.len() } else { 0 }
+    }
+}
+
+impl KvEntry {
+    /// The bytes that the entry counts for.
+    pub fn size(&self) -> usize {
+        self.key.len() + self.value.len() + self.metadata.as_ref().map_or(0, String::len)
+    }
+}
+
+impl KvRecord {
+    /// Whether a tenant with this `owner` setting is kept from the data. An owner that the operator has named settles
+    /// the question, whatever has happened to the folder.
+    pub fn is_held_from(&self, owner: Option<&str>, now_millis: i64) -> bool {
+        let was_gone = self.held_from.is_some_and(|time| time <= now_millis);
+        self.keys > 0 && (self.owner.as_deref() != owner || (owner.is_none() && was_gone))
+    }
+}

@@ -1,0 +1,135 @@
+//! The queries behind KV's calls. Each runs inside a transaction.
+
+use rusqlite::Row;
+
+use super::statements::Statements;
+use super::sweep;
+use super::tenants::{self, TenantId};
+use crate::store::{KvCaller, KvEntry, KvQuotas, KvRead, KvRecord, StoreError, StoreResult, unix_millis};
+
+pub fn read(
+    statements: &mut Statements,
+    caller: &KvCaller,
+    namespace: &str,
+    read: &KvRead,
+    max_bytes: usize,
+) -> StoreResult<Vec<KvEntry>> {
+    let Some((tenant, _)) = tenants::find(statements, caller)? else { return Ok(Vec::new()) };
+    match read {
+        KvRead::Get(keys) => get(statements, tenant, namespace, keys, max_bytes),
+        KvRead::List { prefix, after, limit } => {
+            list(statements, tenant, namespace, (prefix, after), *limit, max_bytes)
+        }
+    }
+}
+
+/// Only values count towards `room`, so that the largest value fits whatever its key and metadata.
+fn get(
+    statements: &mut Statements,
+    tenant: TenantId,
+    namespace: &str,
+    keys: &[String],
+    mut room: usize,
+) -> StoreResult<Vec<KvEntry>> {
+    // SQLite knows the length of a value without reading the value.
+    let sql = "SELECT key, metadata, expiration, CASE WHEN length(value) <= ? THEN value END FROM kv_entries
+               WHERE tenant = ? AND namespace = ? AND key = ? AND (expiration IS NULL OR expiration > ?)";
+    let now = unix_millis() / 1000;
+    let mut entries = Vec::new();
+    for key in keys {
+        let parameters = (room as i64, tenant, namespace, key.as_bytes(), now);
+        let read = |row: &Row| Ok((entry_without_value(row)?, row.get::<_, Option<Vec<u8>>>(3)?));
+        if let Some((entry, value)) = statements.first_row(sql, parameters, read)? {
+            let value = value.ok_or(StoreError::AnswerTooLarge)?;
+            room -= value.len();
+            entries.push(KvEntry { value, ..entry });
+        }
+    }
+    Ok(entries)
+}
+
+fn list(
+    statements: &mut Statements,
+    tenant: TenantId,
+    namespace: &str,
+    (prefix, after): (&str, &str),
+    limit: u16,
+    mut room: usize,
+) -> StoreResult<Vec<KvEntry>> {
+    // The least key above `after` is `after` and a zero byte. No UTF-8 has the byte 0xff.
+    let start = [after.as_bytes(), &[0]].concat().max(prefix.into());
+    let end = [prefix.as_bytes(), &[0xff]].concat();
+    let sql = "SELECT key, metadata, expiration FROM kv_entries
+               WHERE tenant = ? AND namespace = ? AND key >= ? AND key < ? AND (expiration IS NULL OR expiration > ?)
+               ORDER BY key";
+    let parameters = (tenant, namespace, start, end, unix_millis() / 1000);
+    let mut entries = Vec::new();
+    for entry in statements.prepare(sql)?.query_map(parameters, entry_without_value)?.take(limit.into()) {
+        let entry = entry?;
+        room = room.checked_sub(entry.size()).ok_or(StoreError::AnswerTooLarge)?;
+        entries.push(entry);
+    }
+    Ok(entries)
+}
+
+fn entry_without_value(row: &Row) -> rusqlite::Result<KvEntry> {
+    let key = String::from_utf8_lossy(row.get_ref(0)?.as_blob()?).into();
+    Ok(KvEntry { key, value: Vec::new(), metadata: row.get(1)?, expiration: row.get(2)? })
+}
+
+pub fn put(
+    statements: &mut Statements,
+    caller: &KvCaller,
+    namespace: &str,
+    entry: &KvEntry,
+) -> StoreResult<()> {
+    let KvEntry { key, value, metadata, expiration } = entry;
+    let tenant = loop {
+        let (tenant, record) = tenants::claim(statements, caller)?;
+        let sql = "SELECT size FROM kv_entries WHERE tenant = ? AND namespace = ? AND key = ?";
+        let old_size = statements.first_row(sql, (tenant, namespace, key.as_bytes()), |row| row.get(0))?;
+        match check_quotas(caller.quotas, &record, entry, old_size) {
+            Ok(()) => break tenant,
+            // Expired entries count until they are removed, so remove some and look again.
+            Err(_) if sweep::remove_expired_of(statements, tenant)? => {}
+            Err(refusal) => return Err(refusal),
+        }
+    };
+    statements.execute(
+        "INSERT INTO kv_entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+         ON CONFLICT DO UPDATE SET expiration = ?4, size = ?5, metadata = ?6, value = ?7",
+        (tenant, namespace, key.as_bytes(), expiration, entry.size() as i64, metadata, value),
+    )
+}
+
+/// A write that adds nothing is allowed even to a tenant that is over a quota, as after the operator has lowered it.
+fn check_quotas(
+    quotas: KvQuotas,
+    record: &KvRecord,
+    entry: &KvEntry,
+    old_size: Option<u32>,
+) -> StoreResult<()> {
+    let growth = (entry.size() as u64).saturating_sub(old_size.unwrap_or(0).into());
+    let (setting, most) = if entry.value.len() as u64 > quotas.value {
+        ("kv_value", format!("{} bytes", quotas.value))
+    } else if old_size.is_none() && record.keys >= quotas.keys {
+        ("kv_keys", format!("{} keys", quotas.keys))
+    } else if growth > 0 && record.bytes + growth > quotas.size {
+        ("kv_size", format!("{} bytes", quotas.size))
+    } else {
+        return Ok(());
+    };
+    Err(StoreError::OverQuota { setting: setting.into(), most })
+}
+
+pub fn delete(statements: &mut Statements, caller: &KvCaller, namespace: &str, key: &str) -> StoreResult<()> {
+    let Some((tenant, _)) = tenants::find(statements, caller)? else { return Ok(()) };
+    let sql = "DELETE FROM kv_entries WHERE tenant = ? AND namespace = ? AND key = ?";
+    statements.execute(sql, (tenant, namespace, key.as_bytes()))
+}
+
+pub fn namespaces(statements: &mut Statements, tenant: &str) -> StoreResult<Vec<(String, u64)>> {
+    let sql = "SELECT namespace, count(*) FROM kv_entries
+               WHERE tenant = (SELECT id FROM kv_tenants WHERE name = ?) GROUP BY namespace";
+    statements.all_rows(sql, [tenant], |row| Ok((row.get(0)?, row.get::<_, i64>(1)? as u64)))
+}

@@ -1,0 +1,195 @@
+//! The store as one SQLite database.
+//!
+//! Queries run on threads of their own, each with a connection, so none blocks a P. One thread writes, and commits
+//! all the writes that wait with one `fsync`. The database has a write-ahead log, so readers do not wait for that
+//! thread. Large reads have their own thread, so small ones do not wait for them. Nothing is cached outside SQLite,
+//! which lets another process back up or restore a store that is in use.
+
+mod backup;
+mod database;
+mod entries;
+mod queue;
+mod statements;
+mod sweep;
+mod tenants;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use std::future::ready;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use futures_channel::oneshot;
+
+pub use self::backup::{back_up, restore};
+use self::database::Database;
+use self::queue::{Query, QueryQueue};
+use self::statements::Statements;
+use super::{
+    KvCaller, KvEntry, KvRead, KvRecord, KvWrite, SMALL_READ_BYTES, Store, StoreError, StoreFuture,
+    StoreResult,
+};
+use crate::sched::{Wait, blocking};
+
+pub struct SqliteStore {
+    database: Arc<Database>,
+    writes: Arc<QueryQueue>,
+    small_reads: Arc<QueryQueue>,
+    large_reads: Arc<QueryQueue>,
+    /// One receiver for each thread that has started, which is cancelled when the thread ends. `None` once the store
+    /// has been closed.
+    threads: Mutex<Option<Vec<oneshot::Receiver<()>>>>,
+}
+
+impl SqliteStore {
+    /// The store in `folder`. No file is touched and no thread is started until the first query.
+    pub fn new(folder: &Path) -> Self {
+        Self::of(Database::in_folder(folder))
+    }
+
+    /// An empty store that lasts as long as the process.
+    pub fn in_memory() -> Self {
+        Self::of(Database::in_memory())
+    }
+
+    fn of(database: Database) -> Self {
+        Self {
+            database: database.into(),
+            writes: Arc::default(),
+            small_reads: Arc::default(),
+            large_reads: Arc::default(),
+            threads: Mutex::new(Some(Vec::new())),
+        }
+    }
+
+    /// Starts the threads that have not started. There are two for small reads, so that one read which has to wait for
+    /// the disk does not hold up the rest.
+    fn start_threads(&self) -> StoreResult<()> {
+        let all: [(_, _, threads::Serve); 4] = [
+            ("store writer", &self.writes, threads::write),
+            ("store reader", &self.small_reads, threads::read),
+            ("store reader", &self.small_reads, threads::read),
+            ("store reader", &self.large_reads, threads::read),
+        ];
+        let mut started = self.threads.lock().unwrap();
+        let Some(started) = &mut *started else { return Ok(()) };
+        for (name, queue, serve) in all.into_iter().skip(started.len()) {
+            started.push(threads::start(name, self.database.clone(), queue.clone(), serve)?);
+        }
+        Ok(())
+    }
+
+    /// Queues `body` for the tenant's turn. `size` is how many bytes it writes.
+    fn submit<T: Send + 'static>(
+        &self,
+        queue: &QueryQueue,
+        tenant: Arc<str>,
+        size: usize,
+        body: impl Fn(&mut Statements) -> StoreResult<T> + Send + 'static,
+    ) -> StoreFuture<T> {
+        if let Err(error) = self.start_threads() {
+            return Box::pin(ready(Err(error)));
+        }
+        let (query, outcome) = Query::new(size, body);
+        queue.push(tenant, query);
+        outcome
+    }
+
+    /// Queues a change to a tenant's record.
+    fn change_record(
+        &self,
+        tenant: &str,
+        change: impl Fn(&mut Statements, &str) -> StoreResult<()> + Send + 'static,
+    ) -> StoreFuture<()> {
+        let tenant = Arc::<str>::from(tenant);
+        self.submit(&self.writes, tenant.clone(), 0, move |statements| change(statements, &tenant))
+    }
+}
+
+impl Store for SqliteStore {
+    fn kv_read(
+        &self,
+        caller: KvCaller,
+        namespace: String,
+        read: KvRead,
+        max_bytes: usize,
+    ) -> StoreFuture<Vec<KvEntry>> {
+        let queue = if max_bytes > SMALL_READ_BYTES { &self.large_reads } else { &self.small_reads };
+        self.submit(queue, caller.tenant.clone(), 0, move |statements| {
+            entries::read(statements, &caller, &namespace, &read, max_bytes)
+        })
+    }
+
+    fn kv_write(&self, caller: KvCaller, namespace: String, write: KvWrite) -> StoreFuture<()> {
+        let size = if let KvWrite::Put(entry) = &write { entry.size() } else { 0 };
+        self.submit(&self.writes, caller.tenant.clone(), size, move |statements| match &write {
+            KvWrite::Put(entry) => entries::put(statements, &caller, &namespace, entry),
+            KvWrite::Delete(key) => entries::delete(statements, &caller, &namespace, key),
+        })
+    }
+
+    fn kv_records(&self) -> StoreFuture<Vec<KvRecord>> {
+        let is_unused = self.threads.lock().unwrap().as_ref().is_none_or(Vec::is_empty);
+        if is_unused && !blocking(Wait::File, || self.database.exists()) {
+            return Box::pin(ready(Ok(Vec::new())));
+        }
+        self.submit(&self.small_reads, Arc::default(), 0, tenants::all)
+    }
+
+    fn kv_namespaces(&self, tenant: &str) -> StoreFuture<Vec<(String, u64)>> {
+        let tenant = Arc::<str>::from(tenant);
+        self.submit(&self.large_reads, tenant.clone(), 0, move |statements| {
+            entries::namespaces(statements, &tenant)
+        })
+    }
+
+    fn kv_hold(&self, tenant: &str, from: Option<i64>) -> StoreFuture<()> {
+        self.change_record(tenant, move |statements, tenant| tenants::hold(statements, tenant, from))
+    }
+
+    fn kv_adopt(&self, tenant: &str, owner: Option<String>) -> StoreFuture<()> {
+        self.change_record(tenant, move |statements, tenant| {
+            tenants::adopt(statements, tenant, owner.as_deref())
+        })
+    }
+
+    fn kv_delete_all(&self, tenant: &str) -> StoreFuture<()> {
+        self.change_record(tenant, tenants::forget)
+    }
+
+    fn close(&self) -> StoreFuture<()> {
+        let writes = self.writes.clone();
+        let mut threads = self.threads.lock().unwrap().take().into_iter().flatten();
+        self.small_reads.close();
+        self.large_reads.close();
+        // The writer's connection closes last, and so moves the log into the database and removes it.
+        Box::pin(async move {
+            let writer = threads.next();
+            for reader in threads {
+                let _cancelled = reader.await;
+            }
+            writes.close();
+            if let Some(writer) = writer {
+                let _cancelled = writer.await;
+            }
+            Ok(())
+        })
+    }
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        // SQLite's own text for the kind of error. The full message may hold a path, and tenants see this one.
+        Self::Failed(error.sqlite_error().map_or_else(
+            || error.to_string(),
+            |error| rusqlite::ffi::code_to_str(error.extended_code.get()).into(),
+        ))
+    }
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
