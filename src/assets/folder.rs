@@ -14,7 +14,7 @@ use crate::permissions::{Files, Permissions};
 pub const MAX_DEPTH: usize = 32;
 
 /// Names that are hidden at any depth, in case a whole project is named as the folder.
-const SECRET_NAMES: [&str; 5] = [".dev.vars", ".env", ".git", ".npmrc", ".wrangler"];
+const SECRET_NAMES: [&str; 6] = [".dev.vars", ".env", ".git", ".isoproc", ".npmrc", ".wrangler"];
 
 /// Names that are hidden at the top of the folder.
 const SERVER_NAMES: [&str; 7] = [

@@ -21,6 +21,7 @@ pub mod host;
 mod html_rewriter;
 mod inspect;
 mod job;
+mod kv;
 mod messaging;
 mod modules;
 mod net;
@@ -68,6 +69,7 @@ pub const BINDINGS: &[Binding] = &[
     host::BINDING,
     html_rewriter::BINDING,
     inspect::BINDING,
+    kv::BINDING,
     messaging::BINDING,
     modules::BINDING,
     os::BINDING,

@@ -26,6 +26,9 @@ pub struct DevArgs {
     /// The folder of static files, as the setting `assets` names it
     #[arg(long, value_name = "FOLDER")]
     assets: Option<PathBuf>,
+    /// Where KV's data is kept [default: PROJECT/.isoproc]
+    #[arg(long, value_name = "FOLDER")]
+    state: Option<PathBuf>,
     #[arg(long, hide = true)]
     worker: bool,
     #[command(flatten)]
@@ -34,7 +37,7 @@ pub struct DevArgs {
 
 /// `words` are the arguments from which `args` came.
 pub fn main(args: DevArgs, words: Vec<OsString>) -> u8 {
-    let DevArgs { project, listen, main, assets, worker, engine } = args;
+    let DevArgs { project, listen, main, assets, state, worker, engine } = args;
     run_server(&engine, worker, || {
         let unreadable = |error| format!("cannot read the folder {}: {error}", project.display());
         let folder = project.read_dir().and_then(|_| project.canonicalize()).map_err(unreadable)?;
@@ -48,7 +51,7 @@ pub fn main(args: DevArgs, words: Vec<OsString>) -> u8 {
         };
         Ok(Options {
             directory: directory.into(),
-            state: None,
+            state,
             dev_project: Some(DevProject { name: name.into(), main, assets }),
             mode: Mode::Serve { listen, admin: None, admin_token: None, access_log: None },
             log_format: LogFormat::Text,

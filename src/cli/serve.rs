@@ -27,7 +27,7 @@ pub struct ServeArgs {
     /// A file with the token that --admin demands [default: $ISOPROC_ADMIN_TOKEN]
     #[arg(long, value_name = "FILE", requires = "admin")]
     admin_token_file: Option<PathBuf>,
-    /// Where the server keeps compiled code [default: DIR/.isoproc]
+    /// Where the server keeps KV's data and compiled code [default: DIR/.isoproc]
     #[arg(long, value_name = "FOLDER")]
     state: Option<PathBuf>,
     /// Write a record of each request to this file, or else to standard output
@@ -42,6 +42,12 @@ pub struct ServeArgs {
     /// Check this folder as that tenant, before it is deployed
     #[arg(long, value_name = "FOLDER", requires = "check")]
     from: Option<PathBuf>,
+    /// Copy KV's data to this file, and exit. The server may be running
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "restore", "listen", "admin", "access_log"])]
+    backup: Option<PathBuf>,
+    /// Replace all of KV's data with this backup, and exit. The server may be running
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "listen", "admin", "access_log"])]
+    restore: Option<PathBuf>,
     #[arg(long, hide = true)]
     worker: bool,
     #[command(flatten)]
@@ -50,7 +56,14 @@ pub struct ServeArgs {
 
 /// `words` are the arguments from which `args` came.
 pub fn main(args: ServeArgs, words: Vec<OsString>) -> u8 {
-    run_server(&args.engine, args.worker, || options(&args, words))
+    // SAFETY: ignoring a signal installs no handler. A write past `ulimit -f` then fails like one to a full disk.
+    unsafe { libc::signal(libc::SIGXFSZ, libc::SIG_IGN) };
+    let copied = match (&args.backup, &args.restore) {
+        (Some(file), _) => serve::back_up(&args.directory, args.state.clone(), file),
+        (_, Some(file)) => serve::restore(&args.directory, args.state.clone(), file),
+        (None, None) => return run_server(&args.engine, args.worker, || options(&args, words)),
+    };
+    copied.map_or_else(|error| fail(error, 1), |()| 0)
 }
 
 /// Runs the supervisor with these options, or one of its worker processes.

@@ -8,6 +8,7 @@ use crate::assets::Assets;
 use crate::loader::ModuleRules;
 use crate::net::cache::HttpCache;
 use crate::net::{ListenOptions, QuotaToken};
+use crate::store::{KvEntry, KvOperation, StoreFuture};
 
 pub struct AppSetup {
     /// JSON, for `js/internal/handler/environment.js`.
@@ -15,9 +16,17 @@ pub struct AppSetup {
     pub assets: Option<Arc<Assets>>,
     pub module_rules: Option<Arc<ModuleRules>>,
     pub cache: Arc<HttpCache>,
+    /// `None` if the app has no namespaces.
+    pub kv: Option<Arc<dyn KvAccess>>,
     pub ports: Option<Arc<dyn PortOpener>>,
     /// The app is loaded only to see whether it loads.
     pub is_check: bool,
+}
+
+/// One tenant's data in KV.
+pub trait KvAccess: Send + Sync {
+    /// Gives the entries that a read finds, or none for a write. This does not block.
+    fn call(&self, namespace: String, operation: KvOperation) -> StoreFuture<Vec<KvEntry>>;
 }
 
 /// Opens the ports that an app may listen on. The server owns them, so that the app's next version can take them

@@ -14,7 +14,7 @@ mod type_map;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock, Weak};
 
-pub use app::{AppSetup, PortOpener};
+pub use app::{AppSetup, KvAccess, PortOpener};
 pub use charged::Charged;
 pub use env::Env;
 pub use isolate_info::IsolateInfo;

@@ -16,11 +16,12 @@ mod settings;
 mod signals;
 mod socket;
 mod stats;
+mod store_channel;
 mod supervisor;
 mod worker_process;
 
 pub use app::has_entry;
 pub use log::LogFormat;
 pub use settings::DevProject;
-pub use supervisor::{AccessLog, Check, Mode, Options, supervise};
+pub use supervisor::{AccessLog, Check, Mode, Options, back_up, restore, supervise};
 pub use worker_process::work;

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::LogFormat;
-use super::settings::{Hosts, ServerSettings, TenantSettings};
+use super::settings::{Hosts, KvSettings, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
 use crate::engine::Quotas;
@@ -31,6 +31,8 @@ pub struct Setup {
     pub forward_listener: RawFd,
     /// The channel on which the process asks for its tenants' ports: see `lease.rs`.
     pub port_channel: RawFd,
+    /// The channel on which the process calls the store: see `store_channel.rs`.
+    pub store_channel: RawFd,
     /// The channel on which the process asks for renames and links that the kernel refuses it: see `moves.rs`.
     pub move_channel: Option<RawFd>,
     /// The memory ceiling when `server.memory` is not set.
@@ -116,6 +118,7 @@ pub struct Spec {
     pub assets: Option<AssetSettings>,
     pub services: Vec<Arc<ServiceBinding>>,
     pub env: BTreeMap<String, String>,
+    pub kv: KvSettings,
     pub permissions: Permissions,
     pub settings: TenantSettings,
 }

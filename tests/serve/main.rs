@@ -15,6 +15,7 @@ mod fleet;
 mod harness;
 mod html_rewriter;
 mod http;
+mod kv;
 mod limits;
 mod mistakes;
 mod nginx;

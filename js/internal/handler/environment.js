@@ -1,4 +1,4 @@
-// Adds to `env` what a project's own files declare: variables, static files, and stand-ins for unsupported bindings.
+// Adds to `env` what a project's own files declare: variables, static files, KV, and stand-ins for unsupported bindings.
 
 const { unsupported } = require('internal/errors/codes');
 const current = require('internal/worker/current');
@@ -21,6 +21,9 @@ function prepare(description, entryURL) {
   serviceBindings.forEach((name, index) =>
     define(name, require('internal/services/binding').createBinding(name, index)),
   );
+  for (const [name, id] of Object.entries(description.kvNamespaces)) {
+    define(name, new (require('internal/kv/namespace').KvNamespace)(id));
+  }
   for (const [name, kind] of missingBindings) define(name, missingBinding(name, kind));
   if (isDeno) require('deno/global').install();
   if (isWrangler && isServiceWorker(entryURL)) exposeAsGlobals();

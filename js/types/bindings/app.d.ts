@@ -10,6 +10,8 @@ interface AppDescription {
   devVars: string | null;
   assetsBinding: string | null;
   serviceBindings: string[];
+  /** Each binding's namespace id. */
+  kvNamespaces: Record<string, string>;
   missingBindings: [name: string, kind: string][];
 }
 

@@ -20,7 +20,7 @@ const MAX_HASHED_BYTES: u64 = 256 << 20;
 const MAX_FILES: usize = 200_000;
 
 /// Names and paths that the digest skips: tools keep changing them, and no app serves them.
-const SKIPPED_NAMES: [&str; 3] = [".git", ".hg", ".svn"];
+const SKIPPED_NAMES: [&str; 4] = [".git", ".hg", ".isoproc", ".svn"];
 const SKIPPED_PATHS: [&str; 3] = [".next/cache", ".wrangler/state", ".wrangler/tmp"];
 
 /// A package manager's record of the versions in a `node_modules`. It stands for the packages, which may be huge.

@@ -6,6 +6,7 @@
 mod asset_keys;
 mod contents;
 mod document;
+mod kv_keys;
 mod project;
 mod services;
 mod wrangler;
@@ -18,6 +19,7 @@ use serde_json::json;
 pub use self::asset_keys::{ASSET_KEYS, read_assets};
 pub use self::contents::Contents;
 pub use self::document::Node;
+pub use self::kv_keys::{KvNamespaces, read_kv_namespaces};
 use self::project::{ExpectedKind, Project, index_file, is_page};
 pub use self::services::{SERVICE_KEYS, read_services};
 use self::wrangler::Wrangler;
@@ -41,6 +43,7 @@ pub struct App {
     pub services: Vec<Arc<ServiceBinding>>,
     /// The JSON of an `AppDescription` (see `js/types/bindings/app.d.ts`), unless there is nothing to say.
     pub description: Option<Arc<str>>,
+    pub has_kv: bool,
     pub warnings: Vec<String>,
     /// The files that this description of the app was read from.
     pub files: Vec<LoadedFile>,
@@ -102,12 +105,15 @@ impl App {
         let binary_type = wrangler.as_ref().and_then(|wrangler| wrangler.binary_type);
         let own_services = wrangler.as_ref().map(|wrangler| wrangler.services.clone());
         let services = services::merge(&spec.services, own_services.unwrap_or_default());
-        let Wrangler { vars, missing_bindings, mut warnings, .. } = wrangler.unwrap_or_default();
+        let Wrangler { vars, missing_bindings, mut kv_namespaces, mut warnings, .. } =
+            wrangler.unwrap_or_default();
+        kv_namespaces.extend(spec.kv.namespaces.clone());
+        let has_kv = !kv_namespaces.is_empty();
         warnings.extend(services::permission_warning(&services, &spec.permissions));
         let dev_vars = if is_dev { read_dev_vars(project)? } else { None };
         let assets_binding = assets.as_ref().and_then(|assets| assets.binding.clone());
         let is_plain = module_rules.is_none() && !is_deno && dev_vars.is_none() && assets_binding.is_none();
-        let is_plain = is_plain && services.is_empty();
+        let is_plain = is_plain && services.is_empty() && !has_kv;
         let description = (!is_plain).then(|| {
             json!({
                 "isWrangler": module_rules.is_some(),
@@ -117,6 +123,7 @@ impl App {
                 "devVars": dev_vars,
                 "assetsBinding": assets_binding,
                 "serviceBindings": services.iter().map(|binding| &binding.name).collect::<Vec<_>>(),
+                "kvNamespaces": kv_namespaces,
                 "missingBindings": missing_bindings,
             })
         });
@@ -128,6 +135,7 @@ impl App {
             module_rules,
             services,
             description: description.map(|description| description.to_string().into()),
+            has_kv,
             warnings,
             files: project.reader.loaded_files(),
         })

@@ -8,6 +8,7 @@ use serde_json::{Map, Value as Json};
 
 use super::asset_keys::read_assets;
 use super::document::{self, Node};
+use super::kv_keys::{KvNamespaces, read_kv_namespaces};
 use super::project::{ExpectedKind, Project};
 use super::services::read_services;
 use crate::assets::AssetSettings;
@@ -32,7 +33,7 @@ const BLOB_DATE: &str = "2026-03-17";
 
 /// The keys that declare bindings which we lack. Each is a table or a list of tables, with a `binding` or a `name`.
 const MISSING_BINDINGS: &str = "agent_memory ai ai_search ai_search_namespaces analytics_engine_datasets artifacts \
-    browser d1_databases dispatch_namespaces durable_objects flagship hyperdrive images kv_namespaces logfwdr media \
+    browser d1_databases dispatch_namespaces durable_objects flagship hyperdrive images logfwdr media \
     mtls_certificates pipelines queues r2_buckets ratelimits secrets_store_secrets send_email stream unsafe \
     vectorize version_metadata vpc_networks vpc_services worker_loaders workflows";
 
@@ -62,6 +63,7 @@ pub struct Wrangler {
     pub vars: Map<String, Json>,
     /// The first `binaryType` of a WebSocket.
     pub binary_type: Option<&'static str>,
+    pub kv_namespaces: KvNamespaces,
     /// The globs of `rules` in order, each with its module format.
     pub rules: Vec<(String, Format)>,
     pub services: Vec<Arc<ServiceBinding>>,
@@ -127,6 +129,7 @@ impl WranglerFile<'_> {
                 "assets" if !has_own_assets => wrangler.assets = self.assets(file, entry)?,
                 "define" | "alias" if file.get("no_bundle").and_then(Node::flag) == Some(true) => {}
                 "services" => wrangler.services = read_services(entry)?,
+                "kv_namespaces" => wrangler.kv_namespaces = read_kv_namespaces(entry)?,
                 "rules" => wrangler.rules = rules(entry)?,
                 _ => self.note_unsupported(entry, &mut wrangler),
             }

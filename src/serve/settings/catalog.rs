@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::keys::{Draft, EnvSource};
 use super::listing::Listing;
 use super::parse::{self, Common, SettingsSection};
 use super::watched::Watched;
-use super::{Hosts, TenantSettings, hosts};
+use super::{Hosts, ServerSettings, TenantSettings, hosts};
 use crate::assets::AssetSettings;
 use crate::permissions::Endpoints;
 use crate::serve::app::has_entry;
@@ -142,6 +143,18 @@ impl Catalog {
         self.named().filter(grants_port).cloned().collect()
     }
 
+    /// A tenant's `owner` setting.
+    pub fn kv_owner(&self, name: &str) -> Option<String> {
+        let mut draft = Draft::new(PathBuf::new());
+        self.own_sections(name).flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
+        draft.kv.owner
+    }
+
+    pub fn kv_hold_after(&self) -> Duration {
+        let common = self.common.value.as_ref();
+        common.map_or_else(|| ServerSettings::default().kv_hold_after, |common| common.server.kv_hold_after)
+    }
+
     /// The sections about one tenant: first that in `isoproc.toml`, then its own file, which overrides it.
     fn own_sections(&self, name: &str) -> impl Iterator<Item = &SettingsSection> {
         let in_common = self.common.value.as_ref().and_then(|common| common.tenants.get(name));
@@ -187,7 +200,7 @@ impl Catalog {
         let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
         sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
-        let Draft { settings, mut permissions, env, mut main, mut assets, services } = draft;
+        let Draft { settings, mut permissions, env, mut main, mut assets, services, kv } = draft;
         match self.dev_project.clone() {
             Some(dev) => {
                 main = dev.main.or(main);
@@ -216,6 +229,7 @@ impl Catalog {
             assets,
             services,
             env: env.collect::<Result<_, String>>()?,
+            kv,
             permissions,
             settings,
         }))

@@ -20,6 +20,7 @@ const SETTINGS: Corpus = Corpus {
         "[permissions]\nread = ['a', '/b']\nconnect = ['public:443', '10.0.0.0/8']\nlisten = ['[::1]:80']",
         "[tenants.a]\nhosts = ['É.example.']\nwall = '1s'\nlimits.queued = 0\n[tenants.b]\nisolates = 2",
         "[tenants.a]\nmain = 'a/b.js'\nassets = { directory = 'c', run_worker_first = ['/a/*', '!/a/b'] }",
+        "[tenants.a]\nowner = 'b'\nkv_keys = 5\nkv_namespaces = [{ binding = 'C', id = 'd' }, { binding = 'E' }]",
         "[env]\nA = 's3cret'\nB = { env = 'C' }\nD = { file = 'e' }",
     ],
     words: r#"[ ] [[ { } ' " ''' = . , # \u + _ e9 inf nan ns y EiB 999999999ns 1979-05-27 limits hosts env"#,
@@ -121,6 +122,7 @@ fn spec() -> Spec {
         assets: None,
         services: Vec::new(),
         env: BTreeMap::new(),
+        kv: Default::default(),
         permissions,
         settings,
     }

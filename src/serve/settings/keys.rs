@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::{ServerSettings, TenantSettings, hosts};
+use super::{KvSettings, ServerSettings, TenantSettings, hosts, kv};
 use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
 use crate::permissions::Permissions;
 use crate::serve::app::{ASSET_KEYS, Node, SERVICE_KEYS, read_assets, read_services};
 use crate::spanned::{ParseResult, TomlValue};
+use crate::store::MAX_VALUE_BYTES;
 
 /// A tenant's settings while they are put together from the files.
 #[derive(Clone)]
@@ -25,6 +26,7 @@ pub struct Draft {
     pub main: Option<PathBuf>,
     pub assets: Option<AssetSettings>,
     pub services: Vec<Arc<ServiceBinding>>,
+    pub kv: KvSettings,
 }
 
 impl Draft {
@@ -37,6 +39,7 @@ impl Draft {
             main: None,
             assets: None,
             services: Vec::new(),
+            kv: KvSettings::default(),
         }
     }
 }
@@ -82,6 +85,7 @@ pub const SERVER: &[SettingKey<ServerSettings>] = keys! {
     "evict_after" => evict_after: |value| value.time(),
     "drain" => drain: |value| value.time(),
     "code_cache" => code_cache: |value| value.size(0..=64 * TIB),
+    "kv_hold_after" => kv_hold_after: |value| value.time(),
     "domains" => domains: |value| value.list(domain).map(Into::into),
     "trusted_proxies" => trusted_proxies: |value| value.list(network).map(Into::into),
 };
@@ -91,6 +95,8 @@ pub const APP: &[SettingKey<Draft>] = keys! {
     "main" => main: |value| inner_path(value).map(Some),
     "assets" => assets: |value| assets(value).map(Some),
     "services" => services: |value| services(value),
+    "kv_namespaces" => kv.namespaces: kv::namespaces,
+    "owner" => kv.owner: |value| kv::owner(value).map(Some),
 };
 
 pub const SHARE: &[SettingKey<Draft>] = keys! {
@@ -117,6 +123,9 @@ pub const LIMITS: &[SettingKey<Draft>] = keys! {
     "sockets" => settings.quotas.sockets: |value| value.count(0..=MANY),
     "files" => settings.quotas.files: |value| value.count(0..=MANY),
     "cache" => settings.cache: |value| Ok(value.size(0..=TIB)? as usize),
+    "kv_keys" => kv.quotas.keys: |value| Ok(value.count(0..=1000 * MANY)? as u64),
+    "kv_size" => kv.quotas.size: |value| value.size(0..=64 * TIB),
+    "kv_value" => kv.quotas.value: |value| value.size(0..=MAX_VALUE_BYTES as u64),
     "log" => settings.log: |value| value.size(0..=TIB),
 };
 

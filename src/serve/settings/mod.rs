@@ -5,6 +5,7 @@ mod catalog;
 mod fuzz;
 mod hosts;
 mod keys;
+mod kv;
 mod listing;
 mod parse;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use std::time::Duration;
 pub use catalog::{Catalog, DevProject};
 pub use hosts::{Hosts, host_of};
 use ipnet::IpNet;
+pub use kv::KvSettings;
 use rustix::process::{Resource, getrlimit};
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +43,8 @@ pub struct ServerSettings {
     pub drain: Duration,
     /// Bytes of compiled code in the state folder.
     pub code_cache: u64,
+    /// How long a tenant's folder may be gone before its KV data is held back.
+    pub kv_hold_after: Duration,
     /// Directly under these, a host name's first label names a tenant.
     pub domains: Arc<[String]>,
     /// The peers whose `X-Forwarded-*` headers are believed.
@@ -62,6 +66,7 @@ impl Default for ServerSettings {
             evict_after: Duration::from_secs(600),
             drain: Duration::from_secs(30),
             code_cache: 1 << 30,
+            kv_hold_after: Duration::from_secs(5),
             domains: ["localhost".into()].into(),
             trusted_proxies: Arc::default(),
         }

@@ -13,8 +13,8 @@ use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
 use serde_json::json;
 
-use super::Supervisor;
 use super::metrics::{self, MetricsSnapshot};
+use super::{Supervisor, kv};
 use crate::net::http::HyperIo;
 use crate::sched::{self, within};
 use crate::serve::protocol::SupervisorMessage;
@@ -29,9 +29,10 @@ const CONNECTION_TIME: Duration = Duration::from_secs(60);
 /// How long a worker process may take to answer.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
-const PATHS: &str = "GET /healthz, /readyz, /metrics or /stats, or POST /tenants/NAME/reload";
+const PATHS: &str = "GET /healthz, /readyz, /metrics or /stats, or POST /tenants/NAME/reload. \
+    For KV: GET /kv, GET or DELETE /tenants/NAME/kv, or POST /tenants/NAME/kv/adopt";
 
-type Reply = Response<Full<Bytes>>;
+pub type Reply = Response<Full<Bytes>>;
 
 pub async fn serve(supervisor: Arc<Supervisor>, listener: StreamListener, token: Option<String>) {
     let token = Arc::new(token);
@@ -95,6 +96,9 @@ fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
 }
 
 async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Reply {
+    if let Some(reply) = kv::admin::route(supervisor, method, path).await {
+        return reply;
+    }
     let tenant = path.strip_prefix("/tenants/").and_then(|rest| rest.strip_suffix("/reload"));
     match (method, path, tenant) {
         (&Method::GET | &Method::HEAD, "/healthz", _) => reply(StatusCode::OK, "text/plain", "ok\n".into()),
@@ -159,6 +163,7 @@ async fn snapshot(supervisor: &Supervisor) -> MetricsSnapshot {
             ..MetricsSnapshot::default()
         }
     };
+    snapshot.kv = supervisor.kv.stats().await;
     snapshot.worker_processes = supervisor.processes().len() as u64;
     for process in supervisor.active_processes() {
         match (
@@ -183,17 +188,17 @@ async fn snapshot(supervisor: &Supervisor) -> MetricsSnapshot {
     snapshot
 }
 
-fn only_allowed(methods: &'static str) -> Reply {
+pub fn only_allowed(methods: &'static str) -> Reply {
     let mut reply = error(StatusCode::METHOD_NOT_ALLOWED, PATHS);
     reply.headers_mut().insert(header::ALLOW, HeaderValue::from_static(methods));
     reply
 }
 
-fn error(status: StatusCode, message: &str) -> Reply {
+pub fn error(status: StatusCode, message: &str) -> Reply {
     as_json(status, &json!({ "error": message }))
 }
 
-fn as_json(status: StatusCode, value: &impl serde::Serialize) -> Reply {
+pub fn as_json(status: StatusCode, value: &impl serde::Serialize) -> Reply {
     reply(status, "application/json", serde_json::to_string(value).expect("its keys are strings") + "\n")
 }
 

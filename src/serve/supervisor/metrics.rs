@@ -9,6 +9,7 @@ use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::registry::Registry;
 use serde::Serialize;
 
+use super::kv::{self, stats::KvStats};
 use crate::serve::stats::{LatencyHistogram, ProcessStats, RequestStats, SCHEDULER_COUNTERS, TenantStats};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -20,6 +21,7 @@ pub struct MetricsSnapshot {
     pub worker_processes: u64,
     /// The strikes of each quarantined tenant.
     pub strikes: BTreeMap<String, u64>,
+    pub kv: BTreeMap<String, KvStats>,
     #[serde(flatten)]
     pub main: ProcessStats,
 }
@@ -112,6 +114,7 @@ impl Collector for MetricsSnapshot {
         for (tenant, strikes) in &self.strikes {
             sample(family.encode_family(&[("tenant", tenant.as_str())])?, Gauge, *strikes as f64)?;
         }
+        kv::stats::encode(&self.kv, &mut page)?;
         encode_tenants(&main.tenants, page)
     }
 }

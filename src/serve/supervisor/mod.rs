@@ -1,7 +1,9 @@
 //! The supervisor: it holds the sockets and the settings, and keeps worker processes running.
 
 mod admin;
+mod backup;
 mod check;
+mod kv;
 mod metrics;
 mod options;
 mod ports;
@@ -21,6 +23,8 @@ use std::time::{Duration, Instant};
 use futures_lite::future::or;
 use rustix::process::{Resource, getrlimit};
 
+pub use self::backup::{back_up, restore};
+use self::kv::KvService;
 pub use self::options::{AccessLog, Check, Mode, Options};
 use self::ports::OpenPorts;
 use self::process_pool::ProcessPool;
@@ -45,8 +49,8 @@ pub struct ServeError(String);
 
 struct Supervisor {
     directory: PathBuf,
-    /// `None` under `isoproc dev`.
-    state: Option<StateFolder>,
+    state: StateFolder,
+    kv: Arc<KvService>,
     /// The folder in which main worker processes keep compiled code, if they do.
     code_folder: Option<PathBuf>,
     is_dev: bool,
@@ -80,11 +84,13 @@ async fn run(options: Options) -> Result<(), ServeError> {
     if directory.to_str().is_none() {
         return Err(ServeError(format!("the path {} is not UTF-8", directory.display())));
     }
-    let state = state.unwrap_or_else(|| directory.join(state::DEFAULT_NAME));
-    let state = dev_project.is_none().then(|| StateFolder::new(&state, &directory)).transpose()?;
+    let state = match &dev_project {
+        Some(project) => StateFolder::for_project(state, &directory.join(&project.name))?,
+        None => StateFolder::for_tenants(state, &directory)?,
+    };
     // A check may be run by root or by whoever deploys, and must not leave a folder that the server cannot write.
     let is_check = matches!(mode, Mode::Check(_));
-    let code_folder = state.as_ref().map(StateFolder::code_path);
+    let code_folder = dev_project.is_none().then(|| state.code_path());
     let code_folder = code_folder.filter(|path| !is_check || CodeFolder::is_in_own_folder(path));
     let (public_listener, admin_listener, access_log) = match &mode {
         Mode::Check(_) => (None, None, None),
@@ -99,13 +105,15 @@ async fn run(options: Options) -> Result<(), ServeError> {
     };
     let addresses = [&public_listener, &admin_listener]
         .map(|listener| listener.as_ref().and_then(|listener| listener.local_addr().ok()));
+    let log = Log::start(log_format, false).map_err(because("cannot start the log"))?;
     let supervisor = Arc::new(Supervisor {
+        kv: KvService::new(&state, is_check, dev_project.is_some(), log.clone()),
         is_dev: dev_project.is_some(),
         catalog: Catalog::open(directory.clone(), addresses[1], dev_project).map_err(ServeError)?.into(),
         directory,
         state,
         code_folder,
-        log: Log::start(log_format, false).map_err(because("cannot start the log"))?,
+        log,
         log_format,
         access_log,
         worker_arguments,
@@ -121,6 +129,7 @@ async fn run(options: Options) -> Result<(), ServeError> {
         Mode::Serve { admin_token, .. } => supervisor.serve(admin_listener, admin_token, addresses).await,
     };
     supervisor.stop_processes().await;
+    supervisor.kv.close().await;
     supervisor.log.flush().await;
     outcome
 }
@@ -135,6 +144,7 @@ impl Supervisor {
         let listen_for = |signals| Signals::new(signals).map_err(because("cannot handle signals"));
         let stop = listen_for(&[libc::SIGTERM, libc::SIGINT])?;
         let hangup = listen_for(&[libc::SIGHUP])?;
+        self.kv.check_format().await?;
         self.start_main_process().await?;
         self.warn_of_little_memory();
         if let Some(admin) = admin {
@@ -149,6 +159,9 @@ impl Supervisor {
         }
         sched::spawn("worker bounds", self.clone().enforce_process_limits());
         sched::spawn("settings", self.clone().watch_settings());
+        if !self.is_dev {
+            sched::spawn("kv owners", self.clone().watch_kv_owners());
+        }
         sched::spawn("listening tenants", self.clone().load_listening_tenants());
 
         let replace_on_hangup = async {

@@ -9,7 +9,7 @@ use crate::serve::{DevProject, LogFormat};
 pub struct Options {
     /// The folder of tenants.
     pub directory: PathBuf,
-    /// The state folder, if it is not the default. `isoproc dev` has none.
+    /// The state folder, if it is not the default.
     pub state: Option<PathBuf>,
     /// The single tenant to serve, under `isoproc dev`.
     pub dev_project: Option<DevProject>,

@@ -15,6 +15,7 @@ use crate::permissions::Sandbox;
 use crate::sched::{self, within};
 use crate::serve::link::Link;
 use crate::serve::protocol::{GlobalSettings, Setup, SupervisorMessage};
+use crate::serve::store_channel::StoreChannel;
 use crate::serve::{lease, moves};
 
 /// A worker process that leaves this many heartbeats in a row unanswered has hung. They are counted, not timed, so that
@@ -78,6 +79,8 @@ impl WorkerProcess {
             let forward_listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name)?)?;
             let (port_channel, their_port_channel) = lease::socket_pair()?;
             let port_channel = ports::pollable(port_channel)?;
+            let (store_channel, their_store_channel) = UnixStream::pair()?;
+            let store_channel = StoreChannel::new(store_channel.into())?;
             let move_channel = moves::offer(&sandbox)?;
             let public_listener = supervisor.public_listener.lock().unwrap();
             let setup = Setup {
@@ -89,6 +92,7 @@ impl WorkerProcess {
                     .map(OwnedFd::as_raw_fd),
                 forward_listener: forward_listener.as_raw_fd(),
                 port_channel: their_port_channel.as_raw_fd(),
+                store_channel: their_store_channel.as_raw_fd(),
                 move_channel: move_channel.as_ref().map(OwnedFd::as_raw_fd),
                 default_memory: supervisor.default_memory,
                 is_first,
@@ -111,6 +115,7 @@ impl WorkerProcess {
                 [
                     Some(setup.forward_listener),
                     Some(setup.port_channel),
+                    Some(setup.store_channel),
                     setup.public_listener,
                     setup.move_channel,
                 ],
@@ -120,6 +125,10 @@ impl WorkerProcess {
             let child = command.spawn()?;
             link.send_setup(&setup);
             sched::spawn("ports", supervisor.clone().lend_ports(port_channel));
+            sched::spawn(
+                "store channel",
+                supervisor.kv.clone().answer_calls(store_channel, quarantined_tenant.clone()),
+            );
             Ok(Self {
                 pid: child.id(),
                 link,
@@ -179,7 +188,7 @@ pub async fn within_beats<T>(beats: u32, answer: impl Future<Output = T>) -> Opt
     None
 }
 
-fn inherit(command: &mut Command, sockets: [Option<i32>; 4], is_quarantine: bool) {
+fn inherit(command: &mut Command, sockets: [Option<i32>; 5], is_quarantine: bool) {
     let prepare = move || {
         for socket in sockets.into_iter().flatten() {
             // SAFETY: a borrowed descriptor must stay open while it is used. The caller keeps these open until the

@@ -13,6 +13,7 @@ mod damage;
 mod forward;
 mod forwarded_calls;
 mod host;
+mod kv;
 mod ports;
 mod readiness;
 mod recent_errors;
@@ -43,6 +44,7 @@ use std::time::Duration;
 use self::billing::CpuBills;
 use self::connection::{Connections, ListenerRole};
 use self::forwarded_calls::ForwardedCalls;
+use self::kv::KvClient;
 use self::recent_errors::RecentErrors;
 use self::resources::ResourceManager;
 use self::routing::Unrouted;
@@ -71,6 +73,7 @@ struct Server {
     group: Arc<Group>,
     supervisor: Arc<Link>,
     port_channel: OwnedFd,
+    kv: &'static KvClient,
     is_dev: bool,
     /// Empty unless `is_dev`.
     recent_errors: RecentErrors,
@@ -150,6 +153,9 @@ async fn run(
         // SAFETY: the descriptor must be open and have no other owner. The supervisor left it open for this process,
         // and only this line takes it from `Setup`.
         port_channel: unsafe { OwnedFd::from_raw_fd(setup.port_channel) },
+        // SAFETY: the descriptor must be open and have no other owner. The supervisor left it open for this process,
+        // and only this line takes it from `Setup`.
+        kv: KvClient::start(unsafe { OwnedFd::from_raw_fd(setup.store_channel) })?,
         is_dev: setup.is_dev,
         recent_errors: RecentErrors::default(),
         log,

@@ -122,9 +122,7 @@ impl Supervisor {
             false => Placement::Broken(mistake),
         };
         let mut spec = catalog.spec(name, source).map_err(unusable)?.ok_or(Placement::Unknown)?;
-        if let Some(state) = &self.state {
-            state.hide_from(&mut spec.permissions).map_err(Placement::Broken)?;
-        }
+        self.state.hide_from(&mut spec.permissions).map_err(Placement::Broken)?;
         spec.settings.quotas = within_process(spec.settings.quotas);
         let pool = self.pool.lock().unwrap();
         let strikes = pool.strikes.get(name);
