@@ -19,6 +19,7 @@ import rooms
 import runaways
 import services
 import shortages
+import stores
 from crew import Crew, expect
 from gauges import Gauges
 from process import Process
@@ -71,6 +72,7 @@ def soak(options: argparse.Namespace, folder: Path, crew: Crew, processes: list[
         processes.append(server := Server(name, binary, folder))
         server.await_ports(crew)
         rooms.publish(server)
+        stores.start(server, crew, binary)
         for activity, pause in clients.ACTIVITIES + deploys.ACTIVITIES + runaways.ACTIVITIES + rooms.ACTIVITIES:
             crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
         services.prepare(server)

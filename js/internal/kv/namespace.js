@@ -3,6 +3,7 @@
 const { Encoding } = require('internal/buffer/encodings');
 const { reads, writes } = require('internal/kv/calls');
 const checks = require('internal/kv/checks');
+const { markAsUncloneable } = require('internal/messaging/clone');
 const { defineInterface, missingArguments, toDictionary } = require('internal/webidl/common');
 const { viewBytes } = require('internal/webidl/interfaces');
 
@@ -22,6 +23,7 @@ class KvNamespace {
   /** @param {string} id */
   constructor(id) {
     this.#id = id;
+    markAsUncloneable(this);
   }
 
   /** @param {unknown} key @param {unknown} [options] */

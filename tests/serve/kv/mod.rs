@@ -79,6 +79,7 @@ fn bad_input_throws_and_changes_nothing() {
         ("KV.put('key', '', { metadata: 1n })", "BigInt"),
         ("KV.put('key', '', { expirationTtl: Infinity })", "out of range"),
         ("KV.put('key', Symbol())", "Symbol"),
+        ("structuredClone(KV)", "clone"),
         ("KV.list({ cursor: 'not one' })", "400 Invalid cursor"),
         ("KV.list({ cursor: 'a'.repeat(1e7) })", "400 Invalid cursor"),
         ("new KV.constructor('n'.repeat(1e7)).get('key')", "too large"),
