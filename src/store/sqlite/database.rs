@@ -24,6 +24,10 @@ const APPLICATION_ID: i32 = i32::from_be_bytes(*b"isop");
 /// How long a query waits for a lock that another process holds.
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Writes that add data leave this much of the disk free, or an eighth of a small disk. Deleting needs space for the
+/// log too, so a store that had filled the disk could never be emptied.
+const RESERVED_BYTES: u64 = 32 << 20;
+
 pub struct Database {
     /// `None` for a database in memory.
     path: Option<PathBuf>,
@@ -90,6 +94,14 @@ impl Database {
             return Err(StoreError::Failed(reason.into()));
         }
         Ok(())
+    }
+
+    /// Whether the disk can take this many more bytes, and then the log's pages as they are moved into the database.
+    pub fn has_room_for(&self, bytes: u64) -> bool {
+        let Some(Ok(disk)) = self.path().map(rustix::fs::statvfs) else { return true };
+        let reserved = RESERVED_BYTES.min(disk.f_blocks * disk.f_frsize / 8);
+        // A file system with no limit on its size has no blocks.
+        disk.f_blocks == 0 || disk.f_bavail * disk.f_frsize >= bytes + self.log_size() + reserved
     }
 
     /// The size in bytes of the write-ahead log.

@@ -80,7 +80,7 @@ impl SqliteStore {
         Ok(())
     }
 
-    /// Queues `body` for the tenant's turn. `size` is how many bytes it writes.
+    /// Queues `body` for the tenant's turn. `size` is how many bytes it may add to the store.
     fn submit<T: Send + 'static>(
         &self,
         queue: &QueryQueue,

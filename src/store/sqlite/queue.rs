@@ -11,11 +11,13 @@ use crate::store::{RoundRobin, StoreError, StoreFuture, StoreResult};
 
 /// Work for a connection, and the way back to its caller.
 pub struct Query {
-    /// How many bytes the query writes.
+    /// How many bytes the query may add to the store.
     pub size: usize,
-    body: Box<dyn Fn(&mut Statements) -> StoreResult<Outcome> + Send>,
+    body: QueryBody,
     reply: oneshot::Sender<StoreResult<Outcome>>,
 }
+
+type QueryBody = Box<dyn Fn(&mut Statements) -> StoreResult<Outcome> + Send>;
 
 /// A query's `StoreResult`, whatever the type of its value.
 pub type Outcome = Box<dyn std::any::Any + Send>;

@@ -62,7 +62,7 @@ fn the_sweep_gives_back_the_space_of_expired_keys_and_deleted_tenants() {
 
     let connection = Database::in_folder(folder.path()).connect().unwrap();
     let mut statements = Statements::new(&connection);
-    while statements.transaction("BEGIN IMMEDIATE", sweep::step).unwrap() {}
+    while statements.transaction("BEGIN IMMEDIATE", |statements| sweep::step(statements, false)).unwrap() {}
     let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
     assert_eq!(number("SELECT count(*) FROM kv_entries"), 1);
     assert_eq!(number("SELECT count(*) FROM kv_tenants"), 1);

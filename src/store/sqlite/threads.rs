@@ -9,11 +9,14 @@ use super::database::{BUSY_TIMEOUT, Database};
 use super::queue::{Query, QueryQueue};
 use super::statements::Statements;
 use super::sweep;
-use crate::store::StoreResult;
+use crate::store::{MAX_VALUE_BYTES, StoreError, StoreResult};
 
 /// A commit takes no more writes once it has this many, or this many bytes. That bounds the wait of the next tenant.
 const BATCH_WRITES: usize = 512;
 const BATCH_BYTES: usize = 2 << 20;
+
+/// SQLite's default, which the store is made with.
+const PAGE_BYTES: u64 = 4096;
 
 /// The time between sweeps that find nothing to do.
 const SWEEP_PERIOD: Duration = Duration::from_secs(5);
@@ -66,7 +69,12 @@ pub fn write(database: &Database, queue: &QueryQueue, statements: &mut Statement
         commit(database, statements, take_batch(queue));
         if Instant::now() >= sweep_at {
             // A step that fails, as on a full disk, is tried again at the next sweep.
-            let has_more = statements.transaction("BEGIN IMMEDIATE", sweep::step) == Ok(true);
+            let is_space_short = !database.has_room_for(2 * MAX_VALUE_BYTES as u64);
+            if is_space_short {
+                empty_log(statements);
+            }
+            let step = |statements: &mut Statements| sweep::step(statements, is_space_short);
+            let has_more = statements.transaction("BEGIN IMMEDIATE", step) == Ok(true);
             sweep_at = Instant::now() + if has_more { Duration::ZERO } else { SWEEP_PERIOD };
         }
         if database.log_size() > LONG_LOG_BYTES && Instant::now() >= shorten_log_at && !empty_log(statements)
@@ -94,10 +102,21 @@ fn commit(database: &Database, statements: &mut Statements, mut batch: Vec<Query
     if batch.is_empty() {
         return;
     }
+    // An entry changes a page of the table and one of the index, however small it is.
+    let adding = batch.iter().filter(|query| query.size > 0);
+    let bytes: u64 = adding.map(|query| query.size as u64 + 2 * PAGE_BYTES).sum();
+    // Each byte is written twice: to the log, and later to the database.
+    let is_space_short = bytes > 0 && !database.has_room_for(2 * bytes);
+    if is_space_short {
+        empty_log(statements);
+    }
     let mut has_begun = false;
     let outcomes = statements.transaction("BEGIN IMMEDIATE", |statements| {
         database.check_in_place()?;
         has_begun = true;
+        if is_space_short && !database.has_room_for(2 * bytes - bytes.min(free_bytes(statements)?)) {
+            return Err(StoreError::Failed("the disk is full".into()));
+        }
         batch.iter().map(|query| query.run(statements)).collect::<StoreResult<Vec<_>>>()
     });
     match outcomes {
@@ -111,13 +130,20 @@ fn commit(database: &Database, statements: &mut Statements, mut batch: Vec<Query
             commit(database, statements, second_half);
         }
         Err(error) => {
-            if has_begun {
-                // On a full disk, this frees the log's space for the next write.
+            if has_begun && !is_space_short {
+                // If the log could not grow, this lets the next write start it afresh.
                 empty_log(statements);
             }
             batch.into_iter().for_each(|query| query.answer(Err(error.clone())));
         }
     }
+}
+
+/// The space inside the database that new entries can reuse.
+fn free_bytes(statements: &Statements) -> StoreResult<u64> {
+    let pages =
+        statements.connection.pragma_query_value(None, "freelist_count", |row| row.get::<_, u32>(0))?;
+    Ok(u64::from(pages) * PAGE_BYTES)
 }
 
 /// Moves the log's pages into the database, and cuts the log to nothing. Returns whether that succeeded.

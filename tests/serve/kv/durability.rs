@@ -6,6 +6,7 @@ use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::{fs, thread};
@@ -100,7 +101,38 @@ fn every_acknowledged_write_survives_a_kill_at_any_moment() {
 }
 
 #[test]
-fn a_full_disk_fails_the_writes_that_do_not_fit_and_is_recovered_from() {
+fn a_store_that_has_filled_its_disk_can_be_read_and_emptied() {
+    let unshare = || {
+        let mut command = common::prepared(Command::new("unshare"));
+        command.args(["--map-root-user", "--mount"]);
+        command
+    };
+    if !unshare().arg("true").status().is_ok_and(|status| status.success()) {
+        return eprintln!("not tested: a small disk needs a user namespace");
+    }
+    let directory = two_tenants("");
+    let script = r#"mkdir .isoproc && mount -t tmpfs -o size=4m tmpfs .isoproc && exec "$0" "$@""#;
+    let mut on_small_disk = unshare();
+    on_small_disk.current_dir(&directory).args(["sh", "-c", script, env!("CARGO_BIN_EXE_isoproc")]);
+    let server = Server::start_by(on_small_disk, directory.into(), &[]);
+    assert_eq!(put(&server, "a", "kept"), "null");
+    let fill = "for (globalThis.n = 0; ; n++) await KV.put(n, 'v'.repeat(50_000))";
+    assert_eq!(
+        run(&server, "b", fill),
+        "ERR_KV_STORE: KV PUT failed: 500 The store has failed: the disk is full"
+    );
+    assert_eq!(run(&server, "b", "return [n > 50, (await KV.list()).keys.length - n]"), "[true,0]");
+    assert_eq!(get(&server, "a"), r#""kept""#);
+
+    let replace =
+        "for (const key of range(10)) await KV.delete(key); await KV.put('new', 'v'.repeat(50_000))";
+    assert_eq!(run(&server, "b", replace), "null");
+    assert_eq!(server.ask_admin("DELETE /tenants/b/kv").status, 200);
+    eventually(|| run(&server, "a", "await KV.put('large', 'v'.repeat(1 << 20))") == "null");
+}
+
+#[test]
+fn a_write_that_the_system_refuses_fails_alone_and_corrupts_nothing() {
     let server = start("");
     let limit_files_to = |bytes| {
         let limit = Rlimit { current: bytes, maximum: None };

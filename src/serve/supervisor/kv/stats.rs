@@ -83,7 +83,8 @@ impl KvService {
 }
 
 pub fn encode(all: &BTreeMap<String, KvStats>, page: &mut DescriptorEncoder) -> fmt::Result {
-    let gauges: [(_, _, fn(&KvStats) -> u64); 2] = [
+    type Figure = fn(&KvStats) -> u64;
+    let gauges: [(_, _, Figure); 2] = [
         ("kv_keys", "Keys that the tenant has in KV", |stats| stats.keys),
         ("kv_bytes", "Bytes of its keys, values and metadata", |stats| stats.bytes),
     ];
