@@ -14,11 +14,13 @@ const MAX_BYTES = 1 << 20;
 
 /**
  * @typedef {object} Call
+ * @property {string} method
  * @property {(done: NativeKvDone) => unknown} start Passes `done` to a native.
- * @property {NativeKvDone} settle
+ * @property {(entries: NativeKvEntry[]) => void} resolve
+ * @property {(reason: { method: string, error: unknown }) => void} reject
  * @property {number} bytes
  * @property {AsyncContext} context
- * @property {Call} [next]
+ * @property {Call | undefined} next
  */
 
 class CallQueue {
@@ -45,31 +47,22 @@ class CallQueue {
   }
 
   /**
+   * @template T
    * @param {string} method The call's name in error messages.
    * @param {number} bytes The size of the value that it writes.
    * @param {Call['start']} start
+   * @param {(entries: NativeKvEntry[]) => T} convert
    */
-  async run(method, bytes, start) {
+  run(method, bytes, start, convert) {
     /** @type {PromiseWithResolvers<NativeKvEntry[]>} */
     const { promise, resolve, reject } = Promise.withResolvers();
     /** @type {Call} */
-    const call = {
-      start,
-      settle: (error, entries) => (error ? reject(error) : resolve(entries)),
-      bytes,
-      context: getContext(),
-    };
+    const call = { method, start, resolve, reject, bytes, context: getContext(), next: undefined };
     if (this.#last) this.#last.next = call;
     else this.#first = call;
     this.#last = call;
     this.#startWaiting();
-    try {
-      return await promise;
-    } catch (error) {
-      // An error that is made here has the script's own call in its stack.
-      const { status, message, ...details } = error;
-      throw status === undefined ? error : Object.assign(failure(method, status, message), details);
-    }
+    return promise.then(convert, throwFailure);
   }
 
   /** @param {number} bytes */
@@ -86,24 +79,34 @@ class CallQueue {
   }
 
   /** @param {Call} call */
-  #start({ start, settle, bytes, context }) {
+  #start({ method, start, resolve, reject, bytes, context }) {
     const outer = getContext();
     setContext(context);
     try {
       start((error, entries) => {
         this.#started--;
         this.#bytes -= bytes;
-        settle(error, entries);
+        if (error) reject({ method, error });
+        else resolve(entries);
         this.#startWaiting();
       });
       this.#started++;
       this.#bytes += bytes;
     } catch (error) {
-      settle(error, []);
+      reject({ method, error });
     } finally {
       setContext(outer);
     }
   }
+}
+
+/**
+ * Throws a native's error in Workers' form. An error that is made here has the script's own call in its stack.
+ * @type {(reason: { method: string, error: any }) => never}
+ */
+function throwFailure({ method, error }) {
+  const { status, message, ...details } = error;
+  throw status === undefined ? error : Object.assign(failure(method, status, message), details);
 }
 
 // One commit can take all of an isolate's writes, so more of those are let through.

@@ -17,6 +17,10 @@ const LONG_JSON = 2 ** 20;
 /** The length in base64 of the longest key. */
 const MAX_CURSOR_LENGTH = 683;
 
+/** @typedef {{ chunks: string | Uint8Array[], size: number }} ValueToWrite */
+
+const nothing = () => undefined;
+
 class KvNamespace {
   #id;
 
@@ -27,41 +31,35 @@ class KvNamespace {
   }
 
   /** @param {unknown} key @param {unknown} [options] */
-  async get(key, options = undefined) {
-    if (arguments.length === 0) throw missingArguments('key');
-    if (Array.isArray(key)) return this.#getSeveral(key, options, (value) => value);
-    return (await this.#getOne(key, options)).value;
+  get(key, options = undefined) {
+    return rejecting(() => {
+      if (arguments.length === 0) throw missingArguments('key');
+      return Array.isArray(key) ? this.#getSeveral(key, options, false) : this.#getOne(key, options, false);
+    });
   }
 
   /** @param {unknown} key @param {unknown} [options] */
-  async getWithMetadata(key, options = undefined) {
-    if (arguments.length === 0) throw missingArguments('key');
-    if (Array.isArray(key)) {
-      return this.#getSeveral(key, options, (value, json) => ({ value, metadata: JSON.parse(json ?? 'null') }));
-    }
-    const { value, json } = await this.#getOne(key, options);
-    return { value, metadata: JSON.parse(json ?? 'null'), cacheStatus: null };
+  getWithMetadata(key, options = undefined) {
+    return rejecting(() => {
+      if (arguments.length === 0) throw missingArguments('key');
+      return Array.isArray(key) ? this.#getSeveral(key, options, true) : this.#getOne(key, options, true);
+    });
   }
 
-  /** @param {unknown} name @param {any} value @param {unknown} [options] */
-  async put(name, value, options = undefined) {
-    if (arguments.length < 2) throw missingArguments('key', 'value');
-    const key = checks.toKey('PUT', name);
-    const given = toDictionary(options, 'options');
-    const expiration = checks.toExpiration(given);
-    const metadata = checks.toMetadataJson(given.metadata);
-    const { chunks, size } =
-      value?.[Symbol.toStringTag] === 'ReadableStream'
-        ? await require('internal/kv/streams').readValue(value)
-        : takeValue(value);
-    await writes.run('PUT', size, (done) => binding.put(this.#id, key, chunks, metadata, expiration, done));
+  /** @param {unknown} key @param {unknown} value @param {unknown} [options] */
+  put(key, value, options = undefined) {
+    return rejecting(() => {
+      if (arguments.length < 2) throw missingArguments('key', 'value');
+      return this.#put(checks.toKey('PUT', key), value, toDictionary(options, 'options'));
+    });
   }
 
-  /** @param {unknown} name */
-  async delete(name) {
-    if (arguments.length === 0) throw missingArguments('key');
-    const key = checks.toKey('DELETE', name);
-    await writes.run('DELETE', 0, (done) => binding.delete(this.#id, key, done));
+  /** @param {unknown} key */
+  delete(key) {
+    return rejecting(() => {
+      if (arguments.length === 0) throw missingArguments('key');
+      return this.#delete(checks.toKey('DELETE', key));
+    });
   }
 
   /** @param {unknown} [options] */
@@ -71,49 +69,95 @@ class KvNamespace {
     const prefix = checks.toShortText('GET', given.prefix ?? '');
     const after = keyOfCursor(`${given.cursor ?? ''}`);
     // One entry more than the limit tells whether there is another page.
-    const entries = await reads.run('GET', 0, (done) => binding.list(this.#id, prefix, after, limit + 1, done));
-    const keys = entries.slice(0, limit).map(([name, , metadata, expiration]) => ({
-      name,
-      ...(expiration !== undefined && { expiration }),
-      ...(metadata !== undefined && { metadata: JSON.parse(metadata) }),
-    }));
-    if (entries.length <= limit) return { keys, list_complete: true, cacheStatus: null };
+    const keys = await reads.run(
+      'GET',
+      0,
+      (done) => binding.list(this.#id, prefix, after, limit + 1, done),
+      toListedKeys,
+    );
+    if (keys.length <= limit) return { keys, list_complete: true, cacheStatus: null };
+    keys.pop();
     return { keys, list_complete: false, cursor: cursorOf(keys[limit - 1].name), cacheStatus: null };
   }
 
-  /** @param {unknown} name @param {unknown} options */
-  async #getOne(name, options) {
+  /** @param {unknown} name @param {unknown} options @param {boolean} withMetadata */
+  #getOne(name, options, withMetadata) {
     const key = checks.toKey('GET', name);
     const type = checks.toType('GET', options);
-    const asText = type === 'text' || type === 'json';
-    const [entry] = await reads.run('GET', 0, (done) => binding.get(this.#id, [key], asText, done));
-    return { value: entry === undefined ? null : convert(entry[1], type), json: entry?.[2] };
+    const present = (/** @type {NativeKvEntry[]} */ [entry]) => {
+      const value = entry === undefined ? null : convert(entry[1], type);
+      return withMetadata ? { value, metadata: JSON.parse(entry?.[2] ?? 'null'), cacheStatus: null } : value;
+    };
+    return reads.run(
+      'GET',
+      0,
+      (done) => binding.get(this.#id, [key], type === 'text' || type === 'json', done),
+      present,
+    );
   }
 
-  /**
-   * @param {unknown[]} names
-   * @param {unknown} options
-   * @param {(value: unknown, metadataJson: string | undefined) => unknown} present Gives what a key maps to.
-   */
-  async #getSeveral(names, options, present) {
+  /** @param {unknown[]} names @param {unknown} options @param {boolean} withMetadata */
+  #getSeveral(names, options, withMetadata) {
     const type = checks.toType('GET_BULK', options);
     const keys = checks.toKeys(names);
-    const entries = await reads.run('GET_BULK', 0, (done) => binding.get(this.#id, keys, true, done));
-    /** @type {Map<string, unknown>} */
-    const values = new Map(keys.map((key) => [key, null]));
-    try {
-      for (const [key, value, json] of entries) values.set(key, present(convert(value, type), json));
-    } catch {
-      throw checks.failure('GET_BULK', 400, 'At least one of the requested keys corresponds to a non-json value');
-    }
-    return values;
+    const present = (/** @type {NativeKvEntry[]} */ entries) => {
+      /** @type {Map<string, unknown>} */
+      const values = new Map(keys.map((key) => [key, null]));
+      try {
+        for (const [key, text, metadata] of entries) {
+          const value = convert(text, type);
+          values.set(key, withMetadata ? { value, metadata: JSON.parse(metadata ?? 'null') } : value);
+        }
+      } catch {
+        throw checks.failure('GET_BULK', 400, 'At least one of the requested keys corresponds to a non-json value');
+      }
+      return values;
+    };
+    return reads.run('GET_BULK', 0, (done) => binding.get(this.#id, keys, true, done), present);
+  }
+
+  /** @param {string} key @param {any} value @param {Record<string, unknown>} options */
+  #put(key, value, options) {
+    const expiration = checks.toExpiration(options);
+    const metadata = checks.toMetadataJson(options.metadata);
+    const write = (/** @type {ValueToWrite} */ { chunks, size }) =>
+      writes.run('PUT', size, (done) => binding.put(this.#id, key, chunks, metadata, expiration, done), nothing);
+    if (value?.[Symbol.toStringTag] !== 'ReadableStream') return write(takeValue(value));
+    return require('internal/kv/streams').readValue(value).then(write);
+  }
+
+  /** @param {string} key */
+  #delete(key) {
+    return writes.run('DELETE', 0, (done) => binding.delete(this.#id, key, done), nothing);
   }
 }
 defineInterface(KvNamespace);
 
 /**
+ * Turns what `call` throws into a rejection. An async method would too, but would take twice the memory for each
+ * call that waits.
+ * @type {(call: () => Promise<unknown>) => Promise<unknown>}
+ */
+function rejecting(call) {
+  try {
+    return call();
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+/** @param {NativeKvEntry[]} entries */
+function toListedKeys(entries) {
+  return entries.map(([name, , metadata, expiration]) => ({
+    name,
+    ...(expiration !== undefined && { expiration }),
+    ...(metadata !== undefined && { metadata: JSON.parse(metadata) }),
+  }));
+}
+
+/**
  * A value that is no stream, in a form that the script cannot change before the native has copied it.
- * @type {(value: unknown) => { chunks: string | Uint8Array[], size: number }}
+ * @type {(value: unknown) => ValueToWrite}
  */
 function takeValue(value) {
   if (Object(value) !== value) {

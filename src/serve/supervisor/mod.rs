@@ -73,6 +73,9 @@ struct Supervisor {
 
 /// Runs the server, or a check, to its end. It takes over `SIGTERM`, `SIGINT` and `SIGHUP`.
 pub fn supervise(options: Options) -> Result<(), ServeError> {
+    // Otherwise the C allocator comes to keep freed blocks of up to 32 MiB, and KV's large values would stay resident.
+    // SAFETY: `mallopt` takes only numbers.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20) };
     let config = sched::Config { procs: Procs::new(1).ok(), ..sched::Config::default() };
     config.block_on(run(options)).map_err(because("cannot start the scheduler"))?
 }

@@ -166,6 +166,8 @@ fn quotas_refuse_what_would_pass_them_and_show_in_the_statistics() {
         put(&server, "a", ""),
         r#"ERR_LIMIT_EXCEEDED: KV PUT failed: 413 The "kv_keys" limit of 2 keys was reached"#
     );
+    let stack = run(&server, "a", "try { await KV.put('key', '') } catch (error) { return error.stack }");
+    assert!(stack.contains("index.mjs"), "{stack}");
     assert_eq!(run(&server, "a", "await KV.delete('a'); return KV.get('b')"), r#""vvvvvvvv""#);
     assert_eq!(attempt("c", 0), "ok");
     assert_eq!(put(&server, "b", &"v".repeat(200)), "null");
@@ -173,15 +175,15 @@ fn quotas_refuse_what_would_pass_them_and_show_in_the_statistics() {
     let expected = json!({
         "keys": 2,
         "bytes": 10,
-        "operations": { "delete": 1, "get": 1, "put": 9 },
-        "errors": { "kv_keys": 2, "kv_size": 2, "kv_value": 1 },
+        "operations": { "delete": 1, "get": 1, "put": 10 },
+        "errors": { "kv_keys": 3, "kv_size": 2, "kv_value": 1 },
     });
     assert_eq!(server.stats()["kv"]["a"], expected);
     let metrics = server.ask_admin("GET /metrics").body;
     for line in [
         r#"isoproc_kv_keys{tenant="a"} 2"#,
         r#"isoproc_kv_bytes{tenant="b"} 203"#,
-        r#"isoproc_kv_operations_total{tenant="a",operation="put"} 9"#,
+        r#"isoproc_kv_operations_total{tenant="a",operation="put"} 10"#,
         r#"isoproc_kv_errors_total{tenant="a",error="kv_value"} 1"#,
     ] {
         assert!(metrics.contains(line), "{line} is not in {metrics}");
