@@ -155,6 +155,11 @@ impl Exchange {
         sched::park(Wait::Message)
     }
 
+    /// Whether the event is a call for which its own callee may be waiting.
+    pub(super) fn is_reentrant(&self) -> bool {
+        self.call.as_ref().is_some_and(|call| call.is_reentrant())
+    }
+
     pub fn is_websocket(&self) -> bool {
         self.lock().report.status == 101
     }

@@ -294,7 +294,9 @@ class MemoryTransport {
 
   /** @param {boolean} ofPeer */
   address(ofPeer) {
-    const address = (ofPeer && getHeader(this.#request.headers, 'cf-connecting-ip')) || '127.0.0.1';
+    // Another tenant's call need not name a client, and must not then pass for one on loopback.
+    const unnamed = this.#request instanceof Exchange ? '0.0.0.0' : '127.0.0.1';
+    const address = ofPeer ? getHeader(this.#request.headers, 'cf-connecting-ip') || unnamed : '127.0.0.1';
     return { address, family: address.includes(':') ? 'IPv6' : 'IPv4', port: ofPeer ? 0 : this.#port };
   }
 

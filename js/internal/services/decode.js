@@ -18,6 +18,14 @@ const SMALL_OBJECT = 64;
 const COLLECTION = 256;
 const LARGE_OBJECT = 2048;
 
+/**
+ * How many characters the patterns of one value's regular expressions may have together. Nothing can interrupt V8 while
+ * it parses one, and under the flags `u` and `v` a range or a Unicode property can take it milliseconds.
+ */
+const PATTERN_ROOM = 16_384;
+const UNICODE_CHARACTER_COST = 16;
+const PROPERTY_COST = 1024;
+
 const VIEW_TYPES =
   /^(?:DataView|(?:Int|Uint)(?:8|16|32)Array|Uint8ClampedArray|Float(?:16|32|64)Array|Big(?:Int|Uint)64Array)$/;
 
@@ -30,11 +38,6 @@ function decode(json, bytes = NO_BYTES, feed = undefined) {
   return new Decoder(room, bytes, feed).decode(parse(json));
 }
 
-/** @param {number} bytes The size of a message that is about to be read. */
-function checkRoom(bytes) {
-  if (bytes > binding.roomForValue('')) throw noRoom();
-}
-
 function noRoom() {
   return tooLarge('a quarter of the "memory" limit of the tenant that receives them');
 }
@@ -45,6 +48,7 @@ class Decoder {
   #room;
   #bytes;
   #position = 0;
+  #patternRoom = PATTERN_ROOM;
   #feed;
 
   /** @param {number} room @param {Uint8Array} bytes @param {Feed | undefined} feed */
@@ -168,9 +172,7 @@ class Decoder {
       case Tag.boxed:
         return Object(this.decode(node[0]));
       case Tag.regExp:
-        // V8 parses the pattern into a tree that is many times its size.
-        this.#count(`${node[0]}`.length * SMALL_OBJECT);
-        return new RegExp(`${node[0]}`, `${node[1]}`);
+        return this.#decodeRegExp(`${node[0]}`, `${node[1]}`);
       case Tag.buffer:
         return this.#takeBytes(node[0]).buffer;
       case Tag.view: {
@@ -182,6 +184,15 @@ class Decoder {
       }
     }
     return undefined;
+  }
+
+  /** @type {(source: string, flags: string) => RegExp} */
+  #decodeRegExp(source, flags) {
+    const isUnicode = /[uv]/.test(flags);
+    this.#patternRoom -= source.length * (isUnicode ? UNICODE_CHARACTER_COST : 1);
+    if (this.#patternRoom >= 0 && isUnicode) this.#patternRoom -= (source.match(/\\p/gi)?.length ?? 0) * PROPERTY_COST;
+    if (this.#patternRoom < 0) throw tooLarge(`${PATTERN_ROOM} characters of regular expressions`);
+    return new RegExp(source, flags);
   }
 
   /** @type {(tag: number, node: any[]) => object} */
@@ -243,4 +254,4 @@ class Decoder {
   }
 }
 
-module.exports = { checkRoom, decode };
+module.exports = { decode, noRoom };

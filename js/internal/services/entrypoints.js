@@ -63,6 +63,8 @@ async function answer(exchange, name, member, text, env, ctx) {
   try {
     if (RESERVED.has(member)) throw notFound(`'${member}' is a reserved method, and cannot be called over RPC`);
     const exported = findExport(name);
+    // A tenant that offers no such method is spared the reading of its arguments.
+    if (!offers(exported, member)) throw noMethod(member);
     const message = messages().readMessage(text ?? exchange.body?.take() ?? '');
     const { value: args } = message instanceof Promise ? await message : message;
     // `Reflect.apply` would take the `length` of anything else on trust.
@@ -80,25 +82,28 @@ async function answer(exchange, name, member, text, env, ctx) {
 }
 
 /**
- * As in Workers, a caller reaches what the class declares, and not the fields of an instance, such as `env`.
- * @type {(instance: any, member: string, args: any) => unknown}
+ * As in Workers, a caller reaches what a class declares. Of an object it reaches only the functions of a literal: any
+ * other export may be a database client or a framework's app, which was never meant to be called from outside.
+ * @type {(exported: any, member: string) => boolean}
  */
+function offers(exported, member) {
+  if (isEntrypointClass(exported)) return member in exported.prototype && !(member in Object.prototype);
+  const isLiteral = Object.getPrototypeOf(exported) === Object.prototype;
+  return isLiteral && Object.hasOwn(exported, member) && typeof exported[member] === 'function';
+}
+
+/** @type {(instance: any, member: string, args: any) => unknown} */
 function useInstance(instance, member, args) {
-  if (Object.hasOwn(instance, member) || member in Object.prototype || !(member in instance)) throw noMethod(member);
+  // A field of the instance hides the class's member.
+  if (Object.hasOwn(instance, member)) throw noMethod(member);
   const value = instance[member];
   if (args === undefined) return value;
   if (typeof value !== 'function') throw notFound(`"${member}" is not a function`);
   return Reflect.apply(value, instance, args);
 }
 
-/**
- * A caller reaches only the functions of an object literal. Any other export may be a database client or a framework's
- * app, which was never meant to be called from outside.
- * @type {(object: any, member: string, args: any, env: object, ctx: object) => unknown}
- */
+/** @type {(object: any, member: string, args: any, env: object, ctx: object) => unknown} */
 function useObject(object, member, args, env, ctx) {
-  const isOffered = Object.getPrototypeOf(object) === Object.prototype && Object.hasOwn(object, member);
-  if (!isOffered || typeof object[member] !== 'function') throw noMethod(member);
   // With any other number of arguments, a caller could pass its own value as `env`.
   if (args?.length !== 1 || object[member].length > 3) {
     const message = `"${member}" is not in a class, so it takes (value, env, ctx) and must be called with one argument`;

@@ -4,9 +4,11 @@
 // 32-bit lengths, the JSON, the value's bytes, and then whatever its stream gives.
 
 const { joinChunks } = require('internal/fetch/body_mixin');
-const { checkRoom, decode } = require('internal/services/decode');
+const { decode, noRoom } = require('internal/services/decode');
 const { encode } = require('internal/services/encode');
 const { MAX_BYTES, malformed, tooLarge } = require('internal/services/format');
+
+const binding = internalBinding('services');
 
 /** @typedef {import('internal/fetch/body').Feed} Feed */
 /** @typedef {string | Uint8Array | Feed} Message */
@@ -14,6 +16,8 @@ const { MAX_BYTES, malformed, tooLarge } = require('internal/services/format');
 
 const MAX_PLAIN = 32 << 10;
 const PREFIX_BYTES = 9;
+/** A message of up to this many bytes has usually arrived whole, so making it wait would save no memory. */
+const NEVER_WAITS = 64 << 10;
 
 const encoding = () => require('web/encoding');
 
@@ -54,12 +58,38 @@ async function readFeed(feed) {
     const textBytes = prefix.getUint32(1);
     const partBytes = prefix.getUint32(5);
     if (textBytes + partBytes > MAX_BYTES) throw tooLarge();
-    checkRoom(textBytes + partBytes);
-    const json = encoding().decodeUtf8(await feed.readExactly(textBytes));
-    return { value: decode(json, await feed.readExactly(partBytes), feed) };
+    return await withRoomFor(textBytes + partBytes, async () => {
+      const json = encoding().decodeUtf8(await feed.readExactly(textBytes));
+      return { value: decode(json, await feed.readExactly(partBytes), feed) };
+    });
   } catch (error) {
     feed.cancel(error);
     throw error;
+  }
+}
+
+/** The bytes of the messages that are being read. */
+let bytesInReading = 0;
+/** @type {Set<() => void>} Wakes the reads that wait for room. */
+const waitingReads = new Set();
+
+/**
+ * Reads a message once the others that are being read leave room for it. Senders choose how many arrive at once.
+ * @type {(bytes: number, read: () => Promise<Received>) => Promise<Received>}
+ */
+async function withRoomFor(bytes, read) {
+  const room = binding.roomForValue('');
+  if (bytes > room) throw noRoom();
+  // A message is in memory twice while its chunks are joined.
+  const mustWait = () => bytes > NEVER_WAITS && bytesInReading > 0 && 2 * (bytesInReading + bytes) > room;
+  while (mustWait()) await new Promise((resolve) => waitingReads.add(() => resolve(undefined)));
+  bytesInReading += bytes;
+  try {
+    return await read();
+  } finally {
+    bytesInReading -= bytes;
+    waitingReads.forEach((wake) => wake());
+    waitingReads.clear();
   }
 }
 

@@ -190,7 +190,7 @@ fn run_request(
         Some(request.method.as_str()).filter(|_| request.method != hyper::Method::GET).into_js(js)?;
     handler.spare_headers.set(request.spare_headers);
     let call =
-        request.call.map(|call| present_call(js, &call, &mut request.body)).transpose()?.into_js(js)?;
+        request.call.map(|call| present_call(js, key, &call, &mut request.body)).transpose()?.into_js(js)?;
     let body = incoming::present(js, request.body, &exchange, handler.dispatcher.limits.body)?;
     let arguments = [key.into_js(js)?, method, url, headers, body, raw_target, call];
     if let Ok(text) = handler.call(js, |hooks| &hooks.dispatch, &arguments)?.try_cast() {

@@ -1,42 +1,49 @@
 //! A call, in the isolate that answers it.
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use http_body_util::Either;
 
 use super::MAX_TEXT;
 use crate::bindings::handler::HandlerState;
-use crate::dispatch::{EventKey, Failure, Incoming, ServiceCall};
+use crate::dispatch::{EventKey, Failure, Incoming, ServiceCall, Services};
 use crate::engine::budget::{self, Budget};
 use crate::engine::native::{IntoJs, Js, Result, Value, latin1};
 use crate::engine::realm::{RealmState, state};
+use crate::program::IsolateInfo;
 use crate::sched::{Nanos, nanotime};
 
-/// For how long after an isolate has been called it is taken to be still working on that call.
+/// For how long after a call has come its timers are taken to be still working on it, and how many calls are kept.
 const RECENT: Nanos = 500_000_000;
+const MAX_RECENT: usize = 256;
 
 /// A value that a call brings may take the receiver's memory limit divided by this. The estimate of its size is a low
 /// one, and its text needs memory too.
 const VALUE_PART: usize = 4;
 
-/// The deepest call that the isolate has lately been given, and when.
+/// The calls that the isolate has lately been given, and when. It is empty unless the isolate can make calls too.
 #[derive(Default)]
-struct RecentCall(RefCell<Option<(Arc<ServiceCall>, Nanos)>>);
+struct RecentCalls(RefCell<VecDeque<(EventKey, Arc<ServiceCall>, Nanos)>>);
 
-impl RealmState for RecentCall {}
+impl RealmState for RecentCalls {}
 
 /// Converts a call to an `IncomingCall` (see `js/types/bindings/services.d.ts`), or to `undefined` if the callee can
 /// treat it as any request. A method's arguments are taken out of `body` if they are short text.
 pub fn present_call<'s>(
     js: &mut Js<'s, '_>,
+    key: EventKey,
     call: &Arc<ServiceCall>,
     body: &mut Incoming,
 ) -> Result<Value<'s>> {
-    let now = nanotime();
-    let recent = state::<RecentCall>(js);
-    if recent.0.borrow().as_ref().is_none_or(|(last, at)| call.depth() >= last.depth() || now - at > RECENT) {
-        recent.0.replace(Some((call.clone(), now)));
+    if IsolateInfo::of(js).program.state.find::<Arc<Services>>().is_some() {
+        let recent = state::<RecentCalls>(js);
+        let mut recent = recent.0.borrow_mut();
+        if recent.len() == MAX_RECENT {
+            recent.pop_front();
+        }
+        recent.push_back((key, call.clone(), nanotime()));
     }
     if !call.needs_code() && call.binding.props.is_none() {
         return ().into_js(js);
@@ -53,12 +60,14 @@ pub fn present_call<'s>(
         .into_js(js)
 }
 
-/// The call that code outside any open event is most likely working on. A cycle that passes through a timer or a
-/// queue would otherwise start again at depth one each time round.
-pub fn recent_call(js: &Js) -> Option<Arc<ServiceCall>> {
-    let recent = state::<RecentCall>(js);
-    let (call, at) = recent.0.borrow().clone()?;
-    (nanotime() - at <= RECENT).then_some(call)
+/// The call whose event set up the running code, and has since closed. A cycle that passes through a timer would
+/// otherwise start again at depth one each time round.
+pub fn recent_call(js: &mut Js) -> Option<Arc<ServiceCall>> {
+    let key = HandlerState::of(js).ok()?.current_event(js)?;
+    let recent = state::<RecentCalls>(js);
+    let recent = recent.0.borrow();
+    let (_, call, at) = recent.iter().rfind(|(known, ..)| *known == key)?;
+    (nanotime() - at <= RECENT).then(|| call.clone())
 }
 
 /// Records that a method has thrown. The exception itself is the body of the response.

@@ -85,10 +85,13 @@ fn describe(
     }
     let member = member.map(|member| member.to_rust_string_lossy(js));
     let (id, parent) = match current_exchange(js) {
-        Some(exchange) if exchange.is_websocket() => {
-            (exchange.id, exchange.call.as_ref().map(|call| call.in_new_tree().into()))
+        Some(exchange) => {
+            // A call that has opened a WebSocket may lead to any number of others in the socket's life.
+            if let Some(call) = exchange.call.as_ref().filter(|_| exchange.is_websocket()) {
+                call.tree.renew();
+            }
+            (exchange.id, exchange.call.clone())
         }
-        Some(exchange) => (exchange.id, exchange.call.clone()),
         None => (fastrand::u64(..), recent_call(js)),
     };
     let call = ServiceCall::new(&services.caller, binding, member, parent.as_deref())?;

@@ -181,17 +181,29 @@ impl Dispatcher {
         if !matches!(state.phase, DispatcherPhase::Serving) {
             return Err(Refusal::Closed);
         }
-        if state.queue.len() >= self.room(&state) + self.limits.queued {
-            return Err(Refusal::Over(Failure::QUEUED));
-        }
-        if self.time_to_answer(&mut state) > nanos(self.limits.wall) {
-            return Err(Refusal::Over(Failure::TOO_LATE));
-        }
+        let place = self.place_in_queue(&mut state, exchange).map_err(Refusal::Over)?;
         let key = state.new_key();
         exchange.hold(&self.observer);
-        state.queue.push_back((key, exchange.clone()));
+        state.queue.insert(place, (key, exchange.clone()));
         self.advance(state);
         Ok(key)
+    }
+
+    /// A call back to a program that may be waiting for it goes first, and does not wait for `concurrent`. It would
+    /// deadlock behind the events that have led to it.
+    fn place_in_queue(&self, state: &mut DispatcherState, exchange: &Exchange) -> Result<usize, Failure> {
+        if let Some(call) = exchange.call.as_ref().filter(|call| call.is_reentrant()) {
+            let place = state.queue.partition_point(|(_, queued)| queued.is_reentrant());
+            let has_room = state.open_requests() + place < self.max_open();
+            return if has_room { Ok(place) } else { Err(call.tree.end(Failure::CONCURRENT)) };
+        }
+        if state.queue.len() >= self.room(state) + self.limits.queued {
+            return Err(Failure::QUEUED);
+        }
+        if self.time_to_answer(state) > nanos(self.limits.wall) {
+            return Err(Failure::TOO_LATE);
+        }
+        Ok(state.queue.len())
     }
 
     /// How many events are queued or open. `None` if the dispatcher takes no more.
@@ -279,8 +291,17 @@ impl Dispatcher {
 
     /// How many more requests may start now.
     fn room(&self, state: &DispatcherState) -> usize {
-        let concurrent = self.limits.concurrent;
-        (concurrent - state.unanswered).min(concurrent.saturating_mul(OPEN_FACTOR) - state.open_requests())
+        let unanswered_room = self.limits.concurrent.saturating_sub(state.unanswered);
+        unanswered_room.min(self.max_open().saturating_sub(state.open_requests()))
+    }
+
+    fn max_open(&self) -> usize {
+        self.limits.concurrent.saturating_mul(OPEN_FACTOR)
+    }
+
+    /// Whether there is a queued event that may start now.
+    fn can_start(&self, state: &DispatcherState) -> bool {
+        state.queue.front().is_some_and(|(_, first)| self.room(state) > 0 || first.is_reentrant())
     }
 
     /// Follows up a change of state, and unlocks: wakes the isolate if an event can start, or ends a retiring program
@@ -294,7 +315,7 @@ impl Dispatcher {
             state.phase = if wants_unload { DispatcherPhase::Unloading } else { DispatcherPhase::Ended };
             drop(state);
             if wants_unload { self.unload() } else { self.program.stop(Exit::Terminated) }
-        } else if !state.is_notified && !state.queue.is_empty() && self.room(&state) > 0 {
+        } else if !state.is_notified && self.can_start(&state) {
             state.is_notified = true;
             drop(state);
             sched::without_hurry(|| self.post(HandlerCommand::TakeEvents));
@@ -360,7 +381,7 @@ impl Dispatcher {
     /// `is_batch_over` this returns `None`, and sends `TakeEvents` again if events remain.
     pub fn next(&self, is_batch_over: bool, now: Nanos) -> Option<(EventKey, Arc<Exchange>)> {
         let mut state = self.lock();
-        let has_room = !is_batch_over && self.room(&state) > 0;
+        let has_room = !is_batch_over && self.can_start(&state);
         let Some((key, exchange)) = state.queue.pop_front_if(|_| has_room) else {
             state.is_notified = false;
             self.advance(state);

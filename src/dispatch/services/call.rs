@@ -10,7 +10,6 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use serde::{Deserialize, Serialize};
 
 use super::ServiceBinding;
-use crate::dispatch::Dispatcher;
 
 #[derive(Serialize, Deserialize)]
 pub struct ServiceCall {
@@ -62,18 +61,6 @@ impl ServiceCall {
         Ok(Self { binding, member, callers, tree })
     }
 
-    /// The same call at the same depth, as the start of a new tree. A call that has opened a WebSocket may lead to any
-    /// number of others in the socket's life.
-    pub fn in_new_tree(&self) -> Self {
-        let Self { binding, member, callers, .. } = self;
-        Self {
-            binding: binding.clone(),
-            member: member.clone(),
-            callers: callers.clone(),
-            tree: CallTree::new(),
-        }
-    }
-
     pub fn caller(&self) -> &str {
         self.callers.last().map_or("", |name| name)
     }
@@ -88,11 +75,9 @@ impl ServiceCall {
         self.member.is_some() || self.binding.entrypoint.is_some()
     }
 
-    /// Whether the call would queue behind events of `callee` that may all be waiting for it, or for calls like it. One
-    /// call back to an earlier caller is usual, and may queue if the callee can run two events.
-    pub fn would_deadlock(&self, callee: &Dispatcher) -> bool {
-        let concurrent = callee.limits.concurrent;
-        self.visits_of(&self.binding.service) >= concurrent.min(2) && callee.load() >= Some(concurrent)
+    /// Whether the callee has itself led to this call, and so may be waiting for it.
+    pub fn is_reentrant(&self) -> bool {
+        self.visits_of(&self.binding.service) > 0
     }
 
     /// How many of the calls that have led here, this one included, `program` has made.
@@ -110,6 +95,13 @@ impl CallTree {
     pub fn end<T>(&self, cause: T) -> T {
         self.calls_left.store(0, Relaxed);
         cause
+    }
+
+    /// Lets the tree grow by its full size again, unless it has ended.
+    pub fn renew(&self) {
+        let _ = self
+            .calls_left
+            .fetch_update(Relaxed, Relaxed, |left| (left > 0).then_some(ServiceCall::MAX_NESTED_CALLS));
     }
 
     /// Takes account of the calls that `copy`, the same tree in another process, has seen.

@@ -20,8 +20,9 @@ use super::forwarded_calls::ForwardedCalls;
 use super::request::{ERROR, LIMIT};
 use super::shortage::SHORTAGE;
 use super::tenant::Tenant;
-use super::websocket;
+use super::{resources, websocket};
 use crate::dispatch::{Exchange, Failure, HandlerRequest, Incoming};
+use crate::engine::budget::usage::ServerDescriptor;
 use crate::net::TcpStream;
 use crate::net::http::HyperIo;
 use crate::net::websocket::{UpgradedStream, handshake_request};
@@ -43,6 +44,9 @@ pub async fn send(
     exchange: &Exchange,
     client: Option<IpAddr>,
 ) -> Option<Result<Response<BodySource>, Failure>> {
+    if resources::refuses_descriptor(Arc::strong_count(&tenant.forwarded) - 1) {
+        return Some(Err(SHORTAGE));
+    }
     let socket = match mio::net::UnixStream::connect_addr(&SocketAddr::from_abstract_name(address).ok()?) {
         Ok(socket) => socket,
         Err(error) if error.kind() == ErrorKind::ConnectionRefused => return None,
@@ -52,7 +56,7 @@ pub async fn send(
     let handshake = client_side.max_headers(2048).handshake(HyperIo(socket::stream(socket.into()).ok()?));
     let (mut sender, connection) = handshake.await.ok()?;
     // The connection lasts until the response has ended, or its client has left.
-    let counted = tenant.forwarded.clone();
+    let counted = (tenant.forwarded.clone(), ServerDescriptor::count());
     sched::spawn("forward", async move {
         // An error reaches the request or its response body.
         let _ = connection.with_upgrades().await;

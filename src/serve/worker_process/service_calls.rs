@@ -136,6 +136,10 @@ impl Submitter for CallSubmitter<'_> {
         callee: &Arc<Tenant>,
         requirement: Requirement,
     ) -> Result<RequestTarget, NotServed> {
+        // A callee that is running here needs only the check of its files, which has a pace of its own.
+        if callee.lock().is_running() {
+            return callee.prepare(requirement).await;
+        }
         self.router.wait_for_detour().await;
         let target = callee.prepare(requirement).await?;
         self.router.detours_until.fetch_sub(DETOUR_SPACING, Relaxed);

@@ -130,10 +130,6 @@ pub async fn send_to_tenant(
                 }
             }
         };
-        if let Some(call) = exchange.call.as_ref().filter(|call| call.would_deadlock(&dispatcher)) {
-            exchange.report_to(Some(tenant.observer()));
-            return Err(call.tree.end(retry_soon(Failure::CONCURRENT)));
-        }
         let deadline = now + nanos(dispatcher.limits.wall);
         let event = match InFlightEvent::submit(dispatcher, exchange) {
             Ok(event) => event,

@@ -33,7 +33,7 @@ fn a_cycle_ends_at_a_limit() {
         ("timer", "", 1000),
         ("wide", "", 10_001),
         ("wideLater", "", 10_001),
-        ("plain", "concurrent = 1", 2),
+        ("plain", "concurrent = 1", 16),
         ("wide", "concurrent = 8", 10_001),
         ("wide", "calls = 4", 10_001),
     ] {
@@ -60,6 +60,33 @@ fn calls_over_the_limit_wait_their_turn() {
     let server = start("echo(n) { return n; }", "", "");
     let flood = "(await Promise.all(Array.from({ length: 5000 }, (_, n) => env.B.echo(n)))).at(-1)";
     assert_eq!(evaluate(&server, "a", flood), "4999");
+}
+
+#[test]
+fn calls_back_to_a_full_tenant_do_not_wait_for_it() {
+    let members = "async outer(n) { await sleep(20); return this.env.B.inner(n); } inner(n) { return n; }";
+    let server = start(members, "", "concurrent = 4");
+    let flood = "await Promise.all(Array.from({ length: 10 }, (_, n) => env.B.outer(n)))";
+    assert_eq!(evaluate(&server, "a", flood), "0,1,2,3,4,5,6,7,8,9");
+}
+
+#[test]
+fn a_timer_that_polls_is_no_cycle() {
+    let members = "start() { setInterval(() => this.env.B.poll().then(() => seen.push('ok'), (error) => seen.push(error.limit)), 2); }
+        poll() { return this.env.B.seen(); }
+        seen() { return seen; }";
+    let server = start(members, "", "");
+    evaluate(&server, "a", "env.B.start()");
+    eventually(|| evaluate(&server, "a", "(await env.B.seen()).length > 100") == "true");
+    assert_eq!(evaluate(&server, "a", "[...new Set(await env.B.seen())]"), "ok");
+}
+
+#[test]
+fn large_arguments_are_read_a_few_at_a_time() {
+    let server = start("size(bytes) { return bytes.length; }", "memory = '1GiB'", "memory = '64MiB'");
+    let flood =
+        "[...new Set(await Promise.all(Array.from({ length: 12 }, () => env.B.size(new Uint8Array(12e6)))))]";
+    assert_eq!(evaluate(&server, "a", flood), "12000000");
 }
 
 #[test]
@@ -99,6 +126,7 @@ fn a_forged_value_is_refused_and_its_receiver_lives_on() {
         "'['.repeat(1e5) + '0]' + ',0]'.repeat(1e5 - 1)",
         "`[${'{},'.repeat(2e6)}0]`",
         "`[${'[\"\",\"\",7,[],{},14],'.repeat(5e4)}0]`",
+        "`[[\"${'\\\\\\\\p{RGI_Emoji}'.repeat(60)}\",\"vi\",9],0]`",
         "`[[\"${'(a|b)'.repeat(1e6)}\",\"\",9],0]`",
     ] {
         let outcome = evaluate(
