@@ -33,7 +33,7 @@ Object.defineProperty(require('web/response').Response.prototype, 'webSocket', {
 Object.assign(require('web/request').rules, { needsDuplex: false, incomingLength });
 
 /** The exported handlers that other platforms call and isoproc does not. */
-const OTHER_HANDLERS = ['scheduled', 'queue', 'email', 'tail', 'tailStream', 'websocket'];
+const OTHER_HANDLERS = ['queue', 'email', 'tail', 'tailStream', 'websocket'];
 
 /**
  * Loads the app, and tells the server that the isolate is ready for requests.
@@ -58,7 +58,7 @@ async function load(startup) {
   }
   for (const name of OTHER_HANDLERS) {
     if (handler[name] !== undefined) {
-      warnings.push(`it exports a \`${name}\` handler, which is never called: only \`fetch\` is`);
+      warnings.push(`it exports a \`${name}\` handler, which is never called`);
     }
   }
   alive.setActive(true);
@@ -89,7 +89,11 @@ async function loadApp(startup, app) {
   });
   app.stopAwaitingEntry = undefined;
   app.namespace = namespace;
-  const handler = handlerOf(namespace) ?? (await servers().findHandler(namespace, startup.entry));
+  const scheduled = [namespace.default, namespace.default?.default].find(
+    (value) => (value?.scheduled ?? value?.prototype?.scheduled) !== undefined,
+  );
+  const handler = handlerOf(namespace) ?? (await servers().findHandler(namespace, startup.entry, scheduled));
+  if (scheduled || app.hasSchedule || app.listensForScheduled) require('internal/handler/scheduled').prepare(scheduled);
   app.onHandlerChosen?.(handler);
   if (startup.checkOnly) await require('internal/handler/check').check(app);
   app.onDrained = undefined;

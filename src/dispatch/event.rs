@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use hyper::{HeaderMap, Response};
 
-use super::{Failure, HandlerRequest};
+use super::{Failure, HandlerRequest, Occurrence};
 use crate::net::http::Upload;
 use crate::net::websocket::WebSocketDriver;
 
@@ -19,6 +19,7 @@ pub const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 pub enum IsolateEvent {
     Request(HandlerRequest),
     Call(ExportCall),
+    Scheduled(Occurrence),
 }
 
 /// An embedder's call of a function that the module exports.

@@ -76,7 +76,7 @@ impl Exchange {
     pub fn new(id: u64, event: IsolateEvent, line: Option<Box<RequestLine>>) -> Arc<Self> {
         let size = match &event {
             IsolateEvent::Request(request) => request.body.size_hint().lower(),
-            IsolateEvent::Call(_) => 0,
+            _ => 0,
         };
         let call = if let IsolateEvent::Request(request) = &event { request.call.clone() } else { None };
         let report = EventReport { id, line, call: call.clone(), ..EventReport::default() };
@@ -101,7 +101,7 @@ impl Exchange {
     pub fn take_request(&self) -> Option<HandlerRequest> {
         match self.lock().event.take()? {
             IsolateEvent::Request(request) => Some(request),
-            IsolateEvent::Call(_) => None,
+            _ => None,
         }
     }
 
@@ -109,7 +109,7 @@ impl Exchange {
     pub fn with_request<T>(&self, look: impl FnOnce(&HandlerRequest) -> T) -> Option<T> {
         match self.lock().event.as_ref()? {
             IsolateEvent::Request(request) => Some(look(request)),
-            IsolateEvent::Call(_) => None,
+            _ => None,
         }
     }
 
@@ -235,6 +235,11 @@ impl Exchange {
 
     pub(super) fn is_held(&self) -> bool {
         self.lock().is_held
+    }
+
+    /// Whether an isolate has taken the event.
+    pub fn has_started(&self) -> bool {
+        self.lock().event.is_none()
     }
 
     /// Takes the event for the isolate to run. Returns `None` if the event was answered while it was queued.

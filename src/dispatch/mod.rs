@@ -13,6 +13,7 @@ mod in_flight;
 mod local_body;
 mod observer;
 mod request;
+mod scheduled;
 mod services;
 
 pub use cpu_accounts::EventKey;
@@ -26,6 +27,7 @@ pub use in_flight::InFlightEvent;
 pub use local_body::LocalBody;
 pub use observer::{EventObserver, Level};
 pub use request::{HandlerRequest, Incoming};
+pub use scheduled::{Occurrence, ScheduledResult};
 pub use services::{
     CallLimit, CallTree, PendingReply, ReplyBody, ServiceBinding, ServiceCall, ServiceRouter, Services,
 };

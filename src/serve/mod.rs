@@ -5,6 +5,7 @@
 //! and may be replaced at any time. `protocol.rs` has the messages between them.
 
 mod app;
+mod cron;
 mod lease;
 mod link;
 mod log;

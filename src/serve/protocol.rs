@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::LogFormat;
+use super::cron::{ManualRun, RunOffer};
 use super::settings::{Hosts, KvSettings, ServerSettings, TenantSettings};
 use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
@@ -72,6 +73,10 @@ pub enum SupervisorMessage {
     Load(String),
     /// Loads a tenant and then discards it. Answered with a [`Deployed`].
     Check(Box<Spec>),
+    /// Reads the schedule in a tenant's folder. Answered with a `ScheduleReading`.
+    ReadSchedule { tenant: String, home: PathBuf },
+    /// Answered with an `OfferAnswer`, when the run is over or is sure not to start.
+    RunScheduled(Box<RunOffer>),
     /// Answered with a `ProcessStats`.
     Stats,
     /// Answered with the reason, if the threads that the process has stopped for good call for its replacement.
@@ -89,6 +94,10 @@ pub enum ProcessMessage {
     Place(String),
     /// This tenant has cost the process a thread. Answered with whether the tenant must leave the process.
     ThreadStopped(String),
+    /// Asks for leave to give the offered run with this id to an isolate. Answered with whether it may start.
+    StartRun(u64),
+    /// Asks for a run, under `isoproc dev`. Answered with a `ManualRunAnswer`.
+    RunByHand(ManualRun),
     /// Asks for a successor: the process got a signal to end, or its sandbox keeps it from a file that has been
     /// replaced.
     Replace,
@@ -117,6 +126,8 @@ pub struct Spec {
     pub main: Option<PathBuf>,
     pub assets: Option<AssetSettings>,
     pub services: Vec<Arc<ServiceBinding>>,
+    /// The operator's cron expressions, which replace those of the wrangler file.
+    pub crons: Option<Vec<String>>,
     pub env: BTreeMap<String, String>,
     pub kv: KvSettings,
     pub permissions: Permissions,

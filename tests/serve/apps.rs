@@ -53,7 +53,7 @@ fn a_wrangler_file_describes_the_app_and_grants_nothing() {
             const sum = new WebAssembly.Instance(wasm).exports.add(1, 2);
             return Response.json([early, env.KEPT, env.CONFIG, process.env.CONFIG, sum, page, notes, data.byteLength]);
           }
-          scheduled() {}
+          queue() {}
         }";
     let server = Server::start(&[
         ("a.toml", "env.KEPT = 'operator'"),
@@ -75,7 +75,7 @@ fn a_wrangler_file_describes_the_app_and_grants_nothing() {
         "wrangler.toml:3: `limits` is not applied",
         "wrangler.toml:5: isoproc has no `r2_buckets` bindings, so using env.BUCKET throws",
         "env.BUCKET.get, of a binding under `r2_buckets`, is not supported",
-        "`scheduled` handler",
+        "`queue` handler",
     ] {
         server.await_log(logged);
     }
@@ -130,12 +130,12 @@ fn a_service_worker_has_its_variables_as_globals() {
     let source = "const greeting = GREETING;
         addEventListener('fetch', (event) => { if (event.request.url.endsWith('/first')) event.respondWith(new Response('first')); });
         self.addEventListener('fetch', (event) => event.request.url.endsWith('/') && event.respondWith(Promise.resolve(new Response(greeting))));
-        addEventListener('scheduled', () => {});";
+        addEventListener('queue', () => {});";
     let server =
         Server::start(&[("a/wrangler.toml", "main = 'a.js'\nvars.GREETING = 'hello'"), ("a/a.js", source)]);
     assert_eq!(["/", "/first"].map(|path| server.get("a", path).body), ["hello", "first"]);
     assert_eq!(server.get("a", "/none").failure(), (500, "exception"));
-    server.await_log("listens for `scheduled` events");
+    server.await_log("listens for `queue` events");
 }
 
 #[test]

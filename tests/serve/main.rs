@@ -9,6 +9,7 @@ mod caches;
 #[path = "../common/mod.rs"]
 mod common;
 mod containment;
+mod cron;
 mod deploys;
 mod dev;
 mod fleet;

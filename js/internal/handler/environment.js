@@ -25,6 +25,7 @@ function prepare(description, entryURL) {
     define(name, new (require('internal/kv/namespace').KvNamespace)(id));
   }
   for (const [name, kind] of missingBindings) define(name, missingBinding(name, kind));
+  app.hasSchedule = description.hasSchedule;
   if (isDeno) require('deno/global').install();
   if (isWrangler && isServiceWorker(entryURL)) exposeAsGlobals();
 }
@@ -77,7 +78,7 @@ function isServiceWorker(url) {
   const text = internalBinding('modules').text(url) ?? '';
   return (
     text.includes('addEventListener') &&
-    /\baddEventListener\(\s*['"`]fetch\b/.test(text) &&
+    /\baddEventListener\(\s*['"`](?:fetch|scheduled)\b/.test(text) &&
     !/\bexport\s*(?:\{|default\b)/.test(text)
   );
 }

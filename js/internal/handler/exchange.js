@@ -370,4 +370,15 @@ function serve(exported, variables) {
   env = variables;
 }
 
-module.exports = { Exchange, abort, currentExchange, dispatch, dispatchCall, forget, handlerOf, incomingLength, serve };
+module.exports = {
+  Exchange,
+  ExecutionContext,
+  abort,
+  currentExchange,
+  dispatch,
+  dispatchCall,
+  forget,
+  handlerOf,
+  incomingLength,
+  serve,
+};

@@ -1,4 +1,4 @@
-// The global `addEventListener`, with which a Worker in the service-worker format takes its requests.
+// The global `addEventListener`, with which a Worker in the service-worker format takes its requests and its runs.
 
 const { coded, unsupported } = require('internal/errors/codes');
 const current = require('internal/worker/current');
@@ -8,15 +8,17 @@ const { EventTarget } = require('web/event_target');
 const app = /** @type {App} */ (current.app);
 
 /** The events that Workers dispatches and isoproc does not. */
-const OTHER_EVENTS = ['scheduled', 'queue', 'email', 'tail'];
+const OTHER_EVENTS = ['queue', 'email', 'tail'];
 
 /**
- * Holds the listeners of every event but `fetch`. A `fetch` listener is called directly, so that its exception fails
- * the request.
+ * Holds the listeners of every event but `fetch` and `scheduled`. Those are called directly, so that an exception fails
+ * the request or the run.
  */
 const target = new EventTarget();
 /** @type {Set<any>} */
 const fetchListeners = new Set();
+/** @type {Set<any>} */
+const scheduledListeners = new Set();
 /** @type {(() => void) | undefined} */
 let removeServer;
 let awaitsUnload = false;
@@ -56,12 +58,47 @@ class FetchEvent extends Event {
   }
 }
 
+class ScheduledEvent extends Event {
+  #controller;
+  #ctx;
+
+  /** @param {{ cron: string, scheduledTime: number, noRetry(): void }} controller @param {any} ctx */
+  constructor(controller, ctx) {
+    super('scheduled');
+    this.cron = controller.cron;
+    this.scheduledTime = controller.scheduledTime;
+    this.#controller = controller;
+    this.#ctx = ctx;
+  }
+
+  noRetry() {
+    this.#controller.noRetry();
+  }
+
+  /** @param {unknown} promise */
+  waitUntil(promise) {
+    this.#ctx.waitUntil(promise);
+  }
+}
+
+/** @type {(listener: any, event: object) => void} */
+function callListener(listener, event) {
+  if (typeof listener === 'function') listener.call(globalThis, event);
+  else listener.handleEvent(event);
+}
+
+/** @type {(controller: any, ctx: object) => void} */
+function scheduled(controller, ctx) {
+  if (scheduledListeners.size === 0) throw coded(TypeError, 'ERR_NO_HANDLER', 'Every scheduled listener was removed');
+  const event = new ScheduledEvent(controller, ctx);
+  for (const listener of scheduledListeners) callListener(listener, event);
+}
+
 /** @type {(request: object, env?: object, ctx?: object) => unknown} */
 function fetch(request, _env, ctx) {
   const event = new FetchEvent(request, ctx);
   for (const listener of fetchListeners) {
-    if (typeof listener === 'function') listener.call(globalThis, event);
-    else listener.handleEvent(event);
+    callListener(listener, event);
     const answer = answerOf(event);
     if (answer) return answer.response;
   }
@@ -70,15 +107,24 @@ function fetch(request, _env, ctx) {
 
 /** @type {(type: string, listener: any, options?: any) => void} */
 function addEventListener(type, listener, options = undefined) {
-  if (type === 'fetch') {
-    if (options?.once || options?.signal) throw unsupported('A fetch listener with once or signal');
+  if (type === 'fetch' || type === 'scheduled') {
+    if (options?.once || options?.signal) throw unsupported(`A ${type} listener with once or signal`);
     require('internal/handler/environment').exposeAsGlobals();
+  }
+  if (type === 'scheduled') {
+    scheduledListeners.add(listener);
+    if (app.listensForScheduled) return;
+    require('internal/handler/scheduled').useListeners(scheduled);
+    require('internal/handler/servers').noteScheduledListener();
+    return;
+  }
+  if (type === 'fetch') {
     fetchListeners.add(listener);
     removeServer ??= require('internal/handler/servers').addServer({ fetch });
     return;
   }
   target.addEventListener(type, listener, options);
-  if (OTHER_EVENTS.includes(type)) app.warn(`it listens for \`${type}\` events, which never come: only \`fetch\` does`);
+  if (OTHER_EVENTS.includes(type)) app.warn(`it listens for \`${type}\` events, which never come`);
   if (type === 'error' || type === 'unhandledrejection') app.dispatchError = dispatchError;
   if ((type === 'beforeunload' || type === 'unload') && !awaitsUnload) {
     awaitsUnload = true;
@@ -91,6 +137,7 @@ function addEventListener(type, listener, options = undefined) {
 /** @type {(type: string, listener: any, options?: any) => void} */
 function removeEventListener(type, listener, options = undefined) {
   target.removeEventListener(type, listener, options);
+  if (type === 'scheduled') scheduledListeners.delete(listener);
   if (type !== 'fetch' || !fetchListeners.delete(listener) || fetchListeners.size > 0) return;
   removeServer?.();
   removeServer = undefined;

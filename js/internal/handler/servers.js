@@ -17,6 +17,7 @@ const ENTRY_HELP = `An entry must export default { fetch(request, env, ctx) {} }
 - call addEventListener('fetch', listener)
 - call listen() on a server from node:http, or export a (req, res) function
 - call Deno.serve(handler)
+- export default { scheduled(controller, env, ctx) {} }, if it only runs on a schedule
 A static site needs no entry: set \`assets\`, or \`main = "index.html"\``;
 
 /**
@@ -30,7 +31,7 @@ A static site needs no entry: set \`assets\`, or \`main = "index.html"\``;
 const servers = [];
 /** @type {AppServer | undefined} */
 let chosen;
-/** @type {AppServer | undefined} An exported `(req, res)` function, which gets the requests while no server listens. */
+/** @type {AppServer | undefined} Gets the requests while no server listens: an exported `(req, res)` function, or `ONLY_SCHEDULED`. */
 let fallback;
 let isExpected = false;
 /** @type {PromiseWithResolvers<void> | undefined} Set while the entry has run and no server has started yet. */
@@ -42,6 +43,13 @@ const NO_SERVER = { fetch: () => new Response(null, { status: 503 }) };
 
 /** @type {AppServer} */
 const NO_FETCH = { fetch: () => new Response('Not Found\n', { status: 404 }) };
+
+/** @type {AppServer} Answers for an app that has a `scheduled` handler, and none for requests. It fails, as on Workers. */
+const ONLY_SCHEDULED = {
+  fetch() {
+    throw coded(TypeError, 'ERR_NO_HANDLER', 'The app answers no requests, since it has no fetch handler');
+  },
+};
 
 const handler = {
   /** @type {AppServer['fetch']} */
@@ -83,22 +91,34 @@ function getsRequests(server, appHandler) {
   return appHandler === handler && server === chosen;
 }
 
-/** @type {(namespace: any, path: string) => Promise<object>} */
-async function findHandler(namespace, path) {
+/** Notes that the app listens for `scheduled` events, and so can load without a server. */
+function noteScheduledListener() {
+  app.listensForScheduled = true;
+  if (!isExpected) waiting?.resolve();
+  if (waiting !== undefined) fallback ??= ONLY_SCHEDULED;
+}
+
+/**
+ * `scheduled` is the export that has a `scheduled` handler, if any does.
+ * @type {(namespace: any, path: string, scheduled: object | undefined) => Promise<object>}
+ */
+async function findHandler(namespace, path, scheduled) {
   const exported = [namespace.default?.default, namespace.default, namespace.handler];
   const Entrypoint = exported.find(isEntrypoint);
   if (Entrypoint !== undefined) {
     /** @type {AppServer['fetch']} */
     const fetch = (request, env, ctx) => {
       const instance = new Entrypoint(ctx, env);
-      return (instance.fetch === undefined ? NO_FETCH : instance).fetch(request);
+      if (instance.fetch !== undefined) return instance.fetch(request);
+      return (scheduled === undefined ? NO_FETCH : ONLY_SCHEDULED).fetch(request);
     };
     // Inheriting from the class keeps its other handlers visible, so that `bootstrap/handler` warns about them.
     return Object.create(Entrypoint.prototype, { fetch: { value: fetch } });
   }
   const listener = isExpected ? undefined : exported.find(isNodeListener);
-  if (listener !== undefined) {
-    fallback = require('internal/handler/node_servers').handlerFor(listener);
+  if (listener !== undefined) fallback = require('internal/handler/node_servers').handlerFor(listener);
+  else if (!isExpected && (scheduled !== undefined || app.listensForScheduled)) fallback = ONLY_SCHEDULED;
+  if (fallback !== undefined) {
     // An entry that exports its app may still be about to listen, once it has connected to its database.
     const modules = internalBinding('modules');
     if (!modules.text(modules.fileURL(path))?.includes('.listen(')) return handler;
@@ -148,4 +168,4 @@ function onDrained() {
   else binding.explainWaiting('its top-level await waits for something that cannot happen');
 }
 
-module.exports = { addServer, expectServer, findHandler, getsRequests, onDrained };
+module.exports = { addServer, expectServer, findHandler, getsRequests, noteScheduledListener, onDrained };

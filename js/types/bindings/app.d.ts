@@ -5,6 +5,7 @@ interface AppDescription {
   isWrangler: boolean;
   isDeno: boolean;
   binaryType: App['binaryType'] | null;
+  hasSchedule: boolean;
   vars: Record<string, unknown>;
   /** The text of `.dev.vars`. */
   devVars: string | null;
@@ -22,6 +23,10 @@ interface App {
   binaryType?: 'blob' | 'arraybuffer';
   /** The exports of the entry module, once it has run. */
   namespace?: any;
+  /** Whether the wrangler file or the operator has given the app any cron expression. */
+  hasSchedule?: boolean;
+  /** Whether a `scheduled` listener has been added. */
+  listensForScheduled?: boolean;
   /** Active whenever the isolate must not exit. */
   alive: { setActive(active: boolean): void };
   /** Tells the operator, in the log and in a check's output. */

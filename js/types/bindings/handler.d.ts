@@ -49,5 +49,9 @@ interface InternalBindings {
     fail(key: number, limit: string | undefined): void;
     close(key: number): void;
     isOpen(key: number): boolean;
+    /** The hook starts a run of the `scheduled` handler. Only the first hook counts. */
+    onScheduled(hook: (key: number, cron: string, time: number) => void): void;
+    /** Closes a run and reports its outcome. */
+    endRun(key: number, error: string | undefined, noRetry: boolean): void;
   };
 }

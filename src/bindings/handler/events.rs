@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hyper::header::HeaderMap;
 
-use super::{incoming, outgoing};
+use super::{incoming, outgoing, scheduled};
 use crate::bindings::modules::{page_out_sources, save_used_code};
 use crate::bindings::services::present_call;
 use crate::dispatch::{
@@ -155,6 +155,11 @@ fn take_events(js: &mut Js) -> Result<()> {
         callback(js, |js| match event {
             IsolateEvent::Request(request) => run_request(js, &handler, key, exchange, request),
             IsolateEvent::Call(call) => run_call(js, &handler, key, call),
+            IsolateEvent::Scheduled(occurrence) => {
+                // A thread that is stopped for good in the handler must not keep the run from being reported.
+                drop(exchange);
+                scheduled::run(js, key, occurrence)
+            }
         })?;
         now = nanotime();
     }

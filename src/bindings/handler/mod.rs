@@ -6,6 +6,7 @@
 mod events;
 mod incoming;
 mod outgoing;
+mod scheduled;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use incoming::{discard, forward_body, read};
 pub(super) use outgoing::parse_headers;
 use outgoing::respond;
 pub(super) use outgoing::{UNCHARGED_BYTES, to_body as whole_or_piped_body};
+use scheduled::{end_run, on_scheduled};
 
 use super::host::Host;
 use crate::dispatch::{EventKey, EventObserver, Exchange, Failure, Level, ScriptError};
@@ -37,6 +39,8 @@ pub const BINDING: Binding = Binding {
         "fail" => fail(key, limit),
         "close" => close(key),
         "isOpen" => is_open(key),
+        "onScheduled" => on_scheduled(hook),
+        "endRun" => end_run(key, error, no_retry),
     },
 };
 

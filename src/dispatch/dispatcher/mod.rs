@@ -275,7 +275,7 @@ impl Dispatcher {
     }
 
     /// Whether the main isolate is waiting for a P, to go on or to start.
-    fn is_queued(&self) -> bool {
+    pub fn is_queued(&self) -> bool {
         self.handle.get().is_none_or(|handle| handle.is_queued())
     }
 

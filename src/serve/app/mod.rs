@@ -8,6 +8,7 @@ mod contents;
 mod document;
 mod kv_keys;
 mod project;
+mod schedule;
 mod services;
 mod wrangler;
 
@@ -21,8 +22,11 @@ pub use self::contents::Contents;
 pub use self::document::Node;
 pub use self::kv_keys::{KvNamespaces, read_kv_namespaces};
 use self::project::{ExpectedKind, Project, index_file, is_page};
+use self::schedule::DeclaredSchedule;
+pub use self::schedule::read_crons;
 pub use self::services::{SERVICE_KEYS, read_services};
 use self::wrangler::Wrangler;
+pub use self::wrangler::{POINTER as WRANGLER_POINTER, is_in as has_wrangler_file};
 use super::protocol::Spec;
 use crate::assets::{AssetSettings, Assets};
 use crate::dispatch::ServiceBinding;
@@ -44,6 +48,8 @@ pub struct App {
     /// The JSON of an `AppDescription` (see `js/types/bindings/app.d.ts`), unless there is nothing to say.
     pub description: Option<Arc<str>>,
     pub has_kv: bool,
+    /// The cron expressions of the wrangler file, unless the operator's replace them.
+    pub crons: Vec<String>,
     pub warnings: Vec<String>,
     /// The files that this description of the app was read from.
     pub files: Vec<LoadedFile>,
@@ -103,6 +109,8 @@ impl App {
         let module_rules = module_rules.map(Arc::new);
         let is_deno = wrangler.is_none() && is_deno_project(project);
         let binary_type = wrangler.as_ref().and_then(|wrangler| wrangler.binary_type);
+        let schedule = DeclaredSchedule::in_force(wrangler.as_mut().and_then(|it| it.schedule.take()), spec)?;
+        let has_schedule = !spec.crons.as_ref().unwrap_or(&schedule.crons).is_empty();
         let own_services = wrangler.as_ref().map(|wrangler| wrangler.services.clone());
         let services = services::merge(&spec.services, own_services.unwrap_or_default());
         let Wrangler { vars, missing_bindings, mut kv_namespaces, mut warnings, .. } =
@@ -110,15 +118,18 @@ impl App {
         kv_namespaces.extend(spec.kv.namespaces.clone());
         let has_kv = !kv_namespaces.is_empty();
         warnings.extend(services::permission_warning(&services, &spec.permissions));
+        warnings.extend(schedule.warnings);
+        warnings.extend(schedule::why_not_run(entry.is_some(), is_dev).filter(|_| has_schedule));
         let dev_vars = if is_dev { read_dev_vars(project)? } else { None };
         let assets_binding = assets.as_ref().and_then(|assets| assets.binding.clone());
         let is_plain = module_rules.is_none() && !is_deno && dev_vars.is_none() && assets_binding.is_none();
-        let is_plain = is_plain && services.is_empty() && !has_kv;
+        let is_plain = is_plain && services.is_empty() && !has_kv && !has_schedule;
         let description = (!is_plain).then(|| {
             json!({
                 "isWrangler": module_rules.is_some(),
                 "isDeno": is_deno,
                 "binaryType": binary_type,
+                "hasSchedule": has_schedule,
                 "vars": vars,
                 "devVars": dev_vars,
                 "assetsBinding": assets_binding,
@@ -136,6 +147,7 @@ impl App {
             services,
             description: description.map(|description| description.to_string().into()),
             has_kv,
+            crons: schedule.crons,
             warnings,
             files: project.reader.loaded_files(),
         })

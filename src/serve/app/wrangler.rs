@@ -10,17 +10,18 @@ use super::asset_keys::read_assets;
 use super::document::{self, Node};
 use super::kv_keys::{KvNamespaces, read_kv_namespaces};
 use super::project::{ExpectedKind, Project};
+use super::schedule::DeclaredSchedule;
 use super::services::read_services;
 use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
 use crate::loader::Format;
-use crate::spanned::ParseResult;
+use crate::spanned::{Mistake, ParseResult};
 
 /// The names of a wrangler file, in the order in which wrangler tries them.
 const NAMES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 /// Where a build tool says that it has generated a wrangler file, which then counts in place of the project's.
-const POINTER: &str = ".wrangler/deploy/config.json";
+pub const POINTER: &str = ".wrangler/deploy/config.json";
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_GLOBS: usize = 100;
@@ -38,13 +39,12 @@ const MISSING_BINDINGS: &str = "agent_memory ai ai_search ai_search_namespaces a
     vectorize version_metadata vpc_networks vpc_services worker_loaders workflows";
 
 /// The keys that would change how the app behaves on Workers, and what happens here.
-const NOT_APPLIED: [(&str, &str); 11] = [
+const NOT_APPLIED: [(&str, &str); 10] = [
     ("alias", "it counts only if `main` was bundled with it"),
     ("define", "it counts only if `main` was bundled with it"),
     ("route", "host names come from the operator's `hosts`"),
     ("routes", "host names come from the operator's `hosts`"),
     ("limits", "limits come from the operator's `limits`"),
-    ("triggers", "nothing is scheduled"),
     ("tail_consumers", "logs go to the server's log"),
     ("streaming_tail_consumers", "logs go to the server's log"),
     ("containers", "no container is started"),
@@ -60,6 +60,8 @@ pub struct Wrangler {
     pub main: Option<std::result::Result<PathBuf, String>>,
     /// The `assets` table, with a real path as its directory.
     pub assets: Option<AssetSettings>,
+    /// What `triggers` declares, or its mistake. That matters only if the operator has set no schedule.
+    pub schedule: Option<std::result::Result<DeclaredSchedule, String>>,
     pub vars: Map<String, Json>,
     /// The first `binaryType` of a WebSocket.
     pub binary_type: Option<&'static str>,
@@ -130,6 +132,10 @@ impl WranglerFile<'_> {
                 "define" | "alias" if file.get("no_bundle").and_then(Node::flag) == Some(true) => {}
                 "services" => wrangler.services = read_services(entry)?,
                 "kv_namespaces" => wrangler.kv_namespaces = read_kv_namespaces(entry)?,
+                "triggers" => {
+                    let place = |mistake: Mistake| mistake.placed(self.path, self.text);
+                    wrangler.schedule = Some(DeclaredSchedule::read(entry, place).map_err(place));
+                }
                 "rules" => wrangler.rules = rules(entry)?,
                 _ => self.note_unsupported(entry, &mut wrangler),
             }

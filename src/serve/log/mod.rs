@@ -148,7 +148,8 @@ impl Log {
         self.push_access(subject, json!({ "work": "background", "cpu_ms": millis(cpu) }));
     }
 
-    fn push_access(&self, subject: LogSubject, details: Value) {
+    /// Writes an access record with the fields of the object `details`.
+    pub fn push_access(&self, subject: LogSubject, details: Value) {
         let Some(sink) = &self.access else { return };
         let mut fields = subject.fields("access");
         fields.append(&mut object(details));
@@ -200,7 +201,7 @@ impl Log {
 }
 
 /// Milliseconds, rounded to the nearest microsecond so that the errors of many records cancel out.
-fn millis(time: Nanos) -> f64 {
+pub fn millis(time: Nanos) -> f64 {
     ((time + 500) / 1000) as f64 / 1000.0
 }
 

@@ -155,6 +155,12 @@ impl Catalog {
         common.map_or_else(|| ServerSettings::default().kv_hold_after, |common| common.server.kv_hold_after)
     }
 
+    /// The cron expressions that the operator has set for a tenant, or for all.
+    pub fn crons(&self, name: &str) -> Option<&Vec<String>> {
+        let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
+        sections.filter_map(|section| section.crons.as_ref()).last()
+    }
+
     /// The sections about one tenant: first that in `isoproc.toml`, then its own file, which overrides it.
     fn own_sections(&self, name: &str) -> impl Iterator<Item = &SettingsSection> {
         let in_common = self.common.value.as_ref().and_then(|common| common.tenants.get(name));
@@ -230,6 +236,7 @@ impl Catalog {
             services,
             env: env.collect::<Result<_, String>>()?,
             kv,
+            crons: self.crons(name).cloned(),
             permissions,
             settings,
         }))

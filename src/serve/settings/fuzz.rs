@@ -123,6 +123,7 @@ fn spec() -> Spec {
         services: Vec::new(),
         env: BTreeMap::new(),
         kv: Default::default(),
+        crons: None,
         permissions,
         settings,
     }

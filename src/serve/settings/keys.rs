@@ -13,6 +13,7 @@ use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
 use crate::permissions::Permissions;
 use crate::serve::app::{ASSET_KEYS, Node, SERVICE_KEYS, read_assets, read_services};
+use crate::serve::cron::read_triggers;
 use crate::spanned::{ParseResult, TomlValue};
 use crate::store::MAX_VALUE_BYTES;
 
@@ -109,6 +110,7 @@ pub const LIMITS: &[SettingKey<Draft>] = keys! {
     "wall" => settings.limits.wall: |value| value.time(),
     "startup" => settings.limits.startup: |value| value.time(),
     "wait_until" => settings.limits.wait_until: |value| value.time(),
+    "cron_wall" => settings.cron_wall: |value| value.time(),
     "background" => settings.limits.background: |value| value.percentage(),
     "memory" => settings.quotas.memory: |value| Ok(value.size(8 * MIB..=TIB)? as usize),
     "concurrent" => settings.limits.concurrent: |value| value.count(1..=MANY),
@@ -200,6 +202,16 @@ fn tenant_name(value: TomlValue) -> ParseResult<String> {
     let is_valid = !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0', '*']);
     let expected = "a list of the names of tenants' folders, without `*`, as in [\"prices\"]";
     if is_valid { Ok(name.into()) } else { Err(value.must_be(expected)) }
+}
+
+/// The expressions of a `triggers` table.
+pub fn crons(value: TomlValue) -> ParseResult<Vec<String>> {
+    if let Some(unknown) = value.entries()?.iter().find(|entry| entry.key != "crons") {
+        return Err(unknown.unknown(["crons"]));
+    }
+    let triggers = Node::try_from(value)?;
+    triggers.required("crons")?;
+    Ok(read_triggers(&triggers)?.into_iter().map(|(expression, _)| expression.text).collect())
 }
 
 fn domain(value: TomlValue) -> ParseResult<String> {

@@ -86,6 +86,8 @@ pub struct TenantSettings {
     pub log: u64,
     /// Bytes of responses in `caches`.
     pub cache: usize,
+    /// How long a run of the `scheduled` handler may take, with its `waitUntil` work.
+    pub cron_wall: Duration,
 }
 
 impl Default for TenantSettings {
@@ -100,6 +102,7 @@ impl Default for TenantSettings {
             calls: 1024,
             log: 1 << 20,
             cache: 16 << 20,
+            cron_wall: Duration::from_secs(15 * 60),
         }
     }
 }

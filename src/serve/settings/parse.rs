@@ -20,9 +20,10 @@ pub struct Common {
 pub struct SettingsSection {
     pub changes: Vec<Change<Draft>>,
     pub hosts: Vec<String>,
+    pub crons: Option<Vec<String>>,
 }
 
-const TABLES: [&str; 3] = ["limits", "permissions", "env"];
+const TABLES: [&str; 4] = ["limits", "permissions", "env", "triggers"];
 
 pub fn common(path: &Path, text: &str) -> std::result::Result<Common, String> {
     located(path, text, |file| {
@@ -31,6 +32,7 @@ pub fn common(path: &Path, text: &str) -> std::result::Result<Common, String> {
         for entry in file.entries()? {
             match entry.key {
                 "server" => table(SERVER, entry)?.iter().for_each(|change| change(&mut common.server)),
+                "triggers" => common.defaults.crons = Some(keys::crons(entry)?),
                 "tenants" => {
                     for tenant in entry.entries()? {
                         let section = tenant_section(tenant)?;
@@ -70,6 +72,8 @@ fn tenant_section(tenant: TomlValue) -> ParseResult<SettingsSection> {
             let expected = "a list of host names without ports, as in [\"example.com\", \"*.example.com\"]";
             section.hosts = entry
                 .list(|host| hosts::normalize_pattern(host.text()?).ok_or_else(|| host.must_be(expected)))?;
+        } else if entry.key == "triggers" {
+            section.crons = Some(keys::crons(entry)?);
         } else if let Some(limit) = keys::read(LIMITS, entry) {
             if tenant.value.get("limits").is_some_and(|limits| limits.get_ref().get(entry.key).is_some()) {
                 return Err(entry.mistake(format_args!("`{}` is set here and in `limits` too", entry.key)));

@@ -16,7 +16,7 @@ fn mistakes_name_their_line_and_what_is_allowed() {
         ("\n\n[limits", "f:3: "),
         (
             "limit = 1",
-            "f:1: unknown key `limit`. The keys here are server, tenants, limits, permissions, env, weight, isolates",
+            "f:1: unknown key `limit`. The keys here are server, tenants, limits, permissions, env, triggers, weight, isolates",
         ),
         ("[server]\r\n\r\nport = 1", "f:3: unknown key `port`. The keys here are memory, connections, "),
         ("[limits]\ncpu = '5'", "f:2: `cpu` must be a time"),

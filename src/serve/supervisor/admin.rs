@@ -10,11 +10,11 @@ use hyper::body::{Bytes, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode};
+use hyper::{Method, Request, Response, StatusCode, Uri};
 use serde_json::json;
 
 use super::metrics::{self, MetricsSnapshot};
-use super::{Supervisor, kv};
+use super::{Supervisor, cron, kv};
 use crate::net::http::HyperIo;
 use crate::sched::{self, within};
 use crate::serve::protocol::SupervisorMessage;
@@ -30,6 +30,7 @@ const CONNECTION_TIME: Duration = Duration::from_secs(60);
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 const PATHS: &str = "GET /healthz, /readyz, /metrics or /stats, or POST /tenants/NAME/reload. \
+    For cron: POST /tenants/NAME/scheduled. \
     For KV: GET /kv, GET or DELETE /tenants/NAME/kv, or POST /tenants/NAME/kv/adopt";
 
 pub type Reply = Response<Full<Bytes>>;
@@ -49,7 +50,7 @@ pub async fn serve(supervisor: Arc<Supervisor>, listener: StreamListener, token:
                 async move {
                     Ok::<_, Infallible>(match refusal {
                         Some(refusal) => refusal,
-                        None => route(&supervisor, request.method(), request.uri().path()).await,
+                        None => route(&supervisor, request.method(), request.uri()).await,
                     })
                 }
             });
@@ -95,9 +96,18 @@ fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
     scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii_start())
 }
 
-async fn route(supervisor: &Arc<Supervisor>, method: &Method, path: &str) -> Reply {
+async fn route(supervisor: &Arc<Supervisor>, method: &Method, uri: &Uri) -> Reply {
+    let path = uri.path();
     if let Some(reply) = kv::admin::route(supervisor, method, path).await {
         return reply;
+    }
+    if let Some(name) = path.strip_prefix("/tenants/").and_then(|rest| rest.strip_suffix("/scheduled")) {
+        if method != Method::POST {
+            return only_allowed("POST");
+        }
+        let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
+        let (status, body) = cron::admin_reply(supervisor, &name, uri.query().unwrap_or_default()).await;
+        return as_json(status, &body);
     }
     let tenant = path.strip_prefix("/tenants/").and_then(|rest| rest.strip_suffix("/reload"));
     match (method, path, tenant) {
@@ -164,6 +174,7 @@ async fn snapshot(supervisor: &Supervisor) -> MetricsSnapshot {
         }
     };
     snapshot.kv = supervisor.kv.stats().await;
+    snapshot.cron = supervisor.cron.stats();
     snapshot.worker_processes = supervisor.processes().len() as u64;
     for process in supervisor.active_processes() {
         match (

@@ -9,6 +9,7 @@ use prometheus_client::metrics::MetricType::{self, Counter, Gauge};
 use prometheus_client::registry::Registry;
 use serde::Serialize;
 
+use super::cron::{self, CronStats};
 use super::kv::{self, stats::KvStats};
 use crate::serve::stats::{LatencyHistogram, ProcessStats, RequestStats, SCHEDULER_COUNTERS, TenantStats};
 
@@ -22,6 +23,7 @@ pub struct MetricsSnapshot {
     /// The strikes of each quarantined tenant.
     pub strikes: BTreeMap<String, u64>,
     pub kv: BTreeMap<String, KvStats>,
+    pub cron: BTreeMap<String, CronStats>,
     #[serde(flatten)]
     pub main: ProcessStats,
 }
@@ -115,6 +117,7 @@ impl Collector for MetricsSnapshot {
             sample(family.encode_family(&[("tenant", tenant.as_str())])?, Gauge, *strikes as f64)?;
         }
         kv::stats::encode(&self.kv, &mut page)?;
+        cron::encode_metrics(&self.cron, &mut page)?;
         encode_tenants(&main.tenants, page)
     }
 }
@@ -153,7 +156,7 @@ fn encode_tenants(tenants: &BTreeMap<String, TenantStats>, mut page: DescriptorE
     Ok(())
 }
 
-fn sample(mut encoder: MetricEncoder, kind: MetricType, value: f64) -> fmt::Result {
+pub fn sample(mut encoder: MetricEncoder, kind: MetricType, value: f64) -> fmt::Result {
     match kind {
         Counter => encoder.encode_counter::<NoLabelSet, _, u64>(&value, None),
         _ => encoder.encode_gauge(&value),

@@ -3,6 +3,7 @@
 mod admin;
 mod backup;
 mod check;
+mod cron;
 mod kv;
 mod metrics;
 mod options;
@@ -24,6 +25,7 @@ use futures_lite::future::or;
 use rustix::process::{Resource, getrlimit};
 
 pub use self::backup::{back_up, restore};
+use self::cron::CronScheduler;
 use self::kv::KvService;
 pub use self::options::{AccessLog, Check, Mode, Options};
 use self::ports::OpenPorts;
@@ -63,6 +65,7 @@ struct Supervisor {
     catalog: async_lock::Mutex<Catalog>,
     pool: Mutex<ProcessPool>,
     ports: Mutex<OpenPorts>,
+    cron: CronScheduler,
     /// The limit on open descriptors at the start, which worker processes inherit.
     descriptor_limit: u64,
     /// Three quarters of the memory that was free at the start. A worker process that measured for itself would count
@@ -123,6 +126,7 @@ async fn run(options: Options) -> Result<(), ServeError> {
         public_listener: Mutex::new(public_listener.map(OwnedFd::from)),
         pool: Mutex::default(),
         ports: Mutex::default(),
+        cron: CronScheduler::default(),
         descriptor_limit: getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX),
         default_memory: sched::free_memory().unwrap_or_else(sched::total_memory) / 4 * 3,
         started: Instant::now(),
@@ -166,6 +170,10 @@ impl Supervisor {
             sched::spawn("kv owners", self.clone().watch_kv_owners());
         }
         sched::spawn("listening tenants", self.clone().load_listening_tenants());
+        // `wrangler dev` does not follow schedules either.
+        if !self.is_dev {
+            sched::spawn("cron", self.clone().run_schedules());
+        }
 
         let replace_on_hangup = async {
             loop {

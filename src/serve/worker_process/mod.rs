@@ -9,6 +9,7 @@ mod client;
 mod client_socket;
 mod code_saver;
 mod connection;
+mod cron;
 mod damage;
 mod forward;
 mod forwarded_calls;
@@ -43,6 +44,7 @@ use std::time::Duration;
 
 use self::billing::CpuBills;
 use self::connection::{Connections, ListenerRole};
+use self::cron::RunAdmission;
 use self::forwarded_calls::ForwardedCalls;
 use self::kv::KvClient;
 use self::recent_errors::RecentErrors;
@@ -83,6 +85,7 @@ struct Server {
     connections: Connections,
     tenants: Tenants,
     resources: ResourceManager,
+    runs: RunAdmission,
     bills: CpuBills,
     unrouted: Unrouted,
     forwarded_calls: ForwardedCalls,
@@ -164,6 +167,7 @@ async fn run(
         connections: Connections::default(),
         tenants: Tenants::default(),
         resources: ResourceManager::new(setup.default_memory)?,
+        runs: RunAdmission::default(),
         bills: CpuBills::default(),
         unrouted: Unrouted::default(),
         forwarded_calls: ForwardedCalls::default(),
@@ -226,6 +230,10 @@ impl Server {
             SupervisorMessage::Reload(name) => answer.with(refresh::reload(self, name)),
             SupervisorMessage::Load(name) => answer.with(refresh::start(self, name)),
             SupervisorMessage::Check(spec) => answer.with(version::check(self, *spec)),
+            SupervisorMessage::ReadSchedule { tenant, home } => {
+                answer.with(cron::read_schedule(self, tenant, home))
+            }
+            SupervisorMessage::RunScheduled(offer) => answer.with(cron::take_offer(self, *offer)),
             SupervisorMessage::Inspect => answer.with(damage::inspect(self)),
             SupervisorMessage::MemoryElsewhere(bytes) => self.resources.set_memory_elsewhere(self, bytes),
             SupervisorMessage::Stats => answer.with(async { self.stats() }),
@@ -265,7 +273,10 @@ impl Server {
                 // A tenant that is loading may have been called by the `waitUntil` work of another.
                 let done = tenants.iter().filter(|it| (are_closed && !it.is_awaited()) || it.is_idle());
                 done.for_each(|tenant| self.tenants.evict(tenant));
-                if are_closed && self.tenants.retiring().next().is_none() {
+                if are_closed
+                    && self.tenants.retiring().next().is_none()
+                    && self.runs.offers.load(Relaxed) == 0
+                {
                     break;
                 }
                 sched::sleep(Duration::from_millis(5)).await;

@@ -16,7 +16,7 @@ use super::client_socket::{ConnectionState, NEVER, Phase};
 use super::connection::{ListenerRole, is_over_fair_share};
 use super::submit::{Submitter, retry_soon, send_to_tenant, unrouted};
 use super::tenant::Requirement;
-use super::{Server, forward, routing, websocket};
+use super::{Server, cron, forward, routing, websocket};
 use crate::dispatch::{self, Exchange, Failure, HandlerRequest, IsolateEvent, RequestLine};
 use crate::net::http::{BodyProgress, ServerBody, Unread, Upload};
 use crate::net::websocket::{HandshakeError, answer_to};
@@ -135,6 +135,9 @@ async fn respond(
         {
             exchange.report_to(Some(tenant.observer()));
             Err(retry_soon(TOO_MANY_CONNECTIONS))
+        }
+        Ok(tenant) if server.is_dev && cron::is_trigger(&exchange) => {
+            Ok(Box::pin(cron::answer_trigger(&tenant, &exchange)).await)
         }
         Ok(tenant) => {
             if size.is_none_or(|size| size > SMALL_BODY) {

@@ -59,6 +59,8 @@ pub struct TenantState {
     /// The code or the settings may have changed.
     pub is_stale: bool,
     pub is_evicted: bool,
+    /// The tenant was loaded for a scheduled run, and has had no request since.
+    pub is_only_for_runs: bool,
     pub folder: Option<FolderStamp>,
     pub check_at: Nanos,
     /// When the sweep may next look at every file in the folder.
@@ -130,6 +132,7 @@ impl Tenant {
     pub fn ready_target(&self, requirement: Requirement, now: Nanos) -> Option<RequestTarget> {
         let mut state = self.lock();
         state.last_used = now;
+        state.is_only_for_runs = false;
         match state.target(requirement) {
             (target, true) if now < state.check_at && !state.is_stale => target,
             _ => None,

@@ -120,6 +120,11 @@ impl VersionObserver {
         *self.version.write().unwrap() = Some(name);
     }
 
+    /// Writes the access record of an event that is not a request.
+    pub fn write_access(&self, id: u64, details: serde_json::Value) {
+        self.with_subject(Some(id), |subject| self.tenant_log.server.log.push_access(subject, details));
+    }
+
     fn with_subject<T>(&self, request: Option<u64>, write: impl FnOnce(LogSubject) -> T) -> T {
         let version = self.version.read().unwrap();
         write(LogSubject { tenant: Some(&self.tenant_log.name), version: version.as_deref(), request })

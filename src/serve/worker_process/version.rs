@@ -195,7 +195,7 @@ async fn read_contents(spec: &Spec, group: &Arc<Group>, earlier: Option<Contents
 }
 
 /// Reads a tenant's files in a G of its group, since the tenant decides how long that takes.
-async fn on_disk<T: Send + 'static>(group: &Arc<Group>, read: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn on_disk<T: Send + 'static>(group: &Arc<Group>, read: impl FnOnce() -> T + Send + 'static) -> T {
     Spawn::new("read folder").group(group.clone()).spawn(async { blocking(Wait::File, read) }).await
 }
 

@@ -33,6 +33,12 @@ impl Supervisor {
                     let must_leave = self.note_stopped_thread(process, name);
                     answer.with(async move { must_leave });
                 }
+                ProcessMessage::StartRun(id) => {
+                    // This is recorded before the next message is read, and so before the process is seen to end.
+                    let may_start = self.allow_run_to_start(id);
+                    answer.with(async move { may_start });
+                }
+                ProcessMessage::RunByHand(request) => answer.with(supervisor.run_for_developer(request)),
                 ProcessMessage::Replace => self.replace_after(Duration::ZERO, process),
             }
         });

@@ -89,6 +89,7 @@ impl Reclaimer {
             usage::set_large_memory(0);
             return;
         }
+        server.runs.evict_kept(server, 0);
         let has_disposed = resources.programs.forget_disposed();
         if is_short(ProcessResource::Mappings) {
             self.recount_mappings();
