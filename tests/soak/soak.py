@@ -14,6 +14,7 @@ import traceback
 from pathlib import Path
 
 import clients
+import cron
 import deploys
 import rooms
 import runaways
@@ -78,6 +79,7 @@ def soak(options: argparse.Namespace, folder: Path, crew: Crew, processes: list[
         services.prepare(server)
         for activity, pause in services.ACTIVITIES:
             crew.start(f"{name}: {activity.__name__}", lambda rng, a=activity, s=server: a(s, rng), pause)
+        cron.start(server, crew)
         if name == "steady":
             crew.start("steady: check_state", lambda _, s=server: clients.check_state(s), pause=0)
     crew.start("replaced: hang_up", lambda _: deploys.hang_up(server), pause=10)
