@@ -5,13 +5,16 @@ All traffic stays on 127.0.0.1.
 """
 
 import argparse
+import os
 import re
 import time
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 
 from client import connect
 from endurance import Server, repeating, serving, write
+from launch import family
 
 # It counts its requests, so a new isolate shows as a count that starts again.
 NEIGHBOUR = "let count = 0; export default { fetch: () => new Response(++count) };"
@@ -58,9 +61,11 @@ def measure(server: Server, tenants: int, due: float) -> None:
         return (server.root / ".log").read_bytes()
 
     ask("idle")
+    cpu_before = cpu_seconds(server)
     with repeating(lambda: ask("neighbour"), 0.002) as answers, repeating(lambda: server.total("VmRSS"), 0.5) as sizes:
         while log().count(b": started\n") < tenants and time.time() < due + PATIENCE_SECONDS:
             time.sleep(0.5)
+    cpu_used = cpu_seconds(server) - cpu_before
     while any(tenant["pending"] for tenant in server.ask_admin("/stats")["cron"].values()):
         time.sleep(1)
 
@@ -75,7 +80,12 @@ def measure(server: Server, tenants: int, due: float) -> None:
         median, p99 = times[len(times) // 2], times[len(times) * 99 // 100]
         print(f"the neighbour {name}: median {median:.2f} ms, p99 {p99:.2f} ms, slowest {times[-1]:.1f} ms")
     print(f"the neighbour kept its isolate: {answers[-1][2] == len(answers)}, and so did an idle one: {ask('idle')[2] == 2}")
-    print(f"the server's peak: {max(sizes) >> 10} MiB")
+    print(f"the server's peak: {max(sizes) >> 10} MiB, and its CPU time, with the neighbour's: {cpu_used:.1f} s")
+
+
+def cpu_seconds(server: Server) -> float:
+    stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split() for pid in family(server.pid)]
+    return sum(int(fields[11]) + int(fields[12]) for fields in stats) / os.sysconf("SC_CLK_TCK")
 
 
 if __name__ == "__main__":

@@ -211,6 +211,22 @@ fn after_a_crash_a_run_is_offered_again_only_if_it_had_not_started() {
 }
 
 #[test]
+fn a_tenant_whose_runs_crash_v8_is_billed_and_goes_on_in_a_quarantine() {
+    let source =
+        "export default { scheduled({ cron }) { if (cron === 'crash') 'x'.repeat(2 ** 28).split(''); } };";
+    let server = Server::start(&[("bad/index.mjs", source), ("bad.toml", "memory = '1GiB'")]);
+    for stops in 1..=3 {
+        assert_eq!(run(&server, "bad", "cron=crash").json()["outcome"], "crash");
+        eventually(|| server.log().matches("was stopped for good").count() == stops);
+    }
+    eventually(|| server.stats()["strikes"]["bad"] == 1);
+    eventually(|| run(&server, "bad", "cron=fine").status == 200);
+    assert_eq!(server.stats()["worker_processes"], 2);
+    let billed = |outcome| server.access_log().iter().filter(|record| record["outcome"] == outcome).count();
+    eventually(|| [billed("crash"), billed("ok")] == [3, 1]);
+}
+
+#[test]
 fn schedules_follow_the_files_and_the_settings_without_loading_code() {
     let server = Server::start(&[("a/main.mjs", LOGGING), ("a/wrangler.toml", &wrangler(&[RARELY, RARELY]))]);
     await_crons(&server, "a", &[RARELY]);

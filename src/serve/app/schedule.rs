@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::document::Node;
 use super::project::Project;
 use super::wrangler;
-use crate::serve::cron::read_triggers;
+use crate::serve::cron::{CronExpression, read_triggers};
 use crate::serve::protocol::Spec;
 use crate::spanned::{Mistake, ParseResult};
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct DeclaredSchedule {
     pub crons: Vec<String>,
     pub warnings: Vec<String>,
@@ -21,8 +21,7 @@ impl DeclaredSchedule {
         let mut schedule = Self::default();
         for (expression, node) in read_triggers(triggers)? {
             if !expression.ever_occurs() {
-                let warning = format!("the cron expression {:?} never occurs", expression.text);
-                schedule.warnings.push(place(node.mistake(warning)));
+                schedule.warnings.push(place(node.mistake(never_occurs(&expression))));
             }
             schedule.crons.push(expression.text);
         }
@@ -38,8 +37,15 @@ impl DeclaredSchedule {
     /// The schedule of a tenant's wrangler file, as far as it counts. If the operator has set one, the file's is not
     /// used, and its mistakes do not matter.
     pub(super) fn in_force(declared: Option<Result<Self, String>>, spec: &Spec) -> Result<Self, String> {
-        declared.filter(|_| spec.crons.is_none()).unwrap_or_else(|| Ok(Self::default()))
+        let Some(own) = &spec.crons else { return declared.unwrap_or_else(|| Ok(Self::default())) };
+        let own = own.iter().filter_map(|text| CronExpression::parse(text).ok());
+        let warnings = own.filter(|expression| !expression.ever_occurs()).map(|it| never_occurs(&it));
+        Ok(Self { crons: Vec::new(), warnings: warnings.collect() })
     }
+}
+
+fn never_occurs(expression: &CronExpression) -> String {
+    format!("the cron expression {:?} never occurs", expression.text)
 }
 
 /// The warning for an app whose schedule will not be followed.

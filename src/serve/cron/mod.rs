@@ -119,7 +119,7 @@ impl ManualRun {
 }
 
 impl ManualRunAnswer {
-    pub const BUSY: &str = "another run of this tenant is not over, and runs do not overlap";
+    pub const BUSY: &str = "another run of this tenant is going or waiting to start, and runs do not overlap";
 }
 
 /// The first value of `name` in a URL's query.

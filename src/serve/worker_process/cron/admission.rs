@@ -4,7 +4,7 @@
 //! for something, or has computed for a while, so neither a sleeping job nor a long one holds up the rest.
 //!
 //! **Memory.** A tenant is loaded for a run only while the process is well below the level at which tenants are
-//! evicted, apart from a small number that keeps cron going on a server which is always full. Of the tenants that no
+//! evicted, apart from a small reserve that keeps cron going on a server which is always full. Of the tenants that no
 //! request has used, only the latest few stay in memory after their runs, and they are the first to go in a shortage.
 
 use std::collections::VecDeque;
@@ -19,6 +19,7 @@ use futures_lite::future::{or, pending};
 use crate::engine::budget::usage::ProcessResource;
 use crate::sched::{self, Group, Scheduler};
 use crate::serve::worker_process::Server;
+use crate::serve::worker_process::resources::NEW_ISOLATE_BYTES;
 use crate::serve::worker_process::tenant::Tenant;
 
 /// How often a slot's tenant is looked at.
@@ -36,10 +37,10 @@ pub const QUIET_TICKS_IN_LOAD: u32 = 5;
 const ROOMY_PERCENT: u64 = 75;
 const ROOM_PERIOD: Duration = Duration::from_millis(10);
 
-/// Without room, one tenant may still be loaded for each so many bytes of the ceiling, and at least a few. Small tenants
-/// then take about a thirtieth of it.
-const CEILING_PER_LOAD: u64 = 64 << 20;
+/// Without room, the tenants that were loaded for runs in progress may still be this many, or else hold the ceiling
+/// divided by this number.
 const LEAST_LOADS: usize = 4;
+const RESERVED_PART: u64 = 32;
 
 /// How many tenants that only runs have used stay in memory.
 const MOST_KEPT: usize = 100;
@@ -49,8 +50,8 @@ pub struct RunAdmission {
     /// Runs whose tenants need loading queue here, so that only one of them looks for room or waits for a slot. A run of
     /// a tenant that is loaded therefore never waits behind many.
     load_queue: async_lock::Mutex<()>,
-    /// Each run that is not over holds a clone, if its tenant had to be loaded.
-    loads: Arc<()>,
+    /// The names of the tenants that were loaded for runs. Each is alive for as long as its run's permit.
+    loads: Mutex<Vec<Weak<str>>>,
     /// How many offers have not been answered.
     pub offers: AtomicUsize,
     /// The idle tenants that only runs have used, oldest first.
@@ -63,7 +64,7 @@ pub struct RunAdmission {
 #[derive(Default)]
 pub struct RunPermit {
     slot: Option<SemaphoreGuard<'static>>,
-    _load: Option<Arc<()>>,
+    _load: Option<Arc<str>>,
 }
 
 impl Default for RunAdmission {
@@ -71,7 +72,7 @@ impl Default for RunAdmission {
         Self {
             slots: Semaphore::new(Scheduler::current().procs().div_ceil(2)),
             load_queue: ().into(),
-            loads: Arc::default(),
+            loads: Mutex::default(),
             offers: 0.into(),
             kept: Mutex::default(),
             reading_group: Group::new(NonZeroU32::MIN),
@@ -86,16 +87,29 @@ impl RunAdmission {
             return RunPermit { slot: Some(self.slots.acquire().await), _load: None };
         }
         let _first_in_queue = self.load_queue.lock().await;
-        let always_allowed =
-            LEAST_LOADS.max((server.resources.server_ceiling(server) / CEILING_PER_LOAD) as usize);
-        while !has_room()
-            && Arc::strong_count(&self.loads) > always_allowed
-            && !server.connections.is_draining()
-        {
+        while !has_room() && !self.is_within_reserve(server) && !server.connections.is_draining() {
             self.evict_kept(server, 0);
             sched::sleep(ROOM_PERIOD).await;
         }
-        RunPermit { slot: Some(self.slots.acquire().await), _load: Some(self.loads.clone()) }
+        let load = Arc::from(name);
+        {
+            let mut loads = self.loads.lock().unwrap();
+            loads.retain(|load| load.strong_count() > 0);
+            loads.push(Arc::downgrade(&load));
+        }
+        RunPermit { slot: Some(self.slots.acquire().await), _load: Some(load) }
+    }
+
+    /// Whether the tenants that were loaded for runs in progress leave room for one more in their reserve.
+    fn is_within_reserve(&self, server: &Server) -> bool {
+        let names: Vec<_> = self.loads.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
+        let held_by = |name: &str| {
+            let dispatchers = server.tenants.get(name).map(|tenant| tenant.dispatchers()).unwrap_or_default();
+            NEW_ISOLATE_BYTES.max(dispatchers.iter().map(|dispatcher| dispatcher.memory() as u64).sum())
+        };
+        let reserve = server.resources.server_ceiling(server) / RESERVED_PART;
+        let left = || names.iter().try_fold(reserve, |left, name| left.checked_sub(held_by(name)));
+        names.len() < LEAST_LOADS || left().is_some_and(|left| left >= NEW_ISOLATE_BYTES)
     }
 
     /// Notes that a tenant is about to run, and so must not be evicted for being idle.

@@ -26,7 +26,7 @@ use crate::engine::drop_spares;
 use crate::sched::{self, Cost, Exhausted, Nanos, Wait, blocking, nanotime};
 
 /// What an isolate that is still loading is expected to take.
-const NEW_ISOLATE_BYTES: u64 = 2 << 20;
+pub const NEW_ISOLATE_BYTES: u64 = 2 << 20;
 
 /// How long a load waits before it is refused, since an isolate that has just ended may still hold its memory.
 const DISPOSAL: Nanos = 1_000_000_000;
