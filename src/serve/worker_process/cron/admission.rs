@@ -134,7 +134,7 @@ impl RunAdmission {
             let state = tenant.lock();
             let is_dispensable = state.is_only_for_runs && !state.is_evicted && !state.is_irreplaceable();
             drop(state);
-            if is_dispensable && tenant.is_idle() && !tenant.ports.are_open() {
+            if is_dispensable && tenant.is_idle() && !tenant.has_open_sockets() {
                 server.tenants.evict(&tenant);
             }
         }
