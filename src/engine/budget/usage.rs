@@ -81,7 +81,7 @@ impl ProcessResource {
     /// How much of the resource is in use. Memory that a budget has been given counts before it is touched, because
     /// touching it passes no hook.
     pub fn used(self) -> u64 {
-        let held = self.gauge().held.load(Relaxed).max(0) as u64;
+        let held = self.held();
         match self {
             Self::Memory => {
                 RESIDENT.get().map_or(held, |resident| (resident.measure)().max(resident.base + held))
@@ -89,6 +89,11 @@ impl ProcessResource {
             Self::Mappings => MAPPINGS.load(Relaxed),
             Self::Descriptors | Self::AddressSpace => held,
         }
+    }
+
+    /// What all budgets hold now. For mappings that is an upper bound, but unlike `used` it falls when isolates go.
+    pub fn held(self) -> u64 {
+        self.gauge().held.load(Relaxed).max(0) as u64
     }
 
     pub fn pressure(self) -> Pressure {

@@ -171,7 +171,9 @@ async fn while_starting(tenant: &Tenant, quiet_ticks: u32) {
 }
 
 fn has_room() -> bool {
-    ProcessResource::ALL
-        .iter()
-        .all(|resource| resource.used() <= resource.thresholds().high / 100 * ROOMY_PERCENT)
+    ProcessResource::ALL.into_iter().all(|resource| {
+        // The count of mappings in use only grows until it reaches the level of eviction, and is then taken afresh.
+        let used = if resource == ProcessResource::Mappings { resource.held() } else { resource.used() };
+        used <= resource.thresholds().high / 100 * ROOMY_PERCENT
+    })
 }
