@@ -141,6 +141,28 @@ fn a_run_covers_its_wait_until_work_and_is_billed_apart_from_requests() {
 }
 
 #[test]
+fn a_run_can_use_kv_and_call_another_tenant() {
+    let job = "export default { async scheduled(run, env) {
+        await env.KV.put('sum', `${await env.PRICES.add(Number(await env.KV.get('sum')), 2)}`);
+        console.log(`sum ${await env.KV.get('sum')}`);
+      } };";
+    let prices = "import { WorkerEntrypoint } from 'cloudflare:workers';
+        export default class extends WorkerEntrypoint { add(a, b) { console.log('adding'); return a + b; } }";
+    let bindings = "kv_namespaces = [{ binding = 'KV', id = 'a' }]\nservices = [{ binding = 'PRICES', service = 'prices' }]";
+    let server = Server::start(&[
+        ("job/index.mjs", job),
+        ("job/wrangler.toml", bindings),
+        ("job.toml", "permissions.call = ['prices']"),
+        ("prices/index.mjs", prices),
+    ]);
+    for sum in [2, 4] {
+        let id = run(&server, "job", "").json()["id"].clone();
+        server.await_log(&format!(r#""id":{id},"message":"adding""#));
+        server.await_log(&format!(r#""id":{id},"message":"sum {sum}""#));
+    }
+}
+
+#[test]
 fn a_run_has_the_cpu_limit_and_a_wall_limit_of_its_own() {
     let source = "const life = Math.random(), sleep = (ms) => new Promise((done) => setTimeout(done, ms));
         export default {
