@@ -2,7 +2,8 @@
 //!
 //! It is apart from the [`Link`](super::link::Link), so that large values cannot delay a heartbeat. A message is a list
 //! of *parts*: JSON first, and then each value as bytes. Parts travel in frames of bounded size, and tenants take turns
-//! frame by frame, so one tenant's large value delays another's call by little more than the socket's buffer.
+//! frame by frame, so one tenant's large value delays another's call by little more than the socket's buffer. A
+//! tenant's reads and its writes take turns likewise.
 //!
 //! | Bytes of a frame | Hold |
 //! |---|---|
@@ -18,6 +19,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use futures_lite::future::or;
 use futures_lite::io::BufReader;
@@ -26,7 +28,7 @@ use serde::{Deserialize, Serialize};
 
 use super::socket;
 use crate::net::TcpStream;
-use crate::sched::{self, UnstoppableMutex, Wait};
+use crate::sched::{self, Nanos, UnstoppableMutex, Wait};
 use crate::store::{
     KvCaller, KvEntry, KvOperation, KvWrite, MAX_KEYS_TO_GET, MAX_VALUE_BYTES, RoundRobin, StoreError,
     StoreResult,
@@ -37,6 +39,13 @@ const FRAME_BYTES: usize = 64 << 10;
 
 pub type MessageParts = Vec<Vec<u8>>;
 
+/// The messages of one lane arrive in order. An answer, and the message that abandons a read, use their call's lane.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Lane {
+    pub tenant: Arc<str>,
+    pub is_for_writes: bool,
+}
+
 pub struct StoreChannel {
     stream: TcpStream,
     /// An isolate's thread sends too, and must not be stopped while it holds this.
@@ -45,7 +54,7 @@ pub struct StoreChannel {
 
 #[derive(Default)]
 struct Outbox {
-    messages: RoundRobin<OutgoingMessage>,
+    messages: RoundRobin<OutgoingMessage, Lane>,
     writer: Option<Waker>,
     is_closed: bool,
 }
@@ -63,9 +72,8 @@ impl StoreChannel {
         Ok(Self { stream: socket::stream(socket)?, outbox: UnstoppableMutex::default() })
     }
 
-    /// Queues a message. Each tenant's messages arrive in order. `held` is dropped once the message has been sent, or
-    /// the other side has gone.
-    pub fn send(&self, tenant: Arc<str>, id: u64, parts: MessageParts, held: impl Send + 'static) {
+    /// Queues a message. `held` is dropped once the message has been sent, or the other side has gone.
+    pub fn send(&self, lane: Lane, id: u64, parts: MessageParts, held: impl Send + 'static) {
         let message = OutgoingMessage { id, parts: parts.into(), offset: 0, _held: Box::new(held) };
         // A thread that was stopped between taking the waker and waking it would leave the writer asleep for good.
         sched::unstoppable(|| {
@@ -73,7 +81,7 @@ impl StoreChannel {
             if outbox.is_closed {
                 return;
             }
-            outbox.messages.push(tenant, message);
+            outbox.messages.push(lane, message);
             let writer = outbox.writer.take();
             drop(outbox);
             // Whatever else is ready to send a message goes first, so that one write carries them all.
@@ -94,11 +102,11 @@ impl StoreChannel {
         loop {
             poll_fn(|cx| self.poll_messages(cx.waker())).await;
             while frames.len() < FRAME_BYTES
-                && let Some((tenant, mut message)) = self.outbox.with(|outbox| outbox.messages.pop())
+                && let Some((lane, mut message)) = self.outbox.with(|outbox| outbox.messages.pop())
             {
                 message.add_frame_to(&mut frames);
                 if !message.parts.is_empty() {
-                    self.outbox.lock().messages.put_back(tenant, message);
+                    self.outbox.lock().messages.put_back(lane, message);
                 }
             }
             stream.write_all(&frames).await?;
@@ -134,7 +142,7 @@ impl StoreChannel {
             let is_last_part = number(16, 1) == 1;
 
             let mut parts = unfinished.remove(&id).unwrap_or_default();
-            if length > MAX_VALUE_BYTES || offset > length || parts.len() > 1 + MAX_KEYS_TO_GET {
+            if length > MAX_VALUE_BYTES || offset > length || parts.len() > 2 + MAX_KEYS_TO_GET {
                 return Err(io::ErrorKind::InvalidData.into());
             }
             if offset == 0 {
@@ -186,6 +194,13 @@ pub struct KvCall {
 }
 
 impl KvCall {
+    pub fn lane(&self) -> Lane {
+        Lane {
+            tenant: self.caller.tenant.clone(),
+            is_for_writes: matches!(self.operation, KvOperation::Write(_)),
+        }
+    }
+
     pub fn into_parts(mut self) -> MessageParts {
         let value = self.value().map(std::mem::take);
         [to_json(&self)].into_iter().chain(value).collect()
@@ -208,12 +223,25 @@ impl KvCall {
     }
 }
 
-/// The empty values at the end of an answer are left out, so a list has none.
-pub fn answer_into_parts(answer: StoreResult<Vec<KvEntry>>) -> MessageParts {
+/// The message by which a worker process says that nobody awaits the read with the same id. That is still answered.
+pub const ABANDON_READ: [Vec<u8>; 1] = [Vec::new()];
+
+/// The empty values at the end of an answer are left out, so a list has none. The last part is `cpu`, the store's time
+/// that the tenant is to be charged.
+pub fn answer_into_parts(answer: StoreResult<Vec<KvEntry>>, cpu: Nanos) -> MessageParts {
     let json = to_json(&answer);
     let mut entries = answer.unwrap_or_default();
     while entries.pop_if(|entry| entry.value.is_empty()).is_some() {}
-    [json].into_iter().chain(entries.into_iter().map(|entry| entry.value)).collect()
+    [json]
+        .into_iter()
+        .chain(entries.into_iter().map(|entry| entry.value))
+        .chain([cpu.to_be_bytes().into()])
+        .collect()
+}
+
+/// Takes the last part off an answer.
+pub fn take_cpu_time(parts: &mut MessageParts) -> Duration {
+    Duration::from_nanos(parts.pop().and_then(|part| part.try_into().ok()).map_or(0, Nanos::from_be_bytes))
 }
 
 pub fn answer_from_parts(parts: MessageParts) -> StoreResult<Vec<KvEntry>> {
@@ -241,27 +269,28 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_small_message_passes_another_tenants_large_one_but_not_its_own_tenants() {
+    fn a_small_message_passes_a_large_one_unless_both_are_in_one_lane() {
         let large: Vec<u8> = (0..5 * FRAME_BYTES + 1).map(|index| (index % 251) as u8).collect();
         let messages = [
-            ("a", vec![vec![], large, vec![2; FRAME_BYTES]]),
-            ("a", vec![vec![3]]),
-            ("b", vec![vec![4], vec![]]),
+            (("a", true), vec![vec![], large, vec![2; FRAME_BYTES]]),
+            (("a", true), vec![vec![3]]),
+            (("b", true), vec![vec![4], vec![]]),
+            (("a", false), vec![vec![5]]),
         ];
         let sent = messages.clone();
         let received = sched::Config::default().block_on(async move {
             let ends = <[_; 2]>::from(UnixStream::pair().unwrap());
             let [sender, receiver] = ends.map(|end| StoreChannel::new(end.into()).unwrap());
-            for (id, (tenant, parts)) in (0..).zip(sent) {
-                sender.send(tenant.into(), id, parts, ());
+            for (id, ((tenant, is_for_writes), parts)) in (0..).zip(sent) {
+                sender.send(Lane { tenant: tenant.into(), is_for_writes }, id, parts, ());
             }
             let (arrivals, arrived) = futures_channel::mpsc::unbounded();
             sched::spawn("sender", async move { sender.run(|_, _| {}).await });
             sched::spawn("receiver", async move {
                 receiver.run(|id, parts| arrivals.unbounded_send((id, parts)).unwrap()).await;
             });
-            arrived.take(3).collect::<Vec<_>>().await
+            arrived.take(4).collect::<Vec<_>>().await
         });
-        assert!(received.unwrap() == [2, 0, 1].map(|id| (id as u64, messages[id].1.clone())));
+        assert!(received.unwrap() == [3, 2, 0, 1].map(|id| (id as u64, messages[id].1.clone())));
     }
 }

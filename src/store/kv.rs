@@ -1,6 +1,7 @@
 //! KV's calls, answers and limits, as plain data.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +24,13 @@ pub struct KvCaller {
     /// The tenant's `owner` setting.
     pub owner: Option<Arc<str>>,
     pub quotas: KvQuotas,
+    /// The store adds the CPU time of a call to this, before it answers.
+    #[serde(skip)]
+    pub cpu: Option<CpuCounter>,
 }
+
+/// In nanoseconds.
+pub type CpuCounter = Arc<AtomicU64>;
 
 /// How much a tenant may store, in all its namespaces together.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,9 +86,8 @@ pub struct KvRecord {
     pub tenant: String,
     /// The `owner` setting under which the data was written or adopted.
     pub owner: Option<String>,
-    /// From this time on, in milliseconds since 1970, the data is held back. It is set while the tenant's folder is
-    /// gone, and stays set if the folder comes back too late.
-    pub held_from: Option<i64>,
+    /// Whether the tenant's folder has been removed since then.
+    pub was_removed: bool,
     pub keys: u64,
     pub bytes: u64,
 }
@@ -90,6 +96,16 @@ impl KvOperation {
     /// The bytes of the value that this operation writes.
     pub fn value_size(&self) -> usize {
         if let Self::Write(KvWrite::Put(entry)) = self { entry.value.len() } else { 0 }
+    }
+
+    /// About the memory that the operation's keys and value take.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Read(KvRead::Get(keys)) => keys.iter().map(|key| size_of::<String>() + key.len()).sum(),
+            Self::Read(KvRead::List { prefix, after, .. }) => prefix.len() + after.len(),
+            Self::Write(KvWrite::Put(entry)) => entry.size(),
+            Self::Write(KvWrite::Delete(key)) => key.len(),
+        }
     }
 }
 
@@ -103,8 +119,7 @@ impl KvEntry {
 impl KvRecord {
     /// Whether a tenant with this `owner` setting is kept from the data. An owner that the operator has named settles
     /// the question, whatever has happened to the folder.
-    pub fn is_held_from(&self, owner: Option<&str>, now_millis: i64) -> bool {
-        let was_gone = self.held_from.is_some_and(|time| time <= now_millis);
-        self.keys > 0 && (self.owner.as_deref() != owner || (owner.is_none() && was_gone))
+    pub fn is_held_from(&self, owner: Option<&str>) -> bool {
+        self.keys > 0 && (self.owner.as_deref() != owner || (owner.is_none() && self.was_removed))
     }
 }

@@ -13,8 +13,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use serde::{Deserialize, Serialize};
 
 pub use self::kv::{
-    KvCaller, KvEntry, KvOperation, KvQuotas, KvRead, KvRecord, KvWrite, MAX_KEY_BYTES, MAX_KEYS_TO_GET,
-    MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_VALUE_BYTES, SMALL_READ_BYTES,
+    CpuCounter, KvCaller, KvEntry, KvOperation, KvQuotas, KvRead, KvRecord, KvWrite, MAX_KEY_BYTES,
+    MAX_KEYS_TO_GET, MAX_METADATA_BYTES, MAX_NAME_BYTES, MAX_VALUE_BYTES, SMALL_READ_BYTES,
 };
 pub use self::round_robin::RoundRobin;
 pub use self::sqlite::{SqliteStore, back_up, restore};
@@ -23,10 +23,11 @@ pub type StoreResult<T> = Result<T, StoreError>;
 pub type StoreFuture<T> = Pin<Box<dyn Future<Output = StoreResult<T>> + Send>>;
 
 /// No method blocks. Each queues its work before it returns, so a tenant's writes are made in the order of the calls,
-/// and dropping a future cancels nothing. A write has reached the disk when its future is ready.
+/// and dropping a future cancels only a read. A write has reached the disk when its future is ready.
 pub trait Store: Send + Sync {
     /// The entries that `read` finds. Fails with [`StoreError::AnswerTooLarge`] if they come to more than `max_bytes`.
-    /// Reads with more than [`SMALL_READ_BYTES`] as that limit do not delay the others.
+    /// Reads with more than [`SMALL_READ_BYTES`] as that limit do not delay the others, which also fail with that
+    /// error if they would take long.
     fn kv_read(
         &self,
         caller: KvCaller,
@@ -37,14 +38,14 @@ pub trait Store: Send + Sync {
 
     fn kv_write(&self, caller: KvCaller, namespace: String, write: KvWrite) -> StoreFuture<()>;
 
-    /// Every tenant that has keys, in the order of their names. This creates no store where there is none.
+    /// Every tenant that has or had keys, in the order of their names. This creates no store where there is none.
     fn kv_records(&self) -> StoreFuture<Vec<KvRecord>>;
 
     /// The ids of a tenant's namespaces, with the number of keys in each.
     fn kv_namespaces(&self, tenant: &str) -> StoreFuture<Vec<(String, u64)>>;
 
-    /// Sets [`KvRecord::held_from`].
-    fn kv_hold(&self, tenant: &str, from: Option<i64>) -> StoreFuture<()>;
+    /// Sets [`KvRecord::was_removed`].
+    fn kv_hold(&self, tenant: &str) -> StoreFuture<()>;
 
     /// Gives a tenant's data to `owner`, and ends any hold on it.
     fn kv_adopt(&self, tenant: &str, owner: Option<String>) -> StoreFuture<()>;

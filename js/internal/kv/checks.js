@@ -70,18 +70,21 @@ function toType(method, options) {
   return type;
 }
 
-/** @type {(options: { expiration?: unknown, expirationTtl?: unknown }) => number | undefined} In seconds since 1970. */
+/**
+ * The result gives the time in seconds since 1970. A lifetime starts when that is called, since a value may be slow to come.
+ * @type {(options: { expiration?: unknown, expirationTtl?: unknown }) => () => number | undefined}
+ */
 function toExpiration(options) {
   const expiration = toInteger(options.expiration);
   const lifetime = toInteger(options.expirationTtl);
   const now = Math.floor(Date.now() / 1000);
   if (lifetime !== undefined) {
-    if (lifetime >= MIN_LIFETIME) return now + lifetime;
+    if (lifetime >= MIN_LIFETIME) return () => Math.floor(Date.now() / 1000) + lifetime;
     const rule =
       lifetime > 0 ? `Expiration TTL must be at least ${MIN_LIFETIME}.` : 'Please specify integer greater than 0.';
     throw failure('PUT', 400, `Invalid expiration_ttl of ${lifetime}. ${rule}`);
   }
-  if (expiration === undefined || expiration >= now + MIN_LIFETIME) return expiration;
+  if (expiration === undefined || expiration >= now + MIN_LIFETIME) return () => expiration;
   const rule =
     expiration > now
       ? `Expiration times must be at least ${MIN_LIFETIME} seconds in the future.`

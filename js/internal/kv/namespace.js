@@ -121,7 +121,7 @@ class KvNamespace {
     const expiration = checks.toExpiration(options);
     const metadata = checks.toMetadataJson(options.metadata);
     const write = (/** @type {ValueToWrite} */ { chunks, size }) =>
-      writes.run('PUT', size, (done) => binding.put(this.#id, key, chunks, metadata, expiration, done), nothing);
+      writes.run('PUT', size, (done) => binding.put(this.#id, key, chunks, metadata, expiration(), done), nothing);
     if (value?.[Symbol.toStringTag] !== 'ReadableStream') return write(takeValue(value));
     return require('internal/kv/streams').readValue(value).then(write);
   }

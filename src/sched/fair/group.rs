@@ -12,8 +12,9 @@ use std::time::Duration;
 use super::decisions::Standing;
 use super::progress::History;
 use crate::sched::knobs::Knobs;
+use crate::sched::m::Machine;
 use crate::sched::observe::stats::Counter;
-use crate::sched::sys::os::Nanos;
+use crate::sched::sys::os::{Nanos, nanos};
 
 /// Gs that share one claim on the CPU, such as a tenant and all that it starts.
 // The alignment keeps the accounts off the cache line of the `Arc`'s reference counts.
@@ -71,6 +72,18 @@ impl Group {
     /// The time charged to this group's Gs, past and present.
     pub fn cpu_time(&self) -> Duration {
         self.account.used()
+    }
+
+    /// Charges CPU time that was spent for the group outside the scheduler, as by another process. It counts in
+    /// [`cpu_time`](Self::cpu_time) and against the group's share, and on no meter.
+    ///
+    /// # Panics
+    ///
+    /// If the caller is not a G.
+    pub fn charge(&self, time: Duration) {
+        let (_, g) = Machine::in_turn().expect("this must be called from a G");
+        let standing = self.standing(&g.sched.ordered.floor, &g.sched.knobs);
+        self.account.charge(standing, if self.is_foremost { 0 } else { nanos(time) }, nanos(time));
     }
 
     #[inline]

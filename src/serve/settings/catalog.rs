@@ -180,8 +180,11 @@ impl Catalog {
 
     /// The mistake that keeps the tenant's present settings from being used, though older ones may be.
     pub fn mistake(&self, name: &str) -> Option<String> {
-        let own = self.own.get(name).and_then(|own| own.error.as_ref());
-        self.common.error.as_ref().or(own).or(self.conflicts.get(name)).cloned()
+        self.file_error(name).or(self.conflicts.get(name)).cloned()
+    }
+
+    fn file_error(&self, name: &str) -> Option<&String> {
+        self.common.error.as_ref().or_else(|| self.own.get(name)?.error.as_ref())
     }
 
     /// How to run a tenant, from its folder or else from `source`. `None` if there is no such tenant.
@@ -207,6 +210,10 @@ impl Catalog {
         sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
         let Draft { settings, mut permissions, env, mut main, mut assets, services, kv } = draft;
+        // The file that cannot be read may name a new owner, whose code must not get the last one's KV data.
+        if let Some(error) = self.file_error(name).filter(|_| kv.owner.is_some()) {
+            return Err(format!("its `owner` is in doubt until this is mended: {error}"));
+        }
         match self.dev_project.clone() {
             Some(dev) => {
                 main = dev.main.or(main);

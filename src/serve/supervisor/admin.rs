@@ -31,7 +31,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 const PATHS: &str = "GET /healthz, /readyz, /metrics or /stats, or POST /tenants/NAME/reload. \
     For cron: POST /tenants/NAME/scheduled. \
-    For KV: GET /kv, GET or DELETE /tenants/NAME/kv, or POST /tenants/NAME/kv/adopt";
+    For KV: GET /kv, POST /kv/adopt, GET or DELETE /tenants/NAME/kv, or POST /tenants/NAME/kv/adopt";
 
 pub type Reply = Response<Full<Bytes>>;
 

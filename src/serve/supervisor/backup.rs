@@ -27,7 +27,12 @@ pub fn restore(directory: &Path, state: Option<PathBuf>, file: &Path) -> Result<
                 .into(),
         ));
     }
-    store::restore(&folder, file).map_err(|error| refuse(error.to_string()))
+    for tenant in store::restore(&folder, file).map_err(|error| refuse(error.to_string()))? {
+        eprintln!(
+            "the KV data of {tenant:?} may be an earlier owner's, so it is held until it is adopted or deleted"
+        );
+    }
+    Ok(())
 }
 
 fn store_folder(directory: &Path, state: Option<PathBuf>) -> Result<PathBuf, ServeError> {

@@ -84,18 +84,26 @@ pub fn supervise(options: Options) -> Result<(), ServeError> {
 }
 
 async fn run(options: Options) -> Result<(), ServeError> {
-    let Options { directory, state, dev_project, mode, log_format, worker_arguments } = options;
-    let unreadable = because(format!("cannot read the folder {}", directory.display()));
-    let directory = directory.read_dir().and_then(|_| directory.canonicalize()).map_err(unreadable)?;
+    let Options { directory: given, state, dev_project, mode, log_format, worker_arguments } = options;
+    let unreadable = because(format!("cannot read the folder {}", given.display()));
+    let directory = given.read_dir().and_then(|_| given.canonicalize()).map_err(unreadable)?;
     if directory.to_str().is_none() {
         return Err(ServeError(format!("the path {} is not UTF-8", directory.display())));
     }
+    let is_state_named = state.is_some();
     let state = match &dev_project {
         Some(project) => StateFolder::for_project(state, &directory.join(&project.name))?,
         None => StateFolder::for_tenants(state, &directory)?,
     };
     // A check may be run by root or by whoever deploys, and must not leave a folder that the server cannot write.
     let is_check = matches!(mode, Mode::Check(_));
+    let _state_lock = match &dev_project {
+        None if !is_check => state.lock_for(&directory, &given)?,
+        Some(project) if is_state_named => {
+            state.lock_for(&directory.join(&project.name), &given.join(&project.name))?
+        }
+        _ => None,
+    };
     let code_folder = dev_project.is_none().then(|| state.code_path());
     let code_folder = code_folder.filter(|path| !is_check || CodeFolder::is_in_own_folder(path));
     let (public_listener, admin_listener, access_log) = match &mode {
@@ -112,6 +120,14 @@ async fn run(options: Options) -> Result<(), ServeError> {
     let addresses = [&public_listener, &admin_listener]
         .map(|listener| listener.as_ref().and_then(|listener| listener.local_addr().ok()));
     let log = Log::start(log_format, false).map_err(because("cannot start the log"))?;
+    if !is_check && !is_state_named && dev_project.is_none() && state.moves_with_link(&directory, &given) {
+        let message = format!(
+            "{} passes through a link, and KV's data is kept behind it: swapping the link would leave the data \
+             behind. Name a fixed folder with --state",
+            given.display()
+        );
+        log.write(Level::Warn, LogSubject::default(), &message);
+    }
     let supervisor = Arc::new(Supervisor {
         kv: KvService::new(&state, is_check, dev_project.is_some(), log.clone()),
         is_dev: dev_project.is_some(),
@@ -246,7 +262,7 @@ impl Supervisor {
     /// Makes the folder for compiled code, and returns it if it exists. A read-only one still has its uses.
     fn prepare_code_folder(&self) -> Option<PathBuf> {
         let path = self.code_folder.clone()?;
-        if let Err(error) = state::prepare_folder(&path) {
+        if let Err(error) = self.state.prepare(&path) {
             let message = format!(
                 "compiled code is not saved, so tenants start more slowly: cannot write to {}: {error}. See --state",
                 path.display()

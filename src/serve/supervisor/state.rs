@@ -4,8 +4,12 @@
 //! |---|---|
 //! | `code/` | The tenants' compiled code: `loader/code_cache/`. `isoproc dev` keeps none. |
 //! | `store/` | The tenants' data, once one has used KV: `store/sqlite/` |
+//! | `lock` | The paths of the folder of tenants. Each running server has a shared lock on it. |
 
-use std::io;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
@@ -75,6 +79,61 @@ impl StateFolder {
         Ok(())
     }
 
+    /// Keeps servers of other folders of tenants from starting, for as long as the result is kept: tenants of the same
+    /// name would share their data. The folder is the same if its real path is, or the path by which it was `given`,
+    /// as when a link is swapped for a rolling restart. A state folder that cannot be written is not locked.
+    pub fn lock_for(&self, tenants: &Path, given: &Path) -> Result<Option<File>, ServeError> {
+        let given: PathBuf =
+            std::path::absolute(given).unwrap_or_else(|_| tenants.into()).components().collect();
+        let ours = [tenants, &given].map(|path| path.as_os_str().as_bytes());
+        let Ok((file, content)) = self.share_lock(&ours.join(&0)) else { return Ok(None) };
+        let theirs: Vec<_> = content.split(|&byte| byte == 0).collect();
+        if theirs.iter().any(|path| ours.contains(path)) {
+            return Ok(Some(file));
+        }
+        Err(ServeError(format!(
+            "the state folder {} is in use by a running server of {}: give this one its own, with --state",
+            self.path.display(),
+            String::from_utf8_lossy(theirs[0])
+        )))
+    }
+
+    /// Locks the file `lock`, and returns it with what it holds. That is `content`, if nobody else has it locked.
+    fn share_lock(&self, content: &[u8]) -> io::Result<(File, Vec<u8>)> {
+        self.prepare(&self.path)?;
+        let path = self.path.join("lock");
+        let mut file =
+            File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path)?;
+        if file.try_lock().is_ok() {
+            file.set_len(0)?;
+            file.write_all_at(content, 0)?;
+            file.unlock()?;
+        }
+        file.lock_shared()?;
+        let mut found = Vec::new();
+        file.read_to_end(&mut found)?;
+        Ok((file, found))
+    }
+
+    /// Whether swapping a link in `given`, the path of the folder of tenants, would move the default state folder.
+    pub fn moves_with_link(&self, tenants: &Path, given: &Path) -> bool {
+        self.path == tenants.join(DEFAULT_NAME)
+            && given.ancestors().any(|path| path.components().as_path().is_symlink())
+    }
+
+    /// Makes the state folder and `path` in it, and checks that `path` can be written.
+    pub fn prepare(&self, path: &Path) -> io::Result<()> {
+        // The missing folder may be on a disk that is not mounted yet. Making it would let an empty store be made too.
+        if self.path.parent().is_some_and(|above| !above.exists()) {
+            return Err(io::Error::new(
+                ErrorKind::NotFound,
+                "the folder above the state folder does not exist",
+            ));
+        }
+        CodeFolder::create(path)?;
+        Ok(access(path, Access::WRITE_OK)?)
+    }
+
     pub fn code_path(&self) -> PathBuf {
         self.path.join("code")
     }
@@ -82,10 +141,4 @@ impl StateFolder {
     pub fn store_path(&self) -> PathBuf {
         self.path.join("store")
     }
-}
-
-/// Makes a folder inside the state folder, and checks that it can be written.
-pub fn prepare_folder(path: &Path) -> io::Result<()> {
-    CodeFolder::create(path)?;
-    Ok(access(path, Access::WRITE_OK)?)
 }

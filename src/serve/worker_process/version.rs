@@ -235,7 +235,7 @@ fn handler(
             assets: app.assets.clone(),
             module_rules: app.module_rules.clone(),
             cache: context.cache.clone(),
-            kv: app.has_kv.then(|| context.server.kv.access_for(spec)),
+            kv: app.has_kv.then(|| context.server.kv.access_for(spec, context.group.clone())),
             ports: context.ports.map(|ports| ports.for_isolate()),
             is_check: context.ports.is_none(),
         }),

@@ -6,7 +6,11 @@ use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, OpenFlags};
 
 use super::database::{self, Database};
+use super::statements::Statements;
+use super::tenants;
 use crate::store::{StoreError, StoreResult};
+
+const ALL_PAGES: i32 = -1;
 
 /// Copies the store in `folder`, as it is at one moment. `target` is replaced only by a whole copy that is on the disk.
 pub fn back_up(folder: &Path, target: &Path) -> StoreResult<()> {
@@ -27,19 +31,44 @@ pub fn back_up(folder: &Path, target: &Path) -> StoreResult<()> {
     Ok(database::sync_folders_of(&target)?)
 }
 
-/// Replaces all that the store in `folder` holds with what is in the backup `source`, in one transaction.
-pub fn restore(folder: &Path, source: &Path) -> StoreResult<()> {
+/// Replaces all that the store in `folder` holds with what is in the backup `source`, in one transaction. A name that
+/// has changed hands since the backup gets its old data held. Returns the names whose data is then held.
+pub fn restore(folder: &Path, source: &Path) -> StoreResult<Vec<String>> {
     // This names a missing file better than SQLite does.
     source.metadata()?;
     let source = open_store(source)?;
     if source.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? != "ok" {
         return Err(failed("the backup is damaged"));
     }
-    let mut target = Database::in_folder(folder).connect()?;
-    if Backup::new(&source, &mut target)?.step(-1)? != StepResult::Done {
-        return Err(failed("another process has locked the store"));
+    let database = Database::in_folder(folder);
+    let mut target = database.connect()?;
+
+    // The holds go into a copy of the backup, so that the store never has the old data without them.
+    let scratch = tempfile::TempDir::new_in(folder)?;
+    let mut copy = Connection::open(scratch.path().join("copy"))?;
+    copy.execute_batch("PRAGMA synchronous = OFF")?;
+    copy_pages(&Backup::new(&source, &mut copy)?, ALL_PAGES)?;
+    database::upgrade(&copy)?;
+
+    let reader = database.connect()?;
+    let replacement = Backup::new(&copy, &mut target)?;
+    // This takes the store's write lock, so no name changes hands from here on.
+    copy_pages(&replacement, 0)?;
+    tenants::hold_changed_since(&mut Statements::new(&copy), &mut Statements::new(&reader))?;
+    copy_pages(&replacement, ALL_PAGES)?;
+    let records = tenants::all(&mut Statements::new(&copy))?.into_iter();
+    Ok(records
+        .filter(|record| record.is_held_from(record.owner.as_deref()))
+        .map(|record| record.tenant)
+        .collect())
+}
+
+fn copy_pages(backup: &Backup, pages: i32) -> StoreResult<()> {
+    match backup.step(pages)? {
+        StepResult::Done => Ok(()),
+        StepResult::More if pages != ALL_PAGES => Ok(()),
+        _ => Err(failed("another process has locked the store")),
     }
-    database::upgrade(&target)
 }
 
 fn open_store(path: &Path) -> StoreResult<Connection> {

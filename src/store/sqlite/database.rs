@@ -33,15 +33,17 @@ pub struct Database {
     path: Option<PathBuf>,
     /// The file's device and inode. They are set once the file has been found or made, and has the present format.
     identity: Mutex<Option<(u64, u64)>>,
+    /// Is called when the file has had to be made.
+    pub on_creation: Box<dyn Fn() + Send + Sync>,
 }
 
 impl Database {
     pub fn in_folder(folder: &Path) -> Self {
-        Self { path: Some(folder.join(FILE_NAME)), identity: Mutex::default() }
+        Self { path: Some(folder.join(FILE_NAME)), ..Self::in_memory() }
     }
 
     pub fn in_memory() -> Self {
-        Self { path: None, identity: Mutex::default() }
+        Self { path: None, identity: Mutex::default(), on_creation: Box::new(|| {}) }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -62,8 +64,8 @@ impl Database {
             return Ok(connection);
         };
         let mut identity = self.identity.lock().unwrap();
-        if identity.is_none() {
-            create_file(path)?;
+        if identity.is_none() && create_file(path)? {
+            (self.on_creation)();
         }
         let connection = open(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         // Closing would otherwise write to a store that is refused.
@@ -87,7 +89,7 @@ impl Database {
         Ok(connection)
     }
 
-    /// Fails if the file is no longer at its path. SQLite would go on writing to it, and those writes would be lost.
+    /// Fails if the file is no longer at its path. SQLite would go on using it: reads would be stale, and writes lost.
     pub fn check_in_place(&self) -> StoreResult<()> {
         if self.path().is_some_and(|path| identity_of(path).ok() != *self.identity.lock().unwrap()) {
             let reason = "its file was removed or replaced while in use, so the server must be restarted";
@@ -153,15 +155,26 @@ pub fn upgrade(connection: &Connection) -> StoreResult<()> {
 }
 
 /// Makes sure that the file exists, and that only this user can read it. SQLite gives its other files the same mode.
-fn create_file(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(path))?;
+/// Returns whether the file is new.
+fn create_file(path: &Path) -> io::Result<bool> {
+    // Only the store's folder and the state folder are made. A higher one that is missing may be on a disk that is not
+    // mounted yet, and the real store with it.
+    for folder in [2, 1].into_iter().filter_map(|height| path.ancestors().nth(height)) {
+        match DirBuilder::new().mode(0o700).create(folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Err(io::Error::other("the folder above the state folder does not exist"));
+            }
+            Err(error) if !folder.exists() => return Err(error),
+            _ => {}
+        }
+    }
     // A file that exists must not be opened here: closing it would release the locks of this process's connections.
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
         Err(_) if path.metadata()?.mode() & 0o077 != 0 => {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o600))
+            fs::set_permissions(path, fs::Permissions::from_mode(0o600)).map(|()| false)
         }
-        _ => Ok(()),
+        created => Ok(created.is_ok()),
     }
 }
 

@@ -1,11 +1,18 @@
 //! The queries behind KV's calls. Each runs inside a transaction.
 
+use std::task::Poll;
+
 use rusqlite::Row;
 
 use super::statements::Statements;
 use super::sweep;
 use super::tenants::{self, TenantId};
-use crate::store::{KvCaller, KvEntry, KvQuotas, KvRead, KvRecord, StoreError, StoreResult, unix_millis};
+use crate::store::{
+    KvCaller, KvEntry, KvQuotas, KvRead, KvRecord, SMALL_READ_BYTES, StoreError, StoreResult, unix_millis,
+};
+
+/// A list that passes over more expired keys than this is no small read.
+const FEW_EXPIRED_KEYS: usize = 1000;
 
 pub fn read(
     statements: &mut Statements,
@@ -35,6 +42,19 @@ fn get(
     let sql = "SELECT key, metadata, expiration, CASE WHEN length(value) <= ? THEN value END FROM kv_entries
                WHERE tenant = ? AND namespace = ? AND key = ? AND (expiration IS NULL OR expiration > ?)";
     let now = unix_millis() / 1000;
+    // A small read that fails part of the way has wasted less than this would cost.
+    if room > SMALL_READ_BYTES && keys.len() > 1 {
+        let sql = "SELECT length(value) FROM kv_entries
+                   WHERE tenant = ? AND namespace = ? AND key = ? AND (expiration IS NULL OR expiration > ?)";
+        let mut total = 0;
+        for key in keys {
+            let parameters = (tenant, namespace, key.as_bytes(), now);
+            total += statements.first_row(sql, parameters, |row| row.get::<_, u32>(0))?.unwrap_or(0) as usize;
+        }
+        if total > room {
+            return Err(StoreError::AnswerTooLarge);
+        }
+    }
     let mut entries = Vec::new();
     for key in keys {
         let parameters = (room as i64, tenant, namespace, key.as_bytes(), now);
@@ -60,12 +80,19 @@ fn list(
     let start = [after.as_bytes(), &[0]].concat().max(prefix.into());
     let end = [prefix.as_bytes(), &[0xff]].concat();
     let sql = "SELECT key, metadata, expiration FROM kv_entries
-               WHERE tenant = ? AND namespace = ? AND key >= ? AND key < ? AND (expiration IS NULL OR expiration > ?)
-               ORDER BY key";
-    let parameters = (tenant, namespace, start, end, unix_millis() / 1000);
+               WHERE tenant = ? AND namespace = ? AND key >= ? AND key < ? ORDER BY key";
+    let now = unix_millis() / 1000;
+    let mut may_skip = if room > SMALL_READ_BYTES { usize::MAX } else { FEW_EXPIRED_KEYS };
     let mut entries = Vec::new();
-    for entry in statements.prepare(sql)?.query_map(parameters, entry_without_value)?.take(limit.into()) {
-        let entry = entry?;
+    let mut rows = statements.prepare(sql)?.query((tenant, namespace, start, end))?;
+    while entries.len() < limit.into()
+        && let Some(row) = rows.next()?
+    {
+        if row.get::<_, Option<i64>>(2)?.is_some_and(|expiration| expiration <= now) {
+            may_skip = may_skip.checked_sub(1).ok_or(StoreError::AnswerTooLarge)?;
+            continue;
+        }
+        let entry = entry_without_value(row)?;
         room = room.checked_sub(entry.size()).ok_or(StoreError::AnswerTooLarge)?;
         entries.push(entry);
     }
@@ -77,29 +104,31 @@ fn entry_without_value(row: &Row) -> rusqlite::Result<KvEntry> {
     Ok(KvEntry { key, value: Vec::new(), metadata: row.get(1)?, expiration: row.get(2)? })
 }
 
+/// Expired entries count towards the quotas until they are removed. So a put that does not fit removes some of those,
+/// and is pending: it must be run again.
 pub fn put(
     statements: &mut Statements,
     caller: &KvCaller,
     namespace: &str,
     entry: &KvEntry,
-) -> StoreResult<()> {
+) -> StoreResult<Poll<()>> {
     let KvEntry { key, value, metadata, expiration } = entry;
-    let tenant = loop {
-        let (tenant, record) = tenants::claim(statements, caller)?;
-        let sql = "SELECT size FROM kv_entries WHERE tenant = ? AND namespace = ? AND key = ?";
-        let old_size = statements.first_row(sql, (tenant, namespace, key.as_bytes()), |row| row.get(0))?;
-        match check_quotas(caller.quotas, &record, entry, old_size) {
-            Ok(()) => break tenant,
-            // Expired entries count until they are removed, so remove some and look again.
-            Err(_) if sweep::remove_expired_of(statements, tenant)? => {}
-            Err(refusal) => return Err(refusal),
-        }
-    };
+    if value.len() as u64 > caller.quotas.value {
+        let most = format!("{} bytes", caller.quotas.value);
+        return Err(StoreError::OverQuota { setting: "kv_value".into(), most });
+    }
+    let (tenant, record) = tenants::claim(statements, caller)?;
+    let sql = "SELECT size FROM kv_entries WHERE tenant = ? AND namespace = ? AND key = ?";
+    let old_size = statements.first_row(sql, (tenant, namespace, key.as_bytes()), |row| row.get(0))?;
+    if let Err(refusal) = check_quotas(caller.quotas, &record, entry, old_size) {
+        return if sweep::remove_expired_of(statements, tenant)? { Ok(Poll::Pending) } else { Err(refusal) };
+    }
     statements.execute(
         "INSERT INTO kv_entries VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
          ON CONFLICT DO UPDATE SET expiration = ?4, size = ?5, metadata = ?6, value = ?7",
         (tenant, namespace, key.as_bytes(), expiration, entry.size() as i64, metadata, value),
-    )
+    )?;
+    Ok(Poll::Ready(()))
 }
 
 /// A write that adds nothing is allowed even to a tenant that is over a quota, as after the operator has lowered it.
@@ -110,9 +139,7 @@ fn check_quotas(
     old_size: Option<u32>,
 ) -> StoreResult<()> {
     let growth = (entry.size() as u64).saturating_sub(old_size.unwrap_or(0).into());
-    let (setting, most) = if entry.value.len() as u64 > quotas.value {
-        ("kv_value", format!("{} bytes", quotas.value))
-    } else if old_size.is_none() && record.keys >= quotas.keys {
+    let (setting, most) = if old_size.is_none() && record.keys >= quotas.keys {
         ("kv_keys", format!("{} keys", quotas.keys))
     } else if growth > 0 && record.bytes + growth > quotas.size {
         ("kv_size", format!("{} bytes", quotas.size))

@@ -1,12 +1,15 @@
 -- Format 1 of the store. A released format never changes: a later one is a new file that alters this one.
 
+-- A row with a name is never removed, since a restore needs its `changed_hands`.
 CREATE TABLE kv_tenants (
   id INTEGER PRIMARY KEY,
   -- NULL once the tenant's data has been deleted. The sweep then removes its entries, and last of all this row.
   name TEXT UNIQUE,
   owner TEXT,
-  -- In milliseconds since 1970.
-  held_from INTEGER,
+  -- 1 if the tenant's folder has been removed since the data was written or adopted.
+  was_removed INTEGER NOT NULL DEFAULT 0,
+  -- When the data under the name was last held, adopted or deleted, in milliseconds since 1970.
+  changed_hands INTEGER NOT NULL DEFAULT 0,
   -- The triggers keep these two.
   keys INTEGER NOT NULL DEFAULT 0,
   bytes INTEGER NOT NULL DEFAULT 0

@@ -15,10 +15,12 @@ mod tenants;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod writer;
 
 use std::future::ready;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 
 use futures_channel::oneshot;
 
@@ -43,9 +45,12 @@ pub struct SqliteStore {
 }
 
 impl SqliteStore {
-    /// The store in `folder`. No file is touched and no thread is started until the first query.
-    pub fn new(folder: &Path) -> Self {
-        Self::of(Database::in_folder(folder))
+    /// The store in `folder`. No file is touched and no thread is started until the first query. If there is no
+    /// store then, an empty one is made, and `on_creation` is called.
+    pub fn new(folder: &Path, on_creation: impl Fn() + Send + Sync + 'static) -> Self {
+        let mut database = Database::in_folder(folder);
+        database.on_creation = Box::new(on_creation);
+        Self::of(database)
     }
 
     /// An empty store that lasts as long as the process.
@@ -67,7 +72,7 @@ impl SqliteStore {
     /// the disk does not hold up the rest.
     fn start_threads(&self) -> StoreResult<()> {
         let all: [(_, _, threads::Serve); 4] = [
-            ("store writer", &self.writes, threads::write),
+            ("store writer", &self.writes, writer::write),
             ("store reader", &self.small_reads, threads::read),
             ("store reader", &self.small_reads, threads::read),
             ("store reader", &self.large_reads, threads::read),
@@ -80,30 +85,30 @@ impl SqliteStore {
         Ok(())
     }
 
-    /// Queues `body` for the tenant's turn. `size` is how many bytes it may add to the store.
+    /// Queues what [`Query::new`] has made.
     fn submit<T: Send + 'static>(
         &self,
         queue: &QueryQueue,
-        tenant: Arc<str>,
-        size: usize,
-        body: impl Fn(&mut Statements) -> StoreResult<T> + Send + 'static,
+        (query, outcome): (Query, StoreFuture<T>),
     ) -> StoreFuture<T> {
         if let Err(error) = self.start_threads() {
             return Box::pin(ready(Err(error)));
         }
-        let (query, outcome) = Query::new(size, body);
-        queue.push(tenant, query);
+        queue.push(query);
         outcome
     }
 
-    /// Queues a change to a tenant's record.
-    fn change_record(
+    /// Queues a query of the server's own, which adds no data and is charged to nobody.
+    fn submit_own<T: Send + 'static>(
         &self,
+        queue: &QueryQueue,
         tenant: &str,
-        change: impl Fn(&mut Statements, &str) -> StoreResult<()> + Send + 'static,
-    ) -> StoreFuture<()> {
+        body: impl Fn(&mut Statements, &str) -> StoreResult<T> + Send + 'static,
+    ) -> StoreFuture<T> {
         let tenant = Arc::<str>::from(tenant);
-        self.submit(&self.writes, tenant.clone(), 0, move |statements| change(statements, &tenant))
+        let query =
+            Query::new(tenant.clone(), None, 0, move |statements| body(statements, &tenant).map(Poll::Ready));
+        self.submit(queue, query)
     }
 }
 
@@ -116,17 +121,22 @@ impl Store for SqliteStore {
         max_bytes: usize,
     ) -> StoreFuture<Vec<KvEntry>> {
         let queue = if max_bytes > SMALL_READ_BYTES { &self.large_reads } else { &self.small_reads };
-        self.submit(queue, caller.tenant.clone(), 0, move |statements| {
-            entries::read(statements, &caller, &namespace, &read, max_bytes)
-        })
+        let query = Query::new(caller.tenant.clone(), caller.cpu.clone(), 0, move |statements| {
+            entries::read(statements, &caller, &namespace, &read, max_bytes).map(Poll::Ready)
+        });
+        self.submit(queue, query)
     }
 
     fn kv_write(&self, caller: KvCaller, namespace: String, write: KvWrite) -> StoreFuture<()> {
         let size = if let KvWrite::Put(entry) = &write { entry.size() } else { 0 };
-        self.submit(&self.writes, caller.tenant.clone(), size, move |statements| match &write {
-            KvWrite::Put(entry) => entries::put(statements, &caller, &namespace, entry),
-            KvWrite::Delete(key) => entries::delete(statements, &caller, &namespace, key),
-        })
+        let query =
+            Query::new(caller.tenant.clone(), caller.cpu.clone(), size, move |statements| match &write {
+                KvWrite::Put(entry) => entries::put(statements, &caller, &namespace, entry),
+                KvWrite::Delete(key) => {
+                    entries::delete(statements, &caller, &namespace, key).map(Poll::Ready)
+                }
+            });
+        self.submit(&self.writes, query)
     }
 
     fn kv_records(&self) -> StoreFuture<Vec<KvRecord>> {
@@ -134,28 +144,25 @@ impl Store for SqliteStore {
         if is_unused && !blocking(Wait::File, || self.database.exists()) {
             return Box::pin(ready(Ok(Vec::new())));
         }
-        self.submit(&self.small_reads, Arc::default(), 0, tenants::all)
+        self.submit_own(&self.small_reads, "", |statements, _| tenants::all(statements))
     }
 
     fn kv_namespaces(&self, tenant: &str) -> StoreFuture<Vec<(String, u64)>> {
-        let tenant = Arc::<str>::from(tenant);
-        self.submit(&self.large_reads, tenant.clone(), 0, move |statements| {
-            entries::namespaces(statements, &tenant)
-        })
+        self.submit_own(&self.large_reads, tenant, entries::namespaces)
     }
 
-    fn kv_hold(&self, tenant: &str, from: Option<i64>) -> StoreFuture<()> {
-        self.change_record(tenant, move |statements, tenant| tenants::hold(statements, tenant, from))
+    fn kv_hold(&self, tenant: &str) -> StoreFuture<()> {
+        self.submit_own(&self.writes, tenant, tenants::hold)
     }
 
     fn kv_adopt(&self, tenant: &str, owner: Option<String>) -> StoreFuture<()> {
-        self.change_record(tenant, move |statements, tenant| {
+        self.submit_own(&self.writes, tenant, move |statements, tenant| {
             tenants::adopt(statements, tenant, owner.as_deref())
         })
     }
 
     fn kv_delete_all(&self, tenant: &str) -> StoreFuture<()> {
-        self.change_record(tenant, tenants::forget)
+        self.submit_own(&self.writes, tenant, tenants::forget)
     }
 
     fn close(&self) -> StoreFuture<()> {

@@ -29,7 +29,7 @@ pub fn step(statements: &mut Statements, is_space_short: bool) -> StoreResult<bo
     if remove(statements, expired, [unix_millis() / 1000], most)? || remove(statements, deleted, [], most)? {
         return Ok(true);
     }
-    statements.execute("DELETE FROM kv_tenants WHERE keys = 0", [])?;
+    statements.execute("DELETE FROM kv_tenants WHERE name IS NULL AND keys = 0", [])?;
     shrink_file(statements, is_space_short, most)
 }
 

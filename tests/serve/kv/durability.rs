@@ -1,7 +1,7 @@
 //! What survives: kills, a full disk, a backup, and a change of release.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
@@ -124,6 +124,10 @@ fn a_store_that_has_filled_its_disk_can_be_read_and_emptied() {
     assert_eq!(run(&server, "b", "return [n > 50, (await KV.list()).keys.length - n]"), "[true,0]");
     assert_eq!(get(&server, "a"), r#""kept""#);
 
+    let mixed = "const calls = range(200).map((n) => (n === 100 ? KV.delete('none') : KV.put(`more${n}`, 'v'.repeat(60_000))));
+        return (await Promise.allSettled(calls)).flatMap(({ status }, n) => (status === 'fulfilled' ? [n] : []))";
+    assert_eq!(run(&server, "b", mixed), "[100]");
+
     let replace =
         "for (const key of range(10)) await KV.delete(key); await KV.put('new', 'v'.repeat(50_000))";
     assert_eq!(run(&server, "b", replace), "null");
@@ -159,11 +163,40 @@ fn a_write_that_the_system_refuses_fails_alone_and_corrupts_nothing() {
 }
 
 #[test]
-fn no_write_is_acknowledged_into_a_file_that_has_been_removed() {
+fn no_call_is_answered_from_a_file_that_has_been_removed() {
     let server = start("");
     assert_eq!(put(&server, "a", "one"), "null");
     fs::remove_dir_all(server.path(".isoproc/store")).unwrap();
     assert!(put(&server, "a", "two").contains("removed or replaced while in use"));
+    assert!(get(&server, "a").contains("removed or replaced while in use"));
+}
+
+#[test]
+fn no_store_is_made_until_the_folder_above_the_state_folder_is_there() {
+    let directory = two_tenants("");
+    let state = directory.path().join(".mount/data/state");
+    let server = Server::start_in(directory.into(), &["--state", state.to_str().unwrap()]);
+    assert!(put(&server, "a", "lost").contains("the folder above the state folder does not exist"));
+    assert!(!server.path(".mount").exists());
+    fs::create_dir_all(server.path(".mount/data")).unwrap();
+    assert_eq!(put(&server, "a", "kept"), "null");
+    server.await_log("an empty one has been made");
+}
+
+#[test]
+fn a_default_state_folder_behind_a_link_is_warned_of() {
+    let directory = two_tenants("");
+    std::os::unix::fs::symlink(".", directory.path().join(".current")).unwrap();
+    for (tenants, is_warned) in [(".current/", true), (".", false)] {
+        let mut command = common::isoproc();
+        command.current_dir(&directory).args(["serve", tenants, "--listen", "0"]);
+        let mut child = command.spawn().unwrap();
+        let lines = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let log: String = lines.take_while(|line| !line.contains("listening on")).collect();
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert_eq!(log.contains("passes through a link"), is_warned, "{log}");
+    }
 }
 
 #[test]

@@ -208,6 +208,43 @@ fn calls_past_the_bound_wait_and_writes_keep_their_order() {
 }
 
 #[test]
+fn a_lifetime_starts_once_a_stream_has_been_read() {
+    let code = "const later = Date.now() + 3600_000;
+        const pull = (out) => { Date.now = () => later; out.close(); };
+        await KV.put('key', new ReadableStream({ pull }, { highWaterMark: 0 }), { expirationTtl: 60 });
+        return (await KV.list()).keys[0].expiration - Math.floor(later / 1000);";
+    assert_eq!(run(&start(""), "a", code), "60");
+}
+
+#[test]
+fn the_stores_time_is_charged_to_the_tenant() {
+    let server = start("");
+    assert_eq!(put(&server, "a", ""), "null");
+    // Each list passes over all these expired keys, unless the sweep has removed them, which the lock prevents.
+    let store = rusqlite::Connection::open(server.path(STORE)).unwrap();
+    let fill = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 50000)
+        INSERT INTO kv_entries SELECT 1, 'same', CAST(CAST(n AS TEXT) AS BLOB), 1, 1, NULL, x'' FROM numbers;
+        BEGIN IMMEDIATE";
+    store.execute_batch(fill).unwrap();
+    let seconds_of_readers = || {
+        let threads = fs::read_dir(format!("/proc/{}/task", server.child.id())).unwrap().flatten();
+        let read =
+            |thread: &fs::DirEntry, name| fs::read_to_string(thread.path().join(name)).unwrap_or_default();
+        let readers = threads.filter(|thread| read(thread, "comm").starts_with("store reader"));
+        let ticks =
+            |stat: String| stat.split(' ').skip(14).take(2).map(|it| it.parse::<f64>().unwrap()).sum::<f64>();
+        readers.map(|thread| ticks(read(&thread, "stat"))).sum::<f64>() / 100.0
+    };
+    let charged = || server.stats()["tenants"]["a"]["cpu_seconds"].as_f64().unwrap();
+    let before = charged();
+    while seconds_of_readers() < 0.5 {
+        let code = "for (const _ of range(5)) await KV.list({ limit: 1 }); return (await KV.list()).keys";
+        assert_eq!(run(&server, "a", code), r#"[{"name":"key"}]"#);
+    }
+    assert!(charged() - before > 0.4, "{before} {}", charged());
+}
+
+#[test]
 fn many_streams_of_one_large_value_fit_in_a_small_memory_limit() {
     let code = "await KV.put('key', new Uint8Array(4 << 20).fill(1));
         const streams = [];

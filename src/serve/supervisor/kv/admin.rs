@@ -7,15 +7,18 @@ use serde_json::{Map, Value, json};
 use super::ownership::is_gone;
 use crate::sched::{Wait, blocking};
 use crate::serve::log::{Level, LogSubject};
+use crate::serve::settings::Catalog;
 use crate::serve::supervisor::Supervisor;
 use crate::serve::supervisor::admin::{Reply, as_json, error, only_allowed};
-use crate::store::{KvRecord, StoreResult, unix_millis};
+use crate::store::{KvRecord, StoreResult};
 
 /// `None` if the path is not about KV.
 pub async fn route(supervisor: &Supervisor, method: &Method, path: &str) -> Option<Reply> {
     let is_read = matches!(*method, Method::GET | Method::HEAD);
     let outcome = if path == "/kv" {
         if is_read { list(supervisor).await } else { Ok(only_allowed("GET, HEAD")) }
+    } else if path == "/kv/adopt" {
+        if method == Method::POST { adopt_all(supervisor).await } else { Ok(only_allowed("POST")) }
     } else {
         let (name, rest) = path.strip_prefix("/tenants/")?.split_once('/')?;
         let name = &*percent_decode_str(name).decode_utf8_lossy();
@@ -35,7 +38,7 @@ pub async fn route(supervisor: &Supervisor, method: &Method, path: &str) -> Opti
 
 async fn list(supervisor: &Supervisor) -> StoreResult<Reply> {
     let mut tenants = Map::new();
-    for record in supervisor.kv.store.kv_records().await? {
+    for record in supervisor.kv.records_with_keys().await? {
         tenants.insert(record.tenant.clone(), describe(supervisor, &record).await);
     }
     Ok(as_json(StatusCode::OK, &json!({ "tenants": tenants })))
@@ -66,14 +69,47 @@ async fn adopt(supervisor: &Supervisor, name: &str) -> StoreResult<Reply> {
         Ok(owner) => owner,
         Err(mistake) => return Ok(error(StatusCode::CONFLICT, &mistake)),
     };
-    supervisor.kv.store.kv_adopt(name, owner).await?;
-    supervisor.log.write(Level::Info, LogSubject::tenant(name), "the operator has given it the KV data");
+    give(supervisor, name, owner).await?;
     show(supervisor, name).await
+}
+
+/// Ends the holds of all tenants whose folders are back. Data that is held for a change of `owner` stays held.
+async fn adopt_all(supervisor: &Supervisor) -> StoreResult<Reply> {
+    let mut records = supervisor.kv.records_with_keys().await?;
+    let keep_adoptable = |catalog: &mut Catalog| {
+        catalog.refresh();
+        records.retain(|KvRecord { tenant, owner, was_removed, .. }| {
+            let has_no_owner = owner.is_none() && catalog.kv_owner(tenant).is_none();
+            *was_removed
+                && has_no_owner
+                && catalog.mistake(tenant).is_none()
+                && !is_gone(&supervisor.directory, tenant)
+        });
+    };
+    supervisor.with_catalog(keep_adoptable).await;
+    let names: Vec<_> = records.iter().map(|record| &record.tenant).collect();
+    // All are queued first, so that they share commits.
+    for given in names.iter().map(|name| give(supervisor, name, None)).collect::<Vec<_>>() {
+        given.await?;
+    }
+    Ok(as_json(StatusCode::OK, &json!({ "adopted": names })))
+}
+
+/// Queues the change before it returns.
+fn give(supervisor: &Supervisor, name: &str, owner: Option<String>) -> impl Future<Output = StoreResult<()>> {
+    let adopted = supervisor.kv.store.kv_adopt(name, owner);
+    async move {
+        adopted.await?;
+        supervisor.kv.unwritten_holds.lock().unwrap().remove(name);
+        supervisor.log.write(Level::Info, LogSubject::tenant(name), "the operator has given it the KV data");
+        Ok(())
+    }
 }
 
 async fn delete(supervisor: &Supervisor, name: &str) -> StoreResult<Reply> {
     let Some(KvRecord { keys, bytes, .. }) = record_of(supervisor, name).await? else { return Ok(no_data()) };
     supervisor.kv.store.kv_delete_all(name).await?;
+    supervisor.kv.unwritten_holds.lock().unwrap().remove(name);
     supervisor.kv.tenants.lock().unwrap().remove(name);
     let message = format!("the operator has deleted its KV data: {keys} keys, {bytes} bytes");
     supervisor.log.write(Level::Info, LogSubject::tenant(name), &message);
@@ -81,14 +117,14 @@ async fn delete(supervisor: &Supervisor, name: &str) -> StoreResult<Reply> {
 }
 
 async fn record_of(supervisor: &Supervisor, name: &str) -> StoreResult<Option<KvRecord>> {
-    Ok(supervisor.kv.store.kv_records().await?.into_iter().find(|record| record.tenant == name))
+    Ok(supervisor.kv.records_with_keys().await?.into_iter().find(|record| record.tenant == name))
 }
 
 async fn describe(supervisor: &Supervisor, record: &KvRecord) -> Value {
     let owner = supervisor.catalog.lock().await.kv_owner(&record.tenant);
     let state = if blocking(Wait::File, || is_gone(&supervisor.directory, &record.tenant)) {
         "orphaned"
-    } else if record.is_held_from(owner.as_deref(), unix_millis()) {
+    } else if record.is_held_from(owner.as_deref()) {
         "held"
     } else {
         "active"

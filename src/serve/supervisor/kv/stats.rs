@@ -30,7 +30,7 @@ pub struct KvCounts {
     /// The calls that failed, by their cause.
     errors: BTreeMap<String, u64>,
     #[serde(skip)]
-    unanswered_bytes: usize,
+    pub unanswered_bytes: usize,
 }
 
 impl KvCounts {
@@ -69,7 +69,7 @@ impl KvService {
     /// Every tenant that has keys, or has made a call.
     pub async fn stats(&self) -> BTreeMap<String, KvStats> {
         let mut all = BTreeMap::<String, KvStats>::new();
-        for record in within(STORE_TIMEOUT, self.store.kv_records()).await.into_iter().flatten().flatten() {
+        for record in within(STORE_TIMEOUT, self.records_with_keys()).await.into_iter().flatten().flatten() {
             all.insert(
                 record.tenant,
                 KvStats { keys: record.keys, bytes: record.bytes, ..KvStats::default() },
