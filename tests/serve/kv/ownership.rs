@@ -254,3 +254,19 @@ fn a_server_in_a_developers_project_leaves_its_data_alone() {
     stop(server);
     assert_eq!(get(&dev, "any"), r#""kept""#);
 }
+
+#[test]
+fn an_only_tenant_is_not_held_while_its_disk_is_late() {
+    let outside = tempfile::TempDir::new().unwrap();
+    let state = outside.path().join("state");
+    let start = |directory| Server::start_in(directory, &["--state", state.to_str().unwrap()]);
+    let server = start(tempfile::TempDir::new().unwrap().into());
+    deploy(&server, "a");
+    assert_eq!(put(&server, "a", "kept"), "null");
+    let directory = stop(server);
+    fs::remove_dir_all(directory.path().join("a")).unwrap();
+    let server = start(directory);
+    server.await_log("all tenants' folders are missing");
+    deploy(&server, "a");
+    assert_eq!(get(&server, "a"), r#""kept""#);
+}

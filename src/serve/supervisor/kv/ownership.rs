@@ -27,6 +27,8 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(1);
 /// What earlier looks at the folders have found.
 #[derive(Default)]
 struct SeenFolders {
+    /// Whether the folder of tenants has held anything since the server started. Until then, it may await its disk.
+    has_had_entries: bool,
     gone_since: HashMap<String, Instant>,
     /// When there were last several tenants' folders.
     several_at: Option<Instant>,
@@ -60,13 +62,15 @@ impl Supervisor {
 
     /// A tenant with no keys is watched too, since a backup may have keys of its.
     async fn update_holds(&self, seen: &mut SeenFolders) -> StoreResult<()> {
+        let directory = &self.directory;
+        let has_entries = || directory.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        seen.has_had_entries = seen.has_had_entries || blocking(Wait::File, has_entries);
         let mut records = self.kv.store.kv_records().await?;
         records.retain(|record| record.owner.is_none() && !record.was_removed && record.tenant != DEV_TENANT);
         if records.is_empty() {
-            *seen = SeenFolders::default();
+            *seen = SeenFolders { has_had_entries: seen.has_had_entries, ..SeenFolders::default() };
             return Ok(());
         }
-        let directory = &self.directory;
         let watched = records.len();
         blocking(Wait::File, || records.retain(|record| is_gone(directory, &record.tenant)));
         let catalog = self.catalog.lock().await;
@@ -85,7 +89,9 @@ impl Supervisor {
             seen.had_several = seen.several_at.is_some_and(|time| now - time <= hold_after);
         }
         // That is more likely a disk that is not mounted, or a slow deploy of them all, than the end of every tenant.
-        let are_all_missing = !has_directory || (folders == 0 && (seen.had_several || records.len() > 1));
+        let are_all_missing = !has_directory
+            || !seen.has_had_entries
+            || (folders == 0 && (seen.had_several || records.len() > 1));
         if are_all_missing && !seen.are_all_missing {
             self.note(Level::Warn, "all tenants' folders are missing, so no KV data is held back for that");
         }
