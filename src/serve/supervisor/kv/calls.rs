@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use futures_channel::oneshot;
 use futures_lite::future::or;
 
-use super::permits::{FairPermits, Permit};
+use super::permits::{FairPermit, FairPermits};
 use super::{DEV_TENANT, KvService};
 use crate::sched;
 use crate::serve::store_channel::{ABANDON_READ, KvCall, Lane, StoreChannel, answer_into_parts};
@@ -25,7 +25,7 @@ const MOST_UNANSWERED_BYTES: usize = 512 << 20;
 const CALL_BYTES: usize = 4 << 10;
 
 /// The outcome of a call, and the permit under which it may be held until it has been sent.
-type Answer = (StoreResult<Vec<KvEntry>>, Option<Permit>);
+type Answer = (StoreResult<Vec<KvEntry>>, Option<FairPermit>);
 
 /// The calls of one worker process.
 struct ProcessCalls {

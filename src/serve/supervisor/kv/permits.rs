@@ -11,23 +11,23 @@ pub struct FairPermits(Mutex<PermitState>);
 struct PermitState {
     /// It is 0 while anyone waits.
     free: usize,
-    waiting: RoundRobin<oneshot::Sender<Permit>>,
+    waiting: RoundRobin<oneshot::Sender<FairPermit>>,
 }
 
 /// Dropping it passes it to the tenant whose turn is next.
-pub struct Permit(Option<Arc<FairPermits>>);
+pub struct FairPermit(Option<Arc<FairPermits>>);
 
 impl FairPermits {
     pub fn new(count: usize) -> Arc<Self> {
         Arc::new(Self(Mutex::new(PermitState { free: count, waiting: RoundRobin::default() })))
     }
 
-    pub async fn acquire(self: &Arc<Self>, tenant: &Arc<str>) -> Permit {
+    pub async fn acquire(self: &Arc<Self>, tenant: &Arc<str>) -> FairPermit {
         let granted = {
             let mut state = self.0.lock().unwrap();
             if state.free > 0 {
                 state.free -= 1;
-                return Permit(Some(self.clone()));
+                return FairPermit(Some(self.clone()));
             }
             let (grant, granted) = oneshot::channel();
             state.waiting.push(tenant.clone(), grant);
@@ -37,7 +37,7 @@ impl FairPermits {
     }
 }
 
-impl Drop for Permit {
+impl Drop for FairPermit {
     fn drop(&mut self) {
         while let Some(permits) = self.0.take() {
             let mut state = permits.0.lock().unwrap();
