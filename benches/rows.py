@@ -78,6 +78,7 @@ TABLES = {
         ("many-tenants", "cold_ms", "A tenant's cold start", "ms"),
         ("many-tenants", "pss_kib", "A tenant's memory", "KiB"),
         ("websockets", "echo_us", "A WebSocket's echo, in CPU time", "µs"),
+        ("websockets", "early_echo_us", "The same, among a tenant's first 200", "µs"),
         ("websockets", "trip_us", "A WebSocket's round trip", "µs"),
         ("websockets", "pss_kib", "An idle WebSocket's memory", "KiB"),
         ("noisy", "light_p50_ms", "A light tenant's median, beside 16 busy ones", "ms"),

@@ -1,6 +1,7 @@
 """The workload that holds many WebSockets open, and has a few of them echo."""
 
 import contextlib
+import itertools
 import os
 import resource
 import socket
@@ -32,18 +33,25 @@ def websockets(runtime: str, tenants: int = 500, count: int = 10_000) -> dict[st
         after = pss_kib(pid)
 
         rounds = [sockets[start : start + tenants] for start in range(0, count, tenants)]
-        for seconds in (2, 4):
-            used, end, echoes = cpu_seconds(pid), time.monotonic() + seconds, 0
-            while time.monotonic() < end:
-                echoes += sum(map(echo, rounds))
-        echo_us = (cpu_seconds(pid) - used) * 1e6 / echoes
+
+        def echo_us(each_tenant: int) -> float:
+            used = cpu_seconds(pid)
+            echoes = sum(map(echo, itertools.islice(itertools.cycle(rounds), each_tenant)))
+            return (cpu_seconds(pid) - used) * 1e6 / echoes
+
+        early, _, later = echo_us(200), echo_us(600), echo_us(200)
 
         trips = []
         for one in sockets:
             start = time.perf_counter()
             echo([one])
             trips.append((time.perf_counter() - start) * 1e6)
-        return {"echo_us": echo_us, "trip_us": statistics.median(trips), "pss_kib": (after - before) / (count - tenants)}
+        return {
+            "early_echo_us": early,
+            "echo_us": later,
+            "trip_us": statistics.median(trips),
+            "pss_kib": (after - before) / (count - tenants),
+        }
 
 
 def open_socket(port: int, tenant: int) -> socket.socket:

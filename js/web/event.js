@@ -9,6 +9,18 @@ const clock = internalBinding('event_loop');
 
 const PHASES = { NONE: 0, CAPTURING_PHASE: 1, AT_TARGET: 2, BUBBLING_PHASE: 3 };
 
+/** @typedef {import('web/event_target').Listener} Listener */
+
+const BUBBLES = 1;
+const CANCELABLE = 2;
+const COMPOSED = 4;
+const TRUSTED = 8;
+const DISPATCHING = 16;
+const CANCELED = 32;
+const IN_PASSIVE_LISTENER = 64;
+const STOPPED = 128;
+const STOPPED_IMMEDIATELY = 256;
+
 /**
  * Runs a target's listeners, and returns false if one of them cancelled the event.
  * Node-style listeners get `value` in place of the event.
@@ -18,62 +30,51 @@ let dispatch;
 
 class Event {
   #type;
-  #bubbles;
-  #cancelable;
-  #composed;
+  /** The bits from `BUBBLES` on. Defining a field is slow in code that is not yet optimised, so an event has few. */
+  #flags = 0;
   /** @type {number} */
   #timeStamp = clock.now();
   /** @type {object | null} */
   #target = null;
-  #trusted = false;
-  #dispatching = false;
-  #canceled = false;
-  #inPassiveListener = false;
-  #stopped = false;
-  #stoppedImmediately = false;
 
   /** @param {string} type @param {object} [options] */
   constructor(type, options = undefined) {
     if (arguments.length === 0) throw missingArguments('type');
     this.#type = `${type}`;
-    const init = toDictionary(options, 'options');
-    this.#bubbles = Boolean(init.bubbles);
-    this.#cancelable = Boolean(init.cancelable);
-    this.#composed = Boolean(init.composed);
+    if (options === undefined) return;
+    const { bubbles, cancelable, composed } = toDictionary(options, 'options');
+    this.#flags = (bubbles ? BUBBLES : 0) | (cancelable ? CANCELABLE : 0) | (composed ? COMPOSED : 0);
   }
 
   static {
     dispatch = (target, event, value, origin) => {
-      if (Object(event) !== event || !(#type in event)) throw invalidArgType('event', 'an instance of Event', event);
-      if (event.#dispatching) {
+      if (typeof event !== 'object' || event === null || !(#type in event))
+        throw invalidArgType('event', 'an instance of Event', event);
+      if (event.#flags & DISPATCHING) {
         throw coded(Error, 'ERR_EVENT_RECURSION', `The event "${event.#type}" is already being dispatched`);
       }
       event.#target = target;
-      event.#trusted = origin === 'runtime';
-      event.#dispatching = true;
+      event.#flags = (event.#flags & ~TRUSTED) | DISPATCHING | (origin === 'runtime' ? TRUSTED : 0);
       try {
-        event.#runListeners(target, value, true);
-        event.#runListeners(target, value, false);
+        const { lists, hasHadCapture } = stateOf(target);
+        if (hasHadCapture) event.#runListeners(target, lists.get(event.#type), value, true);
+        event.#runListeners(target, lists.get(event.#type), value, false);
       } finally {
-        event.#dispatching = false;
-        event.#stopped = false;
-        event.#stoppedImmediately = false;
-        event.#inPassiveListener = false;
+        event.#flags &= ~(DISPATCHING | STOPPED | STOPPED_IMMEDIATELY | IN_PASSIVE_LISTENER);
       }
-      return !event.#canceled;
+      return !(event.#flags & CANCELED);
     };
   }
 
-  /** @type {(target: object, value: unknown, capture: boolean) => void} */
-  #runListeners(target, value, capture) {
-    const list = stateOf(target).lists.get(this.#type);
+  /** @type {(target: object, list: Listener[] | undefined, value: unknown, capture: boolean) => void} */
+  #runListeners(target, list, value, capture) {
     if (list === undefined) return;
-    const stoppedBefore = this.#stopped;
+    const stoppedBefore = this.#flags & STOPPED;
     for (let index = 0, count = list.length; index < count; index++) {
       const listener = list[index];
       if (listener.capture !== capture) continue;
-      if ((stoppedBefore || this.#stoppedImmediately) && listener.kind !== 'cleanup') continue;
-      this.#inPassiveListener = listener.passive;
+      if ((stoppedBefore || this.#flags & STOPPED_IMMEDIATELY) && listener.kind !== 'cleanup') continue;
+      this.#flags = (this.#flags & ~IN_PASSIVE_LISTENER) | (listener.passive ? IN_PASSIVE_LISTENER : 0);
       invoke(target, this.#type, listener, listener.kind === 'node' ? value : this);
     }
   }
@@ -88,55 +89,54 @@ class Event {
     return this.#target;
   }
   get currentTarget() {
-    return this.#dispatching ? this.#target : null;
+    return this.#flags & DISPATCHING ? this.#target : null;
   }
   get eventPhase() {
-    return this.#dispatching ? PHASES.AT_TARGET : PHASES.NONE;
+    return this.#flags & DISPATCHING ? PHASES.AT_TARGET : PHASES.NONE;
   }
   get bubbles() {
-    return this.#bubbles;
+    return Boolean(this.#flags & BUBBLES);
   }
   get cancelable() {
-    return this.#cancelable;
+    return Boolean(this.#flags & CANCELABLE);
   }
   get composed() {
-    return this.#composed;
+    return Boolean(this.#flags & COMPOSED);
   }
   get defaultPrevented() {
-    return this.#canceled;
+    return Boolean(this.#flags & CANCELED);
   }
   get isTrusted() {
-    return this.#trusted;
+    return Boolean(this.#flags & TRUSTED);
   }
   get timeStamp() {
     return this.#timeStamp;
   }
 
   get cancelBubble() {
-    return this.#stopped;
+    return Boolean(this.#flags & STOPPED);
   }
   set cancelBubble(value) {
-    this.#stopped ||= Boolean(value);
+    this.#flags |= value ? STOPPED : 0;
   }
 
   get returnValue() {
-    return !this.#canceled;
+    return !(this.#flags & CANCELED);
   }
   set returnValue(value) {
     if (!value) this.#cancel();
   }
 
   composedPath() {
-    return this.#dispatching ? [this.#target] : [];
+    return this.#flags & DISPATCHING ? [this.#target] : [];
   }
 
   stopPropagation() {
-    this.#stopped = true;
+    this.#flags |= STOPPED;
   }
 
   stopImmediatePropagation() {
-    this.#stopped = true;
-    this.#stoppedImmediately = true;
+    this.#flags |= STOPPED | STOPPED_IMMEDIATELY;
   }
 
   preventDefault() {
@@ -146,19 +146,14 @@ class Event {
   /** @param {string} type */
   initEvent(type, bubbles = false, cancelable = false) {
     if (arguments.length === 0) throw missingArguments('type');
-    if (this.#dispatching) return;
+    if (this.#flags & DISPATCHING) return;
     this.#type = `${type}`;
-    this.#bubbles = Boolean(bubbles);
-    this.#cancelable = Boolean(cancelable);
+    this.#flags = (this.#flags & COMPOSED) | (bubbles ? BUBBLES : 0) | (cancelable ? CANCELABLE : 0);
     this.#target = null;
-    this.#trusted = false;
-    this.#canceled = false;
-    this.#stopped = false;
-    this.#stoppedImmediately = false;
   }
 
   #cancel() {
-    if (this.#cancelable && !this.#inPassiveListener) this.#canceled = true;
+    if (this.#flags & CANCELABLE && !(this.#flags & IN_PASSIVE_LISTENER)) this.#flags |= CANCELED;
   }
 }
 
@@ -177,41 +172,54 @@ class CustomEvent extends Event {
   }
 }
 
+/** @type {(data: unknown, origin: string) => MessageEvent} Makes a `message` event, and converts no options. */
+let createMessageEvent;
+
 class MessageEvent extends Event {
-  #data;
-  #lastEventId;
-  #origin;
-  /** @type {readonly object[] | undefined} Most messages carry no ports, so the empty list is made on demand. */
-  #ports;
-  #source;
+  /** @type {unknown} */
+  #data = null;
+  #origin = '';
+  /** @type {{ lastEventId?: string, ports?: readonly object[], source?: object | null } | undefined} */
+  #rareMembers;
+
+  static {
+    createMessageEvent = (data, origin) => {
+      const event = new MessageEvent('message');
+      event.#data = data;
+      event.#origin = origin;
+      return event;
+    };
+  }
 
   /** @param {string} type @param {object} [options] */
   constructor(type, options = undefined) {
     if (arguments.length === 0) throw missingArguments('type');
     super(type, options);
+    if (options === undefined) return;
     const { data = null, lastEventId = '', origin = '', ports, source = null } = toDictionary(options, 'options');
     this.#data = data;
-    this.#lastEventId = `${lastEventId}`;
+    this.#rareMembers = { lastEventId: `${lastEventId}`, ports: undefined, source: null };
     this.#origin = `${origin}`.toWellFormed();
-    if (ports !== undefined) this.#ports = [...ports].map((port) => toPort(port, 'options.ports'));
-    this.#source = source === null ? null : toPort(source, 'options.source');
+    if (ports !== undefined) this.#rareMembers.ports = [...ports].map((port) => toPort(port, 'options.ports'));
+    if (source !== null) this.#rareMembers.source = toPort(source, 'options.source');
   }
 
   get data() {
     return this.#data;
   }
   get lastEventId() {
-    return this.#lastEventId;
+    return this.#rareMembers?.lastEventId ?? '';
   }
   get origin() {
     return this.#origin;
   }
   get ports() {
-    this.#ports ??= [];
-    return Object.freeze(this.#ports);
+    this.#rareMembers ??= {};
+    this.#rareMembers.ports ??= [];
+    return Object.freeze(this.#rareMembers.ports);
   }
   get source() {
-    return this.#source;
+    return this.#rareMembers?.source ?? null;
   }
 }
 
@@ -313,4 +321,13 @@ for (const Class of [CustomEvent, MessageEvent, CloseEvent, ErrorEvent, PromiseR
   inspectMembers(Class, [...SHOWN, ...Object.keys(Class.prototype)]);
 }
 
-module.exports = { CloseEvent, CustomEvent, ErrorEvent, Event, MessageEvent, PromiseRejectionEvent, dispatch };
+module.exports = {
+  CloseEvent,
+  CustomEvent,
+  ErrorEvent,
+  Event,
+  MessageEvent,
+  PromiseRejectionEvent,
+  createMessageEvent,
+  dispatch,
+};

@@ -18,7 +18,7 @@ const { defineInterface, invalidThis, missingArguments } = require('internal/web
  * @property {boolean} removed
  * @property {Disposable | undefined} abort The listener's subscription to the signal that removes it.
  */
-/** @typedef {{ lists: ListsByType, maxListeners: number | undefined, warned: boolean }} State */
+/** @typedef {{ lists: ListsByType, maxListeners: number | undefined, warned: boolean, hasHadCapture: boolean }} State */
 
 /** The key of an optional method of a target, called with `(type, count)` after a listener is added or removed. */
 const onListenersChanged = Symbol('onListenersChanged');
@@ -69,8 +69,9 @@ class EventTarget {
   static {
     isEventTarget = (value) => typeof value === 'object' && value !== null && #state in value;
     stateOf = (target) => {
-      if (!isEventTarget(target)) throw invalidThis('EventTarget');
-      target.#state ??= { lists: new ListsByType(), maxListeners: undefined, warned: false };
+      // `isEventTarget`, inlined for speed.
+      if (typeof target !== 'object' || target === null || !(#state in target)) throw invalidThis('EventTarget');
+      target.#state ??= { lists: new ListsByType(), maxListeners: undefined, warned: false, hasHadCapture: false };
       return target.#state;
     };
   }
@@ -204,6 +205,7 @@ function findListener(target, type, callback, capture) {
 function addListener(target, type, listener) {
   const state = stateOf(target);
   const list = state.lists.get(type);
+  state.hasHadCapture ||= listener.capture;
   let count = 1;
   if (list) count = list.push(listener);
   else state.lists.set(type, [listener]);

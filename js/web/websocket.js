@@ -67,12 +67,12 @@ class WebSocket extends EventTarget {
 
   /** @param {unknown} data */
   send(data) {
-    const state = stateOf(this);
+    const state = this.#state;
     if (arguments.length === 0) throw missingArguments('data');
     const message = typeof data === 'string' ? data : toMessage(data);
     if (state.readyState === CONNECTING) throw domException('The WebSocket has not connected yet', 'InvalidStateError');
     if (state.use !== 'accepted') throw invalidState('A WebSocket must be accepted before it can send');
-    if (state.canSend) state.link?.send(message);
+    if (state.readyState === OPEN || state.awaitsOwnClose) state.link?.send(message);
     else state.droppedBytes += typeof message === 'string' ? utf8Length(message) : message.length;
   }
 

@@ -16,7 +16,15 @@ class Connection {
 
   /** @param {(onArrival: OnSocketArrival) => number | undefined} open Calls the native that opens the socket. */
   constructor(open) {
-    this.id = open(this.#onArrival.bind(this)) ?? 0;
+    /** @type {OnSocketArrival} */
+    const onArrival = (kind, value, code) => {
+      const receiver = /** @type {MessageReceiver} */ (this.#receiver);
+      if (kind === 0) receiver.onMessage(value);
+      else if (kind === 1) receiver.onClose(code, value);
+      else if (kind === 2) receiver.onFlushed?.();
+      else this.#end(value);
+    };
+    this.id = open(onArrival) ?? 0;
   }
 
   /** @param {MessageReceiver} receiver */
@@ -35,15 +43,6 @@ class Connection {
   setReading(isReading) {
     this.#alive.setActive(isReading && this.id !== 0);
     binding.setReading(this.id, isReading);
-  }
-
-  /** @type {OnSocketArrival} */
-  #onArrival(kind, value, code) {
-    const receiver = /** @type {MessageReceiver} */ (this.#receiver);
-    if (kind === 0) receiver.onMessage(value);
-    else if (kind === 1) receiver.onClose(code, value);
-    else if (kind === 2) receiver.onFlushed?.();
-    else this.#end(value);
   }
 
   /** @param {string | undefined} fault */

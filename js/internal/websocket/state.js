@@ -1,7 +1,7 @@
 // The state behind a `WebSocket` object, which turns what arrives on its link into events.
 
 const { coded } = require('internal/errors/codes');
-const { CloseEvent, ErrorEvent, Event, MessageEvent, dispatch } = require('web/event');
+const { CloseEvent, ErrorEvent, Event, createMessageEvent, dispatch } = require('web/event');
 
 const CONNECTING = 0;
 const OPEN = 1;
@@ -81,18 +81,14 @@ class SocketState {
 
   /** @type {(code: number | undefined, reason: string) => void} */
   close(code, reason) {
-    if (this.readyState === CLOSED || (this.readyState === CLOSING && !this.#awaitsOwnClose)) return;
-    this.readyState = this.#awaitsOwnClose ? CLOSED : CLOSING;
+    if (this.readyState === CLOSED || (this.readyState === CLOSING && !this.awaitsOwnClose)) return;
+    this.readyState = this.awaitsOwnClose ? CLOSED : CLOSING;
     if (this.link === undefined) this.cancelDial?.();
     else this.link.close(code, reason);
   }
 
-  /** Whether messages can be sent. */
-  get canSend() {
-    return this.readyState === OPEN || this.#awaitsOwnClose;
-  }
-
-  get #awaitsOwnClose() {
+  /** Whether the peer has closed a half-open socket, on which the script may still send. */
+  get awaitsOwnClose() {
     return this.allowsHalfOpen && this.readyState === CLOSING && this.#peerClose !== undefined;
   }
 
@@ -105,7 +101,8 @@ class SocketState {
     if (typeof message !== 'string') {
       data = this.binaryType === 'blob' ? require('web/blob').createBlob(message, '') : message.buffer;
     }
-    this.#fire(new MessageEvent('message', { data, origin: this.#origin }));
+    const event = createMessageEvent(data, this.#origin);
+    dispatch(this.webSocket, event, event, 'runtime');
   }
 
   /** @type {MessageReceiver['onClose']} */

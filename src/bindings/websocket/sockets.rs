@@ -8,9 +8,10 @@ use std::task::{Wake, Waker};
 
 use super::buffers::SocketInput;
 use crate::bindings::handler::HandlerState;
+use crate::dispatch::EventKey;
 use crate::engine::IsolateHandle;
 use crate::engine::budget::{self, Charge};
-use crate::engine::event_loop::{callback, note_context};
+use crate::engine::event_loop::callback;
 use crate::engine::native::{Bytes, IntoJs, Js, Result, Value};
 use crate::engine::realm::{Realm, RealmState, state};
 use crate::net::websocket::{CloseCause, FrameSplitter, Role, SocketArrival, WebSocketChannel};
@@ -30,6 +31,8 @@ pub struct ScriptSocket {
     on_arrival: v8::Global<v8::Function>,
     /// The asynchronous context in which the socket was opened.
     context: v8::Global<v8::Value>,
+    /// The event that `context` belongs to.
+    opener: Option<EventKey>,
     is_reading: Cell<bool>,
     waker: Waker,
     /// What has arrived stays counted after the driver has gone.
@@ -71,6 +74,7 @@ pub fn add(js: &mut Js, input: Arc<SocketInput>, on_arrival: v8::Local<v8::Funct
         unfinished_frame: RefCell::new((FrameSplitter::new(usize::MAX / 2), budget::charge(js, 0))),
         on_arrival: v8::Global::new(js, on_arrival),
         context: v8::Global::new(js, context),
+        opener: HandlerState::of(js).ok().and_then(|handler| handler.current_event(js)),
         is_reading: Cell::new(false),
         waker: Arc::new(ArrivalWaker { isolate: Realm::of(js).handle.clone(), id }).into(),
         _charge: budget::charge(js, OVERHEAD),
@@ -132,9 +136,9 @@ fn take_arrivals(js: &mut Js, id: SocketId) -> Result<()> {
         callback(js, |js| {
             let context = v8::Local::new(js, &socket.context);
             js.set_continuation_preserved_embedder_data(context);
-            note_context(js, &Realm::of(js));
             if let Some(handler) = &handler {
-                has_no_request = handler.dispatcher.start_websocket_callback().is_none();
+                handler.owner.set(handler.dispatcher.start_websocket_callback(socket.opener));
+                has_no_request = handler.owner.get().is_none();
                 if arrival.is_message(socket.channel.framing) {
                     handler.dispatcher.observer.count_websocket_message();
                 }

@@ -43,11 +43,13 @@ impl Dispatcher {
         Arc::strong_count(&self.dialled_websockets) > 1
     }
 
-    /// Notes that the callback which starts now handles a message, or other news from a socket. Returns the event that
-    /// is charged. If there is none, the caller must [`switch`](Self::switch) when the callback is over.
-    pub fn start_websocket_callback(&self) -> Option<EventKey> {
+    /// Like [`switch`](Self::switch), for a callback that handles a message or other news from a socket. If no event is
+    /// charged, the caller must still call `switch` when the callback is over.
+    pub fn start_websocket_callback(&self, opener: Option<EventKey>) -> Option<EventKey> {
+        let clocks = self.own_clocks();
         let mut state = self.lock();
-        state.accounts.renew_limit(self.own_clocks());
+        state.accounts.switch(opener, clocks);
+        state.accounts.renew_limit(clocks);
         state.websockets.last_heard = nanotime();
         let owner = state.accounts.owner();
         unlock_with_progress(state);
