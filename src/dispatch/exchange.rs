@@ -23,6 +23,7 @@ pub struct Exchange {
     pub call: Option<Arc<ServiceCall>>,
     /// The least size of a request's body, according to its head. It is zero for other events.
     pub(super) size: u64,
+    pub(super) is_scheduled: bool,
     state: UnstoppableMutex<ExchangeState>,
 }
 
@@ -78,6 +79,7 @@ impl Exchange {
             IsolateEvent::Request(request) => request.body.size_hint().lower(),
             _ => 0,
         };
+        let is_scheduled = matches!(event, IsolateEvent::Scheduled(_));
         let call = if let IsolateEvent::Request(request) = &event { request.call.clone() } else { None };
         let report = EventReport { id, line, call: call.clone(), ..EventReport::default() };
         let state = ExchangeState {
@@ -90,7 +92,14 @@ impl Exchange {
             observer: None,
             report,
         };
-        Arc::new(Self { id, arrived: nanotime(), call, size, state: UnstoppableMutex::new(state) })
+        Arc::new(Self {
+            id,
+            arrived: nanotime(),
+            call,
+            size,
+            is_scheduled,
+            state: UnstoppableMutex::new(state),
+        })
     }
 
     /// Sets the observer that gets the report.

@@ -285,6 +285,33 @@ fn schedules_follow_the_files_and_the_settings_without_loading_code() {
 }
 
 #[test]
+fn a_wrangler_file_that_is_a_link_is_found_again_when_its_target_is_back() {
+    let server = Server::start(&[("a/main.mjs", LOGGING), ("a/conf/w.toml", &wrangler(&[RARELY]))]);
+    server.link("a/wrangler.toml", "conf/w.toml");
+    await_crons(&server, "a", &[RARELY]);
+    fs::remove_file(server.path("a/conf/w.toml")).unwrap();
+    await_crons(&server, "a", &[]);
+    // By now the folder has settled, and is looked at again only if something that is watched changes.
+    thread::sleep(Duration::from_secs(3));
+    server.write("a/conf/w.toml", wrangler(&[RARELY]));
+    await_crons(&server, "a", &[RARELY]);
+}
+
+#[test]
+fn a_visitor_cannot_cut_a_run_short() {
+    let source = "import fs from 'node:fs';
+        export default { fetch: () => new Response(), scheduled() { console.log('began'); while (!fs.existsSync('go')); } };";
+    let server = Server::start(&[("a/index.mjs", source), ("a.toml", "cpu = '1m'\nwall = '100ms'")]);
+    let mut running = begin_run(&server, "a", "cron=x");
+    server.await_log("began");
+    for _ in 0..10 {
+        assert_ne!(server.get("a", "/").status, 200);
+    }
+    server.write("a/go", "");
+    assert_eq!(running.reply().json()["outcome"], "ok");
+}
+
+#[test]
 fn mistakes_name_their_lines() {
     let many: Vec<_> = (0..101).map(|n| format!("{} {} * * *", n % 60, n / 60)).collect();
     let directory = common::write_files(&[

@@ -178,11 +178,15 @@ impl Dispatcher {
         if self.within_own_time(patience, &mut progress).await.is_some() {
             return;
         }
-        let state = self.lock();
+        let mut state = self.lock();
         if state.on_progress.is_none() || progress.try_recv().is_err() {
             return;
         }
         let culprit = state.accounts.owner();
+        // A scheduled run has a limit of its own on its length, and a visitor's request must not cut it short.
+        if culprit.and_then(|key| state.accounts.get(key)).is_some_and(|open| open.exchange.is_scheduled) {
+            return;
+        }
         drop(state);
         self.end(
             Failure::WALL,

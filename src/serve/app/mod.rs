@@ -26,7 +26,7 @@ use self::schedule::DeclaredSchedule;
 pub use self::schedule::read_crons;
 pub use self::services::{SERVICE_KEYS, read_services};
 use self::wrangler::Wrangler;
-pub use self::wrangler::{POINTER as WRANGLER_POINTER, is_in as has_wrangler_file};
+pub use self::wrangler::{NAMES as WRANGLER_NAMES, POINTER as WRANGLER_POINTER, is_in as has_wrangler_file};
 use super::protocol::Spec;
 use crate::assets::{AssetSettings, Assets};
 use crate::dispatch::ServiceBinding;

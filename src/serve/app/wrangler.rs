@@ -18,7 +18,7 @@ use crate::loader::Format;
 use crate::spanned::{Mistake, ParseResult};
 
 /// The names of a wrangler file, in the order in which wrangler tries them.
-const NAMES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
+pub const NAMES: [&str; 3] = ["wrangler.json", "wrangler.jsonc", "wrangler.toml"];
 
 /// Where a build tool says that it has generated a wrangler file, which then counts in place of the project's.
 pub const POINTER: &str = ".wrangler/deploy/config.json";

@@ -42,6 +42,14 @@ pub struct RunOffer {
     pub origin: RunOrigin,
 }
 
+impl RunOffer {
+    /// The answer for a tenant that is not there. An occurrence is offered again for as long as the tenant keeps its
+    /// schedule, since a deploy may remove its folder for a moment.
+    pub fn answer_if_missing(&self) -> OfferAnswer {
+        if self.origin == RunOrigin::ByHand { OfferAnswer::NotScheduled } else { OfferAnswer::Moved }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum RunOrigin {
     /// The tenant's wrangler file. The occurrence runs only if the version that would run it has the expression.

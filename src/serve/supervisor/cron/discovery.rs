@@ -10,9 +10,10 @@ use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::sched::{self, Wait, blocking};
-use crate::serve::app::{WRANGLER_POINTER, has_wrangler_file};
+use crate::serve::app::{WRANGLER_NAMES, WRANGLER_POINTER, has_wrangler_file};
 use crate::serve::cron::{RunOrigin, ScheduleReading, epoch_millis};
 use crate::serve::log::{Level, LogSubject};
 use crate::serve::protocol::{Placement, SupervisorMessage};
@@ -24,6 +25,9 @@ const BATCH: usize = 16;
 /// Two writes within one tick of the file system's clock leave the same metadata. So a file that was changed less than
 /// this many seconds before it was read is read again.
 const SETTLING_SECONDS: i64 = 2;
+
+/// How often a file with a mistake is read again, if it does not change.
+const MISTAKE_REST: Duration = Duration::from_secs(600);
 
 /// What was last found in each folder.
 #[derive(Default)]
@@ -37,6 +41,8 @@ struct KnownFolder {
     watched: Option<Vec<WatchedPath>>,
     /// Why the schedule could not be read, as last logged.
     error: Option<String>,
+    /// When to read the schedule again after an error, even if nothing has changed.
+    read_again_at: Option<Instant>,
 }
 
 struct WatchedPath {
@@ -48,7 +54,8 @@ struct WatchedPath {
 /// A folder whose schedule may have changed.
 struct ChangedFolder {
     name: String,
-    /// The folder itself, which changes when a wrangler file comes or goes, and the pointer to a generated file.
+    /// The folder itself, which changes when a wrangler file comes or goes, the pointer to a generated file, and
+    /// wrangler files that are links.
     watched: Vec<WatchedPath>,
     has_wrangler_file: bool,
 }
@@ -75,6 +82,9 @@ impl Supervisor {
                     let message = format!("its schedule cannot be read: {error}");
                     self.log.write(Level::Warn, LogSubject::tenant(&name), &message);
                 }
+                // An error may pass by itself. If it comes twice, it is most likely a mistake in the file.
+                let rest = if error == folder.error { MISTAKE_REST } else { Duration::ZERO };
+                folder.read_again_at = error.is_some().then(|| Instant::now() + rest);
                 folder.error = error;
             }
         }
@@ -97,13 +107,14 @@ impl Supervisor {
     async fn follow_catalog(&self, known: &mut HashMap<String, KnownFolder>) {
         let catalog = self.catalog.lock().await;
         let mut state = self.cron.lock();
-        for (name, _) in known.extract_if(|name, _| !catalog.folders().contains(name)) {
-            state.timetable.set(&name, RunOrigin::Settings, &[]);
-        }
+        known.retain(|name, _| catalog.folders().contains(name) || !state.note_missing(name));
         state.tenants.retain(|name, runs| runs.is_busy() || catalog.folders().contains(name));
         for name in catalog.folders() {
             let folder = known.entry(name.clone()).or_default();
             let from_settings = catalog.crons(name);
+            if from_settings.is_some() {
+                state.missing.remove(name);
+            }
             if from_settings != folder.from_settings.as_ref() {
                 state.set_schedule(name, RunOrigin::Settings, from_settings.map_or(&[], Vec::as_slice));
                 *folder = KnownFolder { from_settings: from_settings.cloned(), ..KnownFolder::default() };
@@ -124,13 +135,13 @@ impl Supervisor {
         let ScheduleReading { on_disk, in_memory, files } = match self.read_schedule(&name).await {
             Ok(Some(reading)) => reading,
             Ok(None) => {
-                self.cron.lock().set_schedule(&name, RunOrigin::WranglerFile, &[]);
+                self.cron.lock().note_missing(&name);
                 return (name, None, None);
             }
             Err(error) => return (name, None, error),
         };
         let is_final =
-            on_disk.as_ref().is_ok_and(|on_disk| in_memory.iter().all(|cron| on_disk.contains(cron)));
+            on_disk.as_ref().map_or(true, |on_disk| in_memory.iter().all(|cron| on_disk.contains(cron)));
         let error = on_disk.as_ref().err().cloned();
         // A file that cannot be read leaves the earlier schedule, so that the runs which fail for it are reported.
         let mut crons = [on_disk.unwrap_or(earlier), in_memory].concat();
@@ -161,11 +172,17 @@ impl Supervisor {
 fn changed_folders(directory: &Path, known: &HashMap<String, KnownFolder>) -> Vec<ChangedFolder> {
     let has_changed = |folder: &KnownFolder| {
         folder.from_settings.is_none()
-            && folder.watched.as_ref().is_none_or(|watched| watched.iter().any(WatchedPath::has_changed))
+            && (folder.read_again_at.is_some_and(|time| time <= Instant::now())
+                || folder.watched.as_ref().is_none_or(|watched| watched.iter().any(WatchedPath::has_changed)))
     };
     let look_at = |(name, _): (&String, _)| {
         let home = directory.join(name);
-        let watched = [home.clone(), home.join(WRANGLER_POINTER)].map(WatchedPath::new).into();
+        let links = WRANGLER_NAMES.iter().map(|name| home.join(name)).filter(|path| path.is_symlink());
+        let watched = [home.clone(), home.join(WRANGLER_POINTER)]
+            .into_iter()
+            .chain(links)
+            .map(WatchedPath::new)
+            .collect();
         ChangedFolder { name: name.clone(), watched, has_wrangler_file: has_wrangler_file(&home) }
     };
     known.iter().filter(|(_, folder)| has_changed(folder)).map(look_at).collect()

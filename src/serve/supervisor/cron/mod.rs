@@ -33,6 +33,14 @@ const CLOCK_PERIOD: Duration = Duration::from_secs(1);
 /// every `CLOCK_PERIOD`. Those looks only keep the log and the statistics fresh.
 const DISCOVERY_REST: u32 = 200;
 
+/// How long the start of a minute waits for schedules that are being read. Tenants decide how long that takes. The first
+/// look has longer, since no schedule is known without it.
+const DISCOVERY_WAIT: Duration = Duration::from_secs(1);
+const FIRST_DISCOVERY_WAIT: Duration = Duration::from_secs(30);
+
+/// A tenant keeps its schedule for this long after it has gone, since a deploy may remove its folder for a moment.
+const MISSING_GRACE: Duration = Duration::from_secs(5);
+
 pub struct CronScheduler {
     state: Mutex<CronState>,
     /// Held while a run's worker process is chosen, so that a request which needs the catalog waits behind one run and
@@ -44,6 +52,8 @@ struct CronState {
     timetable: Timetable,
     /// The tenants that have a schedule, or have had a run.
     tenants: BTreeMap<String, TenantRuns>,
+    /// Since when each tenant that has a schedule has been missing.
+    missing: HashMap<String, Instant>,
     /// The offers that worker processes have not answered, by id, with the time at which each was allowed to start.
     offers: HashMap<u64, Option<i64>>,
 }
@@ -51,7 +61,12 @@ struct CronState {
 impl Default for CronScheduler {
     fn default() -> Self {
         let timetable = Timetable::new(epoch_millis());
-        let state = CronState { timetable, tenants: BTreeMap::new(), offers: HashMap::new() };
+        let state = CronState {
+            timetable,
+            tenants: BTreeMap::new(),
+            missing: HashMap::new(),
+            offers: HashMap::new(),
+        };
         Self { state: Mutex::new(state), assigning: ().into() }
     }
 }
@@ -74,25 +89,50 @@ impl CronScheduler {
 impl CronState {
     /// Replaces a tenant's schedule. A tenant that has one is listed in the statistics before its first run.
     fn set_schedule(&mut self, tenant: &str, origin: RunOrigin, crons: &[String]) {
+        self.missing.remove(tenant);
         self.timetable.set(tenant, origin, crons);
         if !crons.is_empty() {
             self.tenants.entry(tenant.into()).or_default();
         }
+    }
+
+    /// Notes that a tenant is not there. Returns true once its schedule has been removed.
+    fn note_missing(&mut self, tenant: &str) -> bool {
+        let is_gone = self.timetable.crons(tenant).is_empty()
+            || self.missing.entry(tenant.into()).or_insert_with(Instant::now).elapsed() >= MISSING_GRACE;
+        if is_gone {
+            self.set_schedule(tenant, RunOrigin::Settings, &[]);
+        }
+        is_gone
     }
 }
 
 impl Supervisor {
     /// Starts the runs that are due, until the server stops.
     pub(super) async fn run_schedules(self: Arc<Self>) {
-        let mut folders = KnownFolders::default();
+        let folders = Arc::new(async_lock::Mutex::new(KnownFolders::default()));
         let mut discover_at = Instant::now();
+        let mut discovery_wait = FIRST_DISCOVERY_WAIT;
         while !self.pool.lock().unwrap().is_stopping {
             let now = epoch_millis();
             let minutes_passed = self.cron.lock().timetable.minutes_passed(now);
-            if minutes_passed != 0 || Instant::now() >= discover_at {
+            // The lock is held by an earlier look that has not finished.
+            if (minutes_passed != 0 || Instant::now() >= discover_at)
+                && let Some(mut folders) = folders.try_lock_arc()
+            {
                 let began = Instant::now();
-                self.discover_schedules(&mut folders).await;
+                let supervisor = self.clone();
+                let look = sched::spawn("find schedules", async move {
+                    supervisor.discover_schedules(&mut folders).await
+                });
+                sched::within(std::mem::replace(&mut discovery_wait, DISCOVERY_WAIT), look).await;
                 discover_at = Instant::now() + began.elapsed() * DISCOVERY_REST;
+            }
+            if minutes_passed > 1 {
+                let message = format!(
+                    "the clock has moved on by {minutes_passed} minutes: each cron expression runs at most once for them"
+                );
+                self.note(Level::Warn, &message);
             }
             if minutes_passed < 0 {
                 let message =

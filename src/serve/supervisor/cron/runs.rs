@@ -19,7 +19,10 @@ use crate::serve::supervisor::Supervisor;
 
 /// The pause before a run is offered again doubles from the first of these to the second.
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+
+/// The least pause after a run could not start, since each try may load the tenant again.
+const FAILED_START_PAUSE: Duration = Duration::from_secs(2);
 
 /// How long an occurrence that cannot start is offered again.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -59,12 +62,13 @@ impl Supervisor {
 
     /// Offers a run until it has started or is given up, and records its outcome. `None` if it is no longer scheduled.
     pub(super) async fn carry_out(self: &Arc<Self>, run: &RunOffer) -> Option<RunOutcome> {
-        let began = Instant::now();
+        let mut first_refused = None;
         let is_by_hand = run.origin == RunOrigin::ByHand;
         let patience = if is_by_hand { PATIENCE_BY_HAND } else { PATIENCE };
         let mut pause = FIRST_PAUSE;
         let outcome = loop {
             if !is_by_hand && !self.cron.lock().timetable.crons(&run.tenant).contains(&run.occurrence.cron) {
+                self.record_outcome(run, &skipped("the tenant or the expression has been removed"));
                 return None;
             }
             if self.pool.lock().unwrap().is_stopping {
@@ -77,18 +81,19 @@ impl Supervisor {
                     .get(&run.tenant)
                     .is_some_and(|it| it.has_waiting(&run.occurrence.cron))
             };
-            match self.offer(run).await {
+            let answer = self.offer(run).await;
+            let has_given_up = first_refused.get_or_insert_with(Instant::now).elapsed() > patience;
+            match answer {
                 OfferAnswer::Over(outcome) => break outcome,
                 OfferAnswer::NotScheduled => return None,
-                OfferAnswer::CannotStart(outcome)
-                    if is_by_hand || has_successor() || began.elapsed() > patience =>
-                {
+                OfferAnswer::CannotStart(outcome) if is_by_hand || has_successor() || has_given_up => {
                     break outcome;
                 }
-                OfferAnswer::Moved if began.elapsed() > patience => {
+                OfferAnswer::Moved if has_given_up => {
                     break skipped("no worker process took it");
                 }
-                OfferAnswer::CannotStart(_) | OfferAnswer::Moved => {}
+                OfferAnswer::CannotStart(_) => pause = pause.max(FAILED_START_PAUSE),
+                OfferAnswer::Moved => {}
             }
             sched::sleep(pause).await;
             pause = (pause * 2).min(LONGEST_PAUSE);
@@ -109,7 +114,7 @@ impl Supervisor {
             Err(Placement::BackedOff(_)) => {
                 return cannot_start("crash", "it keeps crashing, and is backed off".into());
             }
-            Err(_) => return OfferAnswer::NotScheduled,
+            Err(_) => return run.answer_if_missing(),
         };
         self.cron.lock().offers.insert(run.id, None);
         let answer = process.link.ask(SupervisorMessage::RunScheduled(run.clone().into())).await;

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 use std::num::NonZeroU32;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_lock::{Semaphore, SemaphoreGuard};
 use futures_lite::future::{or, pending};
@@ -41,6 +41,8 @@ const ROOM_PERIOD: Duration = Duration::from_millis(10);
 /// divided by this number.
 const LEAST_LOADS: usize = 4;
 const RESERVED_PART: u64 = 32;
+/// A run counts against that reserve for this long, so that a few long ones do not keep all others waiting.
+const RESERVED_TIME: Duration = Duration::from_secs(30);
 
 /// How many tenants that only runs have used stay in memory.
 const MOST_KEPT: usize = 100;
@@ -50,8 +52,8 @@ pub struct RunAdmission {
     /// Runs whose tenants need loading queue here, so that only one of them looks for room or waits for a slot. A run of
     /// a tenant that is loaded therefore never waits behind many.
     load_queue: async_lock::Mutex<()>,
-    /// The names of the tenants that were loaded for runs. Each is alive for as long as its run's permit.
-    loads: Mutex<Vec<Weak<str>>>,
+    /// The names of the tenants that were loaded for runs, and when. Each is alive for as long as its run's permit.
+    loads: Mutex<Vec<(Weak<str>, Instant)>>,
     /// How many offers have not been answered.
     pub offers: AtomicUsize,
     /// The idle tenants that only runs have used, oldest first.
@@ -94,15 +96,23 @@ impl RunAdmission {
         let load = Arc::from(name);
         {
             let mut loads = self.loads.lock().unwrap();
-            loads.retain(|load| load.strong_count() > 0);
-            loads.push(Arc::downgrade(&load));
+            loads.retain(|(load, _)| load.strong_count() > 0);
+            loads.push((Arc::downgrade(&load), Instant::now()));
         }
         RunPermit { slot: Some(self.slots.acquire().await), _load: Some(load) }
     }
 
     /// Whether the tenants that were loaded for runs in progress leave room for one more in their reserve.
     fn is_within_reserve(&self, server: &Server) -> bool {
-        let names: Vec<_> = self.loads.lock().unwrap().iter().filter_map(Weak::upgrade).collect();
+        let is_recent = |(_, began): &&(_, Instant)| began.elapsed() < RESERVED_TIME;
+        let names: Vec<_> = self
+            .loads
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(is_recent)
+            .filter_map(|(name, _)| name.upgrade())
+            .collect();
         let held_by = |name: &str| {
             let dispatchers = server.tenants.get(name).map(|tenant| tenant.dispatchers()).unwrap_or_default();
             NEW_ISOLATE_BYTES.max(dispatchers.iter().map(|dispatcher| dispatcher.memory() as u64).sum())
@@ -161,7 +171,9 @@ async fn while_starting(tenant: &Tenant, quiet_ticks: u32) {
     let mut quiet_for = 0;
     for _ in 0..SLOT_TICKS {
         sched::sleep(TICK).await;
-        let has_computed = std::mem::replace(&mut used, tenant.group.cpu_time()) != used;
+        let earlier = std::mem::replace(&mut used, tenant.group.cpu_time());
+        // A job that wakes often and does little each time is waiting too.
+        let has_computed = used - earlier >= TICK / 4;
         let is_active = has_computed || tenant.dispatchers().iter().any(|dispatcher| dispatcher.is_queued());
         quiet_for = if is_active { 0 } else { quiet_for + 1 };
         if quiet_for >= quiet_ticks || used - used_before >= SLOT_CPU_TIME {

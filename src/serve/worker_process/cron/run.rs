@@ -42,7 +42,7 @@ async fn admit_and_run(server: &'static Server, offer: &RunOffer) -> OfferAnswer
         return OfferAnswer::CannotStart(outcome_of(Failure::overload("access_log")));
     }
     let was_in_memory = server.tenants.get(&offer.tenant).is_some();
-    let Some(tenant) = server.tenants.find(server, &offer.tenant) else { return OfferAnswer::NotScheduled };
+    let Some(tenant) = server.tenants.find(server, &offer.tenant) else { return offer.answer_if_missing() };
     tenant.lock().is_only_for_runs |= !was_in_memory;
     server.runs.note_starting(&tenant);
     let answer = match permit.during(&tenant, QUIET_TICKS_IN_LOAD, prepare(&tenant, offer)).await {
@@ -51,8 +51,8 @@ async fn admit_and_run(server: &'static Server, offer: &RunOffer) -> OfferAnswer
     };
     // The tenant may be evicted before the code saver comes round to it, and would then be compiled for every run.
     if tenant.lock().is_only_for_runs {
-        code_saver::save(tenant.dispatchers().into_iter().filter(|dispatcher| dispatcher.is_code_due()))
-            .await;
+        let due = tenant.dispatchers().into_iter().filter(|dispatcher| dispatcher.is_code_due());
+        permit.during(&tenant, 1, code_saver::save(due)).await;
     }
     server.runs.note_finished(&tenant);
     answer
@@ -74,7 +74,7 @@ async fn prepare(
                 ..outcome
             }));
         }
-        Err(NotServed::Unknown) => return Err(OfferAnswer::NotScheduled),
+        Err(NotServed::Unknown) => return Err(offer.answer_if_missing()),
         Err(NotServed::Elsewhere(_) | NotServed::BackedOff(_) | NotServed::Evicted) => {
             return Err(OfferAnswer::Moved);
         }
