@@ -48,8 +48,9 @@ class Event {
 
   static {
     dispatch = (target, event, value, origin) => {
-      if (typeof event !== 'object' || event === null || !(#type in event))
+      if (typeof event !== 'object' || event === null || !(#type in event)) {
         throw invalidArgType('event', 'an instance of Event', event);
+      }
       if (event.#flags & DISPATCHING) {
         throw coded(Error, 'ERR_EVENT_RECURSION', `The event "${event.#type}" is already being dispatched`);
       }
