@@ -25,6 +25,7 @@ pub fn room(body: &str) -> String {
             members.delete(socket);
             console.log('closed', code, reason, wasClean);
           }};
+          socket.onerror = ({{ message }}) => console.log('error event:', message);
           socket.onmessage = async ({{ data }}) => {{ {body} }};
           if (path === '/throw') throw new Error('no room');
           return new Response(null, {{ status: 101, webSocket: client, headers: {{ 'x-room': 'yes' }} }});

@@ -100,6 +100,7 @@ fn a_malformed_frame_closes_its_socket_with_the_protocols_code() {
     }
     bystander.assert_echoes();
     eventually(|| server.get("room", "/members").body == "1");
+    server.await_log("error event: The WebSocket has failed: a message is over the limit of 1024 bytes");
     eventually(|| server.stats()["tenants"]["room"]["limits"] == json!({ "websocket_message": 2 }));
 }
 
@@ -263,6 +264,7 @@ fn a_socket_keeps_its_tenant_loaded_until_its_peer_stops_answering() {
         assert_eq!(server.record_of(&socket.head)["limit"], "idle_timeout");
     }
     server.await_log("closed 1006  false");
+    assert!(!server.log().contains("error event"));
     eventually(|| server.stats()["tenants"] == json!({}));
 }
 

@@ -22,7 +22,7 @@ class Connection {
       if (kind === 0) receiver.onMessage(value);
       else if (kind === 1) receiver.onClose(code, value);
       else if (kind === 2) receiver.onFlushed?.();
-      else this.#end(value);
+      else this.#end(value, code);
     };
     this.id = open(onArrival) ?? 0;
   }
@@ -45,14 +45,14 @@ class Connection {
     binding.setReading(this.id, isReading);
   }
 
-  /** @param {string | undefined} fault */
-  #end(fault) {
+  /** @type {MessageReceiver['onEnd']} */
+  #end(fault, code = undefined) {
     this.id = 0;
     this.#alive.setActive(false);
     const receiver = this.#receiver;
     this.#receiver = undefined;
     try {
-      receiver?.onEnd(fault);
+      receiver?.onEnd(fault, code);
     } finally {
       this.afterEnd?.();
     }

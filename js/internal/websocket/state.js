@@ -113,19 +113,21 @@ class SocketState {
     return this.#fire(new CloseEvent('close', { ...this.#peerClose, wasClean: true }));
   }
 
-  /** @param {string | undefined} fault */
-  onEnd(fault) {
-    this.#end(
-      this.#peerClose === undefined ? new Error(`The WebSocket has failed: ${fault ?? 'it was dropped'}`) : null,
-    );
+  /** @type {MessageReceiver['onEnd']} */
+  onEnd(fault, code = undefined) {
+    // As on Workers, a client that just goes away is no error to its server.
+    const isError = this.#peerClose === undefined && (code !== undefined || this.url !== null);
+    this.#end(isError ? new Error(`The WebSocket has failed: ${fault ?? 'it was dropped'}`) : null);
   }
 
   /** @param {Error | null} error */
   #end(error) {
     this.readyState = CLOSED;
+    const wasClean = this.#peerClose !== undefined;
     if (error !== null) this.#fire(new ErrorEvent('error', { error, message: error.message }));
-    else if (this.allowsHalfOpen) return;
-    this.#fire(new CloseEvent('close', { code: NO_CLOSE_FRAME, ...this.#peerClose, wasClean: error === null }));
+    // A half-open socket had its `close` event when the peer's Close frame came.
+    if (wasClean && this.allowsHalfOpen) return;
+    this.#fire(new CloseEvent('close', { code: NO_CLOSE_FRAME, ...this.#peerClose, wasClean }));
   }
 
   /** @param {object} event */

@@ -5,7 +5,7 @@
  * 0: a message, or a whole frame if the socket passes frames.
  * 1: the peer's Close frame, with its reason and its code.
  * 2: all that was sent has been written, after `hasRoom` returned false.
- * 3: the end, with what went wrong, if anything did. Nothing follows.
+ * 3: the end, with what went wrong, if anything did, and the code that the peer was told. Nothing follows.
  */
 type OnSocketArrival = (kind: 0 | 1 | 2 | 3, value: any, code: number | undefined) => void;
 
@@ -30,7 +30,8 @@ interface MessageReceiver {
   /** The peer has sent its Close frame. The link ends once the receiver has sent one too. */
   onClose(code: number | undefined, reason: string): void;
   onFlushed?(): void;
-  onEnd(fault: string | undefined): void;
+  /** A fault without a `code` is a connection that was lost. */
+  onEnd(fault: string | undefined, code?: number): void;
 }
 
 /** What a response with the status 101 does with the client's connection. */

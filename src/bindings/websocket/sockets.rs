@@ -162,7 +162,8 @@ fn to_arguments<'s>(js: &mut Js<'s, '_>, arrival: SocketArrival) -> Result<[Valu
         SocketArrival::Binary(bytes) => (0, Bytes(bytes.into()).into_js(js)?, None),
         SocketArrival::Close(code, reason) => (1, reason.as_str().into_js(js)?, code),
         SocketArrival::Flushed => (2, none, None),
-        SocketArrival::Ended(fault) => (3, fault.map(|fault| fault.message).into_js(js)?, None),
+        SocketArrival::Ended(None) => (3, none, None),
+        SocketArrival::Ended(Some(fault)) => (3, fault.message.into_js(js)?, fault.code),
     };
     Ok([u32::into_js(kind, js)?, value, code.into_js(js)?])
 }
