@@ -21,13 +21,13 @@ pub struct ServeArgs {
     /// Where clients connect. A port alone is on loopback
     #[arg(long, value_name = "HOST:PORT", default_value = "127.0.0.1:8080", value_parser = address)]
     listen: SocketAddr,
-    /// Where health checks, metrics, statistics and reloads are served
+    /// Where health checks, metrics, the operator's calls and wrangler's API are served
     #[arg(long, value_name = "HOST:PORT", value_parser = address)]
     admin: Option<SocketAddr>,
     /// A file with the token that --admin demands [default: $ISOPROC_ADMIN_TOKEN]
     #[arg(long, value_name = "FILE", requires = "admin")]
     admin_token_file: Option<PathBuf>,
-    /// Where the server keeps KV's data and compiled code [default: DIR/.isoproc]
+    /// Where the server keeps its store and compiled code [default: DIR/.isoproc]
     #[arg(long, value_name = "FOLDER")]
     state: Option<PathBuf>,
     /// Write a record of each request to this file, or else to standard output
@@ -42,12 +42,15 @@ pub struct ServeArgs {
     /// Check this folder as that tenant, before it is deployed
     #[arg(long, value_name = "FOLDER", requires = "check")]
     from: Option<PathBuf>,
-    /// Copy KV's data to this file, and exit. The server may be running
+    /// Copy the store to this file, and exit. The server may be running
     #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "restore", "listen", "admin", "access_log"])]
     backup: Option<PathBuf>,
-    /// Replace all of KV's data with this backup, and exit. The server may be running
+    /// Replace all that the store holds with this backup, and exit. The server may be running
     #[arg(long, value_name = "FILE", conflicts_with_all = ["check", "listen", "admin", "access_log"])]
     restore: Option<PathBuf>,
+    /// Move the SQLite store into the PostgreSQL database that the settings name, and exit
+    #[arg(long, conflicts_with_all = ["check", "backup", "restore", "listen", "admin", "access_log"])]
+    move_store: bool,
     #[arg(long, hide = true)]
     worker: bool,
     #[command(flatten)]
@@ -61,6 +64,7 @@ pub fn main(args: ServeArgs, words: Vec<OsString>) -> u8 {
     let copied = match (&args.backup, &args.restore) {
         (Some(file), _) => serve::back_up(&args.directory, args.state.clone(), file),
         (_, Some(file)) => serve::restore(&args.directory, args.state.clone(), file),
+        _ if args.move_store => serve::move_store(&args.directory, args.state.clone()),
         (None, None) => return run_server(&args.engine, args.worker, || options(&args, words)),
     };
     copied.map_or_else(|error| fail(error, 1), |()| 0)

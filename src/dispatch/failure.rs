@@ -18,6 +18,7 @@ impl Failure {
     pub const UNLOADABLE: Self = Self::of(500, "startup");
     pub const EXCEPTION: Self = Self::of(500, "exception");
     pub const CRASH: Self = Self::of(500, "crash");
+    pub const SUSPENDED: Self = Self::of(403, "suspended");
     pub const QUEUED: Self = Self::overload("queued");
     /// The request was still queued when its time ran out.
     pub const CONCURRENT: Self = Self::overload("concurrent");

@@ -254,7 +254,11 @@ impl Files {
             Access::Write => grant.is_writable && real.starts_with(&grant.real),
             Access::Link => grant.is_writable && real.starts_with(&grant.real) && real != grant.real,
         };
-        let hides = |tree: &Grant| real.starts_with(&tree.real);
+        let home = self.home();
+        let is_reading_home = || access == Access::Read && real.starts_with(home);
+        let hides = |tree: &Grant| {
+            real.starts_with(&tree.real) && !(home.starts_with(&tree.real) && is_reading_home())
+        };
         // /proc shows the memory, the environment and the descriptors of every program in the process.
         !real.starts_with("/proc") && self.grants.iter().any(covers) && !self.hidden.iter().any(hides)
     }

@@ -43,7 +43,7 @@ pub struct Permissions {
     /// Trees or files to write and read.
     pub write: Vec<PathBuf>,
     /// Trees that are refused whatever `read` and `write` say, and that listings leave out. The folders and links that
-    /// lead to one cannot be renamed or removed.
+    /// lead to one cannot be renamed or removed. A `home` inside one can still be read.
     pub hidden: Vec<PathBuf>,
     /// Where the program may connect. If this is empty, the program cannot look up names either.
     pub connect: Vec<Endpoints>,

@@ -24,5 +24,5 @@ mod worker_process;
 pub use app::has_entry;
 pub use log::LogFormat;
 pub use settings::DevProject;
-pub use supervisor::{AccessLog, Check, Mode, Options, back_up, restore, supervise};
+pub use supervisor::{AccessLog, Check, Mode, Options, back_up, move_store, restore, supervise};
 pub use worker_process::work;

@@ -1,6 +1,6 @@
 //! What the supervisor and a worker process say to each other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::fd::RawFd;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
 use crate::engine::Quotas;
 use crate::permissions::{Permissions, Sandbox};
+use crate::store::TenantUsage;
 
 /// Quarantines and draining processes are together guaranteed the memory ceiling divided by this number. The main
 /// worker process is guaranteed the rest.
@@ -24,6 +25,8 @@ pub const OTHER_PROCESSES_PART: u64 = 4;
 #[derive(Serialize, Deserialize)]
 pub struct Setup {
     pub directory: PathBuf,
+    /// Where each uploaded tenant has a folder.
+    pub uploads_folder: PathBuf,
     /// Where the process keeps compiled code, if it does.
     pub code_folder: Option<PathBuf>,
     /// The listener for clients, which only a main worker process has.
@@ -48,6 +51,10 @@ pub struct Setup {
     pub log_format: LogFormat,
     /// Whether to write the access log to standard output.
     pub access_log: bool,
+    pub reports_usage: bool,
+    /// Whether other instances have the same schedules, so that each run must be claimed.
+    pub is_in_fleet: bool,
+    pub tailed: BTreeSet<String>,
     pub shared: GlobalSettings,
 }
 
@@ -67,6 +74,12 @@ pub enum SupervisorMessage {
     Readiness,
     /// New global settings. Any tenant's settings may have changed too.
     Configure(Box<GlobalSettings>),
+    /// The store has a new state of this tenant. Answered with `()` once that is in force.
+    TenantChanged { tenant: String, is_unlisted: bool },
+    /// These are now the tenants whose events somebody tails.
+    Tail(BTreeSet<String>),
+    /// Answered with `()` once the usage up to now has been reported.
+    ReportUsage,
     /// Loads the tenant anew. Answered with a [`Deployed`], or `None` if the tenant is no longer there.
     Reload(String),
     /// Starts the tenant's isolates, unless they are running. Answered with false if it runs in another process.
@@ -94,6 +107,12 @@ pub enum ProcessMessage {
     Place(String),
     /// This tenant has cost the process a thread. Answered with whether the tenant must leave the process.
     ThreadStopped(String),
+    /// Asks whether this instance is the one to carry out a run. Answered with `None`, or with the `OfferAnswer` to give.
+    ClaimRun(RunOffer),
+    /// What tenants have used since the last such message. Answered with `()`.
+    Usage(Vec<(String, TenantUsage)>),
+    /// An event of a tailed tenant, as JSON.
+    TailEvent { tenant: String, event: String },
     /// Asks for leave to give the offered run with this id to an isolate. Answered with whether it may start.
     StartRun(u64),
     /// Asks for a run, under `isoproc dev`. Answered with a `ManualRunAnswer`.
@@ -115,6 +134,8 @@ pub enum Placement {
     NoRoom(String),
     /// Nowhere, because the tenant's settings are wrong.
     Broken(String),
+    /// Nowhere, because the operator has suspended the tenant.
+    Suspended,
     Unknown,
 }
 
@@ -122,6 +143,8 @@ pub enum Placement {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Spec {
     pub name: String,
+    /// The id of the version, if it is an uploaded one.
+    pub uploaded_version: Option<String>,
     /// The operator's choice of entry, and of static files. The paths are as they were written.
     pub main: Option<PathBuf>,
     pub assets: Option<AssetSettings>,

@@ -1,9 +1,12 @@
 //! KV's calls, answers and limits, as plain data.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use serde::{Deserialize, Serialize};
+
+use super::{StoreError, StoreResult};
 
 /// Workers' limits.
 pub const MAX_KEY_BYTES: usize = 512;
@@ -90,6 +93,45 @@ pub struct KvRecord {
     pub was_removed: bool,
     pub keys: u64,
     pub bytes: u64,
+}
+
+impl KvQuotas {
+    pub(super) fn check_value(&self, entry: &KvEntry) -> StoreResult<()> {
+        if entry.value.len() as u64 <= self.value {
+            return Ok(());
+        }
+        Err(StoreError::OverQuota { setting: "kv_value".into(), most: format!("{} bytes", self.value) })
+    }
+
+    pub(super) fn too_many_keys(&self) -> StoreError {
+        StoreError::OverQuota { setting: "kv_keys".into(), most: format!("{} keys", self.keys) }
+    }
+
+    pub(super) fn too_many_bytes(&self) -> StoreError {
+        StoreError::OverQuota { setting: "kv_size".into(), most: format!("{} bytes", self.size) }
+    }
+}
+
+impl KvRead {
+    /// The keys that start with `prefix` and are above `after`.
+    pub(super) fn range_to_list(prefix: &str, after: &str) -> Range<Vec<u8>> {
+        // The least key above `after` is `after` and a zero byte. No UTF-8 has the byte 0xff.
+        [after.as_bytes(), &[0]].concat().max(prefix.into())..[prefix.as_bytes(), &[0xff]].concat()
+    }
+}
+
+impl KvWrite {
+    pub fn key(&self) -> &str {
+        match self {
+            Self::Put(entry) => &entry.key,
+            Self::Delete(key) => key,
+        }
+    }
+
+    /// The entry of a put.
+    pub fn entry(&self) -> Option<&KvEntry> {
+        if let Self::Put(entry) = self { Some(entry) } else { None }
+    }
 }
 
 impl KvOperation {

@@ -27,7 +27,7 @@ const SKIPPED_PATHS: [&str; 3] = [".next/cache", ".wrangler/state", ".wrangler/t
 const INSTALL_RECORDS: [&str; 4] =
     [".package-lock.json", ".modules.yaml", ".yarn-state.yml", ".yarn-integrity"];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Contents {
     /// A digest that is the same for the same files, wherever their folder is.
     pub digest: u64,

@@ -68,7 +68,7 @@ pub enum OfferAnswer {
     Moved,
     /// No isolate has started on the run, for a reason that may last.
     CannotStart(RunOutcome),
-    /// The tenant has gone, or its running version does not have the expression.
+    /// The tenant has gone, its running version does not have the expression, or another instance has the run.
     NotScheduled,
 }
 

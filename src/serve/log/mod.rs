@@ -124,7 +124,7 @@ impl Log {
     }
 
     pub fn write_access(&self, subject: LogSubject, report: &EventReport) {
-        let Some(line) = &report.line else { return };
+        let Some(line) = report.line.as_ref().filter(|_| self.has_access_log()) else { return };
         let fields = json!({
             "client": line.client,
             "caller": report.call.as_ref().map(|call| call.caller()),

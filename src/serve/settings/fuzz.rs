@@ -117,6 +117,7 @@ fn spec() -> Spec {
     let settings = TenantSettings::default();
     let permissions = Permissions::new("/a".into());
     Spec {
+        uploaded_version: None,
         name: "a".into(),
         main: None,
         assets: None,

@@ -1,6 +1,6 @@
 //! Which tenant a `Host` header names.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,8 @@ pub struct Hosts {
     pub domains: Vec<String>,
     /// Folder names by label, for folders with capitals or accents, which a host name spells differently.
     pub labels: HashMap<String, String>,
+    /// The tenants that are not reached by their names under `domains`.
+    pub unlisted: HashSet<String>,
     /// The tenant of `localhost` and of every address, if there is one.
     pub local: Option<String>,
 }
@@ -29,7 +31,8 @@ impl Hosts {
             false => self.listed.get(&format!("*.{parent}")).map(String::as_str),
         };
         if self.domains.iter().any(|domain| domain == parent) {
-            return under(parent).or(Some(self.labels.get(label).map_or(label, String::as_str)));
+            let name = self.labels.get(label).map_or(label, String::as_str);
+            return under(parent).or(Some(name).filter(|name| !self.unlisted.contains(*name)));
         }
         loop {
             if let Some(tenant) = under(parent) {

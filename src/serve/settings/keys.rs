@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 
-use super::{KvSettings, ServerSettings, TenantSettings, hosts, kv};
+use super::{KvSettings, ServerSettings, TenantSettings, UploadLimits, hosts, is_tenant_name, kv};
 use crate::assets::AssetSettings;
 use crate::dispatch::ServiceBinding;
 use crate::permissions::Permissions;
@@ -28,6 +28,7 @@ pub struct Draft {
     pub assets: Option<AssetSettings>,
     pub services: Vec<Arc<ServiceBinding>>,
     pub kv: KvSettings,
+    pub uploads: UploadLimits,
 }
 
 impl Draft {
@@ -41,16 +42,34 @@ impl Draft {
             assets: None,
             services: Vec::new(),
             kv: KvSettings::default(),
+            uploads: UploadLimits::default(),
         }
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum EnvSource {
     Text(String),
     /// The name of one of the supervisor's environment variables.
     Env(String),
     File(PathBuf),
+}
+
+impl EnvSource {
+    pub fn read(value: TomlValue) -> ParseResult<Self> {
+        Ok(match value.entries().as_deref() {
+            Ok([source]) if source.key == "env" => Self::Env(source.text()?.into()),
+            Ok([source]) if source.key == "file" => Self::File(path(*source)?),
+            _ => {
+                let expected = || value.must_be("text in quotes, { env = \"NAME\" } or { file = \"PATH\" }");
+                Self::Text(value.value.as_str().ok_or_else(expected)?.into())
+            }
+        })
+    }
+
+    pub fn file(&self) -> Option<&PathBuf> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
 }
 
 /// The effect of one key on the settings. Changes are kept, and applied with the common ones first and a tenant's own
@@ -128,6 +147,9 @@ pub const LIMITS: &[SettingKey<Draft>] = keys! {
     "kv_keys" => kv.quotas.keys: |value| Ok(value.count(0..=1000 * MANY)? as u64),
     "kv_size" => kv.quotas.size: |value| value.size(0..=64 * TIB),
     "kv_value" => kv.quotas.value: |value| value.size(0..=MAX_VALUE_BYTES as u64),
+    "upload_size" => uploads.size: |value| value.size(0..=TIB),
+    "upload_files" => uploads.files: |value| value.count(0..=MANY),
+    "versions" => uploads.versions: |value| value.count(1..=1000),
     "log" => settings.log: |value| value.size(0..=TIB),
 };
 
@@ -153,14 +175,7 @@ pub fn variable(value: TomlValue) -> ParseResult<Change<Draft>> {
     if value.key.is_empty() || value.key.contains(['=', '\0']) {
         return Err(value.mistake("the name of a variable must not be empty or hold `=`"));
     }
-    let variable = match value.entries().as_deref() {
-        Ok([source]) if source.key == "env" => EnvSource::Env(source.text()?.into()),
-        Ok([source]) if source.key == "file" => EnvSource::File(path(*source)?),
-        _ => {
-            let expected = || value.must_be("text in quotes, { env = \"NAME\" } or { file = \"PATH\" }");
-            EnvSource::Text(value.value.as_str().ok_or_else(expected)?.into())
-        }
-    };
+    let variable = EnvSource::read(value)?;
     let name = value.key.to_owned();
     Ok(Box::new(move |draft| drop(draft.env.insert(name.clone(), variable.clone()))))
 }
@@ -199,7 +214,7 @@ fn services(value: TomlValue) -> ParseResult<Vec<Arc<ServiceBinding>>> {
 
 fn tenant_name(value: TomlValue) -> ParseResult<String> {
     let name = value.text()?;
-    let is_valid = !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0', '*']);
+    let is_valid = is_tenant_name(name) && !name.contains('*');
     let expected = "a list of the names of tenants' folders, without `*`, as in [\"prices\"]";
     if is_valid { Ok(name.into()) } else { Err(value.must_be(expected)) }
 }

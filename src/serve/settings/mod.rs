@@ -8,6 +8,7 @@ mod keys;
 mod kv;
 mod listing;
 mod parse;
+mod stored;
 #[cfg(test)]
 mod tests;
 mod watched;
@@ -22,6 +23,7 @@ use ipnet::IpNet;
 pub use kv::KvSettings;
 use rustix::process::{Resource, getrlimit};
 use serde::{Deserialize, Serialize};
+pub use stored::{CandidateCode, StoredTenant, UnpackedVersion, UploadLimits};
 
 use crate::dispatch::RequestLimits;
 use crate::engine::Quotas;
@@ -105,6 +107,11 @@ impl Default for TenantSettings {
             cron_wall: Duration::from_secs(15 * 60),
         }
     }
+}
+
+/// Whether a folder of this name could be a tenant.
+pub fn is_tenant_name(name: &str) -> bool {
+    (1..=255).contains(&name.len()) && !name.starts_with('.') && !name.contains(['/', '\0'])
 }
 
 /// How many of a process's descriptors its connections leave to the tenants and to loading them.

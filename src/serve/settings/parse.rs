@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::keys::{self, APP, Change, Draft, LIMITS, PERMISSIONS, SERVER, SHARE, SettingKey};
+use super::keys::{self, APP, Change, Draft, EnvSource, LIMITS, PERMISSIONS, SERVER, SHARE, SettingKey};
 use super::{ServerSettings, hosts};
 use crate::spanned::{ParseResult, TomlValue, located};
 
@@ -11,6 +11,8 @@ use crate::spanned::{ParseResult, TomlValue, located};
 #[derive(Default)]
 pub struct Common {
     pub server: ServerSettings,
+    /// The URL in `[server] store`. It is kept apart from the rest of that table, which worker processes get.
+    pub store: Option<EnvSource>,
     pub defaults: SettingsSection,
     pub tenants: BTreeMap<String, SettingsSection>,
 }
@@ -31,7 +33,15 @@ pub fn common(path: &Path, text: &str) -> std::result::Result<Common, String> {
         let mut owners = BTreeMap::new();
         for entry in file.entries()? {
             match entry.key {
-                "server" => table(SERVER, entry)?.iter().for_each(|change| change(&mut common.server)),
+                "server" => {
+                    for setting in entry.entries()? {
+                        match keys::read(SERVER, setting) {
+                            Some(change) => change?(&mut common.server),
+                            None if setting.key == "store" => common.store = Some(EnvSource::read(setting)?),
+                            None => return Err(setting.unknown(keys::names(SERVER).chain(["store"]))),
+                        }
+                    }
+                }
                 "triggers" => common.defaults.crons = Some(keys::crons(entry)?),
                 "tenants" => {
                     for tenant in entry.entries()? {

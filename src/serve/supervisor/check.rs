@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{Check, ServeError, Supervisor};
 use crate::serve::app::NO_ENTRY;
 use crate::serve::protocol::SupervisorMessage;
+use crate::serve::settings::CandidateCode;
 
 /// Prints a line for each tenant, and fails if any did.
 pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) -> Result<(), ServeError> {
@@ -17,11 +18,12 @@ pub async fn run(supervisor: &Arc<Supervisor>, Check { tenant, source }: Check) 
     };
     let names: Vec<_> =
         tenant.clone().map_or_else(|| folders.union(&named).cloned().collect(), |name| vec![name]);
+    let candidate = source.clone().map(CandidateCode::Folder);
     let mut checked = 0;
     let mut failed = 0;
     for name in names {
         let outcome =
-            supervisor.deploy(&name, source.as_deref(), |spec| SupervisorMessage::Check(spec.into())).await;
+            supervisor.deploy(&name, candidate.as_ref(), |spec| SupervisorMessage::Check(spec.into())).await;
         let catalog = supervisor.catalog.lock().await;
         let lines = match outcome.or_else(|| catalog.mistake(&name).map(Err)) {
             Some(Ok(release)) => {

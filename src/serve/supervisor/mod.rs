@@ -1,17 +1,23 @@
 //! The supervisor: it holds the sockets and the settings, and keeps worker processes running.
 
 mod admin;
+mod api;
 mod backup;
 mod check;
 mod cron;
 mod kv;
 mod metrics;
 mod options;
+mod permits;
 mod ports;
 mod process;
 mod process_pool;
 mod state;
+mod storage;
 mod strikes;
+mod tails;
+mod uploads;
+mod usage;
 
 use std::fs::File;
 use std::io;
@@ -24,13 +30,18 @@ use std::time::{Duration, Instant};
 use futures_lite::future::or;
 use rustix::process::{Resource, getrlimit};
 
-pub use self::backup::{back_up, restore};
+use self::api::CallsInFlight;
+pub use self::backup::{back_up, move_store, restore};
 use self::cron::CronScheduler;
 use self::kv::KvService;
 pub use self::options::{AccessLog, Check, Mode, Options};
 use self::ports::OpenPorts;
 use self::process_pool::ProcessPool;
 use self::state::StateFolder;
+use self::storage::Storage;
+use self::tails::Tails;
+use self::uploads::Uploads;
+use self::usage::UsageLedger;
 use super::LogFormat;
 use super::log::{Level, Log, LogSubject};
 use super::protocol::{GlobalSettings, SupervisorMessage};
@@ -52,7 +63,12 @@ pub struct ServeError(String);
 struct Supervisor {
     directory: PathBuf,
     state: StateFolder,
+    storage: Arc<Storage>,
     kv: Arc<KvService>,
+    uploads: Uploads,
+    usage: Arc<UsageLedger>,
+    tails: Tails,
+    api_calls: CallsInFlight,
     /// The folder in which main worker processes keep compiled code, if they do.
     code_folder: Option<PathBuf>,
     is_dev: bool,
@@ -122,16 +138,29 @@ async fn run(options: Options) -> Result<(), ServeError> {
     let log = Log::start(log_format, false).map_err(because("cannot start the log"))?;
     if !is_check && !is_state_named && dev_project.is_none() && state.moves_with_link(&directory, &given) {
         let message = format!(
-            "{} passes through a link, and KV's data is kept behind it: swapping the link would leave the data \
+            "{} passes through a link, and the store is kept behind it: swapping the link would leave the data \
              behind. Name a fixed folder with --state",
             given.display()
         );
         log.write(Level::Warn, LogSubject::default(), &message);
     }
+    let is_dev = dev_project.is_some();
+    let mut catalog = Catalog::open(directory.clone(), addresses[1], dev_project).map_err(ServeError)?;
+    // A developer's data is always local.
+    let url = if is_dev { None } else { catalog.store_url().map_err(ServeError)? };
+    let storage =
+        if is_check { Storage::in_memory(log.clone()) } else { Storage::open(&state, url, log.clone()) };
+    let usage =
+        UsageLedger::new(storage.fleet.is_some() || matches!(mode, Mode::Serve { admin_token: Some(_), .. }));
     let supervisor = Arc::new(Supervisor {
-        kv: KvService::new(&state, is_check, dev_project.is_some(), log.clone()),
-        is_dev: dev_project.is_some(),
-        catalog: Catalog::open(directory.clone(), addresses[1], dev_project).map_err(ServeError)?.into(),
+        kv: KvService::new(storage.clone(), usage.clone(), is_dev, log.clone()),
+        storage,
+        uploads: Uploads::new(state.uploads_path()),
+        usage,
+        tails: Tails::default(),
+        api_calls: CallsInFlight::default(),
+        is_dev,
+        catalog: catalog.into(),
         directory,
         state,
         code_folder,
@@ -152,7 +181,8 @@ async fn run(options: Options) -> Result<(), ServeError> {
         Mode::Serve { admin_token, .. } => supervisor.serve(admin_listener, admin_token, addresses).await,
     };
     supervisor.stop_processes().await;
-    supervisor.kv.close().await;
+    supervisor.storage.log_failure(&supervisor.usage.save(&supervisor.storage).await);
+    supervisor.storage.close().await;
     supervisor.log.flush().await;
     outcome
 }
@@ -167,7 +197,20 @@ impl Supervisor {
         let listen_for = |signals| Signals::new(signals).map_err(because("cannot handle signals"));
         let stop = listen_for(&[libc::SIGTERM, libc::SIGINT])?;
         let hangup = listen_for(&[libc::SIGHUP])?;
-        self.kv.check_format().await?;
+        self.storage.check_format().await?;
+        let fetch_uploads = async {
+            if !self.is_dev {
+                self.start_following_store().await;
+            }
+            false
+        };
+        let is_stopped = async {
+            stop.next().await;
+            true
+        };
+        if or(fetch_uploads, is_stopped).await {
+            return Ok(());
+        }
         self.start_main_process().await?;
         self.warn_of_little_memory();
         if let Some(admin) = admin {
@@ -184,6 +227,12 @@ impl Supervisor {
         sched::spawn("settings", self.clone().watch_settings());
         if !self.is_dev {
             sched::spawn("kv owners", self.clone().watch_kv_owners());
+        }
+        if self.usage.is_kept {
+            sched::spawn("usage", self.clone().save_usage_regularly());
+        }
+        if let Some(fleet) = &self.storage.fleet {
+            sched::spawn("tails", self.clone().exchange_tails_regularly(fleet.clone()));
         }
         sched::spawn("listening tenants", self.clone().load_listening_tenants());
         // `wrangler dev` does not follow schedules either.
@@ -226,10 +275,12 @@ impl Supervisor {
         let (has_changed, problems) = catalog.take_changes();
         for (tenant, problem) in problems {
             let subject = LogSubject { tenant: tenant.as_deref(), ..LogSubject::default() };
-            self.log.write(
-                Level::Error,
-                subject,
-                &format!("{problem}\nThe file is ignored until it is mended."),
+            self.log.write(Level::Error, subject, &problem);
+        }
+        if has_changed && catalog.take_change_of_store() {
+            self.note(
+                Level::Warn,
+                "`store` has changed, which takes effect only when the server is restarted",
             );
         }
         if has_changed {

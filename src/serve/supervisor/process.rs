@@ -85,6 +85,7 @@ impl WorkerProcess {
             let public_listener = supervisor.public_listener.lock().unwrap();
             let setup = Setup {
                 directory: supervisor.directory.clone(),
+                uploads_folder: supervisor.uploads.folder().into(),
                 code_folder,
                 public_listener: public_listener
                     .as_ref()
@@ -101,6 +102,9 @@ impl WorkerProcess {
                 sandbox: sandbox.clone(),
                 log_format: supervisor.log_format,
                 access_log: supervisor.access_log.is_some(),
+                reports_usage: supervisor.usage.is_kept,
+                is_in_fleet: supervisor.storage.fleet.is_some(),
+                tailed: supervisor.tails.tailed(),
                 shared,
             };
             let (ours, theirs) = UnixStream::pair()?;
@@ -143,6 +147,11 @@ impl WorkerProcess {
             })
         };
         spawn().map_err(because("cannot start a worker process"))
+    }
+
+    /// Whether the process may speak for a tenant.
+    pub fn may_run(&self, tenant: &str) -> bool {
+        self.quarantined_tenant.as_ref().is_none_or(|own| own == tenant)
     }
 
     /// Pings the process until it stops answering.

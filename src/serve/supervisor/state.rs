@@ -3,7 +3,8 @@
 //! | Name | Holds |
 //! |---|---|
 //! | `code/` | The tenants' compiled code: `loader/code_cache/`. `isoproc dev` keeps none. |
-//! | `store/` | The tenants' data, once one has used KV: `store/sqlite/` |
+//! | `store/` | KV's data, uploads and usage, unless they are in PostgreSQL: `store/sqlite/` |
+//! | `uploads/` | The files of the uploaded versions that are in use: `uploads/folders.rs` |
 //! | `lock` | The paths of the folder of tenants. Each running server has a shared lock on it. |
 
 use std::fs::File;
@@ -16,7 +17,8 @@ use rustix::fs::{Access, access};
 
 use super::ServeError;
 use crate::loader::CodeFolder;
-use crate::permissions::{Permissions, real_path};
+use crate::permissions::real_path;
+use crate::serve::protocol::Spec;
 
 /// The state folder's name in the folder of tenants or in a developer's project, unless `--state` names another place.
 const DEFAULT_NAME: &str = ".isoproc";
@@ -63,18 +65,23 @@ impl StateFolder {
 
     /// Keeps a tenant from the state folder, whatever it has been granted. It must not replace a link to the folder
     /// either, or it could choose the code that other tenants run.
-    pub fn hide_from(&self, permissions: &mut Permissions) -> Result<(), String> {
+    pub fn hide_from(&self, Spec { permissions, uploaded_version, .. }: &mut Spec) -> Result<(), String> {
+        if permissions.home.starts_with(&self.path) && uploaded_version.is_none() {
+            return Err(format!("its folder is inside the server's state folder {}", self.path.display()));
+        }
         let is_in_tenant = self.path.starts_with(&permissions.home);
         if is_in_tenant && !self.may_be_in_tenant {
             let path = self.path.display();
             return Err(format!("its folder holds the server's state folder {path}: move that with --state"));
         }
         // Most tenants can reach only their own folders, and are spared the system calls that resolve these paths.
-        if !(permissions.read.is_empty() && permissions.write.is_empty())
-            || permissions.home.starts_with(&self.path)
-            || is_in_tenant
-        {
-            permissions.hidden.extend([self.name.clone(), self.code_path(), self.store_path()]);
+        if !(permissions.read.is_empty() && permissions.write.is_empty()) || is_in_tenant {
+            permissions.hidden.extend([
+                self.name.clone(),
+                self.code_path(),
+                self.store_path(),
+                self.uploads_path(),
+            ]);
         }
         Ok(())
     }
@@ -96,6 +103,15 @@ impl StateFolder {
             self.path.display(),
             String::from_utf8_lossy(theirs[0])
         )))
+    }
+
+    /// Keeps any server from starting, for as long as the result is kept. Fails if one is running.
+    pub fn lock_alone(&self) -> Result<Option<File>, ServeError> {
+        let Ok(file) = File::open(self.path.join("lock")) else { return Ok(None) };
+        let in_use =
+            |_| ServeError(format!("a running server is using {}: stop that first", self.path.display()));
+        file.try_lock().map_err(in_use)?;
+        Ok(Some(file))
     }
 
     /// Locks the file `lock`, and returns it with what it holds. That is `content`, if nobody else has it locked.
@@ -136,6 +152,10 @@ impl StateFolder {
 
     pub fn code_path(&self) -> PathBuf {
         self.path.join("code")
+    }
+
+    pub fn uploads_path(&self) -> PathBuf {
+        self.path.join("uploads")
     }
 
     pub fn store_path(&self) -> PathBuf {

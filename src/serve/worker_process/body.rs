@@ -21,7 +21,7 @@ pub struct ResponseBody {
     /// Set after a large frame, to end the turn. Otherwise hyper would go on for as long as both ends keep up.
     must_yield: bool,
     bytes_sent: u64,
-    /// Present if there is an access log. The request's record is not written until this reference is dropped.
+    /// Present if the bytes sent are logged or counted. The request is not reported until this reference is dropped.
     exchange: Option<Arc<Exchange>>,
 }
 

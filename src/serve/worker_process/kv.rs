@@ -43,6 +43,7 @@ struct TenantKv {
     client: &'static KvClient,
     caller: KvCaller,
     group: Arc<Group>,
+    discards_writes: bool,
 }
 
 /// Tells the supervisor if it is dropped before the read has been answered, as when the caller's isolate ends.
@@ -66,10 +67,15 @@ impl KvClient {
     }
 
     /// What one of a tenant's isolates may reach.
-    pub fn access_for(&'static self, spec: &Spec, group: Arc<Group>) -> Arc<dyn KvAccess> {
+    pub fn access_for(
+        &'static self,
+        spec: &Spec,
+        group: Arc<Group>,
+        discards_writes: bool,
+    ) -> Arc<dyn KvAccess> {
         let owner = spec.kv.owner.as_deref().map(Arc::from);
         let caller = KvCaller { tenant: spec.name.as_str().into(), owner, quotas: spec.kv.quotas, cpu: None };
-        Arc::new(TenantKv { client: self, caller, group })
+        Arc::new(TenantKv { client: self, caller, group, discards_writes })
     }
 
     async fn receive_answers(&self) {
@@ -121,6 +127,9 @@ impl Drop for AwaitedRead {
 
 impl KvAccess for TenantKv {
     fn call(&self, namespace: String, operation: KvOperation) -> StoreFuture<Vec<KvEntry>> {
+        if self.discards_writes && matches!(operation, KvOperation::Write(_)) {
+            return Box::pin(async { Ok(Vec::new()) });
+        }
         let client = self.client;
         let group = self.group.clone();
         let is_large = operation.value_size() > LARGE_VALUE_BYTES;

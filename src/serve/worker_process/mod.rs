@@ -27,9 +27,11 @@ mod service_calls;
 mod shortage;
 mod static_files;
 mod submit;
+mod tail;
 mod tenant;
 mod tenant_log;
 mod tenants;
+mod usage;
 mod version;
 mod websocket;
 
@@ -50,7 +52,9 @@ use self::kv::KvClient;
 use self::recent_errors::RecentErrors;
 use self::resources::ResourceManager;
 use self::routing::Unrouted;
+use self::tail::TailedTenants;
 use self::tenants::Tenants;
+use self::usage::UsageMeters;
 use super::link::{Link, Responder, read_setup};
 use super::log::{Level, Log, LogSubject};
 use super::protocol::{GlobalSettings, ProcessMessage, Setup, SupervisorMessage};
@@ -70,6 +74,7 @@ const SERVER_WEIGHT: NonZeroU32 = NonZeroU32::new(10_000).unwrap();
 /// The state of this worker process. It is leaked, and so lives as long as the process.
 struct Server {
     directory: PathBuf,
+    uploads_folder: PathBuf,
     code_folder: Option<Arc<CodeFolder>>,
     runtime: Launcher,
     group: Arc<Group>,
@@ -77,6 +82,7 @@ struct Server {
     port_channel: OwnedFd,
     kv: &'static KvClient,
     is_dev: bool,
+    is_in_fleet: bool,
     /// Empty unless `is_dev`.
     recent_errors: RecentErrors,
     log: Log,
@@ -87,6 +93,9 @@ struct Server {
     resources: ResourceManager,
     runs: RunAdmission,
     bills: CpuBills,
+    /// `None` if the supervisor keeps no usage.
+    usage: Option<UsageMeters>,
+    tailed: TailedTenants,
     unrouted: Unrouted,
     forwarded_calls: ForwardedCalls,
 }
@@ -147,6 +156,7 @@ async fn run(
 ) -> io::Result<()> {
     let server: &'static Server = Box::leak(Box::new(Server {
         directory: setup.directory,
+        uploads_folder: setup.uploads_folder,
         code_folder: setup
             .code_folder
             .map(|path| CodeFolder::new(path, setup.shared.server.code_cache).into()),
@@ -160,6 +170,7 @@ async fn run(
         // and only this line takes it from `Setup`.
         kv: KvClient::start(unsafe { OwnedFd::from_raw_fd(setup.store_channel) })?,
         is_dev: setup.is_dev,
+        is_in_fleet: setup.is_in_fleet,
         recent_errors: RecentErrors::default(),
         log,
         sandbox,
@@ -169,9 +180,12 @@ async fn run(
         resources: ResourceManager::new(setup.default_memory)?,
         runs: RunAdmission::default(),
         bills: CpuBills::default(),
+        usage: setup.reports_usage.then(UsageMeters::default),
+        tailed: TailedTenants::default(),
         unrouted: Unrouted::default(),
         forwarded_calls: ForwardedCalls::default(),
     }));
+    server.tailed.set(setup.tailed);
     server.resources.limit_overruns(server);
     if setup.is_first {
         host::check(server)?;
@@ -227,6 +241,14 @@ impl Server {
                 tenants.iter().for_each(|tenant| tenant.mark_stale());
                 sched::spawn("reconfigure", refresh::one_by_one(tenants));
             }
+            SupervisorMessage::TenantChanged { tenant, is_unlisted } => {
+                let unlisted = &mut self.shared.write().unwrap().hosts.unlisted;
+                let _was_otherwise =
+                    if is_unlisted { unlisted.insert(tenant.clone()) } else { unlisted.remove(&tenant) };
+                answer.with(refresh::take_up_change(self, tenant));
+            }
+            SupervisorMessage::Tail(names) => self.tailed.set(names),
+            SupervisorMessage::ReportUsage => answer.with(async { usage::report(self).await }),
             SupervisorMessage::Reload(name) => answer.with(refresh::reload(self, name)),
             SupervisorMessage::Load(name) => answer.with(refresh::start(self, name)),
             SupervisorMessage::Check(spec) => answer.with(version::check(self, *spec)),
@@ -241,6 +263,12 @@ impl Server {
                 drop(sched::spawn("drain", self.drain(deadline, is_last)))
             }
         }
+    }
+
+    /// Whether anybody reads the method, host and path of a request that is over.
+    #[inline]
+    fn needs_request_lines(&self) -> bool {
+        self.log.has_access_log() || self.tailed.is_any()
     }
 
     fn stats(&self) -> ProcessStats {
@@ -297,6 +325,7 @@ impl Server {
         // The last request's access record is written just after the request ends.
         sched::sleep(Duration::from_millis(5)).await;
         self.bills.settle(&self.log, true);
+        within(Duration::from_secs(1), usage::report(self)).await;
         sched::finish_observing();
         self.log.flush().await;
         // SAFETY: `_exit` has no preconditions. It skips C++ destructors, which must not run while threads are inside

@@ -51,6 +51,17 @@ pub async fn reload(server: &'static Server, name: String) -> Option<Deployed> {
     None
 }
 
+/// Puts in force what the store now has for a tenant. One that is not running is left until its next request.
+pub async fn take_up_change(server: &'static Server, name: String) {
+    let Some(tenant) = server.tenants.get(&name) else { return };
+    tenant.mark_stale();
+    // A tenant that is still loading may have been given the earlier state.
+    drop(tenant.refreshing.lock().await);
+    if tenant.lock().version.is_some() {
+        let _logged_if_it_fails = run(&tenant, Requirement::Files).await;
+    }
+}
+
 /// Starts a tenant's isolates without a request. Returns false if the tenant is to run in another process.
 pub async fn start(server: &'static Server, name: String) -> bool {
     let Some(tenant) = server.tenants.find(server, &name) else { return true };
@@ -97,6 +108,16 @@ async fn update(tenant: &Arc<Tenant>, requirement: Requirement) -> Result<(), No
             server.tenants.evict(tenant);
             NotServed::Unknown
         }
+        Some(Placement::Suspended) => {
+            install(tenant, None, None);
+            tenant.lock().is_suspended = true;
+            let retiring =
+                server.tenants.retiring_by_tenant().into_iter().filter(|(name, _)| name == tenant.name());
+            for dispatcher in retiring.flat_map(|(_, dispatchers)| dispatchers) {
+                dispatcher.end(Failure::SUSPENDED, None, "the tenant has been suspended");
+            }
+            NotServed::Failed(Failure::SUSPENDED)
+        }
         Some(Placement::Elsewhere(address)) => NotServed::Elsewhere(address),
         Some(Placement::BackedOff(wait)) => {
             // Remember the back-off, so that the supervisor is not asked again for each request.
@@ -113,6 +134,7 @@ async fn place(tenant: &Tenant) -> Option<Placement> {
     {
         let mut state = tenant.lock();
         state.is_stale = false;
+        state.is_suspended = false;
         state.folder = folder;
     }
     tenant.server.supervisor.ask(ProcessMessage::Place(tenant.name().into())).await

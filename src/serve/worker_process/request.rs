@@ -48,7 +48,7 @@ struct ArrivedRequest {
     may_drain: bool,
     /// The answer to the request's WebSocket handshake, should the tenant accept that.
     accept_key: Result<HeaderValue, HandshakeError>,
-    /// `None` if there is no access log.
+    /// `None` if there is no access log and no tail.
     line: Option<Box<RequestLine>>,
 }
 
@@ -69,7 +69,7 @@ pub fn answer(
     // hyper adds an extension only to a request that asks for an upgrade.
     let accept_key =
         if request.extensions().is_empty() { Err(HandshakeError::Malformed) } else { answer_to(&request) };
-    let mut line = server.log.has_access_log().then(|| {
+    let mut line = server.needs_request_lines().then(|| {
         let host = routing::host_header(&request).map(str::to_ascii_lowercase);
         Box::new(RequestLine {
             client: None,
@@ -190,7 +190,7 @@ async fn respond(
         *response.version_mut() = version;
         connection_state.ends_body_by_closing.store(!matches!(response.body(), BodySource::Whole(_)));
     }
-    let exchange = server.log.has_access_log().then_some(exchange);
+    let exchange = (server.log.has_access_log() || server.usage.is_some()).then_some(exchange);
     Ok(response.map(|source| ResponseBody::new(source, connection_state, exchange)))
 }
 

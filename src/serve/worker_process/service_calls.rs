@@ -55,7 +55,7 @@ impl TenantRouter {
     }
 
     fn exchange_for(&self, id: u64, mut request: HandlerRequest) -> Arc<Exchange> {
-        let line = self.server.log.has_access_log().then(|| {
+        let line = self.server.needs_request_lines().then(|| {
             let progress = match &mut request.body {
                 Either::Left(body) => body.progress(),
                 Either::Right(body) => Some(body.progress()),

@@ -1,7 +1,9 @@
 //! A tenant that is in memory: the version that it runs, and whether that is still the one on disk.
 
+use std::fs::Metadata;
 use std::num::NonZeroU32;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -59,6 +61,8 @@ pub struct TenantState {
     /// The code or the settings may have changed.
     pub is_stale: bool,
     pub is_evicted: bool,
+    /// The supervisor's last answer was that the tenant is suspended.
+    pub is_suspended: bool,
     /// The tenant was loaded for a scheduled run, and has had no request since.
     pub is_only_for_runs: bool,
     pub folder: Option<FolderStamp>,
@@ -143,6 +147,9 @@ impl Tenant {
     pub async fn prepare(self: &Arc<Self>, requirement: Requirement) -> Result<RequestTarget, NotServed> {
         if let wait @ 1.. = self.lock().backed_off_until.saturating_sub(nanotime()) {
             return Err(NotServed::BackedOff(Duration::from_nanos(wait)));
+        }
+        if let TenantState { is_suspended: true, is_stale: false, .. } = *self.lock() {
+            return Err(NotServed::Failed(Failure::SUSPENDED));
         }
         if nanotime() >= self.lock().check_at {
             self.check();
@@ -317,8 +324,10 @@ impl TenantState {
 }
 
 pub fn folder_stamp(server: &Server, name: &str) -> Option<FolderStamp> {
-    let folder = blocking(Wait::File, || server.directory.join(name).metadata()).ok()?;
-    folder.is_dir().then(|| (folder.dev(), folder.ino(), folder.ctime(), folder.ctime_nsec()))
+    let folder_in = |parent: &Path| parent.join(name).metadata().ok().filter(Metadata::is_dir);
+    let folder =
+        blocking(Wait::File, || folder_in(&server.directory).or_else(|| folder_in(&server.uploads_folder)))?;
+    Some((folder.dev(), folder.ino(), folder.ctime(), folder.ctime_nsec()))
 }
 
 pub fn any_stale(files: &[LoadedFile]) -> bool {

@@ -5,11 +5,14 @@ use std::sync::{Arc, Mutex, RwLock};
 
 use super::Server;
 use super::billing::CpuBill;
-use crate::dispatch::{EventObserver, EventReport, Failure, Level};
+use super::tail::TailBuffer;
+use super::usage::UsageMeter;
+use crate::dispatch::{EventObserver, EventReport, Failure, Level, Occurrence};
 use crate::sched::{Group, Nanos, nanotime};
 use crate::serve::log::LogSubject;
 use crate::serve::settings::TenantSettings;
 use crate::serve::stats::RequestStats;
+use crate::store::TenantUsage;
 
 /// How many seconds' worth of its log limit a tenant may write at once.
 const BURST_SECONDS: f64 = 4.0;
@@ -24,6 +27,9 @@ pub struct TenantLog {
     server: &'static Server,
     /// `None` if there is no access log.
     pub bill: Option<Arc<CpuBill>>,
+    /// `None` if no usage is kept.
+    usage: Option<Arc<UsageMeter>>,
+    pub tail: TailBuffer,
     pub request_stats: Mutex<RequestStats>,
     pub websocket_messages: AtomicU64,
     pub log_limit: AtomicU64,
@@ -63,6 +69,8 @@ impl TenantLog {
             name: name.into(),
             server,
             bill: server.log.has_access_log().then(|| server.bills.open(name, group.clone())),
+            usage: server.usage.as_ref().map(|meters| meters.open(name, group.clone())),
+            tail: TailBuffer::default(),
             request_stats,
             websocket_messages: 0.into(),
             log_limit: TenantSettings::default().log.into(),
@@ -120,9 +128,23 @@ impl VersionObserver {
         *self.version.write().unwrap() = Some(name);
     }
 
-    /// Writes the access record of an event that is not a request.
-    pub fn write_access(&self, id: u64, details: serde_json::Value) {
-        self.with_subject(Some(id), |subject| self.tenant_log.server.log.push_access(subject, details));
+    /// Records a scheduled run that is over. `details` are the fields of its access record.
+    pub fn report_run(&self, report: &EventReport, run: (&Occurrence, &str), details: serde_json::Value) {
+        self.with_subject(Some(report.id), |subject| {
+            self.tenant_log.server.log.push_access(subject, details)
+        });
+        self.count_and_tail(report, Some(run), TenantUsage { scheduled_runs: 1, ..TenantUsage::default() });
+    }
+
+    #[inline]
+    fn count_and_tail(&self, report: &EventReport, run: Option<(&Occurrence, &str)>, usage: TenantUsage) {
+        let TenantLog { name, server, tail, .. } = &*self.tenant_log;
+        if let Some(meter) = &self.tenant_log.usage {
+            meter.add(usage);
+        }
+        if server.tailed.has(name) {
+            self.with_subject(None, |subject| tail.finish(server, subject, report, run));
+        }
     }
 
     fn with_subject<T>(&self, request: Option<u64>, write: impl FnOnce(LogSubject) -> T) -> T {
@@ -151,6 +173,14 @@ impl EventObserver for VersionObserver {
             request_stats.queue_delay.observe(delay);
         }
         drop(request_stats);
+        let errors = (report.status >= 500).into();
+        let usage = TenantUsage {
+            requests: 1,
+            errors,
+            bytes_out: report.bytes_sent as i64,
+            ..TenantUsage::default()
+        };
+        self.count_and_tail(report, None, usage);
         if report.line.is_some() {
             self.with_subject(None, |subject| self.tenant_log.server.log.write_access(subject, report));
         }
@@ -176,6 +206,11 @@ impl EventObserver for VersionObserver {
         let tenant_log = &self.tenant_log;
         let rate = self.tenant_log.log_limit.load(Relaxed);
         self.explain(level, request, text);
+        if tenant_log.server.tailed.has(&tenant_log.name) {
+            self.with_subject(request, |subject| {
+                tenant_log.tail.add_line(tenant_log.server, subject, level, text)
+            });
+        }
         if self
             .with_subject(request, |subject| tenant_log.write(&tenant_log.output, rate, level, subject, text))
         {

@@ -30,6 +30,8 @@ pub struct Version {
 
 /// What a version's name is made of. It is kept when isolates are started again with the same code.
 struct Identity {
+    /// An uploaded version's files never change, and its id is its name.
+    uploaded_version: Option<String>,
     /// A digest of the modules that were loaded at the start, some of which `contents` may not cover.
     modules: u64,
     first_contents: u64,
@@ -51,7 +53,7 @@ pub struct TenantContext<'a> {
     pub tenant_log: &'a Arc<TenantLog>,
     pub group: &'a Arc<Group>,
     pub cache: &'a Arc<HttpCache>,
-    /// `None` under `--check`, which must leave the ports to the server that is running.
+    /// `None` in a check, which must leave the ports to the version that is running.
     pub ports: Option<&'a Arc<TenantPorts>>,
 }
 
@@ -101,7 +103,12 @@ impl Version {
         let identity = same.map(|same| same.identity.clone()).unwrap_or_else(|| {
             // An app with static files must have its name before its code has loaded.
             let modules = if app.assets.is_some() { 0 } else { digest_of_modules(&spec, &ready.files) };
-            Arc::new(Identity { modules, first_contents: contents.digest, contents: contents.into() })
+            Arc::new(Identity {
+                uploaded_version: spec.uploaded_version.clone(),
+                modules,
+                first_contents: contents.digest,
+                contents: contents.into(),
+            })
         });
         observer.set_version(identity.name());
         let warnings = [ready.warnings, app.warnings.clone(), ignored_grant_warnings(&spec)].concat();
@@ -161,15 +168,24 @@ impl Identity {
     /// The version's name. The same files give the same name wherever their folder is, on every machine with this
     /// build.
     fn name(&self) -> String {
+        if let Some(id) = &self.uploaded_version {
+            return id.clone();
+        }
         let mut hasher = DefaultHasher::new();
         (self.modules, self.contents.lock().unwrap().digest).hash(&mut hasher);
         format!("{:012x}", hasher.finish() >> 16)
     }
 }
 
-/// Loads a tenant for `--check`, beside whatever is running, saves its code, and then retires it.
+/// Loads a tenant for `--check` or as the trial of an upload, beside whatever is running, saves its code, and then retires it.
 pub async fn check(server: &'static Server, spec: Spec) -> Deployed {
-    server.resources.mark_folder_unused(&spec.permissions.home);
+    let home = spec.permissions.home.clone();
+    let outcome = load_and_retire(server, spec).await;
+    server.resources.mark_folder_unused(&home);
+    outcome
+}
+
+async fn load_and_retire(server: &'static Server, spec: Spec) -> Deployed {
     let group = Group::new(spec.settings.weight);
     let tenant_log = TenantLog::new(server, &spec.name, &group);
     let app = find_app(server, &spec, &group).await.map_err(|load_failure| load_failure.reason)?;
@@ -190,6 +206,9 @@ pub async fn find_app(server: &Server, spec: &Spec, group: &Arc<Group>) -> Resul
 }
 
 async fn read_contents(spec: &Spec, group: &Arc<Group>, earlier: Option<Contents>) -> Contents {
+    if spec.uploaded_version.is_some() {
+        return Contents::default();
+    }
     let permissions = spec.permissions.clone();
     on_disk(group, move || Contents::of(&permissions, earlier)).await
 }
@@ -235,7 +254,11 @@ fn handler(
             assets: app.assets.clone(),
             module_rules: app.module_rules.clone(),
             cache: context.cache.clone(),
-            kv: app.has_kv.then(|| context.server.kv.access_for(spec, context.group.clone())),
+            kv: app.has_kv.then(|| {
+                // The trial of an upload has the real data to read, and must change none of it.
+                let is_trial = context.ports.is_none() && spec.uploaded_version.is_some();
+                context.server.kv.access_for(spec, context.group.clone(), is_trial)
+            }),
             ports: context.ports.map(|ports| ports.for_isolate()),
             is_check: context.ports.is_none(),
         }),

@@ -16,7 +16,7 @@ const ALL_PAGES: i32 = -1;
 pub fn back_up(folder: &Path, target: &Path) -> StoreResult<()> {
     let database = Database::in_folder(folder);
     let path = database.path().filter(|path| path.exists());
-    let source = open_store(path.ok_or_else(|| failed("there is no store, since no tenant has used KV"))?)?;
+    let source = open_store(path.ok_or_else(|| failed("there is no store, since nothing has been stored"))?)?;
     let target = std::path::absolute(target)?;
     let target_folder = target.parent().unwrap_or(&target).canonicalize()?;
     if target_folder == folder.canonicalize()? {
@@ -61,6 +61,25 @@ pub fn restore(folder: &Path, source: &Path) -> StoreResult<Vec<String>> {
         .filter(|record| record.is_held_from(record.owner.as_deref()))
         .map(|record| record.tenant)
         .collect())
+}
+
+/// A connection from which to copy the store in `folder`, which has the present format by then.
+pub fn open_for_export(folder: &Path) -> StoreResult<Connection> {
+    let database = Database::in_folder(folder);
+    if !database.exists() {
+        return Err(failed("there is no store"));
+    }
+    let connection = database.connect()?;
+    connection.execute_batch("PRAGMA temp_store = FILE")?;
+    Ok(connection)
+}
+
+/// Renames the store in `folder`, so that no server goes on with data that is kept elsewhere now. It must be closed.
+pub fn mark_as_moved(folder: &Path) -> StoreResult<()> {
+    let database = Database::in_folder(folder);
+    let path = database.path().expect("it is in a folder");
+    std::fs::rename(path, folder.join("moved.sqlite"))?;
+    Ok(database::sync_folders_of(path)?)
 }
 
 fn copy_pages(backup: &Backup, pages: i32) -> StoreResult<()> {

@@ -16,7 +16,7 @@ const FILE_NAME: &str = "store.sqlite";
 
 /// What turns a store of each format into the next, from an empty database on. A store's format version is how many of
 /// these it has had, and is kept in SQLite's `user_version`.
-const FORMATS: [&str; 1] = [include_str!("format_1.sql")];
+const FORMATS: [&str; 2] = [include_str!("format_1.sql"), include_str!("format_2.sql")];
 
 /// Tells a store from any other SQLite database.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"isop");

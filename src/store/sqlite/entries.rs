@@ -1,5 +1,6 @@
 //! The queries behind KV's calls. Each runs inside a transaction.
 
+use std::ops::Range;
 use std::task::Poll;
 
 use rusqlite::Row;
@@ -76,9 +77,7 @@ fn list(
     limit: u16,
     mut room: usize,
 ) -> StoreResult<Vec<KvEntry>> {
-    // The least key above `after` is `after` and a zero byte. No UTF-8 has the byte 0xff.
-    let start = [after.as_bytes(), &[0]].concat().max(prefix.into());
-    let end = [prefix.as_bytes(), &[0xff]].concat();
+    let Range { start, end } = KvRead::range_to_list(prefix, after);
     let sql = "SELECT key, metadata, expiration FROM kv_entries
                WHERE tenant = ? AND namespace = ? AND key >= ? AND key < ? ORDER BY key";
     let now = unix_millis() / 1000;
@@ -113,10 +112,7 @@ pub fn put(
     entry: &KvEntry,
 ) -> StoreResult<Poll<()>> {
     let KvEntry { key, value, metadata, expiration } = entry;
-    if value.len() as u64 > caller.quotas.value {
-        let most = format!("{} bytes", caller.quotas.value);
-        return Err(StoreError::OverQuota { setting: "kv_value".into(), most });
-    }
+    caller.quotas.check_value(entry)?;
     let (tenant, record) = tenants::claim(statements, caller)?;
     let sql = "SELECT size FROM kv_entries WHERE tenant = ? AND namespace = ? AND key = ?";
     let old_size = statements.first_row(sql, (tenant, namespace, key.as_bytes()), |row| row.get(0))?;
@@ -139,14 +135,13 @@ fn check_quotas(
     old_size: Option<u32>,
 ) -> StoreResult<()> {
     let growth = (entry.size() as u64).saturating_sub(old_size.unwrap_or(0).into());
-    let (setting, most) = if old_size.is_none() && record.keys >= quotas.keys {
-        ("kv_keys", format!("{} keys", quotas.keys))
+    if old_size.is_none() && record.keys >= quotas.keys {
+        Err(quotas.too_many_keys())
     } else if growth > 0 && record.bytes + growth > quotas.size {
-        ("kv_size", format!("{} bytes", quotas.size))
+        Err(quotas.too_many_bytes())
     } else {
-        return Ok(());
-    };
-    Err(StoreError::OverQuota { setting: setting.into(), most })
+        Ok(())
+    }
 }
 
 pub fn delete(statements: &mut Statements, caller: &KvCaller, namespace: &str, key: &str) -> StoreResult<()> {

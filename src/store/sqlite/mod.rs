@@ -9,6 +9,7 @@ mod backup;
 mod database;
 mod entries;
 mod queue;
+mod records;
 mod statements;
 mod sweep;
 mod tenants;
@@ -18,19 +19,20 @@ mod threads;
 mod writer;
 
 use std::future::ready;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 
 use futures_channel::oneshot;
 
-pub use self::backup::{back_up, restore};
+pub use self::backup::{back_up, mark_as_moved, open_for_export, restore};
 use self::database::Database;
 use self::queue::{Query, QueryQueue};
 use self::statements::Statements;
 use super::{
-    KvCaller, KvEntry, KvRead, KvRecord, KvWrite, SMALL_READ_BYTES, Store, StoreError, StoreFuture,
-    StoreResult,
+    FileListing, KvCaller, KvEntry, KvRead, KvRecord, KvWrite, RecordChange, Revision, SMALL_READ_BYTES,
+    Store, StoreError, StoreFuture, StoreResult, StoredFile, StoredRecord, TenantUsage, UsageBatch,
 };
 use crate::sched::{Wait, blocking};
 
@@ -110,6 +112,23 @@ impl SqliteStore {
             Query::new(tenant.clone(), None, 0, move |statements| body(statements, &tenant).map(Poll::Ready));
         self.submit(queue, query)
     }
+
+    /// Queues a read of the server's own. Where there is no store, none is made, and the answer is the default.
+    fn read_if_exists<T: Default + Send + 'static>(
+        &self,
+        queue: &QueryQueue,
+        body: impl Fn(&mut Statements) -> StoreResult<T> + Send + 'static,
+    ) -> StoreFuture<T> {
+        if !self.exists() {
+            return Box::pin(ready(Ok(T::default())));
+        }
+        self.submit_own(queue, "", move |statements, _| body(statements))
+    }
+
+    pub fn exists(&self) -> bool {
+        let is_in_use = self.threads.lock().unwrap().as_ref().is_some_and(|threads| !threads.is_empty());
+        is_in_use || blocking(Wait::File, || self.database.exists())
+    }
 }
 
 impl Store for SqliteStore {
@@ -128,7 +147,7 @@ impl Store for SqliteStore {
     }
 
     fn kv_write(&self, caller: KvCaller, namespace: String, write: KvWrite) -> StoreFuture<()> {
-        let size = if let KvWrite::Put(entry) = &write { entry.size() } else { 0 };
+        let size = write.entry().map_or(0, KvEntry::size);
         let query =
             Query::new(caller.tenant.clone(), caller.cpu.clone(), size, move |statements| match &write {
                 KvWrite::Put(entry) => entries::put(statements, &caller, &namespace, entry),
@@ -140,11 +159,7 @@ impl Store for SqliteStore {
     }
 
     fn kv_records(&self) -> StoreFuture<Vec<KvRecord>> {
-        let is_unused = self.threads.lock().unwrap().as_ref().is_none_or(Vec::is_empty);
-        if is_unused && !blocking(Wait::File, || self.database.exists()) {
-            return Box::pin(ready(Ok(Vec::new())));
-        }
-        self.submit_own(&self.small_reads, "", |statements, _| tenants::all(statements))
+        self.read_if_exists(&self.small_reads, tenants::all)
     }
 
     fn kv_namespaces(&self, tenant: &str) -> StoreFuture<Vec<(String, u64)>> {
@@ -163,6 +178,56 @@ impl Store for SqliteStore {
 
     fn kv_delete_all(&self, tenant: &str) -> StoreFuture<()> {
         self.submit_own(&self.writes, tenant, tenants::forget)
+    }
+
+    fn revision(&self) -> StoreFuture<Revision> {
+        self.read_if_exists(&self.small_reads, records::revision)
+    }
+
+    fn revisions(&self) -> StoreFuture<Vec<(String, Revision)>> {
+        self.read_if_exists(&self.small_reads, records::revisions)
+    }
+
+    fn read_records(&self, tenants: Vec<String>) -> StoreFuture<Vec<StoredRecord>> {
+        self.read_if_exists(&self.small_reads, move |statements| records::read(statements, &tenants))
+    }
+
+    fn change_record(&self, change: RecordChange) -> StoreFuture<bool> {
+        let tenant = change.tenant.clone();
+        self.submit_own(&self.writes, &tenant, move |statements, _| records::change(statements, &change))
+    }
+
+    fn list_files(&self, tenant: &str) -> StoreFuture<Vec<FileListing>> {
+        self.submit_own(&self.large_reads, tenant, records::list_files)
+    }
+
+    fn read_files(&self, tenant: &str, ids: Vec<String>) -> StoreFuture<Vec<StoredFile>> {
+        self.submit_own(&self.large_reads, tenant, move |statements, tenant| {
+            records::read_files(statements, tenant, &ids)
+        })
+    }
+
+    fn write_files(&self, tenant: &str, files: Vec<StoredFile>) -> StoreFuture<()> {
+        let tenant = Arc::<str>::from(tenant);
+        let size = files.iter().map(|file| file.content.len()).sum();
+        let query = Query::new(tenant.clone(), None, size, move |statements| {
+            records::write_files(statements, &tenant, &files).map(Poll::Ready)
+        });
+        self.submit(&self.writes, query)
+    }
+
+    fn add_usage(&self, batch: UsageBatch) -> StoreFuture<()> {
+        self.submit_own(&self.writes, "", move |statements, _| records::add_usage(statements, &batch))
+    }
+
+    fn read_usage(
+        &self,
+        tenant: Option<String>,
+        hours: Range<i64>,
+    ) -> StoreFuture<Vec<(String, TenantUsage)>> {
+        self.read_if_exists(&self.large_reads, move |statements| {
+            records::read_usage(statements, tenant.as_deref(), &hours)
+        })
     }
 
     fn close(&self) -> StoreFuture<()> {

@@ -11,7 +11,7 @@ use crate::sched::{self, within};
 use crate::serve::cron::{ManualRun, ManualRunAnswer, RunOffer, RunOrigin};
 use crate::serve::supervisor::Supervisor;
 
-/// How long the admin listener waits for a run's outcome. It closes a connection after a minute.
+/// How long the admin listener waits for a run's outcome. Proxies often give up after a minute.
 const ADMIN_WAIT: Duration = Duration::from_secs(55);
 
 /// Answers `POST /tenants/NAME/scheduled`.

@@ -35,6 +35,7 @@ pub struct KnownFolders(HashMap<String, KnownFolder>);
 
 #[derive(Default)]
 struct KnownFolder {
+    home: PathBuf,
     /// The operator's expressions, which replace those of the wrangler file.
     from_settings: Option<Vec<String>>,
     /// The paths that the schedule depends on. `None` if the schedule must be read again whether they change or not.
@@ -69,7 +70,7 @@ impl Supervisor {
         }
         let began = epoch_millis() / 1000;
         self.follow_catalog(known).await;
-        let changed = blocking(Wait::File, || changed_folders(&self.directory, known));
+        let changed = blocking(Wait::File, || changed_folders(known));
         let mut changed = changed.into_iter().peekable();
         while changed.peek().is_some() {
             let read = |folder| sched::spawn("read schedule", self.clone().update_schedule(folder));
@@ -106,10 +107,11 @@ impl Supervisor {
     /// Makes `known` list the folders that there are now, and applies the schedules that the operator has set.
     async fn follow_catalog(&self, known: &mut HashMap<String, KnownFolder>) {
         let catalog = self.catalog.lock().await;
+        let homes = catalog.homes();
         let mut state = self.cron.lock();
-        known.retain(|name, _| catalog.folders().contains(name) || !state.note_missing(name));
-        state.tenants.retain(|name, runs| runs.is_busy() || catalog.folders().contains(name));
-        for name in catalog.folders() {
+        known.retain(|name, _| homes.contains_key(name) || !state.note_missing(name));
+        state.tenants.retain(|name, runs| runs.is_busy() || homes.contains_key(name));
+        for (name, home) in homes {
             let folder = known.entry(name.clone()).or_default();
             let from_settings = catalog.crons(name);
             if from_settings.is_some() {
@@ -118,6 +120,10 @@ impl Supervisor {
             if from_settings != folder.from_settings.as_ref() {
                 state.set_schedule(name, RunOrigin::Settings, from_settings.map_or(&[], Vec::as_slice));
                 *folder = KnownFolder { from_settings: from_settings.cloned(), ..KnownFolder::default() };
+            }
+            if home != folder.home {
+                folder.home = home;
+                folder.watched = None;
             }
         }
     }
@@ -161,7 +167,7 @@ impl Supervisor {
                     SupervisorMessage::ReadSchedule { tenant: spec.name, home: spec.permissions.home };
                 process.link.ask(question).await.map(Some).ok_or(None)
             }
-            Err(Placement::Unknown) => Ok(None),
+            Err(Placement::Unknown | Placement::Suspended) => Ok(None),
             Err(Placement::Broken(reason)) => Err(Some(reason)),
             Err(_) => Err(None),
         }
@@ -169,21 +175,20 @@ impl Supervisor {
 }
 
 /// The folders whose wrangler file decides their schedule, and may have changed. May block.
-fn changed_folders(directory: &Path, known: &HashMap<String, KnownFolder>) -> Vec<ChangedFolder> {
+fn changed_folders(known: &HashMap<String, KnownFolder>) -> Vec<ChangedFolder> {
     let has_changed = |folder: &KnownFolder| {
         folder.from_settings.is_none()
             && (folder.read_again_at.is_some_and(|time| time <= Instant::now())
                 || folder.watched.as_ref().is_none_or(|watched| watched.iter().any(WatchedPath::has_changed)))
     };
-    let look_at = |(name, _): (&String, _)| {
-        let home = directory.join(name);
+    let look_at = |(name, KnownFolder { home, .. }): (&String, &KnownFolder)| {
         let links = WRANGLER_NAMES.iter().map(|name| home.join(name)).filter(|path| path.is_symlink());
         let watched = [home.clone(), home.join(WRANGLER_POINTER)]
             .into_iter()
             .chain(links)
             .map(WatchedPath::new)
             .collect();
-        ChangedFolder { name: name.clone(), watched, has_wrangler_file: has_wrangler_file(&home) }
+        ChangedFolder { name: name.clone(), watched, has_wrangler_file: has_wrangler_file(home) }
     };
     known.iter().filter(|(_, folder)| has_changed(folder)).map(look_at).collect()
 }

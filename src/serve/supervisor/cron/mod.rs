@@ -5,13 +5,14 @@
 //! Each joins its tenant's [`TenantRuns`], from which one G at a time takes them to a worker process: `runs.rs`.
 
 mod by_hand;
+mod claims;
 mod discovery;
 mod metrics;
 mod runs;
 mod tenant_runs;
 mod timetable;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -56,6 +57,8 @@ struct CronState {
     missing: HashMap<String, Instant>,
     /// The offers that worker processes have not answered, by id, with the time at which each was allowed to start.
     offers: HashMap<u64, Option<i64>>,
+    /// The runs that may have a lease in a fleet's database.
+    leases: HashSet<u64>,
 }
 
 impl Default for CronScheduler {
@@ -66,6 +69,7 @@ impl Default for CronScheduler {
             tenants: BTreeMap::new(),
             missing: HashMap::new(),
             offers: HashMap::new(),
+            leases: HashSet::new(),
         };
         Self { state: Mutex::new(state), assigning: ().into() }
     }
@@ -110,6 +114,9 @@ impl CronState {
 impl Supervisor {
     /// Starts the runs that are due, until the server stops.
     pub(super) async fn run_schedules(self: Arc<Self>) {
+        if let Some(fleet) = &self.storage.fleet {
+            sched::spawn("cron leases", self.clone().renew_leases(fleet.clone()));
+        }
         let folders = Arc::new(async_lock::Mutex::new(KnownFolders::default()));
         let mut discover_at = Instant::now();
         let mut discovery_wait = FIRST_DISCOVERY_WAIT;

@@ -60,8 +60,15 @@ impl Supervisor {
         });
     }
 
-    /// Offers a run until it has started or is given up, and records its outcome. `None` if it is no longer scheduled.
+    /// Offers a run until it has started or is given up, and records its outcome. `None` if it is no longer scheduled,
+    /// or another instance has it.
     pub(super) async fn carry_out(self: &Arc<Self>, run: &RunOffer) -> Option<RunOutcome> {
+        let outcome = self.offer_until_over(run).await;
+        self.end_lease(run).await;
+        outcome
+    }
+
+    async fn offer_until_over(self: &Arc<Self>, run: &RunOffer) -> Option<RunOutcome> {
         let mut first_refused = None;
         let is_by_hand = run.origin == RunOrigin::ByHand;
         let patience = if is_by_hand { PATIENCE_BY_HAND } else { PATIENCE };
@@ -114,6 +121,7 @@ impl Supervisor {
             Err(Placement::BackedOff(_)) => {
                 return cannot_start("crash", "it keeps crashing, and is backed off".into());
             }
+            Err(Placement::Suspended) => return OfferAnswer::NotScheduled,
             Err(_) => return run.answer_if_missing(),
         };
         self.cron.lock().offers.insert(run.id, None);

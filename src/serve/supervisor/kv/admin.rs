@@ -10,6 +10,7 @@ use crate::serve::log::{Level, LogSubject};
 use crate::serve::settings::Catalog;
 use crate::serve::supervisor::Supervisor;
 use crate::serve::supervisor::admin::{Reply, as_json, error, only_allowed};
+use crate::serve::supervisor::uploads::OPERATORS_RECORD;
 use crate::store::{KvRecord, StoreResult};
 
 /// `None` if the path is not about KV.
@@ -57,7 +58,7 @@ async fn adopt(supervisor: &Supervisor, name: &str) -> StoreResult<Reply> {
     if record_of(supervisor, name).await?.is_none() {
         return Ok(no_data());
     }
-    if blocking(Wait::File, || is_gone(&supervisor.directory, name)) {
+    if is_orphaned(supervisor, name).await {
         return Ok(error(StatusCode::CONFLICT, "the tenant has no folder: put that in place first"));
     }
     // The operator may have set `owner` just now, and must not have an older setting applied.
@@ -122,7 +123,9 @@ async fn record_of(supervisor: &Supervisor, name: &str) -> StoreResult<Option<Kv
 
 async fn describe(supervisor: &Supervisor, record: &KvRecord) -> Value {
     let owner = supervisor.catalog.lock().await.kv_owner(&record.tenant);
-    let state = if blocking(Wait::File, || is_gone(&supervisor.directory, &record.tenant)) {
+    let state = if record.tenant == OPERATORS_RECORD {
+        "active"
+    } else if is_orphaned(supervisor, &record.tenant).await {
         "orphaned"
     } else if record.is_held_from(owner.as_deref()) {
         "held"
@@ -130,6 +133,12 @@ async fn describe(supervisor: &Supervisor, record: &KvRecord) -> Value {
         "active"
     };
     json!({ "state": state, "owner": record.owner, "keys": record.keys, "bytes": record.bytes })
+}
+
+/// Whether a name has neither a folder nor a record in the store.
+async fn is_orphaned(supervisor: &Supervisor, name: &str) -> bool {
+    let is_stored = supervisor.catalog.lock().await.stored().contains_key(name);
+    !is_stored && blocking(Wait::File, || is_gone(&supervisor.directory, name))
 }
 
 fn no_data() -> Reply {

@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex};
 use futures_channel::oneshot;
 use futures_lite::future::or;
 
-use super::permits::{FairPermit, FairPermits};
 use super::{DEV_TENANT, KvService};
 use crate::sched;
 use crate::serve::store_channel::{ABANDON_READ, KvCall, Lane, StoreChannel, answer_into_parts};
+use crate::serve::supervisor::permits::{FairPermit, FairPermits};
 use crate::store::{
     KvCaller, KvEntry, KvOperation, KvRead, MAX_VALUE_BYTES, SMALL_READ_BYTES, StoreError, StoreResult,
+    TenantUsage,
 };
 
 /// How many answers may be being read for one worker process, or on their way to it.
@@ -78,6 +79,9 @@ impl ProcessCalls {
         let calls = self.service.calls_of(&caller.tenant);
         let bytes = CALL_BYTES + operation.size();
         calls.counts.lock().unwrap().begin(&operation, bytes, MOST_UNANSWERED_BYTES)?;
+        let is_write = i64::from(matches!(operation, KvOperation::Write(_)));
+        let usage = TenantUsage { kv_reads: 1 - is_write, kv_writes: is_write, ..TenantUsage::default() };
+        self.service.usage.add(&caller.tenant, usage);
         caller.cpu = Some(calls.uncharged_cpu.clone());
         if self.service.is_dev {
             caller.tenant = DEV_TENANT.into();
@@ -86,7 +90,7 @@ impl ProcessCalls {
         let process = self.clone();
         let finish = move |(answer, permit): Answer| {
             calls.counts.lock().unwrap().end(bytes, answer.as_ref().err());
-            process.service.log_failure(&answer);
+            process.service.storage.log_failure(&answer);
             process.channel.send(
                 lane,
                 id,

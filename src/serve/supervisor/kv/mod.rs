@@ -1,25 +1,23 @@
-//! The supervisor's side of KV: it has the store, and answers the calls that worker processes send.
+//! The supervisor's side of KV: it answers the calls that worker processes send.
 
 pub mod admin;
 mod calls;
 mod ownership;
-mod permits;
 pub mod stats;
 #[cfg(test)]
 mod tests;
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use self::stats::KvCounts;
-use super::ServeError;
-use super::state::StateFolder;
-use crate::sched::{self, Nanos, Wait, blocking, nanotime};
-use crate::serve::log::{Level, Log, LogSubject};
-use crate::store::{CpuCounter, KvRecord, SqliteStore, Store, StoreError, StoreResult};
+use super::storage::Storage;
+use super::usage::UsageLedger;
+use crate::sched::{self, Wait, blocking};
+use crate::serve::log::Log;
+use crate::store::{CpuCounter, KvRecord, Store, StoreResult};
 
 /// The name under which `isoproc dev` keeps its project's data, so that renaming the project's folder loses nothing. No
 /// tenant of a server can have it.
@@ -28,16 +26,12 @@ const DEV_TENANT: &str = ".dev";
 /// How long after a call the memory that calls have freed is given back to the system.
 const FREE_MEMORY_AFTER: Duration = Duration::from_secs(2);
 
-/// How long the log keeps quiet after a failure of the store.
-const QUIET: Nanos = 10_000_000_000;
-
 pub struct KvService {
-    store: Box<dyn Store>,
-    /// The store's folder, for messages.
-    folder: PathBuf,
+    store: Arc<dyn Store>,
+    storage: Arc<Storage>,
+    usage: Arc<UsageLedger>,
     is_dev: bool,
     log: Log,
-    quiet_until: AtomicU64,
     /// Every tenant that has made a call.
     tenants: Mutex<HashMap<Arc<str>, Arc<TenantCalls>>>,
     /// The tenants whose data is held, though the store has yet to record that.
@@ -53,47 +47,17 @@ struct TenantCalls {
 }
 
 impl KvService {
-    /// A check gets an empty store of its own, since a tenant's top level may write, and the real store may be in use.
-    pub fn new(state: &StateFolder, is_check: bool, is_dev: bool, log: Log) -> Arc<Self> {
-        let folder = state.store_path();
-        let message = format!(
-            "there was no KV store in {}, so an empty one has been made. If tenants had data, check --state",
-            folder.display()
-        );
-        let store_log = log.clone();
-        let on_creation = move || store_log.write(Level::Warn, LogSubject::default(), &message);
-        let store = if is_check { SqliteStore::in_memory() } else { SqliteStore::new(&folder, on_creation) };
+    pub fn new(storage: Arc<Storage>, usage: Arc<UsageLedger>, is_dev: bool, log: Log) -> Arc<Self> {
         Arc::new(Self {
-            store: Box::new(store),
-            folder,
+            store: storage.store.clone(),
+            storage,
+            usage,
             is_dev,
             log,
-            quiet_until: 0.into(),
             tenants: Mutex::default(),
             unwritten_holds: Mutex::default(),
             will_free_memory: false.into(),
         })
-    }
-
-    /// Opens the store if there is one, and fails if it has a newer format. Any other failure may pass, and leaves
-    /// the tenants that do not use KV unharmed, so it is only logged.
-    pub async fn check_format(&self) -> Result<(), ServeError> {
-        match self.store.kv_records().await {
-            Err(error @ StoreError::NewerFormat { .. }) => Err(ServeError(format!(
-                "cannot use {}: {error}. It is left as it is: run a newer release, or move it away and restore an \
-                 older backup",
-                self.folder.display()
-            ))),
-            outcome => {
-                self.log_failure(&outcome);
-                Ok(())
-            }
-        }
-    }
-
-    /// Leaves the store as one file, with every write in it.
-    pub async fn close(&self) {
-        self.log_failure(&self.store.close().await);
     }
 
     /// The tenants that have keys.
@@ -117,17 +81,6 @@ impl KvService {
                 // SAFETY: `malloc_trim` has no preconditions.
                 blocking(Wait::File, || unsafe { libc::malloc_trim(0) });
             });
-        }
-    }
-
-    /// Tells the operator if the store itself has failed, as opposed to refusing one call.
-    fn log_failure<T>(&self, outcome: &StoreResult<T>) {
-        if let Err(error @ (StoreError::Failed(_) | StoreError::NewerFormat { .. })) = outcome
-            && nanotime() >= self.quiet_until.load(Relaxed)
-        {
-            self.quiet_until.store(nanotime() + QUIET, Relaxed);
-            let message = format!("KV's store in {} has failed: {error}", self.folder.display());
-            self.log.write(Level::Error, LogSubject::default(), &message);
         }
     }
 }

@@ -6,7 +6,7 @@
 //! in the store, and so outlasts a restart. The time until then is not: nobody sees whether a folder comes back while
 //! the server is down.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::DirEntry;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -17,6 +17,7 @@ use super::{DEV_TENANT, KvService};
 use crate::sched::{self, Wait, blocking};
 use crate::serve::log::{Level, LogSubject};
 use crate::serve::supervisor::Supervisor;
+use crate::serve::supervisor::uploads::OPERATORS_RECORD;
 use crate::store::{KvRecord, StoreResult};
 
 /// How often the folders are looked at. With thousands of tenants the period grows, to keep that to 1% of a core,
@@ -29,6 +30,8 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(1);
 struct SeenFolders {
     /// Whether the folder of tenants has held anything since the server started. Until then, it may await its disk.
     has_had_entries: bool,
+    /// In a fleet, the folders that this instance has had and that have not been held since.
+    had: BTreeSet<String>,
     gone_since: HashMap<String, Instant>,
     /// When there were last several tenants' folders.
     several_at: Option<Instant>,
@@ -43,7 +46,7 @@ impl Supervisor {
         let mut seen = SeenFolders::default();
         while !self.pool.lock().unwrap().is_stopping {
             let began = Instant::now();
-            self.kv.log_failure(&self.update_holds(&mut seen).await);
+            self.storage.log_failure(&self.update_holds(&mut seen).await);
             let period = (began.elapsed() * 100).clamp(PERIOD, LONGEST_PERIOD);
             sched::sleep(if seen.gone_since.is_empty() { period } else { PERIOD }).await;
         }
@@ -52,7 +55,7 @@ impl Supervisor {
     async fn log_held_tenants(&self) {
         let records = self.kv.records_with_keys().await.unwrap_or_default();
         let catalog = self.catalog.lock().await;
-        for record in records {
+        for record in records.into_iter().filter(|record| record.tenant != OPERATORS_RECORD) {
             if record.is_held_from(catalog.kv_owner(&record.tenant).as_deref()) {
                 let message = "its KV data is still held back, until it is adopted or deleted";
                 self.log.write(Level::Warn, LogSubject::tenant(&record.tenant), message);
@@ -65,19 +68,18 @@ impl Supervisor {
         let directory = &self.directory;
         let has_entries = || directory.read_dir().is_ok_and(|mut entries| entries.next().is_some());
         seen.has_had_entries = seen.has_had_entries || blocking(Wait::File, has_entries);
-        let mut records = self.kv.store.kv_records().await?;
-        records.retain(|record| record.owner.is_none() && !record.was_removed && record.tenant != DEV_TENANT);
-        if records.is_empty() {
+        let mut names = self.watched_names(seen).await?;
+        if names.is_empty() {
             *seen = SeenFolders { has_had_entries: seen.has_had_entries, ..SeenFolders::default() };
             return Ok(());
         }
-        let watched = records.len();
-        blocking(Wait::File, || records.retain(|record| is_gone(directory, &record.tenant)));
+        let watched = names.len();
+        blocking(Wait::File, || names.retain(|name| is_gone(directory, name)));
         let catalog = self.catalog.lock().await;
-        let hold_after = catalog.kv_hold_after();
+        let hold_after = catalog.server().kv_hold_after;
         let (folders, has_directory) = blocking(Wait::File, || {
             let listed = catalog.folders().iter().filter(|name| !is_gone(directory, name)).take(2).count();
-            (listed.max(watched - records.len()), directory.is_dir())
+            (listed.max(watched - names.len()), directory.is_dir())
         });
         drop(catalog);
 
@@ -91,35 +93,54 @@ impl Supervisor {
         // That is more likely a disk that is not mounted, or a slow deploy of them all, than the end of every tenant.
         let are_all_missing = !has_directory
             || !seen.has_had_entries
-            || (folders == 0 && (seen.had_several || records.len() > 1));
+            || (folders == 0 && (seen.had_several || names.len() > 1));
         if are_all_missing && !seen.are_all_missing {
             self.note(Level::Warn, "all tenants' folders are missing, so no KV data is held back for that");
         }
         seen.are_all_missing = are_all_missing;
         let earlier = std::mem::take(&mut seen.gone_since);
-        for record in records.into_iter().filter(|_| !are_all_missing) {
-            let since = earlier.get(&record.tenant).copied().unwrap_or(now);
+        for name in names.into_iter().filter(|_| !are_all_missing) {
+            let since = earlier.get(&name).copied().unwrap_or(now);
             if now - since < hold_after {
-                seen.gone_since.insert(record.tenant, since);
-            } else if self.kv.unwritten_holds.lock().unwrap().insert(record.tenant.clone()) {
-                sched::spawn("kv hold", self.kv.clone().write_hold(record));
+                seen.gone_since.insert(name, since);
+            } else if self.kv.unwritten_holds.lock().unwrap().insert(name.clone()) {
+                seen.had.remove(&name);
+                sched::spawn("kv hold", self.kv.clone().write_hold(name));
             }
         }
         Ok(())
+    }
+
+    /// The names whose data is to be held if their folders go. An instance of a fleet may never have had the folders
+    /// that others have, so it watches only its own.
+    async fn watched_names(&self, seen: &mut SeenFolders) -> StoreResult<Vec<String>> {
+        if self.storage.fleet.is_none() {
+            let records = self.kv.store.kv_records().await?.into_iter();
+            let watched =
+                records.filter(|it| it.owner.is_none() && !it.was_removed && it.tenant != DEV_TENANT);
+            return Ok(watched.map(|record| record.tenant).collect());
+        }
+        let catalog = self.catalog.lock().await;
+        let mut new: Vec<_> = catalog.folders().difference(&seen.had).cloned().collect();
+        drop(catalog);
+        blocking(Wait::File, || new.retain(|name| !is_gone(&self.directory, name)));
+        seen.had.extend(new);
+        Ok(seen.had.iter().cloned().collect())
     }
 }
 
 impl KvService {
     /// Tries until the hold is in the store, or the operator has ended it.
-    async fn write_hold(self: Arc<Self>, KvRecord { tenant, keys, .. }: KvRecord) {
+    async fn write_hold(self: Arc<Self>, tenant: String) {
         let mut written = self.store.kv_hold(&tenant);
-        if keys > 0 {
+        let is_held = |record: &KvRecord| record.tenant == tenant && record.owner.is_none();
+        if self.records_with_keys().await.is_ok_and(|records| records.iter().any(is_held)) {
             let message =
                 "its folder was removed, so its KV data is held back until it is adopted or deleted";
             self.log.write(Level::Info, LogSubject::tenant(&tenant), message);
         }
         while let failure @ Err(_) = written.await {
-            self.log_failure(&failure);
+            self.storage.log_failure(&failure);
             sched::sleep(LONGEST_PERIOD).await;
             if !self.unwritten_holds.lock().unwrap().contains(&tenant) {
                 return;

@@ -10,14 +10,21 @@ use crate::serve::LogFormat;
 use crate::serve::log::Log;
 use crate::serve::store_channel::{ABANDON_READ, KvCall, StoreChannel, answer_from_parts};
 use crate::serve::supervisor::state::StateFolder;
+use crate::serve::supervisor::storage::Storage;
+use crate::serve::supervisor::usage::UsageLedger;
 use crate::store::{KvCaller, KvEntry, KvOperation, KvQuotas, KvRead, KvWrite, StoreError};
+
+fn service_in(state: &StateFolder) -> std::sync::Arc<KvService> {
+    let log = Log::start(LogFormat::Text, false).unwrap();
+    KvService::new(Storage::open(state, None, log.clone()), UsageLedger::new(false), false, log)
+}
 
 #[test]
 fn a_quarantine_is_answered_only_for_its_own_tenant() {
     let tenants = tempfile::TempDir::new().unwrap();
     let state = StateFolder::for_tenants(None, tenants.path()).unwrap();
     let answers = sched::Config::default().block_on(async move {
-        let service = KvService::new(&state, false, false, Log::start(LogFormat::Text, false).unwrap());
+        let service = service_in(&state);
         let ends = <[_; 2]>::from(UnixStream::pair().unwrap());
         let [ours, theirs] = ends.map(|end| StoreChannel::new(end.into()).unwrap());
         sched::spawn("supervisor", service.answer_calls(theirs, Some("own".into())));
@@ -44,7 +51,7 @@ fn reads_wait_while_their_answers_are_not_taken_and_end_when_they_are_abandoned(
     let tenants = tempfile::TempDir::new().unwrap();
     let state = StateFolder::for_tenants(None, tenants.path()).unwrap();
     let values_read = sched::Config::default().block_on(async move {
-        let service = KvService::new(&state, false, false, Log::start(LogFormat::Text, false).unwrap());
+        let service = service_in(&state);
         let caller = KvCaller { tenant: "a".into(), owner: None, quotas: KvQuotas::default(), cpu: None };
         let entry = KvEntry { key: "key".into(), value: vec![7; 100_000], ..KvEntry::default() };
         service.store.kv_write(caller.clone(), "space".into(), KvWrite::Put(entry)).await.unwrap();

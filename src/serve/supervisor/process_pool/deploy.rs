@@ -1,11 +1,10 @@
-//! Having a tenant loaded on request, for a check or the operator's reload.
+//! Having a tenant loaded on request, for a check, the trial of an upload or the operator's reload.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use super::Supervisor;
 use crate::serve::protocol::{Deployed, Placement, Spec, SupervisorMessage};
-use crate::serve::settings::Catalog;
+use crate::serve::settings::{CandidateCode, Catalog};
 
 /// How many times a deploy follows a tenant to another worker process.
 const ATTEMPTS: usize = 4;
@@ -15,10 +14,10 @@ impl Supervisor {
     pub async fn deploy(
         self: &Arc<Self>,
         name: &str,
-        source: Option<&Path>,
+        candidate: Option<&CandidateCode>,
         order: impl Fn(Spec) -> SupervisorMessage,
     ) -> Option<Deployed> {
-        let assign = |catalog: &mut Catalog| (self.assign(catalog, name, source), catalog.mistake(name));
+        let assign = |catalog: &mut Catalog| (self.assign(catalog, name, candidate), catalog.mistake(name));
         for _ in 0..ATTEMPTS {
             let (process, spec) = match self.with_catalog(assign).await {
                 (Err(Placement::Broken(reason) | Placement::NoRoom(reason)), _) | (Ok(_), Some(reason)) => {
@@ -27,6 +26,7 @@ impl Supervisor {
                 (Err(Placement::BackedOff(wait)), _) => {
                     return Some(Err(format!("it keeps crashing, and is backed off for {wait:.1?} more")));
                 }
+                (Err(Placement::Suspended), _) => return Some(Err("it is suspended".into())),
                 (Err(_), _) => return None,
                 (Ok(assigned), None) => assigned,
             };

@@ -12,7 +12,7 @@ mod limits;
 mod monitor;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -24,7 +24,7 @@ use crate::permissions::{Permissions, Sandbox};
 use crate::sched::{self, Exhausted};
 use crate::serve::log::{Level, LogSubject};
 use crate::serve::protocol::{Placement, Spec, SupervisorMessage};
-use crate::serve::settings::Catalog;
+use crate::serve::settings::{CandidateCode, Catalog};
 
 /// The most quarantines at once. Beyond this, the oldest is retired to make way for a new one.
 const MAX_QUARANTINES: usize = 32;
@@ -81,7 +81,7 @@ impl Supervisor {
     pub async fn stop_processes(&self) {
         self.pool.lock().unwrap().is_stopping = true;
         *self.public_listener.lock().unwrap() = None;
-        let deadline = Instant::now() + self.catalog.lock().await.shared().server.drain;
+        let deadline = Instant::now() + self.catalog.lock().await.server().drain;
         for main_only in [true, false] {
             let remaining = || {
                 self.processes()
@@ -114,15 +114,18 @@ impl Supervisor {
         self: &Arc<Self>,
         catalog: &mut Catalog,
         name: &str,
-        source: Option<&Path>,
+        candidate: Option<&CandidateCode>,
     ) -> Result<(Arc<WorkerProcess>, Spec), Placement> {
         // While descriptors are short, settings that cannot be read are put down to the shortage.
         let unusable = |mistake| match sched::is_short_of_descriptors() {
             true => Placement::NoRoom(format!("in the supervisor, {}", Exhausted::Descriptors)),
             false => Placement::Broken(mistake),
         };
-        let mut spec = catalog.spec(name, source).map_err(unusable)?.ok_or(Placement::Unknown)?;
-        self.state.hide_from(&mut spec.permissions).map_err(Placement::Broken)?;
+        if candidate.is_none() && catalog.is_suspended(name) {
+            return Err(Placement::Suspended);
+        }
+        let mut spec = catalog.spec(name, candidate).map_err(unusable)?.ok_or(Placement::Unknown)?;
+        self.state.hide_from(&mut spec).map_err(Placement::Broken)?;
         spec.settings.quotas = within_process(spec.settings.quotas);
         let pool = self.pool.lock().unwrap();
         let strikes = pool.strikes.get(name);
@@ -190,7 +193,7 @@ impl Supervisor {
 
     /// The sandbox for a worker process that runs `tenants`. A sandbox cannot be widened later, so it includes the
     /// folder where a tenant's next release will appear beside the present one. With `has_all`, it includes the whole
-    /// folder of tenants.
+    /// folder of tenants, and that of uploads.
     fn sandbox_for<'a>(
         &self,
         tenants: impl Iterator<Item = &'a Permissions> + Clone,
@@ -199,7 +202,12 @@ impl Supervisor {
         let releases = tenants.clone().filter_map(|permissions| permissions.home.parent());
         let releases =
             releases.filter(|parent| parent.parent().is_some() && !parent.starts_with(&self.directory));
-        let read: BTreeSet<_> = releases.chain(has_all.then_some(&*self.directory)).collect();
+        let uploads = self.uploads.folder();
+        // A Landlock rule needs its folder to exist. Where that cannot be made, nothing can be uploaded either.
+        let has_uploads = has_all && self.code_folder.is_some() && self.state.prepare(uploads).is_ok();
+        let releases = releases.filter(|parent| !(has_uploads && parent.starts_with(uploads)));
+        let whole = has_all.then_some(&*self.directory).into_iter().chain(has_uploads.then_some(uploads));
+        let read: BTreeSet<_> = releases.chain(whole).collect();
         let mut sandbox =
             Sandbox { read: read.into_iter().map(PathBuf::from).collect(), ..Sandbox::default() };
         tenants.for_each(|permissions| sandbox.allow(permissions));

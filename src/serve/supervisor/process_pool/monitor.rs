@@ -38,6 +38,16 @@ impl Supervisor {
                     let may_start = self.allow_run_to_start(id);
                     answer.with(async move { may_start });
                 }
+                ProcessMessage::ClaimRun(run) => answer.with(supervisor.claim_run(run)),
+                ProcessMessage::Usage(usage) => {
+                    let own = usage.into_iter().filter(|(tenant, _)| process.may_run(tenant));
+                    own.for_each(|(tenant, usage)| self.usage.add(&tenant, usage));
+                    answer.with(async {});
+                }
+                ProcessMessage::TailEvent { tenant, event } if process.may_run(&tenant) => {
+                    self.tails.publish(tenant, event)
+                }
+                ProcessMessage::TailEvent { .. } => {}
                 ProcessMessage::RunByHand(request) => answer.with(supervisor.run_for_developer(request)),
                 ProcessMessage::Replace => self.replace_after(Duration::ZERO, process),
             }

@@ -41,6 +41,12 @@ async fn admit_and_run(server: &'static Server, offer: &RunOffer) -> OfferAnswer
     if !server.log.room().await {
         return OfferAnswer::CannotStart(outcome_of(Failure::overload("access_log")));
     }
+    if server.is_in_fleet {
+        match server.supervisor.ask(ProcessMessage::ClaimRun(offer.clone())).await {
+            Some(None) => {}
+            refusal => return refusal.flatten().unwrap_or(OfferAnswer::Moved),
+        }
+    }
     let was_in_memory = server.tenants.get(&offer.tenant).is_some();
     let Some(tenant) = server.tenants.find(server, &offer.tenant) else { return offer.answer_if_missing() };
     tenant.lock().is_only_for_runs |= !was_in_memory;
@@ -67,6 +73,7 @@ async fn prepare(
     tenant.check();
     match refresh::run(tenant, Requirement::Isolate).await {
         Ok(_) => {}
+        Err(NotServed::Failed(Failure::SUSPENDED)) => return Err(OfferAnswer::NotScheduled),
         Err(NotServed::Failed(failure)) => {
             let outcome = outcome_of(failure);
             return Err(OfferAnswer::CannotStart(RunOutcome {
@@ -174,6 +181,6 @@ impl EventObserver for RunRecorder {
             "duration_ms": millis(duration),
             "limit": report.failure.and_then(|failure| failure.limit),
         });
-        self.observer.write_access(report.id, details);
+        self.observer.report_run(report, (&self.occurrence, &self.outcome), details);
     }
 }

@@ -9,7 +9,7 @@ use crate::engine::scavenge;
 use crate::sched::{self, Nanos, Wait, blocking, nanos, nanotime};
 use crate::serve::protocol::ProcessMessage;
 use crate::serve::worker_process::tenant::Tenant;
-use crate::serve::worker_process::{Server, refresh};
+use crate::serve::worker_process::{self, Server, refresh};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -36,6 +36,7 @@ pub async fn sweep(server: &'static Server) {
         let now = nanotime();
         let mut to_shrink = Vec::new();
         for tenant in server.tenants.all() {
+            tenant.tenant_log.tail.send_overdue(server, tenant.name());
             let is_idle = tenant.is_idle();
             let last_heard = tenant.dispatchers().iter().map(|it| it.last_heard_from_websocket()).max();
             let mut state = tenant.lock();
@@ -52,6 +53,7 @@ pub async fn sweep(server: &'static Server) {
         }
         has_shrunk = shrink(to_shrink);
         server.bills.settle(&server.log, false);
+        drop(worker_process::usage::report(server));
         look_for_changes(server);
         look_at_contents(server);
         if blocking(Wait::File, || server.sandbox.is_outdated()) {

@@ -1,4 +1,6 @@
-//! The tenants' folder, as the supervisor knows it. Every method may block.
+//! The tenants and their settings, as the supervisor knows them. Every method may block.
+
+mod uploads;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
@@ -9,9 +11,9 @@ use super::keys::{Draft, EnvSource};
 use super::listing::Listing;
 use super::parse::{self, Common, SettingsSection};
 use super::watched::Watched;
-use super::{Hosts, ServerSettings, TenantSettings, hosts};
+use super::{CandidateCode, Hosts, ServerSettings, StoredTenant, TenantSettings, hosts, is_tenant_name};
 use crate::assets::AssetSettings;
-use crate::permissions::Endpoints;
+use crate::permissions::{Endpoints, real_path};
 use crate::serve::app::has_entry;
 use crate::serve::protocol::{GlobalSettings, Spec};
 
@@ -28,6 +30,13 @@ pub struct Catalog {
     hosts: Hosts,
     /// Tenants whose own files claim another's host.
     conflicts: BTreeMap<String, String>,
+    stored: BTreeMap<String, StoredTenant>,
+    /// The folders that are not served, since uploaded tenants have their names.
+    shadowed_folders: BTreeSet<String>,
+    /// The files that hold the store's credentials, which no tenant may reach.
+    credential_files: Vec<PathBuf>,
+    /// `[server] store` as it was at the start, or when a change was last reported.
+    store: Option<EnvSource>,
     has_changed: bool,
     new_problems: Vec<Problem>,
 }
@@ -63,11 +72,16 @@ impl Catalog {
             listing: Listing::default(),
             hosts: Hosts::default(),
             conflicts: BTreeMap::new(),
+            stored: BTreeMap::new(),
+            shadowed_folders: BTreeSet::new(),
+            credential_files: Vec::new(),
+            store: None,
             has_changed: false,
             new_problems: Vec::new(),
         };
         catalog.refresh();
         catalog.has_changed = false;
+        catalog.store = catalog.common.value.as_ref().and_then(|common| common.store.clone());
         catalog.common.error.clone().map_or(Ok(catalog), Err)
     }
 
@@ -83,7 +97,21 @@ impl Catalog {
         }
         if is_listed {
             self.index_hosts();
+            self.report_shadowed_folders();
         }
+    }
+
+    /// Whether `[server] store` has changed since the start or the last call. That takes a restart.
+    pub fn take_change_of_store(&mut self) -> bool {
+        let store = self.common.value.as_ref().and_then(|common| common.store.clone());
+        if store.is_some() && self.credential_files.is_empty() {
+            self.credential_files.push(self.common_path());
+        }
+        std::mem::replace(&mut self.store, store) != self.store
+    }
+
+    fn common_path(&self) -> PathBuf {
+        self.directory.join(format!("{COMMON}.toml"))
     }
 
     /// Whether anything has changed since the last call, and the mistakes that are new.
@@ -91,11 +119,19 @@ impl Catalog {
         (std::mem::take(&mut self.has_changed), std::mem::take(&mut self.new_problems))
     }
 
+    pub fn server(&self) -> ServerSettings {
+        self.common.value.as_ref().map(|common| common.server.clone()).unwrap_or_default()
+    }
+
     pub fn shared(&self) -> GlobalSettings {
-        let server = self.common.value.as_ref().map(|common| common.server.clone()).unwrap_or_default();
+        let server = self.server();
+        let unlisted = self.stored.iter().filter(|(_, stored)| stored.is_unlisted);
+        let unlisted = unlisted.map(|(name, _)| name.clone()).collect();
+        let mut labels = self.hosts.labels.clone();
+        labels.retain(|label, _| self.upload(label).is_none());
         let local = self.dev_project.as_ref().map(|dev| dev.name.clone());
         let domains = server.domains.to_vec();
-        GlobalSettings { server, hosts: Hosts { local, domains, ..self.hosts.clone() } }
+        GlobalSettings { server, hosts: Hosts { local, domains, unlisted, labels, ..self.hosts.clone() } }
     }
 
     /// The settings of a tenant that has none of its own.
@@ -122,7 +158,9 @@ impl Catalog {
         }
         let mut names: BTreeSet<_> = self.listing.links.iter().chain(self.named()).cloned().collect();
         let is_usual = |name: &&String| !names.contains(*name) && has_entry(&self.directory.join(name));
-        names.extend(self.folders().iter().find(is_usual).cloned());
+        let is_usual_upload = |name: &&String| !names.contains(*name) && self.upload(name).is_some();
+        let usual = self.folders().iter().find(is_usual).or_else(|| self.stored.keys().find(is_usual_upload));
+        names.extend(usual.cloned());
         names
     }
 
@@ -143,22 +181,30 @@ impl Catalog {
         self.named().filter(grants_port).cloned().collect()
     }
 
-    /// A tenant's `owner` setting.
+    /// Whose a tenant's KV data must be, for the tenant to get it.
     pub fn kv_owner(&self, name: &str) -> Option<String> {
-        let mut draft = Draft::new(PathBuf::new());
-        self.own_sections(name).flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
-        draft.kv.owner
+        let stored_owner = self.stored.get(name).map(|stored| &*stored.owner);
+        self.kv_caller(name, stored_owner).owner.as_deref().map(String::from)
     }
 
-    pub fn kv_hold_after(&self) -> Duration {
-        let common = self.common.value.as_ref();
-        common.map_or_else(|| ServerSettings::default().kv_hold_after, |common| common.server.kv_hold_after)
-    }
-
-    /// The cron expressions that the operator has set for a tenant, or for all.
+    /// The cron expressions that the operator has set for a tenant or for all, or else that wrangler has set.
     pub fn crons(&self, name: &str) -> Option<&Vec<String>> {
         let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
-        sections.filter_map(|section| section.crons.as_ref()).last()
+        let uploaded = || Some(&self.stored.get(name)?.crons).filter(|crons| !crons.is_empty());
+        sections.filter_map(|section| section.crons.as_ref()).last().or_else(uploaded)
+    }
+
+    /// A tenant's settings as the operator's files have them.
+    fn draft(&self, name: &str, home: PathBuf) -> Draft {
+        let mut draft = Draft::new(home);
+        if self.dev_project.is_some() {
+            // A developer's database is usually on the same machine.
+            let loopback = ["127.0.0.0/8", "::1"].map(|it| it.parse::<Endpoints>().expect("it is valid"));
+            draft.permissions.connect.extend(loopback);
+        }
+        let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
+        sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
+        draft
     }
 
     /// The sections about one tenant: first that in `isoproc.toml`, then its own file, which overrides it.
@@ -187,32 +233,37 @@ impl Catalog {
         self.common.error.as_ref().or_else(|| self.own.get(name)?.error.as_ref())
     }
 
-    /// How to run a tenant, from its folder or else from `source`. `None` if there is no such tenant.
-    pub fn spec(&mut self, name: &str, source: Option<&Path>) -> Result<Option<Spec>, String> {
-        let is_tenant_name = match &self.dev_project {
-            Some(dev) => name == dev.name,
-            None => !name.is_empty() && !name.starts_with('.') && !name.contains(['/', '\0']),
+    /// How to run a tenant, from its present code or else from `candidate`. `None` if there is no such tenant.
+    pub fn spec(&mut self, name: &str, candidate: Option<&CandidateCode>) -> Result<Option<Spec>, String> {
+        let is_tenant_name =
+            self.dev_project.as_ref().map_or_else(|| is_tenant_name(name), |dev| name == dev.name);
+        let (folder, stored) = match candidate {
+            Some(CandidateCode::Folder(folder)) => (folder.clone(), None),
+            Some(CandidateCode::Upload(stored)) => (PathBuf::new(), Some((**stored).clone())),
+            None => (self.directory.join(name), self.stored.get(name).cloned()),
         };
-        let home = source.map_or_else(|| self.directory.join(name), PathBuf::from).canonicalize();
+        let upload = stored.as_ref().and_then(|stored| stored.upload.as_ref());
+        let home = upload.map_or(&folder, |upload| &upload.home).canonicalize();
         let Some(home) = home.ok().filter(|home| is_tenant_name && home.is_dir()) else { return Ok(None) };
         self.refresh_files([name].into_iter());
-
-        let mut draft = Draft::new(home);
-        if self.dev_project.is_some() {
-            // A developer's database is usually on the same machine.
-            let loopback = ["127.0.0.0/8", "::1"].map(|it| it.parse::<Endpoints>().expect("it is valid"));
-            draft.permissions.connect.extend(loopback);
-        }
         if let Some(Watched { value: None, error: Some(error), .. }) = self.own.get(name) {
             return Err(error.clone());
         }
-        let sections = self.common.value.iter().map(|common| &common.defaults).chain(self.own_sections(name));
-        sections.flat_map(|section| &section.changes).for_each(|change| change(&mut draft));
 
-        let Draft { settings, mut permissions, env, mut main, mut assets, services, kv } = draft;
+        let Draft { mut settings, mut permissions, mut env, mut main, mut assets, services, mut kv, .. } =
+            self.draft(name, home);
         // The file that cannot be read may name a new owner, whose code must not get the last one's KV data.
         if let Some(error) = self.file_error(name).filter(|_| kv.owner.is_some()) {
             return Err(format!("its `owner` is in doubt until this is mended: {error}"));
+        }
+        if let Some((stored, upload)) = stored.as_ref().zip(upload) {
+            main = main.or(upload.main.clone());
+            assets = assets.or(upload.assets.clone().map(AssetSettings::of_folder));
+            kv.owner.get_or_insert_with(|| stored.owner.clone());
+            settings.limits.cpu = settings.limits.cpu.min(upload.cpu.unwrap_or(Duration::MAX));
+            for (name, secret) in &upload.secrets {
+                env.entry(name.clone()).or_insert_with(|| EnvSource::Text(secret.clone()));
+            }
         }
         match self.dev_project.clone() {
             Some(dev) => {
@@ -232,12 +283,21 @@ impl Catalog {
             return Err(format!("the path {} is not UTF-8", path.display()));
         }
         permissions.never.extend(self.admin);
+        if !(permissions.read.is_empty() && permissions.write.is_empty()) {
+            permissions.hidden.extend(self.credential_files.iter().cloned());
+        }
+        if let Some(file) =
+            self.credential_files.iter().find(|file| real_path(file).starts_with(&permissions.home))
+        {
+            return Err(format!("its folder holds {}, which has the store's credentials", file.display()));
+        }
         let env = env.into_iter().map(|(key, variable)| {
             let value = self.value_of(variable).map_err(|reason| format!("the variable {key} {reason}"))?;
             Ok((key, value))
         });
         Ok(Some(Spec {
             name: name.into(),
+            uploaded_version: upload.map(|upload| upload.id.clone()),
             main,
             assets,
             services,
@@ -272,7 +332,7 @@ impl Catalog {
     fn refresh_files<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
         let mut changed = self.common.refresh(parse::common);
         if let Some(error) = self.common.error.as_ref().filter(|_| changed) {
-            self.new_problems.push((None, error.clone()));
+            self.new_problems.push((None, ignored(error)));
         }
         for name in names.filter(|name| *name != COMMON) {
             let known = self.own.remove(name);
@@ -280,7 +340,8 @@ impl Catalog {
             let mut own = known.unwrap_or_else(|| Watched::new(self.directory.join(format!("{name}.toml"))));
             if own.refresh(parse::own) && (was_there || !own.is_absent()) {
                 changed = true;
-                self.new_problems.extend(own.error.clone().map(|error| (Some(name.into()), error)));
+                self.new_problems
+                    .extend(own.error.as_deref().map(|error| (Some(name.into()), ignored(error))));
             }
             if !own.is_absent() {
                 self.own.insert(name.into(), own);
@@ -312,7 +373,7 @@ impl Catalog {
             if *owner != name {
                 let error = format!("{name}.toml: the host {host} belongs to the tenant {owner:?} already");
                 if self.conflicts.get(&name) != Some(&error) {
-                    self.new_problems.push((Some(name.clone()), error.clone()));
+                    self.new_problems.push((Some(name.clone()), ignored(&error)));
                 }
                 conflicts.insert(name, error);
             }
@@ -329,6 +390,10 @@ impl Catalog {
         self.hosts = hosts;
         self.conflicts = conflicts;
     }
+}
+
+fn ignored(mistake: &str) -> String {
+    format!("{mistake}\nThe file is ignored until it is mended.")
 }
 
 /// Trims the white space that editors and `echo` leave at the end of a secret. An empty file is an error, since a

@@ -1,100 +1,35 @@
-//! The operator's listener: health, statistics and reloads.
+//! The admin listener: the operator's health checks, statistics and changes, and the API for deploys.
 
-use std::convert::Infallible;
+mod connection;
+mod tenants;
+
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use aws_lc_rs::constant_time::verify_slices_are_equal;
 use http_body_util::Full;
-use hyper::body::{Bytes, Incoming};
-use hyper::header::{self, HeaderMap, HeaderValue};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper::{Method, Request, Response, StatusCode, Uri};
+use hyper::body::Bytes;
+use hyper::header::{self, HeaderValue};
+use hyper::{Method, Response, StatusCode, Uri};
 use serde_json::json;
 
+pub use self::connection::{bearer_token, serve};
 use super::metrics::{self, MetricsSnapshot};
 use super::{Supervisor, cron, kv};
-use crate::net::http::HyperIo;
-use crate::sched::{self, within};
+use crate::sched::within;
 use crate::serve::protocol::SupervisorMessage;
-use crate::serve::socket::{self, StreamListener};
 use crate::serve::stats::ProcessStats;
-
-const MAX_CONNECTIONS: usize = 64;
-
-/// A connection carries one request, and is closed after this long whatever it is doing.
-const CONNECTION_TIME: Duration = Duration::from_secs(60);
 
 /// How long a worker process may take to answer.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(2);
 
 const PATHS: &str = "GET /healthz, /readyz, /metrics or /stats, or POST /tenants/NAME/reload. \
+    For tenants: GET /tenants or /usage, GET /tenants/NAME/usage, POST /tenants/NAME/suspend or /resume, GET or POST \
+    /tenants/NAME/tokens, or DELETE /tenants/NAME or /tenants/NAME/tokens/ID. \
     For cron: POST /tenants/NAME/scheduled. \
     For KV: GET /kv, POST /kv/adopt, GET or DELETE /tenants/NAME/kv, or POST /tenants/NAME/kv/adopt";
 
 pub type Reply = Response<Full<Bytes>>;
-
-pub async fn serve(supervisor: Arc<Supervisor>, listener: StreamListener, token: Option<String>) {
-    let token = Arc::new(token);
-    let permits = Arc::new(async_lock::Semaphore::new(MAX_CONNECTIONS));
-    loop {
-        let permit = permits.acquire_arc().await;
-        let Ok(stream) = socket::stream(listener.accept().await.0) else { continue };
-        let supervisor = supervisor.clone();
-        let token = token.clone();
-        sched::spawn("admin connection", async move {
-            let service = service_fn(|request: Request<Incoming>| {
-                let supervisor = supervisor.clone();
-                let refusal = refusal(request.headers(), token.as_deref());
-                async move {
-                    Ok::<_, Infallible>(match refusal {
-                        Some(refusal) => refusal,
-                        None => route(&supervisor, request.method(), request.uri()).await,
-                    })
-                }
-            });
-            let connection = http1::Builder::new()
-                .keep_alive(false)
-                .half_close(true)
-                .serve_connection(HyperIo(stream), service);
-            within(CONNECTION_TIME, connection).await;
-            drop(permit);
-        });
-    }
-}
-
-fn refusal(headers: &HeaderMap, token: Option<&str>) -> Option<Reply> {
-    let Some(token) = token else {
-        // Check `Host` and `Origin`, since a page in the operator's browser can reach loopback too, from its own origin
-        // or by DNS rebinding.
-        let host = headers
-            .get(header::HOST)
-            .and_then(|host| url::Url::parse(&format!("http://{}", host.to_str().ok()?)).ok());
-        let is_local = host.is_none_or(|url| {
-            let name = url.domain().map(|name| name.strip_suffix('.').unwrap_or(name));
-            name.is_none_or(|name| name == "localhost" || name.ends_with(".localhost"))
-        });
-        let message =
-            "without a token, only localhost or an address may be the Host, and there may be no Origin";
-        return (!is_local || headers.contains_key(header::ORIGIN))
-            .then(|| error(StatusCode::FORBIDDEN, message));
-    };
-    let given = headers.get(header::AUTHORIZATION).and_then(bearer_token);
-    if given.is_some_and(|given| verify_slices_are_equal(given, token.as_bytes()).is_ok()) {
-        return None;
-    }
-    let mut reply = error(StatusCode::UNAUTHORIZED, "send the token as `Authorization: Bearer TOKEN`");
-    reply.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-    Some(reply)
-}
-
-/// The token of an `Authorization` header. The scheme may be in any case, and any number of spaces may follow it (RFC
-/// 9110, section 11).
-fn bearer_token(authorization: &HeaderValue) -> Option<&[u8]> {
-    let (scheme, token) = authorization.as_bytes().split_at_checked("Bearer ".len())?;
-    scheme.eq_ignore_ascii_case(b"Bearer ").then(|| token.trim_ascii_start())
-}
 
 async fn route(supervisor: &Arc<Supervisor>, method: &Method, uri: &Uri) -> Reply {
     let path = uri.path();
@@ -135,6 +70,9 @@ async fn route(supervisor: &Arc<Supervisor>, method: &Method, uri: &Uri) -> Repl
 async fn why_not_ready(supervisor: &Supervisor) -> Option<String> {
     if supervisor.pool.lock().unwrap().is_stopping {
         return Some("the server is stopping".into());
+    }
+    if !supervisor.uploads.are_known.load(Relaxed) {
+        return Some("the database has not been reached yet".into());
     }
     let Some(main) =
         supervisor.active_processes().into_iter().find(|process| process.quarantined_tenant.is_none())

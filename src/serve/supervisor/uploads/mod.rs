@@ -1,0 +1,84 @@
+//! Tenants whose code has been uploaded, and lives in the store.
+//!
+//! The store has a [`TenantRecord`] for each, and its files, each kept once under a hash. A version is a manifest of
+//! those files, and a description with its bindings and secrets. A change reads the record, stores any new files, loads
+//! the new version on trial, and replaces the record if nobody else has meanwhile: `change.rs`. That one write is the
+//! deploy. Every server follows the records, and unpacks each deployed version into a folder, from which it then runs
+//! like any other tenant: `follow.rs` and `folders.rs`.
+
+mod change;
+mod error;
+mod files;
+mod folders;
+mod follow;
+mod manifest;
+mod record;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, Weak};
+
+use async_lock::MutexGuardArc;
+
+pub use self::change::{Author, NewVersion, TenantChange};
+pub use self::error::{ApiError, ApiResult};
+pub use self::files::{FileWriter, MAX_FILE_BYTES};
+use self::folders::UploadFolders;
+pub use self::manifest::{Manifest, ManifestEntry, clean_path};
+pub use self::record::{
+    Deployment, OPERATORS_RECORD, TenantRecord, TenantToken, UploadedVersion, VersionBinding,
+    VersionDescription, random_hex,
+};
+use super::permits::FairPermits;
+use crate::store::Revision;
+
+/// How many large bodies, or batches of files, may be in memory at once.
+const LARGE_PIECES_AT_ONCE: usize = 3;
+
+pub struct Uploads {
+    folders: UploadFolders,
+    /// The revision of each record that the catalog has been brought up to.
+    applied: Mutex<HashMap<String, Revision>>,
+    /// Held while a tenant is brought up to date on this server.
+    updating: NamedLocks,
+    /// Held while a tenant's code is changed through this server, so that each has one trial at a time.
+    changing: NamedLocks,
+    pub large_pieces: Arc<FairPermits>,
+    /// Whether the server knows its uploaded tenants, from the store or from its own copy.
+    pub are_known: AtomicBool,
+}
+
+impl Uploads {
+    pub fn new(folder: PathBuf) -> Self {
+        Self {
+            folders: UploadFolders::new(folder),
+            applied: Mutex::default(),
+            updating: NamedLocks::default(),
+            changing: NamedLocks::default(),
+            large_pieces: FairPermits::new(LARGE_PIECES_AT_ONCE),
+            are_known: false.into(),
+        }
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folders.root()
+    }
+}
+
+/// A lock for each tenant, which exists while anybody holds or awaits it.
+#[derive(Default)]
+struct NamedLocks(Mutex<HashMap<String, Weak<async_lock::Mutex<()>>>>);
+
+impl NamedLocks {
+    async fn lock(&self, name: &str) -> MutexGuardArc<()> {
+        let lock = {
+            let mut locks = self.0.lock().unwrap();
+            locks.retain(|_, lock| lock.strong_count() > 0);
+            let lock = locks.get(name).and_then(Weak::upgrade).unwrap_or_default();
+            locks.insert(name.into(), Arc::downgrade(&lock));
+            lock
+        };
+        lock.lock_arc().await
+    }
+}
