@@ -52,6 +52,7 @@ impl Server {
     }
 
     pub fn start_by(mut command: Command, directory: Arc<TempDir>, options: &[&str]) -> Self {
+        crate::postgres::add_to_settings(directory.path());
         command.arg("serve").arg(directory.path()).env("FROM_OUTSIDE", "outside");
         command.args(["--listen", "0", "--admin", "0", "--access-log", "--log-format", "json"]).args(options);
         let mut server = Self::spawn(command, directory);
@@ -121,6 +122,11 @@ impl Server {
 
     pub fn log(&self) -> String {
         self.log.lock().unwrap().clone()
+    }
+
+    /// The log, for reading after the server has gone.
+    pub fn shared_log(&self) -> Arc<Mutex<String>> {
+        self.log.clone()
     }
 
     #[track_caller]
@@ -195,15 +201,18 @@ pub fn eventually(mut condition: impl FnMut() -> bool) {
     }
 }
 
+/// Sets a flag when it is dropped, so that threads which watch the flag end even if a test fails.
+pub struct SetOnDrop<'a>(pub &'a AtomicBool);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
 /// Runs `body` while clients, with connections kept alive and fresh, keep asking these tenants.
 /// Every answer must be a 200. Returns how many there were.
 pub fn under_load(port: u16, tenants: &[&str], body: impl FnOnce()) -> usize {
-    struct Stop<'a>(&'a AtomicBool);
-    impl Drop for Stop<'_> {
-        fn drop(&mut self) {
-            self.0.store(true, Relaxed);
-        }
-    }
     let is_over = AtomicBool::new(false);
     let ask = |keeps_alive: bool| {
         let mut client = Client::to(port);
@@ -219,7 +228,7 @@ pub fn under_load(port: u16, tenants: &[&str], body: impl FnOnce()) -> usize {
     };
     thread::scope(|scope| {
         let clients = [true, true, false].map(|keeps_alive| scope.spawn(move || ask(keeps_alive)));
-        let stop = Stop(&is_over);
+        let stop = SetOnDrop(&is_over);
         body();
         drop(stop);
         clients.into_iter().map(|client| client.join().unwrap()).sum()

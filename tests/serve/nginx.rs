@@ -10,15 +10,15 @@ use crate::common;
 use crate::harness::{Client, HELLO, Reply, Server, eventually, handler, send_signal, under_load};
 use crate::websocket_client::{Socket, room};
 
-struct Nginx {
+pub struct Nginx {
     child: Child,
-    port: u16,
+    pub port: u16,
     _prefix: TempDir,
 }
 
 impl Nginx {
     /// With the file's examples of `hosts` in force, and a location that no client may ask for.
-    fn start(instances: &[Server; 3]) -> Self {
+    pub fn start(instances: &[Server; 3]) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let mut site = include_str!("../../deploy/nginx.conf")
             .replace("listen 80 ", &format!("listen 127.0.0.1:{port} "))

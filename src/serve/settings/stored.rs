@@ -19,6 +19,8 @@ pub struct StoredTenant {
     pub crons: Vec<String>,
     /// The deployed version. A tenant that runs from a folder has none.
     pub upload: Option<UnpackedVersion>,
+    /// Whether a version is deployed, and this server has yet to get the files of any.
+    pub is_awaiting_files: bool,
 }
 
 /// An uploaded version whose files are on this machine.

@@ -198,7 +198,9 @@ fn event_of(subject: LogSubject, details: Value, outcome: &str, mut lines: Vec<L
 }
 
 fn exception_of(line: &LoggedLine) -> Value {
-    let (summary, stack) = line.text.split_at(line.text.find("\n    at ").unwrap_or(line.text.len()));
+    // The line of source at fault may come first, with a caret under it.
+    let text = line.text.split_once("^\n\n").map_or(&*line.text, |(_, rest)| rest);
+    let (summary, stack) = text.split_at(text.find("\n    at ").unwrap_or(text.len()));
     let (name, message) = summary.split_once(": ").unwrap_or(("Error", summary));
     let name = name.strip_prefix("Uncaught ").unwrap_or(name);
     json!({ "name": name, "message": message, "stack": stack.trim_start_matches('\n'), "timestamp": line.time })

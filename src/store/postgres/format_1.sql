@@ -194,7 +194,9 @@ BEGIN
   END IF;
   INSERT INTO cron_leases VALUES (tenant_name, run_id, now() + make_interval(secs => lease_seconds))
   ON CONFLICT (tenant) DO UPDATE SET run = excluded.run, until = excluded.until
-  WHERE cron_leases.run = run_id OR cron_leases.until < now();
+  -- Nobody could renew a lease while the database was down, so none runs out just after its start.
+  WHERE cron_leases.run = run_id
+    OR greatest(cron_leases.until, pg_postmaster_start_time() + make_interval(secs => lease_seconds)) < now();
   IF NOT FOUND THEN
     RETURN 'busy';
   END IF;

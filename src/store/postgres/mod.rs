@@ -137,7 +137,7 @@ impl Store for PostgresStore {
 
     fn read_records(&self, tenants: Vec<String>) -> StoreFuture<Vec<StoredRecord>> {
         let sql = "SELECT tenant, revision, json FROM records WHERE tenant = ANY ($1)";
-        self.run(QueryKind::Control, sql, parameters![tenants], |rows| {
+        self.run(QueryKind::SmallRead, sql, parameters![tenants], |rows| {
             let record =
                 |row: &Row| StoredRecord { tenant: row.get(0), revision: row.get(1), json: row.get(2) };
             rows.iter().map(record).collect()

@@ -23,11 +23,13 @@ const LOST: &str = "the connection to the database was lost, so a change may or 
 
 #[derive(Clone, Copy)]
 pub enum QueryKind {
+    /// KV's small answers, and tenants' records.
     SmallRead,
+    /// KV's writes, changes of records, and cron's claims.
     Write,
-    /// Large values, uploaded files, and reports.
+    /// Large values, uploaded files, tailed events and reports.
     Bulk,
-    /// What keeps the instances in step: records, cron claims and tails.
+    /// What no tenant may delay: watching for changes, and renewing leases.
     Control,
 }
 
@@ -74,8 +76,10 @@ impl ConnectionPool {
         sql: &'static str,
         parameters: Parameters<'_>,
     ) -> StoreResult<Vec<Row>> {
-        let slots = self.slots[kind as usize].iter();
-        let slot = slots.min_by_key(|slot| slot.queries.load(Relaxed)).expect("each kind has slots");
+        // A server that has too many clients refuses new connections, while those that are open still work.
+        let is_outage = self.outage.lock().unwrap().is_some();
+        let rank = |slot: &&ConnectionSlot| (is_outage && !slot.is_open(), slot.queries.load(Relaxed));
+        let slot = self.slots[kind as usize].iter().min_by_key(rank).expect("each kind has slots");
         slot.queries.fetch_add(1, Relaxed);
         let _counted = QueryInSlot(slot);
         let connection = self.connection_in(slot).await?;
@@ -140,6 +144,12 @@ impl ConnectionPool {
         }
         *self.outage.lock().unwrap() = None;
         (self.on_event)(DatabaseEvent::Reachable);
+    }
+}
+
+impl ConnectionSlot {
+    fn is_open(&self) -> bool {
+        self.connection.try_lock().is_some_and(|held| held.as_ref().is_some_and(|it| !it.client.is_closed()))
     }
 }
 

@@ -251,16 +251,14 @@ fn a_live_server_is_backed_up_and_restored_here_or_on_another_machine() {
 }
 
 /// The tenants `a` and `b`, and a copy of the sample of format 1. That file must never be made again.
-fn with_sample(settings: &str) -> tempfile::TempDir {
+pub fn with_sample(settings: &str) -> tempfile::TempDir {
     let directory = two_tenants(settings);
     fs::create_dir_all(directory.path().join(STORE).parent().unwrap()).unwrap();
     fs::write(directory.path().join(STORE), include_bytes!("format_1.sqlite")).unwrap();
     directory
 }
 
-#[test]
-fn a_store_of_format_1_opens_with_all_that_it_holds() {
-    let server = Server::start_in(with_sample("tenants.b.owner = 'ada'").into(), &[]);
+pub fn assert_has_the_sample(server: &Server) {
     let code = "const bytes = new Uint8Array(await KV.get('bytes', 'arrayBuffer'));
         return [(await KV.list()).keys, await KV.get('é😀'), await KV.get('expired'), bytes.length, [...bytes.slice(254, 257)]]";
     let keys = json!([
@@ -268,13 +266,19 @@ fn a_store_of_format_1_opens_with_all_that_it_holds() {
         { "name": "expiring", "expiration": 4102444800u64 },
         { "name": "é😀", "metadata": { "by": ["é"] } },
     ]);
-    let found: Value = serde_json::from_str(&run(&server, "a", code)).unwrap();
+    let found: Value = serde_json::from_str(&run(server, "a", code)).unwrap();
     assert_eq!(found, json!([keys, "text é😀", null, 5000, [254, 255, 0]]));
-    assert_eq!(get(&server, "b"), r#""of ada""#);
+    assert_eq!(get(server, "b"), r#""of ada""#);
     assert_eq!(server.ask_admin("GET /tenants/a/kv").json()["namespaces"]["other"], json!({ "keys": 1 }));
     server.write("removed/index.mjs", "");
     assert_eq!(server.ask_admin("GET /kv").json()["tenants"]["removed"]["state"], "held");
-    assert_eq!([put(&server, "a", "new"), get(&server, "a")], ["null", r#""new""#]);
+    assert_eq!([put(server, "a", "new"), get(server, "a")], ["null", r#""new""#]);
+}
+
+#[test]
+fn a_store_of_format_1_opens_with_all_that_it_holds() {
+    let server = Server::start_in(with_sample("tenants.b.owner = 'ada'").into(), &[]);
+    assert_has_the_sample(&server);
     assert_eq!(server.path(STORE).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert_intact(&server.path(STORE));
 }

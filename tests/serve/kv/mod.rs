@@ -1,6 +1,6 @@
 //! KV: its API, whose data a binding reaches, its quotas, and `isoproc dev` and `--check`.
 
-mod durability;
+pub mod durability;
 mod ownership;
 
 use std::fs;
@@ -11,10 +11,23 @@ use serde_json::{Value, json};
 
 use crate::common;
 use crate::harness::{HELLO, Server, eventually, send_signal};
+use crate::postgres::also_on_postgres;
 
-const APP: &str = include_str!("app.mjs");
+also_on_postgres!(
+    every_call_answers_as_under_wrangler_dev,
+    bad_input_throws_and_changes_nothing,
+    a_key_is_any_text,
+    namespaces_come_from_both_kinds_of_settings_and_are_one_tenants,
+    quotas_refuse_what_would_pass_them_and_show_in_the_statistics,
+    calls_past_the_bound_wait_and_writes_keep_their_order,
+    many_streams_of_one_large_value_fit_in_a_small_memory_limit,
+    a_quarantined_tenant_keeps_its_data_and_a_replaced_worker_loses_none,
+    a_check_has_a_store_of_its_own,
+);
+
+pub const APP: &str = include_str!("app.mjs");
 const WRANGLER: &str = "kv_namespaces = [{ binding = 'KV', id = 'same' }]";
-const STORE: &str = ".isoproc/store/store.sqlite";
+pub const STORE: &str = ".isoproc/store/store.sqlite";
 
 /// The tenants `a` and `b`, which both run `APP` and name the same namespace.
 fn two_tenants(settings: &str) -> tempfile::TempDir {
@@ -31,7 +44,7 @@ fn start(settings: &str) -> Server {
     Server::start_in(two_tenants(settings).into(), &[])
 }
 
-fn request(tenant: &str, code: &str) -> String {
+pub fn request(tenant: &str, code: &str) -> String {
     format!("POST / HTTP/1.1\r\nhost: {tenant}.localhost\r\ncontent-length: {}\r\n\r\n{code}", code.len())
 }
 
@@ -55,7 +68,7 @@ fn stop(mut server: Server) -> std::sync::Arc<tempfile::TempDir> {
 }
 
 /// Runs `isoproc serve` with options that make it exit by itself.
-fn command(directory: &std::path::Path, options: &[&str]) -> common::Outcome {
+pub fn command(directory: &std::path::Path, options: &[&str]) -> common::Outcome {
     common::finish(common::isoproc().current_dir(directory).arg("serve").args(options).spawn().unwrap())
 }
 

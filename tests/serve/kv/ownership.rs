@@ -6,6 +6,14 @@ use serde_json::json;
 
 use super::{APP, STORE, WRANGLER, command, get, put, run, start, stop};
 use crate::harness::{Server, eventually};
+use crate::postgres::also_on_postgres;
+
+also_on_postgres!(
+    deploys_keep_the_data_even_if_the_folder_is_gone_for_a_moment,
+    the_data_of_a_removed_tenant_is_held_until_the_operator_adopts_or_deletes_it,
+    a_named_owner_decides_whatever_happens_to_the_folder,
+    nothing_is_held_when_all_folders_vanish_together_but_a_last_tenant_is,
+);
 
 const HELD: &str = "its KV data is held back";
 

@@ -49,9 +49,10 @@ impl Catalog {
         folders.chain(uploads).filter(|(name, _)| !self.is_suspended(name)).collect()
     }
 
-    /// The folder that has this name, or the host name that goes with it.
-    pub fn folder_named(&self, name: &str) -> Option<&String> {
-        self.folders().get(name).or_else(|| self.hosts.labels.get(name))
+    /// Whether a folder is served under this name, or under the host name that goes with it.
+    pub fn is_folders_name(&self, name: &str) -> bool {
+        let is_uploaded = self.stored.get(name).is_some_and(|it| it.upload.is_some() || it.is_awaiting_files);
+        !is_uploaded && (self.folders().contains(name) || self.hosts.labels.contains_key(name))
     }
 
     pub fn upload_limits(&self, name: &str) -> UploadLimits {

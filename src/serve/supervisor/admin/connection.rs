@@ -1,8 +1,8 @@
 //! The admin listener's connections, each of which carries one request, and the check of the admin token.
 
 use std::convert::Infallible;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
@@ -20,7 +20,7 @@ use crate::sched::{self, within};
 use crate::serve::socket::{self, StreamListener};
 use crate::serve::supervisor::{Supervisor, api};
 
-const MAX_CONNECTIONS: usize = 256;
+const MAX_CONNECTIONS: usize = 512;
 const MAX_HEAD_BYTES: usize = 64 << 10;
 
 /// A connection is closed if its request's head takes longer than the first of these, or the rest than the second.
@@ -29,6 +29,10 @@ const REQUEST_TIME: Duration = Duration::from_secs(15 * 60);
 
 /// How long a body that nobody has read is discarded for. Closing at once would keep its client from reading the answer.
 const LINGER: Duration = Duration::from_secs(2);
+
+/// An extension of a reply. What it holds is dropped when the reply has been sent, or its client has gone.
+#[derive(Clone)]
+pub struct KeptUntilSent(#[expect(dead_code, reason = "it is only dropped")] pub Arc<dyn Send + Sync>);
 
 pub async fn serve(supervisor: Arc<Supervisor>, listener: StreamListener, token: Option<String>) {
     let token = Arc::new(token);
@@ -48,12 +52,14 @@ pub async fn serve(supervisor: Arc<Supervisor>, listener: StreamListener, token:
 async fn serve_connection(supervisor: &Arc<Supervisor>, stream: TcpStream, token: Arc<Option<String>>) {
     let has_head = AtomicBool::new(false);
     let is_upgraded = &AtomicBool::new(false);
+    let kept = &Mutex::new(None);
     let service = service_fn(|request: Request<Incoming>| {
         has_head.store(true, Relaxed);
         // The answer has a G of its own, so that a change is never left half made because its client has gone.
         let reply = sched::spawn("admin request", answer(supervisor.clone(), request, token.clone()));
         async move {
             let mut reply = reply.await;
+            *kept.lock().unwrap() = reply.extensions_mut().remove::<KeptUntilSent>();
             is_upgraded.store(reply.status() == StatusCode::SWITCHING_PROTOCOLS, Relaxed);
             reply.headers_mut().entry(header::CONNECTION).or_insert(HeaderValue::from_static("close"));
             Ok::<_, Infallible>(reply)
@@ -64,6 +70,7 @@ async fn serve_connection(supervisor: &Arc<Supervisor>, stream: TcpStream, token
     let converse = async {
         // An error means that the client has gone, or does not speak HTTP.
         let _ = builder.serve_connection(HyperIo(stream.clone()), service).with_upgrades().await;
+        kept.lock().unwrap().take();
         if !is_upgraded.load(Relaxed) {
             within(LINGER, futures_lite::io::copy(stream, futures_lite::io::sink())).await;
         }

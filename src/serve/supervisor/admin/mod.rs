@@ -4,7 +4,6 @@ mod connection;
 mod tenants;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http_body_util::Full;
@@ -13,7 +12,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::{Method, Response, StatusCode, Uri};
 use serde_json::json;
 
-pub use self::connection::{bearer_token, serve};
+pub use self::connection::{KeptUntilSent, bearer_token, serve};
 use super::metrics::{self, MetricsSnapshot};
 use super::{Supervisor, cron, kv};
 use crate::sched::within;
@@ -71,8 +70,8 @@ async fn why_not_ready(supervisor: &Supervisor) -> Option<String> {
     if supervisor.pool.lock().unwrap().is_stopping {
         return Some("the server is stopping".into());
     }
-    if !supervisor.uploads.are_known.load(Relaxed) {
-        return Some("the database has not been reached yet".into());
+    if let Some(reason) = supervisor.why_uploads_are_not_ready().await {
+        return Some(reason.into());
     }
     let Some(main) =
         supervisor.active_processes().into_iter().find(|process| process.quarantined_tenant.is_none())

@@ -119,6 +119,7 @@ async fn remove(supervisor: &Arc<Supervisor>, name: &str) -> ApiResult<Value> {
 
 async fn issue(supervisor: &Arc<Supervisor>, name: &str, query: &str) -> ApiResult<Value> {
     let note = parameter(query, "note").unwrap_or_default();
+    supervisor.refuse_folders_name(name).await?;
     let mut change = supervisor.begin_change(name, &Author::Operator).await?;
     let earlier = change.record.tokens.len();
     change.record.change_hands_if_deleted();

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use base64_simd::URL_SAFE_NO_PAD as BASE64;
-use hyper::{Request, StatusCode};
+use hyper::Request;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::serve::settings::is_tenant_name;
 use crate::serve::supervisor::Supervisor;
 use crate::serve::supervisor::admin::bearer_token;
 use crate::serve::supervisor::uploads::{ApiError, ApiResult, Author, TenantRecord, TenantToken, random_hex};
@@ -22,6 +23,7 @@ const TICKET_SECONDS: i64 = 3600;
 
 /// Wrangler makes up to ten calls at once.
 const CALLS_AT_ONCE: usize = 16;
+const LARGE_REPLIES_AT_ONCE: usize = 2;
 
 /// Returns a new token's text, and what is stored of it.
 pub fn issue_token(tenant: &str, note: String) -> (String, TenantToken) {
@@ -42,13 +44,13 @@ pub async fn identify<B: Sync>(supervisor: &Supervisor, request: &Request<B>) ->
     let token =
         record.tokens.iter().find(|token| blake3::Hash::from_hex(&token.hash).is_ok_and(|it| it == hash));
     let author = Author::Token { tenant, id: token.ok_or_else(ApiError::bad_token)?.id.clone() };
-    author.check(Some(&record))?;
+    supervisor.check_author(&author, Some(&record)).await?;
     Ok(author)
 }
 
 /// The record for a name that anybody may have sent.
 async fn record_of(supervisor: &Supervisor, tenant: &str) -> ApiResult<TenantRecord> {
-    if !crate::serve::settings::is_tenant_name(tenant) {
+    if !is_tenant_name(tenant) {
         return Err(ApiError::bad_token());
     }
     Ok(supervisor.read_record(tenant).await?.ok_or_else(ApiError::bad_token)?.1)
@@ -88,7 +90,7 @@ impl<T: Serialize + DeserializeOwned> Ticket<T> {
         if signature(&record, claims) != given || ticket.exp < unix_millis() / 1000 {
             return Err(ApiError::bad_token());
         }
-        ticket.author().check(Some(&record))?;
+        supervisor.check_author(&ticket.author(), Some(&record)).await?;
         Ok(ticket)
     }
 
@@ -101,20 +103,32 @@ fn signature(record: &TenantRecord, claims: &str) -> blake3::Hash {
     blake3::keyed_hash(blake3::hash(record.signing_key.as_bytes()).as_bytes(), claims.as_bytes())
 }
 
-/// How many calls each tenant has going. Each call holds a clone of its tenant's entry.
+/// How many calls, and large replies, each tenant has going. Each holds a clone of its tenant's entry.
 #[derive(Default)]
-pub struct CallsInFlight(Mutex<HashMap<String, Arc<()>>>);
+pub struct CallsInFlight {
+    calls: CountsByTenant,
+    large_replies: CountsByTenant,
+}
+
+type CountsByTenant = Mutex<HashMap<String, Arc<()>>>;
 
 impl CallsInFlight {
     pub fn admit(&self, author: &Author) -> ApiResult<Arc<()>> {
-        let Author::Token { tenant, .. } = author else { return Ok(Arc::default()) };
-        let mut tenants = self.0.lock().unwrap();
-        tenants.retain(|_, calls| Arc::strong_count(calls) > 1);
-        let calls = tenants.entry(tenant.clone()).or_default();
-        if Arc::strong_count(calls) > CALLS_AT_ONCE {
-            let message = format!("a tenant may have {CALLS_AT_ONCE} calls going at once");
-            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, 10429, message));
-        }
-        Ok(calls.clone())
+        count(&self.calls, author, CALLS_AT_ONCE, "calls")
     }
+
+    pub fn admit_large_reply(&self, author: &Author) -> ApiResult<Arc<()>> {
+        count(&self.large_replies, author, LARGE_REPLIES_AT_ONCE, "large replies")
+    }
+}
+
+fn count(counts: &CountsByTenant, author: &Author, most: usize, what: &str) -> ApiResult<Arc<()>> {
+    let Some(tenant) = author.tenant() else { return Ok(Arc::default()) };
+    let mut counts = counts.lock().unwrap();
+    counts.retain(|_, count| Arc::strong_count(count) > 1);
+    let count = counts.entry(tenant.into()).or_default();
+    if Arc::strong_count(count) > most {
+        return Err(ApiError::too_many(format_args!("a tenant may have {most} {what} going at once")));
+    }
+    Ok(count.clone())
 }

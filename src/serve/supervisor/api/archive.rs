@@ -56,7 +56,7 @@ pub async fn deploy(call: &mut ApiCall, name: &str) -> ApiResult<Reply> {
     let mut change = call.begin_code_change(name).await?;
     change.remove_leftovers().await?;
     let supervisor = call.supervisor.clone();
-    let permit = call.large_piece().await;
+    let permit = call.memory_permit().await;
     let body = call.receive(largest_archive(limits)).await?;
     let UnpackedArchive { manifest, contents, order } = blocking(Wait::File, || {
         supervisor.state.prepare(supervisor.uploads.folder())?;

@@ -1,6 +1,6 @@
 //! One call whose author is known, and the reading of its body.
 //!
-//! A large body is first received into a file, so a slow client holds no memory that others wait for.
+//! A large body is first received into a file, so a slow sender holds no memory that others wait for.
 
 use std::convert::Infallible;
 use std::io::{Read, Seek, Write};
@@ -20,8 +20,10 @@ use crate::sched::{Wait, blocking, within};
 use crate::serve::cron::parameter;
 use crate::serve::settings::is_tenant_name;
 use crate::serve::supervisor::Supervisor;
-use crate::serve::supervisor::permits::FairPermit;
-use crate::serve::supervisor::uploads::{ApiError, ApiResult, Author, TenantChange, TenantRecord};
+use crate::serve::supervisor::admin::{KeptUntilSent, Reply};
+use crate::serve::supervisor::uploads::{
+    ApiError, ApiResult, Author, MemoryPermit, TenantChange, TenantRecord,
+};
 
 /// A body up to this size stays in memory, and needs no permit.
 pub const SMALL_BODY: u64 = 1 << 20;
@@ -38,11 +40,11 @@ pub struct ApiCall {
     body: Incoming,
     /// The body once it has come, for a call that is begun again.
     received: Option<SpooledTempFile>,
-    _counted: Arc<()>,
+    counted: Arc<()>,
 }
 
 /// What has been made of a body, and the permit under which that may be in memory.
-pub struct InMemory<T>(pub T, pub Option<FairPermit>);
+pub struct InMemory<T>(pub T, pub Option<MemoryPermit>);
 
 /// One part of a `multipart/form-data` body.
 pub struct FormPart {
@@ -56,7 +58,7 @@ impl ApiCall {
     pub fn new(supervisor: Arc<Supervisor>, request: Request<Incoming>, author: Author) -> ApiResult<Self> {
         let (head, body) = request.into_parts();
         Ok(Self {
-            _counted: supervisor.api_calls.admit(&author)?,
+            counted: supervisor.api_calls.admit(&author)?,
             supervisor,
             author,
             head,
@@ -98,7 +100,7 @@ impl ApiCall {
     /// The record of a tenant that has a deployed version.
     pub async fn deployed_record(&self, name: &str) -> ApiResult<TenantRecord> {
         let record = self.supervisor.read_record(name).await?.map(|(_, record)| record);
-        self.author.check(record.as_ref())?;
+        self.supervisor.check_author(&self.author, record.as_ref()).await?;
         record.filter(|record| record.deployed().is_some()).ok_or_else(|| ApiError::no_worker(name))
     }
 
@@ -155,7 +157,7 @@ impl ApiCall {
         parse: impl FnOnce(Vec<u8>) -> ApiResult<T>,
     ) -> ApiResult<InMemory<T>> {
         let is_large = self.receive(limit).await?.is_rolled();
-        let permit = if is_large { Some(self.large_piece().await) } else { None };
+        let permit = if is_large { Some(self.memory_permit().await) } else { None };
         let file = self.receive(limit).await?;
         blocking(Wait::File, || {
             let mut bytes = Vec::new();
@@ -164,11 +166,18 @@ impl ApiCall {
         })
     }
 
-    /// Waits for the author's turn to hold much memory. Nothing that takes another permit may be called under it.
-    pub fn large_piece(&self) -> impl Future<Output = FairPermit> + use<> {
-        let permits = self.supervisor.uploads.large_pieces.clone();
-        let tenant = if let Author::Token { tenant, .. } = &self.author { tenant } else { "" }.into();
-        async move { permits.acquire(&tenant).await }
+    pub async fn memory_permit(&self) -> MemoryPermit {
+        self.supervisor.uploads.memory_permit(self.author.tenant().unwrap_or_default()).await
+    }
+
+    /// Makes the call count until its reply has been sent. A large reply is refused if the tenant has others that are
+    /// not being read.
+    pub fn keep_counted(&self, mut reply: Reply) -> ApiResult<Reply> {
+        let is_large = reply.body().size_hint().lower() > SMALL_BODY;
+        let large =
+            is_large.then(|| self.supervisor.api_calls.admit_large_reply(&self.author)).transpose()?;
+        reply.extensions_mut().insert(KeptUntilSent(Arc::new((self.counted.clone(), large))));
+        Ok(reply)
     }
 
     pub async fn json<T: DeserializeOwned>(&mut self) -> ApiResult<T> {

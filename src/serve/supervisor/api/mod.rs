@@ -55,13 +55,13 @@ async fn answer_with_token(
 ) -> ApiResult<Reply> {
     let author = if is_operator { Author::Operator } else { access::identify(&supervisor, &request).await? };
     let mut call = ApiCall::new(supervisor, request, author)?;
-    for _ in 1..ATTEMPTS {
+    for _ in 0..ATTEMPTS {
         match route(&mut call, steps).await {
             Err(error) if error.code == ApiError::CHANGED_MEANWHILE => {}
-            outcome => return outcome,
+            outcome => return call.keep_counted(outcome?),
         }
     }
-    route(&mut call, steps).await
+    Err(ApiError::changed_meanwhile())
 }
 
 async fn route(call: &mut ApiCall, steps: &[&str]) -> ApiResult<Reply> {

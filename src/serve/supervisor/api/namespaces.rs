@@ -3,7 +3,6 @@
 //! A namespace belongs to a tenant. A tenant's token names the tenant, but the operator's does not. So a namespace that
 //! the operator makes is nobody's, until the operator deploys a Worker that binds it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hyper::StatusCode;
@@ -12,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::call::ApiCall;
 use super::{success, success_with};
+use crate::serve::log::Level;
 use crate::serve::settings::is_tenant_name;
 use crate::serve::supervisor::Supervisor;
 use crate::serve::supervisor::admin::Reply;
@@ -19,7 +19,8 @@ use crate::serve::supervisor::uploads::{
     ApiError, ApiResult, Author, OPERATORS_RECORD, TenantChange, TenantRecord, VersionDescription, random_hex,
 };
 use crate::store::{
-    KvCaller, KvEntry, KvRead, KvWrite, MAX_NAME_BYTES, MAX_VALUE_BYTES, StoreResult, TenantUsage,
+    KvCaller, KvEntry, KvRead, KvWrite, MAX_NAME_BYTES, MAX_VALUE_BYTES, SMALL_READ_BYTES, StoreError,
+    StoreResult, TenantUsage,
 };
 
 const MAX_TITLE_BYTES: usize = 512;
@@ -145,11 +146,12 @@ pub async fn commit_with_namespaces(call: &ApiCall, mut change: TenantChange, wh
         Author::Operator => read_record(call, OPERATORS_RECORD).await?,
         Author::Token { .. } => None,
     };
-    let mut given = operators.as_ref().map(|record| record.namespaces.clone()).unwrap_or_else(BTreeMap::new);
+    let mut given = operators.as_ref().map(|record| record.namespaces.clone()).unwrap_or_default();
     // A namespace that a tenant has been given has its title there. Until then the tenant knows only the id.
     given.retain(|id, _| change.record.namespaces.get(id) == Some(id));
     let mut sources = Vec::new();
     for (id, title) in given {
+        change.settle_owner().await?;
         let source = KvNamespace::of(call, OPERATORS_RECORD, operators.as_ref(), &id).await;
         source.copy_to(&KvNamespace::of(call, &change.name, Some(&change.record), &id).await).await?;
         change.record.namespaces.insert(id, title);
@@ -158,13 +160,19 @@ pub async fn commit_with_namespaces(call: &ApiCall, mut change: TenantChange, wh
     let verb = format!("given to {:?}", change.name);
     change.commit(what).await?;
     for source in sources {
-        // The upload has been made, so the call must not be begun again.
-        while let Err(error) =
-            source.empty_and_forget(call.begin_change(OPERATORS_RECORD).await?, &verb).await
-        {
-            if error.code != ApiError::CHANGED_MEANWHILE {
-                return Err(error);
-            }
+        let forget =
+            async || source.empty_and_forget(call.begin_change(OPERATORS_RECORD).await?, &verb).await;
+        let mut outcome = forget().await;
+        while outcome.as_ref().is_err_and(|error| error.code == ApiError::CHANGED_MEANWHILE) {
+            outcome = forget().await;
+        }
+        // The upload has been made, so the call has succeeded.
+        if let Err(error) = outcome {
+            let id = &source.id;
+            call.supervisor.note(
+                Level::Error,
+                &format!("the operator's copy of the KV namespace {id:?} remains: {error}"),
+            );
         }
     }
     Ok(())
@@ -182,7 +190,7 @@ async fn holder_named_by(call: &ApiCall, account: &str) -> String {
 
 async fn read_record(call: &ApiCall, holder: &str) -> ApiResult<Option<TenantRecord>> {
     let record = call.supervisor.read_record(holder).await?.map(|(_, record)| record);
-    call.author.check(record.as_ref())?;
+    call.supervisor.check_author(&call.author, record.as_ref()).await?;
     Ok(record)
 }
 
@@ -203,12 +211,15 @@ impl KvNamespace {
 
     pub async fn read(&self, read: KvRead) -> StoreResult<Vec<KvEntry>> {
         self.count(TenantUsage { kv_reads: 1, ..TenantUsage::default() });
-        let _permit = self.supervisor.uploads.large_pieces.acquire(&self.caller.tenant).await;
-        self.supervisor
-            .storage
-            .store
-            .kv_read(self.caller.clone(), self.id.clone(), read, MAX_VALUE_BYTES)
-            .await
+        let store = &self.supervisor.storage.store;
+        let read_up_to = |bytes| store.kv_read(self.caller.clone(), self.id.clone(), read.clone(), bytes);
+        match read_up_to(SMALL_READ_BYTES).await {
+            Err(StoreError::AnswerTooLarge) => {
+                let _permit = self.supervisor.uploads.memory_permit(self.tenant()).await;
+                read_up_to(MAX_VALUE_BYTES).await
+            }
+            answer => answer,
+        }
     }
 
     /// Makes all the writes that can be made, and returns the first failure.

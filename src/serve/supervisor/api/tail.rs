@@ -96,10 +96,8 @@ pub async fn connect(
     let ticket = Ticket::<TailGrant>::verify(&supervisor, ticket).await?;
     let accept_key =
         answer_to(&request).map_err(|_| ApiError::invalid("the request must be for a WebSocket"))?;
-    let events = supervisor.start_tail(&ticket.tenant, TAILS_AT_ONCE).ok_or_else(|| {
-        let message = format!("a tenant may have {TAILS_AT_ONCE} tails at once");
-        ApiError::new(StatusCode::TOO_MANY_REQUESTS, 10429, message)
-    })?;
+    let too_many = || ApiError::too_many(format_args!("a tenant may have {TAILS_AT_ONCE} tails at once"));
+    let events = supervisor.start_tail(&ticket.tenant, TAILS_AT_ONCE).ok_or_else(too_many)?;
     supervisor.log_change(&ticket.tenant, &ticket.author(), "a tail was opened");
     let mut reply = Reply::default();
     *reply.status_mut() = StatusCode::SWITCHING_PROTOCOLS;
@@ -148,24 +146,30 @@ async fn stream_events(
         }
         None
     };
-    let watch = async {
-        let key = supervisor.read_record(&ticket.tenant).await.ok()??.1.owner;
-        while !supervisor.pool.lock().unwrap().is_stopping {
-            sched::sleep(CHECK_PERIOD).await;
-            // While the store cannot be reached, nothing can have been revoked.
-            if let Ok(record) = supervisor.read_record(&ticket.tenant).await {
-                let record = record.map(|(_, record)| record).filter(|record| record.owner == key);
-                if record.is_none() || ticket.author().check(record.as_ref()).is_err() {
-                    return Some(CloseCode::Normal);
-                }
-            }
-        }
-        // Wrangler connects again after any code but the normal one.
-        Some(CloseCode::Away)
-    };
-    if let Some(code) = or(watch, or(read, write)).await {
+    if let Some(code) = or(async { Some(wait_for_end(supervisor, ticket).await) }, or(read, write)).await {
         within(CHECK_PERIOD, sender.close(Some(CloseFrame { code, reason: "".into() }))).await;
     }
+}
+
+/// Waits until a tail must end, and returns the code to close it with. Wrangler connects again after any code but the
+/// normal one.
+async fn wait_for_end(supervisor: &Supervisor, ticket: &Ticket<TailGrant>) -> CloseCode {
+    let mut checked = None;
+    while !supervisor.pool.lock().unwrap().is_stopping {
+        sched::sleep(CHECK_PERIOD).await;
+        let revision = supervisor.uploads.revision_in_force(&ticket.tenant);
+        // While the store cannot be reached, nothing can have been revoked.
+        if (revision.is_none() || revision != checked)
+            && let Ok(record) = supervisor.read_record(&ticket.tenant).await
+        {
+            let record = record.map(|(_, record)| record);
+            if record.is_none() || supervisor.check_author(&ticket.author(), record.as_ref()).await.is_err() {
+                return CloseCode::Normal;
+            }
+            checked = revision;
+        }
+    }
+    CloseCode::Away
 }
 
 impl TailGrant {

@@ -69,10 +69,10 @@ pub async fn subdomain(call: &ApiCall, name: &str) -> ApiResult<Reply> {
 /// `NAME.DOMAIN` is to us what its name under workers.dev is to Cloudflare.
 pub async fn set_subdomain(call: &mut ApiCall, name: &str) -> ApiResult<Reply> {
     let NewSubdomain { enabled, previews_enabled } = call.json().await?;
-    set_listed(call, name, enabled).await?;
     if previews_enabled == Some(true) {
         return Err(ApiError::unsupported("`preview_urls`: remove that from the wrangler file"));
     }
+    set_listed(call, name, enabled).await?;
     subdomain(call, name).await
 }
 
@@ -111,10 +111,13 @@ async fn check_routes(call: &ApiCall, name: &str, routes: Vec<NewRoute>) -> ApiR
         hosts.tenant(&host) == Some(name)
     };
     let Some(foreign) = routes.iter().find(|route| !leads_here(route)) else { return success(json!([])) };
-    // Wrangler has just turned `workers_dev` off because there are routes, which would leave the Worker no host at all.
-    set_listed(call, name, true).await?;
+    // Wrangler has just turned `workers_dev` off because there are routes, which must not leave a Worker that is meant
+    // to be public with no host at all.
+    if !hosts.listed.values().any(|owner| owner == name) {
+        set_listed(call, name, true).await?;
+    }
     Err(ApiError::forbidden(format_args!(
-        "the Worker is deployed under its own name, but not at {:?}: only the operator can give it a host name",
+        "the Worker is deployed, but not at {:?}: only the operator can give it a host name",
         foreign.pattern
     )))
 }

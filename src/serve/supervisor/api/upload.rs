@@ -3,7 +3,7 @@
 //! It becomes a folder like any other tenant's, with the modules in `code/`, the static files in `assets/`, and a
 //! wrangler file that is written from the metadata.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use hyper::{StatusCode, header};
@@ -273,47 +273,39 @@ fn wrangler_file(
 /// The rules that give each module the format that its part has. There is one for each extension whose modules agree,
 /// and otherwise one for each module.
 fn rules(modules: &[FormPart]) -> ApiResult<Vec<Value>> {
-    let mut by_extension = BTreeMap::<_, HashMap<_, _>>::new();
+    let mut by_extension = BTreeMap::<_, Vec<_>>::new();
     for module in modules {
-        let format = match &*module.kind {
-            "application/javascript+module" | "text/javascript+module" => "ESModule",
-            "application/wasm" => "CompiledWasm",
-            "text/plain" => "Text",
-            "application/octet-stream" => "Data",
-            // The syntax tells whether a script is CommonJS, and the extension that a file is JSON.
-            "application/javascript" | "text/javascript" | "application/json" | "application/source-map" => {
-                continue;
-            }
-            other => {
-                return Err(ApiError::unsupported(format_args!(
-                    "modules of the type {other:?}, as {:?} is",
-                    module.name
-                )));
-            }
-        };
         let extension = Path::new(&module.name).extension().and_then(|extension| extension.to_str());
-        by_extension.entry(extension).or_default().insert(clean_path(&module.name)?, format);
+        by_extension.entry(extension).or_default().push((clean_path(&module.name)?, format_of(module)?));
     }
     let escape = |text: &str| text.replace('[', "[[]").replace('*', "[*]").replace('?', "[?]");
-    let mut rules = Vec::new();
-    for (extension, formats) in by_extension {
-        let first = formats.values().next();
-        let count = modules
-            .iter()
-            .filter(|it| Path::new(&it.name).extension() == extension.map(AsRef::as_ref))
-            .count();
-        match extension.filter(|_| count == formats.len() && formats.values().all(|it| Some(it) == first)) {
-            Some(extension) => {
-                rules.push(json!({ "type": first, "globs": [format!("**/*.{}", escape(extension))] }))
-            }
+    let mut globs = Vec::new();
+    for (extension, modules) in by_extension {
+        let first = modules[0].1;
+        match extension.filter(|_| modules.iter().all(|(_, format)| *format == first)) {
+            Some(extension) => globs.push((format!("**/*.{}", escape(extension)), first)),
             None => {
-                let formats = formats.iter().collect::<BTreeMap<_, _>>().into_iter();
-                rules
-                    .extend(formats.map(
-                        |(path, it)| json!({ "type": it, "globs": [format!("code/{}", escape(path))] }),
-                    ));
+                globs.extend(modules.iter().map(|(path, format)| (format!("code/{}", escape(path)), *format)))
             }
         }
     }
-    Ok(rules)
+    Ok(globs
+        .into_iter()
+        .filter_map(|(glob, format)| Some(json!({ "type": format?, "globs": [glob] })))
+        .collect())
+}
+
+/// The `type` of a module's rule. `None` if it needs no rule: the syntax tells whether a script is CommonJS, and the
+/// extension that a file is JSON.
+fn format_of(FormPart { name, kind, .. }: &FormPart) -> ApiResult<Option<&'static str>> {
+    Ok(Some(match &**kind {
+        "application/javascript+module" | "text/javascript+module" => "ESModule",
+        "application/wasm" => "CompiledWasm",
+        "text/plain" => "Text",
+        "application/octet-stream" => "Data",
+        "application/javascript" | "text/javascript" | "application/json" | "application/source-map" => {
+            return Ok(None);
+        }
+        _ => return Err(ApiError::unsupported(format_args!("modules of the type {kind:?}, as {name:?} is"))),
+    }))
 }

@@ -58,7 +58,12 @@ pub async fn deployed_description(call: &ApiCall, name: &str) -> ApiResult<Versi
 pub async fn list(call: &ApiCall, name: &str) -> ApiResult<Reply> {
     let mut items = Vec::new();
     for version in call.deployed_record(name).await?.versions.iter().rev() {
-        items.push(describe_version(call, name, version).await?);
+        let mut described = describe_version(call, name, version).await?;
+        // The variables of all versions together could be large, and wrangler reads only the secrets' names here.
+        if let Value::Array(bindings) = &mut described["resources"]["bindings"] {
+            bindings.retain(|binding| binding["type"] == "secret_text");
+        }
+        items.push(described);
     }
     success(json!({ "items": items }))
 }

@@ -15,11 +15,14 @@ impl Supervisor {
     /// Answers a worker process that wants to load a tenant for a run. `None` lets it go on.
     pub async fn claim_run(self: Arc<Self>, run: RunOffer) -> Option<OfferAnswer> {
         let fleet = self.storage.fleet.as_ref()?;
-        // The claim may be made even if its answer is lost, so the lease is ended in any case.
-        match self.cron.lock().offers.contains_key(&run.id) {
-            true => self.cron.lock().leases.insert(run.id),
-            false => return Some(OfferAnswer::Moved),
-        };
+        {
+            let mut state = self.cron.lock();
+            if !state.offers.contains_key(&run.id) {
+                return Some(OfferAnswer::Moved);
+            }
+            // The claim may be made even if its answer is lost, so the lease is ended in any case.
+            state.leases.insert(run.id);
+        }
         let time = (run.origin != RunOrigin::ByHand).then_some(run.occurrence.time);
         let cannot_start =
             |outcome, reason| Some(OfferAnswer::CannotStart(RunOutcome::failed(outcome, reason)));

@@ -121,8 +121,12 @@ impl Supervisor {
             true => Placement::NoRoom(format!("in the supervisor, {}", Exhausted::Descriptors)),
             false => Placement::Broken(mistake),
         };
-        if candidate.is_none() && catalog.is_suspended(name) {
-            return Err(Placement::Suspended);
+        match catalog.stored().get(name).filter(|_| candidate.is_none()) {
+            Some(stored) if stored.is_suspended => return Err(Placement::Suspended),
+            Some(stored) if stored.is_awaiting_files => {
+                return Err(Placement::NoRoom("its files have not been fetched from the store".into()));
+            }
+            _ => {}
         }
         let mut spec = catalog.spec(name, candidate).map_err(unusable)?.ok_or(Placement::Unknown)?;
         self.state.hide_from(&mut spec).map_err(Placement::Broken)?;

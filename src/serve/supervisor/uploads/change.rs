@@ -7,11 +7,13 @@ use std::sync::Arc;
 use async_lock::MutexGuardArc;
 use hyper::StatusCode;
 
+use super::folders;
 use super::record::new_uuid;
 use super::{
     ApiError, ApiResult, Deployment, FileWriter, Manifest, OPERATORS_RECORD, TenantRecord, UploadedVersion,
     VersionDescription,
 };
+use crate::sched::{Wait, blocking};
 use crate::serve::app::NO_ENTRY;
 use crate::serve::log::{Level, LogSubject};
 use crate::serve::protocol::SupervisorMessage;
@@ -47,16 +49,9 @@ pub struct NewVersion {
 }
 
 impl Author {
-    /// Fails unless the author may use the tenant that has this record.
-    pub fn check(&self, record: Option<&TenantRecord>) -> ApiResult<()> {
-        let Self::Token { id, .. } = self else { return Ok(()) };
-        match record.filter(|record| record.tokens.iter().any(|token| token.id == *id)) {
-            None => Err(ApiError::bad_token()),
-            Some(record) if record.is_suspended => {
-                Err(ApiError::forbidden("the operator has suspended this tenant"))
-            }
-            Some(_) => Ok(()),
-        }
+    /// The tenant of a token.
+    pub fn tenant(&self) -> Option<&str> {
+        if let Self::Token { tenant, .. } = self { Some(tenant) } else { None }
     }
 }
 
@@ -70,10 +65,33 @@ impl fmt::Display for Author {
 }
 
 impl Supervisor {
+    /// Fails unless the author may use the tenant that has this record.
+    pub async fn check_author(&self, author: &Author, record: Option<&TenantRecord>) -> ApiResult<()> {
+        let Author::Token { tenant, id } = author else { return Ok(()) };
+        match record.filter(|record| record.tokens.iter().any(|token| token.id == *id)) {
+            None => Err(ApiError::bad_token()),
+            Some(record) if record.is_suspended => {
+                Err(ApiError::forbidden("the operator has suspended this tenant"))
+            }
+            // A folder that has got the name since the token was issued is somebody else's.
+            Some(_) => self.refuse_folders_name(tenant).await,
+        }
+    }
+
+    pub async fn refuse_folders_name(&self, name: &str) -> ApiResult<()> {
+        if self.catalog.lock().await.is_folders_name(name) {
+            let message = format!(
+                "the name {name:?} belongs to a folder on the server, so nothing can be uploaded to it"
+            );
+            return Err(ApiError::new(StatusCode::CONFLICT, 10026, message));
+        }
+        Ok(())
+    }
+
     /// Begins a change that loads nothing, and so waits for no other.
     pub async fn begin_change(self: &Arc<Self>, name: &str, author: &Author) -> ApiResult<TenantChange> {
         let earlier = self.read_record(name).await?;
-        author.check(earlier.as_ref().map(|(_, record)| record))?;
+        self.check_author(author, earlier.as_ref().map(|(_, record)| record)).await?;
         Ok(TenantChange {
             supervisor: self.clone(),
             name: name.into(),
@@ -98,15 +116,9 @@ impl Supervisor {
         }
         let guard = self.uploads.changing.lock(name).await;
         let change = TenantChange { _guard: Some(guard), ..self.begin_change(name, author).await? };
-        let has_folder = |catalog: &mut Catalog| {
-            catalog.refresh();
-            catalog.folder_named(name).is_some()
-        };
-        if change.record.deployed().is_none() && self.with_catalog(has_folder).await {
-            let message = format!(
-                "the name {name:?} belongs to a folder on the server, so nothing can be uploaded to it"
-            );
-            return Err(ApiError::new(StatusCode::CONFLICT, 10026, message));
+        if change.record.deployed().is_none() {
+            self.with_catalog(Catalog::refresh).await;
+            self.refuse_folders_name(name).await?;
         }
         Ok(change)
     }
@@ -150,6 +162,19 @@ impl TenantChange {
         Ok(())
     }
 
+    /// Makes sure that the store has the record's `owner`, so that KV data which is written now stays the tenant's even
+    /// if this change fails. If that takes a change of its own, this one must be begun again.
+    pub async fn settle_owner(&self) -> ApiResult<()> {
+        let mut settled =
+            self.earlier.as_ref().map_or_else(TenantRecord::new, |(_, earlier)| earlier.clone());
+        if settled.owner == self.record.owner {
+            return Ok(());
+        }
+        settled.change_hands_if_deleted();
+        self.make(Some(&settled), Vec::new(), "its name was given a new owner").await?;
+        Err(ApiError::changed_meanwhile())
+    }
+
     /// Stores a manifest whose files `files` has, and returns its id.
     pub async fn store_manifest(&self, files: &mut FileWriter, manifest: &Manifest) -> ApiResult<String> {
         files.check_has_all(manifest)?;
@@ -172,7 +197,13 @@ impl TenantChange {
         }
         let id = new_uuid();
         let unpacked = self.supervisor.unpack(&self.name, &id, &new.manifest, &new.description).await?;
-        let warnings = self.load_on_trial(unpacked).await?;
+        let home = unpacked.home.clone();
+        let warnings = self.load_on_trial(unpacked).await.inspect_err(|_| {
+            // Otherwise failed uploads would crowd out the folder of a version that is finishing its requests.
+            if self.record.versions.iter().all(|version| version.manifest != new.manifest) {
+                blocking(Wait::File, || folders::remove_version(&home));
+            }
+        })?;
 
         // The secrets of a version that fails to load are never stored.
         let mut files = self.file_writer().await?;
@@ -193,6 +224,9 @@ impl TenantChange {
     }
 
     pub fn add_namespace(&mut self, id: String, title: String) -> ApiResult<()> {
+        if [&id, &title].iter().any(|text| text.contains(char::is_control)) {
+            return Err(ApiError::invalid("a namespace's id and title must have no control characters"));
+        }
         if self.record.namespaces.len() >= MAX_NAMESPACES {
             return Err(ApiError::too_large(format_args!(
                 "a tenant may have {MAX_NAMESPACES} KV namespaces"
@@ -277,17 +311,14 @@ impl TenantChange {
             true => Vec::new(),
             false => self.supervisor.unwanted_files(&self.name, &self.record.versions, &dropped).await?,
         };
-        self.write(Some(&self.record), unwanted_files).await?;
-        self.announce(what).await;
-        Ok(())
+        self.make(Some(&self.record), unwanted_files, what).await
     }
 
     /// Removes the record, with its tokens and all its files.
     pub async fn remove(self) -> ApiResult<()> {
         let files = self.supervisor.storage.store.list_files(&self.name).await?;
-        self.write(None, files.into_iter().map(|file| file.id).collect()).await?;
-        self.announce("its code, secrets and tokens were removed").await;
-        Ok(())
+        let files = files.into_iter().map(|file| file.id).collect();
+        self.make(None, files, "its code, secrets and tokens were removed").await
     }
 
     async fn write(&self, record: Option<&TenantRecord>, unwanted_files: Vec<String>) -> ApiResult<()> {
@@ -301,15 +332,28 @@ impl TenantChange {
         if is_made { Ok(()) } else { Err(ApiError::changed_meanwhile()) }
     }
 
-    async fn announce(&self, what: &str) {
-        self.supervisor.log_change(&self.name, &self.author, what);
+    async fn make(
+        &self,
+        record: Option<&TenantRecord>,
+        unwanted_files: Vec<String>,
+        what: &str,
+    ) -> ApiResult<()> {
+        let log = |what: &str| self.supervisor.log_change(&self.name, &self.author, what);
+        self.write(record, unwanted_files).await.inspect_err(|error| {
+            if error.code != ApiError::CHANGED_MEANWHILE {
+                log(&format!("the store failed, so it is not known whether {what}"));
+            }
+        })?;
+        log(what);
         self.put_in_force().await;
+        Ok(())
     }
 
     async fn put_in_force(&self) {
         if self.name != OPERATORS_RECORD {
             // The change has been made. If this fails, following the store reports that, and tries again.
             let _ = self.supervisor.update_tenant(&self.name).await;
+            self.supervisor.uploads.changed_here.lock().unwrap().insert(self.name.clone());
         }
     }
 }

@@ -37,6 +37,10 @@ impl ApiError {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, 10028, message)
     }
 
+    pub fn too_many(message: impl Display) -> Self {
+        Self::new(StatusCode::TOO_MANY_REQUESTS, 10429, message)
+    }
+
     /// Cloudflare's own code for this would make wrangler ask Cloudflare about the token.
     pub fn forbidden(message: impl Display) -> Self {
         Self::new(StatusCode::FORBIDDEN, 10023, message)

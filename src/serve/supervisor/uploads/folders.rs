@@ -135,8 +135,7 @@ impl UploadFolders {
         let is_old =
             |(Reverse(time), _): &(Reverse<SystemTime>, _)| time.elapsed().is_ok_and(|age| age >= KEPT_FOR);
         for (_, path) in others.into_iter().chain(unfinished).filter(is_old).chain(surplus) {
-            remove(&path.with_extension("json"));
-            remove(&path);
+            remove_version(&path);
         }
     }
 
@@ -184,6 +183,11 @@ impl UnfinishedFolder {
             .into_iter()
             .try_for_each(|path| File::create_new(self.folder.path().join(path))?.write_all(content))
     }
+}
+
+pub fn remove_version(home: &Path) {
+    remove(&home.with_extension("json"));
+    remove(home);
 }
 
 fn has_size(path: &Path, size: u64) -> bool {

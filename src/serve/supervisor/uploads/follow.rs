@@ -56,24 +56,47 @@ impl Supervisor {
                 self.uploads.are_known.store(true, Relaxed);
             }
         }
-        let changed = self.changed_tenants(&mut seen).await;
+        self.fetch_all(&mut seen).await;
+        sched::spawn("follow store", self.clone().follow_store(seen));
+        sched::spawn("upload folders", self.clone().restore_missing_folders());
+    }
+
+    /// Why this instance of a fleet cannot serve the uploaded tenants, if it cannot. One tenant's trouble does not
+    /// count, since every instance might have it. Nor does a server with SQLite, which no other could replace.
+    pub async fn why_uploads_are_not_ready(&self) -> Option<&'static str> {
+        self.storage.fleet.as_ref()?;
+        if !self.uploads.are_known.load(Relaxed) {
+            return Some("the uploaded tenants have not been fetched from the database yet");
+        }
+        let catalog = self.catalog.lock().await;
+        let tenants = || catalog.stored().values();
+        let has_no_files =
+            tenants().any(|it| it.is_awaiting_files) && tenants().all(|it| it.upload.is_none());
+        has_no_files.then_some("no uploaded tenant's files could be fetched")
+    }
+
+    /// Tries to update each tenant for the first time, and waits for that.
+    async fn fetch_all(self: &Arc<Self>, seen: &mut SeenRecords) {
+        let changed = self.changed_tenants(seen).await;
         self.storage.log_failure(&changed);
-        for names in changed.unwrap_or_default().chunks(FIRST_UPDATES_AT_ONCE) {
+        let Ok(changed) = changed else { return };
+        for names in changed.chunks(FIRST_UPDATES_AT_ONCE) {
             let update =
                 |name: &String| sched::spawn("update tenant", self.clone().update_or_retry(name.clone()));
             for updated in names.iter().map(update).collect::<Vec<_>>() {
                 updated.await;
             }
         }
-        self.note_if_known(&seen);
-        sched::spawn("follow store", self.clone().follow_store(seen));
-        sched::spawn("upload folders", self.clone().restore_missing_folders());
+        self.uploads.are_known.store(true, Relaxed);
     }
 
     async fn follow_store(self: Arc<Self>, mut seen: SeenRecords) {
         while !self.pool.lock().unwrap().is_stopping {
-            self.note_if_known(&seen);
             sched::sleep(POLL_PERIOD).await;
+            if !self.uploads.are_known.load(Relaxed) {
+                self.fetch_all(&mut seen).await;
+                continue;
+            }
             let changed = self.changed_tenants(&mut seen).await;
             self.storage.log_failure(&changed);
             for name in changed.unwrap_or_default() {
@@ -82,12 +105,12 @@ impl Supervisor {
         }
     }
 
-    /// A SQLite store that fails does not make the server unready: no other server could take its place.
-    fn note_if_known(&self, seen: &SeenRecords) {
-        self.uploads.are_known.fetch_or(seen.revision.is_some() || self.storage.fleet.is_none(), Relaxed);
-    }
-
     async fn changed_tenants(&self, seen: &mut SeenRecords) -> StoreResult<Vec<String>> {
+        // A restore may have undone such a change, and left the store just as it was last seen.
+        for name in self.uploads.changed_here.lock().unwrap().drain() {
+            seen.revisions.insert(name, None);
+            seen.revision = None;
+        }
         // The revision is read first, so a change that comes between the two reads is seen again, and not missed.
         let revision = Some(self.storage.store.revision().await?);
         if revision == seen.revision {
@@ -146,7 +169,7 @@ impl Supervisor {
             blocking(Wait::File, || folders.remove_tenant(name));
             return Ok(());
         };
-        if self.uploads.applied.lock().unwrap().get(name) == Some(&revision) {
+        if self.uploads.revision_in_force(name) == Some(revision) {
             return Ok(());
         }
         let earlier = self.catalog.lock().await.stored().get(name).cloned();
@@ -156,7 +179,8 @@ impl Supervisor {
             Some(version) => self.unpack_stored(name, version).await.map(Some),
         };
         // A suspension takes effect even if the deployed version cannot be had.
-        let stored = record.to_stored(upload.as_ref().map_or_else(|_| earlier.clone(), Clone::clone));
+        let mut stored = record.to_stored(upload.as_ref().map_or_else(|_| earlier.clone(), Clone::clone));
+        stored.is_awaiting_files = upload.is_err() && earlier.is_none();
         self.install(name, Some(stored.clone())).await;
         upload?;
         blocking(Wait::File, || {
@@ -259,7 +283,7 @@ impl Supervisor {
             });
             let ids: Vec<_> = batch.map(|(id, _)| id.clone()).collect();
             let wanted = ids.len();
-            let _permit = self.uploads.large_pieces.acquire(&name.into()).await;
+            let _permit = self.uploads.fetches.acquire(&name.into()).await;
             let files = self.storage.store.read_files(name, ids).await?;
             if files.len() < wanted {
                 return Err(ApiError::changed_meanwhile());

@@ -12,11 +12,17 @@ const MAX_PATH_BYTES: usize = 1024;
 const MAX_STEP_BYTES: usize = 255;
 const MAX_STEPS: usize = 32;
 
+/// How long paths may be on average, for a version that has as many files as it may.
+const NAME_BYTES_PER_FILE: usize = 200;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Manifest {
     entries: BTreeMap<String, ManifestEntry>,
     /// The sizes of all files together.
     bytes: u64,
+    /// How many folders the entries are in, and the bytes of their paths and targets.
+    folders: usize,
+    name_bytes: usize,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -29,31 +35,42 @@ pub enum ManifestEntry {
 impl Manifest {
     /// Adds an entry, unless it would go over a limit or clash with another. `path` must be from [`clean_path`].
     pub fn add(&mut self, path: String, entry: ManifestEntry, limits: UploadLimits) -> ApiResult<()> {
+        let folders: Vec<_> = path.match_indices('/').map(|(end, _)| &path[..end]).collect();
         // So nothing is ever written through a link.
-        let inside = format!("{path}/");
-        let mut ends = path.match_indices('/').map(|(end, _)| end).chain([path.len()]);
-        if ends.any(|end| self.entries.contains_key(&path[..end]))
-            || self.entries.range(inside.clone()..).next().is_some_and(|(next, _)| next.starts_with(&inside))
+        if folders.iter().chain([&&*path]).any(|name| self.entries.contains_key(*name))
+            || self.has_folder(&path)
         {
             return Err(ApiError::invalid(format_args!(
                 "the upload has {path:?} twice, or as a file and a folder"
             )));
         }
+        self.folders += folders.iter().rev().take_while(|folder| !self.has_folder(folder)).count();
+        self.name_bytes += path.len();
         match &entry {
             ManifestEntry::File { size, .. } => {
                 self.check_room(&path, *size, limits)?;
                 self.bytes += size;
             }
-            ManifestEntry::Link { target } => check_link(&path, target)?,
+            ManifestEntry::Link { target } => {
+                check_link(&path, target)?;
+                self.name_bytes += target.len();
+            }
         }
-        if self.entries.len() >= limits.files {
+        if self.entries.len() + self.folders >= limits.files
+            || self.name_bytes > limits.files * NAME_BYTES_PER_FILE
+        {
             let most = limits.files;
             return Err(ApiError::too_large(format_args!(
-                "a version may have {most} files: see `upload_files`"
+                "a version may have {most} files and folders, with paths of {NAME_BYTES_PER_FILE} bytes on average: see `upload_files`"
             )));
         }
         self.entries.insert(path, entry);
         Ok(())
+    }
+
+    fn has_folder(&self, path: &str) -> bool {
+        let inside = format!("{path}/");
+        self.entries.range(inside.clone()..).next().is_some_and(|(next, _)| next.starts_with(&inside))
     }
 
     /// Fails if a file of this size could not be added.

@@ -14,7 +14,7 @@ mod follow;
 mod manifest;
 mod record;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
@@ -30,11 +30,13 @@ pub use self::record::{
     Deployment, OPERATORS_RECORD, TenantRecord, TenantToken, UploadedVersion, VersionBinding,
     VersionDescription, random_hex,
 };
-use super::permits::FairPermits;
+use super::permits::{FairPermit, FairPermits};
 use crate::store::Revision;
 
-/// How many large bodies, or batches of files, may be in memory at once.
-const LARGE_PIECES_AT_ONCE: usize = 3;
+/// How many calls may each hold a large body or answer in memory at once, and how many batches of files may be on their
+/// way from the store.
+const LARGE_CALLS_AT_ONCE: usize = 3;
+const FETCHES_AT_ONCE: usize = 2;
 
 pub struct Uploads {
     folders: UploadFolders,
@@ -44,9 +46,19 @@ pub struct Uploads {
     updating: NamedLocks,
     /// Held while a tenant's code is changed through this server, so that each has one trial at a time.
     changing: NamedLocks,
-    pub large_pieces: Arc<FairPermits>,
+    /// A tenant's calls take turns here first, so that it has only one of `large_calls`.
+    large_call_turns: NamedLocks,
+    large_calls: Arc<FairPermits>,
+    fetches: Arc<FairPermits>,
+    /// The tenants whose records this server has changed since it last asked the store for changes.
+    changed_here: Mutex<HashSet<String>>,
     /// Whether the server knows its uploaded tenants, from the store or from its own copy.
-    pub are_known: AtomicBool,
+    are_known: AtomicBool,
+}
+
+pub struct MemoryPermit {
+    _turn: MutexGuardArc<()>,
+    _permit: FairPermit,
 }
 
 impl Uploads {
@@ -56,9 +68,23 @@ impl Uploads {
             applied: Mutex::default(),
             updating: NamedLocks::default(),
             changing: NamedLocks::default(),
-            large_pieces: FairPermits::new(LARGE_PIECES_AT_ONCE),
+            large_call_turns: NamedLocks::default(),
+            large_calls: FairPermits::new(LARGE_CALLS_AT_ONCE),
+            fetches: FairPermits::new(FETCHES_AT_ONCE),
+            changed_here: Mutex::default(),
             are_known: false.into(),
         }
+    }
+
+    /// Waits for a tenant's turn to hold much memory. Nothing under that may wait for another turn.
+    pub async fn memory_permit(&self, tenant: &str) -> MemoryPermit {
+        let turn = self.large_call_turns.lock(tenant).await;
+        MemoryPermit { _turn: turn, _permit: self.large_calls.acquire(&tenant.into()).await }
+    }
+
+    /// The revision of a tenant's record that is in force on this server.
+    pub fn revision_in_force(&self, tenant: &str) -> Option<Revision> {
+        self.applied.lock().unwrap().get(tenant).copied()
     }
 
     pub fn folder(&self) -> &Path {

@@ -163,6 +163,7 @@ impl TenantRecord {
             namespaces: self.namespaces.clone(),
             crons: self.crons.clone(),
             upload,
+            is_awaiting_files: false,
         }
     }
 }
