@@ -1,6 +1,6 @@
 # Every target sets V8 up first: see scripts/setup-v8.
 
-.PHONY: build demo test test-on-node conformance fuzz model lint soak apps bench setup package check-install
+.PHONY: build demo test test-wrangler test-on-node conformance fuzz model lint soak apps bench setup package check-install
 
 build: setup
 	cargo build --release --locked
@@ -11,8 +11,15 @@ demo: build
 # The scheduler's tests also run in a debug build, which checks the order of locks.
 test: setup
 	@scripts/need nginx=nginx-light protoc=protobuf-compiler chromium=chromium systemd-analyze=systemd mount=mount pgrep=procps
+	@ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || scripts/need initdb=postgresql
 	cargo test --release --locked
 	cargo test --locked --no-default-features --lib --test sched
+	$(MAKE) test-wrangler ISOPROC=target/release/isoproc
+
+# ONLY names versions of wrangler, and ISOPROC a binary to test in place of a fresh build.
+test-wrangler: $(if $(ISOPROC),,build)
+	benches/install-peers node
+	$(or $(PEERS),$(HOME)/.cache/isoproc-peers)/node/bin/node tests/apps/deploy.mjs $(or $(ISOPROC),target/release/isoproc) $(ONLY)
 
 # Checks that the tests of Node's APIs expect what Node does.
 test-on-node:

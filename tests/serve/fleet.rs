@@ -382,6 +382,27 @@ fn expired_keys_make_way_and_are_swept_with_those_of_deleted_tenants() {
 }
 
 #[test]
+fn no_call_reads_more_keys_than_it_needs() {
+    let database = Postgres::start();
+    database.use_for_new_servers();
+    let server = start(&[("isoproc.toml", "limits = { kv_keys = 2000, cpu = '1m' }")]);
+    Api::operator(&server).deploy("a", APP);
+    // The plans are made while the tables are empty.
+    let code = "const calls = async (n) => [await KV.get(`k${n}`), await KV.list({ prefix: `k${n}`, limit: 1 }), await KV.delete('none')];
+        await calls(0);
+        await Promise.all(range(2000).map((n) => KV.put(`k${n}`, '', { expirationTtl: 600 })));
+        for (const n of range(50)) await calls(n), await KV.put('more', '').catch(() => {});";
+    assert_eq!(run(server.port, "a", code), "null");
+    // A connection reports its figures as it ends.
+    drop(server);
+    eventually(|| {
+        database.query("SELECT count(*) FROM pg_stat_activity WHERE application_name = 'isoproc'") == "0"
+    });
+    let sql = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'kv_entries'";
+    assert!((100..1000).contains(&database.query(sql).parse::<u32>().unwrap()), "{}", database.query(sql));
+}
+
+#[test]
 fn one_command_moves_a_sqlite_store() {
     let database = Postgres::start();
     let settings = format!("server.store = '{}'\ntenants.b.owner = 'ada'", database.url());

@@ -24,12 +24,12 @@ use crate::store::{StoreError, StoreResult};
 /// these it has had.
 const FORMATS: [&str; 1] = [include_str!("format_1.sql")];
 
-/// Every query here has an index that suits it, but a plan that was made while a table was empty would go on scanning
-/// the table. A write that is acknowledged must be on the database's disk. The functions expect each of their steps to
-/// see what others have committed.
+/// Each statement is planned once, since planning a read costs more than running it. Every one has an index that suits
+/// it, which a plan that is made while a table is empty must use too. The functions expect each of their steps to see
+/// what others have committed. A write that is acknowledged must be on the database's disk.
 const SESSION_SETTINGS: &str = "
-    SET search_path = isoproc; SET enable_seqscan = off; SET jit = off; SET client_min_messages = error;
-    SET default_transaction_isolation = 'read committed'; SET lock_timeout = '5s';
+    SET search_path = isoproc; SET enable_seqscan = off; SET jit = off; SET plan_cache_mode = force_generic_plan;
+    SET default_transaction_isolation = 'read committed'; SET lock_timeout = '5s'; SET client_min_messages = error;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];

@@ -35,6 +35,7 @@ CREATE TABLE kv_entries (
 -- Compressing a large value would take the CPU time of all tenants' database.
 ALTER TABLE kv_entries ALTER value SET STORAGE EXTERNAL;
 CREATE INDEX kv_by_expiration ON kv_entries (expiration) WHERE expiration IS NOT NULL;
+CREATE INDEX kv_by_tenant_and_expiration ON kv_entries (tenant, expiration) WHERE expiration IS NOT NULL;
 
 CREATE FUNCTION unix_seconds() RETURNS bigint LANGUAGE sql STABLE AS $$
   SELECT floor(extract(epoch FROM now()))::bigint
@@ -44,7 +45,7 @@ $$;
 CREATE FUNCTION kv_remove_expired(tenant_id bigint, OUT keys bigint, OUT bytes bigint) LANGUAGE sql AS $$
   WITH removed AS (
     DELETE FROM kv_entries WHERE ctid = ANY (ARRAY(
-      SELECT ctid FROM kv_entries WHERE tenant = tenant_id AND expiration <= unix_seconds() LIMIT 1000
+      SELECT ctid FROM kv_entries WHERE tenant = tenant_id AND expiration <= unix_seconds() ORDER BY expiration LIMIT 1000
     )) RETURNING size
   )
   SELECT count(*), coalesce(sum(size), 0)::bigint FROM removed
@@ -142,6 +143,8 @@ ALTER TABLE files ALTER content SET STORAGE EXTERNAL;
 -- Returns false, and changes nothing, if the record no longer has the expected revision.
 CREATE FUNCTION change_record(tenant_name text, expected bigint, new_revision bigint, new_json text, unwanted text[])
 RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  file_id text;
 BEGIN
   PERFORM FROM revision FOR UPDATE;
   IF (SELECT revision FROM records WHERE tenant = tenant_name) IS DISTINCT FROM expected THEN
@@ -150,7 +153,9 @@ BEGIN
   UPDATE revision SET revision = new_revision;
   DELETE FROM records WHERE tenant = tenant_name;
   INSERT INTO records SELECT tenant_name, new_revision, new_json WHERE new_json IS NOT NULL;
-  DELETE FROM files WHERE tenant = tenant_name AND id = ANY (unwanted);
+  FOREACH file_id IN ARRAY unwanted LOOP
+    DELETE FROM files WHERE tenant = tenant_name AND id = file_id;
+  END LOOP;
   RETURN true;
 END
 $$;

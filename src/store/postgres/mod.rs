@@ -165,7 +165,9 @@ impl Store for PostgresStore {
     }
 
     fn read_files(&self, tenant: &str, ids: Vec<String>) -> StoreFuture<Vec<StoredFile>> {
-        let sql = "SELECT id, content FROM files WHERE tenant = $1 AND id = ANY ($2)";
+        // `OFFSET 0` makes the planner look each file up, where it might scan all of the tenant's.
+        let sql = "SELECT file.* FROM unnest($2::text[]) AS wanted,
+                   LATERAL (SELECT id, content FROM files WHERE tenant = $1 AND id = wanted OFFSET 0) AS file";
         self.run(QueryKind::Bulk, sql, parameters![tenant.to_owned(), ids], |rows| {
             rows.iter().map(|row| StoredFile { id: row.get(0), content: row.get(1) }).collect()
         })

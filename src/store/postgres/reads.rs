@@ -7,14 +7,17 @@ use tokio_postgres::Row;
 use super::pool::{ConnectionPool, QueryKind};
 use crate::store::{KvCaller, KvEntry, KvRead, KvRecord, SMALL_READ_BYTES, StoreError, StoreResult};
 
-/// PostgreSQL knows the length of a value without reading the value.
+/// `OFFSET 0` makes the planner look each key up, where it might scan the namespace for all of them. PostgreSQL knows
+/// the length of a value without reading the value.
 const GET: &str = "
     SELECT name, owner, was_removed, keys, bytes, key, metadata, expiration,
            CASE WHEN sum(length(value)) OVER () <= $4 THEN value END
     FROM kv_tenants LEFT JOIN LATERAL (
-      SELECT * FROM kv_entries WHERE tenant = id AND namespace = $2 AND key = ANY ($3)
-      AND (expiration IS NULL OR expiration > unix_seconds()) OFFSET 0
-    ) AS found ON true WHERE name = $1";
+      SELECT entry.*, place FROM unnest($3::bytea[]) WITH ORDINALITY AS keys (wanted, place), LATERAL (
+        SELECT * FROM kv_entries WHERE tenant = id AND namespace = $2 AND key = wanted
+        AND (expiration IS NULL OR expiration > unix_seconds()) OFFSET 0
+      ) AS entry OFFSET 0
+    ) AS found ON true WHERE name = $1 ORDER BY place";
 
 const LIST: &str = "
     SELECT name, owner, was_removed, keys, bytes, key, metadata, expiration, ''::bytea
@@ -37,9 +40,7 @@ pub async fn read(
         KvRead::Get(keys) => {
             let wanted: Vec<_> = keys.iter().map(String::as_bytes).collect();
             let rows = pool.query(kind, GET, &[&tenant, &namespace, &wanted, &(max_bytes as i64)]).await?;
-            let mut entries = entries_in(&rows, &caller)?;
-            entries.sort_by_cached_key(|entry| keys.iter().position(|key| *key == entry.key));
-            Ok(entries)
+            entries_in(&rows, &caller)
         }
         KvRead::List { prefix, after, limit } => {
             let range = KvRead::range_to_list(&prefix, &after);

@@ -114,6 +114,7 @@ async fn route_script(call: &mut ApiCall, route: (&str, &str, &[&str]), name: &s
         ("GET", "scripts", ["secrets"]) => secrets::list(call, name).await,
         ("PUT", "scripts", ["secrets"]) => secrets::put(call, name).await,
         ("PATCH", "scripts", ["secrets-bulk"]) => secrets::change_several(call, name).await,
+        ("PATCH", "scripts", ["settings"]) => secrets::change_by_settings(call, name).await,
         ("DELETE", "scripts", ["secrets", secret]) => secrets::delete(call, name, secret).await,
 
         ("GET", "scripts", ["schedules"]) => triggers::schedules(call, name).await,

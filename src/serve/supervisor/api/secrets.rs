@@ -1,11 +1,11 @@
 //! Secrets. As on Cloudflare, a change of them is a new version, which is deployed at once.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::call::ApiCall;
+use super::call::{ApiCall, InMemory, SMALL_BODY, from_json};
 use super::success;
 use super::versions::{check_annotations, deployed_description};
 use crate::serve::supervisor::admin::Reply;
@@ -32,6 +32,22 @@ struct SecretChanges {
     secrets: BTreeMap<String, Option<NewSecret>>,
 }
 
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewSettings {
+    bindings: Vec<SettingsBinding>,
+}
+
+/// A binding with no text stays as it is.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SettingsBinding {
+    name: String,
+    #[serde(rename = "type")]
+    kind: String,
+    text: Option<String>,
+}
+
 pub async fn list(call: &ApiCall, name: &str) -> ApiResult<Reply> {
     success(deployed_description(call, name).await?.secrets().keys().map(|name| describe(name)).collect())
 }
@@ -54,6 +70,27 @@ pub async fn change_several(call: &mut ApiCall, name: &str) -> ApiResult<Reply> 
     let SecretChanges { secrets } = call.json().await?;
     change(call, name, secrets.into_iter().map(|(name, new)| (name, new.map(|new| new.text))).collect())
         .await?;
+    success(json!({}))
+}
+
+/// Many releases of wrangler send several secrets as a change of settings. Nothing else can be changed that way.
+pub async fn change_by_settings(call: &mut ApiCall, name: &str) -> ApiResult<Reply> {
+    call.receive(SMALL_BODY).await?;
+    let InMemory(parts, _) = call.form(1).await?;
+    let NewSettings { bindings } = from_json(parts.first().map_or(&[], |part| &part.content))?;
+    let deployed = deployed_description(call, name).await?.bindings;
+    let named: HashSet<_> = bindings.iter().map(|binding| &binding.name).collect();
+    if !deployed.keys().all(|name| named.contains(name))
+        || bindings.iter().any(|it| it.text.is_some() && it.kind != "secret_text")
+    {
+        return Err(ApiError::unsupported("changing any setting but secrets, other than by a deploy"));
+    }
+    change(
+        call,
+        name,
+        bindings.into_iter().filter(|it| it.text.is_some()).map(|it| (it.name, it.text)).collect(),
+    )
+    .await?;
     success(json!({}))
 }
 

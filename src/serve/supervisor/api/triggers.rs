@@ -17,7 +17,6 @@ struct NewSchedule {
 #[derive(Deserialize)]
 struct NewSubdomain {
     enabled: bool,
-    previews_enabled: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -66,12 +65,10 @@ pub async fn subdomain(call: &ApiCall, name: &str) -> ApiResult<Reply> {
     success(describe_subdomain(call, name).await?)
 }
 
-/// `NAME.DOMAIN` is to us what its name under workers.dev is to Cloudflare.
+/// `NAME.DOMAIN` is to us what its name under workers.dev is to Cloudflare. Older releases of wrangler always ask for
+/// preview URLs too, so that is not refused: the answer says that they are off.
 pub async fn set_subdomain(call: &mut ApiCall, name: &str) -> ApiResult<Reply> {
-    let NewSubdomain { enabled, previews_enabled } = call.json().await?;
-    if previews_enabled == Some(true) {
-        return Err(ApiError::unsupported("`preview_urls`: remove that from the wrangler file"));
-    }
+    let NewSubdomain { enabled } = call.json().await?;
     set_listed(call, name, enabled).await?;
     subdomain(call, name).await
 }

@@ -35,7 +35,11 @@ struct TrafficShare {
 }
 
 pub async fn service(call: &ApiCall, name: &str) -> ApiResult<Reply> {
-    let record = call.deployed_record(name).await?;
+    // A missing service has a code of its own, and older releases of wrangler know no other here.
+    let record = call.deployed_record(name).await.map_err(|error| match error.status {
+        StatusCode::NOT_FOUND => ApiError { code: 10090, ..error },
+        _ => error,
+    })?;
     let script = json!({ "id": name, "tag": record.owner, "tags": [], "last_deployed_from": "wrangler" });
     success(json!({ "id": name, "default_environment": { "environment": "production", "script": script } }))
 }
