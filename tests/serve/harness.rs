@@ -1,8 +1,9 @@
 //! A server in a temporary folder, and a client that writes its own bytes.
 
+use std::cell::RefCell;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -33,6 +34,20 @@ pub fn handler(body: &str) -> String {
     )
 }
 
+thread_local! {
+    /// The database of each server that this thread starts, if they are to use one.
+    pub static STORE_URL: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+fn add_store_to_settings(directory: &Path) {
+    let Some(url) = STORE_URL.with_borrow(Clone::clone) else { return };
+    let path = directory.join("isoproc.toml");
+    let settings = fs::read_to_string(&path).unwrap_or_default();
+    if !settings.contains("store =") {
+        fs::write(path, format!("server.store = '{url}'\n{settings}")).unwrap();
+    }
+}
+
 pub struct Server {
     pub directory: Arc<TempDir>,
     pub child: Child,
@@ -52,7 +67,7 @@ impl Server {
     }
 
     pub fn start_by(mut command: Command, directory: Arc<TempDir>, options: &[&str]) -> Self {
-        crate::postgres::add_to_settings(directory.path());
+        add_store_to_settings(directory.path());
         command.arg("serve").arg(directory.path()).env("FROM_OUTSIDE", "outside");
         command.args(["--listen", "0", "--admin", "0", "--access-log", "--log-format", "json"]).args(options);
         let mut server = Self::spawn(command, directory);

@@ -1,6 +1,5 @@
 //! A PostgreSQL server in a temporary folder, and a way to run any test again with its store there.
 
-use std::cell::RefCell;
 use std::fs;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
@@ -10,17 +9,12 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::harness::{eventually, send_signal};
+use crate::harness::{STORE_URL, eventually, send_signal};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
 
 pub const PASSWORD: &str = "p@ss/w0rd?";
-
-thread_local! {
-    /// The database of each server that this thread starts.
-    static URL: RefCell<Option<String>> = const { RefCell::new(None) };
-}
 
 /// Runs the named tests of the module again, with PostgreSQL as the store of their servers.
 macro_rules! also_on_postgres {
@@ -91,7 +85,7 @@ impl Postgres {
     }
 
     pub fn use_for_new_servers(&self) {
-        URL.set(Some(self.url()));
+        STORE_URL.set(Some(self.url()));
     }
 
     /// Writes a file that only the server can read, and returns its path.
@@ -147,15 +141,5 @@ impl Postgres {
 impl Drop for Postgres {
     fn drop(&mut self) {
         self.crash();
-    }
-}
-
-/// Adds `store` to the settings in `directory`, if this thread's servers are to use a database.
-pub fn add_to_settings(directory: &Path) {
-    let Some(url) = URL.with_borrow(Clone::clone) else { return };
-    let path = directory.join("isoproc.toml");
-    let settings = fs::read_to_string(&path).unwrap_or_default();
-    if !settings.contains("store =") {
-        fs::write(path, format!("server.store = '{url}'\n{settings}")).unwrap();
     }
 }
