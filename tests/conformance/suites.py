@@ -95,7 +95,6 @@ class NodeSuite:
     def run(self, file, sandbox, timeout):
         with tempfile.TemporaryDirectory() as scratch:
             env = {
-                "ISOPROC_OPTIONS": f'--require "{HERE / "node_preload.cjs"}"',
                 "NODE_SKIP_FLAG_CHECK": "1",
                 "NODE_TEST_DIR": scratch,
             }

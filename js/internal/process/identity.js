@@ -7,6 +7,9 @@ const binding = internalBinding('process');
 /** The release of Node whose behaviour isoproc follows. Packages choose their code by it. */
 const NODE_VERSION = '26.10.0';
 
+/** The release of OpenSSL that AWS-LC declares itself compatible with. Packages look for it before they use crypto. */
+const OPENSSL_VERSION = '1.1.1';
+
 const { pid, ppid, arch, isoproc, v8 } = binding.identity();
 const execPath = binding.execPath();
 const { requires = [], imports = [] } = current.preloads ?? {};
@@ -34,5 +37,5 @@ module.exports = {
   ppid,
   release: { name: 'node' },
   version: `v${NODE_VERSION}`,
-  versions: { node: NODE_VERSION, v8, isoproc },
+  versions: { node: NODE_VERSION, v8, isoproc, openssl: OPENSSL_VERSION },
 };
