@@ -18,6 +18,7 @@ defineLazily(
   process,
   {
     'internal/modules/builtins': ['getBuiltinModule'],
+    'internal/process/binding': ['binding'],
     'internal/process/env': ['env'],
     'internal/process/identity': [
       'arch',
@@ -50,7 +51,6 @@ defineLazily(
       'umask',
       'uptime',
       // These throw when called.
-      'binding',
       'dlopen',
       'getActiveResourcesInfo',
       'setUncaughtExceptionCaptureCallback',

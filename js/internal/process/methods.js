@@ -131,5 +131,5 @@ module.exports = refuse(
     uptime,
   },
   'process',
-  ['binding', 'dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
+  ['dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
 );
