@@ -1,7 +1,7 @@
 // node:assert. Code that only a failure needs, above all `inspect`, is loaded by the first failure.
 
 const { AssertionError } = require('internal/assert/error');
-const { failure } = require('internal/assert/failure');
+const { failure, falsy } = require('internal/assert/failure');
 const { doesNotReject, doesNotThrow, rejects, throws } = require('internal/assert/throws');
 const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { isRegExp } = require('internal/language/types');
@@ -90,20 +90,6 @@ function assert(...args) {
 /** @param {unknown[]} args */
 function strict(...args) {
   if (!args[0]) throw falsy(args, strict);
-}
-
-/** @type {(args: unknown[], stackStartFn: Function) => Error} */
-function falsy(args, stackStartFn) {
-  const [actual, ...message] = args;
-  let fallback;
-  if (args.length === 0) {
-    fallback = 'No value argument passed to `assert.ok()`';
-  } else if (message[0] == null) {
-    // The script's frame is at depth 2, below this function and `stackStartFn`.
-    const source = require('internal/assert/source').callAt(internalBinding('util').frameSource(2));
-    fallback = source && `The expression evaluated to a falsy value:\n\n  ${source}\n`;
-  }
-  return failure(message, { actual, expected: true, operator: '==', stackStartFn }, fallback);
 }
 
 /** @param {unknown} [message] */

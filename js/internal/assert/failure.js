@@ -32,6 +32,23 @@ function failure([message, ...extra], details, fallback) {
 }
 
 /**
+ * What `ok` throws.
+ * @type {(args: unknown[], stackStartFn: Function) => Error}
+ */
+function falsy(args, stackStartFn) {
+  const [actual, ...message] = args;
+  let fallback;
+  if (args.length === 0) {
+    fallback = 'No value argument passed to `assert.ok()`';
+  } else if (message[0] == null) {
+    // The script's frame is at depth 2, below this function and `stackStartFn`.
+    const source = require('internal/assert/source').callAt(internalBinding('util').frameSource(2));
+    fallback = source && `The expression evaluated to a falsy value:\n\n  ${source}\n`;
+  }
+  return failure(message, { actual, expected: true, operator: '==', stackStartFn }, fallback);
+}
+
+/**
  * Calls the caller's message function. Its exception is dropped, so as not to hide the failed assertion.
  * @type {(describe: Function, details: Record<string, unknown>) => string | undefined}
  */
@@ -49,4 +66,4 @@ function isError(value) {
   return value instanceof Error || isNativeError(value);
 }
 
-module.exports = { failure, isError };
+module.exports = { failure, falsy, isError };

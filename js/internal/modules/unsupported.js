@@ -1,6 +1,5 @@
 // The builtins of Node's that isoproc lacks. They can be imported, and throw when they are used.
 
-const { unsupported } = require('internal/errors/codes');
 const { refuse } = require('internal/errors/unsupported');
 
 const INSPECTOR = 'Session close open waitForDebugger';
@@ -28,8 +27,6 @@ const FUNCTIONS = {
   repl: 'REPLServer Recoverable start writer',
   sea: 'getAsset getAssetAsBlob getAssetKeys getRawAsset',
   sqlite: 'DatabaseSync Session StatementSync backup',
-  test: 'after afterEach before beforeEach describe it only run skip suite test todo',
-  'test/reporters': 'dot junit lcov spec tap',
   trace_events: 'createTracing getEnabledCategories',
   wasi: 'WASI',
 };
@@ -46,7 +43,6 @@ const VALUES = {
   punycode: () => ({ ucs2: refuse({}, 'node:punycode.ucs2', ['decode', 'encode']) }),
   sea: () => ({ isSea: () => false }),
   sqlite: () => ({ constants: {} }),
-  test: () => ({ mock: refuse({}, 'node:test.mock', ['fn', 'method', 'module']) }),
 };
 
 /** @type {Map<string, object>} */
@@ -55,13 +51,7 @@ const made = new Map();
 /** @param {string} name Without `node:`. */
 function standIn(name) {
   return made.getOrInsertComputed(name, () => {
-    const base =
-      name === 'test'
-        ? () => {
-            throw unsupported('node:test');
-          }
-        : {};
-    return refuse(Object.assign(base, VALUES[name]?.()), `node:${name}`, FUNCTIONS[name]?.split(/\s+/) ?? []);
+    return refuse(VALUES[name]?.() ?? {}, `node:${name}`, FUNCTIONS[name]?.split(/\s+/) ?? []);
   });
 }
 

@@ -24,6 +24,8 @@ interface Startup extends Preloads {
   entry: string;
   name: string;
   envFiles: string[];
+  /** Node's options that JavaScript carries out, each as `--name` or `--name=value`. */
+  flags?: string[];
   isModule: boolean | undefined;
   print: boolean;
   isEmbedded: boolean;
