@@ -6,6 +6,7 @@ const current = require('internal/worker/current');
 module.exports = function main() {
   const startup = internalBinding('process').startup();
   const { kind, entry, requires, imports, envFiles } = startup;
+  if (internalBinding('env').get('NODE_CHANNEL_FD')) require('internal/child_process/parent').connectToParent();
   if (envFiles.length > 0) require('internal/process/cli').loadEnvFiles(envFiles);
   if (requires.length + imports.length > 0) current.preloads = { requires, imports };
   if (startup.checkOnly) return require('internal/process/cli').check(startup);

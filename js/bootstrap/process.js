@@ -1,7 +1,7 @@
 // Sets up the `process` object. A property that needs a native is loaded when first touched. In the snapshot.
 
 const { EventEmitter } = require('internal/events/emitter');
-const { exit, exitCodeProperty } = require('internal/process/exit');
+const { exit, exitCodeProperty, halt } = require('internal/process/exit');
 const { defineLazily } = require('internal/language/lazy');
 const { nextTick } = require('internal/loop/ticks');
 
@@ -9,8 +9,14 @@ const Process = class process extends /** @type {any} */ (EventEmitter) {};
 Object.setPrototypeOf(process, Process.prototype);
 Reflect.apply(EventEmitter, process, []);
 
-Object.assign(process, { title: 'isoproc', platform: 'linux', exit, nextTick });
+Object.assign(process, { title: 'isoproc', platform: 'linux', exit, reallyExit: halt, _exiting: false, nextTick });
 Object.defineProperty(process, 'exitCode', exitCodeProperty);
+// The parent changes when it ends.
+Object.defineProperty(process, 'ppid', {
+  get: () => internalBinding('process').parentId(),
+  enumerable: true,
+  configurable: true,
+});
 Object.defineProperty(process, 'sourceMapsEnabled', { get: () => internalBinding('source_maps').isEnabled() });
 Object.defineProperty(process, Symbol.toStringTag, { value: 'process', writable: true, configurable: true });
 
@@ -19,7 +25,10 @@ defineLazily(
   {
     'internal/modules/builtins': ['getBuiltinModule'],
     'internal/process/binding': ['binding'],
+    'internal/process/credentials': ['getgroups', 'initgroups', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid'],
     'internal/process/env': ['env'],
+    'internal/process/execve': ['execve'],
+    'internal/process/finalization': ['finalization'],
     'internal/process/identity': [
       'arch',
       'argv',
@@ -29,14 +38,16 @@ defineLazily(
       'execPath',
       'features',
       'pid',
-      'ppid',
       'release',
       'version',
       'versions',
     ],
     'internal/process/methods': [
+      '_rawDebug',
       'abort',
+      'availableMemory',
       'chdir',
+      'constrainedMemory',
       'cpuUsage',
       'cwd',
       'getegid',
@@ -47,19 +58,20 @@ defineLazily(
       'kill',
       'loadEnvFile',
       'memoryUsage',
+      'ref',
       'resourceUsage',
+      'threadCpuUsage',
       'umask',
+      'unref',
       'uptime',
       // These throw when called.
       'dlopen',
       'getActiveResourcesInfo',
-      'setUncaughtExceptionCaptureCallback',
-      'setgid',
-      'setuid',
     ],
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],
     'internal/errors/source_maps': ['setSourceMapsEnabled'],
+    'internal/errors/uncaught': ['hasUncaughtExceptionCaptureCallback', 'setUncaughtExceptionCaptureCallback'],
     'internal/errors/warnings': ['emitWarning'],
   },
   true,

@@ -11,7 +11,9 @@ use super::BINDINGS;
 
 /// Each binding that can reach the system, with those of its natives that have been reviewed for restricted
 /// programs.
-const REVIEWED: [(&str, &str); 9] = [
+const REVIEWED: [(&str, &str); 11] = [
+    ("child_process", "spawn spawnSync wait reap kill replace send receive serialize deserialize"),
+    ("credentials", "findUser findGroup userName groups setId setGroups initGroups"),
     ("dns", "lookup"),
     ("env", "get set names"),
     (
@@ -24,12 +26,13 @@ const REVIEWED: [(&str, &str); 9] = [
     (
         "net",
         "connect connectUnix listen listenUnix watch notify accept read write shutdown close address setOption \
-         parseIp",
+         parseIp openDescriptor copy",
     ),
     ("os", "errnoConstants signalConstants uname report cpuSpeed interfaces user getPriority setPriority"),
     (
         "process",
-        "startup argv execPath identity cwd chdir rss heapUsage resourceUsage ids umask abort timeOrigin",
+        "startup argv execPath identity cwd chdir rss heapUsage resourceUsage ids umask abort timeOrigin \
+         parentId ownCpuTime systemMemory",
     ),
     ("scheduler", "maxProcs stats beginWait endWait"),
     ("signals", "numberOf listen next kill"),

@@ -7,7 +7,9 @@ mod budget;
 mod buffer;
 mod cache;
 mod channels;
+mod child_process;
 mod closures;
+mod credentials;
 mod crypto;
 mod deadlock;
 mod encoding;
@@ -56,7 +58,9 @@ pub const BINDINGS: &[Binding] = &[
     budget::BINDING,
     buffer::BINDING,
     cache::BINDING,
+    child_process::BINDING,
     closures::BINDING,
+    credentials::BINDING,
     crypto::BINDING,
     encoding::BINDING,
     channels::BINDING,

@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use super::os_error::os_error;
+use super::os_error::{os_error, os_error_between};
 use super::permits::permit;
 use crate::engine::event_loop;
 use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
@@ -28,6 +28,9 @@ pub const BINDING: Binding = Binding {
         "umask" => umask(mask),
         "abort" => abort(),
         "timeOrigin" => time_origin(),
+        "parentId" => parent_id(),
+        "ownCpuTime" => own_cpu_time(),
+        "systemMemory" => system_memory(),
     },
 };
 
@@ -76,12 +79,29 @@ fn identity<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
         "aarch64" => "arm64",
         other => other,
     };
+    let argv0 = std::env::args_os().next().filter(|_| !permit(js).is_restricted());
+    let argv0 = argv0.map_or("isoproc".into(), PathBuf::from);
     ObjectBuilder::new(js)
         .with(js, "pid", std::process::id())?
-        .with(js, "ppid", std::os::unix::process::parent_id())?
+        .with(js, "argv0", argv0)?
         .with(js, "arch", arch)?
         .with(js, "isoproc", env!("CARGO_PKG_VERSION"))?
         .with(js, "v8", v8::V8::get_version())
+}
+
+fn parent_id(_: &mut Js) -> Result<u32> {
+    Ok(std::os::unix::process::parent_id())
+}
+
+/// The microseconds that the scheduler has charged to this isolate.
+fn own_cpu_time(_: &mut Js) -> Result<u64> {
+    Ok(sched::cpu_clock().as_micros() as u64)
+}
+
+/// The bytes that the process may still take, and the most that the machine and its cgroups allow.
+fn system_memory(js: &mut Js) -> Result<Option<(u64, u64)>> {
+    let read = || (sched::free_memory().unwrap_or(0), sched::total_memory());
+    Ok((!permit(js).is_restricted()).then(|| sched::blocking(sched::Wait::File, read)))
 }
 
 fn cwd(js: &mut Js) -> Result<PathBuf> {
@@ -96,7 +116,7 @@ fn chdir(js: &mut Js, directory: PathBuf) -> Result<()> {
         Some(files) => sched::blocking(sched::Wait::File, || files.change_cwd(&directory)),
         None => std::env::set_current_dir(&directory),
     };
-    outcome.map_err(|error| os_error(error, "chdir", Some(&directory)))
+    outcome.map_err(|error| os_error_between(error, "chdir", cwd(js).ok().as_deref(), Some(&directory)))
 }
 
 /// The resident size of the whole process.

@@ -77,7 +77,13 @@ impl SignalListener {
 }
 
 fn number_of(_: &mut Js, name: String) -> Result<Option<c_int>> {
-    Ok((1..32).find(|&signal| signal_hook::low_level::signal_name(signal) == Some(&name)))
+    Ok(match name.as_str() {
+        "SIGIOT" => Some(libc::SIGABRT),
+        "SIGPOLL" => Some(libc::SIGIO),
+        "SIGPWR" => Some(libc::SIGPWR),
+        "SIGSTKFLT" => Some(libc::SIGSTKFLT),
+        name => (1..32).find(|&signal| signal_hook::low_level::signal_name(signal) == Some(name)),
+    })
 }
 
 fn listen(js: &mut Js, signal: c_int, wanted: bool) -> Result<()> {
@@ -113,11 +119,20 @@ fn next(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
 
 fn kill(js: &mut Js, pid: i32, signal: c_int) -> Result<()> {
     permit(js).check_process("process.kill")?;
-    // SAFETY: `kill` takes no pointers, and accepts any numbers.
-    if unsafe { libc::kill(pid, signal) } == 0 {
-        Ok(())
-    } else {
-        Err(os_error(io::Error::last_os_error(), "kill", None))
+    // A signal for this process goes to the calling thread, so that a fatal one acts before the script goes on.
+    let is_raised = pid.cast_unsigned() == std::process::id() && !is_blocked(signal);
+    // SAFETY: neither call takes a pointer, and both accept any numbers.
+    let status = unsafe { if is_raised { libc::raise(signal) } else { libc::kill(pid, signal) } };
+    if status == 0 { Ok(()) } else { Err(os_error(io::Error::last_os_error(), "kill", None)) }
+}
+
+/// Whether the calling thread blocks the signal, as it does if an embedder waits for signals on another.
+fn is_blocked(signal: c_int) -> bool {
+    // SAFETY: an all-zero set is a valid place for the mask, which a null pointer leaves unchanged.
+    unsafe {
+        let mut mask = std::mem::zeroed();
+        libc::pthread_sigmask(libc::SIG_BLOCK, std::ptr::null(), &mut mask);
+        libc::sigismember(&mask, signal) != 0
     }
 }
 

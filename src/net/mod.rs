@@ -14,4 +14,4 @@ pub use access::{MemoryGauge, NetAccess, Quota, QuotaToken};
 pub use listen::ListenOptions;
 pub use lookup::{IpFamily, LookupError, lookup};
 pub use memory::MemoryStream;
-pub use tcp::{ByteStream, TcpStream, dial};
+pub use tcp::{ByteStream, TcpStream, dial, receive_now, send_now};

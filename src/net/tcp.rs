@@ -1,12 +1,14 @@
 //! TCP connections whose waits park the G.
 
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, IoSlice};
 use std::net::{Shutdown, SocketAddr};
+use std::os::fd::AsFd;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_lite::{AsyncRead, AsyncWrite};
+use rustix::net::{self, RecvFlags, SendAncillaryBuffer, SendFlags};
 
 use super::{NetAccess, QuotaToken};
 use crate::sched::{Direction, Io};
@@ -28,6 +30,18 @@ fn outcome_of_connecting(socket: &mio::net::TcpStream) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotConnected => Err(io::ErrorKind::WouldBlock.into()),
         result => result.map(drop),
     }
+}
+
+const SEND_NOW: SendFlags = SendFlags::DONTWAIT.union(SendFlags::NOSIGNAL);
+
+/// Reads without waiting, even if a child process that shares the socket has put it in blocking mode.
+pub fn receive_now(socket: impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
+    Ok(net::recv(socket, buffer, RecvFlags::DONTWAIT)?.0)
+}
+
+/// Writes without waiting, as [`receive_now`] reads.
+pub fn send_now(socket: impl AsFd, parts: &[IoSlice]) -> io::Result<usize> {
+    Ok(net::sendmsg(socket, parts, &mut SendAncillaryBuffer::default(), SEND_NOW)?)
 }
 
 /// A connection of any kind, such as TCP or TLS.
@@ -72,13 +86,13 @@ impl From<Io<mio::net::TcpStream>> for TcpStream {
 
 impl AsyncRead for TcpStream {
     fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.0.io.poll_read_with(cx, buffer.len(), |mut socket| socket.read(buffer))
+        self.0.io.poll_read_with(cx, buffer.len(), |socket| receive_now(socket, buffer))
     }
 }
 
 impl AsyncWrite for TcpStream {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.0.io.poll_with(cx, Direction::Write, |mut socket| socket.write(bytes))
+        self.0.io.poll_with(cx, Direction::Write, |socket| Ok(net::send(socket, bytes, SEND_NOW)?))
     }
 
     fn poll_write_vectored(
@@ -87,9 +101,9 @@ impl AsyncWrite for TcpStream {
         parts: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
         match parts {
-            // The kernel has a shorter path for `send` than for `writev`.
+            // The kernel has a shorter path for `send` than for `sendmsg`.
             [only] => self.poll_write(cx, only),
-            _ => self.0.io.poll_with(cx, Direction::Write, |mut socket| socket.write_vectored(parts)),
+            _ => self.0.io.poll_with(cx, Direction::Write, |socket| send_now(socket, parts)),
         }
     }
 

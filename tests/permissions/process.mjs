@@ -1,3 +1,5 @@
+import { execSync, fork, spawn, spawnSync } from 'node:child_process';
+import net from 'node:net';
 import os from 'node:os';
 import { text } from 'node:stream/consumers';
 import tty from 'node:tty';
@@ -8,6 +10,17 @@ expect([
   [() => process.kill(process.pid, 0), DENIED],
   [() => process.on('SIGUSR2', () => {}), DENIED],
   [() => process.abort(), DENIED],
+  [() => spawn('true'), DENIED],
+  [() => spawnSync('true'), DENIED],
+  [() => execSync('true'), DENIED],
+  [() => fork(import.meta.filename), DENIED],
+  [() => go(() => Promise.try(spawnSync, 'true').catch((error) => error.code)), DENIED],
+  [() => process.execve('/bin/false'), DENIED],
+  [() => new net.Socket({ fd: 1 }), DENIED],
+  [() => process.setuid(process.getuid()), DENIED],
+  [() => process.setegid('root'), DENIED],
+  [() => process.setgroups([]), DENIED],
+  [() => process.initgroups('root', 0), DENIED],
   [() => process.chdir('/'), DENIED],
   [() => process.umask(process.umask()), DENIED],
   [() => (process.env.TZ = 'Asia/Tokyo'), DENIED],
@@ -21,6 +34,7 @@ expect([
   [() => go(() => Object.keys(process.env)), []],
   [() => process.cwd(), import.meta.dirname],
   [() => process.execPath, '/isoproc'],
+  [() => [process.argv0, process.constrainedMemory(), process.getgroups().length], ['isoproc', 2 ** 30, 1]],
   [() => text(process.stdin), ''],
   [() => [0, 1, 2].some(tty.isatty), false],
   [() => process.memoryUsage().rss < 2 * process.memoryUsage().heapTotal + process.memoryUsage().external, true],

@@ -1,11 +1,30 @@
 // Reports exceptions and rejections that nothing caught.
 
-const { coded } = require('internal/errors/codes');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { emitExit, halt } = require('internal/process/exit');
 const current = require('internal/worker/current');
 
 /** @type {WeakSet<Promise<unknown>>} Promises whose rejection has been reported. */
 const reported = new WeakSet();
+
+/** @type {((error: unknown) => void) | null} Takes uncaught errors in place of the `uncaughtException` event. */
+let capture = null;
+
+/** @param {any} callback */
+function setUncaughtExceptionCaptureCallback(callback) {
+  if (callback !== null && typeof callback !== 'function') {
+    throw invalidArgType('fn', 'of type function or null', callback);
+  }
+  if (callback !== null && capture !== null) {
+    const message = 'process.setUncaughtExceptionCaptureCallback() was called while a capture callback was set';
+    throw coded(Error, 'ERR_UNCAUGHT_EXCEPTION_CAPTURE_ALREADY_SET', message);
+  }
+  capture = callback;
+}
+
+function hasUncaughtExceptionCaptureCallback() {
+  return capture !== null;
+}
 
 /**
  * Reports an uncaught error and ends the isolate. Returns only if a listener, or `current.survive`, takes the error.
@@ -16,6 +35,7 @@ const reported = new WeakSet();
 function reportUncaught(error, place, origin = 'uncaughtException') {
   try {
     process.emit('uncaughtExceptionMonitor', error, origin);
+    if (capture !== null) return void capture(error);
     if (process.emit('uncaughtException', error, origin)) return;
   } catch (second) {
     if (current.survive) return current.survive(second);
@@ -78,4 +98,10 @@ function reportLateHandler(promise) {
   }
 }
 
-module.exports = { reportLateHandler, reportRejection, reportUncaught };
+module.exports = {
+  hasUncaughtExceptionCaptureCallback,
+  reportLateHandler,
+  reportRejection,
+  reportUncaught,
+  setUncaughtExceptionCaptureCallback,
+};

@@ -14,7 +14,6 @@ const FUNCTIONS = {
   _http_server: 'Server ServerResponse',
   _tls_common: 'SecureContext createSecureContext',
   _tls_wrap: 'Server TLSSocket connect createServer',
-  child_process: 'ChildProcess exec execFile execFileSync execSync fork spawn spawnSync',
   cluster: 'Worker disconnect fork on once setupMaster setupPrimary',
   dgram: 'Socket createSocket',
   domain: 'Domain create createDomain',

@@ -33,6 +33,10 @@ class Listener {
     binding.notify(native);
   }
 
+  get native() {
+    return this.#native;
+  }
+
   close() {
     this.alive.setActive(false);
     binding.close(this.#native);

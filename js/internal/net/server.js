@@ -1,6 +1,6 @@
 // `net.Server`.
 
-const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { socketError } = require('internal/net/errors');
 const { inherit, isInstance } = require('internal/language/inherit');
 const { checkPort, isIP, isPath, normalizeArguments } = require('internal/net/ip');
@@ -62,7 +62,11 @@ const members = {
       throw coded(Error, 'ERR_SERVER_ALREADY_LISTEN', 'Listen method has been called more than once without closing.');
     }
     const [options, callback] = normalizeArguments(args);
-    if (options.fd >= 0 || options.handle || options._handle) throw unsupported('Listening on a descriptor or handle');
+    if (options.fd >= 0 || options.handle || options._handle || options.native) {
+      if (callback) this.once('listening', callback);
+      open(this, () => require('internal/net/descriptor').take(options), undefined);
+      return this;
+    }
     const backlog =
       (options.backlog || args.slice(1, 3).find((value) => typeof value === 'number') || DEFAULT_BACKLOG) | 0;
     const anyPort = args.length === 0 || typeof args[0] === 'function' || ('port' in options && options.port == null);
@@ -94,7 +98,8 @@ const members = {
 
   /** @param {Function} callback */
   getConnections(callback) {
-    nextTick(callback, null, this._connections);
+    if (this._sentConnections) this._sentConnections.count(callback);
+    else nextTick(callback, null, this._connections);
     return this;
   },
 
@@ -103,6 +108,7 @@ const members = {
     this[generation]++;
     const errors = this._handle ? [] : [coded(Error, 'ERR_SERVER_NOT_RUNNING', 'Server is not running.')];
     if (typeof callback === 'function') this.once('close', () => callback.apply(this, errors));
+    if (this._handle) this._sentConnections?.awaitClosing();
     this._handle?.close();
     this._handle = null;
     closeIfDrained(this);
@@ -170,7 +176,7 @@ function bindToAll(bindTo) {
   }
 }
 
-/** @type {(server: any, bind: () => NativeSocket, address: string, port?: number) => void} */
+/** @type {(server: any, bind: () => NativeSocket, address?: string, port?: number) => void} */
 function open(server, bind, address, port) {
   let listener;
   try {

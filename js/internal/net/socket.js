@@ -28,6 +28,7 @@ function Socket(options) {
   options = typeof options === 'number' ? { fd: options } : (options ?? {});
   checkOptions(options);
   const { allowHalfOpen, highWaterMark, readableHighWaterMark, writableHighWaterMark, signal, onread } = options;
+  const isOpen = options.fd !== undefined || Boolean(options.handle);
   this.connecting = false;
   this.server = null;
   this._server = null;
@@ -40,12 +41,14 @@ function Socket(options) {
     readableHighWaterMark,
     writableHighWaterMark,
     signal,
+    ...(isOpen && { readable: options.readable, writable: options.writable }),
   });
   if (onread?.buffer && typeof onread.callback === 'function') {
     this[link].onread = new (require('internal/net/onread').OnRead)(this[link], onread);
   }
   this[link].blockList = options.blockList;
   applySocketOptions(this, options);
+  if (isOpen) require('internal/net/descriptor').attach(this, options);
 }
 
 /** @param {Record<string, any>} options */
@@ -54,9 +57,7 @@ function checkOptions(options) {
     if (options[name]) throw invalidArgValue(`options.${name}`, options[name], 'is not supported');
   }
   if (options.fd !== undefined) validateInteger(options.fd, 'fd', 0, 2 ** 31 - 1);
-  for (const name of ['fd', 'handle', 'typeOfService']) {
-    if (options[name] !== undefined) throw unsupported(`The socket option ${name}`);
-  }
+  if (options.typeOfService !== undefined) throw unsupported('The socket option typeOfService');
   if (options.keepAliveInitialDelay !== undefined) {
     validateNumber(options.keepAliveInitialDelay, 'options.keepAliveInitialDelay');
   }

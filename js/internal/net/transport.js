@@ -56,6 +56,10 @@ class SocketTransport {
     }
   }
 
+  get native() {
+    return this.#native;
+  }
+
   /** @param {boolean} reading */
   setReading(reading) {
     this.#isReading = reading && this.#isOpen && !this.#hasEnded;

@@ -28,7 +28,8 @@ const exitCodeProperty = {
 function exit(code) {
   if (code !== undefined) exitCodeProperty.set(code);
   emitExit();
-  halt(exitCode ?? 0);
+  // Node does not document `reallyExit`, but packages such as signal-exit wrap it to run their own handlers last.
+  process.reallyExit(exitCode ?? 0);
 }
 
 /**
@@ -39,6 +40,7 @@ function emitExit(code = exitCode) {
   if (exiting) return;
   exitCode = code;
   exiting = true;
+  process._exiting = true;
   process.emit('exit', exitCode ?? 0);
 }
 

@@ -10,14 +10,14 @@ const NODE_VERSION = '26.10.0';
 /** The release of OpenSSL that AWS-LC declares itself compatible with. Packages look for it before they use crypto. */
 const OPENSSL_VERSION = '1.1.1';
 
-const { pid, ppid, arch, isoproc, v8 } = binding.identity();
+const { pid, argv0, arch, isoproc, v8 } = binding.identity();
 const execPath = binding.execPath();
 const { requires = [], imports = [] } = current.preloads ?? {};
 
 module.exports = {
   arch,
   argv: [execPath, ...binding.argv()],
-  argv0: 'isoproc',
+  argv0,
   execArgv: [
     ...requires.flatMap((request) => ['--require', request]),
     ...imports.flatMap((specifier) => ['--import', specifier]),
@@ -34,7 +34,6 @@ module.exports = {
     typescript: 'strip',
   }),
   pid,
-  ppid,
   release: { name: 'node' },
   version: `v${NODE_VERSION}`,
   versions: { node: NODE_VERSION, v8, isoproc, openssl: OPENSSL_VERSION },

@@ -1,6 +1,6 @@
 // The methods of `process` that ask the operating system.
 
-const { coded, invalidArgType, outOfRange } = require('internal/errors/codes');
+const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
 const { validateArray, validateNumber, validateObject, validateString } = require('internal/errors/validators');
 const { refuse } = require('internal/errors/unsupported');
 const current = require('internal/worker/current');
@@ -37,12 +37,41 @@ function memoryUsage() {
 memoryUsage.rss = () => binding.rss();
 
 /** @param {{ user: number, system: number }} [since] */
-function cpuUsage(since = { user: 0, system: 0 }) {
+function cpuUsage(since) {
+  return usageSince(binding.resourceUsage(), since);
+}
+
+/**
+ * An isolate moves between threads, so this is the time that the scheduler has charged to it, all as `user`.
+ * @param {{ user: number, system: number }} [since]
+ */
+function threadCpuUsage(since) {
+  return usageSince([binding.ownCpuTime(), 0], since);
+}
+
+/** @type {(now: number[], since?: Record<string, number>) => { user: number, system: number }} */
+function usageSince([user, system], since) {
+  if (!since) return { user, system };
   validateObject(since, 'prevValue');
-  validateNumber(since.user, 'prevValue.user', 0);
-  validateNumber(since.system, 'prevValue.system', 0);
-  const [user, system] = binding.resourceUsage();
+  for (const key of ['user', 'system']) {
+    const time = since[key];
+    validateNumber(time, `prevValue.${key}`);
+    if (time >= 0 && time <= Number.MAX_SAFE_INTEGER) continue;
+    throw invalidArgValue(`prevValue.${key}`, time, undefined, RangeError);
+  }
   return { user: user - since.user, system: system - since.system };
+}
+
+function availableMemory() {
+  return binding.systemMemory()?.[0] ?? require('node/os').freemem();
+}
+
+/** The limit of a cgroup, or of a restricted program. Zero if there is none. */
+function constrainedMemory() {
+  const total = require('node/os').totalmem();
+  const allowed = binding.systemMemory()?.[1];
+  if (allowed === undefined) return total;
+  return allowed < total ? allowed : 0;
 }
 
 /** @param {[number, number]} [since] */
@@ -79,13 +108,42 @@ function umask(mask) {
  * @param {number} pid
  * @param {string | number} [signal]
  */
-function kill(pid, signal = 'SIGTERM') {
-  if (Number(pid) !== (pid | 0)) throw invalidArgType('pid', 'of type number', pid);
+function kill(pid, signal) {
+  if (signal !== 0) signal ||= 'SIGTERM';
+  if (pid === null || Number(pid) !== (pid | 0)) throw invalidArgType('pid', 'of type number', pid);
   const signals = internalBinding('signals');
   const number = typeof signal === 'number' && signal === (signal | 0) ? signal : signals.numberOf(`${signal}`);
   if (number === undefined) throw coded(TypeError, 'ERR_UNKNOWN_SIGNAL', `Unknown signal: ${signal}`);
-  signals.kill(pid | 0, number);
+  try {
+    signals.kill(pid | 0, number);
+  } catch (error) {
+    throw require('internal/net/errors').socketError(error);
+  }
   return true;
+}
+
+/** @param {any} refable */
+function ref(refable) {
+  callIfPresent(refable, 'ref');
+}
+
+/** @param {any} refable */
+function unref(refable) {
+  callIfPresent(refable, 'unref');
+}
+
+/** @type {(object: any, name: string) => void} */
+function callIfPresent(object, name) {
+  const method = object?.[Symbol.for(`nodejs.${name}`)] ?? object?.[name];
+  if (typeof method === 'function') Reflect.apply(method, object, []);
+}
+
+/**
+ * Writes to standard error, whatever a script has done to `process.stderr`.
+ * @param {...unknown} values
+ */
+function rawDebug(...values) {
+  internalBinding('stdio').write(2, `${require('node/util').format(...values)}\n`);
 }
 
 function abort() {
@@ -114,8 +172,11 @@ const getegid = idGetter(3);
 
 module.exports = refuse(
   {
+    _rawDebug: rawDebug,
     abort,
+    availableMemory,
     chdir,
+    constrainedMemory,
     cpuUsage,
     cwd,
     getegid,
@@ -126,10 +187,14 @@ module.exports = refuse(
     kill,
     loadEnvFile,
     memoryUsage,
+    onlyInMain,
+    ref,
     resourceUsage,
+    threadCpuUsage,
     umask,
+    unref,
     uptime,
   },
   'process',
-  ['dlopen', 'getActiveResourcesInfo', 'setUncaughtExceptionCaptureCallback', 'setgid', 'setuid'],
+  ['dlopen', 'getActiveResourcesInfo'],
 );

@@ -19,11 +19,17 @@ class OutputStream extends /** @type {new (options: object) => any} */ (Writable
       writeDirectly(
         this.fd,
         typeof chunk === 'string' && encoding !== 'utf8' ? require('node/buffer').Buffer.from(chunk, encoding) : chunk,
+        this.#hasErrorHandler(),
       );
     } catch (error) {
       return done(error);
     }
     done();
+  }
+
+  /** A stream that is piped here adds a listener of its own, which only passes the error on. */
+  #hasErrorHandler() {
+    return this.listenerCount('error') > this.listenerCount('unpipe');
   }
 
   /**

@@ -25,10 +25,11 @@ function write(fd, text) {
 /**
  * @param {1 | 2} fd
  * @param {string | Uint8Array} chunk
+ * @param {boolean} [outlivesReader] Whether to throw EPIPE if the reader has left. Otherwise the program then ends.
  */
-function writeDirectly(fd, chunk) {
+function writeDirectly(fd, chunk, outlivesReader) {
   const toParent = current.stdio?.[fd];
-  if (toParent === undefined) binding.write(fd, chunk);
+  if (toParent === undefined) binding.write(fd, chunk, outlivesReader);
   else toParent.postMessage(typeof chunk === 'string' ? chunk : new Uint8Array(chunk));
 }
 

@@ -97,7 +97,7 @@ interface InternalBindings {
     startup(): Startup;
     argv(): string[];
     execPath(): string;
-    identity(): { pid: number; ppid: number; arch: string; isoproc: string; v8: string };
+    identity(): { pid: number; argv0: string; arch: string; isoproc: string; v8: string };
     cwd(): string;
     chdir(directory: string): void;
     rss(): number;
@@ -107,6 +107,10 @@ interface InternalBindings {
     umask(mask: number | undefined): number;
     abort(): never;
     timeOrigin(): number;
+    parentId(): number;
+    ownCpuTime(): number;
+    /** A restricted program is not told. */
+    systemMemory(): [free: number, total: number] | undefined;
   };
   scheduler: {
     maxProcs(count: number | undefined): number;
@@ -123,7 +127,7 @@ interface InternalBindings {
   stdio: {
     read(done: (error: Error | null, chunk: Uint8Array) => void): number;
     setRawMode(raw: boolean): void;
-    write(fd: 1 | 2, chunk: string | ArrayBufferView): void;
+    write(fd: 1 | 2, chunk: string | ArrayBufferView, outlivesReader?: boolean): void;
     windowSize(fd: number): [columns: number, rows: number] | undefined;
   };
 }

@@ -57,6 +57,9 @@ interface InternalBindings {
     address(socket: NativeSocket, ofPeer: boolean): [ip: string, port: number] | undefined;
     setOption(socket: NativeSocket, name: string, value: number): boolean;
     parseIp(text: string): [shortest: string, hex: string] | undefined;
+    /** Both give a socket on a new descriptor, and leave the original open. */
+    openDescriptor(fd: number): NativeSocket;
+    copy(socket: NativeSocket): NativeSocket;
   };
   dns: {
     lookup(host: string, family: number, hints: number, done: (error: any, addresses: string[]) => void): number;

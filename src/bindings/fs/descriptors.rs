@@ -1,4 +1,5 @@
-//! The file descriptors that scripts may use: 0 to 2, and those that the program's scripts opened.
+//! The file descriptors that scripts may use: 0 to 2, those that the process inherited, and those that the program's
+//! scripts opened.
 //!
 //! A script sees the kernel's number, but reaches the file only through this table, so a script cannot name the
 //! netpoller or a socket. An operation holds a reference to its file, and the last reference closes the file, so
@@ -10,7 +11,7 @@
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd};
+use std::os::fd::{AsRawFd, FromRawFd, IntoRawFd, OwnedFd};
 use std::sync::{Arc, LazyLock};
 
 use rustix::io::Errno;
@@ -66,6 +67,34 @@ impl SharedState for Descriptors {
     }
 }
 
+impl Descriptors {
+    /// Enters a descriptor that the parent process passed on. Only those lack `FD_CLOEXEC`, until they are claimed.
+    fn claim_if_inherited(&self, program: &Program, fd: i32) {
+        static CLAIMING: UnstoppableMutex<()> = UnstoppableMutex::new(());
+        if fd < 3 || program.permit.is_restricted() || self.0.lock().entries.contains_key(&fd) {
+            return;
+        }
+        let claiming = CLAIMING.lock();
+        // SAFETY: `fcntl` takes only numbers. A descriptor without the flag has no owner in this process, and setting
+        // the flag under the lock gives it just one.
+        let file = unsafe {
+            if libc::fcntl(fd, libc::F_GETFD) != 0 {
+                return;
+            }
+            libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC);
+            File::from_raw_fd(fd)
+        };
+        drop(claiming);
+        let open = Arc::new(OpenFile { file, may_change: true, _quota_permit: QuotaPermit::default() });
+        self.0.lock().entries.insert(fd, DescriptorEntry { open, owner: None });
+    }
+}
+
+/// A copy of one of the script's descriptors, to give to a child process or to make a socket of.
+pub fn duplicate_descriptor(js: &Js, fd: i32) -> io::Result<OwnedFd> {
+    Ok(get(js, fd, Access::Read)?.file.try_clone()?.into())
+}
+
 pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<OpenFile>> {
     let program = &IsolateInfo::of(js).program;
     let denied = || Denied::file(access, format!("descriptor {fd}").as_ref()).into();
@@ -77,6 +106,7 @@ pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<OpenFile>> {
         };
     }
     let descriptors = program.state.get_or_default::<Descriptors>();
+    descriptors.claim_if_inherited(program, fd);
     let open = descriptors.0.lock().entries.get(&fd).ok_or(Errno::BADF)?.open.clone();
     if access == Access::Read || open.may_change { Ok(open) } else { Err(denied()) }
 }
@@ -99,8 +129,10 @@ pub fn open<'s>(
 }
 
 pub fn close<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'s>> {
-    let entry =
-        IsolateInfo::of(js).program.state.get_or_default::<Descriptors>().0.lock().entries.remove(&fd);
+    let program = &IsolateInfo::of(js).program;
+    let descriptors = program.state.get_or_default::<Descriptors>();
+    descriptors.claim_if_inherited(program, fd);
+    let entry = descriptors.0.lock().entries.remove(&fd);
     run(js, done, move || {
         match entry {
             Some(entry) => Arc::into_inner(entry.open).map_or(Ok(()), |open| close_checked(open.file)),

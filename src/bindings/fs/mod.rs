@@ -20,6 +20,7 @@ use std::path::Path;
 
 use attributes::{chmod, chown, fchmod, fchown, ftruncate, futimes, utimes};
 use constants::constants;
+pub(super) use descriptors::duplicate_descriptor;
 use descriptors::{close, open};
 use names::{closedir, next_entries, opendir, readdir, readlink, realpath};
 use read::{read_file, read_rest};

@@ -95,6 +95,7 @@ pub fn accept(js: &mut Js, handle: Resource<SocketHandle>) -> Result<Option<Reso
 }
 
 /// Removes a Unix listener's socket file when the listener is dropped.
+#[derive(Default)]
 pub struct SocketFile(Option<CheckedPath>);
 
 impl Drop for SocketFile {

@@ -3,6 +3,7 @@
 //! Only connecting and looking up are ops. Every other native makes its system call at once, and if that
 //! would block, the netpoller later posts straight to the isolate's loop: a socket has no G of its own.
 
+pub(super) mod descriptor;
 pub mod dns;
 mod handle;
 pub mod http;
@@ -15,6 +16,7 @@ pub mod tls;
 use std::io;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 
+use descriptor::{copy, open_descriptor};
 use handle::{close, notify, watch};
 use listener::{accept, listen, listen_unix};
 use options::{address, set_option};
@@ -43,6 +45,8 @@ pub const BINDING: Binding = Binding {
         "address" => address(handle, of_peer),
         "setOption" => set_option(handle, name, value),
         "parseIp" => parse_ip(text),
+        "openDescriptor" => open_descriptor(fd),
+        "copy" => copy(handle),
     },
 };
 

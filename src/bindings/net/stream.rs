@@ -1,6 +1,6 @@
 //! Connected sockets.
 
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, IoSlice};
 use std::net::Shutdown;
 use std::pin::Pin;
 use std::task::Poll;
@@ -16,7 +16,7 @@ use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::{self, Counted};
 use crate::engine::native::{BufferView, Js, Resource, Result};
 use crate::engine::ops::{self, OpId};
-use crate::net::dial;
+use crate::net::{dial, receive_now, send_now};
 use crate::permissions::FinalLink;
 use crate::sched::{Direction, Io, within};
 
@@ -71,7 +71,7 @@ pub fn read(_: &mut Js, handle: Resource<SocketHandle>, mut target: BufferView) 
     let target = unsafe { target.bytes_mut() };
     handle.attempt("read", Direction::Read, |socket, cx| match socket {
         Socket::Tcp(stream) => Pin::new(stream).poll_read(cx, target),
-        Socket::Unix(stream) => stream.poll_with(cx, Direction::Read, |mut stream| stream.read(target)),
+        Socket::Unix(stream) => stream.poll_with(cx, Direction::Read, |stream| receive_now(stream, target)),
         _ => not_connected(),
     })
 }
@@ -84,7 +84,7 @@ pub fn write(js: &mut Js, handle: Resource<SocketHandle>, chunks: Vec<BufferView
         (Socket::Tcp(stream), [only]) => Pin::new(stream).poll_write(cx, only),
         (Socket::Tcp(stream), parts) => Pin::new(stream).poll_write_vectored(cx, parts),
         (Socket::Unix(stream), parts) => {
-            stream.poll_with(cx, Direction::Write, |mut stream| stream.write_vectored(parts))
+            stream.poll_with(cx, Direction::Write, |stream| send_now(stream, parts))
         }
         _ => not_connected(),
     })

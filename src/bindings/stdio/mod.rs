@@ -21,7 +21,7 @@ use crate::sched;
 pub const BINDING: Binding = Binding {
     name: "stdio",
     natives: natives! {
-        "write" => write(fd, chunk),
+        "write" => write(fd, chunk, outlives_reader),
         "read" => read(done),
         "setRawMode" => set_raw_mode(raw),
         "windowSize" => window_size(fd),
@@ -32,7 +32,8 @@ pub const BINDING: Binding = Binding {
 const MAIN_FLUSH_DELAY: Duration = Duration::from_millis(1);
 const WORKER_FLUSH_DELAY: Duration = Duration::from_secs(1);
 
-fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
+/// With `outlives_reader`, a pipe whose reader has left is an error like any other.
+fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>, outlives_reader: Option<bool>) -> Result<()> {
     if super::handler::divert_output(js, fd, chunk) {
         return Ok(());
     }
@@ -61,7 +62,7 @@ fn write<'s>(js: &mut Js<'s, '_>, fd: i32, chunk: Value<'s>) -> Result<()> {
             Ok(())
         }
         // The reader has closed the pipe, as after `| head`, so the program ends quietly.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe && outlives_reader != Some(true) => {
             if let Some(main) = program.main.get() {
                 main.stop(Exit::Code(0));
             }

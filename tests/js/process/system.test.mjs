@@ -32,9 +32,9 @@ test('every builtin can be imported', async () => {
 
 test('an unsupported builtin throws when it is used', async () => {
   if (!process.versions.isoproc) return;
-  const { spawn } = await import('node:child_process');
+  const { createSocket } = await import('node:dgram');
   const { WASI } = await import('wasi');
-  throws(() => spawn('true'), { code: 'ERR_UNSUPPORTED_OPERATION', message: 'node:child_process.spawn is not supported by isoproc' });
+  throws(() => createSocket('udp4'), { code: 'ERR_UNSUPPORTED_OPERATION', message: 'node:dgram.createSocket is not supported by isoproc' });
   throws(() => new (class extends WASI {})(), { message: /node:wasi.WASI/ });
 });
 

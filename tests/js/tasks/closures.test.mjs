@@ -338,10 +338,10 @@ test('globals that are loaded on first use', async () => {
 });
 
 test('a builtin that isoproc lacks fails only when it is called', async () => {
-  const { default: childProcess, execSync } = await import('node:child_process');
-  const run = (command) => (command === undefined ? typeof childProcess.spawn : execSync(command));
+  const { default: dgram, createSocket } = await import('node:dgram');
+  const run = (type) => (type === undefined ? typeof dgram.Socket : createSocket(type));
   await same(run);
-  await rejects(go(run, 'true'), { code: 'ERR_UNSUPPORTED_OPERATION' });
+  await rejects(go(run, 'udp4'), { code: 'ERR_UNSUPPORTED_OPERATION' });
 });
 
 test('a method gains and loses a property between tasks', async () => {
