@@ -57,10 +57,13 @@ fn save(
     in_new_context(&mut creator, |js| {
         let realm = realm(js)?;
         let context = js.get_current_context();
+        // The default context is what `node:vm` gets, so it has only the language's own globals.
+        let plain = v8::Context::new(js, v8::ContextOptions::default());
+        js.set_default_context(plain);
         if let Some(realm) = realm {
             js.add_context_data(context, realm);
+            js.add_context(context);
         }
-        js.set_default_context(context);
         Some(())
     });
     creator.create_blob(v8::FunctionCodeHandling::Keep).expect("V8 made no snapshot").to_vec()

@@ -20,7 +20,11 @@ module.exports = {
   onRejection,
   /** @type {(error: unknown, place?: Place) => void} */
   onUncaught: (error, place) => require('internal/errors/uncaught').reportUncaught(error, place),
-  importDynamically,
+  /** @type {(specifier: string, referrer: string, attributes: Attributes, vmKey?: symbol) => Promise<unknown>} */
+  importDynamically: (specifier, referrer, attributes, vmKey) =>
+    vmKey === undefined
+      ? importDynamically(specifier, referrer, attributes)
+      : require('internal/vm/imports').importFromVm(specifier, referrer, attributes, vmKey),
   initImportMeta,
   evaluateSynthetic,
   /** @type {(id: string, name: string, argument: unknown) => unknown} */

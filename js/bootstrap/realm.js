@@ -30,8 +30,11 @@ module.exports = function createRealm(precompiled, extras) {
   const process = { moduleLoadList };
   /** @type {Record<string, { exports: any }>} */
   const modules = setPrototypeOf({}, null);
+  /** @type {Record<number, string>} The ids of the `depth` modules that are running, outermost first. */
+  const loading = setPrototypeOf({}, null);
+  let depth = 0;
   /** @type {Record<string, object>} */
-  const bindings = setPrototypeOf({ extras, builtins: { find } }, null);
+  const bindings = setPrototypeOf({ extras, builtins: { find, forgetUnfinished, loadingDepth: () => depth } }, null);
 
   /**
    * Returns the builtin module with this id, and runs it on first use. Returns undefined if there is none.
@@ -44,15 +47,27 @@ module.exports = function createRealm(precompiled, extras) {
     if (wrapper === undefined) return undefined;
     const module = { exports: {} };
     modules[id] = module;
+    const outerDepth = depth;
+    loading[depth++] = id;
     try {
       wrapper(require, module, process, internalBinding, module.exports);
     } catch (error) {
       // Forget the half-loaded module: the error may be a stack overflow, and then a later attempt may succeed.
       delete modules[id];
       throw error;
+    } finally {
+      depth = outerDepth;
     }
     moduleLoadList[moduleLoadList.length] = `NativeModule ${id}`;
     return module;
+  }
+
+  /**
+   * Forgets the modules that a timeout of `node:vm` has cut short, since that runs no `catch`.
+   * @param {number} outerDepth How many modules were running when the call began.
+   */
+  function forgetUnfinished(outerDepth) {
+    while (depth > outerDepth) delete modules[loading[--depth]];
   }
 
   /** @param {string} id */

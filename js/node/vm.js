@@ -1,61 +1,75 @@
-// `node:vm`, for the isolate's own context. There are no other contexts.
+// `node:vm`: scripts and functions from strings, in the isolate's main context or in new ones.
 
-const { locate, prependExcerpt } = require('internal/errors/report');
-const { invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
-const { refuse } = require('internal/errors/unsupported');
-const {
-  validateArray,
-  validateBoolean,
-  validateInteger,
-  validateObject,
-  validateString,
-} = require('internal/errors/validators');
+const { invalidArgValue, unsupported } = require('internal/errors/codes');
+const { validateArray, validateBoolean, validateObject, validateString } = require('internal/errors/validators');
+const { compiling, running, showPlace, toBuffer, toCode, toLimits } = require('internal/vm/code');
+const contexts = require('internal/vm/contexts');
+const { USE_MAIN_CONTEXT_DEFAULT_LOADER, hasVmModules, importKeyFor, setReferrer } = require('internal/vm/imports');
 
+const { DONT_CONTEXTIFY, createContext, createContextForRun, globalOf, isContext, measureMemory } = contexts;
 const binding = internalBinding('vm');
 
 /** V8's limit for any function. */
 const MAX_PARAMETERS = 65_525;
 
-const constants = Object.freeze({
-  __proto__: null,
-  USE_MAIN_CONTEXT_DEFAULT_LOADER: Symbol('vm_dynamic_import_main_context_default'),
-  DONT_CONTEXTIFY: Symbol('vm_context_no_contextify'),
-});
+/** The key of an option of `Script`: the global object of the context whose `SyntaxError` is to be thrown. */
+const PARSING_GLOBAL = Symbol('parsing global');
+
+const constants = Object.freeze({ __proto__: null, USE_MAIN_CONTEXT_DEFAULT_LOADER, DONT_CONTEXTIFY });
 
 class Script {
   #code;
+  #compiled;
 
   /**
    * @param {unknown} text
    * @param {any} [options] A string is the filename.
    */
   constructor(text, options = {}) {
+    const source = `${text}`;
     if (typeof options === 'string') options = { filename: options };
-    const code = toCode(`${text}`, options, 'evalmachine.<anonymous>');
-    this.#code = code;
-    const cacheReport = reportOnCache(options);
-    this.sourceMapURL = compile(() => binding.checkScript(code));
-    Object.assign(this, cacheReport);
+    validateObject(options, 'options');
+    const { filename = 'evalmachine.<anonymous>', importModuleDynamically } = options;
+    const code = toCode(source, filename, importKeyFor(importModuleDynamically), options);
+    const [compiled, isCached, sourceMapURL, sourceURL] = compiling(code, () =>
+      binding.compileScript(code, options[PARSING_GLOBAL]),
+    );
+    this.#code = { ...code, cachedData: undefined };
+    this.#compiled = compiled;
+    setReferrer(code.importKey, this);
+    reportOnCache(this, code, isCached, code.produceCachedData ? binding.scriptCachedData(compiled, source) : undefined);
+    this.sourceURL = sourceURL;
+    this.sourceMapURL = sourceMapURL;
+  }
+
+  createCachedData() {
+    return toBuffer(binding.scriptCachedData(this.#compiled, this.#code.text));
   }
 
   /** @param {any} [options] */
-  runInThisContext(options = {}) {
-    validateObject(options, 'options');
-    const { timeout, breakOnSigint = false, displayErrors = true } = options;
-    if (timeout !== undefined) validateInteger(timeout, 'options.timeout', 1, 2 ** 32 - 1);
-    validateBoolean(breakOnSigint, 'options.breakOnSigint');
+  runInThisContext(options) {
+    return this.#run(undefined, options);
+  }
+
+  /** @type {(contextified: object, options?: any) => unknown} */
+  runInContext(contextified, options) {
+    return this.#run(globalOf(contextified), options);
+  }
+
+  /** @type {(sandbox?: unknown, options?: any) => unknown} */
+  runInNewContext(sandbox, options) {
+    return this.runInContext(createContextForRun(sandbox, options), options);
+  }
+
+  /** @type {(global: VmGlobal, options?: any) => unknown} */
+  #run(global, options = {}) {
+    const limits = toLimits(options);
+    const { displayErrors = true } = options;
     validateBoolean(displayErrors, 'options.displayErrors');
-    if (timeout !== undefined) throw unsupported('The timeout option of node:vm');
-    if (breakOnSigint) throw unsupported('The breakOnSigint option of node:vm');
-    if (!displayErrors) return binding.runScript(this.#code);
-    try {
-      return binding.runScript(this.#code);
-    } catch (error) {
-      throw prependExcerpt(error);
-    }
+    const onError = displayErrors ? showPlace.bind(undefined, this.#code) : undefined;
+    return running(() => binding.runScript(this.#compiled, global, limits, onError));
   }
 }
-refuse(Script.prototype, 'node:vm.Script', ['createCachedData', 'runInContext', 'runInNewContext']);
 
 /** @type {(text: unknown, options?: any) => Script} */
 function createScript(text, options) {
@@ -67,54 +81,43 @@ function runInThisContext(text, options) {
   return new Script(text, options).runInThisContext(typeof options === 'string' ? {} : options);
 }
 
+/** @type {(text: unknown, contextified: object, options?: any) => unknown} */
+function runInContext(text, contextified, options) {
+  const given = typeof options === 'string' ? { filename: options } : options;
+  const all = { ...given, [PARSING_GLOBAL]: globalOf(contextified) };
+  return new Script(text, all).runInContext(contextified, all);
+}
+
+/** @type {(text: unknown, sandbox?: unknown, options?: any) => unknown} */
+function runInNewContext(text, sandbox, options) {
+  return runInContext(text, createContextForRun(sandbox, options), options);
+}
+
 /** @type {(text: string, params?: string[], options?: any) => Function} */
 function compileFunction(text, params = [], options = {}) {
   validateString(text, 'code');
   const names = copyOf(params, 'params', validateString);
   if (names.length > MAX_PARAMETERS) throw invalidArgValue('params', params, 'has too many names');
-  const code = toCode(text, options, '');
-  const { contextExtensions = [], parsingContext } = options;
-  if (parsingContext !== undefined) throw unsupported('The parsingContext option of node:vm');
+  validateObject(options, 'options');
+  const { filename = '', contextExtensions = [], parsingContext, importModuleDynamically } = options;
+  const code = toCode(text, filename, importKeyFor(importModuleDynamically), options);
+  const global = parsingContext === undefined ? undefined : globalOf(parsingContext, 'options.parsingContext');
   const extensions = copyOf(contextExtensions, 'options.contextExtensions', validateObject);
   if (extensions.some(require('internal/language/types').isProxy)) throw unsupported('A proxy in contextExtensions');
-  const cacheReport = reportOnCache(options);
-  const compiled = compile(() => binding.compileFunction(code, names, extensions));
-  if (compiled === undefined) throw invalidArgValue('params', params, 'must hold only identifiers');
-  return Object.assign(compiled, cacheReport);
+  const result = compiling(code, () => binding.compileFunction(code, global, names, extensions));
+  if (result === undefined) throw invalidArgValue('params', params, 'must hold only identifiers');
+  const [compiled, isCached, produced] = result;
+  setReferrer(code.importKey, compiled);
+  reportOnCache(compiled, code, isCached, produced);
+  return compiled;
 }
 
-/** @param {unknown} object */
-function isContext(object) {
-  if (typeof object !== 'object' || object === null) throw invalidArgType('object', 'of type object', object);
-  return false;
-}
-
-/** @type {(text: string, options: any, defaultName: string) => VmCode} */
-function toCode(text, options, defaultName) {
-  validateObject(options, 'options');
-  const { filename = defaultName, lineOffset = 0, columnOffset = 0, importModuleDynamically: loader } = options;
-  validateString(filename, 'options.filename');
-  validateInteger(lineOffset, 'options.lineOffset', -(2 ** 31), 2 ** 31 - 1);
-  validateInteger(columnOffset, 'options.columnOffset', -(2 ** 31), 2 ** 31 - 1);
-  if (typeof loader === 'function') throw unsupported('A function as the importModuleDynamically option of node:vm');
-  const mayImport = loader === constants.USE_MAIN_CONTEXT_DEFAULT_LOADER;
-  if (!mayImport && loader !== undefined) {
-    throw invalidArgType('options.importModuleDynamically', 'of type function', loader);
-  }
-  return { text, filename, lineOffset, columnOffset, mayImport };
-}
-
-/**
- * Returns the properties which say that no code cache was read or made. A script's cache is never used: V8 trusts a
- * cache's bytes, so the script could run any machine code.
- * @param {any} options
- */
-function reportOnCache({ cachedData, produceCachedData = false }) {
-  if (cachedData !== undefined && !ArrayBuffer.isView(cachedData)) {
-    throw invalidArgType('options.cachedData', 'an instance of Buffer, TypedArray, or DataView', cachedData);
-  }
-  validateBoolean(produceCachedData, 'options.produceCachedData');
-  return { ...(cachedData && { cachedDataRejected: true }), ...(produceCachedData && { cachedDataProduced: false }) };
+/** @type {(target: any, code: VmCode, isCached: boolean, produced: Uint8Array | undefined) => void} */
+function reportOnCache(target, code, isCached, produced) {
+  if (code.cachedData !== undefined) target.cachedDataRejected = !isCached;
+  if (produced === undefined) return;
+  if (produced.length > 0) target.cachedData = toBuffer(produced);
+  target.cachedDataProduced = produced.length > 0;
 }
 
 /** @type {<T>(list: T[], name: string, validate: (item: unknown, name: string) => void) => T[]} */
@@ -126,21 +129,19 @@ function copyOf(list, name, validate) {
   });
 }
 
-/**
- * A syntax error gets its place at the top of its stack.
- * @type {<T>(callCompiler: () => T) => T}
- */
-function compile(callCompiler) {
-  try {
-    return callCompiler();
-  } catch (error) {
-    throw locate(error);
-  }
+module.exports = {
+  Script,
+  compileFunction,
+  constants,
+  createContext,
+  createScript,
+  isContext,
+  measureMemory,
+  runInContext,
+  runInNewContext,
+  runInThisContext,
+};
+if (hasVmModules) {
+  const { Module, SourceTextModule, SyntheticModule } = require('internal/vm/modules');
+  Object.assign(module.exports, { Module, SourceTextModule, SyntheticModule });
 }
-
-module.exports = refuse({ Script, compileFunction, constants, createScript, isContext, runInThisContext }, 'node:vm', [
-  'createContext',
-  'measureMemory',
-  'runInContext',
-  'runInNewContext',
-]);

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use super::room::try_copy;
 use super::wasm_types::WasmTypes;
 use crate::engine::budget::{self, Budget, Counted, QuotaPermit, ShortageHooks, end_if_json_is_too_large};
+use crate::engine::contexts::ContextSlot;
 use crate::engine::native::{Binding, Bytes, IntoJs, Js, Resource, Result, Throw, Value, natives};
 use crate::engine::realm::{Realm, RealmState, state};
 use crate::engine::v8_internals::callbacks::set_wasm_module_callback;
@@ -78,15 +79,15 @@ const COMPILED_PER_BYTE: usize = 4;
 const PER_MODULE: usize = 64 << 10;
 
 /// The state of the hook that charges the budget for WebAssembly modules.
+#[derive(Default)]
 struct ModuleCharging {
-    constructor: v8::Global<v8::Function>,
     /// Set while `construct` calls V8's constructor for a module that it has paid for, so that the hook lets it by.
     is_paid: Cell<bool>,
 }
 
 impl RealmState for ModuleCharging {}
 
-/// Makes `new WebAssembly.Module` charge the budget. V8 calls no hook that sees the other ways to compile.
+/// Makes the current context's `new WebAssembly.Module` charge the budget. V8 calls no hook that sees the other ways to compile.
 fn count_modules(js: &mut Js, constructor: v8::Local<v8::Function>) -> Result<()> {
     /// Returns true if it has made the module or thrown, and false if V8 is to go on.
     unsafe extern "C" fn intercept(info: *const v8::FunctionCallbackInfo) -> bool {
@@ -98,14 +99,18 @@ fn count_modules(js: &mut Js, constructor: v8::Local<v8::Function>) -> Result<()
         if modules.is_paid.take() || arguments.new_target().is_undefined() {
             return false;
         }
-        match construct(js, &modules, &arguments) {
+        let context = js.get_current_context();
+        // The slot cannot be read while V8 is terminating, and then nothing may be compiled.
+        let Some(constructor) = ContextSlot::WasmModule.get(js, context) else { return true };
+        match construct(js, &modules, constructor.cast(), &arguments) {
             Ok(module) => v8::ReturnValue::from_function_callback_info(info).set(module.into()),
             Err(throw) => throw.raise(js),
         }
         true
     }
-    let constructor = v8::Global::new(js, constructor);
-    Realm::of(js).insert(ModuleCharging { constructor, is_paid: Cell::new(false) });
+    let context = js.get_current_context();
+    ContextSlot::WasmModule.set(js, context, constructor.into())?;
+    state::<ModuleCharging>(js);
     set_wasm_module_callback(js, intercept);
     Ok(())
 }
@@ -114,6 +119,7 @@ fn count_modules(js: &mut Js, constructor: v8::Local<v8::Function>) -> Result<()
 fn construct<'s>(
     js: &mut Js<'s, '_>,
     modules: &ModuleCharging,
+    constructor: v8::Local<'s, v8::Function>,
     arguments: &v8::FunctionCallbackArguments<'s>,
 ) -> Result<v8::Local<'s, v8::Object>> {
     let mut source = arguments.get(0);
@@ -134,7 +140,7 @@ fn construct<'s>(
 
     let before = js.adjust_amount_of_external_allocated_memory(0);
     modules.is_paid.set(true);
-    let module = v8::Local::new(js, &modules.constructor).new_instance(js, &[source, arguments.get(1)]);
+    let module = constructor.new_instance(js, &[source, arguments.get(1)]);
     modules.is_paid.set(false);
     let module = module.ok_or(Throw::Pending)?;
     // Add V8's estimate of the module's metadata, which for many tiny functions are the larger part.

@@ -7,7 +7,7 @@ use std::ffi::c_int;
 use std::io::{self, Read};
 use std::os::fd::IntoRawFd;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use mio::net::UnixStream;
 
@@ -136,6 +136,35 @@ fn is_blocked(signal: c_int) -> bool {
     }
 }
 
+static INTERRUPT_WATCHES: AtomicU32 = AtomicU32::new(0);
+static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
+
+/// While one of these exists, a `SIGINT` is only counted. It holds the action that it has displaced.
+pub(super) struct InterruptWatch(libc::sigaction);
+
+impl InterruptWatch {
+    pub fn begin(js: &mut Js) -> Result<Self> {
+        permit(js).check_process("signals")?;
+        let displaced = install(libc::SIGINT).map_err(|error| os_error(error, "sigaction", None))?;
+        INTERRUPT_WATCHES.fetch_add(1, SeqCst);
+        Ok(Self(displaced))
+    }
+
+    pub fn count() -> u32 {
+        INTERRUPTS.load(SeqCst)
+    }
+}
+
+impl Drop for InterruptWatch {
+    fn drop(&mut self) {
+        INTERRUPT_WATCHES.fetch_sub(1, SeqCst);
+        if self.0.sa_sigaction != libc::SIG_DFL {
+            // SAFETY: the action must be valid for this signal, and `sigaction` returned this one for the same signal.
+            unsafe { libc::sigaction(libc::SIGINT, &self.0, std::ptr::null_mut()) };
+        }
+    }
+}
+
 /// Makes the signals that usually end a program restore the terminal first.
 pub(super) fn guard_terminal() {
     for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
@@ -155,7 +184,9 @@ fn install(signal: c_int) -> io::Result<libc::sigaction> {
         // SAFETY: each of these calls is safe in a handler, and `errno` is put back for the interrupted code.
         unsafe {
             let errno = *libc::__errno_location();
-            if WANTED.load(SeqCst) & 1 << signal != 0 {
+            if signal == libc::SIGINT && INTERRUPT_WATCHES.load(SeqCst) > 0 {
+                INTERRUPTS.fetch_add(1, SeqCst);
+            } else if WANTED.load(SeqCst) & 1 << signal != 0 {
                 libc::write(WRITER.load(SeqCst), [signal as u8].as_ptr().cast(), 1);
             } else {
                 if ![libc::SIGWINCH, libc::SIGCHLD, libc::SIGCONT, libc::SIGURG].contains(&signal) {

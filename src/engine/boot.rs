@@ -35,7 +35,7 @@ pub fn create(
         let context: v8::Global<v8::Context> = entered.remove_slot().expect("a new isolate has one");
         v8::scope!(let scope, &mut *entered);
         let context = v8::Local::new(scope, context);
-        // The isolate has only this context, so the context is never exited.
+        // This is the isolate's main context, which is never exited.
         let js = &mut *ManuallyDrop::new(v8::ContextScope::new(scope, context));
         check_layout(js);
         check_field_offsets(js);
@@ -95,7 +95,12 @@ impl IsolateParams {
                 entered.set_slot(allocator);
             }
             v8::scope!(let scope, &mut *entered);
-            let context = v8::Context::new(scope, v8::ContextOptions::default());
+            let context = if platform::uses_snapshot() {
+                v8::Context::from_snapshot(scope, 0, v8::ContextOptions::default())
+                    .expect("the snapshot has one")
+            } else {
+                v8::Context::new(scope, v8::ContextOptions::default())
+            };
             let context = v8::Global::new(scope, context);
             scope.set_slot(context);
         }

@@ -56,7 +56,8 @@ pub(super) const LOADERS: &[Native] = natives! {
     "createNative" => create_native(binding, name),
 };
 
-fn compile<'s>(js: &mut Js<'s, '_>, id: String) -> Result<Option<v8::Local<'s, v8::Function>>> {
+/// A builtin module as a function of the current context. `None` if there is no such module.
+pub fn compile<'s>(js: &mut Js<'s, '_>, id: String) -> Result<Option<v8::Local<'s, v8::Function>>> {
     if !platform::uses_snapshot() {
         let Some(source) = current_source(&id) else { return Ok(None) };
         return compile_builtin(js, &id, source, Compile::Lazily).map(Some).ok_or(Throw::Pending);

@@ -10,6 +10,7 @@ pub mod budget;
 pub mod builtins;
 mod busy_counter;
 pub mod compile;
+pub mod contexts;
 pub mod event_loop;
 pub mod fatal;
 mod gc_pauses;

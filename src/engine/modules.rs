@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::num::NonZeroI32;
 
+use super::contexts::ContextSlot;
 use super::native::{IntoJs, Js, Result, Throw, Value};
 use super::realm::{Realm, RealmHook, RealmState, state};
 
@@ -61,10 +62,14 @@ pub fn instantiate(js: &mut Js, id: ModuleId) -> Result<()> {
 }
 
 fn id_of(js: &mut Js, module: v8::Local<v8::Module>) -> ModuleId {
+    find_id(js, module).expect("the loader links only modules that are registered")
+}
+
+fn find_id(js: &mut Js, module: v8::Local<v8::Module>) -> Option<ModuleId> {
     let modules = state::<ModuleRegistry>(js);
     let table = modules.0.borrow();
-    let candidates = &table.by_hash[&module.get_identity_hash()];
-    *candidates.iter().find(|&&id| table.entries[id].module == module).expect("every module is registered")
+    let candidates = table.by_hash.get(&module.get_identity_hash())?;
+    candidates.iter().copied().find(|&id| table.entries[id].module == module)
 }
 
 fn resolve<'s>(
@@ -92,10 +97,20 @@ fn evaluate_synthetic<'s>(
     Some(resolver.get_promise(js).into())
 }
 
-/// The host-defined options of a script in which `import()` rejects. Other scripts have no options.
-pub fn without_imports<'s>(js: &mut Js<'s, '_>) -> v8::Local<'s, v8::Data> {
-    v8::PrimitiveArray::new(js, 1).into()
+/// The host-defined options of code from `node:vm`, whose `import()` goes to `internal/vm/imports` with the symbol
+/// `key`. Other code has no options.
+pub fn import_options<'s>(js: &mut Js<'s, '_>, key: Value) -> Result<v8::Local<'s, v8::Data>> {
+    let key =
+        key.try_cast().map_err(|_| Throw::type_error("ERR_INVALID_ARG_TYPE", "The key must be a symbol"))?;
+    let options = v8::PrimitiveArray::new(js, 1);
+    options.set(js, 0, key);
+    Ok(options.into())
 }
+
+/// Fills in the `import.meta` of a module that is not registered here.
+pub struct ForeignImportMeta(pub fn(&mut Js, v8::Local<v8::Module>, v8::Local<v8::Object>) -> Result<()>);
+
+impl RealmState for ForeignImportMeta {}
 
 pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
     fn import_dynamically<'s>(
@@ -105,17 +120,13 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
         specifier: v8::Local<'s, v8::String>,
         attributes: v8::Local<'s, v8::FixedArray>,
     ) -> Option<v8::Local<'s, v8::Promise>> {
-        if options.try_cast::<v8::FixedArray>().is_ok_and(|options| options.length() > 0) {
-            let message = "A dynamic import callback was not specified.";
-            let error =
-                Throw::type_error("ERR_VM_DYNAMIC_IMPORT_CALLBACK_MISSING", message).into_js(js).ok()?;
-            let resolver = v8::PromiseResolver::new(js)?;
-            resolver.reject(js, error)?;
-            return Some(resolver.get_promise(js));
-        }
+        let context = js.get_current_context();
+        let options = options.try_cast::<v8::FixedArray>().ok().filter(|options| options.length() > 0);
+        let own_key = options.and_then(|options| options.get(js, 0)?.try_cast::<v8::Value>().ok());
+        let key = own_key.or_else(|| ContextSlot::ImportKey.get(js, context)).into_js(js).ok()?;
         let attributes = attribute_list(js, attributes, 2).into_js(js).ok()?;
         Realm::of(js)
-            .call_regardless(js, RealmHook::ImportDynamically, &[specifier.into(), referrer, attributes])
+            .call_regardless(js, RealmHook::ImportDynamically, &[specifier.into(), referrer, attributes, key])
             .ok()?
             .try_cast()
             .ok()
@@ -127,17 +138,31 @@ pub(super) fn install_callbacks(isolate: &mut v8::Isolate) {
         meta: v8::Local<v8::Object>,
     ) {
         v8::callback_scope!(unsafe js, context);
-        let _ = id_of(js, module)
-            .into_js(js)
-            .and_then(|id| Realm::of(js).call(js, RealmHook::InitImportMeta, &[id, meta.into()]));
+        let realm = Realm::of(js);
+        let _ = match find_id(js, module) {
+            Some(id) => id
+                .into_js(js)
+                .and_then(|id| realm.call(js, RealmHook::InitImportMeta, &[id, meta.into()]).map(drop)),
+            None => realm.find::<ForeignImportMeta>().map_or(Ok(()), |foreign| foreign.0(js, module, meta)),
+        };
     }
 
     isolate.set_host_import_module_dynamically_callback(import_dynamically);
     isolate.set_host_initialize_import_meta_object_callback(init_import_meta);
 }
 
+/// A module's requests, each as `[specifier, attributes]`.
+pub fn requests_of<'s>(js: &mut Js<'s, '_>, module: v8::Local<v8::Module>) -> Result<Vec<Value<'s>>> {
+    let requests = module.get_module_requests();
+    let requests = (0..requests.length()).map(|index| {
+        let request = requests.get(js, index).ok_or(Throw::Pending)?.cast::<v8::ModuleRequest>();
+        (request.get_specifier(), attribute_list(js, request.get_import_attributes(), 3)).into_js(js)
+    });
+    requests.collect()
+}
+
 /// Import attributes as `[key, value]` pairs. In V8's array each attribute takes `width` elements.
-pub fn attribute_list<'s>(
+fn attribute_list<'s>(
     js: &mut Js<'s, '_>,
     attributes: v8::Local<v8::FixedArray>,
     width: usize,

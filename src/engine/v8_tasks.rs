@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
+use super::contexts::ContextSlot;
 use super::event_loop::callback;
 use super::native::{Js, Result};
 use super::realm::{Realm, RealmState, state};
@@ -54,7 +55,8 @@ pub fn install_callbacks(isolate: &mut v8::Isolate) {
     extern "C" fn before_compiling(context: v8::Local<v8::Context>, _: v8::Local<v8::String>) -> bool {
         v8::callback_scope!(unsafe js, context);
         Realm::of(js).has_wasm.set(true);
-        true
+        v8::scope!(let js, js);
+        ContextSlot::RefusesWasm.get(js, context).is_none()
     }
     isolate.set_allow_wasm_code_generation_callback(before_compiling);
 }

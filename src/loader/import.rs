@@ -20,13 +20,14 @@ pub fn absolute(specifier: &str) -> Option<Url> {
 
 /// Resolves a path, a package or a `#name`, for the files of a directory.
 pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str) -> LoadResult<Url> {
+    let condition = lookup.overrides.condition_or(Condition::Import);
     let url = if require::is_path(specifier) {
         join(directory, specifier)?
     } else if specifier.starts_with('#') {
         let scope = lookup.scope(directory)?;
-        private_import(lookup, scope.as_deref(), specifier, Condition::Import)?
+        private_import(lookup, scope.as_deref(), specifier, condition)?
     } else {
-        package(lookup, directory, specifier, Condition::Import)?
+        package(lookup, directory, specifier, condition)?
     };
     finish(lookup, url)
 }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Weak};
 use super::cache::GenerationalCache;
 use super::fs::PathKind;
 use super::package::{self, Package};
+use super::package_map::Condition;
 use super::{LoadError, LoadResult, Loader};
 
 const BUDGET: usize = 16 << 20;
@@ -28,8 +29,14 @@ impl<T: Clone> Resolutions<T> {
         loader: &Loader,
         directory: &Path,
         specifier: &str,
+        overrides: ResolveOverrides,
         resolve: fn(&mut Lookup<'_>, &Path, &str) -> LoadResult<T>,
     ) -> LoadResult<T> {
+        if !overrides.is_empty() {
+            let mut lookup = Lookup { overrides, ..Lookup::new(loader) };
+            let result = resolve(&mut lookup, directory, specifier);
+            return lookup.conclude(result);
+        }
         let key = (directory.as_os_str().to_owned(), specifier.to_owned());
         if let Some(known) = self.0.get(&key)
             && known.facts.iter().all(|fact| fact.holds(loader))
@@ -58,9 +65,29 @@ impl<T> Default for Resolutions<T> {
     }
 }
 
+/// What one isolate has changed about the rules. A resolution under these never touches the shared cache.
+#[derive(Clone, Copy, Default)]
+pub struct ResolveOverrides<'a> {
+    /// The conditions of `"exports"` and `"imports"` that apply, apart from `default`.
+    pub conditions: Option<&'a [String]>,
+    /// The extensions that `require` tries, in order.
+    pub extensions: Option<&'a [String]>,
+}
+
+impl<'a> ResolveOverrides<'a> {
+    fn is_empty(self) -> bool {
+        self.conditions.is_none() && self.extensions.is_none()
+    }
+
+    pub(super) fn condition_or(self, usual: Condition<'a>) -> Condition<'a> {
+        self.conditions.map_or(usual, Condition::Listed)
+    }
+}
+
 /// One resolution's view of the file system.
 pub struct Lookup<'a> {
     loader: &'a Loader,
+    pub overrides: ResolveOverrides<'a>,
     facts: Vec<Fact>,
     /// The `package.json` files whose appearance could fix this resolution, should it fail.
     expected: Vec<PathBuf>,
@@ -70,7 +97,13 @@ pub struct Lookup<'a> {
 
 impl<'a> Lookup<'a> {
     pub fn new(loader: &'a Loader) -> Self {
-        Self { loader, facts: Vec::new(), expected: Vec::new(), shortage: None }
+        Self {
+            loader,
+            overrides: ResolveOverrides::default(),
+            facts: Vec::new(),
+            expected: Vec::new(),
+            shortage: None,
+        }
     }
 
     pub fn kind(&mut self, path: &Path) -> PathKind {

@@ -44,6 +44,7 @@ pub use error::{LoadError, LoadErrorClass};
 pub use fs::{Stamp, is_out_of_descriptors, read as read_file};
 pub use glob::Glob;
 pub use loaded::LoadedFile;
+pub use lookup::ResolveOverrides;
 use lookup::{Lookup, Resolutions};
 use package::{Package, Packages};
 pub use reader::FileReader;
@@ -51,6 +52,7 @@ pub use rules::ModuleRules;
 use source::LoaderSourceCache;
 pub use source::{Format, ModuleSource};
 pub use text::{SourceText, TextUnits};
+pub use typescript::strip as strip_types;
 use view::FsView;
 
 use crate::permissions::Permit;
@@ -110,6 +112,15 @@ impl Loader {
     /// Resolves an `import` to a `file:`, `data:` or `node:` URL. `parent` is the importing module, or a
     /// directory if it ends in `/`.
     pub fn resolve_import(&self, specifier: &str, parent: &Url) -> LoadResult<Url> {
+        self.resolve_import_with(specifier, parent, ResolveOverrides::default())
+    }
+
+    pub fn resolve_import_with(
+        &self,
+        specifier: &str,
+        parent: &Url,
+        overrides: ResolveOverrides,
+    ) -> LoadResult<Url> {
         let is_restricted = self.view.permit.is_restricted();
         let specifier = &*if is_restricted { deno::node_specifier(specifier) } else { specifier.into() };
         let parent_path = fs::path_of(parent).ok();
@@ -121,7 +132,7 @@ impl Loader {
             }
             (None, Some(parent)) => {
                 let directory = directory_of(parent);
-                self.caches.imports.get(self, directory, specifier, import::resolve)
+                self.caches.imports.get(self, directory, specifier, overrides, import::resolve)
             }
             (None, None) => Err(LoadError::type_error(
                 "ERR_UNSUPPORTED_RESOLVE_REQUEST",
@@ -137,10 +148,19 @@ impl Loader {
     /// Resolves a `require`. `parent` is the requiring file, which need not exist, or a directory if it ends
     /// in `/`. The program's entry point has no parent, and is requested by its absolute path.
     pub fn resolve_require(&self, request: &str, parent: Option<&Path>) -> LoadResult<Resolved> {
+        self.resolve_require_with(request, parent, ResolveOverrides::default())
+    }
+
+    pub fn resolve_require_with(
+        &self,
+        request: &str,
+        parent: Option<&Path>,
+        overrides: ResolveOverrides,
+    ) -> LoadResult<Resolved> {
         let directory = parent.map_or(Path::new("/"), directory_of);
         let resolved = match builtins::find(request) {
             Some(name) => Ok(Resolved::Builtin(name.to_owned())),
-            None => self.caches.requires.get(self, directory, request, require::resolve),
+            None => self.caches.requires.get(self, directory, request, overrides, require::resolve),
         };
         resolved.map_err(|error| match parent {
             Some(parent) => error.followed_by(format_args!("\nRequire stack:\n- {}", parent.display())),
@@ -162,6 +182,16 @@ impl Loader {
     pub fn load_require(&self, path: &Path) -> LoadResult<Arc<ModuleSource>> {
         let format = Format::for_require(self, path)?;
         self.caches.sources.file(&self.view, path, format, "MODULE_NOT_FOUND")
+    }
+
+    /// What a file's name and its package say that the file is, for `import`.
+    pub fn format_of(&self, path: &Path) -> LoadResult<Format> {
+        Format::for_import(self, path)
+    }
+
+    /// Reads a module's file as bytes, whatever it is.
+    pub fn load_bytes(&self, path: &Path) -> LoadResult<Arc<ModuleSource>> {
+        self.caches.sources.file(&self.view, path, Format::Data, "ENOENT")
     }
 
     /// Opens a file that is not a module, such as a source map. [`Self::loaded_files`] will not list the file.

@@ -15,11 +15,12 @@ use super::{LoadError, LoadResult, fs};
 const MAX_TARGET_BYTES: usize = 16 << 10;
 const INVALID_TARGET: &str = "ERR_INVALID_PACKAGE_TARGET";
 
-/// The condition that tells the two module systems apart.
+/// Which conditions apply: the usual ones of one of the two module systems, or those that a script has listed.
 #[derive(Clone, Copy)]
-pub enum Condition {
+pub enum Condition<'a> {
     Import,
     Require,
+    Listed(&'a [String]),
 }
 
 /// What a key of `"exports"` or `"imports"` maps to.
@@ -80,7 +81,7 @@ struct Request<'a> {
     package: &'a Package,
     key: &'a str,
     star: Option<&'a str>,
-    condition: Condition,
+    condition: Condition<'a>,
 }
 
 enum MapOutcome {
@@ -123,11 +124,11 @@ impl Request<'_> {
         if conditions.keys().any(|name| name.parse::<u32>().is_ok_and(|index| index.to_string() == *name)) {
             return Err(package::invalid(&self.package.directory, "a condition cannot be a number"));
         }
-        let own = match self.condition {
-            Condition::Import => "import",
-            Condition::Require => "require",
+        let applies = |name: &str| match self.condition {
+            Condition::Import => matches!(name, "default" | "node" | "module-sync" | "import"),
+            Condition::Require => matches!(name, "default" | "node" | "module-sync" | "require"),
+            Condition::Listed(listed) => name == "default" || listed.iter().any(|entry| entry == name),
         };
-        let applies = |name: &str| ["default", "node", "module-sync", own].contains(&name);
         let mut outcomes =
             conditions.iter().filter(|(name, _)| applies(name)).map(|(_, entry)| self.follow(entry));
         outcomes

@@ -52,15 +52,16 @@ pub fn main_file(lookup: &mut Lookup<'_>, directory: &Path, package: Option<&Pac
 /// Resolves a request through the `"imports"` of the requiring package, or as that package's own name.
 fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Option<Url>> {
     let Some(scope) = lookup.scope(directory)? else { return Ok(None) };
+    let condition = lookup.overrides.condition_or(Condition::Require);
     if request.starts_with('#') && scope.imports.is_some() {
-        return match private_import(lookup, Some(&scope), request, Condition::Require) {
+        return match private_import(lookup, Some(&scope), request, condition) {
             Err(error) if error.code == "ERR_MODULE_NOT_FOUND" => Err(not_found(request)),
             url => url.map(Some),
         };
     }
     match split_specifier(request) {
         Some((name, subpath)) if scope.name.as_deref() == Some(name) => {
-            exported(Some(&scope), subpath, Condition::Require)
+            exported(Some(&scope), subpath, condition)
         }
         _ => Ok(None),
     }
@@ -68,6 +69,7 @@ fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> 
 
 /// Searches `node_modules` in the directory and above it, and then the shared ones.
 fn installed(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Option<PathBuf>> {
+    let condition = lookup.overrides.condition_or(Condition::Require);
     let ancestors = directory.ancestors().filter(|ancestor| !ancestor.ends_with("node_modules"));
     for modules in ancestors.map(|ancestor| ancestor.join("node_modules")).chain(lookup.shared_modules()) {
         if lookup.kind(&modules) != PathKind::Directory {
@@ -75,8 +77,7 @@ fn installed(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadRe
             continue;
         }
         if let Some((name, subpath)) = split_specifier(request)
-            && let Some(url) =
-                exported(lookup.package(&modules.join(name))?.as_deref(), subpath, Condition::Require)?
+            && let Some(url) = exported(lookup.package(&modules.join(name))?.as_deref(), subpath, condition)?
         {
             return exact_file(lookup, &url).map(Some);
         }
@@ -115,11 +116,16 @@ fn file(lookup: &mut Lookup<'_>, path: &Path) -> Option<PathBuf> {
 }
 
 fn with_extension(lookup: &mut Lookup<'_>, path: &Path) -> Option<PathBuf> {
-    EXTENSIONS.iter().find_map(|extension| {
+    let listed = lookup.overrides.extensions;
+    let try_extension = |extension: &str| {
         let mut candidate = path.to_owned();
         candidate.as_mut_os_string().push(extension);
         (lookup.kind(&candidate) == PathKind::File).then_some(candidate)
-    })
+    };
+    match listed {
+        Some(listed) => listed.iter().map(String::as_str).find_map(try_extension),
+        None => EXTENSIONS.into_iter().find_map(try_extension),
+    }
 }
 
 /// Joins as `path.resolve` does: `..` cancels the name before it, even if that is a symbolic link.

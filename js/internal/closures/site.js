@@ -158,7 +158,6 @@ class Site {
       filename: this.script,
       lineOffset: this.#position.line - linesBefore,
       columnOffset: firstColumn - head.length,
-      mayImport: true,
     };
     return { code, names, cellCount, placeholderCount: placeholders.length };
   }

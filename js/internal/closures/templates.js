@@ -3,6 +3,8 @@
 const tasks = internalBinding('tasks');
 const vm = internalBinding('vm');
 
+const NO_LIMITS = { timeout: undefined, breakOnSigint: false };
+
 /** @typedef {import('internal/closures/site').Template} Template */
 
 /**
@@ -19,7 +21,9 @@ function loadTemplate(number) {
   let template = templates.get(number);
   if (template === undefined) {
     const parts = JSON.parse(tasks.text(number));
-    template = /** @type {Template & { factory: Factory }} */ ({ ...parts, factory: vm.runScript(parts.code) });
+    const [script] = vm.compileScript(parts.code, undefined);
+    const factory = vm.runScript(script, undefined, NO_LIMITS, undefined);
+    template = /** @type {Template & { factory: Factory }} */ ({ ...parts, factory });
     templates.set(number, template);
   }
   return template;

@@ -61,17 +61,14 @@ function hint(error, place) {
  * @returns {T}
  */
 function locate(error, file) {
-  return error instanceof SyntaxError ? prependExcerpt(error, file) : error;
-}
-
-/**
- * Like `locate`, but for any kind of error.
- * @type {<T>(error: T, file?: string) => T}
- */
-function prependExcerpt(error, file) {
-  if (!(error instanceof Error)) return error;
+  if (!(error instanceof SyntaxError)) return error;
   const place = internalBinding('event_loop').placeOf(error);
   place.file = file ?? place.file;
+  return prependPlace(error, place);
+}
+
+/** @type {<T extends Error>(error: T, place: Place) => T} */
+function prependPlace(error, place) {
   try {
     if (!isInUserCode(place) || EXCERPT.test(`${error.stack}`)) return error;
     error.stack = `${excerpt(toOriginal(place))}\n${error.stack}`;
@@ -159,4 +156,4 @@ function excerpt({ file, line, text, start, end }) {
   return `${file.slice(0, 1024)}:${line}\n${shown}\n${indent}${'^'.repeat(width)}\n`;
 }
 
-module.exports = { describeUncaught, foreignPlaces, locate, mappedPlaceOf, prependExcerpt };
+module.exports = { describeUncaught, foreignPlaces, locate, mappedPlaceOf, prependPlace };

@@ -47,6 +47,9 @@ interface InternalBindings {
   builtins: {
     /** Loads a builtin, if one has that id. */
     find(id: string): { exports: any } | undefined;
+    /** How many builtins are in the middle of loading. */
+    loadingDepth(): number;
+    forgetUnfinished(outerDepth: number): void;
   };
   extras: {
     /** The private symbol under which an object names the module that clones it. No reflection or proxy sees it. */

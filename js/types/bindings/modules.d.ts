@@ -8,8 +8,11 @@ type Fetched = [url: string, format: Format];
 
 interface InternalBindings {
   modules: {
-    resolveRequire(request: string, parent: string | undefined): string;
-    resolveImport(specifier: string, parentURL: string): string;
+    resolveRequire(request: string, parent: string | undefined, conditions?: string[], extensions?: string[]): string;
+    resolveImport(specifier: string, parentURL: string, conditions?: string[]): string;
+    formatOf(path: string): Format;
+    readBytes(path: string): Uint8Array;
+    stripTypes(text: string, name: string): string;
     loadRequire(path: string): Format;
     fetch(specifiers: string[], parents: string[], done: undefined): Fetched[];
     fetch(specifiers: string[], parents: string[], done: (error: Error | null, fetched: Fetched[]) => void): void;

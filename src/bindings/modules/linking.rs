@@ -6,7 +6,7 @@ use v8::ModuleStatus;
 use super::sources;
 use crate::engine::compile;
 use crate::engine::modules::{self, ModuleId};
-use crate::engine::native::{IntoJs, Js, Result, Throw, Value, key};
+use crate::engine::native::{Js, Result, Throw, Value, key};
 
 /// `[id, requests]`, where each request is `[specifier, attributes]`.
 pub fn compile_module<'s>(
@@ -15,12 +15,7 @@ pub fn compile_module<'s>(
     url: String,
 ) -> Result<(ModuleId, Vec<Value<'s>>)> {
     let module = sources::compiling(js, &key, &url, compile::module)?;
-    let requests = module.get_module_requests();
-    let requests = (0..requests.length()).map(|index| {
-        let request = requests.get(js, index).ok_or(Throw::Pending)?.cast::<v8::ModuleRequest>();
-        (request.get_specifier(), modules::attribute_list(js, request.get_import_attributes(), 3)).into_js(js)
-    });
-    let requests = requests.collect::<Result<_>>()?;
+    let requests = modules::requests_of(js, module)?;
     Ok((modules::register(js, module), requests))
 }
 

@@ -6,22 +6,54 @@ use std::sync::Arc;
 use url::Url;
 
 use super::sources;
-use crate::engine::native::{IntoJs, Js, JsErrorClass, Result, Throw, Value};
+use crate::bindings::permits::permit;
+use crate::bindings::room::try_copy;
+use crate::engine::native::{Bytes, IntoJs, Js, JsErrorClass, Result, Throw, Value};
 use crate::engine::{budget, ops};
-use crate::loader::{self, LoadError, Loader, ModuleSource, Resolved};
+use crate::loader::{self, LoadError, Loader, ModuleSource, ResolveOverrides, Resolved};
 use crate::program::IsolateInfo;
 use crate::sched::{Wait, blocking};
 
 /// Resolves a `require` request to a path, or to `node:` and a builtin's name.
-pub fn resolve_require(js: &mut Js, request: String, parent: Option<PathBuf>) -> Result<PathBuf> {
-    Ok(match with_loader(js, |loader| loader.resolve_require(&request, parent.as_deref()))? {
+pub fn resolve_require(
+    js: &mut Js,
+    request: String,
+    parent: Option<PathBuf>,
+    conditions: Option<Vec<String>>,
+    extensions: Option<Vec<String>>,
+) -> Result<PathBuf> {
+    let overrides = ResolveOverrides { conditions: conditions.as_deref(), extensions: extensions.as_deref() };
+    Ok(match with_loader(js, |loader| loader.resolve_require_with(&request, parent.as_deref(), overrides))? {
         Resolved::Builtin(name) => format!("node:{name}").into(),
         Resolved::File(path) => path,
     })
 }
 
-pub fn resolve_import(js: &mut Js, specifier: String, parent: String) -> Result<String> {
-    with_loader(js, |loader| Ok(loader.resolve_import(&specifier, &parse(&parent)?)?.into()))
+pub fn resolve_import(
+    js: &mut Js,
+    specifier: String,
+    parent: String,
+    conditions: Option<Vec<String>>,
+) -> Result<String> {
+    let overrides = ResolveOverrides { conditions: conditions.as_deref(), extensions: None };
+    with_loader(js, |loader| Ok(loader.resolve_import_with(&specifier, &parse(&parent)?, overrides)?.into()))
+}
+
+/// The format in which `import` would load a file.
+pub fn format_of(js: &mut Js, path: PathBuf) -> Result<&'static str> {
+    Ok(sources::name_of(with_loader(js, |loader| loader.format_of(&path))?))
+}
+
+/// A module's file as it is on disk, for a hook to transform.
+pub fn read_bytes(js: &mut Js, path: PathBuf) -> Result<Bytes> {
+    let source = with_loader(js, |loader| loader.load_bytes(&path))?;
+    Ok(Bytes(try_copy(&source.bytes)?))
+}
+
+/// A restricted program may strip only its files, once each: the parser's thread is outside any budget.
+pub fn strip_types(js: &mut Js, text: String, name: PathBuf) -> Result<String> {
+    permit(js).check_process("stripping the types from a string")?;
+    Ok(blocking(Wait::File, || loader::strip_types(&name, &text))?)
 }
 
 /// Keeps the source under its path, and returns its format.

@@ -11,8 +11,8 @@ use linking::{
     compile_module, evaluate, instantiate, is_async, link, namespace, set_export, status, synthetic_module,
 };
 use loading::{
-    builtin_names, commonjs_exports, fetch, file_url, load_require, loaded_files, relative_imports,
-    resolve_import, resolve_require,
+    builtin_names, commonjs_exports, fetch, file_url, format_of, load_require, loaded_files, read_bytes,
+    relative_imports, resolve_import, resolve_require, strip_types,
 };
 use sources::{bytes, compile_commonjs, compile_script, define, run_script, text, uses_deno};
 pub use sources::{loaded_source, page_out_sources};
@@ -22,8 +22,11 @@ use crate::engine::native::{Binding, natives};
 pub const BINDING: Binding = Binding {
     name: "modules",
     natives: natives! {
-        "resolveRequire" => resolve_require(request, parent),
-        "resolveImport" => resolve_import(specifier, parent),
+        "resolveRequire" => resolve_require(request, parent, conditions, extensions),
+        "resolveImport" => resolve_import(specifier, parent, conditions),
+        "formatOf" => format_of(path),
+        "readBytes" => read_bytes(path),
+        "stripTypes" => strip_types(text, name),
         "loadRequire" => load_require(path),
         "fetch" => fetch(specifiers, parents, done),
         "commonjsExports" => commonjs_exports(key, path),

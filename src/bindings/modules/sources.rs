@@ -31,10 +31,13 @@ const FORMATS: [(Format, &str); 8] = [
     (Format::Data, "data"),
 ];
 
+pub fn name_of(format: Format) -> &'static str {
+    FORMATS.iter().find(|(known, _)| *known == format).expect("every format has a name").1
+}
+
 /// Stores a source under `key`, and returns the name of the source's format.
 pub fn keep(js: &mut Js, key: String, source: Arc<ModuleSource>) -> &'static str {
-    let format =
-        FORMATS.iter().find(|(format, _)| *format == source.format).expect("every format has a name").1;
+    let format = name_of(source.format);
     source_maps::note_module(js, &source.text);
     // V8 refers to the text as an external string, and does not count it in the heap.
     let text_size = if source.format.is_script() { source.text.size_with_units() } else { source.text.len() };

@@ -12,6 +12,8 @@ mod map;
 mod mappings;
 mod stacks;
 
+pub use stacks::install_callback as install_stack_callback;
+
 use cache::Maps;
 
 use crate::engine::native::{Binding, Js, Result, natives};

@@ -6,6 +6,7 @@
 use std::fmt::Write;
 
 use super::cache::Maps;
+use crate::engine::contexts::ContextSlot;
 use crate::engine::native::{Eternal, IntoJs, Js, Result, Throw, Value, caught, get, key};
 use crate::engine::realm::{Realm, RealmState, state};
 use crate::engine::v8_internals::callbacks::{MaybeValue, set_prepare_stack_trace_callback};
@@ -60,18 +61,24 @@ extern "C" fn prepare_stack_trace<'s>(
     frames: v8::Local<'s, v8::Array>,
 ) -> MaybeValue<'s> {
     v8::callback_scope!(unsafe js, context);
-    format_stack(js, error, frames).map_err(|throw| throw.raise(js)).ok().into()
+    format_stack(js, context, error, frames).map_err(|throw| throw.raise(js)).ok().into()
 }
 
 fn format_stack<'s>(
     js: &mut Js<'s, '_>,
+    context: v8::Local<'s, v8::Context>,
     error: Value<'s>,
     frames: v8::Local<'s, v8::Array>,
 ) -> Result<Value<'s>> {
     let intrinsics = Realm::of(js).find::<Intrinsics>().expect("they are found before the callback is set");
-    // Once it has a callback, V8 no longer calls `Error.prepareStackTrace` itself.
-    let error_class = intrinsics.error_class.get(js);
-    if let Ok(custom) = get::<Value>(js, error_class, "prepareStackTrace")?.try_cast::<v8::Function>() {
+    // Once it has a callback, V8 no longer calls `Error.prepareStackTrace` itself. As in Node, a context of
+    // `node:vm` that has none uses the main context's.
+    let own_class = ContextSlot::ErrorClass.get(js, context).map(|class| class.cast::<v8::Object>());
+    for error_class in own_class.into_iter().chain([intrinsics.error_class.get(js)]) {
+        let Ok(custom) = get::<Value>(js, error_class, "prepareStackTrace")?.try_cast::<v8::Function>()
+        else {
+            continue;
+        };
         // After `Error.captureStackTrace(globalThis)`, `error` is V8's inner global object, which no script may
         // hold. V8 replaces it with `globalThis` when it is the receiver of a call.
         let error = intrinsics.return_this.get(js).call(js, error, &[]).ok_or(Throw::Pending)?;

@@ -36,6 +36,8 @@ const KINDS = {
   'cloned wasm modules': [async () => structuredClone(await WebAssembly.compile(wasm([0, Buffer.alloc(MIB / 4)])))],
   'Intl objects': [() => (globalThis.segmenter ??= new Intl.Segmenter()).segment((globalThis.text ??= 'x'.repeat(MIB / 2)))],
   'compiled code': [() => new Function(`return '${Math.random()}${'x'.repeat(MIB)}'`)],
+  'contexts': [() => Array.from({ length: 5 }, () => require('node:vm').createContext({}, { microtaskMode: 'afterEvaluate' }))],
+  'wasm modules of a context': [() => require('node:vm').runInNewContext('WebAssembly.compile(bytes)', { bytes: wasm([0, Buffer.alloc(MIB / 4)]) })],
   'regular expressions': [() => new RegExp(`${Math.random()}${'x'.repeat(MIB)}`)],
   'compressors': [
     () => Promise.all([zlib.createGzip(), zlib.createDeflate(), zlib.createGzip()].map((stream) => {

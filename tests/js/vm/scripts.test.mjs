@@ -51,25 +51,3 @@ test('bad arguments throw', () => {
   equal(new vm.Script('', { cachedData: new Uint8Array(64) }).cachedDataRejected, true);
   equal(vm.isContext({}), false);
 });
-
-test('what is not enforced is refused', () => {
-  if (!process.versions.isoproc) return;
-  for (const call of [
-    () => vm.createContext(),
-    () => vm.runInNewContext('1'),
-    () => new vm.Script('1').runInNewContext(),
-    () => new vm.Script('1').createCachedData(),
-    () => new vm.Script('1', { importModuleDynamically() {} }),
-    () => vm.runInThisContext('1', { timeout: 10 }),
-    () => vm.runInThisContext('1', { breakOnSigint: true }),
-    () => vm.compileFunction('', [], { parsingContext: {} }),
-    () => vm.compileFunction('', [], { contextExtensions: [new Proxy({}, {})] }),
-  ]) {
-    throws(call, { code: 'ERR_UNSUPPORTED_OPERATION' });
-  }
-  for (const name of ['', 'a b', '1', 'a) {']) {
-    throws(() => vm.compileFunction('', [name]), { code: 'ERR_INVALID_ARG_VALUE' });
-  }
-  equal(vm.compileFunction('', Array.from({ length: 65_525 }, (_, index) => `a${index}`))(), undefined);
-  equal(new vm.Script('', { produceCachedData: true }).cachedDataProduced, false);
-});

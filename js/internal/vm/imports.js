@@ -1,0 +1,73 @@
+// Answers `import()` in code from `node:vm`. V8 keeps a symbol, the code's *import key*, with each such script.
+
+const { coded, invalidArgType } = require('internal/errors/codes');
+
+const USE_MAIN_CONTEXT_DEFAULT_LOADER = Symbol('vm_dynamic_import_main_context_default');
+/** The keys of code that has no loader, and of code whose loader may not be used. Sharing them lets V8 share the code. */
+const NO_LOADER = Symbol('no loader');
+const NO_FLAG = Symbol('no flag');
+
+/** As in Node, tools take the presence of `vm.SourceTextModule` for the user's wish that they use it. */
+const hasVmModules = [...process.execArgv, process.env.NODE_OPTIONS, process.env.ISOPROC_OPTIONS].some((words) =>
+  words?.split(' ').includes('--experimental-vm-modules'),
+);
+
+/**
+ * An entry lasts as long as code with its key.
+ * @type {WeakMap<any, { loader: Function | symbol | undefined, referrer?: unknown }>}
+ */
+const loaders = new WeakMap();
+
+/**
+ * @param {unknown} loader An `importModuleDynamically` option.
+ * @param {boolean} [isOwn] Whether the key must be new, so that `setReferrer` ties the referrer's life to the code's.
+ * @returns {symbol}
+ */
+function importKeyFor(loader, isOwn = false) {
+  if (loader !== undefined && loader !== USE_MAIN_CONTEXT_DEFAULT_LOADER && typeof loader !== 'function') {
+    throw invalidArgType('options.importModuleDynamically', 'of type function', loader);
+  }
+  if (typeof loader === 'function' && !hasVmModules) return NO_FLAG;
+  if (typeof loader !== 'function' && !isOwn) return loader === undefined ? NO_LOADER : USE_MAIN_CONTEXT_DEFAULT_LOADER;
+  const key = Symbol('import key');
+  loaders.set(key, { loader });
+  return key;
+}
+
+/** @type {(key: symbol, referrer: unknown) => void} Sets what a loader gets as its second argument. */
+function setReferrer(key, referrer) {
+  const entry = loaders.get(key);
+  if (entry !== undefined) entry.referrer = referrer;
+}
+
+/** @type {(specifier: string, filename: string, attributes: Attributes, key: symbol) => Promise<unknown>} */
+async function importFromVm(specifier, filename, attributes, key) {
+  const { loader, referrer } = loaders.get(key) ?? { loader: key };
+  if (loader === USE_MAIN_CONTEXT_DEFAULT_LOADER) {
+    return require('internal/modules/esm').importDynamically(specifier, filename, attributes);
+  }
+  if (loader === NO_FLAG) {
+    const message = 'A dynamic import callback was invoked without --experimental-vm-modules';
+    throw coded(TypeError, 'ERR_VM_DYNAMIC_IMPORT_CALLBACK_MISSING_FLAG', message);
+  }
+  if (typeof loader !== 'function') {
+    throw coded(TypeError, 'ERR_VM_DYNAMIC_IMPORT_CALLBACK_MISSING', 'A dynamic import callback was not specified.');
+  }
+  const loaded = await loader(specifier, referrer, attributesObject(attributes), 'evaluation');
+  if (require('internal/language/types').isModuleNamespaceObject(loaded)) return loaded;
+  return require('internal/vm/modules').namespaceOfLoaded(loaded);
+}
+
+/** @type {(attributes: Attributes) => Record<string, string>} */
+function attributesObject(attributes) {
+  return Object.setPrototypeOf(Object.fromEntries(attributes), null);
+}
+
+module.exports = {
+  USE_MAIN_CONTEXT_DEFAULT_LOADER,
+  attributesObject,
+  hasVmModules,
+  importFromVm,
+  importKeyFor,
+  setReferrer,
+};
