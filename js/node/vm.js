@@ -37,7 +37,12 @@ class Script {
     this.#code = { ...code, cachedData: undefined };
     this.#compiled = compiled;
     setReferrer(code.importKey, this);
-    reportOnCache(this, code, isCached, code.produceCachedData ? binding.scriptCachedData(compiled, source) : undefined);
+    reportOnCache(
+      this,
+      code,
+      isCached,
+      code.produceCachedData ? binding.scriptCachedData(compiled, source) : undefined,
+    );
     this.sourceURL = sourceURL;
     this.sourceMapURL = sourceMapURL;
   }

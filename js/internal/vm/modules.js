@@ -57,7 +57,9 @@ class Module {
     validateFunction(linker, 'linker');
     // A synthetic module is linked from the start.
     if (this instanceof SyntheticModule) return;
-    if (statusOf(state) === 'linked') throw coded(Error, 'ERR_VM_MODULE_ALREADY_LINKED', 'Module has already been linked');
+    if (statusOf(state) === 'linked') {
+      throw coded(Error, 'ERR_VM_MODULE_ALREADY_LINKED', 'Module has already been linked');
+    }
     if (statusOf(state) !== 'unlinked') throw wrongStatus('must be unlinked');
     await linkGraph(this, linker);
     instantiate(state);
@@ -235,7 +237,9 @@ function stateOfDependency(importer, dependency) {
 /** @param {any} value */
 function stateOfModule(value) {
   const state = states.get(value);
-  if (state === undefined) throw coded(Error, 'ERR_VM_MODULE_NOT_MODULE', 'Provided module is not an instance of Module');
+  if (state === undefined) {
+    throw coded(Error, 'ERR_VM_MODULE_NOT_MODULE', 'Provided module is not an instance of Module');
+  }
   return state;
 }
 

@@ -51,3 +51,17 @@ test('bad arguments throw', () => {
   equal(new vm.Script('', { cachedData: new Uint8Array(64) }).cachedDataRejected, true);
   equal(vm.isContext({}), false);
 });
+
+test('cached data is taken for the code that made it', () => {
+  const text = '(function cached() { return 6 * 7; })()';
+  const script = new vm.Script(text, { produceCachedData: true });
+  equal(script.cachedDataProduced, true);
+  for (const cachedData of [script.cachedData, script.createCachedData()]) {
+    const again = new vm.Script(text, { cachedData, filename: `${Math.random()}` });
+    deepEqual([again.cachedDataRejected, again.runInNewContext()], [false, 42]);
+    equal(new vm.Script(`${text};`, { cachedData, filename: `${Math.random()}` }).cachedDataRejected, true);
+  }
+  const { cachedData } = vm.compileFunction('return a + 1', ['a'], { produceCachedData: true });
+  const increment = vm.compileFunction('return a + 1', ['a'], { cachedData, filename: 'other' });
+  deepEqual([increment.cachedDataRejected, increment(1)], [false, 2]);
+});
