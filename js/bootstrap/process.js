@@ -43,6 +43,7 @@ defineLazily(
       'versions',
     ],
     'internal/process/methods': [
+      '_kill',
       '_rawDebug',
       'abort',
       'availableMemory',

@@ -39,6 +39,7 @@ function connectToParent() {
   control.unrefCounted();
   process.on('newListener', (/** @type {any} */ event) => EVENTS.includes(event) && control.refCounted());
   process.on('removeListener', (/** @type {any} */ event) => EVENTS.includes(event) && control.unrefCounted());
+  if (env.NODE_UNIQUE_ID) require('internal/cluster/member').joinCluster();
 }
 
 module.exports = { connectToParent };

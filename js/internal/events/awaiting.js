@@ -11,6 +11,7 @@ async function once(source, type, options = {}) {
   validateObject(options, 'options');
   return new Promise((resolve, reject) => {
     const stop = subscribe(source, type, options.signal, {
+      isOnce: true,
       event(...args) {
         stop();
         resolve(args);
@@ -101,11 +102,11 @@ function on(source, type, options = {}) {
  * @param {any} source
  * @param {string | symbol} type
  * @param {any} signal
- * @param {{ event(...args: unknown[]): void, failure(error: unknown): void, close?(): void }} handlers
+ * @param {{ event(...args: unknown[]): void, failure(error: unknown): void, close?(): void, isOnce?: true }} handlers
  * @param {Iterable<string | symbol>} closingTypes
  * @returns {() => void} Removes every listener.
  */
-function subscribe(source, type, signal, { event, failure, close }, closingTypes = []) {
+function subscribe(source, type, signal, { event, failure, close, isOnce }, closingTypes = []) {
   validateAbortSignal(signal, 'options.signal');
   if (signal?.aborted) throw abortError(signal);
 
@@ -113,7 +114,8 @@ function subscribe(source, type, signal, { event, failure, close }, closingTypes
   if (!isEmitter && typeof source?.addEventListener !== 'function') {
     throw invalidArgType('emitter', 'an instance of EventEmitter', source);
   }
-  const add = isEmitter ? 'on' : 'addEventListener';
+  // A wrapper's `once` may differ from its `on`, as tinypool's does.
+  const add = isEmitter ? (isOnce && typeof source.once === 'function' ? 'once' : 'on') : 'addEventListener';
   const remove = isEmitter ? 'removeListener' : 'removeEventListener';
   const listeners = [[type, event], ...Array.from(closingTypes, (closing) => [closing, close])];
   if (isEmitter && type !== 'error') listeners.push(['error', failure]);

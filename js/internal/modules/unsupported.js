@@ -14,7 +14,6 @@ const FUNCTIONS = {
   _http_server: 'Server ServerResponse',
   _tls_common: 'SecureContext createSecureContext',
   _tls_wrap: 'Server TLSSocket connect createServer',
-  cluster: 'Worker disconnect fork on once setupMaster setupPrimary',
   dgram: 'Socket createSocket',
   domain: 'Domain create createDomain',
   ffi: 'DynamicLibrary dlclose dlopen dlsym',
@@ -35,7 +34,6 @@ const FUNCTIONS = {
  * @type {Record<string, () => object>}
  */
 const VALUES = {
-  cluster: () => ({ isMaster: true, isPrimary: true, isWorker: false, workers: {} }),
   domain: () => ({ active: null }),
   http2: () => ({ constants: {}, sensitiveHeaders: Symbol('sensitiveHeaders') }),
   inspector: () => ({ url: () => undefined }),

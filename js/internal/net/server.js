@@ -20,6 +20,11 @@ const DEFAULT_BACKLOG = 511;
 const generation = Symbol('generation');
 /** The key of a method that may return a stand-in listener when the server is not permitted to listen. */
 const whenDenied = Symbol('whenDenied');
+/**
+ * In a cluster's worker, `listen` asks the primary for the socket.
+ * @type {{ listen?(server: any, options: Record<string, any>, isWanted: () => boolean): void }}
+ */
+const delegate = { listen: undefined };
 
 /**
  * @this {any}
@@ -79,7 +84,12 @@ const members = {
     if (callback) this.once('listening', callback);
     closeOnAbort(this, options.signal);
     this[generation]++;
-    if (hasPort) {
+    if (delegate.listen !== undefined && !options.exclusive && !options.reusePort) {
+      const started = this[generation];
+      const { host, ipv6Only, path, readableAll, writableAll } = options;
+      const place = hasPort ? { host, port, ipv6Only } : { path, readableAll, writableAll };
+      delegate.listen(this, { ...place, backlog }, () => started === this[generation]);
+    } else if (hasPort) {
       listenOnHost(this, port, backlog, options);
     } else {
       const addedMode = (options.readableAll ? 0o444 : 0) | (options.writableAll ? 0o222 : 0);
@@ -242,4 +252,4 @@ function closeOnAbort(server, signal) {
   server.once('close', listener[Symbol.dispose]);
 }
 
-module.exports = { Server: /** @type {any} */ (Server), whenDenied };
+module.exports = { Server: /** @type {any} */ (Server), admit, delegate, open, whenDenied };

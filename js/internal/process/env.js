@@ -35,10 +35,13 @@ const env = new Proxy(target, {
     const value = lookUp(name);
     return value === undefined ? undefined : { value, writable: true, enumerable: true, configurable: true };
   },
-  defineProperty(_, name, { value, writable, enumerable, configurable }) {
+  defineProperty(_, name, { value, get, set, writable, enumerable, configurable }) {
     if (writable && enumerable && configurable) return assign(name, value);
-    const message = "'process.env' only accepts a configurable, writable, and enumerable data descriptor";
-    throw coded(TypeError, 'ERR_INVALID_OBJECT_DEFINE_PROPERTY', message);
+    const rule =
+      get || set
+        ? 'does not accept an accessor(getter/setter)'
+        : 'only accepts a configurable, writable, and enumerable data';
+    throw coded(TypeError, 'ERR_INVALID_OBJECT_DEFINE_PROPERTY', `'process.env' ${rule} descriptor`);
   },
 });
 

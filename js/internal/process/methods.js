@@ -114,12 +114,25 @@ function kill(pid, signal) {
   const signals = internalBinding('signals');
   const number = typeof signal === 'number' && signal === (signal | 0) ? signal : signals.numberOf(`${signal}`);
   if (number === undefined) throw coded(TypeError, 'ERR_UNKNOWN_SIGNAL', `Unknown signal: ${signal}`);
+  const errno = process._kill(pid | 0, number);
+  if (!errno) return true;
+  const code = require('node/util').getSystemErrorName(errno);
+  throw Object.assign(new Error(`kill ${code}`), { errno, code, syscall: 'kill' });
+}
+
+/**
+ * `process._kill`, which a test can replace to keep the code under test from sending signals. Returns zero, or the
+ * negative number of the system's error.
+ * @type {(pid: number, signal: number) => number}
+ */
+function sendSignal(pid, signal) {
   try {
-    signals.kill(pid | 0, number);
+    internalBinding('signals').kill(pid, signal);
+    return 0;
   } catch (error) {
-    throw require('internal/net/errors').socketError(error);
+    if (error.errno === undefined) throw error;
+    return error.errno;
   }
-  return true;
 }
 
 /** @param {any} refable */
@@ -146,10 +159,10 @@ function rawDebug(...values) {
   internalBinding('stdio').write(2, `${require('node/util').format(...values)}\n`);
 }
 
-function abort() {
+const abort = () => {
   onlyInMain('process.abort()');
   binding.abort();
-}
+};
 
 /** @param {unknown} [path] */
 function loadEnvFile(path = '.env') {
@@ -172,6 +185,7 @@ const getegid = idGetter(3);
 
 module.exports = refuse(
   {
+    _kill: sendSignal,
     _rawDebug: rawDebug,
     abort,
     availableMemory,

@@ -11,7 +11,8 @@ const answer = {
 };
 const options = { bundle: true, write: false, minify: true, logLevel: 'silent' };
 const stdin = { contents: 'import answer from "answer"; console.log(answer)' };
-(0, eval)((await esbuild.build({ ...options, stdin, plugins: [answer] })).outputFiles[0].text);
+const { outputFiles } = await esbuild.build({ ...options, stdin, plugins: [answer] });
+await import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`);
 try {
   esbuild.buildSync({ ...options, stdin: { contents: 'let let' } });
 } catch (error) {
