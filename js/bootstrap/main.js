@@ -7,8 +7,11 @@ module.exports = function main() {
   const startup = internalBinding('process').startup();
   const { kind, entry, requires, imports, envFiles } = startup;
   if (internalBinding('env').get('NODE_CHANNEL_FD')) require('internal/child_process/parent').connectToParent();
+  if (kind === 'builtin') return require(entry).main(startup);
   if (envFiles.length > 0) require('internal/process/cli').loadEnvFiles(envFiles);
-  if (requires.length + imports.length > 0) current.preloads = { requires, imports };
+  // Other options are applied with the preloads. The test runner's need nothing, and every test file has some.
+  const hasOptions = startup.flags.some((flag) => !flag.startsWith('--test'));
+  if (requires.length + imports.length > 0 || hasOptions) current.preloads = { requires, imports };
   if (startup.checkOnly) return require('internal/process/cli').check(startup);
   afterPreloads(() => {
     if (kind === 'file') runFile(entry);

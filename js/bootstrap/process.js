@@ -25,6 +25,7 @@ defineLazily(
   {
     'internal/modules/builtins': ['getBuiltinModule'],
     'internal/process/binding': ['binding'],
+    'internal/process/allowed_flags': ['allowedNodeEnvironmentFlags'],
     'internal/process/credentials': ['getgroups', 'initgroups', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid'],
     'internal/process/env': ['env'],
     'internal/process/execve': ['execve'],

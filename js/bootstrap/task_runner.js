@@ -186,10 +186,10 @@ function leftovers() {
 }
 
 module.exports = function main() {
-  const { threadId, requires, imports } = internalBinding('process').startup();
+  const { threadId, requires, imports, flags } = internalBinding('process').startup();
   current.isMainThread = false;
   current.isRunner = true;
-  if (requires.length + imports.length > 0) current.preloads = { requires, imports };
+  if (requires.length + imports.length + flags.length > 0) current.preloads = { requires, imports };
   Object.assign(require('node/worker_threads'), { isMainThread: false, threadId });
   // An error that belongs to no task is raised in the program as a whole, like a goroutine's panic.
   process.on('uncaughtException', (/** @type {unknown} */ error) => {

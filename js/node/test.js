@@ -34,9 +34,8 @@ module.exports = Object.assign(test, {
   describe: suite,
   getTestContext: () => currentOrigin()?.node?.context,
   it: test,
-  run() {
-    throw require('internal/errors/codes').unsupported('node:test.run');
-  },
+  /** @param {object} [options] */
+  run: (options) => require('internal/test_runner/run').run(options),
   suite,
   test,
   assert: {

@@ -55,3 +55,24 @@ interface TestSettings {
   updateSnapshots?: boolean;
   forceExit?: boolean;
 }
+
+/** The options of `run`, checked. */
+interface TestRunPlan extends TestSettings {
+  argv: string[];
+  concurrency: number;
+  env?: Record<string, string | undefined>;
+  /** What each file is to load as `--env-file` does. */
+  envFiles: string[];
+  execArgv: string[];
+  files?: string[];
+  globPatterns?: string[];
+  globalSetupPath?: string;
+  /** Whether the files are to print in colour. */
+  isColored?: boolean;
+  isolation: 'isolate' | 'process' | 'none';
+  /** For the isolation `none`: loads the modules of `--require` and `--import`. */
+  preload?: () => Promise<unknown>;
+  shard?: { index: number; total: number };
+  signal?: any;
+  watch?: boolean;
+}

@@ -11,7 +11,7 @@ use super::BINDINGS;
 
 /// Each binding that can reach the system, with those of its natives that have been reviewed for restricted
 /// programs.
-const REVIEWED: [(&str, &str); 11] = [
+const REVIEWED: [(&str, &str); 12] = [
     ("child_process", "spawn spawnSync wait reap kill replace send receive serialize deserialize"),
     ("credentials", "findUser findGroup userName groups setId setGroups initGroups"),
     ("dns", "lookup"),
@@ -23,6 +23,7 @@ const REVIEWED: [(&str, &str); 11] = [
          realpath mkdir mkdirAll mkdtemp rmdir unlink removeAll rename link symlink copyFile addWatch \
          removeWatch nextChanges stopWatching",
     ),
+    ("nested", "start read stop forget"),
     (
         "net",
         "connect connectUnix listen listenUnix watch notify accept read write shutdown close address setOption \

@@ -94,6 +94,7 @@ fn init_groups(js: &mut Js, user: String, extra_group: u32) -> Result<()> {
 /// Makes a call that waits for every other thread to make it too.
 fn change(js: &Js, name: &'static str, call: impl FnOnce() -> c_int) -> Result<()> {
     permit(js).check_process(&format!("process.{name}"))?;
+    super::nested::check_own_process(js, &format!("process.{name}"))?;
     sched::blocking(Wait::Native, || if call() == 0 { Ok(()) } else { Err(io::Error::last_os_error()) })
         .map_err(|error| os_error(error, name, None))
 }

@@ -30,6 +30,7 @@ fn set(js: &mut Js, name: String, value: Option<String>) -> Result<()> {
         && info.env().variables().get(&*name).map(|old| &old.0) != value.as_ref()
     {
         info.program.permit.check_process("process.env.TZ")?;
+        super::nested::check_own_process(js, "process.env.TZ")?;
         set_time_zone(js, value.as_deref());
     }
     let charge = budget::charge(js, 192 + name.len() + value.as_ref().map_or(0, String::len));

@@ -26,6 +26,7 @@ mod job;
 mod kv;
 mod messaging;
 mod modules;
+mod nested;
 mod net;
 mod os;
 mod os_error;
@@ -76,6 +77,7 @@ pub const BINDINGS: &[Binding] = &[
     kv::BINDING,
     messaging::BINDING,
     modules::BINDING,
+    nested::BINDING,
     os::BINDING,
     net::BINDING,
     net::dns::BINDING,

@@ -9,6 +9,7 @@ use super::os_error::{os_error, os_error_between};
 use super::permits::permit;
 use crate::engine::event_loop;
 use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
+use crate::permissions::OwnCwd;
 use crate::program::{EntryPoint, IsolateInfo};
 use crate::sched;
 
@@ -40,6 +41,7 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     let (kind, entry, name) = match &startup.entry {
         EntryPoint::File(path) => ("file", path.as_str(), path.as_str()),
         EntryPoint::Source { name, code } => ("source", code.as_str(), name.as_str()),
+        EntryPoint::Builtin(id) => ("builtin", *id, ""),
         EntryPoint::Repl => ("repl", "", ""),
     };
     ObjectBuilder::new(js)
@@ -50,6 +52,10 @@ fn startup<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
         .with(js, "requires", startup.requires.clone())?
         .with(js, "imports", startup.imports.clone())?
         .with(js, "envFiles", startup.env_files.clone())?
+        .with(js, "execArgv", startup.command_line.exec_argv.clone())?
+        .with(js, "flags", startup.command_line.flags.clone())?
+        .with(js, "allowedNames", startup.command_line.allowed_names.as_str())?
+        .with(js, "isNested", startup.nested.is_some())?
         .with(js, "isModule", startup.is_module)?
         .with(js, "print", startup.print)?
         .with(js, "isEmbedded", info.program.state.find::<std::sync::Arc<super::host::Host>>().is_some())?
@@ -108,13 +114,16 @@ fn cwd(js: &mut Js) -> Result<PathBuf> {
     if let Some(files) = permit(js).files() {
         return Ok(files.cwd());
     }
-    std::env::current_dir().map_err(|error| os_error(error, "uv_cwd", None))
+    let cwd = permit(js).own_cwd().map_or_else(std::env::current_dir, OwnCwd::get);
+    cwd.map_err(|error| os_error(error, "uv_cwd", None))
 }
 
 fn chdir(js: &mut Js, directory: PathBuf) -> Result<()> {
-    let outcome = match permit(js).files() {
-        Some(files) => sched::blocking(sched::Wait::File, || files.change_cwd(&directory)),
-        None => std::env::set_current_dir(&directory),
+    let permit = permit(js);
+    let outcome = match (permit.files(), permit.own_cwd()) {
+        (Some(files), _) => sched::blocking(sched::Wait::File, || files.change_cwd(&directory)),
+        (None, Some(own)) => sched::blocking(sched::Wait::File, || own.change(&directory)),
+        (None, None) => std::env::set_current_dir(&directory),
     };
     outcome.map_err(|error| os_error_between(error, "chdir", cwd(js).ok().as_deref(), Some(&directory)))
 }
@@ -175,6 +184,9 @@ fn ids(_: &mut Js) -> Result<(u32, u32, u32, u32)> {
 fn umask(js: &mut Js, mask: Option<u32>) -> Result<u32> {
     if let Some(mask) = mask {
         permit(js).check_process("process.umask")?;
+        if super::nested::is_nested(js) && umask(js, None)? != mask {
+            super::nested::check_own_process(js, "process.umask")?;
+        }
         // SAFETY: `umask` takes no pointers, and accepts any number.
         return Ok(unsafe { libc::umask(mask) });
     }
@@ -189,6 +201,10 @@ fn umask(js: &mut Js, mask: Option<u32>) -> Result<u32> {
 
 fn abort(js: &mut Js) -> Result<()> {
     permit(js).check_process("process.abort")?;
+    if super::nested::is_nested(js) {
+        IsolateInfo::of(js).program.stop(crate::engine::Exit::Code(super::nested::ABORTED));
+        return Ok(());
+    }
     IsolateInfo::of(js).program.output.close();
     super::restore_terminal();
     crate::sched::finish_observing();

@@ -19,6 +19,7 @@ fn max_procs(js: &mut Js, count: Option<f64>) -> Result<usize> {
     let scheduler = Scheduler::current();
     let Some(count) = count else { return Ok(scheduler.procs()) };
     permit(js).check_process("runtime.maxProcs")?;
+    super::nested::check_own_process(js, "runtime.maxProcs")?;
     let procs: Procs = count.to_string().parse().map_err(|error| {
         Throw::range_error("ERR_OUT_OF_RANGE", format!("Cannot use {count} processors: {error}"))
     })?;

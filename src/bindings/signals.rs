@@ -119,6 +119,10 @@ fn next(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
 
 fn kill(js: &mut Js, pid: i32, signal: c_int) -> Result<()> {
     permit(js).check_process("process.kill")?;
+    if super::nested::is_nested(js) && pid.cast_unsigned() == std::process::id() && signal != 0 {
+        super::nested::signal_own_program(js, signal);
+        return Ok(());
+    }
     // A signal for this process goes to the calling thread, so that a fatal one acts before the script goes on.
     let is_raised = pid.cast_unsigned() == std::process::id() && !is_blocked(signal);
     // SAFETY: neither call takes a pointer, and both accept any numbers.

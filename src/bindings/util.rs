@@ -7,6 +7,7 @@ pub const BINDING: Binding = Binding {
     name: "util",
     natives: natives! {
         "callSites" => call_sites(count),
+        "collectGarbage" => collect_garbage(),
         "frameSource" => frame_source(depth),
         "systemErrors" => system_errors(),
     },
@@ -44,6 +45,12 @@ fn frame_source<'s>(
 fn frames<'s>(js: &Js<'s, '_>, count: u16) -> Vec<LocalStackFrame<'s>> {
     let Some(stack) = v8::StackTrace::current_stack_trace(js, count.into()) else { return Vec::new() };
     (0..stack.get_frame_count()).filter_map(|index| stack.get_frame(js, index)).collect()
+}
+
+/// The global `gc` of `--expose-gc`.
+fn collect_garbage(js: &mut Js) -> Result<()> {
+    js.low_memory_notification();
+    Ok(())
 }
 
 fn system_errors(_: &mut Js) -> Result<Vec<(i32, &'static str, &'static str)>> {

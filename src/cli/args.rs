@@ -9,6 +9,8 @@ use clap::{CommandFactory, Parser};
 use super::dev::DevArgs;
 use super::engine::EngineArgs;
 use super::lab::LabArgs;
+use super::node_flags::NodeFlags;
+use super::node_options;
 use super::serve::ServeArgs;
 
 const USAGE: &str = "\
@@ -16,6 +18,7 @@ isoproc [run] [OPTIONS] FILE [ARGS...]
        isoproc [OPTIONS] -e CODE [ARGS...]
        isoproc [OPTIONS] - [ARGS...]      Run the script on standard input
        isoproc [OPTIONS]                  The same, or the REPL on a terminal
+       isoproc --test [OPTIONS] [GLOB...] Run test files
        isoproc serve DIR [OPTIONS]        Serve a folder of tenants: see `isoproc serve --help`
        isoproc dev [PROJECT] [OPTIONS]    Serve one project as you edit it: see `isoproc dev --help`
        isoproc lab [WORKLOAD] [OPTIONS]   Compare scheduling policies: see `isoproc lab --help`
@@ -24,7 +27,9 @@ isoproc [run] [OPTIONS] FILE [ARGS...]
 /// Runs JavaScript, TypeScript and WebAssembly: thousands of isolates on a few threads.
 #[derive(Parser)]
 #[command(name = "isoproc", version, disable_version_flag = true, args_override_self = true, override_usage = USAGE)]
-#[command(after_help = "ISOPROC_OPTIONS holds options that come before those on the command line.")]
+#[command(
+    after_help = "NODE_OPTIONS and ISOPROC_OPTIONS hold options that come before those on the command line."
+)]
 pub struct Args {
     /// Run this code
     #[arg(short, long, value_name = "CODE", allow_hyphen_values = true, group = "mode")]
@@ -45,6 +50,9 @@ pub struct Args {
     pub options: RunOptions,
     #[arg(trailing_var_arg = true, hide = true, value_name = "FILE")]
     pub program: Vec<String>,
+    /// The options as they were typed, without those from the environment.
+    #[arg(skip)]
+    pub exec_argv: Vec<String>,
 }
 
 // The options that `ISOPROC_OPTIONS` may hold too. This is not a doc comment, which clap would print as help.
@@ -66,19 +74,13 @@ pub struct RunOptions {
     #[arg(long, env = "ISOPROC_CODE_CACHE", value_name = "FOLDER")]
     pub code_cache: Option<PathBuf>,
 
-    // Accepted for compatibility with Node. Stack traces follow source maps without this option.
-    #[arg(long, hide = true)]
-    enable_source_maps: bool,
-    #[arg(long, hide = true, aliases = ["inspect-brk", "inspect-wait", "inspect-port"])]
-    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    inspect: Option<String>,
-    #[arg(long, hide = true, aliases = ["cpu-prof", "heap-prof", "prof-process"])]
-    prof: bool,
     #[arg(long, hide = true, alias = "experimental-loader")]
     loader: Option<String>,
 
     #[command(flatten)]
     pub engine: EngineArgs,
+    #[command(flatten)]
+    pub node: NodeFlags,
 }
 
 pub enum Command {
@@ -93,40 +95,76 @@ pub enum Command {
 /// Parses the process's arguments, and exits with a message if they are wrong.
 pub fn parse() -> Command {
     let mut words: Vec<OsString> = std::env::args_os().collect();
-    words.splice(1..1, words_from_environment());
-    let args = Args::parse_from(&words);
+    let from_environment = words_from_environment();
+    let first_typed = 1 + from_environment.len();
+    words.splice(1..1, from_environment);
+    respell(&mut words);
+    let mut args = Args::parse_from(&words);
     // Options may come on both sides of a command's name, so the name is removed and the rest is parsed again.
-    let command = args.program.first().filter(|_| args.eval.is_none() && args.print.is_none());
-    let command = command.map(String::as_str);
+    let has_own_arguments = args.eval.is_some() || args.print.is_some() || args.options.node.has("test");
+    let command = args.program.first().filter(|_| !has_own_arguments).map(String::as_str);
     if matches!(command, Some("run" | "serve" | "dev" | "lab")) {
         words.remove(words.len() - args.program.len());
     }
     match command {
         Some("run") => {
-            let args = Args::parse_from(&words);
+            respell(&mut words);
+            args = Args::parse_from(&words);
             if args.program.is_empty() && args.eval.is_none() && args.print.is_none() {
                 fail("`isoproc run` needs a file");
             }
-            Command::Run(Box::new(args))
         }
-        Some("serve") => Command::Serve(Box::new(ServeArgs::parse_from(&words)), words.split_off(1)),
-        Some("dev") => Command::Dev(Box::new(DevArgs::parse_from(&words)), words.split_off(1)),
-        Some("lab") => Command::Lab(Box::new(LabArgs::parse_from(&words))),
+        Some("serve") => return Command::Serve(Box::new(ServeArgs::parse_from(&words)), words.split_off(1)),
+        Some("dev") => return Command::Dev(Box::new(DevArgs::parse_from(&words)), words.split_off(1)),
+        Some("lab") => return Command::Lab(Box::new(LabArgs::parse_from(&words))),
         Some("builtins") if args.program.len() > 1 => fail("`isoproc builtins` takes no arguments"),
-        Some("builtins") => Command::Builtins,
-        _ => Command::Run(Box::new(args)),
+        Some("builtins") => return Command::Builtins,
+        _ => {}
     }
+    let typed = &words[first_typed..words.len() - args.program.len()];
+    let typed = typed.strip_suffix(&["--".into()]).unwrap_or(typed);
+    let exec_argv = typed.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    // Only a program that is run reads `NODE_OPTIONS`, so nothing in that reaches a server's tenants.
+    let is_valid = |option: &str| options_grammar().try_get_matches_from([option]).is_ok();
+    let for_node = node_options::read(is_valid, args.options.node.has("no-warnings"));
+    if !for_node.is_empty() {
+        words.splice(1..1, for_node.into_iter().map(OsString::from));
+        args = Args::parse_from(&words);
+    }
+    Command::Run(Box::new(Args { exec_argv, ..args }))
+}
+
+/// Rewrites spellings of Node's that clap does not take: `-pe`, `-p -e`, and underscores in an option's name.
+fn respell(words: &mut Vec<OsString>) {
+    let mut index = 1;
+    while let Some(word) = words.get(index).and_then(|word| word.to_str()) {
+        let is_print = ["-p", "--print"].contains(&word);
+        let has_eval = is_print && words.get(index + 1).is_some_and(|next| next == "-e" || next == "--eval");
+        let spelling = if word == "-pe" { "-p".into() } else { node_options::with_dashes(word) };
+        if has_eval || spelling != word {
+            // The word is an option, and not a value or one of the script's, if all before it are whole options.
+            let before = Args::try_parse_from(&words[..index]);
+            match before.map(|before| before.program.is_empty() && words[index - 1] != "--") {
+                Ok(false) => return,
+                Ok(true) => drop(words.splice(index..=index + usize::from(has_eval), [spelling.into()])),
+                Err(_) => {}
+            }
+        }
+        index += 1;
+    }
+}
+
+/// The grammar of the variables that hold options.
+fn options_grammar() -> clap::Command {
+    let grammar = clap::Command::new("ISOPROC_OPTIONS").no_binary_name(true).disable_help_flag(true);
+    <RunOptions as clap::Args>::augment_args(grammar.args_override_self(true))
 }
 
 fn words_from_environment() -> Vec<OsString> {
     let Some(text) = std::env::var_os("ISOPROC_OPTIONS") else { return Vec::new() };
     let words = shlex::split(&text.to_string_lossy())
         .unwrap_or_else(|| fail("ISOPROC_OPTIONS has a quote that is not closed"));
-    let grammar = clap::Command::new("ISOPROC_OPTIONS")
-        .no_binary_name(true)
-        .disable_help_flag(true)
-        .args_override_self(true);
-    <RunOptions as clap::Args>::augment_args(grammar).get_matches_from(&words);
+    options_grammar().get_matches_from(&words);
     words.into_iter().map(OsString::from).collect()
 }
 
@@ -136,12 +174,9 @@ pub fn fail(message: &str) -> ! {
 
 impl RunOptions {
     /// Why one of Node's options cannot be honoured, if it was given.
-    pub fn refusal(&self) -> Option<&'static str> {
-        let refusals = [
-            (self.inspect.is_some(), "--inspect is not supported: isoproc has no debugger"),
-            (self.prof, "--prof is not supported: isoproc has no profiler"),
-            (self.loader.is_some(), "--loader is not supported: isoproc has no loader hooks"),
-        ];
-        refusals.into_iter().find_map(|(given, reason)| given.then_some(reason))
+    pub fn refusal(&self) -> Option<String> {
+        let loader =
+            self.loader.as_ref().map(|_| "--loader is not supported: isoproc has no loader hooks".into());
+        loader.or_else(|| self.node.refusal())
     }
 }

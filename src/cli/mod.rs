@@ -6,6 +6,8 @@ mod code_cache;
 mod dev;
 mod engine;
 mod lab;
+mod node_flags;
+mod node_options;
 mod process;
 mod run;
 mod serve;

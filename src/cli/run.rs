@@ -1,12 +1,15 @@
-//! `isoproc run`, and the forms without a command: `-e`, `-p`, standard input and the REPL.
+//! `isoproc run`, and the forms without a command: `-e`, `-p`, `--test`, `--watch`, standard input and the REPL.
 
+use std::fs::File;
 use std::io::{self, IsTerminal, Read};
+use std::os::fd::FromRawFd;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::args::{self, Args};
 use super::process::{exit, fail, raise_limit, warn};
-use super::{code_cache, signals};
+use super::{code_cache, node_options, signals};
+use crate::program::CommandLine;
 use crate::runtime::{Error, Script};
 use crate::sched::trace::TraceFile;
 use crate::sched::{Config, Observer, STACK_SIZE};
@@ -19,7 +22,7 @@ const OUT_OF_MEMORY: u8 = 134;
 
 pub fn main(args: &Args) -> u8 {
     if let Some(reason) = args.options.refusal() {
-        args::fail(reason);
+        args::fail(&reason);
     }
     let script = match script(args) {
         Ok(script) => script,
@@ -32,7 +35,8 @@ pub fn main(args: &Args) -> u8 {
         Ok(observer) => Config { observer, ..args.options.engine.config() },
         Err(error) => return fail(error, BAD_OPTION),
     };
-    let launcher = args.options.engine.start(&config);
+    let conditions = args.options.node.values("conditions").map(String::from).collect();
+    let launcher = args.options.engine.start(&config).with_conditions(conditions);
     launcher.catch_traps();
 
     let main = async move {
@@ -58,9 +62,10 @@ fn start_trace(path: &Path) -> io::Result<Arc<dyn Observer>> {
 
 fn script(args: &Args) -> io::Result<Script> {
     let Args { options, program, .. } = args;
-    let script = match (args.eval.as_ref().or(args.print.as_ref()), program.split_first()) {
-        (Some(code), _) => Script::source("[eval]", code).args(program),
-        (None, Some((file, rest))) if file != "-" => {
+    let script = match (supervisor(args), args.eval.as_ref().or(args.print.as_ref()), program.split_first()) {
+        (Some(id), ..) => Script::builtin(id).args(program),
+        (None, Some(code), _) => Script::source("[eval]", code).args(program),
+        (None, None, Some((file, rest))) if file != "-" => {
             if options.input_type.is_some() {
                 args::fail(
                     "--input-type is for --eval, --print and standard input. A file has its extension.",
@@ -68,17 +73,73 @@ fn script(args: &Args) -> io::Result<Script> {
             }
             Script::file(file).args(rest)
         }
-        (None, None) if args.interactive || (io::stdin().is_terminal() && !args.check) => Script::repl(),
-        (None, _) => Script::source("[stdin]", read_stdin()?).args(program),
+        (None, None, None) if args.interactive || (io::stdin().is_terminal() && !args.check) => {
+            Script::repl()
+        }
+        (None, None, _) => Script::source("[stdin]", read_stdin()?).args(program),
     };
     let script = options.require.iter().fold(script, Script::require);
     let script = options.import.iter().fold(script, Script::import);
-    let mut script = options.env_file.iter().fold(script, Script::env_file);
+    let mut script = env_files(args).fold(script, Script::env_file);
     if let Some(format) = &options.input_type {
         script = script.module(format == "module");
     }
     let script = script.code_cache(code_cache::open(options.code_cache.as_deref()));
+    let script = script.report_loads(options.node.number("watch-report").map(inherited_file));
+    let script = script.command_line(CommandLine {
+        exec_argv: args.exec_argv.clone(),
+        flags: options.node.words(),
+        allowed_names: node_options::allowed_names().collect::<Vec<_>>().join(" "),
+        limits: options.node.isolate_limits(),
+    });
     Ok(script.print(args.print.is_some()).check_only(args.check))
+}
+
+/// The builtin module that runs the arguments, if they are not to be run directly.
+fn supervisor(args: &Args) -> Option<&'static str> {
+    let flags = &args.options.node;
+    let (option, id) = if flags.has("test-child") || flags.has("watch-report") {
+        // A supervisor has started this process, which may have the supervisor's options from `ISOPROC_OPTIONS`.
+        return None;
+    } else if flags.has("test") {
+        ("--test", "internal/test_runner/main")
+    } else if flags.has("watch") || flags.has("watch-path") {
+        ("--watch", "internal/watch/main")
+    } else {
+        return None;
+    };
+    if args.eval.is_some() || args.print.is_some() || args.check || args.interactive {
+        args::fail(&format!("{option} cannot be used with --eval, --print, --check or --interactive"));
+    }
+    if option == "--watch" && args.program.first().is_none_or(|file| file == "-") {
+        args::fail("--watch needs a file");
+    }
+    Some(id)
+}
+
+fn env_files(args: &Args) -> impl Iterator<Item = &str> {
+    let is_present = |path: &&str| {
+        let is_missing = Path::new(path).try_exists().is_ok_and(|exists| !exists);
+        if is_missing {
+            warn(format_args!("{path} not found. Continuing without it."));
+        }
+        !is_missing
+    };
+    let optional = args.options.node.values("env-file-if-exists").filter(is_present);
+    args.options.env_file.iter().map(String::as_str).chain(optional)
+}
+
+/// Takes over a descriptor that the parent process has passed on.
+fn inherited_file(fd: usize) -> File {
+    let fd = fd as i32;
+    // SAFETY: `fcntl` takes only numbers. An open descriptor without `FD_CLOEXEC` has no owner in this process.
+    unsafe {
+        if libc::fcntl(fd, libc::F_GETFD) != 0 {
+            args::fail(&format!("the descriptor {fd} was not passed to this process"));
+        }
+        libc::fcntl(fd, libc::F_SETFD, libc::FD_CLOEXEC);
+        File::from_raw_fd(fd)
+    }
 }
 
 fn read_stdin() -> io::Result<String> {

@@ -39,6 +39,15 @@ impl IsolateLimits {
         Self { stack: Some(4 << 20), ..Self::default() }
     }
 
+    /// The same limits, with the heap's sizes from `defaults` where these have none.
+    pub fn or_heap_of(self, defaults: Self) -> Self {
+        Self {
+            old_generation: self.old_generation.or(defaults.old_generation),
+            young_generation: self.young_generation.or(defaults.young_generation),
+            ..self
+        }
+    }
+
     /// The same limits, lowered to what is of use under a budget.
     pub fn within(self, budget: &Budget) -> Self {
         let room = budget.room();

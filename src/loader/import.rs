@@ -20,7 +20,7 @@ pub fn absolute(specifier: &str) -> Option<Url> {
 
 /// Resolves a path, a package or a `#name`, for the files of a directory.
 pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, specifier: &str) -> LoadResult<Url> {
-    let condition = lookup.overrides.condition_or(Condition::Import);
+    let condition = lookup.condition_or(Condition::Import);
     let url = if require::is_path(specifier) {
         join(directory, specifier)?
     } else if specifier.starts_with('#') {

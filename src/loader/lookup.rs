@@ -74,13 +74,9 @@ pub struct ResolveOverrides<'a> {
     pub extensions: Option<&'a [String]>,
 }
 
-impl<'a> ResolveOverrides<'a> {
+impl ResolveOverrides<'_> {
     fn is_empty(self) -> bool {
         self.conditions.is_none() && self.extensions.is_none()
-    }
-
-    pub(super) fn condition_or(self, usual: Condition<'a>) -> Condition<'a> {
-        self.conditions.map_or(usual, Condition::Listed)
     }
 }
 
@@ -104,6 +100,11 @@ impl<'a> Lookup<'a> {
             expected: Vec::new(),
             shortage: None,
         }
+    }
+
+    /// The conditions that apply: those that the isolate has listed, or else the usual ones with the loader's extra.
+    pub fn condition_or(&self, usual: fn(&'a [String]) -> Condition<'a>) -> Condition<'a> {
+        self.overrides.conditions.map_or(usual(&self.loader.caches.conditions), Condition::Listed)
     }
 
     pub fn kind(&mut self, path: &Path) -> PathKind {

@@ -32,6 +32,8 @@ mod typescript;
 mod view;
 
 use std::collections::HashSet;
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -65,10 +67,14 @@ pub struct Loader {
     caches: Arc<Caches>,
     view: FsView,
     rules: Option<Arc<ModuleRules>>,
+    /// Gets the path of each module that is loaded, followed by a zero byte.
+    report: Option<File>,
 }
 
 #[derive(Default)]
 struct Caches {
+    /// The conditions of `--conditions`, under which all the cached resolutions were made.
+    conditions: Vec<String>,
     packages: Packages,
     imports: Resolutions<Url>,
     requires: Resolutions<Resolved>,
@@ -85,9 +91,26 @@ pub enum Resolved {
 }
 
 impl Loader {
+    /// A loader for which these conditions of `"exports"` and `"imports"` apply, besides the usual ones.
+    pub fn with_conditions(conditions: Vec<String>) -> Self {
+        Self { caches: Caches { conditions, ..Caches::default() }.into(), ..Self::default() }
+    }
+
     /// A loader that shares this one's caches, and sees only what `permit` allows.
     pub fn within(&self, permit: Permit) -> Self {
-        Self { caches: self.caches.clone(), view: FsView::new(permit), rules: None }
+        Self { caches: self.caches.clone(), view: FsView::new(permit), rules: None, report: None }
+    }
+
+    /// An unrestricted loader that shares this one's caches, and lists the modules that it loads, for watch mode.
+    pub fn reporting_to(&self, report: Option<File>) -> Self {
+        Self { report, ..self.within(Permit::default()) }
+    }
+
+    fn report_load(&self, path: &Path) {
+        if let Some(mut report) = self.report.as_ref() {
+            // The watcher may have gone, which is no reason for the module to fail.
+            let _ = report.write_all(&[path.as_os_str().as_encoded_bytes(), &[0]].concat());
+        }
     }
 
     pub fn with_rules(self, rules: Option<Arc<ModuleRules>>) -> Self {
@@ -96,7 +119,7 @@ impl Loader {
 
     /// Drops what is cached of the files under these folders. This scans every entry of every cache.
     pub fn forget(&self, folders: &HashSet<PathBuf>) {
-        let Caches { packages, imports, requires, sources } = &*self.caches;
+        let Caches { packages, imports, requires, sources, .. } = &*self.caches;
         let keep = |path: &Path| !path.ancestors().any(|folder| folders.contains(folder));
         packages.retain(keep);
         imports.retain(keep);
@@ -174,12 +197,14 @@ impl Loader {
             return self.caches.sources.data(&self.view, url);
         }
         let path = fs::path_of(url)?;
+        self.report_load(&path);
         let format = Format::for_import(self, &path)?;
         self.caches.sources.file(&self.view, &path, format, "ERR_MODULE_NOT_FOUND")
     }
 
     /// Reads and classifies a file for `require`.
     pub fn load_require(&self, path: &Path) -> LoadResult<Arc<ModuleSource>> {
+        self.report_load(path);
         let format = Format::for_require(self, path)?;
         self.caches.sources.file(&self.view, path, format, "MODULE_NOT_FOUND")
     }

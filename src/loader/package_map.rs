@@ -15,11 +15,12 @@ use super::{LoadError, LoadResult, fs};
 const MAX_TARGET_BYTES: usize = 16 << 10;
 const INVALID_TARGET: &str = "ERR_INVALID_PACKAGE_TARGET";
 
-/// Which conditions apply: the usual ones of one of the two module systems, or those that a script has listed.
+/// Which conditions apply: the usual ones of one of the two module systems with some more, or only those that a
+/// script has listed.
 #[derive(Clone, Copy)]
 pub enum Condition<'a> {
-    Import,
-    Require,
+    Import(&'a [String]),
+    Require(&'a [String]),
     Listed(&'a [String]),
 }
 
@@ -124,11 +125,12 @@ impl Request<'_> {
         if conditions.keys().any(|name| name.parse::<u32>().is_ok_and(|index| index.to_string() == *name)) {
             return Err(package::invalid(&self.package.directory, "a condition cannot be a number"));
         }
-        let applies = |name: &str| match self.condition {
-            Condition::Import => matches!(name, "default" | "node" | "module-sync" | "import"),
-            Condition::Require => matches!(name, "default" | "node" | "module-sync" | "require"),
-            Condition::Listed(listed) => name == "default" || listed.iter().any(|entry| entry == name),
+        let (usual, listed): (&[&str], _) = match self.condition {
+            Condition::Import(more) => (&["default", "node", "module-sync", "import"], more),
+            Condition::Require(more) => (&["default", "node", "module-sync", "require"], more),
+            Condition::Listed(listed) => (&["default"], listed),
         };
+        let applies = |name: &str| usual.contains(&name) || listed.iter().any(|entry| entry == name);
         let mut outcomes =
             conditions.iter().filter(|(name, _)| applies(name)).map(|(_, entry)| self.follow(entry));
         outcomes

@@ -52,7 +52,7 @@ pub fn main_file(lookup: &mut Lookup<'_>, directory: &Path, package: Option<&Pac
 /// Resolves a request through the `"imports"` of the requiring package, or as that package's own name.
 fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Option<Url>> {
     let Some(scope) = lookup.scope(directory)? else { return Ok(None) };
-    let condition = lookup.overrides.condition_or(Condition::Require);
+    let condition = lookup.condition_or(Condition::Require);
     if request.starts_with('#') && scope.imports.is_some() {
         return match private_import(lookup, Some(&scope), request, condition) {
             Err(error) if error.code == "ERR_MODULE_NOT_FOUND" => Err(not_found(request)),
@@ -69,7 +69,7 @@ fn mapped_by_scope(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> 
 
 /// Searches `node_modules` in the directory and above it, and then the shared ones.
 fn installed(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Option<PathBuf>> {
-    let condition = lookup.overrides.condition_or(Condition::Require);
+    let condition = lookup.condition_or(Condition::Require);
     let ancestors = directory.ancestors().filter(|ancestor| !ancestor.ends_with("node_modules"));
     for modules in ancestors.map(|ancestor| ancestor.join("node_modules")).chain(lookup.shared_modules()) {
         if lookup.kind(&modules) != PathKind::Directory {

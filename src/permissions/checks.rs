@@ -1,5 +1,6 @@
 //! The permission checks that native functions make. For an unrestricted program, each check is one branch.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::net::SocketAddr;
@@ -12,11 +13,11 @@ use rustix::io::retry_on_intr;
 use super::denied::NEVER_GRANTED;
 use super::files::SET_ID_BITS;
 use super::network::is_local;
-use super::{Access, CheckedPath, Denied, Files, FinalLink, Permission, Permissions};
+use super::{Access, CheckedPath, Denied, Files, FinalLink, OwnCwd, Permission, Permissions};
 
 /// A program's permissions, ready for use. The default permits everything.
 #[derive(Clone, Default)]
-pub struct Permit(Option<Arc<Rules>>);
+pub struct Permit(Option<Arc<Rules>>, Option<Arc<OwnCwd>>);
 
 struct Rules {
     permissions: Arc<Permissions>,
@@ -26,7 +27,24 @@ struct Rules {
 impl Permit {
     /// Resolves the links in the granted paths, which takes a system call for each path component.
     pub fn new(permissions: Option<Arc<Permissions>>) -> Self {
-        Self(permissions.map(|permissions| Arc::new(Rules { files: Files::new(&permissions), permissions })))
+        Self(
+            permissions.map(|permissions| Arc::new(Rules { files: Files::new(&permissions), permissions })),
+            None,
+        )
+    }
+
+    /// Permits everything, and takes relative paths from `cwd`.
+    pub fn with_own_cwd(cwd: OwnCwd) -> Self {
+        Self(None, Some(cwd.into()))
+    }
+
+    pub fn own_cwd(&self) -> Option<&OwnCwd> {
+        self.1.as_deref()
+    }
+
+    /// For an unrestricted program, the path to give the kernel in place of `path`.
+    pub fn anchor<'a>(&self, path: &'a Path) -> Cow<'a, Path> {
+        self.own_cwd().map_or(path.into(), |cwd| cwd.anchor(path))
     }
 
     /// The same permissions, with the granted paths followed afresh.
@@ -44,8 +62,10 @@ impl Permit {
     }
 
     pub fn locate(&self, path: &Path, access: Access, last: FinalLink) -> io::Result<CheckedPath> {
-        self.files()
-            .map_or_else(|| Ok(CheckedPath::unchecked(path)), |files| files.locate(path, access, last))
+        self.files().map_or_else(
+            || Ok(CheckedPath::unchecked(&self.anchor(path))),
+            |files| files.locate(path, access, last),
+        )
     }
 
     /// Opens a file, and also returns whether the program may change that file.
@@ -54,7 +74,8 @@ impl Permit {
         match self.files() {
             Some(files) => files.open(path, flags, mode),
             None => Ok((
-                retry_on_intr(|| rustix::fs::open(path, flags, Mode::from_bits_retain(mode)))?.into(),
+                retry_on_intr(|| rustix::fs::open(&*self.anchor(path), flags, Mode::from_bits_retain(mode)))?
+                    .into(),
                 true,
             )),
         }

@@ -4,6 +4,7 @@
 //! [`Sandbox`] has the kernel confine the whole process.
 
 mod checks;
+mod cwd;
 mod denied;
 mod endpoints;
 mod files;
@@ -23,6 +24,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 pub use checks::Permit;
+pub use cwd::OwnCwd;
 pub use denied::{Denied, NEVER_GRANTED, Permission};
 pub use endpoints::{Endpoints, InvalidEndpoints};
 pub use files::{Access, CheckedPath, Files, FinalLink};

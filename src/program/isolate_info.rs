@@ -38,6 +38,7 @@ impl IsolateInfo {
         env: Env,
         limits: IsolateLimits,
     ) -> Self {
+        let limits = limits.or_heap_of(program.startup.command_line.limits);
         program.isolate_count.fetch_add(1, Relaxed);
         Self {
             program: program.clone(),

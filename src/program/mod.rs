@@ -5,8 +5,10 @@
 
 mod app;
 mod charged;
+mod command_line;
 mod env;
 mod isolate_info;
+mod nested_setup;
 mod output;
 mod resource_group;
 mod type_map;
@@ -16,15 +18,17 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub use app::{AppSetup, KvAccess, PortOpener};
 pub use charged::Charged;
+pub use command_line::CommandLine;
 pub use env::Env;
 pub use isolate_info::IsolateInfo;
+pub use nested_setup::NestedSetup;
 pub use output::{OutputStream, ProgramOutput};
 pub use resource_group::ResourceGroup;
 pub use type_map::{SharedState, TypeMap};
 
 use crate::engine::{Budget, BusyCounter, Exit, IsolateHandle, IsolateSet, Lifetime, Quotas};
 use crate::loader::{CodeCache, LoadedFile, Loader};
-use crate::permissions::{Permissions, Permit};
+use crate::permissions::{OwnCwd, Permissions, Permit};
 
 /// A main isolate and all that it starts.
 pub struct Program {
@@ -55,6 +59,8 @@ pub struct Startup {
     pub requires: Vec<String>,
     pub imports: Vec<String>,
     pub env_files: Vec<String>,
+    pub command_line: CommandLine,
+    pub nested: Option<NestedSetup>,
     pub is_module: Option<bool>,
     pub print: bool,
     pub check_only: bool,
@@ -77,6 +83,8 @@ pub enum EntryPoint {
         name: String,
         code: String,
     },
+    /// The id of a builtin module whose `main` runs other programs: the test runner, or watch mode.
+    Builtin(&'static str),
     #[default]
     Repl,
 }
@@ -90,7 +98,11 @@ impl Program {
                 }
             }
         };
-        let permit = Permit::new(startup.permissions.clone());
+        let permit = match &startup.nested {
+            Some(nested) => Permit::with_own_cwd(OwnCwd::new(nested.cwd.clone())),
+            None => Permit::new(startup.permissions.clone()),
+        };
+        let output = ProgramOutput::new(startup.nested.as_ref().map(|nested| nested.streams.clone()));
         let budget = startup.quotas.map(|quotas| Budget::new(quotas, startup.lifetime, None));
         let rules = startup.app.as_ref().and_then(|app| app.module_rules.clone());
         Arc::new_cyclic(|program| Self {
@@ -104,7 +116,7 @@ impl Program {
             budget,
             isolates: Arc::default(),
             startup,
-            output: ProgramOutput::default(),
+            output,
             state: TypeMap::default(),
             main: OnceLock::new(),
             busy_counter: Arc::new(BusyCounter::new(on_quiet(program.clone()))),

@@ -5,13 +5,15 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
+use std::os::fd::{AsRawFd, RawFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 
 use crate::sched::{UnstoppableMutex, Wait, blocking};
 
 /// A longer unfinished line is written as it is.
 const MAX_HELD: usize = 1 << 20;
 
-#[derive(Default)]
 pub struct ProgramOutput(UnstoppableMutex<OutputState>);
 
 #[derive(Default)]
@@ -19,7 +21,11 @@ struct OutputState {
     unfinished: BTreeMap<(u32, OutputStream), UnfinishedLine>,
     lines_held: u64,
     closed: bool,
+    targets: OutputTargets,
 }
+
+/// What stands for standard output and error, if those are not the process's.
+type OutputTargets = Option<Arc<[UnixStream; 2]>>;
 
 struct UnfinishedLine {
     serial: u64,
@@ -37,6 +43,10 @@ pub enum OutputStream {
 pub struct HeldLine(u64);
 
 impl ProgramOutput {
+    pub fn new(targets: OutputTargets) -> Self {
+        Self(UnstoppableMutex::new(OutputState { targets, ..OutputState::default() }))
+    }
+
     /// Writes for the isolate with the thread id `isolate`. With `whole_lines`, an unfinished last line is held back,
     /// and is returned if this write began it.
     pub fn write(
@@ -53,9 +63,10 @@ impl ProgramOutput {
             let hold = whole_lines && held + bytes.len() - last_line <= MAX_HELD;
             let (whole, rest) = bytes.split_at(if hold { last_line } else { bytes.len() });
             if !whole.is_empty() {
+                let fd = descriptor(&state.targets, stream);
                 match state.unfinished.remove(&key) {
-                    Some(start) => write_all(stream, &[&start.bytes, whole].concat())?,
-                    None => write_all(stream, whole)?,
+                    Some(start) => write_all(fd, &[&start.bytes, whole].concat())?,
+                    None => write_all(fd, whole)?,
                 }
             }
             if rest.is_empty() {
@@ -99,28 +110,26 @@ impl OutputState {
     fn flush(&mut self, wanted: impl Fn(u32, &UnfinishedLine) -> bool) {
         for ((_, stream), line) in self.unfinished.extract_if(.., |(owner, _), line| wanted(*owner, line)) {
             // The script's `write` has already returned, so there is nobody to give an error to.
-            let _ = write_all(stream, &line.bytes);
+            let _ = write_all(descriptor(&self.targets, stream), &line.bytes);
         }
     }
 }
 
+fn descriptor(targets: &OutputTargets, stream: OutputStream) -> RawFd {
+    targets.as_ref().map_or(stream as RawFd, |targets| targets[stream as usize - 1].as_raw_fd())
+}
+
 /// Writes all of `bytes`, even to a descriptor that another process has made non-blocking.
-fn write_all(stream: OutputStream, mut bytes: &[u8]) -> io::Result<()> {
+fn write_all(fd: RawFd, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         // SAFETY: `write` needs a pointer that is readable for the given length. Both come from the slice `bytes`.
-        let written = unsafe { libc::write(stream as i32, bytes.as_ptr().cast(), bytes.len()) };
+        let written = unsafe { libc::write(fd, bytes.as_ptr().cast(), bytes.len()) };
         match usize::try_from(written).map_err(|_| io::Error::last_os_error()) {
             Ok(count) => bytes = &bytes[count..],
             Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
                 // SAFETY: `poll` needs a pointer to as many valid entries as its count says. It gets one, which
                 // outlives the call.
-                unsafe {
-                    libc::poll(
-                        &mut libc::pollfd { fd: stream as i32, events: libc::POLLOUT, revents: 0 },
-                        1,
-                        -1,
-                    )
-                };
+                unsafe { libc::poll(&mut libc::pollfd { fd, events: libc::POLLOUT, revents: 0 }, 1, -1) };
             }
             Err(error) => return Err(error),
         }

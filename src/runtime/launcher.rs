@@ -33,6 +33,11 @@ impl Launcher {
         Self { loader: Arc::default() }
     }
 
+    /// Has these conditions apply to packages, besides the usual ones.
+    pub(crate) fn with_conditions(self, conditions: Vec<String>) -> Self {
+        Self { loader: Loader::with_conditions(conditions).into() }
+    }
+
     /// See [`Runtime::catch_traps`](super::Runtime::catch_traps).
     pub fn catch_traps(&self) {
         engine::fatal::catch_traps();
@@ -41,12 +46,13 @@ impl Launcher {
     /// Runs a program until its main isolate ends, and returns its exit code. Dropping this ends the program.
     pub async fn run(&self, script: Script) -> Result<i32, Error> {
         let inherited = script.startup.permissions.is_none().then(std::env::vars_os);
-        let program = Program::new(self.loader.clone(), script.startup);
+        let limits = script.startup.command_line.limits.or_heap_of(engine::IsolateLimits::generous());
+        let program = Program::new(self.loader.reporting_to(script.load_report).into(), script.startup);
         let env = inherited
             .into_iter()
             .flatten()
             .map(|(name, value)| (name.to_string_lossy().into(), value.to_string_lossy().into()));
-        let info = IsolateInfo::join(&program, script.argv, env.collect(), engine::IsolateLimits::generous());
+        let info = IsolateInfo::join(&program, script.argv, env.collect(), limits);
         let (report, exit) = futures_channel::oneshot::channel();
         info.launch("main isolate", "bootstrap/main", |_| {}, |exit| drop(report.send(exit)))
             .map_err(|error| Error::Start(error.to_string()))?;

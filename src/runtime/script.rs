@@ -1,11 +1,12 @@
 //! A program that is run to its end, and the options for running it.
 
+use std::fs::File;
 use std::path::{Component, Path, PathBuf};
 
 use super::Limits;
 use crate::loader::CodeCache;
 use crate::permissions::Permissions;
-use crate::program::{EntryPoint, Startup};
+use crate::program::{CommandLine, EntryPoint, Startup};
 
 /// A program for [`Runtime::run`](super::Runtime::run). As under `isoproc run`, it has the process's standard
 /// streams, and may do all that the process may until it is given limits and permissions.
@@ -13,6 +14,7 @@ use crate::program::{EntryPoint, Startup};
 pub struct Script {
     pub(super) startup: Startup,
     pub(super) argv: Vec<String>,
+    pub(super) load_report: Option<File>,
 }
 
 impl Script {
@@ -32,8 +34,13 @@ impl Script {
         Self::new(EntryPoint::Repl)
     }
 
+    /// The `main` of the builtin module with this id.
+    pub(crate) fn builtin(id: &'static str) -> Self {
+        Self::new(EntryPoint::Builtin(id))
+    }
+
     fn new(entry: EntryPoint) -> Self {
-        Self { startup: Startup { entry, ..Startup::default() }, argv: Vec::new() }
+        Self { startup: Startup { entry, ..Startup::default() }, argv: Vec::new(), load_report: None }
     }
 
     /// Adds to `process.argv`.
@@ -57,6 +64,17 @@ impl Script {
     /// Adds the variables of a `.env` file. The environment wins over files, and a later file over an earlier.
     pub(crate) fn env_file(mut self, path: impl Into<String>) -> Self {
         self.startup.env_files.push(path.into());
+        self
+    }
+
+    pub(crate) fn command_line(mut self, command_line: CommandLine) -> Self {
+        self.startup.command_line = command_line;
+        self
+    }
+
+    /// Writes the path of each module that the program loads to this file, followed by a zero byte.
+    pub(crate) fn report_loads(mut self, report: Option<File>) -> Self {
+        self.load_report = report;
         self
     }
 

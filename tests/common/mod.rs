@@ -39,7 +39,7 @@ pub fn isoproc() -> Command {
 /// The same for a command that runs the binary.
 pub fn prepared(mut command: Command) -> Command {
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    for name in ["ISOMAXPROCS", "ISOPROC_OPTIONS", "FORCE_COLOR", "NODE_NO_WARNINGS"] {
+    for name in ["ISOMAXPROCS", "ISOPROC_OPTIONS", "FORCE_COLOR", "NODE_NO_WARNINGS", "NODE_OPTIONS"] {
         command.env_remove(name);
     }
     command.env("ISOPROC_CODE_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/code"));

@@ -21,7 +21,7 @@ const FAMILIES = new Map(
   ]),
 );
 
-let defaultOrder = 'verbatim';
+let defaultOrder = require('internal/process/options').optionValue('--dns-result-order') ?? 'verbatim';
 
 /**
  * Throws for bad arguments. The result is an array if `options.all` is set.

@@ -70,9 +70,17 @@ function printOrSendToParent(error, place) {
  */
 function reportRejection(promise, reason) {
   reported.add(promise);
-  if (process.emit('unhandledRejection', reason, promise)) return;
-  const isError = typeof reason === 'object' && reason !== null && Object.hasOwn(reason, 'stack');
-  reportUncaught(isError ? reason : wrapReason(reason), undefined, 'unhandledRejection');
+  const mode = require('internal/process/options').optionValue('--unhandled-rejections') ?? 'throw';
+  const asError = () => {
+    const isError = typeof reason === 'object' && reason !== null && Object.hasOwn(reason, 'stack');
+    return isError ? reason : wrapReason(reason);
+  };
+  if (mode === 'strict') reportUncaught(asError(), undefined, 'unhandledRejection');
+  const isTaken = process.emit('unhandledRejection', reason, promise);
+  if (mode === 'none' || (isTaken && mode !== 'warn')) return;
+  if (mode === 'throw') return reportUncaught(asError(), undefined, 'unhandledRejection');
+  require('internal/errors/warnings').emitWarning(`${asError().stack}`, 'UnhandledPromiseRejectionWarning');
+  if (mode === 'warn-with-error-code') process.exitCode = 1;
 }
 
 /** @param {unknown} reason */

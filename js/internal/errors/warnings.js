@@ -2,6 +2,7 @@
 
 const { invalidArgType } = require('internal/errors/codes');
 const { nextTick } = require('internal/loop/ticks');
+const { hasOption, optionValue, optionValues } = require('internal/process/options');
 const { validateString } = require('internal/errors/validators');
 
 /**
@@ -41,15 +42,35 @@ function emitWarning(warning, type, code, ctor) {
   nextTick(deliver, warning);
 }
 
-/** @param {Error & { code?: string, detail?: unknown }} warning */
+/** @typedef {Error & { code?: string, detail?: unknown }} Warning */
+
+/** @param {Warning} warning */
 function deliver(warning) {
   if (warning.name === 'DeprecationWarning' && process.throwDeprecation) throw warning;
-  if (process.env.NODE_NO_WARNINGS !== '1') {
-    const code = warning.code ? `[${warning.code}] ` : '';
-    const detail = typeof warning.detail === 'string' ? `\n${warning.detail}` : '';
-    require('internal/process/stdio').write(2, `(isoproc:${process.pid}) ${code}${warning}${detail}\n`);
-  }
+  if (isPrinted(warning)) print(warning);
   process.emit('warning', warning);
+}
+
+/** @param {Warning} warning */
+function isPrinted({ name, code }) {
+  if (process.env.NODE_NO_WARNINGS === '1' || hasOption('--no-warnings')) return false;
+  return !optionValues('--disable-warning').some((disabled) => disabled === name || disabled === code);
+}
+
+/** @param {Warning} warning */
+function print(warning) {
+  const isTraced = process.traceProcessWarnings || (warning.name === 'DeprecationWarning' && process.traceDeprecation);
+  const code = warning.code ? `[${warning.code}] ` : '';
+  const summary = typeof warning.toString === 'function' ? warning : Error.prototype.toString.call(warning);
+  const detail = typeof warning.detail === 'string' ? `\n${warning.detail}` : '';
+  const text = `(isoproc:${process.pid}) ${code}${(isTraced && warning.stack) || summary}${detail}\n`;
+  const file = optionValue('--redirect-warnings');
+  try {
+    if (file !== undefined) return require('node/fs').appendFileSync(file, text);
+  } catch {
+    // The warning goes to standard error after all.
+  }
+  require('internal/process/stdio').write(2, text);
 }
 
 module.exports = { emitWarning };

@@ -7,7 +7,7 @@ const METHODS =
 NOTIFY OPTIONS PATCH POST PROPFIND PROPPATCH PURGE PUT QUERY REBIND REPORT SEARCH SOURCE SUBSCRIBE TRACE UNBIND UNLINK
 UNLOCK UNSUBSCRIBE`.split(/\s/);
 
-const MAX_HEADER_SIZE = 16 * 1024;
+const MAX_HEADER_SIZE = Number(require('internal/process/options').optionValue('--max-http-header-size') ?? 16 * 1024);
 
 const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 const NOT_FIELD_TEXT = /[^\t -~\x80-\xff]/;

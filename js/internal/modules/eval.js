@@ -74,6 +74,7 @@ function runURL(url) {
  * @param {() => void} run
  */
 function preload({ requires, imports }, run) {
+  require('internal/process/apply_options').applyOptions();
   const module = moduleAt(`${process.cwd()}/[preload]`);
   for (const request of requires) module.require(request);
   if (imports.length === 0) return run();

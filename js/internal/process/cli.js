@@ -56,4 +56,4 @@ function exitWithError(reason, code) {
   return halt(code);
 }
 
-module.exports = { check, evaluate, loadEnvFiles };
+module.exports = { check, evaluate, exitWithError, loadEnvFiles };

@@ -1,7 +1,5 @@
 // The properties of `process` that say what is running.
 
-const current = require('internal/worker/current');
-
 const binding = internalBinding('process');
 
 /** The release of Node whose behaviour isoproc follows. Packages choose their code by it. */
@@ -12,16 +10,14 @@ const OPENSSL_VERSION = '1.1.1';
 
 const { pid, argv0, arch, isoproc, v8 } = binding.identity();
 const execPath = binding.execPath();
-const { requires = [], imports = [] } = current.preloads ?? {};
 
 module.exports = {
   arch,
   argv: [execPath, ...binding.argv()],
   argv0,
-  execArgv: [
-    ...requires.flatMap((request) => ['--require', request]),
-    ...imports.flatMap((specifier) => ['--import', specifier]),
-  ],
+  get execArgv() {
+    return [...require('internal/process/options').execArgv];
+  },
   execPath,
   config: Object.freeze({ target_defaults: {}, variables: {} }),
   features: Object.freeze({

@@ -1,11 +1,18 @@
-// Node's options that this program was started with, from the command line and the environment.
+// Node's options that this program was started with, from the command line and the environment. `src/cli/node_flags.rs`
+// lists and checks them.
 
-/** @type {Map<string, string[]>} Each option's values, in order. A switch has one, which is empty. */
+const startup = internalBinding('process').startup();
+
+/** Options that would do harm in a child: the first two speak to this process's parent, and the last names a file. */
+const NOT_PASSED_ON = ['--test-child', '--watch-report', '--trace'];
+
+/** @type {Map<string, string[]>} Each option's values, in order. A switch has none. */
 const values = new Map();
 
-for (const flag of internalBinding('process').startup().flags ?? []) {
+for (const flag of startup.flags) {
   const [name] = flag.split('=', 1);
-  values.getOrInsert(name, []).push(flag.slice(name.length + 1));
+  const list = values.getOrInsert(name, []);
+  if (flag !== name) list.push(flag.slice(name.length + 1));
 }
 
 /** @param {string} name With its dashes, as in `--no-warnings`. */
@@ -26,4 +33,23 @@ function optionValues(name) {
   return values.get(name) ?? [];
 }
 
-module.exports = { hasOption, optionValue, optionValues };
+/**
+ * Removes some options, with their values, from this program's `flags` or `execArgv`.
+ * @type {(words: string[], names: string[]) => string[]}
+ */
+function withoutOptions(words, names) {
+  /** @param {string} word */
+  const takesNext = (word) => names.includes(word) && (word === '--trace' || optionValues(word).length > 0);
+  return words.filter((word, index) => !names.includes(word.split('=', 1)[0]) && !takesNext(words[index - 1]));
+}
+
+module.exports = {
+  allowedNames: startup.allowedNames,
+  execArgv: withoutOptions(startup.execArgv, NOT_PASSED_ON),
+  flags: startup.flags,
+  hasOption,
+  isNested: startup.isNested,
+  optionValue,
+  optionValues,
+  withoutOptions,
+};

@@ -5,6 +5,9 @@ const current = require('internal/worker/current');
 
 const binding = internalBinding('signals');
 
+/** The signals that do not end a process that has no listener for them. */
+const HARMLESS = ['SIGCHLD', 'SIGCONT', 'SIGPIPE', 'SIGURG', 'SIGWINCH'];
+
 /**
  * By signal number. The context is that of the signal's first listener.
  * @type {Map<number, { name: string, context: AsyncContext }>}
@@ -21,6 +24,8 @@ function listen(name) {
     if (name === 'SIGTERM') require('internal/handler/unload');
     return;
   }
+  // A test file gets only the signals that it sends to itself, through `simulate`.
+  if (require('internal/process/options').isNested) return;
   binding.listen(signal, true);
   listening.set(signal, { name, context: getContext() });
   if (started) return;
@@ -50,4 +55,16 @@ function awaitSignal() {
   internalBinding('event_loop').refOp(op, false);
 }
 
-module.exports = { listen };
+/**
+ * Acts on a signal that a test file has sent to its own process, which it shares with other files.
+ * @param {number} signal
+ */
+function simulate(signal) {
+  /** @param {unknown} name */
+  const isSignal = (name) => typeof name === 'string' && binding.numberOf(name) === signal;
+  const name = process.eventNames().find(isSignal);
+  if (name !== undefined) process.emit(name, name, signal);
+  else if (!HARMLESS.some(isSignal)) require('internal/process/exit').halt(128 + signal);
+}
+
+module.exports = { listen, simulate };

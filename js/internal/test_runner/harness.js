@@ -26,6 +26,8 @@ class Harness extends Root {
   });
   /** @type {(() => unknown) | undefined} Called after the summary. */
   teardown;
+  /** False if the events go to the caller of `run`, who decides the exit code. */
+  setsExitCode = true;
 
   /**
    * @param {TestSettings} settings
@@ -139,7 +141,7 @@ class Harness extends Root {
     this.stop();
     this.#startWaiting();
     this.summarize(reason);
-    if (!this.success) process.exitCode = 1;
+    if (!this.success && this.setsExitCode) process.exitCode = 1;
     for (const [event, listener] of this.#listeners) process.off(event, listener);
     await Promise.all([this.close(), this.teardown?.()]);
   }

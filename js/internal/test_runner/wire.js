@@ -50,7 +50,13 @@ function pack(value, parents) {
       return { clone: /** @type {any} */ (require('node/v8').serialize(value)).toString('base64') };
     }
     if (parents.includes(value) || parents.length > MAX_DEPTH) return { text: `[${value.name}]` };
-    const keys = new Set(['name', 'message', 'stack', ...Object.getOwnPropertyNames(value)]);
+    const keys = new Set([
+      'name',
+      'message',
+      'stack',
+      ...('code' in value ? ['code'] : []),
+      ...Object.getOwnPropertyNames(value),
+    ]);
     const properties = [...keys]
       .filter((key) => typeof Reflect.get(value, key) !== 'function' || value.propertyIsEnumerable(key))
       .map((key) => [key, pack(Reflect.get(value, key), [...parents, value]), value.propertyIsEnumerable(key)]);

@@ -19,13 +19,18 @@ interface Preloads {
 interface Startup extends Preloads {
   /** The thread id of the isolate that calls `startup`. */
   threadId: number;
-  kind: 'file' | 'source' | 'repl';
-  /** The path or the code. */
+  kind: 'file' | 'source' | 'repl' | 'builtin';
+  /** The path, the code or the builtin's id. */
   entry: string;
   name: string;
   envFiles: string[];
   /** Node's options that JavaScript carries out, each as `--name` or `--name=value`. */
-  flags?: string[];
+  flags: string[];
+  execArgv: string[];
+  /** The names that `NODE_OPTIONS` may hold, with spaces between them. */
+  allowedNames: string;
+  /** Whether another program runs this one in place of a process. */
+  isNested: boolean;
   isModule: boolean | undefined;
   print: boolean;
   isEmbedded: boolean;

@@ -6,6 +6,7 @@ interface InternalBindings {
     callSites(
       count: number,
     ): { functionName: string; scriptId: string; scriptName: string; lineNumber: number; columnNumber: number }[];
+    collectGarbage(): void;
     frameSource(depth: number): [source: string, line: number, column: number] | undefined;
     systemErrors(): [errno: number, code: string, description: string][];
   };

@@ -50,6 +50,12 @@ impl ChildCommand {
         }
         let env: Vec<String> = get(js, options, "env")?;
         let cwd: Option<String> = get(js, options, "cwd")?;
+        let cwd = match info.program.permit.own_cwd() {
+            Some(own) => {
+                Some(own.anchor(cwd.as_deref().unwrap_or(".").as_ref()).to_string_lossy().into_owned())
+            }
+            None => cwd,
+        };
         let command = Self {
             candidates: candidates(&get::<String>(js, options, "file")?, &env).map_err(failed)?,
             args: CStringList::new(get(js, options, "args")?).map_err(failed)?,

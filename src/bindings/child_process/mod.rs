@@ -57,6 +57,7 @@ fn spawn<'s>(js: &mut Js<'s, '_>, options: v8::Local<v8::Object>) -> Result<Obje
 /// `process.execve`, which returns only if it fails.
 fn replace(js: &mut Js, file: String, args: Vec<String>, env: Vec<String>) -> Result<()> {
     permit(js).check_process("process.execve")?;
+    super::nested::check_own_process(js, "process.execve")?;
     IsolateInfo::of(js).program.output.flush(0);
     super::restore_terminal();
     let Err(error) = start::replace_process(&file, args, env);

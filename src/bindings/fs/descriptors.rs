@@ -101,6 +101,9 @@ pub fn get(js: &Js, fd: i32, access: Access) -> io::Result<Arc<OpenFile>> {
     if let 0..=2 = fd {
         return if program.permit.is_restricted() {
             Err(denied())
+        } else if let Some(nested) = &program.startup.nested {
+            let file = std::os::fd::OwnedFd::from(nested.stream(fd).try_clone()?).into();
+            Ok(Arc::new(OpenFile { file, may_change: true, _quota_permit: QuotaPermit::default() }))
         } else {
             Ok(STANDARD[fd as usize].clone())
         };

@@ -91,8 +91,10 @@ pub fn readlink<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done
 pub fn realpath<'s>(js: &mut Js<'s, '_>, path: ScriptPath, raw: bool, done: Done<'s>) -> Result<Value<'s>> {
     run(js, done, move || {
         let name = path.name();
-        let real =
-            path.permit.files().map_or_else(|| fs::canonicalize(name), |files| Ok(files.find(name)?.0));
+        let real = path
+            .permit
+            .files()
+            .map_or_else(|| fs::canonicalize(path.permit.anchor(name)), |files| Ok(files.find(name)?.0));
         Ok(Name { name: real.map_err(|error| os_error(error, "realpath", Some(name)))?.into(), raw })
     })
 }

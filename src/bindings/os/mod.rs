@@ -117,6 +117,7 @@ fn get_priority(js: &mut Js, pid: i32) -> Result<i64> {
 /// thread and a script may run on any thread.
 fn set_priority(js: &mut Js, pid: i32, priority: i32) -> Result<()> {
     permit(js).check_process("os.setPriority")?;
+    super::nested::check_own_process(js, "os.setPriority")?;
     let set = |thread: u32| {
         // SAFETY: `setpriority` takes no pointers, and accepts any numbers.
         let failed = unsafe { libc::setpriority(libc::PRIO_PROCESS, thread, priority) } != 0;

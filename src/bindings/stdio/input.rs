@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use mio::unix::SourceFd;
 
+use crate::bindings::nested::is_nested;
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::permit;
 use crate::engine::native::{Bytes, Js, Result};
@@ -26,9 +27,9 @@ impl Default for StdinSource {
 
 impl RealmState for StdinSource {}
 
-/// Calls `done` with some bytes, or with none at the end. A restricted program's input is empty.
+/// Calls `done` with some bytes, or with none at the end. A restricted or nested program's input is empty.
 pub fn read(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
-    if permit(js).is_restricted() {
+    if permit(js).is_restricted() || is_nested(js) {
         return Ok(ops::start(js, done, async { Ok(Bytes(Vec::new())) }));
     }
     let source = state::<StdinSource>(js).0.clone();

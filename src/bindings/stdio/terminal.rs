@@ -4,6 +4,7 @@ use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use crate::bindings::nested::is_nested;
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::permit;
 use crate::bindings::signals;
@@ -13,9 +14,9 @@ use crate::engine::native::{Js, Result};
 static ORIGINAL: OnceLock<libc::termios> = OnceLock::new();
 static IS_RAW: AtomicBool = AtomicBool::new(false);
 
-/// Columns and rows, if the descriptor is a terminal. A restricted program has none.
+/// Columns and rows, if the descriptor is a terminal. A restricted or nested program has none.
 pub fn window_size(js: &mut Js, fd: i32) -> Result<Option<(u16, u16)>> {
-    if permit(js).is_restricted() {
+    if permit(js).is_restricted() || is_nested(js) {
         return Ok(None);
     }
     let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };

@@ -1,0 +1,42 @@
+// Carries out the options that change an isolate's globals. The others are read where they matter.
+
+const { coded } = require('internal/errors/codes');
+const { hasOption, optionValue } = require('internal/process/options');
+
+/** @type {Record<string, (value: string) => void>} */
+const ACTIONS = {
+  '--disable-proto': disableProto,
+  '--expose-gc': () =>
+    Object.defineProperty(globalThis, 'gc', { value: gc, writable: true, enumerable: true, configurable: true }),
+  '--no-deprecation': () => (process.noDeprecation = true),
+  '--no-warnings': () => (process.noProcessWarnings = true),
+  '--pending-deprecation': () => (process.pendingDeprecation = true),
+  '--stack-trace-limit': (limit) => Object.assign(Error, { stackTraceLimit: Number(limit) }),
+  '--throw-deprecation': () => (process.throwDeprecation = true),
+  '--title': (title) => (process.title = title),
+  '--trace-deprecation': () => (process.traceDeprecation = true),
+  '--trace-warnings': () => (process.traceProcessWarnings = true),
+};
+
+function applyOptions() {
+  for (const name of Object.keys(ACTIONS).filter(hasOption)) ACTIONS[name](optionValue(name) ?? '');
+}
+
+/** @param {{ execution?: string }} [options] */
+function gc(options) {
+  const collect = () => internalBinding('util').collectGarbage();
+  return options?.execution === 'async' ? require('node/timers/promises').setImmediate().then(collect) : collect();
+}
+
+/** @param {string} mode */
+function disableProto(mode) {
+  Reflect.deleteProperty(Object.prototype, '__proto__');
+  if (mode === 'delete') return;
+  const refuse = () => {
+    throw coded(Error, 'ERR_PROTO_ACCESS', 'The `Object.prototype.__proto__` accessor has been disabled');
+  };
+  // oxlint-disable-next-line no-extend-native
+  Object.defineProperty(Object.prototype, '__proto__', { get: refuse, set: refuse, configurable: true });
+}
+
+module.exports = { applyOptions };
