@@ -70,6 +70,7 @@ defineLazily(globalThis, {
   'web/url': ['URL', 'URLSearchParams'],
   'web/url_pattern': ['URLPattern'],
   'web/websocket': ['WebSocket'],
+  'web/worker': ['Worker'],
 });
 
 declareWaits(Atomics, internalBinding('scheduler'));

@@ -12,15 +12,17 @@ module.exports = function main() {
   current.isMainThread = false;
   const parentPort = adoptPort(portId);
   const first = /** @type {{ message: WorkerStart }} */ (receiveMessageOnPort(parentPort));
-  const { kind, entry, workerData, threadName, environmentData, preloads, stdio, trackUnmanagedFds } = first.message;
+  const { kind, entry, isModule, href, workerData, threadName } = first.message;
+  const { environmentData, preloads, stdio, trackUnmanagedFds } = first.message;
   current.environmentData = environmentData;
   current.preloads = preloads;
   current.stdio = stdio;
   current.trackUnmanagedFds = trackUnmanagedFds;
   Object.assign(workerThreads, { isMainThread: false, parentPort, threadId, threadName, workerData });
+  if (href !== undefined) require('internal/worker/web_scope').install(parentPort, threadName, href);
   afterPreloads(() => {
     if (kind === 'file') runFile(entry);
     else if (kind === 'url') require('internal/modules/eval').runURL(entry);
-    else require('internal/modules/eval').runSource(entry, '[worker eval]');
+    else require('internal/modules/eval').runSource(entry, '[worker eval]', isModule);
   });
 };

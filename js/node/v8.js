@@ -1,4 +1,4 @@
-// node:v8: `serialize`, `deserialize` and heap statistics. The other exports throw.
+// node:v8: `serialize`, `deserialize`, heap statistics and profiles. The other exports throw.
 
 const { invalidArgType } = require('internal/errors/codes');
 const { refuse } = require('internal/errors/unsupported');
@@ -57,16 +57,22 @@ function isStringOneByteRepresentation(content) {
   return binding.isOneByte(content);
 }
 
+const profiles = () => require('internal/performance/profiles');
+
 module.exports = refuse(
   {
     cachedDataVersionTag: () => binding.cachedDataVersionTag(),
     deserialize,
     getHeapCodeStatistics: () => binding.codeStatistics(),
+    getHeapSnapshot: (/** @type {unknown} */ options) => profiles().getHeapSnapshot(options),
     getHeapSpaceStatistics: () => binding.spaceStatistics(),
     getHeapStatistics: () => binding.heapStatistics(),
     isStringOneByteRepresentation,
     promiseHooks: refuse({}, 'v8.promiseHooks', ['createHook', 'onAfter', 'onBefore', 'onInit', 'onSettled']),
     serialize,
+    startCpuProfile: (/** @type {unknown} */ options) => profiles().startOwnProfile('cpu', options),
+    startHeapProfile: (/** @type {unknown} */ options) => profiles().startOwnProfile('heap', options),
+    writeHeapSnapshot: (/** @type {unknown[]} */ ...args) => profiles().writeHeapSnapshot(...args),
     startupSnapshot: refuse({ isBuildingSnapshot: () => false }, 'v8.startupSnapshot', [
       'addDeserializeCallback',
       'addSerializeCallback',
@@ -81,15 +87,11 @@ module.exports = refuse(
     'GCProfiler',
     'Serializer',
     'getCppHeapStatistics',
-    'getHeapSnapshot',
     'queryObjects',
     'setFlagsFromString',
     'setHeapProfileNearHeapLimit',
     'setHeapSnapshotNearHeapLimit',
-    'startCpuProfile',
-    'startHeapProfile',
     'stopCoverage',
     'takeCoverage',
-    'writeHeapSnapshot',
   ],
 );

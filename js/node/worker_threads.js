@@ -2,7 +2,6 @@
 // `bootstrap/worker` fills in what differs in a worker.
 
 const { isMarkedAsUntransferable, markAsUncloneable, markAsUntransferable } = require('internal/messaging/clone');
-const { unsupported } = require('internal/errors/codes');
 const { BroadcastChannel } = require('internal/messaging/broadcast');
 const { MessageChannel, MessagePort, receiveMessageOnPort } = require('internal/messaging/port');
 const current = require('internal/worker/current');
@@ -25,6 +24,13 @@ module.exports = {
   markAsUntransferable,
   receiveMessageOnPort,
 
+  /** Importing this module reads every export, so these stand-ins put off loading the module that has the locks. */
+  locks: {
+    /** @param {[name: string, options: unknown, callback?: unknown]} args */
+    request: (...args) => require('internal/worker/locks').locks.request(...args),
+    query: () => require('internal/worker/locks').locks.query(),
+  },
+
   get resourceLimits() {
     return current.isMainThread ? {} : internalBinding('worker').limitsOf(undefined);
   },
@@ -44,11 +50,9 @@ module.exports = {
     }
   },
 
-  moveMessagePortToContext() {
-    throw unsupported('worker_threads.moveMessagePortToContext');
-  },
+  /** @type {(port: unknown, context: unknown) => object} */
+  moveMessagePortToContext: (port, context) => require('internal/messaging/moved_port').movePort(port, context),
 
-  postMessageToThread() {
-    throw unsupported('worker_threads.postMessageToThread');
-  },
+  /** @param {[threadId: number, value: unknown, transferList?: unknown, timeout?: number]} args */
+  postMessageToThread: (...args) => require('internal/worker/requests').postMessageToThread(...args),
 };

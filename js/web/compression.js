@@ -3,7 +3,7 @@
 // These classes are not TransformStreams, which cannot pause in the middle of a chunk: all the output of one small
 // chunk of a decompression bomb would be queued at once.
 
-const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { copyBytes } = require('internal/webidl/interfaces');
 const { awaitJob } = require('internal/loop/jobs');
 const { isArrayBuffer } = require('internal/language/types');
@@ -130,6 +130,7 @@ function createPair(format, encode) {
 
 /** @param {any} chunk */
 function copyOf(chunk) {
+  if (chunk === null) throw coded(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
   if (isArrayBuffer(ArrayBuffer.isView(chunk) ? chunk.buffer : chunk)) return copyBytes(chunk);
   throw invalidArgType('chunk', 'an instance of ArrayBuffer, Buffer, TypedArray, or DataView', chunk);
 }

@@ -201,8 +201,8 @@ class MessageEvent extends Event {
     this.#data = data;
     this.#rareMembers = { lastEventId: `${lastEventId}`, ports: undefined, source: null };
     this.#origin = `${origin}`.toWellFormed();
-    if (ports !== undefined) this.#rareMembers.ports = [...ports].map((port) => toPort(port, 'options.ports'));
-    if (source !== null) this.#rareMembers.source = toPort(source, 'options.source');
+    if (ports !== undefined) this.#rareMembers.ports = toPorts(ports);
+    if (source !== null) this.#rareMembers.source = toPort(source, 'source');
   }
 
   get data() {
@@ -308,10 +308,25 @@ class PromiseRejectionEvent extends Event {
   }
 }
 
+/** @param {any} ports */
+function toPorts(ports) {
+  if (typeof ports?.[Symbol.iterator] === 'function') return [...ports].map((port) => toPort(port, 'ports'));
+  throw invalidMember(ports, (shown) => `eventInitDict.ports (${shown}) is not iterable.`);
+}
+
+/** @type {(value: unknown, describe: (shown: string) => string) => Error} */
+function invalidMember(value, describe) {
+  const problem = describe(require('internal/inspect/index').inspect(value));
+  return coded(TypeError, 'ERR_INVALID_ARG_TYPE', `MessageEvent constructor: ${problem}`);
+}
+
 /** @type {(value: any, name: string) => object} */
 function toPort(value, name) {
   if (isEventTarget(value) && 'postMessage' in value) return value;
-  throw invalidArgType(name, 'an instance of MessagePort', value);
+  throw invalidMember(
+    value,
+    (shown) => `Expected eventInitDict.${name} ("${shown}") to be an instance of MessagePort.`,
+  );
 }
 
 const SHOWN = ['type', 'defaultPrevented', 'cancelable', 'timeStamp'];

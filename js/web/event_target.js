@@ -27,6 +27,8 @@ const onListenersChanged = Symbol('onListenersChanged');
 let isEventTarget;
 /** @type {(target: any) => State} */
 let stateOf;
+/** @type {State | undefined} The listeners of the global object, in a web worker. */
+let globalState;
 
 /** A target's lists, by the type of event. Most targets have one list, and are spared the cost of making a Map. */
 class ListsByType {
@@ -70,7 +72,10 @@ class EventTarget {
     isEventTarget = (value) => typeof value === 'object' && value !== null && #state in value;
     stateOf = (target) => {
       // `isEventTarget`, inlined for speed.
-      if (typeof target !== 'object' || target === null || !(#state in target)) throw invalidThis('EventTarget');
+      if (typeof target !== 'object' || target === null || !(#state in target)) {
+        if (target === globalThis && globalState !== undefined) return globalState;
+        throw invalidThis('EventTarget');
+      }
       target.#state ??= { lists: new ListsByType(), maxListeners: undefined, warned: false, hasHadCapture: false };
       return target.#state;
     };
@@ -114,6 +119,10 @@ class EventTarget {
   }
 }
 defineInterface(EventTarget);
+
+function makeGlobalTarget() {
+  globalState = stateOf(new EventTarget());
+}
 
 /**
  * Delivers a value that the runtime produced. An event is made only if some listener takes events.
@@ -255,6 +264,7 @@ module.exports = {
   findListener,
   invoke,
   isEventTarget,
+  makeGlobalTarget,
   newListener,
   onListenersChanged,
   removeListener,

@@ -32,6 +32,10 @@ class Navigator {
     return this.#languages;
   }
 
+  get locks() {
+    return require('internal/worker/locks').locks;
+  }
+
   get platform() {
     return `Linux ${MACHINES.get(process.arch) ?? process.arch}`;
   }

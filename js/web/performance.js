@@ -2,7 +2,6 @@
 //
 // Most programs only read the clock, so everything else is loaded by the method that needs it.
 
-const { unsupported } = require('internal/errors/codes');
 const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
 const { EventTarget, defineEventHandler } = require('web/event_target');
 
@@ -92,9 +91,13 @@ class Performance extends EventTarget {
     return require('internal/performance/timerify').timerify(fn, options);
   }
 
-  /** Unsupported, since measuring the loop would cost every isolate two readings of the clock in each turn. */
-  eventLoopUtilization() {
-    throw unsupported('performance.eventLoopUtilization');
+  /** @param {any} [first] @param {any} [second] */
+  eventLoopUtilization(first = undefined, second = undefined) {
+    return require('internal/performance/loop').utilizationOf(undefined, first, second);
+  }
+
+  get nodeTiming() {
+    return require('internal/performance/loop').nodeTiming;
   }
 }
 defineEventHandler(Performance.prototype, 'resourcetimingbufferfull');

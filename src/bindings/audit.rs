@@ -18,7 +18,8 @@ const REVIEWED: [(&str, &str); 12] = [
     ("env", "get set names"),
     (
         "fs",
-        "constants open close read readInto write fsync fdatasync readFile readRest stat fstat statfs access \
+        "constants open close newTransit detach attach read readInto write fsync fdatasync readFile readRest \
+         stat fstat statfs access \
          exists chmod fchmod chown fchown utimes futimes ftruncate readdir opendir nextEntries closedir readlink \
          realpath mkdir mkdirAll mkdtemp rmdir unlink removeAll rename link symlink copyFile addWatch \
          removeWatch nextChanges stopWatching",

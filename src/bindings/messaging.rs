@@ -13,6 +13,7 @@ pub const BINDING: Binding = Binding {
     natives: natives! {
         "setHooks" => set_hooks(hooks),
         "clone" => clone(value, transfer),
+        "cloneInto" => clone_into(value, transfer, neighbour),
         "isPlainTree" => is_plain_tree(value),
         "channel" => channel(),
         "broadcast" => broadcast(name),
@@ -31,6 +32,18 @@ fn set_hooks<'s>(js: &mut Js<'s, '_>, hooks: v8::Local<'s, v8::Object>) -> Resul
 
 fn clone<'s>(js: &mut Js<'s, '_>, value: Value<'s>, transfer: Option<Transfer<'s>>) -> Result<Value<'s>> {
     Ok(Message::serialize(js, value, transfer)?.deserialize(js)?.0)
+}
+
+/// Like `clone`, but makes the copy in the context that made `neighbour`.
+fn clone_into<'s>(
+    js: &mut Js<'s, '_>,
+    value: Value<'s>,
+    transfer: Transfer<'s>,
+    neighbour: v8::Local<v8::Object>,
+) -> Result<Value<'s>> {
+    let message = Message::serialize(js, value, Some(transfer))?;
+    let context = neighbour.get_creation_context(js).unwrap_or(js.get_current_context());
+    Ok(message.deserialize(&mut v8::ContextScope::new(js, context))?.0)
 }
 
 fn is_plain_tree<'s>(js: &mut Js<'s, '_>, value: Value<'s>) -> Result<bool> {
@@ -71,10 +84,10 @@ fn post<'s>(
     peer.map_or(Ok(()), |peer| peer.send(message))
 }
 
-/// `[value]`, or `undefined` if no message is waiting.
-fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<Vec<Value<'s>>>> {
+/// `[value, ports]`, or `undefined` if no message is waiting.
+fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<(Value<'s>, Option<Value<'s>>)>> {
     let message = Ports::of(js).queue(id).and_then(|queue| queue.pop());
-    message.map(|message| Ok(vec![message.deserialize(js)?.0])).transpose()
+    message.map(|message| message.deserialize(js)).transpose()
 }
 
 fn listen(js: &mut Js, id: PortId, started: bool) -> Result<()> {

@@ -32,6 +32,7 @@ mod os;
 mod os_error;
 mod permits;
 mod process;
+mod profiles;
 mod room;
 mod scheduler;
 mod services;
@@ -84,6 +85,7 @@ pub const BINDINGS: &[Binding] = &[
     net::http::BINDING,
     net::tls::BINDING,
     process::BINDING,
+    profiles::BINDING,
     scheduler::BINDING,
     services::BINDING,
     signals::BINDING,
@@ -97,5 +99,6 @@ pub const BINDINGS: &[Binding] = &[
     vm::BINDING,
     websocket::BINDING,
     worker::BINDING,
+    worker::locks::BINDING,
     zlib::BINDING,
 ];

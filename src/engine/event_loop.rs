@@ -11,6 +11,7 @@ use std::task::{Context, Poll};
 
 use super::builtins::LOADERS;
 use super::handle::{IsolateHandle, LoopEvent};
+use super::loop_times::LifeStage;
 use super::native::{IntoJs, Js, Result, Throw, Value};
 use super::realm::{Field, Realm, RealmHook};
 use super::v8_internals::isolate::Entered;
@@ -36,6 +37,7 @@ impl EventLoop {
         if let Some(tracker) = &realm.handle.tracker {
             tracker.monitor.begin_turn();
         }
+        realm.handle.times.end_idle();
         v8::scope!(let scope, &mut **isolate);
         // `boot` has entered the context for good.
         v8::callback_scope!(unsafe js, realm.context.get(scope));
@@ -49,6 +51,8 @@ impl EventLoop {
             || !realm.handle.wait(cx.waker(), is_passive(js, &realm))
         {
             cx.waker().wake_by_ref();
+        } else {
+            realm.handle.times.begin_idle();
         }
         sched::park(match realm.referenced_ops.get() {
             1.. => Wait::Io,
@@ -66,7 +70,9 @@ impl EventLoop {
 
     fn run_phases(&mut self, js: &mut Js, realm: &Realm) -> Result<()> {
         if let Some(main) = self.main.take() {
+            realm.handle.times.reach(LifeStage::Started);
             callback(js, |js| start(js, realm, main))?;
+            realm.handle.times.reach(LifeStage::Looping);
         } else {
             self.run_timers(js, realm)?;
             realm.handle.take_events(&mut self.batch);
@@ -80,6 +86,9 @@ impl EventLoop {
         for last in [false, true] {
             if is_alive(js, realm) {
                 break;
+            }
+            if last {
+                realm.handle.times.reach(LifeStage::Drained);
             }
             callback(js, |js| {
                 let last = last.into_js(js)?;

@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use super::budget::MemoryTracker;
 use super::busy_counter::BusyCounter;
+use super::loop_times::{LifeStage, LoopTimes};
 use super::native::{Js, Result};
 use super::ops::OpId;
+use super::queries::IsolateQueries;
 use crate::sched::{self, G, JoinHandle, UnstoppableMutex, Wait};
 
 /// Work for an isolate's event loop. An event fails only if the isolate is stopping.
@@ -35,6 +37,8 @@ pub enum Exit {
 
 pub struct IsolateHandle {
     pub(super) tracker: Option<MemoryTracker>,
+    pub(super) times: LoopTimes,
+    pub(super) queries: IsolateQueries,
     /// The Gs of the isolate's ops. They are kept here so that they can be cancelled even if its thread is stuck.
     ops: UnstoppableMutex<BTreeMap<OpId, JoinHandle<()>>>,
     inbox: UnstoppableMutex<Inbox>,
@@ -66,8 +70,12 @@ impl IsolateHandle {
         on_exit: OnExit,
     ) -> Self {
         busy_counter.begin();
+        let times = LoopTimes::default();
+        times.reach(LifeStage::Launched);
         Self {
             tracker,
+            times,
+            queries: IsolateQueries::default(),
             ops: UnstoppableMutex::default(),
             inbox: UnstoppableMutex::default(),
             busy_counter,

@@ -10,6 +10,7 @@ use super::event_loop::EventLoop;
 use super::handle::{Exit, IsolateHandle, OnExit};
 use super::isolate_set::IsolateSet;
 use super::limits::IsolateLimits;
+use super::loop_times::LifeStage;
 use super::realm::Realm;
 use super::scavenger::scavenge_later;
 use super::v8_internals::isolate::MovableIsolate;
@@ -69,6 +70,7 @@ impl Launch {
 }
 
 async fn run(mut isolate: MovableIsolate, main: &'static str, handle: &IsolateHandle) {
+    handle.times.reach(LifeStage::Created);
     let mut event_loop = EventLoop::new(main);
     poll_fn(|cx| event_loop.turn(&mut isolate.enter(), cx)).await;
     Realm::of(&isolate.enter()).release();

@@ -31,10 +31,16 @@ impl Broadcasts {
 impl Subscription {
     pub fn publish(&self, message: &Message) -> Result<()> {
         let queues = self.broadcasts.0.lock().get(&self.name).cloned().unwrap_or_default();
-        queues
-            .iter()
-            .filter(|queue| !Arc::ptr_eq(queue, &self.own))
-            .try_for_each(|queue| message.copy().map(|copy| queue.push(copy)))
+        for queue in &queues {
+            if !Arc::ptr_eq(queue, &self.own) {
+                queue.push(message.copy()?);
+            } else if queues.len() > 2 {
+                // As in Node, an isolate's channels get their messages in the order in which the channels were made,
+                // whichever of them sent first.
+                queue.schedule_delivery();
+            }
+        }
+        Ok(())
     }
 }
 

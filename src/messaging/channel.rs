@@ -178,9 +178,19 @@ impl PortQueue {
     fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut PortQueueState) -> T) -> T {
         let mut state = self.lock();
         let result = change(&mut state);
-        if state.is_deliverable()
-            && let Some(owner) = state.owner.as_mut().filter(|owner| !owner.notified)
-        {
+        if state.is_deliverable() {
+            self.notify_owner(state);
+        }
+        result
+    }
+
+    /// Takes a place in the owner's inbox now, for any messages that arrive before the owner gets to it.
+    pub fn schedule_delivery(self: &Arc<Self>) {
+        self.notify_owner(self.lock());
+    }
+
+    fn notify_owner(self: &Arc<Self>, mut state: UnstoppableGuard<PortQueueState>) {
+        if let Some(owner) = state.owner.as_mut().filter(|owner| !owner.notified) {
             owner.notified = true;
             let isolate = owner.isolate.clone();
             let id = owner.id;
@@ -188,7 +198,6 @@ impl PortQueue {
             drop(state);
             isolate.post(move |js| deliver(js, id, &queue));
         }
-        result
     }
 
     fn lock(&self) -> UnstoppableGuard<'_, PortQueueState> {

@@ -22,8 +22,22 @@ const VIEW = 'an instance of Buffer, TypedArray, or DataView';
 let cancelLatest;
 
 /** @type {Operation} */
-function open(file, flags, mode) {
-  return openFile(file, flags, mode, current.trackUnmanagedFds);
+function* open(file, flags, mode) {
+  const fd = yield* openFile(file, flags, mode, current.trackUnmanagedFds);
+  unmanagedFds()?.noteOpened(fd);
+  return fd;
+}
+
+/** @type {Operation} */
+function* close(descriptor) {
+  unmanagedFds()?.noteClosed(toDescriptor(descriptor));
+  yield* closeFile(descriptor);
+}
+
+/** The record of a worker's descriptors, if this isolate keeps one. */
+function unmanagedFds() {
+  const isTracking = current.trackUnmanagedFds && !current.isMainThread && !current.isRunner;
+  return isTracking ? require('internal/worker/unmanaged_fds') : undefined;
 }
 
 /** @type {Operation} A `tracked` file is closed when this isolate ends. */
@@ -90,7 +104,7 @@ function withDescriptor(native) {
   };
 }
 
-const close = withDescriptor('close');
+const closeFile = withDescriptor('close');
 const fdatasync = withDescriptor('fdatasync');
 const fsync = withDescriptor('fsync');
 
@@ -100,7 +114,7 @@ function* withFile(path, flags, mode, use, signal) {
   try {
     return yield* use(fd);
   } finally {
-    yield* close(fd);
+    yield* closeFile(fd);
   }
 }
 
@@ -255,6 +269,7 @@ module.exports = {
   bytesOf,
   cancellableOpen,
   close,
+  closeFile,
   fdatasync,
   fsync,
   open,

@@ -1,15 +1,17 @@
 // FileHandle: a descriptor with promise methods, which closes only once the calls in progress are over.
 
-const { markAsUncloneable } = require('internal/messaging/clone');
+const { markAsUncloneable, throwCloneError } = require('internal/messaging/clone');
 const { coded } = require('internal/errors/codes');
 const { toBoolean } = require('internal/fs/arguments');
 const { fchmod, fchown, ftruncate, futimes } = require('internal/fs/attributes');
-const { close, fdatasync, fsync, openFile, read, readv, write, writev } = require('internal/fs/descriptors');
+const { closeFile, fdatasync, fsync, openFile, read, readv, write, writev } = require('internal/fs/descriptors');
 const { perform } = require('internal/fs/forms');
 const { fstat, readFile } = require('internal/fs/read');
 const { appendAnything, writeAnything } = require('internal/fs/write');
 const { validateObject } = require('internal/errors/validators');
 const EventEmitter = /** @type {any} */ (require('node/events'));
+
+const binding = internalBinding('fs');
 
 /** The methods that are an operation on the descriptor, each with the `syscall` that its errors name. */
 const OPERATIONS = /** @type {const} */ ([
@@ -35,13 +37,19 @@ const WEB_CHUNK_SIZE = 16384;
 const collected = new FinalizationRegistry((fd) => {
   const warn = () =>
     require('internal/errors/warnings').emitWarning(`Closing file descriptor ${fd} on garbage collection`);
-  perform(close(fd)).then(warn, () => {});
+  perform(closeFile(fd)).then(warn, () => {});
 });
 
 /** @type {(path: unknown, flags: unknown, mode: unknown) => Promise<FileHandle>} */
 async function open(path, flags, mode) {
   return new FileHandle(await perform(openFile(path, flags, mode)));
 }
+
+/**
+ * The exports by which `internal/messaging/transfer` moves a FileHandle to another isolate.
+ * @type {Record<string, (...args: any[]) => unknown>}
+ */
+let transferrer;
 
 class FileHandle extends EventEmitter {
   #fd;
@@ -50,6 +58,9 @@ class FileHandle extends EventEmitter {
   /** @type {Promise<void> | undefined} */
   #closing;
   #hasWebStream = false;
+  /** @type {object | undefined} What holds the file while a message carries it. */
+  #transit;
+  #isTransferred = false;
 
   /** @param {number} fd */
   constructor(fd) {
@@ -69,8 +80,8 @@ class FileHandle extends EventEmitter {
     const fd = this.#fd;
     this.#fd = -1;
     collected.unregister(this);
-    this.#closing =
-      this.#calls.size === 0 ? perform(close(fd)) : Promise.allSettled(this.#calls).then(() => perform(close(fd)));
+    const close = () => perform(closeFile(fd));
+    this.#closing = this.#calls.size === 0 ? close() : Promise.allSettled(this.#calls).then(close);
     this.emit('close');
     return this.#closing;
   };
@@ -132,7 +143,10 @@ class FileHandle extends EventEmitter {
 
   /** @type {(operation: import('internal/fs/forms').Operation, syscall: string, args: unknown[]) => Promise<any>} */
   async #call(operation, syscall, args) {
-    if (this.#closing) throw Object.assign(new Error('file closed'), { code: 'EBADF', syscall });
+    if (this.#closing) {
+      const message = this.#isTransferred ? 'The FileHandle has been transferred' : 'file closed';
+      throw Object.assign(new Error(message), { code: 'EBADF', syscall });
+    }
     const call = perform(operation(this.#fd, ...args));
     this.#calls.add(call);
     try {
@@ -152,7 +166,32 @@ class FileHandle extends EventEmitter {
       };
       Object.defineProperty(this.prototype, name, { value, writable: true, configurable: true });
     }
+
+    transferrer = {
+      isTransferable: (/** @type {object} */ object) => #fd in object,
+      /** @param {FileHandle} handle */
+      checkTransfer(handle) {
+        // Streams listen for `close`.
+        if (handle.#closing || handle.#calls.size > 0 || handle.listenerCount('close') > 0) {
+          throwCloneError('Cannot transfer FileHandle while in use');
+        }
+      },
+      /** @param {FileHandle} handle */
+      detach(handle) {
+        if (handle.#transit === undefined) perform(closeFile(handle.#fd)).catch(() => {});
+        else binding.detach(handle.#fd, handle.#transit);
+        collected.unregister(handle);
+        handle.#fd = -1;
+        handle.#closing = Promise.resolve();
+        handle.#transit = undefined;
+        handle.#isTransferred = true;
+        return [];
+      },
+      serialize: () => undefined,
+      resourceOf: (/** @type {FileHandle} */ handle) => (handle.#transit = binding.newTransit()),
+      deserialize: (_data, _ports, transit) => new FileHandle(binding.attach(transit)),
+    };
   }
 }
 
-module.exports = { FileHandle, open };
+module.exports = { FileHandle, open, ...transferrer };

@@ -2,6 +2,7 @@
 
 const { coded } = require('internal/errors/codes');
 const { Endpoint } = require('internal/messaging/endpoint');
+const { invalidThis } = require('internal/webidl/common');
 const { EventTarget, defineEventHandler } = require('web/event_target');
 
 const binding = internalBinding('messaging');
@@ -28,33 +29,47 @@ class BroadcastChannel extends EventTarget {
   }
 
   get name() {
+    checked(this);
     return this.#name;
   }
 
   /** @param {unknown} message */
   postMessage(message) {
+    const { id } = checked(this);
     if (arguments.length === 0) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "message" argument must be specified');
-    if (this.#endpoint.id === undefined) {
+    if (id === undefined) {
       throw new (require('web/dom_exception').DOMException)('BroadcastChannel is closed.', 'InvalidStateError');
     }
-    binding.post(this.#endpoint.id, message, undefined);
+    binding.post(id, message, undefined);
   }
 
   close() {
-    this.#endpoint.close();
+    checked(this).close();
   }
 
   ref() {
-    this.#endpoint.setReferenced(true);
+    checked(this).setReferenced(true);
     return this;
   }
 
   unref() {
-    this.#endpoint.setReferenced(false);
+    checked(this).setReferenced(false);
     return this;
+  }
+
+  /** @type {(depth: number, options: object, inspect: Function) => string} */
+  [Symbol.for('nodejs.util.inspect.custom')](_, options, inspect) {
+    return `BroadcastChannel ${inspect({ name: this.name, active: this.#endpoint.active }, options)}`;
   }
 }
 defineEventHandler(BroadcastChannel.prototype, 'message');
 defineEventHandler(BroadcastChannel.prototype, 'messageerror');
+
+/** @param {unknown} channel */
+function checked(channel) {
+  const endpoint = endpointOf(channel);
+  if (endpoint === undefined) throw invalidThis('BroadcastChannel');
+  return endpoint;
+}
 
 module.exports = { BroadcastChannel, endpointOf };

@@ -8,9 +8,12 @@ const { hostKey } = internalBinding('extras');
 /** @type {WeakSet<object>} */
 const untransferable = new WeakSet();
 
-/** The functions that `src/bindings/messaging` calls. `port.js` and `endpoint.js` add the hooks that need ports. */
+/** The functions that `src/bindings/messaging` calls. `endpoint.js` adds the hook for ports' events. */
 const hooks = {
   throwCloneError,
+
+  /** @param {TransferList} transfer */
+  releasePorts: (transfer) => require('internal/messaging/transfer').detachAll(transfer),
 
   /** @param {number[]} ids */
   adoptPorts: (ids) => ids.map(require('internal/messaging/port').adoptPort),
@@ -18,11 +21,13 @@ const hooks = {
   /**
    * @param {object} object
    * @param {string | [string]} [kind] The id of the module that knows how to clone the object, or '' if the object may
-   *   not be cloned. Undefined for a typed array or a DataView.
+   *   at most be transferred. Undefined for a typed array or a DataView.
    * @param {TransferList} [transfer]
    */
   describeHost(object, kind = 'internal/messaging/views', transfer = undefined) {
-    if (kind === '') throwCloneError('Cannot clone object of unsupported type.');
+    if (kind === '') {
+      kind = transfer?.others?.get(object) ?? throwCloneError('Cannot clone object of unsupported type.');
+    }
     const id = typeof kind === 'string' ? kind : kind[0];
     const { serialize, resourceOf } = require(id);
     return [[id, serialize(object, transfer)], resourceOf?.(object)];
@@ -61,10 +66,11 @@ function structuredClone(value, options = undefined) {
 
 /**
  * @param {any} list
+ * @param {string} [name] What the caller's documentation calls the list.
  * @returns {TransferList | undefined}
  */
-function sortTransfers(list) {
-  return list === undefined ? undefined : require('internal/messaging/transfer').sort(list);
+function sortTransfers(list, name = 'options.transfer') {
+  return list === undefined ? undefined : require('internal/messaging/transfer').sort(list, name);
 }
 
 /**

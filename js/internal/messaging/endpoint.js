@@ -13,7 +13,7 @@ const binding = internalBinding('messaging');
  */
 const open = [];
 
-/** @type {object[] | undefined} The ports that came with the message being delivered. */
+/** @type {object[] | undefined} The ports that came with the last message that was delivered or received. */
 let arrivedPorts;
 
 class Endpoint extends KeepAlive {
@@ -47,6 +47,14 @@ class Endpoint extends KeepAlive {
   listen(started) {
     const id = this.id ?? this.closingId;
     if (id !== undefined) binding.listen(id, started);
+  }
+
+  /** Takes a message that is waiting, whether or not the port has been started. */
+  receive() {
+    const id = this.id ?? this.closingId;
+    const received = id === undefined ? undefined : binding.receive(id);
+    arrivedPorts = received?.[1];
+    return received && { message: received[0] };
   }
 
   listenersChanged() {
@@ -103,7 +111,7 @@ class Endpoint extends KeepAlive {
  */
 function createEvent(type, data) {
   const { Event, MessageEvent } = require('web/event');
-  return type === 'close' ? new Event(type) : new MessageEvent(type, { data, ports: arrivedPorts });
+  return type === 'close' ? new Event(type) : new MessageEvent(type, { data, ports: arrivedPorts?.filter(Boolean) });
 }
 
 const EVENTS = ['message', 'messageerror', 'close'];
@@ -114,14 +122,13 @@ Object.assign(hooks, {
   onPortEvent(id, event, value, ports) {
     const endpoint = /** @type {Endpoint} */ (open[id]);
     if (endpoint.context !== undefined) enterContext(endpoint.context);
+    arrivedPorts = ports;
     if (event === MESSAGE && endpoint.soleListener !== undefined) {
       return invoke(endpoint.target, 'message', endpoint.soleListener, value);
     }
     if (EVENTS[event] === 'close') endpoint.release();
-    arrivedPorts = ports;
     emitValue(endpoint.target, EVENTS[event], value, createEvent);
-    arrivedPorts = undefined;
   },
 });
 
-module.exports = { Endpoint };
+module.exports = { Endpoint, createEvent };

@@ -1,31 +1,26 @@
 // `MessagePort` and `MessageChannel`. In the snapshot.
 
-const { hooks, markCloneable, sortTransfers, throwCloneError } = require('internal/messaging/clone');
-const { coded, invalidArgType } = require('internal/errors/codes');
+const { markCloneable, sortTransfers, throwCloneError } = require('internal/messaging/clone');
+const { coded } = require('internal/errors/codes');
 const { NodeEventTarget } = require('internal/events/node_target');
 const { Endpoint } = require('internal/messaging/endpoint');
 const { defineEventHandler, onListenersChanged } = require('web/event_target');
 
 const binding = internalBinding('messaging');
 
-const FROM_INSIDE = Symbol('FROM_INSIDE');
-
 /** @type {(value: any) => InstanceType<typeof Endpoint> | undefined} */
 let endpointOf;
 
-class MessagePort extends NodeEventTarget {
+/** The instances' class, which scripts cannot reach. They see `MessagePort`, which has the same prototype. */
+class Port extends NodeEventTarget {
   #endpoint;
 
   static {
     endpointOf = (value) => (Object(value) === value && #endpoint in value ? value.#endpoint : undefined);
   }
 
-  /**
-   * @param {symbol} key
-   * @param {number} id
-   */
-  constructor(key, id) {
-    if (key !== FROM_INSIDE) throw coded(TypeError, 'ERR_CONSTRUCT_CALL_INVALID', 'Illegal constructor');
+  /** @param {number} id */
+  constructor(id) {
     super();
     this.#endpoint = new Endpoint(this, id);
     markCloneable(this, 'internal/messaging/port');
@@ -42,7 +37,7 @@ class MessagePort extends NodeEventTarget {
     let transfer;
     if (transferList != null) {
       const isOptions = typeof transferList === 'object' && !(Symbol.iterator in transferList);
-      transfer = sortTransfers(isOptions ? transferList.transfer : transferList);
+      transfer = isOptions ? sortTransfers(transferList.transfer) : sortTransfers(transferList, 'transferList');
       if (transfer?.ports.includes(this)) throwCloneError('Transfer list contains source port');
     }
     binding.post(this.#endpoint.id, value, transfer);
@@ -70,6 +65,11 @@ class MessagePort extends NodeEventTarget {
     return this.#endpoint.active && this.#endpoint.referenced;
   }
 
+  /** @type {(...args: any[]) => string} */
+  [Symbol.for('nodejs.util.inspect.custom')](_, options, inspect) {
+    return `MessagePort ${inspect({ active: endpointOf(this)?.active, refed: endpointOf(this)?.referenced }, options)}`;
+  }
+
   #listening = false;
 
   /**
@@ -87,20 +87,26 @@ class MessagePort extends NodeEventTarget {
     this.#endpoint.listen(this.#listening);
   }
 }
-defineEventHandler(MessagePort.prototype, 'message');
-defineEventHandler(MessagePort.prototype, 'messageerror');
+defineEventHandler(Port.prototype, 'message');
+defineEventHandler(Port.prototype, 'messageerror');
 
-class MessageChannel {
-  constructor() {
-    const ids = binding.channel();
-    this.port1 = adoptPort(ids[0]);
-    this.port2 = adoptPort(ids[1]);
-  }
+function MessagePort() {
+  throw coded(TypeError, 'ERR_CONSTRUCT_CALL_INVALID', 'Illegal constructor');
+}
+Object.setPrototypeOf(MessagePort, NodeEventTarget);
+MessagePort.prototype = Object.assign(Port.prototype, { constructor: MessagePort });
+
+/** @this {{ port1: Port, port2: Port }} */
+function MessageChannel() {
+  if (!new.target) throw coded(TypeError, 'ERR_CONSTRUCT_CALL_REQUIRED', 'Cannot call MessageChannel without `new`');
+  const ids = binding.channel();
+  this.port1 = adoptPort(ids[0]);
+  this.port2 = adoptPort(ids[1]);
 }
 
 /** @param {number} id A native port that this isolate owns. */
 function adoptPort(id) {
-  return new MessagePort(FROM_INSIDE, id);
+  return new Port(id);
 }
 
 /**
@@ -109,23 +115,11 @@ function adoptPort(id) {
  */
 function receiveMessageOnPort(port) {
   const endpoint = endpointOf(port) ?? require('internal/messaging/broadcast').endpointOf(port);
-  if (endpoint === undefined) throw invalidArgType('port', 'a MessagePort instance', port);
-  const id = endpoint.id ?? endpoint.closingId;
-  const received = id === undefined ? undefined : binding.receive(id);
-  return received && { message: received[0] };
+  if (endpoint === undefined) {
+    throw coded(TypeError, 'ERR_INVALID_ARG_TYPE', 'The "port" argument must be a MessagePort instance');
+  }
+  return endpoint.receive();
 }
-
-Object.assign(hooks, {
-  /** @param {TransferList} transfer */
-  releasePorts({ ports }) {
-    const endpoints = /** @type {InstanceType<typeof Endpoint>[]} */ (ports.map(endpointOf));
-    if (endpoints.some(({ id }) => id === undefined)) {
-      throwCloneError('MessagePort in transfer list is already detached');
-    }
-    for (const endpoint of endpoints) endpoint.emitCloseSoon();
-    return endpoints.map((endpoint) => endpoint.release());
-  },
-});
 
 /**
  * Serializes a port as its index in the transfer list.

@@ -211,6 +211,6 @@ refuse(Histogram.prototype, 'histogram', [
   'welchTest',
 ]);
 refuse(RecordableHistogram.prototype, 'histogram', ['recordCorrected', 'subtract']);
-inspectMembers(Histogram, ['min', 'max', 'mean', 'exceeds', 'stddev', 'count', 'percentiles']);
+inspectMembers(Histogram, ['min', 'max', 'mean', 'exceeds', 'stddev', 'count', 'percentiles'], { title: 'Histogram' });
 
 module.exports = { RecordableHistogram, createHistogram, monitorEventLoopDelay };

@@ -82,13 +82,15 @@ function measure(name, startOrOptions, endMark) {
   return record(new PerformanceMeasure(FROM_INSIDE, fields, detail));
 }
 
-/** @param {unknown} mark A time, or the name of a mark. */
+/** @param {unknown} mark A time, or the name of a mark or of a milestone of `performance.nodeTiming`. */
 function timeOf(mark) {
   if (typeof mark === 'number') return toTimestamp(mark, 'mark');
   const name = `${mark}`;
   const latest = buffered('mark').findLast((entry) => entry.name === name);
-  if (latest === undefined) throw domException(`The "${name}" performance mark has not been set`, 'SyntaxError');
-  return latest.startTime;
+  if (latest !== undefined) return latest.startTime;
+  const { MILESTONES, milestonesOf } = require('internal/performance/loop');
+  if (MILESTONES.includes(name)) return milestonesOf()[name];
+  throw domException(`The "${name}" performance mark has not been set`, 'SyntaxError');
 }
 
 /** @type {(time: any, name: string) => number} */

@@ -28,9 +28,21 @@ function write(fd, text) {
  * @param {boolean} [outlivesReader] Whether to throw EPIPE if the reader has left. Otherwise the program then ends.
  */
 function writeDirectly(fd, chunk, outlivesReader) {
-  const toParent = current.stdio?.[fd];
+  const toParent = portToParent(fd);
   if (toParent === undefined) binding.write(fd, chunk, outlivesReader);
   else toParent.postMessage(typeof chunk === 'string' ? chunk : new Uint8Array(chunk));
+}
+
+/**
+ * The port that carries a worker's output, if its parent has asked for that by now.
+ * @param {number} fd
+ */
+function portToParent(fd) {
+  if (current.stdio?.[fd] === undefined && !current.isMainThread) {
+    const id = internalBinding('worker').takeOutput(fd);
+    if (id !== undefined) (current.stdio ??= [])[fd] = require('internal/messaging/port').adoptPort(id);
+  }
+  return current.stdio?.[fd];
 }
 
 /** @param {0 | 1 | 2} fd */
@@ -47,4 +59,4 @@ function hasColors(fd) {
   return colors[fd];
 }
 
-module.exports = { hasColors, isTerminal, streams, write, writeDirectly };
+module.exports = { hasColors, isTerminal, portToParent, streams, write, writeDirectly };

@@ -56,10 +56,13 @@ function checkInternalCall(key) {
   if (key !== FROM_STATE) throw require('internal/webidl/interfaces').illegalConstructor();
 }
 
-/** @type {(Class: Function, shown?: string[]) => void} `shown` names the getters that `inspect` shows. */
-function defineStreamInterface(Class, shown = []) {
+/**
+ * `shown` names the getters that `inspect` shows, and `describe` gives what else it shows.
+ * @type {(Class: Function, shown?: string[], describe?: (stream: unknown) => object) => void}
+ */
+function defineStreamInterface(Class, shown = [], describe = undefined) {
   defineInterface(Class);
-  inspectMembers(Class, shown);
+  inspectMembers(Class, shown, { describe });
 }
 
 module.exports = {

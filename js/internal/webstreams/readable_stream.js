@@ -103,7 +103,10 @@ class ReadableStream {
     return new (require('internal/webstreams/iterator').StreamIterator)(unlocked(readable), preventCancel);
   }
 }
-defineStreamInterface(ReadableStream, ['locked']);
+defineStreamInterface(ReadableStream, ['locked'], (stream) => ({
+  state: checked(stream).state,
+  supportsBYOB: checked(stream) instanceof require('internal/webstreams/byte_readable').ByteReadable,
+}));
 Object.defineProperty(ReadableStream.prototype, Symbol.asyncIterator, {
   value: ReadableStream.prototype.values,
   writable: true,

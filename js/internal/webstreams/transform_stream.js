@@ -10,21 +10,35 @@ const {
   toStrategy,
   toUnderlying,
 } = require('internal/webstreams/idl');
-const { withResolvers } = require('internal/webstreams/promises');
+const { isObject, withResolvers } = require('internal/webstreams/promises');
 const { streamFor } = require('internal/webstreams/readable_stream');
 const { Transform } = require('internal/webstreams/transform');
 const { WritableStream } = require('internal/webstreams/writable_stream');
 
 const { hostKey } = internalBinding('extras');
 
+/** @type {(value: unknown) => object[] | undefined} The two sides of a TransformStream. Undefined for other values. */
+let pairOf;
+
 class TransformStream {
+  /** @type {any} */
   #readable;
+  /** @type {any} */
   #writable;
+
+  static {
+    pairOf = (value) => (isObject(value) && #readable in value ? [value.#readable, value.#writable] : undefined);
+  }
 
   /** @param {unknown} [transformer] @param {unknown} [writableStrategy] @param {unknown} [readableStrategy] */
   constructor(transformer = undefined, writableStrategy = undefined, readableStrategy = undefined) {
     // `markAsUncloneable(this)`, inlined for speed.
     /** @type {any} */ (this)[hostKey] = '';
+    if (transformer === FROM_STATE) {
+      this.#writable = writableStrategy;
+      this.#readable = readableStrategy;
+      return;
+    }
     const members = toUnderlying(transformer, 'transformer');
     const inputStrategy = toStrategy(writableStrategy);
     const outputStrategy = toStrategy(readableStrategy);
@@ -86,4 +100,9 @@ class TransformStreamDefaultController {
 }
 defineStreamInterface(TransformStreamDefaultController);
 
-module.exports = { TransformStream, TransformStreamDefaultController };
+/** @type {(readable: object, writable: object) => TransformStream} Joins two streams that something else connects. */
+function transformStreamFor(readable, writable) {
+  return new TransformStream(FROM_STATE, writable, readable);
+}
+
+module.exports = { TransformStream, TransformStreamDefaultController, pairOf, transformStreamFor };

@@ -65,7 +65,7 @@ class WritableStream {
     return new (require('internal/webstreams/writer').WritableStreamDefaultWriter)(this);
   }
 }
-defineStreamInterface(WritableStream, ['locked']);
+defineStreamInterface(WritableStream, ['locked'], (stream) => ({ state: checked(stream).state }));
 defineNodeSymbols(WritableStream, checked, { writable: (writable) => writable.state === 'writable' });
 
 class WritableStreamDefaultController {
@@ -135,4 +135,4 @@ function unlocked(writable) {
   return writable;
 }
 
-module.exports = { WritableStream, WritableStreamDefaultController, closeWritable, toWritable, unlocked };
+module.exports = { WritableStream, WritableStreamDefaultController, closeWritable, toWritable, unlocked, writableOf };

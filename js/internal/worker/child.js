@@ -19,6 +19,8 @@ class Child extends KeepAlive {
   #context = getContext();
   /** @type {((code: number) => void)[]} */
   #awaitingExit = [];
+  /** @type {((statistics?: Record<string, number>) => void)[]} */
+  #awaitingHeap = [];
 
   /**
    * @param {any} worker
@@ -30,7 +32,7 @@ class Child extends KeepAlive {
     const { start, launch, transferList, streams } = readOptions(filename, options);
     const [ownEnd, workersEnd] = messaging.channel();
     this.#worker = worker;
-    /** By descriptor, the standard streams that the options ask for. */
+    /** By descriptor, the standard streams that have been asked for. */
     this.streams = streams;
     this.port = adoptPort(ownEnd);
     try {
@@ -66,7 +68,7 @@ class Child extends KeepAlive {
   }
 
   /**
-   * @param {'online' | 'error' | 'exit'} event
+   * @param {'online' | 'error' | 'exit' | 'heap'} event
    * @param {any} value
    */
   #on(event, value) {
@@ -76,6 +78,8 @@ class Child extends KeepAlive {
     } else if (event === 'error') {
       this.#drain();
       this.#worker.emit('error', value instanceof Error ? value : require('internal/worker/errors').revive(value));
+    } else if (event === 'heap') {
+      this.#awaitingHeap.shift()?.(value);
     } else {
       this.#exited(value);
     }
@@ -113,6 +117,7 @@ class Child extends KeepAlive {
     endpointOf(this.port)?.close();
     this.threadId = -1;
     this.threadName = null;
+    for (const resolve of this.#awaitingHeap) resolve();
     for (const resolve of this.#awaitingExit) resolve(code);
     this.#worker.emit('exit', code);
   }
@@ -123,6 +128,33 @@ class Child extends KeepAlive {
     this.setReferenced(true);
     if (this.#id !== undefined) binding.terminate(this.#id);
     return new Promise((resolve) => this.#awaitingExit.push(resolve));
+  }
+
+  get isRunning() {
+    return this.#id !== undefined;
+  }
+
+  /**
+   * A worker writes straight to the process's output, until its parent asks for the stream.
+   * @param {1 | 2} fd
+   */
+  output(fd) {
+    this.streams ??= [];
+    if (this.streams[fd] === undefined) {
+      const [ownEnd, workersEnd] = messaging.channel();
+      // The offer comes before the streams are loaded, which would give the worker time to write.
+      if (this.#id === undefined) messaging.close(workersEnd);
+      else binding.offerOutput(this.#id, fd, workersEnd);
+      this.streams[fd] = require('internal/worker/stdio').passOn(adoptPort(ownEnd), fd);
+    }
+    return this.streams[fd];
+  }
+
+  /** @returns {Promise<Record<string, number> | undefined>} Undefined if the worker ends first. */
+  async measureHeap() {
+    if (this.#id === undefined) return undefined;
+    binding.measureHeap(this.#id);
+    return new Promise((resolve) => this.#awaitingHeap.push(resolve));
   }
 
   resourceLimits() {

@@ -11,6 +11,9 @@ const {
 const current = require('internal/worker/current');
 const { SHARE_ENV } = require('internal/worker/worker');
 
+/** The option by which the web's `Worker` says what to run, in place of a filename. */
+const WEB_SCRIPT = Symbol('WEB_SCRIPT');
+
 /** The keys of `options.limits`, each with its minimum. Less memory would not hold an idle isolate. */
 const LIMIT_MINIMUMS = new Map(
   Object.entries({ cpu: 1, wall: 1, memory: 4 * 2 ** 20, workers: 0, timers: 0, sockets: 0, files: 0 }),
@@ -39,10 +42,10 @@ function readOptions(filename, options) {
   if (resourceLimits != null) validateObject(resourceLimits, 'options.resourceLimits');
   const limits = readLimits(options.limits);
   const preloads = readExecArgv(execArgv);
-  const piped = [options.stdin, options.stdout, options.stderr];
-  const stdio = piped.some(Boolean) ? require('internal/worker/stdio').connect(piped) : undefined;
-
-  const [kind, entry] = readEntry(filename, options.eval);
+  /** @type {WebScript | undefined} */
+  const web = options[WEB_SCRIPT];
+  const [kind, entry] = web ? [web.kind, web.entry] : readEntry(filename, options.eval);
+  const stdio = connectStdio([options.stdin, options.stdout, options.stderr]);
   const script = kind === 'file' ? entry : '[worker eval]';
   const texts = { argv: [script, ...argv.map(String)], title: name || script, env: readEnv(env) };
   const textSize = [...texts.argv, texts.title, ...(texts.env ?? [])].reduce(
@@ -53,6 +56,8 @@ function readOptions(filename, options) {
     start: {
       kind,
       entry,
+      isModule: web?.isModule,
+      href: web?.href,
       workerData,
       threadName: name.trim(),
       environmentData: current.environmentData,
@@ -66,6 +71,13 @@ function readOptions(filename, options) {
   };
 }
 
+/** @param {unknown[]} wanted By descriptor, whether the options ask for that stream. */
+function connectStdio(wanted) {
+  const inherited = current.isMainThread ? [] : [0, 1, 2].map(require('internal/process/stdio').portToParent);
+  const isNeeded = wanted.some(Boolean) || inherited[1] || inherited[2];
+  return isNeeded ? require('internal/worker/stdio').connect(wanted, inherited) : undefined;
+}
+
 /**
  * @param {any} filename
  * @param {unknown} isSource
@@ -73,12 +85,15 @@ function readOptions(filename, options) {
  */
 function readEntry(filename, isSource) {
   if (isSource) {
-    validateString(filename, 'filename');
+    if (typeof filename !== 'string') {
+      throw invalidArgValue('options.eval', isSource, "must be false when 'filename' is not a string");
+    }
     return ['source', filename];
   }
   if (typeof filename === 'string') {
     if (/^\.{0,2}\//.test(filename)) return ['file', require('node/path').resolve(filename)];
-    const hint = /^(?:file|data):/.test(filename) ? ' Wrap a URL with `new URL`.' : '';
+    const scheme = /^(?:file:\/\/|data:)/.exec(filename);
+    const hint = scheme ? ` Wrap ${scheme[0]} URLs with \`new URL\`.` : '';
     const rule = "The worker's filename must be an absolute path, or start with './' or '../'.";
     throw coded(TypeError, 'ERR_WORKER_PATH', `${rule}${hint} Received "${filename}"`);
   }
@@ -157,4 +172,4 @@ function readEnv(env) {
   return Object.entries(env).flatMap(([name, value]) => [name, `${value}`]);
 }
 
-module.exports = { readOptions };
+module.exports = { WEB_SCRIPT, readOptions };

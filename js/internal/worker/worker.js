@@ -2,6 +2,8 @@
 
 const { EventEmitter } = require('internal/events/emitter');
 
+const measures = () => require('internal/worker/measures');
+
 class Worker extends /** @type {new () => any} */ (/** @type {unknown} */ (EventEmitter)) {
   /** @type {InstanceType<typeof import('internal/worker/child').Child>} */
   #child;
@@ -32,11 +34,39 @@ class Worker extends /** @type {new () => any} */ (/** @type {unknown} */ (Event
   }
 
   get stdout() {
-    return this.#child.streams?.[1] ?? null;
+    return this.#child.output(1);
   }
 
   get stderr() {
-    return this.#child.streams?.[2] ?? null;
+    return this.#child.output(2);
+  }
+
+  get performance() {
+    return measures().performanceOf(this.#child);
+  }
+
+  /** @param {any} [since] */
+  cpuUsage(since) {
+    return measures().cpuUsage(this.#child, since);
+  }
+
+  getHeapStatistics() {
+    return measures().getHeapStatistics(this.#child);
+  }
+
+  /** @param {unknown} [options] */
+  getHeapSnapshot(options) {
+    return measures().getHeapSnapshot(this.#child, options);
+  }
+
+  /** @param {unknown} [options] */
+  startCpuProfile(options) {
+    return measures().startProfile(this.#child, 'cpu', options);
+  }
+
+  /** @param {unknown} [options] */
+  startHeapProfile(options) {
+    return measures().startProfile(this.#child, 'heap', options);
   }
 
   /** @param {[value: unknown, transferList?: unknown]} args */

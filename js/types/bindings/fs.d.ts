@@ -20,6 +20,9 @@ interface InternalBindings {
      * Given `done`, returns the id of an op if the call has to wait at the limit on open files.
      */
     open(path: FsPath, flags: number, mode: number, tracked: boolean, done: FsDone): number | undefined;
+    newTransit(): object;
+    detach(fd: number, transit: object): void;
+    attach(transit: object): number;
     close(fd: number, done: FsDone): void;
     read(fd: number, length: number, position: FsPosition, done: FsDone): Uint8Array;
     readInto(fd: number, target: ArrayBufferView, position: FsPosition): number;

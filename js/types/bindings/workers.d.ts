@@ -4,12 +4,26 @@
 interface TransferList {
   buffers: ArrayBuffer[];
   ports: object[];
+  /** Streams and file handles, each with the id of the module that transfers it. */
+  others: Map<object, string> | undefined;
+}
+
+/** What the web's `Worker` runs. */
+interface WebScript {
+  kind: WorkerStart['kind'];
+  entry: string;
+  href: string;
+  isModule?: boolean;
 }
 
 /** A worker's first message. */
 interface WorkerStart {
   kind: 'file' | 'url' | 'source';
   entry: string;
+  /** Whether a source is an ES module. By default its syntax decides. */
+  isModule: boolean | undefined;
+  /** The script's URL, if the web's `Worker` has started the worker. */
+  href: string | undefined;
   workerData: unknown;
   threadName: string;
   trackUnmanagedFds: boolean;
@@ -34,11 +48,12 @@ interface InternalBindings {
   messaging: {
     setHooks(hooks: object): void;
     clone(value: unknown, transfer: TransferList | undefined): any;
+    cloneInto(value: unknown, transfer: TransferList, neighbour: object): any;
     isPlainTree(value: unknown): boolean;
     channel(): [number, number];
     broadcast(name: string): number;
     post(port: number | undefined, value: unknown, transfer: TransferList | undefined): void;
-    receive(port: number): [unknown] | undefined;
+    receive(port: number): [value: unknown, ports: object[] | undefined] | undefined;
     listen(port: number, started: boolean): void;
     beginClose(port: number): void;
     close(port: number): void;
@@ -47,11 +62,23 @@ interface InternalBindings {
     spawn(
       port: number,
       launch: WorkerLaunch,
-      listener: (event: 'online' | 'error' | 'exit', value: any) => void,
+      listener: (event: 'online' | 'error' | 'exit' | 'heap', value: any) => void,
     ): [id: number, threadId: number];
     terminate(id: number): void;
     limitsOf(id: number | undefined): Record<string, number>;
     goOnline(): [port: number, threadId: number];
     reportError(description: unknown): void;
+    offerOutput(id: number, fd: number, port: number): void;
+    takeOutput(fd: number): number | undefined;
+    sendRequest(threadId: number, port: number): void;
+    cpuTime(threadId: number | undefined): number | undefined;
+    lifeStages(threadId: number | undefined): (number | undefined)[] | undefined;
+    idleTime(threadId: number | undefined): [idle: number, now: number] | undefined;
+    measureHeap(id: number): void;
+  };
+  locks: {
+    request(name: string, id: number, isShared: boolean, steal: boolean, ifAvailable: boolean): boolean;
+    release(name: string, id: number): void;
+    list(): [name: string, threadId: number, isShared: boolean, isHeld: boolean][];
   };
 }

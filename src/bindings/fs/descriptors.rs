@@ -20,7 +20,7 @@ use super::{Done, run, run_opening};
 use crate::bindings::os_error::os_error;
 use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::QuotaPermit;
-use crate::engine::native::{IntoJs, Js, Result, Value};
+use crate::engine::native::{IntoJs, Js, Resource, Result, Value};
 use crate::engine::realm::{Realm, RealmState};
 use crate::permissions::{Access, Denied};
 use crate::program::SharedState;
@@ -127,7 +127,7 @@ pub fn open<'s>(
         let _quota_permit = quota_permit?;
         let (file, may_change) =
             path.open(flags, mode).map_err(|error| os_error(error, "open", Some(path.name())))?;
-        Ok(Opened { open: OpenFile { file, may_change, _quota_permit }, tracked })
+        Ok(Opened { open: Arc::new(OpenFile { file, may_change, _quota_permit }), tracked })
     })
 }
 
@@ -146,6 +146,27 @@ pub fn close<'s>(js: &mut Js<'s, '_>, fd: i32, done: Done<'s>) -> Result<Value<'
     })
 }
 
+/// Holds a file on its way to another isolate, in a message. A file that never arrives is closed when this is dropped.
+#[derive(Default)]
+pub struct FileTransit(UnstoppableMutex<Option<Arc<OpenFile>>>);
+
+pub fn new_transit(_: &mut Js) -> Result<Resource<FileTransit>> {
+    Ok(Resource::new(FileTransit::default()))
+}
+
+/// Moves a file from the program's table into `transit`.
+pub fn detach(js: &mut Js, fd: i32, transit: Resource<FileTransit>) -> Result<()> {
+    let entry =
+        IsolateInfo::of(js).program.state.get_or_default::<Descriptors>().0.lock().entries.remove(&fd);
+    let _closed_unlocked = std::mem::replace(&mut *transit.0.0.lock(), entry.map(|entry| entry.open));
+    Ok(())
+}
+
+/// Moves the file in `transit` back into the table, as a file that is closed when this isolate ends.
+pub fn attach(_: &mut Js, transit: Resource<FileTransit>) -> Result<Option<Opened>> {
+    Ok(transit.0.0.with(Option::take).map(|open| Opened { open, tracked: true }))
+}
+
 /// Closes a file and returns the error, which `drop` would hide. A network file system may report a failed write
 /// only on close.
 fn close_checked(file: File) -> io::Result<()> {
@@ -155,8 +176,8 @@ fn close_checked(file: File) -> io::Result<()> {
 
 /// A newly opened file. The file enters the table only when a script receives it, so a file opened for an isolate
 /// that has ended is closed.
-struct Opened {
-    open: OpenFile,
+pub struct Opened {
+    open: Arc<OpenFile>,
     tracked: bool,
 }
 
@@ -173,7 +194,7 @@ impl<'s> IntoJs<'s> for Opened {
         let fd = own_number.unwrap_or(self.open.file.as_raw_fd());
         if !table.is_closed {
             let owner = self.tracked.then_some(info.thread_id);
-            table.entries.insert(fd, DescriptorEntry { open: Arc::new(self.open), owner });
+            table.entries.insert(fd, DescriptorEntry { open: self.open, owner });
         }
         drop(table);
         fd.into_js(js)

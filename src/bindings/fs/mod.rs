@@ -21,7 +21,7 @@ use std::path::Path;
 use attributes::{chmod, chown, fchmod, fchown, ftruncate, futimes, utimes};
 use constants::constants;
 pub(super) use descriptors::duplicate_descriptor;
-use descriptors::{close, open};
+use descriptors::{attach, close, detach, new_transit, open};
 use names::{closedir, next_entries, opendir, readdir, readlink, realpath};
 use read::{read_file, read_rest};
 use stat::{access, exists, fstat, stat, statfs};
@@ -45,6 +45,9 @@ pub const BINDING: Binding = Binding {
 
         "open" => open(path, flags, mode, tracked, done),
         "close" => close(fd, done),
+        "newTransit" => new_transit(),
+        "detach" => detach(fd, transit),
+        "attach" => attach(transit),
         "read" => read(fd, length, position, done),
         "readInto" => read_into(fd, target, position),
         "write" => write(fd, chunks, position, done),

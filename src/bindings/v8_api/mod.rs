@@ -28,6 +28,10 @@ macro_rules! copy_numbers {
 
 fn heap_statistics<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
     let heap = js.get_heap_statistics();
+    describe_heap(js, &heap)
+}
+
+pub fn describe_heap<'s>(js: &mut Js<'s, '_>, heap: &v8::HeapStatistics) -> Result<ObjectBuilder<'s>> {
     copy_numbers!(js, ObjectBuilder::new(js), heap:
         total_heap_size total_heap_size_executable total_physical_size total_available_size used_heap_size
         heap_size_limit malloced_memory peak_malloced_memory number_of_native_contexts

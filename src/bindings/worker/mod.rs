@@ -1,22 +1,26 @@
 //! Workers: each is an isolate, and a G in its parent's group.
 
 mod limits;
+pub mod locks;
+mod threads;
 
 use std::cell::RefCell;
 use std::sync::Arc;
 
 pub(super) use limits::read_limits;
 use slab::Slab;
+use threads::{DirectoryEntry, cpu_time, idle_time, life_stages, measure_heap, send_request};
 
 use crate::engine::budget::{self, Counted, exceeded};
 use crate::engine::event_loop::callback;
 use crate::engine::native::{Binding, IntoJs, Js, ObjectBuilder, Result, Throw, Value, caught, get, natives};
 use crate::engine::realm::{Realm, RealmState, state};
 use crate::engine::{Exit, IsolateHandle, IsolateLimits};
-use crate::messaging::{Message, PortId, Ports};
+use crate::messaging::{Message, MessagePort, PortId, Ports};
 use crate::program::Env;
 use crate::program::IsolateInfo;
 use crate::program::ResourceGroup;
+use crate::sched::UnstoppableMutex;
 
 pub const BINDING: Binding = Binding {
     name: "worker",
@@ -26,6 +30,13 @@ pub const BINDING: Binding = Binding {
         "limitsOf" => limits_of(id),
         "goOnline" => go_online(),
         "reportError" => report_error(error),
+        "offerOutput" => offer_output(id, fd, port),
+        "takeOutput" => take_output(fd),
+        "sendRequest" => send_request(thread_id, port),
+        "cpuTime" => cpu_time(thread_id),
+        "lifeStages" => life_stages(thread_id),
+        "idleTime" => idle_time(thread_id),
+        "measureHeap" => measure_heap(id),
     },
 };
 
@@ -38,7 +49,12 @@ struct Child {
     handle: Arc<IsolateHandle>,
     limits: IsolateLimits,
     listener: v8::Global<v8::Function>,
+    outputs: Arc<OfferedOutputs>,
+    _entry: DirectoryEntry,
 }
+
+/// Ports that a parent has left for its running worker, each with the descriptor whose output it is to carry.
+type OfferedOutputs = UnstoppableMutex<Vec<(u8, MessagePort)>>;
 
 impl RealmState for Children {
     fn release(&self) {
@@ -61,6 +77,7 @@ struct Parent {
 struct WorkerStart {
     parent: Parent,
     port: PortId,
+    outputs: Arc<OfferedOutputs>,
 }
 
 impl RealmState for WorkerStart {}
@@ -91,9 +108,11 @@ fn spawn<'s>(
     let parent = Parent { handle: Realm::of(js).handle.clone(), id: children.0.borrow().vacant_key() };
     let id = parent.id;
     let reporter = parent.clone();
+    let outputs = Arc::<OfferedOutputs>::default();
+    let offered = outputs.clone();
     let setup = move |realm: &Realm| {
         let port = realm.insert(Ports::default()).adopt(realm, port);
-        realm.insert(WorkerStart { parent, port });
+        realm.insert(WorkerStart { parent, port, outputs: offered });
     };
     let handle = info
         .launch(format!("worker {thread_id} {title}"), "bootstrap/worker", setup, move |exit| {
@@ -101,7 +120,9 @@ fn spawn<'s>(
             reporter.report_exit(exit, has_budget);
         })
         .map_err(|error| Throw::error("ERR_WORKER_INIT_FAILED", format!("Cannot start a worker: {error}")))?;
-    children.0.borrow_mut().insert(Child { handle, limits, listener: v8::Global::new(js, listener) });
+    let _entry = DirectoryEntry::new(own.program.clone(), thread_id, handle.clone());
+    let listener = v8::Global::new(js, listener);
+    children.0.borrow_mut().insert(Child { handle, limits, listener, outputs, _entry });
     Ok((id, thread_id))
 }
 
@@ -113,11 +134,33 @@ fn read_env(js: &mut Js, options: v8::Local<v8::Object>, own: &Env) -> Result<En
     })
 }
 
+fn handle_of(js: &Js, id: WorkerId) -> Option<Arc<IsolateHandle>> {
+    Some(state::<Children>(js).0.borrow().get(id)?.handle.clone())
+}
+
 fn terminate(js: &mut Js, id: WorkerId) -> Result<()> {
-    if let Some(child) = state::<Children>(js).0.borrow().get(id) {
-        child.handle.stop(Exit::Terminated);
+    if let Some(worker) = handle_of(js, id) {
+        worker.stop(Exit::Terminated);
     }
     Ok(())
+}
+
+/// Leaves a port for a worker to find when it next writes to the descriptor `fd`.
+fn offer_output(js: &mut Js, id: WorkerId, fd: u8, port: PortId) -> Result<()> {
+    if let (Some(port), Some(child)) = (Ports::of(js).disown(port), state::<Children>(js).0.borrow().get(id))
+    {
+        child.outputs.lock().push((fd, port));
+    }
+    Ok(())
+}
+
+/// The port that this isolate's parent has left for the descriptor `fd`, if there is one.
+fn take_output(js: &mut Js, fd: u8) -> Result<Option<PortId>> {
+    let realm = Realm::of(js);
+    let offer = realm.find::<WorkerStart>().and_then(|start| {
+        start.outputs.with(|outputs| outputs.extract_if(.., |(offered, _)| *offered == fd).next())
+    });
+    Ok(offer.map(|(_, port)| Ports::of(js).adopt(&realm, port)))
 }
 
 /// The `resourceLimits` of a child, or of this isolate.
@@ -162,7 +205,7 @@ impl Parent {
         self.tell("exit", move |js| code.into_js(js));
     }
 
-    /// Calls the parent's listener with an event and its value. `exit` is the last.
+    /// Calls the parent's listener with an event and its value. `exit` is the last that it gets.
     fn tell(
         &self,
         event: &'static str,
@@ -172,7 +215,9 @@ impl Parent {
         self.handle.post(move |js| {
             callback(js, |js| {
                 let children = state::<Children>(js);
-                let listener = v8::Local::new(js, &children.0.borrow()[id].listener);
+                // The answer to a query can come after `exit`, if another thread has reported that.
+                let listener = children.0.borrow().get(id).map(|child| v8::Local::new(js, &child.listener));
+                let Some(listener) = listener else { return Ok(()) };
                 if event == "exit" {
                     children.0.borrow_mut().remove(id);
                 }

@@ -13,6 +13,7 @@
 //! | `external_strings.rs` | The virtual methods of a string's resource |
 //! | `vtable.rs` | The layout of C++ virtual tables |
 //! | `page_allocator.rs`, `heap_pages.rs` | The default page allocator's methods, and the size of a heap page |
+//! | `heap_sampler.rs` | The mangled names of the sampling heap profiler, and the layout of its profile |
 //! | `page_pool.rs` | The layout of V8's pool of heap pages |
 //! | `background.rs`, `turbofan.rs` | How the platform posts background tasks, and TurboFan's queue |
 //! | `icu.rs` | The versioned name of ICU's allocator hook |
@@ -22,6 +23,7 @@ pub mod callbacks;
 pub(super) mod external_strings;
 pub(super) mod fields;
 pub(super) mod heap_pages;
+pub mod heap_sampler;
 pub(super) mod icu;
 pub(super) mod interrupts;
 pub(super) mod isolate;

@@ -17,10 +17,12 @@ test('PromiseRejectionEvent', () => {
   throws(() => new PromiseRejectionEvent('unhandledrejection', {}), { name: 'TypeError' });
 });
 
-test('a stream cannot be transferred, and stays usable', () => {
-  const stream = new ReadableStream();
-  throws(() => structuredClone(stream, { transfer: [stream] }), { name: 'DataCloneError' });
-  equal(stream.locked, false);
+test('a locked stream is not transferred, and nor is the rest of its list', () => {
+  const locked = new ReadableStream();
+  locked.getReader();
+  const buffer = new ArrayBuffer(8);
+  throws(() => structuredClone(locked, { transfer: [buffer, locked] }), { name: 'DataCloneError' });
+  equal(buffer.byteLength, 8);
 });
 
 test('resources that do not fit wait for a listener to make room', async () => {
@@ -32,8 +34,4 @@ test('resources that do not fit wait for a listener to make room', async () => {
   await full;
   await new Promise(setImmediate);
   deepEqual(performance.getEntriesByType('resource').map((entry) => [entry.name, entry.duration, entry.transferSize]), [['second', 2, 305]]);
-});
-
-test('what is missing says so', () => {
-  throws(() => performance.eventLoopUtilization(), { code: 'ERR_UNSUPPORTED_OPERATION' });
 });
