@@ -73,7 +73,11 @@ defineLazily(
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],
     'internal/errors/source_maps': ['setSourceMapsEnabled'],
-    'internal/errors/uncaught': ['hasUncaughtExceptionCaptureCallback', 'setUncaughtExceptionCaptureCallback'],
+    'internal/errors/uncaught': [
+      '_fatalException',
+      'hasUncaughtExceptionCaptureCallback',
+      'setUncaughtExceptionCaptureCallback',
+    ],
     'internal/errors/warnings': ['emitWarning'],
   },
   true,

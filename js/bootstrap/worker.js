@@ -19,6 +19,7 @@ module.exports = function main() {
   current.stdio = stdio;
   current.trackUnmanagedFds = trackUnmanagedFds;
   Object.assign(workerThreads, { isMainThread: false, parentPort, threadId, threadName, workerData });
+  if (first.message.hasChannel) require('internal/worker/main_only').refuseChannel();
   if (href !== undefined) require('internal/worker/web_scope').install(parentPort, threadName, href);
   afterPreloads(() => {
     if (kind === 'file') runFile(entry);

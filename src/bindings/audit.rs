@@ -28,7 +28,7 @@ const REVIEWED: [(&str, &str); 12] = [
     (
         "net",
         "connect connectUnix listen listenUnix watch notify accept read write shutdown close address setOption \
-         parseIp openDescriptor copy",
+         parseIp openDescriptor copy descriptorNumber",
     ),
     ("os", "errnoConstants signalConstants uname report cpuSpeed interfaces user getPriority setPriority"),
     (

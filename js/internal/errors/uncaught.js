@@ -27,16 +27,29 @@ function hasUncaughtExceptionCaptureCallback() {
 }
 
 /**
+ * `process._fatalException`, which offers an error to the script's handlers and says whether one has taken it. Node
+ * does not document it, but error reporters and test runners wrap it and call it.
+ * @type {(error: unknown, isFromPromise?: boolean) => boolean}
+ */
+function offerToHandlers(error, isFromPromise) {
+  const origin = isFromPromise ? 'unhandledRejection' : 'uncaughtException';
+  process.emit('uncaughtExceptionMonitor', error, origin);
+  if (capture === null) return process.emit('uncaughtException', error, origin);
+  capture(error);
+  return true;
+}
+
+/**
  * Reports an uncaught error and ends the isolate. Returns only if a listener, or `current.survive`, takes the error.
  * @param {unknown} error
  * @param {Place} [place] Where the error was thrown.
  * @param {'uncaughtException' | 'unhandledRejection'} [origin]
  */
 function reportUncaught(error, place, origin = 'uncaughtException') {
+  // Node's code for a handler of failures that is not a function.
+  if (typeof process._fatalException !== 'function' && !current.survive) halt(6);
   try {
-    process.emit('uncaughtExceptionMonitor', error, origin);
-    if (capture !== null) return void capture(error);
-    if (process.emit('uncaughtException', error, origin)) return;
+    if (process._fatalException?.(error, origin === 'unhandledRejection')) return;
   } catch (second) {
     if (current.survive) return current.survive(second);
     printOrSendToParent(second);
@@ -107,6 +120,7 @@ function reportLateHandler(promise) {
 }
 
 module.exports = {
+  _fatalException: offerToHandlers,
   hasUncaughtExceptionCaptureCallback,
   reportLateHandler,
   reportRejection,

@@ -9,7 +9,8 @@
 function inspectMembers(Class, names, { title, describe } = {}) {
   /** @type {(this: any, depth: number | null, options: any, inspect: Function) => unknown} */
   function show(depth, options, inspect) {
-    if (depth !== null && depth < 0) return this;
+    if (Object(this) !== this) throw require('internal/webidl/common').invalidThis(Class.name);
+    if (depth !== null && depth < 0) return title === undefined ? this : `[${this.constructor.name}]`;
     const members = Object.fromEntries(names.map((member) => [member, this[member]]));
     return `${title ?? this.constructor.name} ${inspect({ ...members, ...describe?.(this) }, { ...options, depth })}`;
   }

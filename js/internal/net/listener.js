@@ -37,6 +37,10 @@ class Listener {
     return this.#native;
   }
 
+  get fd() {
+    return binding.descriptorNumber(this.#native);
+  }
+
   close() {
     this.alive.setActive(false);
     binding.close(this.#native);

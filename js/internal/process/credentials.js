@@ -2,7 +2,7 @@
 
 const { coded, invalidArgType } = require('internal/errors/codes');
 const { validateArray, validateInteger } = require('internal/errors/validators');
-const { onlyInMain } = require('internal/process/methods');
+const { mainOnly } = require('internal/worker/main_only');
 
 const binding = internalBinding('credentials');
 
@@ -24,7 +24,6 @@ function toNumber(kind, id) {
 
 /** @type {(call: 'setuid' | 'seteuid' | 'setgid' | 'setegid', kind: 'User' | 'Group') => Function} */
 const idSetter = (call, kind) => (/** @type {number | string} */ id) => {
-  onlyInMain(`process.${call}()`);
   validateId(id, 'id');
   binding.setId(call, toNumber(kind, id));
 };
@@ -36,7 +35,6 @@ function getgroups() {
 
 /** @param {(number | string)[]} groups */
 function setgroups(groups) {
-  onlyInMain('process.setgroups()');
   validateArray(groups, 'groups');
   for (const [index, id] of groups.entries()) validateId(id, `groups[${index}]`);
   binding.setGroups(groups.map((id) => toNumber('Group', id)));
@@ -44,7 +42,6 @@ function setgroups(groups) {
 
 /** @type {(user: number | string, extraGroup: number | string) => void} */
 function initgroups(user, extraGroup) {
-  onlyInMain('process.initgroups()');
   validateId(user, 'user');
   validateId(extraGroup, 'extraGroup');
   const group = toNumber('Group', extraGroup);
@@ -55,10 +52,12 @@ function initgroups(user, extraGroup) {
 
 module.exports = {
   getgroups,
-  initgroups,
-  setegid: idSetter('setegid', 'Group'),
-  seteuid: idSetter('seteuid', 'User'),
-  setgid: idSetter('setgid', 'Group'),
-  setgroups,
-  setuid: idSetter('setuid', 'User'),
+  ...mainOnly({
+    initgroups,
+    setegid: idSetter('setegid', 'Group'),
+    seteuid: idSetter('seteuid', 'User'),
+    setgid: idSetter('setgid', 'Group'),
+    setgroups,
+    setuid: idSetter('setuid', 'User'),
+  }),
 };

@@ -2,7 +2,7 @@
 
 const { invalidArgValue } = require('internal/errors/codes');
 const { validateArray, validateObject, validateString } = require('internal/errors/validators');
-const { onlyInMain } = require('internal/process/methods');
+const { onlyInMain } = require('internal/worker/main_only');
 
 /** @param {unknown} value */
 const isText = (value) => typeof value === 'string' && !value.includes('\0');

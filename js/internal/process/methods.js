@@ -3,17 +3,10 @@
 const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
 const { validateArray, validateNumber, validateObject, validateString } = require('internal/errors/validators');
 const { refuse } = require('internal/errors/unsupported');
-const current = require('internal/worker/current');
+const { mainOnly, onlyInMain } = require('internal/worker/main_only');
 
 const binding = internalBinding('process');
 const loop = internalBinding('event_loop');
-
-/** @param {string} what An operation that would affect every isolate. */
-function onlyInMain(what) {
-  if (!current.isMainThread) {
-    throw coded(TypeError, 'ERR_WORKER_UNSUPPORTED_OPERATION', `${what} is not supported in workers`);
-  }
-}
 
 function cwd() {
   return binding.cwd();
@@ -21,7 +14,6 @@ function cwd() {
 
 /** @param {string} directory */
 function chdir(directory) {
-  onlyInMain('process.chdir()');
   validateString(directory, 'directory');
   binding.chdir(directory);
 }
@@ -160,7 +152,6 @@ function rawDebug(...values) {
 }
 
 const abort = () => {
-  onlyInMain('process.abort()');
   binding.abort();
 };
 
@@ -187,9 +178,8 @@ module.exports = refuse(
   {
     _kill: sendSignal,
     _rawDebug: rawDebug,
-    abort,
+    ...mainOnly({ abort, chdir }),
     availableMemory,
-    chdir,
     constrainedMemory,
     cpuUsage,
     cwd,
@@ -201,7 +191,6 @@ module.exports = refuse(
     kill,
     loadEnvFile,
     memoryUsage,
-    onlyInMain,
     ref,
     resourceUsage,
     threadCpuUsage,

@@ -58,6 +58,7 @@ function readOptions(filename, options) {
       entry,
       isModule: web?.isModule,
       href: web?.href,
+      hasChannel: Boolean(variableOf(env, 'NODE_CHANNEL_FD')),
       workerData,
       threadName: name.trim(),
       environmentData: current.environmentData,
@@ -170,6 +171,11 @@ function readEnv(env) {
     throw invalidArgType('options.env', 'of type object or one of undefined, null, or worker_threads.SHARE_ENV', env);
   }
   return Object.entries(env).flatMap(([name, value]) => [name, `${value}`]);
+}
+
+/** @type {(env: any, name: string) => unknown} A variable of the environment that the option `env` gives a worker. */
+function variableOf(env, name) {
+  return typeof env === 'object' && env !== null ? env[name] : internalBinding('env').get(name);
 }
 
 module.exports = { WEB_SCRIPT, readOptions };

@@ -56,6 +56,7 @@ interface InternalBindings {
     close(socket: NativeSocket): void;
     address(socket: NativeSocket, ofPeer: boolean): [ip: string, port: number] | undefined;
     setOption(socket: NativeSocket, name: string, value: number): boolean;
+    descriptorNumber(socket: NativeSocket): number;
     parseIp(text: string): [shortest: string, hex: string] | undefined;
     /** Both give a socket on a new descriptor, and leave the original open. */
     openDescriptor(fd: number): NativeSocket;

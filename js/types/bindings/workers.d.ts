@@ -24,6 +24,8 @@ interface WorkerStart {
   isModule: boolean | undefined;
   /** The script's URL, if the web's `Worker` has started the worker. */
   href: string | undefined;
+  /** Whether the worker's environment names a channel to a parent process. */
+  hasChannel: boolean;
   workerData: unknown;
   threadName: string;
   trackUnmanagedFds: boolean;

@@ -1,7 +1,7 @@
 //! Sockets as descriptors, for passing them between processes.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::task::Poll;
 
 use mio::net::UnixStream;
@@ -49,16 +49,24 @@ pub fn copy(js: &mut Js, handle: Resource<SocketHandle>) -> Result<Resource<Sock
 }
 
 pub fn duplicate(handle: &SocketHandle) -> io::Result<OwnedFd> {
-    let duplicated = handle.with("dup", |socket| {
-        let fd = match socket {
-            Socket::Tcp(stream) => stream.socket().as_fd(),
-            Socket::Unix(stream) => stream.get_ref().as_fd(),
-            Socket::TcpListener(listener) => listener.get_ref().as_fd(),
-            Socket::UnixListener { listener, .. } => listener.get_ref().as_fd(),
-        };
-        Ok(fd.try_clone_to_owned())
-    });
+    let duplicated = handle.with("dup", |socket| Ok(descriptor_of(socket).try_clone_to_owned()));
     duplicated.unwrap_or_else(|_| Err(Errno::BADF.into()))
+}
+
+/// The number of a socket's descriptor. -1 if the socket is closed, or if the program is restricted, since the kernel's
+/// numbers would reveal how busy the process is.
+pub fn descriptor_number(js: &mut Js, handle: Resource<SocketHandle>) -> Result<i32> {
+    let number = handle.with("fileno", |socket| Ok(descriptor_of(socket).as_raw_fd()));
+    Ok(number.ok().filter(|_| !permit(js).is_restricted()).unwrap_or(-1))
+}
+
+fn descriptor_of(socket: &Socket) -> BorrowedFd<'_> {
+    match socket {
+        Socket::Tcp(stream) => stream.socket().as_fd(),
+        Socket::Unix(stream) => stream.get_ref().as_fd(),
+        Socket::TcpListener(listener) => listener.get_ref().as_fd(),
+        Socket::UnixListener { listener, .. } => listener.get_ref().as_fd(),
+    }
 }
 
 /// [`SocketHandle::attempt`], for a call that only a connected Unix socket takes.

@@ -16,7 +16,7 @@ pub mod tls;
 use std::io;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 
-use descriptor::{copy, open_descriptor};
+use descriptor::{copy, descriptor_number, open_descriptor};
 use handle::{close, notify, watch};
 use listener::{accept, listen, listen_unix};
 use options::{address, set_option};
@@ -47,6 +47,7 @@ pub const BINDING: Binding = Binding {
         "parseIp" => parse_ip(text),
         "openDescriptor" => open_descriptor(fd),
         "copy" => copy(handle),
+        "descriptorNumber" => descriptor_number(handle),
     },
 };
 
