@@ -40,6 +40,7 @@ const GENERAL: &[FlagRow] = &[
     ("no-deprecation", Nothing, "Drop deprecation warnings"),
     ("throw-deprecation", Nothing, "Throw deprecation warnings"),
     ("trace-deprecation", Nothing, "Print deprecation warnings with their stacks"),
+    ("trace-exit", Nothing, "Print the stack of each call of process.exit()"),
     ("pending-deprecation", Nothing, ""),
     ("disable-proto", OneOf(&["delete", "throw"]), ""),
     ("dns-result-order", OneOf(&["verbatim", "ipv4first", "ipv6first"]), ""),

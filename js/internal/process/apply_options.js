@@ -15,6 +15,7 @@ const ACTIONS = {
   '--throw-deprecation': () => (process.throwDeprecation = true),
   '--title': (title) => (process.title = title),
   '--trace-deprecation': () => (process.traceDeprecation = true),
+  '--trace-exit': traceExit,
   '--trace-warnings': () => (process.traceProcessWarnings = true),
 };
 
@@ -26,6 +27,16 @@ function applyOptions() {
 function gc(options) {
   const collect = () => internalBinding('util').collectGarbage();
   return options?.execution === 'async' ? require('node/timers/promises').setImmediate().then(collect) : collect();
+}
+
+function traceExit() {
+  const { reallyExit } = process;
+  process.reallyExit = function trace(/** @type {number} */ code) {
+    const call = { name: 'WARNING', message: `Exited the environment with code ${code}`, stack: '' };
+    Error.captureStackTrace(call, trace);
+    internalBinding('stdio').write(2, `(isoproc:${process.pid}) ${call.stack}\n`);
+    reallyExit(code);
+  };
 }
 
 /** @param {string} mode */

@@ -1,7 +1,8 @@
 // Node's options that this program was started with, from the command line and the environment. `src/cli/node_flags.rs`
 // lists and checks them.
 
-const startup = internalBinding('process').startup();
+/** A worker may have options of its own. */
+const startup = { ...internalBinding('process').startup(), ...require('internal/worker/current').commandLine };
 
 /** Options that would do harm in a child: the first two speak to this process's parent, and the last names a file. */
 const NOT_PASSED_ON = ['--test-child', '--watch-report', '--trace'];

@@ -10,6 +10,8 @@ module.exports = {
   environmentData: undefined,
   /** @type {Preloads | undefined} Undefined if there are none. */
   preloads: undefined,
+  /** @type {WorkerStart['commandLine']} */
+  commandLine: undefined,
   /** @type {WorkerStart['stdio']} */
   stdio: undefined,
   /**

@@ -41,7 +41,7 @@ function readOptions(filename, options) {
   validateString(name, 'options.name');
   if (resourceLimits != null) validateObject(resourceLimits, 'options.resourceLimits');
   const limits = readLimits(options.limits);
-  const preloads = readExecArgv(execArgv);
+  const { commandLine, preloads, isModule } = readCommandLine(execArgv ?? undefined, env);
   /** @type {WebScript | undefined} */
   const web = options[WEB_SCRIPT];
   const [kind, entry] = web ? [web.kind, web.entry] : readEntry(filename, options.eval);
@@ -56,12 +56,13 @@ function readOptions(filename, options) {
     start: {
       kind,
       entry,
-      isModule: web?.isModule,
+      isModule: web ? web.isModule : isModule,
       href: web?.href,
       hasChannel: Boolean(variableOf(env, 'NODE_CHANNEL_FD')),
       workerData,
       threadName: name.trim(),
       environmentData: current.environmentData,
+      commandLine,
       preloads,
       stdio: stdio?.ports,
       trackUnmanagedFds,
@@ -131,34 +132,12 @@ function readLimits(given) {
   return limits;
 }
 
-/**
- * Reads `--require` and `--import`, the only options of Node's that mean something for one isolate.
- * @param {any} execArgv
- * @returns {Preloads | undefined}
- */
-function readExecArgv(execArgv) {
-  if (execArgv === undefined) return current.preloads;
-  validateArray(execArgv, 'options.execArgv');
-  /** @type {Preloads} */
-  const preloads = { requires: [], imports: [] };
-  for (let index = 0; index < execArgv.length; index++) {
-    const match = /^(-r|--require|--import)(?:=(.*))?$/.exec(execArgv[index]);
-    const flag = match?.[1];
-    let value = match?.[2];
-    if (value === undefined) {
-      index++;
-      value = execArgv[index];
-    }
-    if (flag === undefined || value === undefined) {
-      throw coded(
-        Error,
-        'ERR_WORKER_INVALID_EXEC_ARGV',
-        `A worker's execArgv may hold only --require and --import: ${execArgv.join(' ')}`,
-      );
-    }
-    (flag === '--import' ? preloads.imports : preloads.requires).push(`${value}`);
+/** @type {(execArgv: unknown, env: unknown) => Pick<WorkerStart, 'commandLine' | 'preloads' | 'isModule'>} */
+function readCommandLine(execArgv, env) {
+  if (execArgv === undefined && (Object(env) !== env || variableOf(env, 'NODE_OPTIONS') === undefined)) {
+    return { commandLine: current.commandLine, preloads: current.preloads, isModule: undefined };
   }
-  return execArgv.length > 0 ? preloads : undefined;
+  return require('internal/worker/exec_argv').readExecArgv(execArgv, `${variableOf(env, 'NODE_OPTIONS') ?? ''}`);
 }
 
 /**

@@ -30,6 +30,8 @@ interface WorkerStart {
   threadName: string;
   trackUnmanagedFds: boolean;
   preloads: Preloads | undefined;
+  /** The worker's options, if they are not the program's. */
+  commandLine: { execArgv: string[]; flags: string[] } | undefined;
   /** By descriptor, a port for each standard stream that the parent has asked for. */
   stdio: any[] | undefined;
   environmentData: Map<unknown, unknown> | undefined;
