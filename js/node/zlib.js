@@ -1,6 +1,8 @@
 // node:zlib: for each engine a stream class, a factory, and one-shot functions with and without a callback.
 
 const { toBytes, toData } = require('internal/crypto/bytes');
+const { invalidArgType } = require('internal/errors/codes');
+const { isAnyArrayBuffer } = require('internal/language/types');
 const { refuse } = require('internal/errors/unsupported');
 const { validateFunction, validateInteger } = require('internal/errors/validators');
 const { codes, constants } = require('internal/zlib/constants');
@@ -21,6 +23,8 @@ const ENGINES = [
   ['Unzip', 'unzip', false],
   ['BrotliCompress', 'brotli', true],
   ['BrotliDecompress', 'brotli', false],
+  ['ZstdCompress', 'zstd', true],
+  ['ZstdDecompress', 'zstd', false],
 ];
 
 /** @type {(data: unknown, value?: number) => number} */
@@ -75,6 +79,10 @@ function exportsFor(name, format, encode) {
 
 /** @type {(engine: any, buffer: unknown) => Uint8Array} Readies a new engine for an input that is all it will get. */
 function soleInput(engine, buffer) {
+  if (typeof buffer !== 'string' && !ArrayBuffer.isView(buffer) && !isAnyArrayBuffer(buffer)) {
+    const expected = 'of type string or an instance of Buffer, TypedArray, DataView, or ArrayBuffer';
+    throw invalidArgType('buffer', expected, buffer);
+  }
   const input = toBytes(buffer, 'buffer');
   fitToInput(engine._handle.settings, input.length);
   return input;
@@ -85,7 +93,11 @@ function close(engine) {
   engine._destroy(null, () => {});
 }
 
-const zlib = Object.assign({ crc32, constants, codes }, ...ENGINES.map((engine) => exportsFor(...engine)));
+const zlib = Object.assign({ crc32 }, ...ENGINES.map((engine) => exportsFor(...engine)));
+Object.defineProperties(zlib, {
+  constants: { value: constants, enumerable: true },
+  codes: { value: codes, enumerable: true },
+});
 
 // Older code reads the constants from the module itself, and not from `zlib.constants`.
 for (const [name, value] of Object.entries(constants)) {
@@ -93,14 +105,6 @@ for (const [name, value] of Object.entries(constants)) {
 }
 
 module.exports = refuse(zlib, 'zlib', [
-  'ZstdCompress',
-  'ZstdDecompress',
-  'createZstdCompress',
-  'createZstdDecompress',
-  'zstdCompress',
-  'zstdCompressSync',
-  'zstdDecompress',
-  'zstdDecompressSync',
   'ZipBuffer',
   'ZipEntry',
   'ZipFile',

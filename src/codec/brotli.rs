@@ -7,7 +7,10 @@ use brotli::{BrotliDecompressStream, BrotliResult, BrotliState};
 use super::{Codec, CodecBackend, CodecError, CodecProgress, Flush};
 
 /// Each parameter is one of the `BROTLI_PARAM_` numbers up to 5, and its value.
-pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Result<Codec, CodecError> {
+pub fn brotli_encoder(
+    parameters: impl IntoIterator<Item = (u32, u32)>,
+    dictionary: &[u8],
+) -> Result<Codec, CodecError> {
     use BrotliEncoderParameter::*;
     let mut state = BrotliEncoderStateStruct::new(StandardAlloc::default());
     for (number, value) in parameters {
@@ -23,12 +26,22 @@ pub fn brotli_encoder(parameters: impl IntoIterator<Item = (u32, u32)>) -> Resul
         };
         state.set_parameter(parameter, value);
     }
+    if !dictionary.is_empty() {
+        state.set_custom_dictionary(dictionary.len(), dictionary);
+    }
     Ok(Codec(Box::new(BrotliEncoder(state))))
 }
 
 pub fn brotli_decoder() -> Codec {
-    let heap = StandardAlloc::default();
-    Codec(Box::new(BrotliDecoder(BrotliState::new_strict(heap, heap, heap))))
+    Codec(Box::new(BrotliDecoder::new()))
+}
+
+pub fn brotli_decoder_with(dictionary: Vec<u8>) -> Result<Codec, CodecError> {
+    let mut decoder = BrotliDecoder::new();
+    if !dictionary.is_empty() && !decoder.0.attach_dictionary(dictionary.into()) {
+        return Err(CodecError::new("ERR_ZLIB_DICTIONARY_LOAD_FAILED", -1, "Failed to attach dictionary"));
+    }
+    Ok(Codec(Box::new(decoder)))
 }
 
 struct BrotliEncoder(BrotliEncoderStateStruct<StandardAlloc>);
@@ -64,6 +77,13 @@ impl CodecBackend for BrotliEncoder {
 }
 
 struct BrotliDecoder(BrotliState<StandardAlloc, StandardAlloc, StandardAlloc>);
+
+impl BrotliDecoder {
+    fn new() -> Self {
+        let heap = StandardAlloc::default();
+        Self(BrotliState::new_strict(heap, heap, heap))
+    }
+}
 
 impl CodecBackend for BrotliDecoder {
     fn window_in_use(&self) -> usize {

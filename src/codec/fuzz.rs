@@ -29,7 +29,7 @@ impl CodecCase {
         let options = DeflateOptions { level: self.level.into(), ..Default::default() };
         let encoder = match FRAMINGS.get(self.kind) {
             Some(&framing) => deflater(framing, options),
-            None => brotli_encoder([(1, self.level.into()), (2, 16)]),
+            None => brotli_encoder([(1, self.level.into()), (2, 16)], &[]),
         };
         let flushes = [Flush::None, Flush::None, Flush::Partial, Flush::Sync, Flush::Full, Flush::Block];
         drive(encoder.unwrap(), &self.data, &flushes, rng).unwrap()

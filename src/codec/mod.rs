@@ -1,4 +1,4 @@
-//! Compression and decompression in bounded steps: deflate in its three framings, Brotli, and decoding Zstandard.
+//! Compression and decompression in bounded steps: deflate in its three framings, Brotli and Zstandard.
 //!
 //! A step takes as much input as gives a limited amount of output, so that the caller sets the pace and
 //! a decompression bomb costs only what is read of it.
@@ -11,9 +11,9 @@ mod zstd;
 
 use std::borrow::Cow;
 
-pub use self::brotli::{brotli_decoder, brotli_encoder};
+pub use self::brotli::{brotli_decoder, brotli_decoder_with, brotli_encoder};
 pub use self::deflate::{DeflateOptions, Framing, deflater, inflater};
-pub use self::zstd::{begins_zstd_frame, zstd_decoder};
+pub use self::zstd::{ZstdOptions, begins_zstd_frame, zstd_decoder, zstd_encoder, zstd_frames_decoder};
 
 /// What to do once all the input of a step has been taken.
 #[derive(Clone, Copy, PartialEq)]
@@ -83,6 +83,11 @@ impl Codec {
         self.0.window_in_use()
     }
 
+    /// How many bytes the codec holds during a step with this much input, if its library can tell.
+    pub fn memory_for_step(&self, input: usize, flush: Flush) -> usize {
+        self.0.memory_for_step(input, flush)
+    }
+
     /// Changes the level of a deflater that has just been flushed.
     pub fn set_level(&mut self, level: i32) -> Result<(), CodecError> {
         self.0.set_level(level)
@@ -99,6 +104,10 @@ trait CodecBackend: Send {
     }
 
     fn window_in_use(&self) -> usize {
+        0
+    }
+
+    fn memory_for_step(&self, _input: usize, _flush: Flush) -> usize {
         0
     }
 

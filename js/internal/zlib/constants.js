@@ -1,8 +1,8 @@
-// `zlib.constants` and `zlib.codes`, for zlib and Brotli.
+// `zlib.constants` and `zlib.codes`, for zlib, Brotli and Zstandard.
 
-/** @type {(prefix: string, names: string, first?: number) => Record<string, number>} */
-const counted = (prefix, names, first = 0) =>
-  Object.fromEntries(names.split(' ').map((name, index) => [prefix + name, first + index]));
+/** @type {(prefix: string, names: string, first?: number, step?: number) => Record<string, number>} */
+const counted = (prefix, names, first = 0, step = 1) =>
+  Object.fromEntries(names.split(' ').map((name, index) => [prefix + name, first + index * step]));
 
 const statuses = counted(
   'Z_',
@@ -16,6 +16,7 @@ const constants = Object.freeze({
   ...counted('Z_', 'NO_FLUSH PARTIAL_FLUSH SYNC_FLUSH FULL_FLUSH FINISH BLOCK'),
   ...counted('Z_', 'DEFAULT_STRATEGY FILTERED HUFFMAN_ONLY RLE FIXED'),
   ...counted('', 'DEFLATE INFLATE GZIP GUNZIP DEFLATERAW INFLATERAW UNZIP BROTLI_DECODE BROTLI_ENCODE', 1),
+  ...counted('ZSTD_', 'COMPRESS DECOMPRESS', 10),
   Z_DEFAULT_COMPRESSION: -1,
   Z_NO_COMPRESSION: 0,
   Z_BEST_SPEED: 1,
@@ -50,6 +51,26 @@ const constants = Object.freeze({
   BROTLI_DEFAULT_WINDOW: 22,
   BROTLI_MIN_INPUT_BLOCK_BITS: 16,
   BROTLI_MAX_INPUT_BLOCK_BITS: 24,
+
+  ...counted('ZSTD_e_', 'continue flush end'),
+  ...counted('ZSTD_', 'fast dfast greedy lazy lazy2 btlazy2 btopt btultra btultra2', 1),
+  ...counted('ZSTD_c_', 'compressionLevel windowLog hashLog chainLog searchLog minMatch targetLength strategy', 100),
+  ...counted('ZSTD_c_', 'enableLongDistanceMatching ldmHashLog ldmMinMatch ldmBucketSizeLog ldmHashRateLog', 160),
+  ...counted('ZSTD_c_', 'contentSizeFlag checksumFlag dictIDFlag', 200),
+  ...counted('ZSTD_c_', 'nbWorkers jobSize overlapLog', 400),
+  ZSTD_d_windowLogMax: 100,
+  ZSTD_CLEVEL_DEFAULT: 3,
+  ...counted('ZSTD_error_', 'no_error GENERIC'),
+  ...counted('ZSTD_error_', 'prefix_unknown version_unsupported frameParameter_unsupported', 10, 2),
+  ZSTD_error_frameParameter_windowTooLarge: 16,
+  ...counted('ZSTD_error_', 'corruption_detected checksum_wrong literals_headerWrong', 20, 2),
+  ...counted('ZSTD_error_', 'dictionary_corrupted dictionary_wrong dictionaryCreation_failed', 30, 2),
+  ...counted('ZSTD_error_', 'parameter_unsupported parameter_combination_unsupported parameter_outOfBound', 40),
+  ...counted('ZSTD_error_', 'tableLog_tooLarge maxSymbolValue_tooLarge maxSymbolValue_tooSmall', 44, 2),
+  ZSTD_error_stabilityCondition_notRespected: 50,
+  ...counted('ZSTD_error_', 'stage_wrong init_missing memory_allocation workSpace_tooSmall', 60, 2),
+  ...counted('ZSTD_error_', 'dstSize_tooSmall srcSize_wrong dstBuffer_null', 70, 2),
+  ...counted('ZSTD_error_', 'noForwardProgress_destFull noForwardProgress_inputEmpty', 80, 2),
 });
 
 /** zlib's statuses, from name to number and from number to name. */

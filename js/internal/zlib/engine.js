@@ -36,8 +36,11 @@ class Handle {
   }
 
   get codec() {
-    const { format, encode, numbers, dictionary } = this.settings;
-    this.#codec ??= binding.open(format, encode, numbers, dictionary);
+    const { format, encode, numbers, dictionary, pledgedSize } = this.settings;
+    this.#codec ??=
+      format === 'zstd'
+        ? binding.openZstd(encode, numbers, dictionary, pledgedSize)
+        : binding.open(format, encode, numbers, dictionary);
     return this.#codec;
   }
 
@@ -83,6 +86,8 @@ class Handle {
 /** @type {(this: any, format: string, encode: boolean, options: any) => void} */
 function Engine(format, encode, options) {
   const settings = readOptions(format, encode, options ?? {});
+  // Only the library knows which values are valid, and Node refuses the others here.
+  if (format === 'zstd' && settings.numbers.length > 0) binding.close(binding.openZstd(encode, settings.numbers));
   LazyTransform.call(this, {
     ...options,
     flush: undefined,
@@ -113,7 +118,7 @@ const members = {
   params(level, strategy, callback) {
     const { numbers, format } = openHandle(this).settings;
     level = Math.trunc(numberIn(level, 'level', -1, 9, numbers[1]));
-    if (numberIn(strategy, 'strategy', 0, 4, 0) !== 0 || format === 'brotli') {
+    if (numberIn(strategy, 'strategy', 0, 4, 0) !== 0 || format === 'brotli' || format === 'zstd') {
       throw unsupported('params() with other than the default zlib strategy');
     }
     this.flush(SYNC_FLUSH, () => {
@@ -194,6 +199,14 @@ const members = {
   },
   _outOffset: 0,
 
+  // The settings of a zlib engine, under Node's undocumented names.
+  get _level() {
+    return this._handle?.settings.numbers[1];
+  },
+  get _strategy() {
+    return this._handle?.settings.numbers[3];
+  },
+
   // Without these, the constructor's assignments would look each name up in LazyTransform's proxy.
   _handle: undefined,
   _chunkSize: undefined,
@@ -213,8 +226,13 @@ function transform(stream, input, flush, callback) {
     if (stream.destroyed) return callback(null);
     if (error) return stream.destroy(error);
     stream.bytesWritten = before + pass.read;
+    deliver(output);
+  };
+  /** @param {Uint8Array} output Pushed only as far as the reader has room, and the rest when it asks for more. */
+  const deliver = (output) => {
     let hasRoom = true;
     for (let at = 0; at < output.length && !stream.destroyed; at += chunkSize) {
+      if (!hasRoom && !pass.done) return void (handle.resume = () => deliver(output.subarray(at)));
       hasRoom = stream.push(asBuffer(output.subarray(at, at + chunkSize)));
     }
 

@@ -1,14 +1,15 @@
-// Checks the options of a zlib or Brotli engine.
+// Checks the options of a zlib, Brotli or Zstandard engine.
 
 const { toBytes } = require('internal/crypto/bytes');
 const { coded, invalidArgType, outOfRange, unsupported } = require('internal/errors/codes');
-const { validateBoolean, validateNumber } = require('internal/errors/validators');
+const { validateBoolean, validateInteger, validateNumber } = require('internal/errors/validators');
+const { kMaxLength } = require('node/buffer');
 
 /** What a one-shot call may decompress to, unless `maxOutputLength` says otherwise. */
 const DEFAULT_OUTPUT_LIMIT = 256 << 20;
 
-/** zlib's numbers for Brotli's operations: process, flush and finish. */
-const BROTLI_FLUSHES = [0, 2, 4];
+/** zlib's numbers for the operations of Brotli and Zstandard: process, flush and finish. */
+const FLUSHES = [0, 2, 4];
 
 // Places in the result of `zlibNumbers`.
 const WINDOW_BITS = 0;
@@ -22,6 +23,10 @@ const MODE = 0;
 const NO_CONTEXT_MODELING = 4;
 const SIZE_HINT = 5;
 
+const ZSTD_WORKERS = 400;
+/** The highest number of a parameter of Zstandard's encoder, and of its decoder. */
+const LAST_ZSTD_PARAMETER = { encoder: 402, decoder: 100 };
+
 /** @typedef {ReturnType<typeof readOptions>} Settings */
 
 /**
@@ -30,7 +35,6 @@ const SIZE_HINT = 5;
  * @param {Record<string, any>} options
  */
 function readOptions(format, encode, options) {
-  const isBrotli = format === 'brotli';
   const { dictionary, rejectGarbageAfterEnd = false } = options;
   validateBoolean(rejectGarbageAfterEnd, 'options.rejectGarbageAfterEnd');
   if (dictionary !== undefined && !ArrayBuffer.isView(dictionary) && !(dictionary instanceof ArrayBuffer)) {
@@ -40,7 +44,8 @@ function readOptions(format, encode, options) {
       dictionary,
     );
   }
-  if (dictionary && isBrotli) throw unsupported('A Brotli dictionary');
+  const pledgedSize = format === 'zstd' && encode ? options.pledgedSrcSize : undefined;
+  if (pledgedSize !== undefined) validateInteger(pledgedSize, 'options.pledgedSrcSize', 0);
   return {
     format,
     encode,
@@ -52,15 +57,23 @@ function readOptions(format, encode, options) {
       options.maxOutputLength,
       'options.maxOutputLength',
       1,
-      Number.MAX_SAFE_INTEGER,
-      encode ? Infinity : DEFAULT_OUTPUT_LIMIT,
+      kMaxLength,
+      encode ? kMaxLength : Math.min(kMaxLength, DEFAULT_OUTPUT_LIMIT),
     ),
-    numbers: isBrotli ? brotliNumbers(encode, options.params ?? {}) : zlibNumbers(format, encode, options),
+    pledgedSize,
+    numbers: numbersOf(format, encode, options),
     dictionary: dictionary && new Uint8Array(toBytes(dictionary, 'options.dictionary')),
   };
 }
 
 /** @type {(format: string, encode: boolean, options: Record<string, any>) => number[]} */
+function numbersOf(format, encode, options) {
+  if (format === 'brotli') return brotliNumbers(encode, options.params ?? {});
+  if (format === 'zstd') return zstdNumbers(encode, options.params ?? {});
+  return zlibNumbers(format, encode, options);
+}
+
+/** @type {typeof numbersOf} */
 function zlibNumbers(format, encode, { windowBits, level, memLevel, strategy }) {
   const fromHeader = !encode && format !== 'deflate-raw' && (windowBits === 0 || windowBits === null);
   return [
@@ -73,11 +86,13 @@ function zlibNumbers(format, encode, { windowBits, level, memLevel, strategy }) 
 
 /**
  * Shrinks a deflater's tables to what its whole input can fill, since clearing them costs more than compressing a short
- * input. The output stays the same.
+ * input. The output stays the same. A Zstandard encoder does that itself once it knows the length, which it records.
  * @type {(settings: Settings, length: number) => void}
  */
-function fitToInput({ format, encode, dictionary, numbers }, length) {
-  if (!encode || format === 'brotli' || dictionary) return;
+function fitToInput(settings, length) {
+  const { format, encode, dictionary, numbers } = settings;
+  if (format === 'zstd' && encode) settings.pledgedSize ??= length;
+  if (!encode || format === 'brotli' || format === 'zstd' || dictionary) return;
   const bits = 32 - Math.clz32(Math.min(length, 1 << 16) + LOOKAHEAD);
   // Only zlib's own framing records the size of the window.
   if (format !== 'deflate') numbers[WINDOW_BITS] = Math.min(numbers[WINDOW_BITS], bits);
@@ -91,11 +106,8 @@ function brotliNumbers(encode, params) {
     if (!/^[0-8]$/.test(key)) {
       throw coded(RangeError, 'ERR_BROTLI_INVALID_PARAM', `${key} is not a valid Brotli parameter`);
     }
-    if (typeof value !== 'number' && typeof value !== 'boolean') {
-      throw invalidArgType('options.params[key]', 'of type number', value);
-    }
     const parameter = Number(key);
-    const number = Number(value) >>> 0;
+    const number = toParameterValue(value) >>> 0;
     const isTooHigh = (parameter === MODE && number > 2) || (parameter === NO_CONTEXT_MODELING && number > 1);
     if (encode && isTooHigh) throw coded(Error, 'ERR_ZLIB_INITIALIZATION_FAILED', 'Initialization failed');
     if (encode && parameter <= SIZE_HINT) return [parameter, number];
@@ -105,12 +117,30 @@ function brotliNumbers(encode, params) {
   });
 }
 
+/** @type {typeof brotliNumbers} The library checks the values. */
+function zstdNumbers(encode, params) {
+  return Object.entries(params).flatMap(([key, value]) => {
+    if (!/^(0|[1-9]\d*)$/.test(key) || Number(key) > LAST_ZSTD_PARAMETER[encode ? 'encoder' : 'decoder']) {
+      throw coded(RangeError, 'ERR_ZSTD_INVALID_PARAM', `${key} is not a valid zstd parameter`);
+    }
+    const number = toParameterValue(value) | 0;
+    if (Number(key) === ZSTD_WORKERS && number !== 0) throw unsupported('ZSTD_c_nbWorkers');
+    return [Number(key), number];
+  });
+}
+
+/** @param {unknown} value */
+function toParameterValue(value) {
+  if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
+  throw invalidArgType('options.params[key]', 'of type number', value);
+}
+
 /** @type {(format: string, kind: unknown, name: string, fallback: number) => number} */
 function toFlush(format, kind, name, fallback) {
-  if (format !== 'brotli') return Math.trunc(numberIn(kind, name, 0, 5, fallback));
-  const operation = Math.trunc(numberIn(kind, name, 0, 3, -1));
+  if (format !== 'brotli' && format !== 'zstd') return Math.trunc(numberIn(kind, name, 0, 5, fallback));
+  const operation = Math.trunc(numberIn(kind, name, 0, format === 'brotli' ? 3 : 2, -1));
   if (operation === 3) throw unsupported('BROTLI_OPERATION_EMIT_METADATA');
-  return BROTLI_FLUSHES[operation] ?? fallback;
+  return FLUSHES[operation] ?? fallback;
 }
 
 /** @type {(value: any, name: string, min: number, max: number | undefined, fallback: number) => number} */

@@ -6,7 +6,7 @@ const { runWork } = require('internal/loop/jobs');
 const { DEFAULT_OUTPUT_LIMIT } = require('internal/zlib/options');
 const { Pass, trailingJunk } = require('internal/zlib/pass');
 
-/** With more input than this, Brotli can take tens of megabytes. */
+/** With more input than this, Brotli or Zstandard can take tens of megabytes. */
 const HEAVY_INPUT = 64 << 10;
 
 class OutputCollector {
@@ -61,7 +61,7 @@ function wholeSync(engine, input, flush) {
 /** @type {(engine: any, input: Uint8Array, flush: number, callback: JobDone) => void} */
 function whole(engine, input, flush, callback) {
   const { format, encode } = engine._handle.settings;
-  const isHeavy = format === 'brotli' && encode && input.length > HEAVY_INPUT;
+  const isHeavy = (format === 'brotli' || format === 'zstd') && encode && input.length > HEAVY_INPUT;
   runWork(isHeavy, (done) => gather(engine, input, flush, done), callback);
 }
 

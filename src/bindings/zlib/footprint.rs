@@ -26,7 +26,7 @@ impl CodecFootprint {
     }
 
     /// Parameters 1 to 3 are the quality, and the logarithms of the window and of the block.
-    pub fn of_brotli_encoder(js: &mut Js, parameters: &[[i64; 2]]) -> Result<Self> {
+    pub fn of_brotli_encoder(js: &mut Js, parameters: &[[i64; 2]], dictionary: usize) -> Result<Self> {
         let value = |number, default, most| {
             let given = parameters.iter().rfind(|[name, _]| *name == number);
             given.map_or(default, |&[_, value]| (value as u32).min(most))
@@ -39,19 +39,27 @@ impl CodecFootprint {
             5..=9 => (1 << (16 + quality), 4, 8),
             _ => (2 << 20, 12, 64),
         };
-        Self::new(js, tables, Buffers::FilledByInput([(1 << window, per_window), (1 << block, per_block)]))
+        let buffers = Buffers::FilledByInput([(1 << window, per_window), (1 << block, per_block)]);
+        // The encoder takes the dictionary into its window, as it does input.
+        Self::new(js, tables + per_window * dictionary.min(1 << window), buffers)
     }
 
-    pub fn of_brotli_decoder(js: &mut Js) -> Result<Self> {
-        Self::new(js, 256 << 10, Buffers::Window(None))
+    pub fn of_brotli_decoder(js: &mut Js, dictionary: usize) -> Result<Self> {
+        Self::new(js, dictionary + (256 << 10), Buffers::Window(None))
+    }
+
+    /// The codec itself reports all but the dictionary: see [`Self::before_step`].
+    pub fn of_zstd(js: &mut Js, dictionary: usize) -> Result<Self> {
+        Self::new(js, 2 * dictionary + (96 << 10), Buffers::None)
     }
 
     fn new(js: &mut Js, tables: usize, buffers: Buffers) -> Result<Self> {
         Ok(Self { tables, buffers, taken: 0, charge: budget::try_charge(js, tables)? })
     }
 
-    /// Charges for the memory that the next step may need, and fails if the budget refuses.
-    pub fn before_step(&mut self, input: &[u8]) -> Result<()> {
+    /// Charges for the memory that the next step may need, and fails if the budget refuses. `reported` is the
+    /// part that the codec knows of.
+    pub fn before_step(&mut self, input: &[u8], reported: usize) -> Result<()> {
         let buffers = match &mut self.buffers {
             Buffers::None => 0,
             Buffers::FilledByInput(buffers) => {
@@ -64,7 +72,7 @@ impl CodecFootprint {
                 window.unwrap_or(0)
             }
         };
-        self.charge.try_resize(self.tables + buffers)
+        self.charge.try_resize(self.tables + buffers + reported)
     }
 
     pub fn after_step(&mut self, step: &CodecStep) {

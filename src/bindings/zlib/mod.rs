@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use footprint::CodecFootprint;
 
 use super::job::{self, CopiedBytes, Done, exclusive};
-use crate::codec::{self, Codec, DeflateOptions, Flush, Framing};
+use crate::codec::{self, Codec, DeflateOptions, Flush, Framing, ZstdOptions};
 use crate::engine::native::{Binding, BufferView, Bytes, Js, Resource, Result, Throw, natives};
 use crate::sched::{Wait, blocking};
 
@@ -15,6 +15,7 @@ pub const BINDING: Binding = Binding {
     name: "zlib",
     natives: natives! {
         "open" => open(format, encode, numbers, dictionary),
+        "openZstd" => open_zstd(encode, numbers, dictionary, pledged_size),
         "step" => step(codec, input, flush, limit, done),
         "setLevel" => set_level(codec, level),
         "close" => close(codec),
@@ -42,28 +43,46 @@ fn open(
         "unzip" => Some(Framing::Detect),
         _ => None,
     };
-    let mut options = DeflateOptions::default();
+    let dictionary = dictionary.map(Vec::from).unwrap_or_default();
+    let mut options = DeflateOptions { dictionary, ..DeflateOptions::default() };
     if let [window_bits, level, memory_level, strategy] =
         numbers.iter().map(|&number| number as i32).collect::<Vec<_>>()[..]
     {
-        let dictionary = dictionary.map(Vec::from).unwrap_or_default();
-        options =
-            DeflateOptions { window_bits: window_bits as u8, level, memory_level, strategy, dictionary };
+        options = DeflateOptions { window_bits: window_bits as u8, level, memory_level, strategy, ..options };
     }
     let footprint = match (&framing, encode) {
         (Some(_), _) => CodecFootprint::of_deflate(js, encode, options.dictionary.len()),
-        (None, true) => CodecFootprint::of_brotli_encoder(js, numbers.as_chunks().0),
-        (None, false) => CodecFootprint::of_brotli_decoder(js),
+        (None, true) => {
+            CodecFootprint::of_brotli_encoder(js, numbers.as_chunks().0, options.dictionary.len())
+        }
+        (None, false) => CodecFootprint::of_brotli_decoder(js, options.dictionary.len()),
     }?;
     let codec = match (framing, encode) {
         (Some(framing), true) => codec::deflater(framing, options),
         (Some(framing), false) => codec::inflater(framing, options),
         (None, true) => codec::brotli_encoder(
             numbers.as_chunks().0.iter().map(|&[name, value]| (name as u32, value as u32)),
+            &options.dictionary,
         ),
-        (None, false) => Ok(codec::brotli_decoder()),
+        (None, false) => codec::brotli_decoder_with(options.dictionary),
     };
     Ok(Resource::new(Mutex::new(Some((codec?, footprint)))))
+}
+
+/// `numbers` is each parameter and its value.
+fn open_zstd(
+    js: &mut Js,
+    encode: bool,
+    numbers: Vec<i32>,
+    dictionary: Option<CopiedBytes>,
+    pledged_size: Option<u64>,
+) -> Result<OpenCodec> {
+    let parameters = numbers.as_chunks().0.iter().map(|&[name, value]| (name as u32, value)).collect();
+    let options =
+        ZstdOptions { parameters, dictionary: dictionary.map(Vec::from).unwrap_or_default(), pledged_size };
+    let footprint = CodecFootprint::of_zstd(js, options.dictionary.len())?;
+    let codec = if encode { codec::zstd_encoder(options) } else { codec::zstd_frames_decoder(options) }?;
+    Ok(Resource::new(Mutex::new(Some((codec, footprint)))))
 }
 
 /// Gives the output, how much input was taken, and whether the data has ended. `flush` is zlib's number.
@@ -86,9 +105,11 @@ fn step(
     job::run(js, done, move || {
         let mut open = exclusive(&codec)?;
         let (codec, footprint) = open.as_mut().ok_or_else(closed)?;
-        footprint.before_step(&input)?;
+        footprint.before_step(&input, codec.memory_for_step(input.len(), flush))?;
         let step = codec.step(&input, flush, limit.min(MAX_STEP_OUTPUT))?;
         footprint.after_step(&step);
+        // A Zstandard decoder reserves its window in the step that reads a frame's header.
+        footprint.before_step(&[], codec.memory_for_step(0, flush))?;
         Ok((Bytes(step.output), step.read, step.ended))
     })
 }

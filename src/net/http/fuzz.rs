@@ -67,7 +67,7 @@ fn encode(coding: &str, bytes: &[u8], rng: &mut Rng) -> Vec<u8> {
         "zstd" => return zstd::encode_all(bytes, 1).unwrap(),
         "gzip" => codec::deflater(Framing::Gzip, options),
         "deflate" => codec::deflater(pick(rng, &[Framing::Raw, Framing::Zlib]), options),
-        _ => codec::brotli_encoder([(1, 1), (2, 16)]),
+        _ => codec::brotli_encoder([(1, 1), (2, 16)], &[]),
     };
     encoder.unwrap().step(bytes, Flush::Finish, usize::MAX).unwrap().output
 }

@@ -91,6 +91,9 @@ const REFUSED = [
   [() => new Promise((_, reject) => crypto.randomBytes(17 * MIB, reject)), 'memory'],
   [() => crypto.scryptSync('', '', 1, { N: 2 ** 16, maxmem: 2 ** 30 }), 'memory'],
   [() => zlib.brotliCompressSync(Buffer.alloc(2 * MIB)), 'memory'],
+  [() => zlib.zstdCompressSync(Buffer.alloc(4 * MIB), { params: { 100: 22 } }), 'memory'],
+  // A frame with a window of 128 MiB.
+  [() => zlib.zstdDecompressSync(Buffer.from('28b52ffd0088190000616263', 'hex')), 'memory'],
 ];
 
 for (const [body, refusal] of REFUSED) {
