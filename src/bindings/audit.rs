@@ -37,6 +37,12 @@ const REVIEWED: [(&str, &str); 12] = [
          parentId ownCpuTime systemMemory",
     ),
     ("scheduler", "maxProcs stats beginWait endWait"),
+    (
+        "sqlite",
+        "open close configure limit isInTransaction location exec serialize deserialize defineFunction \
+         setAuthorizer prepare run read reset columns expandedSql status finalize startBackup stepBackup \
+         finishBackup",
+    ),
     ("signals", "numberOf listen next kill"),
     ("stdio", "write read setRawMode windowSize"),
 ];

@@ -38,6 +38,7 @@ mod scheduler;
 mod services;
 mod signals;
 mod source_maps;
+mod sqlite;
 mod stdio;
 mod tasks;
 mod types;
@@ -90,6 +91,7 @@ pub const BINDINGS: &[Binding] = &[
     services::BINDING,
     signals::BINDING,
     source_maps::BINDING,
+    sqlite::BINDING,
     stdio::BINDING,
     tasks::BINDING,
     types::BINDING,

@@ -92,6 +92,7 @@ fn identity<'s>(js: &mut Js<'s, '_>) -> Result<ObjectBuilder<'s>> {
         .with(js, "argv0", argv0)?
         .with(js, "arch", arch)?
         .with(js, "isoproc", env!("CARGO_PKG_VERSION"))?
+        .with(js, "sqlite", rusqlite::version())?
         .with(js, "v8", v8::V8::get_version())
 }
 

@@ -8,6 +8,7 @@ mod common;
 #[path = "../serve/harness.rs"]
 mod harness;
 mod site;
+mod sqlite;
 #[path = "../common/syscalls.rs"]
 mod syscalls;
 mod tenants;

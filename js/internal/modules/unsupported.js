@@ -24,7 +24,6 @@ const FUNCTIONS = {
   punycode: 'decode encode toASCII toUnicode',
   repl: 'REPLServer Recoverable start writer',
   sea: 'getAsset getAssetAsBlob getAssetKeys getRawAsset',
-  sqlite: 'DatabaseSync Session StatementSync backup',
   trace_events: 'createTracing getEnabledCategories',
   wasi: 'WASI',
 };
@@ -39,7 +38,6 @@ const VALUES = {
   inspector: () => ({ url: () => undefined }),
   punycode: () => ({ ucs2: refuse({}, 'node:punycode.ucs2', ['decode', 'encode']) }),
   sea: () => ({ isSea: () => false }),
-  sqlite: () => ({ constants: {} }),
 };
 
 /** @type {Map<string, object>} */

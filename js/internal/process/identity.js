@@ -8,7 +8,7 @@ const NODE_VERSION = '26.10.0';
 /** The release of OpenSSL that AWS-LC declares itself compatible with. Packages look for it before they use crypto. */
 const OPENSSL_VERSION = '1.1.1';
 
-const { pid, argv0, arch, isoproc, v8 } = binding.identity();
+const { pid, argv0, arch, isoproc, sqlite, v8 } = binding.identity();
 const execPath = binding.execPath();
 
 module.exports = {
@@ -32,5 +32,5 @@ module.exports = {
   pid,
   release: { name: 'node' },
   version: `v${NODE_VERSION}`,
-  versions: { node: NODE_VERSION, v8, isoproc, openssl: OPENSSL_VERSION },
+  versions: { node: NODE_VERSION, v8, isoproc, openssl: OPENSSL_VERSION, sqlite },
 };

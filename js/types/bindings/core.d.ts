@@ -105,7 +105,7 @@ interface InternalBindings {
     startup(): Startup;
     argv(): string[];
     execPath(): string;
-    identity(): { pid: number; argv0: string; arch: string; isoproc: string; v8: string };
+    identity(): { pid: number; argv0: string; arch: string; isoproc: string; sqlite: string; v8: string };
     cwd(): string;
     chdir(directory: string): void;
     rss(): number;
