@@ -11,7 +11,7 @@ use super::BINDINGS;
 
 /// Each binding that can reach the system, with those of its natives that have been reviewed for restricted
 /// programs.
-const REVIEWED: [(&str, &str); 12] = [
+const REVIEWED: [(&str, &str); 13] = [
     ("child_process", "spawn spawnSync wait reap kill replace send receive serialize deserialize"),
     ("credentials", "findUser findGroup userName groups setId setGroups initGroups"),
     ("dns", "lookup"),
