@@ -54,6 +54,7 @@ TABLES = {
         ("tsc", "first_ms", "The first run of `tsc`", "ms"),
         ("eslint", "later_ms", "ESLint on a small project", "ms"),
         ("eslint", "first_ms", "The first run of ESLint", "ms"),
+        ("test-files", "wall_ms", "`--test` on 200 small files", "ms"),
         ("pool-jobs", "minify_ms", "Minifying a package on a pool", "ms"),
         ("pool-jobs", "minify_peak_mib", "Peak memory while minifying", "MiB"),
         ("pool-jobs", "search_ms", "Long searches on a pool", "ms"),

@@ -68,7 +68,7 @@ module.exports = refuse(
     getHeapSpaceStatistics: () => binding.spaceStatistics(),
     getHeapStatistics: () => binding.heapStatistics(),
     isStringOneByteRepresentation,
-    promiseHooks: refuse({}, 'v8.promiseHooks', ['createHook', 'onAfter', 'onBefore', 'onInit', 'onSettled']),
+    promiseHooks: require('internal/util/promise_hooks'),
     serialize,
     startCpuProfile: (/** @type {unknown} */ options) => profiles().startOwnProfile('cpu', options),
     startHeapProfile: (/** @type {unknown} */ options) => profiles().startOwnProfile('heap', options),

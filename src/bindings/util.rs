@@ -1,4 +1,4 @@
-//! What `node:util` and `node:assert` ask of the engine and the system.
+//! What `node:util`, `node:assert` and a few small APIs ask of the engine and the system.
 
 use super::os_error::describe;
 use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
@@ -9,6 +9,7 @@ pub const BINDING: Binding = Binding {
         "callSites" => call_sites(count),
         "collectGarbage" => collect_garbage(),
         "frameSource" => frame_source(depth),
+        "setPromiseHooks" => set_promise_hooks(init, before, after, settled),
         "systemErrors" => system_errors(),
     },
 };
@@ -50,6 +51,19 @@ fn frames<'s>(js: &Js<'s, '_>, count: u16) -> Vec<LocalStackFrame<'s>> {
 /// The global `gc` of `--expose-gc`.
 fn collect_garbage(js: &mut Js) -> Result<()> {
     js.low_memory_notification();
+    Ok(())
+}
+
+type PromiseHook<'s> = Option<v8::Local<'s, v8::Function>>;
+
+fn set_promise_hooks(
+    js: &mut Js,
+    init: PromiseHook,
+    before: PromiseHook,
+    after: PromiseHook,
+    settled: PromiseHook,
+) -> Result<()> {
+    js.set_promise_hooks(init, before, after, settled);
     Ok(())
 }
 

@@ -101,8 +101,7 @@ pub fn parse() -> Command {
     respell(&mut words);
     let mut args = Args::parse_from(&words);
     // Options may come on both sides of a command's name, so the name is removed and the rest is parsed again.
-    let has_own_arguments = args.eval.is_some() || args.print.is_some() || args.options.node.has("test");
-    let command = args.program.first().filter(|_| !has_own_arguments).map(String::as_str);
+    let command = args.program.first().filter(|_| !args.needs_no_file()).map(String::as_str);
     if matches!(command, Some("run" | "serve" | "dev" | "lab")) {
         words.remove(words.len() - args.program.len());
     }
@@ -110,7 +109,7 @@ pub fn parse() -> Command {
         Some("run") => {
             respell(&mut words);
             args = Args::parse_from(&words);
-            if args.program.is_empty() && args.eval.is_none() && args.print.is_none() {
+            if args.program.is_empty() && !args.needs_no_file() {
                 fail("`isoproc run` needs a file");
             }
         }
@@ -170,6 +169,12 @@ fn words_from_environment() -> Vec<OsString> {
 
 pub fn fail(message: &str) -> ! {
     Args::command().error(ErrorKind::InvalidValue, message).exit()
+}
+
+impl Args {
+    fn needs_no_file(&self) -> bool {
+        self.eval.is_some() || self.print.is_some() || self.options.node.has("test")
+    }
 }
 
 impl RunOptions {

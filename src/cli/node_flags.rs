@@ -41,6 +41,7 @@ const GENERAL: &[FlagRow] = &[
     ("throw-deprecation", Nothing, "Throw deprecation warnings"),
     ("trace-deprecation", Nothing, "Print deprecation warnings with their stacks"),
     ("trace-exit", Nothing, "Print the stack of each call of process.exit()"),
+    ("experimental-vm-modules", Nothing, "Offer vm.SourceTextModule and vm.SyntheticModule"),
     ("pending-deprecation", Nothing, ""),
     ("disable-proto", OneOf(&["delete", "throw"]), ""),
     ("dns-result-order", OneOf(&["verbatim", "ipv4first", "ipv6first"]), ""),
@@ -80,7 +81,7 @@ const ALWAYS_ON: &str = "\
     experimental-global-customevent experimental-global-navigator experimental-global-webcrypto \
     experimental-json-modules experimental-modules experimental-repl-await experimental-require-module \
     experimental-sqlite experimental-strip-types experimental-test-snapshots experimental-top-level-await \
-    experimental-vm-modules experimental-wasm-modules experimental-websocket experimental-worker network-family-autoselection \
+    experimental-wasm-modules experimental-websocket experimental-worker network-family-autoselection \
     no-global-search-paths require-module strip-types use-openssl-ca use-system-ca zero-fill-buffers";
 
 /// Options that are refused, with the reason. Each may be given a value after `=`.

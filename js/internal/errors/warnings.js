@@ -63,10 +63,11 @@ function print(warning) {
   const code = warning.code ? `[${warning.code}] ` : '';
   const summary = typeof warning.toString === 'function' ? warning : Error.prototype.toString.call(warning);
   const detail = typeof warning.detail === 'string' ? `\n${warning.detail}` : '';
-  const text = `(isoproc:${process.pid}) ${code}${(isTraced && warning.stack) || summary}${detail}\n`;
-  const file = optionValue('--redirect-warnings');
+  // Tools that filter a child's standard error know a warning by this prefix.
+  const text = `(node:${process.pid}) ${code}${(isTraced && warning.stack) || summary}${detail}\n`;
+  const file = optionValue('--redirect-warnings') ?? process.env.NODE_REDIRECT_WARNINGS;
   try {
-    if (file !== undefined) return require('node/fs').appendFileSync(file, text);
+    if (file) return require('node/fs').appendFileSync(file, text);
   } catch {
     // The warning goes to standard error after all.
   }

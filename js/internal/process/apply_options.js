@@ -34,7 +34,7 @@ function traceExit() {
   process.reallyExit = function trace(/** @type {number} */ code) {
     const call = { name: 'WARNING', message: `Exited the environment with code ${code}`, stack: '' };
     Error.captureStackTrace(call, trace);
-    internalBinding('stdio').write(2, `(isoproc:${process.pid}) ${call.stack}\n`);
+    internalBinding('stdio').write(2, `(node:${process.pid}) ${call.stack}\n`);
     reallyExit(code);
   };
 }

@@ -8,9 +8,7 @@ const NO_LOADER = Symbol('no loader');
 const NO_FLAG = Symbol('no flag');
 
 /** As in Node, tools take the presence of `vm.SourceTextModule` for the user's wish that they use it. */
-const hasVmModules = [...process.execArgv, process.env.NODE_OPTIONS, process.env.ISOPROC_OPTIONS].some((words) =>
-  words?.split(' ').includes('--experimental-vm-modules'),
-);
+const hasVmModules = require('internal/process/options').hasOption('--experimental-vm-modules');
 
 /**
  * An entry lasts as long as code with its key.

@@ -13,6 +13,7 @@ const PER_ISOLATE = new Map(
   Object.entries({
     '--disable-warning': /./,
     '--dns-result-order': /^(?:verbatim|ipv4first|ipv6first)$/,
+    '--experimental-vm-modules': null,
     '--import': /./,
     '--input-type': /^(?:module|commonjs)$/,
     '--max-http-header-size': /^[1-9]\d{0,8}$/,

@@ -8,6 +8,7 @@ interface InternalBindings {
     ): { functionName: string; scriptId: string; scriptName: string; lineNumber: number; columnNumber: number }[];
     collectGarbage(): void;
     frameSource(depth: number): [source: string, line: number, column: number] | undefined;
+    setPromiseHooks(init?: Function, before?: Function, after?: Function, settled?: Function): void;
     systemErrors(): [errno: number, code: string, description: string][];
   };
 }
