@@ -25,7 +25,9 @@ function createHook(given = {}) {
  * @type {(hook: unknown, kind: string) => Function}
  */
 function check(hook, kind) {
-  if (typeof hook !== 'function' || isAsyncFunction(hook)) throw invalidArgType(`${kind}Hook`, 'of type function', hook);
+  if (typeof hook !== 'function' || isAsyncFunction(hook)) {
+    throw invalidArgType(`${kind}Hook`, 'of type function', hook);
+  }
   return hook;
 }
 
