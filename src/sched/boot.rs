@@ -84,7 +84,10 @@ impl Sched {
     pub(super) fn stop(self: &Arc<Self>) {
         self.idle.stop();
         self.sysmon.wakeup(());
-        self.allgs.to_vec().iter().for_each(|g| g.kill());
+        for g in self.allgs.to_vec() {
+            g.kill();
+            g.lockedm.release();
+        }
         self.wind_down();
     }
 

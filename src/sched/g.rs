@@ -15,6 +15,7 @@ use super::fair::policy::Hints;
 use super::fair::progress::TurnProgress;
 use super::preempt::checkpoint::ResumeTicket;
 use super::run::gfree::TaskMetadata;
+use super::run::idle::locked::LockedM;
 use super::scheduler::Sched;
 use super::sys::os::Nanos;
 
@@ -41,6 +42,7 @@ pub struct G {
     pub(super) essential: bool,
     pub(super) hints: Hints,
     pub(super) ticket: ResumeTicket,
+    pub(super) lockedm: LockedM,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,6 +110,7 @@ impl G {
             essential: false,
             hints: Hints::default(),
             ticket: ResumeTicket::default(),
+            lockedm: LockedM::default(),
         }
     }
 

@@ -10,6 +10,7 @@ use super::g::{G, GStatus};
 use super::p::{P, Processor};
 use super::preempt::signals;
 use super::run::gfree::Spares;
+use super::run::idle::locked::LockedG;
 use super::scheduler::Sched;
 use super::sys::os::{NEVER, Nanos, Thread};
 use super::sys::sync::atomic::AtomicBool;
@@ -68,6 +69,8 @@ pub struct Machine {
     pub m: Arc<M>,
     /// The G whose turn is in progress: Go's `curg`.
     pub curg: RefCell<Option<Arc<G>>>,
+    /// The only G that this M may run, if one has called `lock_os_thread`.
+    pub lockedg: RefCell<Option<LockedG>>,
     /// The P that this M last lent to a turn. Sysmon may have taken that P since.
     pub lent: RefCell<Option<Arc<P>>>,
     /// This M's P while it runs wakers between turns, so that the Gs they wake can queue on it.
@@ -110,6 +113,7 @@ pub fn mstart(sched: Arc<Sched>, m: Arc<M>, processor: Option<Processor>, spinni
         sched,
         m,
         curg: RefCell::new(None),
+        lockedg: RefCell::new(None),
         lent: RefCell::new(None),
         waking_on: RefCell::new(None),
         unhurried: Cell::new(false),

@@ -19,9 +19,12 @@ impl Machine {
         while !sched.idle.is_stopping() {
             let Some(processor) = held.take() else {
                 ended = None;
-                match self.await_processor() {
-                    Some(processor) => held = Some(processor),
-                    None => return,
+                if self.is_locked() {
+                    let Some((processor, runnable)) = self.stoplockedm() else { return };
+                    held = self.execute(processor, runnable, &mut nanotime());
+                } else {
+                    let Some(processor) = self.await_processor() else { return };
+                    held = Some(processor);
                 }
                 continue;
             };
@@ -32,6 +35,10 @@ impl Machine {
                 Some(OrderedEntry::Parked(g)) => {
                     self.stop_spinning();
                     held = g.resume(processor).err();
+                }
+                Some(OrderedEntry::Ready(runnable)) if !self.may_run(runnable.metadata()) => {
+                    self.stop_spinning();
+                    self.pass_on(processor, runnable);
                 }
                 Some(OrderedEntry::Ready(runnable)) => {
                     self.stop_spinning();
@@ -54,7 +61,9 @@ impl Machine {
         let g = self.curg.take().expect("set before the turn");
         let processor = self.reclaim(&g, *now, Stop::Ended);
         g.note_turn_ended(*now);
-        self.sched.untie(&self.m);
+        if !self.is_locked() {
+            self.sched.untie(&self.m);
+        }
         self.gfput(g);
         processor
     }

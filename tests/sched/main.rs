@@ -5,6 +5,7 @@ mod blocking;
 mod endings;
 mod fairness;
 mod io;
+mod locked;
 mod policies;
 mod preemption;
 mod queues;

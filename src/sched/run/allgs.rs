@@ -22,7 +22,7 @@ unsafe impl Send for Metadata {}
 // SAFETY: sharing the pointer only allows shared references to an `Arc<G>`, which is `Sync`.
 unsafe impl Sync for Metadata {}
 
-/// A G's entry in [`AllGs`]. Dropping it takes the G off the list.
+/// A G's entry in [`AllGs`]. Dropping it takes the G off the list, and lets go of the M that it is locked to.
 pub struct Listed {
     g: Metadata,
     shard: u32,
@@ -71,6 +71,7 @@ impl Listed {
 impl Drop for Listed {
     #[inline]
     fn drop(&mut self) {
+        self.g().lockedm.release();
         self.g().sched.allgs.0[self.shard as usize].lock().remove(self.key as usize);
     }
 }

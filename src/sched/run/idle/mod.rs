@@ -9,6 +9,7 @@
 //! Rejected: waking an M on every push, which costs a system call each, and handing a G straight to
 //! a sleeping M, which moves it away from a warm cache.
 
+pub mod locked;
 // Only the embedding API, which needs V8, asks whether a scheduler is quiet.
 #[cfg(feature = "js")]
 mod quiet;
@@ -37,7 +38,8 @@ pub struct Idle {
     /// The scheduler is shutting down. Written under the lock.
     stopping: AtomicBool,
     maxmcount: usize,
-    /// How many Ms are in a turn that has lost its P at some point, by preemption, a blocking call or abandonment.
+    /// How many Ms are in a turn that has lost its P at some point, by preemption, a blocking call or abandonment,
+    /// or are locked to a G.
     tied_up: std::sync::atomic::AtomicUsize,
     /// The system refuses more threads: see `threads.rs`.
     out_of_threads: std::sync::atomic::AtomicBool,
@@ -53,6 +55,8 @@ pub struct Lists {
     pub retired: Vec<Processor>,
     /// Sleeping Ms. The last to sleep is woken first, so that the others stay idle long enough to exit.
     pub ms: Vec<Arc<M>>,
+    /// m0, if a G ended while it was locked to m0. It sleeps until the scheduler stops.
+    unusable_m0: Option<Arc<M>>,
     pub mcount: usize,
     /// How many of the `mcount` Ms have finished since the scheduler stopped.
     pub stopped: usize,
@@ -211,7 +215,8 @@ impl Idle {
     pub fn stop(&self) {
         let mut lists = self.lists.lock();
         self.stopping.store(true, Release);
-        let ms = std::mem::take(&mut lists.ms);
+        let mut ms = std::mem::take(&mut lists.ms);
+        ms.extend(lists.unusable_m0.take());
         // Dropping a G runs its destructors, which must not happen under the lock.
         let _dropped_unlocked = std::mem::take(&mut lists.deferred);
         drop(lists);

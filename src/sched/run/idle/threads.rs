@@ -222,7 +222,7 @@ impl Sched {
     fn must_defer(&self, g: &G) -> bool {
         let tied_up = self.idle.tied_up.load(Relaxed);
         let ceiling = self.idle.maxmcount;
-        if tied_up == 0 || g.interrupt.is_none() || g.essential || g.is_killed() {
+        if tied_up == 0 || g.interrupt.is_none() || g.essential || g.is_killed() || g.lockedm.is_set() {
             return false;
         }
         let is_newcomer = g.last_m.load(Relaxed) == G::NO_M;
