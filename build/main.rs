@@ -22,6 +22,9 @@ fn main() {
         "cargo::rustc-link-arg=-Wl,--version-script={}/build/private_symbols.map",
         std::env::var("CARGO_MANIFEST_DIR").expect("cargo sets it")
     );
+    // Native addons are bound to these by name.
+    #[cfg(feature = "js")]
+    println!("cargo::rustc-link-arg=-Wl,--export-dynamic-symbol=napi_*,--export-dynamic-symbol=node_api_*");
     #[cfg(feature = "js")]
     embed::generate();
 }

@@ -67,9 +67,9 @@ defineLazily(
       'unref',
       'uptime',
       // These throw when called.
-      'dlopen',
       'getActiveResourcesInfo',
     ],
+    'internal/process/addons': ['dlopen'],
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],
     'internal/errors/source_maps': ['setSourceMapsEnabled'],

@@ -11,7 +11,8 @@ use super::BINDINGS;
 
 /// Each binding that can reach the system, with those of its natives that have been reviewed for restricted
 /// programs.
-const REVIEWED: [(&str, &str); 13] = [
+const REVIEWED: &[(&str, &str)] = &[
+    ("addons", "load"),
     ("child_process", "spawn spawnSync wait reap kill replace send receive serialize deserialize"),
     ("credentials", "findUser findGroup userName groups setId setGroups initGroups"),
     ("dns", "lookup"),
@@ -63,7 +64,7 @@ const SYSTEM: [&str; 10] = [
 
 #[test]
 fn every_native_that_can_reach_the_system_is_reviewed() {
-    for (name, reviewed) in REVIEWED {
+    for &(name, reviewed) in REVIEWED {
         let binding = BINDINGS.iter().find(|binding| binding.name == name).unwrap();
         let natives: Vec<_> = binding.natives.iter().map(|native| native.name).collect();
         assert_eq!(natives, reviewed.split(' ').collect::<Vec<_>>(), "in the binding {name}");

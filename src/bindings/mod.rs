@@ -1,5 +1,6 @@
 //! Native builtins: what `internalBinding(name)` returns, one file per subject.
 
+mod addons;
 mod app;
 #[cfg(test)]
 mod audit;
@@ -57,6 +58,7 @@ use crate::engine::native::Binding;
 
 /// Every native builtin.
 pub const BINDINGS: &[Binding] = &[
+    addons::BINDING,
     app::BINDING,
     budget::BINDING,
     buffer::BINDING,

@@ -13,7 +13,7 @@ use super::builtins::LOADERS;
 use super::handle::{IsolateHandle, LoopEvent};
 use super::loop_times::LifeStage;
 use super::native::{IntoJs, Js, Result, Throw, Value};
-use super::realm::{Field, Realm, RealmHook};
+use super::realm::{Ending, Field, Realm, RealmHook};
 use super::v8_internals::isolate::Entered;
 use super::{compile, fatal, v8_tasks};
 use crate::sched::{self, Nanos, Sleep, Wait, nanotime};
@@ -23,11 +23,12 @@ pub(super) struct EventLoop {
     main: Option<&'static str>,
     batch: VecDeque<LoopEvent>,
     alarm: Option<Sleep>,
+    ending: Ending,
 }
 
 impl EventLoop {
     pub fn new(main: &'static str) -> Self {
-        Self { main: Some(main), batch: VecDeque::new(), alarm: None }
+        Self { main: Some(main), batch: VecDeque::new(), alarm: None, ending: Ending::Stopped }
     }
 
     /// Runs one pass of the loop. The result is ready once the isolate has stopped.
@@ -61,6 +62,15 @@ impl EventLoop {
         })
     }
 
+    /// Lets the bindings of a stopped isolate finish.
+    pub fn shut_down(&mut self, isolate: &mut Entered, cx: &mut Context) -> Poll<()> {
+        let realm = Realm::of(isolate);
+        let _current = fatal::CurrentIsolate::new(&realm.handle, Some(&realm));
+        v8::scope!(let scope, &mut **isolate);
+        v8::callback_scope!(unsafe js, realm.context.get(scope));
+        realm.poll_shut_down(js, self.ending, cx)
+    }
+
     /// Drops the events of a stopped isolate, since an event may hold something that other isolates are waiting for.
     pub fn discard_events(&mut self, handle: &IsolateHandle) {
         self.batch.clear();
@@ -89,6 +99,7 @@ impl EventLoop {
             }
             if last {
                 realm.handle.times.reach(LifeStage::Drained);
+                self.ending = Ending::Drained;
             }
             callback(js, |js| {
                 let last = last.into_js(js)?;

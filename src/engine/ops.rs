@@ -65,6 +65,11 @@ pub fn set_referenced(js: &mut Js, id: OpId, referenced: bool) {
     }
 }
 
+/// Changes how many things outside the table of ops keep the loop alive. Each must later be taken off again.
+pub fn keep_alive(isolate: &v8::Isolate, change: isize) {
+    Realm::of(isolate).referenced_ops.update(|count| count.strict_add_signed(change));
+}
+
 fn finish<'s>(js: &mut Js<'s, '_>, id: OpId, result: Result<impl IntoJs<'s>>) -> Result<()> {
     let Some(op) = remove(js, id) else { return Ok(()) };
     if let Some(context) = op.context {

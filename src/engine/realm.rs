@@ -5,6 +5,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use super::handle::IsolateHandle;
 use super::native::{Eternal, IntoJs, Js, Result, Throw, Value, get};
@@ -43,6 +44,20 @@ pub trait RealmState: Any {
     /// Frees what can be made again, because the isolate's budget is used up. It may be called in the middle of
     /// any native that runs JavaScript or charges memory.
     fn drop_caches(&self) {}
+
+    /// Finishes what must not outlive the isolate, after its last JavaScript and before its exit is reported. It is not
+    /// called for an isolate whose thread was stopped.
+    fn poll_shut_down(&self, _: &mut Js, _: Ending, _: &mut Context) -> Poll<()> {
+        Poll::Ready(())
+    }
+}
+
+/// How an isolate's loop came to its end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    /// It ran out of work.
+    Drained,
+    Stopped,
 }
 
 /// The functions of `js/` that the engine calls. `bootstrap/node` defines them.
@@ -167,6 +182,12 @@ impl Realm {
             let states = self.states.borrow().clone();
             states.iter().for_each(|(_, state)| state.release());
         }
+    }
+
+    pub(super) fn poll_shut_down(&self, js: &mut Js, ending: Ending, cx: &mut Context) -> Poll<()> {
+        let states = self.states.borrow().clone();
+        let is_done = states.iter().all(|(_, state)| state.poll_shut_down(js, ending, cx).is_ready());
+        if is_done { Poll::Ready(()) } else { sched::park(sched::Wait::Native) }
     }
 
     pub(super) fn drop_caches(&self) {

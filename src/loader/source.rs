@@ -212,8 +212,8 @@ impl Format {
             b"json" => Self::Json,
             b"node" => {
                 let message =
-                    format!("Cannot load {}: isoproc does not support native addons", path.display());
-                return Err(LoadError::new("ERR_DLOPEN_DISABLED", message));
+                    format!("Cannot import {}: a native addon is loaded with require", path.display());
+                return Err(LoadError::type_error("ERR_UNKNOWN_FILE_EXTENSION", message));
             }
             _ => return Ok(None),
         }))

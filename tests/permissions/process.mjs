@@ -22,6 +22,7 @@ expect([
   [() => process.setgroups([]), DENIED],
   [() => process.initgroups('root', 0), DENIED],
   [() => process.chdir('/'), DENIED],
+  [() => process.dlopen({ exports: {} }, `${import.meta.dirname}/addon.node`), DENIED],
   [() => process.umask(process.umask()), DENIED],
   [() => (process.env.TZ = 'Asia/Tokyo'), DENIED],
   [() => runtime.maxProcs(runtime.maxProcs()), DENIED],

@@ -107,7 +107,7 @@ fn a_module_that_cannot_be_loaded_is_named_with_its_importer() {
         (&[("a.mjs", "import 'absent'")], &["'absent'", "a.mjs", "ERR_MODULE_NOT_FOUND"]),
         (&[("a.cjs", "require('p')"), BROKEN], &["p/package.json", "a.cjs", "ERR_INVALID_PACKAGE_CONFIG"]),
         (&[("a.mjs", "import 'p'"), BROKEN], &["p/package.json", "a.mjs", "ERR_INVALID_PACKAGE_CONFIG"]),
-        (&[("a.cjs", "require('./b.node')"), ("b.node", "")], &["b.node", "does not support native addons"]),
+        (&[("a.cjs", "require('./b.node')"), ("b.node", "")], &["b.node", "not a shared library"]),
     ];
     for (files, parts) in cases {
         check_report(files, parts);

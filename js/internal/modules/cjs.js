@@ -30,7 +30,7 @@ class Module {
   static _extensions = Object.assign(Object.create(null), {
     '.js': loadJavaScript,
     '.json': loadJSON,
-    '.node': loadJavaScript,
+    '.node': loadAddon,
   });
 
   /** @type {Module | null | undefined} */
@@ -167,6 +167,11 @@ function loadJavaScript(module, filename) {
 function loadJSON(target, filename) {
   binding.loadRequire(filename);
   target.exports = parseJSON(filename);
+}
+
+/** @type {(target: Module, filename: string) => void} */
+function loadAddon(target, filename) {
+  process.dlopen(target, filename);
 }
 
 /** @type {(target: Module, filename: string) => void} */

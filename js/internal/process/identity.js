@@ -5,6 +5,9 @@ const binding = internalBinding('process');
 /** The release of Node whose behaviour isoproc follows. Packages choose their code by it. */
 const NODE_VERSION = '26.10.0';
 
+/** The same as `NEWEST_VERSION` in `src/bindings/addons/library.rs`. */
+const NAPI_VERSION = '10';
+
 /** The release of OpenSSL that AWS-LC declares itself compatible with. Packages look for it before they use crypto. */
 const OPENSSL_VERSION = '1.1.1';
 
@@ -19,7 +22,10 @@ module.exports = {
     return [...require('internal/process/options').execArgv];
   },
   execPath,
-  config: Object.freeze({ target_defaults: {}, variables: {} }),
+  config: Object.freeze({
+    target_defaults: { default_configuration: 'Release' },
+    variables: { host_arch: arch, target_arch: arch, napi_build_version: NAPI_VERSION, v8_enable_i18n_support: 1 },
+  }),
   features: Object.freeze({
     inspector: false,
     ipv6: true,
@@ -32,5 +38,5 @@ module.exports = {
   pid,
   release: { name: 'node' },
   version: `v${NODE_VERSION}`,
-  versions: { node: NODE_VERSION, v8, isoproc, openssl: OPENSSL_VERSION, sqlite },
+  versions: { node: NODE_VERSION, v8, isoproc, napi: NAPI_VERSION, openssl: OPENSSL_VERSION, sqlite },
 };

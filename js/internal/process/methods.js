@@ -199,5 +199,5 @@ module.exports = refuse(
     uptime,
   },
   'process',
-  ['dlopen', 'getActiveResourcesInfo'],
+  ['getActiveResourcesInfo'],
 );

@@ -30,7 +30,7 @@ fn the_extension_and_the_scope_decide_the_format() {
         ("a.json", Ok(Json), Ok(Json)),
         ("a.wasm", Ok(Wasm), Ok(Ambiguous)),
         ("a.txt", Err("ERR_UNKNOWN_FILE_EXTENSION"), Ok(Ambiguous)),
-        ("a.node", Err("ERR_DLOPEN_DISABLED"), Err("ERR_DLOPEN_DISABLED")),
+        ("a.node", Err("ERR_UNKNOWN_FILE_EXTENSION"), Err("ERR_UNKNOWN_FILE_EXTENSION")),
     ] {
         project.write(name, "");
         let loaded = [

@@ -1,0 +1,104 @@
+//! The hooks that run when an isolate ends.
+
+use std::sync::Arc;
+
+use super::super::jobs::{JobQueue, SavedContext};
+use super::super::state::Addons;
+use super::prelude::*;
+
+type SyncHook = unsafe extern "C" fn(Opaque);
+type AsyncHook = unsafe extern "C" fn(*const AsyncHookHandle, Opaque);
+
+pub struct CleanupHook {
+    env: *const NapiEnv,
+    function: HookFunction,
+    argument: Opaque,
+}
+
+enum HookFunction {
+    Sync(SyncHook),
+    Async(AsyncHook, Arc<AsyncHookHandle>),
+}
+
+/// `napi_async_cleanup_hook_handle`. The addon removes the hook with it, or says that the hook has finished.
+struct AsyncHookHandle {
+    jobs: Arc<JobQueue>,
+}
+
+impl CleanupHook {
+    pub fn run(self, js: &mut Js, addons: &Addons) {
+        if matches!(self.function, HookFunction::Async(..)) {
+            addons.running_hooks.update(|count| count + 1);
+        }
+        // SAFETY: the environment lives as long as `addons`, and the addon gave the hook to be called once, with these arguments.
+        unsafe {
+            SavedContext::default().call_addon(js, &*self.env, || match &self.function {
+                HookFunction::Sync(hook) => hook(self.argument),
+                HookFunction::Async(hook, handle) => hook(Arc::as_ptr(handle), self.argument),
+            });
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn napi_add_env_cleanup_hook(env: EnvArg, hook: Option<SyncHook>, argument: Opaque) -> NapiStatus {
+    env.plain(|env| {
+        let function = HookFunction::Sync(hook.ok_or(NapiStatus::InvalidArg)?);
+        env.addons().cleanup_hooks.borrow_mut().push(CleanupHook { env, function, argument });
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn napi_remove_env_cleanup_hook(
+    env: EnvArg,
+    hook: Option<SyncHook>,
+    argument: Opaque,
+) -> NapiStatus {
+    env.plain(|env| {
+        let hook = hook.ok_or(NapiStatus::InvalidArg)?;
+        env.addons().cleanup_hooks.borrow_mut().retain(|listed| {
+            listed.argument != argument
+                || !matches!(listed.function, HookFunction::Sync(own) if std::ptr::fn_addr_eq(own, hook))
+        });
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn napi_add_async_cleanup_hook(
+    env: EnvArg,
+    hook: Option<AsyncHook>,
+    argument: Opaque,
+    result: Out<*const AsyncHookHandle>,
+) -> NapiStatus {
+    env.plain(|env| {
+        let hook = hook.ok_or(NapiStatus::InvalidArg)?;
+        let handle = Arc::new(AsyncHookHandle { jobs: env.addons().jobs.clone() });
+        // The addon gets the handle now or in the hook, and gives this count back when it removes the hook.
+        result.set_if_wanted(Arc::into_raw(handle.clone()));
+        let function = HookFunction::Async(hook, handle);
+        env.addons().cleanup_hooks.borrow_mut().push(CleanupHook { env, function, argument });
+        Ok(())
+    })
+}
+
+/// An addon that has no loop to wait on may call this from a thread of its own, so the removal is a job. Jobs come before
+/// hooks, so a hook that has been removed never runs.
+#[unsafe(no_mangle)]
+extern "C" fn napi_remove_async_cleanup_hook(handle: *const AsyncHookHandle) -> NapiStatus {
+    if handle.is_null() {
+        return NapiStatus::InvalidArg;
+    }
+    // SAFETY: the pointer came from `Arc::into_raw`, and the addon removes a hook once.
+    let handle = unsafe { Arc::from_raw(handle) };
+    handle.jobs.clone().post(move |_, addons| {
+        let mut hooks = addons.cleanup_hooks.borrow_mut();
+        let is_own = |hook: &CleanupHook| matches!(&hook.function, HookFunction::Async(_, own) if Arc::ptr_eq(own, &handle));
+        match hooks.iter().rposition(is_own) {
+            Some(index) => drop(hooks.remove(index)),
+            None => addons.running_hooks.update(|count| count - 1),
+        }
+    });
+    NapiStatus::Ok
+}

@@ -1,0 +1,81 @@
+//! What other threads, and the collector, leave for an isolate's addons to do.
+//!
+//! The loop drops its events when the isolate stops, but addons must still get their completions and finalizers then. So
+//! the jobs wait here, and the loop gets an event that runs the next.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use crossbeam_queue::SegQueue;
+
+use super::env::NapiEnv;
+use super::state::Addons;
+use crate::engine::IsolateHandle;
+use crate::engine::event_loop::callback;
+use crate::engine::native::{Js, Result};
+use crate::engine::realm::Realm;
+use crate::sched::UnstoppableMutex;
+
+type AddonJob = Box<dyn FnOnce(&mut Js, &Addons) + Send>;
+
+pub struct JobQueue {
+    isolate: Arc<IsolateHandle>,
+    jobs: SegQueue<AddonJob>,
+    /// The isolate's G, once its loop has ended.
+    waker: UnstoppableMutex<Option<Waker>>,
+}
+
+impl JobQueue {
+    pub fn new(isolate: Arc<IsolateHandle>) -> Arc<Self> {
+        Arc::new(Self { isolate, jobs: SegQueue::new(), waker: UnstoppableMutex::default() })
+    }
+
+    pub fn post(&self, job: impl FnOnce(&mut Js, &Addons) + Send + 'static) {
+        self.jobs.push(Box::new(job));
+        self.isolate.post(|js| {
+            let addons = Realm::of(js).find::<Addons>().expect("it made this queue");
+            addons.jobs.run_next(js, &addons);
+            Ok(())
+        });
+        if let Some(waker) = self.waker.with(Option::take) {
+            waker.wake();
+        }
+    }
+
+    /// Returns false if no job is waiting.
+    pub fn run_next(&self, js: &mut Js, addons: &Addons) -> bool {
+        self.jobs.pop().map(|job| job(js, addons)).is_some()
+    }
+
+    pub fn wake_for_next(&self, waker: &Waker) {
+        let _dropped_unlocked = self.waker.with(|slot| slot.replace(waker.clone()));
+    }
+}
+
+/// The asynchronous context that an addon's callback is to run in.
+#[derive(Clone, Default)]
+pub struct SavedContext(Option<v8::Global<v8::Value>>);
+
+impl SavedContext {
+    pub fn current(js: &mut Js) -> Self {
+        let context = js.get_continuation_preserved_embedder_data();
+        Self((!context.is_undefined()).then(|| v8::Global::new(js, context)))
+    }
+
+    /// Runs `body` as one callback of the loop, in this context. It runs even if the isolate has stopped.
+    pub fn run_callback(&self, js: &mut Js, body: impl FnOnce(&mut Js) -> Result<()>) {
+        // A callback fails only if the isolate is stopping, which the loop sees for itself.
+        let _ = callback(js, |js| {
+            if let Some(context) = &self.0 {
+                let context = v8::Local::new(js, context);
+                js.set_continuation_preserved_embedder_data(context);
+            }
+            body(js)
+        });
+    }
+
+    /// [`Self::run_callback`], for a body that is all the addon's.
+    pub fn call_addon(&self, js: &mut Js, env: &NapiEnv, addon_code: impl FnOnce()) {
+        self.run_callback(js, |js| env.enter(js, addon_code));
+    }
+}

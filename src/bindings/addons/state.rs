@@ -1,0 +1,136 @@
+//! What an isolate's addons share, and shutting them down in the order that Node does.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use async_lock::Semaphore;
+
+use super::api::cleanup::CleanupHook;
+use super::api::threadsafe::Receiver;
+use super::env::NapiEnv;
+use super::jobs::{JobQueue, SavedContext};
+use super::lifetimes::Lifetimes;
+use crate::engine::native::{Eternal, Js};
+use crate::engine::realm::{Ending, Realm, RealmState};
+use crate::program::IsolateInfo;
+use crate::sched::Scheduler;
+
+/// How many pieces of asynchronous work run at once, at least. Addons are written for Node's pool of this many threads.
+const LEAST_WORKERS: usize = 4;
+
+pub struct Addons {
+    envs: RefCell<Vec<Rc<NapiEnv>>>,
+    pub jobs: Arc<JobQueue>,
+    pub lifetimes: Lifetimes,
+    pub cleanup_hooks: RefCell<Vec<CleanupHook>>,
+    /// The loop's side of each thread-safe function that is open.
+    pub receivers: RefCell<BTreeMap<usize, Rc<Receiver>>>,
+    pub workers: Arc<Semaphore>,
+    /// The context of each piece of work that is queued and has not completed.
+    pub queued_work: RefCell<BTreeMap<usize, SavedContext>>,
+    /// The asynchronous cleanup hooks that have begun and not ended.
+    pub running_hooks: Cell<usize>,
+    pub buffer_prototype: Eternal<v8::Object>,
+    /// Hidden properties, for `napi_wrap`, for type tags, and to mark the buffers that have `detach_key`.
+    pub wrap_key: Eternal<v8::Private>,
+    pub tag_key: Eternal<v8::Private>,
+    pub external_key: Eternal<v8::Private>,
+    /// Only the addon can detach a buffer whose memory it owns, so no script can move that to another isolate.
+    pub detach_key: Eternal<v8::Symbol>,
+    last_id: Cell<usize>,
+}
+
+impl Addons {
+    pub fn of(js: &mut Js, buffer_prototype: v8::Local<v8::Object>) -> Rc<Self> {
+        let realm = Realm::of(js);
+        realm.find().unwrap_or_else(|| {
+            realm.insert(Self {
+                envs: RefCell::default(),
+                jobs: JobQueue::new(realm.handle.clone()),
+                lifetimes: Lifetimes::default(),
+                cleanup_hooks: RefCell::default(),
+                receivers: RefCell::default(),
+                workers: Arc::new(Semaphore::new(Scheduler::current().stats().procs.max(LEAST_WORKERS))),
+                queued_work: RefCell::default(),
+                running_hooks: Cell::new(0),
+                buffer_prototype: Eternal::new(js, buffer_prototype),
+                wrap_key: Eternal::new(js, v8::Private::new(js, None)),
+                tag_key: Eternal::new(js, v8::Private::new(js, None)),
+                external_key: Eternal::new(js, v8::Private::new(js, None)),
+                detach_key: Eternal::new(js, v8::Symbol::new(js, None)),
+                last_id: Cell::new(0),
+            })
+        })
+    }
+
+    pub fn add_env(self: &Rc<Self>, js: &mut Js, version: i32, url: String) -> Rc<NapiEnv> {
+        let env = Rc::new(NapiEnv::new(js, self, version, url));
+        self.envs.borrow_mut().push(env.clone());
+        env
+    }
+
+    /// A number that is not zero, and is higher than all before it.
+    pub fn new_id(&self) -> usize {
+        self.last_id.update(|id| id + 1);
+        self.last_id.get()
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.running_hooks.get() > 0 || !self.queued_work.borrow().is_empty()
+    }
+
+    /// Takes one step of the shutdown, and returns whether there was one to take. Any step may add work for any other.
+    fn shut_down_step(&self, js: &mut Js) -> bool {
+        v8::scope!(let js, js);
+        if self.jobs.run_next(js, self) {
+            return true;
+        }
+        let hook = self.cleanup_hooks.borrow_mut().pop();
+        if let Some(hook) = hook {
+            hook.run(js, self);
+            return true;
+        }
+        // Work may be waiting for room in the queue of a thread-safe function.
+        let receiver = self.receivers.borrow().values().next_back().cloned();
+        if let Some(receiver) = receiver {
+            receiver.close(js, self);
+            return true;
+        }
+        if self.is_waiting() {
+            return false;
+        }
+        let instance_data = || {
+            let envs = self.envs.borrow().clone();
+            envs.iter().rev().find_map(|env| env.instance_data.get().filter(|data| data.callback.is_some()))
+        };
+        let Some(finalizer) = self.lifetimes.take_newest().or_else(|| {
+            let data = instance_data()?;
+            data.env().instance_data.set(Some(data.without_callback()));
+            Some(data)
+        }) else {
+            return false;
+        };
+        finalizer.run(js);
+        true
+    }
+}
+
+impl RealmState for Addons {
+    fn poll_shut_down(&self, js: &mut Js, ending: Ending, cx: &mut Context) -> Poll<()> {
+        // As in Node, `process.exit` waits for no addon.
+        if ending == Ending::Drained || !IsolateInfo::of(js).is_main() {
+            self.jobs.wake_for_next(cx.waker());
+            while self.shut_down_step(js) {}
+            if self.is_waiting() {
+                return Poll::Pending;
+            }
+        }
+        // The process exits without flushing what an addon has written through the C library.
+        // SAFETY: null stands for all streams.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        Poll::Ready(())
+    }
+}
