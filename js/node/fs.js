@@ -22,8 +22,15 @@ const fs = {
   WriteStream,
   FileReadStream: ReadStream,
   FileWriteStream: WriteStream,
-  createReadStream: (/** @type {unknown} */ path, /** @type {unknown} */ options) => new fs.ReadStream(path, options),
-  createWriteStream: (/** @type {unknown} */ path, /** @type {unknown} */ options) => new fs.WriteStream(path, options),
+  // These are not arrow functions, since some programs call them with `new`.
+  /** @type {(path: unknown, options?: unknown) => unknown} */
+  createReadStream: function (path, options) {
+    return new fs.ReadStream(path, options);
+  },
+  /** @type {(path: unknown, options?: unknown) => unknown} */
+  createWriteStream: function (path, options) {
+    return new fs.WriteStream(path, options);
+  },
   watch: lazyFunction('internal/fs/watch', 'watch'),
   watchFile: lazyFunction('internal/fs/watch_file', 'watchFile'),
   unwatchFile: lazyFunction('internal/fs/watch_file', 'unwatchFile'),

@@ -3,7 +3,7 @@
 const { coded } = require('internal/errors/codes');
 const { parseQuery, serializeQuery } = require('internal/url/query');
 const { definePairIterable } = require('internal/webidl/pair_iterable');
-const { defineInterface, missingArguments } = require('internal/webidl/common');
+const { defineInterface, invalidThis, missingArguments } = require('internal/webidl/common');
 
 const { hostKey } = internalBinding('extras');
 
@@ -16,7 +16,7 @@ const { hostKey } = internalBinding('extras');
 let createLinked;
 /** @type {(params: any, search: string) => void} */
 let reset;
-/** @type {(params: any) => Pair[]} */
+/** @type {(params: any) => Pair[]} Throws for any other value, which Web IDL checks before the arguments. */
 let pairsOf;
 
 class URLSearchParams {
@@ -34,7 +34,10 @@ class URLSearchParams {
     reset = (params, search) => {
       params.#pairs = parse(search);
     };
-    pairsOf = (params) => params.#pairs;
+    pairsOf = (params) => {
+      if (typeof params === 'object' && params !== null && #pairs in params) return params.#pairs;
+      throw invalidThis('URLSearchParams');
+    };
   }
 
   /** @param {any} init */
@@ -46,11 +49,12 @@ class URLSearchParams {
   }
 
   get size() {
-    return this.#pairs.length;
+    return pairsOf(this).length;
   }
 
   /** @type {(name: unknown, value: unknown) => void} */
   append(name, value) {
+    pairsOf(this);
     if (arguments.length < 2) throw missingArguments('name', 'value');
     const pair = toPair(name, value);
     this.#pairs.push(pair);
@@ -59,6 +63,7 @@ class URLSearchParams {
 
   /** @type {(name: unknown, value?: unknown) => void} */
   delete(name, value = undefined) {
+    pairsOf(this);
     if (arguments.length < 1) throw missingArguments('name');
     const matches = matcher(name, value);
     this.#pairs = this.#pairs.filter((pair) => !matches(pair));
@@ -67,6 +72,7 @@ class URLSearchParams {
 
   /** @param {unknown} name */
   get(name) {
+    pairsOf(this);
     if (arguments.length < 1) throw missingArguments('name');
     const wanted = `${name}`.toWellFormed();
     return this.#pairs.find((pair) => pair[0] === wanted)?.[1] ?? null;
@@ -74,18 +80,21 @@ class URLSearchParams {
 
   /** @param {unknown} name */
   getAll(name) {
+    pairsOf(this);
     if (arguments.length < 1) throw missingArguments('name');
     return this.#pairs.filter(matcher(name)).map((pair) => pair[1]);
   }
 
   /** @type {(name: unknown, value?: unknown) => boolean} */
   has(name, value = undefined) {
+    pairsOf(this);
     if (arguments.length < 1) throw missingArguments('name');
     return this.#pairs.some(matcher(name, value));
   }
 
   /** @type {(name: unknown, value: unknown) => void} */
   set(name, value) {
+    pairsOf(this);
     if (arguments.length < 2) throw missingArguments('name', 'value');
     const pair = toPair(name, value);
     const first = this.#pairs.findIndex((other) => other[0] === pair[0]);
@@ -95,7 +104,7 @@ class URLSearchParams {
   }
 
   sort() {
-    this.#pairs.sort(([left], [right]) => Number(left > right) - Number(left < right));
+    pairsOf(this).sort(([left], [right]) => Number(left > right) - Number(left < right));
     this.#onChange?.();
   }
 
@@ -105,8 +114,9 @@ class URLSearchParams {
 
   /** @type {(depth: number | null, options: any, inspect: Function) => string} */
   [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
+    const pairs = pairsOf(this);
     if (depth !== null && depth < 0) return options.stylize('[Object]', 'special');
-    const entries = this.#pairs.map((pair) => pair.map((text) => inspect(text, options)).join(' => '));
+    const entries = pairs.map((pair) => pair.map((text) => inspect(text, options)).join(' => '));
     const { name } = this.constructor;
     const line = entries.join(', ');
     if (line === '') return `${name} {}`;

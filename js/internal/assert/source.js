@@ -16,7 +16,7 @@ function callAt(frame) {
   offset += column - 1;
 
   // V8 points at the last name of `assert.strict.ok`.
-  const receiver = /(?:[\w$]+\??\.)*$/.exec(source.slice(Math.max(offset - 100, 0), offset))?.[0];
+  const receiver = /(?:[\p{ID_Continue}$]+\??\.)*$/u.exec(source.slice(Math.max(offset - 100, 0), offset))?.[0];
   const call = source.slice(offset, offset + MAX_CALL_LENGTH);
   let depth = 0;
   for (const { 0: token, index } of call.matchAll(TOKEN)) {

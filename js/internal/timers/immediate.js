@@ -63,6 +63,11 @@ class Immediate {
     return this.#alive.active && this.#alive.referenced;
   }
 
+  /** As on a `Timeout`. */
+  get _destroyed() {
+    return !this.#alive.active;
+  }
+
   [Symbol.dispose]() {
     end(this, false);
   }

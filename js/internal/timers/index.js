@@ -124,6 +124,11 @@ class Timeout {
     if (this.#timer.active && Number.isFinite(start)) this.#timer.arm(start);
   }
 
+  /** Private in Node, but it is how packages ask whether a timer is over. */
+  get _destroyed() {
+    return !this.#timer.active && (this.#timer.cleared || this.#timer.id !== firingId);
+  }
+
   close() {
     clearTimeout(this);
     return this;

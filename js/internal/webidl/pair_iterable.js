@@ -1,7 +1,7 @@
 // Web IDL's `iterable<name, value>`. Its iterators see the changes that are made while they run.
 
 const { validateFunction } = require('internal/errors/validators');
-const { defineInterface } = require('internal/webidl/common');
+const { defineInterface, invalidThis } = require('internal/webidl/common');
 
 /** @typedef {readonly [name: string, value: unknown]} Pair */
 
@@ -25,10 +25,21 @@ function definePairIterable(Class, pairsOf) {
 
     /** @returns {IteratorResult<unknown, undefined>} */
     next() {
+      if (typeof this !== 'object' || this === null || !(#owner in this)) throw invalidThis(`${Class.name}Iterator`);
       const pair = pairsOf(this.#owner)[this.#index];
       if (pair === undefined) return { value: undefined, done: true };
       this.#index++;
       return { value: this.#select(pair), done: false };
+    }
+
+    /** @type {(depth: number | null, options: any, inspect: Function) => string} */
+    [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
+      if (depth !== null && depth < 0) return options.stylize('[Object]', 'special');
+      const rest = pairsOf(this.#owner).slice(this.#index);
+      const items = rest.map((pair) => inspect(this.#select(pair), options));
+      const line = items.join(', ');
+      const body = line.length > options.breakLength ? `\n  ${items.join(',\n  ')}` : ` ${line}`;
+      return `${PairIterator.name} {${body} }`;
     }
   }
   defineInterface(Object.defineProperty(PairIterator, 'name', { value: `${Class.name} Iterator` }));
@@ -48,6 +59,7 @@ function definePairIterable(Class, pairsOf) {
 
     /** @type {(callback: Function, thisArg?: unknown) => void} */
     forEach(callback, thisArg = undefined) {
+      pairsOf(this);
       validateFunction(callback, 'callback');
       for (let index = 0; ; index++) {
         const pair = pairsOf(this)[index];
