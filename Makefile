@@ -1,6 +1,6 @@
 # Every target sets V8 up first: see scripts/setup-v8.
 
-.PHONY: build demo test test-wrangler test-on-node conformance fuzz model lint soak apps bench setup package check-install
+.PHONY: build demo test test-wrangler test-on-node conformance fuzz model lint soak apps tools bench setup package check-install
 
 build: setup
 	cargo build --release --locked
@@ -69,6 +69,11 @@ apps: build
 	@scripts/need chromium=chromium
 	benches/install-peers node
 	$(or $(PEERS),$(HOME)/.cache/isoproc-peers)/node/bin/node tests/apps/check.mjs target/release/isoproc $(ONLY)
+
+# ONLY names folders of tests/tools, and ISOPROC a binary to test in place of a fresh build.
+tools: $(if $(ISOPROC),,build)
+	benches/install-peers node
+	$(or $(PEERS),$(HOME)/.cache/isoproc-peers)/node/bin/node tests/tools/check.mjs $(or $(ISOPROC),target/release/isoproc) $(ONLY)
 
 # ONLY names sections or workloads, and ISOPROC a binary to measure in place of a fresh build.
 bench: $(if $(ISOPROC),,build)

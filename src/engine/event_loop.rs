@@ -23,12 +23,11 @@ pub(super) struct EventLoop {
     main: Option<&'static str>,
     batch: VecDeque<LoopEvent>,
     alarm: Option<Sleep>,
-    ending: Ending,
 }
 
 impl EventLoop {
     pub fn new(main: &'static str) -> Self {
-        Self { main: Some(main), batch: VecDeque::new(), alarm: None, ending: Ending::Stopped }
+        Self { main: Some(main), batch: VecDeque::new(), alarm: None }
     }
 
     /// Runs one pass of the loop. The result is ready once the isolate has stopped.
@@ -63,12 +62,13 @@ impl EventLoop {
     }
 
     /// Lets the bindings of a stopped isolate finish.
-    pub fn shut_down(&mut self, isolate: &mut Entered, cx: &mut Context) -> Poll<()> {
+    pub fn shut_down(isolate: &mut Entered, cx: &mut Context) -> Poll<()> {
         let realm = Realm::of(isolate);
         let _current = fatal::CurrentIsolate::new(&realm.handle, Some(&realm));
         v8::scope!(let scope, &mut **isolate);
         v8::callback_scope!(unsafe js, realm.context.get(scope));
-        realm.poll_shut_down(js, self.ending, cx)
+        let drained = realm.handle.times.time_of(LifeStage::Drained);
+        realm.poll_shut_down(js, if drained.is_some() { Ending::Drained } else { Ending::Stopped }, cx)
     }
 
     /// Drops the events of a stopped isolate, since an event may hold something that other isolates are waiting for.
@@ -99,7 +99,6 @@ impl EventLoop {
             }
             if last {
                 realm.handle.times.reach(LifeStage::Drained);
-                self.ending = Ending::Drained;
             }
             callback(js, |js| {
                 let last = last.into_js(js)?;

@@ -73,7 +73,7 @@ async fn run(mut isolate: MovableIsolate, main: &'static str, handle: &IsolateHa
     handle.times.reach(LifeStage::Created);
     let mut event_loop = EventLoop::new(main);
     poll_fn(|cx| event_loop.turn(&mut isolate.enter(), cx)).await;
-    poll_fn(|cx| event_loop.shut_down(&mut isolate.enter(), cx)).await;
+    poll_fn(|cx| EventLoop::shut_down(&mut isolate.enter(), cx)).await;
     Realm::of(&isolate.enter()).release();
     event_loop.discard_events(handle);
     handle.report_exit();
