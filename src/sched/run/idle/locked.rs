@@ -17,18 +17,21 @@ use crate::sched::preempt::signals::Unstoppable;
 use crate::sched::run::queues::Reason;
 use crate::sched::sys::sync::Lock;
 
+/// The locked G, and the P for its next turn.
+type Handoff = (Processor, Runnable);
+
 /// A G's side of its lock.
 #[derive(Default)]
 pub struct LockedM {
     /// Whether `turns` is set, which every turn asks. The queue that carries the G orders this against its last turn.
     is_set: AtomicBool,
-    turns: Lock<Option<Box<Sender<(Processor, Runnable)>>>>,
+    turns: Lock<Option<Box<Sender<Handoff>>>>,
 }
 
 /// An M's side of its lock.
 pub struct LockedG {
     g: Arc<G>,
-    turns: Receiver<(Processor, Runnable)>,
+    turns: Receiver<Handoff>,
     /// How many calls of `lock_os_thread` are yet to be undone.
     depth: usize,
 }
@@ -114,7 +117,7 @@ impl Machine {
 
     /// Sleeps until the locked G's next turn. `None` means that there will be none, and that this M should exit.
     #[cold]
-    pub fn stoplockedm(&self) -> Option<(Processor, Runnable)> {
+    pub fn stoplockedm(&self) -> Option<Handoff> {
         let sched = &self.sched;
         // Only its channel can wake this M, so another must wait in the netpoller.
         sched.netpoll.set_alarm(sched.next_timer());
