@@ -66,10 +66,9 @@ defineLazily(
       'umask',
       'unref',
       'uptime',
-      // These throw when called.
-      'getActiveResourcesInfo',
     ],
     'internal/process/addons': ['dlopen'],
+    'internal/process/resources': ['getActiveResourcesInfo'],
     'internal/process/stdin': ['stdin'],
     'internal/process/stdout': ['stderr', 'stdout'],
     'internal/errors/source_maps': ['setSourceMapsEnabled'],

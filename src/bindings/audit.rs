@@ -35,7 +35,7 @@ const REVIEWED: &[(&str, &str)] = &[
     (
         "process",
         "startup argv execPath identity cwd chdir rss heapUsage resourceUsage ids umask abort timeOrigin \
-         parentId ownCpuTime systemMemory",
+         parentId ownCpuTime systemMemory referencedOps",
     ),
     ("scheduler", "maxProcs stats beginWait endWait"),
     (

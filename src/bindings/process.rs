@@ -7,8 +7,8 @@ use std::time::{Duration, SystemTime};
 
 use super::os_error::{os_error, os_error_between};
 use super::permits::permit;
-use crate::engine::event_loop;
 use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
+use crate::engine::{event_loop, ops};
 use crate::permissions::OwnCwd;
 use crate::program::{EntryPoint, IsolateInfo};
 use crate::sched;
@@ -32,6 +32,7 @@ pub const BINDING: Binding = Binding {
         "parentId" => parent_id(),
         "ownCpuTime" => own_cpu_time(),
         "systemMemory" => system_memory(),
+        "referencedOps" => referenced_ops(),
     },
 };
 
@@ -109,6 +110,10 @@ fn own_cpu_time(_: &mut Js) -> Result<u64> {
 fn system_memory(js: &mut Js) -> Result<Option<(u64, u64)>> {
     let read = || (sched::free_memory().unwrap_or(0), sched::total_memory());
     Ok((!permit(js).is_restricted()).then(|| sched::blocking(sched::Wait::File, read)))
+}
+
+fn referenced_ops(js: &mut Js) -> Result<usize> {
+    Ok(ops::referenced_count(js))
 }
 
 fn cwd(js: &mut Js) -> Result<PathBuf> {

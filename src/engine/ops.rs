@@ -70,6 +70,11 @@ pub fn keep_alive(isolate: &v8::Isolate, change: isize) {
     Realm::of(isolate).referenced_ops.update(|count| count.strict_add_signed(change));
 }
 
+/// How many ops keep the loop alive.
+pub fn referenced_count(js: &Js) -> usize {
+    Realm::of(js).referenced_ops.get()
+}
+
 fn finish<'s>(js: &mut Js<'s, '_>, id: OpId, result: Result<impl IntoJs<'s>>) -> Result<()> {
     let Some(op) = remove(js, id) else { return Ok(()) };
     if let Some(context) = op.context {

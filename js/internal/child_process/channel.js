@@ -192,6 +192,10 @@ class ProcessChannel {
     return this.target.listenerCount('message') > 0;
   }
 
+  readAhead() {
+    this.#socket.read();
+  }
+
   onEnd() {
     this.#close();
   }

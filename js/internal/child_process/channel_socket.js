@@ -40,7 +40,7 @@ class ChannelSocket {
     this.#native = native;
     this.#receiver = receiver;
     this.reading.setActive(true);
-    net.watch(native, (forWriting) => (forWriting ? this.#send(true) : this.#onReadable()));
+    net.watch(native, (forWriting) => (forWriting ? this.#send(true) : this.read()));
     net.notify(native);
   }
 
@@ -93,7 +93,8 @@ class ChannelSocket {
     return true;
   }
 
-  #onReadable() {
+  /** Reads what has come, up to this turn's budget. */
+  read() {
     let hasMore = true;
     try {
       for (let budget = TURN_BUDGET; budget > 0 && hasMore && !this.#hasEnded; budget--) {
@@ -108,14 +109,7 @@ class ChannelSocket {
 
   /** Returns false if the read would block. */
   #readOnce() {
-    scratch ??= Buffer.alloc(64 * 1024);
-    /** @type {ReturnType<typeof binding.receive>} */
-    let received = [0, undefined];
-    try {
-      received = binding.receive(this.#native, scratch);
-    } catch {
-      // A peer that ends with messages unread resets the socket, which is one more way for the channel to end.
-    }
+    const received = receive(this.#native);
     if (received === undefined) return false;
     const [count, attached] = received;
     this.#hasEnded = count === 0;
@@ -125,4 +119,31 @@ class ChannelSocket {
   }
 }
 
-module.exports = { ChannelSocket };
+/**
+ * Gives a child's pipe the bytes that wait for it now, without waiting for the netpoller to report them.
+ * @param {any} stream
+ */
+function readAhead(stream) {
+  const { link } = require('internal/net/link');
+  for (let budget = TURN_BUDGET; budget > 0 && !stream.destroyed; budget--) {
+    const [count = 0] = receive(stream._handle.native) ?? [];
+    if (count === 0) return;
+    stream[link].onBytes(scratch.subarray(0, count));
+  }
+}
+
+/**
+ * Reads into `scratch`.
+ * @type {(native: NativeSocket) => ReturnType<typeof binding.receive>}
+ */
+function receive(native) {
+  scratch ??= Buffer.alloc(64 * 1024);
+  try {
+    return binding.receive(native, scratch);
+  } catch {
+    // A peer that ends with bytes unread resets the socket, which is one more way for its output to end.
+    return [0, undefined];
+  }
+}
+
+module.exports = { ChannelSocket, readAhead };

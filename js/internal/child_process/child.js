@@ -8,6 +8,7 @@ const { validateArray, validateObject, validateString } = require('internal/erro
 const { inherit } = require('internal/language/inherit');
 const { nextTick } = require('internal/loop/ticks');
 const { socketError } = require('internal/net/errors');
+const { setImmediate } = require('internal/timers/index');
 const EventEmitter = require('node/events');
 
 const binding = internalBinding('child_process');
@@ -29,6 +30,10 @@ class ChildState {
   op = 0;
   /** How many things must end before the `close` event: the child, its output streams and its channel. */
   unfinished = 1;
+  /** @type {any[]} The streams that the child can write to. */
+  outputs = [];
+  /** @type {InstanceType<typeof import('internal/child_process/channel').ProcessChannel> | undefined} */
+  channel;
 }
 
 /** @this {any} */
@@ -62,7 +67,7 @@ const members = {
       nextTick(onEnded, this, spawnError(error, 'spawn', options));
     } else {
       this[state].native = child;
-      this[state].op = binding.wait(child, () => reap(this));
+      this[state].op = binding.wait(child, () => onExited(this));
       nextTick(() => this.emit('spawn'));
     }
     this.stdio = stdio.map((entry, number) => connect(this, entry, number, pipes[number], serialization));
@@ -159,15 +164,29 @@ function connect(child, entry, number, pipe, serialization) {
   if (entry === 'ipc') {
     child[state].unfinished++;
     const { ProcessChannel } = require('internal/child_process/channel');
-    new ProcessChannel(child, pipe, serialization, () => finishOne(child)).install();
+    child[state].channel = new ProcessChannel(child, pipe, serialization, () => finishOne(child));
+    child[state].channel.install();
     return null;
   }
   const stream = require('internal/net/descriptor').socketOn(pipe, number > 0);
   if (number > 0) {
     child[state].unfinished++;
+    child[state].outputs.push(stream);
     stream.on('close', () => finishOne(child));
   }
   return stream;
+}
+
+/**
+ * Programs expect a child's last output and messages before its `exit` event, so those are read first.
+ * @param {any} child
+ */
+function onExited(child) {
+  setImmediate(reap, child);
+  for (const stream of child[state].outputs) {
+    if (stream.readableFlowing) require('internal/child_process/channel_socket').readAhead(stream);
+  }
+  child[state].channel?.readAhead();
 }
 
 /** @param {any} child */
@@ -205,7 +224,7 @@ function onEnded(child, error) {
  * @param {any} child
  */
 function discardUnread(child) {
-  for (const stream of child.stdio ?? []) if (stream?.readable && !lent.has(stream)) stream.resume();
+  for (const stream of child[state].outputs) if (stream.readable && !lent.has(stream)) stream.resume();
 }
 
 /** @param {any} child */

@@ -47,6 +47,10 @@ function hasOwnWork() {
   return fields[REFS] > fields[PASSIVE_REFS];
 }
 
+function countReferences() {
+  return fields[REFS];
+}
+
 // The asynchronous context. V8 carries it along promise chains, and the loop's own queues save it with each callback.
 const { getContinuationPreservedEmbedderData: getContext, setContinuationPreservedEmbedderData: setContext } =
   internalBinding('extras');
@@ -85,6 +89,7 @@ module.exports = {
   TICKS,
   TIMEOUTS,
   WATCHED,
+  countReferences,
   enterContext,
   fields,
   getContext,

@@ -23,7 +23,8 @@ const target = Object.create({ [Symbol.for('nodejs.util.inspect.custom')]: () =>
 const env = new Proxy(target, {
   get: (_, name) => lookUp(name) ?? target[name],
   has: (_, name) => lookUp(name) !== undefined || name in target,
-  set: (_, name, value) => assign(name, value),
+  // An object that inherits from `process.env`, to be a child's environment, keeps its own changes.
+  set: (_, name, value, receiver) => (receiver === env ? assign(name, value) : Reflect.set({}, name, value, receiver)),
   ownKeys: () => binding.names(),
   getPrototypeOf: () => Object.prototype,
   preventExtensions: () => false,

@@ -2,7 +2,6 @@
 
 const { coded, invalidArgType, invalidArgValue, outOfRange } = require('internal/errors/codes');
 const { validateArray, validateNumber, validateObject, validateString } = require('internal/errors/validators');
-const { refuse } = require('internal/errors/unsupported');
 const { mainOnly, onlyInMain } = require('internal/worker/main_only');
 
 const binding = internalBinding('process');
@@ -174,30 +173,26 @@ const geteuid = idGetter(1);
 const getgid = idGetter(2);
 const getegid = idGetter(3);
 
-module.exports = refuse(
-  {
-    _kill: sendSignal,
-    _rawDebug: rawDebug,
-    ...mainOnly({ abort, chdir }),
-    availableMemory,
-    constrainedMemory,
-    cpuUsage,
-    cwd,
-    getegid,
-    geteuid,
-    getgid,
-    getuid,
-    hrtime,
-    kill,
-    loadEnvFile,
-    memoryUsage,
-    ref,
-    resourceUsage,
-    threadCpuUsage,
-    umask,
-    unref,
-    uptime,
-  },
-  'process',
-  ['getActiveResourcesInfo'],
-);
+module.exports = {
+  _kill: sendSignal,
+  _rawDebug: rawDebug,
+  ...mainOnly({ abort, chdir }),
+  availableMemory,
+  constrainedMemory,
+  cpuUsage,
+  cwd,
+  getegid,
+  geteuid,
+  getgid,
+  getuid,
+  hrtime,
+  kill,
+  loadEnvFile,
+  memoryUsage,
+  ref,
+  resourceUsage,
+  threadCpuUsage,
+  umask,
+  unref,
+  uptime,
+};

@@ -102,4 +102,8 @@ function runImmediates(resuming) {
   running.length = 0;
 }
 
-module.exports = { clearImmediate, runImmediates, setImmediate };
+function pendingImmediates() {
+  return [...running, ...queued];
+}
+
+module.exports = { clearImmediate, pendingImmediates, runImmediates, setImmediate };

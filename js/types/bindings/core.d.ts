@@ -117,6 +117,7 @@ interface InternalBindings {
     timeOrigin(): number;
     parentId(): number;
     ownCpuTime(): number;
+    referencedOps(): number;
     /** A restricted program is not told. */
     systemMemory(): [free: number, total: number] | undefined;
   };

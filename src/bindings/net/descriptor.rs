@@ -69,15 +69,19 @@ fn descriptor_of(socket: &Socket) -> BorrowedFd<'_> {
     }
 }
 
-/// [`SocketHandle::attempt`], for a call that only a connected Unix socket takes.
+/// [`SocketHandle::attempt`], for a call that only a connected Unix socket takes. The call is made even if the
+/// netpoller has yet to report the socket as ready, so that it finds all that a child wrote before it ended.
 pub fn attempt_on_unix<T>(
     handle: &SocketHandle,
     syscall: &'static str,
     direction: Direction,
-    call: impl FnMut(&UnixStream) -> io::Result<T>,
+    mut call: impl FnMut(&UnixStream) -> io::Result<T>,
 ) -> Result<Option<T>> {
     handle.attempt(syscall, direction, |socket, cx| match socket {
-        Socket::Unix(stream) => stream.poll_with(cx, direction, call),
+        Socket::Unix(stream) => match call(stream.get_ref()) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => stream.poll_with(cx, direction, call),
+            result => Poll::Ready(result),
+        },
         _ => Poll::Ready(Err(Errno::NOTCONN.into())),
     })
 }

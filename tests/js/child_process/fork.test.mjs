@@ -61,6 +61,18 @@ test('a child that does not listen ends by itself, and keeps its channel from it
   equal(await outputOf(child), 'true undefined\n');
 });
 
+test("a child's last words come before its exit", async () => {
+  for (let round = 0; round < 30; round++) {
+    const child = spawn('sh', ['-c', 'echo 1 >&3; echo 2'], { stdio: ['ignore', 'pipe', 'inherit', 'ipc'] });
+    let heard = 0;
+    child.on('message', () => heard++).stdout.on('data', () => heard++);
+    // Node leaves the order to the kernel.
+    if (process.versions.isoproc) child.on('exit', () => equal(heard, 2));
+    await once(child, 'close');
+    equal(heard, 2);
+  }
+});
+
 test('a connection can be sent, and its server still counts it', async () => {
   const child = startPeer();
   const [server, dial] = await listening({ pauseOnConnect: true });

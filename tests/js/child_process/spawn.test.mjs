@@ -33,6 +33,12 @@ test("the folder, the variables and the search path are the child's", async () =
   equal(await outputOf(child), `${realpathSync(folder)} 1 unset x\n`);
 });
 
+test('an environment may inherit from process.env', async () => {
+  const env = Object.assign(Object.create(process.env), { ONLY_THERE: 'yes' });
+  equal(await outputOf(sh('echo "$ONLY_THERE $PATH"', { env })), `yes ${process.env.PATH}\n`);
+  equal(process.env.ONLY_THERE, undefined);
+});
+
 test('a program that cannot run is an error event', async () => {
   writeFileSync(join(folder, 'data'), '');
   const missing = spawn('no-such-program', ['a']);

@@ -69,6 +69,14 @@ test('ref and unref call the methods of their argument', () => {
   clearTimeout(timer);
 });
 
+test('the active resources are those that keep the loop alive', () => {
+  const { stdout } = run(`setTimeout(() => {}, 1); setTimeout(() => {}, 1).unref(); setImmediate(() => {});
+    fs.stat('.', () => {});
+    const names = process.getActiveResourcesInfo();
+    console.log(names.slice(1).join());`);
+  equal(stdout, 'Timeout,Immediate\n');
+});
+
 test('time and memory are reported', () => {
   const before = process.threadCpuUsage();
   while (process.threadCpuUsage(before).user < 1000);
