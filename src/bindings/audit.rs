@@ -45,7 +45,7 @@ const REVIEWED: &[(&str, &str)] = &[
          finishBackup",
     ),
     ("signals", "numberOf listen next kill"),
-    ("stdio", "write read setRawMode windowSize"),
+    ("stdio", "write waitForInput read setRawMode windowSize"),
 ];
 const HELPERS: [&str; 3] = ["audit", "os_error", "permits"];
 

@@ -41,6 +41,7 @@ pub fn receive_now(socket: impl AsFd, buffer: &mut [u8]) -> io::Result<usize> {
 
 /// Writes without waiting, as [`receive_now`] reads.
 pub fn send_now(socket: impl AsFd, parts: &[IoSlice]) -> io::Result<usize> {
+    let parts = &parts[..parts.len().min(libc::UIO_MAXIOV as usize)];
     Ok(net::sendmsg(socket, parts, &mut SendAncillaryBuffer::default(), SEND_NOW)?)
 }
 

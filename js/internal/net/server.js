@@ -69,6 +69,7 @@ const members = {
     const [options, callback] = normalizeArguments(args);
     if (options.fd >= 0 || options.handle || options._handle || options.native) {
       if (callback) this.once('listening', callback);
+      closeOnAbort(this, options.signal);
       open(this, () => require('internal/net/descriptor').take(options), undefined);
       return this;
     }

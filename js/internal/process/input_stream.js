@@ -8,8 +8,12 @@ const loop = internalBinding('event_loop');
 
 class InputStream extends /** @type {new (options: object) => any} */ (Readable) {
   fd = 0;
-  /** The id of the read in progress. */
+  /** The id of the wait in progress, or zero. */
   #op = 0;
+  /** Whether the stream has asked for bytes and has not had them. */
+  #isAsked = false;
+  /** Whether the script has called `read` since it paused the stream. */
+  #isPolled = false;
   #referenced = true;
 
   constructor() {
@@ -18,11 +22,30 @@ class InputStream extends /** @type {new (options: object) => any} */ (Readable)
   }
 
   _read() {
-    this.#op = binding.read((error, chunk) => {
-      if (error) this.destroy(error);
-      else this.push(chunk.length > 0 ? asBuffer(chunk) : null);
-    });
+    this.#isAsked = true;
     this.#update();
+  }
+
+  #onInput() {
+    this.#op = 0;
+    if (!this.#isReading()) return;
+    let chunk;
+    try {
+      chunk = binding.read();
+    } catch (error) {
+      this.destroy(error);
+      return;
+    }
+    this.#isAsked = chunk === undefined;
+    if (chunk === undefined) this.#update();
+    else this.push(chunk.length > 0 ? asBuffer(chunk) : null);
+  }
+
+  /** A paused stream takes nothing, since a child may be reading the same input. */
+  #isReading() {
+    return (
+      this.#isAsked && !this.destroyed && (!this.isPaused() || this.#isPolled || this.listenerCount('readable') > 0)
+    );
   }
 
   /** @type {(error: Error | null, done: (error: Error | null) => void) => void} */
@@ -33,12 +56,21 @@ class InputStream extends /** @type {new (options: object) => any} */ (Readable)
 
   pause() {
     super.pause();
+    this.#isPolled = false;
     return this.#update();
   }
 
   resume() {
     super.resume();
     return this.#update();
+  }
+
+  /** @param {number} [size] */
+  read(size) {
+    this.#isPolled ||= size !== 0 && this.isPaused();
+    const chunk = super.read(size);
+    this.#update();
+    return chunk;
   }
 
   ref() {
@@ -52,7 +84,8 @@ class InputStream extends /** @type {new (options: object) => any} */ (Readable)
   }
 
   #update() {
-    loop.refOp(this.#op, this.#referenced && (!this.isPaused() || this.listenerCount('readable') > 0));
+    if (this.#isReading()) this.#op ||= binding.waitForInput(() => this.#onInput());
+    loop.refOp(this.#op, this.#referenced && this.#isReading());
     return this;
   }
 }

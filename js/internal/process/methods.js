@@ -32,12 +32,16 @@ function cpuUsage(since) {
   return usageSince(binding.resourceUsage(), since);
 }
 
+let ownCpuTime = 0;
+
 /**
  * An isolate moves between threads, so this is the time that the scheduler has charged to it, all as `user`.
  * @param {{ user: number, system: number }} [since]
  */
 function threadCpuUsage(since) {
-  return usageSince([binding.ownCpuTime(), 0], since);
+  // The scheduler's reading includes an estimate for the present turn, which it may later lower.
+  ownCpuTime = Math.max(ownCpuTime, binding.ownCpuTime());
+  return usageSince([ownCpuTime, 0], since);
 }
 
 /** @type {(now: number[], since?: Record<string, number>) => { user: number, system: number }} */

@@ -134,7 +134,9 @@ interface InternalBindings {
     kill(pid: number, signal: number): void;
   };
   stdio: {
-    read(done: (error: Error | null, chunk: Uint8Array) => void): number;
+    waitForInput(done: () => void): number;
+    /** Returns no bytes at the end, and undefined if the read would block. */
+    read(): Uint8Array | undefined;
     setRawMode(raw: boolean): void;
     write(fd: 1 | 2, chunk: string | ArrayBufferView, outlivesReader?: boolean): void;
     windowSize(fd: number): [columns: number, rows: number] | undefined;

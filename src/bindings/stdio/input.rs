@@ -27,33 +27,42 @@ impl Default for StdinSource {
 
 impl RealmState for StdinSource {}
 
-/// Calls `done` with some bytes, or with none at the end. A restricted or nested program's input is empty.
-pub fn read(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
-    if permit(js).is_restricted() || is_nested(js) {
-        return Ok(ops::start(js, done, async { Ok(Bytes(Vec::new())) }));
-    }
-    let source = state::<StdinSource>(js).0.clone();
+/// Calls `done` when a read may find something. Waiting takes no input, so a script that has stopped reading meanwhile
+/// leaves all of it to a child that shares the descriptor.
+pub fn wait_for_input(js: &mut Js, done: v8::Local<v8::Function>) -> Result<OpId> {
+    let source = if has_input(js) { state::<StdinSource>(js).0.clone() } else { None };
     Ok(ops::start(js, done, async move {
-        let chunk = match source {
-            Some(source) => source.when_ready(Direction::Read, |_| read_if_ready()).await,
-            None => read_chunk(),
-        };
-        chunk.map(Bytes).map_err(|error| os_error(error, "read", None))
+        if let Some(source) = source {
+            let check = |_: &_| if is_ready() { Ok(()) } else { Err(ErrorKind::WouldBlock.into()) };
+            _ = source.when_ready(Direction::Read, check).await;
+        }
+        Ok(())
     }))
 }
 
-fn read_if_ready() -> io::Result<Vec<u8>> {
-    // SAFETY: `poll` needs as many valid entries as its count, and gets one entry and a count of 1.
-    match unsafe { libc::poll(&mut libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, 1, 0) } {
-        0 => Err(ErrorKind::WouldBlock.into()),
-        _ => read_chunk(),
+/// Returns some bytes, or none at the end, or `None` if the read would block.
+pub fn read(js: &mut Js) -> Result<Option<Bytes>> {
+    if !has_input(js) {
+        return Ok(Some(Bytes(Vec::new())));
     }
+    // What the netpoller cannot watch is read in any case, since waiting for it returns at once.
+    if state::<StdinSource>(js).0.is_some() && !is_ready() {
+        return Ok(None);
+    }
+    let mut chunk = vec![0; CHUNK];
+    let count =
+        blocking(Wait::File, || rustix::io::retry_on_intr(|| rustix::io::read(io::stdin(), &mut chunk)));
+    chunk.truncate(count.map_err(|error| os_error(error.into(), "read", None))?);
+    chunk.shrink_to_fit();
+    Ok(Some(Bytes(chunk)))
 }
 
-fn read_chunk() -> io::Result<Vec<u8>> {
-    let mut chunk = vec![0; CHUNK];
-    let count = blocking(Wait::File, || rustix::io::read(io::stdin(), &mut chunk))?;
-    chunk.truncate(count);
-    chunk.shrink_to_fit();
-    Ok(chunk)
+/// A restricted or nested program's input is empty.
+fn has_input(js: &mut Js) -> bool {
+    !permit(js).is_restricted() && !is_nested(js)
+}
+
+fn is_ready() -> bool {
+    // SAFETY: `poll` needs as many valid entries as its count, and gets one entry and a count of 1.
+    unsafe { libc::poll(&mut libc::pollfd { fd: 0, events: libc::POLLIN, revents: 0 }, 1, 0) != 0 }
 }

@@ -6,7 +6,7 @@ mod terminal;
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use input::read;
+use input::{read, wait_for_input};
 pub use terminal::restore_terminal;
 use terminal::{set_raw_mode, window_size};
 
@@ -22,7 +22,8 @@ pub const BINDING: Binding = Binding {
     name: "stdio",
     natives: natives! {
         "write" => write(fd, chunk, outlives_reader),
-        "read" => read(done),
+        "waitForInput" => wait_for_input(done),
+        "read" => read(),
         "setRawMode" => set_raw_mode(raw),
         "windowSize" => window_size(fd),
     },

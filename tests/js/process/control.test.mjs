@@ -60,6 +60,19 @@ test('a listener hears that the reader of standard output has left', async () =>
   equal(await text(child.stderr), 'EPIPE\n');
 });
 
+test('paused standard input is left to a child', async () => {
+  const code = `process.stdin.once('data', () => setImmediate(() => {
+      process.stdin.pause();
+      console.log('paused');
+      setTimeout(() => child_process.spawn('cat', { stdio: 'inherit' }), 100);
+    })).on('data', () => {});`;
+  const child = spawn(process.execPath, ['-e', code]);
+  child.stdin.write('first');
+  await once(child.stdout, 'data');
+  child.stdin.end('second');
+  equal(await text(child.stdout), 'second');
+});
+
 test('ref and unref call the methods of their argument', () => {
   const timer = setTimeout(() => {}, 60_000);
   process.unref(timer);
