@@ -15,7 +15,7 @@ const REVIEWED: &[(&str, &str)] = &[
     ("addons", "load"),
     ("child_process", "spawn spawnSync wait reap kill replace send receive serialize deserialize"),
     ("credentials", "findUser findGroup userName groups setId setGroups initGroups"),
-    ("dns", "lookup"),
+    ("dns", "lookup lookupService nameServers query"),
     ("env", "get set names"),
     (
         "fs",

@@ -1,8 +1,10 @@
 //! Host names to addresses, by the system's resolver.
 
-use std::ffi::CString;
-use std::net::{IpAddr, Ipv4Addr};
+use std::ffi::{CStr, CString};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::{iter, mem, ptr};
+
+use rustix::net::SocketAddrAny;
 
 use crate::sched::{self, Wait};
 
@@ -38,6 +40,30 @@ pub fn lookup(host: &str, family: IpFamily, hints: i32) -> Result<Vec<IpAddr>, L
         addresses
     };
     if addresses.is_empty() { Err(failure(libc::EAI_NODATA)) } else { Ok(addresses) }
+}
+
+/// The names of an address and of its port. This blocks as [`lookup`] does.
+pub fn lookup_service(address: SocketAddr) -> Result<(String, String), LookupError> {
+    let raw = SocketAddrAny::from(address);
+    let mut host = [0u8; 1025];
+    let mut service = [0u8; 32];
+    // SAFETY: `getnameinfo` needs a valid address and two buffers, each with its true length, which these are.
+    let resolve = || unsafe {
+        libc::getnameinfo(
+            raw.as_ptr().cast(),
+            raw.addr_len(),
+            host.as_mut_ptr().cast(),
+            host.len() as u32,
+            service.as_mut_ptr().cast(),
+            service.len() as u32,
+            libc::NI_NAMEREQD,
+        )
+    };
+    let text = |bytes| CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned();
+    match sched::blocking(Wait::Io, resolve) {
+        0 => Ok((text(&host), text(&service))),
+        status => Err(LookupError { host: address.ip().to_string(), status }),
+    }
 }
 
 /// Which addresses to look for.

@@ -2,6 +2,7 @@
 
 mod access;
 pub mod cache;
+mod dns_query;
 pub mod http;
 mod listen;
 mod lookup;
@@ -11,7 +12,8 @@ pub mod tls;
 pub mod websocket;
 
 pub use access::{MemoryGauge, NetAccess, Quota, QuotaToken};
+pub use dns_query::{query_name_server, system_name_servers};
 pub use listen::ListenOptions;
-pub use lookup::{IpFamily, LookupError, lookup};
+pub use lookup::{IpFamily, LookupError, lookup, lookup_service};
 pub use memory::MemoryStream;
-pub use tcp::{ByteStream, TcpStream, dial, receive_now, send_now};
+pub use tcp::{ByteStream, TcpStream, dial, dial_from, receive_now, send_now};

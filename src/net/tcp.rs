@@ -8,17 +8,47 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures_lite::{AsyncRead, AsyncWrite};
-use rustix::net::{self, RecvFlags, SendAncillaryBuffer, SendFlags};
+use rustix::io::Errno;
+use rustix::net::{self, AddressFamily, RecvFlags, SendAncillaryBuffer, SendFlags, SocketFlags, SocketType};
 
 use super::{NetAccess, QuotaToken};
 use crate::sched::{Direction, Io};
 
 /// Connects to `address`. Every outbound TCP connection is opened here, after any lookup or redirect.
 pub async fn dial(address: SocketAddr, access: NetAccess, token: QuotaToken) -> io::Result<TcpStream> {
+    dial_from(None, address, access, token).await
+}
+
+/// [`dial`], from a chosen local address. That takes the address from others, so it needs the permission to listen there.
+pub async fn dial_from(
+    local: Option<SocketAddr>,
+    address: SocketAddr,
+    access: NetAccess,
+    token: QuotaToken,
+) -> io::Result<TcpStream> {
     access.permit.check_connect(address)?;
-    let stream = TcpStream::counted(mio::net::TcpStream::connect(address)?, token)?;
+    let socket = match local {
+        Some(local) => {
+            access.permit.check_listen(local, false)?;
+            bind_and_connect(local, address)?
+        }
+        None => mio::net::TcpStream::connect(address)?,
+    };
+    let stream = TcpStream::counted(socket, token)?;
     stream.0.io.when_ready(Direction::Write, outcome_of_connecting).await?;
     Ok(stream)
+}
+
+fn bind_and_connect(local: SocketAddr, address: SocketAddr) -> io::Result<mio::net::TcpStream> {
+    let family = if address.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
+    let socket =
+        net::socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK | SocketFlags::CLOEXEC, None)?;
+    net::sockopt::set_socket_reuseaddr(&socket, true)?;
+    net::bind(&socket, &local)?;
+    match net::connect(&socket, &address) {
+        Ok(()) | Err(Errno::INPROGRESS) => Ok(mio::net::TcpStream::from_std(socket.into())),
+        Err(error) => Err(error.into()),
+    }
 }
 
 fn outcome_of_connecting(socket: &mio::net::TcpStream) -> io::Result<()> {

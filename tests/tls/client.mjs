@@ -54,6 +54,7 @@ test('connections that are not', async () => {
     [{ servername: 'other' }, 'ERR_TLS_CERT_ALTNAME_INVALID'],
     [{ servername: undefined }, 'ERR_TLS_CERT_ALTNAME_INVALID'],
     [{ checkServerIdentity: () => Object.assign(new Error('not pinned'), { code: 'PIN' }) }, 'PIN'],
+    [{ maxVersion: 'TLSv1.1' }, 'ERR_SSL_NO_PROTOCOLS_AVAILABLE'],
     [{ port: MUTUAL }, 'ERR_SSL_TLSV13_ALERT_CERTIFICATE_REQUIRED'],
   ]) {
     const socket = tls.connect({ ...trusting, ...options }).resume();
@@ -100,19 +101,20 @@ test('https sends large bodies, and shares a connection only between equal setti
 
 test('options that cannot be honoured are refused', () => {
   for (const [options, code] of [
-    [{ ciphers: 'RC4' }, 'ERR_UNSUPPORTED_OPERATION'],
-    [{ pfx: 'a' }, 'ERR_UNSUPPORTED_OPERATION'],
-    [{ crl: 'a' }, 'ERR_UNSUPPORTED_OPERATION'],
-    [{ maxVersion: 'TLSv1.1' }, 'ERR_UNSUPPORTED_OPERATION'],
+    [{ ciphers: 'RC4' }, 'ERR_SSL_NO_CIPHER_MATCH'],
+    [{ ciphers: 'DEFAULT:@SECLEVEL=4' }, 'ERR_UNSUPPORTED_OPERATION'],
+    [{ ecdhCurve: 'X448' }, 'ERR_UNSUPPORTED_OPERATION'],
+    [{ sigalgs: 'ECDSA+SHA256' }, 'ERR_UNSUPPORTED_OPERATION'],
+    [{ pskCallback() {} }, 'ERR_UNSUPPORTED_OPERATION'],
+    [{ pfx: 'a' }, 'ERR_CRYPTO_OPERATION_FAILED'],
+    [{ crl: 'a' }, 'ERR_OSSL_PEM_NO_START_LINE'],
     [{ ca: 'not PEM' }, 'ERR_OSSL_PEM_NO_START_LINE'],
     [{ ca: 1 }, 'ERR_INVALID_ARG_TYPE'],
     [{ cert: ca, key }, 'ERR_OSSL_X509_KEY_VALUES_MISMATCH'],
     [{ ALPNProtocols: [''] }, 'ERR_OUT_OF_RANGE'],
   ]) throws(() => tls.connect({ ...trusting, ...options }), { code });
   throws(() => https.get({ ...trusting, agent: new http.Agent() }), { code: 'ERR_INVALID_PROTOCOL' });
-  for (const name of ['DEFAULT_CIPHERS', 'DEFAULT_ECDH_CURVE']) throws(() => (tls[name] = 'other'), { code: 'ERR_UNSUPPORTED_OPERATION' });
-  tls.DEFAULT_ECDH_CURVE = 'auto';
-  throws(() => https.createServer(), { code: 'ERR_UNSUPPORTED_OPERATION' });
+  throws(() => tls.createServer().on('resumeSession', () => {}), { code: 'ERR_UNSUPPORTED_OPERATION' });
 });
 
 test('a version 1 certificate is accepted without verification, from the holder of its key', async () => {
@@ -124,7 +126,7 @@ test('a version 1 certificate is accepted without verification, from the holder 
     equal(await greet(socket), 'hello');
     const impostor = tls.connect({ ...lax, port: OLD_WITH_WRONG_KEY });
     await rejects(once(impostor, 'secureConnect'), { code: 'CERT_SIGNATURE_FAILURE' });
-    await rejects(once(tls.connect({ ...lax, rejectUnauthorized: true }), 'secureConnect'), { code: 'CERT_REJECTED' });
+    await rejects(once(tls.connect({ ...lax, rejectUnauthorized: true }), 'secureConnect'), { code: 'DEPTH_ZERO_SELF_SIGNED_CERT' });
   }
   await rejects(fetch(`https://${host}:${OLD}`), { name: 'TypeError' });
   process.env.NODE_TLS_REJECT_UNAUTHORIZED = '0';

@@ -14,6 +14,9 @@ const current = require('internal/worker/current');
 
 const clock = internalBinding('event_loop');
 
+/** The key, on a server, of the timer that looks for slow requests. */
+const deadlineTimer = Symbol('http.server.connectionsCheckingInterval');
+
 /**
  * @this {any}
  * @param {any} [options]
@@ -31,6 +34,7 @@ function Server(options, listener) {
   const { noDelay = true, keepAlive, keepAliveInitialDelay, highWaterMark, blockList } = options;
   NetServer.call(this, { allowHalfOpen: true, noDelay, keepAlive, keepAliveInitialDelay, highWaterMark, blockList });
   configure(this, options);
+  this.on('connection', connectionListener);
   if (listener) this.on('request', listener);
 }
 
@@ -68,13 +72,12 @@ function configure(server, options) {
     uniqueHeaders: nameSet(options.uniqueHeaders),
     dumpsEmptyRequests: options.optimizeEmptyRequests,
     connections: new Set(),
-    deadlineTimer: undefined,
   };
-  server.on('connection', connectionListener).on('listening', startDeadlineTimer);
+  server.on('listening', startDeadlineTimer);
 }
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
-const members = {
+const tenantMembers = {
   /** @param {...unknown} args */
   listen(...args) {
     if (current.app !== undefined) require('internal/handler/node_servers').adopt(this);
@@ -88,11 +91,14 @@ const members = {
   [whenDenied](denial, address, port) {
     return current.app && new (require('internal/handler/node_servers').NoListener)(denial, address, port);
   },
+};
 
+/** @type {ThisType<any> & Record<string | symbol, unknown>} What an `https.Server` has too. */
+const members = {
   /** @param {Function} [callback] */
   close(callback) {
     this.closeIdleConnections();
-    clearInterval(this[settings].deadlineTimer);
+    clearInterval(this[deadlineTimer]);
     return NetServer.prototype.close.call(this, callback);
   },
 
@@ -123,7 +129,7 @@ const members = {
     response.end('Internal Server Error');
   },
 };
-inherit(Server, NetServer, members);
+inherit(Server, NetServer, members, tenantMembers);
 
 /**
  * @this {any}
@@ -139,11 +145,11 @@ function connectionListener(socket) {
  */
 function startDeadlineTimer() {
   const own = this[settings];
-  clearInterval(own.deadlineTimer);
-  own.deadlineTimer = setInterval(() => {
+  clearInterval(this[deadlineTimer]);
+  this[deadlineTimer] = setInterval(() => {
     const now = clock.now();
     for (const connection of own.connections) connection.checkDeadlines(now);
   }, this.connectionsCheckingInterval).unref();
 }
 
-module.exports = { Server: /** @type {any} */ (Server), connectionListener };
+module.exports = { Server: /** @type {any} */ (Server), configure, connectionListener, deadlineTimer, members };

@@ -1,6 +1,6 @@
 // From the options of `socket.connect` to a connection: looks the host up and tries its addresses in turn.
 
-const { coded, invalidArgType, unsupported } = require('internal/errors/codes');
+const { coded, invalidArgType } = require('internal/errors/codes');
 const { socketError } = require('internal/net/errors');
 const { checkPort, isIP } = require('internal/net/ip');
 const { link } = require('internal/net/link');
@@ -10,6 +10,9 @@ const { validateBoolean, validateFunction, validateInteger, validateString } = r
 
 const binding = internalBinding('net');
 const loop = internalBinding('event_loop');
+
+/** The errors that come from a local address, when one was asked for. */
+const BIND_FAILURES = new Set(['EADDRINUSE', 'EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EINVAL']);
 
 const defaults = { autoSelectFamily: true, attemptTimeout: 500 };
 
@@ -65,7 +68,11 @@ class Dialer {
   /** @param {string} host */
   #lookUp(host) {
     const dns = require('node/dns');
-    const { family, hints = family ? 0 : dns.ADDRCONFIG } = this.options;
+    const {
+      localAddress,
+      family = localAddress ? isIP(localAddress) : undefined,
+      hints = family ? 0 : dns.ADDRCONFIG,
+    } = this.options;
     const all = this.triesAll && family !== 4 && family !== 6;
     /** @type {(error: any, found: any, family?: number) => void} */
     const onFound = (error, found, family) => {
@@ -110,9 +117,14 @@ class Dialer {
       socket.autoSelectFamilyAttemptedAddresses.push(`${address}:${port}`);
     }
     const timeout = others.length > 0 ? this.attemptTimeout : undefined;
-    this.#op = binding.connect(address, port, timeout, (failure, native) => {
+    const { localAddress, localPort } = this.options;
+    const from = localAddress || (localPort ? (family === 4 ? '0.0.0.0' : '::') : undefined);
+    this.#op = binding.connect(address, port, timeout, from, localPort || 0, (failure, native) => {
       if (native) return this.#succeed(native);
       if (failure?.code === 'ERR_LIMIT_EXCEEDED') return this.#fail(failure);
+      if (from && BIND_FAILURES.has(failure?.code)) {
+        return this.#fail(socketError(Object.assign(failure, { syscall: 'bind' }), from, localPort));
+      }
       const error = socketError(failure ?? { code: 'ETIMEDOUT', errno: -110, syscall: 'connect' }, address, port);
       if (failure) socket.emit('connectionAttemptFailed', address, port, family, error);
       else socket.emit('connectionAttemptTimeout', address, port, family);
@@ -149,7 +161,7 @@ function checkOptions({ path, host, port, lookup, localAddress, localPort, autoS
   if (localPort && typeof localPort !== 'number') {
     throw invalidArgType('options.localPort', 'of type number', localPort);
   }
-  if (localAddress || localPort) throw unsupported(`The option ${localAddress ? 'localAddress' : 'localPort'}`);
+  if (localPort) checkPort(localPort, 'options.localPort');
   if (typeof port !== 'number' && typeof port !== 'string') {
     throw invalidArgType('options.port', 'one of type number or string', port);
   }

@@ -14,6 +14,7 @@ class OnRead {
   constructor(link, { buffer, callback }) {
     this.link = link;
     this.nextBuffer = typeof buffer === 'function' ? buffer : () => buffer;
+    this.target = this.nextBuffer();
     this.callback = callback;
   }
 
@@ -39,11 +40,12 @@ class OnRead {
     while (this.#waiting.length > 0 && !this.isPaused && !socket.destroyed) {
       const bytes = this.#waiting.shift();
       if (!bytes) return this.link.endStream();
-      const target = this.nextBuffer();
+      const { target } = this;
       const count = Math.max(1, Math.min(bytes.length, target.length));
       target.set(bytes.subarray(0, count));
       if (count < bytes.length) this.#waiting.unshift(bytes.subarray(count));
       if (this.callback.call(socket, count, target) === false) this.pause();
+      this.target = this.nextBuffer();
     }
     return undefined;
   }

@@ -149,7 +149,7 @@ const members = {
 
   /** @type {(error: Error, event: string, socket: any) => void} */
   [Symbol.for('nodejs.rejection')](error, event, socket) {
-    if (event === 'connection') socket.destroy(error);
+    if (event === 'connection' || event === 'secureConnection') socket.destroy(error);
     else this.emit('error', error);
   },
 };

@@ -209,4 +209,4 @@ function addressOf(native, ofPeer) {
   return pair && { address: pair[0], family: pair[0].includes(':') ? 'IPv6' : 'IPv4', port: pair[1] };
 }
 
-module.exports = { SocketTransport, TURN_BUDGET, addressOf };
+module.exports = { MAX_PARTS, SocketTransport, TURN_BUDGET, addressOf, skipBytes };

@@ -1,190 +1,207 @@
-// `tls.TLSSocket`, as a client.
+// `tls.TLSSocket`: a `net.Socket` whose transport is a `TlsTransport`.
 
-const { coded, invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { Buffer } = require('internal/buffer/index');
+const { coded, invalidArgType, unsupported } = require('internal/errors/codes');
+const { refuse } = require('internal/errors/unsupported');
+const { validateFunction, validateInteger, validateObject, validateString } = require('internal/errors/validators');
 const { inherit, isInstance } = require('internal/language/inherit');
-const { isIP } = require('internal/net/ip');
+const { nextTick } = require('internal/loop/ticks');
 const { link } = require('internal/net/link');
 const { Socket, wrapTransport } = require('internal/net/socket');
-const { nextTick } = require('internal/loop/ticks');
-const { checkServerIdentity, describeChain, wrongHost } = require('internal/tls/certificate');
-const { SecureContext, clientFor, readProtocols } = require('internal/tls/context');
+const { GROUPS, SUITES } = require('internal/tls/algorithms');
+const { borrowTransport } = require('internal/tls/borrow');
+const { describeChain } = require('internal/tls/certificate');
+const { ClientHandshake } = require('internal/tls/client_handshake');
+const { createState, expectState, stateOf } = require('internal/tls/context');
+const { ServerHandshake } = require('internal/tls/server_handshake');
 const { TlsTransport } = require('internal/tls/transport');
-const { refuse } = require('internal/errors/unsupported');
-const { validateFunction, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('tls');
 
-/** The key, on a TLSSocket, of its TLS settings and the results of its handshake. */
+/** The key, on a TLSSocket, of its `Handshake`. */
 const secure = Symbol('secure');
-/** Given to rustls in place of the host when no server name is to be sent, since it sends none for an IP address. */
-const NO_SERVER_NAME = '0.0.0.0';
 
 /**
  * @this {any}
  * @param {any} [stream]
- * @param {Record<string, any>} [options]
+ * @param {Record<string, any>} [given]
  * @returns {any}
  */
-function TLSSocket(stream, options = {}) {
-  if (!isInstance(this, TLSSocket)) return Reflect.construct(TLSSocket, [stream, options]);
-  if (options.isServer) throw unsupported('The server side of TLS');
+function TLSSocket(stream, given) {
+  if (!isInstance(this, TLSSocket)) return Reflect.construct(TLSSocket, [stream, given]);
+  const options = { ...given };
   if (stream && typeof stream.write !== 'function') throw invalidArgType('socket', 'an instance of Duplex', stream);
-  const { servername, secureContext, checkServerIdentity: checkIdentity = checkServerIdentity } = options;
-  validateFunction(checkIdentity, 'options.checkServerIdentity');
-  if (servername) validateString(servername, 'options.servername');
-  if (servername && isIP(servername)) {
-    throw invalidArgValue('options.servername', servername, 'must not be an IP address');
-  }
-  if (secureContext && !(secureContext instanceof SecureContext)) {
-    throw coded(TypeError, 'ERR_TLS_INVALID_CONTEXT', 'context must be a SecureContext');
-  }
-  const client = clientFor(secureContext || new SecureContext(options), readProtocols(options.ALPNProtocols));
+  refuseOptions(options);
+  const context = options.secureContext ? expectState(options.secureContext) : createState(options);
+  const handshake = new (options.isServer ? ServerHandshake : ClientHandshake)(this, options, context);
+  // Not enumerable, so that logging a socket shows no key or passphrase.
+  Object.defineProperty(this, secure, { value: handshake });
   Socket.call(this, { ...options, allowHalfOpen: stream ? stream.allowHalfOpen : options.allowHalfOpen });
   this.encrypted = true;
   this.authorized = false;
   this.authorizationError = null;
   this.secureConnecting = true;
+  this._secureEstablished = false;
   this.alpnProtocol = null;
-  this.servername = servername || false;
-  const host = servername || options.host || stream?._host || 'localhost';
-  this[secure] = {
-    client,
-    host,
-    sendsName: servername !== '',
-    checkIdentity,
-    isStrict: isStrict(options),
-    handshake: undefined,
-  };
-  if (stream) wrapStream(this, stream);
+  this.servername = (!options.isServer && options.servername) || false;
+  if (options.isServer) {
+    this.server = options.server;
+    // Any client can make a handshake fail, so that is never an uncaught exception.
+    this.on('error', onHandshakeError).once('secure', () => this.removeListener('error', onHandshakeError));
+  }
+  if (stream) borrowTransport(this, stream);
+}
+
+/** @param {Record<string, any>} options */
+function refuseOptions(options) {
+  const refused = ['enableTrace', 'pskCallback'].find((name) => options[name]);
+  if (refused) throw unsupported(`The TLS option ${refused}`);
+}
+
+/** @this {any} @param {Error} error Packages that upgrade a connection to TLS listen for this undocumented event. */
+function onHandshakeError(error) {
+  this.emit('_tlsError', error);
 }
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
 const members = {
   /** @param {Transport} lower */
   [wrapTransport](lower) {
-    const own = this[secure];
-    if (!this.servername && this._host) own.host = this._host;
-    const session = binding.start(own.client, own.sendsName ? own.host : NO_SERVER_NAME);
-    const transport = new TlsTransport(lower, session, () => onHandshake(this, session, transport));
-    nextTick(() => transport.shakeHands());
-    return transport;
+    return new TlsTransport(lower, this[secure]);
+  },
+
+  /** @type {(error: Error | null, done: (error: Error | null) => void) => void} */
+  _destroy(error, done) {
+    // Closing the transport comes first, so that the stream below reports nothing more to it.
+    Socket.prototype._destroy.call(this, error, done);
+    this._parent?.destroy();
   },
 
   /** @param {boolean} [detailed] */
   getPeerCertificate(detailed) {
     if (this.destroyed) return null;
-    const chain = this[secure].handshake?.chain;
-    return chain ? describeChain(detailed ? chain : chain.slice(0, 1), detailed) : {};
+    const { chain } = this[secure];
+    return chain.length > 0 ? describeChain(detailed ? chain : chain.slice(0, 1), detailed) : {};
+  },
+
+  getCertificate() {
+    if (this.destroyed) return null;
+    const der = ownCertificate(this);
+    return der ? describeChain([der]) : {};
+  },
+
+  getPeerX509Certificate() {
+    return this.destroyed ? undefined : toX509(this[secure].chain);
+  },
+
+  getX509Certificate() {
+    const der = this.destroyed ? undefined : ownCertificate(this);
+    return der && toX509([der]);
   },
 
   getProtocol() {
-    return this.destroyed ? null : (this[secure].handshake?.protocol ?? 'unknown');
+    return this.destroyed ? null : (this[secure].agreement?.protocol ?? 'unknown');
   },
 
   getCipher() {
-    const { handshake } = this[secure];
-    if (handshake === undefined) return undefined;
-    const standardName = handshake.cipher.replace('TLS13_', 'TLS_');
-    // OpenSSL has names of its own for the suites of TLS 1.2.
-    const short = standardName.replace(/^TLS_|WITH_|(?<=AES)_|(?<=POLY1305)_SHA256/g, '').replaceAll('_', '-');
-    return { name: handshake.protocol === 'TLSv1.3' ? standardName : short, standardName, version: handshake.protocol };
+    const { agreement } = this[secure];
+    const suite = SUITES.find(({ id }) => id === agreement?.suite);
+    return suite && { name: suite.name, standardName: suite.standardName, version: agreement.protocol };
+  },
+
+  getEphemeralKeyInfo() {
+    if (this[secure] instanceof ServerHandshake) return null;
+    const group = GROUPS.find(({ id }) => id === this[secure].agreement?.group);
+    if (group === undefined) return {};
+    return group.size
+      ? { type: 'ECDH', name: group.names[0], size: group.size }
+      : { type: 'TLSGroup', name: group.names[0] };
   },
 
   isSessionReused() {
-    return this[secure].handshake?.resumed ?? false;
+    return this[secure].agreement?.resumed ?? false;
   },
 
-  /** rustls never renegotiates. */
+  getSession() {
+    return this[secure].getSession?.();
+  },
+
+  /** @param {unknown} session */
+  setSession(session) {
+    this[secure].setSession?.(session);
+  },
+
+  /** @param {string} name */
+  setServername(name) {
+    validateString(name, 'name');
+    if (this[secure] instanceof ServerHandshake) {
+      throw coded(Error, 'ERR_TLS_SNI_FROM_SERVER', 'Cannot issue SNI from a TLS server-side socket');
+    }
+    this.servername = name;
+  },
+
+  /** @param {object} context A `SecureContext`, or the options for one. */
+  setKeyCert(context) {
+    if (!(this[secure] instanceof ServerHandshake)) throw unsupported("setKeyCert on a client's socket");
+    this[secure].named = stateOf(context) ?? createState(context);
+  },
+
+  /** @param {number} size */
+  setMaxSendFragment(size) {
+    validateInteger(size, 'size', -(2 ** 31), 2 ** 31 - 1);
+    const { transport } = this[link];
+    if (transport === null || size < 512 || size > 16_384) return false;
+    transport.maxFragment = size;
+    return true;
+  },
+
+  /** @type {(length: number, label: string, context?: ArrayBufferView) => Uint8Array} */
+  exportKeyingMaterial(length, label, context) {
+    validateInteger(length, 'length', 1, 2 ** 32 - 1);
+    validateString(label, 'label');
+    if (context !== undefined && !ArrayBuffer.isView(context)) {
+      throw invalidArgType('context', 'an instance of Buffer, TypedArray, or DataView', context);
+    }
+    if (!this._secureEstablished) {
+      throw coded(Error, 'ERR_TLS_INVALID_STATE', 'TLS socket connection must be securely established');
+    }
+    return Buffer.from(binding.exportKeyingMaterial(this[secure].session, length, label, context));
+  },
+
+  /** @type {(options: object, callback?: Function) => boolean} Always fails, since rustls never renegotiates. */
+  renegotiate(options, callback) {
+    validateObject(options, 'options');
+    if (callback === undefined) throw unsupported('TLS renegotiation');
+    validateFunction(callback, 'callback');
+    nextTick(callback, unsupported('TLS renegotiation'));
+    return false;
+  },
+
+  /** Has nothing to do, since rustls never renegotiates. */
   disableRenegotiation() {},
+
+  /** Undocumented, but database drivers call it to begin a handshake. Here a handshake begins by itself. */
+  _start() {},
+
+  /** Undocumented, but those drivers read the verdict from it. */
+  get ssl() {
+    return this.destroyed ? null : { verifyError: () => this[secure].chainFailure ?? null };
+  },
 };
-const UNSUPPORTED_METHODS = [
-  'enableTrace',
-  'exportKeyingMaterial',
-  'getCertificate',
-  'getEphemeralKeyInfo',
-  'getFinished',
-  'getPeerFinished',
-  'getPeerX509Certificate',
-  'getSession',
-  'getSharedSigalgs',
-  'getTLSTicket',
-  'getX509Certificate',
-  'renegotiate',
-  'setKeyCert',
-  'setMaxSendFragment',
-  'setServername',
-  'setSession',
-];
+const UNSUPPORTED_METHODS = ['enableTrace', 'getFinished', 'getPeerFinished', 'getSharedSigalgs', 'getTLSTicket'];
 inherit(TLSSocket, Socket, members, refuse({}, 'TLSSocket', UNSUPPORTED_METHODS));
 
-/** @type {(socket: any, stream: any) => void} */
-function wrapStream(socket, stream) {
-  const wasConnecting = stream.connecting;
-  socket.connecting = true;
-  socket._parent = stream;
-  stream
-    .on('error', (/** @type {Error} */ error) => socket.destroy(error))
-    .on('close', () => (socket[link].transport ? socket[link].transport.onEnd() : socket.destroy()));
-  socket.on('close', () => stream.destroy());
-  require('internal/tls/borrow').borrowTransport(stream, socket[link], (/** @type {Transport} */ lower) => {
-    if (socket.destroyed) return;
-    socket.connecting = false;
-    socket[link].attach(socket[wrapTransport](lower));
-    socket[link].runWaiting();
-    if (wasConnecting) socket.emit('connect');
-    socket.read(0);
-  });
+/** @type {(socket: any) => Uint8Array | undefined} */
+function ownCertificate(socket) {
+  const { session, named, context } = socket[secure];
+  return (session && binding.ownCertificate(session)) ?? binding.chainOf((named ?? context).native)[0];
 }
 
-/** @type {(socket: any, session: TlsSession, transport: InstanceType<typeof TlsTransport>) => void} */
-function onHandshake(socket, session, transport) {
-  const own = socket[secure];
-  own.handshake = binding.describe(session);
-  socket.alpnProtocol = own.handshake.alpn ?? false;
-  const error = verifyPeer(socket, session);
-  socket.authorized = !error;
-  socket.authorizationError = error ? error.code || error.message : null;
-  if (error && own.isStrict) return void socket.destroy(error);
-  socket.secureConnecting = false;
-  transport.open();
-  socket.emit('secure');
-  socket.emit('secureConnect');
+/** @type {(chain: Uint8Array[]) => object | undefined} */
+function toX509([leaf, ...issuers]) {
+  if (leaf === undefined) return undefined;
+  const certificate = new /** @type {any} */ (require('node/crypto')).X509Certificate(Buffer.from(leaf));
+  return Object.defineProperty(certificate, 'issuerCertificate', { value: toX509(issuers), configurable: true });
 }
 
-/** @type {(socket: any, session: TlsSession) => any} Returns what is wrong with the server's certificate. */
-function verifyPeer(socket, session) {
-  const { client, host, checkIdentity } = socket[secure];
-  let isForHost = true;
-  try {
-    binding.verify(client, session, host);
-  } catch (error) {
-    if (error.code !== 'ERR_TLS_CERT_ALTNAME_INVALID') return error;
-    isForHost = false;
-  }
-  if (checkIdentity === checkServerIdentity) {
-    return isForHost ? undefined : wrongHost(host, socket.getPeerCertificate(true));
-  }
-  try {
-    return checkIdentity(host, socket.getPeerCertificate(true));
-  } catch (error) {
-    return error ?? new Error('checkServerIdentity has thrown');
-  }
-}
-
-let hasWarned = false;
-
-/** @param {Record<string, unknown>} options */
-function isStrict({ rejectUnauthorized }) {
-  if (rejectUnauthorized !== undefined || process.env.NODE_TLS_REJECT_UNAUTHORIZED !== '0') {
-    return rejectUnauthorized !== false;
-  }
-  if (!hasWarned) {
-    require('internal/errors/warnings').emitWarning(
-      'NODE_TLS_REJECT_UNAUTHORIZED is 0, so the certificates of TLS servers are not verified.',
-    );
-  }
-  hasWarned = true;
-  return false;
-}
-
-module.exports = { TLSSocket: /** @type {any} */ (TLSSocket) };
+module.exports = { TLSSocket: /** @type {any} */ (TLSSocket), refuseOptions };

@@ -1,8 +1,6 @@
 // The natives of src/bindings/net. An attempt that would block returns undefined.
 
 type NativeSocket = { readonly brand: 'socket' };
-type TlsClient = { readonly brand: 'client' };
-type TlsSession = { readonly brand: 'session' };
 
 type ParsedHead = [length: number, minorVersion: number, methodOrStatus: any, targetOrReason: string, fields: string[]];
 
@@ -41,6 +39,8 @@ interface InternalBindings {
       ip: string,
       port: number,
       timeout: number | undefined,
+      localIp: string | undefined,
+      localPort: number,
       done: (error: any, socket?: NativeSocket) => void,
     ): number;
     connectUnix(path: string, done: (error: any, socket: NativeSocket) => void): number;
@@ -64,36 +64,21 @@ interface InternalBindings {
   };
   dns: {
     lookup(host: string, family: number, hints: number, done: (error: any, addresses: string[]) => void): number;
+    lookupService(ip: string, port: number, done: (error: any, names: [host: string, service: string]) => void): number;
+    nameServers(): string[];
+    /** Gives no answer after `timeout` milliseconds. */
+    query(
+      ip: string,
+      port: number,
+      localIp: string | undefined,
+      message: Uint8Array,
+      timeout: number,
+      done: (error: any, answer?: Uint8Array) => void,
+    ): number;
   };
   http: {
     parseRequest(source: Uint8Array, start: number, limit: number): ParsedHead | undefined;
     parseResponse(source: Uint8Array, start: number, limit: number): ParsedHead | undefined;
     parseTrailers(source: Uint8Array, start: number, limit: number): [length: number, fields: string[]] | undefined;
-  };
-  tls: {
-    createClient(
-      ca: string | undefined,
-      chain: string | undefined,
-      key: string | undefined,
-      alpn: Uint8Array[],
-      onlyVersion: string | undefined,
-    ): TlsClient;
-    start(client: TlsClient, host: string): TlsSession;
-    receive(session: TlsSession, records: Uint8Array): void;
-    takeRecords(session: TlsSession): Uint8Array | undefined;
-    handshake(session: TlsSession): boolean;
-    read(session: TlsSession, target: Uint8Array): number | undefined;
-    write(session: TlsSession, bytes: Uint8Array): number | undefined;
-    shutdown(session: TlsSession): void;
-    verify(client: TlsClient, session: TlsSession, host: string): void;
-    describe(session: TlsSession): {
-      protocol: string;
-      cipher: string;
-      alpn?: string;
-      resumed: boolean;
-      chain: Uint8Array[];
-    };
-    defaultAuthorities(): string[];
-    isCertificateFor(certificate: Uint8Array, host: string): boolean;
   };
 }

@@ -31,7 +31,7 @@ use crate::permissions::{Access, CheckedPath, Denied, FinalLink, NEVER_GRANTED, 
 pub const BINDING: Binding = Binding {
     name: "net",
     natives: natives! {
-        "connect" => connect(ip, port, timeout, done),
+        "connect" => connect(ip, port, timeout, local_ip, local_port, done),
         "connectUnix" => connect_unix(path, done),
         "listen" => listen(ip, port, backlog, ipv6_only, reuse_port),
         "listenUnix" => listen_unix(path, backlog, added_mode),

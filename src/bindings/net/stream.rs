@@ -16,7 +16,7 @@ use crate::bindings::permits::ScriptPath;
 use crate::engine::budget::{self, Counted};
 use crate::engine::native::{BufferView, Js, Resource, Result};
 use crate::engine::ops::{self, OpId};
-use crate::net::{dial, receive_now, send_now};
+use crate::net::{dial_from, receive_now, send_now};
 use crate::permissions::FinalLink;
 use crate::sched::{Direction, Io, within};
 
@@ -27,6 +27,8 @@ pub fn connect(
     ip: String,
     port: u16,
     timeout: Option<u32>,
+    local_ip: Option<String>,
+    local_port: u16,
     done: v8::Local<v8::Function>,
 ) -> Result<OpId> {
     let net_access = net_access(js);
@@ -38,7 +40,8 @@ pub fn connect(
     });
     let connecting = async move {
         let (address, token) = queued?;
-        let dialling = dial(address, net_access, token.await?);
+        let local = local_ip.map(|ip| socket_address(&ip, local_port)).transpose()?;
+        let dialling = dial_from(local, address, net_access, token.await?);
         let outcome = match timeout {
             Some(timeout) => within(Duration::from_millis(timeout.into()), dialling).await,
             None => Some(dialling.await),

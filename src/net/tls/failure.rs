@@ -3,7 +3,9 @@
 use std::io;
 
 use rustls::pki_types::pem;
-use rustls::{AlertDescription as Alert, CertificateError as Certificate, Error, OtherError};
+use rustls::{
+    AlertDescription as Alert, CertificateError as Certificate, Error, OtherError, PeerIncompatible as Lack,
+};
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -40,6 +42,26 @@ impl From<Error> for TlsError {
             Error::AlertReceived(Alert::NoApplicationProtocol) => {
                 "ERR_SSL_TLSV1_ALERT_NO_APPLICATION_PROTOCOL"
             }
+            Error::AlertReceived(Alert::AccessDenied) => "ERR_SSL_TLSV1_ALERT_ACCESS_DENIED",
+            Error::AlertReceived(Alert::BadCertificate) => "ERR_SSL_SSL/TLS_ALERT_BAD_CERTIFICATE",
+            Error::AlertReceived(Alert::InternalError) => "ERR_SSL_TLSV1_ALERT_INTERNAL_ERROR",
+            Error::AlertReceived(Alert::UnrecognisedName) => "ERR_SSL_TLSV1_UNRECOGNIZED_NAME",
+            Error::DecryptError => "ERR_SSL_DECRYPTION_FAILED_OR_BAD_RECORD_MAC",
+            Error::NoApplicationProtocol => "ERR_SSL_NO_APPLICATION_PROTOCOL",
+            Error::NoCertificatesPresented => "ERR_SSL_PEER_DID_NOT_RETURN_A_CERTIFICATE",
+            Error::PeerIncompatible(Lack::NoCipherSuitesInCommon) => "ERR_SSL_NO_SHARED_CIPHER",
+            Error::PeerIncompatible(Lack::NoKxGroupsInCommon) => "ERR_SSL_NO_SUITABLE_KEY_SHARE",
+            Error::PeerIncompatible(Lack::NoSignatureSchemesInCommon) => {
+                "ERR_SSL_NO_SHARED_SIGNATURE_ALGORITHMS"
+            }
+            Error::PeerIncompatible(
+                Lack::ServerDoesNotSupportTls12Or13
+                | Lack::ServerTlsVersionIsDisabledByOurConfig
+                | Lack::SignatureAlgorithmsExtensionRequired
+                | Lack::SupportedVersionsExtensionRequired
+                | Lack::Tls12NotOffered
+                | Lack::Tls12NotOfferedOrEnabled,
+            ) => "ERR_SSL_UNSUPPORTED_PROTOCOL",
             Error::InvalidMessage(_) => "ERR_SSL_WRONG_VERSION_NUMBER",
             Error::InconsistentKeys(_) => "ERR_OSSL_X509_KEY_VALUES_MISMATCH",
             _ => "EPROTO",

@@ -1,9 +1,18 @@
-//! The client's side of TLS, on rustls.
+//! TLS, on rustls. [`TlsClient`] connects over a stream, for `fetch` and the like. [`TlsSession`] is either side of a
+//! connection for `node:tls`, which has Node's options and its rules for certificates.
 
+mod configure;
+mod context;
 mod failure;
+mod ffi;
+mod key_files;
+mod possession;
 mod public_key;
+mod resumption;
+mod session;
 mod trust;
 mod verifier;
+mod x509;
 
 use std::io;
 use std::sync::Arc;
@@ -11,20 +20,25 @@ use std::sync::Arc;
 use futures_lite::{AsyncRead, AsyncWrite};
 use futures_rustls::TlsConnector;
 pub use futures_rustls::client::TlsStream;
+use rustls::ClientConfig;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::sign::SingleCertAndKey;
-use rustls::{ClientConfig, SupportedProtocolVersion};
 
+pub use self::configure::{TlsClientOptions, TlsServerOptions};
+pub use self::context::{MAX_MESSAGE_PART, TlsContext, TlsContextOptions};
 pub use self::failure::TlsError;
+pub use self::key_files::{is_encrypted, read_pem_key, read_pfx};
+pub use self::resumption::{SavedSession, TicketSealer};
+pub use self::session::TlsSession;
 use self::trust::Trust;
 use self::verifier::Verifier;
+pub use self::x509::is_certificate_for;
 
 /// Settings for any number of connections, which may resume each other's sessions.
 #[derive(Clone)]
 pub struct TlsClient {
     connector: TlsConnector,
-    verifier: Arc<Verifier>,
 }
 
 /// The options of a TLS client. Certificates and keys are PEM.
@@ -35,10 +49,7 @@ pub struct TlsOptions {
     /// The client's certificate chain, and its private key.
     pub identity: Option<(Vec<u8>, Vec<u8>)>,
     pub alpn: Vec<Vec<u8>>,
-    /// `None` allows TLS 1.2 and 1.3.
-    pub only_version: Option<&'static SupportedProtocolVersion>,
-    /// Connect whatever the server's certificate is. [`TlsClient::verify`] still reports whether the certificate is
-    /// trusted.
+    /// Connect whatever the server's certificate is.
     pub skip_verification: bool,
 }
 
@@ -55,11 +66,9 @@ impl TlsClient {
             enforced: !options.skip_verification,
         });
         let builder = ClientConfig::builder_with_provider(provider.clone())
-            .with_protocol_versions(
-                options.only_version.as_ref().map_or(rustls::ALL_VERSIONS, std::slice::from_ref),
-            )?
+            .with_safe_default_protocol_versions()?
             .dangerous()
-            .with_custom_certificate_verifier(verifier.clone());
+            .with_custom_certificate_verifier(verifier);
         let mut config = match &options.identity {
             Some((chain, key)) => {
                 let pair =
@@ -69,7 +78,7 @@ impl TlsClient {
             None => builder.with_no_client_auth(),
         };
         config.alpn_protocols = options.alpn;
-        Ok(Self { connector: Arc::new(config).into(), verifier })
+        Ok(Self { connector: Arc::new(config).into() })
     }
 
     /// Makes the TLS handshake with `host`, a name or an address. [`TlsError::of`] extracts the errors that are TLS's
@@ -81,18 +90,13 @@ impl TlsClient {
     ) -> io::Result<TlsStream<S>> {
         self.connector.connect(server_name(host).map_err(io::Error::other)?, stream).await
     }
-
-    /// Whether the certificate that the server showed is trusted, and is for `host`.
-    pub fn verify<S>(&self, host: &str, stream: &TlsStream<S>) -> Result<(), TlsError> {
-        let chain = stream.get_ref().1.peer_certificates().and_then(<[_]>::split_first);
-        let (leaf, intermediates) = chain.ok_or(rustls::Error::NoCertificatesPresented)?;
-        self.verifier.check(leaf, intermediates, &server_name(host)?, UnixTime::now())
-    }
 }
 
-/// The authorities that a client trusts unless it is given its own.
-pub fn default_authorities() -> Vec<CertificateDer<'static>> {
-    Trust::system().certificates.clone()
+/// The authorities that a client trusts unless it is given its own: the system's, and those in `NODE_EXTRA_CA_CERTS`.
+pub fn default_authorities() -> (Vec<CertificateDer<'static>>, Vec<CertificateDer<'static>>) {
+    let trust = Trust::system();
+    let (system, extra) = trust.certificates.split_at(trust.certificates.len() - trust.extra_count);
+    (system.to_vec(), extra.to_vec())
 }
 
 fn server_name(host: &str) -> Result<ServerName<'static>, TlsError> {

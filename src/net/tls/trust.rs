@@ -16,25 +16,28 @@ pub struct Trust {
     pub roots: RootCertStore,
     /// What the roots were made from.
     pub certificates: Vec<CertificateDer<'static>>,
+    /// How many of the last certificates are from `NODE_EXTRA_CA_CERTS`.
+    pub extra_count: usize,
 }
 
 impl Trust {
     pub fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
-        Self { roots, certificates }
+        Self { roots, certificates, extra_count: 0 }
     }
 
     /// The system's authorities and those in `NODE_EXTRA_CA_CERTS`, read once in the life of the process.
     pub fn system() -> Arc<Self> {
         static SYSTEM: OnceLock<Arc<Trust>> = OnceLock::new();
         // `get_or_init` is inside `blocking`, because a thread that waits for another thread's read blocks too.
-        sched::blocking(Wait::File, || SYSTEM.get_or_init(|| Arc::new(Self::new(read_system()))).clone())
+        sched::blocking(Wait::File, || SYSTEM.get_or_init(|| Arc::new(read_system())).clone())
     }
 }
 
-fn read_system() -> Vec<CertificateDer<'static>> {
+fn read_system() -> Trust {
     let mut certificates = rustls_native_certs::load_native_certs().certs;
+    let system_count = certificates.len();
     if let Some(path) = env::var_os("NODE_EXTRA_CA_CERTS").filter(|path| !path.is_empty()) {
         match read_file(path.as_ref()) {
             Ok(extra) => certificates.extend(extra),
@@ -45,7 +48,7 @@ fn read_system() -> Vec<CertificateDer<'static>> {
             }
         }
     }
-    certificates
+    Trust { extra_count: certificates.len() - system_count, ..Trust::new(certificates) }
 }
 
 fn read_file(path: &Path) -> Result<Vec<CertificateDer<'static>>, Box<dyn Error>> {
