@@ -1,6 +1,8 @@
-// node:dns. Names are looked up by the system, and there is no DNS client.
+// node:dns. `lookup` asks the system, and `resolve` asks name servers.
 
-const { HINTS, common, lookUp } = require('internal/dns/lookup');
+const { HINTS, common, lookUp, lookUpService } = require('internal/dns/lookup');
+const { callbackExports } = require('internal/dns/resolver');
+const { coded } = require('internal/errors/codes');
 const { validateFunction } = require('internal/errors/validators');
 const promises = require('node/dns/promises');
 
@@ -17,6 +19,19 @@ function lookup(hostname, options, callback) {
     else callback(null, result.address, result.family);
   });
 }
-Object.defineProperty(lookup, Symbol.for('nodejs.util.promisify.custom'), { value: promises.lookup });
 
-module.exports = { ...common, ...HINTS, lookup, promises };
+/** @param {...any} args `address, port, callback` */
+function lookupService(...args) {
+  const [address, port, callback] = args;
+  if (args.length !== 3) {
+    throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "address", "port", and "callback" arguments must be specified');
+  }
+  validateFunction(callback, 'callback');
+  lookUpService(address, port, (error, names) => (error ? callback(error) : callback(null, ...names)));
+}
+
+const PROMISIFIED = Symbol.for('nodejs.util.promisify.custom');
+Object.defineProperty(lookup, PROMISIFIED, { value: promises.lookup });
+Object.defineProperty(lookupService, PROMISIFIED, { value: promises.lookupService });
+
+module.exports = { ...common, ...HINTS, ...callbackExports, lookup, lookupService, promises };

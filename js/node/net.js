@@ -13,7 +13,7 @@ function connect(...args) {
   const [options, callback] = normalizeArguments(args);
   const socket = new Socket(options);
   if (options.timeout) socket.setTimeout(options.timeout);
-  return socket.connect(options, callback);
+  return socket.connect([options, callback]);
 }
 
 module.exports = {

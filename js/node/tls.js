@@ -56,7 +56,9 @@ const DEFAULTS = {
 for (const [name, key] of Object.entries(DEFAULTS)) {
   Object.defineProperty(module.exports, name, {
     get: () => Reflect.get(defaults, key),
-    set: (value) => Reflect.set(defaults, key, value),
+    set(value) {
+      Reflect.set(defaults, key, value);
+    },
     enumerable: true,
     configurable: true,
   });

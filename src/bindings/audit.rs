@@ -29,6 +29,7 @@ const REVIEWED: &[(&str, &str)] = &[
     (
         "net",
         "connect connectUnix listen listenUnix watch notify accept read write shutdown close address setOption \
+         openUdp bindUdp connectUdp sendDatagram receiveDatagram setUdpOption udpBufferSizes multicast \
          parseIp openDescriptor copy descriptorNumber",
     ),
     ("os", "errnoConstants signalConstants uname report cpuSpeed interfaces user getPriority setPriority"),

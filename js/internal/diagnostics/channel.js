@@ -1,5 +1,6 @@
 // The named channels of node:diagnostics_channel.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { invalidArgType } = require('internal/errors/codes');
 const { nextTick } = require('internal/loop/ticks');
 const { validateFunction } = require('internal/errors/validators');
@@ -50,28 +51,35 @@ class Channel {
   subscribe(onMessage) {
     validateFunction(onMessage, 'subscription');
     this.#subscribers = [...this.#subscribers, onMessage];
-    inUse.add(this);
+    this.#noteChange();
   }
 
   /** @param {Function} onMessage */
   unsubscribe(onMessage) {
     const index = this.#subscribers.indexOf(onMessage);
     if (index !== -1) this.#subscribers = this.#subscribers.toSpliced(index, 1);
-    if (!this.hasSubscribers) inUse.delete(this);
+    this.#noteChange();
     return index !== -1;
   }
 
   /** @type {(store: object, transform?: Function) => void} */
   bindStore(store, transform) {
     this.#stores.set(store, transform);
-    inUse.add(this);
+    this.#noteChange();
   }
 
   /** @param {object} store */
   unbindStore(store) {
     const wasBound = this.#stores.delete(store);
-    if (!this.hasSubscribers) inUse.delete(this);
+    this.#noteChange();
     return wasBound;
+  }
+
+  #noteChange() {
+    const { name, hasSubscribers: isUsed } = this;
+    if (isUsed) inUse.add(this);
+    else inUse.delete(this);
+    if (typeof name === 'string' && Object.hasOwn(watched, name)) watched[name] = isUsed ? this : undefined;
   }
 
   /** @param {unknown} message */

@@ -1,7 +1,7 @@
-// `lookup`, by the system's resolver, and what node:dns and node:dns/promises have in common.
+// `lookup` and `lookupService`, by the system's resolver, and what node:dns and node:dns/promises have in common.
 
 const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
-const { isIP } = require('internal/net/ip');
+const { checkPort, isIP } = require('internal/net/ip');
 const { nextTick } = require('internal/loop/ticks');
 const { validateBoolean, validateNumber, validateString } = require('internal/errors/validators');
 
@@ -30,7 +30,7 @@ let defaultOrder = require('internal/process/options').optionValue('--dns-result
 function lookUp(hostname, options, done) {
   if (hostname) validateString(hostname, 'hostname');
   const { family, hints, all, order } = readOptions(options);
-  if (!hostname) throw invalidArgValue('hostname', hostname, 'must be a non-empty string');
+  if (!hostname) throw emptyHostname(hostname);
   if (hostname.includes('\0')) throw invalidArgValue('hostname', hostname, 'must be a string without null bytes');
   /** @type {(error: Error | null, addresses: string[]) => void} */
   const finish = (error, addresses) => {
@@ -40,8 +40,19 @@ function lookUp(hostname, options, done) {
     return done(null, all ? found : found[0]);
   };
   if (isIP(hostname)) return nextTick(finish, null, [hostname]);
-  const name = /[^\0-~]/.test(hostname) ? internalBinding('url').domainToASCII(hostname) || hostname : hostname;
-  binding.lookup(name, family, hints, finish);
+  binding.lookup(toAscii(hostname), family, hints, finish);
+}
+
+/** @param {unknown} hostname */
+const emptyHostname = (hostname) => invalidArgValue('hostname', hostname, 'must be a non-empty string');
+
+/** @param {string} name */
+const toAscii = (name) => (/[^\0-~]/.test(name) ? internalBinding('url').domainToASCII(name) || name : name);
+
+/** @type {(address: any, port: any, done: (error: Error | null, names: string[]) => void) => void} */
+function lookUpService(address, port, done) {
+  if (!isIP(address)) throw invalidArgValue('address', address);
+  binding.lookupService(`${address}`, checkPort(port), done);
 }
 
 /** @param {any} given */
@@ -89,16 +100,5 @@ const common = {
     defaultOrder = checkOrder(order, 'dnsOrder');
   },
 };
-const QUERIES = ['', '4', '6', 'Any', 'Caa', 'Cname', 'Mx', 'Naptr', 'Ns', 'Ptr', 'Soa', 'Srv', 'Tlsa', 'Txt'].map(
-  (type) => `resolve${type}`,
-);
-require('internal/errors/unsupported').refuse(common, 'dns', [
-  ...QUERIES,
-  'Resolver',
-  'getServers',
-  'lookupService',
-  'reverse',
-  'setServers',
-]);
 
-module.exports = { HINTS, common, lookUp };
+module.exports = { HINTS, common, emptyHostname, lookUp, lookUpService, toAscii };

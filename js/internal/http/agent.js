@@ -58,9 +58,13 @@ Agent.defaultMaxSockets = Infinity;
 
 /** @type {ThisType<any> & Record<string, unknown>} */
 const members = {
-  /** @type {(request: any, given: any) => void} */
-  addRequest(request, given) {
-    const options = completeOptions(this, request, given);
+  /** @type {(request: any, given: any, port?: number, localAddress?: string) => void} `given` may be just a host. */
+  addRequest(request, given, port, localAddress) {
+    const options = completeOptions(
+      this,
+      request,
+      typeof given === 'string' ? { host: given, port, localAddress } : given,
+    );
     const name = this.getName(options);
     const socket = takeIdle(this, name);
     if (socket !== undefined) {

@@ -1,9 +1,10 @@
 // The server's side of one connection: requests come in, and their responses take the socket in turn.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { coded } = require('internal/errors/codes');
 const { getContext, runInContext, setContext } = require('internal/loop/state');
 const { uniqueHeaders } = require('internal/http/head');
-const { receiveBody, receiveEnd, receiveHead, responseOf } = require('internal/http/incoming');
+const { endUnread, receiveBody, receiveEnd, receiveHead, responseOf } = require('internal/http/incoming');
 const { emitClose, emitDrain } = require('internal/http/outgoing');
 const { Next, Parser, parseError } = require('internal/http/parser');
 const { attach, detach } = require('internal/http/response');
@@ -112,11 +113,12 @@ class Connection {
     response.shouldKeepAlive = head.keepAlive;
     response._keepAliveTimeout = server.keepAliveTimeout;
     response._maxRequestsPerSocket = server.maxRequestsPerSocket;
+    watched['http.server.request.start']?.publish({ request, response, socket, server });
     response.on('finish', () => this.#onFinish(request, response));
     this.#responses.push(response);
     if (this.#responses.length === 1) attach(response, socket);
     else this.#applyBackpressure();
-    if (own.dumpsEmptyRequests && head.contentLength === undefined && !head.chunked) request._dump();
+    if (own.dumpsEmptyRequests && head.contentLength === undefined && !head.chunked) endUnread(request);
     this.#dispatch(head, request, response);
     setContext(this.#context);
     return Next.body;
@@ -159,7 +161,7 @@ class Connection {
     this.#request = null;
     this.#startedAt = Infinity;
     if (!this.#takesMore) this.parser.stop();
-    if (request !== null) receiveEnd(request, trailers);
+    if (request !== null && !request.complete) receiveEnd(request, trailers);
   }
 
   /** @param {Uint8Array} rest */
@@ -193,6 +195,7 @@ class Connection {
   #onFinish(request, response) {
     const { server, socket } = this;
     if (this.#responses[0] !== response) return;
+    watched['http.server.response.finish']?.publish({ request, response, socket, server });
     this.#responses.shift();
     if (!request._consuming && !request.readableDidRead) request._dump();
     detach(response, socket);

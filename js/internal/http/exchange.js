@@ -1,5 +1,6 @@
 // The client's use of a socket for one request and its response.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { runInContext } = require('internal/loop/state');
 const { state } = require('internal/http/framing');
 const { IncomingMessage, receiveBody, receiveEnd, receiveHead } = require('internal/http/incoming');
@@ -114,6 +115,7 @@ class Exchange {
     }
     response.req = request;
     response.on('end', () => this.#onResponseRead());
+    watched['http.client.response.finish']?.publish({ request, response });
     if (request.aborted || !request.emit('response', response)) response._dump();
     return hasBody ? Next.body : Next.noBody;
   }
@@ -156,7 +158,7 @@ class Exchange {
     if (!this.#started || this.#hasFailed) return;
     this.#hasFailed = true;
     this.parser.stop();
-    this.#run(() => this.request.emit('error', error));
+    this.#run(() => emitError(this.request, error));
   }
 
   #onEnd() {
@@ -220,8 +222,14 @@ class Exchange {
 function abandon(request, cause) {
   const error = request[state].error ?? cause ?? (request.aborted ? undefined : connectionReset('socket hang up'));
   request.destroyed = true;
-  if (error) request.emit('error', error);
+  if (error) emitError(request, error);
   emitClose(request);
+}
+
+/** @type {(request: any, error: Error) => void} */
+function emitError(request, error) {
+  watched['http.client.request.error']?.publish({ request, error });
+  request.emit('error', error);
 }
 
 module.exports = { Exchange, abandon };

@@ -178,6 +178,19 @@ function receiveEnd(message, trailers) {
   resumeSocket(message.socket);
 }
 
+/** @param {any} message One without a body, which is ended at once and emits no event, for `optimizeEmptyRequests`. */
+function endUnread(message) {
+  message._dumped = true;
+  message.complete = true;
+  Object.assign(message._readableState, {
+    ended: true,
+    endEmitted: true,
+    destroyed: true,
+    closed: true,
+    closeEmitted: true,
+  });
+}
+
 /**
  * Resumes a paused socket, unless `_paused` says that the server is behind with its responses.
  * @param {any} socket
@@ -241,6 +254,7 @@ function distinct(fields) {
 
 module.exports = {
   IncomingMessage: /** @type {any} */ (IncomingMessage),
+  endUnread,
   receiveBody,
   receiveEnd,
   receiveHead,

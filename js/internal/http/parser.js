@@ -3,6 +3,7 @@
 // The parser repairs nothing. It fails on any message that a proxy in front of it could see as ending elsewhere.
 
 const { Buffer } = require('internal/buffer/index');
+const { checkMethod, explain, parseError } = require('internal/http/parse_errors');
 const { ENDS_CHUNKED, HAS_CHUNKED, HAS_CLOSE, HAS_KEEP_ALIVE, HAS_UPGRADE, METHODS } = require('internal/http/syntax');
 
 const binding = internalBinding('http');
@@ -187,17 +188,18 @@ class Parser {
 
   /** @type {(bytes: any, at: number) => number} */
   #readHead(bytes, at) {
+    const start = at;
     let head;
     try {
       const parsed = this.readsRequests
         ? binding.parseRequest(bytes, at, this.maxHeaderSize)
         : binding.parseResponse(bytes, at, this.maxHeaderSize);
-      if (parsed === undefined) return at;
+      if (parsed === undefined) return this.readsRequests ? checkMethod(bytes, at) : at;
       at += parsed[0];
       head = new Head(parsed);
       if (this.readsRequests) checkRequest(head);
     } catch (error) {
-      return this.#fail(error, bytes, at);
+      return this.#fail(explain(error, bytes, start, this.readsRequests), bytes, at);
     }
 
     this.#remaining = head.contentLength ?? (this.readsRequests ? 0 : Infinity);
@@ -274,7 +276,9 @@ class Parser {
   /** @type {(error: Error, bytes: any, at: number) => number} */
   #fail(error, bytes, at) {
     this.stop();
-    this.receiver.onParseError(Object.assign(error, { bytesParsed: at, rawPacket: bytes }));
+    this.receiver.onParseError(
+      Object.assign(error, { bytesParsed: Reflect.get(error, 'bytesParsed') ?? at, rawPacket: bytes }),
+    );
     return bytes.length;
   }
 }
@@ -288,11 +292,6 @@ function checkRequest(head) {
   if (head.codings !== undefined && !head.chunked) {
     throw parseError('INVALID_TRANSFER_ENCODING', 'Request has invalid `Transfer-Encoding`');
   }
-}
-
-/** @type {(code: string, reason: string) => Error} */
-function parseError(code, reason) {
-  return Object.assign(new Error(`Parse Error: ${reason}`), { code: `HPE_${code}`, reason });
 }
 
 module.exports = { Head, Next, Parser, parseError };

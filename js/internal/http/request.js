@@ -1,5 +1,6 @@
 // `http.ClientRequest`: from options to a head, and on to an agent for a socket.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { Buffer } = require('internal/buffer/index');
 const { coded, invalidArgType } = require('internal/errors/codes');
 const { getContext, setContext } = require('internal/loop/state');
@@ -67,6 +68,7 @@ function ClientRequest(...args) {
   setHeaders(this, options, defaultPort);
   if (agent) agent.addRequest(this, options);
   else connectAlone(this, options);
+  watched['http.client.request.created']?.publish({ request: this });
 }
 
 /** @type {ThisType<any> & Record<string, unknown>} */
@@ -80,6 +82,11 @@ const members = {
       throw coded(TypeError, 'ERR_UNESCAPED_CHARACTERS', 'Request path contains unescaped characters');
     }
     this[path] = text;
+  },
+
+  _finish() {
+    OutgoingMessage.prototype._finish.call(this);
+    watched['http.client.request.start']?.publish({ request: this });
   },
 
   _implicitHeader() {

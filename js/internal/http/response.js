@@ -1,5 +1,6 @@
 // `http.ServerResponse`: the status line, informational responses, and taking a turn on a socket.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { coded, invalidArgValue } = require('internal/errors/codes');
 const { checkUnsent, fields } = require('internal/http/fields');
 const { pairsOf } = require('internal/http/head');
@@ -34,6 +35,7 @@ function ServerResponse(request, options) {
     this.useChunkedEncodingByDefault = HAS_CHUNKED.test(request.headers?.te);
     this.shouldKeepAlive = false;
   }
+  watched['http.server.response.created']?.publish({ request, response: this });
 }
 
 /** @type {ThisType<any> & Record<string, unknown>} */

@@ -43,8 +43,9 @@ const members = {
     const cache = this?.maxCachedSessions > 0 ? this[sessions] : undefined;
     const name = cache && this.getName(options);
     const socket = require('node/tls').connect({ session: cache?.get(name), ...options });
-    if (this?.listenerCount?.('keylog') > 0)
+    if (this?.listenerCount?.('keylog') > 0) {
       socket.on('keylog', (/** @type {unknown} */ line) => this.emit('keylog', line, socket));
+    }
     if (cache === undefined) return socket;
     socket.on('session', (/** @type {unknown} */ session) => {
       cache.delete(name);
@@ -71,7 +72,7 @@ inherit(Agent, HttpAgent, members);
 function nameOf(value) {
   if (value === undefined) return '';
   if (Array.isArray(value)) return value.length > 0 ? value.map(nameOf).join() : '[]';
-  if (ArrayBuffer.isView(value)) return asBuffer(value).toString('latin1');
+  if (ArrayBuffer.isView(value)) return /** @type {any} */ (asBuffer(value)).toString('latin1');
   if (Object(value) !== value) return String(value);
   return `#${identities.getOrInsertComputed(value, () => ++lastIdentity)}`;
 }

@@ -53,6 +53,8 @@ module.exports = {
   HAS_UPGRADE: listWith('upgrade'),
   MAX_HEADER_SIZE,
   METHODS,
+  NOT_FIELD_TEXT,
+  TOKEN,
   statusHasBody,
   validateHeaderName,
   validateHeaderValue,

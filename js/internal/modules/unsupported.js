@@ -6,15 +6,6 @@ const INSPECTOR = 'Session close open waitForDebugger';
 
 /** @type {Record<string, string>} The names of each module's functions and classes. */
 const FUNCTIONS = {
-  _http_agent: 'Agent',
-  _http_client: 'ClientRequest',
-  _http_common: 'HTTPParser',
-  _http_incoming: 'IncomingMessage',
-  _http_outgoing: 'OutgoingMessage',
-  _http_server: 'Server ServerResponse',
-  _tls_common: 'SecureContext createSecureContext',
-  _tls_wrap: 'Server TLSSocket connect createServer',
-  dgram: 'Socket createSocket',
   domain: 'Domain create createDomain',
   ffi: 'DynamicLibrary dlclose dlopen dlsym',
   http2: `Http2ServerRequest Http2ServerResponse connect createSecureServer createServer getDefaultSettings

@@ -100,9 +100,14 @@ class Link {
     this.transport?.setContext?.(context);
   }
 
+  /** @param {string} name */
+  getOption(name) {
+    return this.#options.get(name) ?? 0;
+  }
+
   /** @type {(name: string, value: number) => void} */
   setOption(name, value) {
-    if ((this.#options.get(name) ?? 0) === value) return;
+    if (this.getOption(name) === value) return;
     this.#options.set(name, value);
     this.transport?.setOption(name, value);
   }

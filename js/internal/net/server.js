@@ -1,5 +1,6 @@
 // `net.Server`.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { socketError } = require('internal/net/errors');
 const { inherit, isInstance } = require('internal/language/inherit');
@@ -67,6 +68,7 @@ const members = {
       throw coded(Error, 'ERR_SERVER_ALREADY_LISTEN', 'Listen method has been called more than once without closing.');
     }
     const [options, callback] = normalizeArguments(args);
+    watched['tracing:net.server.listen:asyncStart']?.publish({ server: this, options });
     if (options.fd >= 0 || options.handle || options._handle || options.native) {
       if (callback) this.once('listening', callback);
       closeOnAbort(this, options.signal);
@@ -198,9 +200,14 @@ function open(server, bind, address, port) {
     if (current.app !== undefined) require('internal/handler/unload').watchServer(server);
   } catch (error) {
     listener = error.code === 'ERR_ACCESS_DENIED' ? server[whenDenied]?.(error, address, port) : undefined;
-    if (listener === undefined) return nextTick(() => server.emit('error', socketError(error, address, port)));
+    if (listener === undefined) {
+      const described = socketError(error, address, port);
+      watched['tracing:net.server.listen:error']?.publish({ server, error: described });
+      return nextTick(() => server.emit('error', described));
+    }
   }
   server._handle = listener;
+  watched['tracing:net.server.listen:asyncEnd']?.publish({ server });
   listener.alive.setReferenced(!server._unref);
   return nextTick(() => server._handle === listener && server.emit('listening'));
 }
@@ -237,6 +244,7 @@ function admit(server, native) {
     if (server.pauseOnConnect) socket.pause();
     else socket.read(0);
     server.emit('connection', socket);
+    watched['net.server.socket']?.publish({ socket });
   }
 }
 

@@ -1,7 +1,8 @@
 // `net.Socket`: a duplex stream on a `Transport`.
 
+const { watched } = require('internal/diagnostics/builtin');
 const { Buffer } = require('internal/buffer/index');
-const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { checkDuration } = require('internal/net/idle_timer');
 const { getContext, runInContext } = require('internal/loop/state');
 const { inherit, isInstance } = require('internal/language/inherit');
@@ -57,7 +58,6 @@ function checkOptions(options) {
     if (options[name]) throw invalidArgValue(`options.${name}`, options[name], 'is not supported');
   }
   if (options.fd !== undefined) validateInteger(options.fd, 'fd', 0, 2 ** 31 - 1);
-  if (options.typeOfService !== undefined) throw unsupported('The socket option typeOfService');
   if (options.keepAliveInitialDelay !== undefined) {
     validateNumber(options.keepAliveInitialDelay, 'options.keepAliveInitialDelay');
   }
@@ -65,7 +65,8 @@ function checkOptions(options) {
 }
 
 /** @type {(socket: any, options: Record<string, any>) => void} */
-function applySocketOptions(socket, { noDelay, keepAlive, keepAliveInitialDelay }) {
+function applySocketOptions(socket, { noDelay, keepAlive, keepAliveInitialDelay, typeOfService }) {
+  if (typeOfService !== undefined) socket.setTypeOfService(typeOfService);
   if (noDelay) socket.setNoDelay(true);
   if (keepAlive) socket.setKeepAlive(true, keepAliveInitialDelay);
 }
@@ -74,7 +75,9 @@ function applySocketOptions(socket, { noDelay, keepAlive, keepAliveInitialDelay 
 const members = {
   /** @param {...any} args */
   connect(...args) {
-    const [options, callback] = normalizeArguments(args);
+    // Packages that wrap this method expect the array that `net.connect` passes, and pass it on.
+    const [options, callback] = normalizeArguments(Array.isArray(args[0]) ? args[0] : args);
+    watched['net.client.socket']?.publish({ socket: this });
     const { Dialer } = require('internal/net/dialer');
     const dialer = new Dialer(this, options, (/** @type {Transport} */ transport) => {
       this.connecting = false;
@@ -174,6 +177,18 @@ const members = {
     return this;
   },
 
+  /** @param {number} value */
+  setTypeOfService(value) {
+    if (Number.isNaN(value)) throw invalidArgType('tos', 'of type number', value);
+    validateInteger(value, 'tos', 0, 255);
+    this[link].setOption('typeOfService', value);
+    return this;
+  },
+
+  getTypeOfService() {
+    return this[link].getOption('typeOfService');
+  },
+
   ref() {
     this[link].setReferenced(true);
     return this;
@@ -205,6 +220,9 @@ const members = {
   },
   get remotePort() {
     return this[link]?.peer?.port;
+  },
+  get _connecting() {
+    return this.connecting;
   },
   get pending() {
     return !this._handle || this.connecting;

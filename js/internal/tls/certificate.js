@@ -121,8 +121,9 @@ function readName(name) {
 
 /** @param {Element} text */
 function readText({ tag, bytes }) {
-  if (tag === BMP_STRING && bytes.length % 2 === 0)
+  if (tag === BMP_STRING && bytes.length % 2 === 0) {
     return /** @type {any} */ (Buffer.from(bytes)).swap16().toString('utf16le');
+  }
   return bytes.toString(tag === TELETEX_STRING ? 'latin1' : 'utf8');
 }
 

@@ -65,8 +65,9 @@ class ClientHandshake extends Handshake {
   acceptPeer() {
     const { socket, agreement } = this;
     const failure = this.judgeChain() ?? this.#checkHost();
-    if (this.options.requestOCSP)
+    if (this.options.requestOCSP) {
       socket.emit('OCSPResponse', agreement?.ocspResponse ? Buffer.from(agreement.ocspResponse) : null);
+    }
     this.setVerdict(failure);
     if (!agreement?.resumed) this.#sessionBuffer = undefined;
     if (super.acceptPeer() && failure && this.isStrict) socket.destroy(failure);

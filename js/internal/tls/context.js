@@ -5,7 +5,7 @@ const { coded, invalidArgType, invalidArgValue, unsupported } = require('interna
 const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
 const { NO_TICKET, SERVER_PREFERENCE, chooseGroups, chooseSuites, defaults } = require('internal/tls/algorithms');
 const { getCACertificates, replacedAuthorities } = require('internal/tls/authorities');
-const { certificatesOf, expectSome, pemText, revocationListsOf } = require('internal/tls/pem');
+const { certificatesOf, expectSome, pemText, revocationListsOf, toBase64 } = require('internal/tls/pem');
 
 const binding = internalBinding('tls');
 
@@ -119,8 +119,9 @@ function readRecipe(options) {
     })),
     pfx: listOf('pfx').map((item) => {
       const bytes = typeof (item?.buf ?? item) === 'string' ? Buffer.from(item.buf ?? item) : (item?.buf ?? item);
-      if (ArrayBuffer.isView(bytes))
-        return { base64: asBuffer(bytes).toString('base64'), passphrase: passphraseOf(item) };
+      if (ArrayBuffer.isView(bytes)) {
+        return { base64: toBase64(bytes), passphrase: passphraseOf(item) };
+      }
       throw invalidArgType('options.pfx', 'of type string or an instance of Buffer, TypedArray, or DataView', bytes);
     }),
     allowsPartialChain: Boolean(options.allowPartialTrustChain),

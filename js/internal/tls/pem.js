@@ -32,12 +32,13 @@ function expectSome(blocks, name) {
   );
 }
 
+/** @type {(bytes: ArrayBufferView) => string} */
+const toBase64 = (bytes) => /** @type {any} */ (asBuffer(bytes)).toString('base64');
+
 /** @param {Uint8Array} der */
 function toPem(der) {
-  const lines = asBuffer(der)
-    .toString('base64')
-    .replace(/.{1,64}/g, '$&\n');
+  const lines = toBase64(der).replace(/.{1,64}/g, '$&\n');
   return `-----BEGIN CERTIFICATE-----\n${lines}-----END CERTIFICATE-----`;
 }
 
-module.exports = { certificatesOf, expectSome, pemText, revocationListsOf, toPem };
+module.exports = { certificatesOf, expectSome, pemText, revocationListsOf, toBase64, toPem };

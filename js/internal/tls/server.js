@@ -54,8 +54,9 @@ const members = {
 
   /** @type {(hostname: string, context: object) => void} A `*` in `hostname` stands for any part of one label. */
   addContext(hostname, context) {
-    if (!hostname)
+    if (!hostname) {
       throw coded(Error, 'ERR_TLS_REQUIRED_SERVER_NAME', '"servername" is required parameter for Server.addContext');
+    }
     const pattern = new RegExp(`^${hostname.split('*').map(RegExp.escape).join('[^.]*')}$`, 'i');
     const entry = { pattern, context: stateOf(context) ?? createState(context) };
     this[secure].named.delete(hostname);
@@ -96,8 +97,9 @@ function onConnection(stream) {
     highWaterMark: this.highWaterMark,
   });
   if (this.pauseOnConnect) socket.pause();
-  if (this.listenerCount('keylog') > 0)
+  if (this.listenerCount('keylog') > 0) {
     socket.on('keylog', (/** @type {unknown} */ line) => this.emit('keylog', line, socket));
+  }
   watchHandshake(this, socket, handshakeTimeout);
 }
 

@@ -93,8 +93,9 @@ class ServerHandshake extends Handshake {
     let wasCalled = false;
     this.isWaiting = true;
     return (error, result) => {
-      if (wasCalled)
+      if (wasCalled) {
         return void this.socket.destroy(coded(Error, 'ERR_MULTIPLE_CALLBACK', 'Callback called multiple times'));
+      }
       wasCalled = true;
       this.isWaiting = false;
       if (error) this.socket.destroy(error);

@@ -159,7 +159,8 @@ class TlsTransport {
   /** Encrypts and sends until there is nothing left, or the lower transport is busy. */
   #send() {
     const session = this.#session;
-    while (session !== undefined && !this.#isSending && this.#stage !== 'closed') {
+    if (session === undefined) return undefined;
+    while (!this.#isSending && this.#stage !== 'closed') {
       const hasData = this.#stage === 'open' && this.#guarded(() => this.#encrypt(session));
       const records = binding.takeRecords(session);
       if (records === undefined) return this.#stage === 'open' ? this.#finishWrite(undefined) : undefined;

@@ -1,12 +1,15 @@
 // node:dns/promises: the promise form of node:dns.
 
-const { common, lookUp } = require('internal/dns/lookup');
+const { common, emptyHostname, lookUp, lookUpService } = require('internal/dns/lookup');
+const { promiseExports } = require('internal/dns/resolver');
+const { coded } = require('internal/errors/codes');
 
 /**
- * Bad arguments throw, as in Node.
+ * As in Node, bad arguments throw, except for an empty name.
  * @type {(hostname: string, options?: unknown) => Promise<unknown>}
  */
 function lookup(hostname, options) {
+  if (!hostname) return Promise.reject(emptyHostname(hostname));
   const { promise, resolve, reject } = Promise.withResolvers();
   lookUp(hostname, options, (/** @type {Error | null} */ error, /** @type {unknown} */ result) =>
     error ? reject(error) : resolve(result),
@@ -14,4 +17,16 @@ function lookup(hostname, options) {
   return promise;
 }
 
-module.exports = { ...common, lookup };
+/** @param {...unknown} args `address, port` */
+function lookupService(...args) {
+  if (args.length !== 2) {
+    throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "address" and "port" arguments must be specified');
+  }
+  const { promise, resolve, reject } = Promise.withResolvers();
+  lookUpService(args[0], args[1], (error, names) =>
+    error ? reject(error) : resolve({ hostname: names[0], service: names[1] }),
+  );
+  return promise;
+}
+
+module.exports = { ...common, ...promiseExports, lookup, lookupService };

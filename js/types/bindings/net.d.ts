@@ -57,6 +57,25 @@ interface InternalBindings {
     address(socket: NativeSocket, ofPeer: boolean): [ip: string, port: number] | undefined;
     setOption(socket: NativeSocket, name: string, value: number): boolean;
     descriptorNumber(socket: NativeSocket): number;
+    openUdp(isIpv6: boolean): NativeSocket;
+    bindUdp(socket: NativeSocket, ip: string, port: number): void;
+    /** Without an address, disconnects. */
+    connectUdp(socket: NativeSocket, ip: string | undefined, port: number): void;
+    sendDatagram(
+      socket: NativeSocket,
+      chunks: ArrayBufferView[],
+      ip: string | undefined,
+      port: number,
+    ): number | undefined;
+    receiveDatagram(socket: NativeSocket, target: Uint8Array): [length: number, ip: string, port: number] | undefined;
+    setUdpOption(socket: NativeSocket, name: string, value: number): void;
+    udpBufferSizes(socket: NativeSocket): [receiving: number, sending: number];
+    multicast(
+      socket: NativeSocket,
+      action: string,
+      group: string | undefined,
+      networkInterface: string | undefined,
+    ): void;
     parseIp(text: string): [shortest: string, hex: string] | undefined;
     /** Both give a socket on a new descriptor, and leave the original open. */
     openDescriptor(fd: number): NativeSocket;

@@ -63,6 +63,7 @@ pub fn descriptor_number(js: &mut Js, handle: Resource<SocketHandle>) -> Result<
 fn descriptor_of(socket: &Socket) -> BorrowedFd<'_> {
     match socket {
         Socket::Tcp(stream) => stream.socket().as_fd(),
+        Socket::Udp(socket) => socket.get_ref().as_fd(),
         Socket::Unix(stream) => stream.get_ref().as_fd(),
         Socket::TcpListener(listener) => listener.get_ref().as_fd(),
         Socket::UnixListener { listener, .. } => listener.get_ref().as_fd(),

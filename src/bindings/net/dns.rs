@@ -3,12 +3,11 @@
 use std::io;
 use std::time::Duration;
 
+use super::datagram::check_may_use_udp;
 use super::{failed, net_access, socket_address};
-use crate::bindings::permits::permit;
 use crate::engine::native::{Binding, BufferView, Bytes, IntoJs, Js, JsErrorClass, Result, Throw, natives};
 use crate::engine::ops::{self, OpId};
 use crate::net::{self, IpFamily, LookupError};
-use crate::permissions::{Denied, NEVER_GRANTED, Permission};
 use crate::sched::within;
 
 pub const BINDING: Binding = Binding {
@@ -60,7 +59,7 @@ fn use_resolver<T: for<'s> IntoJs<'s> + Send + 'static>(
 }
 
 fn name_servers(js: &mut Js) -> Result<Vec<String>> {
-    check_may_query(js)?;
+    check_may_use_udp(js).map_err(failed("query"))?;
     Ok(net::system_name_servers())
 }
 
@@ -74,7 +73,7 @@ fn query(
     timeout: u32,
     done: v8::Local<v8::Function>,
 ) -> Result<OpId> {
-    check_may_query(js)?;
+    check_may_use_udp(js).map_err(failed("query"))?;
     let server = socket_address(&ip, port).map_err(failed("query"))?;
     let local = local_ip.and_then(|ip| ip.parse().ok());
     let message = message.bytes(js).to_vec();
@@ -84,12 +83,4 @@ fn query(
         let answer = within(Duration::from_millis(timeout.into()), asking).await;
         answer.transpose().map(|answer| answer.map(Bytes)).map_err(failed("query"))
     }))
-}
-
-/// No permission covers UDP, so a restricted program may use only the system's resolver.
-fn check_may_query(js: &mut Js) -> Result<()> {
-    if !permit(js).is_restricted() {
-        return Ok(());
-    }
-    Err(failed("query")(Denied::new(Permission::Net, "name servers").because(NEVER_GRANTED).into()))
 }

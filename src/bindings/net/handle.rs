@@ -6,7 +6,7 @@ use std::io;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Context, Poll, Wake, Waker};
 
-use mio::net::{TcpListener, UnixListener, UnixStream};
+use mio::net::{TcpListener, UdpSocket, UnixListener, UnixStream};
 
 use super::failed;
 use super::listener::SocketFile;
@@ -18,6 +18,7 @@ use crate::sched::{Direction, Io};
 
 pub enum Socket {
     Tcp(TcpStream),
+    Udp(Io<UdpSocket>),
     Unix(Io<UnixStream>),
     TcpListener(Io<TcpListener>),
     UnixListener { listener: Io<UnixListener>, _file: SocketFile },

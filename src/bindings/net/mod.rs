@@ -1,8 +1,9 @@
-//! Stream sockets and their listeners, names, TLS and HTTP heads.
+//! Sockets and their listeners, names, TLS and HTTP heads.
 //!
 //! Only connecting and looking up are ops. Every other native makes its system call at once, and if that
 //! would block, the netpoller later posts straight to the isolate's loop: a socket has no G of its own.
 
+mod datagram;
 pub(super) mod descriptor;
 pub mod dns;
 mod handle;
@@ -16,6 +17,10 @@ pub mod tls;
 use std::io;
 use std::net::{IpAddr, SocketAddr, SocketAddrV6};
 
+use datagram::{
+    bind_udp, connect_udp, multicast, open_udp, receive_datagram, send_datagram, set_udp_option,
+    udp_buffer_sizes,
+};
 use descriptor::{copy, descriptor_number, open_descriptor};
 use handle::{close, notify, watch};
 use listener::{accept, listen, listen_unix};
@@ -44,6 +49,14 @@ pub const BINDING: Binding = Binding {
         "close" => close(handle),
         "address" => address(handle, of_peer),
         "setOption" => set_option(handle, name, value),
+        "openUdp" => open_udp(is_ipv6),
+        "bindUdp" => bind_udp(handle, ip, port),
+        "connectUdp" => connect_udp(handle, ip, port),
+        "sendDatagram" => send_datagram(handle, chunks, ip, port),
+        "receiveDatagram" => receive_datagram(handle, target),
+        "setUdpOption" => set_udp_option(handle, name, value),
+        "udpBufferSizes" => udp_buffer_sizes(handle),
+        "multicast" => multicast(handle, action, group, interface),
         "parseIp" => parse_ip(text),
         "openDescriptor" => open_descriptor(fd),
         "copy" => copy(handle),

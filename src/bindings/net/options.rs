@@ -14,6 +14,8 @@ pub fn address(_: &mut Js, handle: Resource<SocketHandle>, of_peer: bool) -> Res
         Ok(match socket {
             Socket::Tcp(stream) if of_peer => stream.socket().peer_addr().ok(),
             Socket::Tcp(stream) => stream.socket().local_addr().ok(),
+            Socket::Udp(socket) if of_peer => socket.get_ref().peer_addr().ok(),
+            Socket::Udp(socket) => socket.get_ref().local_addr().ok(),
             Socket::TcpListener(listener) => listener.get_ref().local_addr().ok(),
             _ => None,
         })
@@ -35,6 +37,8 @@ pub fn set_option(_: &mut Js, handle: Resource<SocketHandle>, name: String, valu
             "keepAliveInterval" => sockopt::set_tcp_keepintvl(socket, Duration::from_secs(count.into())),
             "keepAliveCount" => sockopt::set_tcp_keepcnt(socket, count),
             "resetOnClose" => sockopt::set_socket_linger(socket, is_on.then_some(Duration::ZERO)),
+            "typeOfService" if socket.local_addr()?.is_ipv6() => sockopt::set_ipv6_tclass(socket, count),
+            "typeOfService" => sockopt::set_ip_tos(socket, count as u8),
             _ => Err(Errno::INVAL),
         }?;
         Ok(true)

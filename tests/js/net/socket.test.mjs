@@ -133,3 +133,11 @@ test('unreferenced sockets let the program end', async () => {
   await once(server, 'connection');
   server.unref();
 });
+
+test('a connection from a chosen address and port', async () => {
+  const localPort = await serving(net.createServer(), ({ port }) => port);
+  await serving(net.createServer((socket) => socket.end(`${socket.remoteAddress}:${socket.remotePort}`)), async (target) => {
+    equal(await textOf(net.connect({ ...target, localAddress: '127.0.0.2', localPort })), `127.0.0.2:${localPort}`);
+    await rejects(once(net.connect({ ...target, localAddress: host, localPort: target.port }), 'connect'), { code: 'EADDRINUSE' });
+  });
+});

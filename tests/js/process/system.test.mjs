@@ -32,9 +32,9 @@ test('every builtin can be imported', async () => {
 
 test('an unsupported builtin throws when it is used', async () => {
   if (!process.versions.isoproc) return;
-  const { createSocket } = await import('node:dgram');
+  const { createTracing } = await import('node:trace_events');
   const { WASI } = await import('wasi');
-  throws(() => createSocket('udp4'), { code: 'ERR_UNSUPPORTED_OPERATION', message: 'node:dgram.createSocket is not supported by isoproc' });
+  throws(() => createTracing({}), { code: 'ERR_UNSUPPORTED_OPERATION', message: 'node:trace_events.createTracing is not supported by isoproc' });
   throws(() => new (class extends WASI {})(), { message: /node:wasi.WASI/ });
 });
 

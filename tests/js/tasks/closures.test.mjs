@@ -338,10 +338,10 @@ test('globals that are loaded on first use', async () => {
 });
 
 test('a builtin that isoproc lacks fails only when it is called', async () => {
-  const { default: dgram, createSocket } = await import('node:dgram');
-  const run = (type) => (type === undefined ? typeof dgram.Socket : createSocket(type));
+  const { default: repl, start } = await import('node:repl');
+  const run = (prompt) => (prompt === undefined ? typeof repl.REPLServer : start(prompt));
   await same(run);
-  await rejects(go(run, 'udp4'), { code: 'ERR_UNSUPPORTED_OPERATION' });
+  await rejects(go(run, '> '), { code: 'ERR_UNSUPPORTED_OPERATION' });
 });
 
 test('a method gains and loses a property between tasks', async () => {
