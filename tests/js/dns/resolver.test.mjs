@@ -50,7 +50,9 @@ test('each type of record', async () => {
     ],
     ['TLSA', [record(52, Buffer.of(3, 1, 2, 9))], [{ certUsage: 3, selector: 1, match: 2, data: Uint8Array.of(9).buffer }]],
   ]) {
-    await resolving((query) => answer(query, records), async (resolver) => deepEqual(await resolver.resolve('example.test', type), expected));
+    // Some of Node's records have a `type` that is undefined.
+    const plain = (value) => (type === 'TLSA' ? value : JSON.parse(JSON.stringify(value)));
+    await resolving((query) => answer(query, records), async (resolver) => deepEqual(plain(await resolver.resolve('example.test', type)), expected));
   }
 });
 
