@@ -45,6 +45,12 @@ const GENERAL: &[FlagRow] = &[
     ("pending-deprecation", Nothing, ""),
     ("disable-proto", OneOf(&["delete", "throw"]), ""),
     ("dns-result-order", OneOf(&["verbatim", "ipv4first", "ipv6first"]), ""),
+    ("tls-cipher-list", Text("LIST"), ""),
+    ("tls-keylog", Text("FILE"), ""),
+    ("tls-max-v1.2", Nothing, ""),
+    ("tls-max-v1.3", Nothing, ""),
+    ("tls-min-v1.2", Nothing, ""),
+    ("tls-min-v1.3", Nothing, ""),
     ("max-http-header-size", Number("BYTES", 1, MAX_INT), ""),
 ];
 

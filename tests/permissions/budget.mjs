@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import tls from 'node:tls';
 import { equal, rejects, test, throws } from './harness.mjs';
 
 const over = (limit) => ({ code: 'ERR_LIMIT_EXCEEDED', limit });
@@ -29,6 +30,11 @@ test('a file that is larger than the budget is not read', async () => {
   fs.truncateSync('sparse', 2 ** 30);
   throws(() => fs.readFileSync('sparse'), over('memory'));
   await rejects(fs.promises.readFile('sparse'), over('memory'));
+});
+
+test('the certificates of a secure context count', () => {
+  const crl = `-----BEGIN X509 CRL-----${'A'.repeat(1 << 20)}-----END X509 CRL-----`;
+  throws(() => tls.createSecureContext({ crl: Array(7).fill(crl) }), over('memory'));
 });
 
 test('the copies of writes count', () => {

@@ -1,7 +1,9 @@
+import dgram from 'node:dgram';
 import dns from 'node:dns/promises';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
+import https from 'node:https';
 import net from 'node:net';
 import tls from 'node:tls';
 import { DENIED, expect } from './outcome.mjs';
@@ -10,8 +12,8 @@ const [mode, granted, other, admin, abstractName] = process.argv.slice(2);
 
 const status = async (url) => (await fetch(url)).status;
 const connect = (socket) => once(socket, 'connect').then(() => socket.destroy() && 'connected');
-const listen = (options) => {
-  const server = net.createServer().listen(options);
+const listen = (options, module = net) => {
+  const server = module.createServer().listen(options);
   return once(server, 'listening').then(() => server.close() && 'listened');
 };
 
@@ -29,6 +31,9 @@ for (const port of mode === 'wide' ? [other, admin] : [granted]) {
   ];
   expect(calls.map((call) => [call, DENIED]), `${mode} ${port}`);
 }
+
+const resolver = new dns.Resolver({ timeout: 1, tries: 1 });
+resolver.setServers([`127.0.0.1:${granted}`]);
 
 const ifWide = (outcome) => (mode === 'wide' ? outcome : DENIED);
 
@@ -51,6 +56,14 @@ expect(
     [() => listen({ host: '127.0.0.1', port: 0, reusePort: true }), DENIED],
     [() => listen({ host: '127.0.0.1', port: admin }), DENIED],
     [() => listen({ host: '127.0.0.2', port: 0 }), DENIED],
+    [() => listen({ host: '127.0.0.1', port: 0 }, https), ifWide('listened')],
+    [() => connect(net.connect({ host: '127.0.0.1', port: granted, localAddress: '127.0.0.1' })), ifWide('connected')],
+    [() => connect(net.connect({ host: '127.0.0.1', port: granted, localAddress: '127.0.0.2' })), DENIED],
+    [() => once(dgram.createSocket('udp4').bind(0, '127.0.0.1'), 'listening'), DENIED],
+    [() => resolver.resolve4('a.test'), DENIED],
+    [() => dns.getServers(), DENIED],
+    [() => dns.lookupService('127.0.0.1', 80).then(() => 'found'), mode === 'closed' ? DENIED : 'found'],
+    [() => tls.createSecureContext({ pfx: 'a' }), 'ERR_UNSUPPORTED_OPERATION'],
     [() => talkOverUnixSocket('../data/socket'), ifWide(false)],
     [() => listen({ path: 'new-socket' }), DENIED],
     [() => listen({ path: `\0${abstractName}-new` }), DENIED],

@@ -1,6 +1,7 @@
 // The cipher suites, groups and versions that rustls has, and OpenSSL's ways of choosing among them.
 
 const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { hasOption, optionValue } = require('internal/process/options');
 
 /** @typedef {{ id: number, name: string, standardName: string, words: string[] }} Suite */
 
@@ -53,9 +54,9 @@ const NO_TLS13 = 0x2000_0000;
 
 /** `tls.DEFAULT_MIN_VERSION` and the like. */
 const defaults = {
-  minVersion: 'TLSv1.2',
-  maxVersion: 'TLSv1.3',
-  ciphers: SUITES.map(({ name }) => name).join(':'),
+  minVersion: hasOption('--tls-min-v1.3') && !hasOption('--tls-min-v1.2') ? 'TLSv1.3' : 'TLSv1.2',
+  maxVersion: hasOption('--tls-max-v1.2') && !hasOption('--tls-max-v1.3') ? 'TLSv1.2' : 'TLSv1.3',
+  ciphers: optionValue('--tls-cipher-list') ?? SUITES.map(({ name }) => name).join(':'),
   ecdhCurve: 'auto',
 };
 

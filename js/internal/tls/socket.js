@@ -8,6 +8,7 @@ const { inherit, isInstance } = require('internal/language/inherit');
 const { nextTick } = require('internal/loop/ticks');
 const { link } = require('internal/net/link');
 const { Socket, wrapTransport } = require('internal/net/socket');
+const { optionValue } = require('internal/process/options');
 const { GROUPS, SUITES } = require('internal/tls/algorithms');
 const { borrowTransport } = require('internal/tls/borrow');
 const { describeChain } = require('internal/tls/certificate');
@@ -20,6 +21,9 @@ const binding = internalBinding('tls');
 
 /** The key, on a TLSSocket, of its `Handshake`. */
 const secure = Symbol('secure');
+
+const keyLogFile = optionValue('--tls-keylog');
+let hasWarned = false;
 
 /**
  * @this {any}
@@ -47,8 +51,9 @@ function TLSSocket(stream, given) {
   if (options.isServer) {
     this.server = options.server;
     // Any client can make a handshake fail, so that is never an uncaught exception.
-    this.on('error', onHandshakeError).once('secure', () => this.removeListener('error', onHandshakeError));
+    reportAsTlsError(this);
   }
+  if (keyLogFile !== undefined) this.on('keylog', logKey);
   if (stream) borrowTransport(this, stream);
 }
 
@@ -58,9 +63,18 @@ function refuseOptions(options) {
   if (refused) throw unsupported(`The TLS option ${refused}`);
 }
 
-/** @this {any} @param {Error} error Packages that upgrade a connection to TLS listen for this undocumented event. */
-function onHandshakeError(error) {
-  this.emit('_tlsError', error);
+/** @param {Uint8Array} line */
+function logKey(line) {
+  const { emitWarning } = require('internal/errors/warnings');
+  if (!hasWarned) emitWarning('--tls-keylog writes out the keys that decrypt TLS connections.');
+  hasWarned = true;
+  /** @type {any} */ (require('node/fs')).appendFileSync(keyLogFile, line, { mode: 0o600 });
+}
+
+/** @param {any} socket Packages that upgrade a connection to TLS listen for this undocumented event. */
+function reportAsTlsError(socket) {
+  const report = (/** @type {Error} */ error) => socket.emit('_tlsError', error);
+  socket.on('error', report).once('secure', () => socket.removeListener('error', report));
 }
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
@@ -180,8 +194,10 @@ const members = {
   /** Has nothing to do, since rustls never renegotiates. */
   disableRenegotiation() {},
 
-  /** Undocumented, but database drivers call it to begin a handshake. Here a handshake begins by itself. */
-  _start() {},
+  /** Undocumented. Database drivers call it to begin a handshake, which here needs no call, and await `_tlsError`. */
+  _start() {
+    reportAsTlsError(this);
+  },
 
   /** Undocumented, but those drivers read the verdict from it. */
   get ssl() {

@@ -54,11 +54,14 @@ impl TlsContext {
         }
         let lists = options.revocation_lists.iter().map(|der| x509::parse_revocation_list(der));
         let policy = ChainPolicy {
-            authorities: options.authorities.map(|all| Authorities::new(&certificates(all))).transpose()?,
+            authorities: options
+                .authorities
+                .map(|all| Authorities::new(&certificates(all)).map(Arc::new))
+                .transpose()?,
             revocation_lists: lists.collect::<Result<_, _>>()?,
             allows_partial_chain: options.allows_partial_chain,
         };
-        let mut subjects = policy.authorities.as_ref().map(Authorities::subjects).unwrap_or_default();
+        let mut subjects = policy.authorities.as_deref().map(Authorities::subjects).unwrap_or_default();
         if subjects.iter().map(|name| name.as_ref().len() + 2).sum::<usize>() > MAX_MESSAGE_PART {
             subjects.clear();
         }

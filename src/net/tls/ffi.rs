@@ -39,6 +39,7 @@ functions! {
     fn X509_check_host(certificate: Object, name: *const u8, length: usize, flags: u32, found: Object) -> c_int;
     fn X509_check_ip(certificate: Object, address: *const u8, length: usize, flags: u32) -> c_int;
     fn X509_cmp(one: Object, other: Object) -> c_int;
+    fn X509_get_ext_by_NID(certificate: Object, kind: c_int, after: c_int) -> c_int;
     fn X509_free(certificate: Object);
     fn X509_get0_pubkey(certificate: Object) -> *mut EVP_PKEY;
     fn X509_get_signature_info(certificate: Object, digest: Object, key: Object, bits: *mut c_int, flags: Object) -> c_int;
@@ -64,6 +65,7 @@ functions! {
 }
 
 /// An object of AWS-LC's, which is freed when this is dropped.
+#[derive(Debug)]
 pub struct OwnedObject {
     pointer: NonNull<c_void>,
     free: unsafe extern "C" fn(Object),

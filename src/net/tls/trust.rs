@@ -9,6 +9,8 @@ use std::{env, fs};
 use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 
+use super::TlsError;
+use super::x509::Authorities;
 use crate::sched::{self, Wait};
 
 #[derive(Debug)]
@@ -18,13 +20,24 @@ pub struct Trust {
     pub certificates: Vec<CertificateDer<'static>>,
     /// How many of the last certificates are from `NODE_EXTRA_CA_CERTS`.
     pub extra_count: usize,
+    authorities: OnceLock<Arc<Authorities>>,
 }
 
 impl Trust {
     pub fn new(certificates: Vec<CertificateDer<'static>>) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(certificates.iter().cloned());
-        Self { roots, certificates, extra_count: 0 }
+        Self { roots, certificates, extra_count: 0, authorities: OnceLock::new() }
+    }
+
+    /// The same certificates in AWS-LC's form, which are parsed when they are first needed.
+    pub fn authorities(&self) -> Result<Arc<Authorities>, TlsError> {
+        if let Some(authorities) = self.authorities.get() {
+            return Ok(authorities.clone());
+        }
+        // They are parsed outside `get_or_init`, so that no thread waits for another with its P.
+        let authorities = Arc::new(Authorities::of_parsable(&self.certificates)?);
+        Ok(self.authorities.get_or_init(|| authorities).clone())
     }
 
     /// The system's authorities and those in `NODE_EXTRA_CA_CERTS`, read once in the life of the process.

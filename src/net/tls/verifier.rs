@@ -1,5 +1,7 @@
-//! Judges a server's certificate. The checks are webpki's; this adds Node's names for their failures.
+//! Judges a server's certificate. The checks are webpki's, and this adds Node's names for their failures. webpki
+//! refuses every certificate that has no `subjectAltName`, so such a one is judged as `node:tls` judges it.
 
+use std::iter;
 use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -9,6 +11,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, OtherError, SignatureScheme};
 
+use super::x509::{self, ChainPolicy};
 use super::{TlsError, Trust, public_key};
 
 #[derive(Debug)]
@@ -20,16 +23,15 @@ pub struct Verifier {
 }
 
 impl Verifier {
-    pub fn check(
+    fn check(
         &self,
         leaf: &CertificateDer,
         intermediates: &[CertificateDer],
         name: &ServerName,
         now: UnixTime,
     ) -> Result<(), TlsError> {
-        if let Err(webpki::Error::UnsupportedCertVersion) = webpki::EndEntityCert::try_from(leaf) {
-            let message = "the certificate is older than X.509 version 3, so it has no subjectAltName";
-            return Err(TlsError::new("CERT_REJECTED", message));
+        if x509::lacks_alternative_names(leaf) {
+            return self.check_by_common_name(leaf, intermediates, name);
         }
         let parsed = ParsedCertificate::try_from(leaf)?;
         match verify_server_cert_signed_by_trust_anchor(
@@ -50,6 +52,23 @@ impl Verifier {
             Err(error) => return Err(error.into()),
         }
         Ok(verify_server_name(&parsed, name)?)
+    }
+
+    fn check_by_common_name(
+        &self,
+        leaf: &CertificateDer,
+        intermediates: &[CertificateDer],
+        name: &ServerName,
+    ) -> Result<(), TlsError> {
+        let authorities = Some(self.trust.authorities()?);
+        let policy = ChainPolicy { authorities, revocation_lists: Vec::new(), allows_partial_chain: false };
+        let sent: Vec<_> =
+            iter::once(leaf).chain(intermediates).map(|der| der.clone().into_owned()).collect();
+        match policy.judge(&sent, true).failure {
+            Some(failure) => Err(failure),
+            None if x509::is_certificate_for(leaf, name.to_str().trim_end_matches('.')) => Ok(()),
+            None => Err(Error::from(CertificateError::NotValidForName).into()),
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Judges certificate chains for `node:tls`, by AWS-LC's path validation.
+//! Judges certificate chains by AWS-LC's path validation.
 //!
 //! That is OpenSSL's, so it accepts what Node accepts and webpki does not: version 1 certificates, and authorities that
 //! serve as their own leaves. AWS-LC has no minimum for the strength of keys and digests, so webpki's is added here.
@@ -6,7 +6,7 @@
 use std::ffi::{CStr, c_long, c_ulong};
 use std::net::IpAddr;
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use aws_lc_sys as lc;
 use rustls::DistinguishedName;
@@ -14,13 +14,14 @@ use rustls::pki_types::CertificateDer;
 
 use super::ffi::{self, Object, OwnedObject};
 use super::{TlsError, Trust};
-use crate::sched::{self, Wait};
 
 const CHECK_REVOCATION_OF_ALL: c_ulong = 0x4 | 0x8;
 const PARTIAL_CHAIN: c_ulong = 0x80000;
+const SUBJECT_ALT_NAME: i32 = 85;
 const MAX_INTERMEDIATES: i32 = 8;
 
 /// Trusted certificates.
+#[derive(Debug)]
 pub struct Authorities {
     store: OwnedObject,
     certificates: Vec<OwnedObject>,
@@ -29,7 +30,7 @@ pub struct Authorities {
 /// What a chain is judged by.
 pub struct ChainPolicy {
     /// `None` stands for the default authorities, which are read only if a chain is ever judged.
-    pub authorities: Option<Authorities>,
+    pub authorities: Option<Arc<Authorities>>,
     pub revocation_lists: Vec<OwnedObject>,
     /// Whether a trusted certificate ends a chain even if it is not self-signed.
     pub allows_partial_chain: bool,
@@ -61,16 +62,9 @@ impl Authorities {
         Ok(Self { store, certificates })
     }
 
-    fn default() -> Result<Arc<Self>, TlsError> {
-        static DEFAULT: OnceLock<Result<Arc<Authorities>, TlsError>> = OnceLock::new();
-        if let Some(known) = DEFAULT.get() {
-            return known.clone();
-        }
-        let trust = Trust::system();
-        let parsed = trust.certificates.iter().filter_map(|der| parse_certificate(der).ok());
-        sched::blocking(Wait::File, || {
-            DEFAULT.get_or_init(|| Self::of_parsed(parsed.collect()).map(Arc::new)).clone()
-        })
+    /// Passes over any certificate that cannot be parsed.
+    pub fn of_parsable(certificates: &[CertificateDer]) -> Result<Self, TlsError> {
+        Self::of_parsed(certificates.iter().filter_map(|der| parse_certificate(der).ok()).collect())
     }
 
     fn contains(&self, certificate: &OwnedObject) -> bool {
@@ -104,14 +98,7 @@ impl ChainPolicy {
     fn build_chain(&self, sent: &[CertificateDer], purpose: &CStr) -> Result<ChainVerdict, TlsError> {
         let sent = sent.iter().map(parse_certificate).collect::<Result<Vec<_>, _>>()?;
         let leaf = sent.first().ok_or_else(|| failure_of(UNABLE_TO_GET_ISSUER_CERT))?;
-        let default;
-        let authorities = match &self.authorities {
-            Some(own) => own,
-            None => {
-                default = Authorities::default()?;
-                &default
-            }
-        };
+        let authorities = self.authorities.clone().map_or_else(|| Trust::system().authorities(), Ok)?;
         let untrusted = OwnedObject::stack(&sent)?;
         let lists = OwnedObject::stack(&self.revocation_lists)?;
         // AWS-LC does not count a certificate as self-signed unless it may sign certificates, but OpenSSL does.
@@ -188,6 +175,14 @@ unsafe fn weakness_of(chain: &[Object]) -> Option<TlsError> {
         (is_weak && depth + 1 < chain.len())
             .then(|| TlsError::new("CA_MD_TOO_WEAK", "CA signature digest algorithm too weak"))
     })
+}
+
+/// Whether a certificate can be parsed, and has no `subjectAltName`.
+pub fn lacks_alternative_names(der: &CertificateDer) -> bool {
+    // SAFETY: the certificate is live.
+    let position =
+        |parsed: OwnedObject| unsafe { ffi::X509_get_ext_by_NID(parsed.get(), SUBJECT_ALT_NAME, -1) };
+    parse_certificate(der).is_ok_and(|parsed| position(parsed) == -1)
 }
 
 /// Whether a certificate names `host`, which is a DNS name or an address.

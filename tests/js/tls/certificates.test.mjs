@@ -1,5 +1,10 @@
+import { execFile } from 'node:child_process';
+import https from 'node:https';
 import tls from 'node:tls';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { deepEqual, equal, test, throws } from '../harness.mjs';
+import { serving } from '../net/helpers.mjs';
 import { ca, file, identity, meet, usual } from './helpers.mjs';
 
 test('certificates that a client accepts', async () => {
@@ -81,4 +86,19 @@ test('the default authorities can be replaced', async () => {
   equal((await meet(usual, { ca: undefined })).client, 'secure');
   tls.setDefaultCACertificates(original);
   equal((await meet(usual, { ca: undefined })).client, 'UNABLE_TO_GET_ISSUER_CERT_LOCALLY');
+});
+
+test('fetch accepts a common name from a trusted authority, for that name alone', async () => {
+  const script = `for (const url of process.argv.slice(1)) {
+    console.log(await fetch(url).then((response) => response.text(), (error) => error.cause.code));
+  }`;
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: fileURLToPath(new URL('certificates/root.pem', import.meta.url)) };
+  const start = (name) => https.createServer(identity(name), (_, response) => response.end('hello'));
+  await serving(start('common_name'), (good) =>
+    serving(start('expired'), async (expired) => {
+      const urls = [`https://localhost:${good.port}`, `https://${good.host}:${good.port}`, `https://localhost:${expired.port}`];
+      const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script, ...urls], { env });
+      equal(stdout, 'hello\nERR_TLS_CERT_ALTNAME_INVALID\nCERT_HAS_EXPIRED\n');
+    }),
+  );
 });
