@@ -34,7 +34,7 @@ test('a file that is larger than the budget is not read', async () => {
 
 test('the certificates of a secure context count', () => {
   const crl = `-----BEGIN X509 CRL-----${'A'.repeat(1 << 20)}-----END X509 CRL-----`;
-  throws(() => tls.createSecureContext({ crl: Array(7).fill(crl) }), over('memory'));
+  throws(() => tls.createSecureContext({ crl: Array(8).fill(crl) }), over('memory'));
 });
 
 test('the copies of writes count', () => {

@@ -21,6 +21,8 @@ class Handshake {
   chainFailure;
   /** Whether the handshake waits for a callback of the program's. Nothing is read meanwhile. */
   isWaiting = false;
+  /** If false, the handshake waits for a write, or for the socket's `_start`. */
+  beginsAtOnce = true;
   logsKeys = false;
 
   /**

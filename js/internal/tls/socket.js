@@ -40,6 +40,8 @@ function TLSSocket(stream, given) {
   const handshake = new (options.isServer ? ServerHandshake : ClientHandshake)(this, options, context);
   // Not enumerable, so that logging a socket shows no key or passphrase.
   Object.defineProperty(this, secure, { value: handshake });
+  // Packages wrap a plain stream just to look at the result, and expect no handshake on it.
+  if (stream && !stream[link] && options.socket !== stream) handshake.beginsAtOnce = false;
   Socket.call(this, { ...options, allowHalfOpen: stream ? stream.allowHalfOpen : options.allowHalfOpen });
   this.encrypted = true;
   this.authorized = false;
@@ -194,9 +196,10 @@ const members = {
   /** Has nothing to do, since rustls never renegotiates. */
   disableRenegotiation() {},
 
-  /** Undocumented. Database drivers call it to begin a handshake, which here needs no call, and await `_tlsError`. */
+  /** Undocumented, but database drivers call it to begin a handshake, and then await `secure` or `_tlsError`. */
   _start() {
     reportAsTlsError(this);
+    nextTick(() => this[link].transport?.process());
   },
 
   /** Undocumented, but those drivers read the verdict from it. */

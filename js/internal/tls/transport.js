@@ -45,7 +45,12 @@ class TlsTransport {
     this.#handshake = handshake;
     this.receiver = lower.receiver;
     lower.receiver = this;
-    nextTick(() => this.process());
+    if (handshake.beginsAtOnce) nextTick(() => this.process());
+  }
+
+  /** Undocumented, but http2-wrapper, and so got, reads this as it loads. */
+  get _parentWrap() {
+    return this.#handshake.socket._parent;
   }
 
   /** @param {Uint8Array} records */
@@ -147,6 +152,7 @@ class TlsTransport {
     this.#plaintext = chunks;
     this.#onSent = done;
     this.#writeContext = getContext();
+    if (this.#session === undefined) nextTick(() => this.process());
     this.#send();
   }
 

@@ -97,9 +97,9 @@ impl ChainPolicy {
 
     fn build_chain(&self, sent: &[CertificateDer], purpose: &CStr) -> Result<ChainVerdict, TlsError> {
         let sent = sent.iter().map(parse_certificate).collect::<Result<Vec<_>, _>>()?;
-        let leaf = sent.first().ok_or_else(|| failure_of(UNABLE_TO_GET_ISSUER_CERT))?;
+        let (leaf, others) = sent.split_first().ok_or_else(|| failure_of(UNABLE_TO_GET_ISSUER_CERT))?;
         let authorities = self.authorities.clone().map_or_else(|| Trust::system().authorities(), Ok)?;
-        let untrusted = OwnedObject::stack(&sent)?;
+        let untrusted = OwnedObject::stack(others)?;
         let lists = OwnedObject::stack(&self.revocation_lists)?;
         // AWS-LC does not count a certificate as self-signed unless it may sign certificates, but OpenSSL does.
         let is_self_issued = is_self_issued(leaf);
