@@ -9,14 +9,14 @@ use super::import::{exported, private_import, reject_encoded_separators};
 use super::lookup::Lookup;
 use super::package::{Package, split_specifier};
 use super::package_map::Condition;
-use super::{LoadError, LoadResult, Resolved, builtins};
+use super::{LoadError, LoadResult, Resolved};
 
 const EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
 
 /// Resolves a request that does not name a builtin, for the files of a directory.
 pub fn resolve(lookup: &mut Lookup<'_>, directory: &Path, request: &str) -> LoadResult<Resolved> {
     if request.starts_with("node:") {
-        return Err(builtins::unknown(request));
+        return Err(not_found(request));
     }
     let found = if is_path(request) {
         let found = file_or_directory(lookup, directory, request)?;

@@ -2,9 +2,10 @@
 // `require` goes through them as it does in Node.
 
 const { invalidArgValue } = require('internal/errors/codes');
-const { SafeMap, apply } = require('internal/language/intrinsics');
-const { requireBuiltin } = require('internal/modules/builtins');
-const { isRelative, lookUp } = require('internal/modules/lookup');
+const { SafeMap, apply, defineProperty } = require('internal/language/intrinsics');
+const { isBuiltin, requireBuiltin } = require('internal/modules/builtins');
+const { lookUp } = require('internal/modules/lookup');
+const { customization } = require('internal/modules/records');
 const { validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('modules');
@@ -19,8 +20,14 @@ const resolutions = new SafeMap();
  * @type {Map<string, Function>}
  */
 const precompiled = new SafeMap();
-/** The file that was loaded last. If `_compile` gets this very text, it can use the code cache that isolates share. */
-let lastLoaded = { filename: '', text: '' };
+/**
+ * The file that was loaded last. If `_compile` gets this very text, it can use the code cache that isolates share.
+ * @type {{ filename: string, text: string, format: string | undefined } | undefined}
+ */
+let lastLoaded;
+
+const WRAPPER_START = '(function (exports, require, module, __filename, __dirname) { ';
+const WRAPPER_END = '\n});';
 
 class Module {
   /** @type {Record<string, Module>} */
@@ -33,6 +40,19 @@ class Module {
     '.node': loadAddon,
   });
 
+  static wrapper = [WRAPPER_START, WRAPPER_END];
+
+  id;
+  path;
+  /** @type {any} */
+  exports = {};
+  /** @type {string | null} */
+  filename = null;
+  loaded = false;
+  /** @type {Module[]} */
+  children = [];
+  /** @type {string[]} */
+  paths = [];
   /** @type {Module | null | undefined} */
   #parent;
 
@@ -43,15 +63,6 @@ class Module {
   constructor(id = '', parent = undefined) {
     this.id = id;
     this.path = dirname(id);
-    /** @type {any} */
-    this.exports = {};
-    /** @type {string | null} */
-    this.filename = null;
-    this.loaded = false;
-    /** @type {Module[]} */
-    this.children = [];
-    /** @type {string[]} */
-    this.paths = [];
     this.#parent = parent;
     parent?.children?.push(this);
   }
@@ -71,64 +82,75 @@ class Module {
    * @returns {any}
    */
   static _load(request, parent, isMain = false) {
+    const hooks = customization.requires;
     const key = `${parent?.path}\0${request}`;
     let filename = resolutions.get(key);
-    if (filename === undefined || !(filename in Module._cache || filename.startsWith('node:'))) {
-      filename = Module._resolveFilename(request, parent, isMain);
-      if (filename[0] !== '/' && require('internal/modules/builtins').isBuiltin(`node:${filename}`)) {
-        filename = `node:${filename}`;
-      }
+    if (filename === undefined || !(filename in Module._cache || (filename.startsWith('node:') && !hooks))) {
+      if (request.startsWith('node:') && !hooks && !isBuiltin(request)) return requireBuiltin(request);
+      filename = hooks ? hooks.resolve(request, parent, isMain) : Module._resolveFilename(request, parent, isMain);
+      if (filename[0] !== '/' && isBuiltin(`node:${filename}`)) filename = `node:${filename}`;
       resolutions.set(key, filename);
     }
-    if (filename.startsWith('node:')) return requireBuiltin(filename);
+    if (filename.startsWith('node:') && !hooks?.isReplaced(filename)) {
+      // An entry under a builtin's bare name stands in for the builtin, unless the request has the prefix.
+      const standIn = request.startsWith('node:') ? undefined : Module._cache[request];
+      return standIn === undefined ? requireBuiltin(filename) : standIn.exports;
+    }
 
     const cached = Module._cache[filename];
     if (cached !== undefined) {
       if (parent?.children?.includes(cached) === false) parent.children.push(cached);
       return cached.exports;
     }
-    const module = new Module(filename, parent);
-    if (isMain) {
-      process.mainModule = module;
-      module.id = '.';
-    }
-    Module._cache[filename] = module;
-    let failed = true;
-    // Clean up in `finally`: rethrowing from a `catch` would make this the place where the error was thrown.
-    try {
-      module.load(filename);
-      failed = false;
-    } finally {
-      if (failed) delete Module._cache[filename];
-      if (failed && parent?.children) parent.children = parent.children.filter((child) => child !== module);
-    }
-    return module.exports;
+    return runCached(new Module(filename, parent), filename, isMain);
   }
 
   /**
    * @param {string} request
    * @param {Module | null} [parent]
    * @param {boolean} [_isMain]
-   * @param {{ paths?: string[] }} [options]
+   * @param {import('internal/modules/lookup').LookupOptions} [options]
    * @returns {string}
    */
   static _resolveFilename(request, parent, _isMain, options) {
-    return lookUp(request, parent, options?.paths, ['', ...Object.keys(Module._extensions).slice(3)]);
+    return lookUp(request, parent, options, changedExtensions());
+  }
+
+  /** @type {(request: string, paths?: string[]) => string | false} */
+  static _findPath(request, paths) {
+    return require('internal/modules/search_paths').findPath(request, paths, changedExtensions());
+  }
+
+  /** @type {(request: string, parent?: Module | null) => string[] | null} */
+  static _resolveLookupPaths(request, parent) {
+    return require('internal/modules/search_paths').lookupPaths(request, parent);
+  }
+
+  /** @param {string} text */
+  static wrap(text) {
+    return `${Module.wrapper[0]}${text}${Module.wrapper[1]}`;
+  }
+
+  /** @param {string} [main] */
+  static runMain(main) {
+    require('internal/modules/run_main').runMain(main);
   }
 
   /** @param {string} directory */
   static _nodeModulePaths(directory) {
     const parts = directory.split('/').filter(Boolean);
     const ancestors = parts.map((_, index) => `/${parts.slice(0, parts.length - index).join('/')}`);
-    return [...ancestors.filter((path) => !path.endsWith('/node_modules')), ''].map((path) => `${path}/node_modules`);
+    return ancestors
+      .filter((path) => !path.endsWith('/node_modules'))
+      .concat('')
+      .map((path) => `${path}/node_modules`);
   }
 
   /** @param {string} filename */
   load(filename) {
     this.filename = filename;
     this.paths = Module._nodeModulePaths(dirname(filename));
-    const extension = Object.keys(Module._extensions).findLast((candidate) => filename.endsWith(candidate));
-    Module._extensions[extension ?? '.js'](this, filename);
+    Module._extensions[longestExtension(filename)](this, filename);
     this.loaded = true;
   }
 
@@ -142,13 +164,21 @@ class Module {
   /**
    * @param {string} content
    * @param {string} filename
+   * @param {string} [format] As a `load` hook would name it. By default the syntax decides.
    */
-  _compile(content, filename) {
-    if (filename !== lastLoaded.filename || content !== lastLoaded.text) {
-      binding.define(filename, content, 'ambiguous');
+  _compile(content, filename, format) {
+    const loaded = lastLoaded;
+    lastLoaded = undefined;
+    const isLoaded = loaded?.filename === filename && loaded.text === content;
+    if (!isLoaded || (loaded.format !== format && (format !== undefined || loaded.format === 'module'))) {
+      const plain = require('internal/modules/sources').toJavaScript(content, format, filename);
+      binding.define(filename, plain[0], plain[1]);
       precompiled.delete(filename);
     }
-    lastLoaded = { filename: '', text: '' };
+    if (format?.startsWith('module')) return loadESM(this, filename);
+    if (Module.wrap !== wrap || Module.wrapper[0] !== WRAPPER_START || Module.wrapper[1] !== WRAPPER_END) {
+      precompiled.set(filename, compileWrapped(filename));
+    }
     if (!precompiled.has(filename) && !precompile(filename, filename)) return loadESM(this, filename);
     const wrapper = /** @type {Function} */ (precompiled.get(filename));
     precompiled.delete(filename);
@@ -156,17 +186,94 @@ class Module {
   }
 }
 
+// Packages copy these members with `Object.keys` or `for`-`in`.
+for (const holder of [Module, Module.prototype]) {
+  for (const name of Object.getOwnPropertyNames(holder)) {
+    if (name !== 'constructor' && typeof Reflect.getOwnPropertyDescriptor(holder, name)?.value === 'function') {
+      defineProperty(holder, name, { enumerable: true });
+    }
+  }
+}
+
+const { wrap } = Module;
+const { _compile: compile } = Module.prototype;
+
+/**
+ * Runs a new module, which is in the cache from then on unless it throws.
+ * @type {(module: Module, filename: string, isMain: boolean, run?: () => void) => unknown}
+ */
+function runCached(module, filename, isMain, run) {
+  const { parent } = module;
+  if (isMain) {
+    process.mainModule = module;
+    module.id = '.';
+  }
+  Module._cache[filename] = module;
+  let failed = true;
+  // Clean up in `finally`: rethrowing from a `catch` would make this the place where the error was thrown.
+  try {
+    if (run === undefined) module.load(filename);
+    else run();
+    failed = false;
+  } finally {
+    if (failed) delete Module._cache[filename];
+    if (failed && parent?.children) parent.children = parent.children.filter((child) => child !== module);
+  }
+  return module.exports;
+}
+
+/** @param {string} filename A dot at the start of its last part begins no extension. */
+function longestExtension(filename) {
+  for (let dot = filename.lastIndexOf('/') + 1; (dot = filename.indexOf('.', dot + 1)) >= 0;) {
+    if (Module._extensions[filename.slice(dot)]) return filename.slice(dot);
+  }
+  return '.js';
+}
+
+/** The keys of `Module._extensions`, unless they are the loader's own. */
+function changedExtensions() {
+  const extensions = Object.keys(Module._extensions);
+  return extensions.join() === '.js,.json,.node' ? undefined : extensions;
+}
+
 /** @type {(module: Module, filename: string) => void} */
 function loadJavaScript(module, filename) {
-  if (binding.loadRequire(filename) === 'module') return loadESM(module, filename);
-  lastLoaded = { filename, text: /** @type {string} */ (binding.text(filename)) };
+  if (customization.requires !== undefined || module._compile !== compile) {
+    const { text, format, isOnDisk } = require('internal/modules/sources').sourceForTools(filename);
+    if (format === 'json') return defineJSON(module, filename, text);
+    if (isOnDisk) lastLoaded = { filename, text, format };
+    return module._compile(text, filename, format);
+  }
+  const found = binding.loadRequire(filename);
+  if (found === 'module') return loadESM(module, filename);
+  lastLoaded = { filename, text: /** @type {string} */ (binding.text(filename)), format: undefined };
   module._compile(lastLoaded.text, filename);
 }
 
 /** @type {(target: Module, filename: string) => void} */
 function loadJSON(target, filename) {
-  binding.loadRequire(filename);
+  if (customization.requires === undefined) {
+    binding.loadRequire(filename);
+    target.exports = parseJSON(filename);
+    return;
+  }
+  const { text, format = 'json' } = customization.requires.load(filename, 'json');
+  if (format === 'json') defineJSON(target, filename, text);
+  else target._compile(text, filename, format);
+}
+
+/** @type {(target: Module, filename: string, text: string) => void} */
+function defineJSON(target, filename, text) {
+  binding.define(filename, text, 'json');
   target.exports = parseJSON(filename);
+}
+
+/** @type {(filename: string) => Function} Compiles a module inside the wrapper that a tool has set. */
+function compileWrapped(filename) {
+  const vm = require('node/vm');
+  const text = Module.wrap(/** @type {string} */ (binding.text(filename)).replace(/^#!/, '//'));
+  const importModuleDynamically = vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER;
+  return /** @type {Function} */ (vm.runInThisContext(text, { filename, importModuleDynamically }));
 }
 
 /** @type {(target: Module, filename: string) => void} */
@@ -180,7 +287,7 @@ function loadESM(target, filename) {
   delete Module._cache[filename];
   if (target === process.mainModule) {
     delete process.mainModule;
-    require('internal/modules/entry').runModule(binding.fileURL(filename), filename);
+    require('internal/modules/entry').runModule(filename[0] === '/' ? binding.fileURL(filename) : filename, filename);
   } else {
     target.exports = require('internal/modules/require_esm').requireESM(filename, target.parent?.filename ?? undefined);
     Module._cache[filename] = target;
@@ -221,17 +328,25 @@ function makeRequire(module) {
   /** @type {(request: string, options?: { paths?: string[] }) => string} */
   function resolve(request, options) {
     validateString(request, 'request');
-    return Module._resolveFilename(request, module, false, options);
+    const hooks = customization.requires;
+    return hooks
+      ? hooks.resolve(request, module, false, options)
+      : Module._resolveFilename(request, module, false, options);
   }
   /** @param {string} request */
   resolve.paths = (request) => {
     validateString(request, 'request');
-    if (require('internal/modules/builtins').isBuiltin(request)) return null;
-    return isRelative(request) ? [module.path] : module.paths;
+    return Module._resolveLookupPaths(request, module);
   };
+  // `main` is defined, since assigning would run a setter of `Object.prototype`'s.
+  defineProperty(userRequire, 'main', {
+    value: process.mainModule,
+    writable: true,
+    enumerable: true,
+    configurable: true,
+  });
   return Object.assign(userRequire, {
     resolve,
-    main: process.mainModule,
     extensions: Module._extensions,
     cache: Module._cache,
   });
@@ -252,9 +367,4 @@ function moduleAt(filename) {
   return Object.assign(module, { filename, paths: Module._nodeModulePaths(module.path) });
 }
 
-/** @param {string} filename */
-function runMain(filename) {
-  Module._load(filename, null, true);
-}
-
-module.exports = { Module, makeRequire, moduleAt, parseJSON, precompile, runMain };
+module.exports = { Module, makeRequire, moduleAt, parseJSON, precompile, runCached };

@@ -15,10 +15,11 @@ function afterPreloads(run) {
 
 /** @param {string} path An absolute path. */
 function runFile(path) {
+  if (current.preloads !== undefined) return require('internal/modules/cjs').Module.runMain(path);
   const filename = binding.resolveRequire(path, undefined);
   if (filename.endsWith('.wasm')) require('internal/modules/eval').runURL(binding.fileURL(filename));
   else if (binding.loadRequire(filename) === 'module') runModule(binding.fileURL(filename), filename);
-  else require('internal/modules/cjs').runMain(filename);
+  else require('internal/modules/cjs').Module._load(filename, null, true);
 }
 
 /**

@@ -4,29 +4,33 @@
 // holds no state but the records, so `import` and `require` can be at work on the same modules at once.
 
 const { SavedPromise } = require('internal/language/intrinsics');
-const { byId, pathOf, recordFor } = require('internal/modules/records');
+const { byId, byURL, customization, pathOf, recordFor } = require('internal/modules/records');
 
+const { isArray } = Array;
 const binding = internalBinding('modules');
 
 /** @typedef {InstanceType<typeof import('internal/modules/records').ModuleRecord>} ModuleRecord */
-/** @typedef {{ specifiers: string[], parents: string[] }} Wave */
+/** @typedef {{ specifiers: string[], parents: any[], attributes: Attributes[] }} Wave */
+/** @typedef {Fetched[] | ModuleRecord[]} FetchedWave Hooks give whole records. */
 
 /**
  * Yields each wave to be fetched, and leaves the graph instantiated.
  * @param {ModuleRecord} root
- * @returns {Generator<Wave, void, Fetched[]>}
+ * @returns {Generator<Wave, void, FetchedWave>}
  */
 function* loadGraph(root) {
   const seen = new Set([root]);
   for (let level = [root]; level.length > 0;) {
     const unlinked = level.filter((record) => record.dependencies === undefined);
     /** @type {Wave} */
-    const wave = { specifiers: [], parents: [] };
+    const wave = { specifiers: [], parents: [], attributes: [] };
+    const hasHooks = customization.imports !== undefined;
     for (const { url, requests } of unlinked) {
-      for (const [specifier] of requests) {
-        if (specifier.startsWith('node:')) continue;
+      for (const [specifier, attributes] of requests) {
+        if (!hasHooks && specifier.startsWith('node:')) continue;
         wave.specifiers.push(specifier);
         wave.parents.push(url);
+        wave.attributes.push(attributes);
       }
     }
     const fetched = wave.specifiers.length > 0 ? yield wave : [];
@@ -34,7 +38,10 @@ function* loadGraph(root) {
     for (const record of unlinked) {
       const { id, requests } = record;
       record.dependencies = requests.map(([specifier, attributes]) =>
-        recordForFetched(specifier.startsWith('node:') ? [specifier, 'builtin'] : fetched[next++], attributes),
+        recordForFetched(
+          !hasHooks && specifier.startsWith('node:') ? [specifier, 'builtin'] : fetched[next++],
+          attributes,
+        ),
       );
       binding.link(
         id,
@@ -65,27 +72,33 @@ function isNew({ id, format }) {
   return status === 'new';
 }
 
-/** @type {(fetched: Fetched, attributes: Attributes) => ModuleRecord} */
-function recordForFetched([url, format], attributes) {
+/** @type {(fetched: Fetched | ModuleRecord, attributes: Attributes) => ModuleRecord} */
+function recordForFetched(fetched, attributes) {
+  if (!isArray(fetched)) return fetched;
+  const [url, format] = fetched;
   if (format === 'json' || attributes.length > 0) {
     require('internal/modules/interop').checkAttributes(url, format, attributes);
   }
   return recordFor(url, url, format);
 }
 
-/** @type {(wave: Wave) => Promise<Fetched[]>} */
-function fetch({ specifiers, parents }) {
+/** @type {(wave: Wave) => Promise<FetchedWave>} */
+function fetch(wave) {
+  if (customization.imports !== undefined) return customization.imports.fetch(wave);
   return new SavedPromise((resolve, reject) => {
-    binding.fetch(specifiers, parents, (error, fetched) => (error ? reject(error) : resolve(fetched)));
+    /** @type {(error: Error | null, fetched: Fetched[]) => void} */
+    const done = (error, fetched) => (error ? reject(error) : resolve(fetched));
+    binding.fetch(wave.specifiers, wave.parents, done, customization.conditions.import);
   });
 }
 
 /**
- * Reads and compiles one module, and none of its imports.
+ * Reads and compiles an entry point, and none of its imports. Hooks know one by its having no parent.
  * @type {(url: string) => Promise<ModuleRecord>}
  */
 async function loadRecord(url) {
-  return recordForFetched((await fetch({ specifiers: [url], parents: [url] }))[0], []);
+  const parent = customization.imports === undefined ? url : undefined;
+  return recordForFetched((await fetch({ specifiers: [url], parents: [parent], attributes: [[]] }))[0], []);
 }
 
 /**
@@ -108,10 +121,11 @@ async function importLoaded(record, beforeRunning) {
  * @param {Attributes} [attributes]
  */
 async function importDynamically(specifier, referrer = '', attributes = []) {
-  /** @type {Fetched[]} */
-  const [fetched] = specifier.startsWith('node:')
-    ? [[specifier, 'builtin']]
-    : await fetch({ specifiers: [specifier], parents: [urlOfReferrer(referrer)] });
+  /** @type {FetchedWave} */
+  const [fetched] =
+    customization.imports === undefined && specifier.startsWith('node:')
+      ? [[specifier, 'builtin']]
+      : await fetch({ specifiers: [specifier], parents: [urlOfReferrer(referrer)], attributes: [attributes] });
   await undefined;
   const record = recordForFetched(fetched, attributes);
   await importLoaded(record);
@@ -120,7 +134,7 @@ async function importDynamically(specifier, referrer = '', attributes = []) {
 
 /** @param {string | null} [name] */
 function urlOfReferrer(name) {
-  if (name?.startsWith('file:') || name?.startsWith('data:')) return name;
+  if (name?.startsWith('file:') || name?.startsWith('data:') || (name && byURL.has(name))) return name;
   return binding.fileURL(name?.startsWith('/') ? name : `${internalBinding('process').cwd()}/[eval]`);
 }
 
@@ -146,9 +160,10 @@ function initImportMeta(id, meta) {
 function resolverFor(url) {
   return function resolve(/** @type {unknown} */ specifier) {
     try {
-      return binding.resolveImport(`${specifier}`, url);
+      if (customization.imports !== undefined) return customization.imports.resolveSync(`${specifier}`, url);
+      return binding.resolveImport(`${specifier}`, url, customization.conditions.import);
     } catch (error) {
-      if (error.url === undefined) throw error;
+      if (error?.url === undefined) throw error;
       return error.url;
     }
   };

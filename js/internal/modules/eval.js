@@ -3,6 +3,8 @@
 const { makeRequire, moduleAt } = require('internal/modules/cjs');
 const { awaitEntry, runModule } = require('internal/modules/entry');
 const { importDynamically } = require('internal/modules/esm');
+const { usualConditions } = require('internal/modules/lookup');
+const { customization } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
 
@@ -75,8 +77,11 @@ function runURL(url) {
  */
 function preload({ requires, imports }, run) {
   require('internal/process/apply_options').applyOptions();
-  const module = moduleAt(`${process.cwd()}/[preload]`);
-  for (const request of requires) module.require(request);
+  const { optionValues } = require('internal/process/options');
+  addConditions(optionValues('--conditions'));
+  requireAll(requires);
+  const loaders = [...optionValues('--loader'), ...optionValues('--experimental-loader')];
+  if (loaders.length > 0) require('internal/modules/hooks/register').registerLoaders(loaders);
   if (imports.length === 0) return run();
   awaitEntry(
     (async () => {
@@ -86,4 +91,18 @@ function preload({ requires, imports }, run) {
   );
 }
 
-module.exports = { compileSource, exposeBuiltins, exposeCommonJS, preload, runSource, runURL };
+/** @param {string[]} added */
+function addConditions(added) {
+  if (added.length === 0) return;
+  for (const kind of /** @type {const} */ (['import', 'require'])) {
+    customization.conditions[kind] = [...usualConditions(kind), ...added];
+  }
+}
+
+/** @param {string[]} [requests] */
+function requireAll(requests = []) {
+  const module = moduleAt(`${process.cwd()}/[preload]`);
+  for (const request of requests) module.require(request);
+}
+
+module.exports = { compileSource, exposeBuiltins, exposeCommonJS, preload, requireAll, runSource, runURL };

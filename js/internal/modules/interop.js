@@ -16,15 +16,24 @@ function wrap(url, key, format) {
     const value = contentOf(key, format);
     return synthesize(url, format, [], () => value, Reflect.get);
   }
-  const { Module, parseJSON, precompile } = require('internal/modules/cjs');
+  const { Module, parseJSON } = require('internal/modules/cjs');
   const load = (isMain = false) => Module._load(pathOf(url), null, isMain);
   if (format === 'json') {
     // Importing a JSON file gives the same object as requiring it.
     const value = /^file:[^?#]*$/.test(url) ? load() : parseJSON(key);
     return synthesize(url, format, [], () => value, Reflect.get);
   }
-  const filename = pathOf(url);
-  if (!precompile(key, filename)) return compile(url, key);
+  return wrapCommonJS(url, key, pathOf(url), load);
+}
+
+/**
+ * @param {string} url
+ * @param {string} key
+ * @param {string} filename
+ * @param {(isMain: boolean) => unknown} load Runs the module, and returns its exports.
+ */
+function wrapCommonJS(url, key, filename, load) {
+  if (!require('internal/modules/cjs').precompile(key, filename)) return compile(url, key);
   const names = new Set([...binding.commonjsExports(key, filename), 'module.exports']);
   names.delete('default');
   /** @type {ReturnType<typeof synthesize>} */
@@ -54,7 +63,7 @@ function namedExport(exports, name) {
 
 /**
  * @param {string} url
- * @param {Format} format
+ * @param {string} format
  * @param {Attributes} attributes
  */
 function checkAttributes(url, format, attributes) {
@@ -75,4 +84,4 @@ function checkAttributes(url, format, attributes) {
   }
 }
 
-module.exports = { checkAttributes, wrap };
+module.exports = { checkAttributes, wrap, wrapCommonJS };

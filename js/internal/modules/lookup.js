@@ -1,30 +1,36 @@
 // Where `require` looks. The loader knows Node's rules, and this file adds what a script or its environment can change.
 
-const { validateArray } = require('internal/errors/validators');
+const { invalidArgValue } = require('internal/errors/codes');
+const { customization } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
 
 /** @typedef {{ id?: string, filename?: string | null, paths?: string[], parent?: Parent | null }} Parent */
 
 /**
+ * @typedef {object} LookupOptions
+ * @property {string[]} [paths] Directories to start from instead of the parent's.
+ * @property {Iterable<string>} [conditions] All that apply in `"exports"` and `"imports"`.
+ */
+
+/**
  * Resolves a request to a filename. Returns the request itself if it names a builtin.
  * @param {string} request
  * @param {Parent | null | undefined} parent
- * @param {string[] | undefined} paths Directories to start from instead of the parent's.
- * @param {string[]} suffixes Extensions to try beside the loader's own.
+ * @param {LookupOptions | undefined} options
+ * @param {string[] | undefined} extensions Those to try, if they are not the loader's own.
  */
-function lookUp(request, parent, paths, suffixes) {
+function lookUp(request, parent, options, extensions) {
+  const conditions = options?.conditions === undefined ? customization.conditions.require : [...options.conditions];
   let failure;
-  for (const [name, from] of attempts(request, parent, paths)) {
-    for (const suffix of suffixes) {
-      try {
-        const resolved = binding.resolveRequire(name + suffix, from);
-        return resolved.startsWith('node:') ? request : resolved;
-      } catch (error) {
-        // A fallback directory may lie outside the program's permissions. That counts as not finding the module there.
-        if (error.code !== 'MODULE_NOT_FOUND' && !(failure && error.code === 'ERR_ACCESS_DENIED')) throw error;
-        failure ??= error;
-      }
+  for (const { name, from } of attempts(request, parent, options?.paths)) {
+    try {
+      const resolved = binding.resolveRequire(name, from, conditions, extensions);
+      return resolved.startsWith('node:') ? request : resolved;
+    } catch (error) {
+      // A fallback directory may lie outside the program's permissions. That counts as not finding the module there.
+      if (error.code !== 'MODULE_NOT_FOUND' && !(failure && error.code === 'ERR_ACCESS_DENIED')) throw error;
+      failure ??= error;
     }
   }
   throw Object.assign(failure, { requireStack: requireStack(parent) });
@@ -32,19 +38,21 @@ function lookUp(request, parent, paths, suffixes) {
 
 /**
  * Yields requests, each with the file, or the directory ending in a slash, from which to resolve it.
- * @type {(request: string, parent: Parent | null | undefined, paths?: string[]) => Generator<[string, string]>}
+ * @type {(request: string, parent: Parent | null | undefined, paths?: string[]) => Generator<{ name: string, from: string }>}
  */
 function* attempts(request, parent, paths) {
   if (paths === undefined) {
-    yield [request, parent?.filename ?? `${process.cwd()}/`];
+    yield { name: request, from: parent?.filename ?? `${process.cwd()}/` };
   } else {
-    validateArray(paths, 'options.paths');
-    for (const path of paths.length > 0 ? paths : ['/']) yield [request, `${require('node/path').resolve(path)}/`];
+    if (!Array.isArray(paths)) throw invalidArgValue('options.paths', paths);
+    for (const path of paths.length > 0 ? paths : ['/']) {
+      yield { name: request, from: `${require('node/path').resolve(path)}/` };
+    }
   }
   if (request[0] === '/' || isRelative(request)) return;
   const added = (paths === undefined && parent?.paths?.filter((directory) => !isSearched(directory, parent))) || [];
   for (const directory of [...added, ...(process.env.NODE_PATH?.split(':') ?? [])]) {
-    if (directory !== '') yield [`./${request}`, `${require('node/path').resolve(directory)}/`];
+    if (directory !== '') yield { name: `./${request}`, from: `${require('node/path').resolve(directory)}/` };
   }
 }
 

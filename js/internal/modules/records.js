@@ -9,6 +9,16 @@ const byURL = new SafeMap();
 /** @type {ModuleRecord[]} By V8's number for the module. */
 const byId = [];
 
+/** How this isolate's scripts and options have changed the loader. */
+const customization = {
+  /** @type {typeof import('internal/modules/hooks/imports') | undefined} Set while there are hooks for `import`. */
+  imports: undefined,
+  /** @type {typeof import('internal/modules/hooks/requires') | undefined} */
+  requires: undefined,
+  /** @type {{ import?: string[], require?: string[] }} All the conditions that apply, if `--conditions` adds any. */
+  conditions: { import: undefined, require: undefined },
+};
+
 class ModuleRecord {
   /** @type {ModuleRecord[] | undefined} What each request leads to, once that is known. */
   dependencies;
@@ -117,6 +127,7 @@ module.exports = {
   byId,
   byURL,
   compile,
+  customization,
   evaluateSynthetic,
   filenameOf,
   pathOf,

@@ -4,7 +4,7 @@ const { coded } = require('internal/errors/codes');
 const { promiseThen } = require('internal/language/intrinsics');
 const { Module } = require('internal/modules/cjs');
 const { loadGraph } = require('internal/modules/esm');
-const { compile, pathOf, recordFor } = require('internal/modules/records');
+const { compile, customization, filenameOf, recordFor } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
 
@@ -15,11 +15,15 @@ const binding = internalBinding('modules');
  * @param {string} [parent]
  */
 function requireESM(filename, parent) {
-  const record = recordFor(binding.fileURL(filename), filename, 'module');
+  const record = recordFor(filename[0] === '/' ? binding.fileURL(filename) : filename, filename, 'module');
   const from = parent ? ` from ${parent}` : '';
   const loading = loadGraph(record);
   for (let step = loading.next(); !step.done;) {
-    step = loading.next(binding.fetch(step.value.specifiers, step.value.parents, undefined));
+    const { imports, conditions } = customization;
+    const { specifiers, parents } = step.value;
+    step = loading.next(
+      imports?.fetchSync(step.value) ?? binding.fetch(specifiers, parents, undefined, conditions.import),
+    );
   }
   if (binding.isAsync(record.id)) {
     const message =
@@ -41,7 +45,7 @@ function reachesEvaluating(root) {
   for (const record of reached) {
     const status = binding.status(record.id);
     if (status === 'evaluating') return true;
-    if (record.format === 'commonjs' && Module._cache[pathOf(record.url)]?.loaded === false) return true;
+    if (record.format === 'commonjs' && Module._cache[filenameOf(record.url)]?.loaded === false) return true;
     if (status !== 'evaluated') record.dependencies?.forEach((dependency) => reached.add(dependency));
   }
   return false;

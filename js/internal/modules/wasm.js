@@ -9,11 +9,12 @@ const { WebAssembly } = /** @type {any} */ (globalThis);
  * Generates an ES module that instantiates the binary, so that it is linked and ordered like any other module.
  * @param {string} url
  * @param {string} key The key under which the binary has been loaded.
+ * @param {unknown} [bytes] The binary, if a hook has given it.
  */
-function wrap(url, key) {
+function wrap(url, key, bytes = binding.bytes(key)) {
   let module;
   try {
-    module = new WebAssembly.Module(binding.bytes(key), {
+    module = new WebAssembly.Module(bytes, {
       builtins: ['js-string'],
       importedStringConstants: 'wasm:js/string-constants',
     });

@@ -14,8 +14,13 @@ interface InternalBindings {
     readBytes(path: string): Uint8Array;
     stripTypes(text: string, name: string): string;
     loadRequire(path: string): Format;
-    fetch(specifiers: string[], parents: string[], done: undefined): Fetched[];
-    fetch(specifiers: string[], parents: string[], done: (error: Error | null, fetched: Fetched[]) => void): void;
+    fetch(specifiers: string[], parents: string[], done: undefined, conditions?: string[]): Fetched[];
+    fetch(
+      specifiers: string[],
+      parents: string[],
+      done: (error: Error | null, fetched: Fetched[]) => void,
+      conditions?: string[],
+    ): void;
     commonjsExports(key: string, path: string): string[];
     relativeImports(key: string, path: string): [files: string[], missing: string[]];
     loadedFiles(): string[];

@@ -69,12 +69,16 @@ pub fn fetch(
     specifiers: Vec<String>,
     parents: Vec<String>,
     done: Option<v8::Local<v8::Function>>,
+    conditions: Option<Vec<String>>,
 ) -> Result<Option<Vec<Fetched>>> {
     let loader = IsolateInfo::of(js).program.loader.clone();
     let fetch_all = move || -> Result<Vec<Fetched>> {
+        let overrides = ResolveOverrides { conditions: conditions.as_deref(), extensions: None };
         let requests = specifiers.iter().zip(&parents);
         requests
-            .map(|(specifier, parent)| blocking(Wait::File, || fetch_one(&loader, specifier, parent)))
+            .map(|(specifier, parent)| {
+                blocking(Wait::File, || fetch_one(&loader, specifier, parent, overrides))
+            })
             .collect()
     };
     let Some(done) = done else { return fetch_all().map(Some) };
@@ -85,8 +89,8 @@ pub fn fetch(
 
 pub struct Fetched(Url, Option<Arc<ModuleSource>>);
 
-fn fetch_one(loader: &Loader, specifier: &str, parent: &str) -> Result<Fetched> {
-    let url = loader.resolve_import(specifier, &parse(parent)?)?;
+fn fetch_one(loader: &Loader, specifier: &str, parent: &str, overrides: ResolveOverrides) -> Result<Fetched> {
+    let url = loader.resolve_import_with(specifier, &parse(parent)?, overrides)?;
     let source = matches!(url.scheme(), "file" | "data").then(|| loader.load_import(&url)).transpose()?;
     Ok(Fetched(url, source))
 }

@@ -104,7 +104,7 @@ test('only positions change', () => {
   require(path);
   const message = `looks like a frame\n    at ${path}:2:1`;
   equal(make(message).stack.startsWith(`Error: ${message}\n    at globalThis.make (${root}/a.ts:10:5)\n`), true);
-  throws(() => findSourceMap(path), { code: 'ERR_UNSUPPORTED_OPERATION' });
+  equal(findSourceMap(path).payload.version, 3);
   equal(findSourceMap(import.meta.filename), undefined);
   const recurse = () => {
     try {

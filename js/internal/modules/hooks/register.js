@@ -1,0 +1,115 @@
+// `module.register`: asynchronous hooks, which run in a worker. `internal/modules/hooks/worker` is the other side.
+//
+// The worker answers on a port, and then bumps a shared counter. So a caller that cannot await, such as
+// `import.meta.resolve`, waits on the counter and takes the answers off the port itself.
+
+const { validateArray } = require('internal/errors/validators');
+const { update } = require('internal/modules/hooks/registry');
+const { revive } = require('internal/worker/errors');
+const { MessageChannel, Worker, receiveMessageOnPort } = require('node/worker_threads');
+
+const ENTRY = "data:text/javascript,import Module from 'node:module'; Module[Symbol.for('isoproc.serveHooks')]()";
+/** Node's exit code for a top-level `await` that can never finish. */
+const UNSETTLED = 13;
+
+/** @typedef {{ settle: (reply: HooksReply) => void, isSync: boolean, isStuck?: boolean }} PendingCall */
+/**
+ * A call's outcome, or else news of the worker.
+ * @typedef {{ id?: number, value?: unknown, error?: any, isStuck?: boolean, exitCode?: number }} HooksReply
+ */
+
+class HooksWorker {
+  #port;
+  #counter = new Int32Array(new SharedArrayBuffer(4));
+  /** @type {Map<number, PendingCall>} */
+  #pending = new Map();
+  #lastId = 0;
+
+  constructor() {
+    const { port1, port2 } = new MessageChannel();
+    const workerData = { port: port2, counter: this.#counter };
+    new Worker(new URL(ENTRY), { name: 'module hooks', execArgv: [], workerData, transferList: [port2] }).unref();
+    this.#port = port1;
+    port1.on('message', (/** @type {HooksReply} */ reply) => this.#receive(reply));
+    port1.unref();
+  }
+
+  /** @type {(name: string, args: unknown[]) => Promise<unknown>} */
+  async call(name, args) {
+    return outcomeOf(await new Promise((settle) => this.#send(name, args, [], { settle, isSync: false })));
+  }
+
+  /** @type {(name: string, args: unknown[], transferList?: unknown[]) => unknown} */
+  callSync(name, args, transferList = []) {
+    /** @type {HooksReply | undefined} */
+    let outcome;
+    this.#send(name, args, transferList, { settle: (reply) => (outcome = reply), isSync: true });
+    for (;;) {
+      const seen = Atomics.load(this.#counter, 0);
+      const received = receiveMessageOnPort(this.#port);
+      if (received === undefined) Atomics.wait(this.#counter, 0, seen);
+      else this.#receive(received.message);
+      if (outcome !== undefined) return outcomeOf(outcome);
+    }
+  }
+
+  /** @type {(name: string, args: unknown[], transferList: unknown[], call: PendingCall) => void} */
+  #send(name, args, transferList, call) {
+    const id = ++this.#lastId;
+    this.#port.postMessage({ id, name, args }, transferList);
+    this.#pending.set(id, call);
+    this.#port.ref();
+  }
+
+  /** @param {HooksReply} reply */
+  #receive(reply) {
+    if (reply.exitCode !== undefined) process.exit(reply.exitCode);
+    if (reply.id === undefined) throw revive(reply.error);
+    const call = /** @type {PendingCall} */ (this.#pending.get(reply.id));
+    if (reply.isStuck) {
+      if (call.isSync) process.exit(UNSETTLED);
+      call.isStuck = true;
+    } else {
+      this.#pending.delete(reply.id);
+      call.settle(reply);
+    }
+    if (this.#pending.values().every(({ isStuck }) => isStuck)) this.#port.unref();
+  }
+}
+
+/** @param {HooksReply} reply */
+function outcomeOf({ value, error }) {
+  if (error !== undefined) throw revive(error);
+  return value;
+}
+
+/** @type {(specifier: string, parentURL: string, data: unknown, transferList: unknown[]) => void} */
+let addHooks = (...firstHooks) => {
+  const worker = new HooksWorker();
+  addHooks = (specifier, parentURL, data, transferList) => {
+    worker.callSync('register', [specifier, parentURL, data], transferList);
+  };
+  update({
+    callAsyncHooks: (name, subject, context, isSync) =>
+      isSync ? worker.callSync(name, [subject, context]) : worker.call(name, [subject, context]),
+  });
+  addHooks(...firstHooks);
+};
+
+/** @type {(specifier: unknown, parentURL?: any, options?: any) => void} */
+function register(specifier, parentURL, options) {
+  if (typeof parentURL === 'object' && parentURL !== null && !require('web/url').isURL(parentURL)) {
+    options = parentURL;
+    parentURL = options.parentURL;
+  }
+  const { data, transferList = [] } = options ?? {};
+  validateArray(transferList, 'options.transferList');
+  addHooks(`${specifier}`, `${parentURL ?? 'data:'}`, data, transferList);
+}
+
+/** @param {typeof addHooks} add In the hooks' own worker, `register` adds to the chain there. */
+function registerWith(add) {
+  addHooks = add;
+}
+
+module.exports = { register, registerWith };
