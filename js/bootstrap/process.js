@@ -5,7 +5,9 @@ const { exit, exitCodeProperty, halt } = require('internal/process/exit');
 const { defineLazily } = require('internal/language/lazy');
 const { nextTick } = require('internal/loop/ticks');
 
-const Process = class process extends /** @type {any} */ (EventEmitter) {};
+// Not a class, since Jest calls it without `new` to make its copy of `process`.
+const Process = function process() {};
+Object.setPrototypeOf(Process.prototype, EventEmitter.prototype);
 Object.setPrototypeOf(process, Process.prototype);
 Reflect.apply(EventEmitter, process, []);
 

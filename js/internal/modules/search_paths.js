@@ -3,6 +3,7 @@
 const { isBuiltin } = require('internal/modules/builtins');
 const { isRelative } = require('internal/modules/lookup');
 const { resolve } = require('node/path');
+const { URL, isURL } = require('web/url');
 
 const binding = internalBinding('modules');
 
@@ -48,7 +49,7 @@ function findPackageJSON(specifier, base = 'data:') {
   const { coded, invalidArgType } = require('internal/errors/codes');
   const { fileURLToPath } = require('internal/url/file');
   if (specifier === undefined) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "specifier" argument must be specified');
-  if (typeof base !== 'string' && !require('web/url').isURL(base)) throw invalidArgType('base', 'of type string', base);
+  if (typeof base !== 'string' && !isURL(base)) throw invalidArgType('base', 'of type string', base);
   const name = `${specifier}`;
   const parentURL = `${base}`[0] === '/' ? binding.fileURL(`${base}`) : `${base}`;
   if (/^(?:\.{0,2}(?:\/|$)|file:)/.test(name)) {

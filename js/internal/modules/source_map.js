@@ -2,6 +2,7 @@
 
 const { invalidArgValue, unsupported } = require('internal/errors/codes');
 const { validateBoolean, validateObject } = require('internal/errors/validators');
+const { structuredClone } = require('internal/messaging/clone');
 const { filenameOf, textOf } = require('internal/modules/records');
 
 const binding = internalBinding('source_maps');
@@ -136,6 +137,7 @@ function findSourceMap(path) {
 
 /** @type {(url: string, text: string) => SourceMap} */
 function readMap(url, text) {
+  const { URL } = require('web/url');
   const [, reference] = /=([^\r\n]*?)\s*(?:\*\/)?\s*$/m.exec(text.slice(text.lastIndexOf('sourceMappingURL='))) ?? [];
   const isInline = reference.startsWith('data:');
   const base = isInline ? url : new URL(reference, url).href;

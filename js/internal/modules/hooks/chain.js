@@ -2,6 +2,7 @@
 
 const { coded, invalidArgType } = require('internal/errors/codes');
 const { isAnyArrayBuffer } = require('internal/language/types');
+const { URL } = require('web/url');
 
 /** @typedef {(subject: string, context: any, next?: any) => any} Hook */
 /** @typedef {'resolve' | 'load'} HookName */

@@ -5,6 +5,7 @@ const { checkAttributes } = require('internal/modules/interop');
 const { customization, pathOf } = require('internal/modules/records');
 const { formatOfFile, isTypeScript, textOfSource } = require('internal/modules/sources');
 const { Buffer } = require('node/buffer');
+const { URL } = require('web/url');
 
 const binding = internalBinding('modules');
 

@@ -7,6 +7,7 @@ const { validateArray } = require('internal/errors/validators');
 const { update } = require('internal/modules/hooks/registry');
 const { revive } = require('internal/worker/errors');
 const { MessageChannel, Worker, receiveMessageOnPort } = require('node/worker_threads');
+const { URL, isURL } = require('web/url');
 
 const ENTRY = "data:text/javascript,import Module from 'node:module'; Module[Symbol.for('isoproc.serveHooks')]()";
 /** Node's exit code for a top-level `await` that can never finish. */
@@ -98,7 +99,7 @@ let addHooks = (...firstHooks) => {
 
 /** @type {(specifier: unknown, parentURL?: any, options?: any) => void} */
 function register(specifier, parentURL, options) {
-  if (typeof parentURL === 'object' && parentURL !== null && !require('web/url').isURL(parentURL)) {
+  if (typeof parentURL === 'object' && parentURL !== null && !isURL(parentURL)) {
     options = parentURL;
     parentURL = options.parentURL;
   }

@@ -56,7 +56,7 @@ const ANSWERS = {
 };
 
 function serve() {
-  const { port, counter } = require('node/worker_threads').workerData;
+  const { port, counter } = /** @type {any} */ (require('node/worker_threads').workerData);
   /** @type {Set<number>} The calls that are in progress, and not known to be stuck. */
   const running = new Set();
 
