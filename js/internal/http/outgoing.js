@@ -248,7 +248,7 @@ function writeQueued(message, socket) {
 
 /** @param {unknown} chunk */
 function checkChunk(chunk) {
-  if (typeof chunk === 'string' || chunk instanceof Uint8Array) return;
+  if (typeof chunk === 'string' || isUint8Array(chunk)) return;
   if (chunk === null) throw coded(TypeError, 'ERR_STREAM_NULL_VALUES', 'May not write null values to stream');
   throw invalidArgType('chunk', 'of type string or an instance of Buffer or Uint8Array', chunk);
 }
