@@ -74,9 +74,6 @@ pub struct RunOptions {
     #[arg(long, env = "ISOPROC_CODE_CACHE", value_name = "FOLDER")]
     pub code_cache: Option<PathBuf>,
 
-    #[arg(long, hide = true, alias = "experimental-loader")]
-    loader: Option<String>,
-
     #[command(flatten)]
     pub engine: EngineArgs,
     #[command(flatten)]
@@ -174,14 +171,5 @@ pub fn fail(message: &str) -> ! {
 impl Args {
     fn needs_no_file(&self) -> bool {
         self.eval.is_some() || self.print.is_some() || self.options.node.has("test")
-    }
-}
-
-impl RunOptions {
-    /// Why one of Node's options cannot be honoured, if it was given.
-    pub fn refusal(&self) -> Option<String> {
-        let loader =
-            self.loader.as_ref().map(|_| "--loader is not supported: isoproc has no loader hooks".into());
-        loader.or_else(|| self.node.refusal())
     }
 }

@@ -21,7 +21,7 @@ const BAD_OPTION: u8 = 2;
 const OUT_OF_MEMORY: u8 = 134;
 
 pub fn main(args: &Args) -> u8 {
-    if let Some(reason) = args.options.refusal() {
+    if let Some(reason) = args.options.node.refusal() {
         args::fail(&reason);
     }
     let script = match script(args) {

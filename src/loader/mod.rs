@@ -134,10 +134,6 @@ impl Loader {
 
     /// Resolves an `import` to a `file:`, `data:` or `node:` URL. `parent` is the importing module, or a
     /// directory if it ends in `/`.
-    pub fn resolve_import(&self, specifier: &str, parent: &Url) -> LoadResult<Url> {
-        self.resolve_import_with(specifier, parent, ResolveOverrides::default())
-    }
-
     pub fn resolve_import_with(
         &self,
         specifier: &str,
@@ -216,6 +212,7 @@ impl Loader {
 
     /// Reads a module's file as bytes, whatever it is.
     pub fn load_bytes(&self, path: &Path) -> LoadResult<Arc<ModuleSource>> {
+        self.report_load(path);
         self.caches.sources.file(&self.view, path, Format::Data, "ENOENT")
     }
 

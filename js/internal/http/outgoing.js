@@ -7,6 +7,7 @@ const { fieldMembers, fields } = require('internal/http/fields');
 const { sendBody, sendFramed, state } = require('internal/http/framing');
 const { composeHead, composeTrailers, uniqueHeaders } = require('internal/http/head');
 const { inherit } = require('internal/language/inherit');
+const { isUint8Array } = require('internal/language/types');
 const { nextTick } = require('internal/loop/ticks');
 const { Stream } = require('node/stream');
 

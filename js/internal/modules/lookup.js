@@ -76,4 +76,9 @@ function requireStack(parent) {
   return stack;
 }
 
-module.exports = { isRelative, lookUp };
+/** @param {'import' | 'require'} kind */
+function usualConditions(kind) {
+  return ['node', kind, 'module-sync', 'node-addons'];
+}
+
+module.exports = { isRelative, lookUp, usualConditions };

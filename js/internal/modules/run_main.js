@@ -4,6 +4,7 @@ const { Module } = require('internal/modules/cjs');
 const { awaitEntry } = require('internal/modules/entry');
 const { importLoaded, loadRecord } = require('internal/modules/esm');
 const { customization } = require('internal/modules/records');
+const { hasOption } = require('internal/process/options');
 const current = require('internal/worker/current');
 
 const binding = internalBinding('modules');
@@ -11,8 +12,9 @@ const binding = internalBinding('modules');
 /** @param {string} [main] */
 function runMain(main = process.argv[1]) {
   const path = main[0] === '/' ? main : require('node/path').resolve(main);
-  // As in Node, hooks see the entry point as an import if there is an `--import`.
-  const prefersImport = customization.imports !== undefined && Boolean(current.preloads?.imports.length);
+  // As in Node, hooks see the entry point as an import if there is an `--import` or a `--loader`.
+  const hasImports = Boolean(current.preloads?.imports.length) || ['--loader', '--experimental-loader'].some(hasOption);
+  const prefersImport = customization.imports !== undefined && hasImports;
   const filename = findFile(path);
   if (prefersImport || isESM(filename)) awaitEntry(importMain(binding.fileURL(filename ?? path)));
   else Module._load(path, null, true);

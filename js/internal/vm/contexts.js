@@ -95,7 +95,7 @@ function measureMemory(options = {}) {
     throw invalidArgValue('options.execution', execution, "must be one of: 'default', 'eager'");
   }
   if (mode === 'detailed') return Promise.reject(unsupported("The 'detailed' mode of vm.measureMemory"));
-  if (execution === 'eager') binding.collectGarbage();
+  if (execution === 'eager') internalBinding('util').collectGarbage();
   const used = process.memoryUsage().heapUsed;
   return Promise.resolve({ total: { jsMemoryEstimate: used, jsMemoryRange: [used, used] } });
 }

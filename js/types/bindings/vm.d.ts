@@ -32,7 +32,6 @@ type VmModuleStatus = 'unlinked' | 'linking' | 'linked' | 'evaluating' | 'evalua
 interface InternalBindings {
   vm: {
     createContext(sandbox: object | undefined, options: VmContextOptions): object;
-    collectGarbage(): void;
 
     compileFunction(
       code: VmCode,

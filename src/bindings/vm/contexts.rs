@@ -149,8 +149,3 @@ fn intrinsic<'s>(js: &mut Js<'s, '_>, context: v8::Local<v8::Context>, name: &st
     let name = key(js, name)?;
     context.global(js).get_real_named_property(js, name.into()).ok_or(Throw::Pending)
 }
-
-pub fn collect_garbage(js: &mut Js) -> Result<()> {
-    js.low_memory_notification();
-    Ok(())
-}

@@ -8,7 +8,7 @@ mod opaque;
 mod scripts;
 mod watchdog;
 
-use contexts::{collect_garbage, create_context};
+use contexts::create_context;
 use modules::{
     compile_module, evaluate_module, instantiate_module, module_cached_data, module_error, module_is_async,
     module_namespace, module_status, set_module_export, synthetic_module,
@@ -21,7 +21,6 @@ pub const BINDING: Binding = Binding {
     name: "vm",
     natives: natives! {
         "createContext" => create_context(sandbox, options),
-        "collectGarbage" => collect_garbage(),
         "compileFunction" => compile_function(code, global, parameters, extensions),
         "compileScript" => compile_script(code, global),
         "runScript" => run_script(script, global, limits, on_error),

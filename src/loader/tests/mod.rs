@@ -14,13 +14,19 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use url::Url;
 
-use super::{LoadError, Loader, ModuleSource, Resolved};
+use super::{LoadError, LoadResult, Loader, ModuleSource, ResolveOverrides, Resolved};
 
 /// A directory of files, and a loader that has seen none of them.
 struct TestProject {
     root: PathBuf,
     loader: Loader,
     _directory: TempDir,
+}
+
+impl Loader {
+    fn resolve_import(&self, specifier: &str, parent: &Url) -> LoadResult<Url> {
+        self.resolve_import_with(specifier, parent, ResolveOverrides::default())
+    }
 }
 
 impl TestProject {

@@ -2,6 +2,7 @@
 
 const { validateArray } = require('internal/errors/validators');
 const { checkAttributes } = require('internal/modules/interop');
+const { usualConditions } = require('internal/modules/lookup');
 const { customization, pathOf } = require('internal/modules/records');
 const { formatOfFile, isTypeScript, textOfSource } = require('internal/modules/sources');
 const { Buffer } = require('node/buffer');
@@ -14,7 +15,7 @@ const OWN_SCHEME = /^(?:file|data|node):/;
 
 /** @type {(kind: 'import' | 'require') => string[]} What hooks get as `context.conditions`. */
 function conditionsFor(kind) {
-  return [...(customization.conditions[kind] ?? ['node', kind, 'module-sync', 'node-addons'])];
+  return [...(customization.conditions[kind] ?? usualConditions(kind))];
 }
 
 /**

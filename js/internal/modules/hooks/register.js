@@ -28,7 +28,7 @@ class HooksWorker {
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
-    const workerData = { port: port2, counter: this.#counter };
+    const workerData = { isForHooks: true, port: port2, counter: this.#counter };
     new Worker(new URL(ENTRY), { name: 'module hooks', execArgv: [], workerData, transferList: [port2] }).unref();
     this.#port = port1;
     port1.on('message', (/** @type {HooksReply} */ reply) => this.#receive(reply));
@@ -108,9 +108,15 @@ function register(specifier, parentURL, options) {
   addHooks(`${specifier}`, `${parentURL ?? 'data:'}`, data, transferList);
 }
 
+/** @param {string[]} specifiers The values of `--loader`, which every isolate of the program sees. */
+function registerLoaders(specifiers) {
+  if (/** @type {any} */ (require('node/worker_threads').workerData)?.isForHooks) return;
+  for (const specifier of specifiers) register(specifier, internalBinding('modules').fileURL(`${process.cwd()}/`));
+}
+
 /** @param {typeof addHooks} add In the hooks' own worker, `register` adds to the chain there. */
 function registerWith(add) {
   addHooks = add;
 }
 
-module.exports = { register, registerWith };
+module.exports = { register, registerLoaders, registerWith };
