@@ -1,6 +1,7 @@
 import { once } from 'node:events';
-import { createRequire } from 'node:module';
+import { createRequire, registerHooks, stripTypeScriptTypes } from 'node:module';
 import { resolve } from 'node:path';
+import vm from 'node:vm';
 import { Worker } from 'node:worker_threads';
 import { go } from 'isoproc';
 import { DENIED, expect } from './outcome.mjs';
@@ -9,7 +10,24 @@ const require = createRequire(import.meta.url);
 const load = async (specifier) => (await import(specifier)).default;
 const work = (...args) => once(new Worker(...args), 'exit');
 
+/** Calls `body` with a hook that has the loader read `path` in place of any module. */
+async function reading(path, body) {
+  using _ = registerHooks({ load: (url, context, next) => next(new URL(path, import.meta.url).href, { format: 'commonjs' }) });
+  return await body();
+}
+
+function offerOwnCache() {
+  const script = new vm.Script('1', { produceCachedData: true });
+  const cachedData = script.createCachedData();
+  return [script.cachedDataProduced, cachedData.length, new vm.Script('1', { cachedData }).cachedDataRejected];
+}
+
 expect([
+  [offerOwnCache, [false, 0, true]],
+  [() => vm.runInNewContext('for (;;);', {}, { timeout: 1 }), 'ERR_SCRIPT_EXECUTION_TIMEOUT'],
+  [() => vm.runInNewContext('', {}, { breakOnSigint: true }), DENIED],
+  [() => stripTypeScriptTypes(''), DENIED],
+  [() => reading('./own.js', () => load('data:text/javascript,')), 'own'],
   [() => load('./own.js'), 'own'],
   [() => require('./own'), 'own'],
   [() => load('esm'), 'pooled'],
@@ -37,6 +55,8 @@ for (const path of ['../outside/secret.js', '../outside/nothing.js', '../outside
     () => require(path),
     () => require.resolve(path),
     () => require.extensions['.js']({}, resolve(path)),
+    () => reading(path, () => load('data:text/javascript,0')),
+    () => work(`require('node:module').register(${JSON.stringify(new URL(path, import.meta.url))})`, { eval: true }),
     () => work(path),
     () => work(`require(${JSON.stringify(path)})`, { eval: true }),
     () => go((name) => import(name).catch((error) => error.code), path),

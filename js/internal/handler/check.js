@@ -1,7 +1,7 @@
 // The part of `--check` that runs once an app has loaded. It looks for mistakes that would otherwise show only later.
 
 const { compile } = require('internal/modules/records');
-const { precompile } = require('internal/modules/cjs');
+const { precompile } = require('internal/modules/compile');
 const { setTimeout } = require('internal/timers/index');
 
 const modules = internalBinding('modules');

@@ -4,6 +4,7 @@
 const { invalidArgValue } = require('internal/errors/codes');
 const { SafeMap, apply, defineProperty } = require('internal/language/intrinsics');
 const { isBuiltin, requireBuiltin } = require('internal/modules/builtins');
+const { noteLoaded, parseJSON, wrapperOf } = require('internal/modules/compile');
 const { lookUp } = require('internal/modules/lookup');
 const { customization } = require('internal/modules/records');
 const { validateString } = require('internal/errors/validators');
@@ -15,16 +16,6 @@ const binding = internalBinding('modules');
  * @type {Map<string, string>}
  */
 const resolutions = new SafeMap();
-/**
- * By filename, the modules that were compiled to find out their format and have not run yet.
- * @type {Map<string, Function>}
- */
-const precompiled = new SafeMap();
-/**
- * The file that was loaded last. If `_compile` gets this very text, it can use the code cache that isolates share.
- * @type {{ filename: string, text: string, format: string | undefined } | undefined}
- */
-let lastLoaded;
 
 const WRAPPER_START = '(function (exports, require, module, __filename, __dirname) { ';
 const WRAPPER_END = '\n});';
@@ -167,21 +158,9 @@ class Module {
    * @param {string} [format] As a `load` hook would name it. By default the syntax decides.
    */
   _compile(content, filename, format) {
-    const loaded = lastLoaded;
-    lastLoaded = undefined;
-    const isLoaded = loaded?.filename === filename && loaded.text === content;
-    if (!isLoaded || (loaded.format !== format && (format !== undefined || loaded.format === 'module'))) {
-      const plain = require('internal/modules/sources').toJavaScript(content, format, filename);
-      binding.define(filename, plain[0], plain[1]);
-      precompiled.delete(filename);
-    }
-    if (format?.startsWith('module')) return loadESM(this, filename);
-    if (Module.wrap !== wrap || Module.wrapper[0] !== WRAPPER_START || Module.wrapper[1] !== WRAPPER_END) {
-      precompiled.set(filename, compileWrapped(filename));
-    }
-    if (!precompiled.has(filename) && !precompile(filename, filename)) return loadESM(this, filename);
-    const wrapper = /** @type {Function} */ (precompiled.get(filename));
-    precompiled.delete(filename);
+    const isUsual = Module.wrap === wrap && Module.wrapper[0] === WRAPPER_START && Module.wrapper[1] === WRAPPER_END;
+    const wrapper = wrapperOf(content, filename, format, isUsual ? undefined : (text) => Module.wrap(text));
+    if (wrapper === undefined) return loadESM(this, filename);
     return apply(wrapper, this.exports, [this.exports, makeRequire(this), this, filename, dirname(filename)]);
   }
 }
@@ -241,13 +220,13 @@ function loadJavaScript(module, filename) {
   if (customization.requires !== undefined || module._compile !== compile) {
     const { text, format, isOnDisk } = require('internal/modules/sources').sourceForTools(filename);
     if (format === 'json') return defineJSON(module, filename, text);
-    if (isOnDisk) lastLoaded = { filename, text, format };
+    if (isOnDisk) noteLoaded(filename, text, format);
     return module._compile(text, filename, format);
   }
-  const found = binding.loadRequire(filename);
-  if (found === 'module') return loadESM(module, filename);
-  lastLoaded = { filename, text: /** @type {string} */ (binding.text(filename)), format: undefined };
-  module._compile(lastLoaded.text, filename);
+  if (binding.loadRequire(filename) === 'module') return loadESM(module, filename);
+  const text = /** @type {string} */ (binding.text(filename));
+  noteLoaded(filename, text, undefined);
+  module._compile(text, filename);
 }
 
 /** @type {(target: Module, filename: string) => void} */
@@ -268,14 +247,6 @@ function defineJSON(target, filename, text) {
   target.exports = parseJSON(filename);
 }
 
-/** @type {(filename: string) => Function} Compiles a module inside the wrapper that a tool has set. */
-function compileWrapped(filename) {
-  const vm = require('node/vm');
-  const text = Module.wrap(/** @type {string} */ (binding.text(filename)).replace(/^#!/, '//'));
-  const importModuleDynamically = vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER;
-  return /** @type {Function} */ (vm.runInThisContext(text, { filename, importModuleDynamically }));
-}
-
 /** @type {(target: Module, filename: string) => void} */
 function loadAddon(target, filename) {
   process.dlopen(target, filename);
@@ -291,31 +262,6 @@ function loadESM(target, filename) {
   } else {
     target.exports = require('internal/modules/require_esm').requireESM(filename, target.parent?.filename ?? undefined);
     Module._cache[filename] = target;
-  }
-}
-
-/** @param {string} key */
-function parseJSON(key) {
-  try {
-    return JSON.parse(/** @type {string} */ (binding.text(key)));
-  } catch (error) {
-    error.message = `${key.slice(0, 1024)}: ${error.message}`;
-    throw require('internal/errors/report').locate(error, key);
-  }
-}
-
-/**
- * Compiles a source as CommonJS, for `_compile` to run later. Returns false if the source turns out to be an ES module.
- * @param {string} key
- * @param {string} filename
- */
-function precompile(key, filename) {
-  try {
-    const wrapper = binding.compileCommonJS(key, filename);
-    if (wrapper !== undefined && !(key !== filename && filename in Module._cache)) precompiled.set(filename, wrapper);
-    return wrapper !== undefined;
-  } catch (error) {
-    throw require('internal/errors/report').locate(error);
   }
 }
 
@@ -367,4 +313,4 @@ function moduleAt(filename) {
   return Object.assign(module, { filename, paths: Module._nodeModulePaths(module.path) });
 }
 
-module.exports = { Module, makeRequire, moduleAt, parseJSON, precompile, runCached };
+module.exports = { Module, makeRequire, moduleAt, runCached };

@@ -1,6 +1,7 @@
 // Importing what is not an ES module: CommonJS, JSON, WebAssembly, and what wrangler's module rules name.
 
 const { coded } = require('internal/errors/codes');
+const { parseJSON, precompile } = require('internal/modules/compile');
 const { compile, pathOf, synthesize } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
@@ -16,7 +17,7 @@ function wrap(url, key, format) {
     const value = contentOf(key, format);
     return synthesize(url, format, [], () => value, Reflect.get);
   }
-  const { Module, parseJSON } = require('internal/modules/cjs');
+  const { Module } = require('internal/modules/cjs');
   const load = (isMain = false) => Module._load(pathOf(url), null, isMain);
   if (format === 'json') {
     // Importing a JSON file gives the same object as requiring it.
@@ -33,7 +34,7 @@ function wrap(url, key, format) {
  * @param {(isMain: boolean) => unknown} load Runs the module, and returns its exports.
  */
 function wrapCommonJS(url, key, filename, load) {
-  if (!require('internal/modules/cjs').precompile(key, filename)) return compile(url, key);
+  if (!precompile(key, filename)) return compile(url, key);
   const names = new Set([...binding.commonjsExports(key, filename), 'module.exports']);
   names.delete('default');
   /** @type {ReturnType<typeof synthesize>} */

@@ -31,7 +31,7 @@ function check({ kind, entry, name, isModule }) {
     if (require('internal/modules/eval').compileSource(entry, name, isModule) === undefined) compile(name, name);
     return;
   }
-  const { parseJSON, precompile } = require('internal/modules/cjs');
+  const { parseJSON, precompile } = require('internal/modules/compile');
   const filename = binding.resolveRequire(entry, undefined);
   const format = binding.loadRequire(filename);
   if (format === 'json') parseJSON(filename);

@@ -1,7 +1,8 @@
 // Loads ES modules through hooks. A source that a hook has made is kept by this isolate alone, and is never cached.
 
 const { coded } = require('internal/errors/codes');
-const { Module, moduleAt, parseJSON, runCached } = require('internal/modules/cjs');
+const { Module, moduleAt, runCached } = require('internal/modules/cjs');
+const { parseJSON } = require('internal/modules/compile');
 const { badSource, chainOf } = require('internal/modules/hooks/chain');
 const { conditionsFor, defaultLoad, defaultResolve } = require('internal/modules/hooks/defaults');
 const { registered } = require('internal/modules/hooks/registry');
