@@ -19,6 +19,7 @@ pub const BINDING: Binding = Binding {
         "broadcast" => broadcast(name),
         "post" => post(id, value, transfer),
         "receive" => receive(id),
+        "isExhausted" => is_exhausted(id),
         "listen" => listen(id, started),
         "beginClose" => begin_close(id),
         "close" => close(id),
@@ -88,6 +89,10 @@ fn post<'s>(
 fn receive<'s>(js: &mut Js<'s, '_>, id: PortId) -> Result<Option<(Value<'s>, Option<Value<'s>>)>> {
     let message = Ports::of(js).queue(id).and_then(|queue| queue.pop());
     message.map(|message| message.deserialize(js)).transpose()
+}
+
+fn is_exhausted(js: &mut Js, id: PortId) -> Result<bool> {
+    Ok(Ports::of(js).queue(id).is_none_or(|queue| queue.is_exhausted()))
 }
 
 fn listen(js: &mut Js, id: PortId, started: bool) -> Result<()> {

@@ -169,6 +169,12 @@ impl PortQueue {
         state.is_deliverable().then(|| take_front(&mut state.messages).map_or(Next::Closed, Next::Message))
     }
 
+    /// Whether one end has closed, and every message has been taken.
+    pub fn is_exhausted(&self) -> bool {
+        let state = self.lock();
+        state.closed && state.messages.is_empty()
+    }
+
     /// Takes a message whether or not the port has been started.
     pub fn pop(self: &Arc<Self>) -> Option<Message> {
         self.update(|state| take_front(&mut state.messages))

@@ -79,9 +79,15 @@ function preload({ requires, imports }, run) {
   require('internal/process/apply_options').applyOptions();
   const { optionValues } = require('internal/process/options');
   addConditions(optionValues('--conditions'));
+  // Preloads are what registers hooks, so in the hooks' own worker they would do that again.
+  if (/** @type {any} */ (require('node/worker_threads').workerData)?.isForModuleHooks) return run();
   requireAll(requires);
-  const loaders = [...optionValues('--loader'), ...optionValues('--experimental-loader')];
-  if (loaders.length > 0) require('internal/modules/hooks/register').registerLoaders(loaders);
+  for (const loader of [...optionValues('--loader'), ...optionValues('--experimental-loader')]) {
+    require('internal/modules/hooks/register').register(
+      loader,
+      require('internal/modules/hooks/defaults').workingURL(),
+    );
+  }
   if (imports.length === 0) return run();
   awaitEntry(
     (async () => {

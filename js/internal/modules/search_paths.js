@@ -47,11 +47,11 @@ function kindOf(path) {
  */
 function findPackageJSON(specifier, base = 'data:') {
   const { coded, invalidArgType } = require('internal/errors/codes');
-  const { fileURLToPath } = require('internal/url/file');
+  const { fileURLToPath, pathToFileURL } = require('internal/url/file');
   if (specifier === undefined) throw coded(TypeError, 'ERR_MISSING_ARGS', 'The "specifier" argument must be specified');
   if (typeof base !== 'string' && !isURL(base)) throw invalidArgType('base', 'of type string', base);
   const name = `${specifier}`;
-  const parentURL = `${base}`[0] === '/' ? binding.fileURL(`${base}`) : `${base}`;
+  const parentURL = `${base}`[0] === '/' ? pathToFileURL(`${base}`).href : `${base}`;
   if (/^(?:\.{0,2}(?:\/|$)|file:)/.test(name)) {
     const path = name[0] === '/' ? name : fileURLToPath(new URL(name, parentURL));
     return ancestorsOf(path)

@@ -7,9 +7,8 @@ const USE_MAIN_CONTEXT_DEFAULT_LOADER = Symbol('vm_dynamic_import_main_context_d
 const NO_LOADER = Symbol('no loader');
 const NO_FLAG = Symbol('no flag');
 
-/** The module classes need this, since tools take their presence for the user's wish that they be used. */
-const FLAG = '--experimental-vm-modules';
-const hasVmModules = require('internal/process/options').hasOption(FLAG) || process.execArgv.includes(FLAG);
+/** The module classes need the option, since tools take their presence for the user's wish that they be used. */
+const hasVmModules = require('internal/process/options').hasOption('--experimental-vm-modules');
 
 /**
  * An entry lasts as long as code with its key.

@@ -6,16 +6,19 @@ const own = require('internal/process/options');
 const current = require('internal/worker/current');
 
 /** @type {Record<string, string | undefined>} */
-const ALIASES = { '-r': '--require' };
+const ALIASES = { '-C': '--conditions', '-r': '--require' };
 
 /** The options that can differ between isolates, each with the pattern of its value, or null for a switch. */
 const PER_ISOLATE = new Map(
   Object.entries({
+    '--conditions': /./,
     '--disable-warning': /./,
     '--dns-result-order': /^(?:verbatim|ipv4first|ipv6first)$/,
+    '--experimental-loader': /./,
     '--experimental-vm-modules': null,
     '--import': /./,
     '--input-type': /^(?:module|commonjs)$/,
+    '--loader': /./,
     '--max-http-header-size': /^[1-9]\d{0,8}$/,
     '--no-deprecation': null,
     '--no-warnings': null,

@@ -57,6 +57,8 @@ interface InternalBindings {
     channel(): [number, number];
     broadcast(name: string): number;
     post(port: number | undefined, value: unknown, transfer: TransferList | undefined): void;
+    /** Whether no message will ever be received again. */
+    isExhausted(port: number): boolean;
     receive(port: number): [value: unknown, ports: object[] | undefined] | undefined;
     listen(port: number, started: boolean): void;
     beginClose(port: number): void;

@@ -38,6 +38,9 @@ const { path, url } = project({
   'exits.mjs': 'export const initialize = () => process.exit(42)',
   'stuck.mjs': 'export const initialize = () => new Promise(() => {})',
   'swap.mjs': 'export const load = async (url, context, next) => { const loaded = await next(url); return { ...loaded, source: `${loaded.source}`.replace("before", "after") }; }',
+  'node_modules/p/package.json': JSON.stringify({ exports: { custom: './custom.js', default: './absent.js' } }),
+  'node_modules/p/custom.js': 'module.exports = "custom"',
+  'uses.cjs': 'import("p").then((imported) => console.log(imported.default, require("p")))',
   'main.mjs': 'console.log("before", import.meta.main)',
 });
 
@@ -73,4 +76,10 @@ test('a hook that exits, or can never finish, ends the program', () => {
 
 test('--loader applies to the entry point', () => {
   equal(`${spawnSync(process.execPath, ['--loader', './swap.mjs', 'main.mjs'], { cwd: path('.') }).stdout}`, 'after true\n');
+});
+
+test('--conditions applies with hooks and without', () => {
+  for (const loader of [[], ['--loader', './node_modules/p/custom.js']]) {
+    equal(`${spawnSync(process.execPath, [...loader, '-C', 'custom', 'uses.cjs'], { cwd: path('.') }).stdout}`, 'custom custom\n');
+  }
 });

@@ -30,7 +30,7 @@ function conditionsToApply(kind, given) {
 }
 
 /** @type {(specifier: string, context: any) => { url: string, format?: string | null }} */
-function defaultResolve(specifier, { parentURL = binding.fileURL(`${process.cwd()}/`), conditions }) {
+function defaultResolve(specifier, { parentURL = workingURL(), conditions }) {
   const absolute = URL.parse(specifier, /^\.{0,2}\//.test(specifier) ? parentURL : undefined)?.href;
   if (absolute !== undefined && (!OWN_SCHEME.test(absolute) || absolute.startsWith('node:'))) return { url: absolute };
   const url = binding.resolveImport(specifier, `${parentURL}`, conditionsToApply('import', conditions));
@@ -84,4 +84,9 @@ function toBuffer({ buffer, byteOffset, length }) {
   return Buffer.from(buffer, byteOffset, length);
 }
 
-module.exports = { conditionsFor, conditionsToApply, defaultLoad, defaultResolve };
+/** The parent of what no module imports. */
+function workingURL() {
+  return binding.fileURL(process.cwd()).replace(/\/?$/, '/');
+}
+
+module.exports = { conditionsFor, conditionsToApply, defaultLoad, defaultResolve, workingURL };

@@ -3,7 +3,9 @@
 // The worker answers on a port, and then bumps a shared counter. So a caller that cannot await, such as
 // `import.meta.resolve`, waits on the counter and takes the answers off the port itself.
 
+const { coded } = require('internal/errors/codes');
 const { validateArray } = require('internal/errors/validators');
+const { endpointOf } = require('internal/messaging/port');
 const { update } = require('internal/modules/hooks/registry');
 const { revive } = require('internal/worker/errors');
 const { MessageChannel, Worker, receiveMessageOnPort } = require('node/worker_threads');
@@ -12,6 +14,8 @@ const { URL, isURL } = require('web/url');
 const ENTRY = "data:text/javascript,import Module from 'node:module'; Module[Symbol.for('isoproc.serveHooks')]()";
 /** Node's exit code for a top-level `await` that can never finish. */
 const UNSETTLED = 13;
+/** A worker that a limit ends sends nothing, so a caller that waits looks this often, in milliseconds. */
+const CHECK_PERIOD = 100;
 
 /** @typedef {{ settle: (reply: HooksReply) => void, isSync: boolean, isStuck?: boolean }} PendingCall */
 /**
@@ -28,10 +32,13 @@ class HooksWorker {
 
   constructor() {
     const { port1, port2 } = new MessageChannel();
-    const workerData = { isForHooks: true, port: port2, counter: this.#counter };
-    new Worker(new URL(ENTRY), { name: 'module hooks', execArgv: [], workerData, transferList: [port2] }).unref();
+    const workerData = { isForModuleHooks: true, port: port2, counter: this.#counter };
+    const worker = new Worker(new URL(ENTRY), { name: 'module hooks', workerData, transferList: [port2] });
+    worker.unref();
     this.#port = port1;
     port1.on('message', (/** @type {HooksReply} */ reply) => this.#receive(reply));
+    // The port closes if a limit ends the worker. The loop must then stay alive for the worker's 'error' event.
+    port1.on('close', () => worker.ref());
     port1.unref();
   }
 
@@ -48,18 +55,25 @@ class HooksWorker {
     for (;;) {
       const seen = Atomics.load(this.#counter, 0);
       const received = receiveMessageOnPort(this.#port);
-      if (received === undefined) Atomics.wait(this.#counter, 0, seen);
-      else this.#receive(received.message);
+      if (received !== undefined) this.#receive(received.message);
+      else if (Atomics.wait(this.#counter, 0, seen, CHECK_PERIOD) === 'timed-out') this.#checkAlive();
       if (outcome !== undefined) return outcomeOf(outcome);
     }
   }
 
   /** @type {(name: string, args: unknown[], transferList: unknown[], call: PendingCall) => void} */
   #send(name, args, transferList, call) {
+    this.#checkAlive();
     const id = ++this.#lastId;
     this.#port.postMessage({ id, name, args }, transferList);
     this.#pending.set(id, call);
     this.#port.ref();
+  }
+
+  #checkAlive() {
+    const id = endpointOf(this.#port)?.id;
+    if (id !== undefined && !internalBinding('messaging').isExhausted(id)) return;
+    throw coded(Error, 'ERR_WORKER_NOT_RUNNING', 'The worker that runs the module hooks has ended');
   }
 
   /** @param {HooksReply} reply */
@@ -108,15 +122,9 @@ function register(specifier, parentURL, options) {
   addHooks(`${specifier}`, `${parentURL ?? 'data:'}`, data, transferList);
 }
 
-/** @param {string[]} specifiers The values of `--loader`, which every isolate of the program sees. */
-function registerLoaders(specifiers) {
-  if (/** @type {any} */ (require('node/worker_threads').workerData)?.isForHooks) return;
-  for (const specifier of specifiers) register(specifier, internalBinding('modules').fileURL(`${process.cwd()}/`));
-}
-
 /** @param {typeof addHooks} add In the hooks' own worker, `register` adds to the chain there. */
 function registerWith(add) {
   addHooks = add;
 }
 
-module.exports = { register, registerLoaders, registerWith };
+module.exports = { register, registerWith };
