@@ -27,7 +27,6 @@ const GENERAL: &[FlagRow] = &[
     ("conditions", Text("NAME"), "Match this condition too in \"exports\" and \"imports\""),
     ("loader", Text("MODULE"), "Register this module's loader hooks"),
     ("experimental-loader", Text("MODULE"), ""),
-    ("experimental-vm-modules", Nothing, "Define the module classes of node:vm"),
     ("env-file-if-exists", Text("FILE"), "Like --env-file, but the file may be missing"),
     ("max-old-space-size", Number("MIB", 0, 1 << 20), "Limit each isolate's heap"),
     ("max-semi-space-size", Number("MIB", 0, 1024), "Limit the space for each isolate's new objects"),

@@ -3,7 +3,7 @@
 const { makeRequire, moduleAt } = require('internal/modules/cjs');
 const { awaitEntry, runModule } = require('internal/modules/entry');
 const { importDynamically } = require('internal/modules/esm');
-const { usualConditions } = require('internal/modules/lookup');
+const { conditionsFor } = require('internal/modules/lookup');
 const { customization } = require('internal/modules/records');
 
 const binding = internalBinding('modules');
@@ -78,7 +78,7 @@ function runURL(url) {
 function preload({ requires, imports }, run) {
   require('internal/process/apply_options').applyOptions();
   const { optionValues } = require('internal/process/options');
-  addConditions(optionValues('--conditions'));
+  setConditions(optionValues('--conditions'));
   // Preloads are what registers hooks, so in the hooks' own worker they would do that again.
   if (/** @type {any} */ (require('node/worker_threads').workerData)?.isForModuleHooks) return run();
   requireAll(requires);
@@ -97,12 +97,13 @@ function preload({ requires, imports }, run) {
   );
 }
 
-/** @param {string[]} added */
-function addConditions(added) {
-  if (added.length === 0) return;
-  for (const kind of /** @type {const} */ (['import', 'require'])) {
-    customization.conditions[kind] = [...usualConditions(kind), ...added];
-  }
+/** @param {string[]} added The loader knows the program's `--conditions`, but a worker may have others. */
+function setConditions(added) {
+  const known = internalBinding('process')
+    .startup()
+    .flags.filter((flag) => flag.startsWith('--conditions='));
+  if (known.join() === added.map((name) => `--conditions=${name}`).join()) return;
+  Object.assign(customization.conditions, { import: conditionsFor('import'), require: conditionsFor('require') });
 }
 
 /** @param {string[]} [requests] */

@@ -76,9 +76,9 @@ function requireStack(parent) {
   return stack;
 }
 
-/** @param {'import' | 'require'} kind */
-function usualConditions(kind) {
-  return ['node', kind, 'module-sync', 'node-addons'];
+/** @param {'import' | 'require'} kind Gives all the conditions that apply in this isolate. */
+function conditionsFor(kind) {
+  return ['node', kind, 'module-sync', ...require('internal/process/options').optionValues('--conditions')];
 }
 
-module.exports = { isRelative, lookUp, usualConditions };
+module.exports = { conditionsFor, isRelative, lookUp };

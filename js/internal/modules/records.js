@@ -15,7 +15,7 @@ const customization = {
   imports: undefined,
   /** @type {typeof import('internal/modules/hooks/requires') | undefined} */
   requires: undefined,
-  /** @type {{ import?: string[], require?: string[] }} All the conditions that apply, if `--conditions` adds any. */
+  /** @type {{ import?: string[], require?: string[] }} All the conditions that apply, if they are not the program's. */
   conditions: { import: undefined, require: undefined },
 };
 

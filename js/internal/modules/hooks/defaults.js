@@ -2,7 +2,7 @@
 
 const { validateArray } = require('internal/errors/validators');
 const { checkAttributes } = require('internal/modules/interop');
-const { usualConditions } = require('internal/modules/lookup');
+const { conditionsFor } = require('internal/modules/lookup');
 const { customization, pathOf } = require('internal/modules/records');
 const { formatOfFile, isTypeScript, textOfSource } = require('internal/modules/sources');
 const { Buffer } = require('node/buffer');
@@ -12,11 +12,6 @@ const binding = internalBinding('modules');
 
 /** The schemes that the loader knows. A hook may load any other. */
 const OWN_SCHEME = /^(?:file|data|node):/;
-
-/** @type {(kind: 'import' | 'require') => string[]} What hooks get as `context.conditions`. */
-function conditionsFor(kind) {
-  return [...(customization.conditions[kind] ?? usualConditions(kind))];
-}
 
 /**
  * What the loader is to be told of a hook's conditions. Usually that is nothing, which lets it use its cache.
@@ -89,4 +84,4 @@ function workingURL() {
   return binding.fileURL(process.cwd()).replace(/\/?$/, '/');
 }
 
-module.exports = { conditionsFor, conditionsToApply, defaultLoad, defaultResolve, workingURL };
+module.exports = { conditionsToApply, defaultLoad, defaultResolve, workingURL };

@@ -4,10 +4,11 @@ const { coded } = require('internal/errors/codes');
 const { Module, moduleAt, runCached } = require('internal/modules/cjs');
 const { parseJSON } = require('internal/modules/compile');
 const { badSource, chainOf } = require('internal/modules/hooks/chain');
-const { conditionsFor, defaultLoad, defaultResolve } = require('internal/modules/hooks/defaults');
+const { defaultLoad, defaultResolve } = require('internal/modules/hooks/defaults');
 const { registered } = require('internal/modules/hooks/registry');
 const { loadWithoutHooks } = require('internal/modules/hooks/requires');
 const { wrapCommonJS } = require('internal/modules/interop');
+const { conditionsFor } = require('internal/modules/lookup');
 const { byURL, compile, filenameOf, recordFor, synthesize } = require('internal/modules/records');
 const { formatOfFile, isContentOf, textOfSource, toJavaScript } = require('internal/modules/sources');
 

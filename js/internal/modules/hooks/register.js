@@ -5,11 +5,13 @@
 
 const { coded } = require('internal/errors/codes');
 const { validateArray } = require('internal/errors/validators');
-const { endpointOf } = require('internal/messaging/port');
+const { adoptPort, endpointOf, receiveMessageOnPort } = require('internal/messaging/port');
 const { update } = require('internal/modules/hooks/registry');
 const { revive } = require('internal/worker/errors');
-const { MessageChannel, Worker, receiveMessageOnPort } = require('node/worker_threads');
+const { Worker } = require('node/worker_threads');
 const { URL, isURL } = require('web/url');
+
+const messaging = internalBinding('messaging');
 
 const ENTRY = "data:text/javascript,import Module from 'node:module'; Module[Symbol.for('isoproc.serveHooks')]()";
 /** Node's exit code for a top-level `await` that can never finish. */
@@ -31,7 +33,7 @@ class HooksWorker {
   #lastId = 0;
 
   constructor() {
-    const { port1, port2 } = new MessageChannel();
+    const [port1, port2] = messaging.channel().map(adoptPort);
     const workerData = { isForModuleHooks: true, port: port2, counter: this.#counter };
     const worker = new Worker(new URL(ENTRY), { name: 'module hooks', workerData, transferList: [port2] });
     worker.unref();
@@ -72,7 +74,7 @@ class HooksWorker {
 
   #checkAlive() {
     const id = endpointOf(this.#port)?.id;
-    if (id !== undefined && !internalBinding('messaging').isExhausted(id)) return;
+    if (id !== undefined && !messaging.isExhausted(id)) return;
     throw coded(Error, 'ERR_WORKER_NOT_RUNNING', 'The worker that runs the module hooks has ended');
   }
 

@@ -3,8 +3,9 @@
 const { isBuiltin } = require('internal/modules/builtins');
 const { Module } = require('internal/modules/cjs');
 const { badSource, chainOf } = require('internal/modules/hooks/chain');
-const { conditionsFor, conditionsToApply } = require('internal/modules/hooks/defaults');
+const { conditionsToApply } = require('internal/modules/hooks/defaults');
 const { registered } = require('internal/modules/hooks/registry');
+const { conditionsFor } = require('internal/modules/lookup');
 const { filenameOf } = require('internal/modules/records');
 const { readText, textOfSource } = require('internal/modules/sources');
 
