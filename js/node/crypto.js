@@ -33,20 +33,6 @@ const crypto = {
     if (enabled) throw unsupported('FIPS mode');
   },
 
-  constants: Object.freeze({
-    RSA_PKCS1_PADDING: 1,
-    RSA_NO_PADDING: 3,
-    RSA_PKCS1_OAEP_PADDING: 4,
-    RSA_X931_PADDING: 5,
-    RSA_PKCS1_PSS_PADDING: 6,
-    RSA_PSS_SALTLEN_DIGEST: -1,
-    RSA_PSS_SALTLEN_MAX_SIGN: -2,
-    RSA_PSS_SALTLEN_AUTO: -2,
-    POINT_CONVERSION_COMPRESSED: 2,
-    POINT_CONVERSION_UNCOMPRESSED: 4,
-    POINT_CONVERSION_HYBRID: 6,
-  }),
-
   /** @param {unknown} array */
   getRandomValues: (array) => crypto.webcrypto.getRandomValues(array),
 
@@ -63,29 +49,25 @@ const crypto = {
 defineLazily(
   crypto,
   {
-    'internal/crypto/asymmetric': [
-      'Sign',
-      'Verify',
-      'createSign',
-      'createVerify',
+    'internal/crypto/cipher': ['Cipheriv', 'Decipheriv', 'createCipheriv', 'createDecipheriv'],
+    'internal/crypto/ciphers': ['getCipherInfo', 'getCiphers'],
+    'internal/crypto/constants': ['constants'],
+    'internal/crypto/curves': ['getCurves'],
+    'internal/crypto/dh': [
+      'DiffieHellman',
+      'DiffieHellmanGroup',
+      'createDiffieHellman',
+      'createDiffieHellmanGroup',
       'diffieHellman',
-      'privateDecrypt',
-      'publicEncrypt',
-      'sign',
-      'verify',
+      'getDiffieHellman',
     ],
-    'internal/crypto/cipher': ['Cipheriv', 'Decipheriv', 'createCipheriv', 'createDecipheriv', 'getCiphers'],
+    'internal/crypto/ecdh': ['ECDH', 'createECDH'],
     'internal/crypto/derive': ['hkdf', 'hkdfSync', 'pbkdf2', 'pbkdf2Sync', 'scrypt', 'scryptSync'],
     'internal/crypto/digests': ['getHashes'],
-    'internal/crypto/generate': [
-      'generateKey',
-      'generateKeyPair',
-      'generateKeyPairSync',
-      'generateKeySync',
-      'getCurves',
-    ],
+    'internal/crypto/generate': ['generateKey', 'generateKeyPair', 'generateKeyPairSync', 'generateKeySync'],
     'internal/crypto/hash': ['Hash', 'Hmac', 'createHash', 'createHmac', 'hash'],
     'internal/crypto/key_object': ['KeyObject', 'createPrivateKey', 'createPublicKey', 'createSecretKey'],
+    'internal/crypto/primes': ['checkPrime', 'checkPrimeSync', 'generatePrime', 'generatePrimeSync'],
     'internal/crypto/random': [
       'randomBytes',
       'randomFill',
@@ -94,6 +76,10 @@ defineLazily(
       'randomUUID',
       'randomUUIDv7',
     ],
+    'internal/crypto/rsa_crypt': ['privateDecrypt', 'privateEncrypt', 'publicDecrypt', 'publicEncrypt'],
+    'internal/crypto/signatures': ['Sign', 'Verify', 'createSign', 'createVerify', 'sign', 'verify'],
+    'internal/crypto/spkac': ['Certificate'],
+    'internal/crypto/x509': ['X509Certificate'],
   },
   true,
 );
@@ -105,29 +91,13 @@ Object.defineProperty(crypto, 'pseudoRandomBytes', {
 });
 
 module.exports = refuse(crypto, 'crypto', [
-  'Certificate',
-  'DiffieHellman',
-  'DiffieHellmanGroup',
-  'ECDH',
-  'X509Certificate',
   'argon2',
   'argon2Sync',
-  'checkPrime',
-  'checkPrimeSync',
-  'createDiffieHellman',
-  'createDiffieHellmanGroup',
-  'createECDH',
   'createMac',
   'decapsulate',
   'encapsulate',
-  'generatePrime',
-  'generatePrimeSync',
-  'getCipherInfo',
-  'getDiffieHellman',
   'getMacs',
   'parsePKCS12',
-  'privateEncrypt',
-  'publicDecrypt',
   'secureHeapUsed',
   'setEngine',
 ]);

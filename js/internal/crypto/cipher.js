@@ -1,24 +1,25 @@
-// Cipheriv and Decipheriv, for AES.
+// Cipheriv and Decipheriv.
 
 const { asBuffer } = require('internal/buffer/index');
 const { toBytes, toData } = require('internal/crypto/bytes');
+const { callable } = require('internal/crypto/callable');
+const { startCipher } = require('internal/crypto/cipher_modes');
+const { getCipher, takesIv } = require('internal/crypto/ciphers');
 const { toSecret } = require('internal/crypto/key_object');
 const { coded, invalidArgValue } = require('internal/errors/codes');
 const { LazyTransform } = require('internal/stream/lazy_transform');
 const { validateString } = require('internal/errors/validators');
 
-const binding = internalBinding('crypto');
+const GCM_TAG_LENGTHS = [4, 8, 12, 13, 14, 15, 16];
 
-const MODES = ['cbc', 'cfb', 'ctr', 'ecb', 'gcm', 'ofb'];
-const TAG_LENGTHS = [4, 8, 12, 13, 14, 15, 16];
-
-/** @typedef {{ encrypt: boolean, context?: object, tagLength?: number, tag?: Uint8Array, decoder?: any }} State */
+/** @typedef {import('internal/crypto/cipher_modes').CipherMode} CipherMode */
+/** @typedef {{ context?: CipherMode, tagLength?: number, tag?: Uint8Array, decoder?: any }} State */
 
 /** @type {(cipher: Cipher) => State} */
 let stateOf;
 
 class Cipher extends LazyTransform {
-  /** @type {State} Only GCM has a `tagLength`. `context` is undefined once the cipher is finished. */
+  /** @type {State} Only a cipher that authenticates has a `tagLength`. `context` is undefined once the cipher is finished. */
   #state;
 
   static {
@@ -34,25 +35,17 @@ class Cipher extends LazyTransform {
     validateString(algorithm, 'cipher');
     key = toSecret(key, 'key', options?.encoding);
     iv = iv === null ? new Uint8Array(0) : toBytes(iv, 'iv');
-    const [, bits, mode = 'cbc'] = /^aes-?(128|192|256)(?:-(\w+))?$/.exec(algorithm.toLowerCase()) ?? [];
-    if (!bits || !MODES.includes(mode)) {
-      throw coded(
-        Error,
-        'ERR_CRYPTO_UNKNOWN_CIPHER',
-        `Unknown cipher: isoproc has AES in the modes ${MODES.join(', ')}`,
-      );
-    }
-    if (key.length * 8 !== Number(bits)) throw coded(RangeError, 'ERR_CRYPTO_INVALID_KEYLEN', 'Invalid key length');
-    const tagLength = mode === 'gcm' ? (options?.authTagLength ?? 16) : undefined;
-    if (mode === 'gcm' && tagLength >>> 0 !== tagLength) throw invalidArgValue('options.authTagLength', tagLength);
-    if (mode === 'gcm' && !TAG_LENGTHS.includes(tagLength)) throw invalidTag(tagLength);
-    this.#state = { encrypt, tagLength, context: binding.cipherStart({ encrypt, mode, key, iv }) };
+    const cipher = getCipher(algorithm);
+    if (!takesIv(cipher, iv.length)) throw coded(TypeError, 'ERR_CRYPTO_INVALID_IV', 'Invalid initialization vector');
+    if (key.length !== cipher.keyLength) throw coded(RangeError, 'ERR_CRYPTO_INVALID_KEYLEN', 'Invalid key length');
+    const tagLength = tagLengthOf(cipher, options?.authTagLength);
+    this.#state = { tagLength, context: startCipher(cipher.mode, { encrypt, name: cipher.name, key, iv, tagLength }) };
   }
 
   /** @type {(data: unknown, inputEncoding?: string, outputEncoding?: string) => unknown} */
   update(data, inputEncoding, outputEncoding) {
     const bytes = toData(data, 'data', inputEncoding);
-    return this.#output(binding.cipherUpdate(this.#context('update'), bytes, false), outputEncoding, 'write');
+    return this.#output(this.#context('update').update(bytes, this.#state.tag), outputEncoding, 'write');
   }
 
   /** @param {string} [outputEncoding] */
@@ -60,22 +53,22 @@ class Cipher extends LazyTransform {
     const state = this.#state;
     const context = this.#context('final');
     state.context = undefined;
-    const bytes = binding.cipherFinish(context, state.tag);
-    if (state.encrypt && state.tagLength) state.tag = binding.cipherTag(context).slice(0, state.tagLength);
+    const [bytes, tag] = context.finish(state.tag);
+    state.tag = tag;
     return this.#output(bytes, outputEncoding, 'end');
   }
 
   /** @param {unknown} [padded] */
   setAutoPadding(padded = true) {
-    binding.cipherPad(this.#context('setAutoPadding'), Boolean(padded));
+    this.#context('setAutoPadding').setPadding?.(Boolean(padded));
     return this;
   }
 
-  /** @type {(data: unknown, options?: { encoding?: string }) => this} */
+  /** @type {(data: unknown, options?: { encoding?: string, plaintextLength?: number }) => this} */
   setAAD(data, options) {
     const bytes = toBytes(data, 'aadbuf', options?.encoding);
     if (!this.#state.tagLength) throw invalidState('setAAD');
-    binding.cipherUpdate(this.#context('setAAD'), bytes, true);
+    this.#context('setAAD').authenticate?.(bytes, options?.plaintextLength);
     return this;
   }
 
@@ -146,6 +139,20 @@ class Decipheriv extends Cipher {
   }
 }
 
+/** @type {(cipher: import('internal/crypto/ciphers').CipherInfo, given: any) => number | undefined} */
+function tagLengthOf({ name, mode }, given) {
+  if (mode !== 'gcm' && mode !== 'ccm' && name !== 'chacha20-poly1305') return undefined;
+  if (given == null && mode === 'ccm') {
+    throw coded(TypeError, 'ERR_CRYPTO_INVALID_AUTH_TAG', `authTagLength required for ${name}`);
+  }
+  const length = given ?? 16;
+  if (length >>> 0 !== length) throw invalidArgValue('options.authTagLength', length);
+  const suitsMode =
+    mode === 'gcm' ? GCM_TAG_LENGTHS.includes(length) : mode !== 'ccm' || (length >= 4 && length % 2 === 0);
+  if (!suitsMode || length < 1 || length > 16) throw invalidTag(length);
+  return length;
+}
+
 /** @param {string} operation */
 function invalidState(operation) {
   return coded(Error, 'ERR_CRYPTO_INVALID_STATE', `Invalid state for operation ${operation}`);
@@ -157,9 +164,8 @@ function invalidTag(length) {
 }
 
 module.exports = {
-  Cipheriv,
-  Decipheriv,
+  Cipheriv: callable(Cipheriv),
+  Decipheriv: callable(Decipheriv),
   createCipheriv: (/** @type {unknown[]} */ ...args) => new Cipheriv(...args),
   createDecipheriv: (/** @type {unknown[]} */ ...args) => new Decipheriv(...args),
-  getCiphers: () => [128, 192, 256].flatMap((bits) => MODES.map((mode) => `aes-${bits}-${mode}`)),
 };

@@ -3,18 +3,25 @@
 const { coded, unsupported } = require('internal/errors/codes');
 const { validateString } = require('internal/errors/validators');
 
-/** @type {Record<string, number>} The size of each digest, in bytes. */
+/** @type {Record<string, number>} The size of each digest, in bytes. SHAKE can give any other too. */
 const DIGEST_SIZES = {
+  blake2b512: 64,
+  blake2s256: 32,
   md5: 16,
+  ripemd160: 20,
   sha1: 20,
   sha224: 28,
   sha256: 32,
+  'sha3-224': 28,
   'sha3-256': 32,
   'sha3-384': 48,
   'sha3-512': 64,
   sha384: 48,
   sha512: 64,
+  'sha512-224': 28,
   'sha512-256': 32,
+  shake128: 16,
+  shake256: 32,
 };
 
 /** @type {(name: string) => string | undefined} */
@@ -22,11 +29,14 @@ function findDigest(name) {
   if (Object.hasOwn(DIGEST_SIZES, name)) return name;
   const plain = name
     .toLowerCase()
-    .replace(/^(rsa|ssl3)-|withrsaencryption$/, '')
+    .replace(/^(rsa|ssl3)-|withrsa(encryption)?$/, '')
+    .replace(/^(dss1|sha1-2)$/, 'sha1')
+    .replace(/^(ripemd|rmd160|ripemd-160)$/, 'ripemd160')
+    .replace(/^(shake|blake2[bs])-/, '$1')
     .replace(/^sha2?-/, 'sha')
     .replace('/', '-');
   if (Object.hasOwn(DIGEST_SIZES, plain)) return plain;
-  if (/^(blake2[bs]|keccak|ripemd|rmd160|shake-?(128|256)|sm3|sha3-224|sha512-224|md5-sha1)/.test(plain)) {
+  if (/^(keccak|sm3|md5-sha1|sha256-192)/.test(plain)) {
     throw unsupported(`The hash ${name}`);
   }
 }
@@ -40,7 +50,8 @@ function getDigest(name, argument) {
 }
 
 function getHashes() {
-  return Object.keys(DIGEST_SIZES);
+  const signatures = ['MD5', 'RIPEMD160', 'SHA1', 'SHA224', 'SHA256', 'SHA384', 'SHA512'].map((name) => `RSA-${name}`);
+  return [...signatures, ...Object.keys(DIGEST_SIZES)];
 }
 
 module.exports = { DIGEST_SIZES, findDigest, getDigest, getHashes };

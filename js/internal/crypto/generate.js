@@ -2,46 +2,39 @@
 
 const { runAsync, runSync } = require('internal/crypto/forms');
 const { toKeyObject } = require('internal/crypto/key_object');
-const { invalidArgValue, unsupported } = require('internal/errors/codes');
+const { invalidArgValue } = require('internal/errors/codes');
 const { validateInteger, validateObject, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
 
-const formats = () => require('internal/crypto/key_formats');
 const materials = () => require('internal/crypto/material');
 
-/** @type {(type: string, options: any) => import('internal/crypto/forms').Task<NativeKey>} */
-function pairTask(type, options = {}) {
+/** @type {(type: string, options: any) => import('internal/crypto/forms').Task<any>} */
+function pairTask(type, options) {
   validateString(type, 'type');
+  if (options === undefined && !/^(rsa|dsa|ec|dh)/.test(type)) options = {};
   validateObject(options, 'options');
-  const encoderFor = (/** @type {string} */ name) =>
-    options[name] == null ? toKeyObject : formats().exporter(options[name], `options.${name}`);
-  const encodePublic = encoderFor('publicKeyEncoding');
-  const encodePrivate = encoderFor('privateKeyEncoding');
-  const family = familyOf(type, options);
-  const bits = type === 'rsa' ? options.modulusLength : 0;
+  const [encodePublic, encodePrivate] = ['public', 'private'].map((half) => {
+    const name = `options.${half}KeyEncoding`;
+    const encoding = options[`${half}KeyEncoding`];
+    if (encoding == null) return toKeyObject;
+    if (typeof encoding !== 'object') throw invalidArgValue(name, encoding);
+    return require('internal/crypto/key_export').exporter(encoding, name, half, type);
+  });
+  const { PAIR_KINDS } = require('internal/crypto/pair_kinds');
+  if (!Object.hasOwn(PAIR_KINDS, type)) throw invalidArgValue('type', type, 'must be a supported key type');
+  const { start, finish } = PAIR_KINDS[type](options);
   const { asymmetricMaterial } = materials();
   return {
-    start: (done) => binding.generateKey(family, bits, done),
-    finish: (key) => ({
-      publicKey: encodePublic(asymmetricMaterial(key, 'public')),
-      privateKey: encodePrivate(asymmetricMaterial(key)),
-    }),
+    start,
+    finish(result) {
+      const key = finish(result);
+      return {
+        publicKey: encodePublic(asymmetricMaterial(key, 'public')),
+        privateKey: encodePrivate(asymmetricMaterial(key)),
+      };
+    },
   };
-}
-
-/** @type {(type: string, options: any) => string} */
-function familyOf(type, { modulusLength, publicExponent, namedCurve, paramEncoding }) {
-  if (type === 'rsa') {
-    validateInteger(modulusLength, 'options.modulusLength', 0, 2 ** 32 - 1);
-    if (publicExponent != null && publicExponent !== 65537) throw unsupported('A public exponent other than 65537');
-  }
-  if (type !== 'ec') return type;
-  validateString(namedCurve, 'options.namedCurve');
-  if (paramEncoding != null && paramEncoding !== 'named') throw unsupported('A paramEncoding other than "named"');
-  const family = Object.entries(formats().OPENSSL_CURVES).find((names) => names.includes(namedCurve))?.[0];
-  if (!family) throw unsupported(`The curve ${namedCurve}`);
-  return family;
 }
 
 /** @type {(type: string, options: any) => import('internal/crypto/forms').Task<any>} */
@@ -89,5 +82,4 @@ module.exports = {
   generateKeySync: (type, options) => runSync(secretTask(type, options)),
   generateKeyPair,
   generateKeyPairSync: (type, options) => runSync(pairTask(type, options)),
-  getCurves: () => Object.values(formats().OPENSSL_CURVES),
 };

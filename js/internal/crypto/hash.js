@@ -3,6 +3,7 @@
 const { findEncoding } = require('internal/buffer/encodings');
 const { Buffer } = require('internal/buffer/index');
 const { toData } = require('internal/crypto/bytes');
+const { callable } = require('internal/crypto/callable');
 const { DIGEST_SIZES, findDigest, getDigest } = require('internal/crypto/digests');
 const { coded, invalidArgValue } = require('internal/errors/codes');
 const { LazyTransform } = require('internal/stream/lazy_transform');
@@ -24,6 +25,8 @@ class Digester {
   held = '';
   /** @type {object | undefined} */
   context;
+  /** @type {number | undefined} For SHAKE, if it is not the default. */
+  outputLength;
 
   /**
    * @param {string} name
@@ -72,8 +75,9 @@ class Digester {
   /** @param {unknown} [encoding] */
   digest(encoding) {
     const { name, key, held, context } = this;
-    const length = context ? binding.hashFinish(context, scratch) : binding.digestInto(name, key, held, scratch);
-    return fromScratch(length, encoding);
+    const target = targetFor(name, this.outputLength);
+    const length = context ? binding.hashFinish(context, target) : binding.digestInto(name, key, held, target);
+    return fromTarget(target, length, encoding);
   }
 }
 
@@ -83,12 +87,15 @@ function toInput(data, name, encoding) {
   return isShortUtf8 ? data : toData(data, name, encoding);
 }
 
-/** @type {(length: number, name: unknown) => any} */
-function fromScratch(length, name) {
+/** @type {(name: string, outputLength?: number) => Uint8Array} SHAKE fills whatever it is given. */
+function targetFor(name, outputLength) {
+  return name.startsWith('shake') ? Buffer.alloc(outputLength ?? DIGEST_SIZES[name]) : scratch;
+}
+
+/** @type {(target: Uint8Array, length: number, name: unknown) => any} */
+function fromTarget(target, length, name) {
   const encoding = name ? findEncoding(`${name}`) : undefined;
-  return encoding === undefined
-    ? Buffer.from(scratch.subarray(0, length))
-    : buffer.decode(scratch, encoding, 0, length);
+  return encoding === undefined ? Buffer.from(target.subarray(0, length)) : buffer.decode(target, encoding, 0, length);
 }
 
 /**
@@ -127,7 +134,7 @@ class DigestStream extends LazyTransform {
   /** @param {string} [encoding] */
   digest(encoding) {
     // In Node a second call throws for a hash, and gives nothing for an HMAC.
-    if (this.#finished && this.#digester.key) return fromScratch(0, encoding);
+    if (this.#finished && this.#digester.key) return fromTarget(scratch, 0, encoding);
     const digest = activeDigester(this).digest(encoding);
     this.#finished = true;
     return digest;
@@ -154,6 +161,7 @@ class Hash extends DigestStream {
     const isCopy = typeof algorithm !== 'string' && algorithm instanceof Hash;
     const digester = isCopy ? activeDigester(algorithm).copy() : new Digester(hashName(algorithm));
     checkOutputLength(digester.name, options?.outputLength);
+    digester.outputLength = options?.outputLength;
     super(digester, options);
   }
 
@@ -197,7 +205,8 @@ function hash(algorithm, input, options = 'hex') {
     throw invalidArgValue('outputEncoding', outputEncoding);
   }
   checkOutputLength(name, outputLength);
-  return fromScratch(binding.digestInto(name, undefined, data, scratch), outputEncoding);
+  const target = targetFor(name, outputLength);
+  return fromTarget(target, binding.digestInto(name, undefined, data, target), outputEncoding);
 }
 
 /** @param {any} algorithm */
@@ -212,7 +221,7 @@ function hashName(algorithm) {
 function checkOutputLength(name, length) {
   if (length === undefined) return;
   validateInteger(length, 'options.outputLength', 0, 2 ** 32 - 1);
-  if (length !== DIGEST_SIZES[name]) {
+  if (length !== DIGEST_SIZES[name] && !name.startsWith('shake')) {
     throw coded(
       Error,
       'ERR_OSSL_EVP_NOT_XOF_OR_INVALID_LENGTH',
@@ -221,4 +230,4 @@ function checkOutputLength(name, length) {
   }
 }
 
-module.exports = { Digester, Hash, Hmac, createHash, createHmac, hash };
+module.exports = { Digester, Hash: callable(Hash), Hmac: callable(Hmac), createHash, createHmac, hash };

@@ -1,22 +1,18 @@
-// How node:crypto reads and writes asymmetric keys: PEM, DER and JWK.
+// How node:crypto reads asymmetric keys: PEM, DER and JWK.
 
-const { Buffer } = require('internal/buffer/index');
-const { toBytes, toOutput } = require('internal/crypto/bytes');
+const { TAGS, bitLength, membersOf, readSequence, toBigInt } = require('internal/crypto/asn1');
+const { toBytes } = require('internal/crypto/bytes');
+const { CURVES } = require('internal/crypto/curves');
 const { heldMaterial, wrongKeyType } = require('internal/crypto/key_object');
-const { asymmetricMaterial, fromJwk, rsaDetails, toJwk, unwrapPkcs8 } = require('internal/crypto/material');
+const { asymmetricMaterial, fromJwk, rsaDetails } = require('internal/crypto/material');
+const { parametersOf, parseKey, parsePrivateKey } = require('internal/crypto/native_keys');
+const { readPem } = require('internal/crypto/pem');
 const { coded, invalidArgValue, unsupported } = require('internal/errors/codes');
 const { validateObject } = require('internal/errors/validators');
 
-const binding = internalBinding('crypto');
+const encrypted = () => require('internal/crypto/encrypted_keys');
 
-/** @type {Record<string, string>} */
-const OPENSSL_CURVES = { 'P-256': 'prime256v1', 'P-384': 'secp384r1', 'P-521': 'secp521r1' };
-
-/** @type {Record<string, Record<string, [label: string, encode: (key: NativeKey) => Uint8Array]>>} */
-const ENCODINGS = {
-  public: { spki: ['PUBLIC KEY', (key) => key.spki], pkcs1: ['RSA PUBLIC KEY', (key) => key.public] },
-  private: { pkcs8: ['PRIVATE KEY', (key) => key.pkcs8], pkcs1: ['RSA PRIVATE KEY', (key) => unwrapPkcs8(key.pkcs8)] },
-};
+const PRIVATE_LABELS = '(?:(?:RSA|EC|DSA|ENCRYPTED) )?PRIVATE KEY';
 
 /**
  * @param {any} input A key in any form that Node takes, bare or as the `key` of an object of options.
@@ -31,72 +27,58 @@ function toMaterial(input, needed) {
 }
 
 /** @type {(options: Record<string, any>, needed: string) => KeyMaterial} */
-function parse({ key, format = 'pem', type, encoding }, needed) {
+function parse({ key, format = 'pem', type, encoding, passphrase }, needed) {
   if (format === 'jwk') {
     validateObject(key, 'key.key');
     return fromJwk(key, needed);
   }
   const bytes = toBytes(key, 'key', encoding);
-  if (format === 'pem') return parsePem(toOutput(bytes, 'latin1'), needed);
+  const getPassphrase = () => {
+    if (passphrase == null) throw coded(TypeError, 'ERR_MISSING_PASSPHRASE', 'Passphrase required for encrypted key');
+    return toBytes(passphrase, 'key.passphrase', encoding);
+  };
+  if (format === 'pem') return asymmetricMaterial(parsePem(bytes, needed, getPassphrase));
+  if (format.startsWith?.('raw-')) throw unsupported(`A key in the format ${format}`);
   if (format !== 'der') throw invalidArgValue('options.format', format);
   if (!['pkcs1', 'pkcs8', 'sec1', needed === 'public' && 'spki'].includes(type)) {
     throw invalidArgValue('options.type', type);
   }
-  // The type 'pkcs1' covers public and private keys. A public key is two numbers, and a private key starts with its
-  // version, 0.
-  const isPublic = type === 'spki' || (type === 'pkcs1' && !(bytes[5] === 1 && bytes[6] === 0));
-  return parseDer(bytes, isPublic ? type : 'pkcs8');
+  return asymmetricMaterial(parseDer(bytes, type, getPassphrase));
 }
 
-/** @type {(text: string, needed: string) => KeyMaterial} */
-function parsePem(text, needed) {
-  const labels = needed === 'private' ? '[A-Z ]{0,12}PRIVATE KEY' : '[A-Z ]{0,12}(?:PRIVATE|PUBLIC) KEY|CERTIFICATE';
-  const [, label, body] = new RegExp(`-----BEGIN (${labels})-----([^-]*)-`).exec(text) ?? [];
-  if (!label) throw coded(Error, 'ERR_OSSL_UNSUPPORTED', `The text holds no ${needed} key in PEM format`);
-  if (label === 'CERTIFICATE') throw unsupported('Taking a key from a certificate');
-  if (label.startsWith('ENCRYPTED') || text.includes('Proc-Type:')) throw unsupported('An encrypted private key');
+/** @type {(bytes: Uint8Array, needed: string, getPassphrase: () => Uint8Array) => NativeKey} */
+function parsePem(bytes, needed, getPassphrase) {
+  const publicBlock = needed === 'private' ? undefined : readPem(bytes, '(?:RSA )?PUBLIC KEY|CERTIFICATE');
+  const block = publicBlock ?? readPem(bytes, PRIVATE_LABELS);
+  if (!block) throw coded(Error, 'ERR_OSSL_UNSUPPORTED', `The text holds no ${needed} key in PEM format`);
+  const { label, der, encryption } = block;
+  if (label === 'CERTIFICATE') {
+    return parseKey('spki', require('internal/crypto/x509_fields').readCertificate(der).spki);
+  }
   const type = { 'PUBLIC KEY': 'spki', 'RSA PUBLIC KEY': 'pkcs1' }[label] ?? 'pkcs8';
-  return parseDer(Buffer.from(body, 'base64'), type);
+  return parseDer(encryption ? encrypted().decryptPem(der, encryption, getPassphrase()) : der, type, getPassphrase);
 }
 
-/** @type {(der: Uint8Array, type: string) => KeyMaterial} */
-function parseDer(der, type) {
-  return asymmetricMaterial(type === 'pkcs1' ? binding.parseKey('public', der, 'rsa') : binding.parseKey(type, der));
-}
-
-/**
- * Returns a function that exports a key as `options` asks. Options that do not depend on the key are checked now.
- * @type {(options: any, name: string) => (material: KeyMaterial) => unknown}
- */
-function exporter(options, name) {
-  validateObject(options, name);
-  const { format, type, cipher, passphrase } = options;
-  if (cipher != null || passphrase != null) throw unsupported('An encrypted private key');
-  if (format === 'jwk') return toJwk;
-  if (format?.startsWith?.('raw-') || type === 'sec1') throw unsupported(`Exporting a key as ${type ?? format}`);
-  if (format !== 'pem' && format !== 'der') throw invalidArgValue(`${name}.format`, format);
-  return (material) => {
-    if (!Object.hasOwn(ENCODINGS[material.type], type)) throw invalidArgValue(`${name}.type`, type);
-    if (type === 'pkcs1' && material.key.family !== 'rsa') {
-      throw coded(
-        Error,
-        'ERR_CRYPTO_INCOMPATIBLE_KEY_OPTIONS',
-        'The selected key encoding pkcs1 can only be used for RSA keys.',
-      );
-    }
-    const [label, encode] = ENCODINGS[material.type][type];
-    const der = toOutput(encode(material.key).slice());
-    if (format === 'der') return der;
-    const lines = der.toString('base64').replace(/.{1,64}/g, '$&\n');
-    return `-----BEGIN ${label}-----\n${lines}-----END ${label}-----\n`;
-  };
+/** @type {(der: Uint8Array, type: string, getPassphrase: () => Uint8Array) => NativeKey} */
+function parseDer(der, type, getPassphrase) {
+  if (type === 'spki') return parseKey('spki', der);
+  const members = readSequence(der);
+  // The type 'pkcs1' covers public and private keys. A public key is two numbers.
+  if (type === 'pkcs1' && members.length === 2) return parseKey('public', der, 'rsa');
+  const isEncrypted = members[0]?.tag === TAGS.SEQUENCE && members[1]?.tag === TAGS.OCTET_STRING;
+  return parsePrivateKey(isEncrypted ? encrypted().decryptPkcs8(der, getPassphrase()) : der);
 }
 
 /** @param {NativeKey} key */
 function detailsOf(key) {
-  if (key.family !== 'rsa') return key.family in OPENSSL_CURVES ? { namedCurve: OPENSSL_CURVES[key.family] } : {};
+  if (key.type === 'ec') return { namedCurve: CURVES[key.family].name };
+  if (key.type === 'dsa') {
+    const [modulusLength, divisorLength] = membersOf(parametersOf(key)).map(({ bytes }) => bitLength(bytes));
+    return { modulusLength, divisorLength };
+  }
+  if (!key.type.startsWith('rsa')) return {};
   const { modulusLength, exponent } = rsaDetails(key);
-  return { modulusLength, publicExponent: BigInt(`0x${toOutput(exponent, 'hex')}`) };
+  return { modulusLength, publicExponent: toBigInt(exponent), ...key.pss };
 }
 
-module.exports = { OPENSSL_CURVES, detailsOf, exporter, toMaterial };
+module.exports = { detailsOf, toMaterial };

@@ -1,4 +1,4 @@
-// `KeyObject` of node:crypto. The code that only asymmetric keys need is in internal/crypto/key_formats.
+// `KeyObject` of node:crypto. The code that only asymmetric keys need is loaded on first use.
 
 const { Buffer } = require('internal/buffer/index');
 const { markCloneable } = require('internal/messaging/clone');
@@ -80,8 +80,7 @@ class SecretKeyObject extends KeyObject {
 
 class AsymmetricKeyObject extends KeyObject {
   get asymmetricKeyType() {
-    const { family } = materialOf(this).key;
-    return family.startsWith('P-') ? 'ec' : family;
+    return materialOf(this).key.type;
   }
 
   get asymmetricKeyDetails() {
@@ -90,7 +89,14 @@ class AsymmetricKeyObject extends KeyObject {
 
   /** @param {object} options */
   export(options) {
-    return formats().exporter(options, 'options')(materialOf(this));
+    validateObject(options, 'options');
+    const material = materialOf(this);
+    return require('internal/crypto/key_export').exporter(
+      options,
+      'options',
+      material.type,
+      material.key.type,
+    )(material);
   }
 }
 

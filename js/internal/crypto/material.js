@@ -2,15 +2,23 @@
 
 const { Buffer } = require('internal/buffer/index');
 const { toOutput } = require('internal/crypto/bytes');
-const { elementsOf } = require('internal/crypto/der');
 const { coded } = require('internal/errors/codes');
 
-const binding = internalBinding('crypto');
+// Secret keys need neither of these.
+const asn1 = () => require('internal/crypto/asn1');
+const nativeKeys = () => require('internal/crypto/native_keys');
 
 const RSA_FIELDS = ['n', 'e', 'd', 'p', 'q', 'dp', 'dq', 'qi'];
 
 /** @type {Record<string, string>} A JWK's `crv` for each family of keys but RSA. */
-const CURVES = { 'P-256': 'P-256', 'P-384': 'P-384', 'P-521': 'P-521', ed25519: 'Ed25519', x25519: 'X25519' };
+const CURVES = {
+  'P-256': 'P-256',
+  'P-384': 'P-384',
+  'P-521': 'P-521',
+  secp256k1: 'secp256k1',
+  ed25519: 'Ed25519',
+  x25519: 'X25519',
+};
 
 /** @type {(bytes: Uint8Array) => KeyMaterial} */
 function secretMaterial(bytes) {
@@ -24,30 +32,36 @@ function asymmetricMaterial(key, type = key.pkcs8 ? 'private' : 'public') {
 
 /**
  * Converts key material to a form that can be cloned.
- * @type {(material: KeyMaterial) => { type: string, bytes: Uint8Array, family?: string }}
+ * @type {(material: KeyMaterial) => { type: string, bytes: Uint8Array }}
  */
 function pack({ type, bytes, key }) {
   return type === 'secret'
     ? { type, bytes }
-    : { type, bytes: type === 'public' ? key.spki : key.pkcs8, family: key.family };
+    : { type, bytes: new Uint8Array(type === 'public' ? key.spki : key.pkcs8) };
 }
 
 /** @type {(packed: ReturnType<typeof pack>) => KeyMaterial} */
-function unpack({ type, bytes, family }) {
+function unpack({ type, bytes }) {
   return type === 'secret'
     ? secretMaterial(bytes)
-    : asymmetricMaterial(binding.parseKey(type === 'public' ? 'spki' : 'pkcs8', bytes, family));
+    : asymmetricMaterial(nativeKeys().parseKey(type === 'public' ? 'spki' : 'pkcs8', bytes));
 }
 
 /** @type {(material: KeyMaterial) => Record<string, string>} */
 function toJwk({ type, bytes, key }) {
   if (type === 'secret') return { kty: 'oct', k: encode(bytes) };
   if (key.family === 'rsa') {
-    const numbers = type === 'public' ? rsaNumbers(key.public) : rsaNumbers(unwrapPkcs8(key.pkcs8)).slice(1);
+    const numbers =
+      type === 'public' ? rsaNumbers(key.public) : rsaNumbers(nativeKeys().unwrapPkcs8(key.pkcs8)).slice(1);
     return { kty: 'RSA', ...Object.fromEntries(numbers.map((number, index) => [RSA_FIELDS[index], encode(number)])) };
   }
+  if (!CURVES[key.family]) {
+    if (key.type !== 'ec') throw coded(Error, 'ERR_CRYPTO_JWK_UNSUPPORTED_KEY_TYPE', 'Unsupported JWK Key Type.');
+    const { name } = require('internal/crypto/curves').CURVES[key.family];
+    throw coded(Error, 'ERR_CRYPTO_JWK_UNSUPPORTED_CURVE', `Unsupported JWK EC curve: ${name}.`);
+  }
   const rest = { crv: CURVES[key.family], ...(type === 'private' && { d: encode(key.secret) }) };
-  if (!key.family.startsWith('P-')) return { kty: 'OKP', x: encode(key.public), ...rest };
+  if (key.type !== 'ec') return { kty: 'OKP', x: encode(key.public), ...rest };
   const middle = (key.public.length + 1) / 2;
   return { kty: 'EC', x: encode(key.public.subarray(1, middle)), y: encode(key.public.subarray(middle)), ...rest };
 }
@@ -61,16 +75,21 @@ function fromJwk(jwk, type) {
   };
   if (type === 'secret') return secretMaterial(field('k'));
   if (jwk.kty === 'RSA') {
-    return asymmetricMaterial(binding.rsaKey(RSA_FIELDS.slice(0, type === 'public' ? 2 : 8).map(field)));
+    const { write } = asn1();
+    const numbers = type === 'public' ? RSA_FIELDS.slice(0, 2).map(field) : [0, ...RSA_FIELDS.map(field)];
+    const pkcs1 = write.sequence(...numbers.map(write.integer));
+    return asymmetricMaterial(nativeKeys().parseKey(type === 'public' ? type : 'secret', pkcs1, 'rsa'));
   }
 
   const family = Object.keys(CURVES).find((name) => CURVES[name] === jwk.crv);
-  if (!family || jwk.kty !== (family.startsWith('P-') ? 'EC' : 'OKP')) {
+  if (!family || jwk.kty !== (family.endsWith('25519') ? 'OKP' : 'EC')) {
     throw invalidJwk(`no supported key has the type ${jwk.kty} and the curve ${jwk.crv}`);
   }
   const point = jwk.kty === 'EC' ? Buffer.concat([Uint8Array.of(4), field('x'), field('y')]) : field('x');
   const key =
-    type === 'public' ? binding.parseKey('public', point, family) : binding.parseKey('secret', field('d'), family);
+    type === 'public'
+      ? nativeKeys().parseKey('public', point, family)
+      : nativeKeys().parseKey('secret', field('d'), family);
   if (Buffer.compare(point, key.public) !== 0) throw invalidJwk('its public and private parts do not match');
   return asymmetricMaterial(key);
 }
@@ -78,25 +97,12 @@ function fromJwk(jwk, type) {
 /** @type {(key: NativeKey) => { modulusLength: number, exponent: Uint8Array }} */
 function rsaDetails(key) {
   const [modulus, exponent] = rsaNumbers(key.public);
-  return { modulusLength: modulus.length * 8 - (Math.clz32(modulus[0]) - 24), exponent: exponent.slice() };
+  return { modulusLength: asn1().bitLength(modulus), exponent: new Uint8Array(exponent) };
 }
 
-/**
- * Returns the key inside a PKCS #8 structure, in its algorithm's own encoding.
- * @type {(pkcs8: Uint8Array) => Uint8Array}
- */
-function unwrapPkcs8(pkcs8) {
-  return membersOf(pkcs8)[2];
-}
-
-/** @param {Uint8Array} pkcs1 */
+/** @type {(pkcs1: Uint8Array) => Uint8Array[]} */
 function rsaNumbers(pkcs1) {
-  return membersOf(pkcs1).map((number) => (number[0] === 0 ? number.subarray(1) : number));
-}
-
-/** @type {(der: Uint8Array) => Uint8Array[]} The contents of each member of a sequence that the binding wrote. */
-function membersOf(der) {
-  return elementsOf(elementsOf(der)[0].bytes).map(({ bytes }) => bytes);
+  return asn1().readSequence(pkcs1).map(asn1().unsignedOf);
 }
 
 /** @type {(bytes: Uint8Array) => string} */
@@ -109,4 +115,4 @@ function invalidJwk(reason) {
   return coded(TypeError, 'ERR_CRYPTO_INVALID_JWK', `Invalid JWK: ${reason}`);
 }
 
-module.exports = { asymmetricMaterial, fromJwk, pack, rsaDetails, secretMaterial, toJwk, unpack, unwrapPkcs8 };
+module.exports = { asymmetricMaterial, fromJwk, pack, rsaDetails, secretMaterial, toJwk, unpack };

@@ -10,6 +10,9 @@ const binding = internalBinding('crypto');
 const KEY_BITS = [128, 192, 256];
 const TAG_BITS = [32, 64, 96, 104, 112, 120, 128];
 
+/** @type {(material: KeyMaterial, mode: string) => { name: string, key: Uint8Array }} */
+const keyFor = ({ bytes }, mode) => ({ name: `aes-${bytes.length * 8}-${mode}`, key: bytes });
+
 /** @type {(mode: string, members: object | undefined, crypt: Algorithm['crypt']) => Algorithm} */
 function aes(mode, members, crypt) {
   const sized = { length: unsigned(16) };
@@ -38,7 +41,7 @@ function checkedLength(bits, error) {
 /** @type {(settings: CipherSettings, data: Uint8Array) => Promise<Uint8Array>} */
 function run(settings, data) {
   return compute(
-    (done) => binding.aes(settings, data, done),
+    (done) => binding.cipher(settings, data, done),
     data.length + settings.iv.byteLength + (settings.associated?.byteLength ?? 0),
   );
 }
@@ -56,7 +59,7 @@ async function counterMode({ counter, length }, { material }, data) {
   const block = (view.getBigUint64(0) << 64n) | view.getBigUint64(8);
   const period = 1n << BigInt(length);
   if (data.length > period * 16n) throw exception('OperationError', 'The counter would repeat');
-  const settings = { encrypt: true, mode: 'ctr', key: material.bytes, iv: counter };
+  const settings = { encrypt: true, ...keyFor(material, 'ctr'), iv: counter };
   const untilWrap = Number(period - (block % period)) * 16;
   if (data.length <= untilWrap) return run(settings, data);
 
@@ -71,7 +74,7 @@ async function counterMode({ counter, length }, { material }, data) {
 
 module.exports = {
   'AES-CBC': aes('CBC', { iv: bytes }, ({ iv }, { material }, data, encrypt) =>
-    run({ encrypt, mode: 'cbc', key: material.bytes, iv }, data),
+    run({ encrypt, ...keyFor(material, 'cbc'), iv }, data),
   ),
 
   'AES-CTR': aes('CTR', { counter: bytes, length: unsigned(8) }, counterMode),
@@ -85,7 +88,7 @@ module.exports = {
         throw exception('OperationError', `The tag length must be one of: ${TAG_BITS.join(', ')}`);
       }
       return run(
-        { encrypt, mode: 'gcm', key: material.bytes, iv, associated: additionalData, tagLength: tagLength / 8 },
+        { encrypt, ...keyFor(material, 'gcm'), iv, associated: additionalData, tagLength: tagLength / 8 },
         data,
       );
     },

@@ -52,7 +52,7 @@ const agreeing = {
   },
 };
 
-const eddsa = signing(() => ({ der: false }));
+const eddsa = signing(() => ({}));
 
 const PRIME = 2n ** 255n - 19n;
 const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a17c7n;
@@ -72,7 +72,7 @@ function hasSmallOrder(point) {
 module.exports = {
   ECDSA: {
     ...onNamedCurve({ sign: { hash } }),
-    ...signing((/** @type {object} */ parameters) => ({ hash: hashOf(parameters), der: false })),
+    ...signing((/** @type {object} */ parameters) => ({ hash: hashOf(parameters) })),
     jwkNames: ({ namedCurve }) => [undefined, CURVES[namedCurve]],
   },
   Ed25519: {

@@ -7,6 +7,8 @@ const { algorithmNamed } = require('internal/webcrypto/registry');
 
 const binding = internalBinding('crypto');
 
+const nativeKeys = () => require('internal/crypto/native_keys');
+
 /**
  * @typedef {import('internal/webcrypto/key').Slots} Slots
  * @typedef {import('internal/webcrypto/registry').Parameters} Parameters
@@ -23,11 +25,11 @@ async function generate(parameters, extractable, usages) {
     return adopt(secretMaterial(firstBits(bytes, bits)), parameters, extractable, usages);
   }
   const family = algorithm.family(parameters);
-  const bits = algorithm.modulusLength?.(parameters) ?? 0;
+  const [bits, exponent] = algorithm.rsaSizes?.(parameters) ?? [0, 0];
   /** @param {string} type */
   const usagesOf = (type) => usages.filter((usage) => algorithm.usages[type].includes(usage));
   checkSomeUsage(usagesOf('private'));
-  const key = await compute((done) => binding.generateKey(family, bits, done));
+  const key = nativeKeys().fromBinding(await compute((done) => binding.generateKey(family, bits, exponent, done)));
   return {
     publicKey: adopt(asymmetricMaterial(key, 'public'), parameters, true, usagesOf('public')),
     privateKey: adopt(asymmetricMaterial(key), parameters, extractable, usagesOf('private')),
@@ -45,7 +47,9 @@ function importKey(format, data, parameters, extractable, usages) {
   try {
     if (format === 'jwk') material = fromJwk(data, type);
     else if (type === 'secret') material = secretMaterial(data);
-    else material = asymmetricMaterial(binding.parseKey(format.startsWith('raw') ? 'public' : format, data, family));
+    else {
+      material = asymmetricMaterial(nativeKeys().parseKey(format.startsWith('raw') ? 'public' : format, data, family));
+    }
   } catch (error) {
     throw translate(error, 'DataError');
   }

@@ -18,7 +18,7 @@ const { dictionary } = require('internal/webcrypto/convert');
  * @property {(algorithm: Parameters) => (string | undefined)[]} [jwkNames]
  *   The values that a JWK's `alg` may have. An exported JWK gets the first.
  * @property {(parameters: Parameters) => number | null} [keyLength] The length of a new secret key, in bits.
- * @property {(parameters: Parameters) => number} [modulusLength]
+ * @property {(parameters: Parameters) => number[]} [rsaSizes] The bits and the exponent of a new RSA key.
  * @property {(parameters: Parameters, key: Slots, data: Uint8Array, encrypt: boolean) => Promise<Uint8Array>} [crypt]
  * @property {(parameters: Parameters, key: Slots, data: Uint8Array) => Uint8Array | Promise<Uint8Array>} [sign]
  *   `data` is the script's own, and must be read or copied before this returns.

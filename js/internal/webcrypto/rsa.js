@@ -8,6 +8,9 @@ const { signing } = require('internal/webcrypto/signatures');
 
 const binding = internalBinding('crypto');
 
+const OAEP_PADDING = 4;
+const PSS_PADDING = 6;
+
 /** @type {(operations: object, jwkName: (bits: string) => string, rest: object) => object} */
 function rsa(operations, jwkName, rest) {
   return {
@@ -18,22 +21,20 @@ function rsa(operations, jwkName, rest) {
     },
     family: () => 'rsa',
     jwkNames: (/** @type {any} */ { hash }) => [hash.name.startsWith('SHA-') ? jwkName(hash.name.slice(4)) : undefined],
-    modulusLength,
+    rsaSizes,
     describe,
     ...rest,
   };
 }
 
 /** @param {{ modulusLength: number, publicExponent: Uint8Array }} parameters */
-function modulusLength(parameters) {
+function rsaSizes(parameters) {
   const exponent = parameters.publicExponent.reduce((sum, byte) => sum * 256 + byte, 0);
   if (exponent < 3 || exponent % 2 === 0) {
     throw exception('OperationError', 'The public exponent must be odd and above 1');
   }
-  if (exponent !== 65537) {
-    throw exception('NotSupportedError', 'A public exponent other than 65537 is not supported by isoproc');
-  }
-  return parameters.modulusLength;
+  if (exponent >= 2 ** 32) throw exception('OperationError', 'The public exponent must fit in 32 bits');
+  return [parameters.modulusLength, exponent];
 }
 
 /** @type {(parameters: { hash: object }, material: KeyMaterial) => object} */
@@ -44,7 +45,9 @@ function describe({ hash }, { key }) {
 
 /** @type {NonNullable<import('internal/webcrypto/registry').Algorithm['crypt']>} */
 function crypt({ label }, { algorithm, material }, data, encrypt) {
-  return compute((done) => binding.rsaCrypt(material.key.handle, encrypt, hashOf(algorithm), label, data, done));
+  const operation = encrypt ? 'publicEncrypt' : 'privateDecrypt';
+  const scheme = { padding: OAEP_PADDING, hash: hashOf(algorithm), label };
+  return compute((done) => binding.rsaCrypt(material.key.handle, operation, scheme, data, done));
 }
 
 const labelled = { 'label?': bytes };
@@ -53,13 +56,13 @@ module.exports = {
   'RSASSA-PKCS1-v1_5': rsa(
     { sign: {} },
     (bits) => `RS${bits}`,
-    signing((_, key) => ({ hash: hashOf(key), der: false })),
+    signing((_, key) => ({ hash: hashOf(key) })),
   ),
 
   'RSA-PSS': rsa(
     { sign: { saltLength: unsigned(32) } },
     (bits) => `PS${bits}`,
-    signing(({ saltLength }, key) => ({ hash: hashOf(key), salt: Math.min(saltLength, 0xffff), der: false })),
+    signing(({ saltLength }, key) => ({ hash: hashOf(key), salt: Math.min(saltLength, 0xffff), padding: PSS_PADDING })),
   ),
 
   'RSA-OAEP': rsa({ crypt: labelled, wrap: labelled }, (bits) => (bits === '1' ? 'RSA-OAEP' : `RSA-OAEP-${bits}`), {

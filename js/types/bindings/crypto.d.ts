@@ -1,14 +1,31 @@
 // The natives behind node:crypto and Web Crypto.
 
-/** An asymmetric key in all its encodings. See `src/bindings/crypto/keys.rs`. */
+/** An asymmetric key in all its encodings. See internal/crypto/native_keys.js. */
 interface NativeKey {
+  /** As in `asymmetricKeyType`. */
+  type: string;
+  /** The curve of an EC key, and otherwise the type. */
   family: string;
   handle: object;
+  /** PKCS #1 for RSA, an uncompressed point for EC, and 32 bytes on Curve25519. */
   public: Uint8Array;
   spki: Uint8Array;
+  /** The scalar, the seed or the exponent. RSA and DSA have none. */
   secret: Uint8Array;
   pkcs8: Uint8Array;
+  /** The size of each of the two numbers in a signature by ECDSA or DSA. */
+  numberSize?: number;
+  /** What an RSA-PSS key is restricted to. */
+  pss?: PssParameters;
 }
+
+interface PssParameters {
+  hashAlgorithm: string;
+  mgf1HashAlgorithm: string;
+  saltLength: number;
+}
+
+type EncodedKey = [handle: object, spki: Uint8Array, pkcs8?: Uint8Array];
 
 /** What a KeyObject or a CryptoKey holds: `bytes` if it is secret, and otherwise `key`. */
 interface KeyMaterial {
@@ -19,17 +36,20 @@ interface KeyMaterial {
 
 interface CipherSettings {
   encrypt: boolean;
-  mode: string;
+  name: string;
   key: ArrayBufferView;
   iv: ArrayBufferView;
   associated?: ArrayBufferView;
   tagLength?: number;
 }
 
-interface SignatureScheme {
+/** See `Scheme` in src/bindings/crypto/operations.rs. */
+interface AsymmetricScheme {
   hash?: string;
+  padding?: number;
   salt?: number;
-  der: boolean;
+  maskHash?: string;
+  label?: ArrayBufferView;
 }
 
 /** The callback of a background job. A native that is given a JobDone returns nothing, and calls the callback later. */
@@ -76,29 +96,30 @@ interface InternalBindings {
       length: number,
       done?: JobDone,
     ): Uint8Array;
-    aes(settings: CipherSettings, data: ArrayBufferView, done?: JobDone): Uint8Array;
-    aesWrap(wrap: boolean, key: ArrayBufferView, data: ArrayBufferView): Uint8Array;
+    cipher(settings: CipherSettings, data: ArrayBufferView, done?: JobDone): Uint8Array;
+    aesWrap(wrap: boolean, key: ArrayBufferView, data: ArrayBufferView, iv?: ArrayBufferView): Uint8Array;
     cipherStart(settings: CipherSettings): object;
     cipherUpdate(cipher: object, data: ArrayBufferView, associated: boolean): Uint8Array;
     cipherPad(cipher: object, padded: boolean): void;
     cipherFinish(cipher: object, tag?: ArrayBufferView): Uint8Array;
     cipherTag(cipher: object): Uint8Array;
-    parseKey(format: string, bytes: ArrayBufferView, family?: string): NativeKey;
-    rsaKey(components: Uint8Array[]): NativeKey;
-    generateKey(family: string, bits: number, done?: JobDone): NativeKey;
-    sign(key: object, scheme: SignatureScheme, message: ArrayBufferView, done?: JobDone): Uint8Array;
+    power(base: Uint8Array, exponent: Uint8Array, modulus: Uint8Array): Uint8Array;
+    checkPrime(candidate: Uint8Array, checks: number, done?: JobDone): boolean;
+    generatePrime(bits: number, isSafe: boolean, congruence: Uint8Array[], done?: JobDone): Uint8Array;
+    parseKey(der: Uint8Array, isPrivate: boolean): EncodedKey;
+    generateKey(family: string, bits: number, detail: number, done?: JobDone): EncodedKey;
+    sign(key: object, scheme: AsymmetricScheme, message: ArrayBufferView, done?: JobDone): Uint8Array;
     verify(
       key: object,
-      scheme: SignatureScheme,
+      scheme: AsymmetricScheme,
       message: ArrayBufferView,
       signature: ArrayBufferView,
       done?: JobDone,
     ): boolean;
     rsaCrypt(
       key: object,
-      encrypt: boolean,
-      hash: string,
-      label: ArrayBufferView | undefined,
+      operation: string,
+      scheme: AsymmetricScheme,
       data: ArrayBufferView,
       done?: JobDone,
     ): Uint8Array;

@@ -2,9 +2,10 @@
 
 use std::num::NonZeroU32;
 
-use aws_lc_rs::{hkdf, pbkdf2};
+use aws_lc_rs::pbkdf2;
 
-use super::{failed, unsupported};
+use super::digest::Hash;
+use super::failed;
 use crate::bindings::job::{self, CopiedBytes, Done};
 use crate::bindings::room::zeroes;
 use crate::engine::budget;
@@ -26,13 +27,14 @@ pub fn pbkdf2(
     length: usize,
     done: Done,
 ) -> Result<Option<Bytes>> {
-    let (algorithm, block) = match name.as_str() {
-        "sha1" => (pbkdf2::PBKDF2_HMAC_SHA1, 20),
-        "sha256" => (pbkdf2::PBKDF2_HMAC_SHA256, 32),
-        "sha384" => (pbkdf2::PBKDF2_HMAC_SHA384, 48),
-        "sha512" => (pbkdf2::PBKDF2_HMAC_SHA512, 64),
-        _ => return Err(unsupported(format_args!("PBKDF2 with {name}"))),
+    let algorithm = match name.as_str() {
+        "sha1" => Some(pbkdf2::PBKDF2_HMAC_SHA1),
+        "sha256" => Some(pbkdf2::PBKDF2_HMAC_SHA256),
+        "sha384" => Some(pbkdf2::PBKDF2_HMAC_SHA384),
+        "sha512" => Some(pbkdf2::PBKDF2_HMAC_SHA512),
+        _ => None,
     };
+    let block = Hash::with_key(&name, &[])?.finish_to_vec().len();
     check_lengths(&salt, length)?;
     // The salt is hashed again for each block.
     let rounds = (u128::from(iterations) + salt.len() as u128 / 128) * length.div_ceil(block) as u128;
@@ -40,13 +42,33 @@ pub fn pbkdf2(
     let iterations = NonZeroU32::try_from(iterations).map_err(failed("PBKDF2"))?;
     job::run(js, done, move || {
         let mut key = zeroes(length)?;
-        if length > 0 {
-            pbkdf2::derive(algorithm, iterations, &salt, &password, &mut key);
+        match algorithm {
+            _ if length == 0 => {}
+            Some(algorithm) => pbkdf2::derive(algorithm, iterations, &salt, &password, &mut key),
+            None => pbkdf2_with(&Hash::with_key(&name, &password)?, &salt, iterations, key.chunks_mut(block)),
         }
         Ok(Bytes(key))
     })
 }
 
+/// RFC 8018, section 5.2, for the hashes that the library's function does not take.
+fn pbkdf2_with(mac: &Hash, salt: &[u8], iterations: NonZeroU32, blocks: std::slice::ChunksMut<u8>) {
+    for (number, block) in (1u32..).zip(blocks) {
+        let mut link = [salt, &number.to_be_bytes()].concat();
+        for _ in 0..iterations.get() {
+            link = mac_of(mac, &[&link]);
+            block.iter_mut().zip(&link).for_each(|(sum, byte)| *sum ^= byte);
+        }
+    }
+}
+
+fn mac_of(keyed: &Hash, parts: &[&[u8]]) -> Vec<u8> {
+    let mut mac = keyed.clone();
+    parts.iter().for_each(|part| mac.update(part));
+    mac.finish_to_vec()
+}
+
+/// RFC 5869, for any hash that has an HMAC.
 pub fn hkdf(
     js: &mut Js,
     name: String,
@@ -56,30 +78,20 @@ pub fn hkdf(
     length: usize,
     done: Done,
 ) -> Result<Option<Bytes>> {
-    struct Length(usize);
-    impl hkdf::KeyType for Length {
-        fn len(&self) -> usize {
-            self.0
-        }
-    }
-
-    let algorithm = match name.as_str() {
-        "sha1" => hkdf::HKDF_SHA1_FOR_LEGACY_USE_ONLY,
-        "sha256" => hkdf::HKDF_SHA256,
-        "sha384" => hkdf::HKDF_SHA384,
-        "sha512" => hkdf::HKDF_SHA512,
-        _ => return Err(unsupported(format_args!("HKDF with {name}"))),
-    };
     check_lengths(&salt, length)?;
     at_most("The length of the info in bytes", info.len() as u128, MAX_KEY_BYTES)?;
+    let salted = Hash::with_key(&name, &salt)?;
     job::run(js, done, move || {
-        let mut key = zeroes(length)?;
-        let extracted = hkdf::Salt::new(algorithm, &salt).extract(&secret);
-        extracted
-            .expand(&[&info], Length(length))
-            .and_then(|output| output.fill(&mut key))
-            .map_err(failed("HKDF"))?;
-        Ok(Bytes(key))
+        let extracted = Hash::with_key(&name, &mac_of(&salted, &[&secret]))?;
+        let (mut key, mut block) = (Vec::new(), Vec::new());
+        for number in 1..=u8::MAX {
+            block = mac_of(&extracted, &[&block, &info, &[number]]);
+            key.extend(&block);
+            if key.len() >= length {
+                return Ok(Bytes(key[..length].to_vec()));
+            }
+        }
+        Err(failed("HKDF")(()))
     })
 }
 

@@ -6,7 +6,8 @@ use aws_lc_rs::{digest, hmac};
 use md5::Md5;
 use md5::digest::{FixedOutput, KeyInit, Update};
 
-use super::{failed, linear, unsupported};
+use super::rare_hashes::{RareHash, copy_digest, rare_hash, rare_mac};
+use super::{failed, linear};
 use crate::bindings::buffer::utf8;
 use crate::bindings::job::{self, CopiedBytes, Done, exclusive};
 use crate::bindings::room::zeroes;
@@ -38,7 +39,7 @@ pub fn digest(
     let mut hash = Hash::start(js, &name, key)?;
     job::run(js, done, move || {
         hash.update(&data);
-        Ok(Bytes(hash.finish(<[u8]>::to_vec)))
+        Ok(Bytes(hash.finish_to_vec()))
     })
 }
 
@@ -71,8 +72,8 @@ pub fn hash_finish(_: &mut Js, hash: OpenHash, target: BufferView) -> Result<usi
     Ok(exclusive(&hash)?.clone().finish_into(target))
 }
 
-pub fn sha(name: &str) -> Result<&'static digest::Algorithm> {
-    Ok(match name {
+fn sha(name: &str) -> Option<&'static digest::Algorithm> {
+    Some(match name {
         "sha1" => &digest::SHA1_FOR_LEGACY_USE_ONLY,
         "sha224" => &digest::SHA224,
         "sha256" => &digest::SHA256,
@@ -82,7 +83,7 @@ pub fn sha(name: &str) -> Result<&'static digest::Algorithm> {
         "sha3-256" => &digest::SHA3_256,
         "sha3-384" => &digest::SHA3_384,
         "sha3-512" => &digest::SHA3_512,
-        _ => return Err(unsupported(format_args!("This use of {name}"))),
+        _ => return None,
     })
 }
 
@@ -92,6 +93,7 @@ pub enum Hash {
     ShaMac(hmac::Context),
     Md5(Md5),
     Md5Mac(::hmac::Hmac<Md5>),
+    Rare(Box<dyn RareHash>),
 }
 
 impl Hash {
@@ -99,11 +101,14 @@ impl Hash {
         match key {
             Some(key) => key.read(js, |key| Self::with_key(name, key)),
             None if name == "md5" => Ok(Self::Md5(Md5::default())),
-            None => Ok(Self::Sha(digest::Context::new(sha(name)?))),
+            None => match sha(name) {
+                Some(algorithm) => Ok(Self::Sha(digest::Context::new(algorithm))),
+                None => rare_hash(name).map(Self::Rare),
+            },
         }
     }
 
-    fn with_key(name: &str, key: &[u8]) -> Result<Self> {
+    pub fn with_key(name: &str, key: &[u8]) -> Result<Self> {
         let algorithm = match name {
             "md5" => return KeyInit::new_from_slice(key).map(Self::Md5Mac).map_err(failed("HMAC")),
             "sha1" => hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY,
@@ -111,7 +116,7 @@ impl Hash {
             "sha256" => hmac::HMAC_SHA256,
             "sha384" => hmac::HMAC_SHA384,
             "sha512" => hmac::HMAC_SHA512,
-            _ => return Err(unsupported(format_args!("HMAC with {name}"))),
+            _ => return linear(key.len(), || rare_mac(name, key)).map(Self::Rare),
         };
         Ok(Self::ShaMac(hmac::Context::with_key(&linear(key.len(), || hmac::Key::new(algorithm, key)))))
     }
@@ -130,31 +135,35 @@ impl Hash {
         Ok(())
     }
 
-    fn update(&mut self, data: &[u8]) {
+    pub fn update(&mut self, data: &[u8]) {
         match self {
             Self::Sha(state) => state.update(data),
             Self::ShaMac(state) => state.update(data),
             Self::Md5(state) => state.update(data),
             Self::Md5Mac(state) => state.update(data),
+            Self::Rare(state) => state.absorb(data),
         }
     }
 
-    fn finish<T>(self, take: impl FnOnce(&[u8]) -> T) -> T {
+    /// Writes the digest and returns its length. SHAKE fills the target.
+    fn finish(self, target: &mut [u8]) -> usize {
         match self {
-            Self::Sha(state) => take(state.finish().as_ref()),
-            Self::ShaMac(state) => take(state.sign().as_ref()),
-            Self::Md5(state) => take(&state.finalize_fixed()),
-            Self::Md5Mac(state) => take(&state.finalize_fixed()),
+            Self::Sha(state) => copy_digest(state.finish().as_ref(), target),
+            Self::ShaMac(state) => copy_digest(state.sign().as_ref(), target),
+            Self::Md5(state) => copy_digest(&state.finalize_fixed(), target),
+            Self::Md5Mac(state) => copy_digest(&state.finalize_fixed(), target),
+            Self::Rare(state) => linear(target.len(), || state.finish(target)),
         }
+    }
+
+    pub fn finish_to_vec(self) -> Vec<u8> {
+        let mut digest = [0; digest::MAX_OUTPUT_LEN];
+        let length = self.finish(&mut digest);
+        digest[..length].to_vec()
     }
 
     fn finish_into(self, mut target: BufferView) -> usize {
-        self.finish(|digest| {
-            // SAFETY: no other slice of the same memory may be in use. The hash has finished reading its input.
-            let target = unsafe { target.bytes_mut() };
-            let length = digest.len().min(target.len());
-            target[..length].copy_from_slice(&digest[..length]);
-            length
-        })
+        // SAFETY: no other slice of the same memory may be in use. The hash has finished reading its input.
+        self.finish(unsafe { target.bytes_mut() })
     }
 }

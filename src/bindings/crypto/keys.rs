@@ -1,266 +1,206 @@
-//! Asymmetric keys: generated or parsed and checked here, and handed to JavaScript in every encoding.
+//! Asymmetric keys: generated or parsed and checked here, and handed to JavaScript as SPKI and PKCS #8.
+//! `js/internal/crypto/native_keys.js` converts between those and all other encodings.
 
-use aws_lc_rs::encoding::{
-    AsBigEndian, AsDer, Curve25519SeedBin, EcPrivateKeyBin, Pkcs8V1Der, PublicKeyX509Der,
-};
-use aws_lc_rs::error::Unspecified;
-use aws_lc_rs::signature::{
-    ED25519, EcdsaCurve, EcdsaKeyPair, EcdsaSignatureFormat, EcdsaSigningAlgorithm, Ed25519KeyPair, KeyPair,
-    ParsedPublicKey,
-};
-use aws_lc_rs::{agreement, digest, rsa};
+use std::ffi::c_int;
+use std::ptr::null_mut;
 
-use super::{failed, unsupported};
+use aws_lc_sys as lc;
+
+use super::library::{LibraryObject, check, marshal, succeeded};
+use super::numbers::BigNumber;
+use super::unsupported;
 use crate::bindings::job::{self, CopiedBytes, Done};
-use crate::engine::native::{Bytes, IntoJs, Js, ObjectBuilder, Resource, Result, Throw, Value};
+use crate::engine::IsolateHandle;
+use crate::engine::budget::{self, Charge};
+use crate::engine::native::{Bytes, IntoJs, Js, Resource, Result, Throw, Value};
+use crate::engine::realm::Realm;
 use crate::sched::{Wait, blocking};
 
-const FAMILIES: [(&str, KeyFamily); 6] = [
-    ("rsa", KeyFamily::Rsa),
-    ("P-256", KeyFamily::Ec(EcdsaCurve::P256, &agreement::ECDH_P256)),
-    ("P-384", KeyFamily::Ec(EcdsaCurve::P384, &agreement::ECDH_P384)),
-    ("P-521", KeyFamily::Ec(EcdsaCurve::P521, &agreement::ECDH_P521)),
-    ("ed25519", KeyFamily::Ed25519),
-    ("x25519", KeyFamily::X25519),
+const CURVES: [(&str, c_int); 10] = [
+    ("P-224", lc::NID_secp224r1),
+    ("P-256", lc::NID_X9_62_prime256v1),
+    ("P-384", lc::NID_secp384r1),
+    ("P-521", lc::NID_secp521r1),
+    ("secp256k1", lc::NID_secp256k1),
+    ("brainpoolP224r1", lc::NID_brainpoolP224r1),
+    ("brainpoolP256r1", lc::NID_brainpoolP256r1),
+    ("brainpoolP320r1", lc::NID_brainpoolP320r1),
+    ("brainpoolP384r1", lc::NID_brainpoolP384r1),
+    ("brainpoolP512r1", lc::NID_brainpoolP512r1),
 ];
 
-/// The encodings of an X25519 key, less its 32 bytes (RFC 8410). The library cannot write them.
-const X25519_SPKI: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x6e\x03\x21\x00";
-const X25519_PKCS8: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x6e\x04\x22\x04\x20";
-/// Three times the largest RSA key that the library takes. Checking a key costs far more than its size.
+/// Checking a key costs far more than its size.
 const MAX_KEY_BYTES: usize = 16 << 10;
-
-type Checked<T> = Result<T, Unspecified>;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum KeyFamily {
-    Rsa,
-    Ec(EcdsaCurve, &'static agreement::Algorithm),
-    Ed25519,
-    X25519,
-}
+/// Bounds the time of one operation, which nothing interrupts.
+const MAX_MODULUS_BITS: u32 = 8192;
 
 pub struct AsymmetricKey {
-    pub family: KeyFamily,
-    /// PKCS #1 for RSA, an uncompressed point for EC, and otherwise 32 bytes.
-    pub public: Vec<u8>,
-    pub spki: Vec<u8>,
-    pub private: Option<Private>,
+    key: LibraryObject<lc::EVP_PKEY>,
+    _charge: Charge,
 }
 
-pub struct Private {
-    /// The scalar or the seed. RSA has none.
-    pub secret: Vec<u8>,
-    pub pkcs8: Vec<u8>,
-    pub signer: Option<Signer>,
+// SAFETY: a key is not changed once it is shared, and AWS-LC locks the caches inside it.
+unsafe impl Sync for AsymmetricKey {}
+
+/// Becomes the key's handle, its SPKI and, if it is private, its PKCS #8.
+pub struct EncodedKey {
+    key: LibraryObject<lc::EVP_PKEY>,
+    spki: Vec<u8>,
+    pkcs8: Option<Vec<u8>>,
 }
 
-pub enum Signer {
-    Rsa(rsa::KeyPair),
-    Ec(EcdsaKeyPair),
-    Ed25519(Ed25519KeyPair),
-}
-
-/// `format` is `public` or `secret`, for the fields of those names, or `spki` or `pkcs8`. With no family, any
-/// will do, and `pkcs8` also takes the older encodings of private keys: PKCS #1 and SEC 1.
-pub fn parse_key(
-    _: &mut Js,
-    format: String,
-    bytes: CopiedBytes,
-    family: Option<String>,
-) -> Result<AsymmetricKey> {
-    let parse = |candidate| match format.as_str() {
-        "public" => {
-            AsymmetricKey::public(candidate, &bytes).ok().filter(|key| bytes.len() <= key.public.len())
-        }
-        "spki" => AsymmetricKey::public(candidate, &bytes)
-            .ok()
-            .filter(|key| bytes.starts_with(b"\x30") && *bytes != key.public),
-        "secret" => AsymmetricKey::from_secret(candidate, &bytes).ok(),
-        _ => AsymmetricKey::from_der(candidate, &bytes, family.is_none()).ok(),
+/// `der` is PKCS #8 for a private key, and otherwise SPKI.
+pub fn parse_key(_: &mut Js, der: CopiedBytes, is_private: bool) -> Result<EncodedKey> {
+    let parse = if is_private { lc::EVP_parse_private_key } else { lc::EVP_parse_public_key };
+    // SAFETY: the reader covers exactly the bytes, and parsing returns null or a new key.
+    let read = || unsafe {
+        let mut reader = lc::CBS { data: der.as_ptr(), len: der.len() };
+        let key = LibraryObject::new(parse(&mut reader), lc::EVP_PKEY_free).ok()?;
+        let is_usable = reader.len == 0 && lc::EVP_PKEY_bits(key.raw()) as u32 <= MAX_MODULUS_BITS;
+        is_usable.then(|| EncodedKey::new(key, is_private).ok())?
     };
-    let wanted = FAMILIES.into_iter().filter(|(name, _)| family.as_ref().is_none_or(|family| family == name));
-    let find = || wanted.map(|(_, candidate)| candidate).find_map(parse);
-    if bytes.len() > MAX_KEY_BYTES {
-        return Err(invalid_key());
+    (der.len() <= MAX_KEY_BYTES).then(|| blocking(Wait::Native, read)).flatten().ok_or_else(|| {
+        let message =
+            format!("The key is malformed, of an unknown kind, or has over {MAX_MODULUS_BITS} bits");
+        Throw::error("ERR_OSSL_UNSUPPORTED", message)
+    })
+}
+
+/// `family` is `rsa`, `dsa`, `ed25519`, `x25519` or a curve. `detail` is RSA's exponent, or the bits of DSA's divisor.
+pub fn generate_key(
+    js: &mut Js,
+    family: String,
+    bits: u32,
+    detail: u32,
+    done: Done,
+) -> Result<Option<EncodedKey>> {
+    let curve = CURVES.iter().find(|(name, _)| *name == family).map(|&(_, curve)| curve);
+    let kind = match family.as_str() {
+        // The library would round any other size down.
+        "rsa" if bits % 128 == 0 && (512..=MAX_MODULUS_BITS).contains(&bits) => lc::EVP_PKEY_RSA,
+        "rsa" => return Err(unsupported("An RSA key whose bits are no multiple of 128 from 512 to 8192")),
+        "dsa" if bits % 64 == 0 && (512..=4096).contains(&bits) => lc::EVP_PKEY_DSA,
+        "dsa" => return Err(unsupported("A DSA key whose bits are no multiple of 64 from 512 to 4096")),
+        "ed25519" => lc::EVP_PKEY_ED25519,
+        "x25519" => lc::EVP_PKEY_X25519,
+        _ if curve.is_some() => lc::EVP_PKEY_EC,
+        _ => return Err(unsupported(format_args!("A key of the kind {family}"))),
+    };
+    let isolate = Realm::of(js).handle.clone();
+    // SAFETY: each context and key is live while it is used, and the library takes the exponent if it accepts it.
+    job::run(js, done, move || unsafe {
+        let mut context =
+            LibraryObject::new(lc::EVP_PKEY_CTX_new_id(kind, null_mut()), lc::EVP_PKEY_CTX_free)?;
+        if kind == lc::EVP_PKEY_DSA {
+            check(lc::EVP_PKEY_paramgen_init(context.raw()))?;
+            check(lc::EVP_PKEY_CTX_set_dsa_paramgen_bits(context.raw(), bits as c_int))?;
+            check(lc::EVP_PKEY_CTX_set_dsa_paramgen_q_bits(context.raw(), detail as c_int))?;
+            context = context_for(generate(&context, lc::EVP_PKEY_paramgen, &isolate)?.raw())?;
+        }
+        check(lc::EVP_PKEY_keygen_init(context.raw()))?;
+        if kind == lc::EVP_PKEY_RSA {
+            if detail < 3 || detail % 2 == 0 {
+                return Err(Throw::error(
+                    "ERR_OSSL_RSA_BAD_E_VALUE",
+                    "bad e value: the exponent must be odd and above 1",
+                ));
+            }
+            let exponent = BigNumber::new(&detail.to_be_bytes())?;
+            check(lc::EVP_PKEY_CTX_set_rsa_keygen_bits(context.raw(), bits as c_int))?;
+            check(lc::EVP_PKEY_CTX_set_rsa_keygen_pubexp(context.raw(), exponent.raw()))?;
+            std::mem::forget(exponent);
+        } else if let Some(curve) = curve {
+            check(lc::EVP_PKEY_CTX_set_ec_paramgen_curve_nid(context.raw(), curve))?;
+        }
+        EncodedKey::new(generate(&context, lc::EVP_PKEY_keygen, &isolate)?, true)
+    })
+}
+
+/// Runs a generator of keys or parameters, which gives up if the isolate stops.
+///
+/// # Safety
+/// `context` must be ready for `generator`, and must generate nothing afterwards.
+unsafe fn generate(
+    context: &LibraryObject<lc::EVP_PKEY_CTX>,
+    generator: unsafe extern "C" fn(*mut lc::EVP_PKEY_CTX, *mut *mut lc::EVP_PKEY) -> c_int,
+    isolate: &IsolateHandle,
+) -> Result<LibraryObject<lc::EVP_PKEY>> {
+    unsafe extern "C" fn goes_on(context: *mut lc::EVP_PKEY_CTX) -> c_int {
+        // SAFETY: the data is the handle that `generate` borrows.
+        unsafe { &*lc::EVP_PKEY_CTX_get_app_data(context).cast::<IsolateHandle>() }.exit().is_none().into()
     }
-    blocking(Wait::Native, find).ok_or_else(invalid_key)
-}
-
-/// The components are those of a JWK: n and e, then for a private key d, p, q, dp, dq and qi.
-pub fn rsa_key(_: &mut Js, components: Vec<CopiedBytes>) -> Result<AsymmetricKey> {
-    let build = || match components.iter().map(|component| &**component).collect::<Vec<_>>()[..] {
-        ref all if all.concat().len() > MAX_KEY_BYTES => Err(Unspecified),
-        [n, e] => AsymmetricKey::public(KeyFamily::Rsa, &spki(&rsa::PublicKeyComponents { n, e })?),
-        [n, e, d, p, q, dp, dq, qi] => {
-            let public_key = rsa::PublicKeyComponents { n, e };
-            let components = rsa::KeyPairComponents { public_key, d, p, q, dP: dp, dQ: dq, qInv: qi };
-            AsymmetricKey::rsa(rsa::KeyPair::from_components(&components)?)
-        }
-        _ => Err(Unspecified),
-    };
-    blocking(Wait::Native, build).map_err(|_| invalid_key())
-}
-
-pub fn generate_key(js: &mut Js, family: String, bits: u32, done: Done) -> Result<Option<AsymmetricKey>> {
-    let known = FAMILIES.into_iter().find(|(name, _)| *name == family);
-    let (_, family) = known.ok_or_else(|| unsupported(format_args!("A key of the kind {family}")))?;
-    let size = match bits {
-        3072 => rsa::KeySize::Rsa3072,
-        4096 => rsa::KeySize::Rsa4096,
-        _ if bits == 2048 || family != KeyFamily::Rsa => rsa::KeySize::Rsa2048,
-        _ => return Err(unsupported("Generating an RSA key of other than 2048, 3072 or 4096 bits")),
-    };
-    let generate = move || match family {
-        KeyFamily::Rsa => AsymmetricKey::rsa(rsa::KeyPair::generate(size)?),
-        KeyFamily::Ec(_, algorithm) => {
-            AsymmetricKey::agreeing(family, &agreement::PrivateKey::generate(algorithm)?)
-        }
-        KeyFamily::X25519 => {
-            AsymmetricKey::agreeing(family, &agreement::PrivateKey::generate(&agreement::X25519)?)
-        }
-        KeyFamily::Ed25519 => AsymmetricKey::ed25519(Ed25519KeyPair::generate()?),
-    };
-    job::run(js, done, move || generate().map_err(failed("Generating a key")))
-}
-
-fn invalid_key() -> Throw {
-    let kinds = "RSA (2048 to 8192 bits), P-256, P-384, P-521, Ed25519 and X25519";
-    Throw::error(
-        "ERR_OSSL_UNSUPPORTED",
-        format!("The key is malformed or of the wrong kind. isoproc reads {kinds} keys"),
-    )
-}
-
-impl KeyFamily {
-    pub fn agreement(self) -> Checked<&'static agreement::Algorithm> {
-        match self {
-            Self::Ec(_, algorithm) => Ok(algorithm),
-            Self::X25519 => Ok(&agreement::X25519),
-            Self::Rsa | Self::Ed25519 => Err(Unspecified),
-        }
+    let mut key = null_mut();
+    // SAFETY: the caller guarantees the context, and a generator that succeeds makes a new key.
+    unsafe {
+        lc::EVP_PKEY_CTX_set_app_data(context.raw(), std::ptr::from_ref(isolate).cast_mut().cast());
+        lc::EVP_PKEY_CTX_set_cb(context.raw(), Some(goes_on));
+        check(generator(context.raw(), &mut key))?;
+        LibraryObject::new(key, lc::EVP_PKEY_free)
     }
+}
+
+/// # Safety
+/// `key` must be live. The context keeps a reference to it.
+unsafe fn context_for(key: *mut lc::EVP_PKEY) -> Result<LibraryObject<lc::EVP_PKEY_CTX>> {
+    // SAFETY: the caller guarantees the key, and the call returns null or a new context.
+    unsafe { LibraryObject::new(lc::EVP_PKEY_CTX_new(key, null_mut()), lc::EVP_PKEY_CTX_free) }
 }
 
 impl AsymmetricKey {
-    /// Parses a public key. AWS-LC accepts both bare keys and SPKI.
-    fn public(family: KeyFamily, bytes: &[u8]) -> Checked<Self> {
-        let tail = |spki: Vec<u8>, length: usize| (spki[spki.len().saturating_sub(length)..].to_vec(), spki);
-        let (public, spki) = match family {
-            KeyFamily::Rsa => {
-                let key = rsa::PublicKey::from_der(bytes)?;
-                // Reject an unsupported size now. With such a key, every signature would fail to verify with no
-                // explanation.
-                if !(256..=1024).contains(&key.modulus_len()) {
-                    return Err(Unspecified);
-                }
-                (key.as_ref().to_vec(), spki(&key)?)
-            }
-            KeyFamily::Ec(curve, _) => {
-                let key = ParsedPublicKey::new(ecdsa(curve)?.verification_algorithm(), bytes)?;
-                let length = match curve {
-                    EcdsaCurve::P384 => 97,
-                    EcdsaCurve::P521 => 133,
-                    _ => 65,
-                };
-                tail(spki(&key)?, length)
-            }
-            KeyFamily::Ed25519 => tail(spki(&ParsedPublicKey::new(&ED25519, bytes)?)?, 32),
-            KeyFamily::X25519 => {
-                agreement::ParsedPublicKey::try_from(agreement::UnparsedPublicKey::new(
-                    &agreement::X25519,
-                    bytes,
-                ))?;
-                let (public, _) = tail(bytes.to_vec(), 32);
-                tail([X25519_SPKI, &public].concat(), 32)
-            }
-        };
-        Ok(Self { family, public, spki, private: None })
+    pub fn raw(&self) -> *mut lc::EVP_PKEY {
+        self.key.raw()
     }
 
-    fn from_secret(family: KeyFamily, bytes: &[u8]) -> Checked<Self> {
-        match family {
-            KeyFamily::Ed25519 if bytes.len() == 32 => {
-                Self::ed25519(Ed25519KeyPair::from_seed_unchecked(bytes)?)
-            }
-            _ => {
-                Self::agreeing(family, &agreement::PrivateKey::from_private_key(family.agreement()?, bytes)?)
-            }
+    /// A context for one operation, which `start` names.
+    pub fn context(
+        &self,
+        start: unsafe extern "C" fn(*mut lc::EVP_PKEY_CTX) -> c_int,
+    ) -> Result<LibraryObject<lc::EVP_PKEY_CTX>> {
+        // SAFETY: the key is live, and the functions that start an operation take any context.
+        unsafe {
+            let context = context_for(self.raw())?;
+            check(start(context.raw()))?;
+            Ok(context)
         }
     }
 
-    fn from_der(family: KeyFamily, bytes: &[u8], older_too: bool) -> Checked<Self> {
-        match family {
-            KeyFamily::Rsa => match rsa::KeyPair::from_pkcs8(bytes) {
-                Err(_) if older_too => Self::rsa(rsa::KeyPair::from_der(bytes)?),
-                parsed => Self::rsa(parsed?),
-            },
-            KeyFamily::Ec(curve, algorithm) => {
-                if !older_too {
-                    EcdsaKeyPair::from_pkcs8(ecdsa(curve)?, bytes)?;
-                }
-                Self::agreeing(family, &agreement::PrivateKey::from_private_key_der(algorithm, bytes)?)
+    /// Calls `write` with a buffer that holds any result of this key, and with its length to update.
+    pub fn output(&self, write: impl FnOnce(*mut u8, &mut usize) -> c_int) -> Result<Vec<u8>> {
+        // SAFETY: the key is live.
+        let mut length = unsafe { lc::EVP_PKEY_size(self.raw()) } as usize;
+        let mut output = vec![0; length];
+        check(write(output.as_mut_ptr(), &mut length))?;
+        output.truncate(length);
+        Ok(output)
+    }
+}
+
+impl EncodedKey {
+    fn new(key: LibraryObject<lc::EVP_PKEY>, is_private: bool) -> Result<Self> {
+        // SAFETY: the key is live and not yet shared, and each builder is live during its call.
+        unsafe {
+            // An EC key remembers how it was encoded, and equal keys must have equal encodings.
+            let on_curve = lc::EVP_PKEY_get0_EC_KEY(key.raw());
+            if succeeded((!on_curve.is_null()).into()) {
+                lc::EC_KEY_set_enc_flags(on_curve, 0);
+                lc::EC_KEY_set_conv_form(
+                    on_curve,
+                    lc::point_conversion_form_t::POINT_CONVERSION_UNCOMPRESSED,
+                );
             }
-            KeyFamily::Ed25519 => Self::ed25519(Ed25519KeyPair::from_pkcs8_maybe_unchecked(bytes)?),
-            KeyFamily::X25519 => {
-                Self::from_secret(family, bytes.strip_prefix(X25519_PKCS8).ok_or(Unspecified)?)
-            }
+            let spki = marshal(|builder| lc::EVP_marshal_public_key(builder, key.raw()))?;
+            let pkcs8 =
+                is_private.then(|| marshal(|builder| lc::EVP_marshal_private_key(builder, key.raw())));
+            Ok(Self { pkcs8: pkcs8.transpose()?, key, spki })
         }
     }
-
-    fn rsa(pair: rsa::KeyPair) -> Checked<Self> {
-        let public = Self::public(KeyFamily::Rsa, pair.public_key().as_ref())?;
-        Ok(public.with(&[], pkcs8(&pair)?, Some(Signer::Rsa(pair))))
-    }
-
-    fn ed25519(pair: Ed25519KeyPair) -> Checked<Self> {
-        let public = Self::public(KeyFamily::Ed25519, pair.public_key().as_ref())?;
-        let seed = pair.seed()?.as_be_bytes()?;
-        Ok(public.with(seed.as_ref(), pkcs8(&pair)?, Some(Signer::Ed25519(pair))))
-    }
-
-    fn agreeing(family: KeyFamily, key: &agreement::PrivateKey) -> Checked<Self> {
-        let public = Self::public(family, key.compute_public_key()?.as_ref())?;
-        let KeyFamily::Ec(curve, _) = family else {
-            let seed: Curve25519SeedBin = key.as_be_bytes()?;
-            return Ok(public.with(seed.as_ref(), [X25519_PKCS8, seed.as_ref()].concat(), None));
-        };
-        let scalar: EcPrivateKeyBin = key.as_be_bytes()?;
-        let der = pkcs8(key)?;
-        let signer = Signer::Ec(EcdsaKeyPair::from_pkcs8(ecdsa(curve)?, &der)?);
-        Ok(public.with(scalar.as_ref(), der, Some(signer)))
-    }
-
-    fn with(self, secret: &[u8], pkcs8: Vec<u8>, signer: Option<Signer>) -> Self {
-        Self { private: Some(Private { secret: secret.to_vec(), pkcs8, signer }), ..self }
-    }
 }
 
-/// A placeholder algorithm for the curve, since AWS-LC ties each key to an algorithm. Signing and verifying
-/// substitute the real algorithm.
-fn ecdsa(curve: EcdsaCurve) -> Checked<&'static EcdsaSigningAlgorithm> {
-    EcdsaSigningAlgorithm::get(curve, &digest::SHA256, EcdsaSignatureFormat::Fixed).ok_or(Unspecified)
-}
-
-fn spki(key: &impl AsDer<PublicKeyX509Der<'static>>) -> Checked<Vec<u8>> {
-    Ok(key.as_der()?.as_ref().to_vec())
-}
-
-fn pkcs8(key: &impl AsDer<Pkcs8V1Der<'static>>) -> Checked<Vec<u8>> {
-    Ok(key.as_der()?.as_ref().to_vec())
-}
-
-impl<'s> IntoJs<'s> for AsymmetricKey {
+impl<'s> IntoJs<'s> for EncodedKey {
     fn into_js(self, js: &mut Js<'s, '_>) -> Result<Value<'s>> {
-        let name = FAMILIES.into_iter().find(|(_, family)| *family == self.family).map(|(name, _)| name);
-        let private = self.private.as_ref();
-        ObjectBuilder::new(js)
-            .with(js, "family", name)?
-            .with(js, "public", Bytes(self.public.clone()))?
-            .with(js, "spki", Bytes(self.spki.clone()))?
-            .with(js, "secret", private.map(|private| Bytes(private.secret.clone())))?
-            .with(js, "pkcs8", private.map(|private| Bytes(private.pkcs8.clone())))?
-            .with(js, "handle", Resource::new(self))?
+        // Once it has been used, a key holds tables that are several times its size.
+        let _charge = budget::charge(js, 4 * self.pkcs8.as_ref().unwrap_or(&self.spki).len());
+        (Resource::new(AsymmetricKey { key: self.key, _charge }), Bytes(self.spki), self.pkcs8.map(Bytes))
             .into_js(js)
     }
 }

@@ -1,21 +1,27 @@
-//! The primitives behind `node:crypto` and `crypto.subtle`. None is implemented here.
+//! The primitives behind `node:crypto` and `crypto.subtle`. They come from libraries, apart from a few constructions
+//! on top of them in `derive.rs` and `pkcs1.rs`.
 //!
 //! What the libraries cannot do, and what is over a limit, fails with `ERR_UNSUPPORTED_OPERATION` or
 //! `ERR_OUT_OF_RANGE`. Web Crypto turns these codes into its own exceptions.
 
-mod aes;
+mod cipher;
 mod derive;
 mod digest;
 mod keys;
+mod library;
+mod numbers;
 mod operations;
+mod pkcs1;
+mod rare_hashes;
 mod uuid;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 
-use self::aes::{aes, aes_wrap, cipher_finish, cipher_pad, cipher_start, cipher_tag, cipher_update};
+use self::cipher::{aes_wrap, cipher, cipher_finish, cipher_pad, cipher_start, cipher_tag, cipher_update};
 use self::derive::{hkdf, pbkdf2, scrypt};
 use self::digest::{digest, digest_into, hash_copy, hash_finish, hash_start, hash_update};
-use self::keys::{generate_key, parse_key, rsa_key};
+use self::keys::{generate_key, parse_key};
+use self::numbers::{check_prime, generate_prime, power};
 use self::operations::{agree, rsa_crypt, sign, verify};
 use self::uuid::random_uuids;
 use super::job::{self, Done};
@@ -41,19 +47,21 @@ pub const BINDING: Binding = Binding {
         "pbkdf2" => pbkdf2(name, password, salt, iterations, length, done),
         "hkdf" => hkdf(name, secret, salt, info, length, done),
         "scrypt" => scrypt(password, salt, cost, length, done),
-        "aes" => aes(settings, data, done),
-        "aesWrap" => aes_wrap(wrap, key, data),
+        "cipher" => cipher(settings, data, done),
+        "aesWrap" => aes_wrap(wrap, key, data, iv),
         "cipherStart" => cipher_start(settings),
         "cipherUpdate" => cipher_update(cipher, data, associated),
         "cipherPad" => cipher_pad(cipher, padded),
         "cipherFinish" => cipher_finish(cipher, tag),
         "cipherTag" => cipher_tag(cipher),
-        "parseKey" => parse_key(format, bytes, family),
-        "rsaKey" => rsa_key(components),
-        "generateKey" => generate_key(family, bits, done),
+        "power" => power(base, exponent, modulus),
+        "checkPrime" => check_prime(candidate, checks, done),
+        "generatePrime" => generate_prime(bits, is_safe, congruence, done),
+        "parseKey" => parse_key(der, is_private),
+        "generateKey" => generate_key(family, bits, detail, done),
         "sign" => sign(key, scheme, message, done),
         "verify" => verify(key, scheme, message, signature, done),
-        "rsaCrypt" => rsa_crypt(key, encrypt, hash, label, data, done),
+        "rsaCrypt" => rsa_crypt(key, operation, scheme, data, done),
         "agree" => agree(private, public, done),
     },
 };

@@ -1,190 +1,187 @@
 //! What asymmetric keys do: sign, verify, encrypt, decrypt and agree.
 
-use aws_lc_rs::digest::{Digest, SHA1_FOR_LEGACY_USE_ONLY};
-use aws_lc_rs::rsa::{self, RsaPssSaltLength, RsaSignaturePadding};
-use aws_lc_rs::signature::{
-    ED25519, EcdsaCurve, EcdsaSignatureFormat, EcdsaSigningAlgorithm,
-    RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY, RsaSignatureEncoding, VerificationAlgorithm,
-};
-use aws_lc_rs::{agreement, error::Unspecified};
+use std::ffi::c_int;
+use std::ptr::{null, null_mut};
 
-use super::digest::sha;
-use super::keys::{AsymmetricKey, KeyFamily, Private, Signer};
-use super::{failed, unsupported};
+use aws_lc_sys as lc;
+
+use super::keys::AsymmetricKey;
+use super::library::{LibraryObject, check, hash_method, library_error, succeeded};
+use super::pkcs1;
 use crate::bindings::job::{self, CopiedBytes, Done};
-use crate::engine::native::{Bytes, FromJs, Js, Resource, Result, Throw, Value, get};
+use crate::engine::native::{Bytes, FromJs, Js, Resource, Result, Value, get};
 
-/// How a signature is made. The message is the digest by `hash`, except for Ed25519, which has none.
+type KeyHandle = Resource<AsymmetricKey>;
+
+/// The options of a signature, or of RSA encryption.
 pub struct Scheme {
+    /// For a signature, the message is the digest by this hash. Ed25519 has none.
     hash: Option<String>,
-    /// Selects PSS. As in OpenSSL, -1 is the size of the digest, and -2 is all that fits or, to verify, any.
+    /// One of OpenSSL's numbers, for RSA only.
+    padding: Option<i32>,
+    /// For PSS. As in OpenSSL, -1 is the size of the digest, and -2 is all that fits or, to verify, any.
     salt: Option<i32>,
-    /// Whether an ECDSA signature is in DER, or just the two numbers.
-    der: bool,
+    /// For PSS and OAEP, if it differs from `hash`.
+    mask_hash: Option<String>,
+    /// For OAEP.
+    label: Option<CopiedBytes>,
 }
 
+/// Signatures by ECDSA and DSA are in DER.
 pub fn sign(
     js: &mut Js,
-    key: Resource<AsymmetricKey>,
+    key: KeyHandle,
     scheme: Scheme,
     message: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
-    job::run(js, done, move || {
-        let signature = match &private(&key)?.signer {
-            Some(Signer::Ed25519(pair)) => {
-                pair.try_sign(&message).map(|signature| signature.as_ref().to_vec())
-            }
-            Some(Signer::Ec(pair)) => {
-                let digest = scheme.digest(&message)?;
-                let algorithm = scheme.ecdsa(pair.algorithm().curve(), &digest)?;
-                let pair = pair.with_algorithm(algorithm).map_err(failed("Signing"))?;
-                pair.sign_digest(&digest).map(|signature| signature.as_ref().to_vec())
-            }
-            Some(Signer::Rsa(pair)) => {
-                let digest = scheme.digest(&message)?;
-                let mut signature = vec![0; pair.public_modulus_len()];
-                let encoding =
-                    RsaSignatureEncoding::get(scheme.padding(), digest.algorithm()).ok_or_else(no_sha1)?;
-                let encoding = encoding.copy_with_pss_salt_length(scheme.salt_length());
-                pair.sign_digest(&encoding, &digest, &mut signature).map(|()| signature)
-            }
-            None => return Err(unsupported("Signing with an X25519 key")),
-        };
-        signature.map(Bytes).map_err(failed("Signing"))
+    // SAFETY: the key and each context are live, and each buffer is passed with its length.
+    job::run(js, done, move || unsafe {
+        let (from, length) = (message.as_ptr(), message.len());
+        if scheme.hash.is_none() {
+            let context = whole_message_context(&key, lc::EVP_DigestSignInit)?;
+            return key
+                .output(|to, room| lc::EVP_DigestSign(context.raw(), to, room, from, length))
+                .map(Bytes);
+        }
+        let context = scheme.context(&key, lc::EVP_PKEY_sign_init)?;
+        key.output(|to, room| lc::EVP_PKEY_sign(context.raw(), to, room, from, length)).map(Bytes)
     })
 }
 
 pub fn verify(
     js: &mut Js,
-    key: Resource<AsymmetricKey>,
+    key: KeyHandle,
     scheme: Scheme,
     message: CopiedBytes,
     signature: CopiedBytes,
     done: Done,
 ) -> Result<Option<bool>> {
-    job::run(js, done, move || match key.family {
-        KeyFamily::Ed25519 => Ok(ED25519.verify_sig(&key.public, &message, &signature).is_ok()),
-        KeyFamily::Ec(curve, _) => {
-            let digest = scheme.digest(&message)?;
-            let algorithm = scheme.ecdsa(curve, &digest)?.verification_algorithm();
-            Ok(algorithm.verify_digest_sig(&key.public, &digest, &signature).is_ok())
-        }
-        KeyFamily::Rsa => verify_rsa(&key.public, &scheme, &scheme.digest(&message)?, &signature),
-        KeyFamily::X25519 => Err(unsupported("Verifying with an X25519 key")),
+    // SAFETY: the key and each context are live, and each buffer is passed with its length.
+    job::run(js, done, move || unsafe {
+        let (from, length) = (message.as_ptr(), message.len());
+        Ok(succeeded(if scheme.hash.is_none() {
+            let context = whole_message_context(&key, lc::EVP_DigestVerifyInit)?;
+            lc::EVP_DigestVerify(context.raw(), signature.as_ptr(), signature.len(), from, length)
+        } else {
+            let context = scheme.context(&key, lc::EVP_PKEY_verify_init)?;
+            lc::EVP_PKEY_verify(context.raw(), signature.as_ptr(), signature.len(), from, length)
+        }))
     })
 }
 
-fn verify_rsa(public: &[u8], scheme: &Scheme, digest: &Digest, signature: &[u8]) -> Result<bool> {
-    let parameters = if scheme.salt.is_none() && *digest.algorithm() == SHA1_FOR_LEGACY_USE_ONLY {
-        &RSA_PKCS1_2048_8192_SHA1_FOR_LEGACY_USE_ONLY
-    } else {
-        rsa::RsaParameters::get(scheme.padding(), digest.algorithm(), rsa::KeySize::Rsa2048)
-            .ok_or_else(no_sha1)?
-    };
-    let verifies = |salt| {
-        parameters.copy_with_pss_salt_length(salt).verify_digest_sig(public, digest, signature).is_ok()
-    };
-    // The library cannot read the salt's length out of a signature, so "any" tries each, the usual ones first.
-    let mut others =
-        [RsaPssSaltLength::Digest].into_iter().chain((0..public.len() as u16).map(RsaPssSaltLength::Custom));
-    Ok(verifies(scheme.salt_length()) || (scheme.salt == Some(-2) && others.any(verifies)))
-}
-
-/// RSA-OAEP.
+/// `operation` is the name of one of Node's four functions, such as `publicEncrypt`.
 pub fn rsa_crypt(
     js: &mut Js,
-    key: Resource<AsymmetricKey>,
-    encrypt: bool,
-    hash: String,
-    label: Option<CopiedBytes>,
+    key: KeyHandle,
+    operation: String,
+    mut scheme: Scheme,
     data: CopiedBytes,
     done: Done,
 ) -> Result<Option<Bytes>> {
-    let algorithm = match hash.as_str() {
-        "sha1" => &rsa::OAEP_SHA1_MGF1SHA1,
-        "sha256" => &rsa::OAEP_SHA256_MGF1SHA256,
-        "sha384" => &rsa::OAEP_SHA384_MGF1SHA384,
-        "sha512" => &rsa::OAEP_SHA512_MGF1SHA512,
-        _ => return Err(unsupported(format_args!("RSA-OAEP with {hash}"))),
-    };
-    let crypt = move || {
-        // The public key holds the modulus, so it is longer than any output.
-        let mut output = vec![0; key.public.len()];
-        let written = if encrypt {
-            let key = rsa::OaepPublicEncryptingKey::new(rsa::PublicEncryptingKey::from_der(&key.spki)?)?;
-            key.encrypt(algorithm, &data, &mut output, label.as_deref())?
-        } else {
-            let key = rsa::PrivateDecryptingKey::from_pkcs8(&key.private.as_ref().ok_or(Unspecified)?.pkcs8)?;
-            rsa::OaepPrivateDecryptingKey::new(key)?.decrypt(
-                algorithm,
-                &data,
-                &mut output,
-                label.as_deref(),
-            )?
+    let (start, crypt): (unsafe extern "C" fn(_) -> _, unsafe extern "C" fn(_, _, _, _, _) -> _) =
+        match operation.as_str() {
+            "publicEncrypt" => (lc::EVP_PKEY_encrypt_init, lc::EVP_PKEY_encrypt),
+            "privateDecrypt" => (lc::EVP_PKEY_decrypt_init, lc::EVP_PKEY_decrypt),
+            "privateEncrypt" => (lc::EVP_PKEY_sign_init, lc::EVP_PKEY_sign),
+            _ => (lc::EVP_PKEY_verify_recover_init, lc::EVP_PKEY_verify_recover),
         };
-        Ok::<_, Unspecified>(Bytes(written.to_vec()))
-    };
-    job::run(js, done, move || crypt().map_err(failed("RSA-OAEP")))
+    let hides_failure = operation == "privateDecrypt" && scheme.padding == Some(lc::RSA_PKCS1_PADDING);
+    if hides_failure {
+        scheme.padding = Some(lc::RSA_NO_PADDING);
+    }
+    job::run(js, done, move || {
+        let context = scheme.context(&key, start)?;
+        // SAFETY: the context is live and started for this function, and each buffer is passed with its length.
+        let output = key.output(|to, room| unsafe {
+            crypt(context.raw(), to, room as *mut usize, data.as_ptr(), data.len())
+        })?;
+        Ok(Bytes(if hides_failure { pkcs1::unpad(&key, &data, &output)? } else { output }))
+    })
 }
 
-pub fn agree(
-    js: &mut Js,
-    own: Resource<AsymmetricKey>,
-    other: Resource<AsymmetricKey>,
-    done: Done,
-) -> Result<Option<Bytes>> {
-    let agree = move || {
-        let secret = &own.private.as_ref().ok_or(Unspecified)?.secret;
-        let own = agreement::PrivateKey::from_private_key(own.family.agreement()?, secret)?;
-        let other = agreement::UnparsedPublicKey::new(other.family.agreement()?, &other.public);
-        agreement::agree(&own, other, Unspecified, |shared| Ok(Bytes(shared.to_vec())))
-    };
-    job::run(js, done, move || agree().map_err(failed("Key agreement")))
+pub fn agree(js: &mut Js, own: KeyHandle, other: KeyHandle, done: Done) -> Result<Option<Bytes>> {
+    // SAFETY: the keys and the context are live, and the buffer is passed with its length.
+    job::run(js, done, move || unsafe {
+        let context = own.context(lc::EVP_PKEY_derive_init)?;
+        check(lc::EVP_PKEY_derive_set_peer(context.raw(), other.raw()))?;
+        own.output(|to, room| lc::EVP_PKEY_derive(context.raw(), to, room)).map(Bytes)
+    })
 }
 
-fn private(key: &AsymmetricKey) -> Result<&Private> {
-    key.private
-        .as_ref()
-        .ok_or_else(|| Throw::type_error("ERR_CRYPTO_INVALID_KEY_OBJECT_TYPE", "The key is not private"))
-}
+type WholeMessageStart = unsafe extern "C" fn(
+    *mut lc::EVP_MD_CTX,
+    *mut *mut lc::EVP_PKEY_CTX,
+    *const lc::EVP_MD,
+    *mut lc::ENGINE,
+    *mut lc::EVP_PKEY,
+) -> c_int;
 
-fn no_sha1() -> Throw {
-    unsupported("This signature with SHA-1")
+fn whole_message_context(
+    key: &AsymmetricKey,
+    start: WholeMessageStart,
+) -> Result<LibraryObject<lc::EVP_MD_CTX>> {
+    // SAFETY: the context is new, and keeps a reference to the key.
+    unsafe {
+        let context = LibraryObject::new(lc::EVP_MD_CTX_new(), lc::EVP_MD_CTX_free)?;
+        check(start(context.raw(), null_mut(), null(), null_mut(), key.raw()))?;
+        Ok(context)
+    }
 }
 
 impl Scheme {
-    fn digest(&self, bytes: &[u8]) -> Result<Digest> {
-        Digest::import_less_safe(bytes, sha(self.hash.as_deref().unwrap_or("no hash"))?)
-            .map_err(failed("Hashing"))
-    }
-
-    fn ecdsa(&self, curve: EcdsaCurve, digest: &Digest) -> Result<&'static EcdsaSigningAlgorithm> {
-        let format = if self.der { EcdsaSignatureFormat::ASN1 } else { EcdsaSignatureFormat::Fixed };
-        EcdsaSigningAlgorithm::get(curve, digest.algorithm(), format).ok_or_else(no_sha1)
-    }
-
-    fn padding(&self) -> RsaSignaturePadding {
-        if self.salt.is_some() { RsaSignaturePadding::PSS } else { RsaSignaturePadding::PKCS1 }
-    }
-
-    fn salt_length(&self) -> RsaPssSaltLength {
-        match self.salt {
-            None | Some(-1) => RsaPssSaltLength::Digest,
-            Some(-2) => RsaPssSaltLength::Max,
-            // A length that is out of range becomes `u16::MAX`, which is too long for any key.
-            Some(length) => RsaPssSaltLength::Custom(length.try_into().unwrap_or(u16::MAX)),
+    fn context(
+        &self,
+        key: &AsymmetricKey,
+        start: unsafe extern "C" fn(*mut lc::EVP_PKEY_CTX) -> c_int,
+    ) -> Result<LibraryObject<lc::EVP_PKEY_CTX>> {
+        let context = key.context(start)?;
+        let raw = context.raw();
+        // SAFETY: the context is live, and the library refuses an option that does not suit it. It takes the copy of
+        // the label if it accepts it.
+        unsafe {
+            if let Some(padding) = self.padding {
+                check(lc::EVP_PKEY_CTX_set_rsa_padding(raw, padding))?;
+            }
+            if let Some(hash) = &self.hash {
+                let is_oaep = self.padding == Some(lc::RSA_PKCS1_OAEP_PADDING);
+                let set = if is_oaep {
+                    lc::EVP_PKEY_CTX_set_rsa_oaep_md
+                } else {
+                    lc::EVP_PKEY_CTX_set_signature_md
+                };
+                check(set(raw, hash_method(hash)?))?;
+            }
+            if let Some(hash) = &self.mask_hash {
+                check(lc::EVP_PKEY_CTX_set_rsa_mgf1_md(raw, hash_method(hash)?))?;
+            }
+            if let Some(salt) = self.salt {
+                check(lc::EVP_PKEY_CTX_set_rsa_pss_saltlen(raw, salt))?;
+            }
+            if let Some(label) = self.label.as_ref().filter(|label| !label.is_empty()) {
+                let copy = lc::OPENSSL_memdup(label.as_ptr().cast(), label.len());
+                if copy.is_null() || lc::EVP_PKEY_CTX_set0_rsa_oaep_label(raw, copy.cast(), label.len()) != 1
+                {
+                    lc::OPENSSL_free(copy);
+                    return Err(library_error());
+                }
+            }
         }
+        Ok(context)
     }
 }
 
 impl<'s> FromJs<'s> for Scheme {
-    const EXPECTED: &'static str = "a signature scheme";
+    const EXPECTED: &'static str = "the options of an asymmetric operation";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         let object = value.try_cast().ok()?;
-        let hash = get(js, object, "hash").ok()?;
-        let salt = get(js, object, "salt").ok()?;
-        Some(Self { hash, salt, der: get(js, object, "der").ok()? })
+        Some(Self {
+            hash: get(js, object, "hash").ok()?,
+            padding: get(js, object, "padding").ok()?,
+            salt: get(js, object, "salt").ok()?,
+            mask_hash: get(js, object, "maskHash").ok()?,
+            label: get(js, object, "label").ok()?,
+        })
     }
 }

@@ -53,10 +53,12 @@ test('a Sign or Verify object serves once', () => {
   }
 });
 
-test("OAEP's mask uses the hash that is asked for, or none", () => {
+test("OAEP's mask uses the hash that is asked for", () => {
   const seal = (mgf1Hash) => crypto.publicEncrypt({ key: keys.rsa.publicPem, oaepHash: 'sha256', mgf1Hash }, data);
   deepEqual(crypto.privateDecrypt({ key: keys.rsa.pem, oaepHash: 'sha256' }, seal('SHA256')), data);
-  if (process.versions.isoproc) throws(() => seal('sha1'), { code: 'ERR_UNSUPPORTED_OPERATION' });
+  const mixed = { key: keys.rsa.pem, oaepHash: 'sha256' };
+  deepEqual(crypto.privateDecrypt({ ...mixed, mgf1Hash: 'sha1' }, seal('sha1')), data);
+  throws(() => crypto.privateDecrypt(mixed, seal('sha1')), { code: 'ERR_OSSL_RSA_OAEP_DECODING_ERROR' });
 });
 
 test('AES in pieces', () => {
