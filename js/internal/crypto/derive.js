@@ -57,10 +57,10 @@ function scryptTask(password, salt, keylen, options = {}) {
   const logN = Math.log2(N);
   /** @param {string} reason */
   const invalid = (reason) => coded(RangeError, 'ERR_CRYPTO_INVALID_SCRYPT_PARAMS', `Invalid scrypt params: ${reason}`);
-  if (N < 2 || !Number.isInteger(logN) || logN >= 16 * r) {
-    throw invalid('N must be a power of two, above 1 and below 2^(16 * r)');
+  if (N < 2 || !Number.isInteger(logN)) throw invalid('N must be a power of two, and above 1');
+  if (logN >= 16 * r || 128 * r * (N + p + 2) > (maxmem || 32 << 20)) {
+    throw invalid('memory limit exceeded. N must be below 2^(16 * r), and 128 * r * (N + p + 2) within maxmem');
   }
-  if (128 * r * (N + p + 2) > (maxmem || 32 << 20)) throw invalid('memory limit exceeded');
   const isHeavy = 128 * r * (N + p) > HEAVY_BYTES;
   return { start: (done) => binding.scrypt(password, salt, [logN, r, p], keylen, done), finish: asBuffer, isHeavy };
 }

@@ -21,6 +21,8 @@ const ALGORITHMS = {
   ed25519: '1.3.101.112',
 };
 
+const PRIME_FIELD = '1.2.840.10045.1.1';
+
 /** @type {(type: string, ...parameters: Uint8Array[]) => Uint8Array} */
 const identifier = (type, ...parameters) => write.sequence(write.oid(ALGORITHMS[type]), ...parameters);
 
@@ -116,15 +118,26 @@ function fromBinding([handle, spki, pkcs8]) {
 /** @type {(key: NativeKey, algorithm: Uint8Array) => NativeKey} Makes an RSA key one for PSS only. */
 function restrict(key, algorithm) {
   const parameters = readSequence(algorithm)[1];
-  return {
-    ...key,
-    type: 'rsa-pss',
-    family: 'rsa-pss',
-    spki: new Uint8Array(toSpki(algorithm, key.public)),
-    pkcs8: key.pkcs8 && new Uint8Array(toPkcs8(algorithm, unwrapPkcs8(key.pkcs8))),
-    pss: parameters && require('internal/crypto/pss').readPssParameters(parameters),
-  };
+  const pss = parameters && require('internal/crypto/pss').readPssParameters(parameters);
+  return { ...withAlgorithm(key, algorithm), type: 'rsa-pss', family: 'rsa-pss', pss };
 }
+
+/** @type {(key: NativeKey) => NativeKey} Makes an EC key's encodings spell out its curve, as SEC 1 allows. */
+function withExplicitCurve(key) {
+  const [prime, a, b, x, y, order] = binding.curveParameters(key.family);
+  const field = write.sequence(write.oid(PRIME_FIELD), write.integer(prime));
+  const curve = write.sequence(write.octets(a), write.octets(b));
+  const generator = write.octets(Uint8Array.of(4, ...x, ...y));
+  const one = write.integer(1);
+  return withAlgorithm(key, identifier('ec', write.sequence(one, field, curve, generator, write.integer(order), one)));
+}
+
+/** @type {(key: NativeKey, algorithm: Uint8Array) => NativeKey} */
+const withAlgorithm = (key, algorithm) => ({
+  ...key,
+  spki: new Uint8Array(toSpki(algorithm, key.public)),
+  pkcs8: key.pkcs8 && new Uint8Array(toPkcs8(algorithm, unwrapPkcs8(key.pkcs8))),
+});
 
 /** @type {(prime: Uint8Array, generator: Uint8Array, known: { secret?: any, public?: any }) => NativeKey} */
 function dhKey(prime, generator, { secret, public: given }) {
@@ -169,4 +182,5 @@ module.exports = {
   restrict,
   toFixedSignature,
   unwrapPkcs8,
+  withExplicitCurve,
 };

@@ -4,8 +4,8 @@ const { fromBigInt, trimmed } = require('internal/crypto/asn1');
 const { toBytes } = require('internal/crypto/bytes');
 const { curveFamily } = require('internal/crypto/curves');
 const { DIGEST_SIZES, findDigest } = require('internal/crypto/digests');
-const { dhKey, fromBinding, identifier, restrict } = require('internal/crypto/native_keys');
-const { coded, incompatibleOptions, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { dhKey, fromBinding, identifier, restrict, withExplicitCurve } = require('internal/crypto/native_keys');
+const { coded, incompatibleOptions, invalidArgValue } = require('internal/errors/codes');
 const { validateInteger, validateString } = require('internal/errors/validators');
 
 const binding = internalBinding('crypto');
@@ -63,9 +63,11 @@ function dsa({ modulusLength, divisorLength }) {
 /** @type {PairKind} */
 function ec({ namedCurve, paramEncoding }) {
   validateString(namedCurve, 'options.namedCurve');
-  if (paramEncoding === 'explicit') throw unsupported('A paramEncoding other than "named"');
-  if (paramEncoding != null && paramEncoding !== 'named') throw invalidArgValue('options.paramEncoding', paramEncoding);
-  return native(curveFamily(namedCurve));
+  if (![undefined, null, 'named', 'explicit'].includes(paramEncoding)) {
+    throw invalidArgValue('options.paramEncoding', paramEncoding);
+  }
+  const task = native(curveFamily(namedCurve));
+  return paramEncoding === 'explicit' ? { ...task, finish: (key) => withExplicitCurve(fromBinding(key)) } : task;
 }
 
 /** @type {PairKind} */

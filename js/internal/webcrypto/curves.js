@@ -37,16 +37,14 @@ const agreeing = {
   usages: { private: ['deriveKey', 'deriveBits'], public: [] },
 
   async derive({ public: other }, { algorithm, material }, length) {
-    if (
-      other.material.type !== 'public' ||
-      other.algorithm.name !== algorithm.name ||
-      other.material.key.family !== material.key.family
-    ) {
-      throw exception('InvalidAccessError', 'algorithm.public must be a public key of the same algorithm and curve');
-    }
+    /** @param {string} message */
+    const unfit = (message) => exception('InvalidAccessError', message);
+    if (other.material.type !== 'public') throw unfit('algorithm.public must be a public key');
+    if (other.algorithm.name !== algorithm.name) throw unfit('key algorithm mismatch');
+    if (other.material.key.family !== material.key.family) throw unfit('Named curve mismatch');
     const secret = await compute((done) => binding.agree(material.key.handle, other.material.key.handle, done));
     if (length !== null && length > secret.length * 8) {
-      throw exception('OperationError', `The shared secret has only ${secret.length * 8} bits`);
+      throw exception('OperationError', `The derived bit length is too small: it is ${secret.length * 8}`);
     }
     return length === null ? secret : firstBits(secret, length);
   },

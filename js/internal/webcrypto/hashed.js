@@ -20,7 +20,7 @@ const HMAC = {
   operations: { generateKey: hmacKey, importKey: hmacKey, keyLength: hmacKey, sign: {} },
   usages: { secret: ['sign', 'verify'] },
   keyLength: ({ hash, length }) => length ?? HASHES[hash.name].blockBits,
-  jwkNames: ({ hash }) => [hash.name.replace('SHA-', 'HS')],
+  jwkNames: ({ hash }) => [hash.name.startsWith('SHA-') ? hash.name.replace('SHA-', 'HS') : undefined],
 
   describe({ hash, length }, material) {
     const bits = material.bytes.length * 8;

@@ -61,7 +61,8 @@ class CryptoKey {
 
   /** @type {(depth: number, options: object, inspect: Function) => string} */
   [Symbol.for('nodejs.util.inspect.custom')](depth, options, inspect) {
-    const { type, extractable, algorithm, usages } = this;
+    const { material, extractable, algorithm, usages } = checked(this);
+    const { type } = material;
     return depth < 0 ? '[CryptoKey]' : `CryptoKey ${inspect({ type, extractable, algorithm, usages }, options)}`;
   }
 }

@@ -85,8 +85,8 @@ function exportKey(format, { material, algorithm, extractable, usages }) {
 
 /** @type {(key: Slots, usages: string[]) => object} */
 function publicKeyOf({ material, algorithm }, usages) {
-  if (material.type === 'secret') throw exception('NotSupportedError', `${algorithm.name} has no public keys`);
-  if (material.type === 'public') throw exception('InvalidAccessError', 'The key is not private');
+  if (material.type === 'secret') throw exception('NotSupportedError', 'key must be a private key');
+  if (material.type === 'public') throw exception('InvalidAccessError', 'key must be a private key');
   return adopt(asymmetricMaterial(material.key, 'public'), algorithm, true, usages);
 }
 
@@ -154,7 +154,7 @@ function checkJwk({ kty, use, key_ops: operations, ext }, { name }, extractable,
 /** @type {(name: string, allowed: string[], usages: string[]) => void} */
 function checkUsages(name, allowed, usages) {
   const wrong = usages.find((usage) => !allowed.includes(usage));
-  if (wrong) throw exception('SyntaxError', `This ${name} key cannot have the usage ${wrong}`);
+  if (wrong) throw exception('SyntaxError', `Unsupported key usage for this ${name} key: ${wrong}`);
 }
 
 /** @param {string[]} usages */

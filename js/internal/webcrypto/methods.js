@@ -152,9 +152,14 @@ async function crypt(usage, algorithm, key, data) {
  */
 function permitted({ name }, key, usage) {
   if (key.algorithm.name !== name) {
-    throw exception('InvalidAccessError', `The key is for ${key.algorithm.name}, not ${name}`);
+    throw exception('InvalidAccessError', `Key algorithm mismatch: the key is for ${key.algorithm.name}, not ${name}`);
   }
-  if (!key.usages.includes(usage)) throw exception('InvalidAccessError', `The key's usages do not include ${usage}`);
+  if (!key.usages.includes(usage)) {
+    throw exception(
+      'InvalidAccessError',
+      `${usage.startsWith('derive') ? 'baseKey' : 'key'} does not have ${usage} usage`,
+    );
+  }
   // The cast is sound because `normalize` has checked that the algorithm has the operation.
   return /** @type {any} */ (algorithmNamed(name));
 }

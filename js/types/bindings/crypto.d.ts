@@ -108,6 +108,7 @@ interface InternalBindings {
     generatePrime(bits: number, isSafe: boolean, congruence: Uint8Array[], done?: JobDone): Uint8Array;
     parseKey(der: Uint8Array, isPrivate: boolean): EncodedKey;
     generateKey(family: string, bits: number, detail: number, done?: JobDone): EncodedKey;
+    curveParameters(family: string): Uint8Array[];
     sign(key: object, scheme: AsymmetricScheme, message: ArrayBufferView, done?: JobDone): Uint8Array;
     verify(
       key: object,

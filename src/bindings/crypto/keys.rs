@@ -116,6 +116,23 @@ pub fn generate_key(
     })
 }
 
+/// The prime, the two coefficients, the generator's coordinates and its order. Each curve here has a cofactor of 1.
+pub fn curve_parameters(_: &mut Js, family: String) -> Result<Vec<Bytes>> {
+    let &(_, curve) = CURVES.iter().find(|(name, _)| *name == family).ok_or_else(|| unsupported(&family))?;
+    let numbers = (0..6).map(|_| BigNumber::new(&[])).collect::<Result<Vec<_>>>()?;
+    let [prime, a, b, x, y, order] = std::array::from_fn(|index| numbers[index].raw());
+    // SAFETY: the group and the numbers are live, and the library makes its own scratch space.
+    let bits = unsafe {
+        let group = LibraryObject::new(lc::EC_GROUP_new_by_curve_name(curve), lc::EC_GROUP_free)?;
+        let generator = lc::EC_GROUP_get0_generator(group.raw());
+        check(lc::EC_GROUP_get_curve_GFp(group.raw(), prime, a, b, null_mut()))?;
+        check(lc::EC_POINT_get_affine_coordinates(group.raw(), generator, x, y, null_mut()))?;
+        check(lc::EC_GROUP_get_order(group.raw(), order, null_mut()))?;
+        lc::EC_GROUP_get_degree(group.raw())
+    };
+    numbers.iter().map(|number| number.to_bytes(bits.div_ceil(8) as usize)).collect()
+}
+
 /// Runs a generator of keys or parameters, which gives up if the isolate stops.
 ///
 /// # Safety

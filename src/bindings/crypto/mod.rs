@@ -20,7 +20,7 @@ use aws_lc_rs::constant_time::verify_slices_are_equal;
 use self::cipher::{aes_wrap, cipher, cipher_finish, cipher_pad, cipher_start, cipher_tag, cipher_update};
 use self::derive::{hkdf, pbkdf2, scrypt};
 use self::digest::{digest, digest_into, hash_copy, hash_finish, hash_start, hash_update};
-use self::keys::{generate_key, parse_key};
+use self::keys::{curve_parameters, generate_key, parse_key};
 use self::numbers::{check_prime, generate_prime, power};
 use self::operations::{agree, rsa_crypt, sign, verify};
 use self::uuid::random_uuids;
@@ -59,6 +59,7 @@ pub const BINDING: Binding = Binding {
         "generatePrime" => generate_prime(bits, is_safe, congruence, done),
         "parseKey" => parse_key(der, is_private),
         "generateKey" => generate_key(family, bits, detail, done),
+        "curveParameters" => curve_parameters(family),
         "sign" => sign(key, scheme, message, done),
         "verify" => verify(key, scheme, message, signature, done),
         "rsaCrypt" => rsa_crypt(key, operation, scheme, data, done),

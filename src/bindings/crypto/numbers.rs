@@ -35,7 +35,7 @@ impl BigNumber {
         self.0.raw()
     }
 
-    fn to_bytes(&self, length: usize) -> Result<Bytes> {
+    pub fn to_bytes(&self, length: usize) -> Result<Bytes> {
         let mut bytes = vec![0; length];
         // SAFETY: the number is live, and the call writes exactly `length` bytes.
         check(unsafe { lc::BN_bn2bin_padded(bytes.as_mut_ptr(), length, self.raw()) })?;
@@ -79,7 +79,10 @@ pub fn generate_prime(
     if bits as usize > MAX_BITS {
         return Err(unsupported(format_args!("A prime of over {MAX_BITS} bits")));
     }
-    let congruence = congruence.iter().map(|bytes| BigNumber::new(bytes)).collect::<Result<Vec<_>>>()?;
+    let mut congruence = congruence.iter().map(|bytes| BigNumber::new(bytes)).collect::<Result<Vec<_>>>()?;
+    if is_safe && bits > 2 && congruence.is_empty() {
+        congruence = vec![BigNumber::new(&[4])?, BigNumber::new(&[3])?];
+    }
     let isolate = Realm::of(js).handle.clone();
     job::run(js, done, move || {
         let (search, prime) = (PrimeSearch::new(&isolate)?, BigNumber::new(&[])?);
@@ -118,6 +121,9 @@ impl<'a> PrimeSearch<'a> {
     }
 
     fn is_prime(&self, candidate: &BigNumber, checks: i32) -> Result<bool> {
+        if self.isolate.exit().is_some() {
+            return Err(failed("Testing a prime")(()));
+        }
         // The library's own default suits only random candidates.
         let checks = if checks == 0 { 64 } else { checks };
         let (scratch, progress, mut answer) = (self.scratch.raw(), self.progress.raw(), 0);
@@ -126,7 +132,8 @@ impl<'a> PrimeSearch<'a> {
         Ok(answer == 1)
     }
 
-    /// The library's own search never calls back if every candidate has a small factor, so it is not used for this.
+    /// Steps by the modulus from a random start. The library's own search does not sieve both halves of a safe prime,
+    /// which makes it ten times slower, and never calls back if every candidate has a small factor.
     fn find_congruent(
         &self,
         prime: &BigNumber,
@@ -135,26 +142,56 @@ impl<'a> PrimeSearch<'a> {
         modulus: &BigNumber,
         remainder: &BigNumber,
     ) -> Result<()> {
-        let other = BigNumber::new(&[])?;
+        let half = BigNumber::new(&[])?;
+        // A small candidate could be one of the divisors.
+        let divisors = if bits > 32 { odd_primes_below(1 << 16) } else { Vec::new() };
+        // SAFETY: the number is live.
+        let residue = |number: &BigNumber, divisor| unsafe { lc::BN_mod_word(number.raw(), divisor) };
         while self.isolate.exit().is_none() {
             // SAFETY: all the numbers and the scratch space are live.
-            let has_size = unsafe {
+            unsafe {
                 check(lc::BN_rand(prime.raw(), bits as c_int, lc::BN_RAND_TOP_ONE, lc::BN_RAND_BOTTOM_ANY))?;
-                check(lc::BN_nnmod(other.raw(), prime.raw(), modulus.raw(), self.scratch.raw()))?;
-                check(lc::BN_sub(prime.raw(), prime.raw(), other.raw()))?;
+                check(lc::BN_nnmod(half.raw(), prime.raw(), modulus.raw(), self.scratch.raw()))?;
+                check(lc::BN_sub(prime.raw(), prime.raw(), half.raw()))?;
                 check(lc::BN_add(prime.raw(), prime.raw(), remainder.raw()))?;
-                check(lc::BN_rshift1(other.raw(), prime.raw()))?;
-                lc::BN_num_bits(prime.raw()) == bits
-            };
-            let passes = |checks| {
-                Ok::<_, Throw>(self.is_prime(prime, checks)? && (!is_safe || self.is_prime(&other, checks)?))
-            };
-            if has_size && passes(1)? && passes(0)? {
-                return Ok(());
+            }
+            let sieve: Vec<_> =
+                divisors.iter().map(|&by| (by, residue(prime, by), residue(modulus, by))).collect();
+            // SAFETY: the number is live.
+            for step in (0..1 << 20).take_while(|_| unsafe { lc::BN_num_bits(prime.raw()) } == bits) {
+                // A residue of 1 means that the divisor divides the half.
+                if sieve.iter().all(|(by, start, stride)| (start + step * stride) % by > is_safe.into()) {
+                    // SAFETY: both numbers are live.
+                    check(unsafe { lc::BN_rshift1(half.raw(), prime.raw()) })?;
+                    let passes = |checks| {
+                        Ok::<_, Throw>(
+                            self.is_prime(prime, checks)? && (!is_safe || self.is_prime(&half, checks)?),
+                        )
+                    };
+                    if passes(1)? && passes(0)? {
+                        return Ok(());
+                    }
+                }
+                // SAFETY: both numbers are live.
+                check(unsafe { lc::BN_add(prime.raw(), prime.raw(), modulus.raw()) })?;
             }
         }
         Err(failed("Generating a prime")(()))
     }
+}
+
+fn odd_primes_below(bound: u64) -> Vec<u64> {
+    let mut is_composite = vec![false; bound as usize];
+    let is_prime = |&number: &u64| {
+        let is_prime = !is_composite[number as usize];
+        if is_prime {
+            (number * number..bound)
+                .step_by(number as usize)
+                .for_each(|multiple| is_composite[multiple as usize] = true);
+        }
+        is_prime
+    };
+    (3..bound).step_by(2).filter(is_prime).collect()
 }
 
 fn scratch() -> Result<LibraryObject<lc::BN_CTX>> {

@@ -54,6 +54,13 @@ test('DSA, RSA-PSS and secp256k1 keys', async () => {
   }
 });
 
+test('a curve can be spelt out in a key', () => {
+  const { publicKey, privateKey } = crypto.generateKeyPairSync('ec', { namedCurve: 'P-384', paramEncoding: 'explicit' });
+  const [spki, sec1] = [publicKey.export({ type: 'spki', format: 'pem' }), privateKey.export({ type: 'sec1', format: 'pem' })];
+  equal(spki.length > 500, true);
+  equal(crypto.verify('sha256', data, spki, crypto.sign('sha256', data, sec1)), true);
+});
+
 test('RSA with PKCS #1 padding', () => {
   const padding = crypto.constants.RSA_PKCS1_PADDING;
   for (const message of [Buffer.alloc(0), Buffer.of(0, 1, 0), Buffer.alloc(245)]) {

@@ -64,6 +64,18 @@ test("SQLite's memory counts, and is given back", async () => {
   equal(/ERR_LIMIT_EXCEEDED|ERR_WORKER_OUT_OF_MEMORY/.test(error.code), true, error);
 });
 
+test('forgotten statements and connections are collected, and images fit in', async () => {
+  const body = () => {
+    const { DatabaseSync } = require('node:sqlite');
+    const db = new DatabaseSync(':memory:');
+    db.exec('CREATE TABLE t AS SELECT 7 AS a');
+    for (let round = 0; round < 20_000; round++) db.prepare('SELECT a FROM t').get();
+    for (let round = 0; round < 1000; round++) new DatabaseSync(':memory:').deserialize(db.serialize());
+    return db.prepare('SELECT a FROM t').get().a;
+  };
+  equal(await run(LIMITS, body), 7);
+});
+
 test('rows without end exhaust only their own isolate', async () => {
   const body = (sql) => new (require('node:sqlite').DatabaseSync)(':memory:').prepare(sql).all();
   await rejects(run(LIMITS, body, { workerData: `${ENDLESS} SELECT i FROM n` }), { code: 'ERR_WORKER_OUT_OF_MEMORY' });
