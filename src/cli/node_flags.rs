@@ -42,6 +42,7 @@ const GENERAL: &[FlagRow] = &[
     ("no-deprecation", Nothing, "Drop deprecation warnings"),
     ("throw-deprecation", Nothing, "Throw deprecation warnings"),
     ("trace-deprecation", Nothing, "Print deprecation warnings with their stacks"),
+    ("enable-source-maps", Nothing, "Follow the source maps of packages in node_modules too"),
     ("trace-exit", Nothing, "Print the stack of each call of process.exit()"),
     ("experimental-vm-modules", Nothing, "Offer vm.SourceTextModule and vm.SyntheticModule"),
     ("pending-deprecation", Nothing, ""),
@@ -85,7 +86,7 @@ const TEST: &[FlagRow] = &[
 
 /// Switches that ask for what isoproc always does.
 const ALWAYS_ON: &str = "\
-    enable-source-maps experimental-abortcontroller experimental-detect-module experimental-fetch \
+    experimental-abortcontroller experimental-detect-module experimental-fetch \
     experimental-global-customevent experimental-global-navigator experimental-global-webcrypto \
     experimental-json-modules experimental-modules experimental-repl-await experimental-require-module \
     experimental-sqlite experimental-strip-types experimental-test-snapshots experimental-top-level-await \

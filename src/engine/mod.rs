@@ -42,3 +42,4 @@ pub use platform::init;
 pub use probe::take_shared_locks;
 pub use scavenger::scavenge;
 pub use spare::{drop_spares, keep_spares};
+pub use v8_internals::isolate::resize_stack;

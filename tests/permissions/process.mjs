@@ -3,6 +3,7 @@ import net from 'node:net';
 import os from 'node:os';
 import { text } from 'node:stream/consumers';
 import tty from 'node:tty';
+import v8 from 'node:v8';
 import { go, runtime } from 'isoproc';
 import { DENIED, expect } from './outcome.mjs';
 
@@ -27,6 +28,8 @@ expect([
   [() => (process.env.TZ = 'Asia/Tokyo'), DENIED],
   [() => runtime.maxProcs(runtime.maxProcs()), DENIED],
   [() => runtime.stats(), DENIED],
+  [() => v8.setFlagsFromString('--stack-size=2000'), DENIED],
+  [() => v8.getHeapSnapshot(), 'ERR_UNSUPPORTED_OPERATION'],
   [() => os.getPriority(), DENIED],
   [() => os.setPriority(0), DENIED],
   [() => go(() => Promise.try(process.kill, process.pid, 0).catch((error) => error.code)), DENIED],

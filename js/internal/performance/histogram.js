@@ -2,6 +2,7 @@
 
 const { invalidArgType, outOfRange, unsupported } = require('internal/errors/codes');
 const { inspectMembers } = require('internal/inspect/members');
+const { markCloneable } = require('internal/messaging/clone');
 const { illegalConstructor } = require('internal/webidl/interfaces');
 const { Buckets } = require('internal/performance/buckets');
 const { clearInterval, setInterval } = require('internal/timers/index');
@@ -23,6 +24,7 @@ class Histogram {
   constructor(buckets) {
     if (!(buckets instanceof Buckets)) throw illegalConstructor();
     this.#buckets = buckets;
+    markCloneable(this, 'internal/performance/histogram');
   }
 
   static {
@@ -123,7 +125,7 @@ class RecordableHistogram extends Histogram {
       throw invalidArgType('other', 'an instance of RecordableHistogram', other);
     }
     const { counts, exceeds } = bucketsOf(other);
-    bucketsOf(this).exceeds += exceeds;
+    bucketsOf(this).add(Infinity, exceeds);
     for (const [value, times] of counts) bucketsOf(this).add(value, times);
   }
 }
@@ -192,6 +194,16 @@ function toPositive(value, name) {
   return Number(value);
 }
 
+/** @param {Histogram} histogram As in Node, a clone shares the counts of its original. */
+function serialize(histogram) {
+  return [histogram instanceof RecordableHistogram, ...bucketsOf(histogram).share()];
+}
+
+/** @param {[boolean, import('internal/performance/buckets').Range, BigUint64Array]} description */
+function deserialize([isRecordable, range, shared]) {
+  return new (isRecordable ? RecordableHistogram : Histogram)(new Buckets(range, shared));
+}
+
 refuse(Histogram.prototype, 'histogram', [
   'burnRate',
   'ccdf',
@@ -213,4 +225,4 @@ refuse(Histogram.prototype, 'histogram', [
 refuse(RecordableHistogram.prototype, 'histogram', ['recordCorrected', 'subtract']);
 inspectMembers(Histogram, ['min', 'max', 'mean', 'exceeds', 'stddev', 'count', 'percentiles'], { title: 'Histogram' });
 
-module.exports = { RecordableHistogram, createHistogram, monitorEventLoopDelay };
+module.exports = { RecordableHistogram, createHistogram, deserialize, monitorEventLoopDelay, serialize };

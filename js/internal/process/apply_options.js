@@ -6,8 +6,8 @@ const { hasOption, optionValue } = require('internal/process/options');
 /** @type {Record<string, (value: string) => void>} */
 const ACTIONS = {
   '--disable-proto': disableProto,
-  '--expose-gc': () =>
-    Object.defineProperty(globalThis, 'gc', { value: gc, writable: true, enumerable: true, configurable: true }),
+  '--enable-source-maps': () => internalBinding('source_maps').setEnabled(true),
+  '--expose-gc': () => exposeGc(globalThis),
   '--no-deprecation': () => (process.noDeprecation = true),
   '--no-warnings': () => (process.noProcessWarnings = true),
   '--pending-deprecation': () => (process.pendingDeprecation = true),
@@ -21,6 +21,12 @@ const ACTIONS = {
 
 function applyOptions() {
   for (const name of Object.keys(ACTIONS).filter(hasOption)) ACTIONS[name](optionValue(name) ?? '');
+}
+
+/** @param {object} global That of the isolate, or of a context. */
+function exposeGc(global) {
+  const enumerable = global === globalThis;
+  Reflect.defineProperty(global, 'gc', { value: gc, writable: true, enumerable, configurable: true });
 }
 
 /** @param {{ execution?: string }} [options] */
@@ -50,4 +56,4 @@ function disableProto(mode) {
   Object.defineProperty(Object.prototype, '__proto__', { get: refuse, set: refuse, configurable: true });
 }
 
-module.exports = { applyOptions };
+module.exports = { applyOptions, exposeGc };

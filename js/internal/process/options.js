@@ -21,6 +21,12 @@ function hasOption(name) {
   return values.has(name);
 }
 
+/** @type {(name: string, isOn: boolean) => void} For this isolate only. */
+function setSwitch(name, isOn) {
+  if (isOn) values.set(name, []);
+  else values.delete(name);
+}
+
 /**
  * The last value given.
  * @param {string} name
@@ -52,5 +58,6 @@ module.exports = {
   isNested: startup.isNested,
   optionValue,
   optionValues,
+  setSwitch,
   withoutOptions,
 };

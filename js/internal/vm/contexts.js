@@ -2,6 +2,7 @@
 
 const { invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
 const { validateBoolean, validateObject, validateString } = require('internal/errors/validators');
+const { hasOption } = require('internal/process/options');
 const { importKeyFor, setReferrer } = require('internal/vm/imports');
 
 const binding = internalBinding('vm');
@@ -35,6 +36,7 @@ function createContext(sandbox = {}, options = {}) {
     hasOwnMicrotasks: microtaskMode !== undefined,
     importKey,
   });
+  if (hasOption('--expose-gc') && !('gc' in global)) require('internal/process/apply_options').exposeGc(global);
   const contextified = sandbox === DONT_CONTEXTIFY ? global : sandbox;
   globals.set(contextified, global);
   setReferrer(importKey, contextified);

@@ -21,6 +21,7 @@ class Child extends KeepAlive {
   #awaitingExit = [];
   /** @type {((statistics?: Record<string, number>) => void)[]} */
   #awaitingHeap = [];
+  #isOnline = false;
 
   /**
    * @param {any} worker
@@ -74,6 +75,8 @@ class Child extends KeepAlive {
   #on(event, value) {
     enterContext(this.#context);
     if (event === 'online') {
+      this.#isOnline = true;
+      this.#awaitingHeap.forEach(() => binding.measureHeap(/** @type {number} */ (this.#id)));
       this.#worker.emit('online');
     } else if (event === 'error') {
       this.#drain();
@@ -153,7 +156,8 @@ class Child extends KeepAlive {
   /** @returns {Promise<Record<string, number> | undefined>} Undefined if the worker ends first. */
   async measureHeap() {
     if (this.#id === undefined) return undefined;
-    binding.measureHeap(this.#id);
+    // A worker that has not started cannot be interrupted, and its script may then never yield.
+    if (this.#isOnline) binding.measureHeap(this.#id);
     return new Promise((resolve) => this.#awaitingHeap.push(resolve));
   }
 

@@ -14,6 +14,7 @@ const PER_ISOLATE = new Map(
     '--conditions': /./,
     '--disable-warning': /./,
     '--dns-result-order': /^(?:verbatim|ipv4first|ipv6first)$/,
+    '--enable-source-maps': null,
     '--experimental-loader': /./,
     '--experimental-vm-modules': null,
     '--import': /./,

@@ -7,6 +7,7 @@ interface InternalBindings {
     heapStatistics(): Record<string, number>;
     spaceStatistics(): Record<string, number | string>[];
     isOneByte(text: string): boolean;
+    resizeStack(kib: number): void;
     serialize(value: unknown, viewType: (view: ArrayBufferView) => number): Uint8Array;
     /** Fails if `reviveView` gives nothing. */
     deserialize(

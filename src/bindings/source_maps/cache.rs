@@ -27,6 +27,9 @@ const TIME_SHARE: Nanos = 100;
 #[derive(Default)]
 pub struct Maps {
     pub is_disabled: Cell<bool>,
+    /// Whether maps are followed inside `node_modules`. By default they are not, because some packages, such as Pyodide,
+    /// find their own files through a stack.
+    pub covers_packages: Cell<bool>,
     /// By the name that stacks give the module.
     entries: RefCell<HashMap<String, CachedMap>>,
     /// The time at which the CPU time spent on loading so far will be within the share that `TIME_SHARE` allows.
@@ -51,7 +54,7 @@ impl Maps {
     /// `None` if no module has this name, and `Some(None)` if the module has no usable map.
     pub fn map_of(&self, js: &Js, script: &str) -> Option<Option<Rc<SourceMap>>> {
         let source = source_named(js, script)?;
-        if self.is_disabled.get() {
+        if self.is_disabled.get() || (!self.covers_packages.get() && script.contains("/node_modules/")) {
             return Some(None);
         }
         if let Some(entry) = self.entries.borrow().get(script)

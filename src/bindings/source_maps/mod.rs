@@ -42,7 +42,9 @@ fn is_enabled(js: &mut Js) -> Result<bool> {
 }
 
 fn set_enabled(js: &mut Js, enabled: bool) -> Result<()> {
-    state::<Maps>(js).is_disabled.set(!enabled);
+    let maps = state::<Maps>(js);
+    maps.is_disabled.set(!enabled);
+    maps.covers_packages.set(enabled);
     Ok(())
 }
 

@@ -4,7 +4,9 @@ mod wire;
 
 use wire::{deserialize, serialize};
 
-use crate::engine::native::{Binding, Js, ObjectBuilder, Result, natives};
+use super::permits::permit;
+use crate::engine::IsolateLimits;
+use crate::engine::native::{Binding, Js, ObjectBuilder, Result, Throw, natives};
 
 pub const BINDING: Binding = Binding {
     name: "v8",
@@ -14,6 +16,7 @@ pub const BINDING: Binding = Binding {
         "deserialize" => deserialize(bytes, revive_view),
         "heapStatistics" => heap_statistics(),
         "isOneByte" => is_one_byte(text),
+        "resizeStack" => resize_stack(kib),
         "serialize" => serialize(value, view_type),
         "spaceStatistics" => space_statistics(),
     },
@@ -56,6 +59,17 @@ fn code_statistics<'s>(js: &mut Js<'s, '_>) -> Result<Option<ObjectBuilder<'s>>>
     Ok(Some(copy_numbers!(js, ObjectBuilder::new(js), code:
         code_and_metadata_size bytecode_and_metadata_size external_script_source_size
         cpu_profiler_metadata_size)))
+}
+
+fn resize_stack(js: &mut Js, kib: usize) -> Result<()> {
+    permit(js).check_process("changing the stack's size")?;
+    let allowed = 128..=IsolateLimits::MAX_STACK >> 10;
+    if !allowed.contains(&kib) {
+        let message = format!("--stack-size must be from 128 to {} KiB. Received {kib}", allowed.end());
+        return Err(Throw::range_error("ERR_OUT_OF_RANGE", message));
+    }
+    crate::engine::resize_stack(js, kib << 10);
+    Ok(())
 }
 
 fn cached_data_version_tag(_: &mut Js) -> Result<u32> {

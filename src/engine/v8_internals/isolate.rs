@@ -16,6 +16,7 @@
 //! cppgc's `Persistent` and the inspector check the creating thread, so neither may be used.
 //! `tests/isolates/migration.mjs` guards all this against upgrades of V8.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::engine::handle::IsolateHandle;
+use crate::engine::limits::IsolateLimits;
 use crate::engine::platform::TaskRoute;
 use crate::engine::realm::Realm;
 
@@ -34,9 +36,16 @@ unsafe extern "C" {
     fn discard_thread_specific_metadata(isolate: *mut c_void);
 }
 
+/// The isolate's data slot that holds the size of its stack, as a number.
+const STACK_SIZE_SLOT: u32 = 1;
+
+thread_local! {
+    /// The address from which the stack of the isolate that this thread entered last is measured.
+    static STACK_START: Cell<usize> = const { Cell::new(0) };
+}
+
 pub struct MovableIsolate {
     owned: ManuallyDrop<v8::OwnedIsolate>,
-    stack_size: usize,
     pub route: TaskRoute,
     known_threads: KnownThreads,
 }
@@ -54,16 +63,19 @@ pub struct Entered<'a> {
 impl MovableIsolate {
     /// JavaScript may use `stack_size` bytes below the frame that enters the isolate.
     pub fn new(params: v8::CreateParams, stack_size: usize, handle: &Arc<IsolateHandle>) -> Self {
-        let (owned, route) = TaskRoute::create_isolate(params, handle);
+        let (mut owned, route) = TaskRoute::create_isolate(params, handle);
+        owned.set_data(STACK_SIZE_SLOT, std::ptr::without_provenance_mut(stack_size));
         // SAFETY: `v8::Isolate::new` leaves the isolate entered, and nothing has been entered since.
         unsafe { owned.exit() };
-        Self { owned: ManuallyDrop::new(owned), stack_size, route, known_threads: KnownThreads::default() }
+        Self { owned: ManuallyDrop::new(owned), route, known_threads: KnownThreads::default() }
     }
 
     #[inline]
     pub fn enter(&mut self) -> Entered<'_> {
         let here = 0u8;
-        let limit = std::ptr::from_ref(&here).addr() - self.stack_size;
+        let start = std::ptr::from_ref(&here).addr();
+        STACK_START.set(start);
+        let limit = start - self.owned.get_data(STACK_SIZE_SLOT).addr();
         // SAFETY: `&mut self` shows that no other thread is inside, and `Entered` exits on this one.
         // `Limits` keeps `stack_size` well within an M's stack.
         unsafe {
@@ -128,6 +140,14 @@ impl DerefMut for Entered<'_> {
     fn deref_mut(&mut self) -> &mut Self::Target {
         self.owned
     }
+}
+
+/// Changes the size of the running isolate's stack, at once and for its later turns.
+pub fn resize_stack(isolate: &mut v8::Isolate, size: usize) {
+    let size = size.min(IsolateLimits::MAX_STACK);
+    isolate.set_data(STACK_SIZE_SLOT, std::ptr::without_provenance_mut(size));
+    // SAFETY: the limit must lie within this thread's stack, which has room for `MAX_STACK` below the turn's start.
+    unsafe { set_stack_limit(address(isolate), STACK_START.get() - size) };
 }
 
 /// The C++ `v8::Isolate*`.

@@ -135,6 +135,16 @@ test('Error.prepareStackTrace decides alone', () => {
   }
 });
 
+test('a package keeps its own file in stacks, until maps are asked for', () => {
+  mkdirSync(`${root}/node_modules`);
+  const path = `${root}/node_modules/package.cjs`;
+  writeFileSync(path, `${CODE}\n//# sourceMappingURL=${inline(MAP)}`);
+  require(path);
+  equal(topOf(make()), `${path}:2:1`);
+  process.setSourceMapsEnabled(true);
+  equal(topOf(make()), `${root}/node_modules/a.ts:10:5`);
+});
+
 test('following maps can be turned off', () => {
   equal(process.sourceMapsEnabled, true);
   process.setSourceMapsEnabled(false);

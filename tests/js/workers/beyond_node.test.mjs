@@ -67,3 +67,9 @@ test('messages that have arrived outlast `close`, until its event', async () => 
   await next(peer.on('message', (value) => seen.push(value)), 'close');
   deepEqual(seen, [1, 2, 3]);
 });
+
+test('a worker can be asked about its heap before it has started', async () => {
+  const worker = start('for (;;);');
+  equal((await worker.getHeapStatistics()).number_of_native_contexts, 1);
+  await worker.terminate();
+});

@@ -1,5 +1,8 @@
 import { open } from 'node:fs/promises';
 import { readFileSync } from 'node:fs';
+import { createHistogram } from 'node:perf_hooks';
+import { createContext, runInContext } from 'node:vm';
+import { moveMessagePortToContext } from 'node:worker_threads';
 import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
 import { next, run, start } from './helpers.mjs';
 
@@ -65,4 +68,23 @@ test('a FileHandle that is in use stays where it is', async () => {
   throws(() => moved(file), { name: 'DataCloneError' });
   equal((await reading).length > 0, true);
   await file.close();
+});
+
+test("a histogram's clone shares its counts", async () => {
+  const histogram = createHistogram();
+  for (const value of [1, 2049, 5e9]) histogram.record(value);
+  const before = histogram.toJSON();
+  deepEqual(structuredClone(histogram).toJSON(), before);
+  await run('for (let count = 0; count < 7; count++) threads.workerData.record(100)', { workerData: histogram });
+  deepEqual([histogram.count, histogram.percentile(50), histogram.max], [10, 100, before.max]);
+});
+
+test('a port that is moved to a context gets messages of that context', async () => {
+  const { port1, port2 } = new MessageChannel();
+  const context = createContext();
+  context.port = moveMessagePortToContext(port1, context);
+  runInContext('port.onmessage = ({ data }) => port.postMessage([data.list instanceof Array, data.list[0]]); port.start()', context);
+  port2.postMessage({ list: [7] });
+  deepEqual(await next(port2), [true, 7]);
+  port2.close();
 });

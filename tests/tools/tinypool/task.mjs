@@ -1,0 +1,3 @@
+let calls = 0;
+
+export default (number) => ({ square: number * number, calls: ++calls });
