@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustix::fs::{Mode, OFlags};
@@ -40,6 +40,11 @@ impl Permit {
 
     pub fn own_cwd(&self) -> Option<&OwnCwd> {
         self.1.as_deref()
+    }
+
+    /// The program's current directory, if the program has one of its own.
+    pub fn cwd(&self) -> Option<PathBuf> {
+        self.files().map(Files::cwd).or_else(|| self.own_cwd()?.get().ok())
     }
 
     /// For an unrestricted program, the path to give the kernel in place of `path`.

@@ -4,6 +4,7 @@ const { validateDelay } = require('internal/test_runner/calls');
 const { testFailure } = require('internal/test_runner/failure');
 const { invalidArgType } = require('internal/errors/codes');
 const { validateInteger, validateObject } = require('internal/errors/validators');
+const { nextTick } = require('internal/loop/ticks');
 const { clearTimeout, setTimeout } = require('internal/timers/index');
 
 class Plan {
@@ -30,8 +31,10 @@ class Plan {
     if (++this.#actual === this.#expected) this.#onMet?.();
   }
 
-  /** Throws if the plan has not been met, or returns a promise if the plan may wait to be met. */
-  check() {
+  /** Rejects if the plan is not met, after as long as the plan may wait. */
+  async check() {
+    // Node takes more microtasks to get here, and real tests make their last assertions in those.
+    if (this.#actual < this.#expected) await new Promise((resolve) => nextTick(resolve));
     const expected = this.#expected;
     const wait = this.#wait;
     if (this.#actual === expected) return undefined;

@@ -62,7 +62,7 @@ function pack(value, parents) {
       .map((key) => [key, pack(Reflect.get(value, key), [...parents, value]), value.propertyIsEnumerable(key)]);
     return { properties };
   } catch {
-    return { text: show(value) };
+    return { text: show(value, { breakLength: Infinity }) };
   }
 }
 

@@ -129,7 +129,7 @@ unsafe extern "C" fn unlink(name: *const c_char) -> c_int {
 }
 
 unsafe extern "C" fn getcwd(buffer: *mut c_char, room: usize) -> *mut c_char {
-    let own = with_call(|call| call.connection.permit.files().map(|files| files.cwd())).flatten();
+    let own = with_call(|call| call.connection.permit.cwd()).flatten();
     // SAFETY: SQLite passes a buffer of `room` bytes, and the name is copied only if it fits with its zero byte.
     unsafe {
         match own.map(|path| path.into_os_string().into_vec()) {

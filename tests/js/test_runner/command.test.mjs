@@ -29,6 +29,8 @@ test('each file has its own environment, folder, signals, output and exit', asyn
       assert.equal(await fs.promises.realpath('.'), __dirname + '/sub');
       assert.equal(require('node:child_process').execSync('cat data.txt'), 'inside');
       require('node:child_process').execSync('echo from a child', { stdio: 'inherit' });
+      new (require('node:sqlite').DatabaseSync)('made.db').exec('create table t (c)');
+      assert.ok(fs.existsSync(__dirname + '/sub/made.db'));
       fs.writeSync(1, 'by descriptor\\n');
       const alive = setInterval(() => {}, 1000);
       await new Promise((resolve) => process.once('SIGUSR2', resolve).kill(process.pid, 'SIGUSR2'));

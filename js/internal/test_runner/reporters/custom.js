@@ -28,7 +28,11 @@ function attachCustom(specifier, write) {
 
 /** @param {string} specifier */
 async function load(specifier) {
-  const reporter = /** @type {any} */ (await importDynamically(specifier)).default;
+  /** @type {any} */
+  const { default: reporter } = await importDynamically(specifier).catch((error) => {
+    if (error?.code === 'ERR_MODULE_NOT_FOUND') error.message = `Cannot load the reporter ${specifier}: ${error.message}`;
+    throw error;
+  });
   if (!reporter) throw invalidArgValue('Reporter', specifier, 'is not a valid reporter');
   const isClass = typeof reporter === 'function' && Object.hasOwn(reporter.prototype ?? {}, 'constructor');
   return isClass ? new reporter() : reporter;

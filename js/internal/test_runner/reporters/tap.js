@@ -8,6 +8,9 @@ const WRAPPERS = ['testCodeFailure', 'hookFailed', 'uncaughtException', 'unhandl
 /** @type {Record<string, string>} */
 const ESCAPES = { '\b': 'b', '\f': 'f', '\t': 't', '\n': 'n', '\r': 'r', '\v': 'v' };
 
+/** A value that could not be cloned from a test file arrives as an object with only this method. */
+const INSPECT = Symbol.for('nodejs.util.inspect.custom');
+
 /** Deeper values are shown on one line. */
 const MAX_DEPTH = 32;
 
@@ -83,7 +86,7 @@ function entry(name, value, parents) {
   if (value === undefined) return [];
   if (value === null) return [`${key}: ~`];
   if (typeof value === 'string' && /[\n\r]/.test(value)) return [`${key}: |-`, ...value.split(/\r\n?|\n/).map(nested)];
-  if (typeof value !== 'object' || parents.length > MAX_DEPTH) {
+  if (typeof value !== 'object' || parents.length > MAX_DEPTH || Object.hasOwn(value, INSPECT)) {
     return [`${key}: ${show(value, { breakLength: Infinity })}`];
   }
   if (parents.includes(value)) return [`${key}: <Circular>`];
