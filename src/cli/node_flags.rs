@@ -89,9 +89,10 @@ const ALWAYS_ON: &str = "\
     experimental-abortcontroller experimental-detect-module experimental-fetch \
     experimental-global-customevent experimental-global-navigator experimental-global-webcrypto \
     experimental-json-modules experimental-modules experimental-repl-await experimental-require-module \
-    experimental-sqlite experimental-strip-types experimental-test-snapshots experimental-top-level-await \
-    experimental-wasm-modules experimental-websocket experimental-worker network-family-autoselection \
-    no-global-search-paths require-module strip-types use-openssl-ca use-system-ca zero-fill-buffers";
+    experimental-sqlite experimental-strip-types experimental-test-module-mocks experimental-test-snapshots \
+    experimental-top-level-await experimental-wasm-modules experimental-websocket experimental-worker \
+    network-family-autoselection no-global-search-paths require-module strip-types use-openssl-ca \
+    use-system-ca zero-fill-buffers";
 
 /// Options that are refused, with the reason. Each may be given a value after `=`.
 const REFUSED: [(&str, &str); 5] = [

@@ -1,4 +1,4 @@
-import { mock, run } from 'node:test';
+import { run } from 'node:test';
 import { deepEqual, equal, test, throws } from '../harness.mjs';
 import { outcomes, project, testFile } from './project.mjs';
 
@@ -50,7 +50,6 @@ test('watch mode runs the files that a change affects, and new files', async () 
 
 test('what is missing is refused', async () => {
   throws(() => run({ coverage: true }), { code: 'ERR_UNSUPPORTED_OPERATION' });
-  throws(() => mock.module('node:fs'), { code: 'ERR_UNSUPPORTED_OPERATION' });
   for (const option of ['--experimental-test-coverage', '--test-reporter=lcov', '--test-shard=1', '--test-name-pattern=(']) {
     equal((await project({}).run(['--test', option])).code, 2, option);
   }

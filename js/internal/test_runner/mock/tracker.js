@@ -1,7 +1,8 @@
 // `mock` and `t.mock`: makes mocks, and restores all that it has made.
 
+const { callerLocation } = require('internal/test_runner/calls');
 const { mockFunction } = require('internal/test_runner/mock/function');
-const { invalidArgType, invalidArgValue, unsupported } = require('internal/errors/codes');
+const { invalidArgType, invalidArgValue } = require('internal/errors/codes');
 const { validateBoolean, validateFunction, validateObject } = require('internal/errors/validators');
 
 /** @param {unknown} value */
@@ -84,8 +85,11 @@ class MockTracker {
     return proxy;
   }
 
-  module() {
-    throw unsupported('mock.module');
+  /** @type {(specifier: unknown, options?: object) => object} */
+  module(specifier, options = {}) {
+    const context = require('internal/test_runner/mock/module').mockModule(specifier, options, callerLocation()?.file);
+    this.#mocks.push(context);
+    return context;
   }
 
   restoreAll() {

@@ -30,7 +30,9 @@ function attachCustom(specifier, write) {
 async function load(specifier) {
   /** @type {any} */
   const { default: reporter } = await importDynamically(specifier).catch((error) => {
-    if (error?.code === 'ERR_MODULE_NOT_FOUND') error.message = `Cannot load the reporter ${specifier}: ${error.message}`;
+    if (error?.code === 'ERR_MODULE_NOT_FOUND') {
+      error.message = `Cannot load the reporter ${specifier}: ${error.message}`;
+    }
     throw error;
   });
   if (!reporter) throw invalidArgValue('Reporter', specifier, 'is not a valid reporter');
