@@ -212,3 +212,29 @@ fn a_granted_port_survives_deploys_and_worker_processes() {
     server.write("a/index.cjs", "module.exports = (req, res) => res.end();");
     eventually(|| TcpStream::connect(("127.0.0.1", port)).is_err());
 }
+
+#[test]
+fn an_https_server_listens_only_on_a_granted_port() {
+    let port = free_port();
+    let source = format!(
+        "const https = require('https'), pem = require('fs').readFileSync(`${{__dirname}}/identity.pem`);
+        const secure = https.createServer({{ key: pem, cert: pem }}, (req, res) => res.end('secure'));
+        const outcome = require('events').once(secure.listen({port}, '127.0.0.1'), 'listening');
+        outcome.catch(() => {{}});
+        module.exports = (req, res) => outcome.then(
+            () => https.get('https://localhost:{port}', {{ ca: pem, family: 4 }}, (answer) => answer.pipe(res)),
+            (error) => res.end(error.message));"
+    );
+    let grant = format!("['127.0.0.1:{port}']");
+    let settings = format!("tenants.a.permissions = {{ listen = {grant}, connect = {grant} }}");
+    let identity = include_str!("../js/tls/certificates/self_signed.pem");
+    let server = Server::start(&[
+        ("isoproc.toml", &settings),
+        ("a/identity.pem", identity),
+        ("a/index.cjs", &source),
+        ("b/identity.pem", identity),
+        ("b/index.cjs", &source),
+    ]);
+    assert_eq!(server.get("a", "/").body, "secure");
+    assert!(server.get("b", "/").body.contains("An https server needs a port of its own"));
+}

@@ -1,59 +1,30 @@
-// What `getPeerCertificate` shows of a certificate (RFC 5280). Nothing here decides whether to trust one.
+// What `getPeerCertificate` shows of a certificate. Nothing here decides whether to trust one.
 
 const { Buffer } = require('internal/buffer/index');
-const { elementsOf } = require('internal/crypto/der');
+const { TAGS, bitLength, bitsOf, membersOf, oidOf, readSequence, toBigInt, trimmed } = require('internal/crypto/asn1');
+const { readCertificate, showGeneralName } = require('internal/crypto/x509_fields');
 
-/** @typedef {{ tag: number, bytes: any }} Element A DER value, and a Buffer of its contents. */
+/** @typedef {import('internal/crypto/asn1').Element} Element */
 
-// DER tags.
-const VERSION = 0xa0;
-const EXTENSIONS = 0xa3;
-const UTC_TIME = 0x17;
-const TELETEX_STRING = 0x14;
-const BMP_STRING = 0x1e;
-
-// Object identifiers, in hexadecimal.
-const ALT_NAMES = '551d11';
-const BASIC_CONSTRAINTS = '551d13';
-const EXTENDED_KEY_USAGE = '551d25';
-const AUTHORITY_ACCESS = '2b06010505070101';
-const RSA = '2a864886f70d010101';
+// Object identifiers.
+const ALT_NAMES = '2.5.29.17';
+const BASIC_CONSTRAINTS = '2.5.29.19';
+const EXTENDED_KEY_USAGE = '2.5.29.37';
+const AUTHORITY_ACCESS = '1.3.6.1.5.5.7.1.1';
+const RSA = '1.2.840.113549.1.1.1';
 
 /** @type {Record<string, string>} */
-const ACCESS_METHODS = { '2b06010505073001': 'OCSP', '2b06010505073002': 'CA Issuers' };
+const ACCESS_METHODS = { '1.3.6.1.5.5.7.48.1': 'OCSP', '1.3.6.1.5.5.7.48.2': 'CA Issuers' };
 /** @type {Record<string, object>} */
 const CURVES = {
-  '2a8648ce3d030107': { bits: 256, asn1Curve: 'prime256v1', nistCurve: 'P-256' },
-  '2b81040022': { bits: 384, asn1Curve: 'secp384r1', nistCurve: 'P-384' },
-  '2b81040023': { bits: 521, asn1Curve: 'secp521r1', nistCurve: 'P-521' },
+  '1.2.840.10045.3.1.7': { bits: 256, asn1Curve: 'prime256v1', nistCurve: 'P-256' },
+  '1.3.132.0.34': { bits: 384, asn1Curve: 'secp384r1', nistCurve: 'P-384' },
+  '1.3.132.0.35': { bits: 521, asn1Curve: 'secp521r1', nistCurve: 'P-521' },
 };
-
-/** @type {Record<string, string>} */
-const ATTRIBUTES = {
-  550403: 'CN',
-  550404: 'SN',
-  550405: 'serialNumber',
-  550406: 'C',
-  550407: 'L',
-  550408: 'ST',
-  550409: 'street',
-  '55040a': 'O',
-  '55040b': 'OU',
-  '55040c': 'title',
-  '55040d': 'description',
-  '55040f': 'businessCategory',
-  550411: 'postalCode',
-  '55042a': 'GN',
-  '0992268993f22c640101': 'UID',
-  '0992268993f22c640119': 'DC',
-  '2a864886f70d010901': 'emailAddress',
-};
-/** @type {Record<number, string>} */
-const NAME_KINDS = { 0x81: 'email', 0x82: 'DNS', 0x86: 'URI', 0x87: 'IP Address' };
 
 /** @type {(chain: Uint8Array[], linked?: boolean) => any} */
 function describeChain(chain, linked) {
-  const all = chain.map((der) => describe(Buffer.from(der)));
+  const all = chain.map(describeAny);
   for (const [index, certificate] of linked ? all.entries() : []) {
     const issuer = all[index + 1] ?? (hasIssued(certificate, certificate) ? certificate : undefined);
     if (issuer !== undefined) certificate.issuerCertificate = issuer;
@@ -61,31 +32,31 @@ function describeChain(chain, linked) {
   return all[0];
 }
 
-/** @type {(raw: any) => Record<string, any>} */
+/** @type {(der: Uint8Array) => Record<string, any>} A peer's malformed certificate must not make a program throw. */
+function describeAny(der) {
+  const raw = Buffer.from(der);
+  try {
+    return describe(raw);
+  } catch {
+    return { subject: Object.create(null), issuer: Object.create(null), raw };
+  }
+}
+
+/** @param {Uint8Array} raw */
 function describe(raw) {
-  const [signed] = childrenOf(elementsOf(raw)[0]);
-  const parts = childrenOf(signed).filter(({ tag }) => tag !== VERSION);
-  const [serial, , issuer, validity, subject, key] = parts;
-  const extensions = childrenOf(childrenOf(parts.find(({ tag }) => tag === EXTENSIONS))[0]).map(childrenOf);
-  /** @param {string} id */
-  const extension = (id) =>
-    childrenOf(childrenOf(extensions.find(([first]) => first?.bytes.toString('hex') === id)?.at(-1))[0]);
-  const [from, to] = childrenOf(validity).map(readTime);
-  const altNames = extension(ALT_NAMES)
-    .filter(({ tag }) => tag in NAME_KINDS)
-    .map(readAltName)
-    .join(', ');
-  const access = extension(AUTHORITY_ACCESS);
-  const usages = extension(EXTENDED_KEY_USAGE).map(readIdentifier);
+  const { subject, issuer, extension, spki, from, to, serial } = readCertificate(raw);
+  const [altNames, access, constraints, usages] = [ALT_NAMES, AUTHORITY_ACCESS, BASIC_CONSTRAINTS, EXTENDED_KEY_USAGE]
+    .map(extension)
+    .map((list) => list && membersOf(list));
   return {
-    subject: readName(subject),
-    issuer: readName(issuer),
-    ...(altNames && { subjectaltname: altNames }),
-    ...(access.length > 0 && { infoAccess: readAccess(access) }),
-    ca: extension(BASIC_CONSTRAINTS)[0]?.bytes[0] === 0xff,
-    ...readKey(key),
-    valid_from: from,
-    valid_to: to,
+    subject: grouped(subject.flat()),
+    issuer: grouped(issuer.flat()),
+    ...(altNames && { subjectaltname: altNames.map(showGeneralName).join(', ') }),
+    ...(access && { infoAccess: readAccess(access) }),
+    ca: constraints?.[0]?.bytes[0] === 0xff,
+    ...readKey(spki),
+    valid_from: showTime(from),
+    valid_to: showTime(to),
     // The fingerprints are getters, so that a connection loads node:crypto only if a script reads one.
     get fingerprint() {
       return fingerprint(raw, 'sha1');
@@ -96,111 +67,63 @@ function describe(raw) {
     get fingerprint512() {
       return fingerprint(raw, 'sha512');
     },
-    ...(usages.length > 0 && { ext_key_usage: usages }),
-    serialNumber: serial?.bytes
-      .toString('hex')
-      .replace(/^00(?=.)/, '')
-      .toUpperCase(),
+    ...(usages && { ext_key_usage: usages.map((usage) => oidOf(usage)) }),
+    serialNumber: hex(trimmed(serial)) || '0',
     raw,
   };
 }
 
-/** @type {(element: Element | undefined) => Element[]} */
-const childrenOf = (element) => (element ? elementsOf(element.bytes) : []);
+/** @type {(bytes: any) => string} */
+const hex = (bytes) => bytes.toString('hex').toUpperCase();
 
-/** @param {Element} name */
-function readName(name) {
+/** @param {[key: string, value: string][]} attributes One that is repeated becomes an array. */
+function grouped(attributes) {
   const result = Object.create(null);
-  for (const [id, value] of childrenOf(name).flatMap(childrenOf).map(childrenOf)) {
-    if (value === undefined) continue;
-    const key = ATTRIBUTES[id.bytes.toString('hex')] ?? readIdentifier(id);
-    result[key] = key in result ? [result[key], readText(value)].flat() : readText(value);
+  for (const [key, pairs] of Map.groupBy(attributes, ([name]) => name)) {
+    result[key] = pairs.length === 1 ? pairs[0][1] : pairs.map(([, value]) => value);
   }
   return result;
-}
-
-/** @param {Element} text */
-function readText({ tag, bytes }) {
-  if (tag === BMP_STRING && bytes.length % 2 === 0) {
-    return /** @type {any} */ (Buffer.from(bytes)).swap16().toString('utf16le');
-  }
-  return bytes.toString(tag === TELETEX_STRING ? 'latin1' : 'utf8');
-}
-
-/** @param {Element} identifier An object identifier, which is given in its dotted form. */
-function readIdentifier({ bytes }) {
-  const numbers = [0];
-  for (const byte of bytes) {
-    numbers.push(Number(numbers.pop()) * 128 + (byte & 0x7f));
-    if (byte < 0x80) numbers.push(0);
-  }
-  const top = Math.min(2, Math.floor(numbers[0] / 40));
-  return [top, numbers[0] - top * 40, ...numbers.slice(1, -1)].join('.');
 }
 
 /** @param {Element[]} descriptions */
 function readAccess(descriptions) {
   const result = Object.create(null);
-  for (const [method, place] of descriptions.map(childrenOf)) {
-    if (!(place?.tag in NAME_KINDS)) continue;
-    const key = `${ACCESS_METHODS[method.bytes.toString('hex')] ?? readIdentifier(method)} - ${NAME_KINDS[place.tag]}`;
-    result[key] = [...(result[key] ?? []), place.bytes.toString('latin1')];
+  for (const [method, place] of descriptions.map(membersOf)) {
+    const [kind, location] = showGeneralName(place).split(/:(.*)/s);
+    const key = `${ACCESS_METHODS[oidOf(method)] ?? oidOf(method)} - ${kind}`;
+    result[key] ??= [];
+    result[key].push(location.startsWith('"') ? JSON.parse(location) : location);
   }
   return result;
 }
 
-/** @param {Element | undefined} info A SubjectPublicKeyInfo. */
-function readKey(info) {
-  const [algorithm, bitString] = childrenOf(info);
-  const [kind, parameter] = childrenOf(algorithm).map(({ bytes }) => bytes.toString('hex'));
-  const bytes = bitString?.bytes.subarray(1);
-  if (info === undefined || bytes === undefined) return {};
-  if (kind !== RSA) return CURVES[parameter] && { pubkey: bytes, ...CURVES[parameter] };
-  const [modulus = 0n, exponent = 0n] = childrenOf(elementsOf(bytes)[0]).map((part) =>
-    BigInt(`0x0${part.bytes.toString('hex')}`),
-  );
-  const { length } = info.bytes;
-  const header = length < 0x80 ? [length] : length < 0x100 ? [0x81, length] : [0x82, length >> 8, length & 0xff];
+/** @param {Uint8Array} spki */
+function readKey(spki) {
+  const [algorithm, key] = readSequence(spki);
+  const [kind, parameter] = membersOf(algorithm);
+  if (oidOf(kind) !== RSA) {
+    const curve = parameter?.tag === TAGS.OID ? CURVES[oidOf(parameter)] : undefined;
+    return curve && { pubkey: Buffer.from(bitsOf(key)), ...curve };
+  }
+  const [modulus, exponent] = readSequence(bitsOf(key)).map(({ bytes }) => trimmed(bytes));
   return {
-    modulus: modulus.toString(16).toUpperCase(),
-    bits: modulus.toString(2).length,
-    exponent: `0x${exponent.toString(16).toUpperCase()}`,
-    pubkey: Buffer.concat([Uint8Array.of(info.tag, ...header), info.bytes]),
+    modulus: hex(modulus),
+    bits: bitLength(modulus),
+    exponent: `0x${toBigInt(exponent).toString(16).toUpperCase()}`,
+    pubkey: Buffer.from(spki),
   };
 }
 
-/** @param {Element} name */
-function readAltName({ tag, bytes }) {
-  const text = NAME_KINDS[tag] === 'IP Address' ? formatIp(bytes) : bytes.toString('latin1');
-  // Quote and escape special characters, so that one name in the comma-separated list cannot look like two.
-  const escaped = /[^ -~]|["',\\]/.test(text) ? JSON.stringify(text).replaceAll(',', '\\u002c') : text;
-  return `${NAME_KINDS[tag]}:${escaped}`;
-}
-
-/** @type {(bytes: any) => string} */
-function formatIp(bytes) {
-  if (bytes.length === 4) return bytes.join('.');
-  const hex = bytes.toString('hex').toUpperCase();
-  // Groups of four digits, without leading zeroes.
-  return hex.replace(/0{0,3}(.{1,4}?)(?=(?:.{4})*$)/g, ':$1').slice(1);
-}
-
-/**
- * Formats a time as in `Jan  2 03:04:05 2030 GMT`.
- * @param {Element} time
- */
-function readTime({ tag, bytes }) {
-  const digits = bytes.toString('latin1');
-  const full = tag === UTC_TIME ? `${digits < '50' ? 20 : 19}${digits}` : digits;
-  const date = new Date(full.replace(/^(....)(..)(..)(..)(..)/, '$1-$2-$3T$4:$5:'));
-  const [, day = '', month, year, clock] = date.toUTCString().split(' ');
-  return `${month} ${day.replace(/^0/, ' ')} ${clock} ${year} GMT`;
+/** @param {number} time Gives text such as `Jan  2 03:04:05 2030 GMT`. */
+function showTime(time) {
+  const [, day, month, year, clock] = new Date(time).toUTCString().split(' ');
+  return Number.isNaN(time) ? 'Bad time value' : `${month} ${day.replace(/^0/, ' ')} ${clock} ${year} GMT`;
 }
 
 /** @type {(raw: Uint8Array, algorithm: string) => string} */
 function fingerprint(raw, algorithm) {
   const { createHash } = /** @type {any} */ (require('node/crypto'));
-  return createHash(algorithm).update(raw).digest('hex').toUpperCase().replace(/..\B/g, '$&:');
+  return hex(createHash(algorithm).update(raw).digest()).replace(/..\B/g, '$&:');
 }
 
 /**
@@ -208,7 +131,7 @@ function fingerprint(raw, algorithm) {
  * @param {Uint8Array[]} certificates
  */
 function withLeafFirst(certificates) {
-  const all = certificates.map((der) => describe(Buffer.from(der)));
+  const all = certificates.map(describeAny);
   const leaf = all.findIndex((one) => !all.some((other) => other !== one && hasIssued(one, other)));
   return leaf <= 0 ? certificates : [certificates[leaf], ...certificates.toSpliced(leaf, 1)];
 }

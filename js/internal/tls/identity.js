@@ -7,7 +7,7 @@ const { isIP } = require('internal/net/ip');
 function checkServerIdentity(hostname, cert) {
   const host = `${hostname}`.replace(/\.$/, '');
   const { matches, reason } = isIP(host) ? compareAddress(host, cert) : compareName(host, cert);
-  // The fields of `cert` come from a reader that validates nothing, so the parser that judged the chain must agree.
+  // The fields of `cert` come from another parser than the one that judged the chain, so that one must agree.
   if (matches && (!(cert.raw instanceof Uint8Array) || internalBinding('tls').isCertificateFor(cert.raw, host))) {
     return undefined;
   }

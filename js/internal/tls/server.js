@@ -7,7 +7,7 @@ const { connectionReset } = require('internal/net/errors');
 const { Server: NetServer } = require('internal/net/server');
 const { clearTimeout, setTimeout } = require('internal/timers/index');
 const { checkCallbacks, convertALPNProtocols } = require('internal/tls/alpn');
-const { createState, stateOf } = require('internal/tls/context');
+const { createState, expectState, stateOf } = require('internal/tls/context');
 const { TLSSocket, refuseOptions } = require('internal/tls/socket');
 
 /** The key, on a server, of its contexts and of the settings that Node keeps private. */
@@ -48,8 +48,10 @@ const members = {
   /** @param {Record<string, any>} options */
   setSecureContext(options) {
     validateObject(options, 'options');
-    if (options.secureContext) throw unsupported('The option secureContext of a server');
-    this[secure].context = createState({ ...options, honorCipherOrder: options.honorCipherOrder ?? true });
+    const isReady = options.secureContext && !options.cert && !options.pfx;
+    this[secure].context = isReady
+      ? expectState(options.secureContext)
+      : createState({ ...options, honorCipherOrder: options.honorCipherOrder ?? true });
   },
 
   /** @type {(hostname: string, context: object) => void} A `*` in `hostname` stands for any part of one label. */

@@ -60,6 +60,7 @@ functions! {
     fn X509_STORE_CTX_get_error(check: Object) -> c_int;
     fn X509_STORE_CTX_get0_chain(check: Object) -> Object;
     fn X509_STORE_CTX_free(check: Object);
+    fn X509_verify(certificate: Object, key: *mut EVP_PKEY) -> c_int;
     fn X509_verify_cert(check: Object) -> c_int;
     fn X509_verify_cert_error_string(error: c_long) -> *const c_char;
 }

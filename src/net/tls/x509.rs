@@ -102,8 +102,8 @@ impl ChainPolicy {
         let untrusted = OwnedObject::stack(others)?;
         let lists = OwnedObject::stack(&self.revocation_lists)?;
         // AWS-LC does not count a certificate as self-signed unless it may sign certificates, but OpenSSL does.
-        let is_self_issued = is_self_issued(leaf);
-        let is_own_authority = is_self_issued && authorities.contains(leaf);
+        let is_self_signed = is_self_signed(leaf);
+        let is_own_authority = is_self_signed && authorities.contains(leaf);
         let flags = if self.revocation_lists.is_empty() { 0 } else { CHECK_REVOCATION_OF_ALL }
             | if self.allows_partial_chain || is_own_authority { PARTIAL_CHAIN } else { 0 };
         // SAFETY: the check borrows the store, the leaf and both stacks, which are declared before it and so outlive
@@ -124,12 +124,9 @@ impl ChainPolicy {
             let chain = ffi::items_of(ffi::X509_STORE_CTX_get0_chain(check.get()));
             let failure = match ffi::X509_STORE_CTX_get_error(check.get()) {
                 _ if is_valid => weakness_of(&chain),
+                _ if is_self_signed && !is_own_authority => Some(failure_of(DEPTH_ZERO_SELF_SIGNED_CERT)),
                 UNABLE_TO_GET_ISSUER_CERT_LOCALLY if chain.len() == 1 => {
-                    Some(failure_of(if is_self_issued {
-                        DEPTH_ZERO_SELF_SIGNED_CERT
-                    } else {
-                        UNABLE_TO_VERIFY_LEAF_SIGNATURE
-                    }))
+                    Some(failure_of(UNABLE_TO_VERIFY_LEAF_SIGNATURE))
                 }
                 error => Some(failure_of(error)),
             };
@@ -138,12 +135,15 @@ impl ChainPolicy {
     }
 }
 
-fn is_self_issued(certificate: &OwnedObject) -> bool {
+fn is_self_signed(certificate: &OwnedObject) -> bool {
     let certificate = certificate.get();
-    // SAFETY: the certificate is live, and owns both names.
+    // SAFETY: the certificate is live, and owns both names and the key, which is checked for null.
     unsafe {
+        let key = ffi::X509_get0_pubkey(certificate);
         ffi::X509_NAME_cmp(ffi::X509_get_subject_name(certificate), ffi::X509_get_issuer_name(certificate))
             == 0
+            && !key.is_null()
+            && ffi::X509_verify(certificate, key) == 1
     }
 }
 
