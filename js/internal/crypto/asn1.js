@@ -38,6 +38,13 @@ function contentsOf(element, tag) {
 /** @type {(element: Element | undefined) => Element[]} */
 const membersOf = (element) => readAll(contentsOf(element, TAGS.SEQUENCE));
 
+/** @type {(element: Element) => Element[]} The members of a sequence that must have two. */
+function pairOf(element) {
+  const members = membersOf(element);
+  if (members.length !== 2) throw malformed();
+  return members;
+}
+
 /** @type {(der: Uint8Array) => Element[]} The members of the sequence that is all of `der`. */
 function readSequence(der) {
   const sequence = readFirst(der);
@@ -145,6 +152,7 @@ module.exports = {
   numberOf,
   oidOf,
   padded,
+  pairOf,
   readAll,
   readFirst,
   readSequence,

@@ -1,7 +1,7 @@
 // `X509Certificate`.
 
 const { Buffer } = require('internal/buffer/index');
-const { TAGS, bitsOf, membersOf, oidOf, trimmed } = require('internal/crypto/asn1');
+const { TAGS, bitsOf, membersOf, oidOf, pairOf, trimmed } = require('internal/crypto/asn1');
 const { toData, toOutput } = require('internal/crypto/bytes');
 const { KeyObject, heldMaterial, toKeyObject } = require('internal/crypto/key_object');
 const { asymmetricMaterial } = require('internal/crypto/material');
@@ -76,7 +76,7 @@ class X509Certificate {
 
   get infoAccess() {
     return this.#list(INFO_ACCESS)
-      ?.map(membersOf)
+      ?.map(pairOf)
       .map(([method, place]) => `${ACCESS_METHODS[oidOf(method)] ?? oidOf(method)} - ${showGeneralName(place)}`)
       .join('\n');
   }

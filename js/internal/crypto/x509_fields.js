@@ -1,6 +1,6 @@
 // Reads the fields of a certificate (RFC 5280), and shows names as OpenSSL does.
 
-const { TAGS, bitsOf, contentsOf, membersOf, oidOf, readAll, readFirst } = require('internal/crypto/asn1');
+const { TAGS, bitsOf, contentsOf, membersOf, oidOf, pairOf, readAll, readFirst } = require('internal/crypto/asn1');
 
 /** @typedef {import('internal/crypto/asn1').Element} Element */
 
@@ -75,7 +75,7 @@ function readCertificate(der) {
 function readName(name) {
   return membersOf(name).map((part) =>
     readAll(contentsOf(part, SET)).map((attribute) => {
-      const [id, value] = membersOf(attribute);
+      const [id, value] = pairOf(attribute);
       return [ATTRIBUTES[oidOf(id)] ?? oidOf(id), textOf(value)];
     }),
   );

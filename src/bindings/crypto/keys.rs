@@ -77,9 +77,9 @@ pub fn generate_key(
     let curve = CURVES.iter().find(|(name, _)| *name == family).map(|&(_, curve)| curve);
     let kind = match family.as_str() {
         // The library would round any other size down.
-        "rsa" if bits % 128 == 0 && (512..=MAX_MODULUS_BITS).contains(&bits) => lc::EVP_PKEY_RSA,
+        "rsa" if bits.is_multiple_of(128) && (512..=MAX_MODULUS_BITS).contains(&bits) => lc::EVP_PKEY_RSA,
         "rsa" => return Err(unsupported("An RSA key whose bits are no multiple of 128 from 512 to 8192")),
-        "dsa" if bits % 64 == 0 && (512..=4096).contains(&bits) => lc::EVP_PKEY_DSA,
+        "dsa" if bits.is_multiple_of(64) && (512..=4096).contains(&bits) => lc::EVP_PKEY_DSA,
         "dsa" => return Err(unsupported("A DSA key whose bits are no multiple of 64 from 512 to 4096")),
         "ed25519" => lc::EVP_PKEY_ED25519,
         "x25519" => lc::EVP_PKEY_X25519,
@@ -99,7 +99,7 @@ pub fn generate_key(
         }
         check(lc::EVP_PKEY_keygen_init(context.raw()))?;
         if kind == lc::EVP_PKEY_RSA {
-            if detail < 3 || detail % 2 == 0 {
+            if detail < 3 || detail.is_multiple_of(2) {
                 return Err(Throw::error(
                     "ERR_OSSL_RSA_BAD_E_VALUE",
                     "bad e value: the exponent must be odd and above 1",

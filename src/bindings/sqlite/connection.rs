@@ -201,8 +201,8 @@ pub fn is_in_transaction(js: &mut Js, connection: OpenConnection) -> Result<bool
 
 pub fn location(js: &mut Js, connection: OpenConnection, schema: String) -> Result<Option<String>> {
     let schema = c_text(schema)?;
-    // SAFETY: the connection is open during a call, and SQLite returns null or text.
     connection.call(js, None, |_, _| {
+        // SAFETY: the connection is open during a call, and SQLite returns null or text.
         Ok(unsafe { text_of(ffi::sqlite3_db_filename(connection.raw(), schema.as_ptr())) })
     })
 }

@@ -224,8 +224,8 @@ pub fn expanded_sql(js: &mut Js, statement: OpenStatement) -> Result<String> {
 
 /// Returns one of the `SQLITE_STMTSTATUS_` counters. SQLite checks the number.
 pub fn status(js: &mut Js, statement: OpenStatement, counter: u8, resets: bool) -> Result<u32> {
-    // SAFETY: the statement is open during a call.
     statement.call(js, None, |_, _, raw| {
+        // SAFETY: the statement is open during a call.
         Ok(unsafe { ffi::sqlite3_stmt_status(raw, counter.into(), resets.into()) } as u32)
     })
 }
