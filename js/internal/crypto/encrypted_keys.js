@@ -1,7 +1,7 @@
 // Private keys under a passphrase: PKCS #8 with PBES2 (RFC 8018), and OpenSSL's older PEM headers.
 
 const { Buffer } = require('internal/buffer/index');
-const { TAGS, contentsOf, membersOf, numberOf, oidOf, readSequence, write } = require('internal/crypto/asn1');
+const { TAGS, contentsOf, membersOf, numberOf, oidOf, pairOf, readSequence, write } = require('internal/crypto/asn1');
 const { toOutput } = require('internal/crypto/bytes');
 const { getCipher } = require('internal/crypto/ciphers');
 const { coded, unsupported } = require('internal/errors/codes');
@@ -38,7 +38,7 @@ function decryptPkcs8(der, passphrase) {
   const [algorithm, data] = readSequence(der);
   const [scheme, parameters] = membersOf(algorithm);
   if (oidOf(scheme) !== PBES2) throw unsupported('A key that is encrypted other than by PBES2');
-  const [derivation, [cipherOid, iv]] = membersOf(parameters).map(membersOf);
+  const [derivation, [cipherOid, iv]] = pairOf(parameters).map(pairOf);
   const name = Object.keys(CIPHER_OIDS).find((name) => CIPHER_OIDS[name] === oidOf(cipherOid));
   if (!name) throw unsupported(`A key that is encrypted with the cipher ${oidOf(cipherOid)}`);
   const key = derive(derivation, passphrase, getCipher(name).keyLength);
