@@ -38,7 +38,8 @@ const tenantMembers = {
    */
   [whenDenied](denial) {
     if (current.app === undefined) return;
-    denial.message += ". An https server needs a port of its own: to answer the tenant's requests, use node:http";
+    const message = `${denial.message}. An https server needs a port of its own: to answer the tenant's requests, use node:http`;
+    Object.assign(denial, { stack: denial.stack?.replace(denial.message, () => message), message });
   },
 };
 inherit(Server, TlsServer, members, tenantMembers);

@@ -2,19 +2,17 @@
 
 const { watched } = require('internal/diagnostics/builtin');
 const { Buffer } = require('internal/buffer/index');
-const { coded, invalidArgType, invalidArgValue } = require('internal/errors/codes');
+const { coded, invalidArgValue } = require('internal/errors/codes');
 const { checkDuration } = require('internal/net/idle_timer');
 const { getContext, runInContext } = require('internal/loop/state');
 const { inherit, isInstance } = require('internal/language/inherit');
 const { normalizeArguments } = require('internal/net/ip');
 const { Link, link } = require('internal/net/link');
+const { applySocketOptions, optionMembers } = require('internal/net/tcp_options');
 const { nextTick } = require('internal/loop/ticks');
 const { setImmediate } = require('internal/timers/index');
 const { validateFunction, validateInteger, validateNumber } = require('internal/errors/validators');
 const { Duplex } = require('node/stream');
-
-/** The most seconds between keep-alive probes that Linux accepts. */
-const MAX_PROBE_DELAY = 32_767;
 
 /** The key of a method that may put a layer, such as TLS, on a new connection's transport. */
 const wrapTransport = Symbol('wrapTransport');
@@ -48,6 +46,7 @@ function Socket(options) {
     this[link].onread = new (require('internal/net/onread').OnRead)(this[link], onread);
   }
   this[link].blockList = options.blockList;
+  this.on('end', onEnd);
   applySocketOptions(this, options);
   if (isOpen) require('internal/net/descriptor').attach(this, options);
 }
@@ -62,13 +61,6 @@ function checkOptions(options) {
     validateNumber(options.keepAliveInitialDelay, 'options.keepAliveInitialDelay');
   }
   if (options.blockList) require('internal/net/block_list').validateBlockList(options.blockList);
-}
-
-/** @type {(socket: any, options: Record<string, any>) => void} */
-function applySocketOptions(socket, { noDelay, keepAlive, keepAliveInitialDelay, typeOfService }) {
-  if (typeOfService !== undefined) socket.setTypeOfService(typeOfService);
-  if (noDelay) socket.setNoDelay(true);
-  if (keepAlive) socket.setKeepAlive(true, keepAliveInitialDelay);
 }
 
 /** @type {ThisType<any> & Record<string | symbol, unknown>} */
@@ -95,6 +87,7 @@ const members = {
     }
     if (this.destroyed) {
       this._undestroy();
+      if (this.write === writeAfterEnd) delete this.write;
       this[link].bytesSent = 0;
       this[link].bytesRead = 0;
     }
@@ -108,18 +101,6 @@ const members = {
 
   /** @param {Transport} transport */
   [wrapTransport]: (transport) => transport,
-
-  /** @type {(chunk: unknown, encoding?: any, callback?: any) => boolean} */
-  write(chunk, encoding, callback) {
-    if (!this._writableState.ending || !this._readableState.endEmitted || this.allowHalfOpen) {
-      return Duplex.prototype.write.call(this, chunk, encoding, callback);
-    }
-    const error = Object.assign(new Error('This socket has been ended by the other party'), { code: 'EPIPE' });
-    const done = typeof encoding === 'function' ? encoding : callback;
-    if (typeof done === 'function') nextTick(done, error);
-    this.destroy(error);
-    return false;
-  },
 
   pause() {
     this[link].onread?.pause();
@@ -156,37 +137,6 @@ const members = {
     this[link].setTimeout(duration);
     if (listener !== undefined) this[duration === 0 ? 'removeListener' : 'once']('timeout', listener);
     return this;
-  },
-
-  setNoDelay(enable = true) {
-    this[link].setOption('noDelay', enable ? 1 : 0);
-    return this;
-  },
-
-  /** @type {(enable?: any, initialDelay?: number, interval?: number, count?: number) => unknown} */
-  setKeepAlive(enable, initialDelay, interval, count) {
-    if (typeof enable === 'object' && enable !== null) ({ enable, initialDelay, interval, count } = enable);
-    const seconds = (/** @type {any} */ milliseconds) => Math.min(Math.trunc(milliseconds / 1000), MAX_PROBE_DELAY);
-    this[link].setOption('keepAlive', enable ? 1 : 0);
-    const settings = {
-      keepAliveDelay: seconds(initialDelay),
-      keepAliveInterval: seconds(interval ?? 1000),
-      keepAliveCount: count ?? 10,
-    };
-    for (const [name, value] of Object.entries(settings)) if (enable && value > 0) this[link].setOption(name, value);
-    return this;
-  },
-
-  /** @param {number} value */
-  setTypeOfService(value) {
-    if (Number.isNaN(value)) throw invalidArgType('tos', 'of type number', value);
-    validateInteger(value, 'tos', 0, 255);
-    this[link].setOption('typeOfService', value);
-    return this;
-  },
-
-  getTypeOfService() {
-    return this[link].getOption('typeOfService');
   },
 
   ref() {
@@ -289,7 +239,22 @@ const members = {
     this._server = null;
   },
 };
-inherit(Socket, Duplex, members);
+inherit(Socket, Duplex, members, optionMembers);
+
+/** @this {any} The peer has ended. Only now is `write` replaced, so that the writes before make no check for that. */
+function onEnd() {
+  if (!this.allowHalfOpen) this.write = writeAfterEnd;
+}
+
+/** @type {(this: any, chunk: unknown, encoding?: any, callback?: any) => boolean} */
+function writeAfterEnd(chunk, encoding, callback) {
+  if (!this.writableEnded) return Object.getPrototypeOf(this).write.call(this, chunk, encoding, callback);
+  const error = Object.assign(new Error('This socket has been ended by the other party'), { code: 'EPIPE' });
+  const done = typeof encoding === 'function' ? encoding : callback;
+  if (typeof done === 'function') nextTick(done, error);
+  this.destroy(error);
+  return false;
+}
 
 /** @type {(socket: any, chunks: Uint8Array[], done: (error?: Error) => void) => void} */
 function send(socket, chunks, done) {

@@ -200,6 +200,9 @@ class TlsTransport {
 
   /** @param {Error} error */
   #fail(error) {
+    const { socket } = this.#handshake;
+    // The program has destroyed the socket below, whose `close` event is still to come.
+    if (socket._parent?.destroyed && !socket._parent.errored) return void socket.destroy();
     this.#finishWrite(error);
     this.onError(error);
   }
