@@ -44,7 +44,7 @@ fn a_bad_setting_says_what_is_allowed() {
         (run(&["--inspect", "x.js"]), ["--inspect is not supported", "no debugger"]),
         (run(&["--inspect-brk=9229", "x.js"]), ["--inspect is not supported", "no debugger"]),
         (run(&["--prof", "x.js"]), ["--prof is not supported", "no profiler"]),
-        (run(&["--experimental-loader", "./hooks.mjs", "x.js"]), ["not supported", "no loader hooks"]),
+        (run(&["--test", "--experimental-test-coverage"]), ["not supported", "coverage"]),
         (run(&["run"]), ["isoproc run", "needs a file"]),
         (run(&["run", "--schedtrace", "5", "x.js"]), ["--schedtrace", "such as 1s"]),
     ] {

@@ -2,10 +2,16 @@ import { execSync, fork, spawn, spawnSync } from 'node:child_process';
 import net from 'node:net';
 import os from 'node:os';
 import { text } from 'node:stream/consumers';
+import { run } from 'node:test';
 import tty from 'node:tty';
 import v8 from 'node:v8';
 import { go, runtime } from 'isoproc';
 import { DENIED, expect } from './outcome.mjs';
+
+async function runTestFile(isolation) {
+  const events = await run({ files: [import.meta.filename], isolation }).toArray();
+  throw events.find(({ type }) => type === 'test:fail').data.details.error.cause;
+}
 
 expect([
   [() => process.kill(process.pid, 0), DENIED],
@@ -16,6 +22,8 @@ expect([
   [() => execSync('true'), DENIED],
   [() => fork(import.meta.filename), DENIED],
   [() => go(() => Promise.try(spawnSync, 'true').catch((error) => error.code)), DENIED],
+  [() => runTestFile('isolate'), DENIED],
+  [() => runTestFile('process'), DENIED],
   [() => process.execve('/bin/false'), DENIED],
   [() => new net.Socket({ fd: 1 }), DENIED],
   [() => process.setuid(process.getuid()), DENIED],

@@ -22,7 +22,8 @@ class AssertionError extends Error {
       ),
     );
     // The first line of the stack shows the code.
-    Object.defineProperty(this, 'name', { value: `AssertionError [${CODE}]`, writable: true, configurable: true });
+    const name = { __proto__: null, value: `AssertionError [${CODE}]`, writable: true, configurable: true };
+    Object.defineProperty(this, 'name', name);
     Error.captureStackTrace(this, stackStartFn ?? new.target);
     void this.stack;
     Object.assign(this, {

@@ -6,7 +6,7 @@ const { format, formatWithOptions, inspect, stripVTControlCharacters } = library
 
 // The bundle is minified, so restore the names that scripts can see.
 for (const [name, exported] of Object.entries({ inspect, stripVTControlCharacters })) {
-  Object.defineProperty(exported, 'name', { value: name });
+  Object.defineProperty(exported, 'name', Object.setPrototypeOf({ value: name }, null));
 }
 
 require('internal/inspect/plain').followDefaults(inspect.defaultOptions);

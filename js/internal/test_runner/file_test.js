@@ -85,7 +85,8 @@ class FileTest extends TestNode {
     this.#running = launchFile(plan, this.name, workerId, this.#onLoad ? [...readers, this.#onLoad] : readers);
     this.#timeouts.clear();
     this.#resetWatchdog();
-    const exit = await this.#running.exited;
+    // A file that is stopped in a system call may take any time to end, as may a child that holds its output.
+    const exit = /** @type {any} */ (await this.untilStopped(this.#running.exited)) ?? { exitCode: null, signal: null };
     if (this.#unfinishedErrorLine !== '') this.#takeErrorText('\n');
     return exit;
   }

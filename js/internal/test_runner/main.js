@@ -7,10 +7,14 @@ const { readPatterns } = require('internal/test_runner/selection');
 const { invalidArgValue } = require('internal/errors/codes');
 const { exitWithError, loadEnvFiles } = require('internal/process/cli');
 const { hasOption, optionValue, optionValues } = require('internal/process/options');
+const { setTimeout } = require('internal/timers/index');
 const { AbortController } = require('web/abort');
 
 /** The exit code for a bad option. */
 const BAD_OPTION = 2;
+
+/** How long a failed run goes on after its summary, for what its reporters or its teardown have started. */
+const LAST_WAIT = 2000;
 
 /** @param {Startup} startup */
 async function main(startup) {
@@ -29,14 +33,18 @@ async function main(startup) {
     if (error?.code === 'ERR_MODULE_NOT_FOUND') exitWithError(error.message, 1);
     require('internal/errors/uncaught').reportUncaught(error);
   }
-  // A global setup or a reporter may have left something open.
-  if (plan.isolation !== 'none' && (plan.signal.aborted || hasOption('--test-force-exit'))) process.exit();
+  if (plan.isolation === 'none') return;
+  if (plan.signal.aborted || hasOption('--test-force-exit')) process.exit();
+  // A file that has been stopped may still hold the loop.
+  if (process.exitCode) setTimeout(() => process.exit(), LAST_WAIT).unref();
 }
 
 /** @param {Startup} startup */
 function prepare({ envFiles, requires, imports }) {
   const interruption = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => interruption.abort(`interrupted by ${name}`));
+  // A test that loops in this isolate would keep a listener from ever running.
+  const signals = optionValue('--test-isolation') === 'none' ? [] : ['SIGINT', 'SIGTERM'];
+  for (const name of signals) process.once(name, () => interruption.abort(`interrupted by ${name}`));
   try {
     // The files get these options as they are. A mistake is better reported once, here.
     for (const name of ['--test-name-pattern', '--test-skip-pattern']) readPatterns(optionValues(name), name);

@@ -54,7 +54,7 @@ const PER_PROCESS = new Map(
  */
 function readExecArgv(execArgv, nodeOptions) {
   if (execArgv !== undefined) validateArray(execArgv, 'options.execArgv');
-  const typed = execArgv === undefined ? own.execArgv : Array.from(execArgv, String);
+  const typed = execArgv === undefined ? own.execArgv : Array.from(execArgv, String).filter((word) => word !== '--');
   const fromEnvironment = splitWords(internalBinding('env').get('NODE_OPTIONS') ?? '');
   const options = [
     ...parse(splitWords(nodeOptions), fromEnvironment, 'NODE_OPTIONS'),
