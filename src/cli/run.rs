@@ -87,6 +87,7 @@ fn script(args: &Args) -> io::Result<Script> {
     let script = script.code_cache(code_cache::open(options.code_cache.as_deref()));
     let script = script.report_loads(options.node.number("watch-report").map(inherited_file));
     let script = script.command_line(CommandLine {
+        ends_process: true,
         exec_argv: args.exec_argv.clone(),
         flags: options.node.words(),
         allowed_names: node_options::allowed_names().collect::<Vec<_>>().join(" "),

@@ -161,7 +161,7 @@ fn is_alive(js: &mut Js, realm: &Realm) -> bool {
         || realm.referenced_ops.get() > 0
         // In this order: a compilation posts its result before it stops counting as pending.
         || v8_tasks::is_compiling(js, realm)
-        || realm.handle.queued_events() > 0
+        || realm.handle.has_referenced_events()
 }
 
 /// Whether the isolate has nothing of its own to wait for, so that only another isolate could wake it.

@@ -56,6 +56,8 @@ pub struct IsolateHandle {
 #[derive(Default)]
 struct Inbox {
     events: VecDeque<LoopEvent>,
+    /// One of the events keeps the loop alive.
+    has_referenced: bool,
     /// Taken by whoever wakes the loop, so that a burst of events wakes it once.
     waker: Option<Waker>,
     /// The isolate is not counted as busy in its [`BusyCounter`].
@@ -95,7 +97,15 @@ impl IsolateHandle {
 
     /// Queues work for the loop's I/O phase. The event is dropped if the isolate ends first.
     pub fn post(&self, event: impl FnOnce(&mut Js) -> Result<()> + Send + 'static) {
-        let event = Box::new(event);
+        self.push_event(Box::new(event), true);
+    }
+
+    /// [`Self::post`], for an event that does not keep the loop alive while it waits.
+    pub fn post_unreferenced(&self, event: impl FnOnce(&mut Js) -> Result<()> + Send + 'static) {
+        self.push_event(Box::new(event), false);
+    }
+
+    fn push_event(&self, event: LoopEvent, is_referenced: bool) {
         // A thread that was stopped between taking the waker and calling it would leave this isolate asleep.
         sched::unstoppable(|| {
             let posted = self.inbox.with(|inbox| {
@@ -103,6 +113,7 @@ impl IsolateHandle {
                     return Err(event);
                 }
                 inbox.events.push_back(event);
+                inbox.has_referenced |= is_referenced;
                 Ok(self.mark_busy(inbox))
             });
             // A refused event is dropped here, outside the lock, since its destructor may post.
@@ -220,7 +231,14 @@ impl IsolateHandle {
 
     /// Moves the queued events into `batch`, which is empty.
     pub(super) fn take_events(&self, batch: &mut VecDeque<LoopEvent>) {
-        self.inbox.with(|inbox| std::mem::swap(&mut inbox.events, batch));
+        self.inbox.with(|inbox| {
+            std::mem::swap(&mut inbox.events, batch);
+            inbox.has_referenced = false;
+        });
+    }
+
+    pub(super) fn has_referenced_events(&self) -> bool {
+        self.inbox.with(|inbox| inbox.has_referenced)
     }
 
     pub(super) fn queued_events(&self) -> usize {

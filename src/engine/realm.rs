@@ -190,6 +190,12 @@ impl Realm {
         if is_done { Poll::Ready(()) } else { sched::park(sched::Wait::Native) }
     }
 
+    /// Reports the exit of a stopped isolate without waiting for [`RealmState::poll_shut_down`].
+    pub fn report_exit_early(&self) {
+        self.release();
+        self.handle.report_exit();
+    }
+
     pub(super) fn drop_caches(&self) {
         let states = self.states.borrow().clone();
         states.iter().for_each(|(_, state)| state.drop_caches());

@@ -12,4 +12,6 @@ pub struct CommandLine {
     pub allowed_names: String,
     /// For each isolate that has no such limits of its own.
     pub limits: IsolateLimits,
+    /// The process exits when the program that it was started for ends. An embedder's process goes on.
+    pub ends_process: bool,
 }

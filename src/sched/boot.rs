@@ -86,7 +86,7 @@ impl Sched {
         self.sysmon.wakeup(());
         for g in self.allgs.to_vec() {
             g.kill();
-            g.lockedm.release();
+            g.lockedm.close_channel();
         }
         self.wind_down();
     }

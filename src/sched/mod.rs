@@ -58,7 +58,7 @@ pub use observe::trace;
 pub use preempt::checkpoint::checkpoint;
 pub use preempt::strays::restrain_strays;
 pub use preempt::syscall::{abandon, blocking, entersyscall, exitsyscall};
-pub use run::idle::locked::{lock_os_thread, unlock_os_thread};
+pub use run::idle::locked::{NoThreadToLock, lock_os_thread, unlock_os_thread};
 pub use run::park::{park, waiting, yield_now};
 pub use scheduler::Scheduler;
 pub use spawn::{JoinHandle, Spawn, current_group, spawn};

@@ -29,6 +29,8 @@ int napi_call_function(Env, Value, Value, size_t, Value *, Value *);
 int napi_call_threadsafe_function(void *, void *, int);
 int napi_close_escapable_handle_scope(Env, void *);
 int napi_create_async_work(Env, Value, Value, void (*)(Env, void *), void (*)(Env, int, void *), void *, void **);
+int napi_create_buffer(Env, size_t, void **, Value *);
+int napi_create_external(Env, void *, Finalize, void *, Value *);
 int napi_create_external_buffer(Env, size_t, void *, Finalize, void *, Value *);
 int napi_create_int32(Env, int32_t, Value *);
 int napi_create_promise(Env, void **, Value *);
@@ -49,6 +51,7 @@ int napi_remove_async_cleanup_hook(void *);
 int napi_resolve_deferred(Env, void *, Value);
 int napi_set_instance_data(Env, void *, Finalize, void *);
 int napi_throw_range_error(Env, const char *, const char *);
+int napi_unref_threadsafe_function(Env, void *);
 int napi_unwrap(Env, Value, void **);
 int napi_wrap(Env, Value, void *, Finalize, void *, void **);
 
@@ -110,6 +113,18 @@ static Value escaped(Env env, Info info) {
   return value;
 }
 
+static Value allocate(Env env, Info info) {
+  Value buffer = NULL;
+  napi_create_buffer(env, (size_t)1 << integer(env, argument(env, info, 0)), NULL, &buffer);
+  return buffer;
+}
+
+static Value external(Env env, Info info) {
+  Value value;
+  napi_create_external(env, NULL, NULL, NULL, &value);
+  return value;
+}
+
 static __thread int calls_on_thread, loads_on_thread;
 
 static Value count_calls(Env env, Info info) { return number(env, ++calls_on_thread); }
@@ -144,7 +159,7 @@ static Value borrowed(Env env, Info info) {
   return buffer;
 }
 
-// Work that ends only when `count` pieces are running at once.
+// Work that ends only when `count` pieces are running at once. A meeting of three prints its completions.
 
 typedef struct {
   void *work, *deferred;
@@ -160,6 +175,7 @@ static void attend(Env env, void *data) {
 static void leave(Env env, int status, void *data) {
   Meeting *meeting = data;
   napi_resolve_deferred(env, meeting->deferred, number(env, status));
+  if (meeting->count == 3) puts("completed");
   napi_delete_async_work(env, meeting->work);
   count_finalized(env, meeting, NULL);
 }
@@ -229,6 +245,23 @@ static Value announce_end(Env env, Info info) {
   return NULL;
 }
 
+// A sender that keeps no loop alive, and whose thread a hook waits for. The hook is older than the thread-safe function.
+
+static void join_in_hook(void *data) {
+  pthread_join(((Sender *)data)->thread, NULL);
+  say("joined");
+}
+
+static Value send_until_hook(Env env, Info info) {
+  static Sender sender = {.last = INTPTR_MAX};
+  napi_add_env_cleanup_hook(env, join_in_hook, &sender);
+  napi_create_threadsafe_function(env, argument(env, info, 0), NULL, string(env, "send"), 5000, 1, NULL, NULL, NULL,
+                                  receive, &sender.function);
+  napi_unref_threadsafe_function(env, sender.function);
+  pthread_create(&sender.thread, NULL, send_numbers, &sender);
+  return NULL;
+}
+
 static Value initialize(Env env, Value exports) {
   loads_on_thread++;
   Value box;
@@ -237,15 +270,18 @@ static Value initialize(Env env, Value exports) {
   Property properties[] = {
       {"Box", .value = box},
       {"announceEnd", .method = announce_end},
+      {"allocate", .method = allocate},
       {"borrowed", .method = borrowed},
       {"call", .method = call},
       {"countCalls", .method = count_calls},
       {"escaped", .method = escaped},
+      {"external", .method = external},
       {"fail", .method = fail},
       {"finalized", .getter = get_finalized},
       {"loads", .getter = count_loads},
       {"meet", .method = meet},
       {"send", .method = send},
+      {"sendUntilHook", .method = send_until_hook},
       {"truncated", .method = truncated},
   };
   napi_define_properties(env, exports, sizeof properties / sizeof *properties, properties);

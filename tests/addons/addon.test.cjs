@@ -42,6 +42,12 @@ test("a buffer over the addon's memory is a Buffer, and stays in its isolate", (
   assert.equal(buffer.length, 8);
 });
 
+test('a buffer that is too large throws, and an external can be printed', () => {
+  assert.deepEqual(addon.allocate(2), Buffer.alloc(4));
+  assert.throws(() => addon.allocate(50));
+  assert.match(require('node:util').inspect(addon.external()), /External/);
+});
+
 test('finalizers run after a collection', async () => {
   const before = addon.finalized;
   Array.from({ length: 500 }, (_, index) => [new addon.Box(index), addon.borrowed()]);

@@ -60,11 +60,34 @@ fn hooks_and_finalizers_run_at_the_end_except_after_process_exit() {
 }
 
 #[test]
+fn work_completes_before_the_hooks_and_a_newer_function_closes_before_them() {
+    const TERMINATES: &str = "const worker = new worker_threads.Worker(`const own = require(${JSON.stringify(path)});
+          own.announceEnd(process); own.meet(3); own.meet(3); require('worker_threads').parentPort.postMessage(0)`, { eval: true });
+        worker.on('message', () => { worker.terminate(); setTimeout(addon.meet, 50, 3); })";
+    with_addon(&[], |addon| {
+        let text = evaluate(addon, TERMINATES).stdout;
+        assert!(text.split("second hook").next().unwrap().matches("completed").count() >= 2, "{text}");
+        let slowly = "addon.sendUntilHook(() => JSON.stringify(process.versions)); setTimeout(() => {}, 20)";
+        assert_eq!(evaluate(addon, slowly).stdout, "joined\n");
+    });
+}
+
+#[test]
+fn the_last_threads_are_not_locked() {
+    with_addon(&[], |addon| {
+        let code =
+            "try { require(process.argv[1]) } catch (error) { setTimeout(console.log, 1, error.message) }";
+        let text = common::run(&["--max-threads", "2", "-e", code, addon]).stdout;
+        assert!(text.ends_with("the process is at its limit of threads\n"), "{text}");
+    });
+}
+
+#[test]
 fn a_task_loads_the_addon_that_it_uses() {
     with_addon(&[], |addon| {
         let main = format!(
             "const {{ go }} = require('isoproc'), addon = require({addon:?}), {{ Box }} = addon;
-            go.map([1, 2, 3], async (item) => [new Box(item).open(), await addon.meet(1), addon.loads].join(''))
+            Array.fromAsync(go.map([1, 2, 3], async (item) => [new Box(item).open(), await addon.meet(1), addon.loads].join('')))
               .then((results) => console.log(results.join()));"
         );
         let Outcome { stdout, stderr, .. } = common::run_files(&[], &[("main.cjs", &main)]);

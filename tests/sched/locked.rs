@@ -33,7 +33,7 @@ fn each_locked_g_has_a_thread_to_itself() {
             let lock = |_| {
                 let (owned, all_locked) = (owned.clone(), all_locked.clone());
                 sched::spawn("locked", async move {
-                    sched::lock_os_thread();
+                    sched::lock_os_thread().unwrap();
                     let own = thread_id();
                     assert!(owned.lock().unwrap().insert(own));
                     until(|| all_locked.is_set()).await;
@@ -59,7 +59,7 @@ fn a_locked_g_is_preempted_and_preempts() {
     run(config(1), async {
         let flag = Flag::default();
         let hog = flag.hog(Spawn::new("hog"));
-        sched::lock_os_thread();
+        sched::lock_os_thread().unwrap();
         assert_eq!(take_turns(9).await.len(), 1);
         flag.set();
         hog.await;
@@ -85,12 +85,12 @@ fn the_thread_of_a_g_that_ends_locked_exits() {
 
     run(config(2), async {
         // This takes m0, which never exits, if the main G is still on it.
-        sched::lock_os_thread();
+        sched::lock_os_thread().unwrap();
         for is_cancelled in [false, true] {
             let (locked, exited) = (Flag::default(), Flag::default());
             let (has_locked, state) = (locked.clone(), SetOnDrop(exited.clone()));
             let g = sched::spawn("locked", async move {
-                sched::lock_os_thread();
+                sched::lock_os_thread().unwrap();
                 STATE.with(|slot| *slot.lock().unwrap() = Some(state));
                 has_locked.set();
                 if is_cancelled {
@@ -109,8 +109,8 @@ fn locks_nest_and_the_last_unlock_frees_the_thread() {
     run(config(1), async {
         let own = thread_id();
         sched::unlock_os_thread();
-        sched::lock_os_thread();
-        sched::lock_os_thread();
+        sched::lock_os_thread().unwrap();
+        sched::lock_os_thread().unwrap();
         sched::unlock_os_thread();
         assert_ne!(sched::spawn("other", async { thread_id() }).await, own);
         assert_eq!(thread_id(), own);
@@ -128,7 +128,7 @@ fn stopping_the_scheduler_wakes_an_m0_that_is_locked() {
             let locked = Flag::default();
             let has_locked = locked.clone();
             sched::spawn("locked", async move {
-                sched::lock_os_thread();
+                sched::lock_os_thread().unwrap();
                 has_locked.set();
                 if !ends {
                     std::future::pending::<()>().await;

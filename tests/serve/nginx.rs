@@ -17,16 +17,23 @@ pub struct Nginx {
 }
 
 impl Nginx {
-    /// With the file's examples of `hosts` in force, and a location that no client may ask for.
+    /// With the file's examples of `hosts` and of the API in force, the latter without TLS, and with a location that no client may ask for.
     pub fn start(instances: &[Server; 3]) -> Self {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let mut site = include_str!("../../deploy/nginx.conf")
+        let (site, api) =
+            include_str!("../../deploy/nginx.conf").split_once("# upstream isoproc_admin").unwrap();
+        let api = api
+            .replace("\n#", "\n")
+            .replace("443 ssl", &format!("127.0.0.1:{port}"))
+            .replace(" ssl_", " # ssl_");
+        let mut site = format!("{site}upstream isoproc_admin{api}")
             .replace("listen 80 ", &format!("listen 127.0.0.1:{port} "))
             .replace("# shop.example", "shop.example")
             .replace("# *.shop.example", "*.shop.example")
             .replace("location / {", "location /internal { internal; return 200 secret; } location / {");
         for (number, instance) in (1..).zip(instances) {
             site = site.replace(&format!("10.0.0.{number}:8080"), &format!("127.0.0.1:{}", instance.port));
+            site = site.replace(&format!("10.0.0.{number}:9090"), &format!("127.0.0.1:{}", instance.admin));
         }
         assert!(!site.contains("server 10.0.0."));
         let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
@@ -179,4 +186,15 @@ fn a_client_cannot_speak_for_nginx() {
             .map(|name| seen[name].as_str().unwrap()),
         ["127.0.0.1", "shop.localhost:81", "http"]
     );
+}
+
+#[test]
+fn only_the_api_of_the_admin_listener_is_passed_on() {
+    let (nginx, _instances) = shop_behind_nginx("");
+    let ask = |path: &str| nginx.ask(&format!("GET {path} HTTP/1.1\r\nHost: api.example"));
+    let refused = ask("/client/v4/accounts/any/workers/scripts");
+    assert!(refused.body.contains(r#""success":false"#), "{}", refused.body);
+    for path in ["/metrics", "/client/v4/../../metrics"] {
+        assert_eq!(ask(path).status, 404, "{path}");
+    }
 }

@@ -11,6 +11,8 @@ const natives = {
   constants: { ALL_PROPERTIES: false, ONLY_ENUMERABLE: true, kPending: 'pending', kRejected: 'rejected' },
   /** @type {(object: object) => string} */
   getConstructorName: (object) => binding.constructorName(object),
+  // An external's pointer is not shown.
+  getExternalValue: () => 0n,
   /** @type {(object: object, onlyEnumerable: boolean) => PropertyKey[]} */
   getOwnNonIndexProperties: (object, onlyEnumerable) => binding.nonIndexKeys(object, onlyEnumerable),
   /** @type {(promise: Promise<unknown>) => unknown[]} */

@@ -14,7 +14,7 @@ function dlopen(module, filename, flags = RTLD_LAZY) {
   // Loading `Buffer` gives the prototype its methods.
   require('internal/buffer/index');
   const url = internalBinding('modules').fileURL(path);
-  const exports = internalBinding('addons').load(path, flags, url, Object(module.exports), FastBuffer.prototype);
+  const exports = internalBinding('addons').load(path, flags, url, Object(module.exports), FastBuffer);
   if (exports !== module.exports) module.exports = exports;
 }
 

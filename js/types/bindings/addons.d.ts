@@ -2,6 +2,6 @@
 
 interface InternalBindings {
   addons: {
-    load(path: string, flags: number, url: string, exports: object, bufferPrototype: object): unknown;
+    load(path: string, flags: number, url: string, exports: object, bufferClass: Function): unknown;
   };
 }

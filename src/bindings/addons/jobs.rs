@@ -32,7 +32,8 @@ impl JobQueue {
 
     pub fn post(&self, job: impl FnOnce(&mut Js, &Addons) + Send + 'static) {
         self.jobs.push(Box::new(job));
-        self.isolate.post(|js| {
+        // Work and thread-safe functions keep the loop alive themselves, if they are to.
+        self.isolate.post_unreferenced(|js| {
             let addons = Realm::of(js).find::<Addons>().expect("it made this queue");
             addons.jobs.run_next(js, &addons);
             Ok(())
@@ -42,9 +43,17 @@ impl JobQueue {
         }
     }
 
-    /// Returns false if no job is waiting.
-    pub fn run_next(&self, js: &mut Js, addons: &Addons) -> bool {
-        self.jobs.pop().map(|job| job(js, addons)).is_some()
+    fn run_next(&self, js: &mut Js, addons: &Addons) {
+        if let Some(job) = self.jobs.pop() {
+            job(js, addons);
+        }
+    }
+
+    /// Runs the jobs that are waiting now, and not those that they add. Returns whether there were any.
+    pub fn run_waiting(&self, js: &mut Js, addons: &Addons) -> bool {
+        let count = self.jobs.len();
+        (0..count).for_each(|_| self.run_next(js, addons));
+        count > 0
     }
 
     pub fn wake_for_next(&self, waker: &Waker) {

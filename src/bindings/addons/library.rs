@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::ffi::{c_char, c_int, c_uint};
+use std::fmt::Display;
 use std::fs::File;
 use std::mem::ManuallyDrop;
 use std::path::Path;
@@ -30,12 +31,11 @@ pub struct AddonEntry {
 }
 
 pub fn open(path: &Path, flags: c_int) -> Result<AddonEntry> {
-    try_open(path, flags).map_err(|reason| {
-        Throw::error(
-            "ERR_DLOPEN_FAILED",
-            format!("Cannot load the native addon {}: {reason}", path.display()),
-        )
-    })
+    try_open(path, flags).map_err(|reason| failure(path, reason))
+}
+
+pub fn failure(path: &Path, reason: impl Display) -> Throw {
+    Throw::error("ERR_DLOPEN_FAILED", format!("Cannot load the native addon {}: {reason}", path.display()))
 }
 
 fn try_open(path: &Path, flags: c_int) -> Result<AddonEntry, Box<dyn Error>> {

@@ -13,6 +13,7 @@ mod inspect;
 mod jobs;
 mod library;
 mod lifetimes;
+mod shutdown;
 mod state;
 
 use std::path::PathBuf;
@@ -23,10 +24,8 @@ use super::permits::permit;
 use crate::engine::native::{Binding, Js, Result, Value, natives};
 use crate::sched::{self, Wait};
 
-pub const BINDING: Binding = Binding {
-    name: "addons",
-    natives: natives! { "load" => load(path, flags, url, exports, buffer_prototype) },
-};
+pub const BINDING: Binding =
+    Binding { name: "addons", natives: natives! { "load" => load(path, flags, url, exports, buffer_class) } };
 
 /// Opens the addon and runs its initialiser. Returns what that returns, or else `exports`.
 fn load<'s>(
@@ -35,14 +34,14 @@ fn load<'s>(
     flags: i32,
     url: String,
     exports: Value<'s>,
-    buffer_prototype: v8::Local<v8::Object>,
+    buffer_class: v8::Local<v8::Function>,
 ) -> Result<Value<'s>> {
     permit(js).check_process(&format!("the native addon {}", path.display()))?;
     // The library's constructors already run on the thread that the addon will have.
-    sched::lock_os_thread();
+    sched::lock_os_thread().map_err(|error| library::failure(&path, error))?;
     let entry = sched::blocking(Wait::File, || library::open(&path, flags))
         .inspect_err(|_| sched::unlock_os_thread())?;
-    let env = Addons::of(js, buffer_prototype).add_env(js, entry.version, url);
+    let env = Addons::of(js, buffer_class).add_env(js, entry.version, url);
     // SAFETY: the initialiser needs an environment and an object of this isolate.
     let returned =
         env.enter(js, || unsafe { (entry.initialize)(&raw const *env, NapiValue::from(exports)) })?;

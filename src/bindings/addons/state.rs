@@ -1,10 +1,9 @@
-//! What an isolate's addons share, and shutting them down in the order that Node does.
+//! What an isolate's addons share.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use async_lock::Semaphore;
 
@@ -14,15 +13,14 @@ use super::env::NapiEnv;
 use super::jobs::{JobQueue, SavedContext};
 use super::lifetimes::Lifetimes;
 use crate::engine::native::{Eternal, Js};
-use crate::engine::realm::{Ending, Realm, RealmState};
-use crate::program::IsolateInfo;
+use crate::engine::realm::Realm;
 use crate::sched::Scheduler;
 
 /// How many pieces of asynchronous work run at once, at least. Addons are written for Node's pool of this many threads.
 const LEAST_WORKERS: usize = 4;
 
 pub struct Addons {
-    envs: RefCell<Vec<Rc<NapiEnv>>>,
+    pub envs: RefCell<Vec<Rc<NapiEnv>>>,
     pub jobs: Arc<JobQueue>,
     pub lifetimes: Lifetimes,
     pub cleanup_hooks: RefCell<Vec<CleanupHook>>,
@@ -33,7 +31,8 @@ pub struct Addons {
     pub queued_work: RefCell<BTreeMap<usize, SavedContext>>,
     /// The asynchronous cleanup hooks that have begun and not ended.
     pub running_hooks: Cell<usize>,
-    pub buffer_prototype: Eternal<v8::Object>,
+    /// Makes Buffers, with the arguments of `Uint8Array`.
+    pub buffer_class: Eternal<v8::Function>,
     /// Hidden properties, for `napi_wrap`, for type tags, and to mark the buffers that have `detach_key`.
     pub wrap_key: Eternal<v8::Private>,
     pub tag_key: Eternal<v8::Private>,
@@ -44,7 +43,7 @@ pub struct Addons {
 }
 
 impl Addons {
-    pub fn of(js: &mut Js, buffer_prototype: v8::Local<v8::Object>) -> Rc<Self> {
+    pub fn of(js: &mut Js, buffer_class: v8::Local<v8::Function>) -> Rc<Self> {
         let realm = Realm::of(js);
         realm.find().unwrap_or_else(|| {
             realm.insert(Self {
@@ -56,7 +55,7 @@ impl Addons {
                 workers: Arc::new(Semaphore::new(Scheduler::current().stats().procs.max(LEAST_WORKERS))),
                 queued_work: RefCell::default(),
                 running_hooks: Cell::new(0),
-                buffer_prototype: Eternal::new(js, buffer_prototype),
+                buffer_class: Eternal::new(js, buffer_class),
                 wrap_key: Eternal::new(js, v8::Private::new(js, None)),
                 tag_key: Eternal::new(js, v8::Private::new(js, None)),
                 external_key: Eternal::new(js, v8::Private::new(js, None)),
@@ -78,59 +77,8 @@ impl Addons {
         self.last_id.get()
     }
 
-    fn is_waiting(&self) -> bool {
+    /// Whether the addons have begun something that the shutdown must wait for.
+    pub fn is_waiting(&self) -> bool {
         self.running_hooks.get() > 0 || !self.queued_work.borrow().is_empty()
-    }
-
-    /// Takes one step of the shutdown, and returns whether there was one to take. Any step may add work for any other.
-    fn shut_down_step(&self, js: &mut Js) -> bool {
-        v8::scope!(let js, js);
-        if self.jobs.run_next(js, self) {
-            return true;
-        }
-        let hook = self.cleanup_hooks.borrow_mut().pop();
-        if let Some(hook) = hook {
-            hook.run(js, self);
-            return true;
-        }
-        // Work may be waiting for room in the queue of a thread-safe function.
-        let receiver = self.receivers.borrow().values().next_back().cloned();
-        if let Some(receiver) = receiver {
-            receiver.close(js, self);
-            return true;
-        }
-        if self.is_waiting() {
-            return false;
-        }
-        let instance_data = || {
-            let envs = self.envs.borrow().clone();
-            envs.iter().rev().find_map(|env| env.instance_data.get().filter(|data| data.callback.is_some()))
-        };
-        let Some(finalizer) = self.lifetimes.take_newest().or_else(|| {
-            let data = instance_data()?;
-            data.env().instance_data.set(Some(data.without_callback()));
-            Some(data)
-        }) else {
-            return false;
-        };
-        finalizer.run(js);
-        true
-    }
-}
-
-impl RealmState for Addons {
-    fn poll_shut_down(&self, js: &mut Js, ending: Ending, cx: &mut Context) -> Poll<()> {
-        // As in Node, `process.exit` waits for no addon.
-        if ending == Ending::Drained || !IsolateInfo::of(js).is_main() {
-            self.jobs.wake_for_next(cx.waker());
-            while self.shut_down_step(js) {}
-            if self.is_waiting() {
-                return Poll::Pending;
-            }
-        }
-        // The process exits without flushing what an addon has written through the C library.
-        // SAFETY: null stands for all streams.
-        unsafe { libc::fflush(std::ptr::null_mut()) };
-        Poll::Ready(())
     }
 }

@@ -21,7 +21,7 @@ use tokio_postgres::types::ToSql;
 
 pub use self::fleet::{RUN_LEASE, RunClaim};
 pub use self::pool::DatabaseEvent;
-use self::pool::{ConnectionPool, QueryKind};
+use self::pool::{DatabasePool, QueryKind};
 pub use self::url::PostgresUrl;
 use self::writes::WriteQueues;
 use super::records::new_revision;
@@ -42,14 +42,14 @@ macro_rules! parameters {
 use parameters;
 
 pub struct PostgresStore {
-    pool: Arc<ConnectionPool>,
+    pool: Arc<DatabasePool>,
     writes: Arc<WriteQueues>,
 }
 
 impl PostgresStore {
     /// No connection is opened until the first query. This must be called in a G.
     pub fn new(url: PostgresUrl, on_event: impl Fn(DatabaseEvent) + Send + Sync + 'static) -> Self {
-        let pool = ConnectionPool::new(url, Box::new(on_event));
+        let pool = DatabasePool::new(url, Box::new(on_event));
         let swept = Arc::downgrade(&pool);
         sched::spawn("postgres sweep", async move {
             let mut has_more = false;

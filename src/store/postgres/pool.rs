@@ -44,28 +44,28 @@ pub enum DatabaseEvent {
     Reachable,
 }
 
-pub struct ConnectionPool {
+pub struct DatabasePool {
     url: PostgresUrl,
-    slots: [Vec<ConnectionSlot>; 4],
+    slots: [Vec<DatabaseSlot>; 4],
     /// Why no connection could be opened, during an outage.
     outage: Mutex<Option<StoreError>>,
     on_event: Box<dyn Fn(DatabaseEvent) + Send + Sync>,
 }
 
 #[derive(Default)]
-struct ConnectionSlot {
+struct DatabaseSlot {
     /// It is locked while a connection is opened.
     connection: async_lock::Mutex<Option<Arc<PostgresConnection>>>,
     queries: AtomicUsize,
 }
 
 /// Counts a query among those of a slot.
-struct QueryInSlot<'a>(&'a ConnectionSlot);
+struct QueryInSlot<'a>(&'a DatabaseSlot);
 
-impl ConnectionPool {
+impl DatabasePool {
     pub fn new(url: PostgresUrl, on_event: Box<dyn Fn(DatabaseEvent) + Send + Sync>) -> Arc<Self> {
         let slots =
-            CONNECTIONS.map(|count| std::iter::repeat_with(ConnectionSlot::default).take(count).collect());
+            CONNECTIONS.map(|count| std::iter::repeat_with(DatabaseSlot::default).take(count).collect());
         Arc::new(Self { url, slots, outage: Mutex::default(), on_event })
     }
 
@@ -78,7 +78,7 @@ impl ConnectionPool {
     ) -> StoreResult<Vec<Row>> {
         // A server that has too many clients refuses new connections, while those that are open still work.
         let is_outage = self.outage.lock().unwrap().is_some();
-        let rank = |slot: &&ConnectionSlot| (is_outage && !slot.is_open(), slot.queries.load(Relaxed));
+        let rank = |slot: &&DatabaseSlot| (is_outage && !slot.is_open(), slot.queries.load(Relaxed));
         let slot = self.slots[kind as usize].iter().min_by_key(rank).expect("each kind has slots");
         slot.queries.fetch_add(1, Relaxed);
         let _counted = QueryInSlot(slot);
@@ -93,7 +93,7 @@ impl ConnectionPool {
         }
     }
 
-    async fn connection_in(self: &Arc<Self>, slot: &ConnectionSlot) -> StoreResult<Arc<PostgresConnection>> {
+    async fn connection_in(self: &Arc<Self>, slot: &DatabaseSlot) -> StoreResult<Arc<PostgresConnection>> {
         let mut held = slot.connection.lock().await;
         if let Some(connection) = held.as_ref().filter(|connection| !connection.client.is_closed()) {
             return Ok(connection.clone());
@@ -147,7 +147,7 @@ impl ConnectionPool {
     }
 }
 
-impl ConnectionSlot {
+impl DatabaseSlot {
     fn is_open(&self) -> bool {
         self.connection.try_lock().is_some_and(|held| held.as_ref().is_some_and(|it| !it.client.is_closed()))
     }

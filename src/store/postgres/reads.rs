@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio_postgres::Row;
 
-use super::pool::{ConnectionPool, QueryKind};
+use super::pool::{DatabasePool, QueryKind};
 use crate::store::{KvCaller, KvEntry, KvRead, KvRecord, SMALL_READ_BYTES, StoreError, StoreResult};
 
 /// `OFFSET 0` makes the planner look each key up, where it might scan the namespace for all of them. PostgreSQL knows
@@ -27,7 +27,7 @@ const LIST: &str = "
     ) AS found ON true WHERE name = $1 ORDER BY key";
 
 pub async fn read(
-    pool: Arc<ConnectionPool>,
+    pool: Arc<DatabasePool>,
     caller: KvCaller,
     namespace: String,
     read: KvRead,

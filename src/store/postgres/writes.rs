@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_channel::oneshot;
 
-use super::pool::{ConnectionPool, QueryKind};
+use super::pool::{DatabasePool, QueryKind};
 use crate::sched::{self, Wait};
 use crate::store::{KvCaller, KvWrite, StoreError, StoreFuture, StoreResult};
 
@@ -16,7 +16,7 @@ const BATCH_WRITES: usize = 256;
 const BATCH_BYTES: usize = 1 << 20;
 
 pub struct WriteQueues {
-    pool: Arc<ConnectionPool>,
+    pool: Arc<DatabasePool>,
     /// A tenant has an entry for as long as a G is sending its writes.
     waiting: Mutex<HashMap<Arc<str>, VecDeque<WaitingWrite>>>,
 }
@@ -29,7 +29,7 @@ struct WaitingWrite {
 }
 
 impl WriteQueues {
-    pub fn new(pool: Arc<ConnectionPool>) -> Arc<Self> {
+    pub fn new(pool: Arc<DatabasePool>) -> Arc<Self> {
         Arc::new(Self { pool, waiting: Mutex::default() })
     }
 

@@ -206,7 +206,7 @@ fn a_live_server_is_backed_up_and_restored_here_or_on_another_machine() {
     let backup = elsewhere.path().join("my café's.backup");
     let backup = backup.to_str().unwrap();
     let here = server.directory.path();
-    assert!(command(here, &["--backup", backup]).stderr.contains("no tenant has used KV"));
+    assert!(command(here, &["--backup", backup]).stderr.contains("nothing has been stored"));
     assert_eq!(put(&server, "a", "saved"), "null");
 
     // In a copy of one moment, the second number is the first or the one before it.

@@ -30,8 +30,10 @@ fn allocate<'s>(
     length: usize,
     data: Out<Opaque>,
 ) -> NapiResult<ArrayBuffer<'s>> {
-    check_length(env, js, length)?;
-    let buffer = v8::ArrayBuffer::new(js, length);
+    // V8's own function would end the isolate for lack of memory, where the constructor throws.
+    let length = v8::Number::new(js, length as f64);
+    let view = env.addons().buffer_class.get(js).new_instance(js, &[length.into()]).or_fail()?;
+    let buffer = view.cast::<v8::Uint8Array>().buffer(js).or_fail()?;
     data.set_if_wanted(data_of(buffer));
     Ok(buffer)
 }
@@ -206,8 +208,10 @@ fn node_buffer(
     offset: usize,
     length: usize,
 ) -> NapiResult<NapiValue> {
-    let buffer = v8::Uint8Array::new(js, memory, offset, length).or_fail()?;
-    buffer.set_prototype(js, env.addons().buffer_prototype.get(js).into()).or_fail()?;
+    let [offset, length] = [offset, length].map(|number| v8::Number::new(js, number as f64).into());
+    // A view cannot be made over a detached buffer.
+    let arguments = if memory.was_detached() { &[][..] } else { &[memory.into(), offset, length] };
+    let buffer = env.addons().buffer_class.get(js).new_instance(js, arguments).or_fail()?;
     Ok(buffer.into())
 }
 

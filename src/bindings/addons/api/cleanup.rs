@@ -1,6 +1,7 @@
 //! The hooks that run when an isolate ends.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use super::super::jobs::{JobQueue, SavedContext};
 use super::super::state::Addons;
@@ -10,6 +11,7 @@ type SyncHook = unsafe extern "C" fn(Opaque);
 type AsyncHook = unsafe extern "C" fn(*const AsyncHookHandle, Opaque);
 
 pub struct CleanupHook {
+    pub id: usize,
     env: *const NapiEnv,
     function: HookFunction,
     argument: Opaque,
@@ -23,6 +25,7 @@ enum HookFunction {
 /// `napi_async_cleanup_hook_handle`. The addon removes the hook with it, or says that the hook has finished.
 struct AsyncHookHandle {
     jobs: Arc<JobQueue>,
+    is_removed: AtomicBool,
 }
 
 impl CleanupHook {
@@ -34,6 +37,7 @@ impl CleanupHook {
         unsafe {
             SavedContext::default().call_addon(js, &*self.env, || match &self.function {
                 HookFunction::Sync(hook) => hook(self.argument),
+                HookFunction::Async(_, handle) if handle.is_removed.load(SeqCst) => {}
                 HookFunction::Async(hook, handle) => hook(Arc::as_ptr(handle), self.argument),
             });
         }
@@ -44,7 +48,12 @@ impl CleanupHook {
 extern "C" fn napi_add_env_cleanup_hook(env: EnvArg, hook: Option<SyncHook>, argument: Opaque) -> NapiStatus {
     env.plain(|env| {
         let function = HookFunction::Sync(hook.ok_or(NapiStatus::InvalidArg)?);
-        env.addons().cleanup_hooks.borrow_mut().push(CleanupHook { env, function, argument });
+        env.addons().cleanup_hooks.borrow_mut().push(CleanupHook {
+            id: env.addons().new_id(),
+            env,
+            function,
+            argument,
+        });
         Ok(())
     })
 }
@@ -74,17 +83,22 @@ extern "C" fn napi_add_async_cleanup_hook(
 ) -> NapiStatus {
     env.plain(|env| {
         let hook = hook.ok_or(NapiStatus::InvalidArg)?;
-        let handle = Arc::new(AsyncHookHandle { jobs: env.addons().jobs.clone() });
+        let handle =
+            Arc::new(AsyncHookHandle { jobs: env.addons().jobs.clone(), is_removed: AtomicBool::new(false) });
         // The addon gets the handle now or in the hook, and gives this count back when it removes the hook.
         result.set_if_wanted(Arc::into_raw(handle.clone()));
         let function = HookFunction::Async(hook, handle);
-        env.addons().cleanup_hooks.borrow_mut().push(CleanupHook { env, function, argument });
+        env.addons().cleanup_hooks.borrow_mut().push(CleanupHook {
+            id: env.addons().new_id(),
+            env,
+            function,
+            argument,
+        });
         Ok(())
     })
 }
 
-/// An addon that has no loop to wait on may call this from a thread of its own, so the removal is a job. Jobs come before
-/// hooks, so a hook that has been removed never runs.
+/// An addon that has no loop to wait on may call this from a thread of its own, so the removal is a job.
 #[unsafe(no_mangle)]
 extern "C" fn napi_remove_async_cleanup_hook(handle: *const AsyncHookHandle) -> NapiStatus {
     if handle.is_null() {
@@ -92,6 +106,7 @@ extern "C" fn napi_remove_async_cleanup_hook(handle: *const AsyncHookHandle) -> 
     }
     // SAFETY: the pointer came from `Arc::into_raw`, and the addon removes a hook once.
     let handle = unsafe { Arc::from_raw(handle) };
+    handle.is_removed.store(true, SeqCst);
     handle.jobs.clone().post(move |_, addons| {
         let mut hooks = addons.cleanup_hooks.borrow_mut();
         let is_own = |hook: &CleanupHook| matches!(&hook.function, HookFunction::Async(_, own) if Arc::ptr_eq(own, &handle));

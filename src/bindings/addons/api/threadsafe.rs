@@ -96,18 +96,29 @@ impl ThreadsafeFunction {
 }
 
 impl Receiver {
+    pub fn id(&self) -> usize {
+        self.shared.id
+    }
+
+    /// Refuses further calls, and leaves the rest of closing to a job.
+    pub fn begin_closing(&self) {
+        let mut queue = self.shared.lock();
+        queue.is_closing = true;
+        self.shared.has_room.notify_all();
+        self.shared.schedule(queue);
+    }
+
     fn dispatch(&self, js: &mut Js, addons: &Addons) {
         for _ in 0..BATCH {
             let mut queue = self.shared.lock();
-            if queue.is_closing
-                || Realm::of(js).handle.exit().is_some()
-                || (queue.items.is_empty() && queue.threads == 0)
-            {
+            if queue.is_closing || (queue.items.is_empty() && queue.threads == 0) {
                 queue.is_closing = true;
                 drop(queue);
                 return self.close(js, addons);
             }
-            let Some(item) = queue.items.pop_front() else {
+            // No JavaScript runs in a stopped isolate, so only what its shutdown waits for can have a use for an item.
+            let is_wanted = Realm::of(js).handle.exit().is_none() || addons.is_waiting();
+            let Some(item) = queue.items.pop_front_if(|_| is_wanted) else {
                 queue.is_scheduled = false;
                 return;
             };
@@ -147,12 +158,9 @@ impl Receiver {
         }
     }
 
-    /// Refuses further calls, lets the addon free the items that were not delivered, and runs its finalizer.
-    pub fn close(&self, js: &mut Js, addons: &Addons) {
-        let mut queue = self.shared.lock();
-        queue.is_closing = true;
-        let undelivered = std::mem::take(&mut queue.items);
-        drop(queue);
+    /// Lets the addon free the items that were not delivered, and runs its finalizer.
+    fn close(&self, js: &mut Js, addons: &Addons) {
+        let undelivered = std::mem::take(&mut self.shared.lock().items);
         self.shared.has_room.notify_all();
         if let Some(call_js) = self.call_js {
             for item in undelivered {
@@ -191,7 +199,7 @@ extern "C" fn napi_create_threadsafe_function(
         name.get().and(result.require())?;
         let function =
             function.get().ok().map(|_| function.cast::<v8::Function>(NapiStatus::InvalidArg)).transpose()?;
-        if !(1..=128).contains(&threads) || (function.is_none() && call_js.is_none()) {
+        if threads == 0 || (function.is_none() && call_js.is_none()) {
             return Err(NapiStatus::InvalidArg);
         }
         let addons = env.addons();

@@ -36,6 +36,11 @@ pub struct LockedG {
     depth: usize,
 }
 
+/// The scheduler needs all the threads that it can still have for its other Gs.
+#[derive(Debug, thiserror::Error)]
+#[error("the process is at its limit of threads")]
+pub struct NoThreadToLock;
+
 /// Makes the calling G run only on this thread, and this thread run only that G, until [`unlock_os_thread`] has been called
 /// as many times. If the G ends first, the thread is never used again, since the G may have left state on it.
 ///
@@ -43,10 +48,13 @@ pub struct LockedG {
 ///
 /// # Panics
 /// Outside a G.
-pub fn lock_os_thread() {
+pub fn lock_os_thread() -> Result<(), NoThreadToLock> {
     let (machine, g) = Machine::in_turn().expect("this must be called from a G");
     let _unstoppable = Unstoppable::new();
     let mut locked = machine.lockedg.borrow_mut();
+    if locked.is_none() && machine.sched.is_at_ceiling(1) {
+        return Err(NoThreadToLock);
+    }
     let locked = locked.get_or_insert_with(|| {
         let (sender, turns) = channel();
         *g.lockedm.turns.lock() = Some(Box::new(sender));
@@ -55,6 +63,7 @@ pub fn lock_os_thread() {
         LockedG { g, turns, depth: 0 }
     });
     locked.depth += 1;
+    Ok(())
 }
 
 /// Undoes one call of [`lock_os_thread`]. It does nothing in a G that is not locked.
@@ -76,13 +85,18 @@ impl LockedM {
         self.is_set.load(Relaxed)
     }
 
-    /// Closes the M's channel, because the G has ended or is unlocked, or the scheduler has stopped.
+    /// Lets go of the M, because the G has ended or is unlocked.
     #[inline]
     pub fn release(&self) {
         if self.is_set() {
             self.is_set.store(false, Relaxed);
-            let _dropped_unlocked = self.turns.lock().take();
+            self.close_channel();
         }
+    }
+
+    /// Wakes the M to exit. Unless the lock is released too, the G has no turn after this.
+    pub fn close_channel(&self) {
+        let _dropped_unlocked = self.turns.lock().take();
     }
 }
 

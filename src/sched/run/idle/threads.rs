@@ -230,7 +230,7 @@ impl Sched {
         self.is_at_ceiling(for_others)
     }
 
-    fn is_at_ceiling(&self, for_others: usize) -> bool {
+    pub(super) fn is_at_ceiling(&self, for_others: usize) -> bool {
         let needed = self.idle.tied_up.load(Relaxed) + self.idle.nprocs() + LAST_MS + for_others;
         needed > self.idle.maxmcount || self.idle.is_out_of_threads()
     }
