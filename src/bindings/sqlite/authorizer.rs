@@ -10,7 +10,7 @@ use super::call::{SqlCall, text_of, with_call};
 use super::connection::OpenConnection;
 use super::functions::CallbackKind;
 use crate::engine::native::{FromJs, IntoJs, Js, Result, Throw};
-use crate::permissions::{Denied, NEVER_GRANTED, Permission};
+use crate::permissions::{Denied, Permission};
 
 const PROCESS_WIDE_PRAGMAS: [&str; 4] =
     ["data_store_directory", "hard_heap_limit", "soft_heap_limit", "temp_store_directory"];
@@ -74,10 +74,6 @@ fn check_action(call: &SqlCall, action: c_int, subject: Option<&[u8]>, detail: O
                 ));
             }
             Ok(())
-        }
-        // The function takes and returns addresses of code.
-        ffi::SQLITE_FUNCTION if is(detail, "fts3_tokenizer") => {
-            Err(denied("fts3_tokenizer()", NEVER_GRANTED))
         }
         ffi::SQLITE_ATTACH if is_confined => check_uri(subject.ok_or_else(|| {
             denied(

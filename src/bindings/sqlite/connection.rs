@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use rusqlite::ffi;
@@ -27,6 +27,9 @@ use crate::sched::UnstoppableMutex;
 /// How many instructions of a query run between two checkpoints. They take about 20 µs.
 const INSTRUCTIONS_PER_CHECKPOINT: c_int = 1000;
 
+/// SQLite matches a pattern by recursion, without allocating, so nothing else keeps that within a thread's stack.
+const MAX_PATTERN_BYTES: c_int = 8192;
+
 /// Only its isolate uses a connection. The fields are atomic or locked because a resource must be `Sync`.
 pub struct SqlConnection {
     /// Null once the connection is closed.
@@ -36,6 +39,8 @@ pub struct SqlConnection {
     pub budget: Option<Arc<Budget>>,
     /// How many calls are in progress. There are several when a callback uses the connection.
     pub calls: AtomicU32,
+    /// The number of the latest run of an aggregate function.
+    pub last_aggregation: AtomicU64,
     pub has_authorizer: AtomicBool,
     pub is_authorizing: AtomicBool,
     /// The latest refusal to open a file for writing.
@@ -70,6 +75,7 @@ pub fn open(js: &mut Js, path: PathBuf, is_read_only: bool, timeout: i32) -> Res
         permit: permit(js),
         budget: Budget::of(js),
         calls: AtomicU32::new(0),
+        last_aggregation: AtomicU64::new(0),
         has_authorizer: AtomicBool::new(false),
         is_authorizing: AtomicBool::new(false),
         denied_write: UnstoppableMutex::default(),
@@ -105,6 +111,22 @@ pub fn open(js: &mut Js, path: PathBuf, is_read_only: bool, timeout: i32) -> Res
         ffi::sqlite3_busy_timeout(raw, timeout);
         ffi::sqlite3_progress_handler(raw, INSTRUCTIONS_PER_CHECKPOINT, Some(on_progress), null_mut());
         ffi::sqlite3_set_authorizer(raw, Some(authorizer::authorize), null_mut());
+        ffi::sqlite3_limit(raw, ffi::SQLITE_LIMIT_LIKE_PATTERN_LENGTH, MAX_PATTERN_BYTES);
+        // This function takes and returns addresses of code. It is removed, since a schema is read without the authorizer.
+        for arity in [1, 2] {
+            let name = c"fts3_tokenizer".as_ptr();
+            call.check(ffi::sqlite3_create_function_v2(
+                raw,
+                name,
+                arity,
+                ffi::SQLITE_UTF8,
+                null_mut(),
+                None,
+                None,
+                None,
+                None,
+            ))?;
+        }
         call.check(math::define_all(raw))?;
         // A restricted program usually has no folder for temporary files.
         if connection.permit.is_restricted() {
@@ -190,6 +212,12 @@ pub fn configure(js: &mut Js, connection: OpenConnection, option: String, is_on:
 
 /// Returns a limit, and sets it unless `value` is negative.
 pub fn limit(js: &mut Js, connection: OpenConnection, id: u8, value: i32) -> Result<i32> {
+    let value = match id.into() {
+        ffi::SQLITE_LIMIT_LIKE_PATTERN_LENGTH => value.min(MAX_PATTERN_BYTES),
+        // The next limit is that of SQLite's own threads, which would be outside the program's limits.
+        ..=ffi::SQLITE_LIMIT_TRIGGER_DEPTH => value,
+        _ => return Err(Throw::range_error("ERR_OUT_OF_RANGE", "There is no such limit")),
+    };
     // SAFETY: the connection is open during a call.
     connection.call(js, None, |_, _| Ok(unsafe { ffi::sqlite3_limit(connection.raw(), id.into(), value) }))
 }

@@ -2,7 +2,7 @@
 //! `js/internal/sqlite/callbacks.js`, and are known here by number, so that the garbage collector sees all cycles.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use rusqlite::ffi::{self, sqlite3_context, sqlite3_value};
 
@@ -95,7 +95,6 @@ unsafe fn call_script(
     context: *mut sqlite3_context,
     arguments: &[*mut sqlite3_value],
 ) -> Option<()> {
-    static LAST_AGGREGATION: AtomicU64 = AtomicU64::new(0);
     // SAFETY: the caller guarantees the context and the arguments. SQLite gives each aggregation zeroed memory of the
     // size that is asked for, or null.
     call.run_script(|js, callback| unsafe {
@@ -105,7 +104,7 @@ unsafe fn call_script(
             let number = ffi::sqlite3_aggregate_context(context, 8).cast::<u64>().as_mut();
             let number = number.ok_or_else(|| call.error(ffi::SQLITE_NOMEM))?;
             if *number == 0 {
-                *number = LAST_AGGREGATION.fetch_add(1, Relaxed) + 1;
+                *number = call.connection.last_aggregation.fetch_add(1, Relaxed) + 1;
             }
             aggregation = *number;
         }

@@ -66,15 +66,11 @@ pub fn create_context<'s>(
     let import_key = get(js, options, "importKey")?;
 
     let template = sandbox.map(|sandbox| global_template(js, sandbox));
-    // V8 fails only near the end of the stack, and does not always throw.
-    let made = caught(js, |js| {
-        let overflow = || Throw::new(JsErrorClass::Range, "Maximum call stack size exceeded");
-        make_context(js, template, has_own_microtasks).ok_or_else(overflow)
-    })?;
-    let context = made.map_err(|error| {
-        js.throw_exception(error);
-        Throw::Pending
-    })?;
+    // These steps fail only near the end of the stack. V8's own error is dropped, since it would lead the script to a
+    // context that has no guards.
+    let overflow = || Throw::new(JsErrorClass::Range, "Maximum call stack size exceeded");
+    let made = caught(js, |js| make_context(js, template, has_own_microtasks).ok_or_else(overflow))?;
+    let context = made.map_err(|_| overflow())?;
 
     // With one token, contexts may use each other's global objects.
     context.set_security_token(js.get_current_context().get_security_token(js));
@@ -87,7 +83,7 @@ pub fn create_context<'s>(
     let error_class = intrinsic(js, context, "Error")?;
     ContextSlot::ErrorClass.set(js, context, error_class)?;
     source_maps::install_stack_callback(js);
-    ContextOfGlobal(context).enter(js, install_guards)?;
+    caught(js, |js| ContextOfGlobal(context).enter(js, install_guards))?.map_err(|_| overflow())?;
     Ok(context.global(js))
 }
 

@@ -50,10 +50,11 @@ pub fn compile_function<'s>(
     js: &mut Js<'s, '_>,
     code: VmCode<'s>,
     context: ContextOfGlobal<'s>,
-    parameters: Vec<v8::Local<'s, v8::String>>,
+    names: Vec<String>,
     extensions: Vec<v8::Local<'s, v8::Object>>,
 ) -> Result<(v8::Local<'s, v8::Function>, bool, Option<Bytes>)> {
-    let names: Vec<_> = parameters.iter().map(|name| name.to_rust_string_lossy(js)).collect();
+    let parameters =
+        names.iter().map(|name| crate::engine::native::key(js, name)).collect::<Result<Vec<_>>>()?;
     let kind = CachedKind::Function { parameters: &names, extensions: extensions.len() };
     let (function, is_cached) = compile_code(js, code, context, kind, |js, source, options| {
         script_compiler::compile_function(

@@ -11,6 +11,11 @@ pub trait FromJs<'s>: Sized {
 
     /// `None` when the value has another type.
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self>;
+
+    /// How many bytes the conversion has copied out of V8.
+    fn copied_bytes(&self) -> usize {
+        0
+    }
 }
 
 impl<'s> FromJs<'s> for Value<'s> {
@@ -76,6 +81,10 @@ impl<'s> FromJs<'s> for String {
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         Some(value.try_cast::<v8::String>().ok()?.to_rust_string_lossy(js))
     }
+
+    fn copied_bytes(&self) -> usize {
+        self.len()
+    }
 }
 
 impl<'s> FromJs<'s> for PathBuf {
@@ -87,6 +96,10 @@ impl<'s> FromJs<'s> for PathBuf {
             Some(view) => Some(std::ffi::OsStr::from_bytes(view.bytes(js)).into()),
             None => String::from_js(js, value).map(PathBuf::from),
         }
+    }
+
+    fn copied_bytes(&self) -> usize {
+        self.as_os_str().len()
     }
 }
 
@@ -100,11 +113,20 @@ impl<'s, T: FromJs<'s>> FromJs<'s> for Option<T> {
     }
 }
 
+/// An array can hold one long string many times, and no budget is charged for the copies.
+const MAX_COPIED_BYTES: usize = 64 << 20;
+
 impl<'s, T: FromJs<'s>> FromJs<'s> for Vec<T> {
-    const EXPECTED: &'static str = "an array of the right elements";
+    const EXPECTED: &'static str = "an array of the right elements, with at most 64 MiB of text";
 
     fn from_js(js: &mut Js<'s, '_>, value: Value<'s>) -> Option<Self> {
         let array = value.try_cast::<v8::Array>().ok()?;
-        (0..array.length()).map(|index| T::from_js(js, array.get_index(js, index)?)).collect()
+        let mut room = MAX_COPIED_BYTES;
+        let convert = |index| {
+            let element = T::from_js(js, array.get_index(js, index)?)?;
+            room = room.checked_sub(element.copied_bytes())?;
+            Some(element)
+        };
+        (0..array.length()).map(convert).collect()
     }
 }

@@ -130,10 +130,28 @@ test('SQL that is nested too deeply is an error', () => {
 test('no program changes SQLite for the whole process', () => {
   const db = new DatabaseSync(':memory:');
   const refused = ['PRAGMA hard_heap_limit = 1', 'PRAGMA main."Soft_Heap_Limit"(1)', "PRAGMA temp_store_directory = '/'"];
-  for (const sql of [...refused, "SELECT fts3_tokenizer('simple')"]) {
+  for (const sql of refused) {
     throws(() => db.exec(sql), { code: 'ERR_ACCESS_DENIED', permission: 'Process' });
   }
   equal(db.prepare('PRAGMA hard_heap_limit').get().hard_heap_limit, 0);
   throws(() => db.exec("SELECT load_extension('x')"), { message: /not authorized/ });
   throws(() => new DatabaseSync(':memory:', { allowExtension: true }), { code: 'ERR_UNSUPPORTED_OPERATION' });
+});
+
+test('a pattern cannot be long enough to overflow the stack', () => {
+  const db = new DatabaseSync(':memory:');
+  db.limits.likePatternLength = 50_000;
+  const like = db.prepare('SELECT ? LIKE ? AS matches');
+  equal(like.get('a'.repeat(4096), '%a'.repeat(4096)).matches, 1);
+  throws(() => like.get('a'.repeat(25_000), '%a'.repeat(24_999)), { message: /too complex/ });
+});
+
+test('fts3_tokenizer cannot be reached through a schema', () => {
+  const db = new DatabaseSync(':memory:', { defensive: false });
+  db.exec(`CREATE TEMP TABLE t (a); PRAGMA writable_schema = ON;
+    UPDATE sqlite_temp_master SET sql = 'CREATE TABLE t (a CHECK (length(fts3_tokenizer(a))))'; PRAGMA writable_schema = RESET`);
+  throws(() => db.prepare('INSERT INTO t VALUES (?)').run('simple'), { message: /fts3_tokenizer/ });
+  const search = new DatabaseSync(':memory:');
+  search.exec("CREATE VIRTUAL TABLE f USING fts4 (a, tokenize=porter); INSERT INTO f VALUES ('running')");
+  equal(search.prepare("SELECT a FROM f WHERE f MATCH 'runs'").get().a, 'running');
 });

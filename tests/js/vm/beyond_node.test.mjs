@@ -98,3 +98,25 @@ test('what V8 cannot do is refused', async () => {
   }
   equal(vm.compileFunction('', Array.from({ length: 65_525 }, (_, index) => `a${index}`))(), undefined);
 });
+
+test('a context that could not be finished stays out of reach', () => {
+  const foreign = [];
+  let isMade = false;
+  function deep() {
+    try {
+      deep();
+    } catch {}
+    try {
+      isMade ||= Boolean(vm.createContext({}));
+    } catch (error) {
+      if (!(error instanceof Error)) foreign.push(error);
+    }
+  }
+  vm.createContext({});
+  deep();
+  equal(foreign.length, 0);
+});
+
+test('one long name is not copied many times over', () => {
+  throws(() => vm.compileFunction('', Array(1000).fill('a'.repeat(1e7))), { code: 'ERR_INVALID_ARG_TYPE' });
+});
