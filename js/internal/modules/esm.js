@@ -4,7 +4,7 @@
 // holds no state but the records, so `import` and `require` can be at work on the same modules at once.
 
 const { SavedPromise } = require('internal/language/intrinsics');
-const { byId, byURL, customization, pathOf, recordFor } = require('internal/modules/records');
+const { byId, customization, pathOf, recordFor } = require('internal/modules/records');
 
 const { isArray } = Array;
 const binding = internalBinding('modules');
@@ -134,7 +134,9 @@ async function importDynamically(specifier, referrer = '', attributes = []) {
 
 /** @param {string | null} [name] */
 function urlOfReferrer(name) {
-  if (name?.startsWith('file:') || name?.startsWith('data:') || (name && byURL.has(name))) return name;
+  if (name?.startsWith('file:') || name?.startsWith('data:')) return name;
+  // A hook may have made a module with any URL.
+  if (name && name[0] !== '/' && byId.some(({ url }) => url === name)) return name;
   return binding.fileURL(name?.startsWith('/') ? name : `${internalBinding('process').cwd()}/[eval]`);
 }
 

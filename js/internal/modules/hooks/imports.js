@@ -92,35 +92,35 @@ async function load(resolution) {
 }
 
 /** @type {(resolution: Resolution, loaded: any) => ModuleRecord} */
-function recordOf(resolution, { format, source }) {
+function recordOf(resolution, { format, source, responseURL }) {
   const key = keyOf(resolution);
   // A hook may have imported the module meanwhile.
-  if (!byURL.has(key)) byURL.set(key, makeRecord(resolution.url, key, format, source));
+  if (!byURL.has(key)) byURL.set(key, makeRecord(`${responseURL ?? resolution.url}`, format, source));
   return /** @type {ModuleRecord} */ (byURL.get(key));
 }
 
-/** @type {(url: string, key: string, format: string | undefined, source: any) => ModuleRecord} */
-function makeRecord(url, key, format, source) {
+/** @type {(url: string, format: string | undefined, source: any) => ModuleRecord} */
+function makeRecord(url, format, source) {
   if (format === 'builtin') return recordFor(url, url, format);
   if (!/^(?:module|commonjs|json|wasm|(?:module-|commonjs-)?typescript)$/.test(`${format}`)) {
     throw coded(RangeError, 'ERR_UNKNOWN_MODULE_FORMAT', `Unknown module format: ${format} for URL ${url}`);
   }
   if (source == null && format !== 'commonjs') throw badSource();
-  if (format === 'wasm') return require('internal/modules/wasm').wrap(url, key, source);
+  if (format === 'wasm') return require('internal/modules/wasm').wrap(url, url, source);
   const filename = filenameOf(url);
   if (source == null) return requiredRecord(url, filename);
   const given = textOfSource(source);
-  if (key === url && isAsOnDisk(url, filename, given, /** @type {string} */ (format))) {
+  if (isAsOnDisk(url, filename, given, /** @type {string} */ (format))) {
     if (format === 'commonjs') return requiredRecord(url, filename);
     if (format === 'module') return compile(url, binding.fetch([url], [url], undefined)[0][0]);
     // Importing a JSON file gives the same object as requiring it.
     if (!/[?#]/.test(url)) return jsonRecord(url, loadWithoutHooks(filename, false));
   }
   const [text, plainFormat] = toJavaScript(given, format, filename);
-  binding.define(key, text, plainFormat);
-  if (plainFormat === 'module') return compile(url, key);
-  if (plainFormat === 'json') return jsonRecord(url, parseJSON(key));
-  return wrapCommonJS(url, key, filename, (isMain) => runCommonJS(filename, text, isMain));
+  binding.define(url, text, plainFormat);
+  if (plainFormat === 'module') return compile(url, url);
+  if (plainFormat === 'json') return jsonRecord(url, parseJSON(url));
+  return wrapCommonJS(url, url, filename, (isMain) => runCommonJS(filename, text, isMain));
 }
 
 /** @type {(url: string, value: unknown) => ModuleRecord} */
