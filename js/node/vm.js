@@ -112,7 +112,7 @@ function compileFunction(text, params = [], options = {}) {
   const result = compiling(code, () => binding.compileFunction(code, global, names, extensions));
   if (result === undefined) throw invalidArgValue('params', params, 'must hold only identifiers');
   const [compiled, isCached, produced] = result;
-  setReferrer(code.importKey, compiled);
+  setReferrer(code.importKey, compiled, global);
   reportOnCache(compiled, code, isCached, produced);
   return compiled;
 }

@@ -26,6 +26,7 @@ const REJECTION_MODES: &[&str] = &["throw", "strict", "warn", "warn-with-error-c
 const GENERAL: &[FlagRow] = &[
     ("conditions", Text("NAME"), "Match this condition too in \"exports\" and \"imports\""),
     ("loader", Text("MODULE"), "Register this module's loader hooks"),
+    ("experimental-import-meta-resolve", Nothing, ""),
     ("experimental-loader", Text("MODULE"), ""),
     ("env-file-if-exists", Text("FILE"), "Like --env-file, but the file may be missing"),
     ("max-old-space-size", Number("MIB", 0, 1 << 20), "Limit each isolate's heap"),

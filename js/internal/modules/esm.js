@@ -160,10 +160,13 @@ function initImportMeta(id, meta) {
  * @param {string} url
  */
 function resolverFor(url) {
-  return function resolve(/** @type {unknown} */ specifier) {
+  return function resolve(/** @type {unknown} */ specifier, /** @type {unknown} */ parent = undefined) {
+    const isFromParent =
+      parent !== undefined && require('internal/process/options').hasOption('--experimental-import-meta-resolve');
+    const from = isFromParent ? `${parent}` : url;
     try {
-      if (customization.imports !== undefined) return customization.imports.resolveSync(`${specifier}`, url);
-      return binding.resolveImport(`${specifier}`, url, customization.conditions.import);
+      if (customization.imports !== undefined) return customization.imports.resolveSync(`${specifier}`, from);
+      return binding.resolveImport(`${specifier}`, from, customization.conditions.import);
     } catch (error) {
       if (error?.url === undefined) throw error;
       return error.url;

@@ -30,10 +30,7 @@ function readText(path) {
   return textOfSource(binding.readBytes(path));
 }
 
-/**
- * Whether `text` is what a file holds. Only then may the caches that isolates share be used for it.
- * @type {(path: string, text: string) => boolean}
- */
+/** @type {(path: string, text: string) => boolean} */
 function isContentOf(path, text) {
   try {
     return readText(path) === text;
@@ -71,7 +68,10 @@ function sourceForTools(filename) {
   return { text, format, isOnDisk };
 }
 
-/** @type {(filename: string, text: string) => boolean} */
+/**
+ * Has the loader load a file, and tells whether that gave `text`. Only then may shared code be used for the text.
+ * @type {(filename: string, text: string) => boolean}
+ */
 function isLoadedAs(filename, text) {
   try {
     binding.loadRequire(filename);
@@ -81,4 +81,4 @@ function isLoadedAs(filename, text) {
   }
 }
 
-module.exports = { formatOfFile, isContentOf, isTypeScript, readText, sourceForTools, textOfSource, toJavaScript };
+module.exports = { formatOfFile, isLoadedAs, isTypeScript, readText, sourceForTools, textOfSource, toJavaScript };

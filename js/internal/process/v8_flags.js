@@ -13,7 +13,8 @@ function setFlagsFromString(flags) {
     const [name, value] = flag.replaceAll('_', '-').split('=');
     if (/^--(?:no-?)?expose-gc$/.test(name)) setSwitch('--expose-gc', name === '--expose-gc');
     else if (name === '--stack-size' && current.isMainThread) resizeStack(Number(value));
-    else throw unsupported(`Setting ${flag} while a script runs`);
+    // Vitest sets this so that V8's cache keeps no context alive, which `internal/vm/imports` sees to in any case.
+    else if (name !== '--no-compilation-cache') throw unsupported(`Setting ${flag} while a script runs`);
   }
 }
 

@@ -10,11 +10,16 @@ const NO_FLAG = Symbol('no flag');
 /** The module classes need the option, since tools take their presence for the user's wish that they be used. */
 const hasVmModules = require('internal/process/options').hasOption('--experimental-vm-modules');
 
-/**
- * An entry lasts as long as code with its key.
- * @type {WeakMap<any, { loader: Function | symbol | undefined, referrer?: unknown }>}
- */
+/** @typedef {{ loader: Function | symbol | undefined, referrer?: unknown }} LoaderEntry */
+
+/** @type {WeakMap<any, LoaderEntry | WeakRef<LoaderEntry>>} By key. An entry lasts as long as code with that key. */
 const loaders = new WeakMap();
+/**
+ * By global object and key, the entries of code that can run in only one context. V8's compilation cache keeps keys
+ * alive, and would keep each such context too if `loaders` held these entries strongly.
+ * @type {WeakMap<object, WeakMap<any, LoaderEntry>>}
+ */
+const entriesOfContexts = new WeakMap();
 
 /**
  * @param {unknown} loader An `importModuleDynamically` option.
@@ -32,15 +37,29 @@ function importKeyFor(loader, isOwn = false) {
   return key;
 }
 
-/** @type {(key: symbol, referrer: unknown) => void} Sets what a loader gets as its second argument. */
-function setReferrer(key, referrer) {
-  const entry = loaders.get(key);
-  if (entry !== undefined) entry.referrer = referrer;
+/**
+ * @param {symbol} key
+ * @param {unknown} referrer What a loader gets as its second argument.
+ * @param {VmGlobal} [global] That of the context to which the code is bound, if it is.
+ */
+function setReferrer(key, referrer, global) {
+  const entry = entryOf(key);
+  if (entry === undefined) return;
+  entry.referrer = referrer;
+  if (global === undefined) return;
+  entriesOfContexts.getOrInsertComputed(global, () => new WeakMap()).set(key, entry);
+  loaders.set(key, new WeakRef(entry));
+}
+
+/** @param {symbol} key */
+function entryOf(key) {
+  const held = loaders.get(key);
+  return held instanceof WeakRef ? held.deref() : held;
 }
 
 /** @type {(specifier: string, filename: string, attributes: Attributes, key: symbol) => Promise<unknown>} */
 async function importFromVm(specifier, filename, attributes, key) {
-  const { loader, referrer } = loaders.get(key) ?? { loader: key };
+  const { loader, referrer } = entryOf(key) ?? { loader: key };
   if (loader === USE_MAIN_CONTEXT_DEFAULT_LOADER) {
     return require('internal/modules/esm').importDynamically(specifier, filename, attributes);
   }

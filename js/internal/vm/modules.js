@@ -109,7 +109,7 @@ class SourceTextModule extends Module {
       Object.freeze({ specifier, attributes: Object.freeze(attributesObject(attributes)), phase: 'evaluation' }),
     );
     states.set(this, { ...place, handle, requests: Object.freeze(described) });
-    setReferrer(code.importKey, this);
+    setReferrer(code.importKey, this, place.global);
     this.#text = text;
     this.sourceMapURL = sourceMapURL;
   }
@@ -135,6 +135,10 @@ class SourceTextModule extends Module {
 
   instantiate() {
     instantiate(stateOf(this));
+  }
+
+  hasTopLevelAwait() {
+    return binding.moduleAwaits(stateOf(this).handle);
   }
 
   hasAsyncGraph() {

@@ -15,6 +15,7 @@ const PER_ISOLATE = new Map(
     '--disable-warning': /./,
     '--dns-result-order': /^(?:verbatim|ipv4first|ipv6first)$/,
     '--enable-source-maps': null,
+    '--experimental-import-meta-resolve': null,
     '--experimental-loader': /./,
     '--experimental-vm-modules': null,
     '--import': /./,

@@ -64,6 +64,7 @@ interface InternalBindings {
     moduleStatus(module: VmModuleHandle): VmModuleStatus;
     moduleError(module: VmModuleHandle): unknown;
     moduleNamespace(module: VmModuleHandle): object;
+    moduleAwaits(module: VmModuleHandle): boolean;
     moduleIsAsync(module: VmModuleHandle): boolean;
     moduleCachedData(module: VmModuleHandle, text: string): Uint8Array;
   };

@@ -12,7 +12,7 @@ use crate::engine::native::{
     FromJs, IntoJs, Js, JsErrorClass, Native, ObjectBuilder, Result, Throw, Value, caught, get, key,
 };
 use crate::engine::realm::{Realm, RealmState, state};
-use crate::engine::v8_internals::new_context::new_context;
+use crate::engine::v8_internals::unbound::new_context;
 use crate::engine::{Budget, builtins};
 
 /// The context of a global object. `undefined` stands for the main context.
@@ -42,6 +42,7 @@ impl<'s> ContextOfGlobal<'s> {
         let queue = self.0.get_microtask_queue();
         if NonNull::from(queue) != NonNull::from(js.get_current_context().get_microtask_queue()) {
             queue.perform_checkpoint(js);
+            Realm::of(js).resume_stopping(js);
         }
     }
 }

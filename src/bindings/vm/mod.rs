@@ -10,8 +10,8 @@ mod watchdog;
 
 use contexts::create_context;
 use modules::{
-    compile_module, evaluate_module, instantiate_module, module_cached_data, module_error, module_is_async,
-    module_namespace, module_status, set_module_export, synthetic_module,
+    compile_module, evaluate_module, instantiate_module, module_awaits, module_cached_data, module_error,
+    module_is_async, module_namespace, module_status, set_module_export, synthetic_module,
 };
 use scripts::{compile_function, compile_script, run_script, script_cached_data};
 
@@ -33,6 +33,7 @@ pub const BINDING: Binding = Binding {
         "moduleStatus" => module_status(module),
         "moduleError" => module_error(module),
         "moduleNamespace" => module_namespace(module),
+        "moduleAwaits" => module_awaits(module),
         "moduleIsAsync" => module_is_async(module),
         "moduleCachedData" => module_cached_data(module, text),
     },

@@ -17,6 +17,7 @@ use super::watchdog::watched;
 use crate::engine::modules::{ForeignImportMeta, requests_of};
 use crate::engine::native::{Bytes, FromJs, Js, Result, Throw, Value, key};
 use crate::engine::realm::{Realm, RealmState, state};
+use crate::engine::v8_internals::unbound::has_top_level_await;
 
 /// Leads from a module that V8 passes to a callback to the object that holds the module.
 #[derive(Default)]
@@ -204,6 +205,10 @@ pub fn module_error<'s>(js: &mut Js<'s, '_>, held: HeldModule<'s>) -> Result<Val
 
 pub fn module_namespace<'s>(_: &mut Js<'s, '_>, held: HeldModule<'s>) -> Result<Value<'s>> {
     Ok(instantiated(held)?.get_module_namespace())
+}
+
+pub fn module_awaits(_: &mut Js, held: HeldModule) -> Result<bool> {
+    Ok(has_top_level_await(held.module))
 }
 
 pub fn module_is_async(_: &mut Js, held: HeldModule) -> Result<bool> {

@@ -7,7 +7,7 @@
 //! | `isolate.rs` | Moving an isolate between threads without a `v8::Locker` |
 //! | `interrupts.rs` | Collecting garbage inside an interrupt callback |
 //! | `callbacks.rs` | The mangled names of callback setters |
-//! | `new_context.rs` | The crate's own C++ function that makes a context |
+//! | `unbound.rs` | The crate's C++ function that makes a context, and a mangled name |
 //! | `tagged.rs`, `fields.rs`, `trees.rs` | The layout of objects in the heap |
 //! | `scopes.rs` | The layout of functions and of their scopes |
 //! | `external_strings.rs` | The virtual methods of a string's resource |
@@ -27,7 +27,6 @@ pub mod heap_sampler;
 pub(super) mod icu;
 pub(super) mod interrupts;
 pub(super) mod isolate;
-pub mod new_context;
 pub(super) mod page_allocator;
 pub(super) mod page_pool;
 pub mod scopes;
@@ -35,4 +34,5 @@ pub(super) mod startup;
 pub(super) mod tagged;
 pub(super) mod trees;
 mod turbofan;
+pub mod unbound;
 mod vtable;

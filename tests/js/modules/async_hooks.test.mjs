@@ -83,3 +83,9 @@ test('--conditions applies with hooks and without', () => {
     equal(`${spawnSync(process.execPath, [...loader, '-C', 'custom', 'uses.cjs'], { cwd: path('.') }).stdout}`, 'custom custom\n');
   }
 });
+
+test('import.meta.resolve takes a parent only under its option', () => {
+  const args = ['--input-type=module', '-e', 'console.log(import.meta.resolve("./a", "file:///parent/"))'];
+  const resolveWith = (...options) => `${spawnSync(process.execPath, [...options, ...args], { cwd: path('.') }).stdout}`;
+  deepEqual([resolveWith(), resolveWith('--experimental-import-meta-resolve')], [`${url('a')}\n`, 'file:///parent/a\n']);
+});

@@ -16,7 +16,7 @@ test('a graph with a cycle and a synthetic module is linked and evaluated in its
     b: new SourceTextModule('import { a } from "a"; import c from "c" with { type: "own" }; export const b = () => a + c;', { context }),
     c: new SyntheticModule(['default'], function () { this.setExport('default', 1); }, { context }),
   };
-  equal(modules.a.status, 'unlinked');
+  deepEqual([modules.a.status, modules.a.hasTopLevelAwait(), modules.b.hasTopLevelAwait()], ['unlinked', true, false]);
   throws(() => modules.a.namespace, { code: 'ERR_VM_MODULE_STATUS' });
   await modules.a.link((specifier) => modules[specifier]);
   deepEqual([modules.a.status, modules.b.moduleRequests[1].attributes.type, modules.a.hasAsyncGraph()], ['linked', 'own', true]);
@@ -38,6 +38,21 @@ test('import.meta and import() call back', async () => {
   equal(outer.namespace.default, 3);
   equal((await vm.runInThisContext('import("a")', { importModuleDynamically: () => inner })).default, 2);
   await rejects(vm.runInThisContext('import("a")', { importModuleDynamically: () => ({}) }), { code: 'ERR_VM_MODULE_NOT_MODULE' });
+});
+
+test('a module answers import() and import.meta after a collection, while only its code is left', async () => {
+  const context = vm.createContext();
+  const late = await (async () => {
+    const options = { context, initializeImportMeta: (meta) => (meta.n = 1), importModuleDynamically: () => import('node:vm') };
+    const module = new SourceTextModule('export default async () => [import.meta.n, (await import("a")).default]', options);
+    await module.link(() => {});
+    await module.evaluate();
+    return module.namespace.default;
+  })();
+  await new Promise(setImmediate);
+  await vm.measureMemory({ execution: 'eager' });
+  const [n, imported] = await late();
+  deepEqual([n, imported === vm], [1, true]);
 });
 
 test('failures are reported', async () => {

@@ -10,7 +10,7 @@ const { loadWithoutHooks } = require('internal/modules/hooks/requires');
 const { wrapCommonJS } = require('internal/modules/interop');
 const { conditionsFor } = require('internal/modules/lookup');
 const { byURL, compile, filenameOf, recordFor, synthesize } = require('internal/modules/records');
-const { formatOfFile, isContentOf, textOfSource, toJavaScript } = require('internal/modules/sources');
+const { formatOfFile, isLoadedAs, textOfSource, toJavaScript } = require('internal/modules/sources');
 
 const binding = internalBinding('modules');
 
@@ -112,7 +112,7 @@ function makeRecord(url, format, source) {
   const given = textOfSource(source);
   if (isAsOnDisk(url, filename, given, /** @type {string} */ (format))) {
     if (format === 'commonjs') return requiredRecord(url, filename);
-    if (format === 'module') return compile(url, binding.fetch([url], [url], undefined)[0][0]);
+    if (format === 'module') return compile(url, filename);
     // Importing a JSON file gives the same object as requiring it.
     if (!/[?#]/.test(url)) return jsonRecord(url, loadWithoutHooks(filename, false));
   }
@@ -133,7 +133,7 @@ function jsonRecord(url, value) {
  * @type {(url: string, filename: string, text: string, format: string) => boolean}
  */
 function isAsOnDisk(url, filename, text, format) {
-  if (!url.startsWith('file:') || !/\.(?:[cm]?js|json)$/.test(filename) || !isContentOf(filename, text)) return false;
+  if (!url.startsWith('file:') || !/\.(?:[cm]?js|json)$/.test(filename) || !isLoadedAs(filename, text)) return false;
   return formatOfFile(filename) === format || (formatOfFile(filename) === undefined && format === 'commonjs');
 }
 
