@@ -50,7 +50,9 @@ impl<'s> ContextOfGlobal<'s> {
 /// The queues of the contexts that have their own. V8 does not free a queue, so each is kept until its context has been
 /// collected.
 #[derive(Default)]
-struct MicrotaskQueues(RefCell<Slab<(v8::UniqueRef<v8::MicrotaskQueue>, Option<v8::Weak<v8::Context>>)>>);
+struct MicrotaskQueues(RefCell<Slab<QueueWithContext>>);
+
+type QueueWithContext = (v8::UniqueRef<v8::MicrotaskQueue>, Option<v8::Weak<v8::Context>>);
 
 impl RealmState for MicrotaskQueues {}
 
