@@ -156,10 +156,8 @@ function decodeDataURL(url) {
   return url.endsWith(';base64', comma) ? require('node/buffer').Buffer.from(body, 'base64').toString() : body;
 }
 
-/** Maps apply inside `node_modules` whenever they are enabled, and never to generated code. */
 function getSourceMapsSupport() {
-  const enabled = binding.isEnabled();
-  return { enabled, nodeModules: enabled, generatedCode: false };
+  return { enabled: binding.isEnabled(), nodeModules: binding.coversPackages(), generatedCode: false };
 }
 
 /** @type {(enabled: boolean, options?: any) => void} */
@@ -170,7 +168,7 @@ function setSourceMapsSupport(enabled, options = {}) {
   validateBoolean(nodeModules, 'options.nodeModules');
   validateBoolean(generatedCode, 'options.generatedCode');
   if (enabled && generatedCode) throw unsupported('Following source maps in generated code');
-  binding.setEnabled(enabled);
+  binding.setEnabled(enabled, nodeModules);
 }
 
 module.exports = { SourceMap, findSourceMap, getSourceMapsSupport, setSourceMapsSupport };

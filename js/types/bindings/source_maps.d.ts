@@ -3,7 +3,8 @@
 interface InternalBindings {
   source_maps: {
     isEnabled(): boolean;
-    setEnabled(enabled: boolean): void;
+    coversPackages(): boolean;
+    setEnabled(enabled: boolean, inPackages?: boolean): void;
     hasMap(script: string): boolean;
     original(script: string, line: number, column: number): [file: string, line: number, column: number] | undefined;
     originalLine(file: string, line: number): string | undefined;

@@ -23,7 +23,8 @@ pub const BINDING: Binding = Binding {
     name: "source_maps",
     natives: natives! {
         "isEnabled" => is_enabled(),
-        "setEnabled" => set_enabled(enabled),
+        "coversPackages" => covers_packages(),
+        "setEnabled" => set_enabled(enabled, in_packages),
         "hasMap" => has_map(script),
         "original" => original(script, line, column),
         "originalLine" => original_line(file, line),
@@ -41,10 +42,14 @@ fn is_enabled(js: &mut Js) -> Result<bool> {
     Ok(!state::<Maps>(js).is_disabled.get())
 }
 
-fn set_enabled(js: &mut Js, enabled: bool) -> Result<()> {
+fn covers_packages(js: &mut Js) -> Result<bool> {
+    Ok(state::<Maps>(js).covers_packages.get())
+}
+
+fn set_enabled(js: &mut Js, enabled: bool, in_packages: Option<bool>) -> Result<()> {
     let maps = state::<Maps>(js);
     maps.is_disabled.set(!enabled);
-    maps.covers_packages.set(enabled);
+    maps.covers_packages.set(enabled && in_packages != Some(false));
     Ok(())
 }
 

@@ -74,3 +74,13 @@ test('source maps give their entries', () => {
   equal(findSourceMap(path('a.js')).findEntry(0, 9).originalSource, url('a.ts'));
   equal(findSourceMap(path('b.js')), undefined);
 });
+
+test('maps of packages are found only with nodeModules', () => {
+  const map = JSON.stringify({ version: 3, sources: ['a.ts'], names: [], mappings: 'AAAA' });
+  for (const nodeModules of [false, true]) {
+    Module.setSourceMapsSupport(true, { nodeModules });
+    const { path, require } = project({ 'node_modules/a.js': '0;\n//# sourceMappingURL=a.map', 'node_modules/a.map': map });
+    require('a');
+    deepEqual([Module.getSourceMapsSupport().nodeModules, findSourceMap(path('node_modules/a.js')) !== undefined], [nodeModules, nodeModules]);
+  }
+});
