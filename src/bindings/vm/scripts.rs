@@ -31,8 +31,22 @@ pub fn compile_code<'s, T>(
     let cached = offered.and_then(|offered| cached_data::accept(js, kind, text, offered));
     let imports = import_key.map(|key| import_options(js, key)).transpose()?;
     let is_module = matches!(kind, CachedKind::Module);
-    let origin =
-        v8::ScriptOrigin::new(js, name, line, column, false, -1, None, false, false, is_module, imports);
+    // V8's cache ignores the import key when it has the same text and name from a code cache, as the loader's modules
+    // may be. This flag has no other effect, and keeps those apart from this code.
+    let is_cross_origin = true;
+    let origin = v8::ScriptOrigin::new(
+        js,
+        name,
+        line,
+        column,
+        is_cross_origin,
+        -1,
+        None,
+        false,
+        false,
+        is_module,
+        imports,
+    );
     let (mut source, options) = match &cached {
         Some(cached) => (
             Source::new_with_cached_data(text, Some(&origin), CachedData::new(cached)),

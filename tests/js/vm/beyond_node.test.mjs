@@ -1,9 +1,11 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { getHeapStatistics } from 'node:v8';
 import vm from 'node:vm';
 import { runtime } from 'isoproc';
 import { deepEqual, equal, rejects, test, throws } from '../harness.mjs';
 import { MIB, launch, run } from '../limits/limited.mjs';
+import { project } from '../modules/project.mjs';
 
 const TIMED_OUT = { code: 'ERR_SCRIPT_EXECUTION_TIMEOUT' };
 
@@ -119,4 +121,23 @@ test('a context that could not be finished stays out of reach', () => {
 
 test('one long name is not copied many times over', () => {
   throws(() => vm.compileFunction('', Array(1000).fill('a'.repeat(1e7))), { code: 'ERR_INVALID_ARG_TYPE' });
+});
+
+test('a module that the loader has from its code cache is not taken for one of node:vm', () => {
+  const { path } = project({
+    // A short text would not be cached.
+    'imports.mjs': 'export default () => import("node:os");'.padEnd(2000),
+    'main.mjs': `
+      import { readFileSync } from 'node:fs';
+      import { SourceTextModule } from 'node:vm';
+      import './imports.mjs';
+      const url = new URL('./imports.mjs', import.meta.url);
+      const options = { identifier: url.href, importModuleDynamically: () => Promise.reject('own callback') };
+      const module = new SourceTextModule(readFileSync(url, 'utf8'), options);
+      await module.link(() => {});
+      await module.evaluate();
+      await module.namespace.default().catch(console.log);`,
+  });
+  const args = ['--experimental-vm-modules', '--code-cache', path('cache'), path('main.mjs')];
+  for (const turn of ['cold', 'warm']) equal(`${spawnSync(process.execPath, args).stdout}`, 'own callback\n', turn);
 });

@@ -78,3 +78,23 @@ test('cached data is taken for the same text', () => {
   equal(new SourceTextModule('export const a = 1', { cachedData }).status, 'unlinked');
   throws(() => new SourceTextModule('export const other = 1', { cachedData }), { code: 'ERR_VM_MODULE_CACHED_DATA_REJECTED' });
 });
+
+test('code from cached data keeps its own import callback', async () => {
+  const text = 'import("cached")';
+  const body = `return ${text}`;
+  const moduleText = `export default ${text}`;
+  const caches = [
+    new vm.Script(text).createCachedData(),
+    vm.compileFunction(body, [], { produceCachedData: true }).cachedData,
+    new SourceTextModule(moduleText).createCachedData(),
+  ];
+  for (const message of ['first', 'second']) {
+    const importModuleDynamically = () => Promise.reject(new Error(message));
+    const options = (index) => ({ filename: 'same', identifier: 'same', cachedData: caches[index], importModuleDynamically });
+    await rejects(vm.runInThisContext(text, options(0)), { message });
+    await rejects(vm.compileFunction(body, [], options(1))(), { message });
+    const module = new SourceTextModule(moduleText, options(2));
+    await module.link(() => {});
+    await Promise.all([module.evaluate(), rejects(module.namespace.default, { message })]);
+  }
+});
