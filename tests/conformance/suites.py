@@ -75,9 +75,9 @@ class NodeSuite:
 
     # A file's area is the word after `test-`. Modules that isoproc does not have are left out.
     AREAS = """
-        assert async buffer console crypto diagnostics dns event eventemitter events eventtarget fs http https
-        module net next os path perf performance process promise querystring readline require stdin stdout stream
-        stream2 stream3 string timers tls url util v8 vm webcrypto webstream webstreams whatwg worker zlib
+        assert async buffer child cluster console crypto dgram diagnostics dns event eventemitter events eventtarget fs
+        http https module net next os path perf performance process promise querystring readline require sqlite stdin
+        stdout stream stream2 stream3 string timers tls url util v8 vm webcrypto webstream webstreams whatwg worker zlib
     """.split()
     NEEDS_NODE_ITSELF = re.compile(r"^// Flags:|['\"]internal/|internalBinding|process\.binding\(", re.MULTILINE)
     SKIPPED = re.compile(r"^1\.\.0 # (Skipped.*)", re.MULTILINE)
