@@ -124,7 +124,9 @@ fn kill(js: &mut Js, pid: i32, signal: c_int) -> Result<()> {
         return Ok(());
     }
     // A signal for this process goes to the calling thread, so that a fatal one acts before the script goes on.
-    let is_raised = pid.cast_unsigned() == std::process::id() && !is_blocked(signal);
+    // A `SIGTRAP` that was raised would be taken for one of V8's, and end only the isolate.
+    let is_raised =
+        pid.cast_unsigned() == std::process::id() && signal != libc::SIGTRAP && !is_blocked(signal);
     // SAFETY: neither call takes a pointer, and both accept any numbers.
     let status = unsafe { if is_raised { libc::raise(signal) } else { libc::kill(pid, signal) } };
     if status == 0 { Ok(()) } else { Err(os_error(io::Error::last_os_error(), "kill", None)) }
