@@ -60,4 +60,11 @@ const bundleCache = {
   613: { exports: urls },
 };
 
-module.exports = { bundleCache };
+/** @type {(parts: string[], separator: string) => string} Concatenation leaves the parts uncopied until the text is used. */
+function join(parts, separator) {
+  let text = parts[0] ?? '';
+  for (let index = 1; index < parts.length; index++) text += separator + parts[index];
+  return text;
+}
+
+module.exports = { bundleCache, join };
