@@ -100,5 +100,7 @@ impl Sched {
         self.allp.iter().flat_map(|p| p.drain()).for_each(drop);
         std::iter::from_fn(|| retry(|| self.global.steal())).for_each(drop);
         self.ordered.clear();
+        // A meter's watcher may own a G, and so this scheduler.
+        std::iter::from_fn(|| self.readings.pop()).for_each(drop);
     }
 }

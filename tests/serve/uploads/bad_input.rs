@@ -152,8 +152,12 @@ fn a_body_past_its_limit_is_not_waited_for_and_slow_ones_hold_up_only_their_tena
         client
     };
     assert_refused(begin(ADMIN_TOKEN, 1 << 40).reply(), 413, "100.0 MiB");
-    let _slow: Vec<_> = (0..20).map(|_| begin(&api.token, 50 << 20)).collect();
-    crate::harness::eventually(|| api.call("GET workers/services/shop", Value::Null).status == 429);
+    let mut slow = Vec::new();
+    crate::harness::eventually(|| {
+        // The call below may hold the last place just when an upload comes, so each try brings another.
+        slow.push(begin(&api.token, 50 << 20));
+        api.call("GET workers/services/shop", Value::Null).status == 429
+    });
     let (other, _) = Api::operator(&server).issue("other");
     other.deploy("other", &format!("{HELLO}{}", " ".repeat(1_500_000)));
     Api::operator(&server).deploy("shop", HELLO);
