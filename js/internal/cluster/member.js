@@ -94,10 +94,12 @@ function onFailed({ id, error: { message, ...details } }) {
 
 /** @type {(message: { id: number, key: string }, handle: { native: NativeSocket, close(): void }) => void} */
 function onConnection({ id, key }, handle) {
-  const share = shares.get(id);
-  tell(process, { act: 'answer', key, isTaken: share !== undefined });
-  if (share === undefined) handle.close();
-  else admit(share.server, handle.native);
+  const server = shares.get(id)?.server;
+  const isFull = server?.maxConnections != null && server._connections >= server.maxConnections;
+  const isTaken = server !== undefined && (!isFull || Boolean(server.dropMaxConnection));
+  tell(process, { act: 'answer', key, isTaken });
+  if (isTaken) admit(server, handle.native);
+  else handle.close();
 }
 
 /** Closes the servers, waits for their connections to end, and then closes the channel. */

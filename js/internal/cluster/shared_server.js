@@ -4,6 +4,9 @@
 const { tell } = require('internal/cluster/worker');
 const { BareHandle } = require('internal/net/descriptor');
 const { Server } = require('internal/net/server');
+const { setTimeout } = require('internal/timers/index');
+
+const REFUSAL_PAUSE_MS = 10;
 
 /** @type {Map<string, SharedServer>} */
 const servers = new Map();
@@ -105,8 +108,16 @@ class SharedServer {
     this.#offers.delete(worker);
     if (isTaken) connection.close();
     else this.#waiting.unshift(connection);
-    // A worker refuses only when its server is closing.
+    // A worker that refuses is full or closing, so it gets no offer for a while.
     if (isTaken) this.#free.add(worker);
+    else setTimeout(() => this.#offerAgain(worker), REFUSAL_PAUSE_MS).unref();
+    this.#offer();
+  }
+
+  /** @param {any} worker */
+  #offerAgain(worker) {
+    if (!this.#members.has(worker) || this.#offers.has(worker)) return;
+    this.#free.add(worker);
     this.#offer();
   }
 }

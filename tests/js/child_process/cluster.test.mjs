@@ -7,6 +7,7 @@ import { deepEqual, equal, test } from '../harness.mjs';
 
 if (cluster.isWorker) {
   const server = createServer((socket) => socket.end(`${cluster.worker.id}`));
+  if (process.env.IS_FULL) server.maxConnections = 0;
   server.on('error', (error) => process.send(error.code)).listen(Number(process.env.PORT), '127.0.0.1');
 } else {
   const isRoundRobin = cluster.schedulingPolicy === cluster.SCHED_RR;
@@ -24,6 +25,15 @@ if (cluster.isWorker) {
     workers[1].kill();
     deepEqual(await once(workers[1], 'exit'), [null, 'SIGTERM']);
     deepEqual(workers.map((worker) => worker.exitedAfterDisconnect), [true, false]);
+  });
+
+  test('a connection that a full worker cannot take goes to another', async () => {
+    if (!isRoundRobin) return;
+    const workers = [cluster.fork({ PORT: 0, IS_FULL: 1 }), cluster.fork({ PORT: 0 })];
+    const [[{ port }]] = await Promise.all(workers.map((worker) => once(worker, 'listening')));
+    const answers = await Promise.all(Array.from({ length: 6 }, () => text(connect(port, '127.0.0.1'))));
+    deepEqual(answers, Array(6).fill(`${workers[1].id}`));
+    await Promise.all(workers.map((worker) => once(worker.disconnect(), 'exit')));
   });
 
   test("a port that is taken is an error of the worker's server", async () => {
