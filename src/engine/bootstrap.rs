@@ -32,10 +32,8 @@ const WORKER: SnapshotContents = SnapshotContents {
         "internal/events/emitter",
         "internal/events/node_target",
         "internal/process/exit",
-        "internal/language/guards",
         "internal/language/intrinsics",
         "internal/language/lazy",
-        "internal/messaging/broadcast",
         "internal/messaging/endpoint",
         "internal/messaging/port",
         "internal/modules/builtins",
@@ -46,14 +44,17 @@ const WORKER: SnapshotContents = SnapshotContents {
         "internal/timers/index",
         "internal/timers/heap",
         "internal/timers/immediate",
-        "internal/errors/validators",
         "internal/webidl/common",
         "internal/worker/current",
-        "internal/worker/worker",
-        "node/worker_threads",
         "web/event_target",
     ],
-    lazy: &[],
+    lazy: &[
+        "internal/language/guards",
+        "internal/messaging/broadcast",
+        "internal/worker/worker",
+        "node/worker_threads",
+        "internal/errors/validators",
+    ],
 };
 
 const HANDLER: SnapshotContents = SnapshotContents {

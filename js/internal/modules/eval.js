@@ -18,7 +18,7 @@ const binding = internalBinding('modules');
 function runSource(source, name, isModule) {
   const script = compileSource(source, name, isModule);
   if (script === undefined) {
-    const path = `${process.cwd()}/${name}`;
+    const path = `${internalBinding('process').cwd()}/${name}`;
     // `go` looks under this path for the source of the module's functions.
     binding.define(path, source, 'module');
     runModule(binding.fileURL(path), name);
@@ -47,7 +47,7 @@ function compileSource(source, name, isModule) {
 
 /** @param {string} name */
 function exposeCommonJS(name) {
-  const module = Object.assign(moduleAt(`${process.cwd()}/${name}`), { id: name });
+  const module = Object.assign(moduleAt(`${internalBinding('process').cwd()}/${name}`), { id: name });
   Object.assign(globalThis, {
     module,
     exports: module.exports,
@@ -108,7 +108,7 @@ function setConditions(added) {
 
 /** @param {string[]} [requests] */
 function requireAll(requests = []) {
-  const module = moduleAt(`${process.cwd()}/[preload]`);
+  const module = moduleAt(`${internalBinding('process').cwd()}/[preload]`);
   for (const request of requests) module.require(request);
 }
 
