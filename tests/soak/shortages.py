@@ -3,6 +3,7 @@
 import itertools
 import re
 import resource
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
@@ -50,6 +51,8 @@ def start(server: Server, crew: Crew) -> None:
     expect(server.ask_admin("POST", "/tenants/counter/reload").status == 200, "the counter did not load")
     pid, counts = server.stats()["pid"], itertools.count(1)
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
+    # The worker process sees the new limit only when it next works out its thresholds.
+    time.sleep(2.5)
     crew.start(f"{server.name}: count", lambda _: ask_counter(server, next(counts)), 0.1)
     crew.start(f"{server.name}: crowd", lambda rng: send_crowd(server, pid, rng), 8)
     crew.start(f"{server.name}: burst", lambda _: send_burst(server), 20)
