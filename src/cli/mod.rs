@@ -13,7 +13,6 @@ mod process;
 mod profiles;
 mod run;
 mod serve;
-mod signals;
 
 use std::process::ExitCode;
 

@@ -1,10 +1,7 @@
-//! What every command does to its process: printing errors, raising limits and exiting.
+//! What every command does to its process: printing errors and raising limits.
 
 use std::fmt::Display;
 use std::io::Write;
-
-use crate::bindings::restore_terminal;
-use crate::sched;
 
 /// Prints the reason, and returns the exit code.
 pub fn fail(reason: impl Display, code: u8) -> u8 {
@@ -14,14 +11,6 @@ pub fn fail(reason: impl Display, code: u8) -> u8 {
 
 pub fn warn(reason: impl Display) {
     let _ = std::io::stderr().write_all(format!("isoproc: {reason}\n").as_bytes());
-}
-
-/// Ends the process from any M. No C++ destructors run, since other threads are still inside V8.
-pub fn exit(code: i32) -> ! {
-    restore_terminal();
-    sched::finish_observing();
-    // SAFETY: `_exit` has no preconditions. It flushes nothing, which loses nothing because output is unbuffered.
-    unsafe { libc::_exit(code) }
 }
 
 /// Raises a soft limit towards `wanted`, and returns whether it got there.

@@ -7,11 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::args::{self, Args, RunOptions};
-use super::process::{exit, fail, raise_limit, warn};
-use super::{code_cache, node_options, profiles, signals};
+use super::process::{fail, raise_limit, warn};
+use super::{code_cache, node_options, profiles};
 use crate::debugger::Debugger;
 use crate::program::{CommandLine, ProfileFiles};
-use crate::runtime::{Error, Script};
+use crate::runtime::{Error, Script, dump_on_sigquit, exit};
 use crate::sched::trace::TraceFile;
 use crate::sched::{Config, Observer, STACK_SIZE};
 
@@ -52,7 +52,7 @@ pub fn main(args: &Args) -> u8 {
     launcher.catch_traps();
 
     let main = async move {
-        signals::dump_on_sigquit();
+        dump_on_sigquit();
         debugger.serve();
         let outcome = launcher.run(script).await;
         if let Some(profiles) = profiles {

@@ -13,7 +13,9 @@ mod module;
 mod observer;
 mod pending;
 mod policy;
+mod process;
 mod script;
+mod signals;
 
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
@@ -28,7 +30,9 @@ pub use limits::{CallLimits, Limits};
 pub use module::{HostError, Module, Stream};
 pub use pending::Pending;
 pub(crate) use policy::ScriptPolicy;
+pub(crate) use process::{dump_on_sigquit, exit};
 pub use script::Script;
+pub(crate) use signals::Signals;
 
 use crate::sched::{self, Config, STACK_SIZE};
 

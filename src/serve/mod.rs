@@ -15,7 +15,6 @@ mod protocol;
 #[cfg(test)]
 mod sandbox_tests;
 mod settings;
-mod signals;
 mod socket;
 mod stats;
 mod store_channel;

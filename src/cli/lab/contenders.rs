@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::subjects::has_extension;
-use crate::cli::process::{exit, fail};
+use crate::cli::process::fail;
 use crate::lab::{Contender, Error, Experiment};
-use crate::runtime::ScriptPolicy;
+use crate::runtime::{ScriptPolicy, exit};
 use crate::sched::sim::Simulation;
 use crate::sched::{Config, Knobs, Ranking};
 

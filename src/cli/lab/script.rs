@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use humantime::format_duration;
 
-use crate::cli::process::{exit, fail, raise_limit, warn};
+use crate::cli::process::{fail, raise_limit, warn};
 use crate::lab::{Error, Experiment, Recorder, Run, Subject, Trial};
-use crate::runtime::{Launcher, Script};
+use crate::runtime::{Launcher, Script, exit};
 use crate::sched::trace::TraceFile;
 use crate::sched::{G, Observer};
 

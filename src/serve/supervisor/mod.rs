@@ -48,9 +48,9 @@ use super::LogFormat;
 use super::log::{Level, Log, LogSubject};
 use super::protocol::{GlobalSettings, SupervisorMessage};
 use super::settings::{Catalog, TenantSettings, kept_descriptors};
-use super::signals::Signals;
 use super::socket::StreamListener;
 use crate::loader::CodeFolder;
+use crate::runtime::Signals;
 use crate::sched::{self, Procs, Wait, blocking};
 
 /// How often the settings are checked. The period grows if there are so many files that checking would keep a core

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::Supervisor;
 use crate::engine::DUMPED;
+use crate::runtime::Signals;
 use crate::sched::within;
 use crate::serve::log::Level;
-use crate::serve::signals::Signals;
 
 /// How long a worker process may take to print its tasks and exit, and the store to save the usage.
 const STEP_TIMEOUT: Duration = Duration::from_secs(5);

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::Server;
 use crate::engine;
-use crate::sched::{self, within};
-use crate::serve::signals::Signals;
+use crate::runtime::{Signals, exit};
+use crate::sched::within;
 
 /// The tasks of one tenant, or all tasks. The text is empty for a tenant that is not in memory.
 pub async fn tasks(server: &Server, tenant: Option<String>) -> String {
@@ -22,7 +22,5 @@ pub async fn on_sigquit(server: &Server, sigquit: Signals) {
         format!("SIGQUIT: quit, worker process {}\n{}\n", std::process::id(), tasks(server, None).await);
     within(Duration::from_secs(1), server.log.flush()).await;
     let _ = io::stderr().write_all(text.as_bytes());
-    sched::finish_observing();
-    // SAFETY: `_exit` has no preconditions. It skips C++ destructors, which must not run while threads are inside V8.
-    unsafe { libc::_exit(engine::DUMPED) }
+    exit(engine::DUMPED)
 }

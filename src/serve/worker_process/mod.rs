@@ -62,13 +62,12 @@ use self::usage::UsageMeters;
 use super::link::{Link, Responder, read_setup};
 use super::log::{Level, Log, LogSubject};
 use super::protocol::{GlobalSettings, ProcessMessage, Setup, SupervisorMessage};
-use super::signals::Signals;
 use super::socket::StreamListener;
 use super::stats::{ProcessStats, scheduler_stats};
 use crate::dispatch::Failure;
 use crate::loader::CodeFolder;
 use crate::permissions::SandboxStatus;
-use crate::runtime::Launcher;
+use crate::runtime::{Launcher, Signals, exit};
 use crate::sched::trace::TraceFile;
 use crate::sched::{self, Group, Spawn, within};
 
@@ -341,11 +340,8 @@ impl Server {
         sched::sleep(Duration::from_millis(5)).await;
         self.bills.settle(&self.log, true);
         within(Duration::from_secs(1), usage::report(self)).await;
-        sched::finish_observing();
         self.log.flush().await;
         self.recordings.finish_before_exit(self).await;
-        // SAFETY: `_exit` has no preconditions. It skips C++ destructors, which must not run while threads are inside
-        // V8, and the logs have been flushed.
-        unsafe { libc::_exit(0) }
+        exit(0)
     }
 }

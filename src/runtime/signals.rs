@@ -13,10 +13,11 @@ impl Signals {
     pub fn new(signals: &[c_int]) -> io::Result<Self> {
         let (reader, writer) = UnixStream::pair()?;
         reader.set_nonblocking(true)?;
+        let reader = Io::new(mio::net::UnixStream::from_std(reader))?;
         for &signal in signals {
             signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
         }
-        Ok(Self(Io::new(mio::net::UnixStream::from_std(reader))?))
+        Ok(Self(reader))
     }
 
     pub async fn next(&self) {
