@@ -140,8 +140,8 @@ impl Program {
 
     /// Starts one CPU profile of all the program's isolates, those that start later too.
     pub fn record_cpu(&self) -> std::io::Result<CpuRecording> {
-        /// Five times the rate of Go's profiles, since a server's samples are shared among many programs.
-        const INTERVAL: Duration = Duration::from_millis(2);
+        /// Twice the rate of Go's profiles, since a server's samples are shared among many programs.
+        const INTERVAL: Duration = Duration::from_millis(5);
         let recording = CpuRecording::start(INTERVAL)?;
         self.isolates.record_in(&recording);
         Ok(recording)
