@@ -17,9 +17,9 @@ from runtimes import HERE, ISOPROC
 
 # A workload with more classes than this is compared as a whole.
 MOST_CLASSES = 3
-SECONDS = 15
-# Two real runs of the same requests can differ by more than a prediction should, so a measurement is a median.
-RERUNS_EACH = 3
+SECONDS = 30
+# Two real runs of the same requests can differ by more than a prediction should, so both figures are medians.
+ROUNDS = 3
 
 
 @dataclass
@@ -64,24 +64,32 @@ def simulation() -> Figures:
 
 def replay() -> Figures:
     """Latency in milliseconds, by what was changed, tenant and percentile."""
-    found: Figures = {}
     with folder_of(len(TENANTS), HERE / "tenants/work.mjs") as root:
         requests = schedule(steps_per_ms(root))
-        recorded = root / "recorded.log"
-        serve(root, Setup(), requests, recorded)
-        for change, setup in RERUNS.items():
-            weights = [f"--weight=t{tenant}={weight}" for tenant, weight in setup.weights.items()]
-            [predicted] = contenders(recorded, "--simulate", f"--sched={setup.sched}", f"--procs={len(setup.cpus.split(','))}", *weights)
-            reruns = [serve(root, setup, requests, root / "rerun.log") for _ in range(RERUNS_EACH)]
-            parts = [("all", predicted["overall"], reruns)]
-            for number, tenant in enumerate(TENANTS):
-                own = [[latency for request, latency in zip(requests, rerun) if request.tenant == number] for rerun in reruns]
-                parts.append((tenant.label, predicted["classes"][f"t{number}"], own))
-            for label, metrics, runs in parts:
-                for percent in (50, 99):
-                    measured = statistics.median(percentile(latencies, percent) for latencies in runs)
-                    cells = {"predicted": millis(metrics[f"latency_p{percent}_ns"]), "measured": measured}
-                    found[f"{change}/{label}/p{percent}"] = cells
+        rounds = [replay_and_rerun(root, requests) for _ in range(ROUNDS)]
+    return {
+        figure: {kind: statistics.median(found[figure][kind] for found in rounds) for kind in cells}
+        for figure, cells in rounds[0].items()
+    }
+
+
+def replay_and_rerun(root: Path, requests: list[Request]) -> Figures:
+    """Records one log, and compares its replay under each change with a new server that has the change."""
+    found: Figures = {}
+    recorded = root / "recorded.log"
+    serve(root, Setup(), requests, recorded)
+    for change, setup in RERUNS.items():
+        weights = [f"--weight=t{tenant}={weight}" for tenant, weight in setup.weights.items()]
+        [predicted] = contenders(recorded, "--simulate", f"--sched={setup.sched}", f"--procs={len(setup.cpus.split(','))}", *weights)
+        rerun = serve(root, setup, requests, root / "rerun.log")
+        parts = [("all", predicted["overall"], rerun)]
+        for number, tenant in enumerate(TENANTS):
+            own = [latency for request, latency in zip(requests, rerun) if request.tenant == number]
+            parts.append((tenant.label, predicted["classes"][f"t{number}"], own))
+        for label, metrics, latencies in parts:
+            for percent in (50, 99):
+                cells = {"predicted": millis(metrics[f"latency_p{percent}_ns"]), "measured": percentile(latencies, percent)}
+                found[f"{change}/{label}/p{percent}"] = cells
     return found
 
 

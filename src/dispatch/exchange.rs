@@ -78,6 +78,8 @@ pub struct RequestLine {
     pub path: String,
     /// How much of the request's body has been read.
     pub body: Option<Arc<BodyProgress>>,
+    /// How long the request had waited in its socket when the server read it, or zero if that is unknown.
+    pub socket_delay: Nanos,
 }
 
 impl Exchange {

@@ -60,6 +60,12 @@ fn a_tenants_requests_wait_for_its_isolates_but_not_for_one_anothers_io() {
 }
 
 #[test]
+fn a_request_arrives_when_it_reached_its_socket() {
+    let log = computing("a", 0, 10, "") + &computing("a", 100, 10, "socket_ms=100");
+    assert_near(mean_millis(&report("a.log", &log, &format!("{EXACT} --procs 1")), "a"), 15.0);
+}
+
+#[test]
 fn weights_cores_and_load_change_the_answer() {
     let log = computing("a", 0, 1000, "weight=3") + &computing("b", 0, 1000, "");
     for (words, a, b) in [
@@ -83,7 +89,7 @@ fn the_servers_own_time_is_added_unless_costs_are_free() {
     let log = computing("a", 0, 100, "") + &computing("a", 500, 100, "");
     let mean = |words: &str| mean_millis(&report("a.log", &log, words), "a");
     let added = mean("--simulate --sched fair --procs 1") - mean(&format!("{EXACT} --procs 1"));
-    assert!((5.0..5.5).contains(&added), "{added}");
+    assert!((4.0..4.5).contains(&added), "{added}");
 }
 
 #[test]

@@ -1,9 +1,29 @@
 //! What the access log tells the lab.
 
+use std::thread;
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::common::{finish, isoproc};
-use crate::harness::{Server, handler, saying};
+use crate::harness::{Server, handler, saying, send_signal};
+
+#[test]
+fn a_record_says_how_long_its_request_waited_to_be_read() {
+    let server = Server::start(&[("a/index.mjs", &saying("hello"))]);
+    let mut kept = server.connect();
+    kept.get("a", "/");
+    let worker = server.stats()["pid"].as_u64().unwrap();
+    send_signal(worker, libc::SIGSTOP);
+    kept.send("GET / HTTP/1.1\r\nHost: a.localhost\r\n\r\n");
+    let new = server.begin("a", "/");
+    thread::sleep(Duration::from_millis(200));
+    send_signal(worker, libc::SIGCONT);
+    for mut client in [kept, new] {
+        let record = server.record_of(&client.reply());
+        assert!(record["socket_ms"].as_f64() >= Some(200.0), "{record}");
+    }
+}
 
 #[test]
 fn a_record_tells_waiting_from_computing_and_the_lab_replays_it() {

@@ -84,7 +84,7 @@ impl LogReader {
 
         self.imprecise += usize::from(record.start.is_none());
         let start = record.start.as_ref().map(|start| timestamp("start", start)).transpose()?;
-        let at = start.unwrap_or(written.saturating_sub(latency));
+        let read_at = start.unwrap_or(written.saturating_sub(latency));
         let work = if start.is_some() && record.queue_ms.is_none() {
             RecordedWork::Static { cpu }
         } else {
@@ -97,7 +97,7 @@ impl LogReader {
             // else beside it while it waited.
             let callbacks = cpu.min(latency.saturating_sub(queue + wait));
             let tasks = if wait > 0 {
-                (cpu - callbacks).saturating_sub(written.saturating_sub(at).saturating_sub(latency))
+                (cpu - callbacks).saturating_sub(written.saturating_sub(read_at).saturating_sub(latency))
             } else {
                 0
             };
@@ -110,6 +110,7 @@ impl LogReader {
                 after: cpu - callbacks - tasks,
             })
         };
+        let at = read_at.saturating_sub(required("socket_ms", record.socket_ms.or(Some(0.0)))?);
         self.recording.add(RecordedJob { at, tenant, work })
     }
 

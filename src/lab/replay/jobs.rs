@@ -14,15 +14,16 @@ use crate::sched::{Hints, Nanos};
 const READING: Nanos = 5_000;
 const WRITING: Nanos = 10_000;
 
-/// A request that comes alone costs the server up to this much more, since threads must wake and caches are cold. It is
-/// measured as the threads' CPU time less the records', at 160 requests a second.
-const COLD_EXTRA: Nanos = 250_000;
+/// A request that comes alone costs the server up to this much more, since caches are cold. It is measured in a trace
+/// of 160 requests a second, as the time that Ps spend outside tenants' turns and are not idle.
+const COLD_EXTRA: Nanos = 100_000;
 
 /// The extra is at most this part of the time since the last arrival.
 const COLD_PART_OF_GAP: Nanos = 4;
 
 /// The part of a core that sysmon takes while any P is busy. A server has a P for each core, so turns lose that time.
-const SYSMON_SHARE: f64 = 0.05;
+/// It is measured in the same trace, as the length of tenants' turns less the records' CPU time.
+const SYSMON_SHARE: f64 = 0.04;
 
 /// Up to this much work after an answer is done in the turn that answers. A turn of its own for each request would make
 /// the scheduler take the tenant's turns for short ones.

@@ -5,6 +5,7 @@
 //! connection first waits in it, so one that passes within a turn costs no reading of the clock.
 
 use std::io;
+use std::mem::MaybeUninit;
 use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
@@ -14,6 +15,7 @@ use crossbeam_utils::atomic::AtomicCell;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use rustix::net::{RecvFlags, SendFlags, recv, send};
 
+use super::arrival_times;
 use super::client::ClientAddress;
 use super::connection::ListenerRole;
 use super::websocket::PendingWebSocket;
@@ -47,6 +49,8 @@ pub struct ConnectionState {
     pub deadline: AtomicCell<Nanos>,
     /// When a blocked write times out, because the client does not read.
     pub write_deadline: AtomicCell<Nanos>,
+    /// How long the last bytes of a head had waited in the socket when they were read. The head's request takes this.
+    pub socket_delay: AtomicCell<Nanos>,
     /// The client may still be sending what nobody will read.
     pub may_be_sending: AtomicCell<bool>,
     /// The response is to a client of HTTP/1.0, which takes the connection's end for the body's.
@@ -79,6 +83,7 @@ impl ConnectionState {
             phase: Phase::Idle.into(),
             deadline: (nanotime() + header_timeout).into(),
             write_deadline: NEVER.into(),
+            socket_delay: 0.into(),
             may_be_sending: false.into(),
             ends_body_by_closing: false.into(),
             is_cut_short: false.into(),
@@ -127,6 +132,20 @@ pub struct ClientSocket {
     pub connection_state: Arc<ConnectionState>,
     /// The timer for `HALF_CLOSE_GRACE`. Until it fires, hyper is not told that the client has stopped sending.
     pub grace: Option<Sleep>,
+    /// Whether reads ask the kernel when their bytes arrived.
+    pub notes_arrivals: bool,
+}
+
+impl ClientSocket {
+    #[inline]
+    fn receive(&self, socket: &mio::net::TcpStream, room: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
+        if !self.notes_arrivals || self.connection_state.phase.load() == Phase::Request {
+            return Ok(recv(socket, room, RecvFlags::empty())?.1);
+        }
+        let (count, delay) = arrival_times::receive(socket, room)?;
+        self.connection_state.socket_delay.store(delay.unwrap_or(0));
+        Ok(count)
+    }
 }
 
 impl Read for ClientSocket {
@@ -135,18 +154,12 @@ impl Read for ClientSocket {
         cx: &mut Context,
         mut buffer: ReadBufCursor,
     ) -> Poll<io::Result<()>> {
-        // SAFETY: initialised bytes of the buffer must stay initialised. The slice goes only to `recv`, which writes
+        // SAFETY: initialised bytes of the buffer must stay initialised. The slice goes only to `receive`, which writes
         // only received bytes.
         let room = unsafe { buffer.as_mut() };
         let size = room.len();
-        let count = ready!(
-            self.socket.poll_read_with(
-                cx,
-                size,
-                |socket| Ok(recv(socket, &mut *room, RecvFlags::empty())?.1)
-            )
-        )?;
-        // SAFETY: `advance` needs `count` more bytes to be initialised, and `recv` has just written that many.
+        let count = ready!(self.socket.poll_read_with(cx, size, |socket| self.receive(socket, room)))?;
+        // SAFETY: `advance` needs `count` more bytes to be initialised, and `receive` has just written that many.
         unsafe { buffer.advance(count) };
         match (count, self.connection_state.phase.load()) {
             (1.., Phase::Idle) if !self.connection_state.may_be_sending.load() => {

@@ -49,6 +49,13 @@ pub enum ListenerRole {
     Forwarding,
 }
 
+impl ListenerRole {
+    /// Whether the listener's connections say when their requests arrived, which only the access log needs.
+    pub fn notes_arrivals(self, server: &Server) -> bool {
+        self == Self::Public && server.log.has_access_log()
+    }
+}
+
 pub struct Connections {
     /// The wakers of the Gs that serve connections, and of the G that accepts them.
     wakers: Mutex<Slab<Waker>>,
@@ -186,6 +193,7 @@ fn admit(server: &'static Server, (socket, client): Accepted, role: ListenerRole
         socket,
         connection_state: ConnectionState::new(role, client, &settings, limit),
         grace: None,
+        notes_arrivals: role.notes_arrivals(server),
     };
     let descriptor = ServerDescriptor::count();
     sched::spawn("connection", async move {

@@ -3,6 +3,7 @@
 //! Each connection is a G, and so is each isolate. A request goes from `connection.rs` through `request.rs` and
 //! `submit.rs` to a `Tenant`, which has a `Version` running or loads one.
 
+mod arrival_times;
 mod billing;
 mod body;
 mod client;
@@ -213,6 +214,9 @@ async fn run(
         // SAFETY: each descriptor must be open and have no other owner. The supervisor left them open for this process,
         // and only this loop takes them from `Setup`.
         if let Some(socket) = fd.map(|fd| unsafe { OwnedFd::from_raw_fd(fd) }) {
+            if role.notes_arrivals(server) {
+                arrival_times::enable(&socket)?;
+            }
             sched::spawn(
                 "listener",
                 connection::accept(server, StreamListener::new(socket, server.log.clone())?, role),
