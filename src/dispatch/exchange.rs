@@ -78,8 +78,8 @@ pub struct RequestLine {
     pub path: String,
     /// How much of the request's body has been read.
     pub body: Option<Arc<BodyProgress>>,
-    /// How long the request had waited in its socket when the server read it, or zero if that is unknown.
-    pub socket_delay: Nanos,
+    /// When the request's head reached its socket, if the kernel noted that.
+    pub reached_socket: Option<Nanos>,
 }
 
 impl Exchange {

@@ -176,7 +176,7 @@ impl HandlerRequest {
                 (self.method.clone(), Some(self.host().into()), String::from_utf8_lossy(path).into())
             }
         };
-        RequestLine { client: None, method, host, path, body: None, socket_delay: 0 }
+        RequestLine { client: None, method, host, path, body: None, reached_socket: None }
     }
 }
 

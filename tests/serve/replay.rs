@@ -1,12 +1,18 @@
 //! What the access log tells the lab.
 
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use serde_json::Value;
 
 use crate::common::{finish, isoproc};
-use crate::harness::{Server, handler, saying, send_signal};
+use crate::harness::{Server, eventually, handler, saying, send_signal};
+
+fn is_stopped(pid: u64) -> bool {
+    fs::read_dir(format!("/proc/{pid}/task")).unwrap().all(|thread| {
+        fs::read_to_string(thread.unwrap().path().join("status")).is_ok_and(|text| text.contains("State:\tT"))
+    })
+}
 
 #[test]
 fn a_record_says_how_long_its_request_waited_to_be_read() {
@@ -15,6 +21,7 @@ fn a_record_says_how_long_its_request_waited_to_be_read() {
     kept.get("a", "/");
     let worker = server.stats()["pid"].as_u64().unwrap();
     send_signal(worker, libc::SIGSTOP);
+    eventually(|| is_stopped(worker));
     kept.send("GET / HTTP/1.1\r\nHost: a.localhost\r\n\r\n");
     let new = server.begin("a", "/");
     thread::sleep(Duration::from_millis(200));

@@ -148,7 +148,7 @@ impl Log {
             "cpu_ms": millis(report.cpu),
             "latency_ms": millis(report.latency),
             "start": humantime::format_rfc3339_micros(start).to_string(),
-            "socket_ms": unless_zero(line.socket_delay),
+            "socket_ms": line.reached_socket.map(|time| millis(report.arrived.saturating_sub(time))),
             "queue_ms": report.queue_delay.map(millis),
             "load_ms": unless_zero(report.loading),
             "wait_ms": unless_zero(report.waiting),

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use crate::sched::{Nanos, nanos};
+use crate::sched::{Nanos, nanos, nanotime};
 
 /// The one control message that `SO_TIMESTAMPNS` adds to a read.
 #[repr(C)]
@@ -31,7 +31,8 @@ pub fn enable(listener: impl AsFd) -> io::Result<()> {
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
-/// Reads into `room`. Returns the number of bytes, and how long ago the last of them arrived, if the kernel noted that.
+/// Reads into `room`. Returns the number of bytes, and the `nanotime` at which the last of them arrived, if the kernel
+/// noted that.
 pub fn receive(socket: impl AsFd, room: &mut [MaybeUninit<u8>]) -> io::Result<(usize, Option<Nanos>)> {
     let mut buffer = libc::iovec { iov_base: room.as_mut_ptr().cast(), iov_len: room.len() };
     // SAFETY: both structs have only integers and pointers, for which zero is valid.
@@ -47,5 +48,6 @@ pub fn receive(socket: impl AsFd, room: &mut [MaybeUninit<u8>]) -> io::Result<(u
         return Ok((count, None));
     }
     let arrived = UNIX_EPOCH + Duration::new(arrival.time.tv_sec as u64, arrival.time.tv_nsec as u32);
-    Ok((count, SystemTime::now().duration_since(arrived).ok().map(nanos)))
+    let age = SystemTime::now().duration_since(arrived).ok();
+    Ok((count, age.and_then(|age| nanotime().checked_sub(nanos(age)))))
 }

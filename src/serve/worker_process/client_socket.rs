@@ -49,8 +49,8 @@ pub struct ConnectionState {
     pub deadline: AtomicCell<Nanos>,
     /// When a blocked write times out, because the client does not read.
     pub write_deadline: AtomicCell<Nanos>,
-    /// How long the last bytes of a head had waited in the socket when they were read. The head's request takes this.
-    pub socket_delay: AtomicCell<Nanos>,
+    /// When the last bytes of a head reached the socket, or [`NEVER`] if that is unknown. The head's request takes this.
+    pub reached_socket: AtomicCell<Nanos>,
     /// The client may still be sending what nobody will read.
     pub may_be_sending: AtomicCell<bool>,
     /// The response is to a client of HTTP/1.0, which takes the connection's end for the body's.
@@ -83,7 +83,7 @@ impl ConnectionState {
             phase: Phase::Idle.into(),
             deadline: (nanotime() + header_timeout).into(),
             write_deadline: NEVER.into(),
-            socket_delay: 0.into(),
+            reached_socket: NEVER.into(),
             may_be_sending: false.into(),
             ends_body_by_closing: false.into(),
             is_cut_short: false.into(),
@@ -142,8 +142,8 @@ impl ClientSocket {
         if !self.notes_arrivals || self.connection_state.phase.load() == Phase::Request {
             return Ok(recv(socket, room, RecvFlags::empty())?.1);
         }
-        let (count, delay) = arrival_times::receive(socket, room)?;
-        self.connection_state.socket_delay.store(delay.unwrap_or(0));
+        let (count, arrived) = arrival_times::receive(socket, room)?;
+        self.connection_state.reached_socket.store(arrived.unwrap_or(NEVER));
         Ok(count)
     }
 }

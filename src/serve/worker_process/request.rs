@@ -77,7 +77,7 @@ pub fn answer(
             host: host.and_then(|header| host_of(&header).map(String::from)),
             path: request.uri().path().into(),
             body: progress.clone(),
-            socket_delay: connection_state.socket_delay.take(),
+            reached_socket: Some(connection_state.reached_socket.swap(NEVER)).filter(|&time| time != NEVER),
         })
     });
     let (id, client, request) = identify(server, &connection_state, request.map(Either::Left));
